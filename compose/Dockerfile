@@ -1,0 +1,9 @@
+# Built twice: for the libraries, and on top of that for Partita's own node and hub.
+ARG BASE
+FROM ${BASE}
+LABEL partita.image=1
+ENV PYTHONPATH=/opt/partita PYTHONHASHSEED=0
+COPY lib /opt/partita
+# Containers are read-only, so whatever is not compiled here is compiled at every start.
+RUN python3 -c "import compileall, sys; compileall.compile_path(quiet=2, maxlevels=9)" \
+    && chmod -R a+rX /opt/partita

@@ -1,0 +1,1 @@
+"""Templates for images, Compose projects and Prometheus."""

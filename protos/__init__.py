@@ -1,0 +1,1 @@
+"""The contracts, as `partita new` copies them."""

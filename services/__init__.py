@@ -1,0 +1,1 @@
+"""One reference node per algorithm, written as a student would write it."""

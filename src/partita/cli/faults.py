@@ -1,0 +1,86 @@
+"""The fault commands, for a cluster that is up."""
+
+from typing import Annotated
+
+import typer
+
+from partita.cli.options import Name
+from partita.cli.output import show
+from partita.cli.standing import NodeArgument, parsed, with_cluster
+from partita.model.faults import Fault
+from partita.model.units import parse_rate, parse_span
+
+Rate = Annotated[str, typer.Argument(help="A share of messages, like 0.2 or 20%.")]
+Link = Annotated[
+    tuple[int, int] | None, typer.Option(metavar="FROM TO", help="Default: every link.")
+]
+
+
+def _inject(name: str, fault: Fault) -> None:
+    with_cluster(name, lambda standing: standing.inject(fault))
+    show([f"✓ {fault}"])
+
+
+def crash(node: NodeArgument, name: Name = "main") -> None:
+    """Kill a node. Only its disk survives."""
+    _inject(name, Fault("crash", node))
+
+
+def restart(node: NodeArgument, name: Name = "main") -> None:
+    """Boot a crashed node again."""
+    _inject(name, Fault("restart", node))
+
+
+def pause(node: NodeArgument, name: Name = "main") -> None:
+    """Freeze a node, with its memory whole."""
+    _inject(name, Fault("pause", node))
+
+
+def resume(node: NodeArgument, name: Name = "main") -> None:
+    """Let a paused node go on."""
+    _inject(name, Fault("resume", node))
+
+
+def partition(
+    groups: Annotated[list[str], typer.Argument(help="Like 1,2 3,4,5. The rest form one more.")],
+    name: Name = "main",
+) -> None:
+    """Split the cluster into groups, in place of any earlier split."""
+    from partita.engine.scenario_schema import parse_groups
+
+    split = parsed(lambda _: parse_groups([group.split(",") for group in groups]), "", "partition")
+    _inject(name, Fault("partition", groups=split))
+
+
+def cut(sender: NodeArgument, receiver: NodeArgument, name: Name = "main") -> None:
+    """Cut one direction of one link."""
+    _inject(name, Fault("cut", link=(sender, receiver)))
+
+
+def delay(
+    time: Annotated[str, typer.Argument(help="Like 500ms or 10ms..2s.")],
+    link: Link = None,
+    name: Name = "main",
+) -> None:
+    """Set how long messages take."""
+    _inject(name, Fault("delay", link=link, delay=parsed(parse_span, time, "delay")))
+
+
+def loss(rate: Rate, link: Link = None, name: Name = "main") -> None:
+    """Lose a share of messages."""
+    _inject(name, Fault("loss", link=link, rate=parsed(parse_rate, rate, "loss")))
+
+
+def duplicate(rate: Rate, link: Link = None, name: Name = "main") -> None:
+    """Deliver a share of messages twice."""
+    _inject(name, Fault("duplicate", link=link, rate=parsed(parse_rate, rate, "duplicate")))
+
+
+def reorder(rate: Rate, link: Link = None, name: Name = "main") -> None:
+    """Hold a share of messages back, so that others pass them."""
+    _inject(name, Fault("reorder", link=link, rate=parsed(parse_rate, rate, "reorder")))
+
+
+def heal(name: Name = "main") -> None:
+    """End every fault on the network."""
+    _inject(name, Fault("heal"))

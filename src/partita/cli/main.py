@@ -1,0 +1,66 @@
+"""Puts the commands together. They import what they need when they run, so --help stays quick."""
+
+import io
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from partita.cli import doctor, faults, labs, runs, standing
+from partita.cli.output import BAD_INPUT, UNDECIDED
+from partita.model.errors import InputError, MachineError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for panel, commands in {
+    "Write and judge a solution": [labs.list_, labs.new, runs.check, runs.replay, runs.run],
+    "Use a cluster by hand": [
+        *(standing.up, standing.status, standing.call),
+        *(standing.load, standing.logs, standing.down),
+    ],
+    "Break it": [
+        *(faults.crash, faults.restart, faults.pause, faults.resume, faults.partition),
+        *(faults.cut, faults.delay, faults.loss, faults.duplicate, faults.reorder, faults.heal),
+    ],
+    "This machine": [doctor.doctor],
+}.items():
+    for command in commands:  # type: ignore[attr-defined]
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"partita {version('partita')}")
+        raise typer.Exit
+
+
+@app.callback()
+def partita(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A testbed for distributed algorithms: run them, break them, judge them.
+
+    Exit status: 0 passed, 1 failed, 2 bad usage or input, 3 the testbed could not decide.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="partita")
+    except (InputError, MachineError, OSError) as error:
+        from partita.report.text import printable
+
+        print(f"partita: {printable(str(error))}", file=sys.stderr)
+        undecided = not isinstance(error, InputError)
+        if "--json" in sys.argv:
+            verdict = {"verdict": "inconclusive", "violations": []} if undecided else {}
+            print(json.dumps({"error": str(error), **verdict}))
+        sys.exit(UNDECIDED if undecided else BAD_INPUT)

@@ -1,0 +1,61 @@
+"""Arguments that several commands share, and how they are read."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from partita.model.errors import InputError, suggest
+from partita.model.shipped import shipped
+
+if TYPE_CHECKING:
+    from partita.engine.spec import Algorithm
+    from partita.model.scenario import Scenario
+    from partita.model.setup import Solution
+
+
+class BackendName(StrEnum):
+    sim = "sim"
+    process = "process"
+    compose = "compose"
+
+
+AlgorithmName = Annotated[
+    str, typer.Argument(metavar="ALGORITHM", help="A name from `partita list`.")
+]
+Backend = Annotated[BackendName, typer.Option(help="Where nodes run.", case_sensitive=False)]
+Impl = Annotated[
+    Path | None, typer.Option(help="A .py file, or a folder with solution.py.", metavar="PATH")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Name = Annotated[str, typer.Option(envvar="PARTITA_CLUSTER", help="Which cluster.")]
+Out = Annotated[
+    Path | None, typer.Option(help="Where to save the run. Default: under runs/.", metavar="DIR")
+]
+
+
+def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
+    from partita.node.source import read_solution
+
+    try:
+        return read_solution(path or algorithm.reference)
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
+
+
+def shipped_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("scenarios").glob("*/*.yaml"))}
+
+
+def scenario_at(name: str) -> "Scenario":
+    """A file, or else one of the scenarios that come with Partita."""
+    from partita.engine.scenario_file import read_scenario
+    from partita.problems import find
+
+    path, ready = Path(name), shipped_scenarios()
+    if not path.exists() and path.name == name and not path.suffix:
+        if name not in ready:
+            raise InputError(f"there is no file or ready scenario {name}. {suggest(name, ready)}")
+        path = ready[name]
+    return read_scenario(path, find)

@@ -1,0 +1,216 @@
+"""up, status, call, load, logs and down."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from partita.cli.options import (
+    Backend,
+    BackendName,
+    Impl,
+    Json,
+    Name,
+    scenario_at,
+    shipped_scenarios,
+    solution_at,
+)
+from partita.cli.output import FAILED, PASSED, finish, progress, show
+from partita.model.errors import InputError, resolve
+from partita.model.units import parse_duration, plural
+
+if TYPE_CHECKING:
+    from partita.search.standing import Standing
+
+T = TypeVar("T")
+NodeArgument = Annotated[int, typer.Argument(help="A node's id.")]
+
+
+def with_cluster(name: str, work: "Callable[[Standing], Awaitable[T]]") -> T:
+    import asyncio
+
+    from partita.search.standing import connect
+
+    async def connected() -> T:
+        async with connect(name) as standing:
+            return await work(standing)
+
+    return asyncio.run(connected())
+
+
+def parsed(parse: Callable[[str], T], text: str, what: str) -> T:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InputError(f"{what}: {error}") from None
+
+
+def up(
+    what: Annotated[
+        str,
+        typer.Argument(metavar="ALGORITHM|SCENARIO", help="A scenario's faults are not played."),
+    ],
+    nodes: Annotated[int | None, typer.Option(help="How many. Default: 5.")] = None,
+    impl: Impl = None,
+    backend: Backend = BackendName.compose,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For Prometheus. Default: a free one.")
+    ] = 0,
+    name: Name = "main",
+    as_json: Json = False,
+) -> None:
+    """Bring up a cluster that stays until `partita down`."""
+    import asyncio
+
+    from partita.cluster import lifecycle
+    from partita.engine.scenario_file import parse_scenario, scenario_data
+    from partita.model.verdict import Judgement
+    from partita.problems import find
+    from partita.report import summary
+    from partita.search import standing
+
+    if backend == BackendName.sim:
+        raise InputError("a simulated cluster cannot stay up: use --backend process or compose.")
+    if port and backend != BackendName.compose:
+        raise InputError("--port is for Prometheus, which only --backend compose has.")
+    is_scenario = Path(what).is_file() or Path(what).suffix or what in shipped_scenarios()
+    data = (
+        scenario_data(replace(scenario_at(what), faults=())) if is_scenario else {"algorithm": what}
+    )
+    scenario = parse_scenario(data if nodes is None else data | {"nodes": nodes}, find)
+    solution = solution_at(impl, find(scenario.algorithm))
+    try:
+        with (
+            progress() as (say, _),
+            lifecycle.cluster(
+                backend, scenario.nodes, say, prometheus_port=port, standing_name=name
+            ) as machines,
+        ):
+            asyncio.run(standing.begin(machines, scenario, solution))
+    except standing.FailedToStart as failure:
+        judgement = Judgement("fail", (failure.violation,))
+        lines = [*summary.headline(judgement, ""), *summary.source_lines(failure.violation)]
+        finish(FAILED, as_json, summary.verdict_data(judgement), lines)
+    commands = ", ".join(lifecycle.command(verb, name) for verb in ("status", "load", "down"))
+    text = [
+        f"{scenario.algorithm} is up on {backend}, with {plural(len(scenario.nodes), 'node')}.",
+        *([f"Prometheus: {machines.prometheus}"] if machines.prometheus else []),
+        f"Next: {commands}",
+    ]
+    result = {"algorithm": scenario.algorithm, "nodes": scenario.nodes}
+    finish(PASSED, as_json, result | {"prometheus": machines.prometheus}, text)
+
+
+def down(name: Name = "main") -> None:
+    """Remove the cluster, and all that it made."""
+    from partita.cluster import lifecycle
+
+    show(["The cluster is down." if lifecycle.remove(name) else "No cluster was up."])
+
+
+def status(name: Name = "main", as_json: Json = False) -> None:
+    """Show each node's state and latest reports, and the faults on the network."""
+    from partita.report import cluster
+
+    async def look(standing: "Standing") -> dict[str, Any]:
+        return cluster.status_data(standing)
+
+    data = with_cluster(name, look)
+    finish(PASSED, as_json, data, cluster.status_text(data))
+
+
+def call(
+    node: NodeArgument,
+    rpc: Annotated[str, typer.Argument(help="A client rpc, such as Acquire.")],
+    request: Annotated[str, typer.Argument(metavar="[JSON]", help="The request's fields.")] = "{}",
+    timeout: Annotated[str, typer.Option(help="How long to wait for the return.")] = "10s",
+    name: Name = "main",
+    as_json: Json = False,
+) -> None:
+    """Make one client call, and print the response as JSON."""
+    import asyncio
+
+    from google.protobuf import json_format
+
+    from partita.node.contract import to_data
+    from partita.report.run_folder import log_line
+
+    timeout_s = parsed(parse_duration, timeout, "--timeout")
+
+    async def make_call(standing: "Standing") -> dict[str, Any] | str:
+        standing.require_node(node)
+        rpcs = standing.algorithm.contract.client_rpcs
+        chosen = rpcs[resolve(rpc, rpcs, "rpc")]
+        try:
+            message = json_format.Parse(request, chosen.request())
+        except json_format.ParseError as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"that is no {chosen.request_name}: {reason}") from None
+        failure = await standing.first_failure(node)
+        calling = asyncio.ensure_future(
+            standing.cluster.call(node, chosen.name, message.SerializeToString())
+        )
+        await asyncio.wait([calling, failure], timeout=timeout_s, return_when="FIRST_COMPLETED")
+        if failure.done() and (line := log_line(failure.result())):
+            return f"node {node} failed: {line[1]}"
+        if calling.cancel():
+            return f"{chosen.name} has not returned after {timeout}. It is still open at the node."
+        if (response := calling.result()) is None:
+            return f"node {node} is down."
+        return to_data(chosen.response.FromString(response))
+
+    result = with_cluster(name, make_call)
+    if isinstance(result, str):
+        finish(FAILED, as_json, {"error": result}, [result])
+    finish(PASSED, as_json, result, [json.dumps(result)])
+
+
+def load(
+    duration: Annotated[str, typer.Option(help="Start no operation after this long.")] = "5s",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A workload setting, as in a scenario."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the clients' pauses.")] = 0,
+    name: Name = "main",
+    as_json: Json = False,
+) -> None:
+    """Play the problem's clients against the cluster, and check what they see."""
+    from partita.engine.scenario_file import parse_scenario, scenario_data
+    from partita.problems import find
+    from partita.report import cluster
+
+    async def play(standing: "Standing") -> dict[str, Any]:
+        data = scenario_data(standing.scenario) | {"duration": duration, "seed": seed}
+        data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())
+        return cluster.load_data(
+            standing.algorithm, await standing.load(parse_scenario(data, find))
+        )
+
+    data = with_cluster(name, play)
+    finish(FAILED if data["violations"] else PASSED, as_json, data, cluster.load_text(data))
+
+
+def logs(
+    node: Annotated[int | None, typer.Argument(help="Default: every node.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until Ctrl-C.")] = False,
+    name: Name = "main",
+) -> None:
+    """Print what the nodes have logged, with the faults in between."""
+    from partita.model.trace import Event
+    from partita.report.run_folder import log_line
+
+    def print_line(event: Event) -> None:
+        if (line := log_line(event)) and (node is None or line[0] in (node, None)):
+            who = "network" if line[0] is None else f"node {line[0]}"
+            print(f"{event.time:9.3f}s {who:<8} {line[1]}", flush=True)
+
+    async def read(standing: "Standing") -> None:
+        if node is not None:
+            standing.require_node(node)
+        await standing.read_lines(print_line, follow=follow)
+
+    with_cluster(name, read)

@@ -1,0 +1,1 @@
+"""The real backends: processes and containers around a hub."""

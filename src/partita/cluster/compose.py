@@ -1,0 +1,181 @@
+"""The `compose` backend: a generated Compose project, found again by its labels alone."""
+
+import json
+import secrets
+import shutil
+import socket
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self
+
+from docker.errors import APIError, NotFound
+from jinja2 import Environment, StrictUndefined
+
+from partita.cluster import images
+from partita.cluster.docker_engine import LABEL, client, compose_command, trying_to
+from partita.cluster.machines import state_folder
+from partita.cluster.wire import seat_secret
+from partita.model.errors import InputError, MachineError
+from partita.model.shipped import shipped
+
+_HUB_PORT, _PROMETHEUS_PORT = 7000, 9090
+_CONFLICT = 409
+
+
+class Containers:
+    backend = "compose"
+
+    def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
+        self.name = name
+        by_member = {container["Labels"][f"{LABEL}.member"]: container for container in listed}
+        self._ids: dict[str, str] = {member: found["Id"] for member, found in by_member.items()}
+        self.address = _published(by_member.get("hub"), _HUB_PORT) or ""
+        prometheus = _published(by_member.get("prometheus"), _PROMETHEUS_PORT)
+        self.prometheus = prometheus and f"http://{prometheus}"
+        self.token = ""
+        if "hub" in self._ids:
+            env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
+            self.token = dict(line.partition("=")[::2] for line in env)["PARTITA_TOKEN"]
+
+    @classmethod
+    def create(
+        cls,
+        name: str,
+        seats: Sequence[int],
+        prometheus_port: int | None,
+        say: images.Say,
+        keep_open: Sequence[int],
+    ) -> Self:
+        """Prometheus gets a free port for 0, and is left out for None.
+
+        Compose inherits the descriptors `keep_open`.
+        """
+        client()
+        command, token = compose_command(), secrets.token_hex(16)
+        if prometheus_port:
+            _require_free(prometheus_port)
+        project = render(
+            "compose.yaml.j2",
+            name=name,
+            token=token,
+            secrets={seat: seat_secret(token, seat) for seat in seats},
+            node_image=images.node_image(say),
+            prometheus_image=prometheus_port is not None and images.prometheus_image(say),
+            prometheus_port=prometheus_port or "",
+            prometheus_config=render("prometheus.yaml.j2", seats=seats),
+        )
+        state_folder(name).mkdir(exist_ok=True)
+        (file := state_folder(name) / "compose.yaml").write_text(project, encoding="utf-8")
+        say("Starting containers")
+        done = subprocess.run(
+            [*command, "--project-name", f"partita-{name}", "--file", str(file), "up", "--detach"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            pass_fds=keep_open,
+        )
+        found = None if done.returncode else cls.find(name)
+        if found is None:
+            lines = done.stderr.strip().splitlines() or ["no reason given"]
+            reason = next((line for line in lines if "error" in line.lower()), lines[-1])
+            raise MachineError(f"Compose could not start the cluster: {reason[:300]}")
+        return found
+
+    @classmethod
+    def find(cls, name: str) -> Self | None:
+        with trying_to("list containers"):
+            listed = client().api.containers(all=True, filters=_of(name))
+            return cls(name, listed) if listed else None
+
+    def launch(self, seat: int) -> None:
+        self.kill(seat)
+        with trying_to("start a node"):
+            client().api.start(self._ids[str(seat)])
+
+    def kill(self, seat: int) -> None:
+        self._signal("kill", seat)
+        with trying_to("kill a node"):
+            client().api.wait(self._ids[str(seat)], timeout=60)
+
+    def pause(self, seat: int) -> None:
+        self._signal("pause", seat)
+
+    def resume(self, seat: int) -> None:
+        with trying_to("resume a node"):
+            if client().api.inspect_container(self._ids[str(seat)])["State"]["Paused"]:
+                self._signal("unpause", seat)
+
+    def last_words(self, seat: int | None) -> str | None:
+        container = self._ids.get("hub" if seat is None else str(seat))
+        with trying_to("inspect a container"), suppress(NotFound):
+            if container:
+                state = client().api.inspect_container(container)["State"]
+                if state["Running"]:
+                    return None
+                words: bytes = client().api.logs(container, tail=200)
+                return words.decode(errors="replace")
+        return "its container is gone"
+
+    def _signal(self, verb: str, seat: int) -> None:
+        with trying_to(f"{verb} a node"):
+            try:
+                getattr(client().api, verb)(self._ids[str(seat)])
+            except APIError as error:
+                if error.status_code != _CONFLICT:  # It has already stopped.
+                    raise
+
+
+def remove(name: str) -> bool:
+    """Remove whatever carries this cluster's label. Says whether there was anything."""
+    api = client().api
+
+    def remove_container(container: dict[str, Any]) -> None:
+        with suppress(NotFound):
+            api.remove_container(container["Id"], v=True, force=True)
+
+    with trying_to("remove the cluster"):
+        containers = api.containers(all=True, filters=_of(name))
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(remove_container, containers))
+        networks = api.networks(filters=_of(name))
+        for network in networks:
+            with suppress(NotFound):
+                api.remove_network(network["Id"])
+    shutil.rmtree(state_folder(name), ignore_errors=True)
+    return bool(containers or networks)
+
+
+def names() -> set[str]:
+    key = f"{LABEL}.cluster"
+    with trying_to("list containers"):
+        found = client().api.containers(all=True, filters={"label": key})
+    return {container["Labels"][key] for container in found}
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["quoted"] = lambda value: json.dumps(str(value).replace("$", "$$"))
+    source = (shipped("compose") / template).read_text(encoding="utf-8")
+    return environment.from_string(source).render(values)
+
+
+def _of(name: str) -> dict[str, Any]:
+    return {"label": f"{LABEL}.cluster={name}"}
+
+
+def _published(container: dict[str, Any] | None, port: int) -> str | None:
+    for mapping in container["Ports"] or () if container else ():
+        if mapping["PrivatePort"] == port and "PublicPort" in mapping:
+            return f"127.0.0.1:{mapping['PublicPort']}"
+    return None
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        message = f"port {port} is taken: choose another, or leave --port out to get a free one."
+        raise InputError(message) from None

@@ -1,0 +1,182 @@
+"""What the harness can ask of the hub. Each public method is one command."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from typing import Any, TypeVar
+
+from partita.cluster.hub.run import Run
+from partita.cluster.hub.seat import Seat
+from partita.cluster.wire import Beginning, Call, Death, Ending, NodeStatus, Order, Status
+from partita.engine.backend import Pulse
+from partita.engine.life import Life
+from partita.model.codec import encode_event
+from partita.model.errors import InputError
+from partita.model.faults import Fault
+from partita.model.trace import Event, Failure, Inject, Lift, Log, Stall
+from partita.v1.hub.hub_pb2 import Probed
+
+T = TypeVar("T")
+_PATIENCE_S = 90
+_KEPT_LINES = 20_000
+
+
+class Follower:
+    """A harness that is connected, and the events that it has yet to get."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.answers: deque[tuple[int, Any, str]] = deque()
+        self.has_news = asyncio.Event()
+        self.follows = False
+
+
+class Commands:
+    def __init__(self) -> None:
+        self.seats: dict[int, Seat] = {}
+        self.followers: set[Follower] = set()
+        self.pending_orders: list[Order] = []
+        self.run: Run | None = None
+        self._lines: deque[Event] = deque(maxlen=_KEPT_LINES)
+        self._recorded = 0
+
+    def _record(self, event: Event) -> None:
+        self._recorded += not isinstance(event, Stall)
+        if isinstance(event, Log | Failure | Inject | Lift):
+            self._lines.append(event)
+        for follower in self.followers:
+            if follower.follows:
+                follower.events.append(event)
+                follower.has_news.set()
+
+    def _order(self, order: Order) -> None:
+        self.pending_orders.append(order)
+        for follower in self.followers:
+            follower.has_news.set()
+
+    def _current(self) -> Run:
+        if self.run is None:
+            raise InputError("the cluster is still starting.")
+        self.run.clock.touch()
+        return self.run
+
+    async def _patiently(self, waiting: Awaitable[T], what: str) -> T | None:
+        try:
+            return await asyncio.wait_for(waiting, _PATIENCE_S)
+        except TimeoutError:
+            self._current().fabric.trouble(f"a node took more than {_PATIENCE_S}s to {what}")
+            return None
+
+    async def _probe(self, *, final: bool) -> dict[Life, Probed | None]:
+        run = self._current()
+        lives = [life for life in run.fabric.lives.values() if life.state == "running"]
+        probes = asyncio.gather(*(run.seat(life).probe(final=final) for life in lives))
+        return dict(zip(lives, await self._patiently(probes, "answer") or (), strict=False))
+
+    async def begin(self, beginning: Beginning) -> None:
+        for seat in self.seats.values():
+            seat.life, seat.excused_until_s = None, 0
+            seat.handed.clear()
+        self.run = run = Run(beginning, self.seats, self._record, self._order)
+        for life in run.fabric.lives.values():
+            run.fabric.boot(life)
+        await self._patiently(run.until(run.nobody_starting), "start")
+
+    async def call(self, call: Call) -> bytes | None:
+        response: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
+        self._current().fabric.invoke(
+            call.node,
+            call.rpc,
+            call.data,
+            lambda data: response.done() or response.set_result(data),
+        )
+        return await response
+
+    async def inject(self, fault: Fault) -> None:
+        run = self._current()
+        if not run.halted:
+            (run.fabric.apply if run.standing else run.fabric.fire)(fault)
+            await self._patiently(run.until(run.nobody_starting), "restart")
+
+    async def calm(self, _: None) -> bool:
+        return self._current().fabric.calm()
+
+    async def pulse(self, _: None) -> Pulse:
+        """Every running node has caught up with its stream before this answers."""
+        run = self._current()
+        await self._patiently(run.until(run.nobody_starting), "restart")
+        recorded = self._recorded
+        answers = await self._probe(final=False)
+        quiet = recorded == self._recorded and not run.clock.agenda.entries
+        handed = any(run.seat(life).handed for life in answers)
+        idle = quiet and not handed and all(answer and answer.idle for answer in answers.values())
+        return self._current().fabric.pulse(idle=idle)
+
+    async def end(self, ending: Ending) -> dict[str, list[int]]:
+        """Close the trace, and get each process ready for another run."""
+        run = self._current()
+        for life, answer in (await self._probe(final=True)).items():
+            life.waiting(dict(answer.waits) if answer else {})
+        states = {life: life.state for life in run.fabric.lives.values()}
+        self._current().fabric.end(settled=ending.settled, idle=ending.idle)
+        run.clock.agenda.entries.clear()
+        for life, state in {} if run.halted else states.items():
+            number = run.seat(life).number
+            if state == "paused":
+                self._order(Order("resume", number))
+            elif state != "running":
+                self.seats[number] = Seat(number)
+        run.halt()
+        return run.choices.tape()
+
+    async def vacant(self, seats: list[int]) -> list[int]:
+        """Those of `seats` at which no process is attached."""
+        return [n for n in seats if n not in self.seats or not self.seats[n].attached]
+
+    async def orders(self, _: None) -> list[Order]:
+        orders, self.pending_orders = self.pending_orders, []
+        return orders
+
+    async def died(self, death: Death) -> None:
+        run = self._current()
+        node = next(n for n, seat in run.beginning.seats.items() if seat == death.seat)
+        if run.halted:
+            return
+        if death.blame:
+            run.fabric.blame(node, death.blame)
+        else:
+            run.fabric.trouble(f"node {node} {death.explanation}")
+        run.halt()
+
+    async def status(self, _: None) -> Status:
+        run, nodes = self._current(), []
+        for node, life in sorted(run.fabric.lives.items()):
+            seat, reports = run.seat(life), tuple(run.reports.get(life, {}).values())
+            grpc, metrics = (f"{seat.host}:{port}" for port in (seat.grpc_port, seat.metrics_port))
+            nodes.append(
+                NodeStatus(node, life.state, reports, run.failures.get(node), grpc, metrics)
+            )
+        faults = tuple(active.fault for active in run.fabric.links.faults)
+        now_s = run.clock.agenda.now
+        return Status(run.beginning.note, now_s, tuple(nodes), faults, run.fabric.messages)
+
+    async def lines(self, _: None) -> list[dict[str, Any]]:
+        """The latest log lines, failures and faults."""
+        return [encode_event(event) for event in self._lines]
+
+    async def scrape(self, _: None) -> list[str]:
+        """The harness cannot reach container addresses everywhere, so it scrapes through here."""
+        run = self._current()
+        seats = [run.seat(life) for life in run.fabric.lives.values() if life.state == "running"]
+        return await asyncio.gather(*(asyncio.to_thread(_metrics_page, seat) for seat in seats))
+
+
+def _metrics_page(seat: Seat) -> str:
+    try:
+        with closing(HTTPConnection(seat.host, seat.metrics_port, timeout=2)) as connection:
+            connection.request("GET", "/metrics")
+            return connection.getresponse().read(1 << 20).decode()
+    except (OSError, HTTPException, UnicodeDecodeError):
+        return ""  # It was crashed or paused in the meantime.

@@ -1,0 +1,182 @@
+"""One run at the hub: joins the fabric to the nodes' streams."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from math import inf
+
+from partita.cluster.hub.clock import Clock
+from partita.cluster.hub.seat import Seat
+from partita.cluster.wire import Action, Beginning, Order
+from partita.engine.fabric import Fabric
+from partita.engine.life import Life
+from partita.model.choices import Choices
+from partita.model.codec import decode, encode
+from partita.model.faults import Fault
+from partita.model.setup import Boot
+from partita.model.trace import Blame, Event, Failure, Invoke, Report, Send, Stall
+from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
+
+_PAUSE_LAG_S = 1.0
+_DISTURBING_STALL_S = 0.5
+
+
+class Run:
+    def __init__(
+        self,
+        beginning: Beginning,
+        seats: dict[int, Seat],
+        record: Callable[[Event], None],
+        order: Callable[[Order], None],
+    ) -> None:
+        self.beginning, self.standing = beginning, beginning.setup.standing
+        self.clock = Clock()
+        self.choices = Choices(beginning.setup.dice)
+        self.fabric = Fabric(beginning.setup, self.choices, self.clock.agenda, self, record)
+        self.reports: dict[Life, dict[str, Report]] = {}
+        self.failures: dict[int, Failure] = {}
+        self.halted = False
+        self._seats, self._order = seats, order
+        self._change = asyncio.Event()
+
+    def seat(self, life: Life) -> Seat:
+        number = self.beginning.seats[life.node]
+        return self._seats.setdefault(number, Seat(number))
+
+    async def until(self, done: Callable[[], bool]) -> None:
+        """Wait for nodes to change state. A judged run that has failed waits for nothing."""
+        while not (done() or self.halted):
+            self._change.clear()
+            await self._change.wait()
+
+    def nobody_starting(self) -> bool:
+        return all(life.state != "starting" for life in self.fabric.lives.values())
+
+    # The hosts, for the fabric.
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        if life.number:
+            self._seats[self.seat(life).number] = Seat(self.seat(life).number)
+            self.failures.pop(life.node, None)
+            self._tell_harness("launch", life)
+        seat = self.seat(life)
+        seat.booting.append(life)
+        seat.put(ToNode(boot_json=json.dumps(encode(boot))))
+
+    def begin(self, life: Life) -> None:
+        self.clock.start()
+        self.seat(life).put(ToNode(start=self.clock.agenda.now))
+        self._change.set()
+
+    def deliver(self, life: Life, send: Send) -> None:
+        seat = self.seat(life)
+        seat.handed.append(send)
+        message = Envelope(peer=send.node, type=send.type, data=send.data, call=send.call)
+        seat.put(ToNode(deliver=message))
+
+    def invoke(self, life: Life, invoke: Invoke) -> None:
+        seat = self.seat(life)
+        seat.handed.append(invoke)
+        seat.put(ToNode(invoke=ClientCall(call=invoke.call, rpc=invoke.rpc, data=invoke.data)))
+
+    def changed(self, life: Life) -> None:
+        seat = self.seat(life)
+        seat.give_up_probes()
+        if life.state == "crashed":
+            self.reports.pop(life, None)
+            seat.booting.clear()
+            while seat.handed:
+                self._took(life, seat.handed.popleft())
+            self._tell_harness("kill", life)
+        elif life.state == "paused":
+            seat.excused_until_s = inf
+            self._tell_harness("pause", life)
+        else:
+            seat.excused_until_s = self.clock.agenda.now + _PAUSE_LAG_S
+            self._tell_harness("resume", life)
+        self._change.set()
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, Report):
+            self.reports.setdefault(self.fabric.lives[event.node], {})[event.type] = event
+        elif not self.standing:
+            self.halt()
+        elif isinstance(event, Failure):
+            self.failures.setdefault(event.node, event)
+            life = self.fabric.lives[event.node]
+            if event.blame.kind != "exception" and life.state != "crashed":
+                # No harness may be there to kill it, but a node ends with its stream.
+                self.seat(life).put(None)
+                if self.fabric.begun:
+                    self.fabric.fire(Fault("crash", life.node))
+                else:
+                    self.halt()
+
+    def halt(self) -> None:
+        self.halted = True
+        self._change.set()
+        for life in self.fabric.lives.values():
+            life.silence()
+            self.seat(life).give_up_probes()
+
+    def _tell_harness(self, action: Action, life: Life) -> None:
+        self._order(Order(action, self.seat(life).number))
+
+    # What nodes say.
+
+    def hear(self, seat: Seat, frame: FromNode) -> None:
+        kind = frame.WhichOneof("frame")
+        if kind == "hello" and seat.booting:
+            seat.life = seat.booting.popleft()
+            seat.grpc_port, seat.metrics_port = frame.hello.grpc_port, frame.hello.metrics_port
+        elif kind == "probed" and seat.probes:
+            if not (answer := seat.probes.popleft()).done():
+                answer.set_result(frame.probed)
+        elif (life := seat.life) and life.state != "crashed":
+            self._hear_life(seat, life, kind, frame)
+
+    def _hear_life(self, seat: Seat, life: Life, kind: str | None, frame: FromNode) -> None:
+        match kind:
+            case "took" if seat.handed:
+                self._took(life, seat.handed.popleft())
+            case "send" if frame.send.lan:
+                life.send_shared(frame.send.lan, frame.send.type, frame.send.data, frame.send.where)
+            case "send":
+                send = frame.send
+                life.send(send.peer, send.type, send.data, send.call, send.where)
+            case "report":
+                life.report(frame.report.type, frame.report.data)
+            case "returned":
+                life.returned(frame.returned.call, frame.returned.data)
+            case "write":
+                life.write(dict(frame.write.changes))
+            case "log":
+                life.log(frame.log)
+            case "blame_json":
+                life.fail(decode(Blame, json.loads(frame.blame_json)))
+            case "loaded":
+                self.fabric.loaded(life)
+            case "stalled_s" if self.clock.agenda.now - frame.stalled_s > seat.excused_until_s:
+                self.stalled(frame.stalled_s)
+
+    def _took(self, life: Life, handed: Send | Invoke) -> None:
+        if isinstance(handed, Send):
+            life.delivered(handed)
+        else:
+            life.serving(handed.call)
+
+    def stalled(self, seconds: float) -> None:
+        now_s = self.clock.touch()
+        if now_s > seconds and not self.halted:
+            self.fabric.record(Stall(now_s, round(seconds, 3)))
+            if seconds > _DISTURBING_STALL_S:
+                self.fabric.disturb(now_s)
+
+    def lost(self, seat: Seat) -> None:
+        """A node's stream ended without our doing."""
+        life = seat.booting[-1] if seat.booting else seat.life
+        if life and life.state != "crashed":
+            if self.standing and self.fabric.begun:
+                self.fabric.fire(Fault("crash", life.node))
+            else:
+                self._order(Order("examine", seat.number))

@@ -1,0 +1,57 @@
+"""The hub's end of one node's stream."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+
+from partita.engine.life import Life
+from partita.model.trace import Invoke, Send
+from partita.node.channel import MAX_BATCH_BYTES
+from partita.v1.hub.hub_pb2 import Probed, ToNode, ToNodeBatch
+
+
+class Seat:
+    """One process. Frames wait here until it attaches; a crash replaces the whole seat."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.attached = False
+        self.host = ""
+        self.grpc_port = self.metrics_port = 0
+        self.booting: deque[Life] = deque()
+        self.life: Life | None = None
+        """Whose frames are now arriving."""
+        self.handed: deque[Send | Invoke] = deque()
+        """Written to the stream, and not yet taken up by the node."""
+        self.probes: deque[asyncio.Future[Probed | None]] = deque()
+        self.excused_until_s = 0.0
+        """Stalls that began before this were a pause of ours."""
+        self._outbox: deque[ToNode | None] = deque()
+        self._filled = asyncio.Event()
+
+    def put(self, frame: ToNode | None) -> None:
+        """None hangs up."""
+        self._outbox.append(frame)
+        self._filled.set()
+
+    def probe(self, *, final: bool) -> asyncio.Future[Probed | None]:
+        self.probes.append(answer := asyncio.get_running_loop().create_future())
+        self.put(ToNode(probe=final))
+        return answer
+
+    def give_up_probes(self) -> None:
+        for answer in self.probes:
+            if not answer.done():
+                answer.set_result(None)
+
+    async def batches(self) -> AsyncIterator[ToNodeBatch]:
+        while await self._filled.wait():
+            frames, size = [], 0
+            while self._outbox and size < MAX_BATCH_BYTES:
+                if (frame := self._outbox.popleft()) is None:
+                    return
+                frames.append(frame)
+                size += frame.ByteSize()
+            if not self._outbox:
+                self._filled.clear()
+            yield ToNodeBatch(frames=frames)

@@ -1,0 +1,142 @@
+"""The hub's gRPC face: who may attach, and how frames and commands get through."""
+
+import asyncio
+import hmac
+import json
+from collections.abc import AsyncIterator
+from time import monotonic
+from typing import Any, get_type_hints
+
+import grpc
+
+from partita.cluster.hub.commands import Commands, Follower
+from partita.cluster.hub.seat import Seat
+from partita.cluster.wire import seat_secret
+from partita.model.codec import decode, encode, encode_event
+from partita.model.errors import InputError
+from partita.node import channel
+from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Update
+
+Context = grpc.aio.ServicerContext[Any, Any]
+_TICK_S = 0.05
+_MAX_UPDATE_EVENTS = 2_000
+_MAX_UPDATE_BYTES = 8 << 20
+_MAX_BACKLOG_EVENTS = 1_000_000
+
+_ARGUMENTS = {
+    name: next(iter(get_type_hints(method).values()))
+    for name, method in vars(Commands).items()
+    if not name.startswith("_")
+}
+
+
+class HubService:
+    def __init__(self, token: str) -> None:
+        self._token = token
+        self._commands = Commands()
+
+    def handler(self) -> grpc.GenericRpcHandler:
+        stream = grpc.stream_stream_rpc_method_handler
+        methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
+            "Attach": stream(self.attach, FromNodeBatch.FromString, ToNodeBatch.SerializeToString),
+            "Control": stream(self.control, Command.FromString, Update.SerializeToString),
+        }
+        return grpc.method_handlers_generic_handler(channel.SERVICE, methods)
+
+    async def keep_watch(self) -> None:
+        """Notice when the machine keeps the hub waiting."""
+        while True:
+            before_s = monotonic()
+            await asyncio.sleep(_TICK_S)
+            if run := self._commands.run:
+                if (late_s := monotonic() - before_s - _TICK_S) > _TICK_S:
+                    run.stalled(late_s)
+                if run.standing:
+                    run.choices.forget()
+
+    async def _admit(self, context: Context, secret: str) -> None:
+        given = str(dict(context.invocation_metadata() or ()).get(channel.SECRET_KEY))
+        if not hmac.compare_digest(given.encode(), secret.encode()):
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong credential")
+
+    async def attach(
+        self, batches: AsyncIterator[FromNodeBatch], context: Context
+    ) -> AsyncIterator[ToNodeBatch]:
+        claimed = str(dict(context.invocation_metadata() or ()).get(channel.SEAT_KEY))
+        number = int(claimed) if claimed.isdecimal() and len(claimed) < 12 else -1
+        await self._admit(context, seat_secret(self._token, number))
+        seat = self._commands.seats.setdefault(number, Seat(number))
+        if seat.attached:
+            await context.abort(grpc.StatusCode.ALREADY_EXISTS, "this seat is taken")
+        seat.attached, seat.host = True, context.peer().split(":")[1]
+        listening = asyncio.create_task(self._listen(seat, batches))
+        try:
+            async for batch in seat.batches():
+                yield batch
+        finally:
+            listening.cancel()
+            if (run := self._commands.run) and self._commands.seats[number] is seat:
+                run.clock.touch()
+                run.lost(seat)
+
+    async def _listen(self, seat: Seat, batches: AsyncIterator[FromNodeBatch]) -> None:
+        try:
+            async for batch in batches:
+                if run := self._commands.run:
+                    run.clock.touch()
+                    for frame in batch.frames:
+                        run.hear(seat, frame)
+        finally:
+            seat.put(None)
+
+    async def control(
+        self, commands: AsyncIterator[Command], context: Context
+    ) -> AsyncIterator[Update]:
+        await self._admit(context, self._token)
+        follower = Follower()
+        self._commands.followers.add(follower)
+        obeying = asyncio.create_task(self._obey(follower, commands))
+        try:
+            while await follower.has_news.wait() and len(follower.events) < _MAX_BACKLOG_EVENTS:
+                follower.has_news.clear()
+                for update in self._updates(follower):
+                    yield update
+        finally:
+            obeying.cancel()
+            self._commands.followers.discard(follower)
+
+    def _updates(self, follower: Follower) -> list[Update]:
+        """Events go first, so that an answer never overtakes what led to it."""
+        updates, chunk, size = [], list[Any](), 0
+        for event in follower.events:
+            chunk.append(data := encode_event(event))
+            size += len(data.get("data", ""))
+            if len(chunk) == _MAX_UPDATE_EVENTS or size > _MAX_UPDATE_BYTES:
+                updates.append(Update(events_json=json.dumps(chunk)))
+                chunk, size = [], 0
+        follower.events.clear()
+        has_orders = bool(self._commands.pending_orders)
+        if chunk or has_orders:
+            updates.append(Update(events_json=json.dumps(chunk), has_orders=has_orders))
+        while follower.answers:
+            number, answer, refusal = follower.answers.popleft()
+            updates.append(Update(id=number, answer_json=json.dumps(answer), refusal=refusal))
+        return updates
+
+    async def _obey(self, follower: Follower, commands: AsyncIterator[Command]) -> None:
+        async with asyncio.TaskGroup() as running:
+            async for command in commands:
+                running.create_task(self._answer(follower, command))
+
+    async def _answer(self, follower: Follower, command: Command) -> None:
+        answer, refusal = None, ""
+        try:
+            if command.name == "follow":
+                follower.follows = True
+            else:
+                argument = decode(_ARGUMENTS[command.name], json.loads(command.argument_json))
+                answer = encode(await getattr(self._commands, command.name)(argument))
+        except InputError as error:
+            refusal = str(error)
+        follower.answers.append((command.id, answer, refusal))
+        follower.has_news.set()

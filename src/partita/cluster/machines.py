@@ -1,0 +1,36 @@
+"""What differs between the two real backends: how processes are started and signalled."""
+
+from pathlib import Path
+from typing import Protocol
+
+from platformdirs import user_state_path
+
+
+class Machines(Protocol):
+    """A hub and some seats. Each method blocks, and does nothing where its work is already done."""
+
+    backend: str
+    name: str
+    address: str
+    """The hub's, on 127.0.0.1."""
+    token: str
+    prometheus: str | None
+
+    def launch(self, seat: int) -> None:
+        """Start a new process at the seat, in place of any that is there."""
+
+    def kill(self, seat: int) -> None: ...
+
+    def pause(self, seat: int) -> None: ...
+
+    def resume(self, seat: int) -> None: ...
+
+    def last_words(self, seat: int | None) -> str | None:
+        """The end of the error output of a seat's process, or the hub's. None while it runs."""
+
+
+def state_folder(name: str) -> Path:
+    """Holds a cluster's token, so only its owner may look inside."""
+    root = user_state_path("partita") / "clusters"
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return root / name

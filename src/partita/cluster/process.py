@@ -1,0 +1,135 @@
+"""The `process` backend: a process per node, gRPC on loopback, real signals."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from time import sleep
+from typing import Any, Self
+
+import psutil
+
+from partita.cluster.machines import state_folder
+from partita.cluster.wire import seat_secret
+from partita.model.errors import MachineError
+
+_HUB = "hub"
+
+
+class Processes:
+    """All state is in one folder, so that any later command can take the cluster over."""
+
+    backend = "process"
+    prometheus: str | None = None
+
+    def __init__(self, name: str, mark: str, token: str, address: str) -> None:
+        self.name, self.token, self.address = name, token, address
+        self._folder = state_folder(name)
+        self._mark = mark
+        """On each process's command line: a pid alone may have passed to a stranger."""
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    @classmethod
+    def create(cls, name: str, seats: Iterable[int]) -> Self:
+        self = cls(name, f"partita-{name}-{secrets.token_hex(4)}", secrets.token_hex(16), "")
+        self._folder.mkdir(exist_ok=True)
+        self._save()
+        env = {"PARTITA_TOKEN": self.token, "PARTITA_LISTEN": "127.0.0.1:0"}
+        hub = self._spawn(_HUB, "partita.cluster.hub", env, stdout=subprocess.PIPE)
+        assert hub.stdout
+        with hub.stdout:
+            port = hub.stdout.readline().decode().strip()
+        if not port:
+            raise MachineError(f"the hub did not start: {self._log(_HUB).strip()[-300:]}")
+        self.address = f"127.0.0.1:{port}"
+        self._save()
+        for seat in seats:
+            self.launch(seat)
+        return self
+
+    @classmethod
+    def find(cls, name: str) -> Self | None:
+        try:
+            return cls(name, **json.loads((state_folder(name) / "processes.json").read_bytes()))
+        except FileNotFoundError:
+            return None
+
+    def remove(self) -> None:
+        for file in self._folder.glob("*.pid"):
+            self._kill(file.stem)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def launch(self, seat: int) -> None:
+        self.kill(seat)
+        env = {
+            "PARTITA_HUB": self.address,
+            "PARTITA_SEAT": str(seat),
+            "PARTITA_SECRET": seat_secret(self.token, seat),
+            "PARTITA_LISTEN": "127.0.0.1",
+        }
+        self._spawn(str(seat), "partita.node", env)
+
+    def kill(self, seat: int) -> None:
+        self._kill(str(seat))
+
+    def pause(self, seat: int) -> None:
+        self._signal(str(seat), psutil.Process.suspend)
+
+    def resume(self, seat: int) -> None:
+        self._signal(str(seat), psutil.Process.resume)
+
+    def last_words(self, seat: int | None) -> str | None:
+        member = _HUB if seat is None else str(seat)
+        return None if self._process(member) else self._log(member)
+
+    def _save(self) -> None:
+        state = {"mark": self._mark, "token": self.token, "address": self.address}
+        _write(self._folder / "processes.json", json.dumps(state))
+
+    def _spawn(
+        self, member: str, module: str, env: dict[str, str], **options: Any
+    ) -> subprocess.Popen[bytes]:
+        with (self._folder / f"{member}.log").open("wb") as log:
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, self._mark],
+                env={**os.environ, "PYTHONHASHSEED": "0", **env},
+                start_new_session=True,
+                **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options},
+            )
+        self._children.append(child)
+        _write(self._folder / f"{member}.pid", str(child.pid))
+        return child
+
+    def _process(self, member: str) -> psutil.Process | None:
+        self._children = [child for child in self._children if child.poll() is None]
+        with suppress(FileNotFoundError, psutil.Error):
+            process = psutil.Process(int((self._folder / f"{member}.pid").read_text()))
+            ours = any(child.pid == process.pid for child in self._children)
+            if ours or self._mark in process.cmdline():
+                return process
+        return None
+
+    def _signal(self, member: str, send: Callable[[psutil.Process], None]) -> None:
+        if process := self._process(member):
+            with suppress(psutil.NoSuchProcess):
+                send(process)
+
+    def _kill(self, member: str) -> None:
+        self._signal(member, psutil.Process.kill)
+        while self._process(member):
+            sleep(0.002)
+
+    def _log(self, member: str) -> str:
+        return (self._folder / f"{member}.log").read_bytes()[-20_000:].decode(errors="replace")
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all, since the writer may be killed."""
+    draft = path.with_suffix(".draft")
+    draft.write_text(text)
+    draft.replace(path)

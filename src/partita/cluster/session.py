@@ -1,0 +1,134 @@
+"""The harness's connection to a hub."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from typing import Any, Self
+
+import grpc
+
+from partita.cluster.machines import Machines
+from partita.cluster.wire import Death, Order
+from partita.model.codec import decode, decode_event, encode
+from partita.model.errors import InputError, MachineError
+from partita.model.trace import Event
+from partita.node import channel
+from partita.v1.hub.hub_pb2 import Command, Update
+
+_CONNECT_S = 90
+
+
+class Session:
+    """Asks the hub, hears its events, and does to processes what the hub cannot do itself."""
+
+    def __init__(self, machines: Machines) -> None:
+        self.machines = machines
+        self.on_event: Callable[[Event], None] = lambda event: None
+        self.examine: Callable[[int, str], Death] = lambda seat, words: Death(seat, None, "died")
+        self._numbers = count(1)
+        self._answers: dict[int, asyncio.Future[Any]] = {}
+        self._outbox: asyncio.Queue[Command] = asyncio.Queue()
+        self._obeying = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._broken: BaseException | None = None
+
+    async def __aenter__(self) -> Self:
+        self._channel = grpc.aio.insecure_channel(self.machines.address, channel.OPTIONS)
+        try:
+            await self._connect()
+        except BaseException:
+            await self._channel.close()
+            raise
+        self._stream = self._channel.stream_stream(
+            f"/{channel.SERVICE}/Control", Command.SerializeToString, Update.FromString
+        )(metadata=((channel.SECRET_KEY, self.machines.token),))
+        self._spawn(self._read())
+        self._spawn(self._write())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in list(self._tasks):
+            task.cancel()
+        await self._channel.close()
+
+    async def _connect(self) -> None:
+        for _ in range(_CONNECT_S):
+            with suppress(TimeoutError):
+                if self.machines.address:
+                    return await asyncio.wait_for(self._channel.channel_ready(), 1)
+            if self.machines.last_words(None) is not None:
+                break
+        raise self._hub_is_gone()
+
+    def _hub_is_gone(self) -> MachineError:
+        words = (self.machines.last_words(None) or "").strip().splitlines()
+        why = f" ({words[-1][:200]})" if words and "Error" in words[-1] else ""
+        return MachineError(f"the cluster's hub has stopped{why}: bring the cluster up again.")
+
+    async def ask(self, name: str, argument: Any = None, answer: Any = None) -> Any:
+        """Run one of the hub's commands, and read its answer as the type `answer`."""
+        if self._broken:
+            raise self._broken
+        number = next(self._numbers)
+        self._answers[number] = future = asyncio.get_running_loop().create_future()
+        argument_json = json.dumps(encode(argument))
+        self._outbox.put_nowait(Command(id=number, name=name, argument_json=argument_json))
+        return decode(answer, await future)
+
+    async def obey(self) -> None:
+        """Returns once every order so far has been carried out."""
+        async with self._obeying:
+            by_seat: dict[int, list[Order]] = {}
+            for order in await self.ask("orders", None, list[Order]):
+                by_seat.setdefault(order.seat, []).append(order)
+            await asyncio.gather(*map(self._carry_out, by_seat.values()))
+
+    async def _carry_out(self, orders: list[Order]) -> None:
+        for order in orders:
+            if order.action == "examine":
+                await self.await_death(order.seat, tries=100)
+            else:
+                await asyncio.to_thread(getattr(self.machines, order.action), order.seat)
+
+    async def await_death(self, seat: int, tries: int) -> None:
+        """If the seat's process has ended, tell the hub why."""
+        for attempt in range(tries):
+            await asyncio.sleep(0.05 if attempt else 0)
+            if (words := await asyncio.to_thread(self.machines.last_words, seat)) is not None:
+                await self.ask("died", self.examine(seat, words))
+                return
+        if tries > 1:
+            await self.ask("died", Death(seat, None, "lost its connection to the hub"))
+
+    def _spawn(self, work: Any) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self._broken:
+            self._broken = error
+            for future in self._answers.values():
+                if not future.done():
+                    future.set_exception(error)
+
+    async def _write(self) -> None:
+        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # The reader says why.
+            while True:
+                await self._stream.write(await self._outbox.get())
+
+    async def _read(self) -> None:
+        with suppress(grpc.RpcError):
+            async for update in self._stream:
+                for data in json.loads(update.events_json or "[]"):
+                    self.on_event(decode_event(data))
+                if update.has_orders:
+                    self._spawn(self.obey())
+                if (future := self._answers.pop(update.id, None)) and not future.done():
+                    if update.refusal:
+                        future.set_exception(InputError(update.refusal))
+                    else:
+                        future.set_result(json.loads(update.answer_json))
+        raise self._hub_is_gone()

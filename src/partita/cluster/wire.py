@@ -1,0 +1,76 @@
+"""What the harness and the hub say to each other, beyond the model's own data."""
+
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from partita.model.faults import Fault, NodeState
+from partita.model.setup import Setup
+from partita.model.trace import Blame, Failure, Report
+
+Action = Literal["kill", "launch", "pause", "resume", "examine"]
+
+
+def seat_secret(token: str, seat: int) -> str:
+    """A node's credential. It opens that node's stream and nothing else."""
+    return hmac.new(token.encode(), f"seat {seat}".encode(), "sha256").hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Beginning:
+    setup: Setup
+    seats: Mapping[int, int]
+    """For each node, the process or container that plays it."""
+    note: str = ""
+    """Kept for whoever joins a standing cluster later."""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """Something that only the harness can do to a process: the hub has no Docker socket."""
+
+    action: Action
+    seat: int
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    node: int
+    rpc: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Death:
+    """What the harness found when a node's process ended unbidden."""
+
+    seat: int
+    blame: Blame | None
+    explanation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    settled: bool
+    idle: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NodeStatus:
+    id: int
+    state: NodeState
+    reports: tuple[Report, ...]
+    """The latest of each type since it booted."""
+    failure: Failure | None
+    grpc: str
+    metrics: str
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    note: str
+    time_s: float
+    nodes: tuple[NodeStatus, ...]
+    faults: tuple[Fault, ...]
+    messages: int

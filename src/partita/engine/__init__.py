@@ -1,0 +1,1 @@
+"""What every backend shares: the fabric between nodes, the shape of a run, the judge."""

@@ -1,0 +1,69 @@
+"""What a workload sees of a cluster."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable
+from typing import Any
+
+from google.protobuf.message import Message
+
+from partita.engine.backend import Backend
+from partita.model.choices import Choices, Stream
+from partita.model.scenario import Scenario
+from partita.model.trace import Report
+from partita.node.contract import Contract
+
+
+class NodeDown(Exception):
+    """The call's node was down, or went down. The call may have taken effect."""
+
+
+class Client:
+    def __init__(
+        self, backend: Backend, contract: Contract, scenario: Scenario, choices: Choices
+    ) -> None:
+        self.nodes = scenario.nodes
+        self.inject = backend.inject
+        self.now = backend.now
+        self.reports: dict[tuple[int, str], Report] = {}
+        """The latest of each node and type."""
+        self.calls_made = 0
+        self.progress_s = 0.0
+        """When the workload last moved, or will next move, by itself."""
+        self._backend, self._contract, self._choices = backend, contract, choices
+        self._duration_s = scenario.duration_s
+        self._last_fault_s = max((p.at_s or 0 for p in scenario.faults), default=0)
+
+    @property
+    def time_is_up(self) -> bool:
+        """The scenario's duration has passed, so no new operation should begin."""
+        return self._duration_s is not None and self.now() >= self._duration_s
+
+    @property
+    def more_to_come(self) -> bool:
+        """A timed fault, or some of the duration, still lies ahead."""
+        return self.now() < (self._duration_s or self._last_fault_s)
+
+    def stream(self, name: str) -> Stream:
+        return self._choices.stream(name)
+
+    async def call(self, node: int, rpc: str, request: Message | None = None) -> Any:
+        self.calls_made += 1
+        self._moves_in(0)
+        data = await self._backend.call(node, rpc, request.SerializeToString() if request else b"")
+        self._moves_in(0)
+        if data is None:
+            raise NodeDown(node)
+        return self._contract.client_rpcs[rpc].response.FromString(data)
+
+    async def sleep(self, seconds: float) -> None:
+        """Workloads wait with this, so that a pause for thought is not taken for a deadlock."""
+        if seconds > 0:
+            self._moves_in(seconds)
+            await asyncio.sleep(seconds)
+
+    async def together(self, clients: Iterable[Coroutine[Any, Any, None]]) -> None:
+        await asyncio.gather(*clients)
+
+    def _moves_in(self, seconds: float) -> None:
+        if (time_s := self.now() + seconds) > self.progress_s:
+            self.progress_s = time_s

@@ -1,0 +1,282 @@
+"""All that lies between the nodes: links, faults, disks and the trace.
+
+It does no I/O and is handed the time. The simulator and the hub both drive it, which is why a
+fault means the same on every backend.
+"""
+
+from collections.abc import Callable
+from heapq import heappush
+from typing import Protocol
+
+from partita.engine import triggers
+from partita.engine.agenda import Agenda, Entry
+from partita.engine.backend import Pulse
+from partita.engine.life import Answer, Life
+from partita.engine.links import Active, Links
+from partita.engine.storm import StormGauge
+from partita.model.choices import Choices
+from partita.model.errors import InputError
+from partita.model.faults import CALM_DELAY, NODE_MOVES, Fault
+from partita.model.limits import MAX_MESSAGES_PER_RUN
+from partita.model.setup import Boot, Setup
+from partita.model.trace import (
+    Abort,
+    Blame,
+    Calm,
+    Drop,
+    End,
+    Event,
+    Failure,
+    Frame,
+    Inject,
+    Invoke,
+    Lift,
+    Send,
+    Trouble,
+)
+
+_EPOCH_S = 1.7e9
+_SLOW_S = 2 * CALM_DELAY[1]
+
+
+class Hosts(Protocol):
+    """The nodes' bodies: objects in the simulator, processes behind the hub."""
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        """Load the solution, then call `Fabric.loaded`."""
+
+    def begin(self, life: Life) -> None: ...
+
+    def deliver(self, life: Life, send: Send) -> None:
+        """Call `life.delivered` as the handler starts, or once the node is known to be dead."""
+
+    def invoke(self, life: Life, invoke: Invoke) -> None: ...
+
+    def changed(self, life: Life) -> None:
+        """The life was just crashed, paused or resumed."""
+
+    def notice(self, event: Event) -> None:
+        """A report, a failure or a trouble, which the run may have to act on."""
+
+
+class Fabric:
+    def __init__(
+        self,
+        setup: Setup,
+        choices: Choices,
+        agenda: Agenda,
+        hosts: Hosts,
+        record: Callable[[Event], None],
+    ) -> None:
+        self.setup, self.agenda, self.hosts, self.record = setup, agenda, hosts, record
+        self.links = Links(setup.network, setup.fifo, choices)
+        self.triggers = triggers.by_node(setup.triggered)
+        self.storm = StormGauge(len(setup.views))
+        self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
+        self.lives = {node: Life(self, node, 0) for node in setup.views}
+        self.messages = 0
+        self._last_fault_s = 0.0
+        self._last_landing_s = 0.0
+        self._seed = choices.stream("random").below(2**31)
+        self._loading = len(self.lives)
+        self._calls = 0
+        self._held: list[Entry] = []
+        self._injected: list[Active] = []
+        self._misfired: list[str] = []
+
+    # Booting.
+
+    def boot(self, life: Life) -> None:
+        setup, disk = self.setup, self.disks[life.node]
+        boot = Boot(
+            setup.api,
+            setup.solution,
+            setup.views[life.node],
+            setup.params,
+            disk,
+            life.number,
+            self._seed,
+            _EPOCH_S + self._seed % 10**8,
+            setup.standing,
+        )
+        self.hosts.boot(life, boot)
+
+    @property
+    def begun(self) -> bool:
+        return not self._loading
+
+    def loaded(self, life: Life) -> None:
+        if life.state != "starting":
+            return
+        if self.begun:
+            self._inject(Fault("restart", life.node), touched=1)
+            starting = [life]
+        else:
+            self._loading -= 1
+            starting = list(self.lives.values()) if self.begun else []
+        for each in starting:
+            each.become("running")
+            self.hosts.begin(each)
+
+    # Messages and calls.
+
+    def carry(
+        self, life: Life, to: int, type: str, data: bytes, call: int, where: str, lan: str
+    ) -> None:
+        agenda, now_s = self.agenda, self.agenda.now
+        self.messages = number = self.messages + 1
+        self.record(send := Send(now_s, life.node, to, number, type, data, call, where, lan))
+        wire = life.wires.get(to) or life.wires.setdefault(to, self.links.wire(life.node, to))
+        target = self.lives.get(to)
+        if target is None or (target.shut and target.state != "paused"):
+            self.record(Drop(now_s, to, number, "crashed"))
+        elif wire.cuts and self.setup.lossy:
+            self._meet_cut((0, 0, None, send, wire, target))
+        else:
+            arrivals = wire.arrivals(now_s)
+            for due_s in arrivals:
+                entry = (due_s, next(agenda.order), self._arrive, send, wire, target)
+                heappush(agenda.entries, entry)
+                if due_s - now_s > _SLOW_S and due_s > self._last_landing_s:
+                    self._last_landing_s = due_s
+            if not arrivals:
+                self.record(Drop(now_s, to, number, "loss"))
+        self.weigh(life, type, len(data), where)
+        if number == MAX_MESSAGES_PER_RUN and not self.setup.standing:
+            self.trouble(f"the run reached the limit of {number:,} messages")
+
+    def _arrive(self, entry: Entry) -> None:
+        _, _, _, send, wire, target = entry
+        if not (target.shut or wire.cuts):
+            self.hosts.deliver(target, send)
+        elif target.state == "crashed":
+            target.delivered(send)
+        elif wire.cuts:
+            self._meet_cut(entry)
+        else:
+            self._held.append(entry)
+
+    def _meet_cut(self, entry: Entry) -> None:
+        _, _, _, send, wire, _ = entry
+        for cut in wire.cuts:
+            cut.touched += 1
+        if self.setup.lossy:
+            self.record(Drop(self.agenda.now, send.to, send.message, "cut"))
+        else:
+            self._held.append(entry)
+
+    def invoke(self, node: int, rpc: str, data: bytes, answer: Answer) -> None:
+        life, now_s = self.lives[node], self.agenda.now
+        self._calls += 1
+        self.record(invoke := Invoke(now_s, node, self._calls, rpc, data))
+        if life.state in ("crashed", "starting"):
+            self.record(Abort(now_s, node, invoke.call))
+            answer(None)
+        else:
+            life.calls[invoke.call] = invoke, answer
+            self.agenda.add(now_s, self._reach, invoke, life)
+
+    def _reach(self, entry: Entry) -> None:
+        _, _, _, invoke, life = entry
+        if life.state == "running":
+            self.hosts.invoke(life, invoke)
+        elif life.state == "paused":
+            self._held.append(entry)
+
+    # Faults.
+
+    def apply(self, fault: Fault) -> None:
+        """Raises InputError if the fault's node is in no state for it."""
+        if unknown := [node for node in fault.nodes if node not in self.lives]:
+            known = ", ".join(map(str, sorted(self.lives)))
+            raise InputError(f"there is no node {unknown[0]}. The nodes are {known}.")
+        if fault.node is None:
+            active = self._inject(fault)
+            self.links.add(active)
+            self._undo_later(fault, self._lift, active)
+        else:
+            life = self.lives[fault.node]
+            if life.state not in NODE_MOVES[fault.kind][0]:
+                raise InputError(f"cannot {fault.kind} node {life.node}: it is {life.state}.")
+            self._change(life, fault)
+        self.agenda.put_back(self._held)
+
+    def fire(self, fault: Fault) -> None:
+        """Apply a planned fault. If that cannot be done, the trace's end says so."""
+        try:
+            self.apply(fault)
+        except InputError as error:
+            self._misfired.append(str(error).removesuffix("."))
+
+    def _change(self, life: Life, fault: Fault) -> None:
+        if fault.kind == "restart":
+            self.disturb(self.agenda.now)
+            self.lives[life.node] = successor = Life(self, life.node, life.number + 1)
+            self.boot(successor)
+            return
+        active = self._inject(fault, touched=1)
+        life.state = state = NODE_MOVES[fault.kind][1]
+        self.hosts.changed(life)
+        life.become(state)
+        self._undo_later(fault, self._revive, active, life)
+
+    def _inject(self, fault: Fault, touched: int = 0) -> Active:
+        self.record(Inject(self.agenda.now, fault))
+        self.disturb(self.agenda.now)
+        self._injected.append(active := Active(fault, touched))
+        return active
+
+    def _undo_later(self, fault: Fault, undo: Callable[[Entry], None], *details: object) -> None:
+        if fault.lasts_s is not None:
+            self.agenda.add(self.agenda.now + fault.lasts_s, undo, *details)
+            self.disturb(self.agenda.now + fault.lasts_s)
+
+    def _lift(self, entry: Entry) -> None:
+        if (active := entry[3]) in self.links.faults:
+            self.record(Lift(self.agenda.now, active.fault))
+            self.links.remove(active)
+            self.agenda.put_back(self._held)
+
+    def _revive(self, entry: Entry) -> None:
+        _, _, _, active, life = entry
+        undo = Fault("restart" if active.fault.kind == "crash" else "resume", life.node)
+        if self.lives[life.node] is life and life.state in NODE_MOVES[undo.kind][0]:
+            self.apply(undo)
+
+    def disturb(self, time_s: float) -> None:
+        self._last_fault_s = max(self._last_fault_s, time_s)
+
+    def pulse(self, *, idle: bool) -> Pulse:
+        now_s = self.agenda.now
+        return Pulse(idle, self._last_fault_s - now_s, self._last_landing_s - now_s)
+
+    def calm(self) -> bool:
+        if changed := self.links.calm():
+            self.record(Calm(self.agenda.now))
+            self.disturb(self.agenda.now)
+        return changed
+
+    # Endings.
+
+    def weigh(self, life: Life, type: str, size: int, where: str) -> None:
+        if self.storm.rages(self.agenda.now, size):
+            message = f"{self.storm} while no client call finished; the last was a {type}"
+            file, _, line = where.rpartition(":")
+            frames = (Frame(file, int(line)),) if line.isdecimal() else ()
+            self.storm.reset(self.agenda.now)
+            self.blame(life.node, Blame("message-storm", message, frames))
+
+    def blame(self, node: int, blame: Blame) -> None:
+        self.record(event := Failure(self.agenda.now, node, blame))
+        self.hosts.notice(event)
+
+    def trouble(self, message: str) -> None:
+        self.record(event := Trouble(self.agenda.now, message))
+        self.hosts.notice(event)
+
+    def end(self, *, settled: bool, idle: bool) -> None:
+        unfired = [*self._misfired, *(why for t in self.triggers.values() for why in t.unfired())]
+        touched = tuple(active.touched for active in self._injected)
+        self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired)))
+        for life in self.lives.values():
+            life.silence()

@@ -1,0 +1,79 @@
+"""A trace, with the indexes that checkers keep asking for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from google.protobuf.message import DecodeError, Message
+
+from partita.model.scenario import Scenario
+from partita.model.trace import Abort, End, Event, Inject, Invoke, Return, Send
+
+E = TypeVar("E", bound=Event)
+M = TypeVar("M", bound=Message)
+
+
+class History:
+    def __init__(self, scenario: Scenario, events: Sequence[Event]) -> None:
+        self.scenario, self.events = scenario, events
+        self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        for pair in enumerate(events):
+            self._by_kind[pair[1].__class__].append(pair)
+        self.end = next((end for _, end in self.all(End)), None)
+        self.settled = bool(self.end and self.end.settled)
+
+    def all(self, kind: type[E]) -> list[tuple[int, E]]:
+        """The events of one kind, each with its position."""
+        return self._by_kind[kind]
+
+    def merged(self, *kinds: type[Event]) -> list[tuple[int, Event]]:
+        return sorted(pair for kind in kinds for pair in self._by_kind[kind])
+
+    @cached_property
+    def peer_sends(self) -> list[tuple[int, Send]]:
+        """Only messages between two different nodes count."""
+        return [pair for pair in self.all(Send) if pair[1].node != pair[1].to]
+
+    @cached_property
+    def sends(self) -> dict[int, Send]:
+        """By message number."""
+        return {send.message: send for _, send in self.all(Send)}
+
+    @cached_property
+    def running(self) -> list[int]:
+        """The nodes that are neither crashed nor paused at the end."""
+        last = {event.fault.node: event.fault.kind for _, event in self.all(Inject)}
+        return sorted(n for n in self.scenario.nodes if last.get(n) not in ("crash", "pause"))
+
+    @cached_property
+    def open_calls(self) -> list[tuple[int, Invoke]]:
+        closed = {e.call for _, e in self.all(Return)} | {e.call for _, e in self.all(Abort)}
+        return [pair for pair in self.all(Invoke) if pair[1].call not in closed]
+
+    @cached_property
+    def faultless(self) -> bool:
+        """Nothing crashed, and no message could be lost or repeated: a cost formula applies."""
+        network, kinds = self.scenario.network, ("crash", "loss", "duplicate")
+        harsh = any(event.fault.kind in kinds for _, event in self.all(Inject))
+        return not (harsh or network.loss or network.duplicate)
+
+    def is_late(self, event: Event, window_s: float) -> bool:
+        """It fell in the last `window_s` of a run that did not end early for being idle."""
+        return bool(self.end and not self.end.idle and event.time > self.end.time - window_s)
+
+
+def parse(kind: type[M], data: bytes) -> M:
+    """Bytes that are no such message read as an empty one: a checker must not crash."""
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        return kind()
+
+
+def tally(sends: Sequence[tuple[int, Send]]) -> str:
+    """`12 Request from solution.py:14, 9 Reply from solution.py:30`, commonest first."""
+    counts = Counter((send.type, send.where) for _, send in sends).most_common(4)
+    return ", ".join(
+        f"{count:,} {name}" + (f" from {where}" if where else "") for (name, where), count in counts
+    )

@@ -1,0 +1,160 @@
+"""One boot of one node, as the fabric sees it: everything that the node does passes through."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from partita.model.faults import Fault, NodeState, Step
+from partita.model.trace import (
+    Abort,
+    Blame,
+    Deliver,
+    Drop,
+    Invoke,
+    Log,
+    Report,
+    Return,
+    Send,
+    Serve,
+    Waiting,
+    Write,
+)
+
+if TYPE_CHECKING:
+    from partita.engine.fabric import Fabric
+    from partita.engine.links import Wire
+
+Answer = Callable[[bytes | None], object]
+"""Gets a client call's response, or None if the node was down."""
+
+
+class Life:
+    """A fault takes hold here, between two outputs, however long the process takes to notice.
+
+    A crashed life's outputs vanish, and a paused one's wait for the resume.
+    """
+
+    def __init__(self, fabric: Fabric, node: int, number: int) -> None:
+        self.node, self.number = node, number
+        self.state: NodeState = "starting"
+        self.shut = True
+        self.over = False
+        self.wires: dict[int, Wire] = {}
+        self.calls: dict[int, tuple[Invoke, Answer]] = {}
+        self._fabric, self._agenda, self._record = fabric, fabric.agenda, fabric.record
+        self._triggers = fabric.triggers.get(node)
+        self._backlog: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
+
+    def become(self, state: NodeState) -> None:
+        self.state, self.shut = state, state != "running"
+        if state == "crashed":
+            calls, self.calls = self.calls, {}
+            for call, (_, answer) in calls.items():
+                self._record(Abort(self._agenda.now, self.node, call))
+                answer(None)
+        while self._backlog and self.state in ("running", "crashed"):
+            output, arguments = self._backlog.popleft()
+            output(*arguments)
+
+    def silence(self) -> None:
+        """The run is over: nothing more that this node does is recorded."""
+        self.state, self.shut, self.over = "crashed", True, True
+
+    def _later(self, output: Callable[..., None], *arguments: Any) -> None:
+        if self.state != "crashed":
+            self._backlog.append((output, arguments))
+
+    def _step(self, step: Step, name: str) -> None:
+        due: list[Fault] = self._triggers.due(step, name) if self._triggers else []
+        for fault in due:
+            self._fabric.fire(fault)
+
+    def delivered(self, send: Send) -> None:
+        if not self.shut:
+            self._record(Deliver(self._agenda.now, self.node, send.message))
+            if self._triggers:
+                self._step("receives", send.type)
+        elif self.state != "crashed":
+            self._later(self.delivered, send)
+        elif not self.over:
+            self._record(Drop(self._agenda.now, self.node, send.message, "crashed"))
+
+    def serving(self, call: int) -> None:
+        if self.shut:
+            return self._later(self.serving, call)
+        return self._record(Serve(self._agenda.now, self.node, call))
+
+    def waiting(self, waits: dict[int, str]) -> None:
+        for call, where in sorted(waits.items()):
+            if call in self.calls:
+                self._record(Waiting(self._agenda.now, self.node, call, where))
+
+    # The node's outlet.
+
+    def send(self, to: int, type: str, data: bytes, call: int, where: str) -> None:
+        if self.shut:
+            self._later(self.send, to, type, data, call, where)
+            return
+        self._fabric.carry(self, to, type, data, call, where, "")
+        if self._triggers:
+            self._step("sends", type)
+
+    def send_shared(self, lan: str, type: str, data: bytes, where: str) -> None:
+        if self.shut:
+            self._later(self.send_shared, lan, type, data, where)
+            return
+        for link in self._fabric.setup.views[self.node].links:
+            for to in link.members if link.name == lan else ():
+                if to != self.node:
+                    self._fabric.carry(self, to, type, data, 0, where, lan)
+        self._step("sends", type)
+
+    def report(self, type: str, data: bytes) -> None:
+        if self.shut:
+            self._later(self.report, type, data)
+            return
+        self._record(event := Report(self._agenda.now, self.node, type, data))
+        self._fabric.hosts.notice(event)
+        self._fabric.weigh(self, type, len(data), "")
+        self._step("reports", type)
+
+    def returned(self, call: int, data: bytes) -> None:
+        if self.shut:
+            self._later(self.returned, call, data)
+        elif call in self.calls:
+            invoke, answer = self.calls.pop(call)
+            self._record(Return(self._agenda.now, self.node, call, invoke.rpc, data))
+            self._fabric.storm.reset(self._agenda.now)
+            answer(data)
+            if self._triggers:
+                self._step("returns", invoke.rpc)
+
+    def write(self, changes: dict[str, bytes]) -> None:
+        if self.shut:
+            self._later(self.write, changes)
+            return
+        disk = self._fabric.disks[self.node]
+        for key, value in changes.items():
+            disk[key] = value
+            if not value:
+                del disk[key]
+        self._record(Write(self._agenda.now, self.node, keys := tuple(sorted(changes))))
+        self._fabric.weigh(self, "disk write", 0, "")
+        for key in keys:
+            self._step("writes", key)
+
+    def log(self, text: str) -> None:
+        if self.shut:
+            return self._later(self.log, text)
+        return self._record(Log(self._agenda.now, self.node, text))
+
+    def fail(self, blame: Blame) -> None:
+        if self.state == "starting":
+            while self._backlog:  # What it printed as it loaded.
+                self._record(Log(self._agenda.now, self.node, *self._backlog.popleft()[1]))
+        if self.state == "paused":
+            self._later(self.fail, blame)
+        elif self.state != "crashed":
+            self._fabric.blame(self.node, blame)

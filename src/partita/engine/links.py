@@ -1,0 +1,132 @@
+"""Decides the fate of each message: when it arrives, how often, and whether the way is open."""
+
+from dataclasses import dataclass, replace
+
+from partita.model.choices import Choices
+from partita.model.faults import CALM_DELAY, Fault, Network
+
+_LEAST_HOLD_BACK_S = 0.02
+
+
+@dataclass(slots=True, eq=False)
+class Active:
+    """A fault that has been injected."""
+
+    fault: Fault
+    touched: int = 0
+
+    def covers(self, source: int, target: int) -> bool:
+        fault = self.fault
+        if fault.groups:
+            return any((source in group) != (target in group) for group in fault.groups)
+        return fault.link in (None, (source, target))
+
+
+class Wire:
+    """One direction of one link."""
+
+    __slots__ = (
+        "_choices", "_delays", "_fifo", "_last_due_s", "_least_s", "_name", "_network", "_plain",
+        "_spread_us", "_weather", "cuts",
+    )  # fmt: skip
+
+    def __init__(self, name: str, choices: Choices) -> None:
+        self._name, self._choices = name, choices
+        self._delays = choices.stream(f"delay {name}", paced=True)
+        self._last_due_s = 0.0
+        self.cuts: list[Active] = []
+
+    def configure(self, network: Network, fifo: bool, faults: list[Active]) -> None:
+        self.cuts, self._weather = [], []
+        for active in faults:
+            fault = active.fault
+            if fault.kind in ("partition", "cut"):
+                self.cuts.append(active)
+            else:
+                self._weather.append(active)
+                change = {fault.kind: fault.delay or fault.rate}
+                network = replace(network, **change)  # type: ignore[arg-type]
+        self._network = network
+        self._fifo = fifo or network.reorder == 0
+        self._least_s, most_s = network.delay
+        self._spread_us = round((most_s - self._least_s) * 1e6) + 1
+        self._plain = not (self._weather or network.loss or network.duplicate or network.reorder)
+
+    def arrivals(self, now_s: float) -> tuple[float, ...]:
+        """When the copies of a message that is sent now arrive. There are none if it is lost."""
+        due_s = now_s + self._least_s + self._delays.below(self._spread_us) / 1e6
+        if not self._plain:
+            return self._disturbed(due_s)
+        if self._fifo:
+            if due_s < self._last_due_s:
+                return (self._last_due_s,)
+            self._last_due_s = due_s
+        return (due_s,)
+
+    def _disturbed(self, due_s: float) -> tuple[float, ...]:
+        network, fate = self._network, self._choices.stream(f"fate {self._name}")
+        for active in self._weather:
+            active.touched += 1
+        if fate.chance(network.loss):
+            return ()
+        copies = [due_s]
+        if fate.chance(network.duplicate):
+            copies.append(due_s + fate.seconds(network.delay))
+        for index, copy_s in enumerate(copies):
+            if fate.chance(network.reorder or 0):
+                copies[index] += fate.seconds((0, max(5 * network.delay[1], _LEAST_HOLD_BACK_S)))
+            elif self._fifo:
+                copies[index] = self._last_due_s = max(copy_s, self._last_due_s)
+        return tuple(copies)
+
+
+class Links:
+    """Every wire, made when first used, and the faults that lie on them."""
+
+    def __init__(self, network: Network, fifo: bool, choices: Choices) -> None:
+        self._network, self._fifo, self._choices = network, fifo, choices
+        self._wires: dict[tuple[int, int], Wire] = {}
+        self.faults: list[Active] = []
+
+    def wire(self, source: int, target: int) -> Wire:
+        if (source, target) not in self._wires:
+            self._wires[source, target] = Wire(f"{source}>{target}", self._choices)
+            self._configure(source, target)
+        return self._wires[source, target]
+
+    def add(self, active: Active) -> None:
+        """A heal ends every fault, and a partition takes the place of the one before it."""
+        if active.fault.kind == "heal":
+            active.touched = len(self.faults)
+            self._set([])
+        elif active.fault.kind == "partition":
+            self._set([*(a for a in self.faults if a.fault.kind != "partition"), active])
+        else:
+            self._set([*self.faults, active])
+
+    def remove(self, active: Active) -> None:
+        self._set([other for other in self.faults if other is not active])
+
+    def calm(self) -> bool:
+        """Make delays short and messages safe, leaving cuts. Says whether anything changed."""
+        network, before = self._network, (self._network, self.faults)
+        delay = network.delay if network.delay[1] <= CALM_DELAY[1] else CALM_DELAY
+        self._network = Network(delay, reorder=0 if network.reorder == 0 else None)
+        cuts = [a for a in self.faults if a.fault.kind in ("partition", "cut")]
+        if (self._network, cuts) == before:
+            return False
+        self._set(cuts)
+        return True
+
+    def _set(self, faults: list[Active]) -> None:
+        self.faults = faults
+        for source, target in self._wires:
+            self._configure(source, target)
+
+    def _configure(self, source: int, target: int) -> None:
+        wire = self._wires[source, target]
+        if source == target:
+            wire.configure(Network(delay=(0, 0)), True, [])
+        else:
+            covering = [a for a in self.faults if a.covers(source, target)] if self.faults else []
+            wire.configure(self._network, self._fifo, covering)

@@ -1,0 +1,184 @@
+"""Scenario files: read and checked against their algorithm, and written back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+
+from partita.engine.scenario_schema import NetworkSection, ScenarioFile
+from partita.engine.settings import KeyProblem, Settings
+from partita.engine.spec import Algorithm, views
+from partita.engine.yaml_file import KeyPath, YamlFile
+from partita.model.errors import InputError, resolve
+from partita.model.faults import NODE_MOVES, Fault, Planned
+from partita.model.scenario import Scenario
+from partita.model.trace import BlameKind
+from partita.model.units import format_duration, format_span, name_nodes
+
+S = TypeVar("S", bound=Settings)
+Lookup = Callable[[str], Algorithm]
+
+
+def read_scenario(path: Path, lookup: Lookup) -> Scenario:
+    file = YamlFile(path)
+    return parse_scenario(file.data, lookup, file.place)
+
+
+def parse_scenario(
+    data: Any, lookup: Lookup, place: Callable[[KeyPath], str] = lambda path: ""
+) -> Scenario:
+    try:
+        return _parse(data, lookup)
+    except KeyProblem as problem:
+        key = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in problem.path)
+        parts = [place(problem.path), key.removeprefix(".")[:200], str(problem)]
+        raise InputError(": ".join(filter(None, parts))) from None
+
+
+def _parse(data: Any, lookup: Lookup) -> Scenario:
+    file = _validate(ScenarioFile, data)
+    with _at("algorithm"):
+        algorithm = lookup(file.algorithm)
+    if len(file.nodes) < algorithm.model.min_nodes:
+        raise KeyProblem(f"{algorithm.name} needs {algorithm.model.min_nodes} or more.", "nodes")
+    workload = _validate(algorithm.problem.settings, file.workload, "workload")
+    for key, nodes in workload.named_nodes().items():
+        with _at("workload", key):
+            _require_known(nodes, file.nodes)
+    violates = None
+    if file.expect:
+        with _at("expect", "violates"):
+            known = [*(each.name for each in algorithm.properties), *get_args(BlameKind)]
+            violates = resolve(file.expect.violates, known, "property")
+    scenario = Scenario(
+        algorithm.name,
+        file.nodes,
+        dict(_validate(algorithm.params, file.params, "params")),
+        workload,
+        (file.network or NetworkSection()).network(),
+        duration_s=file.duration,
+        violates=violates,
+        seed=file.seed,
+    )
+    faults = [
+        _checked(section.planned(), algorithm, scenario, index)
+        for index, section in enumerate(file.faults or ())
+    ]
+    _require_possible_order(faults)
+    return replace(scenario, faults=tuple(faults))
+
+
+def _validate(kind: type[S], data: Any, *path: str) -> S:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error")
+        message = str(cause) if cause else f"{first['msg'].replace('Input', 'this')}."
+        if first["type"] == "missing":
+            message = "this key is required."
+        raise KeyProblem(message, *path, *first["loc"], *getattr(cause, "path", ())) from None
+
+
+@contextmanager
+def _at(*path: str | int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise KeyProblem(str(error), *path) from None
+
+
+def _require_known(named: Iterable[int], nodes: tuple[int, ...]) -> None:
+    if unknown := sorted(set(named).difference(nodes)):
+        raise InputError(f"there is no node {unknown[0]}, only {name_nodes(sorted(nodes))}.")
+
+
+def check_fault(fault: Fault, algorithm: Algorithm, nodes: tuple[int, ...]) -> None:
+    """A fault that could touch nothing is an error."""
+    _require_known(fault.nodes, nodes)
+    if len(fault.groups) == 1 and len(fault.groups[0]) == len(nodes):
+        raise InputError("one group of all nodes divides nothing.")
+    if fault.link:
+        view = views(algorithm.model, nodes)[fault.link[0]]
+        if fault.link[1] not in view.peers and not view.overlay:
+            raise InputError(f"node {view.id} has no link to node {fault.link[1]}.")
+
+
+def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: int) -> Planned:
+    with _at("faults", index, planned.fault.kind):
+        check_fault(planned.fault, algorithm, scenario.nodes)
+    if scenario.duration_s and (planned.at_s or 0) > scenario.duration_s:
+        ends = format_duration(scenario.duration_s)
+        raise KeyProblem(f"this comes after the run's duration, {ends}.", "faults", index, "at")
+    if not (after := planned.after):
+        return planned
+    with _at("faults", index, "after", "node"):
+        _require_known([after.node], scenario.nodes)
+    contract = algorithm.contract
+    names: dict[str, tuple[Iterable[str], str]] = {
+        "sends": (contract.peer_messages, "message"),
+        "receives": (contract.peer_messages, "message"),
+        "reports": (contract.reports, "report"),
+        "returns": (contract.client_rpcs, "rpc"),
+    }
+    if after.step not in names:
+        return planned
+    with _at("faults", index, "after", after.step):
+        return replace(planned, after=replace(after, name=resolve(after.name, *names[after.step])))
+
+
+def _require_possible_order(faults: list[Planned]) -> None:
+    """A restart needs a crash before it, and a resume a pause."""
+    untimed = {p.fault.node for p in faults if p.after or p.fault.lasts_s is not None}
+    states: dict[int, str] = {}
+    for index, planned in sorted(enumerate(faults), key=lambda pair: pair[1].at_s or 0):
+        node, kind = planned.fault.node, planned.fault.kind
+        if node is not None and node not in untimed:
+            needs, becomes = NODE_MOVES[kind]
+            if (state := states.get(node, "running")) not in needs:
+                message = f"cannot {kind} node {node}: it is {state} at that time."
+                raise KeyProblem(message, "faults", index, kind)
+            states[node] = becomes
+
+
+def scenario_data(scenario: Scenario) -> dict[str, Any]:
+    """What `parse_scenario` reads back as the same scenario."""
+    network = scenario.network
+    rates = {"loss": network.loss or None, "duplicate": network.duplicate or None}
+    data = {
+        "algorithm": scenario.algorithm,
+        "nodes": list(scenario.nodes),
+        "seed": scenario.seed,
+        "duration": scenario.duration_s and format_duration(scenario.duration_s),
+        "params": dict(scenario.params) or None,
+        "workload": scenario.workload.model_dump(mode="json", exclude_none=True),
+        "network": _given(delay=format_span(network.delay), **rates, reorder=network.reorder),
+        "faults": [_fault_data(planned) for planned in scenario.faults] or None,
+        "expect": {"violates": scenario.violates} if scenario.violates else "pass",
+    }
+    return _given(**data)
+
+
+def _fault_data(planned: Planned) -> dict[str, Any]:
+    fault, after = planned.fault, planned.after
+    link = list(fault.link) if fault.link else None
+    values = {
+        "partition": [list(group) for group in fault.groups],
+        "cut": link,
+        "heal": "all",
+        "delay": fault.delay and format_span(fault.delay),
+    }
+    return _given(
+        at=None if planned.at_s is None else format_duration(planned.at_s),
+        after=after and {"node": after.node, after.step: after.name, "count": after.count},
+        **{fault.kind: fault.node or values.get(fault.kind, fault.rate)},
+        link=None if fault.kind == "cut" else link,
+        **{"for": None if fault.lasts_s is None else format_duration(fault.lasts_s)},
+    )
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,159 @@
+"""The form of a scenario file, before the algorithm has its say."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from partita.engine.settings import (
+    Duration,
+    DurationSpan,
+    KeyProblem,
+    NodeId,
+    NodeIds,
+    Rate,
+    Settings,
+    Word,
+    parse_nodes,
+    parse_whole,
+)
+from partita.model.faults import CALM_DELAY, Fault, FaultKind, Network, Planned, Step, Trigger
+from partita.model.limits import MAX_FAULTS, MAX_NODES
+from partita.model.units import parse_rate
+
+_SWITCH = {"true": 0.5, "yes": 0.5, "on": 0.5, "false": 0.0, "no": 0.0, "off": 0.0}
+
+
+def _parse_reorder(value: object) -> float:
+    word = str(value).strip().lower()
+    return _SWITCH[word] if word in _SWITCH else parse_rate(value)
+
+
+def _parse_cluster(value: object) -> tuple[int, ...]:
+    if not isinstance(value, list | tuple):
+        if "," in str(value):
+            raise ValueError("write a count like 5, or ids in brackets like [1, 2, 3].")
+        return tuple(range(1, parse_whole(value, "the number of nodes", 1, MAX_NODES) + 1))
+    parse_whole(len(value), "the number of nodes", 1, MAX_NODES)
+    return parse_nodes(value)
+
+
+def _parse_link(value: object) -> tuple[int, ...]:
+    if len(link := parse_nodes(value)) != 2:
+        raise ValueError("a link is two ids, from and to, like [1, 2].")
+    return link
+
+
+def parse_groups(value: object) -> tuple[tuple[int, ...], ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(g, list | tuple) for g in value):
+        raise ValueError("a partition is a list of groups, like [[1, 2], [3, 4, 5]].")
+    groups = tuple(map(parse_nodes, value))
+    if not groups or not all(groups):
+        raise ValueError("each group of a partition needs a node.")
+    parse_nodes([node for group in groups for node in group])
+    return groups
+
+
+Reorder = Annotated[float, BeforeValidator(_parse_reorder)]
+LinkIds = Annotated[tuple[int, int], BeforeValidator(_parse_link)]
+
+
+def _the_one(section: Settings, keys: tuple[str, ...]) -> Any:
+    given = [key for key in keys if getattr(section, key) is not None]
+    if len(given) > 1:
+        raise KeyProblem(f"{given[0]} and {given[1]} cannot share one entry.", given[1])
+    if not given:
+        raise ValueError(f"this needs one of: {', '.join(keys)}.")
+    return given[0]
+
+
+class NetworkSection(Settings):
+    delay: DurationSpan = CALM_DELAY
+    loss: Rate = 0.0
+    duplicate: Rate = 0.0
+    reorder: Reorder | None = None
+    mode: Annotated[Literal["relay"], Word] = "relay"
+
+    def network(self) -> Network:
+        return Network(self.delay, self.loss, self.duplicate, self.reorder)
+
+
+class TriggerSection(Settings):
+    node: NodeId
+    sends: str | None = None
+    receives: str | None = None
+    reports: str | None = None
+    returns: str | None = None
+    writes: str | None = None
+    count: Annotated[int, Field(ge=1)] = 1
+
+    @model_validator(mode="after")
+    def _one_step(self) -> Self:
+        self.trigger()
+        return self
+
+    def trigger(self) -> Trigger:
+        step = _the_one(self, get_args(Step))
+        return Trigger(self.node, step, getattr(self, step), self.count)
+
+
+class FaultSection(Settings):
+    at: Duration | None = None
+    after: TriggerSection | None = None
+    crash: NodeId | None = None
+    restart: NodeId | None = None
+    pause: NodeId | None = None
+    resume: NodeId | None = None
+    partition: Annotated[tuple[NodeIds, ...], BeforeValidator(parse_groups)] | None = None
+    cut: LinkIds | None = None
+    heal: Annotated[Literal["all"], Word] | None = None
+    delay: DurationSpan | None = None
+    loss: Rate | None = None
+    duplicate: Rate | None = None
+    reorder: Reorder | None = None
+    link: LinkIds | None = None
+    lasts: Duration | None = Field(None, alias="for")
+
+    @model_validator(mode="after")
+    def _one_fault(self) -> Self:
+        _the_one(self, ("at", "after"))
+        kind = _the_one(self, get_args(FaultKind))
+        if self.link and kind not in ("delay", "loss", "duplicate", "reorder"):
+            raise KeyProblem("link goes with delay, loss, duplicate or reorder.", "link")
+        if self.lasts is not None and kind in ("restart", "resume", "heal"):
+            raise KeyProblem(f"a {kind} cannot be undone, so it takes no `for`.", "for")
+        return self
+
+    def planned(self) -> Planned:
+        kind = _the_one(self, get_args(FaultKind))
+        fault = Fault(
+            kind,
+            node=self.crash or self.restart or self.pause or self.resume,
+            groups=self.partition or (),
+            link=self.cut or self.link,
+            delay=self.delay,
+            rate=self.loss or self.duplicate or self.reorder or 0.0,
+            lasts_s=self.lasts,
+        )
+        return Planned(fault, self.at, self.after.trigger() if self.after else None)
+
+
+def _parse_expectation(value: object) -> object:
+    if isinstance(value, str) and value.strip().lower() != "pass":
+        raise ValueError("write `pass`, or name a property as in {violates: agreement}.")
+    return None if isinstance(value, str) else value
+
+
+class Expectation(Settings):
+    violates: str
+
+
+class ScenarioFile(Settings):
+    algorithm: str
+    nodes: Annotated[tuple[int, ...], BeforeValidator(_parse_cluster)] = (1, 2, 3, 4, 5)
+    duration: Annotated[Duration, Field(gt=0)] | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+    params: Any = None
+    workload: Any = None
+    network: NetworkSection | None = None
+    faults: Annotated[list[FaultSection], Field(max_length=MAX_FAULTS)] | None = None
+    expect: Annotated[Expectation | None, BeforeValidator(_parse_expectation)] = None

@@ -1,0 +1,100 @@
+"""Parts for the pydantic models that check what users write."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
+
+from partita.model.errors import InputError, resolve
+from partita.model.limits import MAX_NODE_ID
+from partita.model.units import (
+    Span,
+    format_duration,
+    format_span,
+    parse_duration,
+    parse_rate,
+    parse_span,
+    split_range,
+)
+
+_MAX_COUNT = 1_000_000
+
+
+class KeyProblem(ValueError):
+    """A mistake that lies at `path` below the value being checked."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class Settings(BaseModel):
+    """Keys match in any letter case. Unknown ones are refused, with a suggestion."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        if not isinstance(data, Mapping):
+            raise ValueError("this needs keys and values, as in {key: value}.")
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        known = {}
+        for key, value in data.items():
+            try:
+                name = resolve(str(key), keys, "key")
+            except InputError as error:
+                raise KeyProblem(str(error), key) from None
+            if name in known:
+                raise KeyProblem(f"the key {name} is repeated.", key)
+            known[name] = value
+        return known
+
+    def named_nodes(self) -> Mapping[str, Iterable[int]]:
+        """The ids that these settings name, by key. A scenario checks that it has them."""
+        return {}
+
+
+def parse_whole(value: object, what: str, least: int, most: int) -> int:
+    text = str(value).strip()
+    if not (text.isascii() and text.isdecimal() and len(text) < 30 and least <= int(text) <= most):
+        raise ValueError(f"{what} is a whole number from {least} to {most:,}, not {text[:40]!r}.")
+    return int(text)
+
+
+def parse_node(value: object) -> int:
+    return parse_whole(value, "a node's id", 1, MAX_NODE_ID)
+
+
+def parse_nodes(value: object) -> tuple[int, ...]:
+    """A list of ids, or `1,2,3`."""
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    nodes = tuple(map(parse_node, items))
+    seen = set()
+    for node in nodes:
+        if node in seen:
+            raise ValueError(f"node {node} is named twice.")
+        seen.add(node)
+    return nodes
+
+
+def _parse_counts(value: object) -> tuple[int, int]:
+    low, high = (parse_whole(end, "a count", 0, _MAX_COUNT) for end in split_range(value))
+    if low > high or not high:
+        raise ValueError("write a count above 0, or a range with the lower end first, like 1..5.")
+    return low, high
+
+
+def _format_counts(counts: tuple[int, int]) -> int | str:
+    return counts[0] if counts[0] == counts[1] else f"{counts[0]}..{counts[1]}"
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
+DurationSpan = Annotated[Span, BeforeValidator(parse_span), PlainSerializer(format_span)]
+Rate = Annotated[float, BeforeValidator(parse_rate)]
+Counts = Annotated[tuple[int, int], BeforeValidator(_parse_counts), PlainSerializer(_format_counts)]
+NodeId = Annotated[int, BeforeValidator(parse_node)]
+NodeIds = Annotated[tuple[int, ...], BeforeValidator(parse_nodes)]
+Word = BeforeValidator(lambda value: str(value).strip().lower())

@@ -1,0 +1,190 @@
+"""How a problem and an algorithm describe themselves to the harness."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.message import Message
+
+from partita.engine.settings import Settings
+from partita.model.choices import Dice, Stream
+from partita.model.faults import FaultKind
+from partita.model.scenario import Scenario
+from partita.model.setup import Api, Setup, Solution
+from partita.model.topology import Knowledge, Topology, View, full_mesh
+from partita.model.verdict import Violation
+from partita.node.contract import Contract, contract_of
+
+if TYPE_CHECKING:
+    from partita.engine.client import Client
+    from partita.engine.history import History
+
+
+@dataclass(frozen=True)
+class Finding:
+    message: str
+    events: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Property:
+    name: str
+    meaning: str
+    check: Callable[[History], Finding | None]
+    """A pure function of the trace. It returns the first thing that it finds wrong."""
+    at_end: bool = False
+    """Judged only on a whole run that has settled, as liveness must be."""
+
+    def violation(self, history: History) -> Violation | None:
+        if self.at_end and not history.settled:
+            return None
+        finding = self.check(history)
+        return finding and Violation(self.name, finding.message, finding.events)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    name: str
+    service: ServiceDescriptor
+    """The client API."""
+    reports: tuple[type[Message], ...]
+    settings: type[Settings]
+    """What a scenario may say under `workload`."""
+    workload: Callable[[Client, Any], Coroutine[Any, Any, None]]
+    vary: Callable[[Stream, Sequence[int], float], Settings]
+    """Workload settings for one run of a search: from choices, the ids, and a usual pause."""
+    handout: Path
+    """What the problem asks, for the top of each of its algorithms' handouts."""
+    waits_in: frozenset[str] = frozenset()
+    """The client rpcs that cannot return at once. Starters make them `async`."""
+    outcomes: Mapping[str, str] = field(default_factory=dict)
+    """What a diagram says when an rpc returns, by rpc. Other empty returns are not drawn."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """What an algorithm may assume. `check` stays inside it; a scenario may leave it."""
+
+    topology: Callable[[Sequence[int]], Topology] = full_mesh
+    topology_name: str = "full mesh"
+    knows: Knowledge = "all"
+    fifo: bool = False
+    round_trip: str | None = None
+    """The parameter that is longer than any round trip, if delay is bounded."""
+    tolerates: frozenset[FaultKind] = frozenset()
+    """Of crash, restart, loss and duplicate. With loss, a cut link drops messages."""
+    min_nodes: int = 1
+
+    def __str__(self) -> str:
+        return ", ".join(
+            [
+                self.topology_name,
+                "lossy" if "loss" in self.tolerates else "reliable",
+                "FIFO" if self.fifo else "any order",
+                f"round trip under {self.round_trip}" if self.round_trip else "any delay",
+                " and ".join(sorted(self.tolerates - {"loss"})) or "no crashes",
+            ]
+        )
+
+    def departures(self, scenario: Scenario) -> list[str]:
+        """The ways in which a scenario leaves this model."""
+        network = scenario.network
+        faults = [planned.fault for planned in scenario.faults]
+        used = {f.kind for f in faults if f.rate or f.kind not in ("loss", "duplicate", "reorder")}
+        rates: dict[FaultKind, float | None] = {
+            "loss": network.loss,
+            "duplicate": network.duplicate,
+            "reorder": network.reorder,
+        }
+        used |= {kind for kind, rate in rates.items() if rate}
+        allowed = {*self.tolerates, "heal", "resume", "delay"}
+        if not self.fifo:
+            allowed.add("reorder")
+        if self.round_trip:
+            delays = [network.delay, *filter(None, (fault.delay for fault in faults))]
+            if 2 * max(most for _, most in delays) >= scenario.params[self.round_trip]:
+                used.add("delay")
+                allowed.remove("delay")
+        else:
+            # Without a bound on delay, a pause or a cut that ends is only a slow message.
+            ends: dict[FaultKind, str] = {"pause": "resume", "partition": "heal", "cut": "heal"}
+            for kind, end in ends.items():
+                if end in used or all(f.lasts_s is not None for f in faults if f.kind == kind):
+                    allowed.add(kind)
+        return sorted(used - allowed)
+
+
+@dataclass(frozen=True, eq=False)
+class Algorithm:
+    name: str
+    title: str
+    problem: Problem
+    service: ServiceDescriptor
+    """The peer rpcs."""
+    model: Model
+    cost: str
+    properties: tuple[Property, ...]
+    settle_s: Callable[[Scenario], float]
+    """How long a right solution may need, on a calm network, to finish what it is doing."""
+    reference: Path
+    handout: Path
+    params: type[Settings] = Settings
+    vary_params: Sequence[Mapping[str, Any]] = ({},)
+    """The parameters that a search tries, the plainest first."""
+    search_nodes: tuple[int, int] = (2, 5)
+    search_runs: int = 3_000
+    """A default `check` in the simulator."""
+    real_runs: int = 20
+    """A default `check` on a real backend."""
+
+    def __post_init__(self) -> None:
+        self.contract  # noqa: B018  (A contract that no Node could serve is refused here.)
+
+    @cached_property
+    def api(self) -> Api:
+        reports = [kind.DESCRIPTOR for kind in self.problem.reports]
+        files = [self.problem.service.file, self.service.file, *(kind.file for kind in reports)]
+        return Api(
+            tuple(dict.fromkeys(module_name(file.name) for file in files)),
+            self.problem.service.full_name,
+            self.service.full_name,
+            tuple(kind.full_name for kind in reports),
+        )
+
+    @cached_property
+    def contract(self) -> Contract:
+        return contract_of(self.api)
+
+    def setup(
+        self, scenario: Scenario, solution: Solution, dice: Dice, *, standing: bool = False
+    ) -> Setup:
+        return Setup(
+            self.name,
+            self.api,
+            solution,
+            views(self.model, scenario.nodes),
+            scenario.params,
+            scenario.network,
+            self.model.fifo,
+            "loss" in self.model.tolerates,
+            tuple(planned for planned in scenario.faults if planned.after),
+            dice,
+            standing,
+        )
+
+    def violations(self, history: History) -> Iterable[Violation]:
+        return filter(None, (each.violation(history) for each in self.properties))
+
+
+@lru_cache(maxsize=8)
+def views(model: Model, nodes: tuple[int, ...]) -> Mapping[int, View]:
+    return model.topology(nodes).views(model.knows)
+
+
+def module_name(proto_file: str) -> str:
+    return proto_file.removesuffix(".proto").replace("/", ".") + "_pb2"

@@ -1,0 +1,1 @@
+"""Plain data: what a run is asked to do, and what it did."""

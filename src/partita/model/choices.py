@@ -1,0 +1,139 @@
+"""The one source of every random choice in a run.
+
+Choices come from named streams, one per link, client and so on, so that a change in one part of
+a run leaves the other parts' choices alone. Each choice is a small whole number, 0 the plainest,
+and the tape of them replays the run.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import shake_128
+from struct import Struct
+from typing import TypeVar
+
+from partita.model.units import Span
+
+T = TypeVar("T")
+Tape = Mapping[str, Sequence[int]]
+
+_BLOCK = Struct("<32I")
+_MILLION = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """How message delays lean within their range. Without one, they are uniform."""
+
+    usual_us: int
+    """Most messages are within this much of the shortest delay."""
+    held: float = 0.0
+    """The share of messages that may take the whole range."""
+    slow_links: float = 0.0
+    """The share of links on which every message may."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dice:
+    """Where a run's choices come from: its tape if it has one, or else its seed."""
+
+    seed: int = 0
+    pace: Pace | None = None
+    tape: Tape | None = None
+
+
+class Stream:
+    """Uniform choices, the same for the same key on every machine."""
+
+    __slots__ = ("_blocks", "_key", "_words", "values")
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._blocks = 0
+        self._words: list[int] = []
+        self.values: list[int] = []
+
+    def below(self, bound: int) -> int:
+        value = (self._words or self._refill()).pop() * bound >> 32
+        self.values.append(value)
+        return value
+
+    def between(self, low: int, high: int) -> int:
+        return low + self.below(high - low + 1)
+
+    def seconds(self, span: Span) -> float:
+        low, high = span
+        return low + self.below(round((high - low) * _MILLION) + 1) / _MILLION
+
+    def chance(self, probability: float) -> bool:
+        return self.below(_MILLION) >= _MILLION * (1 - probability)
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.below(len(options))]
+
+    def sample(self, items: Sequence[T], count: int) -> list[T]:
+        left = list(items)
+        return [left.pop(self.below(len(left))) for _ in range(count)]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return self.sample(items, len(items))
+
+    def _fraction(self) -> float:
+        return (self._words or self._refill()).pop() / 2**32
+
+    def _refill(self) -> list[int]:
+        self._blocks += 1
+        block = shake_128(f"{self._key}/{self._blocks}".encode()).digest(_BLOCK.size)
+        self._words = list(_BLOCK.unpack(block))
+        return self._words
+
+
+class _Paced(Stream):
+    __slots__ = ("_held", "_usual_us")
+
+    def __init__(self, key: str, pace: Pace) -> None:
+        super().__init__(key)
+        self._usual_us = pace.usual_us
+        self._held = 1.0 if self._fraction() < pace.slow_links else pace.held
+
+    def below(self, bound: int) -> int:
+        if self._fraction() >= self._held:
+            bound = min(bound, self._usual_us)
+        return super().below(bound)
+
+
+class _Taped(Stream):
+    __slots__ = ("_tape",)
+
+    def __init__(self, tape: Sequence[int]) -> None:
+        self._tape = iter(tape)
+        self.values = []
+
+    def below(self, bound: int) -> int:
+        value = max(0, min(next(self._tape, 0), bound - 1))
+        self.values.append(value)
+        return value
+
+
+class Choices:
+    def __init__(self, dice: Dice) -> None:
+        self._dice = dice
+        self._streams: dict[str, Stream] = {}
+
+    def stream(self, name: str, *, paced: bool = False) -> Stream:
+        if name not in self._streams:
+            dice, key = self._dice, f"{self._dice.seed}/{name}"
+            if dice.tape is not None:
+                self._streams[name] = _Taped(dice.tape.get(name, ()))
+            elif paced and dice.pace:
+                self._streams[name] = _Paced(key, dice.pace)
+            else:
+                self._streams[name] = Stream(key)
+        return self._streams[name]
+
+    def tape(self) -> dict[str, list[int]]:
+        return {name: s.values for name, s in sorted(self._streams.items()) if any(s.values)}
+
+    def forget(self) -> None:
+        """Drop the record, so that a cluster which stays up does not grow."""
+        for stream in self._streams.values():
+            stream.values.clear()

@@ -1,0 +1,89 @@
+"""Faults, when they fire, and the network that they disturb."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from partita.model.units import Span, format_duration, format_span
+
+NodeFaultKind = Literal["crash", "restart", "pause", "resume"]
+RateFaultKind = Literal["loss", "duplicate", "reorder"]
+FaultKind = Literal[NodeFaultKind, RateFaultKind, "partition", "cut", "heal", "delay"]
+Step = Literal["sends", "receives", "reports", "returns", "writes"]
+NodeState = Literal["starting", "running", "paused", "crashed"]
+
+NODE_MOVES: dict[str, tuple[tuple[NodeState, ...], NodeState]] = {
+    "crash": (("running", "paused", "starting"), "crashed"),
+    "restart": (("crashed",), "running"),
+    "pause": (("running",), "paused"),
+    "resume": (("paused",), "running"),
+}
+"""The states in which each fault can meet a node, and the state in which it leaves it."""
+
+CALM_DELAY: Span = (0.001, 0.010)
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    """How links behave while no fault is on them."""
+
+    delay: Span = CALM_DELAY
+    loss: float = 0.0
+    duplicate: float = 0.0
+    reorder: float | None = None
+    """The share of messages held back for others to pass. 0 is FIFO; None follows the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: FaultKind
+    node: int | None = None
+    groups: tuple[tuple[int, ...], ...] = ()
+    link: tuple[int, int] | None = None
+    """One direction of one link. For delay, loss, duplicate and reorder, None is every link."""
+    delay: Span | None = None
+    rate: float = 0.0
+    lasts_s: float | None = None
+    """The fault undoes itself after this long."""
+
+    @property
+    def nodes(self) -> list[int]:
+        """Every node that the fault names."""
+        named = [*(self.link or ()), *(node for group in self.groups for node in group)]
+        return named if self.node is None else [self.node]
+
+    def __str__(self) -> str:
+        words: list[object] = [self.kind]
+        if self.node is not None:
+            words.append(self.node)
+        if self.groups:
+            words.append(" | ".join(",".join(map(str, group)) for group in self.groups))
+        if self.delay:
+            words.append(format_span(self.delay))
+        if self.kind in ("loss", "duplicate", "reorder"):
+            words.append(f"{self.rate:g}")
+        if self.link:
+            words.append(f"{self.link[0]}→{self.link[1]}")
+        if self.lasts_s is not None:
+            words.append(f"for {format_duration(self.lasts_s)}")
+        return " ".join(map(str, words))
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """Right after `node` takes `step` for the `count`-th time."""
+
+    node: int
+    step: Step
+    name: str
+    """A message type, a client rpc or a disk key."""
+    count: int = 1
+
+    def __str__(self) -> str:
+        return f"node {self.node} {self.step} {self.name} number {self.count}"
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    fault: Fault
+    at_s: float | None = None
+    after: Trigger | None = None

@@ -1,0 +1,33 @@
+"""Every bound in one place. docs/scenarios.md lists them for users."""
+
+MAX_NODES = 1_000
+MAX_REAL_NODES = 100
+MAX_NODE_ID = 2**31 - 1
+MAX_DURATION_S = 86_400
+MAX_FAULTS = 10_000
+
+MAX_SCENARIO_BYTES = 1 << 20
+MAX_SCENARIO_DEPTH = 20
+MAX_SCENARIO_VALUES = 200_000
+MAX_SOLUTION_BYTES = 2 << 20
+
+MAX_MESSAGE_BYTES = 4 << 20
+MAX_MESSAGES_PER_RUN = 2_000_000
+MAX_LOG_LINES_PER_BOOT = 10_000
+MAX_LOG_LINE_CHARS = 2_000
+
+# A storm is this much output inside one window, with no client call finishing.
+STORM_WINDOW_S = 10.0
+STORM_BYTES = 256 << 20
+
+# One step of a solution, from one await to the next.
+MAX_STEP_CPU_S = 2.0
+MAX_STEP_BLOCKED_S = 5.0
+
+# Timer and task wake-ups in one simulated run, beyond those that its messages earn.
+STEP_BUDGET = 5_000_000
+STEPS_PER_MESSAGE = 20
+
+
+def storm_messages(nodes: int) -> int:
+    return 20_000 + 100 * nodes * nodes

@@ -1,0 +1,22 @@
+"""One experiment, complete and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from partita.model.faults import Network, Planned
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    algorithm: str
+    nodes: tuple[int, ...]
+    params: Mapping[str, Any]
+    workload: Any
+    """The problem's own settings."""
+    network: Network = field(default_factory=Network)
+    faults: tuple[Planned, ...] = ()
+    duration_s: float | None = None
+    violates: str | None = None
+    """The property that is expected to fall, if any."""
+    seed: int = 0

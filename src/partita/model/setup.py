@@ -1,0 +1,62 @@
+"""What a backend needs to start a run, and what a node needs to boot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from partita.model.choices import Dice
+from partita.model.faults import Network, Planned
+from partita.model.topology import View
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """A solution's source. It travels by value, so that no node needs the user's folder."""
+
+    folder: str
+    main: str
+    files: Mapping[str, bytes]
+    """By path below `folder`, with forward slashes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    """An algorithm's gRPC surface, by full protobuf name."""
+
+    modules: tuple[str, ...]
+    """The generated modules that define the rest."""
+    client_service: str
+    peer_service: str
+    reports: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    algorithm: str
+    api: Api
+    solution: Solution
+    views: Mapping[int, View]
+    params: Mapping[str, Any]
+    network: Network
+    fifo: bool
+    lossy: bool
+    """A cut link drops messages, where a reliable one holds them."""
+    triggered: tuple[Planned, ...]
+    dice: Dice
+    standing: bool = False
+    """The cluster stays up for people to use, and nobody judges it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Boot:
+    api: Api
+    solution: Solution
+    view: View
+    params: Mapping[str, Any]
+    disk: Mapping[str, bytes]
+    number: int
+    """How many times the node has booted before."""
+    seed: int
+    epoch_s: float
+    """What the node's clock reads at time zero. It differs from run to run."""
+    standing: bool

@@ -1,0 +1,201 @@
+"""The events of a run: the only thing that passes from a run to its judges.
+
+The list holds each node's events in that node's own order, and every send before its delivery.
+Times are seconds since all nodes had connected.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from partita.model.faults import Fault
+
+BlameKind = Literal["load-error", "exception", "endless-loop", "message-storm", "exit"]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One line of the solution."""
+
+    file: str
+    line: int
+    function: str = ""
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """Something that a solution must not do, whatever the problem."""
+
+    kind: BlameKind
+    message: str
+    frames: tuple[Frame, ...] = ()
+    """Outermost first."""
+
+
+@dataclass(slots=True)
+class Invoke:
+    """A client made a call."""
+
+    time: float
+    node: int
+    call: int
+    rpc: str
+    data: bytes
+
+
+@dataclass(slots=True)
+class Serve:
+    """The node began to handle a client call."""
+
+    time: float
+    node: int
+    call: int
+
+
+@dataclass(slots=True)
+class Return:
+    time: float
+    node: int
+    call: int
+    rpc: str
+    data: bytes
+
+
+@dataclass(slots=True)
+class Abort:
+    """A client call ended because its node was down. It may have taken effect."""
+
+    time: float
+    node: int
+    call: int
+
+
+@dataclass(slots=True)
+class Send:
+    time: float
+    node: int
+    to: int
+    message: int
+    type: str
+    data: bytes
+    call: int = 0
+    """Positive on a request that wants a reply, and its negative on the reply."""
+    where: str = ""
+    """The line that sent it. For display only."""
+    lan: str = ""
+    """One send on a shared link is a row of these events, one for each receiver."""
+
+
+@dataclass(slots=True)
+class Deliver:
+    """The node began to handle a message."""
+
+    time: float
+    node: int
+    message: int
+
+
+@dataclass(slots=True)
+class Drop:
+    time: float
+    node: int
+    message: int
+    reason: Literal["loss", "cut", "crashed"]
+
+
+@dataclass(slots=True)
+class Report:
+    time: float
+    node: int
+    type: str
+    data: bytes
+
+
+@dataclass(slots=True)
+class Write:
+    time: float
+    node: int
+    keys: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Log:
+    time: float
+    node: int
+    text: str
+
+
+@dataclass(slots=True)
+class Waiting:
+    """Where a client call stood when the run ended. For display only."""
+
+    time: float
+    node: int
+    call: int
+    where: str
+
+
+@dataclass(slots=True)
+class Failure:
+    time: float
+    node: int
+    blame: Blame
+
+
+@dataclass(slots=True)
+class Inject:
+    time: float
+    fault: Fault
+
+
+@dataclass(slots=True)
+class Lift:
+    """A network fault's time ran out."""
+
+    time: float
+    fault: Fault
+
+
+@dataclass(slots=True)
+class Calm:
+    """From here on, delays are short and nothing is lost, repeated or held back."""
+
+    time: float
+
+
+@dataclass(slots=True)
+class Stall:
+    """The machine kept a node or the hub waiting for a processor."""
+
+    time: float
+    seconds: float
+
+
+@dataclass(slots=True)
+class Trouble:
+    """The testbed could not go on, through no fault of the solution."""
+
+    time: float
+    message: str
+
+
+@dataclass(slots=True)
+class End:
+    time: float
+    settled: bool
+    """The cluster had its time to settle, so liveness may be judged."""
+    idle: bool = False
+    """Nothing could have happened any more."""
+    touched: tuple[int, ...] = ()
+    """For each Inject, how many messages and nodes the fault met."""
+    unfired: tuple[str, ...] = ()
+    """Planned faults that never took effect, and why."""
+
+
+Event = (
+    Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log
+    | Waiting | Failure | Inject | Lift | Calm | Stall | Trouble | End
+)  # fmt: skip

@@ -1,0 +1,70 @@
+"""What a solution reaches without `self`: print, time.sleep and os._exit.
+
+`install` changes these for the whole process, so only node hosts and simulator workers call it.
+"""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from partita.node.runtime import Runtime
+
+current: Runtime | None = None
+"""The node whose code is running."""
+
+hard_exit = os._exit
+_MAIN_THREAD = threading.main_thread().ident
+
+
+def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
+    """While a node runs, `owner.name(...)` means `for_node(runtime, ...)`."""
+    original = getattr(owner, name)
+
+    def either(*args: Any, **keywords: Any) -> Any:
+        if current is None or threading.get_ident() != _MAIN_THREAD:
+            return original(*args, **keywords)
+        return for_node(current, *args, **keywords)
+
+    setattr(owner, name, either)
+
+
+def install() -> None:
+    sys.stdout, sys.stderr, sys.stdin = _Captured(), _Captured(), io.StringIO()
+    sys.unraisablehook = lambda _: None  # Coroutines of dead nodes complain as they are collected.
+    replace(time, "sleep", _sleep)
+    replace(os, "_exit", _exit)
+
+
+def forget_loggers() -> None:
+    """Loggers are the one thing outside its own modules that solutions commonly change."""
+    logging.root.handlers.clear()
+    logging.root.level = logging.WARNING
+    logging.root.manager.loggerDict.clear()
+
+
+class _Captured(io.TextIOBase):
+    encoding = "utf-8"
+
+    def write(self, text: str) -> int:
+        if current:
+            current.log.write(text)
+        elif sys.__stderr__:
+            sys.__stderr__.write(text)
+        return len(text)
+
+
+def _sleep(runtime: Runtime, seconds: float) -> None:
+    raise RuntimeError("time.sleep() stops the whole node. Write `await asyncio.sleep(...)`")
+
+
+def _exit(runtime: Runtime, status: int) -> None:
+    runtime.blame_exit(status, sys._getframe())
+    raise SystemExit(status)

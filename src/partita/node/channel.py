@@ -1,0 +1,16 @@
+"""What the hub and those who dial it have to agree on."""
+
+from typing import Any
+
+SERVICE = "partita.v1.hub.Hub"
+SEAT_KEY, SECRET_KEY = "partita-seat", "partita-secret"
+MAX_BATCH_BYTES = 1 << 20
+
+OPTIONS: list[tuple[str, Any]] = [
+    ("grpc.max_receive_message_length", 256 << 20),
+    ("grpc.so_reuseport", 0),  # or two servers could share one port in silence
+    ("grpc.enable_http_proxy", 0),  # or http_proxy would divert even loopback calls
+    ("grpc.initial_reconnect_backoff_ms", 50),
+    ("grpc.max_reconnect_backoff_ms", 100),
+    ("grpc.min_reconnect_backoff_ms", 2000),  # really the connect timeout
+]

@@ -1,0 +1,110 @@
+"""An algorithm's rpcs and messages, read from its protobuf descriptors."""
+
+import re
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from google.protobuf import descriptor_pool
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from partita.model.setup import Api
+from partita.node.base import MEMBERS
+
+
+@dataclass(frozen=True, slots=True)
+class Rpc:
+    name: str
+    handler: str
+    """The name of the solution's method."""
+    request: type[Message]
+    request_name: str
+    response: type[Message]
+    one_way: bool
+    """It returns Empty."""
+
+
+class Contract:
+    """Raises ValueError for services that a `Node` could not serve without ambiguity."""
+
+    def __init__(self, api: Api) -> None:
+        for module in api.modules:
+            import_module(module)
+        self.api = api
+        self.client_rpcs = {rpc.name: rpc for rpc in _rpcs(api.client_service)}
+        peer_rpcs = _rpcs(api.peer_service)
+        self.peer_rpcs = {rpc.request_name: rpc for rpc in peer_rpcs}
+        """By the name of the request type, which is all that `send` has to go on."""
+        self.by_request = {rpc.request: rpc for rpc in peer_rpcs}
+        self.reports = {_name(kind): kind for kind in map(message_class, api.reports)}
+        self.rpcs = [*self.client_rpcs.values(), *peer_rpcs]
+
+        if len(self.peer_rpcs) < len(peer_rpcs):
+            raise ValueError(f"each rpc of {api.peer_service} needs a request type of its own")
+        taken = set(MEMBERS)
+        for rpc in self.rpcs:
+            if rpc.handler in taken:
+                raise ValueError(f"rename the rpc {rpc.name}: a node already has `{rpc.handler}`")
+            taken.add(rpc.handler)
+
+        self.peer_messages = {name: rpc.request for name, rpc in self.peer_rpcs.items()}
+        """Requests and replies, by the short names that traces and scenarios use."""
+        for reply in (rpc.response for rpc in peer_rpcs if not rpc.one_way):
+            if self.peer_messages.setdefault(_name(reply), reply) is not reply:
+                raise ValueError(f"two messages of {api.peer_service} are named {_name(reply)}")
+
+
+@cache
+def contract_of(api: Api) -> Contract:
+    return Contract(api)
+
+
+def message_class(full_name: str) -> type[Message]:
+    return GetMessageClass(descriptor_pool.Default().FindMessageTypeByName(full_name))
+
+
+def to_data(message: Message) -> dict[str, Any]:
+    """A message as JSON data. Unlike protobuf's own mapping, it keeps 64-bit integers numbers."""
+    return {
+        field.name: _field_data(field, getattr(message, field.name))
+        for field in message.DESCRIPTOR.fields
+        if not field.has_presence or message.HasField(field.name)
+    }
+
+
+def _field_data(field: Any, value: Any) -> Any:
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        item = field.message_type.fields_by_name["value"]
+        return {str(key): _item_data(item, value[key]) for key in sorted(value)}
+    if field.is_repeated:
+        return [_item_data(field, item) for item in value]
+    return _item_data(field, value)
+
+
+def _item_data(field: Any, value: Any) -> Any:
+    if field.enum_type and value in field.enum_type.values_by_number:
+        return field.enum_type.values_by_number[value].name
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return to_data(value) if isinstance(value, Message) else value
+
+
+def _name(kind: type[Message]) -> str:
+    return str(kind.DESCRIPTOR.name)
+
+
+def _rpcs(service: str) -> list[Rpc]:
+    return [
+        Rpc(
+            name=method.name,
+            handler=re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", method.name).lower(),
+            request=GetMessageClass(method.input_type),
+            request_name=method.input_type.name,
+            response=GetMessageClass(method.output_type),
+            one_way=method.output_type.full_name == "google.protobuf.Empty",
+        )
+        for method in descriptor_pool.Default().FindServiceByName(service).methods
+    ]

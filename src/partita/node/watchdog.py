@@ -1,0 +1,82 @@
+"""Turns a solution that never gives way into a verdict with a line number."""
+
+import faulthandler
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from time import monotonic, process_time, sleep
+from traceback import walk_stack
+
+from partita.model.limits import MAX_STEP_BLOCKED_S, MAX_STEP_CPU_S
+from partita.model.trace import Blame
+from partita.node import ambient, blame
+
+_TICK_S = 0.05
+_LAST_RESORT_CPU_S = MAX_STEP_CPU_S + 3
+_BLOCKS = (
+    f"this call blocked the whole node for {MAX_STEP_BLOCKED_S:g}s. "
+    "Wait with asyncio's own sleep, Event, Queue or Lock"
+)
+
+
+class Watchdog(threading.Thread):
+    """Watches the main thread. `progress` changes whenever that thread finishes a step.
+
+    It counts processor time and its own wake-ups, never the wall clock, so that a paused or
+    starved process is not blamed.
+    """
+
+    def __init__(
+        self,
+        progress: Callable[[], object],
+        on_stuck: Callable[[Blame], None],
+        on_stall: Callable[[float], None] = lambda seconds: None,
+    ) -> None:
+        super().__init__(name="partita-watchdog", daemon=True)
+        self._progress, self._on_stuck, self._on_stall = progress, on_stuck, on_stall
+        self._main = threading.get_ident()
+        faulthandler.enable(2, all_threads=False)
+        if sys.platform != "win32":
+            faulthandler.register(signal.SIGPROF, 2, all_threads=True, chain=True)
+
+    def run(self) -> None:
+        seen, since_cpu_s, ticks = None, process_time(), 0
+        while True:
+            self._tick()
+            if (progress := self._progress()) != seen or ambient.current is None:
+                seen, since_cpu_s, ticks = progress, process_time(), 0
+                continue
+            ticks += 1
+            spinning = process_time() - since_cpu_s > MAX_STEP_CPU_S
+            blocked = ticks * _TICK_S > MAX_STEP_BLOCKED_S
+            if (spinning or blocked) and self._accuse(blame.NEVER_YIELDS if spinning else _BLOCKS):
+                return
+
+    def _tick(self) -> None:
+        _arm_last_resort()
+        before_s, before_cpu_s = monotonic(), process_time()
+        sleep(_TICK_S)
+        # Time that this process spent computing is the solution's, not the machine's.
+        late_s = monotonic() - before_s - _TICK_S - (process_time() - before_cpu_s)
+        if late_s > _TICK_S:
+            self._on_stall(late_s)
+
+    def _accuse(self, message: str) -> bool:
+        runtime, frame = ambient.current, sys._current_frames()[self._main]
+        if message is _BLOCKS and any(
+            outer.f_code.co_name == "_find_and_load" for outer, _ in walk_stack(frame)
+        ):
+            return False  # A library is being imported from a slow disk.
+        if runtime is None or not (frames := blame.stack(runtime.program, frame)):
+            return False
+        self._on_stuck(Blame("endless-loop", message, frames))
+        return True
+
+
+def _arm_last_resort() -> None:
+    """A loop inside C code starves this thread too. Then the process dumps its stack and dies."""
+    if sys.platform == "win32":
+        faulthandler.dump_traceback_later(_LAST_RESORT_CPU_S * 5, file=2, exit=True)
+    else:
+        signal.setitimer(signal.ITIMER_PROF, _LAST_RESORT_CPU_S)

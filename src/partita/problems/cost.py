@@ -1,0 +1,26 @@
+"""The `message-cost` property, for any algorithm that has a formula."""
+
+from collections.abc import Callable
+
+from partita.engine.history import History, tally
+from partita.engine.spec import Finding, Property
+from partita.model.units import plural
+
+
+def message_cost(formula: str, allowance: Callable[[History], tuple[int, str]]) -> Property:
+    """`allowance` gives the most that a run may send, and says what for."""
+
+    def check(history: History) -> Finding | None:
+        sends = history.peer_sends
+        most, purpose = allowance(history)
+        if len(sends) <= most or not history.faultless:
+            return None
+        return Finding(
+            f"{plural(len(sends), 'message')} for {purpose}, where {formula} allows {most:,} "
+            f"({tally(sends)})",
+            (sends[most][0],),
+        )
+
+    return Property(
+        "message-cost", f"A run without faults sends at most {formula}.", check, at_end=True
+    )

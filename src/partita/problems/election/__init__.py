@@ -1,0 +1,1 @@
+"""Election: the nodes agree on the live node with the highest id."""

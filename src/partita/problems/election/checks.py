@@ -1,0 +1,93 @@
+"""What every election promises, read from the nodes' Leader reports."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+from partita.engine.history import History, parse, tally
+from partita.engine.spec import Finding, Property
+from partita.model.scenario import Scenario
+from partita.model.trace import Inject, Report
+from partita.model.units import name_nodes
+from partita.v1.election.election_pb2 import Leader
+
+Settle = Callable[[Scenario], float]
+
+
+def _beliefs(history: History) -> dict[int, tuple[int, int]]:
+    """For each node, whom it last named since it booted, and where it first did so."""
+    beliefs: dict[int, tuple[int, int]] = {}
+    for position, event in history.merged(Report, Inject):
+        if isinstance(event, Report):
+            leader = parse(Leader, event.data).id
+            if event.node not in beliefs or beliefs[event.node][0] != leader:
+                beliefs[event.node] = leader, position
+        elif isinstance(event, Inject) and event.fault.kind == "crash":
+            beliefs.pop(event.fault.node or 0, None)
+    return {node: beliefs[node] for node in history.running if node in beliefs}
+
+
+def _disagreement(history: History) -> Finding | None:
+    highest, wrong = max(history.running, default=0), defaultdict(list)
+    beliefs = _beliefs(history)
+    for node, (leader, _) in beliefs.items():
+        if leader != highest:
+            wrong[leader].append(node)
+    if not wrong:
+        return None
+    camps = ", and ".join(
+        f"{name_nodes(nodes)} {'names' if len(nodes) == 1 else 'name'} {leader}"
+        for leader, nodes in list(wrong.items())[:4]
+    )
+    shown = tuple(beliefs[node][1] for nodes in wrong.values() for node in nodes)
+    return Finding(f"in the end {camps} as leader, but the highest live id is {highest}", shown)
+
+
+def _wrong_report(history: History) -> Finding | None:
+    highest = max(history.scenario.nodes)
+    for position, report in history.all(Report):
+        if (leader := parse(Leader, report.data).id) != highest:
+            message = (
+                f"node {report.node} named {leader} as leader, but the highest id is {highest}"
+            )
+            return Finding(message, (position,))
+    return None
+
+
+SETTLED_AGREEMENT = Property(
+    "agreement",
+    "Once the cluster has settled, every live node names the highest live id.",
+    _disagreement,
+    at_end=True,
+)
+ALWAYS_AGREEMENT = Property(
+    "agreement", "No node ever names any id but the highest.", _wrong_report
+)
+
+
+def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
+    """`campaign` holds the messages that only an election under way would send."""
+
+    def check(history: History) -> Finding | None:
+        beliefs, window_s = _beliefs(history), settle_s(history.scenario) / 5
+        if silent := [node for node in history.running if node not in beliefs]:
+            return Finding(f"{name_nodes(silent)} never reported a Leader{_since(history, silent)}")
+        votes = [pair for pair in history.peer_sends if pair[1].type in campaign]
+        if late := [pair for pair in votes if history.is_late(pair[1], window_s)]:
+            return Finding(
+                f"the election never ends: the last {window_s:g}s of the run, long after "
+                f"the last fault, still saw {tally(late)}",
+                (late[0][0],),
+            )
+        for node, (leader, position) in beliefs.items():
+            if history.is_late(history.events[position], window_s):
+                message = f"node {node} still changes its mind at the end of the run, to {leader}"
+                return Finding(message, (position,))
+        return None
+
+    meaning = "Every live node reports a Leader, and then the election is over."
+    return Property("termination", meaning, check, at_end=True)
+
+
+def _since(history: History, nodes: list[int]) -> str:
+    restarted = {e.fault.node for _, e in history.all(Inject) if e.fault.kind == "restart"}
+    return " after the restart" if restarted.issuperset(nodes) else ""

@@ -1,0 +1,42 @@
+from partita.engine.history import History
+from partita.engine.spec import Algorithm, Model
+from partita.model.scenario import Scenario
+from partita.model.topology import one_way_ring
+from partita.model.trace import Report, Serve
+from partita.problems import files
+from partita.problems.cost import message_cost
+from partita.problems.election import checks
+from partita.problems.election.problem import ELECTION
+from partita.v1.election import lcr_pb2
+
+
+def _settle_s(scenario: Scenario) -> float:
+    """Three laps at a third of a second a hop, and time to see that the ring is quiet."""
+    return 4.0 + 1.25 * len(scenario.nodes)
+
+
+def _allowance(history: History) -> tuple[int, str]:
+    """An Elect that reaches its node after the result may start the ring anew."""
+    n = len(history.scenario.nodes)
+    decided_at = min((position for position, _ in history.all(Report)), default=len(history.events))
+    elections = 1 + sum(position > decided_at for position, _ in history.all(Serve))
+    return elections * (n * (n + 1) // 2 + n), f"an election on a ring of {n}"
+
+
+ALGORITHM = Algorithm(
+    name="lcr",
+    title="LCR election on a ring",
+    problem=ELECTION,
+    service=lcr_pb2.DESCRIPTOR.services_by_name["Lcr"],
+    model=Model(one_way_ring, "one-way ring", knows="neighbours", fifo=True, min_nodes=2),
+    cost="N(N+1)/2 + N at worst",
+    properties=(
+        checks.ALWAYS_AGREEMENT,
+        checks.termination(_settle_s, {"Candidate", "Elected"}),
+        message_cost("N(N+1)/2 + N messages", _allowance),
+    ),
+    settle_s=_settle_s,
+    reference=files.reference(__file__),
+    handout=files.handout(__file__),
+    search_nodes=(2, 8),
+)

@@ -1,0 +1,59 @@
+"""The clients of an election."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from partita.engine.client import Client, NodeDown
+from partita.engine.settings import DurationSpan, NodeIds, Settings
+from partita.engine.spec import Problem
+from partita.model.choices import Stream
+from partita.v1.election import election_pb2
+
+_ALL = BeforeValidator(lambda value: None if str(value).strip().lower() == "all" else value)
+
+
+class Workload(Settings):
+    starters: Annotated[Annotated[NodeIds, Field(min_length=1)] | None, _ALL] = None
+    """The nodes whose clients call Elect. All, if not given."""
+    wait: DurationSpan = (0.0, 0.0)
+    """Before each call."""
+
+    def named_nodes(self) -> Mapping[str, Iterable[int]]:
+        return {"starters": self.starters or ()}
+
+
+async def _workload(client: Client, settings: Workload) -> None:
+    starters = settings.starters or client.nodes
+    await client.together(_one_client(client, node, settings) for node in starters)
+
+
+async def _one_client(client: Client, node: int, settings: Workload) -> None:
+    wait_s = client.stream(f"client {node}").seconds(settings.wait)
+    await client.sleep(wait_s)
+    # A late client joins the election that is under way. It does not open a second one.
+    if not (client.time_is_up or (wait_s and client.reports and client.calls_made)):
+        with suppress(NodeDown):
+            await client.call(node, "Elect")
+
+
+def _vary(choices: Stream, nodes: Sequence[int], delay_s: float) -> Workload:
+    count = choices.pick([1, 1, 2, len(nodes), len(nodes), choices.between(1, len(nodes))])
+    wait_s = choices.pick([0, 0, 1, len(nodes)]) * delay_s
+    return Workload.model_construct(
+        starters=tuple(choices.shuffled(nodes)[:count]), wait=(0.0, round(wait_s, 6))
+    )
+
+
+ELECTION = Problem(
+    name="election",
+    service=election_pb2.DESCRIPTOR.services_by_name["Election"],
+    reports=(election_pb2.Leader,),
+    settings=Workload,
+    workload=_workload,
+    vary=_vary,
+    handout=Path(__file__).with_suffix(".md"),
+)

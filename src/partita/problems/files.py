@@ -1,0 +1,15 @@
+"""Where a built-in algorithm's files lie, from the name of its module."""
+
+from pathlib import Path
+
+from partita.model.shipped import shipped
+
+
+def reference(module_file: str) -> Path:
+    module = Path(module_file)
+    return shipped("references") / module.parent.name / module.name
+
+
+def handout(module_file: str) -> Path:
+    module = Path(module_file)
+    return module.parent / "handouts" / f"{module.stem.replace('_', '-')}.md"

@@ -1,0 +1,1 @@
+"""Mutual exclusion: one lock, shared by the cluster."""

@@ -1,0 +1,91 @@
+"""What every lock promises. It is held from Acquire's return until Release is invoked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from partita.engine.history import History, parse
+from partita.engine.spec import Finding, Property
+from partita.model.trace import Abort, Inject, Invoke, Return, Send
+from partita.model.units import name_nodes, plural
+from partita.problems.cost import message_cost
+from partita.problems.liveness import unfinished_calls
+from partita.v1.mutex import lamport_mutex_pb2, ricart_agrawala_pb2
+
+StampedRequest = type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request]
+
+
+def _two_holders(history: History) -> Finding | None:
+    holders: dict[int, int] = {}
+    for position, event in history.merged(Invoke, Return, Inject):
+        if isinstance(event, Return) and event.rpc == "Acquire":
+            holders[event.node] = position
+            if len(holders) > 1:
+                who = name_nodes(sorted(holders))
+                return Finding(f"{who} held the lock at the same time", tuple(holders.values()))
+        elif isinstance(event, Invoke) and event.rpc == "Release":
+            holders.pop(event.node, None)
+        elif isinstance(event, Inject) and event.fault.kind == "crash":
+            holders.pop(event.fault.node or 0, None)
+    return None
+
+
+MUTUAL_EXCLUSION = Property(
+    "mutual-exclusion", "No two nodes hold the lock at the same time.", _two_holders
+)
+LIVENESS = Property(
+    "liveness", "Every Acquire and every Release returns.", unfinished_calls, at_end=True
+)
+
+
+def cost_per_entry(formula: str, messages: Callable[[int], int]) -> Property:
+    def allowance(history: History) -> tuple[int, str]:
+        acquires = sum(invoke.rpc == "Acquire" for _, invoke in history.all(Invoke))
+        nodes = len(history.scenario.nodes)
+        return acquires * messages(nodes), f"{plural(acquires, 'Acquire')} on {nodes} nodes"
+
+    return message_cost(f"{formula} messages per entry", allowance)
+
+
+@dataclass
+class _Asked:
+    """One Acquire's Requests. If their timestamps differ, the benefit of the doubt is given."""
+
+    node: int
+    position: int
+    lowest: int
+    highest: int
+
+
+def timestamp_order(request: StampedRequest) -> Property:
+    def check(history: History) -> Finding | None:
+        asking: dict[int, _Asked | None] = {}
+        latest: tuple[_Asked, int] | None = None
+        for position, event in history.merged(Invoke, Send, Return, Abort):
+            if isinstance(event, Send):
+                if event.type == "Request" and event.node in asking:
+                    stamp = parse(request, event.data).timestamp
+                    asked = asking[event.node] or _Asked(event.node, position, stamp, stamp)
+                    asked.lowest, asked.highest = (
+                        min(asked.lowest, stamp),
+                        max(asked.highest, stamp),
+                    )
+                    asking[event.node] = asked
+            elif isinstance(event, Abort):
+                asking.pop(event.node, None)
+            elif isinstance(event, Invoke) and event.rpc == "Acquire":
+                asking[event.node] = None
+            elif isinstance(event, Return) and event.rpc == "Acquire":
+                if (entering := asking.pop(event.node, None)) is None:
+                    continue
+                if latest and entering.highest < latest[0].lowest:
+                    first, entered_at = latest
+                    return Finding(
+                        f"node {first.node} entered with timestamp {first.lowest} before "
+                        f"node {entering.node}, whose Request had timestamp {entering.highest}",
+                        (first.position, entering.position, entered_at, position),
+                    )
+                if not latest or entering.lowest > latest[0].lowest:
+                    latest = entering, position
+        return None
+
+    return Property("ordering", "Of two Requests, the lower timestamp enters first.", check)

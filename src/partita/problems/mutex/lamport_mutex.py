@@ -1,0 +1,23 @@
+from partita.engine.spec import Algorithm, Model
+from partita.problems import files
+from partita.problems.mutex import checks
+from partita.problems.mutex.problem import MUTEX, settle_s
+from partita.v1.mutex import lamport_mutex_pb2
+
+ALGORITHM = Algorithm(
+    name="lamport-mutex",
+    title="Lamport's mutual exclusion",
+    problem=MUTEX,
+    service=lamport_mutex_pb2.DESCRIPTOR.services_by_name["LamportMutex"],
+    model=Model(fifo=True),
+    cost="3(N−1) per entry",
+    properties=(
+        checks.MUTUAL_EXCLUSION,
+        checks.LIVENESS,
+        checks.timestamp_order(lamport_mutex_pb2.Request),
+        checks.cost_per_entry("3(N−1)", lambda n: 3 * (n - 1)),
+    ),
+    settle_s=settle_s,
+    reference=files.reference(__file__),
+    handout=files.handout(__file__),
+)

@@ -1,0 +1,74 @@
+"""The clients of a lock."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from partita.engine.client import Client, NodeDown
+from partita.engine.settings import Counts, DurationSpan, Settings
+from partita.engine.spec import Problem
+from partita.model.choices import Stream
+from partita.model.scenario import Scenario
+from partita.v1.mutex import mutex_pb2
+
+_USUAL_ENTRIES = 3
+_RETRY_S = 0.25
+
+
+class Workload(Settings):
+    entries: Counts | None = None
+    """Per node. If not given: three, and more for as long as the scenario has more to come."""
+    think: DurationSpan = (0.0, 0.02)
+    """Before each Acquire."""
+    hold: DurationSpan = (0.001, 0.01)
+    """Between an Acquire's return and the Release."""
+
+
+async def _workload(client: Client, settings: Workload) -> None:
+    await client.together(_one_client(client, node, settings) for node in client.nodes)
+
+
+async def _one_client(client: Client, node: int, settings: Workload) -> None:
+    choices = client.stream(f"client {node}")
+    left = choices.between(*settings.entries) if settings.entries else _USUAL_ENTRIES
+    while left > 0 and not client.time_is_up:
+        left -= 1
+        if not settings.entries and client.more_to_come:
+            left = max(left, 1)
+        try:
+            await client.sleep(choices.seconds(settings.think))
+            await client.call(node, "Acquire")
+            await client.sleep(choices.seconds(settings.hold))
+            await client.call(node, "Release")
+        except NodeDown:
+            if not client.more_to_come:
+                return
+            await client.sleep(_RETRY_S)
+
+
+def _vary(choices: Stream, nodes: Sequence[int], delay_s: float) -> Workload:
+    """From one rush at the lock to long runs, whose clocks pass 9 and 99."""
+    if delay_s >= 1:
+        return Workload.model_construct(entries=(1, 1), hold=(0.0, delay_s))
+    least, most = choices.pick([(0, 1), (1, 1), (0, 3), (1, 3), (2, 4), (0, 6), (3, 10)])
+    think_s = choices.pick([0, 1, 1, 4, 4, 20]) * delay_s
+    hold_s = choices.pick([1, 0.1, 1, 4, 20]) * delay_s
+    return Workload.model_construct(
+        entries=(least, most), think=(0.0, round(think_s, 6)), hold=(0.0, round(hold_s, 6))
+    )
+
+
+def settle_s(scenario: Scenario) -> float:
+    return 5.0
+
+
+MUTEX = Problem(
+    name="mutex",
+    service=mutex_pb2.DESCRIPTOR.services_by_name["Mutex"],
+    reports=(),
+    settings=Workload,
+    workload=_workload,
+    vary=_vary,
+    handout=Path(__file__).with_suffix(".md"),
+    waits_in=frozenset({"Acquire"}),
+    outcomes={"Acquire": "holds the lock"},
+)

@@ -1,0 +1,23 @@
+from partita.engine.spec import Algorithm, Model
+from partita.problems import files
+from partita.problems.mutex import checks
+from partita.problems.mutex.problem import MUTEX, settle_s
+from partita.v1.mutex import ricart_agrawala_pb2
+
+ALGORITHM = Algorithm(
+    name="ricart-agrawala",
+    title="Ricart–Agrawala mutual exclusion",
+    problem=MUTEX,
+    service=ricart_agrawala_pb2.DESCRIPTOR.services_by_name["RicartAgrawala"],
+    model=Model(),
+    cost="2(N−1) per entry",
+    properties=(
+        checks.MUTUAL_EXCLUSION,
+        checks.LIVENESS,
+        checks.timestamp_order(ricart_agrawala_pb2.Request),
+        checks.cost_per_entry("2(N−1)", lambda n: 2 * (n - 1)),
+    ),
+    settle_s=settle_s,
+    reference=files.reference(__file__),
+    handout=files.handout(__file__),
+)

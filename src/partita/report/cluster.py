@@ -1,0 +1,97 @@
+"""What `status` and `load` print."""
+
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from partita.engine.history import History
+from partita.engine.judge import blamed
+from partita.engine.spec import Algorithm
+from partita.model.trace import Abort, Failure, Invoke, Return
+from partita.model.units import name_nodes, plural
+from partita.model.verdict import Violation
+from partita.report.text import body, message_text, printable
+from partita.search.standing import Standing
+
+_STYLES = {"running": "green", "paused": "yellow", "starting": "yellow", "crashed": "red"}
+
+
+def status_data(standing: Standing) -> dict[str, Any]:
+    status, machines, contract = (
+        standing.status,
+        standing.session.machines,
+        standing.algorithm.contract,
+    )
+    return {
+        "algorithm": standing.algorithm.name,
+        "backend": machines.backend,
+        "uptime": round(status.time_s, 3),
+        "messages": status.messages,
+        "prometheus": machines.prometheus,
+        "faults": [str(fault) for fault in status.faults],
+        "nodes": [
+            {
+                "id": node.id,
+                "state": node.state,
+                "reports": {report.type: body(contract, report) for report in node.reports},
+                "error": node.failure and blamed(0, node.failure).message,
+                "grpc": node.grpc if node.state in ("running", "paused") else None,
+                "metrics": f"http://{node.metrics}/metrics" if node.state == "running" else None,
+            }
+            for node in status.nodes
+        ],
+    }
+
+
+def status_text(data: dict[str, Any]) -> Iterator[RenderableType]:
+    messages = plural(data["messages"], "message")
+    yield f"{data['algorithm']} on {data['backend']}, up for {data['uptime']:.0f}s, {messages}"
+    table = Table("node", "state", "reports", box=None, pad_edge=False)
+    for node in data["nodes"]:
+        reports = " ".join(message_text(*report) for report in node["reports"].items())
+        table.add_row(str(node["id"]), Text(node["state"], _STYLES[node["state"]]), reports or "-")
+    yield table
+    yield from (Text(f"✗ {printable(n['error'])}", "red") for n in data["nodes"] if n["error"])
+    if data["faults"]:
+        yield Text(f"Faults: {'; '.join(data['faults'])}", "yellow")
+    if data["prometheus"]:
+        yield f"Prometheus: {data['prometheus']}"
+
+
+def load_data(algorithm: Algorithm, history: History) -> dict[str, Any]:
+    invoked = {invoke.call: invoke.time for _, invoke in history.all(Invoke)}
+    waits: dict[str, list[float]] = {}
+    for _, event in history.all(Return):
+        if event.call in invoked:
+            waits.setdefault(event.rpc, []).append(event.time - invoked[event.call])
+    violations = [
+        *(blamed(*pair) for pair in history.all(Failure)[:1]),
+        *algorithm.violations(history),
+    ]
+    if stuck := sorted({invoke.node for _, invoke in history.open_calls}):
+        message = f"calls are still open at {name_nodes(stuck)}; `partita status` shows any fault"
+        violations.append(Violation("liveness", message))
+    return {
+        "operations": len(history.all(Return)),
+        "refused": len(history.all(Abort)),
+        "messages": len(history.peer_sends),
+        "calls": {
+            rpc: {"count": len(times), "median": median(times), "longest": max(times)}
+            for rpc, times in waits.items()
+        },
+        "violations": [{"property": v.property, "message": v.message} for v in violations],
+    }
+
+
+def load_text(data: dict[str, Any]) -> Iterator[RenderableType]:
+    refused = f", {data['refused']:,} met a crashed node" if data["refused"] else ""
+    yield f"{plural(data['operations'], 'call')} returned{refused}; {plural(data['messages'], 'message')}"
+    for rpc, calls in data["calls"].items():
+        times = f"median {calls['median'] * 1e3:.1f}ms, longest {calls['longest'] * 1e3:.1f}ms"
+        yield f"  {rpc}: {calls['count']:,}, {times}"
+    for violation in data["violations"]:
+        yield Text(printable(f"✗ {violation['property']}: {violation['message']}"), "red")

@@ -1,0 +1,207 @@
+"""A run drawn in the terminal: a lane for each node, and time going down."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rich.table import Table
+from rich.text import Text
+
+from partita.engine.spec import Algorithm
+from partita.model.trace import (
+    Abort,
+    Deliver,
+    Drop,
+    Event,
+    Failure,
+    Inject,
+    Invoke,
+    Lift,
+    Log,
+    Report,
+    Return,
+    Send,
+    Waiting,
+)
+from partita.model.units import name_nodes, plural
+from partita.report.text import body, message_text, printable, shorten
+
+_MAX_ROWS = 45
+_LEAST_LANE_WIDTH = 18
+
+
+@dataclass
+class _Cell:
+    text: str
+    style: str = ""
+    marked: bool = False
+    receivers: list[int] = field(default_factory=list)
+
+    def render(self) -> Text:
+        to = " ──▶ " + ",".join(map(str, self.receivers)) if self.receivers else ""
+        if self.marked:
+            return Text(f"{self.text}{to}  ✗", "bold red")
+        return Text(self.text + to, self.style)
+
+
+@dataclass
+class _Row:
+    time: float
+    cells: dict[int, _Cell] = field(default_factory=dict)
+    note: str = ""
+    """Said across all lanes."""
+    sent: set[int] = field(default_factory=set)
+
+
+class _Rows:
+    """Packs events into rows without changing their order, and folds those that only repeat."""
+
+    def __init__(self, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
+        self._sends: dict[int, Send] = {}
+        self._repeats: Counter[tuple[int, int, str, bool]] = Counter()
+        self._folded: Counter[str] = Counter()
+        self.rows: list[_Row] = []
+
+    def add(self, event: Event, *, marked: bool) -> None:
+        if isinstance(event, Send):
+            self._sends[event.message] = event
+        if isinstance(event, Send | Deliver | Drop):
+            if (send := self._sends.get(event.message)) and not self._folds(event, send, marked):
+                self._add_message(event, send, marked)
+        elif isinstance(event, Lift):
+            self._note(event.time, f"{event.fault.kind} ends")
+        elif isinstance(event, Inject):
+            self._repeats.clear()
+            if event.fault.node is None:
+                self._note(event.time, str(event.fault))
+            else:
+                cell = _Cell(event.fault.kind.upper(), "bold yellow", marked)
+                self._place(event.time, event.fault.node, cell, alone=True)
+        elif cell := self._cell(event):
+            cell.marked = marked
+            if not isinstance(event, Log):
+                self._repeats.clear()
+            self._place(event.time, event.node, cell)  # type: ignore[union-attr]
+
+    def close(self) -> None:
+        if self._folded:
+            counts = ", ".join(f"{count:,} more {name}" for name, count in self._folded.items())
+            self.rows.append(_Row(self.rows[-1].time, note=f"… {counts}"))
+            self._folded.clear()
+
+    def _cell(self, event: Event) -> _Cell | None:
+        fields = body(self._algorithm.contract, event)
+        match event:
+            case Invoke():
+                return _Cell(message_text(event.rpc, fields), "cyan")
+            case Return() if event.rpc in self._algorithm.problem.outcomes:
+                return _Cell(self._algorithm.problem.outcomes[event.rpc], "bold")
+            case Return() if fields:
+                return _Cell(message_text(f"{event.rpc} returns ", fields), "bold")
+            case Report():
+                return _Cell(f"reports {message_text(event.type, fields)}", "bold")
+            case Abort():
+                return _Cell("call fails", "yellow")
+            case Log():
+                return _Cell(f"“{shorten(printable(event.text), 100)}”", "green")
+            case Waiting():
+                return _Cell(f"still waits at {printable(event.where)}", "red")
+            case Failure():
+                return _Cell(event.blame.kind, "red")
+        return None
+
+    def _folds(self, event: Send | Deliver | Drop, send: Send, marked: bool) -> bool:
+        key = send.node, send.to, f"{send.type}{send.data!r:.200}", event is send
+        self._repeats[key] += 1
+        if marked or self._repeats[key] == 1:
+            return False
+        if event is send:
+            self._folded[printable(send.type)] += 1
+        return True
+
+    def _add_message(self, event: Send | Deliver | Drop, send: Send, marked: bool) -> None:
+        text = message_text(send.type, body(self._algorithm.contract, send))
+        if isinstance(event, Deliver):
+            cell = _Cell(f"{send.node} ──▶ {text}", "", marked)
+            self._place(event.time, event.node, cell, after=send.message)
+        elif isinstance(event, Drop):
+            cell = _Cell(f"{send.node} ──✕ {text} ({event.reason})", "yellow", marked)
+            self._place(event.time, event.node, cell, after=send.message)
+        else:
+            last = self.rows[-1].cells.get(send.node) if self.rows and not self._folded else None
+            if last and last.receivers and last.text == text:
+                last.receivers.append(send.to)
+                last.marked |= marked
+            else:
+                self._place(event.time, send.node, _Cell(text, "", marked, [send.to]))
+            self.rows[-1].sent.add(send.message)
+
+    def _place(
+        self, time: float, node: int, cell: _Cell, after: int | None = None, *, alone: bool = False
+    ) -> None:
+        self.close()
+        row = self.rows[-1] if self.rows and not alone else None
+        if not row or row.note or row.time != time or node in row.cells or after in row.sent:
+            self.rows.append(row := _Row(time))
+        row.cells[node] = cell
+
+    def _note(self, time: float, text: str) -> None:
+        self.close()
+        self.rows.append(_Row(time, note=text))
+
+
+def draw(
+    algorithm: Algorithm,
+    nodes: Sequence[int],
+    events: Sequence[Event],
+    marks: Sequence[int],
+    width: int,
+    *,
+    to_the_end: bool,
+) -> list[Table | Text]:
+    """The rows that lead up to the last of `marks`, or `to_the_end` of the run."""
+    shown = events if to_the_end or not marks else events[: max(marks) + 1]
+    rows, marked = _Rows(algorithm), set(marks)
+    for position, event in enumerate(shown):
+        rows.add(event, marked=position in marked)
+    rows.close()
+
+    culprits = [node for row in rows.rows for node, cell in row.cells.items() if cell.marked]
+    room = max(2, (width - 12) // (_LEAST_LANE_WIDTH + 2))
+    lanes = sorted(list(dict.fromkeys([*culprits, *sorted(nodes)]))[:room])
+    kept = [row for row in rows.rows if row.note or row.cells.keys() & set(lanes)]
+    if not kept:
+        return []
+
+    table = Table(box=None, padding=(0, 1), pad_edge=False, header_style="bold underline")
+    table.add_column("time", style="dim", justify="right", no_wrap=True)
+    for node in lanes:
+        table.add_column(f"node {node}", overflow="fold")
+    last_time = None
+    for row in _within_limit(kept):
+        cells = [row.cells[n].render() if n in row.cells else Text() for n in lanes]
+        if row.note:
+            cells[0] = Text(row.note, "dim" if row.note.startswith("…") else "bold yellow")
+        table.add_row("" if row.time == last_time else f"{row.time:.3f}s", *cells)
+        last_time = row.time
+    hidden = sorted(set(nodes).difference(lanes))
+    return [table, Text(f"(no room for {name_nodes(hidden)})", "dim")] if hidden else [table]
+
+
+def _within_limit(rows: list[_Row]) -> list[_Row]:
+    """Keep the marked rows, then those just before one, then the last."""
+    if len(rows) <= _MAX_ROWS:
+        return rows
+    distance, next_mark = {}, len(rows) - 1
+    for index in reversed(range(len(rows))):
+        if any(cell.marked for cell in rows[index].cells.values()):
+            next_mark = index
+        distance[index] = next_mark - index
+    kept, previous = [], -1
+    for index in sorted(sorted(distance, key=distance.__getitem__)[:_MAX_ROWS]):
+        if skipped := index - previous - 1:
+            kept.append(_Row(rows[previous + 1].time, note=f"… {plural(skipped, 'row')} left out"))
+        kept.append(rows[index])
+        previous = index
+    return kept

@@ -1,0 +1,108 @@
+"""How a run's result reads in the terminal and in JSON."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from partita.engine.history import History
+from partita.engine.spec import Algorithm
+from partita.model.trace import End, Inject
+from partita.model.units import plural
+from partita.model.verdict import Judgement, Violation
+from partita.report import diagram
+from partita.report.text import printable
+from partita.search.trial import Outcome
+
+_MAX_FAULTS_SHOWN = 20
+
+
+def indented(*parts: RenderableType) -> Iterator[RenderableType]:
+    for part in parts:
+        yield Padding(Text(part) if isinstance(part, str) else part, (0, 0, 0, 2), expand=False)
+
+
+def headline(judgement: Judgement, passed: str) -> Iterator[Text]:
+    if judgement.verdict == "pass":
+        yield Text.assemble(("✓ pass", "bold green"), f": {passed}")
+    elif judgement.verdict == "inconclusive":
+        yield Text.assemble(("? inconclusive", "bold yellow"), f": {printable(judgement.reason)}")
+    for violation in judgement.violations:
+        yield Text.assemble(
+            (f"✗ {violation.property}", "bold red"), ": ", printable(violation.message)
+        )
+
+
+def source_lines(violation: Violation) -> Iterator[Text]:
+    for frame, repeats in groupby(violation.frames):
+        function = f" in {frame.function}" if frame.function else ""
+        again = f" ({count} times)" if (count := len(list(repeats))) > 1 else ""
+        yield Text(printable(f"  {frame}{function}{again}"), "dim")
+        if frame.text:
+            yield Text(printable(f"      {frame.text}"))
+
+
+def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[RenderableType]:
+    """The lines and the events behind the first violation."""
+    for violation in outcome.judgement.violations[:1]:
+        if violation.frames:
+            yield ""
+            yield from source_lines(violation)
+        at_end = any(p.at_end for p in algorithm.properties if p.name == violation.property)
+        nodes = outcome.trial.scenario.nodes
+        if violation.property != "load-error" and (
+            parts := diagram.draw(
+                algorithm, nodes, outcome.events, violation.events, width, to_the_end=at_end
+            )
+        ):
+            yield ""
+            yield from indented(*parts)
+
+
+def size(outcome: Outcome) -> str:
+    nodes = plural(len(outcome.trial.scenario.nodes), "node")
+    return f"{nodes}, {plural(outcome.judgement.messages, 'message')}"
+
+
+def faults(outcome: Outcome) -> list[dict[str, Any]]:
+    """Each fault that took effect, and how many messages and nodes it met."""
+    history = History(outcome.trial.scenario, outcome.events)
+    touched = history.end.touched if history.end else ()
+    return [
+        {"time": event.time, "fault": str(event.fault), "touched": count}
+        for (_, event), count in zip(history.all(Inject), touched, strict=False)
+    ]
+
+
+def fault_lines(outcome: Outcome) -> Iterator[str]:
+    fired = faults(outcome)
+    for each in fired[:_MAX_FAULTS_SHOWN]:
+        network = each["fault"].split()[0] not in ("crash", "restart", "pause", "resume", "heal")
+        met = f" (met {plural(each['touched'], 'message')})" if network else ""
+        yield f"{each['time']:8.3f}s  {each['fault']}{met}"
+    if len(fired) > _MAX_FAULTS_SHOWN:
+        yield f"and {len(fired) - _MAX_FAULTS_SHOWN:,} more faults"
+    if isinstance(end := outcome.events[-1], End):
+        yield from (f"    never  {why}" for why in end.unfired[:_MAX_FAULTS_SHOWN])
+
+
+def verdict_data(judgement: Judgement) -> dict[str, Any]:
+    return {
+        "verdict": judgement.verdict,
+        "violations": [
+            {
+                "property": violation.property,
+                "message": violation.message,
+                "events": list(violation.events),
+                "lines": [str(frame) for frame in violation.frames],
+            }
+            for violation in judgement.violations
+        ],
+        "reason": judgement.reason or None,
+        "runs": 1,
+        "messages": judgement.messages,
+        "operations": judgement.operations,
+    }

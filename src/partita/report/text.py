@@ -1,0 +1,40 @@
+"""Events and messages in words."""
+
+import json
+from typing import Any
+
+from partita.engine.history import parse
+from partita.model.trace import Event, Invoke, Report, Return, Send
+from partita.node.contract import Contract, to_data
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 9}
+
+
+def printable(text: str) -> str:
+    """A node's text must not be able to steer the terminal or start a line of its own."""
+    return text.translate(_CONTROLS).encode(errors="replace").decode()
+
+
+def body(contract: Contract, event: Event) -> dict[str, Any] | None:
+    """The fields of the message that an event carries, if it carries one."""
+    kind = None
+    if isinstance(event, Send):
+        kind = contract.peer_messages.get(event.type)
+    elif isinstance(event, Report):
+        kind = contract.reports.get(event.type)
+    elif isinstance(event, Invoke | Return):
+        if rpc := contract.client_rpcs.get(event.rpc):
+            kind = rpc.request if isinstance(event, Invoke) else rpc.response
+    else:
+        return None
+    return to_data(parse(kind, event.data)) if kind else None
+
+
+def message_text(name: str, fields: dict[str, Any] | None, width: int = 80) -> str:
+    """`Request{timestamp: 1}`, or just `Reply`."""
+    inside = ", ".join(f"{key}: {json.dumps(value)}" for key, value in (fields or {}).items())
+    return printable(f"{name}{{{shorten(inside, width)}}}" if inside else name)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"

@@ -1,0 +1,39 @@
+"""A trace on disk: one JSON value a line, after a header that holds the format's version."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from partita.engine.spec import Algorithm
+from partita.model.codec import decode_event, encode_event
+from partita.model.errors import InputError
+from partita.model.scenario import Scenario
+from partita.model.trace import Event
+from partita.report.text import body
+
+FORMAT = 1
+
+
+def write_trace(
+    path: Path, algorithm: Algorithm, scenario: Scenario, events: Iterable[Event]
+) -> None:
+    """`data` is each message's own bytes. `body` repeats them for people, and is not read back."""
+    header = {"format": FORMAT, "algorithm": algorithm.name, "nodes": scenario.nodes}
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(json.dumps(header) + "\n")
+        for event in events:
+            line = encode_event(event)
+            if fields := body(algorithm.contract, event):
+                line["body"] = fields
+            file.write(json.dumps(line) + "\n")
+
+
+def read_trace(path: Path) -> list[Event]:
+    with path.open(encoding="utf-8-sig") as file:
+        require_format(path, json.loads(file.readline()), FORMAT)
+        return [decode_event(json.loads(line)) for line in file if line.strip()]
+
+
+def require_format(path: Path, data: dict[str, object], newest: int) -> None:
+    if data["format"] not in range(1, newest + 1):
+        raise InputError(f"{path} has format {data['format']}: upgrade Partita to open it.")

@@ -1,0 +1,1 @@
+"""Carrying runs out: one experiment, or a hunt for the run that fails."""

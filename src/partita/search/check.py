@@ -1,0 +1,227 @@
+"""Looks for a failing run, stage by stage.
+
+The budget is in runs and steps, and results are taken in order, so the verdict is the same on any
+machine and with any number of jobs.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from queue import SimpleQueue
+
+from partita.engine.spec import Algorithm
+from partita.model.choices import Stream
+from partita.model.setup import Solution
+from partita.model.verdict import Verdict
+from partita.problems import find
+from partita.search.pool import Worker, WorkerDied
+from partita.search.trial import Outcome, Trial
+from partita.search.worker import Bench
+from partita.search.worlds import STAGES, Stage, Worlds, stages_of
+
+_BATCH_RUNS = 40
+_STEPS_PER_RUN = 4_000
+"""A solution that polls takes far more, and gets fewer runs instead of an hour's wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Some runs of one stage. They depend on nothing but these fields and the solution."""
+
+    algorithm: str
+    stage: str
+    key: str
+    runs: int
+    real: bool = False
+
+
+@dataclass(slots=True)
+class Tally:
+    runs: int = 0
+    messages: int = 0
+    operations: int = 0
+    steps: int = 0
+    stopped_at: Outcome | None = None
+    """The first run that did not pass."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.stopped_at.judgement.verdict if self.stopped_at else "pass"
+
+    def add(self, other: "Tally") -> None:
+        self.runs += other.runs
+        self.messages += other.messages
+        self.operations += other.operations
+        self.steps += other.steps
+        self.stopped_at = self.stopped_at or other.stopped_at
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Tally":
+        judgement = outcome.judgement
+        stopped_at = None if judgement.verdict == "pass" else outcome
+        return cls(1, judgement.messages, judgement.operations, outcome.steps, stopped_at)
+
+
+@dataclass(slots=True)
+class Search:
+    stages: dict[str, Tally | None] = field(default_factory=dict)
+    """None for a stage that was not reached."""
+    total: Tally = field(default_factory=Tally)
+
+
+Progress = Callable[[str, int, int], None]
+"""Hears a stage's name, its runs so far and its runs in all."""
+Hunt = Callable[[list[Batch]], Iterator[Tally]]
+
+
+def check(
+    algorithm: Algorithm,
+    solution: Solution,
+    *,
+    backend: str = "sim",
+    seed: int = 0,
+    runs: int | None = None,
+    jobs: int = 1,
+    only_stage: str | None = None,
+    progress: Progress = lambda stage, done, total: None,
+    say: Callable[[str], None] = lambda text: None,
+) -> Search:
+    real = backend != "sim"
+    shares = _shares(algorithm, runs, only_stage, real=real)
+    search = Search(dict.fromkeys(stage.name for stage in shares))
+    with (
+        _on_cluster(algorithm, solution, backend, say)
+        if real
+        else _in_workers(algorithm, solution, jobs)
+    ) as hunt:
+        for stage, share in shares.items():
+            search.stages[stage.name] = tally = Tally()
+            batches = [
+                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, real)
+                for first in range(0, share, _BATCH_RUNS)
+                if (size := min(_BATCH_RUNS, share - first))
+            ]
+            progress(stage.name, 0, share)
+            for part in hunt(batches):
+                tally.add(part)
+                progress(stage.name, tally.runs, share)
+                if tally.stopped_at or (runs is None and tally.steps > share * _STEPS_PER_RUN):
+                    break
+            search.total.add(tally)
+            if tally.stopped_at:
+                break
+    return search
+
+
+def _shares(
+    algorithm: Algorithm, runs: int | None, only_stage: str | None, *, real: bool
+) -> dict[Stage, int]:
+    stages = stages_of(algorithm)
+    chosen = [stage for stage in stages if only_stage in (None, stage.name)]
+    if runs is None:
+        weights = sum(stage.weight for stage in stages)
+        default = algorithm.real_runs if real else algorithm.search_runs
+        return {stage: max(1, default * stage.weight // weights) for stage in chosen}
+    # Every stage gets a run if there are enough; the harshest get theirs first.
+    chosen = chosen[-runs:]
+    weights, spare = sum(stage.weight for stage in chosen), runs - len(chosen)
+    shares = {stage: 1 + spare * stage.weight // weights for stage in chosen}
+    shares[chosen[-1]] += runs - sum(shares.values())
+    return shares
+
+
+def _play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
+    worlds = Worlds(find(batch.algorithm), Stream(f"{batch.stage}/{batch.key}"), real=batch.real)
+    campaign = next(stage for stage in STAGES if stage.name == batch.stage).campaign(worlds)
+    trial = next(campaign)
+    for _ in range(batch.runs):
+        outcome = run(trial)
+        yield Tally.of(outcome)
+        if outcome.judgement.verdict != "pass":
+            return
+        trial = campaign.send(outcome)
+
+
+@contextmanager
+def _on_cluster(
+    algorithm: Algorithm, solution: Solution, backend: str, say: Callable[[str], None]
+) -> Iterator[Hunt]:
+    from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+    with RealBench(backend, solution, range(1, algorithm.search_nodes[1] + 1), say) as bench:
+        yield lambda batches: (tally for batch in batches for tally in _play(batch, bench.run))
+
+
+@contextmanager
+def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator[Hunt]:
+    free: SimpleQueue[Worker] = SimpleQueue()
+
+    def run_batch(batch: Batch) -> Tally:
+        worker = free.get()
+        try:
+            return _run_batch(worker, batch)
+        finally:
+            free.put(worker)
+
+    def hunt(batches: list[Batch]) -> Iterator[Tally]:
+        waiting = iter(batches)
+        ahead: deque[Future[Tally]] = deque()
+        try:
+            while True:
+                more = islice(waiting, 2 * jobs - len(ahead))
+                ahead.extend(threads.submit(run_batch, batch) for batch in more)
+                if not ahead:
+                    return
+                yield ahead.popleft().result()
+        finally:
+            for future in ahead:
+                future.cancel()
+
+    with ThreadPoolExecutor(jobs) as threads, ExitStack() as workers:
+        for _ in range(jobs):
+            free.put(workers.enter_context(Worker(algorithm.name, solution)))
+        yield hunt
+
+
+def _run_batch(worker: Worker, batch: Batch) -> Tally:
+    tally = Tally()
+    try:
+        for part in worker.stream(_hunt, batch):
+            tally.add(part)
+    except WorkerDied as death:
+        fatal = death.outcome or death.during(next(worker.stream(_trial_at, batch, tally.runs)))
+        tally.add(Tally.of(fatal))
+    return tally
+
+
+def _hunt(bench: Bench, batch: Batch) -> Iterator[Tally]:
+    def run(trial: Trial) -> Outcome:
+        outcome = bench.simulate(trial)
+        if outcome.judgement.verdict != "fail":
+            return outcome
+        detailed = bench.simulate(trial, detailed=True)
+        return detailed if detailed.judgement.verdict == "fail" else outcome
+
+    steps = 0
+    for tally in _play(batch, run):
+        yield tally
+        if (steps := steps + tally.steps) > 25 * batch.runs * _STEPS_PER_RUN:
+            return
+
+
+def _trial_at(bench: Bench, batch: Batch, index: int) -> Iterator[Trial]:
+    """The batch's trial number `index`, found by making the runs before it again."""
+    trials: list[Trial] = []
+
+    def run(trial: Trial) -> Outcome:
+        trials.append(trial)
+        if len(trials) > index:
+            raise LookupError
+        return bench.simulate(trial)
+
+    with suppress(LookupError):
+        deque(_play(batch, run), maxlen=0)
+    yield trials[-1]

@@ -1,0 +1,108 @@
+"""The harness's side of a simulator worker."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import Any, Self
+
+from partita.engine.judge import judge
+from partita.model.setup import Solution
+from partita.model.trace import Event, Failure, Trouble
+from partita.node.blame import from_last_words
+from partita.node.program import Program
+from partita.problems import find
+from partita.search.trial import Outcome, Trial
+from partita.search.worker import Bench, Finished, Job, Stuck
+
+
+class WorkerDied(Exception):
+    def __init__(self, event: Event, outcome: Outcome | None = None) -> None:
+        self._event, self.outcome = event, outcome
+
+    def during(self, trial: Trial) -> Outcome:
+        events = [self._event]
+        judgement = judge(find(trial.scenario.algorithm), trial.scenario, events)
+        return self.outcome or Outcome(trial, events, None, judgement)
+
+
+class Worker:
+    """Starts its process at once, and again after a death."""
+
+    def __init__(self, algorithm: str, solution: Solution) -> None:
+        self._algorithm, self._solution = algorithm, solution
+        self._closed = False
+        self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> None:
+        self._errors = TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from partita.search.worker import main; main()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={**os.environ, "PYTHONHASHSEED": "0"},
+        )
+        self._greeted = False
+
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for file in (self._process.stdin, self._process.stdout, self._errors):
+            with suppress(OSError):
+                assert file
+                file.close()
+
+    def stream(self, job: Job, *arguments: Any) -> Iterator[Any]:
+        """What the job yields. Raises WorkerDied if the process does not last."""
+        if self._process.poll() is not None and not self._closed:
+            self._stop()
+            self._start()
+        process = self._process
+        assert process.stdin
+        assert process.stdout
+        try:
+            if not self._greeted:
+                pickle.dump((self._algorithm, self._solution), process.stdin)
+                self._greeted = True
+            pickle.dump((job, arguments), process.stdin)
+            process.stdin.flush()
+            while not isinstance(item := pickle.load(process.stdout), Finished):
+                if isinstance(item, Stuck):
+                    process.wait()
+                    raise WorkerDied(item.outcome.events[-1], item.outcome)
+                yield item
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise WorkerDied(self._cause_of_death()) from None
+
+    def simulate(self, trial: Trial) -> Outcome:
+        """One run, with every detail recorded."""
+        try:
+            (outcome,) = self.stream(_simulate, trial)
+        except WorkerDied as death:
+            return death.during(trial)
+        assert isinstance(outcome, Outcome)
+        return outcome
+
+    def _cause_of_death(self) -> Event:
+        status = self._process.wait()
+        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
+        words = self._errors.read().decode(errors="replace")
+        if blame := from_last_words(Program(self._solution), words):
+            return Failure(0, 0, blame)
+        last = (words.strip().splitlines() or ["no message"])[-1][:300]
+        return Trouble(0, f"the simulator's process ended with status {status} ({last})")
+
+
+def _simulate(bench: Bench, trial: Trial) -> Iterator[Outcome]:
+    yield bench.simulate(trial, detailed=True)

@@ -1,0 +1,111 @@
+"""A cluster that stays up, for people to use by hand."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from partita.cluster import lifecycle
+from partita.cluster.backend import RealCluster
+from partita.cluster.machines import Machines
+from partita.cluster.session import Session
+from partita.cluster.wire import Status
+from partita.engine.backend import Listener
+from partita.engine.conductor import Conductor
+from partita.engine.history import History
+from partita.engine.judge import blamed
+from partita.engine.scenario_file import check_fault, parse_scenario, scenario_data
+from partita.engine.spec import Algorithm
+from partita.model.choices import Choices, Dice
+from partita.model.codec import decode_event
+from partita.model.errors import InputError, MachineError
+from partita.model.faults import Fault
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
+from partita.model.trace import Event, Failure, Trouble
+from partita.model.verdict import Violation
+from partita.problems import find
+
+
+class FailedToStart(Exception):
+    def __init__(self, violation: Violation) -> None:
+        self.violation = violation
+
+
+async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> None:
+    """Start the solution on a new cluster. Raises FailedToStart if it does not get going."""
+    setup = find(scenario.algorithm).setup(scenario, solution, Dice(scenario.seed), standing=True)
+    async with Session(machines) as session:
+        cluster = RealCluster(session, scenario.nodes)
+        cluster.note = json.dumps(scenario_data(scenario))
+        await cluster.start(setup, lambda event: None)
+        await cluster.pulse()
+    for position, event in enumerate(cluster.events):
+        if isinstance(event, Failure):
+            raise FailedToStart(blamed(position, event))
+        if isinstance(event, Trouble):
+            raise MachineError(f"the cluster did not start: {event.message}.")
+
+
+@dataclass(frozen=True)
+class Standing:
+    session: Session
+    status: Status
+    scenario: Scenario
+    algorithm: Algorithm
+    cluster: RealCluster
+
+    def require_node(self, node: int) -> None:
+        check_fault(Fault("crash", node), self.algorithm, self.scenario.nodes)
+
+    async def inject(self, fault: Fault) -> None:
+        check_fault(fault, self.algorithm, self.scenario.nodes)
+        troubles: list[Trouble] = []
+        await self.cluster.follow(lambda e: troubles.append(e) if isinstance(e, Trouble) else None)
+        await self.cluster.inject(fault)
+        await self.session.obey()
+        if troubles:
+            raise MachineError(f"{troubles[0].message}.")
+
+    async def first_failure(self, node: int) -> asyncio.Future[Failure]:
+        """Completes when that node next fails."""
+        failure: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
+
+        def hear(event: Event) -> None:
+            if isinstance(event, Failure) and event.node == node and not failure.done():
+                failure.set_result(event)
+
+        await self.cluster.follow(hear)
+        return failure
+
+    async def read_lines(self, listener: Listener, *, follow: bool) -> None:
+        """Hands over the lines that the hub has kept, then each new event if `follow` is set."""
+        for data in await self.session.ask("lines"):
+            listener(decode_event(data))
+        if follow:
+            self.session.on_event = listener
+            while True:  # It ends with the hub, or with Ctrl-C.
+                await self.session.ask("follow")
+                await asyncio.sleep(1)
+
+    async def load(self, scenario: Scenario) -> History:
+        """Play the scenario's workload, and return what happened meanwhile."""
+        conductor = Conductor(self.cluster, self.algorithm, scenario, Choices(Dice(scenario.seed)))
+        await self.cluster.follow(conductor.hear)
+        await conductor.load()
+        return History(scenario, list(self.cluster.events))
+
+
+@asynccontextmanager
+async def connect(name: str) -> AsyncIterator[Standing]:
+    machines = lifecycle.find(name)
+    if machines is None:
+        raise InputError(
+            f"no cluster is up: start one with `{lifecycle.command('up ALGORITHM', name)}`."
+        )
+    async with Session(machines) as session:
+        status: Status = await session.ask("status", None, Status)
+        scenario = parse_scenario(json.loads(status.note), find)
+        cluster = RealCluster(session, scenario.nodes)
+        yield Standing(session, status, scenario, find(scenario.algorithm), cluster)
