@@ -153,7 +153,8 @@ def call(
         calling = asyncio.ensure_future(
             standing.cluster.call(node, chosen.name, message.SerializeToString())
         )
-        await asyncio.wait([calling, failure], timeout=timeout_s, return_when="FIRST_COMPLETED")
+        endings: list[asyncio.Future[Any]] = [calling, failure]
+        await asyncio.wait(endings, timeout=timeout_s, return_when="FIRST_COMPLETED")
         if failure.done() and (line := log_line(failure.result())):
             return f"node {node} failed: {line[1]}"
         if calling.cancel():
@@ -184,7 +185,8 @@ def load(
     from partita.report import cluster
 
     async def play(standing: "Standing") -> dict[str, Any]:
-        data = scenario_data(standing.scenario) | {"duration": duration, "seed": seed}
+        data = scenario_data(standing.scenario)
+        data.update(duration=duration, seed=seed)
         data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())
         return cluster.load_data(
             standing.algorithm, await standing.load(parse_scenario(data, find))

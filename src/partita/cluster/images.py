@@ -44,7 +44,7 @@ def node_image(say: Say) -> str:
     libraries = _tag("libraries", [_PYTHON, *pins])
 
     def build_libraries(context: Path) -> str:
-        base = _base(_PYTHON, "python3", say)
+        base = _base(_PYTHON, ["python3", "libstdc++6"], say)
         say("Fetching gRPC for the node image (once)")
         _install(pins, base, context / "lib")
         return base
@@ -63,7 +63,7 @@ def node_image(say: Say) -> str:
 
 
 def prometheus_image(say: Say) -> str:
-    return _base(_PROMETHEUS, "prometheus", say)
+    return _base(_PROMETHEUS, ["prometheus"], say)
 
 
 def _tag(name: str, content: Iterable[str | bytes]) -> str:
@@ -75,7 +75,7 @@ def _tag(name: str, content: Iterable[str | bytes]) -> str:
 
 def _exists(tag: str) -> bool:
     try:
-        client().api.inspect_image(tag)
+        client().images.get(tag)
     except ImageNotFound:
         return False
     return True
@@ -98,9 +98,9 @@ def _ensure(tag: str, fill: Callable[[Path], str]) -> str:
     return tag
 
 
-def _base(official: str, package: str, say: Say) -> str:
+def _base(official: str, packages: Sequence[str], say: Say) -> str:
     """The official image if it is here or can be pulled, or else one made from Debian's package."""
-    made = f"partita-base-{package}:debian"
+    made = _tag(f"debian-{packages[0]}", packages)
     with trying_to(f"get {official}"), _lock(made):
         if found := next(filter(_exists, (official, made)), None):
             return found
@@ -114,11 +114,12 @@ def _base(official: str, package: str, say: Say) -> str:
                 ) from None
         else:
             return official
-        say(f"It cannot be pulled; making an image from the {package} package instead (once)")
+        say(f"It cannot be pulled; making an image from the {packages[0]} package instead (once)")
         with TemporaryDirectory(prefix="partita-") as scratch:
-            archive = debian.build_rootfs([package], Path(scratch))
+            archive = debian.build_rootfs(packages, Path(scratch))
             changes = [f"LABEL {LABEL}.image=1", "ENV PATH=/usr/bin:/bin", "ENV LANG=C.UTF-8"]
-            client().api.import_image(str(archive), *made.split(":"), changes=changes)
+            repository, _, tag = made.partition(":")
+            client().api.import_image(str(archive), repository, tag, changes=changes)
         return made
 
 

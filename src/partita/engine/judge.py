@@ -30,7 +30,7 @@ def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> 
         return verdict("fail", violations)
     if not history.settled:
         return verdict("inconclusive", why="the run ended before the cluster had settled")
-    if history.all(Invoke) and not (history.all(Return) or history.all(Report)):
+    if history.all(Invoke) and not history.all(Return) and not history.all(Report):
         return verdict("inconclusive", why="no call finished and nothing was reported")
     return verdict("pass")
 

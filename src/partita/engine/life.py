@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from partita.engine.fabric import Fabric
     from partita.engine.links import Wire
 
-Answer = Callable[[bytes | None], object]
+Answer = Callable[[bytes | None], None]
 """Gets a client call's response, or None if the node was down."""
 
 

@@ -165,7 +165,7 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
 def _fault_data(planned: Planned) -> dict[str, Any]:
     fault, after = planned.fault, planned.after
     link = list(fault.link) if fault.link else None
-    values = {
+    values: dict[str, Any] = {
         "partition": [list(group) for group in fault.groups],
         "cut": link,
         "heal": "all",

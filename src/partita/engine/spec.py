@@ -44,7 +44,7 @@ class Property:
         if self.at_end and not history.settled:
             return None
         finding = self.check(history)
-        return finding and Violation(self.name, finding.message, finding.events)
+        return Violation(self.name, finding.message, finding.events) if finding else None
 
 
 @dataclass(frozen=True, eq=False)

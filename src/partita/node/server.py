@@ -56,7 +56,7 @@ class NodeServer:
             )
         arguments = (self._sender(context), request) if from_peer else (request,)
         response: Future[bytes] = Future()
-        context.add_callback(response.cancel)
+        context.add_callback(response.cancel)  # type: ignore[arg-type]
 
         def done(data: bytes) -> None:
             with suppress(Exception):  # The caller has hung up.

@@ -34,7 +34,7 @@ class Tasks:
         """Unwind what still runs, now, while the node's outlet is shut."""
         for task in list(self._running.values()):
             with suppress(BaseException):
-                task.get_coro().close()  # type: ignore[union-attr]
+                task.get_coro().close()
         self._running.clear()
 
     def _create(self, loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> Any:

@@ -89,7 +89,8 @@ def load_data(algorithm: Algorithm, history: History) -> dict[str, Any]:
 
 def load_text(data: dict[str, Any]) -> Iterator[RenderableType]:
     refused = f", {data['refused']:,} met a crashed node" if data["refused"] else ""
-    yield f"{plural(data['operations'], 'call')} returned{refused}; {plural(data['messages'], 'message')}"
+    returned, messages = plural(data["operations"], "call"), plural(data["messages"], "message")
+    yield f"{returned} returned{refused}; {messages}"
     for rpc, calls in data["calls"].items():
         times = f"median {calls['median'] * 1e3:.1f}ms, longest {calls['longest'] * 1e3:.1f}ms"
         yield f"  {rpc}: {calls['count']:,}, {times}"

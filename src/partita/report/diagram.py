@@ -76,8 +76,8 @@ class _Rows:
             if event.fault.node is None:
                 self._note(event.time, str(event.fault))
             else:
-                cell = _Cell(event.fault.kind.upper(), "bold yellow", marked)
-                self._place(event.time, event.fault.node, cell, alone=True)
+                blow = _Cell(event.fault.kind.upper(), "bold yellow", marked)
+                self._place(event.time, event.fault.node, blow, alone=True)
         elif cell := self._cell(event):
             cell.marked = marked
             if not isinstance(event, Log):

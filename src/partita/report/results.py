@@ -74,7 +74,8 @@ def run_text(
 ) -> Iterator[RenderableType]:
     scenario, judgement = outcome.trial.scenario, outcome.judgement
     calls = plural(judgement.operations, "client call")
-    yield f"{algorithm.name} on {data['backend']}, seed {scenario.seed}: {summary.size(outcome)}, {calls}"
+    where = f"{algorithm.name} on {data['backend']}, seed {scenario.seed}"
+    yield f"{where}: {summary.size(outcome)}, {calls}"
     yield from summary.fault_lines(outcome)
     if data["outside_model"]:
         yield Text(f"Outside the algorithm's model: {', '.join(data['outside_model'])}", "dim")

@@ -108,10 +108,10 @@ class Worlds:
                 if isinstance(event, Inject) and event.fault.kind == "crash":
                     steps.clear()
                 continue
-            counts[event.node, *taken] += 1
-            steps.setdefault(taken, []).append(
-                Trigger(event.node, *taken, counts[event.node, *taken])
-            )
+            step, name = taken
+            counts[event.node, step, name] += 1
+            trigger = Trigger(event.node, step, name, counts[event.node, step, name])
+            steps.setdefault(taken, []).append(trigger)
         return self._choices.pick(self._choices.pick(list(steps.values()))) if steps else None
 
     def _params(self) -> dict[str, object]:

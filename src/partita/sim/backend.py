@@ -38,9 +38,12 @@ class Simulator:
         self.scheduler = Scheduler(Agenda())
         self._program, self._choices, self._detailed = program, choices, detailed
         self._agenda = self.scheduler.agenda
-        self._own_loop = Loop(self.scheduler, self._escape)
+        self._own_loop = self._new_loop()
         self._bodies: dict[Life, tuple[Loop, Runtime]] = {}
         self._halted = False
+
+    def _new_loop(self) -> Loop:
+        return Loop(self.scheduler, self._escape)  # type: ignore[abstract]
 
     def drive(self, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run `main` to its end on the virtual clock."""
@@ -131,7 +134,7 @@ class Simulator:
     # The hosts, for the fabric.
 
     def boot(self, life: Life, boot: Boot) -> None:
-        loop, agenda, epoch_s = Loop(self.scheduler, self._escape), self._agenda, boot.epoch_s
+        loop, agenda, epoch_s = self._new_loop(), self._agenda, boot.epoch_s
         loop.halted = self._halted
         loop.runtime = runtime = Runtime(
             boot,

@@ -40,9 +40,9 @@ def install() -> None:
 
     ambient.replace(threading.Thread, "start", _escape("a thread"))
     ambient.replace(socket.socket, "__init__", _escape("a socket"))
-    for owner, name in ((subprocess.Popen, "__init__"), (os, "system"), (os, "fork")):
-        if hasattr(owner, name):
-            ambient.replace(owner, name, _escape("another process"))
+    ambient.replace(subprocess.Popen, "__init__", _escape("another process"))
+    for name in {"system", "fork"}.intersection(dir(os)):
+        ambient.replace(os, name, _escape("another process"))
 
 
 def _entropy_of(node: Runtime) -> random.Random:

@@ -1,3 +1,5 @@
+# The loop leaves out, or narrows, what a simulation has no use for.
+# mypy: disable-error-code="override, assignment"
 """asyncio on a virtual clock: one loop for each boot of each node, all turned by one scheduler."""
 
 import asyncio

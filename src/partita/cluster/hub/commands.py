@@ -86,12 +86,12 @@ class Commands:
 
     async def call(self, call: Call) -> bytes | None:
         response: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
-        self._current().fabric.invoke(
-            call.node,
-            call.rpc,
-            call.data,
-            lambda data: response.done() or response.set_result(data),
-        )
+
+        def answer(data: bytes | None) -> None:
+            if not response.done():
+                response.set_result(data)
+
+        self._current().fabric.invoke(call.node, call.rpc, call.data, answer)
         return await response
 
     async def inject(self, fault: Fault) -> None:
