@@ -46,7 +46,7 @@ setup(
             "*.j2",
             "Dockerfile",
             "*.md",
-            "handouts/*.md",
+            "handouts/*.md", "templates/*",
         ]
     },
 )
