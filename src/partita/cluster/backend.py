@@ -73,8 +73,8 @@ class RealCluster:
     async def inject(self, fault: Fault) -> None:
         await self._session.ask("inject", fault)
 
-    async def calm(self) -> bool:
-        return bool(await self._session.ask("calm"))
+    async def calm(self) -> None:
+        await self._session.ask("calm")
 
     async def pulse(self) -> Pulse:
         pulse: Pulse = await self._session.ask("pulse", None, Pulse)

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
+from queue import SimpleQueue
 from typing import Any, Self
 
 import grpc
@@ -29,38 +31,29 @@ class Session:
         self.examine: Callable[[int, str], Death] = lambda seat, words: Death(seat, None, "died")
         self._numbers = count(1)
         self._answers: dict[int, asyncio.Future[Any]] = {}
-        self._outbox: asyncio.Queue[Command] = asyncio.Queue()
+        self._outbox: SimpleQueue[Command | None] = SimpleQueue()
+        self._heard = False
         self._obeying = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: BaseException | None = None
 
     async def __aenter__(self) -> Self:
-        self._channel = grpc.aio.insecure_channel(self.machines.address, channel.OPTIONS)
-        try:
-            await self._connect()
-        except BaseException:
-            await self._channel.close()
-            raise
-        self._stream = self._channel.stream_stream(
-            f"/{channel.SERVICE}/Control", Command.SerializeToString, Update.FromString
-        )(metadata=((channel.SECRET_KEY, self.machines.token),))
-        self._spawn(self._read())
-        self._spawn(self._write())
+        self._loop = asyncio.get_running_loop()
+        if not self.machines.address:
+            raise self._hub_is_gone()
+        self._channel = grpc.insecure_channel(self.machines.address, channel.OPTIONS)
+        # On a thread, because grpc.aio cannot serve one event loop after another in a process.
+        threading.Thread(target=self._read, daemon=True).start()
+        self._spawn(self._watch_hub())
+        self._outbox.put(Command(name="greet"))
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._broken = self._broken or MachineError("the connection to the hub is closed.")
         for task in list(self._tasks):
             task.cancel()
-        await self._channel.close()
-
-    async def _connect(self) -> None:
-        for _ in range(_CONNECT_S):
-            with suppress(TimeoutError):
-                if self.machines.address:
-                    return await asyncio.wait_for(self._channel.channel_ready(), 1)
-            if self.machines.last_words(None) is not None:
-                break
-        raise self._hub_is_gone()
+        self._outbox.put(None)
+        self._channel.close()
 
     def _hub_is_gone(self) -> MachineError:
         words = (self.machines.last_words(None) or "").strip().splitlines()
@@ -74,7 +67,7 @@ class Session:
         number = next(self._numbers)
         self._answers[number] = future = asyncio.get_running_loop().create_future()
         argument_json = json.dumps(encode(argument))
-        self._outbox.put_nowait(Command(id=number, name=name, argument_json=argument_json))
+        self._outbox.put(Command(id=number, name=name, argument_json=argument_json))
         return decode(answer, await future)
 
     async def obey(self) -> None:
@@ -108,27 +101,50 @@ class Session:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()) and not self._broken:
-            self._broken = error
+        if not task.cancelled() and (error := task.exception()):
+            self._break(error)
+
+    def _break(self, error: BaseException | None = None) -> None:
+        if not self._broken:
+            self._broken = error or self._hub_is_gone()
             for future in self._answers.values():
                 if not future.done():
-                    future.set_exception(error)
+                    future.set_exception(self._broken)
 
-    async def _write(self) -> None:
-        with suppress(grpc.RpcError, asyncio.InvalidStateError):  # The reader says why.
-            while True:
-                await self._stream.write(await self._outbox.get())
+    def _read(self) -> None:
+        with suppress(RuntimeError, ValueError):  # The loop or the channel has been closed.
+            with suppress(grpc.RpcError):
+                for update in self._updates():
+                    self._loop.call_soon_threadsafe(self._hear, update)
+            self._loop.call_soon_threadsafe(self._break)
 
-    async def _read(self) -> None:
-        with suppress(grpc.RpcError):
-            async for update in self._stream:
-                for data in json.loads(update.events_json or "[]"):
-                    self.on_event(decode_event(data))
-                if update.has_orders:
-                    self._spawn(self.obey())
-                if (future := self._answers.pop(update.id, None)) and not future.done():
-                    if update.refusal:
-                        future.set_exception(InputError(update.refusal))
-                    else:
-                        future.set_result(json.loads(update.answer_json))
-        raise self._hub_is_gone()
+    def _updates(self) -> Iterator[Update]:
+        control = self._channel.stream_stream(
+            f"/{channel.SERVICE}/Control", Command.SerializeToString, Update.FromString
+        )
+        secret = (channel.SECRET_KEY, self.machines.token)
+        return control(iter(self._outbox.get, None), metadata=(secret,), wait_for_ready=True)
+
+    async def _watch_hub(self) -> None:
+        """gRPC would wait for ever for a hub that never listens."""
+        for _ in range(_CONNECT_S):
+            await asyncio.sleep(1)
+            if self._heard:
+                return
+            if await asyncio.to_thread(self.machines.last_words, None) is not None:
+                break
+        self._break()
+
+    def _hear(self, update: Update) -> None:
+        self._heard = True
+        if self._broken:
+            return
+        for data in json.loads(update.events_json or "[]"):
+            self.on_event(decode_event(data))
+        if update.has_orders:
+            self._spawn(self.obey())
+        if (future := self._answers.pop(update.id, None)) and not future.done():
+            if update.refusal:
+                future.set_exception(InputError(update.refusal))
+            else:
+                future.set_result(json.loads(update.answer_json))

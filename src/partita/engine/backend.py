@@ -44,8 +44,8 @@ class Backend(Protocol):
     async def inject(self, fault: Fault) -> None:
         """Returns once the fault holds: after a restart, the node has started."""
 
-    async def calm(self) -> bool:
-        """End delay, loss, duplication and reordering. Says whether there was any."""
+    async def calm(self) -> None:
+        """End delay, loss, duplication and reordering."""
 
     async def pulse(self) -> Pulse: ...
 

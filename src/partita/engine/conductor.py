@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from math import inf
 from typing import Any
 
 from partita.engine.backend import Backend, Recording
@@ -86,12 +87,15 @@ class Conductor:
         delays = [scenario.network.delay, *filter(None, (p.fault.delay for p in scenario.faults))]
         patience_s = (10 + 3 * len(scenario.nodes)) * max(most for _, most in delays)
         idle = await self._settle(patience_s)
-        while not idle and await backend.calm():
-            idle = await self._settle(patience_s)
+        if not idle:
+            await backend.calm()
+            idle = await self._settle(inf)
         self._finish(settled=True, idle=idle)
 
     async def _settle(self, patience_s: float) -> bool:
         """Wait out the settle time after the last call, fault or slow message.
+
+        Slow messages put the end off by at most `patience_s`.
 
         Returns early, with True, if two pulses in a row show that nothing more can happen.
         """

@@ -36,6 +36,7 @@ from partita.model.trace import (
 )
 
 _EPOCH_S = 1.7e9
+_BEHIND_S = 1.0
 _SLOW_S = 2 * CALM_DELAY[1]
 
 
@@ -246,15 +247,19 @@ class Fabric:
     def disturb(self, time_s: float) -> None:
         self._last_fault_s = max(self._last_fault_s, time_s)
 
+    def fall_behind(self) -> None:
+        """Real nodes cannot keep up with their messages, so time passing shows nothing."""
+        self._last_landing_s = max(self._last_landing_s, self.agenda.now + _BEHIND_S)
+        self.storm.prolong(self.agenda.now)
+
     def pulse(self, *, idle: bool) -> Pulse:
         now_s = self.agenda.now
         return Pulse(idle, self._last_fault_s - now_s, self._last_landing_s - now_s)
 
-    def calm(self) -> bool:
-        if changed := self.links.calm():
+    def calm(self) -> None:
+        if self.links.calm():
             self.record(Calm(self.agenda.now))
             self.disturb(self.agenda.now)
-        return changed
 
     # Endings.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -150,7 +150,7 @@ class Algorithm:
         reports = [kind.DESCRIPTOR for kind in self.problem.reports]
         files = [self.problem.service.file, self.service.file, *(kind.file for kind in reports)]
         return Api(
-            tuple(dict.fromkeys(module_name(file.name) for file in files)),
+            tuple(dict.fromkeys(each for file in files for each in _with_imports(file))),
             self.problem.service.full_name,
             self.service.full_name,
             tuple(kind.full_name for kind in reports),
@@ -186,5 +186,7 @@ def views(model: Model, nodes: tuple[int, ...]) -> Mapping[int, View]:
     return model.topology(nodes).views(model.knows)
 
 
-def module_name(proto_file: str) -> str:
-    return proto_file.removesuffix(".proto").replace("/", ".") + "_pb2"
+def _with_imports(file: Any) -> Iterator[bytes]:
+    for imported in file.dependencies:
+        yield from _with_imports(imported)
+    yield file.serialized_pb

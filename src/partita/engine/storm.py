@@ -13,6 +13,9 @@ class StormGauge:
     def reset(self, now_s: float) -> None:
         self._count, self._bytes, self._since_s = 0, 0, now_s
 
+    def prolong(self, now_s: float) -> None:
+        self._since_s = now_s
+
     def rages(self, now_s: float, size: int) -> bool:
         """Count one more output."""
         if now_s - self._since_s > STORM_WINDOW_S:

@@ -15,7 +15,8 @@ class MachineError(Exception):
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the closest of `known`, or all of them."""
     by_lower = {name.lower(): name for name in known}
-    if close := get_close_matches(word.lower()[:100], by_lower, n=1):
+    begun = [name for name in by_lower if word and name.startswith(word.lower())]
+    if close := get_close_matches(word.lower()[:100], by_lower, n=1) or begun:
         return f"Did you mean {by_lower[close[0]]}?"
     return f"Choose from: {', '.join(by_lower.values())}." if by_lower else "There are none."
 

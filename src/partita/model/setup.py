@@ -23,8 +23,8 @@ class Solution:
 class Api:
     """An algorithm's gRPC surface, by full protobuf name."""
 
-    modules: tuple[str, ...]
-    """The generated modules that define the rest."""
+    files: tuple[bytes, ...]
+    """The serialised descriptors that define the rest, each after those that it imports."""
     client_service: str
     peer_service: str
     reports: tuple[str, ...]

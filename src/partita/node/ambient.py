@@ -1,10 +1,11 @@
-"""What a solution reaches without `self`: print, time.sleep and os._exit.
+"""What a solution reaches without `self`: print, time.sleep, os._exit and gather.
 
 `install` changes these for the whole process, so only node hosts and simulator workers call it.
 """
 
 from __future__ import annotations
 
+import asyncio
 import io
 import logging
 import os
@@ -41,6 +42,8 @@ def install() -> None:
     sys.unraisablehook = lambda _: None  # Coroutines of dead nodes complain as they are collected.
     replace(time, "sleep", _sleep)
     replace(os, "_exit", _exit)
+    for name in ("gather", "shield"):
+        replace(asyncio, name, _watched(getattr(asyncio, name)))
 
 
 def forget_loggers() -> None:
@@ -59,6 +62,10 @@ class _Captured(io.TextIOBase):
         elif sys.__stderr__:
             sys.__stderr__.write(text)
         return len(text)
+
+
+def _watched(combine: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda runtime, *args, **keywords: runtime.tasks.watch(combine(*args, **keywords))
 
 
 def _sleep(runtime: Runtime, seconds: float) -> None:

@@ -1,13 +1,17 @@
 """An algorithm's rpcs and messages, read from its protobuf descriptors."""
 
 import re
+import sys
 from base64 import b64encode
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from google.protobuf import descriptor_pool
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.internal import builder
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
@@ -31,8 +35,8 @@ class Contract:
     """Raises ValueError for services that a `Node` could not serve without ambiguity."""
 
     def __init__(self, api: Api) -> None:
-        for module in api.modules:
-            import_module(module)
+        for file in api.files:
+            _provide_module(file)
         self.api = api
         self.client_rpcs = {rpc.name: rpc for rpc in _rpcs(api.client_service)}
         peer_rpcs = _rpcs(api.peer_service)
@@ -60,6 +64,26 @@ class Contract:
 @cache
 def contract_of(api: Api) -> Contract:
     return Contract(api)
+
+
+def module_name(proto_file: str) -> str:
+    return proto_file.removesuffix(".proto").replace("/", ".") + "_pb2"
+
+
+def _provide_module(serialized: bytes) -> None:
+    """An instructor's own contracts are not in the node image, so they are made on the spot."""
+    name = module_name(FileDescriptorProto.FromString(serialized).name)
+    try:
+        import_module(name)
+    except ModuleNotFoundError:
+        parts = name.split(".")
+        for end in range(1, len(parts) + 1):
+            dotted = ".".join(parts[:end])
+            module = sys.modules.setdefault(dotted, ModuleType(dotted))
+            if end > 1:
+                setattr(sys.modules[".".join(parts[: end - 1])], parts[end - 1], module)
+        file = vars(module)["DESCRIPTOR"] = descriptor_pool.Default().AddSerializedFile(serialized)
+        builder.BuildTopDescriptorsAndMessages(file, name, vars(module))
 
 
 def message_class(full_name: str) -> type[Message]:

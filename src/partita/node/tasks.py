@@ -19,7 +19,7 @@ class Tasks:
         self._loop, self._blame = loop, blame
         self.make: Callable[..., asyncio.Task[Any]] = asyncio.Task
         self._running: dict[int, asyncio.Task[Any]] = {}
-        self._failed: list[weakref.ref[asyncio.Task[Any]]] = []
+        self._failed: list[weakref.ref[asyncio.Future[Any]]] = []
         loop.set_task_factory(self._create)
         loop.set_exception_handler(self._escaped)
 
@@ -43,7 +43,12 @@ class Tasks:
         task.add_done_callback(self._ended)
         return task
 
-    def _ended(self, task: asyncio.Task[Any]) -> None:
+    def watch(self, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
+        """For futures that take over the exceptions of tasks, as that of `gather` does."""
+        future.add_done_callback(self._ended)
+        return future
+
+    def _ended(self, task: asyncio.Future[Any]) -> None:
         self._running.pop(id(task), None)
         if _unretrieved(task):
             if len(self._failed) % 1024 == 1023:
@@ -56,7 +61,7 @@ class Tasks:
             self._blame(error, getattr(context.get("handle"), "_callback", None))
 
 
-def _unretrieved(task: asyncio.Task[Any]) -> bool:
+def _unretrieved(task: asyncio.Future[Any]) -> bool:
     """Asking the task for its exception would count as retrieving it."""
     return bool(task._log_traceback)
 

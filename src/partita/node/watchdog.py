@@ -13,7 +13,7 @@ from partita.model.trace import Blame
 from partita.node import ambient, blame
 
 _TICK_S = 0.05
-_LAST_RESORT_CPU_S = MAX_STEP_CPU_S + 3
+_LAST_RESORT_CPU_S = MAX_STEP_CPU_S + 1.5
 _BLOCKS = (
     f"this call blocked the whole node for {MAX_STEP_BLOCKED_S:g}s. "
     "Wait with asyncio's own sleep, Event, Queue or Lock"

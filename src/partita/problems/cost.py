@@ -22,5 +22,8 @@ def message_cost(formula: str, allowance: Callable[[History], tuple[int, str]]) 
         )
 
     return Property(
-        "message-cost", f"A run without faults sends at most {formula}.", check, at_end=True
+        "message-cost",
+        f"Unless nodes crash or links fail, a run sends at most {formula}.",
+        check,
+        at_end=True,
     )

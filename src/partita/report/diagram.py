@@ -123,10 +123,10 @@ class _Rows:
     def _add_message(self, event: Send | Deliver | Drop, send: Send, marked: bool) -> None:
         text = message_text(send.type, body(self._algorithm.contract, send))
         if isinstance(event, Deliver):
-            cell = _Cell(f"{send.node} ──▶ {text}", "", marked)
+            cell = _Cell(f"◀── {send.node} {text}", "", marked)
             self._place(event.time, event.node, cell, after=send.message)
         elif isinstance(event, Drop):
-            cell = _Cell(f"{send.node} ──✕ {text} ({event.reason})", "yellow", marked)
+            cell = _Cell(f"✕── {send.node} {text} ({event.reason})", "yellow", marked)
             self._place(event.time, event.node, cell, after=send.message)
         else:
             last = self.rows[-1].cells.get(send.node) if self.rows and not self._folded else None

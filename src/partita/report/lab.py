@@ -7,9 +7,10 @@ from pathlib import Path
 from google.protobuf.descriptor import FileDescriptor
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from partita.engine.spec import Algorithm, module_name
+from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.model.shipped import shipped
+from partita.node.contract import module_name
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 
@@ -151,8 +152,9 @@ def _on_cluster(
 ) -> Iterator[Hunt]:
     from partita.search.real import RealBench  # The simulator needs no gRPC.
 
-    with RealBench(backend, solution, range(1, algorithm.search_nodes[1] + 1), say) as bench:
-        yield lambda batches: (tally for batch in batches for tally in _play(batch, bench.run))
+    with RealBench(backend, range(1, algorithm.search_nodes[1] + 1), say) as bench:
+        run = partial(bench.run, solution=solution)
+        yield lambda batches: (tally for batch in batches for tally in _play(batch, run))
 
 
 @contextmanager

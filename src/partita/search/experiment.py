@@ -17,8 +17,8 @@ def run_trial(
             return worker.simulate(trial)
     from partita.search.real import RealBench  # The simulator needs no gRPC.
 
-    with RealBench(backend, solution, trial.scenario.nodes, say, observed=True) as bench:
-        return bench.run(trial)
+    with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:
+        return bench.run(trial, solution)
 
 
 def insist_on_faults(outcome: Outcome) -> Outcome:

@@ -26,14 +26,13 @@ class RealBench:
     def __init__(
         self,
         backend: str,
-        solution: Solution,
         seats: Sequence[int],
         say: Callable[[str], None],
         *,
         observed: bool = False,
     ) -> None:
         """An `observed` cluster is scraped and, in containers, has a Prometheus."""
-        self._backend, self._solution, self._seats = backend, solution, seats
+        self._backend, self._seats = backend, seats
         self._say, self._observed = say, observed
         self._stack = ExitStack()
         self._warm: tuple[asyncio.Runner, RealCluster] | None = None
@@ -45,11 +44,11 @@ class RealBench:
         self._warm = None
         self._stack.close()
 
-    def run(self, trial: Trial) -> Outcome:
+    def run(self, trial: Trial, solution: Solution) -> Outcome:
         """A run that the machine spoilt is tried again, on a new cluster."""
         for attempt in range(1, _ATTEMPTS + 1):
             runner, cluster = self._warm or self._bring_up()
-            outcome = runner.run(self._play(cluster, trial))
+            outcome = runner.run(self._play(cluster, trial, solution))
             if outcome.judgement.verdict != "pass":
                 self.__exit__()
             if not outcome.judgement.worth_retrying or attempt == _ATTEMPTS:
@@ -69,11 +68,11 @@ class RealBench:
         self._warm = runner, RealCluster(session, self._seats, scrapes=self._observed)
         return self._warm
 
-    async def _play(self, cluster: RealCluster, trial: Trial) -> Outcome:
+    async def _play(self, cluster: RealCluster, trial: Trial, solution: Solution) -> Outcome:
         scenario, algorithm = trial.scenario, find(trial.scenario.algorithm)
         conductor = Conductor(cluster, algorithm, scenario, Choices(trial.dice))
         try:
-            recording = await conductor.run(self._solution, trial.dice)
+            recording = await conductor.run(solution, trial.dice)
         except MachineError as error:
             events: list[Event] = [*cluster.events, Trouble(cluster.now(), str(error))]
             return Outcome(trial, events, None, judge(algorithm, scenario, events))

@@ -179,7 +179,13 @@ class Stage:
 
 STAGES = (
     Stage("calm", "short delays, in order", 2, lambda model: True, Worlds.calm),
-    Stage("reordered", "slow links and late messages", 6, lambda model: True, Worlds.reordered),
+    Stage(
+        "reordered",
+        "slow links, and messages that pass others where they may",
+        6,
+        lambda model: True,
+        Worlds.reordered,
+    ),
     Stage(
         "stalled",
         "a message, node or client held for minutes",

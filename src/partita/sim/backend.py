@@ -118,8 +118,8 @@ class Simulator:
         for _ in range(3):
             await asyncio.sleep(0)
 
-    async def calm(self) -> bool:
-        return self._fabric.calm()
+    async def calm(self) -> None:
+        self._fabric.calm()
 
     async def pulse(self) -> Pulse:
         return self._fabric.pulse(idle=False)

@@ -100,8 +100,8 @@ class Commands:
             (run.fabric.apply if run.standing else run.fabric.fire)(fault)
             await self._patiently(run.until(run.nobody_starting), "restart")
 
-    async def calm(self, _: None) -> bool:
-        return self._current().fabric.calm()
+    async def calm(self, _: None) -> None:
+        self._current().fabric.calm()
 
     async def pulse(self, _: None) -> Pulse:
         """Every running node has caught up with its stream before this answers."""

@@ -17,6 +17,7 @@ from partita.model.setup import Boot
 from partita.model.trace import Blame, Event, Failure, Invoke, Report, Send, Stall
 from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
 
+_BACKLOG = 200
 _PAUSE_LAG_S = 1.0
 _DISTURBING_STALL_S = 0.5
 
@@ -73,6 +74,8 @@ class Run:
         seat.handed.append(send)
         message = Envelope(peer=send.node, type=send.type, data=send.data, call=send.call)
         seat.put(ToNode(deliver=message))
+        if len(seat.handed) > _BACKLOG:
+            self.fabric.fall_behind()
 
     def invoke(self, life: Life, invoke: Invoke) -> None:
         seat = self.seat(life)

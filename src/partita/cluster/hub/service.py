@@ -133,7 +133,7 @@ class HubService:
         try:
             if command.name == "follow":
                 follower.follows = True
-            else:
+            elif command.name != "greet":
                 argument = decode(_ARGUMENTS[command.name], json.loads(command.argument_json))
                 answer = encode(await getattr(self._commands, command.name)(argument))
         except InputError as error:

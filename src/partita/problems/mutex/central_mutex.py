@@ -1,12 +1,13 @@
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Annotated, Literal
 
 from partita.engine.history import History
 from partita.engine.settings import Settings, Word
 from partita.engine.spec import Algorithm, Finding, Model, Property
 from partita.model.topology import Topology, full_mesh
-from partita.model.trace import Abort, Deliver, Return
+from partita.model.trace import Abort, Deliver, Invoke, Return, Send
 from partita.model.units import plural
 from partita.problems import files
 from partita.problems.mutex import checks
@@ -23,32 +24,57 @@ def _first_coordinates(ids: Sequence[int]) -> Topology:
     return replace(full_mesh(ids), roles=roles)
 
 
+@dataclass
+class _Place:
+    """A node's place in the line."""
+
+    node: int
+    position: int
+    entries_before: int
+    exact: bool
+    """A Request marks it. The coordinator's own client may join the line without one."""
+    overtakers: list[tuple[int, int]] = field(default_factory=list)
+
+    def is_ahead_of(self, later: "_Place") -> bool:
+        # Two entries of other nodes show that the coordinator has read all that came before them.
+        certain = (self.exact and later.exact) or later.entries_before >= self.entries_before + 2
+        return self.position < later.position and certain
+
+
 def _overtaken(history: History) -> Finding | None:
-    """The coordinator's own client needs no message, so its place in line cannot be seen."""
-    coordinator = history.scenario.nodes[0]
-    waiting: dict[int, int] = {}
-    victim, overtakers = None, list[int]()
-    for position, event in history.merged(Deliver, Return, Abort):
-        if isinstance(event, Deliver):
+    coordinator, entries = history.scenario.nodes[0], 0
+    line: dict[int, _Place] = {}
+    victim: _Place | None = None
+    for position, event in history.merged(Invoke, Send, Deliver, Return, Abort):
+        if isinstance(event, Send) and event.type == "Grant" and event.node != coordinator:
+            message = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
+            return Finding(message, (position,))
+        if isinstance(event, Invoke) and event.rpc == "Acquire" and event.node == coordinator:
+            line[coordinator] = _Place(coordinator, position, entries, exact=False)
+        elif isinstance(event, Deliver) and event.node == coordinator:
             send = history.sends.get(event.message)
-            if send and send.type == "Request" and send.node != event.node == coordinator:
-                waiting.setdefault(send.node, position)
+            known = line.get(send.node) if send else None
+            if send and send.type == "Request" and not (known and known.exact):
+                line.pop(send.node, None)
+                line[send.node] = _Place(send.node, position, entries, exact=True)
         elif isinstance(event, Abort):
-            waiting.pop(event.node, None)
-        elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in waiting:
-            if victim is None and event.node != (first := next(iter(waiting))):
-                victim = first, waiting[first]
-            if victim and event.node == victim[0]:
+            line.pop(event.node, None)
+        elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in line:
+            entries += event.node != coordinator
+            if (entering := line.pop(event.node)) is victim:
                 break
-            if victim:
-                overtakers.append(position)
-            del waiting[event.node]
+            first_two = islice(line.values(), 2)
+            victim = victim or next((p for p in first_two if p.is_ahead_of(entering)), None)
+            if victim and victim.position < entering.position:
+                victim.overtakers.append((event.node, position))
     if victim is None:
         return None
+    (first, position), more = victim.overtakers[0], len(victim.overtakers) - 1
+    others = f", and so did {plural(more, 'more later request')}" if more else ""
     return Finding(
-        f"the Request of node {victim[0]} reached the coordinator first, "
-        f"but {plural(len(overtakers), 'later Request')} got the lock before it",
-        (victim[1], overtakers[0]),
+        f"node {victim.node} reached the coordinator first, but node {first} got the lock "
+        f"before it{others}",
+        (victim.position, position),
     )
 
 

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+ALGORITHM ?= bully
+NODES ?= 5
+IMPL ?=
+
+BIN := .venv/bin
+READY := .venv/.ready
+PYTEST := $(BIN)/pytest --numprocesses=2
+
+.PHONY: demo setup test lint soak bench cluster-up cluster-down pin clean
+
+demo: $(READY)
+	@$(BIN)/python -m scripts.demo
+
+setup: $(READY)
+
+# Installing also compiles the contracts, so a changed .proto installs again.
+$(READY): pyproject.toml setup.py requirements-dev.txt $(shell find protos -name '*.proto')
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Partita needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable '.[dev]'
+	@touch $@
+
+test: lint
+	$(PYTEST)
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: $(READY)
+	$(PYTEST) -m soak
+
+bench: $(READY)
+	$(BIN)/python -m scripts.bench_cluster
+
+cluster-up: $(READY)
+	@$(BIN)/partita up '$(ALGORITHM)' --nodes '$(NODES)' $(if $(IMPL),--impl '$(IMPL)')
+	@echo 'To have `partita` on your PATH: . $(BIN)/activate'
+
+cluster-down: $(READY)
+	@$(BIN)/partita down
+
+pin: $(READY)
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'
+	$(BIN)/pip list --format=freeze --exclude partita --exclude pip --exclude setuptools > requirements-dev.txt
+
+clean:
+	rm -rf .venv build dist src/partita/v1 *.egg-info

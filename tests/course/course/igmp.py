@@ -1,0 +1,33 @@
+"""IGMP: one router between two LANs of hosts."""
+
+from course import sketch
+from course.protos import igmp_pb2
+from partita.engine.spec import Model
+from partita.model.topology import Link, Topology
+
+
+def two_lans(ids):
+    router, *hosts = ids
+    lans = [Link(name, (router, *hosts[i::2]), shared=True) for i, name in enumerate("ab")]
+    peers = {
+        node: tuple(
+            sorted({n for lan in lans if node in lan.members for n in lan.members} - {node})
+        )
+        for node in ids
+    }
+    return Topology(peers, dict.fromkeys(hosts, "host") | {router: "router"}, tuple(lans))
+
+
+async def workload(client, settings):
+    for host in client.nodes[1::2]:
+        await client.call(host, "Join", igmp_pb2.JoinRequest(group=7))
+
+
+ALGORITHM = sketch(
+    "igmp-sketch",
+    igmp_pb2,
+    (igmp_pb2.Listening,),
+    workload,
+    model=Model(two_lans, "two LANs", knows="neighbours", min_nodes=3),
+    properties=(),
+)

@@ -1,0 +1,36 @@
+"""Promises nothing. Each test brings a node of its own and reads the trace."""
+
+from contextlib import suppress
+
+from course import sketch
+from course.protos import probe_pb2
+from partita.engine.client import NodeDown
+from partita.engine.settings import Settings
+from partita.engine.spec import Model
+from partita.model.faults import Fault
+
+
+class Script(Settings):
+    steps: list = []  # noqa: RUF012
+    """In order: a node to poke, seconds to wait, or the fields of a fault."""
+
+
+async def play(client, script):
+    for number, step in enumerate(script.steps):
+        if isinstance(step, dict):
+            await client.inject(Fault(**step))
+        elif isinstance(step, float):
+            await client.sleep(step)
+        else:
+            with suppress(NodeDown):
+                await client.call(step, "Poke", probe_pb2.PokeRequest(n=number))
+
+
+def probe(name, model):
+    return sketch(
+        name, probe_pb2, (probe_pb2.Note,), play, settings=Script, model=model, properties=()
+    )
+
+
+RELIABLE = probe("probe", Model(fifo=True))
+LOSSY = probe("lossy-probe", Model(fifo=True, tolerates=frozenset({"loss"})))

@@ -1,0 +1,56 @@
+"""Runs small nodes against the probe contract, on any backend."""
+
+from contextlib import contextmanager
+from textwrap import dedent, indent
+
+from partita.model.trace import Deliver, Report, Send
+from partita.problems import find
+from partita.search.experiment import run_trial
+from partita.search.real import RealBench
+from tests.support import of_kind, solution, trial
+
+HEAD = """\
+import asyncio
+from course.protos.probe_pb2 import Ask, Note, Ping, Poked, Pong, Told
+from partita import Node
+
+class Quiet(Node):
+    def poke(self, request): return Poked()
+    def on_ping(self, sender, message): pass
+    def note(self, *words): self.report(Note(text=" ".join(map(str, words))))
+
+class Probe(Quiet):
+"""
+FIRST_LINE = HEAD.count("\n") + 1
+
+
+def node(methods, **helpers):
+    return solution(HEAD + indent(dedent(methods).strip(), "    "), **helpers)
+
+
+@contextmanager
+def prober(backend):
+    """Real backends keep one cluster for as long as runs pass, as `check` does."""
+    with RealBench(backend, [1, 2, 3, 4], lambda text: None) as bench:
+
+        def probe(methods, *steps, verdict="pass", helpers=None, **scenario):
+            scenario = {"algorithm": "probe", "nodes": 3, "workload": {"steps": steps}, **scenario}
+            run, source = trial(**scenario), node(methods, **helpers or {})
+            outcome = run_trial(run, source, "sim") if backend == "sim" else bench.run(run, source)
+            assert outcome.judgement.verdict == verdict, outcome.judgement
+            return outcome
+
+        yield probe
+
+
+def notes(outcome, node):
+    note = find("probe").contract.reports["Note"]
+    return [note.FromString(report.data).text for report in of_kind(outcome, Report, node=node)]
+
+
+def pings(outcome, source, target, kind=Deliver):
+    """The number in each Ping from `source` that met that kind of event at `target`."""
+    ping = find("probe").contract.peer_messages["Ping"]
+    sent = {send.message: send for send in of_kind(outcome, Send, node=source, type="Ping")}
+    met = [event.message for event in of_kind(outcome, kind, node=target)]
+    return [ping.FromString(sent[message].data).n for message in met if message in sent]

@@ -1,0 +1,39 @@
+import pytest
+
+from partita.engine.scenario_file import parse_scenario, scenario_data
+from partita.model.choices import Stream
+from partita.node.source import read_solution
+from partita.problems import find, names
+from partita.search.check import check
+from partita.search.pool import Worker
+from partita.search.worlds import Worlds, stages_of
+
+
+def reference(name):
+    return read_solution(find(name).reference)
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("name", names())
+def test_every_world_is_a_scenario_inside_the_model(name, real):
+    algorithm = find(name)
+    with Worker(name, reference(name)) as worker:
+        for stage in stages_of(algorithm):
+            campaign = stage.campaign(Worlds(algorithm, Stream("test"), real=real))
+            trial = next(campaign)
+            for _ in range(25):
+                assert algorithm.model.departures(trial.scenario) == []
+                assert parse_scenario(scenario_data(trial.scenario), find) == trial.scenario
+                trial = campaign.send(worker.simulate(trial))
+
+
+@pytest.mark.parametrize("runs", [1, 2, 7, 101])
+def test_runs_is_the_total_over_all_stages(runs):
+    assert check(find("lcr"), reference("lcr"), runs=runs).total.runs == runs
+
+
+def test_the_result_depends_on_the_seed_and_not_on_the_jobs():
+    def total(**options):
+        return check(find("bully"), reference("bully"), runs=200, **options).total
+
+    assert total(jobs=1) == total(jobs=3) != total(seed=1)

@@ -1,0 +1,126 @@
+"""What "done" means for an algorithm, held for every one in the catalogue."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from partita.cli.options import shipped_scenarios
+from partita.engine.scenario_file import read_scenario
+from partita.model.choices import Dice
+from partita.model.setup import Solution
+from partita.node.source import read_solution
+from partita.problems import find, names
+from partita.report import lab
+from partita.search.check import check
+from partita.search.experiment import as_expected, insist_on_faults, run_trial
+from partita.search.trial import Trial
+from tests.support import BACKENDS, REAL_BACKENDS, ROOT
+
+ALGORITHMS = names()
+SCENARIOS = {name: read_scenario(path, find) for name, path in shipped_scenarios().items()}
+
+
+def files(kind, algorithm="*"):
+    return sorted(ROOT.glob(f"tests/{kind}/{algorithm}/[!_]*.py"))
+
+
+def each(paths):
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}/{path.stem}"
+    )
+
+
+def expected_properties(mutant: Path):
+    """A mutant's docstring begins `property: `, or `one or another: `."""
+    return set(ast.get_docstring(ast.parse(mutant.read_bytes())).partition(":")[0].split(" or "))
+
+
+def assert_passes(algorithm, path, **options):
+    stopped_at = check(find(algorithm), read_solution(path), **options).total.stopped_at
+    assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
+
+
+def assert_caught(path, **options):
+    search = check(find(path.parent.name), read_solution(path), **options)
+    assert search.total.verdict == "fail"
+    violations = search.total.stopped_at.judgement.violations
+    assert {violation.property for violation in violations} & expected_properties(path), violations
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_it_has_every_part(name):
+    algorithm = find(name)
+    assert algorithm.name == name
+    assert {each.at_end for each in algorithm.properties} >= {True}
+    assert len(files("mutants", name)) >= 5
+    assert "does_nothing" in [path.stem for path in files("mutants", name)]
+    assert files("solutions", name)
+    handout = lab.handout(algorithm)
+    for heading in ("Problem", "Model", "Rules", "Traps", "Properties", "Cost"):
+        assert f"\n## {heading}\n" in handout
+    assert all(f"`{message}`" in handout for message in algorithm.contract.peer_rpcs)
+    own = [scenario for scenario in SCENARIOS.values() if scenario.algorithm == name]
+    kinds = {(bool(algorithm.model.departures(s)), bool(s.violates)) for s in own}
+    assert kinds >= {(False, False), (True, True)}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_the_reference_passes(name, backend):
+    runs = 300 if backend == "sim" else min(4, find(name).real_runs // 2)
+    assert_passes(name, find(name).reference, backend=backend, runs=runs)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_the_starter_fails_and_names_every_handler(name):
+    algorithm = find(name)
+    starter = Solution("/lab", "solution.py", {"solution.py": lab.starter(algorithm).encode()})
+    (violation,) = check(algorithm, starter).total.stopped_at.judgement.violations
+    assert all(rpc.handler in violation.message for rpc in algorithm.contract.rpcs)
+
+
+@each(files("solutions"))
+def test_a_solution_built_another_way_passes(path):
+    assert_passes(path.parent.name, path, runs=80)
+
+
+@each(files("mutants"))
+def test_a_default_check_catches_the_mutant(path):
+    assert_caught(path)
+
+
+def assert_ends_as_expected(scenario, backend):
+    reference = read_solution(find(scenario.algorithm).reference)
+    outcome = insist_on_faults(run_trial(Trial(scenario, Dice(scenario.seed)), reference, backend))
+    assert as_expected(outcome), outcome.judgement
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_scenario_ends_as_it_expects(name):
+    assert_ends_as_expected(SCENARIOS[name], "sim")
+
+
+@pytest.mark.soak
+class TestInFull:
+    @each(files("mutants"))
+    def test_every_seed_catches_the_mutant(self, path):
+        for seed in range(20):
+            assert_caught(path, seed=seed)
+
+    @each([*files("solutions"), *sorted(ROOT.glob("tests/mutants/*/_right.py"))])
+    def test_a_right_solution_passes_ten_thousand_runs(self, path):
+        assert_passes(path.parent.name, path, runs=10_000, seed=1)
+
+    @pytest.mark.parametrize("name", ALGORITHMS)
+    def test_the_reference_passes_ten_thousand_runs(self, name):
+        assert_passes(name, find(name).reference, runs=10_000, seed=1)
+
+    @pytest.mark.parametrize("backend", REAL_BACKENDS)
+    @pytest.mark.parametrize("name", ALGORITHMS)
+    def test_the_reference_passes_a_default_check(self, name, backend):
+        assert_passes(name, find(name).reference, backend=backend)
+
+    @pytest.mark.parametrize("name", SCENARIOS)
+    def test_the_scenario_ends_as_it_expects_in_real_processes(self, name):
+        assert_ends_as_expected(SCENARIOS[name], "process")
