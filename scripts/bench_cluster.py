@@ -16,7 +16,6 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from partita.cluster import images
 from partita.cluster.docker_engine import client, compose_command
@@ -48,8 +47,8 @@ def bare_s(nodes: int, image: str) -> float:
             for container in client().api.containers(filters={"label": label}):
                 (network,) = container["NetworkSettings"]["Networks"].values()
                 with grpc.insecure_channel(f"{network['IPAddress']}:50051", OPTIONS) as channel:
-                    check = health_pb2_grpc.HealthStub(channel).Check
-                    check(health_pb2.HealthCheckRequest(), timeout=120, wait_for_ready=True)
+                    check = channel.unary_unary("/grpc.health.v1.Health/Check", bytes, bytes)
+                    check(b"", timeout=120, wait_for_ready=True)
             return perf_counter() - began_s
         finally:
             subprocess.run([*compose, "down"], check=True, capture_output=True)
@@ -71,8 +70,10 @@ def partita_s(nodes: int) -> tuple[float, float, float]:
         containers, resident = [], []
         for container in client().containers.list(filters={"label": f"partita.cluster={name}"}):
             if container.labels["partita.member"].isdecimal():
-                stats = client().api.stats(container.id, stream=False, one_shot=True)
-                containers.append(stats["memory_stats"]["usage"] / 2**20)
+                stats = client().api.stats(container.short_id, stream=False, one_shot=True)
+                memory = stats["memory_stats"]
+                cache = memory["stats"].get("total_inactive_file", memory["stats"]["inactive_file"])
+                containers.append((memory["usage"] - cache) / 2**20)
                 rows = container.top(ps_args="-o pid,rss")["Processes"]
                 resident.append(max(int(row[1]) for row in rows) / 2**10)
         return took_s, max(containers), max(resident)
@@ -94,7 +95,7 @@ def main() -> None:
     print(f"{options.nodes} nodes, {os.cpu_count()} cores, {' '.join(compose_command())}, medians")
     print(f"bare compose up  {median(bare):.2f}s")
     print(f"partita up       {median(ours):.2f}s  {median(ours) / median(bare):.2f}× (target: 2×)")
-    print(f"largest node     {max(container):.0f} MiB for its container (target: 50 MiB)")
+    print(f"largest node     {max(container):.0f} MiB as `docker stats` counts (target: 50 MiB)")
     print(f"                 {max(resident):.0f} MiB resident, with the libraries that nodes share")
 
 

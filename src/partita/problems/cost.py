@@ -16,7 +16,7 @@ def message_cost(formula: str, allowance: Callable[[History], tuple[int, str]]) 
         if len(sends) <= most or not history.faultless:
             return None
         return Finding(
-            f"{plural(len(sends), 'message')} for {purpose}, where {formula} allows {most:,} "
+            f"{plural(len(sends), 'message')} for {purpose}, but the limit is {most:,}, at {formula} "
             f"({tally(sends)})",
             (sends[most][0],),
         )

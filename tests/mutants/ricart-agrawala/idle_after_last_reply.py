@@ -4,7 +4,7 @@ from _right import Right
 
 
 class IdleAfterLastReply(Right):
-    def on_reply(self, sender, message):
+    async def on_reply(self, sender, message):
         super().on_reply(sender, message)
         if self.enough():
             self.state = "idle"

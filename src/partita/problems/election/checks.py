@@ -74,8 +74,8 @@ def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
         votes = [pair for pair in history.peer_sends if pair[1].type in campaign]
         if late := [pair for pair in votes if history.is_late(pair[1], window_s)]:
             return Finding(
-                f"the election never ends: the last {window_s:g}s of the run, long after "
-                f"the last fault, still saw {tally(late)}",
+                f"the election never ends: after the cluster had had its time to settle, "
+                f"the last {window_s:g}s still saw {tally(late)}",
                 (late[0][0],),
             )
         for node, (leader, position) in beliefs.items():
