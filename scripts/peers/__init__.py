@@ -1,0 +1,1 @@
+"""The ping-pong benchmark on other simulators, one script each."""
