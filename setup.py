@@ -46,7 +46,8 @@ setup(
             "*.j2",
             "Dockerfile",
             "*.md",
-            "handouts/*.md", "templates/*",
+            "handouts/*.md",
+            "templates/*",
         ]
     },
 )

@@ -15,6 +15,7 @@ from partita.model.choices import Dice
 from partita.model.setup import Solution
 from partita.problems import find
 from partita.search.trial import Trial
+from scripts.demo import RIGHT, WRONG
 
 ROOT = Path(__file__).parent.parent
 COMPOSE = pytest.param("compose", marks=pytest.mark.docker)
@@ -28,7 +29,7 @@ def partita(*arguments, status=0, command=(sys.executable, "-m", "partita"), **o
         [*command, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options
     )
     done.text = done.stdout + done.stderr
-    assert "Traceback" not in done.text, done.text
+    assert "Traceback" not in done.text and "internal error" not in done.text, done.text
     assert done.returncode == status, done.text
     return done
 
@@ -81,3 +82,12 @@ def leftovers(cluster):
         found += [f"{c['State']} {c['Names']}" for c in api.containers(all=True, filters=project)]
         found += [network["Name"] for network in api.networks(filters=project)]
     return found + [str(state_folder(cluster))] * state_folder(cluster).exists()
+
+
+def no_tie_break(before=""):
+    """Saves the reference Ricart–Agrawala with one mistake: with equal timestamps, both reply."""
+    source = find("ricart-agrawala").reference.read_text(encoding="utf-8")
+    marker = "        self.clock = max("
+    source = source.replace(RIGHT, WRONG).replace(marker, before + marker)
+    Path("no_tie_break.py").write_text(source, encoding="utf-8")
+    return Path("no_tie_break.py").resolve()

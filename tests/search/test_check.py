@@ -6,7 +6,8 @@ from partita.node.source import read_solution
 from partita.problems import find, names
 from partita.search.check import check
 from partita.search.pool import Worker
-from partita.search.worlds import Worlds, stages_of
+from partita.search.stages import stages_of
+from partita.search.worlds import Worlds
 
 
 def reference(name):

@@ -7,8 +7,8 @@ import typer
 from partita.cli.options import Name
 from partita.cli.output import show
 from partita.cli.standing import NodeArgument, parsed, with_cluster
-from partita.model.faults import Fault
-from partita.model.units import parse_rate, parse_span
+from partita.model.faults import Clock, Fault
+from partita.model.units import parse_offset, parse_rate, parse_span
 
 Rate = Annotated[str, typer.Argument(help="A share of messages, like 0.2 or 20%.")]
 Link = Annotated[
@@ -79,6 +79,18 @@ def duplicate(rate: Rate, link: Link = None, name: Name = "main") -> None:
 def reorder(rate: Rate, link: Link = None, name: Name = "main") -> None:
     """Hold a share of messages back, so that others pass them."""
     _inject(name, Fault("reorder", link=link, rate=parsed(parse_rate, rate, "reorder")))
+
+
+def clock(
+    node: NodeArgument,
+    offset: Annotated[str, typer.Option(help="How far it is ahead, like 2s or -500ms.")] = "0s",
+    drift: Annotated[float, typer.Option(min=-0.99, max=1, help="Its gain each second.")] = 0.0,
+    name: Name = "main",
+) -> None:
+    """Set one node's clock wrong. Its timers are not affected."""
+    _inject(
+        name, Fault("clock", node, clock=Clock(parsed(parse_offset, offset, "--offset"), drift))
+    )
 
 
 def heal(name: Name = "main") -> None:

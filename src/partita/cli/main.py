@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -22,6 +22,7 @@ for panel, commands in {
     "Break it": [
         *(faults.crash, faults.restart, faults.pause, faults.resume, faults.partition),
         *(faults.cut, faults.delay, faults.loss, faults.duplicate, faults.reorder, faults.heal),
+        faults.clock,
     ],
     "This machine": [doctor.doctor],
 }.items():
@@ -55,12 +56,26 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     try:
         app(prog_name="partita")
-    except (InputError, MachineError, OSError) as error:
-        from partita.report.text import printable
+    except InputError as error:
+        _give_up(str(error), BAD_INPUT)
+    except (MachineError, OSError) as error:
+        _give_up(str(error), UNDECIDED)
+    except Exception as error:  # A bug of ours must not look like a solution that failed.
+        import tempfile
+        import traceback
 
-        print(f"partita: {printable(str(error))}", file=sys.stderr)
-        undecided = not isinstance(error, InputError)
-        if "--json" in sys.argv:
-            verdict = {"verdict": "inconclusive", "violations": []} if undecided else {}
-            print(json.dumps({"error": str(error), **verdict}))
-        sys.exit(UNDECIDED if undecided else BAD_INPUT)
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="partita-", suffix=".txt", delete=False
+        ) as file:
+            traceback.print_exc(file=file)
+        _give_up(f"internal error ({error!r:.200}). Please report it with {file.name}.", UNDECIDED)
+
+
+def _give_up(message: str, status: int) -> NoReturn:
+    from partita.report.text import printable
+
+    print(f"partita: {printable(message)}", file=sys.stderr)
+    if "--json" in sys.argv:
+        verdict = {"verdict": "inconclusive", "violations": []} if status == UNDECIDED else {}
+        print(json.dumps({"error": message, **verdict}))
+    sys.exit(status)

@@ -1,5 +1,6 @@
 """Arguments that several commands share, and how they are read."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,8 +55,10 @@ def scenario_at(name: str) -> "Scenario":
     from partita.problems import find
 
     path, ready = Path(name), shipped_scenarios()
-    if not path.exists() and path.name == name and not path.suffix:
+    if not os.path.exists(name) and path.name == name and not path.suffix:  # noqa: PTH110
         if name not in ready:
-            raise InputError(f"there is no file or ready scenario {name}. {suggest(name, ready)}")
+            raise InputError(
+                f"there is no file or ready scenario {name[:100]}. {suggest(name, ready)}"
+            )
         path = ready[name]
     return read_scenario(path, find)

@@ -38,12 +38,16 @@ def finish(status: int, as_json: bool, data: Any, parts: Iterable[RenderableType
     raise typer.Exit(status)
 
 
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
     """Gives `say`, for steps that are worth a line in a log, and `tick`, for a terminal only."""
     errors = Console(stderr=True, markup=False, highlight=False)
     if not errors.is_terminal:
-        yield lambda text: print(text, file=sys.stderr, flush=True), lambda text: None
+        yield note, lambda text: None
         return
     with errors.status("") as status:
 

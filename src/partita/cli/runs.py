@@ -17,8 +17,8 @@ from partita.cli.options import (
     scenario_at,
     solution_at,
 )
-from partita.cli.output import FAILED, PASSED, STATUS, console, finish, progress
-from partita.model.errors import resolve
+from partita.cli.output import FAILED, PASSED, STATUS, console, finish, note, progress
+from partita.model.errors import InputError, resolve
 
 _MAX_DEFAULT_JOBS = 8
 
@@ -38,36 +38,60 @@ def check(
         int | None, typer.Option(min=1, max=256, help="Simulator processes. Default: one a core.")
     ] = None,
     stage: Annotated[str | None, typer.Option(help="Run only this stage.")] = None,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="Visit every order on small clusters instead.")
+    ] = False,
+    nodes: Annotated[
+        int | None, typer.Option(min=2, max=5, help="The most nodes for --exhaustive. Default: 3.")
+    ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Search for a run in which a solution fails."""
+    """Search for a run in which a solution fails, then shrink it and explain it."""
     from partita.problems import find
-    from partita.report import results, run_folder
-    from partita.search.check import check as search_for_failure
-    from partita.search.worlds import stages_of
+    from partita.report import run_folder, searches
+    from partita.search import exhaustive as every_order
+    from partita.search.check import check as search_by_stages
+    from partita.search.explain import Explanation, explain
+    from partita.search.stages import stages_of
 
     spec = find(algorithm)
     solution = solution_at(path, spec)
-    only_stage = stage and resolve(stage, [each.name for each in stages_of(spec)], "stage")
+    if stage is not None:
+        stage = resolve(stage, [each.name for each in stages_of(spec)], "stage")
+    if exhaustive and (stage or backend != BackendName.sim):
+        raise InputError("--exhaustive runs in the simulator, and has no stages.")
+    if nodes and not exhaustive:
+        raise InputError("--nodes goes with --exhaustive. A search varies the size by itself.")
     run_folder.check_out(out)
+    jobs = jobs or min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS)
     with progress() as (say, tick):
-        search = search_for_failure(
-            spec,
-            solution,
-            backend=backend,
-            seed=seed,
-            runs=runs,
-            jobs=jobs or min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS),
-            only_stage=only_stage,
-            progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
-            say=say,
-        )
-    stopped_at = search.total.stopped_at
-    saved = run_folder.save(out, spec, stopped_at, solution, backend) if stopped_at else None
-    data = results.check_data(spec, search, saved) | {"backend": backend, "seed": seed}
-    text = results.check_text(spec, search, data, console().width, reference=path is None)
-    finish(STATUS[search.total.verdict], as_json, data, text)
+        if exhaustive:
+            limit = runs or every_order.DEFAULT_RUNS
+            covered = every_order.exhaust(spec, solution, nodes or 3, limit, jobs, tick)
+            result = searches.of_coverage(spec, covered, limit)
+        else:
+            search = search_by_stages(
+                spec,
+                solution,
+                backend=backend,
+                seed=seed,
+                runs=runs,
+                jobs=jobs,
+                only_stage=stage,
+                progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
+                say=say,
+            )
+            result, stage = searches.of_stages(spec, search, backend), list(search.stages)[-1]
+        shown = None
+        if found := result.total.stopped_at:
+            shrinks = backend == BackendName.sim and found.judgement.verdict == "fail"
+            shown = explain(found, stage, solution, tick) if shrinks else Explanation(found, found)
+    saved = run_folder.save(out, spec, shown.smallest, solution, backend) if shown else {}
+    data = searches.data(spec, result, shown, saved)
+    data.update(backend=backend, seed=seed)
+    text = searches.text(spec, result, shown, data, console().width)
+    finish(STATUS[data["verdict"]], as_json, data, text)
 
 
 def run(
@@ -103,22 +127,29 @@ def run(
 def replay(
     counterexample: Annotated[Path, typer.Argument(help="The file that a failure saved.")],
     impl: Impl = None,
-    backend: Backend = BackendName.sim,
+    backend: Annotated[
+        BackendName | None,
+        typer.Option(help="Default: the one that found it.", case_sensitive=False),
+    ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Make a failing run again, or try it on a changed solution."""
+    """Make a failing run again, on real nodes too, or try it on a changed solution.
+
+    It runs the solution that the file holds, unless --impl names another.
+    """
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
-    from partita.search.experiment import run_trial
+    from partita.search.replay import replay as run_again
 
     stored = read_counterexample(counterexample)
-    spec = find(stored.trial.scenario.algorithm)
+    spec, where = find(stored.trial.scenario.algorithm), backend or stored.backend
     solution = solution_at(impl, spec) if impl else stored.solution
     run_folder.check_out(out)
-    with progress() as (say, _):
-        outcome = run_trial(stored.trial, solution, backend, say)
-    data = run_folder.save(out, spec, outcome, solution, backend)
-    text = results.run_text(spec, outcome, data, console().width)
+    # No spinner: it would draw over the debugger's prompt.
+    outcome = run_again(stored.trial, stored.events, stored.shown_by, solution, where, note)
+    data = run_folder.save(out, spec, outcome, solution, where)
+    data |= {"reproduced": outcome.breaks(stored.property), "departure": outcome.departure or None}
+    text = results.replay_text(spec, outcome, stored.property, data, console().width)
     finish(STATUS[outcome.judgement.verdict], as_json, data, text)

@@ -1,18 +1,23 @@
 """The `process` and `compose` backends, as the conductor sees them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
+from dataclasses import replace
+from math import inf
 from time import monotonic
+from typing import Any, TypeVar
 
+from partita.cluster.director import Director
 from partita.cluster.session import Session
 from partita.cluster.wire import Beginning, Call, Death, Ending
-from partita.engine.backend import Listener, Pulse, Recording
+from partita.engine.backend import Listener, Pattern, Pulse, Recording, Work
 from partita.model.faults import Fault
 from partita.model.setup import Setup
-from partita.model.trace import Event
+from partita.model.trace import Event, Failure, Send, Trouble
 from partita.node.blame import from_last_words
 from partita.node.program import Program
 
+T = TypeVar("T")
 _SCRAPE_EVERY_S = 1.0
 
 
@@ -23,20 +28,28 @@ class RealCluster:
 
     def __init__(self, session: Session, seats: Sequence[int], *, scrapes: bool = False) -> None:
         self.note = ""
+        self.longest_think_s = inf
+        self.director: Director | None = None
+        """Forces the next run into a given order."""
         self.pages: list[tuple[float, str]] = []
         """Each node's /metrics, with the time at which it was scraped."""
         self._session, self._seats, self._scrapes = session, seats, scrapes
         self.events: list[Event] = []
-        self._scraping: asyncio.Task[None] | None = None
         self._zero_s = monotonic()
+        self._tasks: list[asyncio.Task[Any]] = []
         self._used: set[int] = set()
 
     async def follow(self, listener: Listener) -> None:
         self.events = []
+        self._halted: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
         def hear(event: Event) -> None:
             self.events.append(event)
             listener(event)
+            if self.director:
+                self.director.hear(event)
+            if isinstance(event, Failure | Trouble) and not self._halted.done():
+                self._halted.set_result(None)
 
         self._session.on_event = hear
         await self._session.ask("follow")
@@ -52,37 +65,96 @@ class RealCluster:
         await asyncio.gather(*(asyncio.to_thread(session.machines.launch, n) for n in emptied))
         self._used.update(seats.values())
 
-        beginning = asyncio.ensure_future(session.ask("begin", Beginning(setup, seats, self.note)))
+        asked = Beginning(replace(setup, held=True) if self.director else setup, seats, self.note)
+        beginning = asyncio.ensure_future(session.ask("begin", asked))
         while not (await asyncio.wait([beginning], timeout=3))[0]:
             for seat in await session.ask("vacant", list(seats.values()), list[int]):
                 await session.await_death(seat, tries=1)
         await beginning
         self._zero_s = monotonic()
+        if self.director:
+            self.spawn(self.director.direct())
         if self._scrapes:
-            self._scraping = asyncio.create_task(self._keep_scraping())
+            self.spawn(self._keep_scraping())
 
     def now(self) -> float:
         return monotonic() - self._zero_s
 
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    think = sleep
+
+    def spawn(self, work: Work) -> None:
+        self._start_task(work)
+
+    def _start_task(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        halted = self._halted
+
+        def ended(task: asyncio.Task[T]) -> None:
+            if not task.cancelled() and (error := task.exception()) and not halted.done():
+                halted.set_exception(error)
+
+        self._tasks.append(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
+        return task
+
+    async def together(self, works: Sequence[Work]) -> None:
+        await asyncio.gather(*works)
+
+    async def until_halted(self, work: Coroutine[Any, Any, T]) -> T | None:
+        task = self._start_task(work)
+        try:
+            await asyncio.wait([task, self._halted], return_when=asyncio.FIRST_COMPLETED)
+            return self._halted.result() if self._halted.done() else task.result()
+        except BaseException:
+            self.cancel_work()
+            raise
+        finally:
+            task.cancel()
+
+    def cancel_work(self) -> None:
+        while self._tasks:
+            self._tasks.pop().cancel()
+
+    async def hold(self, pattern: Pattern) -> None:
+        await self._session.ask("hold", pattern)
+
+    async def held(self) -> list[Send]:
+        held: list[Send] = await self._session.ask("held", None, list[Send])
+        return held
+
+    async def admit(self, message: int) -> None:
+        await self._session.ask("admit", message)
+
+    async def release(self) -> None:
+        await self._session.ask("release")
+
     async def call(self, node: int, rpc: str, request: bytes) -> bytes | None:
+        if self.director:
+            await self.director.turn_of_call(node)
         response: bytes | None = await self._session.ask(
             "call", Call(node, rpc, request), bytes | None
         )
         return response
 
     async def inject(self, fault: Fault) -> None:
+        if self.director:
+            await self.director.turn_of_fault(fault)
         await self._session.ask("inject", fault)
 
     async def calm(self) -> None:
         await self._session.ask("calm")
 
     async def pulse(self) -> Pulse:
+        if self.director:
+            await self.director.finished.wait()
         pulse: Pulse = await self._session.ask("pulse", None, Pulse)
         return pulse
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
-        if self._scraping:
-            self._scraping.cancel()
+        self.cancel_work()
+        if self._scrapes:
             await self._scrape()
         await self._session.obey()
         tape = await self._session.ask("end", Ending(settled, idle), dict[str, list[int]])

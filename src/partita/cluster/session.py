@@ -32,7 +32,7 @@ class Session:
         self._numbers = count(1)
         self._answers: dict[int, asyncio.Future[Any]] = {}
         self._outbox: SimpleQueue[Command | None] = SimpleQueue()
-        self._heard = False
+        self._heard = self._obeys = False
         self._obeying = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: BaseException | None = None
@@ -71,7 +71,12 @@ class Session:
         return decode(answer, await future)
 
     async def obey(self) -> None:
-        """Returns once every order so far has been carried out."""
+        """Returns once every order so far has been carried out.
+
+        From the first call on, orders are also carried out as they come. A session that only looks
+        takes none, since it might be gone before they are done.
+        """
+        self._obeys = True
         async with self._obeying:
             by_seat: dict[int, list[Order]] = {}
             for order in await self.ask("orders", None, list[Order]):
@@ -141,7 +146,7 @@ class Session:
             return
         for data in json.loads(update.events_json or "[]"):
             self.on_event(decode_event(data))
-        if update.has_orders:
+        if update.has_orders and self._obeys:
             self._spawn(self.obey())
         if (future := self._answers.pop(update.id, None)) and not future.done():
             if update.refusal:

@@ -1,14 +1,20 @@
-"""The one interface behind which `sim`, `process` and `compose` stand."""
+"""The one interface behind which `sim`, `process` and `compose` stand.
 
-from collections.abc import Awaitable, Callable
+Workloads and the conductor wait only through it, never through asyncio. That lets the simulator
+run them without an event loop, and decide when each client moves.
+"""
+
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from partita.model.choices import Tape
 from partita.model.faults import Fault
 from partita.model.setup import Setup
-from partita.model.trace import Event
+from partita.model.trace import Event, Send
 
+T = TypeVar("T")
+Work = Coroutine[Any, Any, None]
 Listener = Callable[[Event], None]
 """Hears at least each Report, Failure and Trouble, as it happens."""
 
@@ -24,19 +30,58 @@ class Pulse:
 
 
 @dataclass(frozen=True, slots=True)
+class Pattern:
+    """Some messages. None matches any."""
+
+    sender: int | None = None
+    to: int | None = None
+    type: str | None = None
+
+    def matches(self, send: Send) -> bool:
+        return (
+            self.sender in (None, send.node)
+            and self.to in (None, send.to)
+            and self.type in (None, send.type)
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Recording:
     events: list[Event]
     tape: Tape
 
 
 class Backend(Protocol):
+    events: list[Event]
+    """The trace so far."""
     poll_s: float
     """How often `pulse` is worth asking while waiting."""
+    longest_think_s: float
+    """A client's pause is cut to this."""
 
     async def start(self, setup: Setup, listener: Listener) -> None:
         """Boot every node. Time zero is when this returns."""
 
+    async def stop(self, *, settled: bool, idle: bool) -> Recording: ...
+
+    # Waiting.
+
     def now(self) -> float: ...
+
+    def sleep(self, seconds: float) -> Awaitable[None]: ...
+
+    def think(self, seconds: float) -> Awaitable[None]:
+        """A client's pause, which a search may stretch or cut short."""
+
+    def spawn(self, work: Work) -> None:
+        """Run `work` in the background, until the run stops."""
+
+    def together(self, works: Sequence[Work]) -> Awaitable[None]: ...
+
+    async def until_halted(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """The result of `work`, or None as soon as there is a Failure or a Trouble."""
+
+    # Acting.
 
     def call(self, node: int, rpc: str, request: bytes) -> Awaitable[bytes | None]:
         """A client call. None means that the node was down or went down."""
@@ -49,4 +94,15 @@ class Backend(Protocol):
 
     async def pulse(self) -> Pulse: ...
 
-    async def stop(self, *, settled: bool, idle: bool) -> Recording: ...
+    # Choosing the order of deliveries by hand.
+
+    async def hold(self, pattern: Pattern) -> None:
+        """From now on, such messages wait at their receiver's door."""
+
+    async def held(self) -> list[Send]: ...
+
+    async def admit(self, message: int) -> None:
+        """Let one message in, now or when it arrives."""
+
+    async def release(self) -> None:
+        """Hold nothing any more, and let in all that waits."""

@@ -1,15 +1,14 @@
-"""What a workload sees of a cluster."""
+"""What a workload sees of a cluster. A workload waits only through this, not through asyncio."""
 
-import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Any
 
 from google.protobuf.message import Message
 
-from partita.engine.backend import Backend
-from partita.model.choices import Choices, Stream
+from partita.engine.backend import Backend, Work
+from partita.model.choices import Choices
 from partita.model.scenario import Scenario
-from partita.model.trace import Report
+from partita.model.trace import Event, Report
 from partita.node.contract import Contract
 
 
@@ -22,14 +21,13 @@ class Client:
         self, backend: Backend, contract: Contract, scenario: Scenario, choices: Choices
     ) -> None:
         self.nodes = scenario.nodes
-        self.inject = backend.inject
-        self.now = backend.now
+        self.inject, self.now, self.stream = backend.inject, backend.now, choices.stream
         self.reports: dict[tuple[int, str], Report] = {}
         """The latest of each node and type."""
         self.calls_made = 0
         self.progress_s = 0.0
         """When the workload last moved, or will next move, by itself."""
-        self._backend, self._contract, self._choices = backend, contract, choices
+        self._backend, self._rpcs = backend, contract.client_rpcs
         self._duration_s = scenario.duration_s
         self._last_fault_s = max((p.at_s or 0 for p in scenario.faults), default=0)
 
@@ -43,8 +41,12 @@ class Client:
         """A timed fault, or some of the duration, still lies ahead."""
         return self.now() < (self._duration_s or self._last_fault_s)
 
-    def stream(self, name: str) -> Stream:
-        return self._choices.stream(name)
+    def call_time(self) -> None:
+        self._duration_s = self.now()
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Report):
+            self.reports[event.node, event.type] = event
 
     async def call(self, node: int, rpc: str, request: Message | None = None) -> Any:
         self.calls_made += 1
@@ -53,16 +55,17 @@ class Client:
         self._moves_in(0)
         if data is None:
             raise NodeDown(node)
-        return self._contract.client_rpcs[rpc].response.FromString(data)
+        chosen = self._rpcs[rpc]
+        return None if chosen.one_way else chosen.response.FromString(data)
 
-    async def sleep(self, seconds: float) -> None:
-        """Workloads wait with this, so that a pause for thought is not taken for a deadlock."""
-        if seconds > 0:
-            self._moves_in(seconds)
-            await asyncio.sleep(seconds)
+    def sleep(self, seconds: float) -> Awaitable[None]:
+        """A pause for thought, which is not taken for a deadlock however long it is."""
+        seconds = min(seconds, self._backend.longest_think_s)
+        self._moves_in(seconds)
+        return self._backend.think(seconds)
 
-    async def together(self, clients: Iterable[Coroutine[Any, Any, None]]) -> None:
-        await asyncio.gather(*clients)
+    def together(self, clients: Iterable[Work]) -> Awaitable[None]:
+        return self._backend.together(list(clients))
 
     def _moves_in(self, seconds: float) -> None:
         if (time_s := self.now() + seconds) > self.progress_s:

@@ -1,9 +1,7 @@
 """The shape of every run, on every backend."""
 
-import asyncio
-from collections.abc import Coroutine
+from dataclasses import replace
 from math import inf
-from typing import Any
 
 from partita.engine.backend import Backend, Recording
 from partita.engine.client import Client
@@ -11,7 +9,6 @@ from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import Event, Failure, Report, Trouble
 
 _ROUNDING_S = 1e-6
 
@@ -25,81 +22,65 @@ class Conductor:
     def __init__(
         self, backend: Backend, algorithm: Algorithm, scenario: Scenario, choices: Choices
     ) -> None:
+        self.client = Client(backend, algorithm.contract, scenario, choices)
         self._backend, self._algorithm, self._scenario = backend, algorithm, scenario
         self._choices = choices
-        self._client = Client(backend, algorithm.contract, scenario, choices)
         self._settle_s = algorithm.settle_s(scenario)
-        self._over: asyncio.Future[tuple[bool, bool]] = asyncio.get_running_loop().create_future()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._working = False
 
     async def run(self, solution: Solution, dice: Dice) -> Recording:
+        await self.start(solution, dice)
+        return await self.stop(await self._backend.until_halted(self._play()))
+
+    async def start(self, solution: Solution, dice: Dice, *, held: bool = False) -> None:
         setup = self._algorithm.setup(self._scenario, solution, dice)
-        await self._backend.start(setup, self.hear)
-        settled, idle = await self._until_over(self._play())
-        recording = await self._backend.stop(settled=settled, idle=idle)
+        await self._backend.start(replace(setup, held=True) if held else setup, self.client.hear)
+
+    async def stop(self, idle: bool | None) -> Recording:
+        """`idle` is what `wind_down` returned, or None if the run was cut short."""
+        recording = await self._backend.stop(settled=idle is not None, idle=bool(idle))
         return Recording(recording.events, {**recording.tape, **self._choices.tape()})
 
     async def load(self) -> None:
         """Only the workload, on a cluster that is already up, until it ends or is stuck."""
-        await self._until_over(self._load())
+        self._start_workload()
+        while self._working and self._left_s(self.client.progress_s) > 0:
+            await self._backend.sleep(self._backend.poll_s)
 
-    def hear(self, event: Event) -> None:
-        if isinstance(event, Report):
-            self._client.reports[event.node, event.type] = event
-        elif isinstance(event, Failure | Trouble) and not self._over.done():
-            self._over.set_result((False, False))
+    def _start_workload(self) -> None:
+        async def work() -> None:
+            await self._algorithm.problem.workload(self.client, self._scenario.workload)
+            self._working = False
 
-    async def _until_over(self, main: Coroutine[Any, Any, None]) -> tuple[bool, bool]:
-        self._spawn(main)
-        try:
-            return await self._over
-        finally:
-            for task in self._tasks:
-                task.cancel()
+        self._working = True
+        self._backend.spawn(work())
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        self._tasks.append(task := asyncio.create_task(work))
-        task.add_done_callback(self._ended)
-        return task
-
-    def _ended(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()) and not self._over.done():
-            self._over.set_exception(error)
-
-    def _workload(self) -> asyncio.Task[None]:
-        return self._spawn(self._algorithm.problem.workload(self._client, self._scenario.workload))
-
-    async def _load(self) -> None:
-        workload = self._workload()
-        while not workload.done() and self._left_s(self._client.progress_s) > 0:
-            await asyncio.wait([workload], timeout=self._left_s(self._client.progress_s))
-        self._finish(settled=False, idle=False)
-
-    async def _play(self) -> None:
-        backend, scenario = self._backend, self._scenario
-        self._workload()
+    async def _play(self) -> bool:
+        scenario = self._scenario
         timed = [(plan.at_s, plan.fault) for plan in scenario.faults if plan.at_s is not None]
+        self._start_workload()
         for at_s, fault in sorted(timed, key=lambda pair: pair[0]):
             await self._sleep_until(at_s)
-            await backend.inject(fault)
+            await self._backend.inject(fault)
         await self._sleep_until(scenario.duration_s or 0)
+        return await self.wind_down()
+
+    async def wind_down(self) -> bool:
+        """Settle on the scenario's network, then on a calm one. Says whether all is idle."""
         # A slow network gets its time too, but heartbeats would keep it busy for ever.
-        delays = [scenario.network.delay, *filter(None, (p.fault.delay for p in scenario.faults))]
-        patience_s = (10 + 3 * len(scenario.nodes)) * max(most for _, most in delays)
-        idle = await self._settle(patience_s)
-        if not idle:
-            await backend.calm()
-            idle = await self._settle(inf)
-        self._finish(settled=True, idle=idle)
+        patience_s = (10 + 3 * len(self._scenario.nodes)) * self._scenario.longest_delay_s
+        if await self._settle(patience_s):
+            return True
+        await self._backend.calm()
+        return await self._settle(inf)
 
     async def _settle(self, patience_s: float) -> bool:
         """Wait out the settle time after the last call, fault or slow message.
 
-        Slow messages put the end off by at most `patience_s`.
-
-        Returns early, with True, if two pulses in a row show that nothing more can happen.
+        Slow messages put the end off by at most `patience_s`. Returns early, with True, if two
+        pulses in a row show that nothing more can happen.
         """
-        backend, client = self._backend, self._client
+        backend, client = self._backend, self.client
         idle_since_s = None
         while True:
             asked_s, progress_s = backend.now(), client.progress_s
@@ -113,15 +94,11 @@ class Conductor:
             left_s = self._left_s(max(last_s, landed_s))
             if left_s <= _ROUNDING_S:
                 return False
-            await asyncio.sleep(min(left_s, backend.poll_s))
+            await backend.sleep(min(left_s, backend.poll_s))
 
     def _left_s(self, since_s: float) -> float:
         return since_s + self._settle_s - self._backend.now()
 
     async def _sleep_until(self, time_s: float) -> None:
         if (left_s := time_s - self._backend.now()) > 0:
-            await asyncio.sleep(left_s)
-
-    def _finish(self, *, settled: bool, idle: bool) -> None:
-        if not self._over.done():
-            self._over.set_result((settled, idle))
+            await self._backend.sleep(left_s)

@@ -5,6 +5,7 @@ fault means the same on every backend.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from heapq import heappush
 from typing import Protocol
 
@@ -16,7 +17,7 @@ from partita.engine.links import Active, Links
 from partita.engine.storm import StormGauge
 from partita.model.choices import Choices
 from partita.model.errors import InputError
-from partita.model.faults import CALM_DELAY, NODE_MOVES, Fault
+from partita.model.faults import CALM_DELAY, NODE_MOVES, Clock, Fault
 from partita.model.limits import MAX_MESSAGES_PER_RUN
 from partita.model.setup import Boot, Setup
 from partita.model.trace import (
@@ -36,6 +37,7 @@ from partita.model.trace import (
 )
 
 _EPOCH_S = 1.7e9
+_TRUE_CLOCK = Clock()
 _BEHIND_S = 1.0
 _SLOW_S = 2 * CALM_DELAY[1]
 
@@ -55,6 +57,8 @@ class Hosts(Protocol):
 
     def changed(self, life: Life) -> None:
         """The life was just crashed, paused or resumed."""
+
+    def set_clock(self, life: Life, clock: Clock) -> None: ...
 
     def notice(self, event: Event) -> None:
         """A report, a failure or a trouble, which the run may have to act on."""
@@ -81,6 +85,8 @@ class Fabric:
         self._seed = choices.stream("random").below(2**31)
         self._loading = len(self.lives)
         self._calls = 0
+        self._clocks: dict[int, Clock] = {}
+        self._arrival: Callable[[Entry], None] = self.arrive
         self._held: list[Entry] = []
         self._injected: list[Active] = []
         self._misfired: list[str] = []
@@ -98,6 +104,7 @@ class Fabric:
             life.number,
             self._seed,
             _EPOCH_S + self._seed % 10**8,
+            self._clocks.get(life.node, _TRUE_CLOCK),
             setup.standing,
         )
         self.hosts.boot(life, boot)
@@ -116,8 +123,11 @@ class Fabric:
             self._loading -= 1
             starting = list(self.lives.values()) if self.begun else []
         for each in starting:
-            each.become("running")
-            self.hosts.begin(each)
+            if each.number or each.node not in self.setup.absent:
+                each.become("running")
+                self.hosts.begin(each)
+            else:
+                self._change(each, Fault("crash", each.node))
 
     # Messages and calls.
 
@@ -136,17 +146,22 @@ class Fabric:
         else:
             arrivals = wire.arrivals(now_s)
             for due_s in arrivals:
-                entry = (due_s, next(agenda.order), self._arrive, send, wire, target)
+                entry = (due_s, next(agenda.order), self._arrival, send, wire, target)
                 heappush(agenda.entries, entry)
                 if due_s - now_s > _SLOW_S and due_s > self._last_landing_s:
                     self._last_landing_s = due_s
             if not arrivals:
                 self.record(Drop(now_s, to, number, "loss"))
-        self.weigh(life, type, len(data), where)
+        if self.storm.rages(now_s, len(data)):
+            self.blame_storm(life, type, where)
         if number == MAX_MESSAGES_PER_RUN and not self.setup.standing:
             self.trouble(f"the run reached the limit of {number:,} messages")
 
-    def _arrive(self, entry: Entry) -> None:
+    def intercept(self, catch: Callable[[Entry], None]) -> None:
+        """When due, messages sent from now on go to `catch`, which hands them to `arrive`."""
+        self._arrival = catch
+
+    def arrive(self, entry: Entry) -> None:
         _, _, _, send, wire, target = entry
         if not (target.shut or wire.cuts):
             self.hosts.deliver(target, send)
@@ -191,7 +206,11 @@ class Fabric:
         if unknown := [node for node in fault.nodes if node not in self.lives]:
             known = ", ".join(map(str, sorted(self.lives)))
             raise InputError(f"there is no node {unknown[0]}. The nodes are {known}.")
-        if fault.node is None:
+        if fault.clock and fault.node:
+            self._inject(fault, touched=1)
+            self._clocks[fault.node] = clock = replace(fault.clock, since_s=self.agenda.now)
+            self.hosts.set_clock(self.lives[fault.node], clock)
+        elif fault.node is None:
             active = self._inject(fault)
             self.links.add(active)
             self._undo_later(fault, self._lift, active)
@@ -219,6 +238,8 @@ class Fabric:
         life.state = state = NODE_MOVES[fault.kind][1]
         self.hosts.changed(life)
         life.become(state)
+        if state == "crashed" and life.doubted and not self.setup.standing:
+            self.blame(life.node, life.doubted)
         self._undo_later(fault, self._revive, active, life)
 
     def _inject(self, fault: Fault, touched: int = 0) -> Active:
@@ -263,13 +284,12 @@ class Fabric:
 
     # Endings.
 
-    def weigh(self, life: Life, type: str, size: int, where: str) -> None:
-        if self.storm.rages(self.agenda.now, size):
-            message = f"{self.storm} while no client call finished; the last was a {type}"
-            file, _, line = where.rpartition(":")
-            frames = (Frame(file, int(line)),) if line.isdecimal() else ()
-            self.storm.reset(self.agenda.now)
-            self.blame(life.node, Blame("message-storm", message, frames))
+    def blame_storm(self, life: Life, type: str, where: str = "") -> None:
+        message = f"{self.storm} while no client call finished; the last was a {type}"
+        file, _, line = where.rpartition(":")
+        frames = (Frame(file, int(line)),) if line.isdecimal() else ()
+        self.storm.reset(self.agenda.now)
+        self.blame(life.node, Blame("message-storm", message, frames))
 
     def blame(self, node: int, blame: Blame) -> None:
         self.record(event := Failure(self.agenda.now, node, blame))
@@ -280,6 +300,9 @@ class Fabric:
         self.hosts.notice(event)
 
     def end(self, *, settled: bool, idle: bool) -> None:
+        for life in self.lives.values():
+            if life.state == "paused" and life.doubted:
+                self.blame(life.node, life.doubted)
         unfired = [*self._misfired, *(why for t in self.triggers.values() for why in t.unfired())]
         touched = tuple(active.touched for active in self._injected)
         self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired)))

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
+from partita.model.faults import NODE_MOVES
 from partita.model.scenario import Scenario
-from partita.model.trace import Abort, End, Event, Inject, Invoke, Return, Send
+from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Return, Send
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
@@ -43,7 +44,9 @@ class History:
     @cached_property
     def running(self) -> list[int]:
         """The nodes that are neither crashed nor paused at the end."""
-        last = {event.fault.node: event.fault.kind for _, event in self.all(Inject)}
+        last = {
+            e.fault.node: e.fault.kind for _, e in self.all(Inject) if e.fault.kind in NODE_MOVES
+        }
         return sorted(n for n in self.scenario.nodes if last.get(n) not in ("crash", "pause"))
 
     @cached_property
@@ -56,7 +59,7 @@ class History:
         """Nothing crashed, and no message could be lost or repeated: a cost formula applies."""
         network, kinds = self.scenario.network, ("crash", "loss", "duplicate")
         harsh = any(event.fault.kind in kinds for _, event in self.all(Inject))
-        return not (harsh or network.loss or network.duplicate)
+        return not (harsh or self.all(Drop) or network.loss or network.duplicate)
 
     def is_late(self, event: Event, window_s: float) -> bool:
         """It fell in the last `window_s` of a run that did not end early for being idle."""

@@ -48,6 +48,8 @@ def _broken_bound(algorithm: Algorithm, history: History) -> str:
         return ""
     bound_s = history.scenario.params[algorithm.model.round_trip]
     worst_s = max((stall.seconds for _, stall in history.all(Stall)), default=0)
-    if 2 * worst_s < bound_s:
+    # A scenario that breaks the bound itself leaves the machine half of it.
+    slack_s = bound_s / 2 - history.scenario.longest_delay_s
+    if worst_s < (slack_s if slack_s > 0 else bound_s / 2):
         return ""
-    return f"the machine stalled for {worst_s:.2f}s, too long for a {bound_s:g}s round trip"
+    return f"the machine stalled for {worst_s:.3f}s, too long for a {bound_s:g}s round trip"

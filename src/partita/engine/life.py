@@ -41,6 +41,7 @@ class Life:
         self.state: NodeState = "starting"
         self.shut = True
         self.over = False
+        self.doubted: Blame | None = None
         self.wires: dict[int, Wire] = {}
         self.calls: dict[int, tuple[Invoke, Answer]] = {}
         self._fabric, self._agenda, self._record = fabric, fabric.agenda, fabric.record
@@ -117,7 +118,8 @@ class Life:
             return
         self._record(event := Report(self._agenda.now, self.node, type, data))
         self._fabric.hosts.notice(event)
-        self._fabric.weigh(self, type, len(data), "")
+        if self._fabric.storm.rages(self._agenda.now, len(data)):
+            self._fabric.blame_storm(self, type)
         self._step("reports", type)
 
     def returned(self, call: int, data: bytes) -> None:
@@ -141,7 +143,8 @@ class Life:
             if not value:
                 del disk[key]
         self._record(Write(self._agenda.now, self.node, keys := tuple(sorted(changes))))
-        self._fabric.weigh(self, "disk write", 0, "")
+        if self._fabric.storm.rages(self._agenda.now, 0):
+            self._fabric.blame_storm(self, "disk write")
         for key in keys:
             self._step("writes", key)
 
@@ -149,6 +152,12 @@ class Life:
         if self.shut:
             return self._later(self.log, text)
         return self._record(Log(self._agenda.now, self.node, text))
+
+    def doubt(self, blame: Blame | None) -> None:
+        if self.shut:
+            self._later(self.doubt, blame)
+        else:
+            self.doubted = blame
 
     def fail(self, blame: Blame) -> None:
         if self.state == "starting":

@@ -16,7 +16,7 @@ from partita.model.errors import InputError, resolve
 from partita.model.faults import NODE_MOVES, Fault, Planned
 from partita.model.scenario import Scenario
 from partita.model.trace import BlameKind
-from partita.model.units import format_duration, format_span, name_nodes
+from partita.model.units import format_duration, format_offset, format_span, name_nodes
 
 S = TypeVar("S", bound=Settings)
 Lookup = Callable[[str], Algorithm]
@@ -136,7 +136,7 @@ def _require_possible_order(faults: list[Planned]) -> None:
     states: dict[int, str] = {}
     for index, planned in sorted(enumerate(faults), key=lambda pair: pair[1].at_s or 0):
         node, kind = planned.fault.node, planned.fault.kind
-        if node is not None and node not in untimed:
+        if node is not None and kind in NODE_MOVES and node not in untimed:
             needs, becomes = NODE_MOVES[kind]
             if (state := states.get(node, "running")) not in needs:
                 message = f"cannot {kind} node {node}: it is {state} at that time."
@@ -171,10 +171,13 @@ def _fault_data(planned: Planned) -> dict[str, Any]:
         "heal": "all",
         "delay": fault.delay and format_span(fault.delay),
     }
+    if fault.clock:
+        offset = format_offset(fault.clock.offset_s)
+        values["clock"] = {"node": fault.node, "offset": offset, "drift": fault.clock.drift}
     return _given(
         at=None if planned.at_s is None else format_duration(planned.at_s),
         after=after and {"node": after.node, after.step: after.name, "count": after.count},
-        **{fault.kind: fault.node or values.get(fault.kind, fault.rate)},
+        **{fault.kind: values.get(fault.kind, fault.node or fault.rate)},
         link=None if fault.kind == "cut" else link,
         **{"for": None if fault.lasts_s is None else format_duration(fault.lasts_s)},
     )

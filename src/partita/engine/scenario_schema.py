@@ -16,9 +16,18 @@ from partita.engine.settings import (
     parse_nodes,
     parse_whole,
 )
-from partita.model.faults import CALM_DELAY, Fault, FaultKind, Network, Planned, Step, Trigger
+from partita.model.faults import (
+    CALM_DELAY,
+    Clock,
+    Fault,
+    FaultKind,
+    Network,
+    Planned,
+    Step,
+    Trigger,
+)
 from partita.model.limits import MAX_FAULTS, MAX_NODES
-from partita.model.units import parse_rate
+from partita.model.units import parse_offset, parse_rate
 
 _SWITCH = {"true": 0.5, "yes": 0.5, "on": 0.5, "false": 0.0, "no": 0.0, "off": 0.0}
 
@@ -96,6 +105,12 @@ class TriggerSection(Settings):
         return Trigger(self.node, step, getattr(self, step), self.count)
 
 
+class ClockSection(Settings):
+    node: NodeId
+    offset: Annotated[float, BeforeValidator(parse_offset)] = 0.0
+    drift: Annotated[float, Field(gt=-1, le=1)] = 0.0
+
+
 class FaultSection(Settings):
     at: Duration | None = None
     after: TriggerSection | None = None
@@ -110,6 +125,7 @@ class FaultSection(Settings):
     loss: Rate | None = None
     duplicate: Rate | None = None
     reorder: Reorder | None = None
+    clock: ClockSection | None = None
     link: LinkIds | None = None
     lasts: Duration | None = Field(None, alias="for")
 
@@ -119,19 +135,21 @@ class FaultSection(Settings):
         kind = _the_one(self, get_args(FaultKind))
         if self.link and kind not in ("delay", "loss", "duplicate", "reorder"):
             raise KeyProblem("link goes with delay, loss, duplicate or reorder.", "link")
-        if self.lasts is not None and kind in ("restart", "resume", "heal"):
-            raise KeyProblem(f"a {kind} cannot be undone, so it takes no `for`.", "for")
+        if self.lasts is not None and kind in ("restart", "resume", "heal", "clock"):
+            raise KeyProblem(f"a {kind} does not undo itself, so it takes no `for`.", "for")
         return self
 
     def planned(self) -> Planned:
         kind = _the_one(self, get_args(FaultKind))
+        clock = self.clock
         fault = Fault(
             kind,
-            node=self.crash or self.restart or self.pause or self.resume,
+            node=clock.node if clock else self.crash or self.restart or self.pause or self.resume,
             groups=self.partition or (),
             link=self.cut or self.link,
             delay=self.delay,
             rate=self.loss or self.duplicate or self.reorder or 0.0,
+            clock=Clock(clock.offset, clock.drift) if clock else None,
             lasts_s=self.lasts,
         )
         return Planned(fault, self.at, self.after.trigger() if self.after else None)

@@ -1,7 +1,7 @@
 """Parts for the pydantic models that check what users write."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
 
@@ -55,6 +55,14 @@ class Settings(BaseModel):
     def named_nodes(self) -> Mapping[str, Iterable[int]]:
         """The ids that these settings name, by key. A scenario checks that it has them."""
         return {}
+
+    def renamed(self, ids: Mapping[int, int]) -> Self:
+        """The same for nodes with other ids. A node that `ids` lacks has left the scenario."""
+        return self
+
+    def simpler(self) -> Iterable[Self]:
+        """Settings that ask for less, for the shrinker to try."""
+        return ()
 
 
 def parse_whole(value: object, what: str, least: int, most: int) -> int:

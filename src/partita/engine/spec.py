@@ -44,7 +44,9 @@ class Property:
         if self.at_end and not history.settled:
             return None
         finding = self.check(history)
-        return Violation(self.name, finding.message, finding.events) if finding else None
+        if finding is None:
+            return None
+        return Violation(self.name, finding.message, finding.events, at_end=self.at_end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,11 @@ class Problem:
     workload: Callable[[Client, Any], Coroutine[Any, Any, None]]
     vary: Callable[[Stream, Sequence[int], float], Settings]
     """Workload settings for one run of a search: from choices, the ids, and a usual pause."""
+    smallest: Callable[[Sequence[int]], Iterable[Settings]]
+    """The workloads that `check --exhaustive` covers on these ids, smallest first."""
     handout: Path
     """What the problem asks, for the top of each of its algorithms' handouts."""
+    smallest_in_words: str = ""
     waits_in: frozenset[str] = frozenset()
     """The client rpcs that cannot return at once. Starters make them `async`."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
@@ -79,6 +84,10 @@ class Model:
     tolerates: frozenset[FaultKind] = frozenset()
     """Of crash, restart, loss and duplicate. With loss, a cut link drops messages."""
     min_nodes: int = 1
+    max_down: Callable[[int], int] = lambda nodes: nodes - 1
+    """How many of that many nodes a search may have crashed at once."""
+    latecomers: Callable[[tuple[int, ...]], tuple[int, ...]] = lambda nodes: ()
+    """Those that are down at time zero, and join when the workload restarts them."""
 
     def __str__(self) -> str:
         return ", ".join(
@@ -102,12 +111,11 @@ class Model:
             "reorder": network.reorder,
         }
         used |= {kind for kind, rate in rates.items() if rate}
-        allowed = {*self.tolerates, "heal", "resume", "delay"}
+        allowed = {*self.tolerates, "heal", "resume", "delay", "clock"}
         if not self.fifo:
             allowed.add("reorder")
         if self.round_trip:
-            delays = [network.delay, *filter(None, (fault.delay for fault in faults))]
-            if 2 * max(most for _, most in delays) >= scenario.params[self.round_trip]:
+            if 2 * scenario.longest_delay_s >= scenario.params[self.round_trip]:
                 used.add("delay")
                 allowed.remove("delay")
         else:
@@ -137,7 +145,7 @@ class Algorithm:
     vary_params: Sequence[Mapping[str, Any]] = ({},)
     """The parameters that a search tries, the plainest first."""
     search_nodes: tuple[int, int] = (2, 5)
-    search_runs: int = 3_000
+    search_runs: int = 3_300
     """A default `check` in the simulator."""
     real_runs: int = 20
     """A default `check` on a real backend."""
@@ -157,6 +165,10 @@ class Algorithm:
         )
 
     @cached_property
+    def default_params(self) -> Mapping[str, Any]:
+        return dict(self.params())
+
+    @cached_property
     def contract(self) -> Contract:
         return contract_of(self.api)
 
@@ -174,6 +186,7 @@ class Algorithm:
             "loss" in self.model.tolerates,
             tuple(planned for planned in scenario.faults if planned.after),
             dice,
+            self.model.latecomers(scenario.nodes),
             standing,
         )
 

@@ -33,12 +33,26 @@ class Pace:
 
 
 @dataclass(frozen=True, slots=True)
+class Steps:
+    """Messages and clients take turns, in place of delays and pauses."""
+
+    every_s: float
+    horizon: int = 0
+    """Turns go by lottery if this is 0, and else by priority."""
+    changes: int = 0
+    """How often the first in priority becomes the last, within the first `horizon` turns."""
+
+
+@dataclass(frozen=True, slots=True)
 class Dice:
     """Where a run's choices come from: its tape if it has one, or else its seed."""
 
     seed: int = 0
     pace: Pace | None = None
     tape: Tape | None = None
+    steps: Steps | None = None
+    late_timers: bool = False
+    """The simulator may skip most of a wait of minutes, as if every node had been paused."""
 
 
 class Stream:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from partita.model.units import Span, format_duration, format_span
+from partita.model.units import Span, format_duration, format_offset, format_span
 
 NodeFaultKind = Literal["crash", "restart", "pause", "resume"]
 RateFaultKind = Literal["loss", "duplicate", "reorder"]
-FaultKind = Literal[NodeFaultKind, RateFaultKind, "partition", "cut", "heal", "delay"]
+FaultKind = Literal[NodeFaultKind, RateFaultKind, "partition", "cut", "heal", "delay", "clock"]
 Step = Literal["sends", "receives", "reports", "returns", "writes"]
 NodeState = Literal["starting", "running", "paused", "crashed"]
 
@@ -34,6 +34,19 @@ class Network:
 
 
 @dataclass(frozen=True, slots=True)
+class Clock:
+    """How one node's clock differs from true time."""
+
+    offset_s: float = 0.0
+    drift: float = 0.0
+    """What it gains each second."""
+    since_s: float = 0.0
+
+    def read(self, time_s: float) -> float:
+        return time_s + self.offset_s + self.drift * (time_s - self.since_s)
+
+
+@dataclass(frozen=True, slots=True)
 class Fault:
     kind: FaultKind
     node: int | None = None
@@ -42,6 +55,7 @@ class Fault:
     """One direction of one link. For delay, loss, duplicate and reorder, None is every link."""
     delay: Span | None = None
     rate: float = 0.0
+    clock: Clock | None = None
     lasts_s: float | None = None
     """The fault undoes itself after this long."""
 
@@ -61,6 +75,8 @@ class Fault:
             words.append(format_span(self.delay))
         if self.kind in ("loss", "duplicate", "reorder"):
             words.append(f"{self.rate:g}")
+        if self.clock:
+            words.append(f"offset {format_offset(self.clock.offset_s)} drift {self.clock.drift:g}")
         if self.link:
             words.append(f"{self.link[0]}→{self.link[1]}")
         if self.lasts_s is not None:

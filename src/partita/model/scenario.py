@@ -20,3 +20,8 @@ class Scenario:
     violates: str | None = None
     """The property that is expected to fall, if any."""
     seed: int = 0
+
+    @property
+    def longest_delay_s(self) -> float:
+        slowed = (planned.fault.delay[1] for planned in self.faults if planned.fault.delay)
+        return max([self.network.delay[1], *slowed])

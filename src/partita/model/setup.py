@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from partita.model.choices import Dice
-from partita.model.faults import Network, Planned
+from partita.model.faults import Clock, Network, Planned
 from partita.model.topology import View
 
 
@@ -43,8 +43,12 @@ class Setup:
     """A cut link drops messages, where a reliable one holds them."""
     triggered: tuple[Planned, ...]
     dice: Dice
+    absent: tuple[int, ...] = ()
+    """Down at time zero. They join when a workload restarts them."""
     standing: bool = False
     """The cluster stays up for people to use, and nobody judges it."""
+    held: bool = False
+    """Every message is held, from the very first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,5 +62,6 @@ class Boot:
     """How many times the node has booted before."""
     seed: int
     epoch_s: float
-    """What the node's clock reads at time zero. It differs from run to run."""
+    """What a true clock reads at time zero. It differs from run to run."""
+    clock: Clock
     standing: bool

@@ -129,6 +129,15 @@ class Log:
 
 
 @dataclass(slots=True)
+class State:
+    """The attributes that the node's last step changed. For display only."""
+
+    time: float
+    node: int
+    changes: dict[str, str]
+
+
+@dataclass(slots=True)
 class Waiting:
     """Where a client call stood when the run ended. For display only."""
 
@@ -196,6 +205,6 @@ class End:
 
 
 Event = (
-    Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log
+    Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log | State
     | Waiting | Failure | Inject | Lift | Calm | Stall | Trouble | End
 )  # fmt: skip

@@ -33,6 +33,12 @@ def parse_duration(value: object) -> float:
     return seconds
 
 
+def parse_offset(value: object) -> float:
+    """A duration with a sign."""
+    text = str(value).strip().replace("−", "-")
+    return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text.lstrip("+"))
+
+
 def split_range(value: object) -> tuple[str, str]:
     """The two ends of `a..b`. A single value is both."""
     low, dots, high = str(value).partition("..")
@@ -63,6 +69,10 @@ def format_duration(seconds: float) -> str:
     exact = Decimal(repr(seconds))
     number, unit = (exact * 1000, "ms") if 0 < seconds < 1 else (exact, "s")
     return f"{number.normalize():f}{unit}"
+
+
+def format_offset(seconds: float) -> str:
+    return ("-" if seconds < 0 else "+") + format_duration(abs(seconds))
 
 
 def format_span(span: Span) -> str:

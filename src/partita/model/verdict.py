@@ -15,6 +15,8 @@ class Violation:
     events: tuple[int, ...] = ()
     """Positions in the trace that show it."""
     frames: tuple[Frame, ...] = ()
+    at_end: bool = False
+    """It takes the whole run to show it."""
 
 
 @dataclass(frozen=True, slots=True)

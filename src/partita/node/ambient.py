@@ -1,4 +1,4 @@
-"""What a solution reaches without `self`: print, time.sleep, os._exit and gather.
+"""What a solution reaches without `self`: print, the time, os._exit and the like.
 
 `install` changes these for the whole process, so only node hosts and simulator workers call it.
 """
@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import asyncio
+import datetime
 import io
 import logging
 import os
@@ -13,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from partita.node.runtime import Runtime
@@ -38,10 +39,14 @@ def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
 
 
 def install() -> None:
-    sys.stdout, sys.stderr, sys.stdin = _Captured(), _Captured(), io.StringIO()
+    sys.stdout, sys.stderr, sys.stdin = _capture(), _capture(), io.StringIO()
     sys.unraisablehook = lambda _: None  # Coroutines of dead nodes complain as they are collected.
     replace(time, "sleep", _sleep)
     replace(os, "_exit", _exit)
+    replace(time, "time", lambda runtime: runtime.now())
+    replace(time, "time_ns", lambda runtime: round(runtime.now() * 1e9))
+    vars(datetime)["datetime"] = _Datetime
+    sys.breakpointhook = lambda *args, **keywords: None  # It stops only under `partita replay`.
     for name in ("gather", "shield"):
         replace(asyncio, name, _watched(getattr(asyncio, name)))
 
@@ -53,15 +58,36 @@ def forget_loggers() -> None:
     logging.root.manager.loggerDict.clear()
 
 
-class _Captured(io.TextIOBase):
-    encoding = "utf-8"
+class _Captured(io.RawIOBase):
+    def writable(self) -> bool:
+        return True
 
-    def write(self, text: str) -> int:
+    def write(self, data: Any) -> int:
         if current:
-            current.log.write(text)
-        elif sys.__stderr__:
-            sys.__stderr__.write(text)
-        return len(text)
+            current.log.write(bytes(data).decode(errors="replace"))
+        else:
+            os.write(2, data)
+        return len(data)
+
+
+def _capture() -> io.TextIOWrapper:
+    raw: Any = _Captured()
+    return io.TextIOWrapper(raw, "utf-8", "replace", newline="\n", write_through=True)
+
+
+class _StandsForDatetime(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, _Datetime.__mro__[1])
+
+
+class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):
+    @classmethod
+    def now(cls, tz: datetime.tzinfo | None = None) -> Self:
+        return cls.fromtimestamp(time.time(), tz)
+
+    @classmethod
+    def utcnow(cls) -> Self:
+        return cls.now(datetime.UTC).replace(tzinfo=None)
 
 
 def _watched(combine: Callable[..., Any]) -> Callable[..., Any]:

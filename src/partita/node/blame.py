@@ -9,6 +9,7 @@ from typing import Any
 from partita.model.limits import MAX_STEP_CPU_S
 from partita.model.trace import Blame, Frame
 from partita.node.loader import LoadError
+from partita.node.log import storable
 from partita.node.program import Program
 
 _DUMPED_FRAME = re.compile(r'^ +File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
@@ -81,7 +82,7 @@ def wrong_message(verb: str, message: object, known: Iterable[str]) -> str:
 
 def _text(error: BaseException) -> str:
     try:
-        return str(error)[:1000].encode(errors="replace").decode()
+        return storable(str(error)[:1000])
     except Exception:
         return "(its __str__ fails too)"
 

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.metrics_core import Metric
 
 from partita.model.codec import decode
+from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame
 from partita.node import ambient
@@ -21,6 +22,7 @@ from partita.node.metrics import Metrics
 from partita.node.program import Program
 from partita.node.runtime import Runtime
 from partita.node.server import NodeServer
+from partita.node.tasks import STOPS_THE_LOOP, require_callback
 from partita.node.uplink import StreamOutlet, Uplink
 from partita.node.watchdog import Watchdog
 from partita.v1.hub.hub_pb2 import FromNode, Hello, Probed, ToNode
@@ -28,11 +30,29 @@ from partita.v1.hub.hub_pb2 import FromNode, Hello, Probed, ToNode
 _TOOK = FromNode(took=True)
 
 
+class _Loop(asyncio.SelectorEventLoop):
+    """Refuses what the simulator's loop refuses."""
+
+    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        require_callback(callback)
+        return super().call_soon(callback, *args, context=context)
+
+    def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        require_callback(callback)
+        return super().call_at(when, callback, *args, context=context)
+
+    def stop(self) -> None:
+        raise RuntimeError(STOPS_THE_LOOP)
+
+    def retire(self) -> None:
+        super().stop()
+
+
 class Host:
     def __init__(self, uplink: Uplink, listen: str, grpc_port: int, metrics_port: int) -> None:
         self._uplink, self._grpc_address = uplink, f"{listen}:{grpc_port}"
         self._inbox: deque[ToNode] = deque()
-        self._loop = asyncio.new_event_loop()
+        self._loop = _Loop()
         self._runtime: Runtime | None = None
         self._metrics: Metrics | None = None
         self._server: NodeServer | None = None
@@ -109,7 +129,9 @@ class Host:
         if not self._inbox:
             return
         if self._runtime and self._inbox[0].HasField("boot_json"):
-            self._loop.stop()
+            self._outlet.shut()
+            self._runtime.tasks.close()
+            self._loop.retire()
             return
         try:
             frame = self._inbox.popleft()
@@ -134,7 +156,7 @@ class Host:
             contract,
             outlet,
             self._loop,
-            lambda: boot.epoch_s + monotonic() - self._zero_s,
+            lambda: monotonic() - self._zero_s,
         )
         self._runtime.load()
         outlet.put(FromNode(loaded=True))
@@ -155,6 +177,8 @@ class Host:
             case "start":
                 self._zero_s = monotonic() - frame.start
                 runtime.start()
+            case "clock_json":
+                runtime.clock = decode(Clock, json.loads(frame.clock_json))
             case "probe":
                 waits = runtime.audit() if frame.probe else {}
                 self._outlet.put(FromNode(probed=Probed(idle=self._idle(), waits=waits)))
@@ -168,11 +192,8 @@ class Host:
         return not (self._has_threads or timers or sockets or ready)
 
     def _retire(self) -> None:
-        if self._runtime:
-            self._outlet.shut()
-            self._runtime.tasks.close()
         ambient.forget_loggers()
         self._runtime = ambient.current = None
         self._pumping = False
-        old, self._loop = self._loop, asyncio.new_event_loop()
+        old, self._loop = self._loop, _Loop()
         old.close()

@@ -70,6 +70,11 @@ class Loader:
                 continue
             uses = re.findall(rb"[.\"']%s\b" % re.escape(name.encode()), source)
             close = get_close_matches(name.lower(), missing, n=1, cutoff=0.76)
+            # `start` is optional, and `state` or `restart` may be somebody's unused helper.
+            if close == ["start"] and sorted(re.sub("^_*(on)?_*", "", name.lower())) != sorted(
+                "start"
+            ):
+                continue
             if close and not uses:
                 raise LoadError(f"nothing ever calls {name}. Did you mean {close[0]}?", frames)
 

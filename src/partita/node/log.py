@@ -1,9 +1,15 @@
 """A node's printed and logged lines."""
 
 import logging
+import re
 from collections.abc import Callable
 
 from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_LOG_LINES_PER_BOOT
+
+
+def storable(text: str) -> str:
+    """Valid Unicode, without the addresses in reprs, which differ from process to process."""
+    return re.sub(r" at 0x[0-9a-fA-F]{6,}", "", text).encode(errors="replace").decode()
 
 
 class NodeLog:
@@ -22,7 +28,7 @@ class NodeLog:
             if not self._lines_left:
                 self._emit(f"(the log stops here, at {MAX_LOG_LINES_PER_BOOT:,} lines)")
                 return
-            self._emit(line[:MAX_LOG_LINE_CHARS].encode(errors="replace").decode())
+            self._emit(storable(line[:MAX_LOG_LINE_CHARS]))
 
     def flush(self) -> None:
         """A line stays open until its newline comes."""

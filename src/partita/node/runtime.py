@@ -38,6 +38,7 @@ class Outlet(Protocol):
     def write(self, changes: dict[str, bytes]) -> None: ...
     def log(self, text: str) -> None: ...
     def fail(self, blame: Blame) -> None: ...
+    def doubt(self, blame: Blame | None) -> None: ...
 
 
 class Runtime:
@@ -48,16 +49,16 @@ class Runtime:
         contract: Contract,
         outlet: Outlet,
         loop: asyncio.AbstractEventLoop,
-        now: Callable[[], float],
+        run_time: Callable[[], float],
         *,
         detailed: bool = True,
     ) -> None:
         self.boot, self.view, self.program, self.contract = boot, boot.view, program, contract
-        self.loop, self.now = loop, now
+        self.loop, self.clock, self._run_time = loop, boot.clock, run_time
         self.loader = Loader(program)
         self.disk = Disk(boot.disk, outlet.write)
         self.log = NodeLog(outlet.log, capped=not boot.standing)
-        self.tasks = Tasks(loop, self.blame)
+        self.tasks = Tasks(loop, self.blame, self._doubt)
         self.node: base.Node | None = None
         self._outlet, self._detailed = outlet, detailed
         self._kind: type[base.Node] | None = None
@@ -67,6 +68,9 @@ class Runtime:
         self._replies: dict[int, asyncio.Future[bytes]] = {}
         # A reply meant for an earlier boot must not match a request of this one.
         self._last_request = boot.number << 32
+
+    def now(self) -> float:
+        return self.boot.epoch_s + self.clock.read(self._run_time())
 
     @cached_property
     def random(self) -> Random:
@@ -89,12 +93,11 @@ class Runtime:
             return
         try:
             self.node = node = base.create(self._kind, self)
-            # From the class, so that `self.release = ...` cannot hide a handler.
             for name in ("start", *(rpc.handler for rpc in self.contract.rpcs)):
-                if hasattr(self._kind, name):
+                if callable(handler := getattr(node, name, None)):
+                    self._handlers[name] = handler
+                elif hasattr(self._kind, name):  # `self.release = ...` must not hide a handler.
                     self._handlers[name] = getattr(self._kind, name).__get__(node)
-                elif callable(assigned := vars(node).get(name)):
-                    self._handlers[name] = assigned
         except BaseException as error:
             self.blame(error, self._kind.__init__)
         else:
@@ -133,6 +136,9 @@ class Runtime:
     def blame(self, error: BaseException, culprit: Any = None) -> None:
         """`culprit` is the function to point at if the traceback never entered the solution."""
         self._outlet.fail(blame.describe(error, self.program, culprit, self._handlers))
+
+    def _doubt(self, error: BaseException | None) -> None:
+        self._outlet.doubt(blame.describe(error, self.program) if error else None)
 
     def blame_exit(self, status: int, frame: FrameType) -> None:
         self._outlet.fail(blame.exited(status, blame.stack(self.program, frame)))
@@ -185,6 +191,8 @@ class Runtime:
     def _handle(
         self, name: str, arguments: tuple[Any, ...], done: Callable[[Any], None] | None
     ) -> Awaitable[Any] | None:
+        if self.tasks.doubted:
+            self.tasks.review_doubt()
         handler = self._handlers.get(name)
         if handler is None:
             if self._kind and self.node:
@@ -193,7 +201,7 @@ class Runtime:
         try:
             result = handler(*arguments)
             if result is not None and isawaitable(result):
-                self.loop.create_task(self._finish(handler, result, done))
+                self.tasks.spawn(self._finish(handler, result, done))
                 return result
             if done:
                 done(result)

@@ -2,10 +2,17 @@
 
 import asyncio
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
+from inspect import CO_COROUTINE
 from types import FrameType
 from typing import Any
+
+STOPS_THE_LOOP = "a node runs until the harness ends it, so it must not stop the event loop"
+_PLAIN = (lambda: None).__code__
+_SLIPS = (ArithmeticError, AssertionError, AttributeError, LookupError, NameError, TypeError)
+_undead: list[object] = []
+"""Coroutines whose bare `except:` survived being closed. Collected, they would loop for ever."""
 
 
 class CallTimeout(TimeoutError):
@@ -14,14 +21,28 @@ class CallTimeout(TimeoutError):
 
 class Tasks:
     def __init__(
-        self, loop: asyncio.AbstractEventLoop, blame: Callable[[BaseException, Any], None]
+        self,
+        loop: asyncio.AbstractEventLoop,
+        blame: Callable[[BaseException, Any], None],
+        doubt: Callable[[BaseException | None], None],
     ) -> None:
-        self._loop, self._blame = loop, blame
+        """`doubt` hears of a slip that nobody has retrieved so far, and None once somebody has."""
+        self._loop, self._blame, self._doubt = loop, blame, doubt
+        self.doubted: weakref.ref[asyncio.Future[Any]] | None = None
         self.make: Callable[..., asyncio.Task[Any]] = asyncio.Task
-        self._running: dict[int, asyncio.Task[Any]] = {}
+        self.running: dict[int, asyncio.Task[Any]] = {}
         self._failed: list[weakref.ref[asyncio.Future[Any]]] = []
+        self._sweep_at = 64
         loop.set_task_factory(self._create)
         loop.set_exception_handler(self._escaped)
+
+    def spawn(self, handler: Coroutine[Any, Any, None]) -> None:
+        """Run a coroutine that lets no exception out, without a step to see it end."""
+        task = self.make(handler, loop=self._loop)
+        self.running[id(task)] = task
+        if len(self.running) > self._sweep_at:
+            self.running = {key: each for key, each in self.running.items() if not each.done()}
+            self._sweep_at = 2 * len(self.running) + 64
 
     def blame_unretrieved(self) -> None:
         """asyncio speaks up only when a task is collected, and a solution may keep it for ever."""
@@ -32,14 +53,17 @@ class Tasks:
 
     def close(self) -> None:
         """Unwind what still runs, now, while the node's outlet is shut."""
-        for task in list(self._running.values()):
-            with suppress(BaseException):
-                task.get_coro().close()
-        self._running.clear()
+        for task in list(self.running.values()):
+            chain = [] if task.done() else list(_awaited(task.get_coro()))
+            for coroutine in chain[:1]:
+                with suppress(BaseException):
+                    coroutine.close()
+            _undead.extend(coroutine for coroutine in chain if coroutine.cr_frame)
+        self.running.clear()
 
     def _create(self, loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> Any:
         task = self.make(coro, loop=loop, **options)
-        self._running[id(task)] = task
+        self.running[id(task)] = task
         task.add_done_callback(self._ended)
         return task
 
@@ -49,11 +73,25 @@ class Tasks:
         return future
 
     def _ended(self, task: asyncio.Future[Any]) -> None:
-        self._running.pop(id(task), None)
+        self.running.pop(id(task), None)
         if _unretrieved(task):
             if len(self._failed) % 1024 == 1023:
                 self._failed = [reference for reference in self._failed if reference()]
             self._failed.append(weakref.ref(task))
+            self._loop.call_soon(self._raise_doubt, self._failed[-1])
+
+    def _raise_doubt(self, reference: weakref.ref[asyncio.Future[Any]]) -> None:
+        """A crash could come before the end of the run, and must not wipe the slate clean."""
+        task = reference()
+        if task and not self.doubted and _unretrieved(task) and isinstance(task._exception, _SLIPS):
+            self.doubted = reference
+            self._doubt(task._exception)
+
+    def review_doubt(self) -> None:
+        task = self.doubted and self.doubted()
+        if not (task and _unretrieved(task)):
+            self.doubted = None
+            self._doubt(None)
 
     def _escaped(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
@@ -66,8 +104,21 @@ def _unretrieved(task: asyncio.Future[Any]) -> bool:
     return bool(task._log_traceback)
 
 
-def waiting_frames(awaitable: Any) -> Iterator[tuple[FrameType, int]]:
-    """The chain of awaits below a coroutine, outermost first."""
-    while frame := getattr(awaitable, "cr_frame", None):
-        yield frame, frame.f_lineno
+def _awaited(awaitable: Any) -> Iterator[Any]:
+    """The chain of coroutines below one, outermost first."""
+    while getattr(awaitable, "cr_frame", None):
+        yield awaitable
         awaitable = awaitable.cr_await
+
+
+def waiting_frames(awaitable: Any) -> Iterator[tuple[FrameType, int]]:
+    return ((each.cr_frame, each.cr_frame.f_lineno) for each in _awaited(awaitable))
+
+
+def require_callback(callback: Any) -> None:
+    """asyncio would notice only later, when the line that made the mistake is off the stack."""
+    if not callable(callback) or getattr(callback, "__code__", _PLAIN).co_flags & CO_COROUTINE:
+        raise TypeError(
+            "a callback must be a plain function, passed without calling it. "
+            "For an `async def`, use asyncio.create_task"
+        )

@@ -113,5 +113,8 @@ class StreamOutlet:
     def log(self, text: str) -> None:
         self.put(FromNode(log=text))
 
+    def doubt(self, blame: Blame | None) -> None:
+        self.put(FromNode(doubt_json=json.dumps(encode(blame))))
+
     def fail(self, blame: Blame) -> None:
         self.put(FromNode(blame_json=json.dumps(encode(blame))))

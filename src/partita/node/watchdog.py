@@ -36,6 +36,7 @@ class Watchdog(threading.Thread):
         super().__init__(name="partita-watchdog", daemon=True)
         self._progress, self._on_stuck, self._on_stall = progress, on_stuck, on_stall
         self._main = threading.get_ident()
+        self.off_duty = False
         faulthandler.enable(2, all_threads=False)
         if sys.platform != "win32":
             faulthandler.register(signal.SIGPROF, 2, all_threads=True, chain=True)
@@ -44,7 +45,7 @@ class Watchdog(threading.Thread):
         seen, since_cpu_s, ticks = None, process_time(), 0
         while True:
             self._tick()
-            if (progress := self._progress()) != seen or ambient.current is None:
+            if (progress := self._progress()) != seen or self.off_duty:
                 seen, since_cpu_s, ticks = progress, process_time(), 0
                 continue
             ticks += 1

@@ -16,8 +16,8 @@ def message_cost(formula: str, allowance: Callable[[History], tuple[int, str]]) 
         if len(sends) <= most or not history.faultless:
             return None
         return Finding(
-            f"{plural(len(sends), 'message')} for {purpose}, but the limit is {most:,}, at {formula} "
-            f"({tally(sends)})",
+            f"{plural(len(sends), 'message')} for {purpose}, but the limit is {most:,}, "
+            f"at {formula} ({tally(sends)})",
             (sends[most][0],),
         )
 

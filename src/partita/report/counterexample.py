@@ -8,7 +8,7 @@ from pathlib import Path
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Dice
 from partita.model.codec import decode, decode_event, encode, encode_event
-from partita.model.errors import InputError
+from partita.model.errors import InputError, resolve
 from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.problems import find
@@ -26,6 +26,8 @@ class Counterexample:
     backend: str
     property: str
     events: list[Event]
+    shown_by: int
+    """How many of the events it takes to show the violation."""
 
 
 def write_counterexample(path: Path, outcome: Outcome, solution: Solution, backend: str) -> None:
@@ -34,6 +36,9 @@ def write_counterexample(path: Path, outcome: Outcome, solution: Solution, backe
         "format": FORMAT,
         "property": violation.property,
         "message": violation.message,
+        "shown_by": len(outcome.events)
+        if violation.at_end
+        else max(violation.events, default=0) + 1,
         "backend": backend,
         "scenario": scenario_data(trial.scenario),
         "dice": encode(trial.dice),
@@ -54,7 +59,9 @@ def read_counterexample(path: Path) -> Counterexample:
         solution.files[solution.main]
         events = [decode_event(event) for event in data["events"]]
         trial = Trial(scenario, decode(Dice, data["dice"]))
-        return Counterexample(trial, solution, str(data["backend"]), str(data["property"]), events)
+        backend = resolve(data["backend"], ["sim", "process", "compose"], "backend")
+        shown_by = int(data["shown_by"])
+        return Counterexample(trial, solution, backend, str(data["property"]), events, shown_by)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):

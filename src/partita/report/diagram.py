@@ -21,13 +21,15 @@ from partita.model.trace import (
     Report,
     Return,
     Send,
+    State,
     Waiting,
 )
 from partita.model.units import name_nodes, plural
 from partita.report.text import body, message_text, printable, shorten
 
-_MAX_ROWS = 45
-_LEAST_LANE_WIDTH = 18
+_MAX_ROWS = 24
+_LEAST_LANE_WIDTH = 22
+_CALL, _OUTCOME = "cyan", "bold"
 
 
 @dataclass
@@ -47,14 +49,22 @@ class _Cell:
 @dataclass
 class _Row:
     time: float
-    cells: dict[int, _Cell] = field(default_factory=dict)
+    cells: dict[int, list[_Cell]] = field(default_factory=dict)
     note: str = ""
     """Said across all lanes."""
     sent: set[int] = field(default_factory=set)
+    last: int | None = None
+    """The node whose step is still being added to."""
+
+    def marked(self) -> list[int]:
+        return [node for node, step in self.cells.items() if any(cell.marked for cell in step)]
+
+    def render(self, node: int) -> Text:
+        return Text("\n").join(cell.render() for cell in self.cells.get(node, ()))
 
 
 class _Rows:
-    """Packs events into rows without changing their order, and folds those that only repeat."""
+    """Puts steps that fall together side by side, and folds messages that only repeat."""
 
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
@@ -78,9 +88,11 @@ class _Rows:
             else:
                 blow = _Cell(event.fault.kind.upper(), "bold yellow", marked)
                 self._place(event.time, event.fault.node, blow, alone=True)
+        elif isinstance(event, State) and self._folded and not marked:
+            pass  # It belongs to a step that was folded away.
         elif cell := self._cell(event):
             cell.marked = marked
-            if not isinstance(event, Log):
+            if not isinstance(event, Log | State):
                 self._repeats.clear()
             self._place(event.time, event.node, cell)  # type: ignore[union-attr]
 
@@ -94,17 +106,20 @@ class _Rows:
         fields = body(self._algorithm.contract, event)
         match event:
             case Invoke():
-                return _Cell(message_text(event.rpc, fields), "cyan")
+                return _Cell(message_text(event.rpc, fields), _CALL)
             case Return() if event.rpc in self._algorithm.problem.outcomes:
-                return _Cell(self._algorithm.problem.outcomes[event.rpc], "bold")
+                return _Cell(self._algorithm.problem.outcomes[event.rpc], _OUTCOME)
             case Return() if fields:
-                return _Cell(message_text(f"{event.rpc} returns ", fields), "bold")
+                return _Cell(message_text(f"{event.rpc} returns ", fields), _OUTCOME)
             case Report():
-                return _Cell(f"reports {message_text(event.type, fields)}", "bold")
+                return _Cell(f"reports {message_text(event.type, fields)}", _OUTCOME)
             case Abort():
                 return _Cell("call fails", "yellow")
             case Log():
                 return _Cell(f"“{shorten(printable(event.text), 100)}”", "green")
+            case State():
+                changes = " ".join(f"{name}={text}" for name, text in event.changes.items())
+                return _Cell(shorten(printable(changes), 160), "dim")
             case Waiting():
                 return _Cell(f"still waits at {printable(event.where)}", "red")
             case Failure():
@@ -129,7 +144,8 @@ class _Rows:
             cell = _Cell(f"✕── {send.node} {text} ({event.reason})", "yellow", marked)
             self._place(event.time, event.node, cell, after=send.message)
         else:
-            last = self.rows[-1].cells.get(send.node) if self.rows and not self._folded else None
+            goes_on = self.rows and self.rows[-1].last == send.node and not self._folded
+            last = self.rows[-1].cells[send.node][-1] if goes_on else None
             if last and last.receivers and last.text == text:
                 last.receivers.append(send.to)
                 last.marked |= marked
@@ -142,9 +158,17 @@ class _Rows:
     ) -> None:
         self.close()
         row = self.rows[-1] if self.rows and not alone else None
-        if not row or row.note or row.time != time or node in row.cells or after in row.sent:
+        if row and (row.note or abs(row.time - time) > 5e-4 or after in row.sent):
+            row = None
+        if row and row.last != node:
+            # Which came first, a call or another node's outcome, has to be plain to see.
+            styles = {cell.style, *(other.style for step in row.cells.values() for other in step)}
+            if node in row.cells or {_CALL, _OUTCOME} <= styles:
+                row = None
+        if not row:
             self.rows.append(row := _Row(time))
-        row.cells[node] = cell
+        row.cells.setdefault(node, []).append(cell)
+        row.last = node
 
     def _note(self, time: float, text: str) -> None:
         self.close()
@@ -167,7 +191,7 @@ def draw(
         rows.add(event, marked=position in marked)
     rows.close()
 
-    culprits = [node for row in rows.rows for node, cell in row.cells.items() if cell.marked]
+    culprits = [node for row in rows.rows for node in row.marked()]
     room = max(2, (width - 12) // (_LEAST_LANE_WIDTH + 2))
     lanes = sorted(list(dict.fromkeys([*culprits, *sorted(nodes)]))[:room])
     kept = [row for row in rows.rows if row.note or row.cells.keys() & set(lanes)]
@@ -180,11 +204,13 @@ def draw(
         table.add_column(f"node {node}", overflow="fold")
     last_time = None
     for row in _within_limit(kept):
-        cells = [row.cells[n].render() if n in row.cells else Text() for n in lanes]
+        cells = [row.render(node) for node in lanes]
         if row.note:
-            cells[0] = Text(row.note, "dim" if row.note.startswith("…") else "bold yellow")
-        table.add_row("" if row.time == last_time else f"{row.time:.3f}s", *cells)
-        last_time = row.time
+            cells[0] = Text(
+                printable(row.note), "dim" if row.note.startswith("…") else "bold yellow"
+            )
+        table.add_row("" if (time := f"{row.time:.3f}s") == last_time else time, *cells)
+        last_time = time
     hidden = sorted(set(nodes).difference(lanes))
     return [table, Text(f"(no room for {name_nodes(hidden)})", "dim")] if hidden else [table]
 
@@ -195,7 +221,7 @@ def _within_limit(rows: list[_Row]) -> list[_Row]:
         return rows
     distance, next_mark = {}, len(rows) - 1
     for index in reversed(range(len(rows))):
-        if any(cell.marked for cell in rows[index].cells.values()):
+        if rows[index].marked():
             next_mark = index
         distance[index] = next_mark - index
     kept, previous = [], -1

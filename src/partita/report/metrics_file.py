@@ -58,7 +58,7 @@ def _counted(outcome: Outcome) -> Iterator[Sample]:
             add("messages_received_total", event.node, "type", sends[event.message].type)
         elif isinstance(event, Invoke):
             began[event.call] = event.time
-        elif isinstance(event, Return):
+        elif isinstance(event, Return) and event.call in began:
             add("call_duration_seconds_count", event.node, "rpc", event.rpc)
             took_s = event.time - began[event.call]
             add("call_duration_seconds_sum", event.node, "rpc", event.rpc, took_s)

@@ -51,11 +51,15 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
         if violation.frames:
             yield ""
             yield from source_lines(violation)
-        at_end = any(p.at_end for p in algorithm.properties if p.name == violation.property)
         nodes = outcome.trial.scenario.nodes
         if violation.property != "load-error" and (
             parts := diagram.draw(
-                algorithm, nodes, outcome.events, violation.events, width, to_the_end=at_end
+                algorithm,
+                nodes,
+                outcome.events,
+                violation.events,
+                width,
+                to_the_end=violation.at_end,
             )
         ):
             yield ""
@@ -80,13 +84,20 @@ def faults(outcome: Outcome) -> list[dict[str, Any]]:
 def fault_lines(outcome: Outcome) -> Iterator[str]:
     fired = faults(outcome)
     for each in fired[:_MAX_FAULTS_SHOWN]:
-        network = each["fault"].split()[0] not in ("crash", "restart", "pause", "resume", "heal")
+        network = each["fault"].split()[0] not in (
+            "crash",
+            "restart",
+            "pause",
+            "resume",
+            "heal",
+            "clock",
+        )
         met = f" (met {plural(each['touched'], 'message')})" if network else ""
         yield f"{each['time']:8.3f}s  {each['fault']}{met}"
     if len(fired) > _MAX_FAULTS_SHOWN:
         yield f"and {len(fired) - _MAX_FAULTS_SHOWN:,} more faults"
-    if isinstance(end := outcome.events[-1], End):
-        yield from (f"    never  {why}" for why in end.unfired[:_MAX_FAULTS_SHOWN])
+    if outcome.events and isinstance(end := outcome.events[-1], End):
+        yield from (printable(f"    never  {why}") for why in end.unfired[:_MAX_FAULTS_SHOWN])
 
 
 def verdict_data(judgement: Judgement) -> dict[str, Any]:

@@ -7,10 +7,11 @@ machine and with any number of jobs.
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from math import inf
 from queue import SimpleQueue
 
 from partita.engine.spec import Algorithm
@@ -19,12 +20,13 @@ from partita.model.setup import Solution
 from partita.model.verdict import Verdict
 from partita.problems import find
 from partita.search.pool import Worker, WorkerDied
+from partita.search.stages import STAGES, Stage, stages_of
 from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
-from partita.search.worlds import STAGES, Stage, Worlds, stages_of
+from partita.search.worlds import Worlds
 
 _BATCH_RUNS = 40
-_STEPS_PER_RUN = 4_000
+_STEPS_PER_RUN = 3_000
 """A solution that polls takes far more, and gets fewer runs instead of an hour's wait."""
 
 
@@ -36,6 +38,8 @@ class Batch:
     stage: str
     key: str
     runs: int
+    steps: float
+    """It ends early after this many."""
     real: bool = False
 
 
@@ -68,8 +72,9 @@ class Tally:
 
 @dataclass(slots=True)
 class Search:
-    stages: dict[str, Tally | None] = field(default_factory=dict)
-    """None for a stage that was not reached."""
+    stages: dict[str, Tally] = field(default_factory=dict)
+    """Those that were reached."""
+    planned: dict[str, int] = field(default_factory=dict)
     total: Tally = field(default_factory=Tally)
 
 
@@ -92,7 +97,7 @@ def check(
 ) -> Search:
     real = backend != "sim"
     shares = _shares(algorithm, runs, only_stage, real=real)
-    search = Search(dict.fromkeys(stage.name for stage in shares))
+    search = Search(planned={stage.name: share for stage, share in shares.items()})
     with (
         _on_cluster(algorithm, solution, backend, say)
         if real
@@ -100,8 +105,9 @@ def check(
     ) as hunt:
         for stage, share in shares.items():
             search.stages[stage.name] = tally = Tally()
+            steps = share * _STEPS_PER_RUN if runs is None else inf
             batches = [
-                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, real)
+                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4, real)
                 for first in range(0, share, _BATCH_RUNS)
                 if (size := min(_BATCH_RUNS, share - first))
             ]
@@ -109,7 +115,7 @@ def check(
             for part in hunt(batches):
                 tally.add(part)
                 progress(stage.name, tally.runs, share)
-                if tally.stopped_at or (runs is None and tally.steps > share * _STEPS_PER_RUN):
+                if tally.stopped_at or tally.steps > steps:
                     break
             search.total.add(tally)
             if tally.stopped_at:
@@ -125,7 +131,9 @@ def _shares(
     if runs is None:
         weights = sum(stage.weight for stage in stages)
         default = algorithm.real_runs if real else algorithm.search_runs
-        return {stage: max(1, default * stage.weight // weights) for stage in chosen}
+        if real:  # With so few runs, each stage gets as many as any other.
+            return dict.fromkeys(chosen, max(1, default // len(stages)))
+        return {stage: default * stage.weight // weights for stage in chosen}
     # Every stage gets a run if there are enough; the harshest get theirs first.
     chosen = chosen[-runs:]
     weights, spare = sum(stage.weight for stage in chosen), runs - len(chosen)
@@ -136,7 +144,7 @@ def _shares(
 
 def _play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
     worlds = Worlds(find(batch.algorithm), Stream(f"{batch.stage}/{batch.key}"), real=batch.real)
-    campaign = next(stage for stage in STAGES if stage.name == batch.stage).campaign(worlds)
+    campaign = STAGES[batch.stage].campaign(worlds)
     trial = next(campaign)
     for _ in range(batch.runs):
         outcome = run(trial)
@@ -158,15 +166,31 @@ def _on_cluster(
 
 
 @contextmanager
-def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator[Hunt]:
+def workers(
+    algorithm: Algorithm, solution: Solution, jobs: int
+) -> Iterator[Callable[[], AbstractContextManager[Worker]]]:
+    """Gives a way for each of `jobs` threads to borrow a worker. They all end with the block."""
     free: SimpleQueue[Worker] = SimpleQueue()
 
-    def run_batch(batch: Batch) -> Tally:
+    @contextmanager
+    def borrow() -> Iterator[Worker]:
         worker = free.get()
         try:
-            return _run_batch(worker, batch)
+            yield worker
         finally:
             free.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(jobs):
+            free.put(stack.enter_context(Worker(algorithm.name, solution)))
+        yield borrow
+
+
+@contextmanager
+def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator[Hunt]:
+    def run_batch(batch: Batch) -> Tally:
+        with borrow() as worker:
+            return _run_batch(worker, batch)
 
     def hunt(batches: list[Batch]) -> Iterator[Tally]:
         waiting = iter(batches)
@@ -182,9 +206,7 @@ def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator
             for future in ahead:
                 future.cancel()
 
-    with ThreadPoolExecutor(jobs) as threads, ExitStack() as workers:
-        for _ in range(jobs):
-            free.put(workers.enter_context(Worker(algorithm.name, solution)))
+    with ThreadPoolExecutor(jobs) as threads, workers(algorithm, solution, jobs) as borrow:
         yield hunt
 
 
@@ -200,17 +222,10 @@ def _run_batch(worker: Worker, batch: Batch) -> Tally:
 
 
 def _hunt(bench: Bench, batch: Batch) -> Iterator[Tally]:
-    def run(trial: Trial) -> Outcome:
-        outcome = bench.simulate(trial)
-        if outcome.judgement.verdict != "fail":
-            return outcome
-        detailed = bench.simulate(trial, detailed=True)
-        return detailed if detailed.judgement.verdict == "fail" else outcome
-
     steps = 0
-    for tally in _play(batch, run):
+    for tally in _play(batch, bench.simulate):
         yield tally
-        if (steps := steps + tally.steps) > 25 * batch.runs * _STEPS_PER_RUN:
+        if (steps := steps + tally.steps) > batch.steps:
             return
 
 

@@ -34,5 +34,5 @@ def insist_on_faults(outcome: Outcome) -> Outcome:
 
 def as_expected(outcome: Outcome) -> bool:
     if violates := outcome.trial.scenario.violates:
-        return any(violation.property == violates for violation in outcome.judgement.violations)
+        return outcome.breaks(violates)
     return outcome.judgement.verdict == "pass"

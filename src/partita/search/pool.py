@@ -9,14 +9,12 @@ from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import Any, Self
 
-from partita.engine.judge import judge
 from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
 from partita.node.blame import from_last_words
 from partita.node.program import Program
-from partita.problems import find
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench, Finished, Job, Stuck
+from partita.search.trial import Outcome, Trial, judged
+from partita.search.worker import Bench, Finished, Job, Stuck, Terminal
 
 
 class WorkerDied(Exception):
@@ -24,16 +22,15 @@ class WorkerDied(Exception):
         self._event, self.outcome = event, outcome
 
     def during(self, trial: Trial) -> Outcome:
-        events = [self._event]
-        judgement = judge(find(trial.scenario.algorithm), trial.scenario, events)
-        return self.outcome or Outcome(trial, events, None, judgement)
+        return self.outcome or judged(trial, [self._event], None)
 
 
 class Worker:
     """Starts its process at once, and again after a death."""
 
-    def __init__(self, algorithm: str, solution: Solution) -> None:
-        self._algorithm, self._solution = algorithm, solution
+    def __init__(self, algorithm: str, solution: Solution, *, debugging: bool = False) -> None:
+        """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
+        self._greeting, self._solution = (algorithm, solution, debugging), solution
         self._closed = False
         self._start()
 
@@ -65,7 +62,9 @@ class Worker:
 
     def stream(self, job: Job, *arguments: Any) -> Iterator[Any]:
         """What the job yields. Raises WorkerDied if the process does not last."""
-        if self._process.poll() is not None and not self._closed:
+        if self._closed:
+            raise WorkerDied(Trouble(0, "the search was called off"))
+        if self._process.poll() is not None:
             self._stop()
             self._start()
         process = self._process
@@ -73,7 +72,7 @@ class Worker:
         assert process.stdout
         try:
             if not self._greeted:
-                pickle.dump((self._algorithm, self._solution), process.stdin)
+                pickle.dump(self._greeting, process.stdin)
                 self._greeted = True
             pickle.dump((job, arguments), process.stdin)
             process.stdin.flush()
@@ -81,8 +80,14 @@ class Worker:
                 if isinstance(item, Stuck):
                     process.wait()
                     raise WorkerDied(item.outcome.events[-1], item.outcome)
-                yield item
-        except (EOFError, OSError, pickle.UnpicklingError):
+                if isinstance(item, Terminal):
+                    print(item.text, end="", file=sys.stderr, flush=True)
+                    if item.asks:
+                        pickle.dump(sys.stdin.readline(), process.stdin)
+                        process.stdin.flush()
+                else:
+                    yield item
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             raise WorkerDied(self._cause_of_death()) from None
 
     def simulate(self, trial: Trial) -> Outcome:
@@ -96,6 +101,8 @@ class Worker:
 
     def _cause_of_death(self) -> Event:
         status = self._process.wait()
+        if self._closed:
+            return Trouble(0, "the search was called off")
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
         words = self._errors.read().decode(errors="replace")
         if blame := from_last_words(Program(self._solution), words):

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from partita.cluster import lifecycle
@@ -63,6 +64,7 @@ class Standing:
         check_fault(fault, self.algorithm, self.scenario.nodes)
         troubles: list[Trouble] = []
         await self.cluster.follow(lambda e: troubles.append(e) if isinstance(e, Trouble) else None)
+        await self.session.obey()
         await self.cluster.inject(fault)
         await self.session.obey()
         if troubles:
@@ -92,8 +94,13 @@ class Standing:
     async def load(self, scenario: Scenario) -> History:
         """Play the scenario's workload, and return what happened meanwhile."""
         conductor = Conductor(self.cluster, self.algorithm, scenario, Choices(Dice(scenario.seed)))
-        await self.cluster.follow(conductor.hear)
-        await conductor.load()
+        await self.cluster.follow(conductor.client.hear)
+        with suppress(
+            NotImplementedError
+        ):  # Ctrl-C lets each client finish, so no lock stays held.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, conductor.client.call_time)
+        await self.cluster.until_halted(conductor.load())
+        self.cluster.cancel_work()
         return History(scenario, list(self.cluster.events))
 
 

@@ -1,11 +1,13 @@
 """One run to make, and what came of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from partita.engine.judge import judge
 from partita.model.choices import Dice, Tape
 from partita.model.scenario import Scenario
 from partita.model.trace import Event
 from partita.model.verdict import Judgement
+from partita.problems import find
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +26,24 @@ class Outcome:
     steps: int = 0
     pages: tuple[tuple[float, str], ...] = ()
     """Scraped metrics, on a real backend."""
+    departure: str = ""
+    """Where a replay left the run that it was to follow."""
+
+    def breaks(self, property: str) -> bool:
+        return any(violation.property == property for violation in self.judgement.violations)
 
     @property
     def replay(self) -> Trial:
         """The same run again, from its choices alone."""
-        return self.trial if self.tape is None else Trial(self.trial.scenario, Dice(tape=self.tape))
+        return (
+            self.trial
+            if self.tape is None
+            else Trial(
+                self.trial.scenario, replace(self.trial.dice, seed=0, pace=None, tape=self.tape)
+            )
+        )
+
+
+def judged(trial: Trial, events: list[Event], tape: Tape | None, steps: int = 0) -> Outcome:
+    judgement = judge(find(trial.scenario.algorithm), trial.scenario, events)
+    return Outcome(trial, events, tape, judgement, steps)

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from partita.engine.conductor import Conductor
-from partita.engine.judge import judge
 from partita.model.choices import Choices
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure
@@ -21,7 +20,7 @@ from partita.node import ambient
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog
 from partita.problems import find
-from partita.search.trial import Outcome, Trial
+from partita.search.trial import Outcome, Trial, judged
 from partita.sim import determinism
 from partita.sim.backend import Simulator
 
@@ -40,31 +39,48 @@ class Stuck:
     outcome: Outcome
 
 
+@dataclass(frozen=True, slots=True)
+class Terminal:
+    """The debugger has text for the user and, if it `asks`, waits for a line."""
+
+    text: str
+    asks: bool = False
+
+
 class Bench:
     """What a job gets to work with."""
 
     def __init__(self, solution: Solution, send: Callable[[Any], None]) -> None:
-        self._program, self._send = Program(solution), send
-        self._runs = 0
+        self.program, self._send = Program(solution), send
+        self.kept: Any = None
+        """Whatever one job leaves for the next."""
+        self._runs, self._parent = 0, os.getppid()
         self._now: tuple[Trial, Simulator] | None = None
 
-    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
-        algorithm, choices = find(trial.scenario.algorithm), Choices(trial.dice)
-        simulator = Simulator(self._program, choices, detailed=detailed)
+    def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Conductor]:
+        """A simulator under the watchdog's eye. `options` are its own."""
+        self._runs, self._now = self._runs + 1, None
+        gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
+        choices = Choices(trial.dice)
+        simulator = Simulator(self.program, choices, **options)
         self._now = trial, simulator
-        recording = simulator.drive(
-            lambda: Conductor(simulator, algorithm, trial.scenario, choices).run(
-                self._program.solution, trial.dice
-            )
+        return simulator, Conductor(
+            simulator, find(trial.scenario.algorithm), trial.scenario, choices
         )
-        judgement = judge(algorithm, trial.scenario, recording.events)
-        steps, self._now = simulator.scheduler.steps, None
-        self._runs += 1
-        if self._runs % 8 == 0:
-            gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
-        return Outcome(trial, recording.events, recording.tape, judgement, steps)
+
+    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
+        return self.finish(trial, *self.open(trial, detailed=detailed))
+
+    def finish(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Outcome:
+        try:
+            recording = simulator.drive(conductor.run(self.program.solution, trial.dice))
+        finally:
+            simulator.close()
+        return judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
 
     def progress(self) -> object:
+        if os.getppid() != self._parent:  # The harness was killed in the middle of a job.
+            ambient.hard_exit(0)
         now = self._now
         return self._runs, now and now[1].scheduler.steps
 
@@ -73,8 +89,7 @@ class Bench:
         assert ambient.current
         trial, simulator = self._now
         events = [*simulator.events, Failure(simulator.now(), ambient.current.view.id, blame)]
-        judgement = judge(find(trial.scenario.algorithm), trial.scenario, events)
-        self._send(Stuck(Outcome(trial, events, None, judgement)))
+        self._send(Stuck(judged(trial, events, None)))
         ambient.hard_exit(0)
 
 
@@ -94,11 +109,16 @@ def main() -> None:
             pickle.dump(item, outbox, pickle.HIGHEST_PROTOCOL)
             outbox.flush()
 
-    algorithm, solution = pickle.load(inbox)
+    algorithm, solution, debugging = pickle.load(inbox)
     find(algorithm)
     bench = Bench(solution, send)
-    Watchdog(bench.progress, bench.stuck).start()
+    watchdog = Watchdog(bench.progress, bench.stuck)
+    watchdog.start()
     determinism.install()
+    if debugging:
+        from partita.search.debugger import install
+
+        install(bench.program, watchdog, send, lambda: pickle.load(inbox))
     gc.disable()
     gc.freeze()
     while inbox.peek(1):

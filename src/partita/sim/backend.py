@@ -1,201 +1,235 @@
 """The `sim` backend: every node in this process, on a virtual clock."""
 
-import asyncio
 import gc
-import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import cached_property
 from math import inf
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from partita.engine.agenda import Agenda
-from partita.engine.backend import Listener, Pulse, Recording
+from partita.engine.backend import Listener, Pattern, Pulse, Recording, Work
 from partita.engine.fabric import Fabric
-from partita.engine.life import Life
+from partita.engine.gate import Gate
 from partita.model.choices import Choices
 from partita.model.faults import Fault
 from partita.model.limits import STEP_BUDGET, STEPS_PER_MESSAGE
-from partita.model.setup import Boot, Setup
-from partita.model.trace import Event, Failure, Invoke, Send, Trouble
+from partita.model.setup import Setup
+from partita.model.trace import Event, Send
 from partita.node import ambient
 from partita.node.contract import contract_of
 from partita.node.program import Program
-from partita.node.runtime import Runtime
-from partita.sim import futures
-from partita.sim.loop import Halt, Loop, Scheduler
+from partita.sim import futures, stepper
+from partita.sim.fibers import Fiber, suspend
+from partita.sim.hosts import SimulatedHosts
+from partita.sim.loop import Halt, Handle, Scheduler
 
 T = TypeVar("T")
-_STEPS_PER_SLICE = 100_000
+_QUICKEST_S = 1e-4
+_STEPS_PER_SLICE = 2_000
+_SLICES_PER_COLLECTION = 50
+_LONG_WAIT_S = 100.0
 
 
 class Simulator:
-    """Good for one run. With `detailed`, each send records its line, which costs time."""
+    """Good for one run. A `picker` takes the place of the one that the dice describe."""
 
-    poll_s = inf
+    poll_s = longest_think_s = inf
 
-    def __init__(self, program: Program, choices: Choices, *, detailed: bool = True) -> None:
+    def __init__(
+        self,
+        program: Program,
+        choices: Choices,
+        *,
+        detailed: bool = True,
+        picker: stepper.Picker | None = None,
+    ) -> None:
         self.events: list[Event] = []
         self.scheduler = Scheduler(Agenda())
         self._program, self._choices, self._detailed = program, choices, detailed
-        self._agenda = self.scheduler.agenda
-        self._own_loop = self._new_loop()
-        self._bodies: dict[Life, tuple[Loop, Runtime]] = {}
-        self._halted = False
-
-    def _new_loop(self) -> Loop:
-        return Loop(self.scheduler, self._escape)  # type: ignore[abstract]
-
-    def drive(self, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """Run `main` to its end on the virtual clock."""
-        scheduler, errors = self.scheduler, []
+        self._agenda, self._picker = self.scheduler.agenda, picker
+        self._stepper: stepper.Stepper | None = None
+        self._slices = 0
+        self._fibers: list[Fiber] = []
+        self._on_halt: Callable[[Any], None] | None = None
         futures.restart_serials()
-        self._own_loop.set_exception_handler(lambda _, context: errors.append(context))
-        scheduler.enter(self._own_loop)
+
+    def drive(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run `work` to its end on the virtual clock."""
+        scheduler, results = self.scheduler, list[T]()
+
+        def done(result: T) -> None:
+            results.append(result)
+            scheduler.stopped = True
+
+        scheduler.stopped = False
+        self._fiber(work, done)
         try:
-            task: asyncio.Task[T] = self._own_loop.create_task(main())
-            task.add_done_callback(lambda _: setattr(scheduler, "stopped", True))
             while not scheduler.stopped:
                 with suppress(Halt):
                     scheduler.run(_STEPS_PER_SLICE)
                     self._between_slices()
-            for context in errors:
-                if "exception" in context:
-                    raise context["exception"]
-            return task.result()
         finally:
-            self._clean_up()
+            scheduler.leave()
+        return results[0]
+
+    def close(self) -> None:
+        for fiber in self._fibers:
+            fiber.close()
+        self._hosts.close()
+        self.scheduler.leave()
+        ambient.forget_loggers()
 
     def _between_slices(self) -> None:
         if self.scheduler.stopped:
             return
         # Collecting at fixed steps, and only then, keeps finalisers in the same place each run.
-        gc.collect(0)
+        self._slices += 1
+        if self._slices % _SLICES_PER_COLLECTION == 0:
+            gc.collect(0)
+        if self._fabric.setup.dice.late_timers:
+            self._skip_long_wait()
         budget = STEP_BUDGET + STEPS_PER_MESSAGE * self._fabric.messages
-        if self.scheduler.steps > budget and not self._halted:
+        if self.scheduler.steps > budget and not self._hosts.halted:
             self._fabric.trouble(
                 f"the run used up its {budget:,} steps, nearly all on timers and tasks. "
                 "Wait on an asyncio.Event instead of polling"
             )
 
-    def _clean_up(self) -> None:
-        for life, (loop, runtime) in self._bodies.items():
-            life.silence()
-            self.scheduler.enter(loop)
-            runtime.tasks.close()
-        self.scheduler.leave()
-        ambient.forget_loggers()
-
-    # The backend, for the conductor.
+    def _skip_long_wait(self) -> None:
+        """Spare a solution that polls from hours of it. Its timers only fire late."""
+        agenda = self._agenda
+        timers = (
+            isinstance(getattr(entry[2], "__self__", None), Handle) for entry in agenda.entries
+        )
+        next_s = min(
+            entry[0] for entry, timer in zip(agenda.entries, timers, strict=True) if not timer
+        )
+        if next_s - agenda.now > _LONG_WAIT_S:
+            agenda.now = next_s - 1
 
     async def start(self, setup: Setup, listener: Listener) -> None:
-        self._listener = listener
-        self._contract = contract_of(setup.api)
-        self._fabric = Fabric(setup, self._choices, self._agenda, self, self.events.append)
+        def hear(event: Event) -> None:
+            listener(event)
+            if self._hosts.halted and self._on_halt:
+                self._on_halt(None)
+
+        self._hosts = hosts = SimulatedHosts(
+            self.scheduler, self._program, contract_of(setup.api), hear, detailed=self._detailed
+        )
+        self._fabric = hosts.fabric = Fabric(
+            setup, self._choices, self._agenda, hosts, self.events.append
+        )
+        if setup.held:
+            self._gate.hold(Pattern())
+        if steps := setup.dice.steps:
+            pick = self._picker or stepper.picker_for(setup.dice, steps)
+            record = self._choices.stream("order")
+            self._stepper = stepper.Stepper(self._fabric, steps.every_s, pick, record)
         for life in self._fabric.lives.values():
             self._fabric.boot(life)
         await self._catch_up()
 
+    async def stop(self, *, settled: bool, idle: bool) -> Recording:
+        for life in self._fabric.lives.values():
+            if life.state in ("running", "paused"):
+                life.waiting(self._hosts.bodies[life][1].audit())
+        self._fabric.end(settled=settled, idle=idle)
+        return Recording(self.events, {})
+
+    # Waiting.
+
     def now(self) -> float:
         return self._agenda.now
 
-    def call(self, node: int, rpc: str, request: bytes) -> asyncio.Future[bytes | None]:
-        future: asyncio.Future[bytes | None] = self._own_loop.create_future()
+    def sleep(self, seconds: float) -> Awaitable[None]:
+        return suspend(self._wake_after, seconds)
 
-        def answer(response: bytes | None) -> None:
-            if not future.done():
-                future.set_result(response)
+    def think(self, seconds: float) -> Awaitable[None]:
+        if self._stepper:
+            return suspend(self._stepper.pause)
+        # Real clients take time too, and one that took none could freeze the clock.
+        return suspend(self._wake_after, seconds if seconds > _QUICKEST_S else _QUICKEST_S)
 
-        self._fabric.invoke(node, rpc, request, answer)
-        return future
+    def _wake_after(self, fiber: Fiber, seconds: float) -> None:
+        self._agenda.add(self._agenda.now + seconds, fiber.run)
+
+    def _fiber(self, work: Coroutine[Any, Any, Any], done: Callable[[Any], None]) -> None:
+        self._fibers.append(Fiber(self.scheduler, work, done))
+
+    def spawn(self, work: Work) -> None:
+        self._fiber(work, lambda result: None)
+
+    def together(self, works: Sequence[Work]) -> Awaitable[None]:
+        def arrange(parent: Fiber) -> None:
+            left = len(works)
+
+            def one_done(result: None) -> None:
+                nonlocal left
+                if not (left := left - 1):
+                    parent.wake(None)
+
+            for work in works:
+                self._fiber(work, one_done)
+
+        return suspend(arrange) if works else self.sleep(0)
+
+    async def until_halted(self, work: Coroutine[Any, Any, T]) -> T | None:
+        def arrange(parent: Fiber) -> None:
+            def finish(result: T | None) -> None:
+                if self._on_halt is finish:
+                    self._on_halt = None
+                    parent.wake(result)
+
+            self._on_halt = finish
+            self._fiber(work, finish)
+
+        if self._hosts.halted:
+            work.close()
+            return None
+        result: T | None = await suspend(arrange)
+        return result
+
+    async def _catch_up(self) -> None:
+        """Let nodes load and start."""
+        await suspend(Fiber.wake, None)
+        await self.sleep(0)
+
+    # Acting.
+
+    def call(self, node: int, rpc: str, request: bytes) -> Awaitable[bytes | None]:
+        return suspend(self._invoke, node, rpc, request)
+
+    def _invoke(self, fiber: Fiber, node: int, rpc: str, request: bytes) -> None:
+        if not self._hosts.halted:
+            self._fabric.invoke(node, rpc, request, fiber.wake)
 
     async def inject(self, fault: Fault) -> None:
-        self._fabric.fire(fault)
+        if not self._hosts.halted:
+            self._fabric.fire(fault)
         if fault.kind == "restart":
             await self._catch_up()
 
-    async def _catch_up(self) -> None:
-        """Let nodes load, then start, then take their first step."""
-        for _ in range(3):
-            await asyncio.sleep(0)
-
     async def calm(self) -> None:
+        if self._stepper:
+            self._stepper.be_fair()
         self._fabric.calm()
 
     async def pulse(self) -> Pulse:
         return self._fabric.pulse(idle=False)
 
-    async def stop(self, *, settled: bool, idle: bool) -> Recording:
-        for life in self._fabric.lives.values():
-            if life.state in ("running", "paused") and not self._halted:
-                life.waiting(self._bodies[life][1].audit())
-        self._fabric.end(settled=settled, idle=idle)
-        return Recording(self.events, {})
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._fabric)
 
-    # The hosts, for the fabric.
+    async def hold(self, pattern: Pattern) -> None:
+        self._gate.hold(pattern)
 
-    def boot(self, life: Life, boot: Boot) -> None:
-        loop, agenda, epoch_s = self._new_loop(), self._agenda, boot.epoch_s
-        loop.halted = self._halted
-        loop.runtime = runtime = Runtime(
-            boot,
-            self._program,
-            self._contract,
-            life,
-            loop,
-            lambda: epoch_s + agenda.now,
-            detailed=self._detailed,
-        )
-        runtime.tasks.make = futures.Task
-        self._bodies[life] = loop, runtime
-        loop.call_soon(self._load, life, runtime)
+    async def held(self) -> list[Send]:
+        return self._gate.held()
 
-    def _load(self, life: Life, runtime: Runtime) -> None:
-        runtime.load()
-        if not self._halted:
-            self._fabric.loaded(life)
+    async def admit(self, message: int) -> None:
+        self._gate.admit(message)
 
-    def begin(self, life: Life) -> None:
-        loop, runtime = self._bodies[life]
-        loop.call_soon(runtime.start)
-
-    def deliver(self, life: Life, send: Send) -> None:
-        loop, runtime = self._bodies[life]
-        if loop.halted:
-            return
-        if self.scheduler.loop is not loop:
-            self.scheduler.enter(loop)
-        life.delivered(send)
-        if life.state != "crashed":
-            runtime.deliver(send.node, send.type, send.data, send.call)
-
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        loop, runtime = self._bodies[life]
-        if not loop.halted:
-            self.scheduler.enter(loop)
-            life.serving(invoke.call)
-            runtime.invoke(invoke.call, invoke.rpc, invoke.data)
-
-    def changed(self, life: Life) -> None:
-        loop, _ = self._bodies[life]
-        if life.state == "running":
-            loop.resume()
-        else:
-            loop.halted = True
-
-    def notice(self, event: Event) -> None:
-        self._listener(event)
-        if isinstance(event, Failure | Trouble):
-            self._halted = True
-            for life, (loop, _) in self._bodies.items():
-                life.silence()
-                loop.halted = True
-            in_node = self.scheduler.loop and self.scheduler.loop.runtime
-            if in_node and (isinstance(event, Trouble) or event.blame.kind == "message-storm"):
-                raise Halt
-
-    def _escape(self, what: str) -> NoReturn:
-        self._fabric.trouble(
-            f"{self._program.where(sys._getframe())} uses {what}, which the simulator cannot "
-            "control. Use asyncio alone, or run it with --backend process"
-        )
-        raise Halt
+    async def release(self) -> None:
+        self._gate.release()

@@ -1,20 +1,21 @@
 """Gives a simulated node seeded randomness and virtual time wherever it looks for them."""
 
-import datetime
+import asyncio
 import os
 import random
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, Self, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from partita.node import ambient
 from partita.node.runtime import Runtime
 from partita.sim import futures
-from partita.sim.loop import Loop
+from partita.sim.loop import Handle, Loop
 
 _generators: WeakKeyDictionary[Runtime, random.Random] = WeakKeyDictionary()
 _entropy: WeakKeyDictionary[Runtime, random.Random] = WeakKeyDictionary()
@@ -24,6 +25,8 @@ def install() -> None:
     """Changes the standard library for the whole process, so only a worker calls it."""
     ambient.install()
     futures.install()
+    vars(asyncio).update(Handle=Handle, TimerHandle=Handle)
+    sys.set_asyncgen_hooks(finalizer=_close_generator)
 
     for name in random.__all__:
         if isinstance(getattr(getattr(random, name), "__self__", None), random.Random):
@@ -32,17 +35,21 @@ def install() -> None:
         ambient.replace(owner, name, lambda node, size: _entropy_of(node).randbytes(size))
     ambient.replace(random.Random, "seed", _seeded(random.Random.seed))
 
-    for name in ("time", "monotonic", "perf_counter"):
-        clock = _wall_clock if name == "time" else _steady_clock
-        ambient.replace(time, name, clock)
-        ambient.replace(time, f"{name}_ns", _in_nanoseconds(clock))
-    vars(datetime)["datetime"] = _Datetime
+    for name in ("monotonic", "perf_counter"):
+        ambient.replace(time, name, lambda node: node.loop.time())
+        ambient.replace(time, f"{name}_ns", lambda node: round(node.loop.time() * 1e9))
 
     ambient.replace(threading.Thread, "start", _escape("a thread"))
     ambient.replace(socket.socket, "__init__", _escape("a socket"))
     ambient.replace(subprocess.Popen, "__init__", _escape("another process"))
     for name in {"system", "fork"}.intersection(dir(os)):
         ambient.replace(os, name, _escape("another process"))
+
+
+def _close_generator(generator: Any) -> None:
+    """As asyncio's own loop does for an async generator that is dropped halfway."""
+    if ambient.current:
+        ambient.current.loop.create_task(generator.aclose())
 
 
 def _entropy_of(node: Runtime) -> random.Random:
@@ -70,32 +77,5 @@ def _seeded(seed: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def _wall_clock(node: Runtime) -> float:
-    return node.now()
-
-
-def _steady_clock(node: Runtime) -> float:
-    return node.loop.time()
-
-
-def _in_nanoseconds(clock: Callable[[Runtime], float]) -> Callable[[Runtime], int]:
-    return lambda node: round(clock(node) * 1e9)
-
-
 def _escape(what: str) -> Callable[..., None]:
     return lambda node, *args, **keywords: cast(Loop, node.loop).escape(what)
-
-
-class _StandsForDatetime(type):
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, _Datetime.__mro__[1])
-
-
-class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):
-    @classmethod
-    def now(cls, tz: datetime.tzinfo | None = None) -> Self:
-        return cls.fromtimestamp(time.time(), tz)
-
-    @classmethod
-    def utcnow(cls) -> Self:
-        return cls.now(datetime.UTC).replace(tzinfo=None)

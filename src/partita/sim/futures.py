@@ -1,16 +1,24 @@
-"""Tasks and futures that hash by creation order, so that sets of them iterate the same each run."""
+"""Tasks, futures and a solution's own objects hash by order of use, not by address.
+
+Sets of them then iterate the same way in every process.
+"""
 
 import asyncio
+import builtins
 from itertools import count
 from typing import Any
 
+from partita.node.loader import PACKAGE
+
 _serials = count(1)
+_objects: dict[int, tuple[int, object]] = {}
 _Plain = asyncio.Future
 
 
 def restart_serials() -> None:
     global _serials
     _serials = count(1)
+    _objects.clear()
 
 
 def _hash(self: Any) -> int:
@@ -19,6 +27,13 @@ def _hash(self: Any) -> int:
         self._serial = next(_serials)
     serial: int = self._serial
     return serial
+
+
+def _hash_object(self: object) -> int:
+    """For the solution's own objects, which get no attribute of ours."""
+    if id(self) not in _objects:
+        _objects[id(self)] = next(_serials), self
+    return _objects[id(self)][0]
 
 
 class _StandsForFuture(type):
@@ -44,6 +59,17 @@ def install() -> None:
     def as_completed_in_order(awaitables: Any, **options: Any) -> Any:
         return as_completed(list(map(asyncio.ensure_future, awaitables)), **options)
 
+    build_class = builtins.__build_class__
+
+    def build_hashed_class(*args: Any, **keywords: Any) -> Any:
+        made = build_class(*args, **keywords)
+        if getattr(made, "__hash__", None) is object.__hash__ and made.__module__.startswith(
+            PACKAGE
+        ):
+            made.__hash__ = _hash_object
+        return made
+
+    builtins.__build_class__ = build_hashed_class
     patches = {"Future": Future, "as_completed": as_completed_in_order}
     vars(asyncio).update(patches)
     gathering = vars(asyncio.tasks)["_GatheringFuture"]

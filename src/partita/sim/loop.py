@@ -7,12 +7,13 @@ from asyncio import events
 from collections.abc import Callable
 from contextvars import Context, copy_context
 from heapq import heappop, heappush
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from partita.engine.agenda import Agenda, Entry
 from partita.node import ambient
 from partita.node.runtime import Runtime
-from partita.sim.futures import Future, Task
+from partita.node.tasks import STOPS_THE_LOOP, require_callback
+from partita.sim.futures import Future
 
 _SHORTEST_TIMER_S = 1e-4
 _ROUNDS_PER_INSTANT = 32
@@ -22,12 +23,17 @@ class Halt(BaseException):
     """Unwinds a solution's step once the run has its verdict."""
 
 
+class Runnable(Protocol):
+    def run(self) -> None: ...
+
+
 class Scheduler:
     """Like asyncio's own loop it runs what is ready, then what is due. Waiting takes no time."""
 
     def __init__(self, agenda: Agenda) -> None:
         self.agenda = agenda
-        self.ready: list[Handle] = []
+        self.ready: list[Runnable] = []
+        self.after_step: Callable[[], None] | None = None
         self.steps = 0
         self.loop: Loop | None = None
         self.stopped = False
@@ -59,6 +65,8 @@ class Scheduler:
                 agenda.now = entry[0]
             self.steps += 1
             entry[2](entry)
+            if self.after_step:
+                self.after_step()
 
     def leave(self) -> None:
         self.loop = ambient.current = None
@@ -69,6 +77,8 @@ class Scheduler:
         for handle in batch:
             self.steps += 1
             handle.run()
+            if self.after_step:
+                self.after_step()
 
 
 class Handle:
@@ -115,7 +125,7 @@ class Loop(asyncio.AbstractEventLoop):
         self.halted = False
         self.escape = escape
         self._agenda = scheduler.agenda
-        self._parked_ready: list[Handle] = []
+        self._parked_ready: list[Runnable] = []
         self._parked_timers: list[Entry] = []
         self._task_factory: Any = None
         self._exception_handler: Any = None
@@ -136,6 +146,8 @@ class Loop(asyncio.AbstractEventLoop):
         return self._agenda.now
 
     def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Any:
+        if context is None:  # Futures and tasks pass one.
+            require_callback(callback)
         self.scheduler.ready.append(handle := Handle(self, callback, args, context))
         return handle
 
@@ -149,9 +161,10 @@ class Loop(asyncio.AbstractEventLoop):
     def call_at(
         self, when: float, callback: Any, *args: Any, context: Context | None = None
     ) -> Any:
+        require_callback(callback)
         agenda, handle = self._agenda, Handle(self, callback, args, context)
         # Real timers are no finer than this, and a chain of finer ones would freeze the clock.
-        soonest_s = agenda.now + _SHORTEST_TIMER_S if self.runtime else agenda.now
+        soonest_s = agenda.now + _SHORTEST_TIMER_S
         handle._when = when = when if when > soonest_s else soonest_s
         heappush(agenda.entries, (when, next(agenda.order), handle.run))
         return handle
@@ -160,9 +173,7 @@ class Loop(asyncio.AbstractEventLoop):
         return Future(loop=self)
 
     def create_task(self, coro: Any, **options: Any) -> Any:
-        if self._task_factory:
-            return self._task_factory(self, coro, **options)
-        return Task(coro, loop=self, **options)
+        return self._task_factory(self, coro, **options)
 
     def set_task_factory(self, factory: Any) -> None:
         self._task_factory = factory
@@ -194,6 +205,9 @@ class Loop(asyncio.AbstractEventLoop):
 
     def run_until_complete(self, future: Any) -> NoReturn:
         raise RuntimeError("the event loop is already running. Write `await ...` instead")
+
+    def stop(self) -> NoReturn:
+        raise RuntimeError(STOPS_THE_LOOP)
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> NoReturn:
         self.escape("a thread")

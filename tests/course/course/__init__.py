@@ -15,7 +15,14 @@ HERE = Path(__file__).parent
 def sketch(name, proto, reports, workload, *, settings=Settings, settle_s=1.0, **algorithm):
     clients, peers = proto.DESCRIPTOR.services_by_name.values()
     problem = Problem(
-        name, clients, reports, settings, workload, lambda *_: settings(), HERE / "handout.md"
+        name,
+        clients,
+        reports,
+        settings,
+        workload,
+        lambda *_: settings(),
+        lambda nodes: [settings()],
+        HERE / "handout.md",
     )
     return Algorithm(
         name=name,

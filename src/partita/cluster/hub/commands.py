@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seat
 from partita.cluster.wire import Beginning, Call, Death, Ending, NodeStatus, Order, Status
-from partita.engine.backend import Pulse
+from partita.engine.backend import Pattern, Pulse
 from partita.engine.life import Life
 from partita.model.codec import encode_event
 from partita.model.errors import InputError
 from partita.model.faults import Fault
-from partita.model.trace import Event, Failure, Inject, Lift, Log, Stall
+from partita.model.trace import Event, Failure, Inject, Lift, Log, Send, Stall
 from partita.v1.hub.hub_pb2 import Probed
 
 T = TypeVar("T")
@@ -114,6 +114,20 @@ class Commands:
         idle = quiet and not handed and all(answer and answer.idle for answer in answers.values())
         return self._current().fabric.pulse(idle=idle)
 
+    async def hold(self, pattern: Pattern) -> None:
+        self._current().gate.hold(pattern)
+
+    async def held(self, _: None) -> list[Send]:
+        run = self._current()
+        await asyncio.sleep(0)  # What is due by now reaches the gate first.
+        return run.gate.held()
+
+    async def admit(self, message: int) -> None:
+        self._current().gate.admit(message)
+
+    async def release(self, _: None) -> None:
+        self._current().gate.release()
+
     async def end(self, ending: Ending) -> dict[str, list[int]]:
         """Close the trace, and get each process ready for another run."""
         run = self._current()
@@ -155,8 +169,9 @@ class Commands:
         for node, life in sorted(run.fabric.lives.items()):
             seat, reports = run.seat(life), tuple(run.reports.get(life, {}).values())
             grpc, metrics = (f"{seat.host}:{port}" for port in (seat.grpc_port, seat.metrics_port))
+            doubt = Failure(0, node, life.doubted) if life.doubted else None
             nodes.append(
-                NodeStatus(node, life.state, reports, run.failures.get(node), grpc, metrics)
+                NodeStatus(node, life.state, reports, run.failures.get(node, doubt), grpc, metrics)
             )
         faults = tuple(active.fault for active in run.fabric.links.faults)
         now_s = run.clock.agenda.now

@@ -8,15 +8,19 @@ from math import inf
 from partita.cluster.hub.clock import Clock
 from partita.cluster.hub.seat import Seat
 from partita.cluster.wire import Action, Beginning, Order
+from partita.engine.backend import Pattern
 from partita.engine.fabric import Fabric
+from partita.engine.gate import Gate
 from partita.engine.life import Life
 from partita.model.choices import Choices
 from partita.model.codec import decode, encode
+from partita.model.faults import Clock as NodeClock
 from partita.model.faults import Fault
 from partita.model.setup import Boot
 from partita.model.trace import Blame, Event, Failure, Invoke, Report, Send, Stall
 from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
 
+_UNSEEN_STALL_S = 0.05
 _BACKLOG = 200
 _PAUSE_LAG_S = 1.0
 _DISTURBING_STALL_S = 0.5
@@ -34,10 +38,14 @@ class Run:
         self.clock = Clock()
         self.choices = Choices(beginning.setup.dice)
         self.fabric = Fabric(beginning.setup, self.choices, self.clock.agenda, self, record)
+        self.gate = Gate(self.fabric)
+        if beginning.setup.held:
+            self.gate.hold(Pattern())
         self.reports: dict[Life, dict[str, Report]] = {}
         self.failures: dict[int, Failure] = {}
         self.halted = False
         self._seats, self._order = seats, order
+        self._worst_lag_s = 0.001
         self._change = asyncio.Event()
 
     def seat(self, life: Life) -> Seat:
@@ -71,7 +79,7 @@ class Run:
 
     def deliver(self, life: Life, send: Send) -> None:
         seat = self.seat(life)
-        seat.handed.append(send)
+        seat.handed.append((send, self.clock.agenda.now))
         message = Envelope(peer=send.node, type=send.type, data=send.data, call=send.call)
         seat.put(ToNode(deliver=message))
         if len(seat.handed) > _BACKLOG:
@@ -79,7 +87,7 @@ class Run:
 
     def invoke(self, life: Life, invoke: Invoke) -> None:
         seat = self.seat(life)
-        seat.handed.append(invoke)
+        seat.handed.append((invoke, self.clock.agenda.now))
         seat.put(ToNode(invoke=ClientCall(call=invoke.call, rpc=invoke.rpc, data=invoke.data)))
 
     def changed(self, life: Life) -> None:
@@ -89,7 +97,7 @@ class Run:
             self.reports.pop(life, None)
             seat.booting.clear()
             while seat.handed:
-                self._took(life, seat.handed.popleft())
+                self._took(life, seat.handed.popleft()[0])
             self._tell_harness("kill", life)
         elif life.state == "paused":
             seat.excused_until_s = inf
@@ -98,6 +106,9 @@ class Run:
             seat.excused_until_s = self.clock.agenda.now + _PAUSE_LAG_S
             self._tell_harness("resume", life)
         self._change.set()
+
+    def set_clock(self, life: Life, clock: NodeClock) -> None:
+        self.seat(life).put(ToNode(clock_json=json.dumps(encode(clock))))
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Report):
@@ -141,7 +152,9 @@ class Run:
     def _hear_life(self, seat: Seat, life: Life, kind: str | None, frame: FromNode) -> None:
         match kind:
             case "took" if seat.handed:
-                self._took(life, seat.handed.popleft())
+                handed, handed_s = seat.handed.popleft()
+                self._note_lag(self.clock.agenda.now - handed_s)
+                self._took(life, handed)
             case "send" if frame.send.lan:
                 life.send_shared(frame.send.lan, frame.send.type, frame.send.data, frame.send.where)
             case "send":
@@ -157,6 +170,8 @@ class Run:
                 life.log(frame.log)
             case "blame_json":
                 life.fail(decode(Blame, json.loads(frame.blame_json)))
+            case "doubt_json":
+                life.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
             case "loaded":
                 self.fabric.loaded(life)
             case "stalled_s" if self.clock.agenda.now - frame.stalled_s > seat.excused_until_s:
@@ -167,6 +182,12 @@ class Run:
             life.delivered(handed)
         else:
             life.serving(handed.call)
+
+    def _note_lag(self, seconds: float) -> None:
+        """Watchdogs miss short stalls, so a slow hop counts as one, up to what they would see."""
+        if self._worst_lag_s < (seconds := min(seconds, _UNSEEN_STALL_S)):
+            self._worst_lag_s = 1.2 * seconds
+            self.stalled(seconds)
 
     def stalled(self, seconds: float) -> None:
         now_s = self.clock.touch()

@@ -21,8 +21,8 @@ class Seat:
         self.booting: deque[Life] = deque()
         self.life: Life | None = None
         """Whose frames are now arriving."""
-        self.handed: deque[Send | Invoke] = deque()
-        """Written to the stream, and not yet taken up by the node."""
+        self.handed: deque[tuple[Send | Invoke, float]] = deque()
+        """Written to the stream at that time, and not yet taken up by the node."""
         self.probes: deque[asyncio.Future[Probed | None]] = deque()
         self.excused_until_s = 0.0
         """Stalls that began before this were a pause of ours."""

@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from time import monotonic
 from typing import Any, get_type_hints
 
@@ -28,6 +28,13 @@ _ARGUMENTS = {
     for name, method in vars(Commands).items()
     if not name.startswith("_")
 }
+
+
+def _checked(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """A task whose exception reaches the loop's handler at once."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda task: None if task.cancelled() else task.result())
+    return task
 
 
 class HubService:
@@ -69,7 +76,7 @@ class HubService:
         if seat.attached:
             await context.abort(grpc.StatusCode.ALREADY_EXISTS, "this seat is taken")
         seat.attached, seat.host = True, context.peer().split(":")[1]
-        listening = asyncio.create_task(self._listen(seat, batches))
+        listening = _checked(self._listen(seat, batches))
         try:
             async for batch in seat.batches():
                 yield batch
@@ -95,7 +102,7 @@ class HubService:
         await self._admit(context, self._token)
         follower = Follower()
         self._commands.followers.add(follower)
-        obeying = asyncio.create_task(self._obey(follower, commands))
+        obeying = _checked(self._obey(follower, commands))
         try:
             while await follower.has_news.wait() and len(follower.events) < _MAX_BACKLOG_EVENTS:
                 follower.has_news.clear()

@@ -1,9 +1,10 @@
 """The clients of an election."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -25,6 +26,15 @@ class Workload(Settings):
     def named_nodes(self) -> Mapping[str, Iterable[int]]:
         return {"starters": self.starters or ()}
 
+    def renamed(self, ids: Mapping[int, int]) -> Self:
+        starters = tuple(ids[node] for node in self.starters or () if node in ids)
+        return self.model_copy(update={"starters": starters or None})
+
+    def simpler(self) -> Iterator[Self]:
+        for gone in self.starters if self.starters and len(self.starters) > 1 else ():
+            fewer = tuple(node for node in self.starters or () if node != gone)
+            yield self.model_copy(update={"starters": fewer})
+
 
 async def _workload(client: Client, settings: Workload) -> None:
     starters = settings.starters or client.nodes
@@ -32,20 +42,26 @@ async def _workload(client: Client, settings: Workload) -> None:
 
 
 async def _one_client(client: Client, node: int, settings: Workload) -> None:
-    wait_s = client.stream(f"client {node}").seconds(settings.wait)
-    await client.sleep(wait_s)
+    await client.sleep(client.stream(f"client {node}").seconds(settings.wait))
     # A late client joins the election that is under way. It does not open a second one.
-    if not (client.time_is_up or (wait_s and client.reports and client.calls_made)):
+    too_late = settings.wait[1] and client.reports and client.calls_made
+    if not too_late:
         with suppress(NodeDown):
             await client.call(node, "Elect")
 
 
 def _vary(choices: Stream, nodes: Sequence[int], delay_s: float) -> Workload:
     count = choices.pick([1, 1, 2, len(nodes), len(nodes), choices.between(1, len(nodes))])
-    wait_s = choices.pick([0, 0, 1, len(nodes)]) * delay_s
+    wait_s = choices.pick([0, 0, 1, len(nodes) if delay_s < 1 else 1]) * delay_s
     return Workload.model_construct(
         starters=tuple(choices.shuffled(nodes)[:count]), wait=(0.0, round(wait_s, 6))
     )
+
+
+def _smallest(nodes: Sequence[int]) -> Iterator[Workload]:
+    for count in range(1, len(nodes) + 1):
+        for starters in combinations(nodes, count):
+            yield Workload.model_construct(starters=starters, wait=(0.0, 0.001))
 
 
 ELECTION = Problem(
@@ -55,5 +71,7 @@ ELECTION = Problem(
     settings=Workload,
     workload=_workload,
     vary=_vary,
+    smallest=_smallest,
+    smallest_in_words="every set of starters",
     handout=Path(__file__).with_suffix(".md"),
 )

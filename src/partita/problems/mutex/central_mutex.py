@@ -7,7 +7,7 @@ from partita.engine.history import History
 from partita.engine.settings import Settings, Word
 from partita.engine.spec import Algorithm, Finding, Model, Property
 from partita.model.topology import Topology, full_mesh
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send
+from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.model.units import plural
 from partita.problems import files
 from partita.problems.mutex import checks
@@ -43,14 +43,19 @@ class _Place:
 
 def _overtaken(history: History) -> Finding | None:
     coordinator, entries = history.scenario.nodes[0], 0
+    own_acquires = {
+        e.call for _, e in history.all(Invoke) if e.node == coordinator and e.rpc == "Acquire"
+    }
     line: dict[int, _Place] = {}
     victim: _Place | None = None
-    for position, event in history.merged(Invoke, Send, Deliver, Return, Abort):
+    for position, event in history.merged(Serve, Send, Deliver, Return, Abort):
         if isinstance(event, Send) and event.type == "Grant" and event.node != coordinator:
             message = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
             return Finding(message, (position,))
-        if isinstance(event, Invoke) and event.rpc == "Acquire" and event.node == coordinator:
+        if isinstance(event, Serve) and event.call in own_acquires:
             line[coordinator] = _Place(coordinator, position, entries, exact=False)
+        elif isinstance(event, Send) and event.type == "Request" and event.node == coordinator:
+            line.pop(coordinator, None)  # Its place is where this arrives.
         elif isinstance(event, Deliver) and event.node == coordinator:
             send = history.sends.get(event.message)
             known = line.get(send.node) if send else None
@@ -67,7 +72,7 @@ def _overtaken(history: History) -> Finding | None:
             victim = victim or next((p for p in first_two if p.is_ahead_of(entering)), None)
             if victim and victim.position < entering.position:
                 victim.overtakers.append((event.node, position))
-    if victim is None:
+    if victim is None or not victim.overtakers:
         return None
     (first, position), more = victim.overtakers[0], len(victim.overtakers) - 1
     others = f", and so did {plural(more, 'more later request')}" if more else ""

@@ -1,7 +1,8 @@
 """The clients of a lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 from partita.engine.client import Client, NodeDown
 from partita.engine.settings import Counts, DurationSpan, Settings
@@ -21,6 +22,13 @@ class Workload(Settings):
     """Before each Acquire."""
     hold: DurationSpan = (0.001, 0.01)
     """Between an Acquire's return and the Release."""
+
+    def simpler(self) -> Iterator[Self]:
+        if self.entries and self.entries[0]:
+            yield self.model_copy(update={"entries": (0, self.entries[1])})
+        if self.entries and self.entries[1] > 1:
+            yield self.model_copy(update={"entries": (min(self.entries[0], 1), 1)})
+            yield self.model_copy(update={"entries": (0, self.entries[1] - 1)})
 
 
 async def _workload(client: Client, settings: Workload) -> None:
@@ -50,11 +58,18 @@ def _vary(choices: Stream, nodes: Sequence[int], delay_s: float) -> Workload:
     if delay_s >= 1:
         return Workload.model_construct(entries=(1, 1), hold=(0.0, delay_s))
     least, most = choices.pick([(0, 1), (1, 1), (0, 3), (1, 3), (2, 4), (0, 6), (3, 10)])
+    if len(nodes) == 2 and choices.chance(0.7):
+        least, most = 8, 16
     think_s = choices.pick([0, 1, 1, 4, 4, 20]) * delay_s
     hold_s = choices.pick([1, 0.1, 1, 4, 20]) * delay_s
     return Workload.model_construct(
         entries=(least, most), think=(0.0, round(think_s, 6)), hold=(0.0, round(hold_s, 6))
     )
+
+
+def _smallest(nodes: Sequence[int]) -> Iterator[Workload]:
+    for entries in (1, 2) if len(nodes) == 2 else (1,):
+        yield Workload.model_construct(entries=(entries, entries))
 
 
 def settle_s(scenario: Scenario) -> float:
@@ -68,6 +83,8 @@ MUTEX = Problem(
     settings=Workload,
     workload=_workload,
     vary=_vary,
+    smallest=_smallest,
+    smallest_in_words="each node enters once, and on 2 nodes also twice",
     handout=Path(__file__).with_suffix(".md"),
     waits_in=frozenset({"Acquire"}),
     outcomes={"Acquire": "holds the lock"},

@@ -1,0 +1,86 @@
+"""Runs to the first failure, for each mutant and each search strategy on its own.
+
+A cell is the number of runs made per failure found, over several seeds. Mutants that uniform
+delays catch at once say nothing about strategies, and are only counted.
+"""
+
+import argparse
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from partita.model.choices import Stream
+from partita.node.source import read_solution
+from partita.problems import find
+from partita.search.pool import Worker
+from partita.search.stages import STAGES, stages_of, usable
+from partita.search.strategies import Campaign, Strategy
+from partita.search.worker import Bench
+from partita.search.worlds import Worlds
+
+MUTANTS = Path(__file__).parent.parent / "tests/mutants"
+EASY_RUNS = 25
+
+
+def uniform(worlds: Worlds) -> Campaign:
+    """The baseline: every delay is as likely as any other."""
+    while True:
+        yield worlds.rough(uniform=True)
+
+
+ALL = [uniform, *dict.fromkeys(each for stage in STAGES.values() for each in stage.mix)]
+
+
+def measure(bench: Bench, name: str, strategy: Strategy, budget: int) -> Iterator[float | None]:
+    """Yields runs per failure, None if the strategy does not apply, or infinity."""
+    algorithm, runs, failures = find(name), 0, 0
+    while runs < budget and failures < 20:
+        worlds = Worlds(algorithm, Stream(f"table/{runs}"))
+        applies = strategy is uniform or any(
+            strategy in stage.mix for stage in stages_of(algorithm)
+        )
+        if not (applies and usable(strategy, worlds)):
+            yield None
+            return
+        campaign = strategy(worlds)
+        trial = next(campaign)
+        while runs < budget:
+            outcome, runs = bench.simulate(trial), runs + 1
+            if outcome.judgement.verdict == "fail":
+                failures += 1
+                break
+            trial = campaign.send(outcome)
+    yield runs / failures if failures else float("inf")
+
+
+def row(mutant: Path, budget: int) -> str | None:
+    from scripts.bench_strategies import ALL, measure, uniform  # Workers cannot see __main__.
+
+    name = mutant.parent.name
+    with Worker(name, read_solution(mutant)) as worker:
+        (easy,) = worker.stream(measure, name, uniform, 10 * EASY_RUNS)
+        if easy <= EASY_RUNS:
+            return None
+        cells = [cell for each in ALL for cell in worker.stream(measure, name, each, budget)]
+    texts = ["" if c is None else "none" if c > budget else f"{c:,.0f}" for c in cells]
+    return f"| {name}/{mutant.stem} | {' | '.join(texts)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3000, help="the most for one cell")
+    parser.add_argument("only", nargs="*", default=["*/[!_]*"], help="like 'bully/*'")
+    options = parser.parse_args()
+    mutants = sorted(path for each in options.only for path in MUTANTS.glob(f"{each}.py"))
+    print(f"| Mutant | {' | '.join(each.__name__ for each in ALL)} |")
+    print("| --- |" + " ---: |" * len(ALL))
+    easy = 0
+    with ThreadPoolExecutor(2) as threads:
+        for line in threads.map(lambda mutant: row(mutant, options.runs), mutants):
+            easy += line is None
+            print(line or "", end="\n" if line else "", flush=True)
+    print(f"\n{easy} of {len(mutants)} mutants fall to uniform delays within {EASY_RUNS} runs.")
+
+
+if __name__ == "__main__":
+    main()

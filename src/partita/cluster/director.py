@@ -1,0 +1,92 @@
+"""Makes a real cluster follow the order of a recorded run.
+
+The hub holds every message. The director lets each one in, and each client call and timed fault
+go, only once all that came before it in the script has happened again.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING
+
+from partita.engine.script import Move, Mover, Script
+from partita.model.faults import Fault
+from partita.model.trace import Deliver, Event, Inject, Invoke, Send
+
+if TYPE_CHECKING:
+    from partita.cluster.backend import RealCluster
+
+LONGEST_WAIT_S = 10.0
+"""A longer pause in the script is cut to this."""
+_PATIENCE_S = 10.0
+
+
+class Director:
+    def __init__(self, cluster: "RealCluster", script: Script) -> None:
+        self.finished = asyncio.Event()
+        self.departure = ""
+        self._cluster, self._script = cluster, script
+        self._mover = Mover()
+        self._seen: Counter[Move] = Counter()
+        self._numbers: dict[Move, int] = {}
+        self._news = asyncio.Event()
+        self._turns: defaultdict[object, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(0)
+        )
+
+    def hear(self, event: Event) -> None:
+        if move := self._mover.move(event):
+            self._seen[move] += 1
+            if isinstance(event, Send):
+                self._numbers[Move(Deliver, move.other, move.name, move.node, move.count)] = (
+                    event.message
+                )
+            self._news.set()
+
+    async def turn_of_call(self, node: int) -> None:
+        await self._turn((Invoke, node))
+
+    async def turn_of_fault(self, fault: Fault) -> None:
+        await self._turn((Inject, fault.node, fault.kind))
+
+    async def _turn(self, key: object) -> None:
+        if not self.finished.is_set():
+            await self._turns[key].acquire()
+
+    async def direct(self) -> None:
+        wanted: Counter[Move] = Counter()
+        skipped_s = previous_s = 0.0
+        for index, move in enumerate(self._script):
+            skipped_s += max(0, move.time - previous_s - LONGEST_WAIT_S)
+            previous_s, wanted[move] = move.time, wanted[move] + 1
+            await asyncio.sleep(move.time - skipped_s - self._cluster.now())
+            if move.kind is Deliver and move in self._numbers:
+                await self._cluster.admit(self._numbers[move])
+            elif move.kind is Invoke:
+                self._turns[Invoke, move.node].release()
+            elif move.kind is Inject and self._seen[move] < wanted[move]:
+                self._turns[Inject, move.node, move.name].release()
+            if not await self._happens(move, wanted[move]):
+                why = "the solution has changed, or its timers fall differently in real time"
+                if skipped_s:
+                    why = (
+                        f"it may need a wait of {skipped_s + LONGEST_WAIT_S:,.0f}s, cut short here"
+                    )
+                self.departure = (
+                    f"step {index + 1} of {len(self._script)}, in which {move}, did not come: {why}"
+                )
+                break
+        self.finished.set()
+        for turn in self._turns.values():
+            for _ in self._script:
+                turn.release()
+        await self._cluster.release()
+
+    async def _happens(self, move: Move, times: int) -> bool:
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                while self._seen[move] < times:
+                    self._news.clear()
+                    await self._news.wait()
+        except TimeoutError:
+            return False
+        return True

@@ -1,0 +1,47 @@
+"""Keeps chosen messages waiting until they are let in by hand."""
+
+from collections import Counter
+
+from partita.engine.agenda import Entry
+from partita.engine.backend import Pattern
+from partita.engine.fabric import Fabric
+from partita.model.trace import Send
+
+
+class Gate:
+    """On FIFO links, a message that waits keeps those behind it waiting too."""
+
+    def __init__(self, fabric: Fabric) -> None:
+        self._fabric = fabric
+        self._patterns: list[Pattern] = []
+        self._waiting: list[Entry] = []
+        self._admitted: Counter[int] = Counter()
+
+    def hold(self, pattern: Pattern) -> None:
+        self._patterns.append(pattern)
+        self._fabric.intercept(self._catch)
+
+    def held(self) -> list[Send]:
+        return [entry[3] for entry in self._waiting]
+
+    def admit(self, message: int) -> None:
+        self._admitted[message] += 1
+        self._reconsider()
+
+    def release(self) -> None:
+        self._patterns.clear()
+        self._reconsider()
+
+    def _reconsider(self) -> None:
+        self._fabric.agenda.put_back(self._waiting)
+
+    def _catch(self, entry: Entry) -> None:
+        send: Send = entry[3]
+        if self._admitted[send.message]:
+            self._admitted[send.message] -= 1
+        elif any(pattern.matches(send) for pattern in self._patterns) or (
+            self._fabric.setup.fifo and any(other[4] is entry[4] for other in self._waiting)
+        ):
+            self._waiting.append(entry)
+            return
+        self._fabric.arrive(entry)

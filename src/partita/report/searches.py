@@ -1,0 +1,133 @@
+"""What `check` prints, after a search by stages or an exhaustive one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from partita.engine.spec import Algorithm
+from partita.model.units import plural
+from partita.model.verdict import Judgement
+from partita.report import summary
+from partita.report.results import promises, where_to_look
+from partita.search.check import Search, Tally
+from partita.search.exhaustive import Coverage
+from partita.search.explain import Explanation
+from partita.search.stages import STAGES
+
+_MARKS = {
+    "pass": ("✓", "green"),
+    "fail": ("✗", "red"),
+    "inconclusive": ("?", "yellow"),
+    "not reached": ("-", "dim"),
+}
+_EXHAUSTIVE_SCOPE = (
+    "Covered: every order of deliveries and client calls that the links allow, counting as one the "
+    "orders that no node or checker can tell apart. Not covered: faults, other ids or parameters, "
+    "and timers that fire while a message is under way."
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    total: Tally
+    lines: list[Text]
+    """One for each part of the search."""
+    details: dict[str, Any]
+    unless_stopped: Judgement
+    passed: str
+
+
+def _line(verdict: str, name: str, count: str, remark: str) -> Text:
+    return Text.assemble("  ", _MARKS[verdict], f" {name:<10} {count:>13}  ", (remark, "dim"))
+
+
+def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
+    stages, lines = [], []
+    for name, planned in search.planned.items():
+        tally, remark = search.stages.get(name), STAGES[name].meaning
+        verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
+        if verdict == "pass" and runs < planned:
+            remark += f" (not {planned:,}: this solution takes many steps, as polling does)"
+        stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
+        lines.append(_line(verdict, name, plural(runs, "run") if runs else verdict, remark))
+    runs_made, messages = plural(search.total.runs, "run"), plural(search.total.messages, "message")
+    passed = f"kept {promises(algorithm)} in {runs_made} on {backend} ({messages})"
+    if backend != "sim":
+        passed += ". The simulator tries thousands more"
+    return Result(search.total, lines, {"stages": stages}, Judgement("pass"), passed)
+
+
+def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Result:
+    total, worlds, lines = Tally(), [], []
+    for each in covered:
+        total.add(each.tally)
+        workload = each.scenario.workload.model_dump(mode="json", exclude_none=True)
+        world = {"nodes": each.scenario.nodes, "workload": workload}
+        worlds.append({**world, "orders": each.tally.runs, "complete": each.complete})
+    for size, group in groupby(covered, lambda each: len(each.scenario.nodes)):
+        parts, tally = list(group), Tally()
+        for each in parts:
+            tally.add(each.tally)
+        verdict = "pass" if all(each.complete for each in parts) else "inconclusive"
+        verdict = tally.verdict if tally.stopped_at else verdict
+        layouts = plural(len({each.scenario.nodes for each in parts}), "layout")
+        workloads = algorithm.problem.smallest_in_words
+        remark = f"ids 1 to {size} in {layouts}; {workloads}"
+        lines.append(_line(verdict, f"{size} nodes", plural(tally.runs, "order"), remark))
+    judgement = Judgement("pass")
+    if not all(each.complete for each in covered):
+        reason = f"no failure so far, but {limit:,} runs did not reach every order. Raise --runs"
+        judgement = Judgement("inconclusive", reason=f"{reason}, or lower --nodes")
+    passed = f"kept {promises(algorithm)} in all {total.runs:,} orders.\n{_EXHAUSTIVE_SCOPE}"
+    return Result(total, lines, {"covered": worlds, "scope": _EXHAUSTIVE_SCOPE}, judgement, passed)
+
+
+def data(
+    algorithm: Algorithm, result: Result, shown: Explanation | None, saved: dict[str, Any]
+) -> dict[str, Any]:
+    total = result.total
+    if shown and "counterexample" in saved:
+        found = {
+            "nodes": len(shown.found.trial.scenario.nodes),
+            "messages": shown.found.judgement.messages,
+        }
+        saved = saved | {"shrunk_from": found, "repeats": shown.repeats}
+    return {
+        "algorithm": algorithm.name,
+        **(saved or summary.verdict_data(result.unless_stopped)),
+        "runs": total.runs,
+        "messages": total.messages,
+        "operations": total.operations,
+        **result.details,
+    }
+
+
+def text(
+    algorithm: Algorithm,
+    result: Result,
+    shown: Explanation | None,
+    saved: dict[str, Any],
+    width: int,
+) -> Iterator[RenderableType]:
+    yield from result.lines
+    yield ""
+    if shown is None:
+        yield from summary.headline(result.unless_stopped, result.passed)
+        return
+    outcome = shown.smallest
+    yield from summary.headline(outcome.judgement, "")
+    if outcome.judgement.verdict == "fail" and not outcome.breaks("load-error"):
+        size, before = summary.size(outcome), summary.size(shown.found)
+        yield ""
+        yield f"  {size}" + (f" (shrunk from {before})" if before != size else "")
+        if params := outcome.trial.scenario.params:
+            yield Text("  " + ", ".join(f"{key} {value}" for key, value in params.items()), "dim")
+    yield from summary.evidence(algorithm, outcome, width)
+    if not shown.repeats:
+        yield ""
+        yield "  This run does not repeat: the solution depends on something like id() or a file."
+    yield from where_to_look(saved)

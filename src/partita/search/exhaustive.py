@@ -1,0 +1,188 @@
+"""Every order of deliveries and client calls, on small clusters.
+
+The search is depth first and makes each run from the start. Sleep sets leave out an order that
+differs from a visited one only by swapping steps that cannot affect each other or a checker.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import permutations
+
+from partita.engine.spec import Algorithm, views
+from partita.model.choices import Dice, Steps
+from partita.model.faults import Network
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
+from partita.model.trace import Deliver, Event, Invoke, Report, Return
+from partita.search.check import Tally, workers
+from partita.search.pool import WorkerDied
+from partita.search.trial import Outcome, Trial
+from partita.search.worker import Bench
+from partita.sim.stepper import Action
+
+DEFAULT_RUNS = 100_000
+_DICE = Dice(steps=Steps(every_s=1e-8))  # So quick that no timer fires while something waits.
+_RUNS_PER_WORD = 200
+
+Key = tuple[Hashable, int]
+
+
+@dataclass(frozen=True, slots=True)
+class _Footprint:
+    nodes: frozenset[int]
+    visible: bool
+    """Checkers compare such steps across nodes, so their order matters everywhere."""
+
+    def commutes_with(self, other: "_Footprint") -> bool:
+        return not (self.visible and other.visible) and self.nodes.isdisjoint(other.nodes)
+
+
+@dataclass(slots=True)
+class _Fork:
+    asleep: dict[Key, _Footprint]
+    untried: list[Key]
+    """The last is the one being tried."""
+    footprint: _Footprint | None = None
+
+
+class _Covered(Exception):
+    """Every way on from here is covered by another run."""
+
+
+class Explorer:
+    def __init__(self, bench: Bench, scenario: Scenario, *, reduce: bool = True) -> None:
+        self._bench, self._trial, self._reduce = bench, Trial(scenario, _DICE), reduce
+        self._forks: list[_Fork] = []
+
+    def outcomes(self) -> Iterator[Outcome | None]:
+        """One for each run: None if it was broken off as covered."""
+        while True:
+            simulator, conductor = self._bench.open(self._trial, detailed=False, picker=self._pick)
+            self._events, self._depth, self._seen = simulator.events, 0, 0
+            try:
+                outcome = self._bench.finish(self._trial, simulator, conductor)
+                self._measure()
+                yield outcome
+            except _Covered:
+                yield None
+            while self._forks:
+                fork = self._forks[-1]
+                done, footprint, fork.footprint = fork.untried.pop(), fork.footprint, None
+                if footprint and self._reduce:
+                    fork.asleep[done] = footprint
+                if fork.untried:
+                    break
+                self._forks.pop()
+            else:
+                return
+
+    def _pick(self, options: list[Action]) -> int:
+        keys = [(action.actor, action.number) for action in options]
+        self._measure()
+        if self._depth == len(self._forks):
+            asleep = {}
+            if self._forks and (taken := self._forks[-1].footprint):
+                asleep = {k: f for k, f in self._forks[-1].asleep.items() if f.commutes_with(taken)}
+            if not (awake := [key for key in reversed(keys) if key not in asleep]):
+                raise _Covered
+            self._forks.append(_Fork(asleep, awake))
+        wanted = self._forks[self._depth].untried[-1]
+        self._depth += 1
+        if wanted not in keys:
+            raise NotRepeatable
+        return keys.index(wanted)
+
+    def _measure(self) -> None:
+        if self._depth and self._forks[self._depth - 1].footprint is None:
+            self._forks[self._depth - 1].footprint = _footprint(self._events[self._seen :])
+        self._seen = len(self._events)
+
+
+class NotRepeatable(Exception):
+    """The same choices led to another run, so the orders cannot be counted off."""
+
+
+def _footprint(events: list[Event]) -> _Footprint:
+    nodes = frozenset(event.node for event in events if isinstance(event, Deliver | Invoke))
+    # A client that did nothing may have looked at the reports first.
+    visible = not nodes or any(isinstance(event, Invoke | Return | Report) for event in events)
+    return _Footprint(nodes, visible)
+
+
+@dataclass(slots=True)
+class Coverage:
+    scenario: Scenario
+    tally: Tally = field(default_factory=Tally)
+    """Its runs are the distinct orders."""
+    complete: bool = False
+
+
+def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
+    """Ids 1 to N in every arrangement that gives another topology, with the smallest workloads."""
+    for size in range(algorithm.search_nodes[0], most_nodes + 1):
+        seen = []
+        for nodes in permutations(range(1, size + 1)):
+            if (layout := views(algorithm.model, nodes)) not in seen:
+                seen.append(layout)
+                for workload in algorithm.problem.smallest(nodes):
+                    network = Network((0.0, 0.0))
+                    yield Scenario(
+                        algorithm.name, nodes, algorithm.default_params, workload, network
+                    )
+
+
+def exhaust(
+    algorithm: Algorithm,
+    solution: Solution,
+    most_nodes: int,
+    runs: int,
+    jobs: int,
+    tick: Callable[[str], None] = lambda text: None,
+) -> list[Coverage]:
+    """Each small world in turn, with at most `runs` runs each, up to the first that fails."""
+
+    def cover(scenario: Scenario) -> Coverage:
+        coverage = Coverage(scenario)
+        with borrow() as worker:
+            try:
+                for part in worker.stream(_explore, scenario, runs):
+                    coverage.complete = part is None
+                    coverage.tally.add(part or Tally())
+                    tick(f"{len(scenario.nodes)} nodes: {coverage.tally.runs:,} orders")
+            except WorkerDied as death:
+                coverage.tally.add(Tally.of(death.during(Trial(scenario, _DICE))))
+        return coverage
+
+    covered = []
+    with ThreadPoolExecutor(jobs) as threads, workers(algorithm, solution, jobs) as borrow:
+        try:
+            for coverage in threads.map(cover, small_worlds(algorithm, most_nodes)):
+                covered.append(coverage)
+                if coverage.tally.stopped_at:
+                    break
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+    return covered
+
+
+def _explore(bench: Bench, scenario: Scenario, runs: int) -> Iterator[Tally | None]:
+    """Ends with None if no order is left."""
+    tally = Tally()
+    try:
+        for made, outcome in enumerate(Explorer(bench, scenario).outcomes(), 1):
+            if made > runs:
+                break
+            if outcome:
+                tally.add(Tally.of(outcome))
+            if tally.stopped_at:
+                break
+            if made % _RUNS_PER_WORD == 0:
+                yield tally
+                tally = Tally()
+        else:
+            yield from (tally, None)
+            return
+    except NotRepeatable:
+        pass
+    yield tally

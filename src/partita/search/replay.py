@@ -1,0 +1,44 @@
+"""A failing run again: in the simulator from its choices, on a real cluster from its order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from partita.engine.script import departure, script_of
+from partita.model.choices import Dice
+from partita.model.faults import Planned
+from partita.model.setup import Solution
+from partita.model.trace import Event
+from partita.search.pool import Worker
+from partita.search.trial import Outcome, Trial
+
+
+def replay(
+    trial: Trial,
+    events: Sequence[Event],
+    shown_by: int,
+    solution: Solution,
+    backend: str,
+    say: Callable[[str], None] = lambda text: None,
+) -> Outcome:
+    """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
+    if backend == "sim":
+        with Worker(trial.scenario.algorithm, solution, debugging=True) as worker:
+            outcome = worker.simulate(trial)
+        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
+
+    from partita.cluster.director import LONGEST_WAIT_S
+    from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+    def shortened(planned: Planned) -> Planned:
+        lasts_s = planned.fault.lasts_s
+        return replace(
+            planned, fault=replace(planned.fault, lasts_s=lasts_s and min(lasts_s, LONGEST_WAIT_S))
+        )
+
+    # The order takes the place of the delays.
+    scenario = replace(trial.scenario, faults=tuple(map(shortened, trial.scenario.faults)))
+    dice = trial.dice
+    if dice.tape is not None:
+        dice = Dice(tape={k: v for k, v in dice.tape.items() if not k.startswith("delay ")})
+    with RealBench(backend, scenario.nodes, say, observed=True) as bench:
+        return bench.run(Trial(scenario, dice), solution, script_of(events[:shown_by]))

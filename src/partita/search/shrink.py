@@ -1,0 +1,175 @@
+"""From a run that fails to the smallest one that can be found which breaks the same property."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from partita.model.choices import Stream, Tape
+from partita.model.faults import Planned
+from partita.model.trace import Invoke
+from partita.problems import find
+from partita.search.stages import Stage
+from partita.search.trial import Outcome, Trial
+from partita.search.worker import Bench
+from partita.search.worlds import Worlds
+
+_BUDGET_STEPS = 700_000
+_STEPS_PER_START = 60
+_RUNS_PER_SIZE = 120
+_RETRIES = 6
+
+
+def size_of(outcome: Outcome) -> tuple[float, ...]:
+    """Smaller is easier to read. Each part counts only where those before it are equal."""
+    scenario, tape = outcome.trial.scenario, outcome.tape or {}
+    calls = sum(isinstance(event, Invoke) for event in outcome.events)
+    # Heartbeats go on to the end of a run, but only what led up to the violation has to be read.
+    length = max(outcome.judgement.violations[0].events, default=0)
+    values = [value for stream in tape.values() for value in stream if value]
+    lasting = sum((p.fault.lasts_s or 0) + (p.at_s or 0) for p in scenario.faults)
+    return (
+        *(len(scenario.nodes), len(scenario.faults), calls, outcome.judgement.messages, length),
+        *(sum(scenario.nodes), lasting, len(values), sum(values)),
+    )
+
+
+class Shrinker:
+    """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
+
+    def __init__(self, bench: Bench, failure: Outcome) -> None:
+        self.best, self._size = failure, size_of(failure)
+        self._bench, self._property = bench, failure.judgement.violations[0].property
+        self._algorithm = find(failure.trial.scenario.algorithm)
+        self._steps_left = _BUDGET_STEPS
+        self._seeds = Stream("shrink")
+
+    def shrink(self, stage: Stage | None) -> Iterator[Outcome]:
+        """Yields each better run. `stage` is the one that found the failure."""
+        yield from self._change_scenario()
+        if stage:
+            yield from self._search_smaller(stage)
+        before = None
+        while before != self._size and self._steps_left > 0:
+            before = self._size
+            yield from self._change_scenario()
+            yield from self._flatten_tape()
+
+    def _run(self, trial: Trial) -> Outcome:
+        outcome = self._bench.simulate(trial)
+        self._steps_left -= outcome.steps + _STEPS_PER_START
+        violations = outcome.judgement.violations
+        if (
+            violations
+            and violations[0].property == self._property
+            and size_of(outcome) < self._size
+        ):
+            self.best, self._size = outcome, size_of(outcome)
+        return outcome
+
+    def _improves(self, trial: Trial) -> bool:
+        return self._steps_left > 0 and self._run(trial) is self.best
+
+    def _search_smaller(self, stage: Stage) -> Iterator[Outcome]:
+        """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
+        for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
+            campaign = stage.campaign(Worlds(self._algorithm, self._seeds, size=size))
+            trial, stop_at = next(campaign), self._steps_left - _BUDGET_STEPS // 10
+            for _ in range(_RUNS_PER_SIZE):
+                if (outcome := self._run(trial)) is self.best:
+                    yield outcome
+                if self._steps_left < stop_at:
+                    break
+                trial = campaign.send(outcome)
+            if len(self.best.trial.scenario.nodes) <= size:
+                return
+
+    def _change_scenario(self) -> Iterator[Outcome]:
+        while any(map(self._works_out, self._smaller_trials(self.best.replay))):
+            yield self.best
+
+    def _works_out(self, trial: Trial) -> bool:
+        """The old choices may not fit a changed scenario, so some new ones get a chance too."""
+        seeds = (self._seeds.below(2**31) for _ in range(_RETRIES))
+        fresh = (Trial(trial.scenario, replace(trial.dice, seed=s, tape=None)) for s in seeds)
+        return self._improves(trial) or any(map(self._improves, fresh))
+
+    def _smaller_trials(self, trial: Trial) -> Iterator[Trial]:
+        scenario, nodes = trial.scenario, trial.scenario.nodes
+        if len(nodes) > self._algorithm.search_nodes[0]:
+            for gone in nodes:
+                yield _renamed(trial, {node: node for node in nodes if node != gone})
+        for index, planned in enumerate(scenario.faults):
+            for rest in [(), *((plainer,) for plainer in _plainer(planned))]:
+                faults = (*scenario.faults[:index], *rest, *scenario.faults[index + 1 :])
+                yield Trial(replace(scenario, faults=faults), trial.dice)
+        for workload in scenario.workload.simpler():
+            yield Trial(replace(scenario, workload=workload), trial.dice)
+        if max(nodes) > len(nodes):
+            yield _renamed(trial, {node: rank for rank, node in enumerate(sorted(nodes), 1)})
+
+    def _flatten_tape(self) -> Iterator[Outcome]:
+        """Set stretches of each stream to zero or cut them out, long ones first; then halve."""
+        for name in list(self.best.tape or ()):
+            span = len(self._values(name))
+            while span and self._steps_left > 0:
+                for start in range(0, len(self._values(name)), span):
+                    values = self._values(name)
+                    head, middle, tail = (
+                        values[:start],
+                        values[start : start + span],
+                        values[start + span :],
+                    )
+                    edits = [[0] * len(middle), []] if any(middle) else []
+                    if span == 1 and any(middle):
+                        edits += [[middle[0] // 2], [middle[0] - 1]][: 1 + (middle[0] < 20)]
+                    if any(self._improves(self._taped(name, head + edit + tail)) for edit in edits):
+                        yield self.best
+                span //= 2
+
+    def _values(self, name: str) -> list[int]:
+        return list((self.best.tape or {}).get(name, ()))
+
+    def _taped(self, name: str, values: list[int]) -> Trial:
+        trial = self.best.replay
+        return _with_tape(trial, {**(trial.dice.tape or {}), name: values})
+
+
+def _with_tape(trial: Trial, tape: Tape) -> Trial:
+    return Trial(trial.scenario, replace(trial.dice, tape=tape))
+
+
+def _plainer(planned: Planned) -> Iterator[Planned]:
+    fault = planned.fault
+    if fault.lasts_s and fault.lasts_s > 0.01:
+        for share in (0.01, 0.5):
+            yield replace(planned, fault=replace(fault, lasts_s=round(fault.lasts_s * share, 3)))
+    if planned.at_s and planned.at_s > 0.01:
+        yield replace(planned, at_s=round(planned.at_s / 2, 3))
+    if planned.after and planned.after.count > 1:
+        yield replace(planned, after=replace(planned.after, count=planned.after.count // 2))
+
+
+def _renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
+    """Nodes that `ids` lacks go, with every fault and stream that names them."""
+    scenario, faults = trial.scenario, []
+    for planned in scenario.faults:
+        fault, after = planned.fault, planned.after
+        if all(node in ids for node in [*fault.nodes, *([after.node] if after else [])]):
+            fault = replace(
+                fault,
+                node=fault.node and ids[fault.node],
+                link=fault.link and (ids[fault.link[0]], ids[fault.link[1]]),
+                groups=tuple(tuple(ids[node] for node in group) for group in fault.groups),
+            )
+            faults.append(
+                Planned(fault, planned.at_s, after and replace(after, node=ids[after.node]))
+            )
+    tape = {
+        re.sub(r"\d+", lambda number: str(ids[int(number[0])]), name): values
+        for name, values in (trial.dice.tape or {}).items()
+        if all(int(number) in ids for number in re.findall(r"\d+", name))
+    }
+    nodes = tuple(ids[node] for node in scenario.nodes if node in ids)
+    workload = scenario.workload.renamed(ids)
+    renamed = replace(scenario, nodes=nodes, faults=tuple(faults), workload=workload)
+    return _with_tape(Trial(renamed, trial.dice), tape)

@@ -1,0 +1,80 @@
+"""The stages of a search, from calm to harsh, and the strategies that each of them mixes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import cycle
+
+from partita.engine.spec import Algorithm, Model
+from partita.search import strategies
+from partita.search.strategies import Campaign, Strategy
+from partita.search.worlds import Worlds
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    meaning: str
+    weight: int
+    """Its share of a search's runs."""
+    mix: tuple[Strategy, ...]
+    applies: Callable[[Model], bool] = lambda model: True
+
+    def campaign(self, worlds: Worlds) -> Campaign:
+        """Its strategies take turns."""
+        campaigns = [strategy(worlds) for strategy in self.mix if usable(strategy, worlds)]
+        trials = [next(campaign) for campaign in campaigns]
+        for turn in cycle(range(len(campaigns))):
+            trials[turn] = campaigns[turn].send((yield trials[turn]))
+
+
+def usable(strategy: Strategy, worlds: Worlds) -> bool:
+    """Taking turns needs the simulator, and it keeps to no bound on delay."""
+    return strategy not in (strategies.priorities, strategies.lottery) or not (
+        worlds.real or worlds.model.round_trip
+    )
+
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("calm", "short delays, in order", 2, (strategies.calm,)),
+        Stage(
+            "reordered",
+            "any order that the links allow",
+            18,
+            (strategies.skewed, strategies.lottery, strategies.priorities, strategies.lottery),
+        ),
+        Stage(
+            "stalled",
+            "a link, node or client held for hours; wrong clocks",
+            2,
+            (strategies.stalls, strategies.stalls, strategies.wrong_clocks),
+            lambda model: not model.round_trip,
+        ),
+        Stage(
+            "lossy",
+            "messages lost or repeated",
+            18,
+            (strategies.lossy,),
+            lambda model: bool(model.tolerates & {"loss", "duplicate"}),
+        ),
+        Stage(
+            "crashes",
+            "nodes die at protocol steps",
+            24,
+            (strategies.crashes,),
+            lambda model: "crash" in model.tolerates,
+        ),
+        Stage(
+            "restarts",
+            "nodes die and come back",
+            90,
+            (strategies.restarts,),
+            lambda model: "restart" in model.tolerates,
+        ),
+    )
+}
+
+
+def stages_of(algorithm: Algorithm) -> list[Stage]:
+    return [stage for stage in STAGES.values() if stage.applies(algorithm.model)]

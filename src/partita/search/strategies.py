@@ -1,0 +1,123 @@
+"""Ways to choose the next run. `scripts/bench_strategies.py` shows what each of them is good for.
+
+A strategy yields trials for ever and is sent each outcome, so it can aim at what a run just did.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+from partita.model.faults import Clock, Fault, Planned
+from partita.search.aim import aim
+from partita.search.trial import Outcome, Trial
+from partita.search.worlds import Worlds
+
+Campaign = Generator[Trial, Outcome, None]
+Strategy = Callable[[Worlds], Campaign]
+
+_STALLS_S = (7.0, 70.0, 40_000.0, 40_000.0)
+_REAL_STALL_S = 1.5
+
+
+def calm(worlds: Worlds) -> Campaign:
+    while True:
+        yield worlds.calm()
+
+
+def skewed(worlds: Worlds) -> Campaign:
+    """Most messages are quick, while some messages or whole links are slow."""
+    while True:
+        held, slow = worlds.choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
+        yield worlds.rough(held=held, slow_links=slow)
+
+
+def priorities(worlds: Worlds) -> Campaign:
+    """PCT: links and clients take turns by a random priority, which changes at a few steps."""
+    while True:
+        yield worlds.in_turns(worlds.choices.pick([20, 60, 200]), worlds.choices.between(1, 8))
+
+
+def lottery(worlds: Worlds) -> Campaign:
+    """Messages and clients take turns by lot, and a third of them are almost never drawn."""
+    while True:
+        yield worlds.mostly_small().in_turns()
+
+
+def stalls(worlds: Worlds) -> Campaign:
+    """One link, node or client is held for far longer than anyone would wait."""
+    choices = worlds.choices
+    while True:
+        pilot = yield worlds.calm()
+        for _ in range(4):
+            stall_s = _REAL_STALL_S if worlds.real else choices.pick(_STALLS_S)
+            trial, trigger = pilot.trial, aim(pilot.events, choices)
+            if trigger is None or (not worlds.real and choices.chance(0.3)):
+                trial = worlds.calm(pause_s=stall_s)
+            else:
+                peers = worlds.model.topology(trial.scenario.nodes).peers.get(trigger.node)
+                stall = Fault("pause", trigger.node, lasts_s=stall_s)
+                if peers and choices.chance(0.6):
+                    stall = Fault("cut", link=(trigger.node, choices.pick(peers)), lasts_s=stall_s)
+                trial = _with(trial, Planned(stall, after=trigger))
+            yield Trial(trial.scenario, replace(trial.dice, late_timers=True))
+
+
+def wrong_clocks(worlds: Worlds) -> Campaign:
+    choices = worlds.choices
+    while True:
+        trial = worlds.calm()
+        clock = Clock(choices.pick([0.005, 0.05, 60.0]) * choices.pick([1, -1]))
+        fault = Fault("clock", choices.pick(trial.scenario.nodes), clock=clock)
+        yield _with(trial, Planned(fault, at_s=0.0))
+
+
+def lossy(worlds: Worlds) -> Campaign:
+    """Loss and duplication as far as the model allows them, then a node cut off for a while."""
+    choices, tolerates = worlds.choices, worlds.model.tolerates
+    while True:
+        trial = worlds.rough(uniform=True)
+        loss = choices.pick([0.0, 0.05, 0.3]) if "loss" in tolerates else 0.0
+        duplicate = choices.pick([0.0, 0.1, 0.5]) if "duplicate" in tolerates else 0.0
+        network = replace(trial.scenario.network, loss=loss, duplicate=duplicate)
+        outcome = yield Trial(replace(trial.scenario, network=network), trial.dice)
+        if not worlds.model.round_trip and (trigger := aim(outcome.events, choices)):
+            lasts_s = choices.pick([0.1, 1]) * worlds.algorithm.settle_s(trial.scenario)
+            split = Fault("partition", groups=((trigger.node,),), lasts_s=round(lasts_s, 3))
+            yield _with(outcome.trial, Planned(split, after=trigger))
+
+
+def crashes(worlds: Worlds, *, restarts: bool = False) -> Campaign:
+    """A crash at some time, then more, each at a step that the run took after the one before."""
+    choices = worlds.choices
+    while True:
+        sized = worlds.mostly_small() if choices.chance(0.7) else worlds
+        trial = sized.rough(uniform=True) if choices.chance(0.75) else sized.calm()
+        nodes, settle_s = trial.scenario.nodes, worlds.algorithm.settle_s(trial.scenario)
+
+        def crash(node: int, comes_back: float, settle_s: float = settle_s) -> Fault:
+            away_s = round(choices.seconds((0, choices.pick([0.02, 0.15, 0.5]) * settle_s)), 3)
+            back = restarts and choices.chance(comes_back)
+            return Fault("crash", node, lasts_s=away_s if back else None)
+
+        if worlds.real or restarts or choices.chance(0.7):
+            victim = max(nodes) if choices.chance(0.4) else choices.pick(nodes)
+            at_s = round(choices.seconds((0, 0.2 * settle_s)), 3)
+            trial = _with(trial, Planned(crash(victim, 1), at_s))
+        first = outcome = yield trial
+        for _ in range(6):
+            faults = [planned.fault for planned in outcome.trial.scenario.faults]
+            if len(faults) > 3 or choices.chance(0.6):
+                outcome, faults = first, faults[: len(trial.scenario.faults)]
+            gone = {fault.node for fault in faults if fault.lasts_s is None}
+            trigger = aim(outcome.events, choices)
+            if trigger and len(gone) < worlds.model.max_down(len(nodes)):
+                others = [node for node in nodes if node not in gone]
+                victim = choices.pick([trigger.node, max(others), choices.pick(others)])
+                outcome = yield _with(outcome.trial, Planned(crash(victim, 0.3), after=trigger))
+
+
+def restarts(worlds: Worlds) -> Campaign:
+    return crashes(worlds, restarts=True)
+
+
+def _with(trial: Trial, planned: Planned) -> Trial:
+    return Trial(replace(trial.scenario, faults=(*trial.scenario.faults, planned)), trial.dice)

@@ -1,0 +1,125 @@
+"""The bodies of simulated nodes: for each life, a loop and a runtime."""
+
+import sys
+from typing import NoReturn
+
+from partita.engine.backend import Listener
+from partita.engine.fabric import Fabric
+from partita.engine.life import Life
+from partita.model.faults import Clock
+from partita.model.setup import Boot
+from partita.model.trace import Event, Failure, Invoke, Send, State, Trouble
+from partita.node.contract import Contract
+from partita.node.program import Program
+from partita.node.runtime import Runtime
+from partita.sim import futures
+from partita.sim.attributes import Attributes
+from partita.sim.loop import Halt, Handle, Loop, Scheduler
+
+_MAX_STATES = 3_000
+
+
+class SimulatedHosts:
+    """With `detailed`, the trace also gets each send's line and each change of an attribute."""
+
+    fabric: Fabric
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        program: Program,
+        contract: Contract,
+        listener: Listener,
+        *,
+        detailed: bool,
+    ) -> None:
+        self.halted = False
+        self.bodies: dict[Life, tuple[Loop, Runtime]] = {}
+        self._scheduler, self._program, self._contract = scheduler, program, contract
+        self._listener, self._detailed = listener, detailed
+        self._watched: dict[Loop | None, tuple[Life, Runtime, Attributes]] = {}
+        self._states = 0
+        if detailed:
+            scheduler.after_step = self._note_state
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        loop = Loop(self._scheduler, self._escape)  # type: ignore[abstract]
+        loop.halted = self.halted
+        loop.runtime = runtime = Runtime(
+            boot, self._program, self._contract, life, loop, loop.time, detailed=self._detailed
+        )
+        runtime.tasks.make = futures.Task
+        self.bodies[life] = loop, runtime
+        if self._detailed:
+            self._watched[loop] = life, runtime, Attributes()
+        loop.call_soon(self._load, life, runtime)
+
+    def _load(self, life: Life, runtime: Runtime) -> None:
+        runtime.load()
+        if not self.halted:
+            self.fabric.loaded(life)
+
+    def begin(self, life: Life) -> None:
+        loop, runtime = self.bodies[life]
+        # Ahead of any call or message that is due at this same instant.
+        self._scheduler.agenda.add(-1, Handle(loop, runtime.start, (), None).run)
+
+    def deliver(self, life: Life, send: Send) -> None:
+        loop, runtime = self.bodies[life]
+        if self._scheduler.loop is not loop:
+            self._scheduler.enter(loop)
+        life.delivered(send)
+        if life.state != "crashed":
+            runtime.deliver(send.node, send.type, send.data, send.call)
+
+    def invoke(self, life: Life, invoke: Invoke) -> None:
+        loop, runtime = self.bodies[life]
+        if self._scheduler.loop is not loop:
+            self._scheduler.enter(loop)
+        life.serving(invoke.call)
+        runtime.invoke(invoke.call, invoke.rpc, invoke.data)
+
+    def changed(self, life: Life) -> None:
+        loop, _ = self.bodies[life]
+        if life.state == "running":
+            loop.resume()
+        else:
+            loop.halted = True
+
+    def set_clock(self, life: Life, clock: Clock) -> None:
+        self.bodies[life][1].clock = clock
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, Failure | Trouble) and not self.halted:
+            self.halted = True
+            for life, (loop, _) in self.bodies.items():
+                life.silence()
+                loop.halted = True
+        self._listener(event)
+        if isinstance(event, Trouble) or (
+            isinstance(event, Failure) and event.blame.kind == "message-storm"
+        ):
+            raise Halt
+
+    def close(self) -> None:
+        for life, (loop, runtime) in self.bodies.items():
+            life.silence()
+            if runtime.tasks.running:
+                self._scheduler.enter(loop)
+                runtime.tasks.close()
+
+    def _note_state(self) -> None:
+        if watched := self._watched.get(self._scheduler.loop):
+            life, runtime, attributes = watched
+            if runtime.node and not life.shut and (changes := attributes.changes(runtime.node)):
+                self.fabric.record(State(self._scheduler.agenda.now, life.node, changes))
+                self._states += 1
+                if self._states == _MAX_STATES:
+                    self._scheduler.after_step = None
+
+    def _escape(self, what: str) -> NoReturn:
+        self.fabric.trouble(
+            f"{self._program.where(sys._getframe())} uses {what}, which the simulator cannot "
+            "control. Use asyncio alone, or run it with --backend process"
+        )
+        raise Halt

@@ -1,0 +1,1 @@
+"""The pytest plugin: a `cluster` fixture for tests that steer a run by hand."""

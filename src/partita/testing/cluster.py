@@ -1,0 +1,233 @@
+"""What a test sees: plain calls that return once their effects have played out."""
+
+import io
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from google.protobuf.message import Message
+from rich.console import Console
+
+from partita.engine.backend import Pattern
+from partita.engine.client import NodeDown
+from partita.engine.conductor import Conductor
+from partita.engine.history import parse
+from partita.engine.scenario_file import check_fault, parse_scenario
+from partita.model.choices import Choices, Dice
+from partita.model.errors import InputError, MachineError, resolve
+from partita.model.faults import Fault
+from partita.model.trace import End, Event, Failure, Report, Send, Trouble
+from partita.model.verdict import Violation
+from partita.node.source import read_solution
+from partita.problems import find
+from partita.report import summary
+from partita.search.pool import Worker, WorkerDied
+from partita.search.trial import Trial, judged
+from partita.testing.puppet import Puppet, in_worker
+
+_TIMEOUT_S = 10.0
+_WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Sent:
+    sender: int
+    to: int
+    message: Message
+
+
+class Call:
+    """A client call that has begun."""
+
+    def __init__(self, what: str, ask: Callable[[float], list[Any]]) -> None:
+        self._what, self._ask = what, ask
+
+    @property
+    def done(self) -> bool:
+        return bool(self._ask(0))
+
+    def result(self, timeout: float = _TIMEOUT_S) -> Any:
+        """Waits for the response. Raises TimeoutError, or NodeDown if its node crashed."""
+        if not (answers := self._ask(timeout)):
+            raise TimeoutError(f"{self._what} did not return in {timeout:g}s")
+        if answers[0] is None:
+            raise NodeDown(f"{self._what} met a crashed node")
+        return answers[0]
+
+
+class Cluster:
+    """Any method raises AssertionError, with the run drawn, if the solution throws or loops."""
+
+    def __init__(self, backend: str = "sim", impl: Path | None = None) -> None:
+        self.backend = backend
+        self.events: list[Event] = []
+        """The trace so far."""
+        self._impl, self._stack = impl, ExitStack()
+        self._send: Callable[..., tuple[Any, list[Event]]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._send = None
+        self._stack.close()
+
+    def start(
+        self, algorithm: str, path: str | Path | None = None, *, hold: bool = False, **scenario: Any
+    ) -> None:
+        """Boot the solution at `path`, or the reference. With `hold`, even start()'s sends wait.
+
+        `scenario` takes a scenario file's `nodes`, `params`, `network` and `seed`.
+        """
+        if extra := scenario.keys() - {"nodes", "params", "network", "seed"}:
+            raise InputError(f"start() takes no {min(extra)}: the test itself does that.")
+        self.__exit__()
+        plan = parse_scenario({"algorithm": algorithm, **scenario}, find)
+        self._algorithm, self.events = find(plan.algorithm), []
+        self._trial = trial = Trial(plan, Dice(plan.seed))
+        solution = read_solution(self._impl or Path(path or self._algorithm.reference))
+        if self.backend == "sim":
+            worker = self._stack.enter_context(Worker(plan.algorithm, solution))
+            self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
+        else:
+            from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+            bench = self._stack.enter_context(RealBench(self.backend, plan.nodes, lambda _: None))
+            runner, real = bench.warm()
+            puppet = Puppet(
+                real, Conductor(real, self._algorithm, plan, Choices(trial.dice)), trial
+            )
+            self._send = lambda *command: runner.run(puppet.do(*command))
+        self._do("start", solution, hold)
+
+    def begin(self, node: int, rpc: str, request: Message | None = None) -> Call:
+        """Make a client call without waiting for its return."""
+        self._require(Fault("crash", node))
+        rpcs = self._algorithm.contract.client_rpcs
+        chosen = rpcs[resolve(rpc, rpcs, "rpc")]
+        number = self._do(
+            "begin", node, chosen.name, request.SerializeToString() if request else b""
+        )
+
+        def ask(timeout_s: float) -> list[Any]:
+            answers = self._do("response", number, timeout_s)
+            return [None if data is None else chosen.response.FromString(data) for data in answers]
+
+        return Call(f"{chosen.name} at node {node}", ask)
+
+    def call(
+        self, node: int, rpc: str, request: Message | None = None, timeout: float = _TIMEOUT_S
+    ) -> Any:
+        return self.begin(node, rpc, request).result(timeout)
+
+    def wait(self, seconds: float) -> None:
+        self._do("wait", seconds)
+
+    def crash(self, node: int) -> None:
+        self._inject(Fault("crash", node))
+
+    def restart(self, node: int) -> None:
+        self._inject(Fault("restart", node))
+
+    def pause(self, node: int) -> None:
+        self._inject(Fault("pause", node))
+
+    def resume(self, node: int) -> None:
+        self._inject(Fault("resume", node))
+
+    def partition(self, *groups: Sequence[int]) -> None:
+        self._inject(Fault("partition", groups=tuple(map(tuple, groups))))
+
+    def cut(self, sender: int, to: int) -> None:
+        self._inject(Fault("cut", link=(sender, to)))
+
+    def heal(self) -> None:
+        self._inject(Fault("heal"))
+
+    def hold(
+        self, type: str | None = None, sender: int | None = None, to: int | None = None
+    ) -> None:
+        """Such messages, sent from now on, wait until they are delivered or released."""
+        self._do("hold", self._pattern(type, sender, to))
+
+    @property
+    def held(self) -> list[Sent]:
+        """In the order in which they were sent."""
+        return [self._sent(s) for s in sorted(self._do("held"), key=lambda send: send.message)]
+
+    def deliver(
+        self, type: str | None = None, sender: int | None = None, to: int | None = None
+    ) -> Sent:
+        """Let in the oldest such message that is held, even past others on a FIFO link."""
+        if send := self._do("deliver", self._pattern(type, sender, to), _TIMEOUT_S):
+            return self._sent(send)
+        raise AssertionError(f"no such message is held. Held: {self.held}")
+
+    def release(self) -> None:
+        """Stop holding, and let in all that waits."""
+        self._do("release")
+
+    def reports(self, node: int) -> list[Any]:
+        """All that the node has reported so far, oldest first."""
+        kinds = self._algorithm.contract.reports
+        own = [e for e in self.events if isinstance(e, Report) and e.node == node]
+        return [parse(kinds[report.type], report.data) for report in own]
+
+    def violations(self) -> list[Violation]:
+        """The safety properties that are broken so far."""
+        return list(judged(self._trial, self.events, None).judgement.violations)
+
+    def check(self) -> None:
+        """Release what is held, let the cluster settle and assert every property. Ends the run."""
+        self._do("finish")
+        self._send = None
+        self._assert_passed()
+        if isinstance(end := self.events[-1], End) and end.unfired:
+            raise InputError(f"{end.unfired[0]}.")
+
+    def _do(self, *command: Any) -> Any:
+        if self._send is None:
+            raise InputError("the cluster is not running. Call cluster.start(...) first.")
+        try:
+            result, news = self._send(*command)
+        except WorkerDied as death:
+            result, news = None, death.during(self._trial).events[-1:]
+        self.events += news
+        if any(isinstance(event, Failure | Trouble) for event in news):
+            self._send = None
+            self._assert_passed()
+        return result
+
+    def _assert_passed(self) -> None:
+        __tracebackhide__ = True
+        outcome = judged(self._trial, self.events, None)
+        if outcome.judgement.verdict == "inconclusive":
+            raise MachineError(f"inconclusive: {outcome.judgement.reason}")
+        if outcome.judgement.verdict == "fail":
+            console = Console(file=(text := io.StringIO()), width=_WIDTH, markup=False)
+            for part in (
+                *summary.headline(outcome.judgement, ""),
+                *summary.evidence(self._algorithm, outcome, _WIDTH),
+            ):
+                console.print(part)
+            raise AssertionError(text.getvalue())
+
+    def _require(self, fault: Fault) -> None:
+        if self._send:
+            check_fault(fault, self._algorithm, self._trial.scenario.nodes)
+
+    def _inject(self, fault: Fault) -> None:
+        self._require(fault)
+        self._do("inject", fault)
+
+    def _pattern(self, type: str | None, sender: int | None, to: int | None) -> Pattern:
+        for node in filter(None, (sender, to)):
+            self._require(Fault("crash", node))
+        names = self._algorithm.contract.peer_messages
+        return Pattern(sender, to, type and resolve(type, names, "message"))
+
+    def _sent(self, send: Send) -> Sent:
+        kind = self._algorithm.contract.peer_messages[send.type]
+        return Sent(send.node, send.to, parse(kind, send.data))

@@ -1,0 +1,115 @@
+"""Carries a test's commands out against a backend. In the simulator it lives in the worker."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from partita.engine.backend import Backend, Pattern
+from partita.engine.conductor import Conductor
+from partita.model.faults import Fault
+from partita.model.setup import Solution
+from partita.model.trace import Deliver, Drop, Event, Send
+from partita.search.trial import Trial
+from partita.search.worker import Bench
+
+_POLL_S = 0.002
+_MOST_HOPS = 50
+
+
+class Puppet:
+    def __init__(self, backend: Backend, conductor: Conductor, trial: Trial) -> None:
+        self._backend, self._conductor, self._trial = backend, conductor, trial
+        self._responses: dict[int, bytes | None] = {}
+        self._calls = self._told = 0
+
+    async def do(self, command: str, *arguments: Any) -> tuple[Any, list[Event]]:
+        """The command's result, or None if the solution failed; and the events since last time."""
+        work = getattr(self, command)(*arguments)
+        result = await (
+            work if command in ("start", "finish") else self._backend.until_halted(work)
+        )
+        news = self._backend.events[self._told :]
+        self._told += len(news)
+        return result, news
+
+    async def start(self, solution: Solution, held: bool) -> None:
+        await self._conductor.start(solution, self._trial.dice, held=held)
+        await self._backend.until_halted(self.flow())
+
+    async def finish(self) -> None:
+        await self._backend.release()
+        await self._conductor.stop(await self._backend.until_halted(self._wind_down()))
+
+    async def _wind_down(self) -> bool:
+        self._conductor.client.progress_s = self._backend.now()
+        return await self._conductor.wind_down()
+
+    async def begin(self, node: int, rpc: str, request: bytes) -> int:
+        self._calls = number = self._calls + 1
+
+        async def call() -> None:
+            self._responses[number] = await self._backend.call(node, rpc, request)
+
+        self._backend.spawn(call())
+        await self.flow()
+        return number
+
+    async def response(self, number: int, timeout_s: float) -> list[bytes | None]:
+        """Empty if the call is still open."""
+        await self._until(lambda: number in self._responses, timeout_s)
+        return [self._responses[number]] if number in self._responses else []
+
+    async def wait(self, seconds: float) -> None:
+        await self._backend.sleep(seconds)
+        await self._backend.pulse()
+
+    async def flow(self) -> None:
+        """Let messages travel until one delay passes in which nothing happens."""
+        for _ in range(_MOST_HOPS):
+            before = len(self._backend.events)
+            await self.wait(self._trial.scenario.network.delay[1] + _POLL_S)
+            if len(self._backend.events) == before:
+                return
+
+    async def inject(self, fault: Fault) -> None:
+        await self._backend.inject(fault)
+        await self.flow()
+
+    async def hold(self, pattern: Pattern) -> None:
+        await self._backend.hold(pattern)
+
+    async def held(self) -> list[Send]:
+        return await self._backend.held()
+
+    async def release(self) -> None:
+        await self._backend.release()
+        await self.flow()
+
+    async def deliver(self, pattern: Pattern, timeout_s: float) -> Send | None:
+        backend, deadline_s = self._backend, self._backend.now() + timeout_s
+        while not (matching := list(filter(pattern.matches, await backend.held()))):
+            if backend.now() > deadline_s:
+                return None
+            await backend.sleep(_POLL_S)
+        send, since = min(matching, key=lambda send: send.message), len(backend.events)
+        await backend.admit(send.message)
+
+        def arrived() -> bool:
+            news = backend.events[since:]
+            return any(isinstance(e, Deliver | Drop) and e.message == send.message for e in news)
+
+        await self._until(arrived, timeout_s)
+        await self.flow()
+        return send
+
+    async def _until(self, done: Callable[[], bool], timeout_s: float) -> None:
+        deadline_s = self._backend.now() + timeout_s
+        while not done() and self._backend.now() < deadline_s:
+            await self._backend.sleep(_POLL_S)
+
+
+def in_worker(bench: Bench, trial: Trial, command: str, *arguments: Any) -> Iterator[Any]:
+    if command == "start":
+        simulator, conductor = bench.open(trial)
+        bench.kept = simulator, Puppet(simulator, conductor, trial)
+    simulator, puppet = bench.kept
+    yield simulator.drive(puppet.do(command, *arguments))
