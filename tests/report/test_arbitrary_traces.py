@@ -16,7 +16,7 @@ from partita.problems import find, names
 from partita.report import summary
 from partita.report.metrics_file import write_metrics
 from partita.report.trace_file import read_trace, write_trace
-from partita.search.aim import aim
+from partita.search.aim import Targets
 from partita.search.shrink import Shrinker, size_of
 from partita.search.stages import STAGES
 from partita.search.trial import Trial, judged
@@ -85,7 +85,7 @@ def test_any_trace_is_judged_drawn_and_saved(algorithm, events, others, width):
     write_trace(Path("trace.jsonl"), find(algorithm), outcome.trial.scenario, events)
     assert read_trace(Path("trace.jsonl")) == events
     write_metrics(Path("metrics.jsonl"), outcome, scraped=False)
-    aim(events, Stream("any"))
+    Targets(events).aim(Stream("any"))
     assert departure(script_of(events), script_of(events)) == ""
     assert script_of(events) == script_of(others) or departure(script_of(events), script_of(others))
 

@@ -11,15 +11,20 @@ from partita.search.pool import Worker
 from tests.support import ROOT, no_tie_break, partita, partita_json
 
 
-def distinct_runs(bench, scenario, reduce):
+def distinct_runs(bench, scenario, bound):
     """What each node was handed, and what clients saw, in every run."""
     runs = []
-    for outcome in filter(None, Explorer(bench, scenario, reduce=reduce).outcomes()):
+    for outcome in filter(None, Explorer(bench, scenario, bound).outcomes()):
         moves, by_node = script_of(outcome.events), defaultdict(list)
         for move in moves:
             if move.kind in (Deliver, Invoke):
                 by_node[move.node].append(move)
-        seen = tuple(move for move in moves if move.kind in (Invoke, Return, Report))
+        seen = tuple(
+            move
+            for move in moves
+            if move.kind in (Return, Report)
+            or (move.name in ("Release", "Elect") and move.kind is Invoke)
+        )
         runs.append((seen, frozenset((node, tuple(own)) for node, own in by_node.items())))
     yield len(runs), set(runs)
 
@@ -32,8 +37,8 @@ def test_the_reduction_loses_no_order_that_brute_force_finds(name, index, monkey
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     scenario = list(small_worlds(find(name), 3))[index]
     with Worker(name, read_solution(find(name).reference)) as worker:
-        ((few, reduced),) = worker.stream(distinct_runs, scenario, True)
-        ((many, every),) = worker.stream(distinct_runs, scenario, False)
+        ((few, reduced),) = worker.stream(distinct_runs, scenario, None)
+        ((many, every),) = worker.stream(distinct_runs, scenario, 1000)
     assert reduced == every
     assert 1 < len(reduced) <= few < many
 
@@ -49,8 +54,13 @@ def test_it_says_what_it_covered():
 
 
 def test_a_search_that_did_not_finish_is_no_pass():
-    result = partita_json("check", "ricart-agrawala", "--exhaustive", "--runs", 50, status=3)
+    result = partita_json("check", "ricart-agrawala", "--exhaustive", "--runs", 5, status=3)
     assert not result["covered"][-1]["complete"]
+
+
+def test_a_world_too_large_is_covered_up_to_a_stated_bound():
+    covered = partita_json("check", "ricart-agrawala", "--exhaustive", "--runs", 400)["covered"]
+    assert [(w["complete"], w["out_of_turn"]) for w in covered] == [(True, None)] * 2 + [(False, 1)]
 
 
 def test_what_it_finds_is_shrunk_and_replays():

@@ -32,7 +32,12 @@ def check(
     backend: Backend = BackendName.sim,
     seed: Annotated[int, typer.Option(min=0, help="Another seed tries other runs.")] = 0,
     runs: Annotated[
-        int | None, typer.Option(min=1, max=100_000_000, help="How many runs, over all stages.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=100_000_000,
+            help="How many runs in all, or with --exhaustive for each world.",
+        ),
     ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=256, help="Simulator processes. Default: one a core.")

@@ -190,7 +190,8 @@ class Fabric:
             answer(None)
         else:
             life.calls[invoke.call] = invoke, answer
-            self.agenda.add(now_s, self._reach, invoke, life)
+            entry = (now_s, next(self.agenda.order), self._reach, invoke, life)
+            heappush(self.agenda.entries, entry)
 
     def _reach(self, entry: Entry) -> None:
         _, _, _, invoke, life = entry

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -19,8 +21,9 @@ class History:
     def __init__(self, scenario: Scenario, events: Sequence[Event]) -> None:
         self.scenario, self.events = scenario, events
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
+        by_kind = self._by_kind
         for pair in enumerate(events):
-            self._by_kind[pair[1].__class__].append(pair)
+            by_kind[pair[1].__class__].append(pair)
         self.end = next((end for _, end in self.all(End)), None)
         self.settled = bool(self.end and self.end.settled)
 
@@ -29,7 +32,7 @@ class History:
         return self._by_kind[kind]
 
     def merged(self, *kinds: type[Event]) -> list[tuple[int, Event]]:
-        return sorted(pair for kind in kinds for pair in self._by_kind[kind])
+        return sorted(chain.from_iterable(map(self.all, kinds)), key=itemgetter(0))
 
     @cached_property
     def peer_sends(self) -> list[tuple[int, Send]]:

@@ -65,6 +65,8 @@ class Problem:
     handout: Path
     """What the problem asks, for the top of each of its algorithms' handouts."""
     smallest_in_words: str = ""
+    local_calls: frozenset[str] = frozenset()
+    """Rpcs whose invocation no checker compares with other nodes' steps, for --exhaustive."""
     waits_in: frozenset[str] = frozenset()
     """The client rpcs that cannot return at once. Starters make them `async`."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
@@ -145,8 +147,8 @@ class Algorithm:
     vary_params: Sequence[Mapping[str, Any]] = ({},)
     """The parameters that a search tries, the plainest first."""
     search_nodes: tuple[int, int] = (2, 5)
-    search_runs: int = 3_300
-    """A default `check` in the simulator."""
+    search_runs: Mapping[str, int] = field(default_factory=dict)
+    """By stage, where a default `check` should make another number of runs than is usual."""
     real_runs: int = 20
     """A default `check` on a real backend."""
 

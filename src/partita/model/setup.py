@@ -51,7 +51,7 @@ class Setup:
     """Every message is held, from the very first."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Boot:
     api: Api
     solution: Solution

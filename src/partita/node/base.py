@@ -117,5 +117,7 @@ def create(kind: type[Node], runtime: Runtime) -> Node:
         params=dict(runtime.boot.params),
         disk=runtime.disk,
     )
+    if kind.send is Node.send:  # One call fewer on the busiest path.
+        vars(node)["send"] = runtime.send
     kind.__init__(node)
     return node

@@ -32,11 +32,8 @@ class Loader:
     def node_class(self, contract: Contract) -> type[Node]:
         program = self._program
         main = self._execute(program.solution.main[: -len(".py")].replace(".", "_"), main=True)
-        found = {
-            value: None
-            for value in vars(main).values()
-            if isinstance(value, type) and issubclass(value, Node) and value is not Node
-        }
+        classes = [value for value in vars(main).values() if isinstance(value, type)]
+        found = {kind: None for kind in classes if Node in kind.__mro__[1:]}
         # Bases, whether written here or imported from a helper, are not the solution.
         leaves = [kind for kind in found if not any(kind in o.__mro__[1:] for o in found)]
         kinds = [kind for kind in leaves if kind.__module__ == main.__name__] or leaves

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from inspect import isawaitable
 from logging import Logger
 from random import Random
-from types import FrameType
+from types import CoroutineType, FrameType
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
@@ -61,6 +61,7 @@ class Runtime:
         self.tasks = Tasks(loop, self.blame, self._doubt)
         self.node: base.Node | None = None
         self._outlet, self._detailed = outlet, detailed
+        self._by_request = contract.by_request
         self._kind: type[base.Node] | None = None
         self._handlers: dict[str, Callable[..., Any]] = {}
         self._reachable = {self.view.id, *self.view.peers}
@@ -146,7 +147,10 @@ class Runtime:
     # What the node does.
 
     def send(self, to: int | Link, message: Message) -> None:
-        name, data = self._pack(message).request_name, self._serialize(message)
+        rpc = self._by_request.get(message.__class__) or self._pack(message)
+        name, data = rpc.request_name, message.SerializeToString()
+        if len(data) > MAX_MESSAGE_BYTES or self.disk.lent:
+            self._serialize(message)
         where = self._where() if self._detailed else ""
         if to.__class__ is int and to in self._reachable:
             self._outlet.send(to, name, data, 0, where)
@@ -200,7 +204,7 @@ class Runtime:
             return None
         try:
             result = handler(*arguments)
-            if result is not None and isawaitable(result):
+            if result is not None and (result.__class__ is CoroutineType or isawaitable(result)):
                 self.tasks.spawn(self._finish(handler, result, done))
                 return result
             if done:
@@ -235,7 +239,7 @@ class Runtime:
         self._open_calls.pop(call, None)
         if self.disk.lent:
             self.disk.check_lent()
-        self._outlet.returned(call, _response(rpc, result))
+        self._outlet.returned(call, b"" if rpc.one_way else _response(rpc, result))
 
     def _reply(self, rpc: Rpc, to: int, call: int, result: Any) -> None:
         _response(rpc, result)
@@ -245,7 +249,7 @@ class Runtime:
 
     def _pack(self, message: Message) -> Rpc:
         try:
-            return self.contract.by_request[message.__class__]
+            return self._by_request[message.__class__]
         except KeyError:
             raise TypeError(blame.wrong_message("send", message, self.contract.peer_rpcs)) from None
 

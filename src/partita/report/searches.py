@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from math import inf
 from typing import Any
 
 from rich.console import RenderableType
@@ -24,10 +25,10 @@ _MARKS = {
     "inconclusive": ("?", "yellow"),
     "not reached": ("-", "dim"),
 }
-_EXHAUSTIVE_SCOPE = (
-    "Covered: every order of deliveries and client calls that the links allow, counting as one the "
-    "orders that no node or checker can tell apart. Not covered: faults, other ids or parameters, "
-    "and timers that fire while a message is under way."
+_SCOPE = (
+    "An order is one of deliveries and client calls, as the links allow it. A step is out of turn "
+    "if an older one waits. Not covered: faults, other ids or parameters, and timers that fire "
+    "while a message is under way."
 )
 
 
@@ -65,25 +66,35 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
     total, worlds, lines = Tally(), [], []
     for each in covered:
         total.add(each.tally)
-        workload = each.scenario.workload.model_dump(mode="json", exclude_none=True)
-        world = {"nodes": each.scenario.nodes, "workload": workload}
-        worlds.append({**world, "orders": each.tally.runs, "complete": each.complete})
+        worlds.append(
+            {
+                "nodes": each.scenario.nodes,
+                "workload": each.scenario.workload.model_dump(mode="json", exclude_none=True),
+                "orders": each.orders,
+                "complete": each.bound == inf,
+                "out_of_turn": None if each.bound == inf else each.bound,
+            }
+        )
     for size, group in groupby(covered, lambda each: len(each.scenario.nodes)):
-        parts, tally = list(group), Tally()
-        for each in parts:
-            tally.add(each.tally)
-        verdict = "pass" if all(each.complete for each in parts) else "inconclusive"
-        verdict = tally.verdict if tally.stopped_at else verdict
-        layouts = plural(len({each.scenario.nodes for each in parts}), "layout")
-        workloads = algorithm.problem.smallest_in_words
-        remark = f"ids 1 to {size} in {layouts}; {workloads}"
-        lines.append(_line(verdict, f"{size} nodes", plural(tally.runs, "order"), remark))
+        parts = list(group)
+        bound = min(each.bound or 0 for each in parts)
+        verdict, count = "pass", plural(sum(each.orders for each in parts), "order")
+        remark = "every order"
+        if last := parts[-1].tally.stopped_at:
+            runs = sum(each.tally.runs for each in parts)
+            verdict, count, remark = last.judgement.verdict, plural(runs, "run"), "stopped there"
+        elif not bound:
+            verdict, remark = "inconclusive", f"not covered in {limit:,} runs"
+        elif bound < inf:
+            remark = f"every order with at most {plural(int(bound), 'step')} out of turn"
+            remark += "; --runs raises that"
+        lines.append(_line(verdict, f"{size} nodes", count, remark))
+    scope = f"Ids are 1 to N in every layout, and {algorithm.problem.smallest_in_words}. {_SCOPE}"
     judgement = Judgement("pass")
-    if not all(each.complete for each in covered):
-        reason = f"no failure so far, but {limit:,} runs did not reach every order. Raise --runs"
-        judgement = Judgement("inconclusive", reason=f"{reason}, or lower --nodes")
-    passed = f"kept {promises(algorithm)} in all {total.runs:,} orders.\n{_EXHAUSTIVE_SCOPE}"
-    return Result(total, lines, {"covered": worlds, "scope": _EXHAUSTIVE_SCOPE}, judgement, passed)
+    if not all(each.bound for each in covered):
+        judgement = Judgement("inconclusive", reason="some world was not covered. Raise --runs")
+    passed = f"kept {promises(algorithm)} in the orders above.\n\n{scope}"
+    return Result(total, lines, {"covered": worlds, "scope": scope}, judgement, passed)
 
 
 def data(

@@ -127,17 +127,20 @@ def _shares(
     algorithm: Algorithm, runs: int | None, only_stage: str | None, *, real: bool
 ) -> dict[Stage, int]:
     stages = stages_of(algorithm)
-    chosen = [stage for stage in stages if only_stage in (None, stage.name)]
+    usual = {
+        # A real backend makes so few runs that each stage gets as many as any other.
+        stage: max(1, algorithm.real_runs // len(stages))
+        if real
+        else algorithm.search_runs.get(stage.name, stage.runs)
+        for stage in stages
+        if only_stage in (None, stage.name)
+    }
     if runs is None:
-        weights = sum(stage.weight for stage in stages)
-        default = algorithm.real_runs if real else algorithm.search_runs
-        if real:  # With so few runs, each stage gets as many as any other.
-            return dict.fromkeys(chosen, max(1, default // len(stages)))
-        return {stage: default * stage.weight // weights for stage in chosen}
+        return usual
     # Every stage gets a run if there are enough; the harshest get theirs first.
-    chosen = chosen[-runs:]
-    weights, spare = sum(stage.weight for stage in chosen), runs - len(chosen)
-    shares = {stage: 1 + spare * stage.weight // weights for stage in chosen}
+    chosen = list(usual)[-runs:]
+    total, spare = sum(usual[stage] for stage in chosen), runs - len(chosen)
+    shares = {stage: 1 + spare * usual[stage] // total for stage in chosen}
     shares[chosen[-1]] += runs - sum(shares.values())
     return shares
 

@@ -1,13 +1,16 @@
 """Every order of deliveries and client calls, on small clusters.
 
 The search is depth first and makes each run from the start. Sleep sets leave out an order that
-differs from a visited one only by swapping steps that cannot affect each other or a checker.
+differs from a visited one only by swapping steps that cannot affect each other or a checker. Where
+that leaves too many, it visits those with at most 1, 2, ... steps taken out of turn.
 """
 
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import chain, count, islice, permutations
+from math import inf
 
 from partita.engine.spec import Algorithm, views
 from partita.model.choices import Dice, Steps
@@ -15,13 +18,14 @@ from partita.model.faults import Network
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Event, Invoke, Report, Return
+from partita.problems import find
 from partita.search.check import Tally, workers
 from partita.search.pool import WorkerDied
 from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
 from partita.sim.stepper import Action
 
-DEFAULT_RUNS = 100_000
+DEFAULT_RUNS = 5_000
 _DICE = Dice(steps=Steps(every_s=1e-8))  # So quick that no timer fires while something waits.
 _RUNS_PER_WORD = 200
 
@@ -51,15 +55,17 @@ class _Covered(Exception):
 
 
 class Explorer:
-    def __init__(self, bench: Bench, scenario: Scenario, *, reduce: bool = True) -> None:
-        self._bench, self._trial, self._reduce = bench, Trial(scenario, _DICE), reduce
+    def __init__(self, bench: Bench, scenario: Scenario, bound: int | None = None) -> None:
+        """With a `bound`, only that many steps pass over the oldest, and nothing is left out."""
+        self._bench, self._trial, self._bound = bench, Trial(scenario, _DICE), bound
+        self._local_calls = find(scenario.algorithm).problem.local_calls
         self._forks: list[_Fork] = []
 
     def outcomes(self) -> Iterator[Outcome | None]:
         """One for each run: None if it was broken off as covered."""
         while True:
             simulator, conductor = self._bench.open(self._trial, detailed=False, picker=self._pick)
-            self._events, self._depth, self._seen = simulator.events, 0, 0
+            self._events, self._depth, self._seen, self._spent = simulator.events, 0, 0, 0
             try:
                 outcome = self._bench.finish(self._trial, simulator, conductor)
                 self._measure()
@@ -69,7 +75,7 @@ class Explorer:
             while self._forks:
                 fork = self._forks[-1]
                 done, footprint, fork.footprint = fork.untried.pop(), fork.footprint, None
-                if footprint and self._reduce:
+                if footprint and self._bound is None:
                     fork.asleep[done] = footprint
                 if fork.untried:
                     break
@@ -86,36 +92,42 @@ class Explorer:
                 asleep = {k: f for k, f in self._forks[-1].asleep.items() if f.commutes_with(taken)}
             if not (awake := [key for key in reversed(keys) if key not in asleep]):
                 raise _Covered
-            self._forks.append(_Fork(asleep, awake))
+            self._forks.append(_Fork(asleep, awake[-1:] if self._spent == self._bound else awake))
         wanted = self._forks[self._depth].untried[-1]
         self._depth += 1
         if wanted not in keys:
             raise NotRepeatable
+        self._spent += wanted != keys[0]
         return keys.index(wanted)
 
     def _measure(self) -> None:
         if self._depth and self._forks[self._depth - 1].footprint is None:
-            self._forks[self._depth - 1].footprint = _footprint(self._events[self._seen :])
+            self._forks[self._depth - 1].footprint = self._footprint(self._events[self._seen :])
         self._seen = len(self._events)
+
+    def _footprint(self, events: list[Event]) -> _Footprint:
+        nodes = frozenset(event.node for event in events if isinstance(event, Deliver | Invoke))
+        seen = any(
+            isinstance(event, Return | Report)
+            or (isinstance(event, Invoke) and event.rpc not in self._local_calls)
+            for event in events
+        )
+        # A client that did nothing may have looked at the reports first.
+        return _Footprint(nodes, seen or not nodes)
 
 
 class NotRepeatable(Exception):
     """The same choices led to another run, so the orders cannot be counted off."""
 
 
-def _footprint(events: list[Event]) -> _Footprint:
-    nodes = frozenset(event.node for event in events if isinstance(event, Deliver | Invoke))
-    # A client that did nothing may have looked at the reports first.
-    visible = not nodes or any(isinstance(event, Invoke | Return | Report) for event in events)
-    return _Footprint(nodes, visible)
-
-
 @dataclass(slots=True)
 class Coverage:
     scenario: Scenario
     tally: Tally = field(default_factory=Tally)
-    """Its runs are the distinct orders."""
-    complete: bool = False
+    orders: int = 0
+    """How many there are within the bound."""
+    bound: float | None = None
+    """The most steps out of turn that it covered: infinite if it covered every order."""
 
 
 def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
@@ -140,15 +152,17 @@ def exhaust(
     jobs: int,
     tick: Callable[[str], None] = lambda text: None,
 ) -> list[Coverage]:
-    """Each small world in turn, with at most `runs` runs each, up to the first that fails."""
+    """Each small world, with at most `runs` runs for each bound, up to the first that fails."""
 
     def cover(scenario: Scenario) -> Coverage:
         coverage = Coverage(scenario)
         with borrow() as worker:
             try:
                 for part in worker.stream(_explore, scenario, runs):
-                    coverage.complete = part is None
-                    coverage.tally.add(part or Tally())
+                    if isinstance(part, Tally):
+                        coverage.tally.add(part)
+                    else:
+                        coverage.bound, coverage.orders = part
                     tick(f"{len(scenario.nodes)} nodes: {coverage.tally.runs:,} orders")
             except WorkerDied as death:
                 coverage.tally.add(Tally.of(death.during(Trial(scenario, _DICE))))
@@ -166,23 +180,25 @@ def exhaust(
     return covered
 
 
-def _explore(bench: Bench, scenario: Scenario, runs: int) -> Iterator[Tally | None]:
-    """Ends with None if no order is left."""
-    tally = Tally()
-    try:
-        for made, outcome in enumerate(Explorer(bench, scenario).outcomes(), 1):
-            if made > runs:
-                break
-            if outcome:
-                tally.add(Tally.of(outcome))
-            if tally.stopped_at:
-                break
-            if made % _RUNS_PER_WORD == 0:
-                yield tally
-                tally = Tally()
-        else:
-            yield from (tally, None)
-            return
-    except NotRepeatable:
-        pass
-    yield tally
+def _explore(bench: Bench, scenario: Scenario, runs: int) -> Iterator[Tally | tuple[float, int]]:
+    """Yields tallies as it goes, and each bound that it completes with its number of orders."""
+    with suppress(NotRepeatable):
+        for bound in chain([None], count(1)):
+            tally, orders, made = Tally(), 0, 0
+            for made, outcome in enumerate(
+                islice(Explorer(bench, scenario, bound).outcomes(), runs + 1), 1
+            ):
+                if outcome:
+                    tally.add(Tally.of(outcome))
+                    orders += 1
+                if tally.stopped_at:
+                    yield tally
+                    return
+                if made % _RUNS_PER_WORD == 0:
+                    yield tally
+                    tally = Tally()
+            yield tally
+            if made <= runs:
+                yield bound or inf, orders
+            if (made <= runs) == (bound is None):
+                return  # Every order is covered, or the next bound is out of reach.

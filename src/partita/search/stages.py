@@ -14,8 +14,8 @@ from partita.search.worlds import Worlds
 class Stage:
     name: str
     meaning: str
-    weight: int
-    """Its share of a search's runs."""
+    runs: int
+    """In a default search in the simulator, unless the algorithm says otherwise."""
     mix: tuple[Strategy, ...]
     applies: Callable[[Model], bool] = lambda model: True
 
@@ -37,38 +37,44 @@ def usable(strategy: Strategy, worlds: Worlds) -> bool:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("calm", "short delays, in order", 2, (strategies.calm,)),
+        Stage("calm", "short delays, in order", 200, (strategies.calm,)),
         Stage(
             "reordered",
             "any order that the links allow",
-            18,
-            (strategies.skewed, strategies.lottery, strategies.priorities, strategies.lottery),
+            3_000,
+            (
+                strategies.lottery,
+                strategies.skewed,
+                strategies.lottery,
+                strategies.priorities,
+                strategies.lottery,
+            ),
         ),
         Stage(
             "stalled",
             "a link, node or client held for hours; wrong clocks",
-            2,
+            160,
             (strategies.stalls, strategies.stalls, strategies.wrong_clocks),
             lambda model: not model.round_trip,
         ),
         Stage(
             "lossy",
             "messages lost or repeated",
-            18,
+            1_000,
             (strategies.lossy,),
             lambda model: bool(model.tolerates & {"loss", "duplicate"}),
         ),
         Stage(
             "crashes",
             "nodes die at protocol steps",
-            24,
+            300,
             (strategies.crashes,),
             lambda model: "crash" in model.tolerates,
         ),
         Stage(
             "restarts",
             "nodes die and come back",
-            90,
+            2_000,
             (strategies.restarts,),
             lambda model: "restart" in model.tolerates,
         ),

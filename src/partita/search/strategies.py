@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 
 from partita.model.faults import Clock, Fault, Planned
-from partita.search.aim import aim
+from partita.search.aim import Targets
 from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
@@ -47,9 +47,10 @@ def stalls(worlds: Worlds) -> Campaign:
     choices = worlds.choices
     while True:
         pilot = yield worlds.calm()
+        targets = Targets(pilot.events)
         for _ in range(4):
             stall_s = _REAL_STALL_S if worlds.real else choices.pick(_STALLS_S)
-            trial, trigger = pilot.trial, aim(pilot.events, choices)
+            trial, trigger = pilot.trial, targets.aim(choices)
             if trigger is None or (not worlds.real and choices.chance(0.3)):
                 trial = worlds.calm(pause_s=stall_s)
             else:
@@ -79,7 +80,7 @@ def lossy(worlds: Worlds) -> Campaign:
         duplicate = choices.pick([0.0, 0.1, 0.5]) if "duplicate" in tolerates else 0.0
         network = replace(trial.scenario.network, loss=loss, duplicate=duplicate)
         outcome = yield Trial(replace(trial.scenario, network=network), trial.dice)
-        if not worlds.model.round_trip and (trigger := aim(outcome.events, choices)):
+        if not worlds.model.round_trip and (trigger := Targets(outcome.events).aim(choices)):
             lasts_s = choices.pick([0.1, 1]) * worlds.algorithm.settle_s(trial.scenario)
             split = Fault("partition", groups=((trigger.node,),), lasts_s=round(lasts_s, 3))
             yield _with(outcome.trial, Planned(split, after=trigger))
@@ -103,12 +104,13 @@ def crashes(worlds: Worlds, *, restarts: bool = False) -> Campaign:
             at_s = round(choices.seconds((0, 0.2 * settle_s)), 3)
             trial = _with(trial, Planned(crash(victim, 1), at_s))
         first = outcome = yield trial
+        after_first = Targets(first.events)
         for _ in range(6):
             faults = [planned.fault for planned in outcome.trial.scenario.faults]
             if len(faults) > 3 or choices.chance(0.6):
                 outcome, faults = first, faults[: len(trial.scenario.faults)]
             gone = {fault.node for fault in faults if fault.lasts_s is None}
-            trigger = aim(outcome.events, choices)
+            trigger = (after_first if outcome is first else Targets(outcome.events)).aim(choices)
             if trigger and len(gone) < worlds.model.max_down(len(nodes)):
                 others = [node for node in nodes if node not in gone]
                 victim = choices.pick([trigger.node, max(others), choices.pick(others)])

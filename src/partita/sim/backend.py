@@ -4,6 +4,7 @@ import gc
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import cached_property
+from heapq import heappush
 from math import inf
 from typing import Any, TypeVar
 
@@ -152,7 +153,8 @@ class Simulator:
         return suspend(self._wake_after, seconds if seconds > _QUICKEST_S else _QUICKEST_S)
 
     def _wake_after(self, fiber: Fiber, seconds: float) -> None:
-        self._agenda.add(self._agenda.now + seconds, fiber.run)
+        agenda = self._agenda
+        heappush(agenda.entries, (agenda.now + seconds, next(agenda.order), fiber.run))
 
     def _fiber(self, work: Coroutine[Any, Any, Any], done: Callable[[Any], None]) -> None:
         self._fibers.append(Fiber(self.scheduler, work, done))

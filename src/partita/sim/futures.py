@@ -8,6 +8,7 @@ import builtins
 from itertools import count
 from typing import Any
 
+from partita.node.base import Node
 from partita.node.loader import PACKAGE
 
 _serials = count(1)
@@ -63,6 +64,8 @@ def install() -> None:
 
     def build_hashed_class(*args: Any, **keywords: Any) -> Any:
         made = build_class(*args, **keywords)
+        if args[2:] == (Node,):
+            return made  # It has one instance, and this would cost time at every boot.
         if getattr(made, "__hash__", None) is object.__hash__ and made.__module__.startswith(
             PACKAGE
         ):

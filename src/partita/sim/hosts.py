@@ -104,7 +104,7 @@ class SimulatedHosts:
     def close(self) -> None:
         for life, (loop, runtime) in self.bodies.items():
             life.silence()
-            if runtime.tasks.running:
+            if not all(map(futures.Task.done, runtime.tasks.running.values())):
                 self._scheduler.enter(loop)
                 runtime.tasks.close()
 

@@ -4,10 +4,9 @@ Every message that arrives and every client that pauses becomes an action that w
 one action is picked. Timers fire as the ticks pass, and when nothing waits.
 """
 
-from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from partita.engine.agenda import Entry
 from partita.engine.fabric import Fabric
@@ -17,15 +16,14 @@ from partita.sim.fibers import Fiber
 _TICKETS = (1, 30, 1000)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Action:
     actor: Hashable
     """A link or a client. The same in every run that got here the same way."""
     number: int
     """Counts the actor's actions."""
-    node: int | None
-    """The receiver, for a message."""
-    take: Callable[[], None]
+    subject: Entry | Fiber
+    tickets: int = 0
 
 
 Picker = Callable[[list[Action]], int]
@@ -35,48 +33,56 @@ Picker = Callable[[list[Action]], int]
 class Stepper:
     def __init__(self, fabric: Fabric, step_s: float, pick: Picker, record: Stream) -> None:
         self._fabric, self._step_s, self._pick, self._record = fabric, step_s, pick, record
+        self._agenda = fabric.agenda
         self._fifo = fabric.setup.fifo or fabric.setup.network.reorder == 0
-        self._waiting: list[Action] = []
+        self._options: list[Action] = []
+        self._behind: dict[Hashable, deque[Action]] = {}
+        """On FIFO links, for each actor among the options: its later actions."""
         self._counts: dict[Hashable, int] = {}
         self._clients: dict[Fiber, int] = {}
-        self._ticking = self._fair = False
+        self._fair = False
         fabric.intercept(self._catch)
 
     def pause(self, fiber: Fiber) -> None:
-        self._add(self._clients.setdefault(fiber, len(self._clients)), None, fiber.run)
+        self._add(self._clients.setdefault(fiber, len(self._clients)), fiber)
 
     def be_fair(self) -> None:
         """Oldest first from here on, so that a starved link cannot fail liveness."""
         self._fair = True
-        if self._waiting:
-            self._fabric.disturb(self._fabric.agenda.now + len(self._waiting) * self._step_s)
+        if self._options:
+            self._fabric.disturb(self._agenda.now)
 
     def _catch(self, entry: Entry) -> None:
-        self._add((entry[3].node, entry[3].to), entry[3].to, lambda: self._fabric.arrive(entry))
+        send = entry[3]
+        self._add((send.node, send.to), entry)
 
-    def _add(self, actor: Hashable, node: int | None, take: Callable[[], None]) -> None:
+    def _add(self, actor: Hashable, subject: Entry | Fiber) -> None:
         number = self._counts[actor] = self._counts.get(actor, 0) + 1
-        self._waiting.append(Action(actor, number, node, take))
-        self._tick_later()
-
-    def _tick_later(self) -> None:
-        if self._waiting and not self._ticking:
-            self._ticking = True
-            self._fabric.agenda.add(self._fabric.agenda.now + self._step_s, self._tick)
+        action = Action(actor, number, subject)
+        if actor in self._behind:
+            self._behind[actor].append(action)
+            return
+        if self._fifo:
+            self._behind[actor] = deque()
+        if not self._options:
+            self._agenda.add(self._agenda.now + self._step_s, self._tick)
+        self._options.append(action)
 
     def _tick(self, entry: Entry) -> None:
-        options = self._waiting
-        if self._fifo:
-            firsts: dict[Hashable, Action] = {}
-            for action in options:
-                firsts.setdefault(action.actor, action)
-            options = list(firsts.values())
+        options = self._options
         index = 0 if self._fair else self._pick(options)
         self._record.values.append(index)
-        self._waiting.remove(action := options[index])
-        self._ticking = False
-        self._tick_later()
-        action.take()
+        action = options.pop(index)
+        if later := self._behind.get(action.actor):
+            options.append(later.popleft())
+        elif self._fifo:
+            del self._behind[action.actor]
+        if options:
+            self._agenda.add(self._agenda.now + self._step_s, self._tick)
+        if isinstance(action.subject, Fiber):
+            action.subject.run()
+        else:
+            self._fabric.arrive(action.subject)
 
 
 def picker_for(dice: Dice, steps: Steps) -> Picker:
@@ -116,12 +122,17 @@ def by_priority(choices: Stream, changes: int, steps: int) -> Picker:
 
 def by_lottery(choices: Stream) -> Picker:
     """Each action holds the same tickets for as long as it waits: many, few or a single one."""
-    tickets: dict[Action, int] = {}
 
     def pick(options: list[Action]) -> int:
-        held = [tickets.get(a) or tickets.setdefault(a, choices.pick(_TICKETS)) for a in options]
-        index = bisect_right(list(accumulate(held)), choices.below(sum(held)))
-        del tickets[options[index]]
+        if len(options) == 1:
+            return 0
+        total = 0
+        for action in options:
+            action.tickets = action.tickets or choices.pick(_TICKETS)
+            total += action.tickets
+        index, drawn = 0, choices.below(total)
+        while (drawn := drawn - options[index].tickets) >= 0:
+            index += 1
         return index
 
     return pick

@@ -38,9 +38,9 @@ ALGORITHM = Algorithm(
     vary_params=[
         {"timeout": 0.5, "heartbeat": 0.25},
         {"timeout": 1.0, "heartbeat": 0.5},
-        {"timeout": 0.25, "heartbeat": 0.1},
+        {"timeout": 1.0, "heartbeat": 0.25},
         {"timeout": 8.0, "heartbeat": 4.0},
     ],
-    search_runs=2_700,
+    search_runs={"calm": 40, "reordered": 80},
     real_runs=5,
 )

@@ -72,6 +72,6 @@ ELECTION = Problem(
     workload=_workload,
     vary=_vary,
     smallest=_smallest,
-    smallest_in_words="every set of starters",
+    smallest_in_words="every set of nodes starts",
     handout=Path(__file__).with_suffix(".md"),
 )

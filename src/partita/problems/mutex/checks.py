@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from partita.engine.history import History, parse
 from partita.engine.spec import Finding, Property
@@ -46,7 +47,7 @@ def cost_per_entry(formula: str, messages: Callable[[int], int]) -> Property:
     return message_cost(f"{formula} messages per entry", allowance)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Asked:
     """One Acquire's Requests. If their timestamps differ, the benefit of the doubt is given."""
 
@@ -57,19 +58,22 @@ class _Asked:
 
 
 def timestamp_order(request: StampedRequest) -> Property:
+    @lru_cache(maxsize=1024)
+    def stamp_in(data: bytes) -> int:
+        return parse(request, data).timestamp
+
     def check(history: History) -> Finding | None:
         asking: dict[int, _Asked | None] = {}
         latest: tuple[_Asked, int] | None = None
         for position, event in history.merged(Invoke, Send, Return, Abort):
             if isinstance(event, Send):
                 if event.type == "Request" and event.node in asking:
-                    stamp = parse(request, event.data).timestamp
-                    asked = asking[event.node] or _Asked(event.node, position, stamp, stamp)
-                    asked.lowest, asked.highest = (
-                        min(asked.lowest, stamp),
-                        max(asked.highest, stamp),
-                    )
-                    asking[event.node] = asked
+                    stamp = stamp_in(event.data)
+                    if (asked := asking[event.node]) is None:
+                        asking[event.node] = _Asked(event.node, position, stamp, stamp)
+                    elif stamp != asked.lowest:
+                        asked.lowest = min(asked.lowest, stamp)
+                        asked.highest = max(asked.highest, stamp)
             elif isinstance(event, Abort):
                 asking.pop(event.node, None)
             elif isinstance(event, Invoke) and event.rpc == "Acquire":

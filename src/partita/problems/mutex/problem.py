@@ -86,6 +86,7 @@ MUTEX = Problem(
     smallest=_smallest,
     smallest_in_words="each node enters once, and on 2 nodes also twice",
     handout=Path(__file__).with_suffix(".md"),
+    local_calls=frozenset({"Acquire"}),
     waits_in=frozenset({"Acquire"}),
     outcomes={"Acquire": "holds the lock"},
 )
