@@ -35,6 +35,7 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m scripts.bench_cluster
+	$(BIN)/python -m scripts.bench_sim
 
 cluster-up: $(READY)
 	@$(BIN)/partita up '$(ALGORITHM)' --nodes '$(NODES)' $(if $(IMPL),--impl '$(IMPL)')

@@ -65,6 +65,16 @@ CASES = {
         "write it back",
         "def start(self):\n    self.disk['log'] = []\n    self.disk['log'].append(1)  # here",
     ),
+    "callback called too soon": (
+        "exception",
+        "without calling it",
+        "def start(self):\n    asyncio.get_running_loop().call_later(1, print())  # here",
+    ),
+    "loop.stop": (
+        "exception",
+        "must not stop",
+        "def start(self):\n    asyncio.get_running_loop().stop()  # here",
+    ),
     "time.sleep": (
         "exception",
         "await asyncio.sleep",

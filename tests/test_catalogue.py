@@ -14,6 +14,7 @@ from partita.problems import find, names
 from partita.report import lab
 from partita.search.check import check
 from partita.search.experiment import as_expected, insist_on_faults, run_trial
+from partita.search.stages import stages_of
 from partita.search.trial import Trial
 from tests.support import BACKENDS, REAL_BACKENDS, ROOT
 
@@ -41,11 +42,17 @@ def assert_passes(algorithm, path, **options):
     assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
 
 
-def assert_caught(path, **options):
-    search = check(find(path.parent.name), read_solution(path), **options)
-    assert search.total.verdict == "fail"
-    violations = search.total.stopped_at.judgement.violations
-    assert {violation.property for violation in violations} & expected_properties(path), violations
+def assert_caught(path, seed):
+    """A default check is its stages one after another, each with its own runs.
+
+    So any stage may show that the mutant is caught, and the short ones go first.
+    """
+    algorithm, solution = find(path.parent.name), read_solution(path)
+    for stage in sorted(stages_of(algorithm), key=lambda s: (s.name != "calm", s.runs)):
+        if found := check(algorithm, solution, seed=seed, only_stage=stage.name).total.stopped_at:
+            assert any(map(found.breaks, expected_properties(path))), (seed, found.judgement)
+            return
+    pytest.fail(f"seed {seed} passes it")
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
@@ -87,7 +94,7 @@ def test_a_solution_built_another_way_passes(path):
 
 @each(files("mutants"))
 def test_a_default_check_catches_the_mutant(path):
-    assert_caught(path)
+    assert_caught(path, seed=0)
 
 
 def assert_ends_as_expected(scenario, backend):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from partita.model.faults import Clock
 from partita.model.trace import Abort, Deliver, Drop, Inject, Lift, Log, Return, Send, Write
 from tests.probing import notes, pings, prober
 from tests.support import BACKENDS, of_kind
@@ -294,3 +295,80 @@ def test_a_message_may_be_nearly_four_mebibytes(probe):
     """
     run = probe(methods, 1)
     assert (pings(run, 1, 2), notes(run, 1)) == ([1], ["a message holds at most 4 MiB"])
+
+
+def test_a_clock_fault_moves_now_and_time_but_no_timer(probe):
+    methods = """
+    def start(self):
+        self.born = self.now()
+    async def poke(self, request):
+        import datetime, time
+        await asyncio.sleep(0.01)
+        readings = self.now(), time.time(), datetime.datetime.now().timestamp()
+        self.note(*(round((reading - self.born) / 1000) for reading in readings))
+        return Poked()
+    """
+    wrong = {"kind": "clock", "node": 1, "clock": Clock(offset_s=-5000)}
+    run = probe(methods, 1, wrong, 1, 2)
+    assert (notes(run, 1), notes(run, 2)) == (["0 0 0", "-5 -5 -5"], ["0 0 0"])
+
+
+def test_a_call_at_the_instant_of_a_restart_is_served(probe):
+    methods = "async def start(self): self.ready = 1\ndef poke(self, r): return Poked(n=self.ready)"
+    run = probe(methods, {"kind": "crash", "node": 1}, {"kind": "restart", "node": 1}, 1)
+    assert len(of_kind(run, Return)) == 1
+
+
+def test_a_latecomer_is_down_until_it_joins(probe):
+    methods = f"{BROADCAST}\ndef start(self): self.note('up')"
+    run = probe(methods, 1, {"kind": "restart", "node": 3}, 1, algorithm="joining-probe")
+    assert (notes(run, 3), pings(run, 1, 3)) == (["up"], [2])
+
+
+def test_everyday_python_works(probe):
+    methods = """
+    def state(self): "An unused helper, not a misspelt start."
+    @staticmethod
+    def on_ping(sender, message): print("static")
+    async def numbers(self):
+        try:
+            yield 1
+        finally:
+            await asyncio.sleep(0)
+            self.note("generator closed")
+    async def stubborn(self):
+        while True:
+            try:
+                await asyncio.wait_for(asyncio.Event().wait(), 3600)
+            except:
+                pass
+    async def poke(self, request):
+        import sys
+        sys.stdout.reconfigure(line_buffering=True)
+        self.send(2, Ping())
+        asyncio.create_task(self.stubborn())
+        async for _ in self.numbers():
+            break
+        async with asyncio.TaskGroup() as group, asyncio.timeout(60), asyncio.Condition():
+            group.create_task(asyncio.sleep(0.01))
+        timer = asyncio.get_event_loop().call_later(0.01, print)
+        self.note(isinstance(timer, asyncio.TimerHandle))
+        return Poked()
+    """
+    for _ in range(2):  # A real node is used again, with the stubborn task still about.
+        run = probe(methods, 1)
+        assert notes(run, 1) == ["generator closed", "True"]
+        assert [log.text for log in of_kind(run, Log, node=2)] == ["static"]
+
+
+@pytest.mark.parametrize("fault", ["crash", "pause"])
+def test_a_fault_does_not_hide_an_exception_that_nobody_retrieved(probe, fault):
+    methods = """
+    async def slip(self): 1 / 0
+    async def poke(self, request):
+        self.task = asyncio.create_task(self.slip())
+        await asyncio.sleep(0.01)
+        return Poked()
+    """
+    run = probe(methods, 1, {"kind": fault, "node": 1}, verdict="fail")
+    assert "ZeroDivisionError" in run.judgement.violations[0].message

@@ -1,8 +1,10 @@
 """The shape of a run, in the simulator."""
 
+from dataclasses import replace
+
 import pytest
 
-from partita.model.trace import Calm, Inject, Invoke, Send
+from partita.model.trace import Deliver, Inject, Invoke, Send
 from partita.node.source import read_solution
 from partita.problems import find
 from partita.search.experiment import insist_on_faults, run_trial
@@ -18,7 +20,8 @@ def run(algorithm, **scenario):
 def test_a_slow_network_holds_for_the_whole_workload_and_fails_nobody(algorithm):
     outcome = run(algorithm, network={"delay": "20s..40s"})
     assert outcome.judgement.verdict == "pass"
-    assert of_kind(outcome, Send)[-1].time < of_kind(outcome, Calm)[0].time
+    sent = {send.message: send.time for send in of_kind(outcome, Send)}
+    assert min(event.time - sent[event.message] for event in of_kind(outcome, Deliver)) >= 20
 
 
 def test_a_fault_at_the_very_end_still_gets_time_to_settle():
@@ -50,3 +53,27 @@ def test_a_fault_that_never_fires_is_no_pass():
 def test_a_long_busy_run_is_no_storm():
     judgement = run("ricart-agrawala", nodes=10, workload={"entries": 300}).judgement
     assert (judgement.verdict, judgement.messages) == ("pass", 54_000)
+
+
+def test_clients_that_never_pause_still_let_time_pass():
+    outcome = run("central-mutex", duration="100ms", workload={"think": 0, "hold": 0})
+    assert outcome.judgement.verdict == "pass"
+
+
+def test_a_call_that_is_due_as_its_node_restarts_is_served():
+    faults = [{"at": "0.4s", "crash": 1}, {"at": "1s", "restart": 1}]
+    workload = {"think": "250ms", "hold": "250ms"}
+    assert (
+        run("ricart-agrawala", nodes=1, workload=workload, faults=faults).judgement.verdict
+        == "pass"
+    )
+
+
+def test_a_solution_that_is_only_slow_passes():
+    lcr = read_solution(find("lcr").reference)
+    slow = b"""
+    def send(self, to, message):
+        __import__("asyncio").get_running_loop().call_later(1, super().send, to, message)
+"""
+    solution = replace(lcr, files={lcr.main: lcr.files[lcr.main] + slow})
+    assert run_trial(trial(algorithm="lcr", nodes=8), solution, "sim").judgement.verdict == "pass"

@@ -40,6 +40,7 @@ def test_the_example_reads_as_written():
         EXAMPLE.encode("utf-16"),
         EXAMPLE.replace("\n", "\r\n"),
         EXAMPLE.replace("\n", "  \n\n"),
+        EXAMPLE.replace(": ", ":\N{NO-BREAK SPACE}"),
         EXAMPLE.upper(),
         EXAMPLE.lower(),
         f"---\n{EXAMPLE}---\n",

@@ -15,6 +15,7 @@ from partita.model.trace import (
     Report,
     Return,
     Send,
+    Serve,
     Stall,
     Trouble,
 )
@@ -93,6 +94,20 @@ CASES = {
             *(asks(2), request(2, to=1), asks(3), request(3, to=1)),
             *(Deliver(0, 1, 3), Deliver(0, 1, 2), gets(2), *leaves(2), gets(3)),
         ],
+        ["ordering"],
+    ),
+    "a slow Request to itself costs the coordinator its place": (
+        "central-mutex",
+        [
+            *(asks(1), Serve(0, 1, 1), request(1, to=1)),
+            *[asks(2), request(2, to=1), Deliver(0, 1, 2), gets(2), *leaves(2)] * 4,
+            *(Deliver(0, 1, 1), gets(1)),
+        ],
+        "pass",
+    ),
+    "only the coordinator grants": (
+        "central-mutex",
+        [asks(3), Send(0, 2, 3, 9, "Grant", b""), gets(3)],
         ["ordering"],
     ),
     "two leaders for a moment": ("bully", [names(1, 1), names(2, 2), *ALL_NAME_3], "pass"),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
@@ -8,6 +10,7 @@ from partita.search.check import check
 from partita.search.pool import Worker
 from partita.search.stages import stages_of
 from partita.search.worlds import Worlds
+from tests.support import ROOT
 
 
 def reference(name):
@@ -38,3 +41,39 @@ def test_the_result_depends_on_the_seed_and_not_on_the_jobs():
         return check(find("bully"), reference("bully"), runs=200, **options).total
 
     assert total(jobs=1) == total(jobs=3) != total(seed=1)
+
+
+def test_polling_hides_no_self_invented_timeout():
+    lease = read_solution(ROOT / "tests/mutants/central-mutex/lease_of_ten_minutes.py")
+    ticker = b"""
+    async def start(self):
+        super().start()
+        while True:
+            await asyncio.sleep(0.01)
+"""
+    polling = replace(lease, files={**lease.files, lease.main: lease.files[lease.main] + ticker})
+    found = check(find("central-mutex"), polling, only_stage="stalled").total.stopped_at
+    assert found.breaks("mutual-exclusion")
+
+
+def test_a_bare_except_does_not_hang_the_search():
+    stubborn = b"""
+    async def start(self):
+        while True:
+            try:
+                await asyncio.wait_for(asyncio.Event().wait(), 1)
+            except:
+                pass
+"""
+    lcr = reference("lcr")
+    solution = replace(lcr, files={lcr.main: b"import asyncio\n" + lcr.files[lcr.main] + stubborn})
+    assert check(find("lcr"), solution, runs=60).total.verdict == "pass"
+
+
+def test_stages_follow_from_the_model(course):
+    def stages(name):
+        return [stage.name for stage in stages_of(find(name))]
+
+    assert stages("lcr") == ["calm", "reordered", "stalled"]
+    assert stages("bully") == ["calm", "reordered", "crashes", "restarts"]
+    assert "lossy" in stages("commit-sketch")

@@ -5,12 +5,15 @@ from math import inf
 
 from partita.engine.backend import Backend, Recording
 from partita.engine.client import Client
+from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
+from partita.model.trace import End
 
 _ROUNDING_S = 1e-6
+_GRACE_S = 20.0
 
 
 class Conductor:
@@ -72,9 +75,19 @@ class Conductor:
         if await self._settle(patience_s):
             return True
         await self._backend.calm()
-        return await self._settle(inf)
+        if await self._settle(inf):
+            return True
+        # A model with no bound on delay sets no deadline, so what is only slow gets more time.
+        if not self._algorithm.model.round_trip and self._would_fail():
+            return await self._settle(inf, self._backend.now() + _GRACE_S)
+        return False
 
-    async def _settle(self, patience_s: float) -> bool:
+    def _would_fail(self) -> bool:
+        events = [*self._backend.events, End(self._backend.now(), settled=True)]
+        violations = self._algorithm.violations(History(self._scenario, events))
+        return any(violation.at_end for violation in violations)
+
+    async def _settle(self, patience_s: float, not_before_s: float = 0) -> bool:
         """Wait out the settle time after the last call, fault or slow message.
 
         Slow messages put the end off by at most `patience_s`. Returns early, with True, if two
@@ -91,9 +104,9 @@ class Conductor:
             idle_since_s = progress_s if still else None
             last_s = max(client.progress_s, backend.now() + pulse.last_fault_s)
             landed_s = min(backend.now() + pulse.last_landing_s, last_s + patience_s)
-            left_s = self._left_s(max(last_s, landed_s))
+            left_s = max(self._left_s(max(last_s, landed_s)), not_before_s - backend.now())
             if left_s <= _ROUNDING_S:
-                return False
+                return still
             await backend.sleep(min(left_s, backend.poll_s))
 
     def _left_s(self, since_s: float) -> float:

@@ -126,6 +126,9 @@ class Model:
             for kind, end in ends.items():
                 if end in used or all(f.lasts_s is not None for f in faults if f.kind == kind):
                     allowed.add(kind)
+        down = sum({"crash": f.lasts_s is None, "restart": -1}.get(f.kind, 0) for f in faults)
+        if down > self.max_down(len(scenario.nodes)):
+            allowed.discard("crash")
         return sorted(used - allowed)
 
 

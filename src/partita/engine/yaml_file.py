@@ -24,6 +24,7 @@ class YamlFile:
             raise InputError(f"cannot read {path}: {error.strerror}.") from None
         if len(content) > MAX_SCENARIO_BYTES:
             raise InputError(f"{path} is larger than {MAX_SCENARIO_BYTES >> 20} MiB.")
+        content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from slides
         try:
             self._refuse_deep_nesting(content)
             documents = [

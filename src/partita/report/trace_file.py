@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from partita.engine.spec import Algorithm
 from partita.model.codec import decode_event, encode_event
@@ -34,6 +35,6 @@ def read_trace(path: Path) -> list[Event]:
         return [decode_event(json.loads(line)) for line in file if line.strip()]
 
 
-def require_format(path: Path, data: dict[str, object], newest: int) -> None:
-    if data["format"] not in range(1, newest + 1):
+def require_format(path: Path, data: dict[str, Any], newest: int) -> None:
+    if int(data["format"]) > newest:
         raise InputError(f"{path} has format {data['format']}: upgrade Partita to open it.")

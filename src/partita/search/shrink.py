@@ -89,6 +89,8 @@ class Shrinker:
 
     def _works_out(self, trial: Trial) -> bool:
         """The old choices may not fit a changed scenario, so some new ones get a chance too."""
+        if self._algorithm.model.departures(trial.scenario):
+            return False
         seeds = (self._seeds.below(2**31) for _ in range(_RETRIES))
         fresh = (Trial(trial.scenario, replace(trial.dice, seed=s, tape=None)) for s in seeds)
         return self._improves(trial) or any(map(self._improves, fresh))

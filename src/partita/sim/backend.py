@@ -218,7 +218,7 @@ class Simulator:
         self._fabric.calm()
 
     async def pulse(self) -> Pulse:
-        return self._fabric.pulse(idle=False)
+        return self._fabric.pulse(idle=not (self._agenda.entries or self.scheduler.ready))
 
     @cached_property
     def _gate(self) -> Gate:

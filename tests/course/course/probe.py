@@ -34,3 +34,4 @@ def probe(name, model):
 
 RELIABLE = probe("probe", Model(fifo=True))
 LOSSY = probe("lossy-probe", Model(fifo=True, tolerates=frozenset({"loss"})))
+JOINING = probe("joining-probe", Model(fifo=True, latecomers=lambda nodes: nodes[-1:]))
