@@ -14,6 +14,7 @@ from partita.problems import find, names
 from partita.report import lab
 from partita.search.check import check
 from partita.search.experiment import as_expected, insist_on_faults, run_trial
+from partita.search.explain import survey
 from partita.search.stages import stages_of
 from partita.search.trial import Trial
 from tests.support import BACKENDS, REAL_BACKENDS, ROOT
@@ -50,7 +51,12 @@ def assert_caught(path, seed):
     algorithm, solution = find(path.parent.name), read_solution(path)
     for stage in sorted(stages_of(algorithm), key=lambda s: (s.name != "calm", s.runs)):
         if found := check(algorithm, solution, seed=seed, only_stage=stage.name).total.stopped_at:
-            assert any(map(found.breaks, expected_properties(path))), (seed, found.judgement)
+            expected = expected_properties(path)
+            if not any(map(found.breaks, expected)):
+                assert expected & survey(found, stage.name, solution).keys(), (
+                    seed,
+                    found.judgement,
+                )
             return
     pytest.fail(f"seed {seed} passes it")
 

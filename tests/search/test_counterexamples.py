@@ -123,3 +123,14 @@ def test_a_counterexample_of_the_first_format_still_opens():
     assert (result["reproduced"], result["departure"]) == (True, None)
     stored = read_trace(Path(__file__).with_name("format_1") / "trace.jsonl")
     assert [type(event) for event in stored] == [type(e) for e in read_trace(Path(result["trace"]))]
+
+
+def test_the_gravest_property_is_shown_and_the_others_are_named():
+    for seed in range(3):
+        result = found(
+            "ricart-agrawala", MUTANTS / "ricart-agrawala/no_clock_update.py", "--seed", seed
+        )
+        assert [each["property"] for each in result["violations"]] == [
+            "mutual-exclusion",
+            "ordering",
+        ]

@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 
 from partita.engine.settings import Settings
 from partita.model.choices import Dice, Stream
-from partita.model.faults import FaultKind
+from partita.model.faults import FaultKind, left_down
 from partita.model.scenario import Scenario
 from partita.model.setup import Api, Setup, Solution
 from partita.model.topology import Knowledge, Topology, View, full_mesh
@@ -126,8 +126,7 @@ class Model:
             for kind, end in ends.items():
                 if end in used or all(f.lasts_s is not None for f in faults if f.kind == kind):
                     allowed.add(kind)
-        down = sum({"crash": f.lasts_s is None, "restart": -1}.get(f.kind, 0) for f in faults)
-        if down > self.max_down(len(scenario.nodes)):
+        if left_down(faults) > self.max_down(len(scenario.nodes)):
             allowed.discard("crash")
         return sorted(used - allowed)
 

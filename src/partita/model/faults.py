@@ -1,5 +1,6 @@
 """Faults, when they fire, and the network that they disturb."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -103,3 +104,8 @@ class Planned:
     fault: Fault
     at_s: float | None = None
     after: Trigger | None = None
+
+
+def left_down(faults: Iterable[Fault]) -> int:
+    """How many nodes stay crashed if all of these take effect."""
+    return sum({"crash": int(f.lasts_s is None), "restart": -1}.get(f.kind, 0) for f in faults)

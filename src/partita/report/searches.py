@@ -107,6 +107,15 @@ def data(
             "messages": shown.found.judgement.messages,
         }
         saved = saved | {"shrunk_from": found, "repeats": shown.repeats}
+        saved["violations"] = saved["violations"] + [
+            {
+                "property": v.property,
+                "message": f"in another run, {v.message}",
+                "events": [],
+                "lines": [],
+            }
+            for v in shown.elsewhere
+        ]
     return {
         "algorithm": algorithm.name,
         **(saved or summary.verdict_data(result.unless_stopped)),
@@ -138,6 +147,9 @@ def text(
         if params := outcome.trial.scenario.params:
             yield Text("  " + ", ".join(f"{key} {value}" for key, value in params.items()), "dim")
     yield from summary.evidence(algorithm, outcome, width)
+    if shown.elsewhere:
+        yield ""
+        yield f"  Other runs also break {', '.join(v.property for v in shown.elsewhere)}."
     if not shown.repeats:
         yield ""
         yield "  This run does not repeat: the solution depends on something like id() or a file."

@@ -6,7 +6,7 @@ A strategy yields trials for ever and is sent each outcome, so it can aim at wha
 from collections.abc import Callable, Generator
 from dataclasses import replace
 
-from partita.model.faults import Clock, Fault, Planned
+from partita.model.faults import Clock, Fault, Planned, Trigger, left_down
 from partita.search.aim import Targets
 from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
@@ -87,34 +87,49 @@ def lossy(worlds: Worlds) -> Campaign:
 
 
 def crashes(worlds: Worlds, *, restarts: bool = False) -> Campaign:
-    """A crash at some time, then more, each at a step that the run took after the one before."""
+    """A crash at some time, then more faults, each at a step that the run took after the last."""
     choices = worlds.choices
     while True:
-        sized = worlds.mostly_small() if choices.chance(0.7) else worlds
+        sized = worlds.mostly_small() if choices.chance(0.6) else worlds
         trial = sized.rough(uniform=True) if choices.chance(0.75) else sized.calm()
-        nodes, settle_s = trial.scenario.nodes, worlds.algorithm.settle_s(trial.scenario)
-
-        def crash(node: int, comes_back: float, settle_s: float = settle_s) -> Fault:
-            away_s = round(choices.seconds((0, choices.pick([0.02, 0.15, 0.5]) * settle_s)), 3)
-            back = restarts and choices.chance(comes_back)
-            return Fault("crash", node, lasts_s=away_s if back else None)
-
         if worlds.real or restarts or choices.chance(0.7):
-            victim = max(nodes) if choices.chance(0.4) else choices.pick(nodes)
-            at_s = round(choices.seconds((0, 0.2 * settle_s)), 3)
-            trial = _with(trial, Planned(crash(victim, 1), at_s))
+            nodes = trial.scenario.nodes
+            victim = max(nodes) if choices.chance(0.45) else choices.pick(nodes)
+            comes_back = restarts and (worlds.real or len(nodes) == 2 or choices.chance(0.6))
+            at_s = round(choices.seconds((0, 0.2 * worlds.algorithm.settle_s(trial.scenario))), 3)
+            trial = _with(
+                trial, Planned(_crash(worlds, trial, victim, comes_back=comes_back), at_s)
+            )
         first = outcome = yield trial
         after_first = Targets(first.events)
         for _ in range(6):
-            faults = [planned.fault for planned in outcome.trial.scenario.faults]
-            if len(faults) > 3 or choices.chance(0.6):
-                outcome, faults = first, faults[: len(trial.scenario.faults)]
-            gone = {fault.node for fault in faults if fault.lasts_s is None}
+            if len(outcome.trial.scenario.faults) > 3 or choices.chance(0.6):
+                outcome = first
             trigger = (after_first if outcome is first else Targets(outcome.events)).aim(choices)
-            if trigger and len(gone) < worlds.model.max_down(len(nodes)):
-                others = [node for node in nodes if node not in gone]
-                victim = choices.pick([trigger.node, max(others), choices.pick(others)])
-                outcome = yield _with(outcome.trial, Planned(crash(victim, 0.3), after=trigger))
+            if trigger and (fault := _next_fault(worlds, outcome, trigger, restarts=restarts)):
+                outcome = yield _with(outcome.trial, Planned(fault, after=trigger))
+
+
+def _next_fault(
+    worlds: Worlds, before: Outcome, trigger: Trigger, *, restarts: bool
+) -> Fault | None:
+    choices, nodes = worlds.choices, before.trial.scenario.nodes
+    faults = [planned.fault for planned in before.trial.scenario.faults]
+    gone = {fault.node for fault in faults if fault.kind == "crash" and fault.lasts_s is None}
+    back = {fault.node for fault in faults if fault.kind == "restart"}
+    if restarts and (away := sorted(set(nodes) & gone - back)) and choices.chance(0.8):
+        return Fault("restart", choices.pick(away))
+    if left_down(faults) >= worlds.model.max_down(len(nodes)):
+        return None
+    others = [node for node in nodes if node not in gone - back]
+    victim = choices.pick([trigger.node, max(others), choices.pick(others)])
+    return _crash(worlds, before.trial, victim, comes_back=restarts and choices.chance(0.3))
+
+
+def _crash(worlds: Worlds, trial: Trial, node: int, *, comes_back: bool) -> Fault:
+    longest_s = worlds.choices.pick([0.02, 0.15, 0.5]) * worlds.algorithm.settle_s(trial.scenario)
+    away_s = round(worlds.choices.seconds((0, longest_s)), 3)
+    return Fault("crash", node, lasts_s=away_s if comes_back else None)
 
 
 def restarts(worlds: Worlds) -> Campaign:
