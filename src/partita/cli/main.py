@@ -1,5 +1,6 @@
 """Puts the commands together. They import what they need when they run, so --help stays quick."""
 
+import gc
 import io
 import json
 import sys
@@ -51,6 +52,7 @@ def partita(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports and traces make many objects and little garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

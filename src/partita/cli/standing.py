@@ -67,10 +67,7 @@ def up(
 
     from partita.cluster import lifecycle
     from partita.engine.scenario_file import parse_scenario, scenario_data
-    from partita.model.verdict import Judgement
     from partita.problems import find
-    from partita.report import summary
-    from partita.search import standing
 
     if backend == BackendName.sim:
         raise InputError("a simulated cluster cannot stay up: use --backend process or compose.")
@@ -82,18 +79,21 @@ def up(
     )
     scenario = parse_scenario(data if nodes is None else data | {"nodes": nodes}, find)
     solution = solution_at(impl, find(scenario.algorithm))
-    try:
-        with (
-            progress() as (say, _),
-            lifecycle.cluster(
-                backend, scenario.nodes, say, prometheus_port=port, standing_name=name
-            ) as machines,
-        ):
-            asyncio.run(standing.begin(machines, scenario, solution))
-    except standing.FailedToStart as failure:
-        judgement = Judgement("fail", (failure.violation,))
-        lines = [*summary.headline(judgement, ""), *summary.source_lines(failure.violation)]
-        finish(FAILED, as_json, summary.verdict_data(judgement), lines)
+    with (
+        progress() as (say, _),
+        lifecycle.cluster(
+            backend, scenario.nodes, say, prometheus_port=port, standing_name=name
+        ) as machines,
+    ):
+        from partita.search.standing import begin  # It loads while the nodes do.
+
+        if violation := asyncio.run(begin(machines, scenario, solution)):
+            from partita.model.verdict import Judgement
+            from partita.report import summary
+
+            judgement = Judgement("fail", (violation,))
+            lines = [*summary.headline(judgement, ""), *summary.source_lines(violation)]
+            finish(FAILED, as_json, summary.verdict_data(judgement), lines)
     commands = ", ".join(lifecycle.command(verb, name) for verb in ("status", "load", "down"))
     text = [
         f"{scenario.algorithm} is up on {backend}, with {plural(len(scenario.nodes), 'node')}.",

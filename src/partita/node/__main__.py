@@ -1,10 +1,15 @@
 """A node's process. Its launcher sets the environment."""
 
+import gc
 import os
 
-from partita.node.host import Host
-from partita.node.uplink import Uplink
+gc.disable()  # Imports make no garbage, and looking for it is a tenth of the start-up time.
 
+from partita.node.host import Host  # noqa: E402
+from partita.node.uplink import Uplink  # noqa: E402
+
+gc.freeze()
+gc.enable()
 env = os.environ
 uplink = Uplink(env["PARTITA_HUB"], env["PARTITA_SEAT"], env.pop("PARTITA_SECRET"))
 ports = int(env.get("PARTITA_GRPC_PORT", 0)), int(env.get("PARTITA_METRICS_PORT", 0))

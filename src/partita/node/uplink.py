@@ -62,7 +62,7 @@ class Uplink:
         while monotonic() < deadline_s:
             with suppress(OSError), socket.create_connection((host, int(port)), 5) as reached:
                 return f"{reached.getpeername()[0]}:{port}"
-            sleep(0.03)
+            sleep(0.05)
         raise TimeoutError
 
     def _batches(self) -> Iterator[FromNodeBatch]:

@@ -29,13 +29,8 @@ from partita.model.verdict import Violation
 from partita.problems import find
 
 
-class FailedToStart(Exception):
-    def __init__(self, violation: Violation) -> None:
-        self.violation = violation
-
-
-async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> None:
-    """Start the solution on a new cluster. Raises FailedToStart if it does not get going."""
+async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> Violation | None:
+    """Start the solution on a new cluster. Returns what kept it from getting going."""
     setup = find(scenario.algorithm).setup(scenario, solution, Dice(scenario.seed), standing=True)
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
@@ -44,9 +39,10 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> N
         await cluster.pulse()
     for position, event in enumerate(cluster.events):
         if isinstance(event, Failure):
-            raise FailedToStart(blamed(position, event))
+            return blamed(position, event)
         if isinstance(event, Trouble):
             raise MachineError(f"the cluster did not start: {event.message}.")
+    return None
 
 
 @dataclass(frozen=True)
