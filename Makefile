@@ -5,7 +5,7 @@ IMPL ?=
 
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest --numprocesses=2
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 .PHONY: demo setup test lint soak bench cluster-up cluster-down pin clean
 

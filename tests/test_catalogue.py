@@ -43,22 +43,24 @@ def assert_passes(algorithm, path, **options):
     assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
 
 
-def assert_caught(path, seed):
+def assert_caught(path, seeds):
     """A default check is its stages one after another, each with its own runs.
 
-    So any stage may show that the mutant is caught, and the short ones go first.
+    So any stage may show that the mutant is caught, and the likeliest goes first.
     """
     algorithm, solution = find(path.parent.name), read_solution(path)
-    for stage in sorted(stages_of(algorithm), key=lambda s: (s.name != "calm", s.runs)):
-        if found := check(algorithm, solution, seed=seed, only_stage=stage.name).total.stopped_at:
-            expected = expected_properties(path)
-            if not any(map(found.breaks, expected)):
-                assert expected & survey(found, stage.name, solution).keys(), (
-                    seed,
-                    found.judgement,
-                )
-            return
-    pytest.fail(f"seed {seed} passes it")
+    expected = expected_properties(path)
+    stages = [
+        s.name for s in sorted(stages_of(algorithm), key=lambda s: (s.name != "calm", s.runs))
+    ]
+    for seed in seeds:
+        for stage in stages:
+            if found := check(algorithm, solution, seed=seed, only_stage=stage).total.stopped_at:
+                break
+        assert found, f"seed {seed} passes it"
+        if not any(map(found.breaks, expected)):
+            assert expected & survey(found, stage, solution).keys(), (seed, found.judgement)
+        stages.insert(0, stages.pop(stages.index(stage)))
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
@@ -100,7 +102,7 @@ def test_a_solution_built_another_way_passes(path):
 
 @each(files("mutants"))
 def test_a_default_check_catches_the_mutant(path):
-    assert_caught(path, seed=0)
+    assert_caught(path, [0])
 
 
 def assert_ends_as_expected(scenario, backend):
@@ -118,8 +120,7 @@ def test_the_scenario_ends_as_it_expects(name):
 class TestInFull:
     @each(files("mutants"))
     def test_every_seed_catches_the_mutant(self, path):
-        for seed in range(20):
-            assert_caught(path, seed=seed)
+        assert_caught(path, range(20))
 
     @each([*files("solutions"), *sorted(ROOT.glob("tests/mutants/*/_right.py"))])
     def test_a_right_solution_passes_ten_thousand_runs(self, path):

@@ -134,3 +134,9 @@ def test_the_gravest_property_is_shown_and_the_others_are_named():
             "mutual-exclusion",
             "ordering",
         ]
+
+
+def test_a_message_that_circles_for_ever_is_drawn_once():
+    said = partita("check", "lcr", MUTANTS / "lcr/elected_circles.py", status=1).stdout
+    assert "more Elected" in said
+    assert said.count("reports Leader") <= 4

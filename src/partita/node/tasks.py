@@ -56,8 +56,13 @@ class Tasks:
         for task in list(self.running.values()):
             chain = [] if task.done() else list(_awaited(task.get_coro()))
             for coroutine in chain[:1]:
+                # As the current task, so that a bare `except:` can await again and not spin.
                 with suppress(BaseException):
-                    coroutine.close()
+                    asyncio.tasks._enter_task(self._loop, task)
+                    try:
+                        coroutine.close()
+                    finally:
+                        asyncio.tasks._leave_task(self._loop, task)
             _undead.extend(coroutine for coroutine in chain if coroutine.cr_frame)
         self.running.clear()
 

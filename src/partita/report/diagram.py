@@ -28,7 +28,7 @@ from partita.model.units import name_nodes, plural
 from partita.report.text import body, message_text, printable, shorten
 
 _MAX_ROWS = 24
-_LEAST_LANE_WIDTH = 22
+_LEAST_LANE_WIDTH = 15
 _CALL, _OUTCOME = "cyan", "bold"
 
 
@@ -70,6 +70,8 @@ class _Rows:
         self._algorithm = algorithm
         self._sends: dict[int, Send] = {}
         self._repeats: Counter[tuple[int, int, str, bool]] = Counter()
+        self._folding = False
+        self._reported: dict[int, bytes] = {}
         self._folded: Counter[str] = Counter()
         self.rows: list[_Row] = []
 
@@ -88,12 +90,14 @@ class _Rows:
             else:
                 blow = _Cell(event.fault.kind.upper(), "bold yellow", marked)
                 self._place(event.time, event.fault.node, blow, alone=True)
-        elif isinstance(event, State) and self._folded and not marked:
+        elif self._folding and not marked and self._says_nothing_new(event):
             pass  # It belongs to a step that was folded away.
         elif cell := self._cell(event):
             cell.marked = marked
-            if not isinstance(event, Log | State):
+            if not isinstance(event, Log) and not self._says_nothing_new(event):
                 self._repeats.clear()
+            if isinstance(event, Report):
+                self._reported[event.node] = event.data
             self._place(event.time, event.node, cell)  # type: ignore[union-attr]
 
     def close(self) -> None:
@@ -126,14 +130,18 @@ class _Rows:
                 return _Cell(event.blame.kind, "red")
         return None
 
+    def _says_nothing_new(self, event: Event) -> bool:
+        if isinstance(event, Report):
+            return self._reported.get(event.node) == event.data
+        return isinstance(event, State)
+
     def _folds(self, event: Send | Deliver | Drop, send: Send, marked: bool) -> bool:
         key = send.node, send.to, f"{send.type}{send.data!r:.200}", event is send
         self._repeats[key] += 1
-        if marked or self._repeats[key] == 1:
-            return False
-        if event is send:
+        self._folding = not marked and self._repeats[key] > 1
+        if self._folding and event is send:
             self._folded[printable(send.type)] += 1
-        return True
+        return self._folding
 
     def _add_message(self, event: Send | Deliver | Drop, send: Send, marked: bool) -> None:
         text = message_text(send.type, body(self._algorithm.contract, send))
@@ -157,6 +165,7 @@ class _Rows:
         self, time: float, node: int, cell: _Cell, after: int | None = None, *, alone: bool = False
     ) -> None:
         self.close()
+        self._folding = False
         row = self.rows[-1] if self.rows and not alone else None
         if row and (row.note or abs(row.time - time) > 5e-4 or after in row.sent):
             row = None

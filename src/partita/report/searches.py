@@ -55,8 +55,8 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
             remark += f" (not {planned:,}: this solution takes many steps, as polling does)"
         stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
         lines.append(_line(verdict, name, plural(runs, "run") if runs else verdict, remark))
-    runs_made, messages = plural(search.total.runs, "run"), plural(search.total.messages, "message")
-    passed = f"kept {promises(algorithm)} in {runs_made} on {backend} ({messages})"
+    runs_made = plural(search.total.runs, "run")
+    passed = f"kept {promises(algorithm)} in {runs_made} on {backend}"
     if backend != "sim":
         passed += ". The simulator tries thousands more"
     return Result(search.total, lines, {"stages": stages}, Judgement("pass"), passed)
@@ -144,7 +144,8 @@ def text(
         size, before = summary.size(outcome), summary.size(shown.found)
         yield ""
         yield f"  {size}" + (f" (shrunk from {before})" if before != size else "")
-        if params := outcome.trial.scenario.params:
+        if len(algorithm.vary_params) > 1:
+            params = outcome.trial.scenario.params
             yield Text("  " + ", ".join(f"{key} {value}" for key, value in params.items()), "dim")
     yield from summary.evidence(algorithm, outcome, width)
     if shown.elsewhere:

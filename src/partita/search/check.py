@@ -111,7 +111,8 @@ def check(
                 for first in range(0, share, _BATCH_RUNS)
                 if (size := min(_BATCH_RUNS, share - first))
             ]
-            progress(stage.name, 0, share)
+            if not real:
+                say(f"{stage.name}: up to {share:,} runs")
             for part in hunt(batches):
                 tally.add(part)
                 progress(stage.name, tally.runs, share)

@@ -46,7 +46,7 @@ def _show(value: Any, depth: int) -> str:
     if asyncio.isfuture(value):
         return "done" if value.done() else "pending"
     if isinstance(value, asyncio.Handle):
-        return "cancelled" if value.cancelled() else f"due {value.when():.3f}s"  # type: ignore[attr-defined]
+        return "cancelled" if value.cancelled() else f"due:{value.when():.3f}s"  # type: ignore[attr-defined]
     if not depth:
         return "…"
     if isinstance(value, Message):
