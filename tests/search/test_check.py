@@ -4,13 +4,16 @@ import pytest
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Stream
+from partita.model.trace import End
 from partita.node.source import read_solution
 from partita.problems import find, names
-from partita.search.check import check
+from partita.report.searches import of_stages
+from partita.search.check import Search, Tally, check
 from partita.search.pool import Worker
 from partita.search.stages import stages_of
+from partita.search.trial import judged
 from partita.search.worlds import Worlds
-from tests.support import ROOT
+from tests.support import ROOT, trial
 
 
 def reference(name):
@@ -24,11 +27,11 @@ def test_every_world_is_a_scenario_inside_the_model(name, real):
     with Worker(name, reference(name)) as worker:
         for stage in stages_of(algorithm):
             campaign = stage.campaign(Worlds(algorithm, Stream("test"), real=real))
-            trial = next(campaign)
+            world = next(campaign)
             for _ in range(25):
-                assert algorithm.model.departures(trial.scenario) == []
-                assert parse_scenario(scenario_data(trial.scenario), find) == trial.scenario
-                trial = campaign.send(worker.simulate(trial))
+                assert algorithm.model.departures(world.scenario) == []
+                assert parse_scenario(scenario_data(world.scenario), find) == world.scenario
+                world = campaign.send(worker.simulate(world))
 
 
 @pytest.mark.parametrize("runs", [1, 2, 7, 101])
@@ -77,3 +80,12 @@ def test_stages_follow_from_the_model(course):
     assert stages("lcr") == ["calm", "reordered", "stalled"]
     assert stages("bully") == ["calm", "reordered", "crashes", "restarts"]
     assert "lossy" in stages("commit-sketch")
+
+
+def test_runs_in_which_nothing_finishes_neither_stop_a_search_nor_pass_it():
+    assert check(find("central-mutex"), reference("central-mutex"), runs=400).total.empty > 0
+    wrong = read_solution(ROOT / "tests/mutants/central-mutex/does_nothing.py")
+    empty = judged(trial(algorithm="central-mutex"), [End(5, settled=True)], {})
+    search = Search({"calm": Tally.of(empty)}, {"calm": 1}, Tally.of(empty))
+    assert of_stages(find("central-mutex"), search, "sim").unless_stopped.verdict == "inconclusive"
+    assert check(find("central-mutex"), wrong).total.verdict == "fail"

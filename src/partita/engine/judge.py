@@ -1,11 +1,12 @@
 """From a trace to one of the three verdicts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.scenario import Scenario
-from partita.model.trace import Event, Failure, Invoke, Report, Return, Stall, Trouble
+from partita.model.trace import Event, Failure, Invoke, Report, Return, Send, Stall, Trouble
 from partita.model.verdict import Judgement, Verdict, Violation
 
 
@@ -30,8 +31,10 @@ def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> 
         return verdict("fail", violations)
     if not history.settled:
         return verdict("inconclusive", why="the run ended before the cluster had settled")
-    if history.all(Invoke) and not history.all(Return) and not history.all(Report):
-        return verdict("inconclusive", why="no call finished and nothing was reported")
+    finished = len(history.all(Return)) + len(history.all(Report))
+    if not finished and (history.all(Invoke) or not history.all(Send)):
+        nothing = verdict("inconclusive", why="no call finished and nothing was reported")
+        return replace(nothing, empty=True)
     return verdict("pass")
 
 

@@ -31,3 +31,5 @@ class Judgement:
     """Client calls that returned."""
     worth_retrying: bool = False
     """The machine spoilt it."""
+    empty: bool = False
+    """Nothing came of it, good or bad."""

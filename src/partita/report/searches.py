@@ -59,7 +59,11 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     passed = f"kept {promises(algorithm)} in {runs_made} on {backend}"
     if backend != "sim":
         passed += ". The simulator tries thousands more"
-    return Result(search.total, lines, {"stages": stages}, Judgement("pass"), passed)
+    judgement = Judgement("pass")
+    if search.total.empty == search.total.runs:
+        judgement = Judgement("inconclusive", reason="no call finished in any run. Raise --runs")
+    details = {"stages": stages, "empty_runs": search.total.empty}
+    return Result(search.total, lines, details, judgement, passed)
 
 
 def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Result:

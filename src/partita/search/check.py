@@ -50,7 +50,8 @@ class Tally:
     operations: int = 0
     steps: int = 0
     stopped_at: Outcome | None = None
-    """The first run that did not pass."""
+    """The first run that did not pass, leaving aside those in which nothing happened."""
+    empty: int = 0
 
     @property
     def verdict(self) -> Verdict:
@@ -61,13 +62,16 @@ class Tally:
         self.messages += other.messages
         self.operations += other.operations
         self.steps += other.steps
+        self.empty += other.empty
         self.stopped_at = self.stopped_at or other.stopped_at
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Tally":
         judgement = outcome.judgement
-        stopped_at = None if judgement.verdict == "pass" else outcome
-        return cls(1, judgement.messages, judgement.operations, outcome.steps, stopped_at)
+        stopped_at = None if judgement.verdict == "pass" or judgement.empty else outcome
+        return cls(
+            1, judgement.messages, judgement.operations, outcome.steps, stopped_at, judgement.empty
+        )
 
 
 @dataclass(slots=True)
@@ -152,8 +156,8 @@ def _play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
     trial = next(campaign)
     for _ in range(batch.runs):
         outcome = run(trial)
-        yield Tally.of(outcome)
-        if outcome.judgement.verdict != "pass":
+        yield (tally := Tally.of(outcome))
+        if tally.stopped_at:
             return
         trial = campaign.send(outcome)
 

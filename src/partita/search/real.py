@@ -55,7 +55,7 @@ class RealBench:
         for attempt in range(1, _ATTEMPTS + 1):
             runner, cluster = self.warm()
             outcome = runner.run(_play(cluster, trial, solution, script))
-            if outcome.judgement.verdict != "pass":
+            if outcome.judgement.verdict != "pass" and not outcome.judgement.empty:
                 self.__exit__()
             if not outcome.judgement.worth_retrying or attempt == _ATTEMPTS:
                 break
