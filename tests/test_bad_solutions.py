@@ -113,7 +113,8 @@ CASES = {
         "message-storm",
         "Ping",
         "def start(self): self.on_ping(0, None)\n"
-        "def on_ping(self, sender, message):\n    self.send(self.id, Ping())  # here",
+        "def on_ping(self, sender, message):\n"
+        "    for _ in range(2): self.send(self.id, Ping())  # here",
     ),
 }
 IN_CONTAINERS = {"syntax error", "in a kept task", "abort", "endless loop in C", "storm of echoes"}
