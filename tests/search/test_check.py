@@ -8,9 +8,10 @@ from partita.model.trace import End
 from partita.node.source import read_solution
 from partita.problems import find, names
 from partita.report.searches import of_stages
-from partita.search.check import Search, Tally, check
+from partita.search.check import Search, check
 from partita.search.pool import Worker
 from partita.search.stages import stages_of
+from partita.search.tally import Tally
 from partita.search.trial import judged
 from partita.search.worlds import Worlds
 from tests.support import ROOT, trial

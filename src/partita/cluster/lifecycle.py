@@ -57,7 +57,7 @@ def _exclusive(name: str | None) -> Iterator[None]:
     if name is None:
         yield
         return
-    with FileLock(state_folder(f".{checked_name(name)}.up.lock")):
+    with FileLock(state_folder(".up.lock")):
         if found := find(name):
             if found.last_words(None) is None:
                 raise InputError(

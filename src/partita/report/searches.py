@@ -14,10 +14,11 @@ from partita.model.units import plural
 from partita.model.verdict import Judgement
 from partita.report import summary
 from partita.report.results import promises, where_to_look
-from partita.search.check import Search, Tally
+from partita.search.check import Search
 from partita.search.exhaustive import Coverage
 from partita.search.explain import Explanation
 from partita.search.stages import STAGES
+from partita.search.tally import Tally
 
 _MARKS = {
     "pass": ("✓", "green"),

@@ -7,20 +7,19 @@ machine and with any number of jobs.
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from math import inf
-from queue import SimpleQueue
 
 from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
 from partita.model.setup import Solution
-from partita.model.verdict import Verdict
 from partita.problems import find
-from partita.search.pool import Worker, WorkerDied
+from partita.search.pool import Worker, WorkerDied, workers
 from partita.search.stages import STAGES, Stage, stages_of
+from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
 from partita.search.worlds import Worlds
@@ -41,37 +40,6 @@ class Batch:
     steps: float
     """It ends early after this many."""
     real: bool = False
-
-
-@dataclass(slots=True)
-class Tally:
-    runs: int = 0
-    messages: int = 0
-    operations: int = 0
-    steps: int = 0
-    stopped_at: Outcome | None = None
-    """The first run that did not pass, leaving aside those in which nothing happened."""
-    empty: int = 0
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.stopped_at.judgement.verdict if self.stopped_at else "pass"
-
-    def add(self, other: "Tally") -> None:
-        self.runs += other.runs
-        self.messages += other.messages
-        self.operations += other.operations
-        self.steps += other.steps
-        self.empty += other.empty
-        self.stopped_at = self.stopped_at or other.stopped_at
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> "Tally":
-        judgement = outcome.judgement
-        stopped_at = None if judgement.verdict == "pass" or judgement.empty else outcome
-        return cls(
-            1, judgement.messages, judgement.operations, outcome.steps, stopped_at, judgement.empty
-        )
 
 
 @dataclass(slots=True)
@@ -174,27 +142,6 @@ def _on_cluster(
 
 
 @contextmanager
-def workers(
-    algorithm: Algorithm, solution: Solution, jobs: int
-) -> Iterator[Callable[[], AbstractContextManager[Worker]]]:
-    """Gives a way for each of `jobs` threads to borrow a worker. They all end with the block."""
-    free: SimpleQueue[Worker] = SimpleQueue()
-
-    @contextmanager
-    def borrow() -> Iterator[Worker]:
-        worker = free.get()
-        try:
-            yield worker
-        finally:
-            free.put(worker)
-
-    with ExitStack() as stack:
-        for _ in range(jobs):
-            free.put(stack.enter_context(Worker(algorithm.name, solution)))
-        yield borrow
-
-
-@contextmanager
 def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator[Hunt]:
     def run_batch(batch: Batch) -> Tally:
         with borrow() as worker:
@@ -214,7 +161,7 @@ def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator
             for future in ahead:
                 future.cancel()
 
-    with ThreadPoolExecutor(jobs) as threads, workers(algorithm, solution, jobs) as borrow:
+    with ThreadPoolExecutor(jobs) as threads, workers(algorithm.name, solution, jobs) as borrow:
         yield hunt
 
 

@@ -19,8 +19,8 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Event, Invoke, Report, Return
 from partita.problems import find
-from partita.search.check import Tally, workers
-from partita.search.pool import WorkerDied
+from partita.search.pool import WorkerDied, workers
+from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
 from partita.sim.stepper import Action
@@ -169,7 +169,7 @@ def exhaust(
         return coverage
 
     covered = []
-    with ThreadPoolExecutor(jobs) as threads, workers(algorithm, solution, jobs) as borrow:
+    with ThreadPoolExecutor(jobs) as threads, workers(algorithm.name, solution, jobs) as borrow:
         try:
             for coverage in threads.map(cover, small_worlds(algorithm, most_nodes)):
                 covered.append(coverage)

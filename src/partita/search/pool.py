@@ -4,11 +4,13 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, Self
 
+from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
 from partita.node.blame import from_last_words
@@ -17,8 +19,9 @@ from partita.search.trial import Outcome, Trial, judged
 from partita.search.worker import Bench, Finished, Job, Stuck, Terminal
 
 
-class WorkerDied(Exception):
+class WorkerDied(MachineError):
     def __init__(self, event: Event, outcome: Outcome | None = None) -> None:
+        super().__init__(event.message if isinstance(event, Trouble) else "the simulator died")
         self._event, self.outcome = event, outcome
 
     def during(self, trial: Trial) -> Outcome:
@@ -109,6 +112,27 @@ class Worker:
             return Failure(0, 0, blame)
         last = (words.strip().splitlines() or ["no message"])[-1][:300]
         return Trouble(0, f"the simulator's process ended with status {status} ({last})")
+
+
+@contextmanager
+def workers(
+    algorithm: str, solution: Solution, jobs: int
+) -> Iterator[Callable[[], AbstractContextManager[Worker]]]:
+    """Gives a way for each of `jobs` threads to borrow a worker. They all end with the block."""
+    free: SimpleQueue[Worker] = SimpleQueue()
+
+    @contextmanager
+    def borrow() -> Iterator[Worker]:
+        worker = free.get()
+        try:
+            yield worker
+        finally:
+            free.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(jobs):
+            free.put(stack.enter_context(Worker(algorithm, solution)))
+        yield borrow
 
 
 def _simulate(bench: Bench, trial: Trial) -> Iterator[Outcome]:
