@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
@@ -90,3 +91,14 @@ def test_runs_in_which_nothing_finishes_neither_stop_a_search_nor_pass_it():
     search = Search({"calm": Tally.of(empty)}, {"calm": 1}, Tally.of(empty))
     assert of_stages(find("central-mutex"), search, "sim").unless_stopped.verdict == "inconclusive"
     assert check(find("central-mutex"), wrong).total.verdict == "fail"
+
+
+def test_a_search_that_stops_early_leaves_no_worker():
+    wrong, before = read_solution(ROOT / "tests/mutants/lcr/does_nothing.py"), children()
+    for _ in range(5):
+        check(find("lcr"), wrong, jobs=2)
+    assert children() <= before
+
+
+def children():
+    return {child.pid for child in psutil.Process().children()}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import Any, Self
 
 from partita.model.errors import MachineError
@@ -35,14 +36,17 @@ class Worker:
         """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
         self._greeting, self._solution = (algorithm, solution, debugging), solution
         self._closed = False
+        self._switch = Lock()
+        """One thread may close the worker while another is about to start it again."""
         self._start()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closed = True
-        self._stop()
+        with self._switch:
+            self._closed = True
+            self._stop()
 
     def _start(self) -> None:
         self._errors = TemporaryFile()  # noqa: SIM115
@@ -65,11 +69,12 @@ class Worker:
 
     def stream(self, job: Job, *arguments: Any) -> Iterator[Any]:
         """What the job yields. Raises WorkerDied if the process does not last."""
-        if self._closed:
-            raise WorkerDied(Trouble(0, "the search was called off"))
-        if self._process.poll() is not None:
-            self._stop()
-            self._start()
+        with self._switch:
+            if self._closed:
+                raise WorkerDied(Trouble(0, "the search was called off"))
+            if self._process.poll() is not None:
+                self._stop()
+                self._start()
         process = self._process
         assert process.stdin
         assert process.stdout
