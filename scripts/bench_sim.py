@@ -91,9 +91,9 @@ def bare_runs() -> float:
     return 1000 / (process_time() - began_s)
 
 
-def check_s(name: str, jobs: int) -> float:
+def check_s(name: str, jobs: int, *options: str) -> float:
     began_s = perf_counter()
-    command = [sys.executable, "-m", "partita", "check", name, "--jobs", str(jobs)]
+    command = [sys.executable, "-m", "partita", "check", name, "--jobs", str(jobs), *options]
     subprocess.run(command, check=True, capture_output=True)
     return perf_counter() - began_s
 
@@ -134,9 +134,11 @@ def main() -> None:
     print(f"{sizes[0][1][1]:,} messages against {sizes[0][0][1]:,} (target: 12×)")
     print(f"  {time_ratio:.1f}× the time, {memory_ratio:.1f}× the memory")
 
-    times = medians(3, {str(jobs): partial(check_s, RA.name, jobs) for jobs in (1, 2)})
-    print(f"partita check {RA.name}: {times['1']:.1f}s with one job, {times['2']:.1f}s with two")
-    print(f"  {times['1'] / times['2']:.2f}× (target: 1.7×)")
+    print("Two jobs against one, for the whole command (target: 1.7×)")
+    for more in ([], ["--runs", "10000"]):
+        times = medians(3, {str(jobs): partial(check_s, RA.name, jobs, *more) for jobs in (1, 2)})
+        gain = f"{times['1']:.1f}s, {times['2']:.1f}s, {times['1'] / times['2']:.2f}×"
+        print(f"  {' '.join(['check', RA.name, *more])}: {gain}")
     print("A default check with two jobs (target: 10s)")
     for name in names():
         print(f"  {name:<16} {check_s(name, 2):.1f}s")

@@ -63,7 +63,7 @@ class Worker:
         self._process.kill()
         self._process.wait()
         for file in (self._process.stdin, self._process.stdout, self._errors):
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 assert file
                 file.close()
 
