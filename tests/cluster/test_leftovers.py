@@ -11,6 +11,11 @@ import pytest
 from tests.support import REAL_BACKENDS, eventually, leftovers
 
 
+def as_in_a_terminal():
+    """A shell's background job ignores Ctrl-C, and so would every process that it starts."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize("backend", REAL_BACKENDS)
 def test_an_interrupted_run_leaves_nothing(backend, ending):
@@ -18,7 +23,9 @@ def test_an_interrupted_run_leaves_nothing(backend, ending):
         "algorithm: bully\nnodes: 2\nduration: 5m\nfaults: [{at: 0s, pause: 1}]"
     )
     command = [sys.executable, "-m", "partita", "run", "s.yaml", "--backend", backend]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as harness:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
+    ) as harness:
         try:
             assert any(line.startswith("Running") for line in harness.stderr)
             commands = [child.cmdline() for child in psutil.Process(harness.pid).children()]
@@ -27,4 +34,5 @@ def test_an_interrupted_run_leaves_nothing(backend, ending):
         finally:
             harness.send_signal(ending)
         assert "Traceback" not in harness.stderr.read()
+    assert harness.returncode in (128 + ending, -ending)
     eventually(lambda: leftovers(name), [])
