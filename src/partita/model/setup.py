@@ -8,6 +8,8 @@ from partita.model.choices import Dice
 from partita.model.faults import Clock, Network, Planned
 from partita.model.topology import View
 
+DOCKERFILE = "Dockerfile"
+
 
 @dataclass(frozen=True, slots=True)
 class Solution:
@@ -17,6 +19,12 @@ class Solution:
     main: str
     files: Mapping[str, bytes]
     """By path below `folder`, with forward slashes."""
+    executables: tuple[str, ...] = ()
+
+    @property
+    def plain(self) -> bool:
+        """It is a Dockerfile's folder: a gRPC server in any language, with no `Node`."""
+        return self.main == DOCKERFILE
 
 
 @dataclass(frozen=True, slots=True)
