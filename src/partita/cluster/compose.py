@@ -2,11 +2,9 @@
 
 import json
 import secrets
-import shutil
 import socket
 import subprocess
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
 
@@ -126,33 +124,6 @@ class Containers:
             except APIError as error:
                 if error.status_code != _CONFLICT:  # It has already stopped.
                     raise
-
-
-def remove(name: str) -> bool:
-    """Remove whatever carries this cluster's label. Says whether there was anything."""
-    api = client().api
-
-    def remove_container(container: dict[str, Any]) -> None:
-        with suppress(NotFound):
-            api.remove_container(container["Id"], v=True, force=True)
-
-    with trying_to("remove the cluster"):
-        containers = api.containers(all=True, filters=_of(name))
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(remove_container, containers))
-        networks = api.networks(filters=_of(name))
-        for network in networks:
-            with suppress(NotFound):
-                api.remove_network(network["Id"])
-    shutil.rmtree(state_folder(name), ignore_errors=True)
-    return bool(containers or networks)
-
-
-def names() -> set[str]:
-    key = f"{LABEL}.cluster"
-    with trying_to("list containers"):
-        found = client().api.containers(all=True, filters={"label": key})
-    return {container["Labels"][key] for container in found}
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,16 +5,23 @@ Docker's libraries are imported only where a Compose cluster may be involved.
 
 import re
 import secrets
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic, sleep
 
 from filelock import FileLock
 
+from partita.cluster import process_parts
+from partita.cluster.claim import Claim
 from partita.cluster.machines import Machines, state_folder
 from partita.cluster.process import Processes
-from partita.cluster.reaper import Reaper
-from partita.model.errors import InputError
+from partita.cluster.reaper import Reaper, watched
+from partita.model.errors import InputError, MachineError
 from partita.model.limits import MAX_REAL_NODES
+
+NAME = re.compile("[a-z0-9][a-z0-9-]{0,39}")
+_REAPER_PATIENCE_S = 150
 
 
 @contextmanager
@@ -37,19 +44,30 @@ def cluster(
             from partita.cluster import compose, docker_engine
 
             docker_engine.client()
-        reaper, stays = Reaper(name, backend), False
+        claim = Claim.new(name, standing=bool(standing_name))
+        reaper, stays = Reaper(claim.owner.state, name, backend), False
         try:
-            if backend == "compose":
-                yield compose.Containers.create(
-                    name, seats, prometheus_port, say, reaper.descriptors
-                )
-            else:
-                yield Processes.create(name, seats)
-            stays = bool(standing_name)
-        finally:
-            if not stays:
-                remove(name, backend)
+            try:
+                claim.make_folder()
+                machines: Machines
+                if backend == "compose":
+                    with claim.on_all_that_starts():
+                        machines = compose.Containers.create(name, seats, prometheus_port, say, ())
+                else:
+                    machines = Processes.create(name, seats)
+                yield machines
+                stays = claim.standing
+            finally:
+                if not stays:
+                    remove(name, backend)
             reaper.dismiss()
+        finally:
+            reaper.release()  # After an error or Ctrl-C, a part may still be on its way.
+
+
+def names_lock() -> FileLock:
+    """Held while a standing cluster's name changes hands."""
+    return FileLock(state_folder(".up.lock"))
 
 
 @contextmanager
@@ -57,18 +75,25 @@ def _exclusive(name: str | None) -> Iterator[None]:
     if name is None:
         yield
         return
-    with FileLock(state_folder(".up.lock")):
-        if found := find(name):
-            if found.last_words(None) is None:
-                raise InputError(
-                    f"a cluster is already up: stop it with `{command('down', name)}`."
-                )
-            remove(name)  # Its hub is dead, as after a reboot.
+    with names_lock():
+        _outwait_reaper(checked_name(name))
+        if (found := find(name)) and found.last_words(None) is None:
+            raise InputError(f"a cluster is already up: stop it with `{command('down', name)}`.")
+        remove(name)  # What a reboot left, for example.
         yield
 
 
+def _outwait_reaper(name: str) -> None:
+    """That of an earlier `up` would take the new cluster for its own."""
+    deadline_s = monotonic() + _REAPER_PATIENCE_S
+    while (str(state_folder("")), name) in watched():
+        if monotonic() > deadline_s:
+            raise MachineError(f"an earlier cluster {name} is still being removed: try --name.")
+        sleep(0.1)
+
+
 def checked_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,39}", name):
+    if not NAME.fullmatch(name):
         raise InputError("--name takes up to 40 lower-case letters, digits and hyphens.")
     return name
 
@@ -86,18 +111,16 @@ def find(name: str) -> Machines | None:
 
 
 def remove(name: str, backend: str | None = None) -> bool:
-    """Says whether there was anything to remove."""
-    if found := Processes.find(checked_name(name)):
-        found.remove()
-    if found or backend == "process":
-        return bool(found)
-    from partita.cluster import compose, docker_engine
+    """Says whether there was anything to remove. Needs no state folder."""
+    if local := Processes.find(checked_name(name)):
+        local.kill_all()
+    found = process_parts.remove(name)  # First, or Compose would go on making containers.
+    if (folder := state_folder(name)).exists():
+        found = True
+        shutil.rmtree(folder, ignore_errors=True)
+    if backend == "compose" or not (backend or local):
+        from partita.cluster import docker_engine, docker_parts
 
-    return docker_engine.available() and compose.remove(name)
-
-
-def names() -> list[str]:
-    from partita.cluster import compose, docker_engine
-
-    local = {file.parent.name for file in state_folder("").glob("*/processes.json")}
-    return sorted(local | (compose.names() if docker_engine.available() else set()))
+        if backend or docker_engine.available():
+            found |= docker_parts.remove(name)
+    return found

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -14,6 +13,8 @@ from typing import Any, Self
 
 import psutil
 
+from partita.cluster import process_parts
+from partita.cluster.claim import Claim
 from partita.cluster.machines import state_folder
 from partita.cluster.wire import seat_secret
 from partita.model.errors import MachineError
@@ -59,10 +60,9 @@ class Processes:
         except FileNotFoundError:
             return None
 
-    def remove(self) -> None:
-        for file in self._folder.glob("*.pid"):
-            self._kill(file.stem)
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def kill_all(self) -> None:
+        members = (self._process(file.stem) for file in self._folder.glob("*.pid"))
+        process_parts.kill(list(filter(None, members)))
 
     def launch(self, seat: int) -> None:
         self.kill(seat)
@@ -75,13 +75,19 @@ class Processes:
         self._spawn(str(seat), "partita.node", env)
 
     def kill(self, seat: int) -> None:
-        self._kill(str(seat))
+        if process := self._process(str(seat)):
+            process_parts.kill([process])
+        while self._process(str(seat)):  # Until it has been collected, if it is our child.
+            sleep(0.002)
 
     def pause(self, seat: int) -> None:
         self._signal(str(seat), psutil.Process.suspend)
 
     def resume(self, seat: int) -> None:
         self._signal(str(seat), psutil.Process.resume)
+
+    def hub_lives(self) -> bool:
+        return self._process(_HUB) is not None
 
     def last_words(self, seat: int | None) -> str | None:
         member = _HUB if seat is None else str(seat)
@@ -94,6 +100,8 @@ class Processes:
     def _spawn(
         self, member: str, module: str, env: dict[str, str], **options: Any
     ) -> subprocess.Popen[bytes]:
+        if claim := Claim.of_folder(self.name):
+            env = env | claim.environment
         with (self._folder / f"{member}.log").open("wb") as log:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, self._mark],
@@ -118,11 +126,9 @@ class Processes:
         if process := self._process(member):
             with suppress(psutil.NoSuchProcess):
                 send(process)
-
-    def _kill(self, member: str) -> None:
-        self._signal(member, psutil.Process.kill)
-        while self._process(member):
-            sleep(0.002)
+            for child in process_parts.offspring([process]):
+                with suppress(psutil.Error):
+                    send(child)
 
     def _log(self, member: str) -> str:
         return (self._folder / f"{member}.log").read_bytes()[-20_000:].decode(errors="replace")

@@ -4,32 +4,69 @@ It is a detached process that waits on a pipe from the harness. A byte dismisses
 pipe sets it to work.
 """
 
-import os
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import suppress
+from time import monotonic, sleep
+
+_MODULE = "partita.cluster.reaper"
+_QUIET_S = {"process": 0.5, "compose": 3.0}
+"""What was asked for just before the harness ended can still appear for this long."""
+_PATIENCE_S = 120
 
 
 class Reaper:
-    def __init__(self, name: str, backend: str) -> None:
+    def __init__(self, state: str, name: str, backend: str) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, name, backend],
+            [sys.executable, "-P", "-m", _MODULE, state, name, backend],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
 
-    @property
-    def descriptors(self) -> list[int]:
-        """A child that holds these keeps the reaper waiting until that child is done, too."""
-        assert self._process.stdin
-        return [self._process.stdin.fileno()] if os.name == "posix" else []
-
     def dismiss(self) -> None:
         self._process.communicate(b".")
 
+    def release(self) -> None:
+        """Sets it to work, unless it has been dismissed."""
+        assert self._process.stdin
+        if self._process.returncode is None:
+            with suppress(OSError):
+                self._process.stdin.close()
+            threading.Thread(target=self._process.wait, daemon=True).start()
 
-if __name__ == "__main__" and not sys.stdin.buffer.read(1):
+
+def watched() -> set[tuple[str, str]]:
+    """The state folder and name of each cluster whose reaper lives."""
+    import psutil  # A waiting reaper loads as little as it can.
+
+    commands = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
+    return {(words[-3], words[-2]) for words in commands if len(words) > 4 and words[-4] == _MODULE}
+
+
+def _reap(name: str, backend: str) -> None:
     from partita.cluster.lifecycle import remove
+    from partita.model.errors import MachineError
 
-    remove(*sys.argv[1:])
+    began_s = busy_s = monotonic()
+    while (now_s := monotonic()) < began_s + _PATIENCE_S:
+        try:
+            if remove(name, backend):
+                busy_s = monotonic()
+            elif now_s > busy_s + _QUIET_S[backend]:
+                return
+        except (MachineError, OSError):  # Docker may be restarting.
+            busy_s = monotonic()
+        sleep(0.25)
+
+
+if __name__ == "__main__":
+    # A logout or a service manager signals every process, and not only the harness.
+    for ending in signal.Signals:
+        if ending.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            signal.signal(ending, signal.SIG_IGN)
+    if not sys.stdin.buffer.read(1):
+        _reap(*sys.argv[-2:])

@@ -19,6 +19,8 @@ from partita.node.program import Program
 from partita.search.trial import Outcome, Trial, judged
 from partita.search.worker import Bench, Finished, Job, Stuck, Terminal
 
+_WORKER = "from partita.search.worker import main; main()"
+
 
 class WorkerDied(MachineError):
     def __init__(self, event: Event, outcome: Outcome | None = None) -> None:
@@ -51,7 +53,7 @@ class Worker:
     def _start(self) -> None:
         self._errors = TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from partita.search.worker import main; main()"],
+            [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,

@@ -7,6 +7,7 @@ import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -112,6 +113,8 @@ def main() -> None:
     algorithm, solution, debugging = pickle.load(inbox)
     find(algorithm)
     bench = Bench(solution, send)
+    if os.name == "posix" and os.getppid() != int(sys.argv[1]):
+        return  # The harness was killed during our start, which the bench cannot notice.
     watchdog = Watchdog(bench.progress, bench.stuck)
     watchdog.start()
     determinism.install()

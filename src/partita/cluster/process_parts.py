@@ -1,0 +1,68 @@
+"""The processes on this machine that belong to clusters, found by the claim that they inherit."""
+
+import os
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from time import monotonic, sleep
+
+import psutil
+
+from partita.cluster.claim import VARIABLE, Claim
+from partita.cluster.machines import state_folder
+from partita.model.errors import MachineError
+
+_PATIENCE_S = 30
+
+
+def claimed() -> Iterator[tuple[psutil.Process, Claim]]:
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if claim := Claim.parse(process.environ().get(VARIABLE)):
+                yield process, claim
+
+
+def remove(name: str) -> bool:
+    """Kill every process of our cluster of that name. Says whether there was any."""
+    ours, found = (name, str(state_folder(""))), False
+    while doomed := [p for p, claim in claimed() if (claim.name, claim.owner.state) == ours]:
+        kill(doomed)
+        found = True
+    return found
+
+
+def offspring(elders: Collection[psutil.Process]) -> set[psutil.Process]:
+    """Their descendants, and the orphans in the sessions that they lead."""
+    pids = {elder.pid for elder in elders}
+    children: dict[int, list[psutil.Process]] = {}
+    for pid in set(psutil.pids()) - pids - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            leader = None if sys.platform == "win32" else os.getsid(pid)
+            children.setdefault(leader if leader in pids else process.ppid(), []).append(process)
+    found: set[psutil.Process] = set()
+    while pids:
+        born = children.pop(pids.pop(), [])
+        found.update(born)
+        pids.update(child.pid for child in born)
+    return found
+
+
+def kill(elders: Collection[psutil.Process]) -> None:
+    """Returns when they and their offspring have ended, stopped ones too."""
+    doomed, deadline_s = [*elders, *offspring(elders)], monotonic() + _PATIENCE_S
+    for process in doomed:
+        with suppress(psutil.Error):
+            process.kill()
+    while doomed := list(filter(_lives, doomed)):
+        if monotonic() > deadline_s:
+            raise MachineError(f"process {doomed[0].pid} cannot be killed.")
+        sleep(0.002)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
