@@ -1,8 +1,10 @@
-"""doctor: tries each backend for real, and says what to do about one that does not work."""
+"""doctor: tries each backend for real, and says what Partita has left on this machine."""
 
 import sys
 from collections.abc import Callable
+from typing import Annotated, Any
 
+import typer
 from rich.text import Text
 
 from partita.cli.options import Json, solution_at
@@ -10,10 +12,36 @@ from partita.cli.output import PASSED, UNDECIDED, finish, progress
 from partita.model.errors import MachineError
 
 
-def doctor(as_json: Json = False) -> None:
-    """Say which backends work on this machine, and which clusters are up."""
-    from partita.cluster import lifecycle
+def doctor(
+    clean: Annotated[
+        bool, typer.Option("--clean", help="Remove your strays and the old images.")
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Just this cluster or image tag. May be repeated."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which backends work, which clusters are up, and what is left over."""
+    from partita.cli.tidy import Inventory
+    from partita.report.text import printable
 
+    inventory = Inventory.take(only or ())
+    if clean:
+        inventory.clean()
+    backends = {} if clean or only else _try_backends()
+    lines = [
+        Text.assemble(("✓", "green") if r["works"] else ("✗", "red"), f" {name:<8} {r['detail']}")
+        for name, r in backends.items()
+    ]
+    # Docker is optional; the other two need only what the package brings.
+    usable = all(r["works"] for name, r in backends.items() if name != "compose")
+    status = PASSED if usable and not inventory.errors else UNDECIDED
+    data = {"backends": backends, **inventory.data()}
+    finish(status, as_json, data, [*lines, *map(printable, inventory.lines())])
+
+
+def _try_backends() -> dict[str, dict[str, Any]]:
     probes: dict[str, Callable[[], str]] = {
         "sim": lambda: _try_a_run("sim", f"Python {sys.version.split()[0]}"),
         "process": lambda: _try_a_run("process", "gRPC on 127.0.0.1"),
@@ -27,23 +55,7 @@ def doctor(as_json: Json = False) -> None:
                 backends[backend] = {"works": True, "detail": probe()}
             except (MachineError, OSError) as error:
                 backends[backend] = {"works": False, "detail": str(error)}
-    clusters = lifecycle.names()
-    lines = [
-        *(
-            Text.assemble(
-                ("✓", "green") if r["works"] else ("✗", "red"), f" {name:<8} {r['detail']}"
-            )
-            for name, r in backends.items()
-        ),
-        *(
-            Text(f"The cluster {n} is up: `{lifecycle.command('down', n)}` removes it.")
-            for n in clusters
-        ),
-    ]
-    # Docker is optional; the other two need only what the package brings.
-    usable = backends["sim"]["works"] and backends["process"]["works"]
-    data = {"backends": backends, "clusters": clusters}
-    finish(PASSED if usable else UNDECIDED, as_json, data, lines)
+    return backends
 
 
 def _try_a_run(backend: str, detail: str) -> str:

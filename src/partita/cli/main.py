@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from partita.cli import doctor, faults, labs, runs, standing
+from partita.cli import chaos, doctor, faults, labs, runs, standing
 from partita.cli.output import BAD_INPUT, UNDECIDED
 from partita.model.errors import InputError, MachineError
 
@@ -23,7 +23,7 @@ for panel, commands in {
     "Break it": [
         *(faults.crash, faults.restart, faults.pause, faults.resume, faults.partition),
         *(faults.cut, faults.delay, faults.loss, faults.duplicate, faults.reorder, faults.heal),
-        faults.clock,
+        *(faults.clock, chaos.chaos),
     ],
     "This machine": [doctor.doctor],
 }.items():
