@@ -44,7 +44,7 @@ setup(
             "*.proto",
             "*.yaml",
             "*.j2",
-            "Dockerfile",
+            "*Dockerfile",
             "*.md",
             "handouts/*.md",
             "templates/*",

@@ -19,10 +19,10 @@ from time import perf_counter, process_time
 import psutil
 
 from partita.engine.scenario_file import parse_scenario
+from partita.engine.source import read_solution
 from partita.model.choices import Dice
 from partita.model.setup import Solution
 from partita.model.trace import Deliver
-from partita.node.source import read_solution
 from partita.problems import find, names
 from partita.search.pool import Worker
 from partita.search.trial import Trial

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from partita.engine.source import read_solution
 from partita.model.choices import Stream
-from partita.node.source import read_solution
 from partita.problems import find
 from partita.search.pool import Worker
 from partita.search.stages import STAGES, stages_of, usable

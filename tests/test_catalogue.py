@@ -7,9 +7,9 @@ import pytest
 
 from partita.cli.options import shipped_scenarios
 from partita.engine.scenario_file import read_scenario
+from partita.engine.source import read_solution
 from partita.model.choices import Dice
 from partita.model.setup import Solution
-from partita.node.source import read_solution
 from partita.problems import find, names
 from partita.report import lab
 from partita.search.check import check

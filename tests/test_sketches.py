@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from partita.engine.source import read_solution
 from partita.model.trace import Report, Send
-from partita.node.source import read_solution
 from partita.problems import find
 from partita.search.check import check
 from partita.search.experiment import run_trial

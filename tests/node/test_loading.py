@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from partita.engine.source import read_solution
 from partita.model.errors import InputError
 from partita.model.setup import Api
 from partita.node.contract import Contract
-from partita.node.source import read_solution
 from partita.problems import find
 from partita.search.experiment import run_trial
 from tests.support import trial

@@ -4,9 +4,9 @@ import psutil
 import pytest
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
+from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.model.trace import End
-from partita.node.source import read_solution
 from partita.problems import find, names
 from partita.report.searches import of_stages
 from partita.search.check import Search, check

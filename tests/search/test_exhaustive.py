@@ -3,8 +3,8 @@ from collections import defaultdict
 import pytest
 
 from partita.engine.script import script_of
+from partita.engine.source import read_solution
 from partita.model.trace import Deliver, Invoke, Report, Return
-from partita.node.source import read_solution
 from partita.problems import find
 from partita.search.exhaustive import Explorer, small_worlds
 from partita.search.pool import Worker

@@ -37,7 +37,7 @@ Out = Annotated[
 
 
 def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
-    from partita.node.source import read_solution
+    from partita.engine.source import read_solution
 
     try:
         return read_solution(path or algorithm.reference)

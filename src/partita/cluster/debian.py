@@ -13,6 +13,10 @@ from pathlib import Path
 from partita.model.errors import MachineError
 
 _SHELL = ("base-files", "bash", "coreutils", "dash")
+_UNWANTED = (
+    *(f"usr/share/{name}" for name in ("doc", "info", "locale", "man")),
+    "usr/lib/jvm/*/jmods",
+)
 
 
 def available() -> bool:
@@ -42,8 +46,8 @@ def build_rootfs(packages: Sequence[str], scratch: Path) -> Path:
         (root / "usr" / name).mkdir(parents=True)
     for package in sorted((scratch / "cache/archives").glob("*.deb")):
         _run(["dpkg-deb", "--extract", str(package), str(root)])
-    for unwanted in ("doc", "info", "locale", "man"):
-        shutil.rmtree(root / "usr/share" / unwanted, ignore_errors=True)
+    for unwanted in [folder for pattern in _UNWANTED for folder in root.glob(pattern)]:
+        shutil.rmtree(unwanted, ignore_errors=True)
     with tarfile.open(archive := scratch / "root.tar", "w") as tar:
         tar.add(root, ".", filter=_owned_by_root)
     return archive

@@ -1,28 +1,33 @@
-"""The two images of a Compose cluster. Each is made once, and named after its content."""
+"""The images of a Compose cluster. Each is made once, and named after its content."""
 
+import re
 import shutil
-import subprocess
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from hashlib import sha256
+from codecs import BOM_UTF8
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from docker.errors import APIError, ImageNotFound
-from filelock import FileLock
 
 import partita
-from partita.cluster import debian
-from partita.cluster.docker_engine import LABEL, client, trying_to
-from partita.cluster.machines import state_folder
-from partita.model.errors import MachineError
-from partita.model.shipped import shipped
+from partita.cluster.bases import DEBIAN, PYTHON, Base, Recipe, content_tag, exists, install_wheels
+from partita.cluster.bases import Say as Say
+from partita.cluster.docker_engine import client, trying_to
+from partita.cluster.solution_build import BuildFailed as BuildFailed
+from partita.cluster.solution_build import build
+from partita.model.setup import DOCKERFILE, Solution
 
-Say = Callable[[str], None]
-
-_PYTHON = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
-_PROMETHEUS = "prom/prometheus:v2.55.1"
+_PACKAGE = Path(partita.__file__).parent
+_PYTHON = Base(PYTHON, ("python3", "libstdc++6"))
+_PROMETHEUS = Base("prom/prometheus:v2.55.1", ("prometheus",))
+_NFTABLES = Base(DEBIAN, ("nftables", "netbase", "python3"))
+_JAVA = Base(
+    DEBIAN,
+    (
+        *("default-jdk-headless", "findutils", "libgrpc-java", "libguava-java", "libnetty-java"),
+        *("libgeronimo-annotation-1.3-spec-java", "libgoogle-common-protos-java"),
+        *("libgoogle-gson-java", "libperfmark-java", "libprotobuf-java", "protobuf-compiler"),
+        *("protobuf-compiler-grpc-java-plugin", "libprotobuf-dev", "grep", "sed"),
+    ),
+)
 _LIBRARIES = (
     "grpcio",
     "grpcio-health-checking",
@@ -31,111 +36,114 @@ _LIBRARIES = (
     "protobuf",
 )
 # No problem, checker or reference goes into a container.
-_CODE = ("__init__.py", "cluster/__init__.py", "cluster/wire.py", "cluster/hub/*.py")
-_CODE_FOLDERS = ("engine", "model", "node", "v1")
+_CODE = ("__init__.py", "cluster/__init__.py", "cluster/wire.py")
+_CODE_FOLDERS = ("cluster/hub", "engine", "model", "node", "v1")
+_FROM_OURS = re.compile(
+    rb"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)partita-(java|python-grpc)(?::latest)?(?!\S)",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def node_image(say: Say) -> str:
     """Runs the hub and every Python node. The solution arrives later, through the hub."""
-    package = Path(partita.__file__).parent
-    patterns = (*_CODE, *(f"{folder}/**/*.py" for folder in _CODE_FOLDERS))
-    files = sorted(file for pattern in patterns for file in package.glob(pattern))
-    pins = [f"{library}=={version(library)}" for library in _LIBRARIES]
-    libraries = _tag("libraries", [_PYTHON, *pins])
-
-    def build_libraries(context: Path) -> str:
-        base = _base(_PYTHON, ["python3", "libstdc++6"], say)
-        say("Fetching gRPC for the node image (once)")
-        _install(pins, base, context / "lib")
-        return base
-
-    def build_node(context: Path) -> str:
-        _ensure(libraries, build_libraries)
-        say("Building the node image")
-        for file in files:
-            copy = context / "lib/partita" / file.relative_to(package)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-        return libraries
-
-    content = [part for f in files for part in (f.relative_to(package).as_posix(), f.read_bytes())]
-    return _ensure(_tag("node", [libraries, *content]), build_node)
+    return _node().get(say)
 
 
 def prometheus_image(say: Say) -> str:
-    return _base(_PROMETHEUS, ["prometheus"], say)
+    return _PROMETHEUS.get(say)
 
 
-def _tag(name: str, content: Iterable[str | bytes]) -> str:
-    digest = sha256((shipped("compose") / "Dockerfile").read_bytes())
-    for part in content:
-        digest.update(part.encode() if isinstance(part, str) else part)
-    return f"partita-{name}:{digest.hexdigest()[:12]}"
+def warden_image(say: Say) -> str:
+    """Has python3, nft and /opt/warden.py."""
+    return _warden().get(say)
 
 
-def _exists(tag: str) -> bool:
-    try:
-        client().images.get(tag)
-    except ImageNotFound:
-        return False
-    return True
+def solution_image(solution: Solution, say: Say) -> str:
+    """Raises BuildFailed if the solution is to blame, and MachineError if it is not."""
+    bases, used = _languages(), {}
 
+    def pin(line: re.Match[bytes]) -> bytes:
+        base = bases[line[2].decode().lower()]
+        used[base.name] = base
+        return line[1] + base.tag.encode()
 
-def _lock(tag: str) -> FileLock:
-    return FileLock(state_folder(f".{tag.partition(':')[0]}.lock"))
-
-
-def _ensure(tag: str, fill: Callable[[Path], str]) -> str:
-    """`fill` puts the folder `lib` into a build context and names the image to build on."""
-    with trying_to(f"build {tag}"), _lock(tag):
-        if not _exists(tag):
-            with TemporaryDirectory(prefix="partita-") as context:
-                arguments = {"BASE": fill(Path(context))}
-                shutil.copy(shipped("compose") / "Dockerfile", context)
-                client().images.build(
-                    path=context, tag=tag, buildargs=arguments, forcerm=True, network_mode="none"
-                )
+    dockerfile = _FROM_OURS.sub(pin, solution.files[DOCKERFILE].removeprefix(BOM_UTF8))
+    files = {**solution.files, DOCKERFILE: dockerfile}
+    content = [part for name in sorted(files) for part in (name, files[name])]
+    tag = content_tag("solution", [*content, "\0".join(sorted(solution.executables))])
+    with trying_to("build the solution"):
+        if not exists(tag):
+            for base in used.values():
+                # With this tag, the same Dockerfile serves for `docker build` too.
+                client().api.tag(base.get(say), f"partita-{base.name}", "latest")
+            say("Building the solution's image")
+            build(replace(solution, files=files), tag)
     return tag
 
 
-def _base(official: str, packages: Sequence[str], say: Say) -> str:
-    """The official image if it is here or can be pulled, or else one made from Debian's package."""
-    made = _tag(f"debian-{packages[0]}", packages)
-    with trying_to(f"get {official}"), _lock(made):
-        if found := next(filter(_exists, (official, made)), None):
-            return found
-        say(f"Pulling {official} (once)")
-        try:
-            client().images.pull(official)
-        except (APIError, ImageNotFound):
-            if not debian.available():
-                raise MachineError(
-                    f"Docker cannot pull {official}: check the network, or use --backend process."
-                ) from None
-        else:
-            return official
-        say(f"It cannot be pulled; making an image from the {packages[0]} package instead (once)")
-        with TemporaryDirectory(prefix="partita-") as scratch:
-            archive = debian.build_rootfs(packages, Path(scratch))
-            changes = [f"LABEL {LABEL}.image=1", "ENV PATH=/usr/bin:/bin", "ENV LANG=C.UTF-8"]
-            repository, _, tag = made.partition(":")
-            client().api.import_image(str(archive), repository, tag, changes=changes)
-        return made
+def current_tags() -> set[str]:
+    """All that this installation would use now, apart from solutions. It builds nothing."""
+    languages = _languages().values()
+    recipes = (_libraries(), _node(), _warden(), *languages)
+    return {
+        *(base.tag for base in (_PYTHON, _PROMETHEUS, _NFTABLES, _JAVA)),
+        *(recipe.tag for recipe in recipes),
+        *(f"partita-{recipe.name}:latest" for recipe in languages),
+    }
 
 
-def _install(pins: Sequence[str], base: str, target: Path) -> None:
-    """On the host, whose package settings work; the build itself then needs no network."""
-    ask = "import platform, sys; print(*sys.version_info[:2], platform.machine())"
-    said = client().containers.run(base, ["python3", "-c", ask], remove=True, network_mode="none")
-    major, minor, machine = said.decode().split()
-    if (int(major), int(minor)) < (3, 11):
-        raise MachineError(f"{base} has Python {major}.{minor}: load {_PYTHON} into Docker.")
-    command = [
-        *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"),
-        *("--only-binary=:all:", f"--python-version={major}.{minor}", f"--target={target}"),
-        *(f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")),
-    ]
-    done = subprocess.run([*command, *pins], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
-        raise MachineError(f"pip could not fetch gRPC for the node image: {reason}")
+def _pins(*libraries: str) -> list[str]:
+    return [f"{library}=={version(library)}" for library in libraries]
+
+
+def _python_with(name: str, pins: list[str]) -> Recipe:
+    def fill(context: Path, say: Say) -> str:
+        base = _PYTHON.get(say)
+        say(f"Fetching gRPC for the {name} image (once)")
+        install_wheels(pins, base, context / "lib")
+        return base
+
+    return Recipe(name, "Dockerfile", [PYTHON, *pins], fill)
+
+
+def _libraries() -> Recipe:
+    return _python_with("libraries", _pins(*_LIBRARIES))
+
+
+def _node() -> Recipe:
+    patterns = (*_CODE, *(f"{folder}/**/*.py" for folder in _CODE_FOLDERS))
+    files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
+    libraries = _libraries()
+
+    def fill(context: Path, say: Say) -> str:
+        base = libraries.get(say)
+        say("Building the node image")
+        for file in files:
+            copy = context / "lib/partita" / file.relative_to(_PACKAGE)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        return base
+
+    content = [part for f in files for part in (f.relative_to(_PACKAGE).as_posix(), f.read_bytes())]
+    return Recipe("node", "Dockerfile", [libraries.tag, *content], fill)
+
+
+def _warden() -> Recipe:
+    program = (_PACKAGE / "cluster/warden.py").read_bytes()
+
+    def fill(context: Path, say: Say) -> str:
+        (context / "warden.py").write_bytes(program)
+        return _NFTABLES.get(say)
+
+    return Recipe("warden", "warden.Dockerfile", [_NFTABLES.tag, program], fill)
+
+
+def _languages() -> dict[str, Recipe]:
+    """What a solution's Dockerfile may start from, as `partita-<name>`."""
+    # The tools are no dependency of Partita. pip takes the newest that suit this grpcio.
+    grpc = [*_pins("grpcio", "grpcio-health-checking"), "grpcio-tools"]
+    recipes = (
+        Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
+        _python_with("python-grpc", grpc),
+    )
+    return {recipe.name: recipe for recipe in recipes}

@@ -15,12 +15,12 @@ from partita.engine.client import NodeDown
 from partita.engine.conductor import Conductor
 from partita.engine.history import parse
 from partita.engine.scenario_file import check_fault, parse_scenario
+from partita.engine.source import read_solution
 from partita.model.choices import Choices, Dice
 from partita.model.errors import InputError, MachineError, resolve
 from partita.model.faults import Fault
 from partita.model.trace import End, Event, Failure, Report, Send, Trouble
 from partita.model.verdict import Violation
-from partita.node.source import read_solution
 from partita.problems import find
 from partita.report import summary
 from partita.search.pool import Worker, WorkerDied

@@ -1,0 +1,9 @@
+# Debian's official image, with some of its packages.
+ARG BASE
+FROM ${BASE}
+ARG PACKAGES
+LABEL partita.image=1
+ENV LANG=C.UTF-8
+RUN apt-get update -q \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends ${PACKAGES} \
+    && rm -rf /var/lib/apt/lists/*

@@ -1,0 +1,16 @@
+# `FROM partita-java`: a JDK, protoc with its plugin, and grpc-java on the class path.
+ARG BASE
+FROM ${BASE}
+LABEL partita.image=1
+ENV JAVA_HOME=/opt/jdk PATH=/opt/jdk/bin:${PATH} CLASSPATH=/opt/grpc/*:.
+# No package script may have run, so this relies on none of their links.
+RUN set -e; mkdir -p /opt/grpc; \
+    ln -s "$(readlink -f /usr/lib/jvm/default-java)" /opt/jdk; \
+    for jar in geronimo-annotation-1.3-spec gson guava jctools-core perfmark-api protobuf \
+        proto-google-common-protos \
+        grpc-api grpc-context grpc-core grpc-netty grpc-protobuf grpc-protobuf-lite grpc-stub \
+        netty-buffer netty-codec netty-codec-http netty-codec-http2 netty-codec-socks \
+        netty-common netty-handler netty-handler-proxy netty-resolver netty-transport \
+        netty-transport-native-unix-common; \
+    do cp -L "/usr/share/java/$jar.jar" /opt/grpc/; done; \
+    javac -version

@@ -1,0 +1,147 @@
+"""What images are made from, with or without a registry, and how each is made only once."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from docker.errors import APIError, BuildError, ImageNotFound
+from filelock import FileLock
+
+from partita.cluster import debian
+from partita.cluster.docker_engine import LABEL, client, trying_to
+from partita.cluster.machines import state_folder
+from partita.model.errors import MachineError
+from partita.model.shipped import shipped
+
+Say = Callable[[str], None]
+
+PYTHON = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
+DEBIAN = "debian:bookworm-slim"
+"""Unlike the other official images, it still needs its packages."""
+_ADVICE = "check the network, or use --backend process."
+
+
+@dataclass(frozen=True)
+class Base:
+    """An official image if it is here or can be pulled, or else one made from Debian's packages."""
+
+    official: str
+    packages: tuple[str, ...]
+
+    @property
+    def tag(self) -> str:
+        """Of the image that is made here, when one has to be."""
+        return content_tag(f"debian-{self.packages[0]}", self.packages)
+
+    def get(self, say: Say) -> str:
+        with trying_to(f"get {self.official}"), lock(self.tag):
+            if exists(self.tag) and (self.official == DEBIAN or not exists(self.official)):
+                return self.tag
+            if not exists(self.official) and not self._pull(say):
+                self._unpack(say)
+            elif self.official == DEBIAN:
+                self._install(say)
+            else:
+                return self.official
+        return self.tag
+
+    def _pull(self, say: Say) -> bool:
+        say(f"Pulling {self.official} (once)")
+        try:
+            client().images.pull(self.official)
+        except (APIError, ImageNotFound):
+            if not debian.available():
+                raise MachineError(f"Docker cannot pull {self.official}: {_ADVICE}") from None
+            return False
+        return True
+
+    def _install(self, say: Say) -> None:
+        say(f"Installing {self.packages[0]} on {self.official} (once)")
+        try:
+            with (shipped("compose") / "apt.Dockerfile").open("rb") as recipe:
+                arguments = {"BASE": self.official, "PACKAGES": " ".join(self.packages)}
+                client().images.build(
+                    fileobj=recipe, tag=self.tag, buildargs=arguments, forcerm=True
+                )
+        except BuildError:
+            raise MachineError(f"apt cannot fetch {self.packages[0]}: {_ADVICE}") from None
+
+    def _unpack(self, say: Say) -> None:
+        say(f"It cannot be pulled; making an image from the {self.packages[0]} package (once)")
+        with TemporaryDirectory(prefix="partita-") as scratch:
+            archive = debian.build_rootfs(self.packages, Path(scratch))
+            path = "/usr/sbin:/usr/bin:/sbin:/bin"
+            changes = [f"LABEL {LABEL}.image=1", f"ENV PATH={path}", "ENV LANG=C.UTF-8"]
+            repository, _, tag = self.tag.partition(":")
+            client().api.import_image(str(archive), repository, tag, changes=changes)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One of the images that are built from the Dockerfiles in compose/."""
+
+    name: str
+    dockerfile: str
+    content: Sequence[str | bytes]
+    """All else that the image depends on."""
+    fill: Callable[[Path, Say], str]
+    """Fills a build context, and names the image to build on."""
+
+    @property
+    def tag(self) -> str:
+        dockerfile = (shipped("compose") / self.dockerfile).read_bytes()
+        return content_tag(self.name, [dockerfile, *self.content])
+
+    def get(self, say: Say) -> str:
+        tag = self.tag
+        with trying_to(f"build {tag}"), lock(tag):
+            if not exists(tag):
+                with TemporaryDirectory(prefix="partita-") as context:
+                    base = {"BASE": self.fill(Path(context), say)}
+                    shutil.copy(shipped("compose") / self.dockerfile, Path(context, "Dockerfile"))
+                    client().images.build(
+                        path=context, tag=tag, buildargs=base, forcerm=True, network_mode="none"
+                    )
+        return tag
+
+
+def content_tag(name: str, content: Iterable[str | bytes]) -> str:
+    digest = sha256()
+    for part in content:
+        digest.update(sha256(part.encode() if isinstance(part, str) else part).digest())
+    return f"partita-{name}:{digest.hexdigest()[:12]}"
+
+
+def exists(tag: str) -> bool:
+    try:
+        client().images.get(tag)
+    except ImageNotFound:
+        return False
+    return True
+
+
+def lock(tag: str) -> FileLock:
+    return FileLock(state_folder(f".{tag.partition(':')[0]}.lock"))
+
+
+def install_wheels(pins: Sequence[str], base: str, target: Path) -> None:
+    """On the host, whose package settings work; the build itself then needs no network."""
+    ask = "import platform, sys; print(*sys.version_info[:2], platform.machine())"
+    said = client().containers.run(base, ["python3", "-c", ask], remove=True, network_mode="none")
+    major, minor, machine = said.decode().split()
+    if (int(major), int(minor)) < (3, 11):
+        raise MachineError(f"{base} has Python {major}.{minor}: load {PYTHON} into Docker.")
+    command = [
+        *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"),
+        *("--only-binary=:all:", f"--python-version={major}.{minor}", f"--target={target}"),
+        *(f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")),
+    ]
+    done = subprocess.run([*command, *pins], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
+        raise MachineError(f"pip could not fetch gRPC for an image: {reason}")

@@ -1,0 +1,130 @@
+"""Builds a solution's Dockerfile, and says whose fault it is if that fails."""
+
+import re
+import tarfile
+import time
+from collections.abc import Sequence
+from io import BytesIO
+
+from docker.errors import APIError
+
+from partita.cluster.docker_engine import LABEL, client
+from partita.model.errors import MachineError
+from partita.model.limits import MAX_BUILD_S
+from partita.model.setup import DOCKERFILE, Solution
+from partita.model.trace import Blame, Frame
+
+_KEPT_CHARS = 1 << 20
+_SHOWN_LINES = 12
+_STEP = re.compile(r"Step \d+/\d+ : (.*)")
+_NOISE = re.compile(r" ---> |Removing intermediate container |\s*$")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_PLACE = re.compile(r'([\w./-]+):\[?(\d+)(?:[:,]\d+)?\]?:?|File "([^"]+)", line (\d+)')
+_MACHINE = re.compile(
+    r"no space left on device|temporary failure (in name resolution|resolving)"
+    r"|could(n't| not) resolve host|network is unreachable|dial tcp|OCI runtime",
+    re.IGNORECASE,
+)
+
+
+class BuildFailed(Exception):
+    """The solution's own fault."""
+
+    def __init__(self, blame: Blame) -> None:
+        super().__init__(blame)
+        self.blame = blame
+
+    def __str__(self) -> str:
+        return "".join(f"{frame}: " for frame in self.blame.frames) + self.blame.message
+
+
+def build(solution: Solution, tag: str) -> None:
+    step, output, deadline = "", "", time.monotonic() + MAX_BUILD_S
+    try:
+        for entry in client().api.build(
+            fileobj=_archive(solution),
+            custom_context=True,
+            tag=tag,
+            labels={f"{LABEL}.image": "1"},
+            rm=True,
+            forcerm=True,
+            decode=True,
+            timeout=MAX_BUILD_S,
+        ):
+            if "error" in entry:
+                raise explain(solution, step, output, entry["error"])
+            if begun := _STEP.match(text := entry.get("stream", "")):
+                step, output = begun[1], ""
+            elif len(output) < _KEPT_CHARS:
+                output += text
+            if time.monotonic() > deadline:
+                raise TimeoutError
+    except APIError as error:
+        reason = str(error.explanation)
+        if error.is_client_error() or "dockerfile" in reason.lower():
+            raise explain(solution, "", "", reason) from None
+        raise
+    except Exception:
+        # A silent step ends in whichever timeout the transport to this daemon raises.
+        if time.monotonic() <= deadline:
+            raise
+        raise MachineError(f"the build took over {MAX_BUILD_S}s, at `{step[:200]}`.") from None
+
+
+def explain(solution: Solution, step: str, output: str, error: str) -> BuildFailed | MachineError:
+    """From the step that failed, what it printed, and what Docker said of it."""
+    lines = [line[:300] for line in _COLOUR.sub("", output).splitlines() if not _NOISE.match(line)]
+    if step.upper().startswith("FROM") and "invalid reference" not in error:
+        return MachineError(f"Docker could not get the image for `{step}`: {error[:300]}")
+    if found := _first_error(solution, lines):
+        return BuildFailed(found)
+    for line in (error, *lines[-_SHOWN_LINES:]):
+        if _MACHINE.search(line):
+            return MachineError(f"the machine failed the build at `{step[:200]}`: {line[:300]}")
+    if parsed := re.search(r"parse error (?:on )?line (\d+): (.*)", error):
+        frame = _frame(solution, DOCKERFILE, int(parsed[1]))
+        return BuildFailed(Blame("load-error", parsed[2], (frame,)))
+    message = "\n".join([f"the image does not build: {error[:300]}", *lines[-_SHOWN_LINES:]])
+    return BuildFailed(Blame("load-error", message))
+
+
+def _first_error(solution: Solution, lines: Sequence[str]) -> Blame | None:
+    """A compiler's later errors often only follow from its first."""
+    for index, line in enumerate(lines):
+        # Rust names the place on the line after the message.
+        start = index - 1 if index and line.lstrip().startswith("-->") else index
+        if not (place := _PLACE.search(line)) or re.search(r"(?i)\bwarning\b:", lines[start]):
+            continue
+        path, number = place[1] or place[3], int(place[2] or place[4])
+        if not (name := _own_file(solution, path)):
+            continue
+        shown = list(lines[start : start + _SHOWN_LINES])
+        if place[3]:  # Python says what is wrong below the place.
+            shown = [next((each for each in lines[index:] if re.match(r"\w+: ", each)), lines[-1])]
+        elif start == index:
+            shown[0] = line[place.end() :].strip()
+        return Blame("load-error", "\n".join(shown), (_frame(solution, name, number),))
+    return None
+
+
+def _own_file(solution: Solution, path: str) -> str | None:
+    """The build may have copied it anywhere, and may name it from any folder."""
+    path = "/" + path.removeprefix("./").lstrip("/")
+    names = (n for n in solution.files if path.endswith(f"/{n}") or f"/{n}".endswith(path))
+    return min(names, key=lambda name: abs(len(name) + 1 - len(path)), default=None)
+
+
+def _frame(solution: Solution, name: str, line: int) -> Frame:
+    text = b"".join(solution.files[name].splitlines()[line - 1 : line])
+    return Frame(name, line, text=text.decode(errors="replace").strip()[:200])
+
+
+def _archive(solution: Solution) -> BytesIO:
+    archive = BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, data in solution.files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(data), 0o755 if name in solution.executables else 0o644
+            tar.addfile(member, BytesIO(data))
+    archive.seek(0)
+    return archive
