@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from partita.cluster import debian
 from partita.cluster.docker_engine import LABEL, client, trying_to
+from partita.cluster.docker_parts import helper_labels
 from partita.cluster.machines import state_folder
 from partita.model.errors import MachineError
 from partita.model.shipped import shipped
@@ -132,7 +133,9 @@ def lock(tag: str) -> FileLock:
 def install_wheels(pins: Sequence[str], base: str, target: Path) -> None:
     """On the host, whose package settings work; the build itself then needs no network."""
     ask = "import platform, sys; print(*sys.version_info[:2], platform.machine())"
-    said = client().containers.run(base, ["python3", "-c", ask], remove=True, network_mode="none")
+    said = client().containers.run(
+        base, ["python3", "-c", ask], remove=True, network_mode="none", labels=helper_labels()
+    )
     major, minor, machine = said.decode().split()
     if (int(major), int(minor)) < (3, 11):
         raise MachineError(f"{base} has Python {major}.{minor}: load {PYTHON} into Docker.")

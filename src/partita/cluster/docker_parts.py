@@ -1,5 +1,6 @@
 """The containers, networks and volumes of clusters, found by their labels alone."""
 
+import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,10 +10,10 @@ from typing import Any, Literal
 
 from docker.errors import APIError, NotFound
 
-from partita.cluster.claim import Claim
+from partita.cluster.claim import VARIABLE, Claim
 from partita.cluster.docker_engine import LABEL, client, trying_to
 
-_CLUSTER = f"{LABEL}.cluster"
+_CLUSTER, _CLAIM, _MEMBER = (f"{LABEL}.{key}" for key in ("cluster", "claim", "member"))
 _PATIENCE_S = 20
 
 
@@ -29,11 +30,18 @@ class DockerPart:
 
     @property
     def claim(self) -> Claim | None:
-        return Claim.parse(self.labels.get(f"{LABEL}.claim"))
+        return Claim.parse(self.labels.get(_CLAIM))
 
     @property
     def is_live_hub(self) -> bool:
-        return self.running and self.labels.get(f"{LABEL}.member") == "hub"
+        return self.running and self.labels.get(_MEMBER) == "hub"
+
+
+def helper_labels() -> dict[str, str]:
+    """For a container that serves the cluster now being made, and must go with it."""
+    if claim := Claim.parse(os.environ.get(VARIABLE)):
+        return {_CLUSTER: claim.name, _CLAIM: str(claim), _MEMBER: "helper"}
+    return {}
 
 
 def parts(name: str | None = None) -> list[DockerPart]:
