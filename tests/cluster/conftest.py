@@ -14,6 +14,9 @@ from partita.cluster import images, lifecycle
 from partita.cluster.docker_engine import client
 from tests.support import eventually, leftovers
 
+PATIENCE_S = 600
+"""A command may have to wait while another test builds the images."""
+
 
 class Harness(subprocess.Popen):
     """A command in a process group of its own, and all that it starts."""
@@ -42,20 +45,20 @@ class Harness(subprocess.Popen):
         ]
 
     def await_reaper(self):
-        eventually(lambda: bool(self.processes("cluster.reaper")), True)
+        eventually(lambda: bool(self.processes("cluster.reaper")), True, PATIENCE_S)
         (reaper,) = self.processes("cluster.reaper")
         self.name = reaper.cmdline()[-2]
         return reaper
 
     def await_part(self, word):
         self.await_reaper()
-        eventually(lambda: any(word in part for part in leftovers(self.name)), True, 600)
+        eventually(lambda: any(word in part for part in leftovers(self.name)), True, PATIENCE_S)
 
     def signal_group(self, ending):
         os.killpg(self.pid, ending)
 
     def assert_leaves_nothing(self):
-        assert "Traceback" not in self.communicate(timeout=60)[1]
+        assert "Traceback" not in self.communicate(timeout=PATIENCE_S)[1]
         eventually(self.processes, [])
         assert list(self.temp.iterdir()) == []
         assert not self.name or leftovers(self.name) == []

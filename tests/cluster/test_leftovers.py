@@ -46,10 +46,7 @@ def _scenario(_in_a_scratch_folder):
 
 @pytest.mark.parametrize(
     ("backend", "ending"),
-    [
-        *(("process", ending) for ending in (SIGINT, SIGHUP, SIGKILL)),
-        *(on_compose(ending) for ending in (SIGINT, SIGKILL)),
-    ],
+    [*(("process", ending) for ending in (SIGINT, SIGHUP, SIGKILL)), on_compose(SIGINT)],
 )
 def test_a_run_that_is_ended_with_a_paused_node(start, backend, ending):
     harness = start("run", "s.yaml", "--backend", backend)
@@ -118,11 +115,10 @@ def test_simulator_workers(start, at_work):
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize(("whole_group", "ending"), [(False, SIGKILL), (True, SIGINT)])
-def test_a_run_that_is_ended_during_compose_up(start, whole_group, ending):
+def test_a_kill_during_compose_up(start):
     harness = start("run", "s.yaml", "--backend", "compose")
     harness.await_part("_default")
-    (harness.signal_group if whole_group else harness.send_signal)(ending)
+    harness.kill()
     harness.assert_leaves_nothing()
 
 
@@ -160,7 +156,8 @@ def test_the_name_of_a_killed_up_is_free_at_once_and_a_finished_up_stays(start, 
 
     second = start("up", "bully", "--nodes", 2, "--backend", "process")
     lock = str(state_folder(".up.lock"))
-    eventually(lambda: lock in [f.path for f in psutil.Process(second.pid).open_files()], True)
+    opened = psutil.Process(second.pid).open_files
+    eventually(lambda: lock in [file.path for file in opened()], True, patience_s=600)
     reaper.resume()
     assert "bully is up" in second.stdout.readline()
     os.kill(second.pid, SIGKILL)

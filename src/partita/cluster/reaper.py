@@ -43,7 +43,7 @@ def watched() -> set[tuple[str, str]]:
     """The state folder and name of each cluster whose reaper lives."""
     import psutil  # A waiting reaper loads as little as it can.
 
-    commands = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
+    commands = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
     return {(words[-3], words[-2]) for words in commands if len(words) > 4 and words[-4] == _MODULE}
 
 
