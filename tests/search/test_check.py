@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import psutil
 import pytest
@@ -28,12 +29,11 @@ def test_every_world_is_a_scenario_inside_the_model(name, real):
     algorithm = find(name)
     with Worker(name, reference(name)) as worker:
         for stage in stages_of(algorithm):
-            campaign = stage.campaign(Worlds(algorithm, Stream("test"), real=real))
-            world = next(campaign)
-            for _ in range(25):
-                assert algorithm.model.departures(world.scenario) == []
-                assert parse_scenario(scenario_data(world.scenario), find) == world.scenario
-                world = campaign.send(worker.simulate(world))
+            worlds = Worlds(algorithm, Stream("test"), real=real)
+            for outcome in islice(stage.outcomes(worlds, worker.simulate), 25):
+                scenario = outcome.trial.scenario
+                assert algorithm.model.departures(scenario) == []
+                assert parse_scenario(scenario_data(scenario), find) == scenario
 
 
 @pytest.mark.parametrize("runs", [1, 2, 7, 101])

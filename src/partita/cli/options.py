@@ -26,8 +26,19 @@ AlgorithmName = Annotated[
     str, typer.Argument(metavar="ALGORITHM", help="A name from `partita list`.")
 ]
 Backend = Annotated[BackendName, typer.Option(help="Where nodes run.", case_sensitive=False)]
+FittingBackend = Annotated[
+    BackendName | None,
+    typer.Option(
+        help="Where nodes run. Default: sim, or compose for a Dockerfile or direct mode.",
+        case_sensitive=False,
+    ),
+]
+PlainGrpc = Annotated[
+    bool, typer.Option("--plain-grpc", help="Fail a solution that uses Node, not gRPC itself.")
+]
 Impl = Annotated[
-    Path | None, typer.Option(help="A .py file, or a folder with solution.py.", metavar="PATH")
+    Path | None,
+    typer.Option(help="A .py file, or a folder with solution.py or a Dockerfile.", metavar="PATH"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Name = Annotated[str, typer.Option(envvar="PARTITA_CLUSTER", help="Which cluster.")]
@@ -43,6 +54,14 @@ def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
         return read_solution(path or algorithm.reference)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
+
+
+def fitting(
+    solution: "Solution", scenario: "Scenario | None" = None, usual: str = "sim"
+) -> BackendName:
+    from partita.engine.backend import needs_containers
+
+    return BackendName("compose" if needs_containers(solution, scenario) else usual)
 
 
 def shipped_scenarios() -> dict[str, Path]:

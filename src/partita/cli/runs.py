@@ -3,17 +3,19 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from partita.cli.options import (
     AlgorithmName,
-    Backend,
     BackendName,
+    FittingBackend,
     Impl,
     Json,
     Out,
+    PlainGrpc,
+    fitting,
     scenario_at,
     solution_at,
 )
@@ -27,9 +29,11 @@ def check(
     algorithm: AlgorithmName,
     path: Annotated[
         Path | None,
-        typer.Argument(help="A .py file, or a folder with solution.py. Default: the reference."),
+        typer.Argument(
+            help="A .py file, or a folder with solution.py or a Dockerfile. Default: the reference."
+        ),
     ] = None,
-    backend: Backend = BackendName.sim,
+    backend: FittingBackend = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed tries other runs.")] = 0,
     runs: Annotated[
         int | None,
@@ -49,6 +53,7 @@ def check(
     nodes: Annotated[
         int | None, typer.Option(min=2, max=5, help="The most nodes for --exhaustive. Default: 3.")
     ] = None,
+    plain_grpc: PlainGrpc = False,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -62,9 +67,12 @@ def check(
 
     spec = find(algorithm)
     solution = solution_at(path, spec)
+    backend = backend or fitting(solution)
+    if plain_grpc and not solution.plain:
+        _refuse_node(spec.name, solution.main, as_json)
     if stage is not None:
         stage = resolve(stage, [each.name for each in stages_of(spec)], "stage")
-    if exhaustive and (stage or backend != BackendName.sim):
+    if exhaustive and (stage or backend != BackendName.sim or solution.plain):
         raise InputError("--exhaustive runs in the simulator, and has no stages.")
     if nodes and not exhaustive:
         raise InputError("--nodes goes with --exhaustive. A search varies the size by itself.")
@@ -90,8 +98,9 @@ def check(
             result, stage = searches.of_stages(spec, search, backend), list(search.stages)[-1]
         shown = None
         if found := result.total.stopped_at:
-            shrinks = backend == BackendName.sim and found.judgement.verdict == "fail"
-            shown = explain(found, stage, solution, tick) if shrinks else Explanation(found, found)
+            shown = Explanation(found, found)
+            if found.judgement.verdict == "fail":
+                shown = explain(found, stage, solution, tick, backend)
     saved = run_folder.save(out, spec, shown.smallest, solution, backend) if shown else {}
     data = searches.data(spec, result, shown, saved)
     data.update(backend=backend, seed=seed)
@@ -99,12 +108,25 @@ def check(
     finish(STATUS[data["verdict"]], as_json, data, text)
 
 
+def _refuse_node(algorithm: str, file: str, as_json: bool) -> NoReturn:
+    from partita.model.verdict import Judgement, Violation
+    from partita.report import summary
+
+    message = (
+        f"{file} uses Node, but this lab asks for plain gRPC. "
+        f"Start from `partita new {algorithm} --language python-grpc`"
+    )
+    judgement = Judgement("fail", (Violation("load-error", message),))
+    data = {"algorithm": algorithm, **summary.verdict_data(judgement), "runs": 0}
+    finish(FAILED, as_json, data, summary.headline(judgement, ""))
+
+
 def run(
     scenario: Annotated[
         str, typer.Argument(help="A YAML file, or a name from `partita list --scenarios`.")
     ],
     impl: Impl = None,
-    backend: Backend = BackendName.sim,
+    backend: FittingBackend = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the scenario's.")] = None,
     out: Out = None,
     as_json: Json = False,
@@ -120,6 +142,7 @@ def run(
     plan = plan if seed is None else replace(plan, seed=seed)
     spec = find(plan.algorithm)
     solution = solution_at(impl, spec)
+    backend = backend or fitting(solution, plan)
     run_folder.check_out(out)
     with progress() as (say, _):
         outcome = insist_on_faults(run_trial(Trial(plan, Dice(plan.seed)), solution, backend, say))
@@ -149,8 +172,9 @@ def replay(
     from partita.search.replay import replay as run_again
 
     stored = read_counterexample(counterexample)
-    spec, where = find(stored.trial.scenario.algorithm), backend or stored.backend
+    spec = find(stored.trial.scenario.algorithm)
     solution = solution_at(impl, spec) if impl else stored.solution
+    where = backend or fitting(solution, usual=stored.backend)
     run_folder.check_out(out)
     # No spinner: it would draw over the debugger's prompt.
     outcome = run_again(stored.trial, stored.events, stored.shown_by, solution, where, note)

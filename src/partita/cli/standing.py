@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
@@ -20,12 +20,15 @@ from partita.cli.options import (
 )
 from partita.cli.output import FAILED, PASSED, finish, progress, show
 from partita.model.errors import InputError, resolve
-from partita.model.units import parse_duration, plural
+from partita.model.faults import CALM_DELAY
+from partita.model.units import format_span, parse_duration, plural
 
 if TYPE_CHECKING:
+    from partita.model.verdict import Violation
     from partita.search.standing import Standing
 
 T = TypeVar("T")
+_USUAL_DELAY = ("delay", format_span(CALM_DELAY))
 NodeArgument = Annotated[int, typer.Argument(help="A node's id.")]
 
 
@@ -56,6 +59,9 @@ def up(
     nodes: Annotated[int | None, typer.Option(help="How many. Default: 5.")] = None,
     impl: Impl = None,
     backend: Backend = BackendName.compose,
+    mode: Annotated[
+        str | None, typer.Option(help="The network: relay, or direct with faults in the kernel.")
+    ] = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="For Prometheus. Default: a free one.")
     ] = 0,
@@ -66,7 +72,11 @@ def up(
     import asyncio
 
     from partita.cluster import lifecycle
+    from partita.cluster.machines import BuildFailed, Fleet
+    from partita.engine.backend import require_fit
+    from partita.engine.judge import blamed
     from partita.engine.scenario_file import parse_scenario, scenario_data
+    from partita.model.trace import Failure
     from partita.problems import find
 
     if backend == BackendName.sim:
@@ -74,26 +84,29 @@ def up(
     if port and backend != BackendName.compose:
         raise InputError("--port is for Prometheus, which only --backend compose has.")
     is_scenario = Path(what).is_file() or Path(what).suffix or what in shipped_scenarios()
-    data = (
+    data: dict[str, Any] = (
         scenario_data(replace(scenario_at(what), faults=())) if is_scenario else {"algorithm": what}
     )
+    if mode is not None:
+        network = {k: v for k, v in data.get("network", {}).items() if (k, v) != _USUAL_DELAY}
+        data["network"] = network | {"mode": mode}
     scenario = parse_scenario(data if nodes is None else data | {"nodes": nodes}, find)
     solution = solution_at(impl, find(scenario.algorithm))
-    with (
-        progress() as (say, _),
-        lifecycle.cluster(
-            backend, scenario.nodes, say, prometheus_port=port, standing_name=name
-        ) as machines,
-    ):
-        from partita.search.standing import begin  # It loads while the nodes do.
+    require_fit(backend, solution, scenario)
+    fleet = Fleet.of(solution, scenario)
+    try:
+        with (
+            progress() as (say, _),
+            lifecycle.cluster(
+                backend, scenario.nodes, say, prometheus_port=port, standing_name=name, fleet=fleet
+            ) as machines,
+        ):
+            from partita.search.standing import begin  # It loads while the nodes do.
 
-        if violation := asyncio.run(begin(machines, scenario, solution)):
-            from partita.model.verdict import Judgement
-            from partita.report import summary
-
-            judgement = Judgement("fail", (violation,))
-            lines = [*summary.headline(judgement, ""), *summary.source_lines(violation)]
-            finish(FAILED, as_json, summary.verdict_data(judgement), lines)
+            if violation := asyncio.run(begin(machines, scenario, solution)):
+                _fail(violation, as_json)
+    except BuildFailed as failure:
+        _fail(blamed(0, Failure(0, 0, failure.blame)), as_json)
     commands = ", ".join(lifecycle.command(verb, name) for verb in ("status", "load", "down"))
     text = [
         f"{scenario.algorithm} is up on {backend}, with {plural(len(scenario.nodes), 'node')}.",
@@ -102,6 +115,15 @@ def up(
     ]
     result = {"algorithm": scenario.algorithm, "nodes": scenario.nodes}
     finish(PASSED, as_json, result | {"prometheus": machines.prometheus}, text)
+
+
+def _fail(violation: "Violation", as_json: bool) -> NoReturn:
+    from partita.model.verdict import Judgement
+    from partita.report import summary
+
+    judgement = Judgement("fail", (violation,))
+    lines = [*summary.headline(judgement, ""), *summary.source_lines(violation)]
+    finish(FAILED, as_json, summary.verdict_data(judgement), lines)
 
 
 def down(name: Name = "main") -> None:

@@ -52,7 +52,12 @@ class Inventory:
     def data(self) -> dict[str, Any]:
         def described(state: str) -> list[dict[str, Any]]:
             return [
-                {"name": c.name, "ours": c.ours, "owner": c.owner and str(c.owner), "parts": c.parts}
+                {
+                    "name": c.name,
+                    "ours": c.ours,
+                    "owner": c.owner and str(c.owner),
+                    "parts": c.parts,
+                }
                 for c in self.clusters
                 if c.state == state
             ]

@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import Coroutine, Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
+from partita.cluster.autopsy import examine
 from partita.cluster.director import Director
 from partita.cluster.session import Session
-from partita.cluster.wire import Beginning, Call, Death, Ending
+from partita.cluster.wire import Beginning, Call, Ending
 from partita.engine.backend import Listener, Pattern, Pulse, Recording, Work
 from partita.model.faults import Fault
 from partita.model.setup import Setup
 from partita.model.trace import Event, Failure, Send, Trouble
-from partita.node.blame import from_last_words
-from partita.node.program import Program
 
 T = TypeVar("T")
 _SCRAPE_EVERY_S = 1.0
@@ -29,6 +29,7 @@ class RealCluster:
     def __init__(self, session: Session, seats: Sequence[int], *, scrapes: bool = False) -> None:
         self.note = ""
         self.longest_think_s = inf
+        self.scale = 1.0
         self.director: Director | None = None
         """Forces the next run into a given order."""
         self.pages: list[tuple[float, str]] = []
@@ -37,7 +38,6 @@ class RealCluster:
         self.events: list[Event] = []
         self._zero_s = monotonic()
         self._tasks: list[asyncio.Task[Any]] = []
-        self._used: set[int] = set()
 
     async def follow(self, listener: Listener) -> None:
         self.events = []
@@ -54,23 +54,26 @@ class RealCluster:
         self._session.on_event = hear
         await self._session.ask("follow")
 
+    async def refill(self) -> None:
+        """Undo what the last run did to the processes."""
+        await self._session.obey()
+        emptied = await self._session.ask("emptied", None, list[int])
+        await asyncio.gather(*map(self._session.launch, emptied))
+
     async def start(self, setup: Setup, listener: Listener) -> None:
-        session, program = self._session, Program(setup.solution)
-        session.examine = lambda seat, words: _examine(program, seat, words)
+        session = self._session
+        session.examine = partial(examine, setup.solution)
         await self.follow(listener)
-        await session.obey()
+        await self.refill()
         own_ids = set(setup.views) == set(self._seats)
         seats = {n: n for n in setup.views} if own_ids else dict(zip(setup.views, self._seats))  # noqa: B905
-        emptied = await session.ask("vacant", sorted(self._used), list[int])
-        await asyncio.gather(*(asyncio.to_thread(session.machines.launch, n) for n in emptied))
-        self._used.update(seats.values())
-
-        asked = Beginning(replace(setup, held=True) if self.director else setup, seats, self.note)
-        beginning = asyncio.ensure_future(session.ask("begin", asked))
-        while not (await asyncio.wait([beginning], timeout=3))[0]:
-            for seat in await session.ask("vacant", list(seats.values()), list[int]):
-                await session.await_death(seat, tries=1)
-        await beginning
+        setup = replace(
+            setup,
+            solution=setup.solution.for_nodes,
+            held=setup.held or bool(self.director),
+            scale=self.scale,
+        )
+        await session.ask("begin", Beginning(setup, seats, self.note))
         self._zero_s = monotonic()
         if self.director:
             self.spawn(self.director.direct())
@@ -78,10 +81,10 @@ class RealCluster:
             self.spawn(self._keep_scraping())
 
     def now(self) -> float:
-        return monotonic() - self._zero_s
+        return (monotonic() - self._zero_s) / self.scale
 
     async def sleep(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds * self.scale)
 
     think = sleep
 
@@ -163,15 +166,9 @@ class RealCluster:
 
     async def _keep_scraping(self) -> None:
         while True:
-            await asyncio.sleep(_SCRAPE_EVERY_S - self.now() % _SCRAPE_EVERY_S)
+            await self.sleep(_SCRAPE_EVERY_S - self.now() % _SCRAPE_EVERY_S)
             await self._scrape()
 
     async def _scrape(self) -> None:
         time_s = round(self.now(), 3)
         self.pages += [(time_s, page) for page in await self._session.ask("scrape") if page]
-
-
-def _examine(program: Program, seat: int, words: str) -> Death:
-    last_line = (words.strip().splitlines() or ["no message"])[-1][:200]
-    explanation = f"was ended from outside, or ran out of memory ({last_line})"
-    return Death(seat, from_last_words(program, words), explanation)

@@ -12,9 +12,10 @@ from docker.errors import APIError, NotFound
 from jinja2 import Environment, StrictUndefined
 
 from partita.cluster import images
+from partita.cluster.autopsy import STATUS_LINE
 from partita.cluster.docker_engine import LABEL, client, compose_command, trying_to
-from partita.cluster.machines import state_folder
-from partita.cluster.wire import seat_secret
+from partita.cluster.machines import Fleet, state_folder
+from partita.cluster.wire import seat_secret, warden_secret
 from partita.model.errors import InputError, MachineError
 from partita.model.shipped import shipped
 
@@ -44,12 +45,9 @@ class Containers:
         seats: Sequence[int],
         prometheus_port: int | None,
         say: images.Say,
-        keep_open: Sequence[int],
+        fleet: Fleet,
     ) -> Self:
-        """Prometheus gets a free port for 0, and is left out for None.
-
-        Compose inherits the descriptors `keep_open`.
-        """
+        """Prometheus gets a free port for 0, and is left out for None."""
         client()
         command, token = compose_command(), secrets.token_hex(16)
         if prometheus_port:
@@ -59,10 +57,13 @@ class Containers:
             name=name,
             token=token,
             secrets={seat: seat_secret(token, seat) for seat in seats},
+            wardens={seat: warden_secret(token, seat) for seat in seats if fleet.direct},
+            solution_image=fleet.plain and images.solution_image(fleet.plain, say),
+            warden_image=fleet.direct and images.warden_image(say),
             node_image=images.node_image(say),
             prometheus_image=prometheus_port is not None and images.prometheus_image(say),
             prometheus_port=prometheus_port or "",
-            prometheus_config=render("prometheus.yaml.j2", seats=seats),
+            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(fleet.plain)),
         )
         state_folder(name).mkdir(exist_ok=True)
         (file := state_folder(name) / "compose.yaml").write_text(project, encoding="utf-8")
@@ -73,7 +74,6 @@ class Containers:
             capture_output=True,
             text=True,
             errors="replace",
-            pass_fds=keep_open,
         )
         found = None if done.returncode else cls.find(name)
         if found is None:
@@ -114,7 +114,8 @@ class Containers:
                 if state["Running"]:
                     return None
                 words: bytes = client().api.logs(container, tail=200)
-                return words.decode(errors="replace")
+                status = "" if seat is None else STATUS_LINE.format(state["ExitCode"])
+                return words.decode(errors="replace") + status
         return "its container is gone"
 
     def _signal(self, verb: str, seat: int) -> None:

@@ -58,7 +58,7 @@ class Director:
         for index, move in enumerate(self._script):
             skipped_s += max(0, move.time - previous_s - LONGEST_WAIT_S)
             previous_s, wanted[move] = move.time, wanted[move] + 1
-            await asyncio.sleep(move.time - skipped_s - self._cluster.now())
+            await self._cluster.sleep(move.time - skipped_s - self._cluster.now())
             if move.kind is Deliver and move in self._numbers:
                 await self._cluster.admit(self._numbers[move])
             elif move.kind is Invoke:
@@ -83,7 +83,7 @@ class Director:
 
     async def _happens(self, move: Move, times: int) -> bool:
         try:
-            async with asyncio.timeout(_PATIENCE_S):
+            async with asyncio.timeout(_PATIENCE_S * self._cluster.scale):
                 while self._seen[move] < times:
                     self._news.clear()
                     await self._news.wait()

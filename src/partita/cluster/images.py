@@ -11,7 +11,7 @@ import partita
 from partita.cluster.bases import DEBIAN, PYTHON, Base, Recipe, content_tag, exists, install_wheels
 from partita.cluster.bases import Say as Say
 from partita.cluster.docker_engine import client, trying_to
-from partita.cluster.solution_build import BuildFailed as BuildFailed
+from partita.cluster.machines import BuildFailed as BuildFailed
 from partita.cluster.solution_build import build
 from partita.model.setup import DOCKERFILE, Solution
 

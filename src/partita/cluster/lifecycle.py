@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from partita.cluster import process_parts
 from partita.cluster.claim import Claim
-from partita.cluster.machines import Machines, state_folder
+from partita.cluster.machines import USUAL, Fleet, Machines, state_folder
 from partita.cluster.process import Processes
 from partita.cluster.reaper import Reaper, watched
 from partita.model.errors import InputError, MachineError
@@ -32,6 +32,7 @@ def cluster(
     *,
     prometheus_port: int | None = None,
     standing_name: str | None = None,
+    fleet: Fleet = USUAL,
 ) -> Iterator[Machines]:
     """With a `standing_name`, the cluster stays if the block ends well. Otherwise it is removed."""
     if len(seats) > MAX_REAL_NODES:
@@ -52,7 +53,9 @@ def cluster(
                 machines: Machines
                 if backend == "compose":
                     with claim.on_all_that_starts():
-                        machines = compose.Containers.create(name, seats, prometheus_port, say, ())
+                        machines = compose.Containers.create(
+                            name, seats, prometheus_port, say, fleet
+                        )
                 else:
                     machines = Processes.create(name, seats)
                 yield machines

@@ -1,9 +1,40 @@
 """What differs between the two real backends: how processes are started and signalled."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 from platformdirs import user_state_path
+
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
+from partita.model.trace import Blame
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """What a cluster is built for, and cannot change between runs."""
+
+    plain: Solution | None = None
+    direct: bool = False
+
+    @classmethod
+    def of(cls, solution: Solution, scenario: Scenario | None = None) -> Self:
+        return cls(solution if solution.plain else None, bool(scenario and scenario.network.direct))
+
+
+USUAL = Fleet()
+
+
+class BuildFailed(Exception):
+    """The solution's image does not build, through its own fault."""
+
+    def __init__(self, blame: Blame) -> None:
+        super().__init__(blame)
+        self.blame = blame
+
+    def __str__(self) -> str:
+        return "".join(f"{frame}: " for frame in self.blame.frames) + self.blame.message
 
 
 class Machines(Protocol):

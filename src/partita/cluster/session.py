@@ -87,8 +87,16 @@ class Session:
         for order in orders:
             if order.action == "examine":
                 await self.await_death(order.seat, tries=100)
+            elif order.action == "check":
+                await self.await_death(order.seat, tries=1)
+            elif order.action == "launch":
+                await self.launch(order.seat)
             else:
                 await asyncio.to_thread(getattr(self.machines, order.action), order.seat)
+
+    async def launch(self, seat: int) -> None:
+        await asyncio.to_thread(self.machines.launch, seat)
+        await self.ask("launched", seat)
 
     async def await_death(self, seat: int, tries: int) -> None:
         """If the seat's process has ended, tell the hub why."""

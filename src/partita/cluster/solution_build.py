@@ -9,6 +9,7 @@ from io import BytesIO
 from docker.errors import APIError
 
 from partita.cluster.docker_engine import LABEL, client
+from partita.cluster.machines import BuildFailed
 from partita.model.errors import MachineError
 from partita.model.limits import MAX_BUILD_S
 from partita.model.setup import DOCKERFILE, Solution
@@ -25,17 +26,6 @@ _MACHINE = re.compile(
     r"|could(n't| not) resolve host|network is unreachable|dial tcp|OCI runtime",
     re.IGNORECASE,
 )
-
-
-class BuildFailed(Exception):
-    """The solution's own fault."""
-
-    def __init__(self, blame: Blame) -> None:
-        super().__init__(blame)
-        self.blame = blame
-
-    def __str__(self) -> str:
-        return "".join(f"{frame}: " for frame in self.blame.frames) + self.blame.message
 
 
 def build(solution: Solution, tag: str) -> None:

@@ -9,12 +9,17 @@ from partita.model.faults import Fault, NodeState
 from partita.model.setup import Setup
 from partita.model.trace import Blame, Failure, Report
 
-Action = Literal["kill", "launch", "pause", "resume", "examine"]
+Action = Literal["kill", "launch", "pause", "resume", "examine", "check"]
 
 
 def seat_secret(token: str, seat: int) -> str:
     """A node's credential. It opens that node's stream and nothing else."""
     return hmac.new(token.encode(), f"seat {seat}".encode(), "sha256").hexdigest()
+
+
+def warden_secret(token: str, seat: int) -> str:
+    """What the hub shows to the keeper of a seat's firewall."""
+    return hmac.new(token.encode(), f"warden {seat}".encode(), "sha256").hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,14 +9,28 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from partita.model.choices import Tape
+from partita.model.errors import InputError
 from partita.model.faults import Fault
-from partita.model.setup import Setup
+from partita.model.scenario import Scenario
+from partita.model.setup import Setup, Solution
 from partita.model.trace import Event, Send
 
 T = TypeVar("T")
 Work = Coroutine[Any, Any, None]
 Listener = Callable[[Event], None]
 """Hears at least each Report, Failure and Trouble, as it happens."""
+
+
+def needs_containers(solution: Solution, scenario: Scenario | None = None) -> str:
+    """What does, in words. Empty if nothing."""
+    if solution.plain:
+        return "a solution with a Dockerfile"
+    return "`mode: direct`" if scenario and scenario.network.direct else ""
+
+
+def require_fit(backend: str, solution: Solution, scenario: Scenario | None = None) -> None:
+    if backend != "compose" and (what := needs_containers(solution, scenario)):
+        raise InputError(f"{what} runs only in containers: use the compose backend, not {backend}.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from partita.model.trace import End
 
 _ROUNDING_S = 1e-6
 _GRACE_S = 20.0
+_HASTY_SHARE = 0.35
 
 
 class Conductor:
@@ -29,13 +30,14 @@ class Conductor:
         self._backend, self._algorithm, self._scenario = backend, algorithm, scenario
         self._choices = choices
         self._settle_s = algorithm.settle_s(scenario)
-        self._working = False
+        self._working = self._hasty = False
 
     async def run(self, solution: Solution, dice: Dice) -> Recording:
         await self.start(solution, dice)
         return await self.stop(await self._backend.until_halted(self._play()))
 
     async def start(self, solution: Solution, dice: Dice, *, held: bool = False) -> None:
+        self._hasty = dice.hasty
         setup = self._algorithm.setup(self._scenario, solution, dice)
         await self._backend.start(replace(setup, held=True) if held else setup, self.client.hear)
 
@@ -72,18 +74,24 @@ class Conductor:
         """Settle on the scenario's network, then on a calm one. Says whether all is idle."""
         # A slow network gets its time too, but heartbeats would keep it busy for ever.
         patience_s = (10 + 3 * len(self._scenario.nodes)) * self._scenario.longest_delay_s
-        if await self._settle(patience_s):
-            return True
-        await self._backend.calm()
-        if await self._settle(inf):
-            return True
-        # A model with no bound on delay sets no deadline, so what is only slow gets more time.
-        if not self._algorithm.model.round_trip and self._would_fail():
-            return await self._settle(inf, self._backend.now() + _GRACE_S)
-        return False
+        if self._hasty:
+            whole_s, self._settle_s = self._settle_s, _HASTY_SHARE * self._settle_s
+            idle, self._settle_s = await self._settle(0), whole_s
+            if not self._would_fail(idle):
+                return idle
+        if not (idle := await self._settle(patience_s)):
+            await self._backend.calm()
+            idle = await self._settle(inf)
+        return idle if self._algorithm.model.round_trip else await self._give_grace(idle)
 
-    def _would_fail(self) -> bool:
-        events = [*self._backend.events, End(self._backend.now(), settled=True)]
+    async def _give_grace(self, idle: bool) -> bool:
+        """A model with no bound on delay sets no deadline, so what is only slow gets more time."""
+        if idle or not self._would_fail(idle):
+            return idle
+        return await self._settle(inf, self._backend.now() + _GRACE_S)
+
+    def _would_fail(self, idle: bool) -> bool:
+        events = [*self._backend.events, End(self._backend.now(), settled=True, idle=idle)]
         violations = self._algorithm.violations(History(self._scenario, events))
         return any(violation.at_end for violation in violations)
 

@@ -79,6 +79,8 @@ class Fabric:
         self.storm = StormGauge(len(setup.views))
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
         self.lives = {node: Life(self, node, 0) for node in setup.views}
+        self.certain = not setup.solution.plain
+        self._kernel_cuts = setup.network.direct and not setup.solution.plain
         self.messages = 0
         self._last_fault_s = 0.0
         self._last_landing_s = 0.0
@@ -106,6 +108,8 @@ class Fabric:
             _EPOCH_S + self._seed % 10**8,
             self._clocks.get(life.node, _TRUE_CLOCK),
             setup.standing,
+            setup.durations,
+            setup.scale,
         )
         self.hosts.boot(life, boot)
 
@@ -141,7 +145,7 @@ class Fabric:
         target = self.lives.get(to)
         if target is None or (target.shut and target.state != "paused"):
             self.record(Drop(now_s, to, number, "crashed"))
-        elif wire.cuts and self.setup.lossy:
+        elif wire.cuts and self.setup.lossy and not self._kernel_cuts:
             self._meet_cut((0, 0, None, send, wire, target))
         else:
             arrivals = wire.arrivals(now_s)
@@ -167,16 +171,18 @@ class Fabric:
             self.hosts.deliver(target, send)
         elif target.state == "crashed":
             target.delivered(send)
-        elif wire.cuts:
+        elif wire.cuts and not (self._kernel_cuts and target.shut):
             self._meet_cut(entry)
         else:
             self._held.append(entry)
 
     def _meet_cut(self, entry: Entry) -> None:
-        _, _, _, send, wire, _ = entry
+        _, _, _, send, wire, target = entry
         for cut in wire.cuts:
             cut.touched += 1
-        if self.setup.lossy:
+        if self._kernel_cuts:
+            self.hosts.deliver(target, send)
+        elif self.setup.lossy:
             self.record(Drop(self.agenda.now, send.to, send.message, "cut"))
         else:
             self._held.append(entry)

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError, Message
 
 from partita.model.faults import NODE_MOVES
 from partita.model.scenario import Scenario
-from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Return, Send
+from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Return, Send, Serve
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
@@ -60,9 +60,17 @@ class History:
     @cached_property
     def faultless(self) -> bool:
         """Nothing crashed, and no message could be lost or repeated: a cost formula applies."""
-        network, kinds = self.scenario.network, ("crash", "loss", "duplicate")
+        network = self.scenario.network
+        kinds = ("crash",) if network.direct else ("crash", "loss", "duplicate")
         harsh = any(event.fault.kind in kinds for _, event in self.all(Inject))
-        return not (harsh or self.all(Drop) or network.loss or network.duplicate)
+        return not (
+            harsh or self.all(Drop) or (network.loss and not network.direct) or network.duplicate
+        )
+
+    @cached_property
+    def certain(self) -> bool:
+        """Each node's events are in its own order. See `Serve.certain` for what else holds."""
+        return all(serve.certain for _, serve in self.all(Serve))
 
     def is_late(self, event: Event, window_s: float) -> bool:
         """It fell in the last `window_s` of a run that did not end early for being idle."""

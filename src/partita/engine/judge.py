@@ -20,14 +20,19 @@ def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> 
         return Judgement(word, tuple(violations), why, messages, operations, retry)
 
     troubles = history.all(Trouble)
+    overrun = _overrun(algorithm, history)
     for position, failure in history.all(Failure)[:1]:
-        if not troubles or position < troubles[0][0]:
+        # An assertion may rest on the bound on delay. A loop or a storm causes stalls itself.
+        excused = overrun and failure.blame.kind == "exception"
+        if not (excused or (troubles and troubles[0][0] < position)):
             return verdict("fail", [blamed(position, failure)])
     if troubles:
         return verdict("inconclusive", why=troubles[0][1].message, retry=True)
+    if overrun:
+        stalled_s, slack_s, bound_s = overrun
+        why = f"the machine stalled for {stalled_s:.3f}s, too long for a {bound_s:g}s round trip"
+        return replace(verdict("inconclusive", why=why, retry=True), overrun=stalled_s / slack_s)
     if violations := list(algorithm.violations(history)):
-        if stall := _broken_bound(algorithm, history):
-            return verdict("inconclusive", why=stall, retry=True)
         return verdict("fail", violations)
     if not history.settled:
         return verdict("inconclusive", why="the run ended before the cluster had settled")
@@ -45,14 +50,34 @@ def blamed(position: int, failure: Failure) -> Violation:
     return Violation(blame.kind, f"{place}{blame.message}{node}", (position,), blame.frames)
 
 
-def _broken_bound(algorithm: Algorithm, history: History) -> str:
-    """A solution that relies on a delay bound is not to blame if the machine broke it."""
-    if not algorithm.model.round_trip:
-        return ""
+def _overrun(algorithm: Algorithm, history: History) -> tuple[float, float, float] | None:
+    """If the machine broke the bound on delay: its stalls, the slack for them, and the bound.
+
+    Such a run shows nothing, for or against a solution that relies on the bound.
+    """
+    if not (algorithm.model.round_trip and (stalls := history.all(Stall))):
+        return None
     bound_s = history.scenario.params[algorithm.model.round_trip]
-    worst_s = max((stall.seconds for _, stall in history.all(Stall)), default=0)
     # A scenario that breaks the bound itself leaves the machine half of it.
     slack_s = bound_s / 2 - history.scenario.longest_delay_s
-    if worst_s < (slack_s if slack_s > 0 else bound_s / 2):
-        return ""
-    return f"the machine stalled for {worst_s:.3f}s, too long for a {bound_s:g}s round trip"
+    slack_s = slack_s if slack_s > 0 else bound_s / 2
+    stalled_s = _most_within([stall for _, stall in stalls], bound_s / 2)
+    return (stalled_s, slack_s, bound_s) if stalled_s >= slack_s else None
+
+
+def _most_within(stalls: list[Stall], window_s: float) -> float:
+    """One message can meet several stalls, so add up those that begin within one window."""
+    spans: list[list[float]] = []
+    for began_s, ended_s in sorted((stall.time - stall.seconds, stall.time) for stall in stalls):
+        if spans and began_s <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], ended_s)
+        else:
+            spans.append([began_s, ended_s])
+    most_s, total_s, first = 0.0, 0.0, 0
+    for began_s, ended_s in spans:
+        total_s += ended_s - began_s
+        while spans[first][0] < began_s - window_s:
+            total_s -= spans[first][1] - spans[first][0]
+            first += 1
+        most_s = max(most_s, total_s)
+    return round(most_s, 6)

@@ -85,7 +85,7 @@ class Life:
     def serving(self, call: int) -> None:
         if self.shut:
             return self._later(self.serving, call)
-        return self._record(Serve(self._agenda.now, self.node, call))
+        return self._record(Serve(self._agenda.now, self.node, call, self._fabric.certain))
 
     def waiting(self, waits: dict[int, str]) -> None:
         for call, where in sorted(waits.items()):

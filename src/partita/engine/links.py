@@ -1,5 +1,6 @@
 """Decides the fate of each message: when it arrives, how often, and whether the way is open."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from partita.model.choices import Choices
@@ -27,7 +28,7 @@ class Wire:
 
     __slots__ = (
         "_choices", "_delays", "_fifo", "_last_due_s", "_least_s", "_name", "_network", "_plain",
-        "_spread_us", "_weather", "cuts",
+        "_spread_us", "_weather", "cuts", "kernel_loss",
     )  # fmt: skip
 
     def __init__(self, name: str, choices: Choices) -> None:
@@ -46,6 +47,10 @@ class Wire:
                 self._weather.append(active)
                 change = {fault.kind: fault.delay or fault.rate}
                 network = replace(network, **change)  # type: ignore[arg-type]
+        self.kernel_loss = 1.0 if self.cuts else network.loss
+        """The share of packets that direct mode's rules have to refuse."""
+        if network.direct:
+            network = Network((0, 0), reorder=0)
         self._network = network
         self._fifo = fifo or network.reorder == 0
         self._least_s, most_s = network.delay
@@ -87,6 +92,7 @@ class Links:
         self._network, self._fifo, self._choices = network, fifo, choices
         self._wires: dict[tuple[int, int], Wire] = {}
         self.faults: list[Active] = []
+        self.on_change: Callable[[], None] = lambda: None
 
     def wire(self, source: int, target: int) -> Wire:
         if (source, target) not in self._wires:
@@ -111,7 +117,8 @@ class Links:
         """Make delays short and messages safe, leaving cuts. Says whether anything changed."""
         network, before = self._network, (self._network, self.faults)
         delay = network.delay if network.delay[1] <= CALM_DELAY[1] else CALM_DELAY
-        self._network = Network(delay, reorder=0 if network.reorder == 0 else None)
+        reorder = 0 if network.reorder == 0 else None
+        self._network = Network(delay, reorder=reorder, direct=network.direct)
         cuts = [a for a in self.faults if a.fault.kind in ("partition", "cut")]
         if (self._network, cuts) == before:
             return False
@@ -122,6 +129,7 @@ class Links:
         self.faults = faults
         for source, target in self._wires:
             self._configure(source, target)
+        self.on_change()
 
     def _configure(self, source: int, target: int) -> None:
         wire = self._wires[source, target]

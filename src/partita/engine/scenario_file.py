@@ -8,12 +8,18 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
-from partita.engine.scenario_schema import NetworkSection, ScenarioFile
+from partita.engine.scenario_schema import (
+    TOO_LITTLE_LOSS,
+    NetworkSection,
+    ScenarioFile,
+    beyond_the_kernel,
+)
 from partita.engine.settings import KeyProblem, Settings
 from partita.engine.spec import Algorithm, views
 from partita.engine.yaml_file import KeyPath, YamlFile
 from partita.model.errors import InputError, resolve
 from partita.model.faults import NODE_MOVES, Fault, Planned
+from partita.model.limits import LEAST_DIRECT_LOSS
 from partita.model.scenario import Scenario
 from partita.model.trace import BlameKind
 from partita.model.units import format_duration, format_offset, format_span, name_nodes
@@ -96,8 +102,14 @@ def _require_known(named: Iterable[int], nodes: tuple[int, ...]) -> None:
         raise InputError(f"there is no node {unknown[0]}, only {name_nodes(sorted(nodes))}.")
 
 
-def check_fault(fault: Fault, algorithm: Algorithm, nodes: tuple[int, ...]) -> None:
-    """A fault that could touch nothing is an error."""
+def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
+    """A fault that could touch nothing, or cannot be applied, is an error."""
+    nodes = scenario.nodes
+    if scenario.network.direct:
+        if fault.kind in ("delay", "duplicate", "reorder"):
+            raise InputError(beyond_the_kernel(f"`{fault.kind}` fault"))
+        if 0 < fault.rate < LEAST_DIRECT_LOSS:
+            raise InputError(TOO_LITTLE_LOSS)
     _require_known(fault.nodes, nodes)
     if len(fault.groups) == 1 and len(fault.groups[0]) == len(nodes):
         raise InputError("one group of all nodes divides nothing.")
@@ -109,7 +121,7 @@ def check_fault(fault: Fault, algorithm: Algorithm, nodes: tuple[int, ...]) -> N
 
 def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: int) -> Planned:
     with _at("faults", index, planned.fault.kind):
-        check_fault(planned.fault, algorithm, scenario.nodes)
+        check_fault(planned.fault, algorithm, scenario)
     if scenario.duration_s and (planned.at_s or 0) > scenario.duration_s:
         ends = format_duration(scenario.duration_s)
         raise KeyProblem(f"this comes after the run's duration, {ends}.", "faults", index, "at")
@@ -117,6 +129,9 @@ def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: 
         return planned
     with _at("faults", index, "after", "node"):
         _require_known([after.node], scenario.nodes)
+    if scenario.network.direct and after.step in ("sends", "receives"):
+        message = beyond_the_kernel("trigger on a message")
+        raise KeyProblem(message, "faults", index, "after", after.step)
     contract = algorithm.contract
     names: dict[str, tuple[Iterable[str], str]] = {
         "sends": (contract.peer_messages, "message"),
@@ -148,6 +163,7 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
     """What `parse_scenario` reads back as the same scenario."""
     network = scenario.network
     rates = {"loss": network.loss or None, "duplicate": network.duplicate or None}
+    way = {"mode": "direct"} if network.direct else {"delay": format_span(network.delay)}
     data = {
         "algorithm": scenario.algorithm,
         "nodes": list(scenario.nodes),
@@ -155,7 +171,7 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
         "duration": scenario.duration_s and format_duration(scenario.duration_s),
         "params": dict(scenario.params) or None,
         "workload": scenario.workload.model_dump(mode="json", exclude_none=True),
-        "network": _given(delay=format_span(network.delay), **rates, reorder=network.reorder),
+        "network": _given(**way, **rates, reorder=network.reorder),
         "faults": [_fault_data(planned) for planned in scenario.faults] or None,
         "expect": {"violates": scenario.violates} if scenario.violates else "pass",
     }

@@ -26,10 +26,17 @@ from partita.model.faults import (
     Step,
     Trigger,
 )
-from partita.model.limits import MAX_FAULTS, MAX_NODES
+from partita.model.limits import LEAST_DIRECT_LOSS, MAX_FAULTS, MAX_NODES
 from partita.model.units import parse_offset, parse_rate
 
 _SWITCH = {"true": 0.5, "yes": 0.5, "on": 0.5, "false": 0.0, "no": 0.0, "off": 0.0}
+
+
+TOO_LITTLE_LOSS = f"direct mode cannot show that a loss below {LEAST_DIRECT_LOSS:g} takes effect."
+
+
+def beyond_the_kernel(what: str) -> str:
+    return f"direct mode leaves messages to the kernel, so it has no {what}: use `mode: relay`."
 
 
 def _parse_reorder(value: object) -> float:
@@ -80,10 +87,24 @@ class NetworkSection(Settings):
     loss: Rate = 0.0
     duplicate: Rate = 0.0
     reorder: Reorder | None = None
-    mode: Annotated[Literal["relay"], Word] = "relay"
+    mode: Annotated[Literal["relay", "direct"], Word] = "relay"
+
+    @model_validator(mode="after")
+    def _kernel_can_do_it(self) -> Self:
+        if self.mode == "direct":
+            asked = {
+                "delay": "delay" in self.model_fields_set,
+                "duplicate": self.duplicate,
+                "reorder": self.reorder,
+            }
+            for key in filter(asked.get, asked):
+                raise KeyProblem(beyond_the_kernel(key), key)
+            if 0 < self.loss < LEAST_DIRECT_LOSS:
+                raise KeyProblem(TOO_LITTLE_LOSS, "loss")
+        return self
 
     def network(self) -> Network:
-        return Network(self.delay, self.loss, self.duplicate, self.reorder)
+        return Network(self.delay, self.loss, self.duplicate, self.reorder, self.mode == "direct")
 
 
 class TriggerSection(Settings):

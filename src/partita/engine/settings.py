@@ -52,6 +52,15 @@ class Settings(BaseModel):
             known[name] = value
         return known
 
+    @classmethod
+    def durations(cls) -> tuple[str, ...]:
+        """The keys that are declared as a `Duration`."""
+        return tuple(
+            name
+            for name, field in cls.model_fields.items()
+            if any(getattr(part, "func", None) is parse_duration for part in field.metadata)
+        )
+
     def named_nodes(self) -> Mapping[str, Iterable[int]]:
         """The ids that these settings name, by key. A scenario checks that it has them."""
         return {}

@@ -121,6 +121,8 @@ class Model:
                 used.add("delay")
                 allowed.remove("delay")
         else:
+            if network.direct:  # TCP sends a lost packet again.
+                allowed.add("loss")
             # Without a bound on delay, a pause or a cut that ends is only a slow message.
             ends: dict[FaultKind, str] = {"pause": "resume", "partition": "heal", "cut": "heal"}
             for kind, end in ends.items():
@@ -152,7 +154,7 @@ class Algorithm:
     search_runs: Mapping[str, int] = field(default_factory=dict)
     """By stage, where a default `check` should make another number of runs than is usual."""
     real_runs: int = 20
-    """A default `check` on a real backend."""
+    """A default `check` of a solution whose every run takes real time."""
 
     def __post_init__(self) -> None:
         self.contract  # noqa: B018  (A contract that no Node could serve is refused here.)
@@ -171,6 +173,10 @@ class Algorithm:
     @cached_property
     def default_params(self) -> Mapping[str, Any]:
         return dict(self.params())
+
+    @cached_property
+    def _durations(self) -> tuple[str, ...]:
+        return self.params.durations()
 
     @cached_property
     def contract(self) -> Contract:
@@ -192,6 +198,8 @@ class Algorithm:
             dice,
             self.model.latecomers(scenario.nodes),
             standing,
+            durations=self._durations,
+            bounded=bool(self.model.round_trip),
         )
 
     def violations(self, history: History) -> Iterable[Violation]:

@@ -53,6 +53,10 @@ class Dice:
     steps: Steps | None = None
     late_timers: bool = False
     """The simulator may skip most of a wait of minutes, as if every node had been paused."""
+    lockstep: bool = False
+    """Real nodes take turns on a virtual clock."""
+    hasty: bool = False
+    """The run may end before the cluster has had all its time, if nothing is wrong by then."""
 
 
 class Stream:

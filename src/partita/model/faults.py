@@ -32,6 +32,8 @@ class Network:
     duplicate: float = 0.0
     reorder: float | None = None
     """The share of messages held back for others to pass. 0 is FIFO; None follows the model."""
+    direct: bool = False
+    """Nodes call each other, and the kernel makes the faults. Loss is then of packets."""
 
 
 @dataclass(frozen=True, slots=True)

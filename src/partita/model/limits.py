@@ -26,10 +26,24 @@ STORM_BYTES = 256 << 20
 # One step of a solution, from one await to the next.
 MAX_STEP_CPU_S = 2.0
 MAX_STEP_BLOCKED_S = 5.0
+# Real timers are no finer than this, and a chain of finer ones would freeze a virtual clock.
+SHORTEST_TIMER_S = 1e-4
+
+# A node in any language.
+MAX_SERVER_START_S = 60.0
+MAX_HANDLER_S = 10.0
+MAX_TIMERS = 10_000
+
+# In direct mode, a rule that loses fewer packets cannot be seen to work.
+LEAST_DIRECT_LOSS = 0.001
+
+# How far a real run is slowed down for a busy machine.
+MAX_TIME_SCALE = 16
 
 # Timer and task wake-ups in one simulated run, beyond those that its messages earn.
 STEP_BUDGET = 5_000_000
 STEPS_PER_MESSAGE = 20
+TURN_BUDGET = 200_000  # The same for real nodes in lockstep.
 
 
 def storm_messages(nodes: int) -> int:

@@ -1,7 +1,7 @@
 """What a backend needs to start a run, and what a node needs to boot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from partita.model.choices import Dice
@@ -25,6 +25,11 @@ class Solution:
     def plain(self) -> bool:
         """It is a Dockerfile's folder: a gRPC server in any language, with no `Node`."""
         return self.main == DOCKERFILE
+
+    @property
+    def for_nodes(self) -> "Solution":
+        """A plain solution's files are in its image already."""
+        return Solution("", self.main, {}) if self.plain else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +62,12 @@ class Setup:
     """The cluster stays up for people to use, and nobody judges it."""
     held: bool = False
     """Every message is held, from the very first."""
+    durations: tuple[str, ...] = ()
+    """The parameters that are lengths of time."""
+    bounded: bool = False
+    """The model bounds delay, so timers and messages must keep their times."""
+    scale: float = 1.0
+    """Real seconds for each second of the run."""
 
 
 @dataclass(slots=True)
@@ -73,3 +84,8 @@ class Boot:
     """What a true clock reads at time zero. It differs from run to run."""
     clock: Clock
     standing: bool
+    durations: tuple[str, ...] = ()
+    scale: float = 1.0
+    doors: Mapping[int, str] = field(default_factory=dict)
+    """In direct mode, each node's address."""
+    door_pass: str = ""

@@ -10,6 +10,7 @@ from typing import Literal
 from partita.model.faults import Fault
 
 BlameKind = Literal["load-error", "exception", "endless-loop", "message-storm", "exit"]
+DropReason = Literal["loss", "cut", "crashed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,9 @@ class Serve:
     time: float
     node: int
     call: int
+    certain: bool = True
+    """False for a plain gRPC node: it got the call here, and began at some time before its Return.
+    Its sends, too, may have waited in a queue of its own."""
 
 
 @dataclass(slots=True)
@@ -103,7 +107,7 @@ class Drop:
     time: float
     node: int
     message: int
-    reason: Literal["loss", "cut", "crashed"]
+    reason: DropReason
 
 
 @dataclass(slots=True)

@@ -33,3 +33,5 @@ class Judgement:
     """The machine spoilt it."""
     empty: bool = False
     """Nothing came of it, good or bad."""
+    overrun: float = 0.0
+    """If stalls broke the bound on delay: by what factor they were too long."""

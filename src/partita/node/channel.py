@@ -4,7 +4,12 @@ from typing import Any
 
 SERVICE = "partita.v1.hub.Hub"
 SEAT_KEY, SECRET_KEY = "partita-seat", "partita-secret"
+SENDER_KEY = "partita-sender"
 MAX_BATCH_BYTES = 1 << 20
+
+# In containers.
+HUB_PORT, NODE_PORT, METRICS_PORT = 7000, 50051, 9100
+DOOR_PORT, WARDEN_PORT = 50052, 7001  # cluster/warden.py, which imports nothing, repeats these.
 
 OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", 256 << 20),

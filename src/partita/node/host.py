@@ -1,12 +1,12 @@
 """The process around a real node. It outlives boots, so one cluster can serve many runs."""
 
-import asyncio
 import json
+import random
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
 from prometheus_client import CollectorRegistry, start_http_server
@@ -18,47 +18,37 @@ from partita.model.setup import Boot
 from partita.model.trace import Blame
 from partita.node import ambient
 from partita.node.contract import Rpc, contract_of
+from partita.node.courier import Courier
+from partita.node.loop import NodeLoop
 from partita.node.metrics import Metrics
 from partita.node.program import Program
 from partita.node.runtime import Runtime
 from partita.node.server import NodeServer
-from partita.node.tasks import STOPS_THE_LOOP, require_callback
 from partita.node.uplink import StreamOutlet, Uplink
 from partita.node.watchdog import Watchdog
-from partita.v1.hub.hub_pb2 import FromNode, Hello, Probed, ToNode
+from partita.v1.hub.hub_pb2 import Envelope, FromNode, Hello, Probed, Rest, ToNode
 
 _TOOK = FromNode(took=True)
-
-
-class _Loop(asyncio.SelectorEventLoop):
-    """Refuses what the simulator's loop refuses."""
-
-    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
-        require_callback(callback)
-        return super().call_soon(callback, *args, context=context)
-
-    def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
-        require_callback(callback)
-        return super().call_at(when, callback, *args, context=context)
-
-    def stop(self) -> None:
-        raise RuntimeError(STOPS_THE_LOOP)
-
-    def retire(self) -> None:
-        super().stop()
+_MOST_KEPT_FRAMES = 500
 
 
 class Host:
     def __init__(self, uplink: Uplink, listen: str, grpc_port: int, metrics_port: int) -> None:
         self._uplink, self._grpc_address = uplink, f"{listen}:{grpc_port}"
         self._inbox: deque[ToNode] = deque()
-        self._loop = _Loop()
+        self._arrivals: deque[ToNode] = deque()
+        self._loop = NodeLoop(self._rest)
+        self._program: Program | None = None
         self._runtime: Runtime | None = None
         self._metrics: Metrics | None = None
         self._server: NodeServer | None = None
-        self._pumping = self._has_threads = False
+        self._pumping = self._has_threads = self._started = False
         self._beats = 0
-        self._zero_s = monotonic()
+        self._zero_s = 0.0
+        self._owes_rest = False
+        self._alarm_s: float | None = None
+        self._kept: deque[FromNode] = deque()
+        """In lockstep, a turn's frames travel together."""
         registry = CollectorRegistry()
         registry.register(self)
         self._metrics_port = start_http_server(metrics_port, listen, registry)[0].server_port
@@ -75,6 +65,9 @@ class Host:
             start_thread(thread)
 
         ambient.replace(threading.Thread, "start", note_thread)
+        for name in ("monotonic", "perf_counter"):
+            ambient.replace(time, name, lambda node: node.loop.time())
+            ambient.replace(time, f"{name}_ns", lambda node: round(node.loop.time() * 1e9))
         Watchdog(self._heartbeat, self._stuck, self._stalled).start()
         self._uplink.open(self._receive)
         while True:
@@ -95,8 +88,17 @@ class Host:
             self._loop.call_soon_threadsafe(callback, *arguments)
 
     def _receive(self, frames: list[ToNode]) -> None:
-        self._inbox.extend(frames)
+        for frame in frames:
+            if not frame.HasField("post"):
+                self._inbox.append(frame)
+            elif self._server and self._server.courier:
+                self._server.courier.post(frame.post)
         self._post(self._wake)
+
+    def _arrive(self, message: Envelope) -> None:
+        """A peer may have started before this node has."""
+        self._arrivals.append(ToNode(deliver=message))
+        self._post(self._let_in)
 
     def _serve(self, rpc: Rpc, arguments: tuple[Any, ...], done: Callable[[bytes], None]) -> None:
         if self._runtime:
@@ -114,10 +116,32 @@ class Host:
     def _stalled(self, seconds: float) -> None:
         self._uplink.put(FromNode(stalled_s=seconds))
 
+    def _put(self, frame: FromNode) -> None:
+        self._kept.append(frame)
+        urgent = len(self._kept) > _MOST_KEPT_FRAMES or frame.HasField("blame_json")
+        if urgent or not self._owes_rest:
+            self._flush()
+
+    def _flush(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._uplink.put(self._kept.popleft())
+
     # On the loop.
+
+    def _rest(self, alarm_s: float | None) -> None:
+        if self._owes_rest or alarm_s != self._alarm_s:
+            rest = Rest(answers=self._owes_rest, alarm=alarm_s, sure=not self._hides_work())
+            self._owes_rest, self._alarm_s = False, alarm_s
+            self._put(FromNode(rest=rest))
 
     def _beat(self) -> None:
         self._beats += 1
+
+    def _let_in(self) -> None:
+        while self._started and self._arrivals:
+            self._inbox.append(self._arrivals.popleft())
+        self._wake()
 
     def _wake(self) -> None:
         if not self._pumping:
@@ -135,6 +159,9 @@ class Host:
             return
         try:
             frame = self._inbox.popleft()
+            if frame.HasField("now"):
+                self._loop.turn_to(frame.now)
+                self._owes_rest = True
             if self._runtime:
                 self._handle(self._runtime, frame)
             else:
@@ -145,18 +172,21 @@ class Host:
     def _boot(self, boot: Boot) -> None:
         contract, node = contract_of(boot.api), boot.view.id
         self._server = self._server or NodeServer(self._grpc_address, contract, boot, self._serve)
-        self._metrics = Metrics(node, contract, monotonic)
-        self._outlet = outlet = StreamOutlet(self._uplink.put, self._metrics, node)
+        loop, put = self._loop, self._put if self._owes_rest else self._uplink.put
+        loop.scale = boot.scale
+        self._zero_s = loop.time()
+        self._metrics = Metrics(node, contract, loop.time)
+        self._outlet = outlet = StreamOutlet(put, self._metrics, node)
+        if boot.doors:
+            self._server.courier = Courier(boot, self._uplink.put, self._arrive)
+        if self._program is None or self._program.solution != boot.solution:
+            self._program = Program(boot.solution)
+        random.seed(f"module/{boot.seed}/{node}/{boot.number}")
         outlet.put(
             FromNode(hello=Hello(grpc_port=self._server.port, metrics_port=self._metrics_port))
         )
         self._runtime = ambient.current = Runtime(
-            boot,
-            Program(boot.solution),
-            contract,
-            outlet,
-            self._loop,
-            lambda: monotonic() - self._zero_s,
+            boot, self._program, contract, outlet, loop, lambda: loop.time() - self._zero_s
         )
         self._runtime.load()
         outlet.put(FromNode(loaded=True))
@@ -166,7 +196,7 @@ class Host:
         match frame.WhichOneof("frame"):
             case "deliver":
                 message = frame.deliver
-                self._outlet.put(_TOOK)
+                self._outlet.put(FromNode(arrived=message.number) if message.number else _TOOK)
                 if message.peer != runtime.view.id:
                     self._metrics.received(message.type)
                 runtime.deliver(message.peer, message.type, message.data, message.call)
@@ -175,25 +205,28 @@ class Host:
                 self._metrics.call_began(frame.invoke.call, frame.invoke.rpc)
                 runtime.invoke(frame.invoke.call, frame.invoke.rpc, frame.invoke.data)
             case "start":
-                self._zero_s = monotonic() - frame.start
+                self._zero_s = self._loop.time() - frame.start
+                self._started = True
                 runtime.start()
+                self._let_in()
             case "clock_json":
                 runtime.clock = decode(Clock, json.loads(frame.clock_json))
             case "probe":
                 waits = runtime.audit() if frame.probe else {}
-                self._outlet.put(FromNode(probed=Probed(idle=self._idle(), waits=waits)))
+                idle = not (self._hides_work() or self._loop.has_work(besides=self))
+                self._outlet.put(FromNode(probed=Probed(idle=idle, waits=waits)))
 
-    def _idle(self) -> bool:
-        loop: Any = self._loop  # asyncio has no public way to ask.
-        timers = any(not timer.cancelled() for timer in loop._scheduled)
-        sockets = len(loop._selector.get_map()) > 1
-        owners = [getattr(handle._callback, "__self__", None) for handle in list(loop._ready)]
-        ready = any(owner is not loop and owner is not self for owner in owners)
-        return not (self._has_threads or timers or sockets or ready)
+    def _hides_work(self) -> bool:
+        return self._has_threads or self._loop.has_sockets
 
     def _retire(self) -> None:
         ambient.forget_loggers()
+        if self._server and self._server.courier:
+            self._server.courier.close()
+        self._arrivals.clear()
+        for stale in [frame for frame in list(self._inbox) if frame.deliver.number]:
+            self._inbox.remove(stale)
         self._runtime = ambient.current = None
-        self._pumping = False
-        old, self._loop = self._loop, _Loop()
+        self._pumping = self._started = False
+        old, self._loop = self._loop, NodeLoop(self._rest)
         old.close()

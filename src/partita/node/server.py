@@ -13,8 +13,8 @@ from grpc_reflection.v1alpha import reflection
 from partita.model.setup import Boot
 from partita.node import channel
 from partita.node.contract import Contract, Rpc
+from partita.node.courier import PASS_KEY, REPLY_PATH, Courier
 
-SENDER_KEY = "partita-sender"
 Serve = Callable[[Rpc, tuple[Any, ...], Callable[[bytes], None]], None]
 
 
@@ -25,6 +25,7 @@ class NodeServer:
     """
 
     def __init__(self, address: str, contract: Contract, boot: Boot, serve: Serve) -> None:
+        self.courier: Courier | None = None
         self._boot, self._serve = boot, serve
         self._server = server = grpc.server(ThreadPoolExecutor(16), options=channel.OPTIONS)
         services = {
@@ -34,13 +35,14 @@ class NodeServer:
         status = health.HealthServicer()
         for name, (rpcs, from_peer) in services.items():
             handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
-                rpc.name: grpc.unary_unary_rpc_method_handler(
-                    partial(self._handle, rpc, from_peer), rpc.request.FromString
-                )
+                rpc.name: grpc.unary_unary_rpc_method_handler(partial(self._handle, rpc, from_peer))
                 for rpc in rpcs
             }
             server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
             status.set(name, health_pb2.HealthCheckResponse.SERVING)
+        _, service, method = REPLY_PATH.split("/")
+        handlers = {method: grpc.unary_unary_rpc_method_handler(self._from_courier)}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
         health_pb2_grpc.add_HealthServicer_to_server(status, server)
         names = [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, server)
@@ -48,12 +50,15 @@ class NodeServer:
         server.start()
 
     def _handle(
-        self, rpc: Rpc, from_peer: bool, request: Any, context: grpc.ServicerContext
+        self, rpc: Rpc, from_peer: bool, data: bytes, context: grpc.ServicerContext
     ) -> bytes:
+        if from_peer and PASS_KEY in dict(context.invocation_metadata()):
+            return self._from_courier(data, context)
         if not self._boot.standing:
             context.abort(
                 grpc.StatusCode.FAILED_PRECONDITION, "a judged run takes no outside calls"
             )
+        request = rpc.request.FromString(data)
         arguments = (self._sender(context), request) if from_peer else (request,)
         response: Future[bytes] = Future()
         context.add_callback(response.cancel)  # type: ignore[arg-type]
@@ -65,9 +70,14 @@ class NodeServer:
         self._serve(rpc, arguments, done)
         return response.result()
 
+    def _from_courier(self, data: bytes, context: grpc.ServicerContext) -> bytes:
+        if not (self.courier and self.courier.receive(dict(context.invocation_metadata()), data)):
+            context.abort(grpc.StatusCode.ABORTED, "that boot of the node is over")
+        return b""
+
     def _sender(self, context: grpc.ServicerContext) -> int:
-        sender = str(dict(context.invocation_metadata()).get(SENDER_KEY))
+        sender = str(dict(context.invocation_metadata()).get(channel.SENDER_KEY))
         if sender not in map(str, self._boot.view.incoming):
-            problem = f"set the metadata {SENDER_KEY} to a node that has a link to this one"
+            problem = f"set the metadata {channel.SENDER_KEY} to a node that has a link to this one"
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, problem)
         return int(sender)

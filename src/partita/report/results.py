@@ -22,6 +22,8 @@ def run_text(
     where = f"{algorithm.name} on {data['backend']}, seed {scenario.seed}"
     yield f"{where}: {summary.size(outcome)}, {calls}"
     yield from summary.fault_lines(outcome)
+    if outcome.scale > 1:
+        yield Text(f"The machine was busy, so time ran {outcome.scale:g} times slower", "dim")
     if data["outside_model"]:
         yield Text(f"Outside the algorithm's model: {', '.join(data['outside_model'])}", "dim")
     yield ""

@@ -70,7 +70,11 @@ def save(
     text = yaml.safe_dump(scenario_data(scenario), sort_keys=False, default_flow_style=None)
     (folder / "scenario.yaml").write_text(text, encoding="utf-8")
     write_trace(folder / "trace.jsonl", algorithm, scenario, outcome.events)
-    write_metrics(folder / "metrics.jsonl", outcome, scraped=backend != "sim")
+    write_metrics(
+        folder / "metrics.jsonl",
+        outcome,
+        scraped=backend != "sim" and not outcome.trial.dice.lockstep,
+    )
     _write_logs(folder / "logs", outcome)
     result = {
         "format": FORMAT,
@@ -80,6 +84,7 @@ def save(
         **summary.verdict_data(outcome.judgement),
         "faults": summary.faults(outcome),
         "outside_model": algorithm.model.departures(scenario),
+        "time_scale": outcome.scale,
         "folder": str(folder),
         "trace": str(folder / "trace.jsonl"),
     }

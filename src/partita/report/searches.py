@@ -52,14 +52,14 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     for name, planned in search.planned.items():
         tally, remark = search.stages.get(name), STAGES[name].meaning
         verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
-        if verdict == "pass" and runs < planned:
+        if verdict == "pass" and runs < planned and tally and tally.own_time:
+            remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
+        elif verdict == "pass" and runs < planned:
             remark += f" (not {planned:,}: this solution takes many steps, as polling does)"
         stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
         lines.append(_line(verdict, name, plural(runs, "run") if runs else verdict, remark))
     runs_made = plural(search.total.runs, "run")
     passed = f"kept {promises(algorithm)} in {runs_made} on {backend}"
-    if backend != "sim":
-        passed += ". The simulator tries thousands more"
     judgement = Judgement("pass")
     if search.total.empty == search.total.runs:
         judgement = Judgement("inconclusive", reason="no call finished in any run. Raise --runs")
@@ -158,5 +158,5 @@ def text(
         yield f"  Other runs also break {', '.join(v.property for v in shown.elsewhere)}."
     if not shown.repeats:
         yield ""
-        yield "  This run does not repeat: the solution depends on something like id() or a file."
+        yield "  This run does not repeat: it depends on something like a thread, id() or a file."
     yield from where_to_look(saved)

@@ -90,7 +90,7 @@ class Chaos:
             return "no node of this cluster may be down."
         sample = self._draw(kind, nodes, Choices(Dice()).stream("sample"))
         try:
-            check_fault(sample, self._algorithm, nodes)
+            check_fault(sample, self._algorithm, self._scenario)
         except InputError as error:
             return str(error)
         return None if self._allowed(sample) else "it is outside the model."

@@ -9,37 +9,23 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from math import inf
+from sys import maxsize
 
+from partita.engine.backend import require_fit
 from partita.engine.spec import Algorithm
-from partita.model.choices import Stream
 from partita.model.setup import Solution
-from partita.problems import find
+from partita.search.batch import Batch, play
 from partita.search.pool import Worker, WorkerDied, workers
-from partita.search.stages import STAGES, Stage, stages_of
+from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
-from partita.search.worlds import Worlds
 
 _BATCH_RUNS = 40
 _STEPS_PER_RUN = 3_000
 """A solution that polls takes far more, and gets fewer runs instead of an hour's wait."""
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """Some runs of one stage. They depend on nothing but these fields and the solution."""
-
-    algorithm: str
-    stage: str
-    key: str
-    runs: int
-    steps: float
-    """It ends early after this many."""
-    real: bool = False
 
 
 @dataclass(slots=True)
@@ -52,7 +38,8 @@ class Search:
 
 Progress = Callable[[str, int, int], None]
 """Hears a stage's name, its runs so far and its runs in all."""
-Hunt = Callable[[list[Batch]], Iterator[Tally]]
+Hunt = Callable[[list[Batch], float], Iterator[Tally]]
+"""Makes a stage's runs, and stops early once they have taken that many steps."""
 
 
 def check(
@@ -67,28 +54,28 @@ def check(
     progress: Progress = lambda stage, done, total: None,
     say: Callable[[str], None] = lambda text: None,
 ) -> Search:
+    require_fit(backend, solution)
     real = backend != "sim"
     shares = _shares(algorithm, runs, only_stage, real=real)
     search = Search(planned={stage.name: share for stage, share in shares.items()})
     with (
-        _on_cluster(algorithm, solution, backend, say)
+        _on_cluster(algorithm, solution, backend, say, runs)
         if real
         else _in_workers(algorithm, solution, jobs)
     ) as hunt:
         for stage, share in shares.items():
             search.stages[stage.name] = tally = Tally()
-            steps = share * _STEPS_PER_RUN if runs is None else inf
+            steps = share * _STEPS_PER_RUN * (1 + real) if runs is None else inf
             batches = [
-                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4, real)
+                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4)
                 for first in range(0, share, _BATCH_RUNS)
                 if (size := min(_BATCH_RUNS, share - first))
             ]
-            if not real:
-                say(f"{stage.name}: up to {share:,} runs")
-            for part in hunt(batches):
+            say(f"{stage.name}: up to {share:,} runs")
+            for part in hunt(batches, steps):
                 tally.add(part)
                 progress(stage.name, tally.runs, share)
-                if tally.stopped_at or tally.steps > steps:
+                if tally.stopped_at:
                     break
             search.total.add(tally)
             if tally.stopped_at:
@@ -101,10 +88,9 @@ def _shares(
 ) -> dict[Stage, int]:
     stages = stages_of(algorithm)
     usual = {
-        # A real backend makes so few runs that each stage gets as many as any other.
-        stage: max(1, algorithm.real_runs // len(stages))
-        if real
-        else algorithm.search_runs.get(stage.name, stage.runs)
+        stage: min(
+            algorithm.search_runs.get(stage.name, stage.runs), stage.real_runs if real else maxsize
+        )
         for stage in stages
         if only_stage in (None, stage.name)
     }
@@ -118,27 +104,19 @@ def _shares(
     return shares
 
 
-def _play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
-    worlds = Worlds(find(batch.algorithm), Stream(f"{batch.stage}/{batch.key}"), real=batch.real)
-    campaign = STAGES[batch.stage].campaign(worlds)
-    trial = next(campaign)
-    for _ in range(batch.runs):
-        outcome = run(trial)
-        yield (tally := Tally.of(outcome))
-        if tally.stopped_at:
-            return
-        trial = campaign.send(outcome)
-
-
 @contextmanager
 def _on_cluster(
-    algorithm: Algorithm, solution: Solution, backend: str, say: Callable[[str], None]
+    algorithm: Algorithm,
+    solution: Solution,
+    backend: str,
+    say: Callable[[str], None],
+    runs: int | None,
 ) -> Iterator[Hunt]:
     from partita.search.real import RealBench  # The simulator needs no gRPC.
+    from partita.search.real_check import RealHunt
 
     with RealBench(backend, range(1, algorithm.search_nodes[1] + 1), say) as bench:
-        run = partial(bench.run, solution=solution)
-        yield lambda batches: (tally for batch in batches for tally in _play(batch, run))
+        yield RealHunt(algorithm, solution, bench, say, every_run=runs is not None)
 
 
 @contextmanager
@@ -147,16 +125,17 @@ def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int) -> Iterator
         with borrow() as worker:
             return _run_batch(worker, batch)
 
-    def hunt(batches: list[Batch]) -> Iterator[Tally]:
+    def hunt(batches: list[Batch], steps: float) -> Iterator[Tally]:
         waiting = iter(batches)
         ahead: deque[Future[Tally]] = deque()
         try:
-            while True:
+            while steps >= 0:
                 more = islice(waiting, 2 * jobs - len(ahead))
                 ahead.extend(threads.submit(run_batch, batch) for batch in more)
                 if not ahead:
                     return
-                yield ahead.popleft().result()
+                yield (tally := ahead.popleft().result())
+                steps -= tally.steps
         finally:
             for future in ahead:
                 future.cancel()
@@ -178,7 +157,7 @@ def _run_batch(worker: Worker, batch: Batch) -> Tally:
 
 def _hunt(bench: Bench, batch: Batch) -> Iterator[Tally]:
     steps = 0
-    for tally in _play(batch, bench.simulate):
+    for tally in play(batch, bench.simulate):
         yield tally
         if (steps := steps + tally.steps) > batch.steps:
             return
@@ -195,5 +174,5 @@ def _trial_at(bench: Bench, batch: Batch, index: int) -> Iterator[Trial]:
         return bench.simulate(trial)
 
     with suppress(LookupError):
-        deque(_play(batch, run), maxlen=0)
+        deque(play(batch, run), maxlen=0)
     yield trials[-1]

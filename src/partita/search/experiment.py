@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from partita.engine.backend import require_fit
 from partita.model.setup import Solution
 from partita.model.trace import End
 from partita.search.pool import Worker
@@ -12,6 +13,7 @@ from partita.search.trial import Outcome, Trial
 def run_trial(
     trial: Trial, solution: Solution, backend: str, say: Callable[[str], None] = lambda text: None
 ) -> Outcome:
+    require_fit(backend, solution, trial.scenario)
     if backend == "sim":
         with Worker(trial.scenario.algorithm, solution) as worker:
             return worker.simulate(trial)

@@ -1,24 +1,25 @@
 """Turns the first failure of a search into the counterexample that is shown and saved."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Stream
-from partita.model.errors import InputError
+from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.search.pool import Worker, WorkerDied
+from partita.search.experiment import run_trial
+from partita.search.pool import Worker
 from partita.search.shrink import Shrinker
 from partita.search.stages import STAGES
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench
+from partita.search.trial import FATAL, Outcome, Simulates, Trial
 from partita.search.worlds import Worlds
 
-# Each try at one of these would cost seconds, and their line says all there is to say.
-_NOT_SHRUNK = ("load-error", "endless-loop", "exit", "message-storm")
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
 
 
@@ -32,24 +33,37 @@ class Explanation:
     """A new process made the same failure from the same choices."""
 
 
+class Jobs(Protocol):
+    """A simulator worker, or a real cluster in lockstep."""
+
+    def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]: ...
+
+
 def explain(
-    found: Outcome, stage: str | None, solution: Solution, tick: Callable[[str], None]
+    found: Outcome,
+    stage: str | None,
+    solution: Solution,
+    tick: Callable[[str], None],
+    backend: str = "sim",
 ) -> Explanation:
-    algorithm = found.trial.scenario.algorithm
-    if found.tape is None:
+    if found.tape is None or not (
+        backend == "sim" or (found.trial.dice.lockstep and found.survived)
+    ):
         return Explanation(found, found)
-    witnesses = survey(found, stage, solution)
-    property, found = next(iter(witnesses.items()))
-    trials = [found.replay]
-    if property not in _NOT_SHRUNK:
-        with Worker(algorithm, solution) as worker, suppress(WorkerDied):
-            for trial, messages in worker.stream(_shrink, found, stage):
-                trials.append(trial)
-                tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
-    # A process that has run nothing else sees what `partita replay` will see.
-    for trial in (trials[-1], trials[0])[: len(trials)]:
-        with Worker(algorithm, solution) as worker:
-            if (again := worker.simulate(trial)).breaks(property):
+    first = found
+    with _workshop(found, solution, backend) as (jobs, anew):
+        witnesses = _witnesses(found, stage, jobs)
+        property, found = next(iter(witnesses.items()))
+        trials = [found.replay]
+        # Each try at one of these would cost seconds, and their line says all there is to say.
+        if property not in FATAL:
+            with suppress(MachineError):
+                for trial, messages in jobs.stream(_shrink, found, stage):
+                    trials.append(trial)
+                    tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
+        # Threads may have raced in the smallest, and then one of those before it may do better.
+        for trial in [*trials[:0:-1][: 1 if backend == "sim" else 3], trials[0]]:
+            if (again := anew(trial)).breaks(property):
                 elsewhere = [
                     violation
                     for name, witness in witnesses.items()
@@ -57,10 +71,34 @@ def explain(
                     if violation.property == name and not again.breaks(name)
                 ]
                 return Explanation(found, again, tuple(elsewhere))
-    return Explanation(found, found, repeats=False)
+    return Explanation(first, first, repeats=False)
 
 
-def survey(found: Outcome, stage: str | None, solution: Solution) -> dict[str, Outcome]:
+@contextmanager
+def _workshop(
+    found: Outcome, solution: Solution, backend: str
+) -> Iterator[tuple[Jobs, Callable[[Trial], Outcome]]]:
+    """Where to search, and a way to see what `partita replay` will see."""
+    scenario = found.trial.scenario
+    if backend == "sim":
+        with Worker(scenario.algorithm, solution) as worker:
+            yield worker, partial(run_trial, solution=solution, backend=backend)
+        return
+    from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+    seats = range(1, find(scenario.algorithm).search_nodes[1] + 1)
+    with RealBench(backend, seats, lambda text: None) as bench:
+        yield bench.lockstep(solution), partial(bench.repeat, solution=solution)
+
+
+def survey(
+    found: Outcome, stage: str | None, solution: Solution, backend: str = "sim"
+) -> dict[str, Outcome]:
+    with _workshop(found, solution, backend) as (jobs, _):
+        return _witnesses(found, stage, jobs)
+
+
+def _witnesses(found: Outcome, stage: str | None, jobs: Jobs) -> dict[str, Outcome]:
     """A run for each property that the stage soon breaks, the one to show first.
 
     The first failure may be a lesser symptom: a solution that lets two nodes in often breaks
@@ -69,28 +107,25 @@ def survey(found: Outcome, stage: str | None, solution: Solution) -> dict[str, O
     algorithm = find(found.trial.scenario.algorithm)
     witnesses = {violation.property: found for violation in found.judgement.violations}
     gravity = [*witnesses.keys() & {"exception"}, *(each.name for each in algorithm.properties)]
-    if stage and witnesses.keys().isdisjoint(_NOT_SHRUNK):
-        with Worker(algorithm.name, solution) as worker, suppress(WorkerDied):
-            for name, outcome in worker.stream(_survey, algorithm.name, stage):
+    if stage and found.survived:
+        with suppress(MachineError):
+            for name, outcome in jobs.stream(_survey, algorithm.name, stage):
                 witnesses.setdefault(name, outcome)
     return {name: witnesses[name] for name in [*gravity, *witnesses] if name in witnesses}
 
 
-def _survey(bench: Bench, algorithm: str, stage: str) -> Iterator[tuple[str, Outcome]]:
-    campaign = STAGES[stage].campaign(Worlds(find(algorithm), Stream("survey")))
-    trial, seen, steps = next(campaign), set(), 0
-    for _ in range(_SURVEY_RUNS):
-        outcome = bench.simulate(trial)
-        for name in {violation.property: None for violation in outcome.judgement.violations}:
-            if name not in seen:
-                seen.add(name)
-                yield name, outcome
-        if (steps := steps + outcome.steps) > _SURVEY_STEPS:
+def _survey(bench: Simulates, algorithm: str, stage: str) -> Iterator[tuple[str, Outcome]]:
+    worlds, seen, steps = Worlds(find(algorithm), Stream("survey")), set(), 0
+    for outcome in islice(STAGES[stage].outcomes(worlds, bench.simulate), _SURVEY_RUNS):
+        for violation in outcome.judgement.violations:
+            if violation.property not in seen and not (violation.at_end and outcome.hurried):
+                seen.add(violation.property)
+                yield violation.property, outcome
+        if (steps := steps + outcome.steps) > _SURVEY_STEPS or not outcome.survived:
             return
-        trial = campaign.send(outcome)
 
 
-def _shrink(bench: Bench, found: Outcome, stage: str | None) -> Iterator[tuple[Trial, int]]:
+def _shrink(bench: Simulates, found: Outcome, stage: str | None) -> Iterator[tuple[Trial, int]]:
     for outcome in Shrinker(bench, found).shrink(STAGES.get(stage or "")):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)

@@ -2,29 +2,35 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import replace
-from math import inf
+from functools import partial
+from math import ceil, inf, log2
 from typing import Self
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
 from partita.cluster.director import Director
+from partita.cluster.machines import BuildFailed, Fleet, Machines
 from partita.cluster.session import Session
+from partita.cluster.turns import Turns
 from partita.engine.conductor import Conductor
 from partita.engine.script import Script
 from partita.model.choices import Choices
 from partita.model.errors import MachineError
+from partita.model.limits import MAX_TIME_SCALE
 from partita.model.setup import Solution
-from partita.model.trace import Trouble
+from partita.model.trace import Failure, Trouble
 from partita.problems import find
+from partita.search.lockstep import LockstepBench
 from partita.search.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
+_HEADROOM = 1.5
 
 
 class RealBench:
-    """Keeps one cluster warm for as long as its runs pass."""
+    """Keeps one cluster warm for as long as its runs leave it fit."""
 
     def __init__(
         self,
@@ -38,43 +44,90 @@ class RealBench:
         self._backend, self._seats = backend, seats
         self._say, self._observed = say, observed
         self._stack = ExitStack()
-        self._warm: tuple[asyncio.Runner, RealCluster] | None = None
+        self._warm: tuple[Fleet, Machines, asyncio.Runner, RealCluster] | None = None
+        self._lockstep: tuple[Solution, LockstepBench] | None = None
+        self._scale = 1.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._warm = None
+        self._warm = self._lockstep = None
         self._stack.close()
 
     def run(self, trial: Trial, solution: Solution, script: Script | None = None) -> Outcome:
-        """A run that the machine spoilt is tried again, on a new cluster.
+        """In real time. With a `script`, messages, calls and faults keep its order if they can."""
 
-        With a `script`, messages, calls and faults come in its order for as long as they can.
-        """
-        for attempt in range(1, _ATTEMPTS + 1):
-            runner, cluster = self.warm()
+        def attempt() -> Outcome:
+            runner, cluster = self.warm(Fleet.of(solution, trial.scenario))
+            cluster.scale, self._lockstep = self._scale, None
             outcome = runner.run(_play(cluster, trial, solution, script))
-            if outcome.judgement.verdict != "pass" and not outcome.judgement.empty:
+            if any(isinstance(event, Failure | Trouble) for event in outcome.events):
                 self.__exit__()
-            if not outcome.judgement.worth_retrying or attempt == _ATTEMPTS:
-                break
-            self._say(f"Trying again: {outcome.judgement.reason}")
+            return outcome
+
+        return self._persist(trial, attempt)
+
+    def run_in_lockstep(self, trial: Trial, solution: Solution) -> Outcome:
+        return self._persist(trial, partial(self._in_lockstep, solution, trial, careful=False))
+
+    def repeat(self, trial: Trial, solution: Solution) -> Outcome:
+        """A run in lockstep again, with time for each node's threads to finish their turn."""
+        return self._persist(trial, partial(self._in_lockstep, solution, trial, careful=True))
+
+    def _in_lockstep(self, solution: Solution, trial: Trial, *, careful: bool) -> Outcome:
+        bench = self.lockstep(solution)
+        outcome = (
+            bench.simulate(trial, detailed=True) if careful else bench.try_fairly(trial, self._say)
+        )
+        if not outcome.survived:
+            self.__exit__()
         return outcome
 
-    def warm(self) -> tuple[asyncio.Runner, RealCluster]:
-        if self._warm is None:
+    def _persist(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
+        """A run that the machine spoilt is tried again: more slowly, if it broke a bound."""
+        attempts_left = _ATTEMPTS
+        while True:
+            try:
+                outcome = attempt()
+            except BuildFailed as failure:
+                return judged(trial, [Failure(0, 0, failure.blame)], None)
+            judgement = outcome.judgement
+            if judgement.overrun and self._scale < MAX_TIME_SCALE:
+                factor = 2 ** ceil(log2(_HEADROOM * judgement.overrun))
+                self._scale = min(self._scale * factor, MAX_TIME_SCALE)
+                self._say(f"Trying again, {self._scale:g} times slower: {judgement.reason}")
+            elif judgement.worth_retrying and (attempts_left := attempts_left - 1):
+                self._say(f"Trying again: {judgement.reason}")
+            else:
+                return outcome
+
+    def lockstep(self, solution: Solution) -> LockstepBench:
+        if self._lockstep is None or self._lockstep[0] is not solution:
+            runner, cluster = self.warm(Fleet.of(solution))
+            runner.run(cluster.refill())
+            assert self._warm
+            turns = self._stack.enter_context(closing(Turns(self._warm[1], solution)))
+            self._lockstep = solution, LockstepBench(turns, self._seats, solution)
+        return self._lockstep[1]
+
+    def warm(self, fleet: Fleet) -> tuple[asyncio.Runner, RealCluster]:
+        if self._warm is None or self._warm[0] != fleet:
+            self.__exit__()
             port = 0 if self._observed else None
             machines = self._stack.enter_context(
-                lifecycle.cluster(self._backend, self._seats, self._say, prometheus_port=port)
+                lifecycle.cluster(
+                    self._backend, self._seats, self._say, prometheus_port=port, fleet=fleet
+                )
             )
             runner, connected = self._stack.enter_context(asyncio.Runner()), AsyncExitStack()
             session = runner.run(connected.enter_async_context(Session(machines)))
             self._stack.callback(lambda: runner.run(connected.aclose()))
             url = machines.prometheus
             self._say(f"Running; Prometheus is at {url}" if url else "Running")
-            self._warm = runner, RealCluster(session, self._seats, scrapes=self._observed)
-        return self._warm
+            cluster = RealCluster(session, self._seats, scrapes=self._observed)
+            self._warm = fleet, machines, runner, cluster
+        return self._warm[2:]
 
 
 async def _play(
@@ -90,4 +143,4 @@ async def _play(
         return judged(trial, [*cluster.events, Trouble(cluster.now(), str(error))], None)
     outcome = judged(trial, recording.events, recording.tape)
     departure = cluster.director.departure if cluster.director else ""
-    return replace(outcome, pages=tuple(cluster.pages), departure=departure)
+    return replace(outcome, pages=tuple(cluster.pages), departure=departure, scale=cluster.scale)

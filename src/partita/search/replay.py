@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from partita.engine.backend import require_fit
 from partita.engine.script import departure, script_of
 from partita.model.choices import Dice
 from partita.model.faults import Planned
@@ -10,6 +11,8 @@ from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial
+
+_TRIES = 5
 
 
 def replay(
@@ -21,6 +24,7 @@ def replay(
     say: Callable[[str], None] = lambda text: None,
 ) -> Outcome:
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
+    require_fit(backend, solution, trial.scenario)
     if backend == "sim":
         with Worker(trial.scenario.algorithm, solution, debugging=True) as worker:
             outcome = worker.simulate(trial)
@@ -28,6 +32,18 @@ def replay(
 
     from partita.cluster.director import LONGEST_WAIT_S
     from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+    if trial.dice.lockstep:
+        with RealBench(backend, trial.scenario.nodes, say) as bench:
+            for _ in range(_TRIES):  # A node's threads may race.
+                outcome = bench.repeat(trial, solution)
+                if outcome.judgement.verdict != "pass" or not solution.plain:
+                    break
+        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
+    if trial.scenario.network.direct:  # The hub has no say in the order there.
+        with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:
+            outcome = bench.run(trial, solution)
+        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
 
     def shortened(planned: Planned) -> Planned:
         lasts_s = planned.fault.lasts_s

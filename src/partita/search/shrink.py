@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from partita.model.choices import Stream, Tape
 from partita.model.faults import Planned
 from partita.model.trace import Invoke
 from partita.problems import find
 from partita.search.stages import Stage
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench
+from partita.search.trial import Outcome, Simulates, Trial
 from partita.search.worlds import Worlds
 
 _BUDGET_STEPS = 700_000
@@ -36,7 +36,7 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
 class Shrinker:
     """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
 
-    def __init__(self, bench: Bench, failure: Outcome) -> None:
+    def __init__(self, bench: Simulates, failure: Outcome) -> None:
         self.best, self._size = failure, size_of(failure)
         self._bench, self._property = bench, failure.judgement.violations[0].property
         self._algorithm = find(failure.trial.scenario.algorithm)
@@ -57,6 +57,8 @@ class Shrinker:
     def _run(self, trial: Trial) -> Outcome:
         outcome = self._bench.simulate(trial)
         self._steps_left -= outcome.steps + _STEPS_PER_START
+        if not outcome.survived:
+            self._steps_left = 0
         violations = outcome.judgement.violations
         if (
             violations
@@ -72,14 +74,13 @@ class Shrinker:
     def _search_smaller(self, stage: Stage) -> Iterator[Outcome]:
         """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
         for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
-            campaign = stage.campaign(Worlds(self._algorithm, self._seeds, size=size))
-            trial, stop_at = next(campaign), self._steps_left - _BUDGET_STEPS // 10
-            for _ in range(_RUNS_PER_SIZE):
-                if (outcome := self._run(trial)) is self.best:
+            worlds = Worlds(self._algorithm, self._seeds, size=size)
+            stop_at = self._steps_left - _BUDGET_STEPS // 10
+            for outcome in islice(stage.outcomes(worlds, self._run), _RUNS_PER_SIZE):
+                if outcome is self.best:
                     yield outcome
                 if self._steps_left < stop_at:
                     break
-                trial = campaign.send(outcome)
             if len(self.best.trial.scenario.nodes) <= size:
                 return
 

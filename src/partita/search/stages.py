@@ -1,12 +1,13 @@
 """The stages of a search, from calm to harsh, and the strategies that each of them mixes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
 from partita.engine.spec import Algorithm, Model
 from partita.search import strategies
-from partita.search.strategies import Campaign, Strategy
+from partita.search.strategies import Strategy
+from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 
@@ -16,19 +17,22 @@ class Stage:
     meaning: str
     runs: int
     """In a default search in the simulator, unless the algorithm says otherwise."""
+    real_runs: int
+    """The most in a default search on a real backend."""
     mix: tuple[Strategy, ...]
     applies: Callable[[Model], bool] = lambda model: True
 
-    def campaign(self, worlds: Worlds) -> Campaign:
-        """Its strategies take turns."""
+    def outcomes(self, worlds: Worlds, run: Callable[[Trial], Outcome]) -> Iterator[Outcome]:
+        """Its strategies take turns, for ever."""
         campaigns = [strategy(worlds) for strategy in self.mix if usable(strategy, worlds)]
         trials = [next(campaign) for campaign in campaigns]
         for turn in cycle(range(len(campaigns))):
-            trials[turn] = campaigns[turn].send((yield trials[turn]))
+            yield (outcome := run(trials[turn]))
+            trials[turn] = campaigns[turn].send(outcome)
 
 
 def usable(strategy: Strategy, worlds: Worlds) -> bool:
-    """Taking turns needs the simulator, and it keeps to no bound on delay."""
+    """Taking turns needs a virtual clock, and it keeps to no bound on delay."""
     return strategy not in (strategies.priorities, strategies.lottery) or not (
         worlds.real or worlds.model.round_trip
     )
@@ -37,11 +41,12 @@ def usable(strategy: Strategy, worlds: Worlds) -> bool:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("calm", "short delays, in order", 200, (strategies.calm,)),
+        Stage("calm", "short delays, in order", 200, 20, (strategies.calm,)),
         Stage(
             "reordered",
             "any order that the links allow",
             3_000,
+            700,
             (
                 strategies.lottery,
                 strategies.skewed,
@@ -54,6 +59,7 @@ STAGES = {
             "stalled",
             "a link, node or client held for hours; wrong clocks",
             160,
+            100,
             (strategies.stalls, strategies.stalls, strategies.wrong_clocks),
             lambda model: not model.round_trip,
         ),
@@ -61,6 +67,7 @@ STAGES = {
             "lossy",
             "messages lost or repeated",
             1_000,
+            200,
             (strategies.lossy,),
             lambda model: bool(model.tolerates & {"loss", "duplicate"}),
         ),
@@ -68,6 +75,7 @@ STAGES = {
             "crashes",
             "nodes die at protocol steps",
             300,
+            100,
             (strategies.crashes,),
             lambda model: "crash" in model.tolerates,
         ),
@@ -75,6 +83,7 @@ STAGES = {
             "restarts",
             "nodes die and come back",
             2_000,
+            1_200,
             (strategies.restarts,),
             lambda model: "restart" in model.tolerates,
         ),

@@ -54,10 +54,10 @@ class Standing:
     cluster: RealCluster
 
     def require_node(self, node: int) -> None:
-        check_fault(Fault("crash", node), self.algorithm, self.scenario.nodes)
+        check_fault(Fault("crash", node), self.algorithm, self.scenario)
 
     async def inject(self, fault: Fault) -> None:
-        check_fault(fault, self.algorithm, self.scenario.nodes)
+        check_fault(fault, self.algorithm, self.scenario)
         troubles: list[Trouble] = []
         await self.cluster.follow(lambda e: troubles.append(e) if isinstance(e, Trouble) else None)
         await self.session.obey()

@@ -15,6 +15,8 @@ class Tally:
     stopped_at: Outcome | None = None
     """The first run that did not pass, leaving aside those in which nothing happened."""
     empty: int = 0
+    own_time: bool = False
+    """The solution has timers that no backend can skip."""
 
     @property
     def verdict(self) -> Verdict:
@@ -26,6 +28,7 @@ class Tally:
         self.operations += other.operations
         self.steps += other.steps
         self.empty += other.empty
+        self.own_time |= other.own_time
         self.stopped_at = self.stopped_at or other.stopped_at
 
     @classmethod

@@ -1,6 +1,7 @@
 """One run to make, and what came of it."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from partita.engine.judge import judge
 from partita.model.choices import Dice, Tape
@@ -8,6 +9,8 @@ from partita.model.scenario import Scenario
 from partita.model.trace import Event
 from partita.model.verdict import Judgement
 from partita.problems import find
+
+FATAL = ("load-error", "endless-loop", "exit", "message-storm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +31,19 @@ class Outcome:
     """Scraped metrics, on a real backend."""
     departure: str = ""
     """Where a replay left the run that it was to follow."""
+    hurried: bool = False
+    """Real nodes that looked stuck were given little real time."""
+    scale: float = 1.0
+    """Real seconds for each second of the run, where a busy machine had it slowed down."""
 
     def breaks(self, property: str) -> bool:
         return any(violation.property == property for violation in self.judgement.violations)
+
+    @property
+    def survived(self) -> bool:
+        """The nodes' processes are fit for another run."""
+        troubled = self.judgement.worth_retrying and not self.judgement.overrun
+        return not (troubled or any(map(self.breaks, FATAL)))
 
     @property
     def replay(self) -> Trial:
@@ -42,6 +55,12 @@ class Outcome:
                 self.trial.scenario, replace(self.trial.dice, seed=0, pace=None, tape=self.tape)
             )
         )
+
+
+class Simulates(Protocol):
+    """The simulator, or a real cluster in lockstep."""
+
+    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome: ...
 
 
 def judged(trial: Trial, events: list[Event], tape: Tape | None, steps: int = 0) -> Outcome:

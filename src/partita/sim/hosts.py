@@ -101,6 +101,11 @@ class SimulatedHosts:
         ):
             raise Halt
 
+    def audit(self) -> None:
+        for life in self.fabric.lives.values():
+            if life.state in ("running", "paused"):
+                life.waiting(self.bodies[life][1].audit())
+
     def close(self) -> None:
         for life, (loop, runtime) in self.bodies.items():
             life.silence()

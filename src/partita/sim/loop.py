@@ -10,12 +10,12 @@ from heapq import heappop, heappush
 from typing import Any, NoReturn, Protocol
 
 from partita.engine.agenda import Agenda, Entry
+from partita.model.limits import SHORTEST_TIMER_S
 from partita.node import ambient
 from partita.node.runtime import Runtime
 from partita.node.tasks import STOPS_THE_LOOP, require_callback
 from partita.sim.futures import Future
 
-_SHORTEST_TIMER_S = 1e-4
 _ROUNDS_PER_INSTANT = 32
 
 
@@ -163,8 +163,7 @@ class Loop(asyncio.AbstractEventLoop):
     ) -> Any:
         require_callback(callback)
         agenda, handle = self._agenda, Handle(self, callback, args, context)
-        # Real timers are no finer than this, and a chain of finer ones would freeze the clock.
-        soonest_s = agenda.now + _SHORTEST_TIMER_S
+        soonest_s = agenda.now + SHORTEST_TIMER_S
         handle._when = when = when if when > soonest_s else soonest_s
         heappush(agenda.entries, (when, next(agenda.order), handle.run))
         return handle

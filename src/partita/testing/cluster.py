@@ -10,11 +10,12 @@ from typing import Any, Self
 from google.protobuf.message import Message
 from rich.console import Console
 
-from partita.engine.backend import Pattern
+from partita.engine.backend import Pattern, require_fit
 from partita.engine.client import NodeDown
 from partita.engine.conductor import Conductor
 from partita.engine.history import parse
 from partita.engine.scenario_file import check_fault, parse_scenario
+from partita.engine.scenario_schema import beyond_the_kernel
 from partita.engine.source import read_solution
 from partita.model.choices import Choices, Dice
 from partita.model.errors import InputError, MachineError, resolve
@@ -88,14 +89,21 @@ class Cluster:
         self._algorithm, self.events = find(plan.algorithm), []
         self._trial = trial = Trial(plan, Dice(plan.seed))
         solution = read_solution(self._impl or Path(path or self._algorithm.reference))
+        require_fit(self.backend, solution, plan)
+        if hold and plan.network.direct:
+            raise InputError(beyond_the_kernel("holding of messages"))
         if self.backend == "sim":
             worker = self._stack.enter_context(Worker(plan.algorithm, solution))
             self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
         else:
+            from partita.cluster.machines import BuildFailed, Fleet
             from partita.search.real import RealBench  # The simulator needs no gRPC.
 
             bench = self._stack.enter_context(RealBench(self.backend, plan.nodes, lambda _: None))
-            runner, real = bench.warm()
+            try:
+                runner, real = bench.warm(Fleet.of(solution, plan))
+            except BuildFailed as failure:
+                raise AssertionError(f"load-error: {failure}") from None
             puppet = Puppet(
                 real, Conductor(real, self._algorithm, plan, Choices(trial.dice)), trial
             )
@@ -150,6 +158,8 @@ class Cluster:
         self, type: str | None = None, sender: int | None = None, to: int | None = None
     ) -> None:
         """Such messages, sent from now on, wait until they are delivered or released."""
+        if self._send and self._trial.scenario.network.direct:
+            raise InputError(beyond_the_kernel("holding of messages"))
         self._do("hold", self._pattern(type, sender, to))
 
     @property
@@ -216,7 +226,7 @@ class Cluster:
 
     def _require(self, fault: Fault) -> None:
         if self._send:
-            check_fault(fault, self._algorithm, self._trial.scenario.nodes)
+            check_fault(fault, self._algorithm, self._trial.scenario)
 
     def _inject(self, fault: Fault) -> None:
         self._require(fault)

@@ -8,7 +8,9 @@ from typing import Any
 
 import grpc
 
+from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.service import HubService
+from partita.cluster.hub.switchboard import Switchboard
 from partita.node import channel
 
 
@@ -21,8 +23,15 @@ def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
 
 async def main() -> None:
     asyncio.get_running_loop().set_exception_handler(_die)
-    service = HubService(os.environ["PARTITA_TOKEN"])
-    server = grpc.aio.server(handlers=[service.handler()], options=channel.OPTIONS)
+    token = os.environ["PARTITA_TOKEN"]
+    plain, direct = (
+        [int(seat) for seat in os.environ.get(f"PARTITA_{kind}_SEATS", "").split()]
+        for kind in ("PLAIN", "DIRECT")
+    )
+    board = Switchboard(plain, Firewall(token, direct) if direct else None)
+    service = HubService(token, board)
+    handlers = [service.handler(), *filter(None, [board.plain])]
+    server = grpc.aio.server(handlers=handlers, options=channel.OPTIONS)
     port = server.add_insecure_port(os.environ["PARTITA_LISTEN"])
     await server.start()
     print(port, flush=True)

@@ -8,8 +8,8 @@ from partita.engine.agenda import Agenda
 
 
 class Clock:
-    def __init__(self) -> None:
-        self.agenda = Agenda()
+    def __init__(self, scale: float) -> None:
+        self.agenda, self.scale = Agenda(), scale
         self._zero_s: float | None = None
         self._alarm: asyncio.Handle | None = None
         self._turning = False
@@ -28,7 +28,7 @@ class Clock:
 
     def _read(self) -> float:
         if self._zero_s is not None:
-            self.agenda.now = round(monotonic() - self._zero_s, 6)
+            self.agenda.now = round((monotonic() - self._zero_s) / self.scale, 6)
         return self.agenda.now
 
     def _turn(self) -> None:
@@ -40,4 +40,5 @@ class Clock:
         if self._alarm:
             self._alarm.cancel()
         if entries:
-            self._alarm = asyncio.get_running_loop().call_later(entries[0][0] - now_s, self._turn)
+            wait_s = (entries[0][0] - now_s) * self.scale
+            self._alarm = asyncio.get_running_loop().call_later(wait_s, self._turn)

@@ -5,10 +5,13 @@ from collections import deque
 from collections.abc import Awaitable
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
+from socket import gethostbyname
 from typing import Any, TypeVar
 
+from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.wire import Beginning, Call, Death, Ending, NodeStatus, Order, Status
 from partita.engine.backend import Pattern, Pulse
 from partita.engine.life import Life
@@ -16,10 +19,11 @@ from partita.model.codec import encode_event
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.trace import Event, Failure, Inject, Lift, Log, Send, Stall
+from partita.node.channel import METRICS_PORT
 from partita.v1.hub.hub_pb2 import Probed
 
 T = TypeVar("T")
-_PATIENCE_S = 90
+_PATIENCE_S = 120
 _KEPT_LINES = 20_000
 
 
@@ -34,8 +38,8 @@ class Follower:
 
 
 class Commands:
-    def __init__(self) -> None:
-        self.seats: dict[int, Seat] = {}
+    def __init__(self, board: Switchboard) -> None:
+        self._board, self.seats = board, board.seats
         self.followers: set[Follower] = set()
         self.pending_orders: list[Order] = []
         self.run: Run | None = None
@@ -79,8 +83,13 @@ class Commands:
         for seat in self.seats.values():
             seat.life, seat.excused_until_s = None, 0
             seat.handed.clear()
-        self.run = run = Run(beginning, self.seats, self._record, self._order)
-        for life in run.fabric.lives.values():
+        parts = beginning, self.seats, self._record, self._order
+        firewall = self._board.firewall
+        self._board.listener = self.run = run = (
+            DirectRun(*parts, firewall) if firewall else Run(*parts)
+        )
+        await run.prepare()
+        for life in [] if run.halted else run.fabric.lives.values():
             run.fabric.boot(life)
         await self._patiently(run.until(run.nobody_starting), "start")
 
@@ -98,6 +107,7 @@ class Commands:
         run = self._current()
         if not run.halted:
             (run.fabric.apply if run.standing else run.fabric.fire)(fault)
+            await run.faults_hold()
             await self._patiently(run.until(run.nobody_starting), "restart")
 
     async def calm(self, _: None) -> None:
@@ -110,8 +120,11 @@ class Commands:
         recorded = self._recorded
         answers = await self._probe(final=False)
         quiet = recorded == self._recorded and not run.clock.agenda.entries
-        handed = any(run.seat(life).handed for life in answers)
-        idle = quiet and not handed and all(answer and answer.idle for answer in answers.values())
+        idle = (
+            quiet
+            and not run.moving()
+            and all(answer and answer.idle for answer in answers.values())
+        )
         return self._current().fabric.pulse(idle=idle)
 
     async def hold(self, pattern: Pattern) -> None:
@@ -131,6 +144,7 @@ class Commands:
     async def end(self, ending: Ending) -> dict[str, list[int]]:
         """Close the trace, and get each process ready for another run."""
         run = self._current()
+        await run.faults_hold()
         for life, answer in (await self._probe(final=True)).items():
             life.waiting(dict(answer.waits) if answer else {})
         states = {life: life.state for life in run.fabric.lives.values()}
@@ -139,15 +153,21 @@ class Commands:
         for life, state in {} if run.halted else states.items():
             number = run.seat(life).number
             if state == "paused":
+                self.seats[number].paused = False
                 self._order(Order("resume", number))
             elif state != "running":
-                self.seats[number] = Seat(number)
+                self.seats.clear_out(number).emptied = True
         run.halt()
         return run.choices.tape()
 
-    async def vacant(self, seats: list[int]) -> list[int]:
-        """Those of `seats` at which no process is attached."""
-        return [n for n in seats if n not in self.seats or not self.seats[n].attached]
+    async def emptied(self, _: None) -> list[int]:
+        """The seats that the last run has left without a process."""
+        return [number for number, seat in self.seats.items() if seat.emptied]
+
+    async def launched(self, seat: int) -> None:
+        self.seats[seat].emptied = False
+        if self._board.plain:
+            self._board.plain.dial(self.seats[seat])
 
     async def orders(self, _: None) -> list[Order]:
         orders, self.pending_orders = self.pending_orders, []
@@ -155,8 +175,8 @@ class Commands:
 
     async def died(self, death: Death) -> None:
         run = self._current()
-        node = next(n for n, seat in run.beginning.seats.items() if seat == death.seat)
-        if run.halted:
+        node = next((n for n, seat in run.beginning.seats.items() if seat == death.seat), None)
+        if run.halted or node is None or run.fabric.lives[node].state == "crashed":
             return
         if death.blame:
             run.fabric.blame(node, death.blame)
@@ -169,6 +189,8 @@ class Commands:
         for node, life in sorted(run.fabric.lives.items()):
             seat, reports = run.seat(life), tuple(run.reports.get(life, {}).values())
             grpc, metrics = (f"{seat.host}:{port}" for port in (seat.grpc_port, seat.metrics_port))
+            if self._board.plain:
+                metrics = f"{gethostbyname('hub')}:{METRICS_PORT}"
             doubt = Failure(0, node, life.doubted) if life.doubted else None
             nodes.append(
                 NodeStatus(node, life.state, reports, run.failures.get(node, doubt), grpc, metrics)
@@ -184,6 +206,8 @@ class Commands:
     async def scrape(self, _: None) -> list[str]:
         """The harness cannot reach container addresses everywhere, so it scrapes through here."""
         run = self._current()
+        if self._board.plain:
+            return [self._board.plain.page()]
         seats = [run.seat(life) for life in run.fabric.lives.values() if life.state == "running"]
         return await asyncio.gather(*(asyncio.to_thread(_metrics_page, seat) for seat in seats))
 

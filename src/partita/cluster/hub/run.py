@@ -1,24 +1,23 @@
 """One run at the hub: joins the fabric to the nodes' streams."""
 
 import asyncio
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 
 from partita.cluster.hub.clock import Clock
-from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.seat import Seat, Seats
 from partita.cluster.wire import Action, Beginning, Order
+from partita.engine import frames
 from partita.engine.backend import Pattern
 from partita.engine.fabric import Fabric
 from partita.engine.gate import Gate
 from partita.engine.life import Life
 from partita.model.choices import Choices
-from partita.model.codec import decode, encode
 from partita.model.faults import Clock as NodeClock
 from partita.model.faults import Fault
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Event, Failure, Invoke, Report, Send, Stall
-from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
+from partita.model.trace import Event, Failure, Invoke, Report, Send, Stall
+from partita.v1.hub.hub_pb2 import FromNode, ToNode
 
 _UNSEEN_STALL_S = 0.05
 _BACKLOG = 200
@@ -30,12 +29,12 @@ class Run:
     def __init__(
         self,
         beginning: Beginning,
-        seats: dict[int, Seat],
+        seats: Seats,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
     ) -> None:
         self.beginning, self.standing = beginning, beginning.setup.standing
-        self.clock = Clock()
+        self.clock = Clock(beginning.setup.scale)
         self.choices = Choices(beginning.setup.dice)
         self.fabric = Fabric(beginning.setup, self.choices, self.clock.agenda, self, record)
         self.gate = Gate(self.fabric)
@@ -49,14 +48,24 @@ class Run:
         self._change = asyncio.Event()
 
     def seat(self, life: Life) -> Seat:
-        number = self.beginning.seats[life.node]
-        return self._seats.setdefault(number, Seat(number))
+        return self._seats[self.beginning.seats[life.node]]
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for nodes to change state. A judged run that has failed waits for nothing."""
         while not (done() or self.halted):
             self._change.clear()
             await self._change.wait()
+
+    async def prepare(self) -> None:
+        """Before any node boots."""
+
+    async def faults_hold(self) -> None:
+        """Here the fabric makes the network's faults, so they hold at once."""
+
+    def moving(self) -> bool:
+        """Some message is on its way."""
+        lives = self.fabric.lives.values()
+        return any(self.seat(life).handed for life in lives if life.state == "running")
 
     def nobody_starting(self) -> bool:
         return all(life.state != "starting" for life in self.fabric.lives.values())
@@ -65,12 +74,12 @@ class Run:
 
     def boot(self, life: Life, boot: Boot) -> None:
         if life.number:
-            self._seats[self.seat(life).number] = Seat(self.seat(life).number)
+            self._seats.clear_out(self.seat(life).number)
             self.failures.pop(life.node, None)
             self._tell_harness("launch", life)
         seat = self.seat(life)
         seat.booting.append(life)
-        seat.put(ToNode(boot_json=json.dumps(encode(boot))))
+        seat.put(frames.boot(boot))
 
     def begin(self, life: Life) -> None:
         self.clock.start()
@@ -80,19 +89,19 @@ class Run:
     def deliver(self, life: Life, send: Send) -> None:
         seat = self.seat(life)
         seat.handed.append((send, self.clock.agenda.now))
-        message = Envelope(peer=send.node, type=send.type, data=send.data, call=send.call)
-        seat.put(ToNode(deliver=message))
+        seat.put(frames.deliver(send))
         if len(seat.handed) > _BACKLOG:
             self.fabric.fall_behind()
 
     def invoke(self, life: Life, invoke: Invoke) -> None:
         seat = self.seat(life)
         seat.handed.append((invoke, self.clock.agenda.now))
-        seat.put(ToNode(invoke=ClientCall(call=invoke.call, rpc=invoke.rpc, data=invoke.data)))
+        seat.put(frames.invoke(invoke))
 
     def changed(self, life: Life) -> None:
         seat = self.seat(life)
         seat.give_up_probes()
+        seat.paused = life.state == "paused"
         if life.state == "crashed":
             self.reports.pop(life, None)
             seat.booting.clear()
@@ -108,7 +117,7 @@ class Run:
         self._change.set()
 
     def set_clock(self, life: Life, clock: NodeClock) -> None:
-        self.seat(life).put(ToNode(clock_json=json.dumps(encode(clock))))
+        self.seat(life).put(frames.set_clock(clock))
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Report):
@@ -138,7 +147,12 @@ class Run:
 
     # What nodes say.
 
-    def hear(self, seat: Seat, frame: FromNode) -> None:
+    def hear(self, seat: Seat, said: Iterable[FromNode]) -> None:
+        self.clock.touch()
+        for frame in said:
+            self._hear(seat, frame)
+
+    def _hear(self, seat: Seat, frame: FromNode) -> None:
         kind = frame.WhichOneof("frame")
         if kind == "hello" and seat.booting:
             seat.life = seat.booting.popleft()
@@ -155,27 +169,14 @@ class Run:
                 handed, handed_s = seat.handed.popleft()
                 self._note_lag(self.clock.agenda.now - handed_s)
                 self._took(life, handed)
-            case "send" if frame.send.lan:
-                life.send_shared(frame.send.lan, frame.send.type, frame.send.data, frame.send.where)
-            case "send":
-                send = frame.send
-                life.send(send.peer, send.type, send.data, send.call, send.where)
-            case "report":
-                life.report(frame.report.type, frame.report.data)
-            case "returned":
-                life.returned(frame.returned.call, frame.returned.data)
-            case "write":
-                life.write(dict(frame.write.changes))
-            case "log":
-                life.log(frame.log)
-            case "blame_json":
-                life.fail(decode(Blame, json.loads(frame.blame_json)))
-            case "doubt_json":
-                life.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
             case "loaded":
                 self.fabric.loaded(life)
-            case "stalled_s" if self.clock.agenda.now - frame.stalled_s > seat.excused_until_s:
-                self.stalled(frame.stalled_s)
+            case "stalled_s":
+                seconds = frame.stalled_s / self.clock.scale
+                if self.clock.agenda.now - seconds > seat.excused_until_s:
+                    self.stalled(seconds)
+            case _:
+                frames.pass_on(life, kind, frame)
 
     def _took(self, life: Life, handed: Send | Invoke) -> None:
         if isinstance(handed, Send):
@@ -185,7 +186,7 @@ class Run:
 
     def _note_lag(self, seconds: float) -> None:
         """Watchdogs miss short stalls, so a slow hop counts as one, up to what they would see."""
-        if self._worst_lag_s < (seconds := min(seconds, _UNSEEN_STALL_S)):
+        if self._worst_lag_s < (seconds := min(seconds, _UNSEEN_STALL_S / self.clock.scale)):
             self._worst_lag_s = 1.2 * seconds
             self.stalled(seconds)
 
@@ -198,9 +199,16 @@ class Run:
 
     def lost(self, seat: Seat) -> None:
         """A node's stream ended without our doing."""
+        self.clock.touch()
         life = seat.booting[-1] if seat.booting else seat.life
         if life and life.state != "crashed":
             if self.standing and self.fabric.begun:
                 self.fabric.fire(Fault("crash", life.node))
             else:
                 self._order(Order("examine", seat.number))
+
+    def look_for_the_dead(self) -> None:
+        """A process that ends before it has connected leaves no stream to end."""
+        for life in self.fabric.lives.values():
+            if life.state == "starting" and not self.seat(life).attached:
+                self._tell_harness("check", life)

@@ -15,7 +15,9 @@ class Seat:
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self.attached = False
+        self.attached = self.paused = False
+        self.emptied = False
+        """A run has left it without a process."""
         self.host = ""
         self.grpc_port = self.metrics_port = 0
         self.booting: deque[Life] = deque()
@@ -55,3 +57,13 @@ class Seat:
             if not self._outbox:
                 self._filled.clear()
             yield ToNodeBatch(frames=frames)
+
+
+class Seats(dict[int, Seat]):
+    def __missing__(self, number: int) -> Seat:
+        return self.setdefault(number, Seat(number))
+
+    def clear_out(self, number: int) -> Seat:
+        """The process that was there is no longer heard."""
+        del self[number]
+        return self[number]

@@ -3,22 +3,27 @@
 import asyncio
 import hmac
 import json
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
+from itertools import count
 from time import monotonic
 from typing import Any, get_type_hints
 
 import grpc
 
 from partita.cluster.hub.commands import Commands, Follower
+from partita.cluster.hub.passage import Passage
 from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import seat_secret
 from partita.model.codec import decode, encode, encode_event
 from partita.model.errors import InputError
 from partita.node import channel
-from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Update
+from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Turn, TurnResult, Update
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _TICK_S = 0.05
+_TICKS_PER_LOOK = 60
 _MAX_UPDATE_EVENTS = 2_000
 _MAX_UPDATE_BYTES = 8 << 20
 _MAX_BACKLOG_EVENTS = 1_000_000
@@ -30,34 +35,32 @@ _ARGUMENTS = {
 }
 
 
-def _checked(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    """A task whose exception reaches the loop's handler at once."""
-    task = asyncio.create_task(work)
-    task.add_done_callback(lambda task: None if task.cancelled() else task.result())
-    return task
-
-
 class HubService:
-    def __init__(self, token: str) -> None:
-        self._token = token
-        self._commands = Commands()
+    def __init__(self, token: str, board: Switchboard) -> None:
+        self._token, self._board = token, board
+        self._commands = Commands(board)
 
     def handler(self) -> grpc.GenericRpcHandler:
         stream = grpc.stream_stream_rpc_method_handler
         methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
             "Attach": stream(self.attach, FromNodeBatch.FromString, ToNodeBatch.SerializeToString),
             "Control": stream(self.control, Command.FromString, Update.SerializeToString),
+            "Step": grpc.unary_unary_rpc_method_handler(
+                self.step, Turn.FromString, TurnResult.SerializeToString
+            ),
         }
         return grpc.method_handlers_generic_handler(channel.SERVICE, methods)
 
     async def keep_watch(self) -> None:
         """Notice when the machine keeps the hub waiting."""
-        while True:
+        for tick in count(1):
             before_s = monotonic()
             await asyncio.sleep(_TICK_S)
             if run := self._commands.run:
                 if (late_s := monotonic() - before_s - _TICK_S) > _TICK_S:
-                    run.stalled(late_s)
+                    run.stalled(late_s / run.clock.scale)
+                if tick % _TICKS_PER_LOOK == 0:
+                    run.look_for_the_dead()
                 if run.standing:
                     run.choices.forget()
 
@@ -72,29 +75,30 @@ class HubService:
         claimed = str(dict(context.invocation_metadata() or ()).get(channel.SEAT_KEY))
         number = int(claimed) if claimed.isdecimal() and len(claimed) < 12 else -1
         await self._admit(context, seat_secret(self._token, number))
-        seat = self._commands.seats.setdefault(number, Seat(number))
+        seat = self._board.seats[number]
         if seat.attached:
             await context.abort(grpc.StatusCode.ALREADY_EXISTS, "this seat is taken")
         seat.attached, seat.host = True, context.peer().split(":")[1]
-        listening = _checked(self._listen(seat, batches))
+        listening = checked(self._listen(seat, batches))
         try:
             async for batch in seat.batches():
                 yield batch
         finally:
             listening.cancel()
-            if (run := self._commands.run) and self._commands.seats[number] is seat:
-                run.clock.touch()
-                run.lost(seat)
+            self._board.lost(seat)
 
     async def _listen(self, seat: Seat, batches: AsyncIterator[FromNodeBatch]) -> None:
         try:
             async for batch in batches:
-                if run := self._commands.run:
-                    run.clock.touch()
-                    for frame in batch.frames:
-                        run.hear(seat, frame)
+                self._board.hear(seat, batch.frames)
         finally:
             seat.put(None)
+
+    async def step(self, turn: Turn, context: Context) -> TurnResult:
+        await self._admit(context, self._token)
+        if not isinstance(passage := self._board.listener, Passage):
+            self._board.listener = passage = Passage(self._board.seats)
+        return await passage.turn(turn)
 
     async def control(
         self, commands: AsyncIterator[Command], context: Context
@@ -102,7 +106,7 @@ class HubService:
         await self._admit(context, self._token)
         follower = Follower()
         self._commands.followers.add(follower)
-        obeying = _checked(self._obey(follower, commands))
+        obeying = checked(self._obey(follower, commands))
         try:
             while await follower.has_news.wait() and len(follower.events) < _MAX_BACKLOG_EVENTS:
                 follower.has_news.clear()

@@ -42,5 +42,5 @@ ALGORITHM = Algorithm(
         {"timeout": 8.0, "heartbeat": 4.0},
     ],
     search_runs={"calm": 40, "reordered": 80},
-    real_runs=5,
+    real_runs=12,
 )

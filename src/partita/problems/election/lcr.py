@@ -2,7 +2,7 @@ from partita.engine.history import History
 from partita.engine.spec import Algorithm, Model
 from partita.model.scenario import Scenario
 from partita.model.topology import one_way_ring
-from partita.model.trace import Report, Serve
+from partita.model.trace import Report, Return, Serve
 from partita.problems import files
 from partita.problems.cost import message_cost
 from partita.problems.election import checks
@@ -19,7 +19,11 @@ def _allowance(history: History) -> tuple[int, str]:
     """An Elect that reaches its node after the result may start the ring anew."""
     n = len(history.scenario.nodes)
     decided_at = min((position for position, _ in history.all(Report)), default=len(history.events))
-    elections = 1 + sum(position > decided_at for position, _ in history.all(Serve))
+    served = {event.call: position for position, event in history.all(Serve)}
+    if not history.certain:
+        returned = {event.call: position for position, event in history.all(Return)}
+        served = {call: returned.get(call, len(history.events)) for call in served}
+    elections = 1 + sum(position > decided_at for position in served.values())
     return elections * (n * (n + 1) // 2 + n), f"an election on a ring of {n}"
 
 

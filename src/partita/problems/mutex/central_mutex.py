@@ -33,12 +33,14 @@ class _Place:
     entries_before: int
     exact: bool
     """A Request marks it. The coordinator's own client may join the line without one."""
+    joined: bool = True
+    """False if a thread of a plain gRPC node may have put it in line only much later."""
     overtakers: list[tuple[int, int]] = field(default_factory=list)
 
     def is_ahead_of(self, later: "_Place") -> bool:
         # Two entries of other nodes show that the coordinator has read all that came before them.
         certain = (self.exact and later.exact) or later.entries_before >= self.entries_before + 2
-        return self.position < later.position and certain
+        return self.joined and self.position < later.position and certain
 
 
 def _overtaken(history: History) -> Finding | None:
@@ -53,7 +55,7 @@ def _overtaken(history: History) -> Finding | None:
             message = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
             return Finding(message, (position,))
         if isinstance(event, Serve) and event.call in own_acquires:
-            line[coordinator] = _Place(coordinator, position, entries, exact=False)
+            line[coordinator] = _Place(coordinator, position, entries, False, event.certain)
         elif isinstance(event, Send) and event.type == "Request" and event.node == coordinator:
             line.pop(coordinator, None)  # Its place is where this arrives.
         elif isinstance(event, Deliver) and event.node == coordinator:

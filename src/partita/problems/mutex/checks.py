@@ -1,5 +1,6 @@
 """What every lock promises. It is held from Acquire's return until Release is invoked."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -57,6 +58,19 @@ class _Asked:
     highest: int
 
 
+def _stray_requests(history: History) -> set[int]:
+    """Those that may have waited in their node's own queue since an earlier Acquire."""
+    acquires, sent, strays = Counter[int](), Counter[tuple[int, int]](), set()
+    for position, event in history.merged(Invoke, Send):
+        if isinstance(event, Invoke):
+            acquires[event.node] += event.rpc == "Acquire"
+        elif isinstance(event, Send) and event.type == "Request":
+            sent[event.node, event.to] += 1
+            if sent[event.node, event.to] < acquires[event.node]:
+                strays.add(position)
+    return strays
+
+
 def timestamp_order(request: StampedRequest) -> Property:
     @lru_cache(maxsize=1024)
     def stamp_in(data: bytes) -> int:
@@ -65,9 +79,10 @@ def timestamp_order(request: StampedRequest) -> Property:
     def check(history: History) -> Finding | None:
         asking: dict[int, _Asked | None] = {}
         latest: tuple[_Asked, int] | None = None
+        strays = set() if history.certain else _stray_requests(history)
         for position, event in history.merged(Invoke, Send, Return, Abort):
             if isinstance(event, Send):
-                if event.type == "Request" and event.node in asking:
+                if event.type == "Request" and event.node in asking and position not in strays:
                     stamp = stamp_in(event.data)
                     if (asked := asking[event.node]) is None:
                         asking[event.node] = _Asked(event.node, position, stamp, stamp)

@@ -1,0 +1,239 @@
+"""Turns the frames of one seat into calls on a plain node, one at a time."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from time import monotonic
+
+from partita.cluster.hub.plain.body import Body, Misuse, require
+from partita.cluster.hub.plain.line import Broke, Gone, Line
+from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.tasks import checked
+from partita.model.codec import decode
+from partita.model.faults import Clock
+from partita.model.setup import Boot
+from partita.model.trace import Blame
+from partita.node import channel
+from partita.node.contract import Rpc
+from partita.v1.control.control_pb2 import Timer
+from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, Hello, Probed, Rest, ToNode
+
+_CONTROL = "/partita.v1.control.Control/"
+_HUB = f"hub:{channel.HUB_PORT}"
+_STALL_S = (0.05, 1.0)
+"""A prompt call that takes between these is the machine's doing. The rest is the node's."""
+_UNDER_WAY_S = 0.2
+_MOST_ROUNDS = 50
+_MOST_QUIET_ROUNDS = 3
+
+
+class Driver:
+    def __init__(self, seat: Seat, hear: Callable[[Seat, list[FromNode]], None]) -> None:
+        self.body: Body | None = None
+        self._seat, self._hear = seat, hear
+        self._line = Line(f"node-{seat.number}", lambda: seat.paused)
+        self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
+        """Calls that may wait, each with the number of outputs and the time when it began."""
+        self._outputs = 0
+        self._started = self._in_turn = False
+        self._zero_s = monotonic()
+        self._held_s: float | None = None
+        self._quiet_rounds = 0
+        """Grows if the node acts after its handlers have returned."""
+        self._alarm: asyncio.TimerHandle | None = None
+        self._watch: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        """Until the seat is hung up, or the server is gone."""
+        try:
+            async for batch in self._seat.batches():
+                for frame in batch.frames:
+                    await self._take(frame)
+        except Gone:
+            pass
+        finally:
+            self._end_boot()
+            if self._watch:
+                self._watch.cancel()
+            await self._line.close()
+
+    async def _take(self, frame: ToNode) -> None:
+        self._in_turn = True
+        if frame.HasField("boot_json"):
+            self._held_s = None
+        if frame.HasField("now"):
+            self._held_s = frame.now
+        try:
+            await self._handle(frame)
+            await self._fire_timers()
+            if self._held_s is not None and self.body:
+                await self._let_finish(max(self._quiet_rounds, bool(self._open)))
+        except Broke as broke:
+            self._fail(broke.blame)
+        self._in_turn = False
+        self._rest(answers=frame.HasField("now"))
+
+    async def _handle(self, frame: ToNode) -> None:
+        kind, body = frame.WhichOneof("frame"), self.body
+        if kind == "boot_json":
+            await self._boot(decode(Boot, json.loads(frame.boot_json)))
+        elif kind == "probe":
+            if body and not await self._line.answers(None):
+                raise Gone
+            self._hear(self._seat, [FromNode(probed=Probed(idle=False))])
+        elif body is None:
+            return
+        elif kind == "start":
+            self._zero_s, self._started = monotonic() - frame.start * body.boot.scale, True
+            await self._promptly(_CONTROL + "Start", b"")
+        elif kind == "deliver":
+            await self._deliver(body, frame.deliver)
+        elif kind == "invoke":
+            self._invoke(body, frame.invoke)
+        elif kind == "clock_json":
+            body.clock = decode(Clock, json.loads(frame.clock_json))
+
+    async def _boot(self, boot: Boot) -> None:
+        # A call that is still on its way in must not reach the next boot.
+        for call, (outputs, began_s) in list(self._open.items()):
+            if outputs == self._outputs:
+                await asyncio.wait([call], timeout=max(0, began_s + _UNDER_WAY_S - monotonic()))
+        self._end_boot()
+        self.body = body = Body(boot, self._put, self._run_time, self._timers_changed)
+        self._hear(self._seat, [FromNode(hello=Hello(grpc_port=channel.NODE_PORT))])
+        if self._watch is None:
+            await self._line.open()
+            self._seat.attached, self._seat.host = True, self._line.address
+            self._watch = checked(self._hang_up_when_gone())
+
+        def door_of(node: int) -> str:
+            direct = boot.doors and node != boot.view.id
+            return f"{boot.doors[node]}:{channel.DOOR_PORT}" if direct else _HUB
+
+        request = body.request(_HUB, door_of)
+        await self._line.promptly(_CONTROL + "Boot", request.SerializeToString())
+        body.outlet.put(FromNode(loaded=True))
+
+    async def _hang_up_when_gone(self) -> None:
+        await self._line.until_gone()
+        self._seat.put(None)
+
+    def _end_boot(self) -> None:
+        if self.body:
+            self.body.end()
+        self.body, self._started = None, False
+        for call in list(self._open):
+            call.cancel()
+        self._open.clear()
+
+    def _fail(self, blame: Blame) -> None:
+        if self.body:
+            self.body.outlet.fail(blame)
+
+    async def _deliver(self, body: Body, message: Envelope) -> None:
+        self._hear(self._seat, [FromNode(took=True)])
+        if message.peer != body.boot.view.id:
+            body.metrics.received(message.type)
+        if message.call < 0:
+            if (reply := body.replies.get(-message.call)) and not reply.done():
+                reply.set_result(message.data)
+                self._quiet_rounds = max(self._quiet_rounds, 1)
+            return
+        rpc = body.contract.peer_rpcs[message.type]
+        path, sender, number = (
+            f"/{body.boot.api.peer_service}/{rpc.name}",
+            message.peer,
+            message.call,
+        )
+        if rpc.one_way:
+            await self._promptly(path, message.data, sender)
+        else:
+            name = rpc.response.__name__
+            self._begin(
+                rpc, path, message.data, sender,
+                lambda data: body.outlet.send(sender, name, data, -number, ""),
+            )  # fmt: skip
+
+    def _invoke(self, body: Body, call: ClientCall) -> None:
+        self._hear(self._seat, [FromNode(took=True)])
+        body.metrics.call_began(number := call.call, call.rpc)
+        path, rpc = (
+            f"/{body.boot.api.client_service}/{call.rpc}",
+            body.contract.client_rpcs[call.rpc],
+        )
+        self._begin(rpc, path, call.data, None, lambda data: body.outlet.returned(number, data))
+
+    def _begin(
+        self, rpc: Rpc, path: str, data: bytes, sender: int | None, done: Callable[[bytes], None]
+    ) -> None:
+        """A call that may take as long as it likes."""
+        call = self._line.begin(path, data, sender)
+
+        async def wait() -> None:
+            try:
+                require(rpc.response, response := await self._line.result(path, call))
+                done(response)
+            except Misuse as misuse:
+                self._fail(Blame("exception", str(misuse)))
+            except Broke as broke:
+                self._fail(broke.blame)
+            except Gone:
+                self._seat.put(None)
+            finally:
+                self._open.pop(task, None)
+
+        task = checked(wait())
+        task.add_done_callback(lambda _: call.cancel())
+        self._open[task] = self._outputs, monotonic()
+
+    async def _promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
+        began_s = monotonic()
+        await self._line.promptly(path, data, sender)
+        if (took_s := monotonic() - began_s) > _STALL_S[0]:
+            self._hear(self._seat, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
+
+    # Time.
+
+    def _run_time(self) -> float:
+        if self._held_s is not None:
+            return self._held_s
+        assert self.body
+        return (monotonic() - self._zero_s) / self.body.boot.scale if self._started else 0.0
+
+    async def _fire_timers(self) -> None:
+        if self.body and self._started and (timers := self.body.timers):
+            now_s = self._run_time()
+            while timers and timers[first := min(timers, key=timers.__getitem__)] <= now_s:
+                del timers[first]
+                await self._promptly(_CONTROL + "OnTimer", Timer(id=first).SerializeToString())
+
+    def _timers_changed(self) -> None:
+        if not self._in_turn:
+            self._rest(answers=False)
+
+    def _rest(self, *, answers: bool) -> None:
+        body = self.body
+        due_s = min(body.timers.values(), default=None) if body and self._started else None
+        if self._alarm:
+            self._alarm.cancel()
+        if self._held_s is not None:
+            self._hear(self._seat, [FromNode(rest=Rest(answers=answers, alarm=due_s))])
+        elif body and due_s is not None:
+            wait_s = (due_s - self._run_time()) * body.boot.scale
+            self._alarm = asyncio.get_running_loop().call_later(wait_s, self._seat.put, ToNode())
+
+    async def _let_finish(self, quiet_rounds: int) -> None:
+        """A health check queues behind the node's other work, so a few idle ones suggest rest."""
+        quiet = 0
+        for _ in range(_MOST_ROUNDS):
+            if quiet >= quiet_rounds or not (self._open or self._quiet_rounds):
+                return
+            outputs = self._outputs
+            await self._line.answers(1)
+            quiet = quiet + 1 if outputs == self._outputs else 0
+
+    def _put(self, frame: FromNode) -> None:
+        self._outputs += 1
+        if self._held_s is not None and not (self._in_turn or self._open):
+            self._quiet_rounds = min(self._quiet_rounds + 1, _MOST_QUIET_ROUNDS)
+        self._hear(self._seat, [frame])

@@ -1,0 +1,34 @@
+"""Connects the seats to whoever listens: a run in real time, or the harness in lockstep."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from partita.cluster.hub.firewall import Firewall
+from partita.cluster.hub.plain.service import PlainNodes
+from partita.cluster.hub.seat import Seat, Seats
+from partita.v1.hub.hub_pb2 import FromNode
+
+
+class Listener(Protocol):
+    def hear(self, seat: Seat, frames: Iterable[FromNode], /) -> None: ...
+
+    def lost(self, seat: Seat) -> None: ...
+
+
+class Switchboard:
+    def __init__(self, plain_seats: list[int], firewall: Firewall | None) -> None:
+        self.seats, self.firewall = Seats(), firewall
+        self.listener: Listener | None = None
+        self.plain = PlainNodes(self.hear, self.lost) if plain_seats else None
+        if self.plain:
+            self.plain.serve_metrics()
+            for number in plain_seats:
+                self.plain.dial(self.seats[number])
+
+    def hear(self, seat: Seat, frames: Iterable[FromNode]) -> None:
+        if self.listener and self.seats[seat.number] is seat:
+            self.listener.hear(seat, frames)
+
+    def lost(self, seat: Seat) -> None:
+        if self.listener and self.seats[seat.number] is seat:
+            self.listener.lost(seat)

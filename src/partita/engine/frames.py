@@ -1,0 +1,52 @@
+"""Between the fabric and a real node's stream: what it is told, and what its frames mean."""
+
+import json
+from dataclasses import replace
+
+from partita.engine.life import Life
+from partita.model.codec import decode, encode
+from partita.model.faults import Clock
+from partita.model.setup import Boot
+from partita.model.trace import Blame, Invoke, Send
+from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
+
+
+def boot(boot: Boot) -> ToNode:
+    return ToNode(boot_json=json.dumps(encode(replace(boot, solution=boot.solution.for_nodes))))
+
+
+def deliver(send: Send) -> ToNode:
+    return ToNode(deliver=Envelope(peer=send.node, type=send.type, data=send.data, call=send.call))
+
+
+def invoke(invoke: Invoke) -> ToNode:
+    return ToNode(invoke=ClientCall(call=invoke.call, rpc=invoke.rpc, data=invoke.data))
+
+
+def set_clock(clock: Clock) -> ToNode:
+    return ToNode(clock_json=json.dumps(encode(clock)))
+
+
+def pass_on(life: Life, kind: str | None, frame: FromNode) -> bool:
+    """Hand one of a node's outputs to its life. Says whether the frame was one."""
+    match kind:
+        case "send" if frame.send.lan:
+            life.send_shared(frame.send.lan, frame.send.type, frame.send.data, frame.send.where)
+        case "send":
+            send = frame.send
+            life.send(send.peer, send.type, send.data, send.call, send.where)
+        case "report":
+            life.report(frame.report.type, frame.report.data)
+        case "returned":
+            life.returned(frame.returned.call, frame.returned.data)
+        case "write":
+            life.write(dict(frame.write.changes))
+        case "log":
+            life.log(frame.log)
+        case "blame_json":
+            life.fail(decode(Blame, json.loads(frame.blame_json)))
+        case "doubt_json":
+            life.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
+        case _:
+            return False
+    return True

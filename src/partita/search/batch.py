@@ -1,0 +1,35 @@
+"""Some runs of one stage of a search."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from partita.model.choices import Stream
+from partita.problems import find
+from partita.search.stages import STAGES
+from partita.search.tally import Tally
+from partita.search.trial import Outcome, Trial
+from partita.search.worlds import Worlds
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Its runs depend on nothing but these fields and the solution."""
+
+    algorithm: str
+    stage: str
+    key: str
+    runs: int
+    steps: float
+    """It ends early after this many."""
+    real: bool = False
+    """Its runs take real time."""
+
+
+def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
+    worlds = Worlds(find(batch.algorithm), Stream(f"{batch.stage}/{batch.key}"), real=batch.real)
+    for _, outcome in zip(
+        range(batch.runs), STAGES[batch.stage].outcomes(worlds, run), strict=False
+    ):
+        yield (tally := Tally.of(outcome))
+        if tally.stopped_at:
+            return

@@ -1,0 +1,97 @@
+"""Trials in lockstep on a warm cluster, and the care that nodes with their own clocks need."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+from partita.engine.conductor import Conductor
+from partita.engine.script import script_of
+from partita.model.choices import Choices
+from partita.model.errors import MachineError
+from partita.model.setup import Solution
+from partita.model.trace import Trouble
+from partita.problems import find
+from partita.search.trial import Outcome, Trial, judged
+from partita.sim.lockstep import Lockstep
+from partita.sim.remote import Hub
+
+LINGER_S = 10.0
+STEPS_PER_TURN = 30
+"""A turn costs about as much time as this many steps of the simulator, which budgets count."""
+_BRIEF_LINGER_S = 0.1
+_QUIET_S = 0.02
+
+
+class KeepsOwnTime(Exception):
+    """The solution does not behave the same when its waits are skipped."""
+
+
+class _Lingering(Conductor):
+    """What looks stuck in virtual time gets real time, in which threads and timers may act."""
+
+    linger_s = LINGER_S
+
+    async def _give_grace(self, idle: bool) -> bool:
+        backend, client = self._backend, self.client
+        assert isinstance(backend, Lockstep)
+        if not backend.guesses:
+            return await super()._give_grace(idle)
+        left_s = self.linger_s
+        while left_s > 0 and self._would_fail(idle):
+            await backend.calm()
+            progress_s = client.progress_s
+            left_s -= await backend.linger(left_s)
+            idle = await self._settle(inf)
+            if client.progress_s != progress_s:
+                left_s = self.linger_s
+        return idle
+
+
+class LockstepBench:
+    def __init__(self, hub: Hub, seats: Sequence[int], solution: Solution) -> None:
+        self._hub, self._seats, self._solution = hub, seats, solution
+
+    def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+        return job(self, *arguments)
+
+    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
+        """Without `detailed` it is quick, and a failure may be for want of real time."""
+        if detailed:
+            return self._run(trial, LINGER_S, quiet_s=_QUIET_S)[0]
+        outcome, backend = self._run(trial, _BRIEF_LINGER_S)
+        return replace(outcome, hurried=backend.guesses)
+
+    def try_fairly(self, trial: Trial, say: Callable[[str], None]) -> Outcome:
+        """Where time matters to the model, a failure counts only if real time repeats it."""
+        outcome, backend = self._run(trial, LINGER_S)
+        bounded = find(trial.scenario.algorithm).model.round_trip
+        if bounded and backend.unsure and outcome.judgement.verdict == "fail" and outcome.survived:
+            say(f"Confirming a failure in real time ({outcome.events[-1].time:.0f}s)")
+            again, paced = self._run(outcome.replay, LINGER_S, paced=True)
+            if paced.unprompted or _moves(again) != _moves(outcome):
+                raise KeepsOwnTime
+        return outcome
+
+    def _run(self, trial: Trial, linger_s: float, **options: Any) -> tuple[Outcome, Lockstep]:
+        trial = Trial(trial.scenario, replace(trial.dice, lockstep=True))
+        scenario, choices = trial.scenario, Choices(trial.dice)
+        backend = Lockstep(
+            self._hub, dict(zip(scenario.nodes, self._seats, strict=False)), choices, **options
+        )
+        conductor = _Lingering(backend, find(scenario.algorithm), scenario, choices)
+        conductor.linger_s = linger_s
+        try:
+            recording = backend.drive(conductor.run(self._solution, trial.dice))
+        except MachineError as error:
+            return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend
+        finally:
+            backend.close()
+        steps = STEPS_PER_TURN * backend.turns
+        return judged(trial, recording.events, recording.tape, steps), backend
+
+
+def _moves(outcome: Outcome) -> Counter[object]:
+    """What happened when. The order within one instant is the node's own affair."""
+    return Counter((move, round(move.time, 6)) for move in script_of(outcome.events))

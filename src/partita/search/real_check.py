@@ -1,0 +1,80 @@
+"""A stage of a search on a real cluster: many runs in lockstep, then the last in real time.
+
+Only real time has real kills and pauses, and lets a node's own timers run.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from partita.engine.spec import Algorithm
+from partita.model.choices import Stream
+from partita.model.faults import Fault, Planned, Trigger
+from partita.model.setup import Solution
+from partita.model.trace import Return
+from partita.search.batch import Batch, play
+from partita.search.lockstep import KeepsOwnTime
+from partita.search.real import RealBench
+from partita.search.stages import stages_of
+from partita.search.tally import Tally
+from partita.search.trial import Outcome, Trial
+from partita.search.worlds import Worlds
+
+_LONG_WAIT_S = 11.0
+_HASTY_SHARE = 0.8
+
+
+class RealHunt:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        solution: Solution,
+        bench: RealBench,
+        say: Callable[[str], None],
+        *,
+        every_run: bool,
+    ) -> None:
+        """With `every_run`, a stage makes all its runs even if each takes real time."""
+        self._algorithm, self._solution, self._bench = algorithm, solution, bench
+        self._say, self._every_run = say, every_run
+        self._own_time = False
+
+    def __call__(self, batches: list[Batch], steps: float) -> Iterator[Tally]:
+        planned, made = sum(batch.runs for batch in batches), 0
+        tallies = (tally for batch in batches for tally in play(batch, self._in_lockstep))
+        try:
+            for tally in islice(tallies, 0 if self._own_time else planned - 1):
+                yield tally
+                made += 1
+                if (steps := steps - tally.steps) < 0:
+                    break
+        except KeepsOwnTime:
+            self._own_time = True
+            self._say("This solution keeps its own time, so every run takes real time")
+        runs = planned - made if self._own_time else 1
+        if not self._every_run:
+            runs = min(runs, max(1, self._algorithm.real_runs // len(stages_of(self._algorithm))))
+        in_real_time = partial(self._bench.run, solution=self._solution)
+        if batches[0].stage == "stalled" and self._solution.plain:
+            yield Tally.of(in_real_time(self._long_wait(batches[0].key)))
+        else:
+            for tally in play(replace(batches[0], runs=runs, real=True), in_real_time):
+                yield replace(tally, own_time=self._own_time)
+
+    def _in_lockstep(self, trial: Trial) -> Outcome:
+        if self._algorithm.model.round_trip:  # Heartbeats would take most of the turns.
+            hasty = Stream(f"haste/{trial.dice.seed}").chance(_HASTY_SHARE)
+            trial = Trial(trial.scenario, replace(trial.dice, hasty=hasty))
+        return self._bench.run_in_lockstep(trial, self._solution)
+
+    def _long_wait(self, key: str) -> Trial:
+        """The first node to finish a call is cut off, for longer than timeouts commonly are."""
+        size = max(3, self._algorithm.search_nodes[0])
+        trial = Worlds(self._algorithm, Stream(f"long wait/{key}"), size=size).calm(pause_s=1)
+        returns = (e for e in self._in_lockstep(trial).events if isinstance(e, Return))
+        first = next(returns, None)
+        node = first.node if first else trial.scenario.nodes[0]
+        fault = Fault("partition", groups=((node,),), lasts_s=_LONG_WAIT_S)
+        planned = Planned(fault, after=Trigger(node, "returns", first.rpc)) if first else None
+        return Trial(replace(trial.scenario, faults=(planned or Planned(fault, 0.0),)), trial.dice)

@@ -1,0 +1,127 @@
+"""The simulator's clock and network around real nodes.
+
+Each node is handed one message, call or timer, and time stands still until it has dealt with it.
+Waits are skipped, so a warm cluster makes many runs a second, whatever else the machine does.
+"""
+
+from collections.abc import Mapping
+from heapq import heappop
+from math import inf
+from time import monotonic
+
+from partita.engine.agenda import Agenda
+from partita.engine.backend import Listener, Pulse
+from partita.model.choices import Choices
+from partita.model.limits import STEPS_PER_MESSAGE, TURN_BUDGET
+from partita.model.setup import Setup
+from partita.sim.fibers import Fiber, suspend
+from partita.sim.loop import Scheduler
+from partita.sim.remote import Hub, RemoteHosts
+from partita.sim.virtual import Virtual
+
+_LONGEST_LOOK_S = 0.25
+_SHORTEST_LINGER_S = 0.002
+
+
+class _Turns(Scheduler):
+    def __init__(self, owner: "Lockstep") -> None:
+        super().__init__(Agenda())
+        self._owner = owner
+
+    def run(self, steps: int) -> None:
+        agenda, limit = self.agenda, self.steps + steps
+        while self.steps < limit and not self.stopped:
+            if self.ready:
+                self._run_ready()
+            elif self._owner.may_go_to(agenda.entries[0][0] if agenda.entries else inf):
+                entry = heappop(agenda.entries)
+                agenda.now = max(agenda.now, entry[0])
+                self.steps += 1
+                entry[2](entry)
+
+
+class Lockstep(Virtual[RemoteHosts]):
+    """Good for one run. If `paced`, no wait is skipped, so a node's own clock keeps up."""
+
+    def __init__(
+        self,
+        hub: Hub,
+        seats: Mapping[int, int],
+        choices: Choices,
+        *,
+        paced: bool = False,
+        quiet_s: float = 0.0,
+    ) -> None:
+        super().__init__(_Turns(self), choices)
+        self.unprompted = False
+        """A node acted while it was waited for, with no turn of its own."""
+        self._hub, self._seats, self._paced, self._quiet_s = hub, seats, paced, quiet_s
+        self._lingerer: tuple[Fiber, float, int] | None = None
+        self._waited_s = 0.0
+        self._clock_s = monotonic()
+
+    @property
+    def turns(self) -> int:
+        return self._hosts.turns
+
+    @property
+    def unsure(self) -> bool:
+        return self._hosts.unsure
+
+    @property
+    def guesses(self) -> bool:
+        """With real time to spare, some node might have done more by now."""
+        return self._hosts.unsure or self._hosts.late
+
+    def _make_hosts(self, setup: Setup, listener: Listener) -> RemoteHosts:
+        hosts = RemoteHosts(self.scheduler, self._hub, self._seats, listener)
+        hosts.may_be_late, hosts.quiet_s = not setup.bounded, self._quiet_s
+        return hosts
+
+    async def _catch_up(self) -> None:
+        await super()._catch_up()
+        await self.sleep(0)
+
+    def _between_slices(self) -> None:
+        budget = TURN_BUDGET + STEPS_PER_MESSAGE * self._fabric.messages
+        if self.turns > budget and not self._hosts.halted:
+            self._fabric.trouble(f"the run used up its {budget:,} turns, nearly all on timers")
+
+    async def pulse(self) -> Pulse:
+        idle = not (self._agenda.entries or self.scheduler.ready or (self._paced and self.unsure))
+        return self._fabric.pulse(idle=idle)
+
+    async def linger(self, seconds: float) -> float:
+        """Let real time pass until a node does something. Says how much, up to `seconds`."""
+
+        def arrange(fiber: Fiber) -> None:
+            self._lingerer, self._waited_s = (fiber, seconds, self._hosts.outputs), 0.0
+            self._clock_s = monotonic()
+
+        self._hosts.be_punctual()
+        await suspend(arrange)
+        return max(self._waited_s, _SHORTEST_LINGER_S)
+
+    def may_go_to(self, due_s: float) -> bool:
+        """If real time has yet to get there, wait a little and say no."""
+        hosts, agenda = self._hosts, self._agenda
+        if not (self._paced or self._lingerer) or hosts.halted:
+            return True
+        left_s = due_s - agenda.now
+        if self._lingerer:
+            fiber, seconds, outputs = self._lingerer
+            # A machine that keeps the harness waiting has kept the nodes waiting too.
+            self._waited_s += min(monotonic() - self._clock_s, 2 * _LONGEST_LOOK_S)
+            self._clock_s = monotonic()
+            if hosts.outputs != outputs or self._waited_s >= seconds:
+                self._lingerer = None
+                fiber.wake(None)
+                return False
+            left_s = min(left_s, seconds - self._waited_s)
+        if due_s <= agenda.now:
+            return True
+        wait_s, outputs, began_s = min(left_s, _LONGEST_LOOK_S), hosts.outputs, monotonic()
+        hosts.listen(wait_s)
+        self.unprompted |= hosts.outputs != outputs
+        agenda.now = min(due_s, agenda.now + monotonic() - began_s)
+        return False

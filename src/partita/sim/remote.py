@@ -1,0 +1,198 @@
+"""The bodies of nodes in lockstep: real processes, each given one thing at a time."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from partita.engine import frames
+from partita.engine.agenda import Entry
+from partita.engine.backend import Listener
+from partita.engine.fabric import Fabric
+from partita.engine.life import Life
+from partita.model.faults import Clock
+from partita.model.setup import Boot
+from partita.model.trace import Blame, Event, Failure, Invoke, Send, Trouble
+from partita.sim.loop import Scheduler
+from partita.v1.hub.hub_pb2 import FromNode, Rest, Told, ToNode, Turn, TurnResult
+
+_POLLS_PER_DOUBLING = 4
+_PATIENCE_TURNS = 120
+
+
+class Hub(Protocol):
+    def step(self, turn: Turn) -> TurnResult:
+        """Returns within about a second."""
+
+    def death(self, seat: int) -> Blame | str | None:
+        """Why the seat's process has ended: the solution's doing, or words for the machine's."""
+
+
+@dataclass(slots=True)
+class _Body:
+    alarm_s: float | None = None
+    entry: object = None
+    """Stands for the one agenda entry that may still wake it."""
+    stirred_s: float = 0.0
+    """When it last got or did anything."""
+
+
+class RemoteHosts:
+    """A crash boots the same process anew, and a pause is only a turn that does not come."""
+
+    fabric: Fabric
+
+    def __init__(
+        self, scheduler: Scheduler, hub: Hub, seats: Mapping[int, int], listener: Listener
+    ) -> None:
+        self.halted = False
+        self.turns = self.outputs = 0
+        self.unsure = False
+        """Some node may have a thread or a clock of its own."""
+        self.late = False
+        """Some timer has been put off."""
+        self.may_be_late = False
+        self.quiet_s = 0.0
+        """How long to wait after each turn for what a node's own threads may add."""
+        self._scheduler, self._agenda, self._hub = scheduler, scheduler.agenda, hub
+        self._seats, self._listener = seats, listener
+        self._told: list[Told] = []
+        self._bodies: dict[Life, _Body] = {}
+        self._booting: dict[int, deque[Life]] = {seat: deque() for seat in seats.values()}
+        self._speaking: dict[int, Life] = {}
+
+    # For the fabric.
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        self._bodies[life] = _Body()
+        self._booting[self._seats[life.node]].append(life)
+        self._tell(life, frames.boot(boot))
+
+    def begin(self, life: Life) -> None:
+        self._tell(life, ToNode(start=self._agenda.now))
+
+    def deliver(self, life: Life, send: Send) -> None:
+        life.delivered(send)
+        if life.state != "crashed":
+            self._tell(life, frames.deliver(send))
+
+    def invoke(self, life: Life, invoke: Invoke) -> None:
+        life.serving(invoke.call)
+        self._tell(life, frames.invoke(invoke))
+
+    def changed(self, life: Life) -> None:
+        if life.state == "running":
+            self._set_alarm(life)
+
+    def set_clock(self, life: Life, clock: Clock) -> None:
+        if life.state != "crashed":
+            self._tell(life, frames.set_clock(clock))
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, Failure | Trouble) and not self.halted:
+            self.halted = True
+            for life in self._bodies:
+                life.silence()
+        self._listener(event)
+
+    # For the backend.
+
+    def audit(self) -> None:
+        for life in self.fabric.lives.values():
+            if life.state in ("running", "paused"):
+                self._tell(life, ToNode(probe=True))
+        self.run()
+
+    def close(self) -> None:
+        """The processes outlive the run."""
+
+    def be_punctual(self) -> None:
+        self.may_be_late = False
+        for life in self.fabric.lives.values():
+            self._set_alarm(life)
+
+    def run(self) -> None:
+        """Hand over what is waiting, and hear the nodes out."""
+        while self._told:
+            self.listen(0)
+            if self.quiet_s and self.unsure and not self.halted:
+                self.listen(self.quiet_s)
+
+    def listen(self, wait_s: float) -> None:
+        told, self._told = self._told, []
+        self.turns += len(told)
+        turn, slow = Turn(told=told, wait_s=wait_s), 0
+        while True:
+            result, turn = self._hub.step(turn), Turn()
+            # Nodes that worked side by side are heard in a fixed order.
+            for said in sorted(result.said, key=lambda said: said.seat):
+                self._hear(said.seat, said.frame)
+            if result.more and not self.halted:
+                continue
+            if not result.busy or (self.halted and not result.said):
+                return
+            slow += 1
+            if not self.halted:
+                self._look_after(list(result.busy), slow)
+            elif result.more:
+                return  # A storm.
+
+    def _look_after(self, busy: list[int], slow: int) -> None:
+        nodes = {seat: node for node, seat in self._seats.items()}
+        for seat in busy:
+            death, node = self._hub.death(seat), nodes.get(seat, 0)
+            if isinstance(death, Blame):
+                return self.fabric.blame(node, death)
+            if death or slow > _PATIENCE_TURNS:
+                why = death or f"took more than {_PATIENCE_TURNS}s to answer"
+                return self.fabric.trouble(f"node {node} {why}")
+        return None
+
+    def _tell(self, life: Life, frame: ToNode, *, stirs: bool = True) -> None:
+        if stirs:
+            self._bodies[life].stirred_s = self._agenda.now
+        frame.now = self._agenda.now
+        if not self._told:
+            self._scheduler.ready.append(self)
+        self._told.append(Told(seat=self._seats[life.node], frame=frame))
+
+    def _hear(self, seat: int, frame: FromNode) -> None:
+        kind = frame.WhichOneof("frame")
+        if kind == "hello" and self._booting.get(seat):
+            self._speaking[seat] = self._booting[seat].popleft()
+        elif (life := self._speaking.get(seat)) is None or life.state == "crashed":
+            return
+        elif kind == "rest":
+            self._rested(life, frame.rest)
+        elif kind == "loaded":
+            self.fabric.loaded(life)
+        elif kind == "probed":
+            life.waiting(dict(frame.probed.waits))
+        elif frames.pass_on(life, kind, frame) and kind != "log":
+            self.outputs += 1
+            self._bodies[life].stirred_s = self._agenda.now
+
+    def _rested(self, life: Life, rest: Rest) -> None:
+        self.unsure |= not rest.sure
+        body, alarm_s = self._bodies[life], rest.alarm if rest.HasField("alarm") else None
+        if alarm_s != body.alarm_s or self.may_be_late:
+            body.alarm_s = alarm_s
+            self._set_alarm(life)
+
+    def _set_alarm(self, life: Life) -> None:
+        """Where the model lets a node be slow, one that polls in vain does so ever more seldom."""
+        body, now_s = self._bodies[life], self._agenda.now
+        body.entry = None
+        if (due_s := body.alarm_s) is None:
+            return
+        soonest_s = now_s + (now_s - body.stirred_s) / _POLLS_PER_DOUBLING
+        if self.may_be_late and due_s < soonest_s:
+            due_s, self.late = soonest_s, True
+        body.entry = object()
+        self._agenda.add(max(due_s, now_s), self._ring, life, body.entry)
+
+    def _ring(self, entry: Entry) -> None:
+        life, body = entry[3], self._bodies[entry[3]]
+        if body.entry is entry[4] and life.state == "running":
+            body.alarm_s = None
+            self._tell(life, ToNode(), stirs=False)
