@@ -1,5 +1,8 @@
 """The harness's connection to a hub in lockstep."""
 
+from collections.abc import Iterator
+from queue import SimpleQueue
+
 import grpc
 
 from partita.cluster.autopsy import examine
@@ -15,20 +18,21 @@ class Turns:
     def __init__(self, machines: Machines, solution: Solution) -> None:
         self._machines, self._solution = machines, solution
         self._channel = grpc.insecure_channel(machines.address, channel.OPTIONS)
-        self._step = self._channel.unary_unary(
+        self._turns: SimpleQueue[Turn | None] = SimpleQueue()
+        self._results: Iterator[TurnResult] = self._channel.stream_stream(
             f"/{channel.SERVICE}/Step", Turn.SerializeToString, TurnResult.FromString
-        )
-        self._secret = ((channel.SECRET_KEY, machines.token),)
+        )(iter(self._turns.get, None), metadata=((channel.SECRET_KEY, machines.token),))
 
     def close(self) -> None:
+        self._turns.put(None)
         self._channel.close()
 
     def step(self, turn: Turn) -> TurnResult:
+        self._turns.put(turn)
         try:
-            result: TurnResult = self._step(turn, metadata=self._secret)
-        except grpc.RpcError:
+            return next(self._results)
+        except (grpc.RpcError, StopIteration):
             raise MachineError("the cluster's hub has stopped.") from None
-        return result
 
     def death(self, seat: int) -> Blame | str | None:
         if (words := self._machines.last_words(seat)) is None:

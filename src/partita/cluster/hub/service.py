@@ -45,9 +45,7 @@ class HubService:
         methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
             "Attach": stream(self.attach, FromNodeBatch.FromString, ToNodeBatch.SerializeToString),
             "Control": stream(self.control, Command.FromString, Update.SerializeToString),
-            "Step": grpc.unary_unary_rpc_method_handler(
-                self.step, Turn.FromString, TurnResult.SerializeToString
-            ),
+            "Step": stream(self.step, Turn.FromString, TurnResult.SerializeToString),
         }
         return grpc.method_handlers_generic_handler(channel.SERVICE, methods)
 
@@ -94,11 +92,12 @@ class HubService:
         finally:
             seat.put(None)
 
-    async def step(self, turn: Turn, context: Context) -> TurnResult:
+    async def step(self, turns: AsyncIterator[Turn], context: Context) -> AsyncIterator[TurnResult]:
         await self._admit(context, self._token)
-        if not isinstance(passage := self._board.listener, Passage):
-            self._board.listener = passage = Passage(self._board.seats)
-        return await passage.turn(turn)
+        async for turn in turns:
+            if not isinstance(passage := self._board.listener, Passage):
+                self._board.listener = passage = Passage(self._board.seats)
+            yield await passage.turn(turn)
 
     async def control(
         self, commands: AsyncIterator[Command], context: Context
