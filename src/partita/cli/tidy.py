@@ -1,6 +1,7 @@
 """The part of `doctor` that lists clusters, strays and old images, and removes what is ours."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -33,21 +34,23 @@ class Inventory:
 
     def clean(self) -> None:
         """One thing that will not go does not keep the others."""
-        self.clusters = [
-            each
-            for each in self.clusters
-            if not (_removable(each) and self._remove(each.name, survey.remove_stray))
-        ]
-        self.images = [i for i in self.images if not self._remove(i.tag, old_images.remove)]
+        for cluster in list(filter(_removable, self.clusters)):
+            with self._noting_errors():
+                if survey.remove_stray(cluster.name):
+                    self.clusters.remove(cluster)
+                    self.removed.append(cluster.name)
+        for image in list(self.images):
+            with self._noting_errors():
+                old_images.remove(image.tag)
+                self.images.remove(image)
+                self.removed.append(image.tag)
 
-    def _remove(self, name: str, remove: Callable[[str], None]) -> bool:
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
         try:
-            remove(name)
+            yield
         except MachineError as error:
             self.errors.append(str(error))
-            return False
-        self.removed.append(name)
-        return True
 
     def data(self) -> dict[str, Any]:
         def described(state: str) -> list[dict[str, Any]]:

@@ -91,9 +91,12 @@ def _is_hub(process: psutil.Process) -> bool:
         return False
 
 
-def remove_stray(name: str) -> None:
-    """Looks again first, since `up` may have taken the name in the meantime."""
+def remove_stray(name: str) -> bool:
+    """Looks again, since `up` may have taken the name meanwhile. Says whether it is gone."""
     with lifecycle.names_lock():
         for sighting in survey():
-            if sighting.name == name and sighting.ours and sighting.state == "stray":
+            if sighting.name == name and sighting.ours:
+                if sighting.state != "stray":
+                    return False
                 lifecycle.remove(name, "compose" if sighting.in_docker else "process")
+    return True
