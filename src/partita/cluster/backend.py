@@ -60,6 +60,12 @@ class RealCluster:
         emptied = await self._session.ask("emptied", None, list[int])
         await asyncio.gather(*map(self._session.launch, emptied))
 
+    async def lane(self) -> int:
+        """Get ready for lockstep, and name the hub's port for it."""
+        await self.refill()
+        port: int = await self._session.ask("lane", None, int)
+        return port
+
     async def start(self, setup: Setup, listener: Listener) -> None:
         session = self._session
         session.examine = partial(examine, setup.solution)

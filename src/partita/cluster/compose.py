@@ -30,7 +30,8 @@ class Containers:
         self.name = name
         by_member = {container["Labels"][f"{LABEL}.member"]: container for container in listed}
         self._ids: dict[str, str] = {member: found["Id"] for member, found in by_member.items()}
-        self.address = _published(by_member.get("hub"), _HUB_PORT) or ""
+        self._hub = by_member.get("hub")
+        self.address = _published(self._hub, _HUB_PORT) or ""
         prometheus = _published(by_member.get("prometheus"), _PROMETHEUS_PORT)
         self.prometheus = prometheus and f"http://{prometheus}"
         self.token = ""
@@ -87,6 +88,9 @@ class Containers:
         with trying_to("list containers"):
             listed = client().api.containers(all=True, filters=_of(name))
             return cls(name, listed) if listed else None
+
+    def published(self, port: int) -> int:
+        return int((_published(self._hub, port) or ":0").partition(":")[2])
 
     def launch(self, seat: int) -> None:
         self.kill(seat)

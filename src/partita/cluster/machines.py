@@ -47,6 +47,9 @@ class Machines(Protocol):
     token: str
     prometheus: str | None
 
+    def published(self, port: int) -> int:
+        """Where on 127.0.0.1 one of the hub's ports is."""
+
     def launch(self, seat: int) -> None:
         """Start a new process at the seat, in place of any that is there."""
 

@@ -64,6 +64,9 @@ class Processes:
         members = (self._process(file.stem) for file in self._folder.glob("*.pid"))
         process_parts.kill(list(filter(None, members)))
 
+    def published(self, port: int) -> int:
+        return port
+
     def launch(self, seat: int) -> None:
         self.kill(seat)
         env = {

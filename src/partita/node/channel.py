@@ -8,7 +8,7 @@ SENDER_KEY = "partita-sender"
 MAX_BATCH_BYTES = 1 << 20
 
 # In containers.
-HUB_PORT, NODE_PORT, METRICS_PORT = 7000, 50051, 9100
+HUB_PORT, LANE_PORT, NODE_PORT, METRICS_PORT = 7000, 7002, 50051, 9100
 DOOR_PORT, WARDEN_PORT = 50052, 7001  # cluster/warden.py, which imports nothing, repeats these.
 
 OPTIONS: list[tuple[str, Any]] = [

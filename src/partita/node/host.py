@@ -19,6 +19,7 @@ from partita.model.trace import Blame
 from partita.node import ambient
 from partita.node.contract import Rpc, contract_of
 from partita.node.courier import Courier
+from partita.node.lane import Lane
 from partita.node.loop import NodeLoop
 from partita.node.metrics import Metrics
 from partita.node.program import Program
@@ -26,7 +27,7 @@ from partita.node.runtime import Runtime
 from partita.node.server import NodeServer
 from partita.node.uplink import StreamOutlet, Uplink
 from partita.node.watchdog import Watchdog
-from partita.v1.hub.hub_pb2 import Envelope, FromNode, Hello, Probed, Rest, ToNode
+from partita.v1.hub.hub_pb2 import Envelope, FromNode, FromNodeBatch, Hello, Probed, Rest, ToNode
 
 _TOOK = FromNode(took=True)
 _MOST_KEPT_FRAMES = 500
@@ -45,6 +46,8 @@ class Host:
         self._pumping = self._has_threads = self._started = False
         self._beats = 0
         self._zero_s = 0.0
+        self._lane: Lane | None = None
+        self._flushing = threading.Lock()
         self._owes_rest = False
         self._alarm_s: float | None = None
         self._kept: deque[FromNode] = deque()
@@ -89,7 +92,9 @@ class Host:
 
     def _receive(self, frames: list[ToNode]) -> None:
         for frame in frames:
-            if not frame.HasField("post"):
+            if frame.lane:
+                self._lane = self._uplink.lane(frame.lane)
+            elif not frame.HasField("post"):
                 self._inbox.append(frame)
             elif self._server and self._server.courier:
                 self._server.courier.post(frame.post)
@@ -117,15 +122,20 @@ class Host:
         self._uplink.put(FromNode(stalled_s=seconds))
 
     def _put(self, frame: FromNode) -> None:
+        """In lockstep."""
+        if frame is _TOOK:
+            return
         self._kept.append(frame)
         urgent = len(self._kept) > _MOST_KEPT_FRAMES or frame.HasField("blame_json")
         if urgent or not self._owes_rest:
             self._flush()
 
     def _flush(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._uplink.put(self._kept.popleft())
+        assert self._lane
+        with self._flushing:
+            frames = [self._kept.popleft() for _ in range(len(self._kept))]
+            with suppress(OSError):  # The hub is gone, and this process is about to follow.
+                self._lane.send(FromNodeBatch(frames=frames).SerializeToString())
 
     # On the loop.
 
@@ -143,7 +153,17 @@ class Host:
             self._inbox.append(self._arrivals.popleft())
         self._wake()
 
+    def _read_lane(self, lane: Lane) -> None:
+        try:
+            self._inbox.extend(map(ToNode.FromString, lane.receive()))
+        except OSError:
+            ambient.hard_exit(0)
+        self._wake()
+
     def _wake(self) -> None:
+        if self._lane and not self._loop.has_lane:
+            self._loop.has_lane = True
+            self._loop.add_reader(self._lane.socket, self._read_lane, self._lane)
         if not self._pumping:
             self._pump()
 

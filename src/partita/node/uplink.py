@@ -13,6 +13,7 @@ import grpc
 from partita.model.codec import encode
 from partita.model.trace import Blame
 from partita.node import ambient, channel
+from partita.node.lane import Lane
 from partita.node.metrics import Metrics
 from partita.v1.hub.hub_pb2 import (
     ClientCall,
@@ -39,6 +40,10 @@ class Uplink:
 
     def open(self, receive: Callable[[list[ToNode]], None]) -> None:
         threading.Thread(target=self._read, args=(receive,), daemon=True).start()
+
+    def lane(self, port: int) -> Lane:
+        credential = " ".join(value for _, value in self._metadata)
+        return Lane(self._address.rpartition(":")[0], port, credential)
 
     def close(self) -> None:
         self.put(None)

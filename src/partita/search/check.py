@@ -71,7 +71,8 @@ def check(
                 for first in range(0, share, _BATCH_RUNS)
                 if (size := min(_BATCH_RUNS, share - first))
             ]
-            say(f"{stage.name}: up to {share:,} runs")
+            if not real:
+                say(f"{stage.name}: up to {share:,} runs")
             for part in hunt(batches, steps):
                 tally.add(part)
                 progress(stage.name, tally.runs, share)

@@ -105,9 +105,9 @@ class RealBench:
     def lockstep(self, solution: Solution) -> LockstepBench:
         if self._lockstep is None or self._lockstep[0] is not solution:
             runner, cluster = self.warm(Fleet.of(solution))
-            runner.run(cluster.refill())
+            port = runner.run(cluster.lane())
             assert self._warm
-            turns = self._stack.enter_context(closing(Turns(self._warm[1], solution)))
+            turns = self._stack.enter_context(closing(Turns(self._warm[1], port, solution)))
             self._lockstep = solution, LockstepBench(turns, self._seats, solution)
         return self._lockstep[1]
 

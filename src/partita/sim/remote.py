@@ -127,15 +127,9 @@ class RemoteHosts:
             # Nodes that worked side by side are heard in a fixed order.
             for said in sorted(result.said, key=lambda said: said.seat):
                 self._hear(said.seat, said.frame)
-            if result.more and not self.halted:
-                continue
-            if not result.busy or (self.halted and not result.said):
+            if self.halted or not result.busy:
                 return
-            slow += 1
-            if not self.halted:
-                self._look_after(list(result.busy), slow)
-            elif result.more:
-                return  # A storm.
+            self._look_after(list(result.busy), slow := slow + 1)
 
     def _look_after(self, busy: list[int], slow: int) -> None:
         nodes = {seat: node for node, seat in self._seats.items()}

@@ -9,6 +9,7 @@ from typing import Any
 import grpc
 
 from partita.cluster.hub.firewall import Firewall
+from partita.cluster.hub.lanes import LaneEnd
 from partita.cluster.hub.service import HubService
 from partita.cluster.hub.switchboard import Switchboard
 from partita.node import channel
@@ -16,7 +17,7 @@ from partita.node import channel
 
 def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """A hub that has gone wrong must not go on recording: its end makes the run inconclusive."""
-    if error := context.get("exception"):
+    if (error := context.get("exception")) and not isinstance(error, ConnectionError):
         traceback.print_exception(error, file=sys.stderr)
         os._exit(1)
 
@@ -33,6 +34,11 @@ async def main() -> None:
     handlers = [service.handler(), *filter(None, [board.plain])]
     server = grpc.aio.server(handlers=handlers, options=channel.OPTIONS)
     port = server.add_insecure_port(os.environ["PARTITA_LISTEN"])
+    host = os.environ["PARTITA_LISTEN"].partition(":")[0]
+    lanes = await asyncio.get_running_loop().create_server(
+        lambda: LaneEnd(token, board), host, channel.LANE_PORT if port == channel.HUB_PORT else 0
+    )
+    board.lane_port = lanes.sockets[0].getsockname()[1]
     await server.start()
     print(port, flush=True)
     await service.keep_watch()

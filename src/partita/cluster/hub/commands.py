@@ -160,6 +160,10 @@ class Commands:
         run.halt()
         return run.choices.tape()
 
+    async def lane(self, _: None) -> int:
+        """The port for lockstep."""
+        return self._board.lane_port
+
     async def emptied(self, _: None) -> list[int]:
         """The seats that the last run has left without a process."""
         return [number for number, seat in self.seats.items() if seat.emptied]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from partita.engine.life import Life
 from partita.model.trace import Invoke, Send
@@ -30,11 +30,26 @@ class Seat:
         """Stalls that began before this were a pause of ours."""
         self._outbox: deque[ToNode | None] = deque()
         self._filled = asyncio.Event()
+        self._lane: Callable[[bytes], None] | None = None
+        self._for_lane: list[bytes] = []
 
     def put(self, frame: ToNode | None) -> None:
         """None hangs up."""
         self._outbox.append(frame)
         self._filled.set()
+
+    def put_on_lane(self, frame: ToNode, port: int) -> None:
+        """The first frame makes the node open its lane."""
+        if self._lane:
+            return self._lane(frame.SerializeToString())
+        if not self._for_lane:
+            self.put(ToNode(lane=port))
+        return self._for_lane.append(frame.SerializeToString())
+
+    def open_lane(self, send: Callable[[bytes], None]) -> None:
+        self._lane = send
+        while self._for_lane:
+            send(self._for_lane.pop(0))
 
     def probe(self, *, final: bool) -> asyncio.Future[Probed | None]:
         self.probes.append(answer := asyncio.get_running_loop().create_future())

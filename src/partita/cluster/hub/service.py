@@ -11,7 +11,6 @@ from typing import Any, get_type_hints
 import grpc
 
 from partita.cluster.hub.commands import Commands, Follower
-from partita.cluster.hub.passage import Passage
 from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.tasks import checked
@@ -19,7 +18,7 @@ from partita.cluster.wire import seat_secret
 from partita.model.codec import decode, encode, encode_event
 from partita.model.errors import InputError
 from partita.node import channel
-from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Turn, TurnResult, Update
+from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Update
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _TICK_S = 0.05
@@ -45,7 +44,6 @@ class HubService:
         methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
             "Attach": stream(self.attach, FromNodeBatch.FromString, ToNodeBatch.SerializeToString),
             "Control": stream(self.control, Command.FromString, Update.SerializeToString),
-            "Step": stream(self.step, Turn.FromString, TurnResult.SerializeToString),
         }
         return grpc.method_handlers_generic_handler(channel.SERVICE, methods)
 
@@ -91,13 +89,6 @@ class HubService:
                 self._board.hear(seat, batch.frames)
         finally:
             seat.put(None)
-
-    async def step(self, turns: AsyncIterator[Turn], context: Context) -> AsyncIterator[TurnResult]:
-        await self._admit(context, self._token)
-        async for turn in turns:
-            if not isinstance(passage := self._board.listener, Passage):
-                self._board.listener = passage = Passage(self._board.seats)
-            yield await passage.turn(turn)
 
     async def control(
         self, commands: AsyncIterator[Command], context: Context

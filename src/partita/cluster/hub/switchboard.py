@@ -6,7 +6,7 @@ from typing import Protocol
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.plain.service import PlainNodes
 from partita.cluster.hub.seat import Seat, Seats
-from partita.v1.hub.hub_pb2 import FromNode
+from partita.v1.hub.hub_pb2 import FromNode, ToNode
 
 
 class Listener(Protocol):
@@ -18,12 +18,20 @@ class Listener(Protocol):
 class Switchboard:
     def __init__(self, plain_seats: list[int], firewall: Firewall | None) -> None:
         self.seats, self.firewall = Seats(), firewall
+        self.lane_port = 0
         self.listener: Listener | None = None
         self.plain = PlainNodes(self.hear, self.lost) if plain_seats else None
         if self.plain:
             self.plain.serve_metrics()
             for number in plain_seats:
                 self.plain.dial(self.seats[number])
+
+    def hand(self, seat: int, frame: ToNode) -> None:
+        """In lockstep."""
+        if self.plain:
+            self.seats[seat].put(frame)
+        else:
+            self.seats[seat].put_on_lane(frame, self.lane_port)
 
     def hear(self, seat: Seat, frames: Iterable[FromNode]) -> None:
         if self.listener and self.seats[seat.number] is seat:

@@ -1,0 +1,59 @@
+"""The hub's end of a connection for lockstep, from the harness or from a Python node."""
+
+import asyncio
+import hmac
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+from partita.cluster.hub.passage import Passage
+from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.wire import seat_secret
+from partita.node.lane import framed, whole_messages
+from partita.v1.hub.hub_pb2 import FromNodeBatch, Turn
+
+_MAX_CREDENTIAL_BYTES = 200
+
+
+class LaneEnd(asyncio.Protocol):
+    def __init__(self, token: str, board: Switchboard) -> None:
+        self._token, self._board = token, board
+        self._buffer = bytearray()
+        self._hear: Callable[[bytes], None] | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._buffer += data
+        for message in whole_messages(self._buffer):
+            if self._hear:
+                self._hear(message)
+            elif not self._admit(message):
+                return self._transport.abort()
+        if not self._hear and len(self._buffer) > _MAX_CREDENTIAL_BYTES:
+            self._transport.abort()
+        return None
+
+    def _admit(self, credential: bytes) -> bool:
+        claimed, _, secret = credential.partition(b" ")
+        number = int(claimed) if claimed.isdigit() and len(claimed) < 12 else -1
+        if hmac.compare_digest(credential, self._token.encode()):
+            self._hear = self._from_harness
+        elif hmac.compare_digest(secret, seat_secret(self._token, number).encode()):
+            self._hear = partial(self._from_node, seat := self._board.seats[number])
+            seat.open_lane(self._send)
+        return bool(self._hear)
+
+    def _send(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(framed(data))
+
+    def _from_harness(self, data: bytes) -> None:
+        if not isinstance(passage := self._board.listener, Passage):
+            self._board.listener = passage = Passage(self._board.hand)
+        passage.turn(Turn.FromString(data), self._send)
+
+    def _from_node(self, seat: Seat, data: bytes) -> None:
+        self._board.hear(seat, FromNodeBatch.FromString(data).frames)
