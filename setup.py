@@ -47,7 +47,7 @@ setup(
             "*Dockerfile",
             "*.md",
             "handouts/*.md",
-            "templates/*",
+            "templates/**/*",
         ]
     },
 )

@@ -1,6 +1,7 @@
 """list and new."""
 
 import shlex
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,12 @@ from rich.table import Table
 
 from partita.cli.options import AlgorithmName, Json, shipped_scenarios
 from partita.cli.output import PASSED, finish
+
+
+class Language(StrEnum):
+    python = "python"
+    python_grpc = "python-grpc"
+    java = "java"
 
 
 def list_(
@@ -47,6 +54,13 @@ def new(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="Default: the algorithm's name.")
     ] = None,
+    language: Annotated[
+        Language,
+        typer.Option(
+            help="python extends Node. The others are plain gRPC servers, and need Docker.",
+            case_sensitive=False,
+        ),
+    ] = Language.python,
     as_json: Json = False,
 ) -> None:
     """Start a lab: a solution to fill in, its handout and its .proto files."""
@@ -55,7 +69,7 @@ def new(
 
     spec = find(algorithm)
     folder = folder or Path(spec.name)
-    files = [str(path) for path in write_lab(spec, folder)]
+    files = [str(path) for path in write_lab(spec, folder, language.value)]
     lines = [
         *(f"Wrote {file}" for file in files),
         "",

@@ -26,6 +26,7 @@ _JAVA = Base(
         *("libgeronimo-annotation-1.3-spec-java", "libgoogle-common-protos-java"),
         *("libgoogle-gson-java", "libperfmark-java", "libprotobuf-java", "protobuf-compiler"),
         *("protobuf-compiler-grpc-java-plugin", "libprotobuf-dev", "grep", "sed"),
+        "libc-bin",  # Without its C.UTF-8 locale, Java reads source files as ASCII.
     ),
 )
 _LIBRARIES = (

@@ -2,32 +2,55 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import Message
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.model.shipped import shipped
 from partita.node.contract import module_name
+from partita.report.java_names import JavaNames
 
+_FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    loader=FileSystemLoader(_FOLDER),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_CONTROL = "partita/v1/control/control.proto"
+_HEALTH = "grpc/health/v1/health.proto"
+_FILES = {
+    "python": {"solution.py": "python/solution.py.j2"},
+    "python-grpc": {
+        "solution.py": "python_grpc/solution.py.j2",
+        "plumbing.py": "python_grpc/plumbing.py",
+        "Dockerfile": "python_grpc/Dockerfile.j2",
+        ".dockerignore": "dockerignore",
+    },
+    "java": {
+        "Solution.java": "java/Solution.java.j2",
+        "Plumbing.java": "java/Plumbing.java.j2",
+        "Dockerfile": "java/Dockerfile.j2",
+        ".dockerignore": "dockerignore",
+    },
+}
+"""Each language's files with their templates, the student's own first."""
 
 
-def write_lab(algorithm: Algorithm, folder: Path) -> list[Path]:
+def write_lab(algorithm: Algorithm, folder: Path, language: str = "python") -> list[Path]:
     """Writes over nothing. A file that is already there and the same is fine."""
-    files = {
-        folder / "solution.py": starter(algorithm),
-        folder / "handout.md": handout(algorithm),
-        **{folder / "protos" / name: text for name, text in _contracts(algorithm).items()},
-    }
+    texts = {name: _render(each, algorithm, language) for name, each in _FILES[language].items()}
+    texts["handout.md"] = handout(algorithm, language)
+    texts |= {f"protos/{name}": text for name, text in _contracts(algorithm, language).items()}
+    files = {folder / name: text for name, text in texts.items()}
     try:
         for path, text in files.items():
             if path.exists() and path.read_bytes() != text.encode():
@@ -40,32 +63,62 @@ def write_lab(algorithm: Algorithm, folder: Path) -> list[Path]:
     return list(files)
 
 
-def starter(algorithm: Algorithm) -> str:
-    contract, imports = algorithm.contract, defaultdict(set)
-    replies = [rpc.response for rpc in contract.rpcs if not rpc.one_way]
-    for kind in (*(rpc.request for rpc in contract.rpcs), *replies, *contract.reports.values()):
-        imports[module_name(kind.DESCRIPTOR.file.name)].add(kind.__name__)
-    return _TEMPLATES.get_template("solution.py.j2").render(
-        algorithm=algorithm, contract=contract, imports=sorted(imports.items())
-    )
+def starter(algorithm: Algorithm, language: str = "python") -> str:
+    return _render(next(iter(_FILES[language].values())), algorithm, language)
 
 
-def handout(algorithm: Algorithm) -> str:
-    return _TEMPLATES.get_template("handout.md.j2").render(
+def handout(algorithm: Algorithm, language: str = "python") -> str:
+    return _render("handout.md.j2", algorithm, language)
+
+
+def _render(template: str, algorithm: Algorithm, language: str) -> str:
+    if not template.endswith(".j2"):
+        return (_FOLDER / template).read_text(encoding="utf-8")
+    return _TEMPLATES.get_template(template).render(
         algorithm=algorithm,
+        contract=algorithm.contract,
+        language=language,
+        main=next(iter(_FILES[language])),
         problem=algorithm.problem.handout.read_text(encoding="utf-8").strip(),
         rules=algorithm.handout.read_text(encoding="utf-8").strip(),
-        protos=list(_contracts(algorithm)),
+        own_protos=list(_contracts(algorithm, "python")),
+        protos=list(_contracts(algorithm, language)),
+        python_imports=partial(_python_imports, algorithm),
+        java=JavaNames(_messages(algorithm)),
     )
 
 
-def _contracts(algorithm: Algorithm) -> dict[str, str]:
+def _messages(algorithm: Algorithm) -> Iterator[type[Message]]:
+    """Those that a solution names."""
+    for rpc in algorithm.contract.rpcs:
+        yield from (rpc.request,) if rpc.one_way else (rpc.request, rpc.response)
+    yield from algorithm.contract.reports.values()
+
+
+def _python_imports(algorithm: Algorithm, stubs: bool = False) -> list[tuple[str, list[str]]]:
+    imports = defaultdict(set)
+    for kind in _messages(algorithm):
+        if not (stubs and kind is Empty):
+            imports[module_name(kind.DESCRIPTOR.file.name)].add(kind.__name__)
+    clients, peers = algorithm.problem.service, algorithm.service
+    for service, part in ((clients, "Servicer"), (peers, "Servicer"), (peers, "Stub")):
+        if stubs:
+            imports[f"{module_name(service.file.name)}_grpc"].add(service.name + part)
+    return [(module, sorted(names)) for module, names in sorted(imports.items())]
+
+
+def _contracts(algorithm: Algorithm, language: str) -> dict[str, str]:
     """A package from elsewhere keeps each .proto beside the module generated from it."""
-    files: list[FileDescriptor] = [algorithm.problem.service.file, algorithm.service.file]
-    texts = {}
-    for file in files:
-        beside = Path(sys.modules[module_name(file.name)].__file__ or "").parent
-        for path in (shipped("protos") / file.name, beside / Path(file.name).name):
-            if path.is_file():
-                texts[file.name] = path.read_text(encoding="utf-8")
-    return texts
+    names = [FileDescriptorProto.FromString(file).name for file in algorithm.api.files]
+    paths = {}
+    for name in (name for name in names if not name.startswith("google/protobuf/")):
+        beside = Path(sys.modules[module_name(name)].__file__ or "").parent / Path(name).name
+        if path := next(filter(Path.is_file, (shipped("protos") / name, beside)), None):
+            paths[name] = path
+        elif language != "python":
+            raise InputError(f"a {language} starter needs {name}: install it as {beside}.")
+    if language != "python":
+        paths[_CONTROL] = shipped("protos") / _CONTROL
+    if language == "java":  # Debian's grpc-java comes without its health service.
+        paths[_HEALTH] = _FOLDER / "java/health.proto"
+    return {name: path.read_text(encoding="utf-8") for name, path in paths.items()}
