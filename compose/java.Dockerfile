@@ -5,7 +5,7 @@ FROM ${BASE}
 LABEL partita.image=1
 ENV JAVA_HOME=/opt/jdk PATH=/opt/jdk/bin:${PATH} CLASSPATH=/opt/grpc/*:/opt/classes:.
 # No package script may have run, so this relies on none of their links.
-RUN set -e; mkdir /opt/grpc /opt/classes; \
+RUN set -e; mkdir -p /opt/grpc /opt/classes; \
     ln -s "$(readlink -f /usr/lib/jvm/default-java)" /opt/jdk; \
     for jar in geronimo-annotation-1.3-spec gson guava jctools-core perfmark-api protobuf \
         proto-google-common-protos \
