@@ -83,7 +83,7 @@ def test_it_has_every_part(name):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_passes(name, backend):
-    runs = 300 if backend == "sim" else min(4, find(name).real_runs // 2)
+    runs = 300 if backend == "sim" else 2 if name == "bully" else 30
     assert_passes(name, find(name).reference, backend=backend, runs=runs)
 
 

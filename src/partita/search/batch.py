@@ -23,10 +23,16 @@ class Batch:
     """It ends early after this many."""
     real: bool = False
     """Its runs take real time."""
+    frugal: bool = False
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
-    worlds = Worlds(find(batch.algorithm), Stream(f"{batch.stage}/{batch.key}"), real=batch.real)
+    worlds = Worlds(
+        find(batch.algorithm),
+        Stream(f"{batch.stage}/{batch.key}"),
+        real=batch.real,
+        frugal=batch.frugal,
+    )
     for _, outcome in zip(
         range(batch.runs), STAGES[batch.stage].outcomes(worlds, run), strict=False
     ):

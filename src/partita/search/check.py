@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from math import inf
-from sys import maxsize
 
 from partita.engine.backend import require_fit
 from partita.engine.spec import Algorithm
@@ -56,7 +55,7 @@ def check(
 ) -> Search:
     require_fit(backend, solution)
     real = backend != "sim"
-    shares = _shares(algorithm, runs, only_stage, real=real)
+    shares = _shares(_usual_runs(algorithm, solution, real=real), runs, only_stage)
     search = Search(planned={stage.name: share for stage, share in shares.items()})
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
@@ -67,7 +66,7 @@ def check(
             search.stages[stage.name] = tally = Tally()
             steps = share * _STEPS_PER_RUN * (1 + real) if runs is None else inf
             batches = [
-                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4)
+                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4, frugal=real)
                 for first in range(0, share, _BATCH_RUNS)
                 if (size := min(_BATCH_RUNS, share - first))
             ]
@@ -84,17 +83,16 @@ def check(
     return search
 
 
-def _shares(
-    algorithm: Algorithm, runs: int | None, only_stage: str | None, *, real: bool
-) -> dict[Stage, int]:
-    stages = stages_of(algorithm)
-    usual = {
-        stage: min(
-            algorithm.search_runs.get(stage.name, stage.runs), stage.real_runs if real else maxsize
-        )
-        for stage in stages
-        if only_stage in (None, stage.name)
-    }
+def _usual_runs(algorithm: Algorithm, solution: Solution, *, real: bool) -> dict[Stage, int]:
+    usual = {}
+    for stage in stages_of(algorithm):
+        runs = algorithm.search_runs.get(stage.name, stage.runs)
+        usual[stage] = min(runs, stage.real_runs // (1 + solution.plain)) if real else runs
+    return usual
+
+
+def _shares(usual: dict[Stage, int], runs: int | None, only_stage: str | None) -> dict[Stage, int]:
+    usual = {stage: share for stage, share in usual.items() if only_stage in (None, stage.name)}
     if runs is None:
         return usual
     # Every stage gets a run if there are enough; the harshest get theirs first.

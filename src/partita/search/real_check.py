@@ -22,7 +22,6 @@ from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 _LONG_WAIT_S = 11.0
-_HASTY_SHARE = 0.8
 
 
 class RealHunt:
@@ -59,13 +58,12 @@ class RealHunt:
         if batches[0].stage == "stalled" and self._solution.plain:
             yield Tally.of(in_real_time(self._long_wait(batches[0].key)))
         else:
-            for tally in play(replace(batches[0], runs=runs, real=True), in_real_time):
+            for tally in play(
+                replace(batches[0], runs=runs, real=True, frugal=False), in_real_time
+            ):
                 yield replace(tally, own_time=self._own_time)
 
     def _in_lockstep(self, trial: Trial) -> Outcome:
-        if self._algorithm.model.round_trip:  # Heartbeats would take most of the turns.
-            hasty = Stream(f"haste/{trial.dice.seed}").chance(_HASTY_SHARE)
-            trial = Trial(trial.scenario, replace(trial.dice, hasty=hasty))
         return self._bench.run_in_lockstep(trial, self._solution)
 
     def _long_wait(self, key: str) -> Trial:

@@ -18,7 +18,7 @@ class Stage:
     runs: int
     """In a default search in the simulator, unless the algorithm says otherwise."""
     real_runs: int
-    """The most in a default search on a real backend."""
+    """The most in a default search on a real backend. Plain gRPC, which is slower, gets half."""
     mix: tuple[Strategy, ...]
     applies: Callable[[Model], bool] = lambda model: True
 
@@ -46,7 +46,7 @@ STAGES = {
             "reordered",
             "any order that the links allow",
             3_000,
-            700,
+            1_500,
             (
                 strategies.lottery,
                 strategies.skewed,

@@ -1,6 +1,7 @@
 """Random worlds for a search. Each is an ordinary scenario inside the algorithm's model."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 from partita.engine.spec import Algorithm
@@ -12,24 +13,31 @@ from partita.search.trial import Trial
 # Gaps, unequal digit counts, and values past Python's cache of small integers.
 _ODD_IDS = (1, 2, 3, 5, 7, 8, 9, 10, 11, 16, 20, 23, 42, 64, 95, 100, 101, 300, 999, 1000, 4097)
 _TURN_S = 0.001
+_HASTY_SHARE = 0.9
 
 
 class Worlds:
     def __init__(
-        self, algorithm: Algorithm, choices: Stream, *, real: bool = False, size: int | None = None
+        self,
+        algorithm: Algorithm,
+        choices: Stream,
+        *,
+        real: bool = False,
+        frugal: bool = False,
+        size: int | None = None,
     ) -> None:
-        """On `real` backends seconds are dear, so times stay short."""
+        """In `real` time seconds are dear, so times stay short. In lockstep each step is dear, so
+        `frugal` worlds have fewer nodes, and most do not wait long for heartbeats at their end."""
         self.algorithm, self.model = algorithm, algorithm.model
         self.choices, self.real = choices, real
-        self._size = size
+        self._frugal, self._size = frugal, size
 
     def mostly_small(self) -> "Worlds":
         """For one world. Bugs that need many steps in a row show soonest on few nodes."""
-        least = self.algorithm.search_nodes[0]
+        least, small = self.algorithm.search_nodes[0], copy(self)
         size = self._size or self.choices.pick([least, least, least, least + 1, None])
-        return Worlds(
-            self.algorithm, self.choices, real=self.real, size=None if self.real else size
-        )
+        small._size = None if self.real else size
+        return small
 
     def calm(self, pause_s: float = 0.005) -> Trial:
         """`pause_s` is roughly how long clients pause."""
@@ -61,6 +69,9 @@ class Worlds:
 
     def _nodes(self) -> tuple[int, ...]:
         choices, (least, most) = self.choices, self.algorithm.search_nodes
+        if self._frugal and not self._size and choices.chance(0.7):
+            most = min(most, least + 1)
+            least = choices.pick([least, most, most])
         size = self._size or choices.between(min(max(least, 3), most) if self.real else least, most)
         ids = list(range(1, size + 1))
         if size <= len(_ODD_IDS) and choices.chance(0.75):
@@ -84,4 +95,5 @@ class Worlds:
         nodes, pause_s = self._nodes(), min(pause_s, 0.01) if self.real else pause_s
         workload = self.algorithm.problem.vary(self.choices, nodes, pause_s)
         scenario = Scenario(self.algorithm.name, nodes, params, workload, network)
-        return Trial(scenario, Dice(self.choices.below(2**31), pace, steps=steps))
+        hasty = self._frugal and bool(self.model.round_trip) and self.choices.chance(_HASTY_SHARE)
+        return Trial(scenario, Dice(self.choices.below(2**31), pace, steps=steps, hasty=hasty))
