@@ -4,6 +4,7 @@ FROM ${BASE}
 ARG PACKAGES
 LABEL partita.image=1
 ENV LANG=C.UTF-8
-RUN apt-get update -q \
+# Slim images lack a folder that Java's package scripts expect.
+RUN mkdir -p /usr/share/man/man1 && apt-get update -q \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends ${PACKAGES} \
     && rm -rf /var/lib/apt/lists/*

@@ -33,9 +33,7 @@ def image(dockerfile, executables=(), **files):
 def test_the_compilers_first_error_is_shown(output, begins):
     failure = explain(SOURCES, "RUN make", output, "code 1")
     assert isinstance(failure, BuildFailed)
-    assert ("".join(f"{f}: " for f in failure.blame.frames) + failure.blame.message).startswith(
-        begins
-    )
+    assert str(failure).startswith(begins)
 
 
 @pytest.mark.parametrize(

@@ -101,8 +101,9 @@ def test_the_helpers_work_for_a_courses_own_algorithm(language, mode, course):
     """Sends in order, replies, deadlines, the disk across a restart, and a background error."""
     solution = read_solution(Path(lab(language, "probe")))
     cut = {"kind": "partition", "groups": [[1], [2]], "lasts_s": 0.5}
-    steps = [cut, 1, {"kind": "crash", "node": 1}, {"kind": "restart", "node": 1}, 30.0]
-    run = trial(algorithm="probe", nodes=2, workload={"steps": steps}, network={"mode": mode})
+    steps = [cut, 1, {"kind": "crash", "node": 1}, {"kind": "restart", "node": 1}]
+    scenario = {"workload": {"steps": steps}, "network": {"mode": mode}}
+    run = trial(algorithm="probe", nodes=2, duration="60s", **scenario)  # The error ends it.
     with RealBench("compose", [1, 2], lambda text: None) as bench:
         outcome = bench.run(run, solution)
     assert notes(outcome, 1) == ["told 42", "gave up", "remembers yes"], outcome.judgement
