@@ -1,6 +1,7 @@
 """Runs small nodes against the probe contract, on any backend."""
 
 from contextlib import contextmanager
+from functools import partial
 from textwrap import dedent, indent
 
 from partita.model.trace import Deliver, Report, Send
@@ -31,12 +32,14 @@ def node(methods, **helpers):
 @contextmanager
 def prober(backend):
     """Real backends keep one cluster for as long as runs pass, as `check` does."""
-    with RealBench(backend, [1, 2, 3, 4], lambda text: None) as bench:
+    real = "process" if backend == "lockstep" else backend
+    with RealBench(real, [1, 2, 3, 4], lambda text: None) as bench:
+        play = {"sim": partial(run_trial, backend="sim"), "lockstep": bench.run_in_lockstep}
 
         def probe(methods, *steps, verdict="pass", helpers=None, **scenario):
             scenario = {"algorithm": "probe", "nodes": 3, "workload": {"steps": steps}, **scenario}
             run, source = trial(**scenario), node(methods, **helpers or {})
-            outcome = run_trial(run, source, "sim") if backend == "sim" else bench.run(run, source)
+            outcome = play.get(backend, bench.run)(run, source)
             assert outcome.judgement.verdict == verdict, outcome.judgement
             return outcome
 

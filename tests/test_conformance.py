@@ -8,7 +8,7 @@ from tests.probing import notes, pings, prober
 from tests.support import BACKENDS, of_kind
 
 
-@pytest.fixture(scope="module", params=BACKENDS)
+@pytest.fixture(scope="module", params=[*BACKENDS, "lockstep"])
 def probe(request, course):
     with prober(request.param) as probe:
         yield probe

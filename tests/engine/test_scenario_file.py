@@ -53,6 +53,7 @@ def test_other_ways_to_save_or_type_it_give_the_same(saved):
 
 
 BULLY = "algorithm: bully\n"
+DIRECT = BULLY + "network: {mode: Direct}\n"
 BOMB = "a: &a [x, x]\n" + "".join(
     f"a{i}: &a{i} [{f'*a{i - 1 or str()}, ' * 9}]\n" for i in range(1, 12)
 )
@@ -88,7 +89,16 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("algorithm: lcr\nnodes: 1", "nodes: lcr needs 2 or more"),
         (BULLY + "network: {delay: 10ms..1ms}", "network.delay: '10ms..1ms' runs backwards"),
         (BULLY + "network: {loss: 20}", "network.loss: '20' is not a probability"),
-        (BULLY + "network: {mode: direct}", "network.mode: "),
+        (BULLY + "network: {mode: direkt}", "network.mode: "),
+        (BULLY + "network: {mode: direct, delay: 1ms}", "network.delay: direct mode"),
+        (BULLY + "network: {mode: direct, duplicate: 0.1}", "network.duplicate: direct mode"),
+        (BULLY + "network: {mode: direct, reorder: yes}", "network.reorder: direct mode"),
+        (BULLY + "network: {mode: direct, loss: 0.00001}", "network.loss: direct mode"),
+        (DIRECT + "faults:\n- {at: 1s, delay: 1s}", "faults[0].delay: direct mode"),
+        (DIRECT + "faults:\n- {at: 1s, duplicate: 1}", "faults[0].duplicate: direct mode"),
+        (DIRECT + "faults:\n- {at: 1s, reorder: 1}", "faults[0].reorder: direct mode"),
+        (DIRECT + "faults:\n- {after: {node: 1, sends: Answer}, crash: 1}", "sends: direct mode"),
+        (DIRECT + "faults:\n- {after: {node: 1, receives: Answer}, crash: 1}", "ves: direct mode"),
         (BULLY + "workload: {starters: [9]}", "workload.starters: there is no node 9"),
         ("algorithm: lamport-mutex\nworkload: {entries: 0}", "workload.entries: "),
         (BULLY + "faults:\n- {at: 1s, crash: 9}", "s.yaml:3: faults[0].crash: there is no node 9"),

@@ -226,6 +226,7 @@ def logs(
     """Print what the nodes have logged, with the faults in between."""
     from partita.model.trace import Event
     from partita.report.run_folder import log_line
+    from partita.report.text import printable
 
     def print_line(event: Event) -> None:
         if (line := log_line(event)) and (node is None or line[0] in (node, None)):
@@ -235,6 +236,9 @@ def logs(
     async def read(standing: "Standing") -> None:
         if node is not None:
             standing.require_node(node)
+        for each in standing.scenario.nodes if node is None else [node]:
+            for line in standing.session.machines.printed(each).splitlines():
+                print(f"{'printed':>10} {f'node {each}':<8} {printable(line)}")
         await standing.read_lines(print_line, follow=follow)
 
     with_cluster(name, read)

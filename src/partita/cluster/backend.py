@@ -1,7 +1,7 @@
 """The `process` and `compose` backends, as the conductor sees them."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Collection, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -19,6 +19,7 @@ from partita.model.trace import Event, Failure, Send, Trouble
 
 T = TypeVar("T")
 _SCRAPE_EVERY_S = 1.0
+_FETCH_EVERY_S = 5.0
 
 
 class RealCluster:
@@ -66,13 +67,16 @@ class RealCluster:
         port: int = await self._session.ask("lane", None, int)
         return port
 
+    def seats_of(self, nodes: Collection[int]) -> dict[int, int]:
+        own_ids = set(nodes) == set(self._seats)
+        return dict(zip(nodes, nodes if own_ids else self._seats, strict=False))
+
     async def start(self, setup: Setup, listener: Listener) -> None:
         session = self._session
         session.examine = partial(examine, setup.solution)
         await self.follow(listener)
         await self.refill()
-        own_ids = set(setup.views) == set(self._seats)
-        seats = {n: n for n in setup.views} if own_ids else dict(zip(setup.views, self._seats))  # noqa: B905
+        seats = self.seats_of(sorted(setup.views))
         setup = replace(
             setup,
             solution=setup.solution.for_nodes,
@@ -83,6 +87,10 @@ class RealCluster:
         self._zero_s = monotonic()
         if self.director:
             self.spawn(self.director.direct())
+        self._tape: dict[str, list[int]] = {}
+        self._fetches: list[asyncio.Task[None]] = []
+        if not setup.standing:
+            self.spawn(self._keep_fetching_tape())
         if self._scrapes:
             self.spawn(self._keep_scraping())
 
@@ -166,9 +174,21 @@ class RealCluster:
         if self._scrapes:
             await self._scrape()
         await self._session.obey()
-        tape = await self._session.ask("end", Ending(settled, idle), dict[str, list[int]])
+        await self._session.ask("end", Ending(settled, idle))
+        await asyncio.gather(*self._fetches, self._fetch_tape())
+        tape = {name: values for name, values in sorted(self._tape.items()) if any(values)}
         self._session.on_event = lambda event: None
         return Recording(self.events, tape)
+
+    async def _keep_fetching_tape(self) -> None:
+        while True:
+            await asyncio.sleep(_FETCH_EVERY_S)
+            self._fetches = [asyncio.create_task(self._fetch_tape())]
+            await asyncio.shield(self._fetches[0])  # Or the end of the run could lose a piece.
+
+    async def _fetch_tape(self) -> None:
+        for name, values in (await self._session.ask("tape")).items():
+            self._tape.setdefault(name, []).extend(values)
 
     async def _keep_scraping(self) -> None:
         while True:

@@ -17,6 +17,7 @@ from partita.cluster.docker_engine import LABEL, client, compose_command, trying
 from partita.cluster.machines import Fleet, state_folder
 from partita.cluster.wire import seat_secret, warden_secret
 from partita.model.errors import InputError, MachineError
+from partita.model.limits import MAX_LOG_LINES_PER_BOOT
 from partita.model.shipped import shipped
 
 _HUB_PORT, _PROMETHEUS_PORT = 7000, 9090
@@ -34,10 +35,11 @@ class Containers:
         self.address = _published(self._hub, _HUB_PORT) or ""
         prometheus = _published(by_member.get("prometheus"), _PROMETHEUS_PORT)
         self.prometheus = prometheus and f"http://{prometheus}"
-        self.token = ""
+        self.token = self._plain = ""
         if "hub" in self._ids:
             env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
-            self.token = dict(line.partition("=")[::2] for line in env)["PARTITA_TOKEN"]
+            values = dict(line.partition("=")[::2] for line in env)
+            self.token, self._plain = values["PARTITA_TOKEN"], values.get("PARTITA_PLAIN_SEATS", "")
 
     @classmethod
     def create(
@@ -109,6 +111,15 @@ class Containers:
         with trying_to("resume a node"):
             if client().api.inspect_container(self._ids[str(seat)])["State"]["Paused"]:
                 self._signal("unpause", seat)
+
+    def printed(self, seat: int, since_s: float = 0) -> str:
+        if not self._plain:
+            return ""
+        with trying_to("read a node's output"):
+            words: bytes = client().api.logs(
+                self._ids[str(seat)], tail=MAX_LOG_LINES_PER_BOOT, since=since_s or None
+            )
+        return words.decode(errors="replace")
 
     def last_words(self, seat: int | None) -> str | None:
         container = self._ids.get("hub" if seat is None else str(seat))

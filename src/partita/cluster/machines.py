@@ -59,6 +59,9 @@ class Machines(Protocol):
 
     def resume(self, seat: int) -> None: ...
 
+    def printed(self, seat: int, since_s: float = 0) -> str:
+        """The end of what a plain gRPC node has written since that Unix time."""
+
     def last_words(self, seat: int | None) -> str | None:
         """The end of the error output of a seat's process, or the hub's. None while it runs."""
 

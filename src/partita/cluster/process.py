@@ -92,6 +92,9 @@ class Processes:
     def hub_lives(self) -> bool:
         return self._process(_HUB) is not None
 
+    def printed(self, seat: int, since_s: float = 0) -> str:
+        return ""  # A Node's lines are in the trace.
+
     def last_words(self, seat: int | None) -> str | None:
         member = _HUB if seat is None else str(seat)
         return None if self._process(member) else self._log(member)

@@ -151,7 +151,9 @@ class Choices:
     def tape(self) -> dict[str, list[int]]:
         return {name: s.values for name, s in sorted(self._streams.items()) if any(s.values)}
 
-    def forget(self) -> None:
-        """Drop the record, so that a cluster which stays up does not grow."""
-        for stream in self._streams.values():
-            stream.values.clear()
+    def drain(self) -> dict[str, list[int]]:
+        """Hand the record over and keep none of it, so that a hub does not grow."""
+        taken = {name: stream.values for name, stream in self._streams.items() if stream.values}
+        for name in taken:
+            self._streams[name].values = []
+        return taken

@@ -120,3 +120,5 @@ def _write_logs(folder: Path, outcome: Outcome) -> None:
     folder.mkdir()
     for node in outcome.trial.scenario.nodes:
         (folder / f"node-{node}.log").write_text("".join(lines[node]), encoding="utf-8")
+    for node, text in outcome.printed:
+        (folder / f"node-{node}.out").write_text(text, encoding="utf-8")

@@ -1,11 +1,12 @@
 """Trials on the `process` and `compose` backends."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from math import ceil, inf, log2
+from time import time
 from typing import Self
 
 from partita.cluster import lifecycle
@@ -61,7 +62,11 @@ class RealBench:
         def attempt() -> Outcome:
             runner, cluster = self.warm(Fleet.of(solution, trial.scenario))
             cluster.scale, self._lockstep = self._scale, None
+            since_s = time()
             outcome = runner.run(_play(cluster, trial, solution, script))
+            outcome = self._with_output(
+                outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
+            )
             if any(isinstance(event, Failure | Trouble) for event in outcome.events):
                 self.__exit__()
             return outcome
@@ -76,13 +81,23 @@ class RealBench:
         return self._persist(trial, partial(self._in_lockstep, solution, trial, careful=True))
 
     def _in_lockstep(self, solution: Solution, trial: Trial, *, careful: bool) -> Outcome:
-        bench = self.lockstep(solution)
+        bench, since_s = self.lockstep(solution), time()
         outcome = (
             bench.simulate(trial, detailed=True) if careful else bench.try_fairly(trial, self._say)
         )
+        seats = dict(zip(trial.scenario.nodes, self._seats, strict=False))
+        outcome = self._with_output(outcome, seats, since_s)
         if not outcome.survived:
             self.__exit__()
         return outcome
+
+    def _with_output(self, outcome: Outcome, seats: Mapping[int, int], since_s: float) -> Outcome:
+        """Only for a run that may be saved."""
+        if not self._warm or not (self._observed or outcome.judgement.verdict == "fail"):
+            return outcome
+        machines = self._warm[1]
+        printed = ((node, machines.printed(seat, since_s)) for node, seat in seats.items())
+        return replace(outcome, printed=tuple(pair for pair in printed if pair[1]))
 
     def _persist(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
         """A run that the machine spoilt is tried again: more slowly, if it broke a bound."""

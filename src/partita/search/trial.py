@@ -31,6 +31,8 @@ class Outcome:
     """Scraped metrics, on a real backend."""
     departure: str = ""
     """Where a replay left the run that it was to follow."""
+    printed: tuple[tuple[int, str], ...] = ()
+    """What each plain gRPC node's container wrote."""
     hurried: bool = False
     """Real nodes that looked stuck were given little real time."""
     scale: float = 1.0

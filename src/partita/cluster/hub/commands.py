@@ -141,7 +141,7 @@ class Commands:
     async def release(self, _: None) -> None:
         self._current().gate.release()
 
-    async def end(self, ending: Ending) -> dict[str, list[int]]:
+    async def end(self, ending: Ending) -> None:
         """Close the trace, and get each process ready for another run."""
         run = self._current()
         await run.faults_hold()
@@ -158,7 +158,10 @@ class Commands:
             elif state != "running":
                 self.seats.clear_out(number).emptied = True
         run.halt()
-        return run.choices.tape()
+
+    async def tape(self, _: None) -> dict[str, list[int]]:
+        """The choices made since this was last asked."""
+        return self._current().choices.drain()
 
     async def lane(self, _: None) -> int:
         """The port for lockstep."""

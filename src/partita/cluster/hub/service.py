@@ -58,7 +58,7 @@ class HubService:
                 if tick % _TICKS_PER_LOOK == 0:
                     run.look_for_the_dead()
                 if run.standing:
-                    run.choices.forget()
+                    run.choices.drain()
 
     async def _admit(self, context: Context, secret: str) -> None:
         given = str(dict(context.invocation_metadata() or ()).get(channel.SECRET_KEY))

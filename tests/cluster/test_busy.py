@@ -1,0 +1,104 @@
+"""A machine that breaks the algorithm's model decides no verdict."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from itertools import cycle, islice
+
+import psutil
+import pytest
+
+from partita.cluster.machines import Fleet
+from partita.engine.source import read_solution
+from partita.model.choices import Stream
+from partita.problems import find, names
+from partita.search.real import RealBench
+from partita.search.stages import stages_of
+from partita.search.worlds import Worlds
+from tests.support import COMPOSE, ROOT, properties, trial
+
+QUICK = {"timeout": 0.1, "heartbeat": 0.05}
+
+
+def stalled_once(path):
+    """Stops the hub for far longer than a round trip may take, at the run's first report."""
+    said = []
+    with RealBench("process", [1, 2], said.append) as bench:
+        _, cluster = bench.warm(Fleet())
+        (hub,) = [p for p in psutil.Process().children() if "partita.cluster.hub" in p.cmdline()]
+        follow = cluster.follow
+
+        def stall(event):
+            if type(event).__name__ == "Report" and cluster.follow is not follow:
+                cluster.follow = follow
+                hub.suspend()
+                threading.Timer(0.15, hub.resume).start()
+
+        cluster.follow = lambda listener: follow(lambda event: (listener(event), stall(event)))
+        run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0.3, "crash": 2}])
+        return bench.run(run, read_solution(path)), said
+
+
+@pytest.mark.parametrize(
+    ("path", "broken"),
+    [
+        (find("bully").reference, []),
+        (ROOT / "tests/mutants/bully/does_nothing.py", ["termination"]),
+    ],
+    ids=["right", "wrong"],
+)
+def test_a_stalled_run_is_made_again_more_slowly(path, broken):
+    outcome, said = stalled_once(path)
+    assert (outcome.judgement.verdict, properties(outcome)) == (
+        "fail" if broken else "pass",
+        broken,
+    )
+    assert outcome.scale > 1
+    assert any("times slower: the machine stalled" in line for line in said)
+
+
+@contextmanager
+def saturated():
+    spin = "import time\nend = time.time() + 3000\nwhile time.time() < end: pass"
+    hogs = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(2 * os.cpu_count())]
+    try:
+        yield
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+
+
+@pytest.mark.soak
+class TestOnSaturatedCores:
+    @pytest.mark.parametrize(
+        ("backend", "runs"), [("process", 20), pytest.param("compose", 6, marks=COMPOSE.marks)]
+    )
+    @pytest.mark.parametrize("name", names())
+    def test_the_reference_passes_in_real_time(self, name, backend, runs):
+        algorithm = find(name)
+        solution, seats = (
+            read_solution(algorithm.reference),
+            range(1, algorithm.search_nodes[1] + 1),
+        )
+        with saturated(), RealBench(backend, seats, print) as bench:
+            worlds = Worlds(algorithm, Stream("busy"), real=True)
+            stages = [
+                stage.outcomes(worlds, lambda run: bench.run(run, solution))
+                for stage in stages_of(algorithm)
+            ]
+            verdicts = [next(stage).judgement for stage in islice(cycle(stages), runs)]
+        assert [each for each in verdicts if each.verdict != "pass" and not each.empty] == []
+
+    @pytest.mark.parametrize("backend", ["process", COMPOSE])
+    def test_a_mutant_fails_in_real_time(self, backend):
+        solution = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
+        faults = [
+            {"at": 1, "crash": 3},
+            {"after": {"node": 2, "sends": "Answer", "count": 3}, "crash": 2},
+        ]
+        with saturated(), RealBench(backend, [1, 2, 3], print) as bench:
+            outcome = bench.run(trial(algorithm="bully", nodes=3, faults=faults), solution)
+        assert outcome.judgement.verdict == "fail"

@@ -1,0 +1,132 @@
+"""Real nodes that take turns on a virtual clock."""
+
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+
+from partita.cluster.machines import Fleet
+from partita.engine.script import script_of
+from partita.engine.source import read_solution
+from partita.model.choices import Stream
+from partita.node.lane import Lane
+from partita.problems import find, names
+from partita.search.check import check
+from partita.search.lockstep import KeepsOwnTime
+from partita.search.pool import Worker
+from partita.search.real import RealBench
+from partita.search.stages import stages_of
+from partita.search.worlds import Worlds
+from tests.support import ROOT, no_tie_break, partita_json, properties, trial
+
+RA = "ricart-agrawala"
+
+
+@pytest.fixture
+def bench():
+    with RealBench("process", range(1, 9), print) as bench:
+        yield bench
+
+
+def changed(algorithm, right, wrong):
+    reference = read_solution(find(algorithm).reference)
+    source = reference.files[reference.main].decode()
+    assert right in source
+    return replace(reference, files={reference.main: source.replace(right, wrong).encode()})
+
+
+@pytest.mark.parametrize("name", names())
+def test_real_nodes_make_the_run_that_the_simulator_makes(name, bench):
+    algorithm = find(name)
+    solution = read_solution(algorithm.reference)
+
+    def moves(outcome):
+        return sorted((round(m.time, 3), str(m), m.data) for m in script_of(outcome.events))
+
+    with Worker(name, solution) as worker:
+        for stage in stages_of(algorithm):
+            worlds = Worlds(algorithm, Stream("alike"), frugal=True)
+            for simulated in islice(stage.outcomes(worlds, worker.simulate), 6):
+                real = bench.run_in_lockstep(simulated.trial, solution)
+                assert (real.judgement, moves(real)) == (simulated.judgement, moves(simulated))
+
+
+@pytest.mark.parametrize(
+    ("mutant", "stage"),
+    [
+        ("central-mutex/lease_of_ten_minutes", "stalled"),
+        ("ricart-agrawala/wall_clock", "stalled"),
+        ("ricart-agrawala/assumes_fifo", "reordered"),
+        ("bully/no_second_timer", "crashes"),
+    ],
+)
+def test_it_finds_what_takes_long_waits_or_many_runs(mutant, stage):
+    algorithm, solution = mutant.split("/")[0], read_solution(ROOT / f"tests/mutants/{mutant}.py")
+    search = check(find(algorithm), solution, backend="process", only_stage=stage)
+    assert search.total.verdict == "fail"
+    assert search.total.stopped_at.trial.dice.lockstep
+
+
+def test_a_failure_is_shrunk_and_replays_on_real_nodes_and_in_the_simulator():
+    found = partita_json("check", RA, no_tie_break(), "--backend", "process", status=1)
+    counterexample = found["counterexample"]
+    assert (counterexample["nodes"], counterexample["messages"], found["repeats"]) == (2, 4, True)
+    for backend in ("process", "sim"):
+        again = partita_json("replay", counterexample["path"], "--backend", backend, status=1)
+        assert (again["reproduced"], again["departure"]) == (True, None)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "while self.missing: await asyncio.sleep(0)",
+        "while self.missing: await asyncio.sleep(0.001)",
+        "for _ in range(300): await asyncio.sleep(0.001)\n            await self.allowed.wait()",
+        "await self.allowed.wait(); await asyncio.to_thread(__import__('time').sleep, 0.2)",
+    ],
+    ids=["spins", "polls", "counts its polls", "sleeps in a thread"],
+)
+def test_a_right_solution_passes_however_it_waits(wait, bench):
+    hold = {"entries": 1, "hold": "2h"}
+    solution = changed(RA, "await self.allowed.wait()", wait)
+    outcome = bench.run_in_lockstep(trial(algorithm=RA, nodes=2, workload=hold), solution)
+    assert (outcome.judgement.verdict, outcome.judgement.operations) == ("pass", 4)
+
+
+@pytest.mark.parametrize(
+    ("slip", "property"),
+    [
+        ("while True: pass", "endless-loop"),
+        ("while True: self.send(sender, Reply())", "message-storm"),
+        ("__import__('ctypes').string_at(0)", "exit"),
+        ("1 / 0", "exception"),
+        ("pass", "liveness"),
+    ],
+)
+def test_a_wrong_one_gets_its_verdict_and_the_next_run_its_cluster(slip, property, bench):
+    run = trial(algorithm=RA, nodes=2)
+    wrong = bench.run_in_lockstep(run, changed(RA, "self.missing.discard(sender)", slip))
+    assert properties(wrong) == [property]
+    assert bench.run_in_lockstep(run, changed(RA, "", "")).judgement.verdict == "pass"
+
+
+def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
+    in_a_thread = """loop, threading = asyncio.get_running_loop(), __import__("threading")
+        self.timer = threading.Timer(seconds, loop.call_soon_threadsafe, [action])
+        self.timer.start()"""
+    solution = changed(
+        "bully", "self.timer = asyncio.get_running_loop().call_later(seconds, action)", in_a_thread
+    )
+    with pytest.raises(KeepsOwnTime):
+        bench.run_in_lockstep(
+            trial(algorithm="bully", nodes=2, faults=[{"at": 0, "crash": 2}]), solution
+        )
+
+
+@pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
+def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, bench):
+    runner, cluster = bench.warm(Fleet())
+    lane = Lane("127.0.0.1", runner.run(cluster.lane()), credential)
+    with lane.socket, pytest.raises(ConnectionError):
+        lane.socket.settimeout(60)
+        lane.receive()
