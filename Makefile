@@ -35,6 +35,8 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m scripts.bench_cluster
+	$(BIN)/python -m scripts.bench_hub
+	$(BIN)/python -m scripts.bench_heal
 	$(BIN)/python -m scripts.bench_sim
 
 cluster-up: $(READY)

@@ -66,7 +66,7 @@ def partita_s(nodes: int) -> tuple[float, float, float]:
         began_s = perf_counter()
         partita("up", "ricart-agrawala", "--nodes", str(nodes))
         took_s = perf_counter() - began_s
-        partita("load", "--duration", "3s")
+        partita("load", "--set", "entries=1")
         containers, resident = [], []
         for container in client().containers.list(filters={"label": f"partita.cluster={name}"}):
             if container.labels["partita.member"].isdecimal():
@@ -81,22 +81,32 @@ def partita_s(nodes: int) -> tuple[float, float, float]:
         partita("down")
 
 
+def verdict(nodes: int) -> str:
+    with TemporaryDirectory() as folder:
+        Path(folder, "s.yaml").write_text(f"algorithm: ricart-agrawala\nnodes: {nodes}")
+        command = [sys.executable, "-m", "partita", "run", "s.yaml", "--backend=compose", "--json"]
+        began_s = perf_counter()
+        result = json.loads(subprocess.run(command, capture_output=True, cwd=folder).stdout)
+    return f"{result['verdict']} after {perf_counter() - began_s:.0f}s, {result['messages']:,} messages"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--nodes", type=int, nargs="+", default=[5, 20, 50])
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     image = images.node_image(print)
     images.prometheus_image(print)
-    rounds = [
-        (bare_s(options.nodes, image), *partita_s(options.nodes)) for _ in range(options.rounds)
-    ]
-    bare, ours, container, resident = zip(*rounds, strict=True)
-    print(f"{options.nodes} nodes, {os.cpu_count()} cores, {' '.join(compose_command())}, medians")
-    print(f"bare compose up  {median(bare):.2f}s")
-    print(f"partita up       {median(ours):.2f}s  {median(ours) / median(bare):.2f}× (target: 2×)")
-    print(f"largest node     {max(container):.0f} MiB as `docker stats` counts (target: 50 MiB)")
-    print(f"                 {max(resident):.0f} MiB resident, with the libraries that nodes share")
+    for nodes in options.nodes:
+        rounds = [(bare_s(nodes, image), *partita_s(nodes)) for _ in range(options.rounds)]
+        bare, ours, container, resident = zip(*rounds, strict=True)
+        ratio, target = median(ours) / median(bare), 2 if nodes < 20 else 1.3
+        print(f"{nodes} nodes, {os.cpu_count()} cores, {' '.join(compose_command())}, medians")
+        print(f"  bare compose up  {median(bare):.2f}s")
+        print(f"  partita up       {median(ours):.2f}s  {ratio:.2f}× (target: {target}×)")
+        print(f"  largest node     {max(container):.0f} MiB in `docker stats` (target: 50 MiB)")
+        print(f"                   {max(resident):.0f} MiB resident, with shared libraries")
+        print(f"  partita run      {verdict(nodes)}", flush=True)
 
 
 if __name__ == "__main__":

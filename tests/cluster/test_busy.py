@@ -13,28 +13,33 @@ import pytest
 from partita.cluster.machines import Fleet
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
+from partita.model.trace import Inject
 from partita.problems import find, names
 from partita.search.real import RealBench
 from partita.search.stages import stages_of
 from partita.search.worlds import Worlds
 from tests.support import COMPOSE, ROOT, properties, trial
 
-QUICK = {"timeout": 0.1, "heartbeat": 0.05}
+QUICK = {"timeout": 0.2, "heartbeat": 0.05}
 
 
 def stalled_once(path):
-    """Stops the hub for far longer than a round trip may take, at the run's first report."""
+    """Stops the hub for far longer than a round trip may take, at the first fault."""
     said = []
     with RealBench("process", [1, 2], said.append) as bench:
         _, cluster = bench.warm(Fleet())
-        (hub,) = [p for p in psutil.Process().children() if "partita.cluster.hub" in p.cmdline()]
+        (hub,) = [
+            child
+            for child in psutil.Process().children()
+            if "partita.cluster.hub" in (child.as_dict(["cmdline"])["cmdline"] or ())
+        ]
         follow = cluster.follow
 
         def stall(event):
-            if type(event).__name__ == "Report" and cluster.follow is not follow:
+            if isinstance(event, Inject) and cluster.follow is not follow:
                 cluster.follow = follow
                 hub.suspend()
-                threading.Timer(0.15, hub.resume).start()
+                threading.Timer(0.25, hub.resume).start()
 
         cluster.follow = lambda listener: follow(lambda event: (listener(event), stall(event)))
         run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0.3, "crash": 2}])
@@ -97,7 +102,7 @@ class TestOnSaturatedCores:
         solution = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
         faults = [
             {"at": 1, "crash": 3},
-            {"after": {"node": 2, "sends": "Answer", "count": 3}, "crash": 2},
+            {"after": {"node": 2, "sends": "Answer", "count": 2}, "crash": 2},
         ]
         with saturated(), RealBench(backend, [1, 2, 3], print) as bench:
             outcome = bench.run(trial(algorithm="bully", nodes=3, faults=faults), solution)

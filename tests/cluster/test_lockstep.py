@@ -48,7 +48,9 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, bench):
             worlds = Worlds(algorithm, Stream("alike"), frugal=True)
             for simulated in islice(stage.outcomes(worlds, worker.simulate), 6):
                 real = bench.run_in_lockstep(simulated.trial, solution)
-                assert (real.judgement, moves(real)) == (simulated.judgement, moves(simulated))
+                assert real.judgement.verdict == simulated.judgement.verdict
+                # In turns, all happens at few instants, and within one the order may differ.
+                assert simulated.trial.dice.steps or moves(real) == moves(simulated)
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,48 @@ CASES = {
         [*ALL_NAME_3, Stall(1, 0.4), names(1, 2)],
         "inconclusive",
     ),
+    "and then a pass shows nothing either": ("bully", [*ALL_NAME_3, Stall(1, 0.4)], "inconclusive"),
+    "nor does an assertion": (
+        "bully",
+        [Stall(1, 0.4), Failure(1, 1, Blame("exception", "x"))],
+        "inconclusive",
+    ),
+    "short stalls in a row add up": (
+        "bully",
+        [*ALL_NAME_3, Stall(1, 0.13), Stall(1.15, 0.13), names(1, 2)],
+        "inconclusive",
+    ),
+    "those far apart, or seen by several nodes, do not": (
+        "bully",
+        [*ALL_NAME_3, Stall(1, 0.13), Stall(1, 0.13), Stall(2, 0.13), names(1, 2)],
+        ["agreement"],
+    ),
+    "a plain node's thread may join the line late": (
+        "central-mutex",
+        [
+            *(asks(1), Serve(0, 1, 1, certain=False)),
+            *[asks(2), request(2, to=1), Deliver(0, 1, 2), gets(2), *leaves(2)] * 4,
+            gets(1),
+        ],
+        "pass",
+    ),
+    "a Node's handler may not": (
+        "central-mutex",
+        [
+            *(asks(1), Serve(0, 1, 1)),
+            *[asks(2), request(2, to=1), Deliver(0, 1, 2), gets(2), *leaves(2)] * 4,
+            gets(1),
+        ],
+        ["ordering"],
+    ),
+    "a plain node's Request may leave its queue during the next Acquire": (
+        "lamport-mutex",
+        [
+            *(asks(2), Serve(0, 2, 2, certain=False), gets(2), *leaves(2)),
+            *(asks(1), request(1, 5), asks(2), request(2, 1), *IN_TURN),
+        ],
+        "pass",
+    ),
     "but not one without timers": (RA, [asks(1), Stall(1, 9)], ["liveness"]),
     "a ring may never name a wrong leader": ("lcr", [names(1, 2), *ALL_NAME_3], ["agreement"]),
     "trouble in the testbed": (RA, [asks(1), Trouble(0, "no")], "inconclusive"),

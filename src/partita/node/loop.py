@@ -60,7 +60,7 @@ class NodeLoop(asyncio.SelectorEventLoop):
         if timeout_s is None:
             self._on_rest(None)
         elif timeout_s:
-            self._on_rest(max(inside._scheduled[0].when(), self.held_s + SHORTEST_TIMER_S))
+            self._on_rest(inside._scheduled[0].when())
         elif self._rounds < _ROUNDS_PER_INSTANT or inside._stopping:
             self._rounds += 1
             return 0
@@ -75,6 +75,8 @@ class NodeLoop(asyncio.SelectorEventLoop):
 
     def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         require_callback(callback)
+        if self.held_s is not None:
+            when = max(when, self.held_s + SHORTEST_TIMER_S)
         return super().call_at(when, callback, *args, context=context)
 
     def stop(self) -> None:

@@ -116,7 +116,7 @@ class DirectRun(Run):
             for number, (send, _, target) in list(self._under_way.items()):
                 if target is life:
                     del self._under_way[number]
-                    life.delivered(send)
+                    self._drop(send, "crashed")
 
     def _hear_life(self, seat: Seat, life: Life, kind: str | None, frame: FromNode) -> None:
         if kind == "arrived" and (entry := self._under_way.pop(frame.arrived, None)):
