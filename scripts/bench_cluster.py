@@ -87,7 +87,8 @@ def verdict(nodes: int) -> str:
         command = [sys.executable, "-m", "partita", "run", "s.yaml", "--backend=compose", "--json"]
         began_s = perf_counter()
         result = json.loads(subprocess.run(command, capture_output=True, cwd=folder).stdout)
-    return f"{result['verdict']} after {perf_counter() - began_s:.0f}s, {result['messages']:,} messages"
+    took_s = perf_counter() - began_s
+    return f"{result['verdict']} after {took_s:.0f}s, {result['messages']:,} messages"
 
 
 def main() -> None:
