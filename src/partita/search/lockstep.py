@@ -20,6 +20,8 @@ from partita.sim.remote import Hub
 LINGER_S = 10.0
 STEPS_PER_TURN = 30
 """A turn costs about as much time as this many steps of the simulator, which budgets count."""
+_PLAIN_COST = 6
+"""How much more a turn costs over gRPC. Surveys and shrinking make that many fewer."""
 _BRIEF_LINGER_S = 0.1
 _QUIET_S = 0.02
 
@@ -61,7 +63,8 @@ class LockstepBench:
         if detailed:
             return self._run(trial, LINGER_S, quiet_s=_QUIET_S)[0]
         outcome, backend = self._run(trial, _BRIEF_LINGER_S)
-        return replace(outcome, hurried=backend.guesses)
+        steps = outcome.steps * (_PLAIN_COST if self._solution.plain else 1)
+        return replace(outcome, steps=steps, hurried=backend.guesses)
 
     def try_fairly(self, trial: Trial, say: Callable[[str], None]) -> Outcome:
         """Where time matters to the model, a failure counts only if real time repeats it."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from math import ceil, inf, log2
+from math import inf
 from time import time
 from typing import Self
 
@@ -27,7 +27,7 @@ from partita.search.lockstep import LockstepBench
 from partita.search.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
-_HEADROOM = 1.5
+_SLIGHT_OVERRUN = 1.5
 
 
 class RealBench:
@@ -109,7 +109,7 @@ class RealBench:
                 return judged(trial, [Failure(0, 0, failure.blame)], None)
             judgement = outcome.judgement
             if judgement.overrun and self._scale < MAX_TIME_SCALE:
-                factor = 2 ** ceil(log2(_HEADROOM * judgement.overrun))
+                factor = 2 if judgement.overrun < _SLIGHT_OVERRUN else 4
                 self._scale = min(self._scale * factor, MAX_TIME_SCALE)
                 self._say(f"Trying again, {self._scale:g} times slower: {judgement.reason}")
             elif judgement.worth_retrying and (attempts_left := attempts_left - 1):
