@@ -15,11 +15,12 @@ from partita.search.check import check
 from partita.search.lockstep import KeepsOwnTime
 from partita.search.pool import Worker
 from partita.search.real import RealBench
+from partita.search.replay import replay
 from partita.search.stages import stages_of
 from partita.search.worlds import Worlds
 from tests.support import ROOT, no_tie_break, partita_json, properties, trial
 
-RA = "ricart-agrawala"
+RA, QUICK = "ricart-agrawala", {"timeout": 0.25, "heartbeat": 0.1}
 
 
 @pytest.fixture
@@ -112,6 +113,12 @@ def test_a_wrong_one_gets_its_verdict_and_the_next_run_its_cluster(slip, propert
     assert bench.run_in_lockstep(run, changed(RA, "", "")).judgement.verdict == "pass"
 
 
+def test_two_faults_may_meet_one_node_at_one_instant(bench):
+    faults = [{"at": 0, "clock": {"node": 1, "offset": offset}} for offset in ("1s", "2s")]
+    outcome = bench.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
+    assert outcome.judgement.verdict == "pass"
+
+
 def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
     in_a_thread = """loop, threading = asyncio.get_running_loop(), __import__("threading")
         self.timer = threading.Timer(seconds, loop.call_soon_threadsafe, [action])
@@ -119,10 +126,11 @@ def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
     solution = changed(
         "bully", "self.timer = asyncio.get_running_loop().call_later(seconds, action)", in_a_thread
     )
+    run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0, "crash": 2}])
     with pytest.raises(KeepsOwnTime):
-        bench.run_in_lockstep(
-            trial(algorithm="bully", nodes=2, faults=[{"at": 0, "crash": 2}]), solution
-        )
+        bench.run_in_lockstep(run, solution)
+    found = replace(run, dice=replace(run.dice, lockstep=True))
+    assert replay(found, [], 0, solution, "process").judgement.verdict == "pass"
 
 
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])

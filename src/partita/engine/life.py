@@ -161,8 +161,10 @@ class Life:
 
     def fail(self, blame: Blame) -> None:
         if self.state == "starting":
-            while self._backlog:  # What it printed as it loaded.
-                self._record(Log(self._agenda.now, self.node, *self._backlog.popleft()[1]))
+            for output, arguments in self._backlog:
+                if output == self.log:  # What it printed as it loaded.
+                    self._record(Log(self._agenda.now, self.node, *arguments))
+            self._backlog.clear()
         if self.state == "paused":
             self._later(self.fail, blame)
         elif self.state != "crashed":

@@ -48,7 +48,7 @@ class Host:
         self._zero_s = 0.0
         self._lane: Lane | None = None
         self._flushing = threading.Lock()
-        self._owes_rest = False
+        self._unanswered = 0
         self._alarm_s: float | None = None
         self._kept: deque[FromNode] = deque()
         """In lockstep, a turn's frames travel together."""
@@ -127,7 +127,7 @@ class Host:
             return
         self._kept.append(frame)
         urgent = len(self._kept) > _MOST_KEPT_FRAMES or frame.HasField("blame_json")
-        if urgent or not self._owes_rest:
+        if urgent or not self._unanswered:
             self._flush()
 
     def _flush(self) -> None:
@@ -140,9 +140,9 @@ class Host:
     # On the loop.
 
     def _rest(self, alarm_s: float | None) -> None:
-        if self._owes_rest or alarm_s != self._alarm_s:
-            rest = Rest(answers=self._owes_rest, alarm=alarm_s, sure=not self._hides_work())
-            self._owes_rest, self._alarm_s = False, alarm_s
+        if self._unanswered or alarm_s != self._alarm_s:
+            rest = Rest(answers=self._unanswered, alarm=alarm_s, sure=not self._hides_work())
+            self._unanswered, self._alarm_s = 0, alarm_s
             self._put(FromNode(rest=rest))
 
     def _beat(self) -> None:
@@ -181,7 +181,7 @@ class Host:
             frame = self._inbox.popleft()
             if frame.HasField("now"):
                 self._loop.turn_to(frame.now)
-                self._owes_rest = True
+                self._unanswered += 1
             if self._runtime:
                 self._handle(self._runtime, frame)
             else:
@@ -192,7 +192,7 @@ class Host:
     def _boot(self, boot: Boot) -> None:
         contract, node = contract_of(boot.api), boot.view.id
         self._server = self._server or NodeServer(self._grpc_address, contract, boot, self._serve)
-        loop, put = self._loop, self._put if self._owes_rest else self._uplink.put
+        loop, put = self._loop, self._put if self._unanswered else self._uplink.put
         loop.scale = boot.scale
         self._zero_s = loop.time()
         self._metrics = Metrics(node, contract, loop.time)

@@ -31,9 +31,9 @@ def headline(judgement: Judgement, passed: str) -> Iterator[Text]:
     elif judgement.verdict == "inconclusive":
         yield Text.assemble(("? inconclusive", "bold yellow"), f": {printable(judgement.reason)}")
     for violation in judgement.violations:
-        yield Text.assemble(
-            (f"✗ {violation.property}", "bold red"), ": ", printable(violation.message)
-        )
+        first, *rest = violation.message.split("\n")
+        yield Text.assemble((f"✗ {violation.property}", "bold red"), ": ", printable(first))
+        yield from (Text(f"  │ {printable(line)}") for line in rest)
 
 
 def source_lines(violation: Violation) -> Iterator[Text]:

@@ -17,7 +17,7 @@ from partita.search.experiment import run_trial
 from partita.search.pool import Worker
 from partita.search.shrink import Shrinker
 from partita.search.stages import STAGES
-from partita.search.trial import FATAL, Outcome, Simulates, Trial
+from partita.search.trial import Outcome, Simulates, Trial
 from partita.search.worlds import Worlds
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
@@ -46,9 +46,9 @@ def explain(
     tick: Callable[[str], None],
     backend: str = "sim",
 ) -> Explanation:
-    if found.tape is None or not (
-        backend == "sim" or (found.trial.dice.lockstep and found.survived)
-    ):
+    # Another cluster would take seconds, and without a message there is nothing to leave out.
+    worth_it = found.trial.dice.lockstep and found.survived and found.judgement.messages
+    if found.tape is None or not (backend == "sim" or worth_it):
         return Explanation(found, found)
     first = found
     with _workshop(found, solution, backend) as (jobs, anew):
@@ -56,7 +56,7 @@ def explain(
         property, found = next(iter(witnesses.items()))
         trials = [found.replay]
         # Each try at one of these would cost seconds, and their line says all there is to say.
-        if property not in FATAL:
+        if found.survived:
             with suppress(MachineError):
                 for trial, messages in jobs.stream(_shrink, found, stage):
                     trials.append(trial)

@@ -20,8 +20,9 @@ from partita.sim.remote import Hub
 LINGER_S = 10.0
 STEPS_PER_TURN = 30
 """A turn costs about as much time as this many steps of the simulator, which budgets count."""
-_PLAIN_COST = 6
-"""How much more a turn costs over gRPC. Surveys and shrinking make that many fewer."""
+_PLAIN_STEPS_PER_TURN = 150
+"""What a turn costs on top over gRPC, for the budgets of surveys and shrinking."""
+_STEPS_PER_SECOND = 30_000
 _BRIEF_LINGER_S = 0.1
 _QUIET_S = 0.02
 
@@ -53,31 +54,39 @@ class _Lingering(Conductor):
 
 class LockstepBench:
     def __init__(self, hub: Hub, seats: Sequence[int], solution: Solution) -> None:
+        self.fit = True
+        """Every run so far has left the nodes' processes fit for another."""
         self._hub, self._seats, self._solution = hub, seats, solution
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
         return job(self, *arguments)
 
-    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
-        """Without `detailed` it is quick, and a failure may be for want of real time."""
-        if detailed:
-            return self._run(trial, LINGER_S, quiet_s=_QUIET_S)[0]
+    def simulate(self, trial: Trial) -> Outcome:
+        """It is quick, and a failure may be for want of real time."""
         outcome, backend = self._run(trial, _BRIEF_LINGER_S)
-        steps = outcome.steps * (_PLAIN_COST if self._solution.plain else 1)
+        steps = outcome.steps + self._solution.plain * _PLAIN_STEPS_PER_TURN * backend.turns
         return replace(outcome, steps=steps, hurried=backend.guesses)
 
-    def try_fairly(self, trial: Trial, say: Callable[[str], None]) -> Outcome:
+    def repeat(self, trial: Trial) -> Outcome:
+        """A run again, with time for each node's threads to finish their turn."""
+        return self._run(trial, LINGER_S, quiet_s=_QUIET_S)[0]
+
+    def try_fairly(
+        self, trial: Trial, say: Callable[[str], None], *, again: bool = False
+    ) -> Outcome:
         """Where time matters to the model, a failure counts only if real time repeats it."""
-        outcome, backend = self._run(trial, LINGER_S)
+        outcome, backend = self._run(trial, LINGER_S, quiet_s=_QUIET_S * again)
         bounded = find(trial.scenario.algorithm).model.round_trip
         if bounded and backend.unsure and outcome.judgement.verdict == "fail" and outcome.survived:
             say(f"Confirming a failure in real time ({outcome.events[-1].time:.0f}s)")
-            again, paced = self._run(outcome.replay, LINGER_S, paced=True)
-            if paced.unprompted or _moves(again) != _moves(outcome):
+            slow, paced = self._run(outcome.replay, LINGER_S, paced=True)
+            if paced.unprompted or _moves(slow) != _moves(outcome):
                 raise KeepsOwnTime
         return outcome
 
     def _run(self, trial: Trial, linger_s: float, **options: Any) -> tuple[Outcome, Lockstep]:
+        if not self.fit:
+            raise MachineError("a node's process has ended.")
         trial = Trial(trial.scenario, replace(trial.dice, lockstep=True))
         scenario, choices = trial.scenario, Choices(trial.dice)
         backend = Lockstep(
@@ -88,11 +97,15 @@ class LockstepBench:
         try:
             recording = backend.drive(conductor.run(self._solution, trial.dice))
         except MachineError as error:
+            self.fit = False
             return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend
         finally:
             backend.close()
-        steps = STEPS_PER_TURN * backend.turns
-        return judged(trial, recording.events, recording.tape, steps), backend
+        steps = round(STEPS_PER_TURN * backend.turns + _STEPS_PER_SECOND * backend.lingered_s)
+        outcome = judged(trial, recording.events, recording.tape, steps)
+        outcome = replace(outcome, bereft=backend.bereft)
+        self.fit = outcome.survived
+        return outcome, backend
 
 
 def _moves(outcome: Outcome) -> Counter[object]:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from math import inf
 from time import time
 from typing import Self
@@ -73,23 +72,25 @@ class RealBench:
 
         return self._persist(trial, attempt)
 
-    def run_in_lockstep(self, trial: Trial, solution: Solution) -> Outcome:
-        return self._persist(trial, partial(self._in_lockstep, solution, trial, careful=False))
+    def run_in_lockstep(self, trial: Trial, solution: Solution, *, again: bool = False) -> Outcome:
+        """Raises KeepsOwnTime for a solution that cannot be judged so."""
+        return self._in_lockstep(
+            trial, solution, lambda bench: bench.try_fairly(trial, self._say, again=again)
+        )
 
     def repeat(self, trial: Trial, solution: Solution) -> Outcome:
-        """A run in lockstep again, with time for each node's threads to finish their turn."""
-        return self._persist(trial, partial(self._in_lockstep, solution, trial, careful=True))
+        """For a solution whose failures in lockstep are known to be its own."""
+        return self._in_lockstep(trial, solution, lambda bench: bench.repeat(trial))
 
-    def _in_lockstep(self, solution: Solution, trial: Trial, *, careful: bool) -> Outcome:
-        bench, since_s = self.lockstep(solution), time()
-        outcome = (
-            bench.simulate(trial, detailed=True) if careful else bench.try_fairly(trial, self._say)
-        )
-        seats = dict(zip(trial.scenario.nodes, self._seats, strict=False))
-        outcome = self._with_output(outcome, seats, since_s)
-        if not outcome.survived:
-            self.__exit__()
-        return outcome
+    def _in_lockstep(
+        self, trial: Trial, solution: Solution, play: Callable[[LockstepBench], Outcome]
+    ) -> Outcome:
+        def attempt() -> Outcome:
+            bench, since_s = self.lockstep(solution), time()
+            seats = dict(zip(trial.scenario.nodes, self._seats, strict=False))
+            return self._with_output(play(bench), seats, since_s)
+
+        return self._persist(trial, attempt)
 
     def _with_output(self, outcome: Outcome, seats: Mapping[int, int], since_s: float) -> Outcome:
         """Only for a run that may be saved."""
@@ -118,7 +119,7 @@ class RealBench:
                 return outcome
 
     def lockstep(self, solution: Solution) -> LockstepBench:
-        if self._lockstep is None or self._lockstep[0] is not solution:
+        if self._lockstep is None or self._lockstep[0] is not solution or not self._lockstep[1].fit:
             runner, cluster = self.warm(Fleet.of(solution))
             port = runner.run(cluster.lane())
             assert self._warm
@@ -127,7 +128,8 @@ class RealBench:
         return self._lockstep[1]
 
     def warm(self, fleet: Fleet) -> tuple[asyncio.Runner, RealCluster]:
-        if self._warm is None or self._warm[0] != fleet:
+        spent = self._lockstep and not self._lockstep[1].fit
+        if self._warm is None or self._warm[0] != fleet or spent:
             self.__exit__()
             port = 0 if self._observed else None
             machines = self._stack.enter_context(

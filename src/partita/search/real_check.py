@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
-from partita.model.faults import Fault, Planned, Trigger
+from partita.model.faults import Fault, Planned
 from partita.model.setup import Solution
-from partita.model.trace import Return
+from partita.model.trace import Invoke, Return
 from partita.search.batch import Batch, play
 from partita.search.lockstep import KeepsOwnTime
 from partita.search.real import RealBench
@@ -21,7 +22,8 @@ from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
-_LONG_WAIT_S = 11.0
+_LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
+_PILOTS = 12
 
 
 class RealHunt:
@@ -67,12 +69,20 @@ class RealHunt:
         return self._bench.run_in_lockstep(trial, self._solution)
 
     def _long_wait(self, key: str) -> Trial:
-        """The first node to finish a call is cut off, for longer than timeouts commonly are."""
+        """Some node waits for longer than timeouts commonly are: for a client, or else a link."""
         size = max(3, self._algorithm.search_nodes[0])
-        trial = Worlds(self._algorithm, Stream(f"long wait/{key}"), size=size).calm(pause_s=1)
-        returns = (e for e in self._in_lockstep(trial).events if isinstance(e, Return))
-        first = next(returns, None)
-        node = first.node if first else trial.scenario.nodes[0]
-        fault = Fault("partition", groups=((node,),), lasts_s=_LONG_WAIT_S)
-        planned = Planned(fault, after=Trigger(node, "returns", first.rpc)) if first else None
-        return Trial(replace(trial.scenario, faults=(planned or Planned(fault, 0.0),)), trial.dice)
+        worlds = Worlds(self._algorithm, Stream(f"long wait/{key}"), size=size)
+        pilots = (self._in_lockstep(worlds.calm(pause_s=_LONG_PAUSE_S)) for _ in range(_PILOTS))
+        pilot = max(pilots, key=_longest_call_s)
+        scenario = pilot.trial.scenario
+        if _longest_call_s(pilot) < _LONG_PAUSE_S:
+            scenario = worlds.calm().scenario
+            cut_off = Fault("partition", groups=(scenario.nodes[:1],), lasts_s=_LONG_WAIT_S)
+            scenario = replace(scenario, faults=(Planned(cut_off, 0.0),))
+        return Trial(scenario, replace(pilot.trial.dice, lockstep=False))
+
+
+def _longest_call_s(outcome: Outcome) -> float:
+    history = History(outcome.trial.scenario, outcome.events)
+    began = {invoke.call: invoke.time for _, invoke in history.all(Invoke)}
+    return max((event.time - began[event.call] for _, event in history.all(Return)), default=0)

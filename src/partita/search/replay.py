@@ -31,14 +31,19 @@ def replay(
         return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
 
     from partita.cluster.director import LONGEST_WAIT_S
+    from partita.search.lockstep import KeepsOwnTime
     from partita.search.real import RealBench  # The simulator needs no gRPC.
 
     if trial.dice.lockstep:
         with RealBench(backend, trial.scenario.nodes, say) as bench:
-            for _ in range(_TRIES):  # A node's threads may race.
-                outcome = bench.repeat(trial, solution)
-                if outcome.judgement.verdict != "pass" or not solution.plain:
-                    break
+            try:
+                for _ in range(_TRIES if solution.plain else 1):  # Its threads may race.
+                    outcome = bench.run_in_lockstep(trial, solution, again=True)
+                    if outcome.judgement.verdict != "pass":
+                        break
+            except KeepsOwnTime:
+                dice = replace(trial.dice, lockstep=False, hasty=False)
+                outcome = bench.run(Trial(trial.scenario, dice), solution)
         return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
     if trial.scenario.network.direct:  # The hub has no say in the order there.
         with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:

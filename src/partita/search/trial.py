@@ -33,6 +33,8 @@ class Outcome:
     """Where a replay left the run that it was to follow."""
     printed: tuple[tuple[int, str], ...] = ()
     """What each plain gRPC node's container wrote."""
+    bereft: bool = False
+    """A real node's process has ended, whatever for."""
     hurried: bool = False
     """Real nodes that looked stuck were given little real time."""
     scale: float = 1.0
@@ -45,7 +47,7 @@ class Outcome:
     def survived(self) -> bool:
         """The nodes' processes are fit for another run."""
         troubled = self.judgement.worth_retrying and not self.judgement.overrun
-        return not (troubled or any(map(self.breaks, FATAL)))
+        return not (troubled or self.bereft or any(map(self.breaks, FATAL)))
 
     @property
     def replay(self) -> Trial:
@@ -62,7 +64,7 @@ class Outcome:
 class Simulates(Protocol):
     """The simulator, or a real cluster in lockstep."""
 
-    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome: ...
+    def simulate(self, trial: Trial) -> Outcome: ...
 
 
 def judged(trial: Trial, events: list[Event], tape: Tape | None, steps: int = 0) -> Outcome:

@@ -55,6 +55,7 @@ class Lockstep(Virtual[RemoteHosts]):
         super().__init__(_Turns(self), choices)
         self.unprompted = False
         """A node acted while it was waited for, with no turn of its own."""
+        self.lingered_s = 0.0
         self._hub, self._seats, self._paced, self._quiet_s = hub, seats, paced, quiet_s
         self._lingerer: tuple[Fiber, float, int] | None = None
         self._waited_s = 0.0
@@ -63,6 +64,11 @@ class Lockstep(Virtual[RemoteHosts]):
     @property
     def turns(self) -> int:
         return self._hosts.turns
+
+    @property
+    def bereft(self) -> bool:
+        """Some node's process has ended."""
+        return self._hosts.bereft
 
     @property
     def unsure(self) -> bool:
@@ -100,6 +106,7 @@ class Lockstep(Virtual[RemoteHosts]):
 
         self._hosts.be_punctual()
         await suspend(arrange)
+        self.lingered_s += self._waited_s
         return max(self._waited_s, _SHORTEST_LINGER_S)
 
     def may_go_to(self, due_s: float) -> bool:

@@ -45,7 +45,7 @@ class RemoteHosts:
     def __init__(
         self, scheduler: Scheduler, hub: Hub, seats: Mapping[int, int], listener: Listener
     ) -> None:
-        self.halted = False
+        self.halted = self.bereft = False
         self.turns = self.outputs = 0
         self.unsure = False
         """Some node may have a thread or a clock of its own."""
@@ -135,6 +135,7 @@ class RemoteHosts:
         nodes = {seat: node for node, seat in self._seats.items()}
         for seat in busy:
             death, node = self._hub.death(seat), nodes.get(seat, 0)
+            self.bereft |= bool(death)
             if isinstance(death, Blame):
                 return self.fabric.blame(node, death)
             if death or slow > _PATIENCE_TURNS:

@@ -84,10 +84,13 @@ class Commands:
             seat.life, seat.excused_until_s = None, 0
             seat.handed.clear()
         parts = beginning, self.seats, self._record, self._order
-        firewall = self._board.firewall
-        self._board.listener = self.run = run = (
-            DirectRun(*parts, firewall) if firewall else Run(*parts)
+        board = self._board
+        run = (
+            DirectRun(*parts, board.firewall, board.machine_was_full)
+            if board.firewall
+            else Run(*parts)
         )
+        board.listener = self.run = run
         await run.prepare()
         for life in [] if run.halted else run.fabric.lives.values():
             run.fabric.boot(life)

@@ -23,7 +23,7 @@ from partita.model.trace import Drop, DropReason, Event, Send
 from partita.v1.hub.hub_pb2 import FromNode, Post, ToNode
 
 _LAG_S = (0.05, 1.0)
-"""A hop over a sound link that takes between these is the machine's doing."""
+"""On a full machine, this much of a slow hop over a sound link is the machine's doing."""
 
 
 class DirectRun(Run):
@@ -34,9 +34,10 @@ class DirectRun(Run):
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: Firewall,
+        was_full: Callable[[float], bool],
     ) -> None:
         super().__init__(beginning, seats, record, order)
-        self._firewall = firewall
+        self._firewall, self._was_full = firewall, was_full
         self._passes: defaultdict[Life, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
         self._under_way: dict[int, tuple[Send, Life, Life]] = {}
@@ -86,6 +87,14 @@ class DirectRun(Run):
         doors = {n: self._firewall.addresses[seat] for n, seat in self.beginning.seats.items()}
         super().boot(life, replace(boot, doors=doors, door_pass=self._passes[life]))
 
+    def begin(self, life: Life) -> None:
+        super().begin(life)
+        # The process before this one is dead by now, and with it all that it had yet to post.
+        for number, (send, sender, target) in list(self._under_way.items()):
+            if sender.node == life.node and target.state == "running":
+                del self._under_way[number]
+                self._drop(send, "crashed")
+
     def deliver(self, life: Life, send: Send) -> None:
         sender = self.fabric.lives[send.node]
         if send.node == send.to or self.beginning.setup.solution.plain:
@@ -123,7 +132,12 @@ class DirectRun(Run):
             send = entry[0]
             sound = not self.fabric.links.wire(send.node, send.to).kernel_loss
             lag_s = (self.clock.agenda.now - send.time) * self.clock.scale
-            if sound and send.time > self._troubled_s and lag_s > _LAG_S[0]:
+            if (
+                sound
+                and send.time > self._troubled_s
+                and lag_s > _LAG_S[0]
+                and self._was_full(lag_s)
+            ):
                 self.stalled(min(lag_s, _LAG_S[1]) / self.clock.scale)
             life.delivered(send)
         elif kind == "refused" and (entry := self._under_way.pop(frame.refused, None)):

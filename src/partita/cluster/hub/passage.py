@@ -29,7 +29,7 @@ class Passage:
     def hear(self, seat: Seat, frames: Iterable[FromNode]) -> None:
         for frame in frames:
             self._said.append(Said(seat=seat.number, frame=frame))
-            if frame.rest.answers and seat.number in self._busy:
+            for _ in range(min(frame.rest.answers, self._busy.count(seat.number))):
                 self._busy.remove(seat.number)
         self._answer_if_due()
 

@@ -52,6 +52,8 @@ class HubService:
         for tick in count(1):
             before_s = monotonic()
             await asyncio.sleep(_TICK_S)
+            if self._board.pressure:
+                self._board.pressure.sample()
             if run := self._commands.run:
                 if (late_s := monotonic() - before_s - _TICK_S) > _TICK_S:
                     run.stalled(late_s / run.clock.scale)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.plain.service import PlainNodes
+from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.seat import Seat, Seats
 from partita.v1.hub.hub_pb2 import FromNode, ToNode
 
@@ -19,12 +20,18 @@ class Switchboard:
     def __init__(self, plain_seats: list[int], firewall: Firewall | None) -> None:
         self.seats, self.firewall = Seats(), firewall
         self.lane_port = 0
+        self.pressure = Pressure() if plain_seats or firewall else None
         self.listener: Listener | None = None
-        self.plain = PlainNodes(self.hear, self.lost) if plain_seats else None
+        self.plain = (
+            PlainNodes(self.hear, self.lost, self.machine_was_full) if plain_seats else None
+        )
         if self.plain:
             self.plain.serve_metrics()
             for number in plain_seats:
                 self.plain.dial(self.seats[number])
+
+    def machine_was_full(self, seconds: float) -> bool:
+        return bool(self.pressure and self.pressure.was_full(seconds))
 
     def hand(self, seat: int, frame: ToNode) -> None:
         """In lockstep."""

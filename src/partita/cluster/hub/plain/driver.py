@@ -21,16 +21,21 @@ from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, Hello, Probed
 _CONTROL = "/partita.v1.control.Control/"
 _HUB = f"hub:{channel.HUB_PORT}"
 _STALL_S = (0.05, 1.0)
-"""A prompt call that takes between these is the machine's doing. The rest is the node's."""
+"""On a full machine, this much of a slow call is the machine's doing. The rest is the node's."""
 _UNDER_WAY_S = 0.2
 _MOST_ROUNDS = 50
 _MOST_QUIET_ROUNDS = 3
 
 
 class Driver:
-    def __init__(self, seat: Seat, hear: Callable[[Seat, list[FromNode]], None]) -> None:
+    def __init__(
+        self,
+        seat: Seat,
+        hear: Callable[[Seat, list[FromNode]], None],
+        was_full: Callable[[float], bool],
+    ) -> None:
         self.body: Body | None = None
-        self._seat, self._hear = seat, hear
+        self._seat, self._hear, self._was_full = seat, hear, was_full
         self._line = Line(f"node-{seat.number}", lambda: seat.paused)
         self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
         """Calls that may wait, each with the number of outputs and the time when it began."""
@@ -189,7 +194,7 @@ class Driver:
     async def _promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
         began_s = monotonic()
         await self._line.promptly(path, data, sender)
-        if (took_s := monotonic() - began_s) > _STALL_S[0]:
+        if (took_s := monotonic() - began_s) > _STALL_S[0] and self._was_full(took_s):
             self._hear(self._seat, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
 
     # Time.
@@ -217,7 +222,7 @@ class Driver:
         if self._alarm:
             self._alarm.cancel()
         if self._held_s is not None:
-            self._hear(self._seat, [FromNode(rest=Rest(answers=answers, alarm=due_s))])
+            self._hear(self._seat, [FromNode(rest=Rest(answers=int(answers), alarm=due_s))])
         elif body and due_s is not None:
             wait_s = (due_s - self._run_time()) * body.boot.scale
             self._alarm = asyncio.get_running_loop().call_later(wait_s, self._seat.put, ToNode())

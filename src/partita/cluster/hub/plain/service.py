@@ -39,9 +39,12 @@ _METHODS = {
 
 class PlainNodes(grpc.GenericRpcHandler):
     def __init__(
-        self, hear: Callable[[Seat, list[FromNode]], None], lost: Callable[[Seat], None]
+        self,
+        hear: Callable[[Seat, list[FromNode]], None],
+        lost: Callable[[Seat], None],
+        was_full: Callable[[float], bool],
     ) -> None:
-        self._hear, self._lost = hear, lost
+        self._hear, self._lost, self._was_full = hear, lost, was_full
         self._drivers: dict[int, tuple[Driver, asyncio.Task[None]]] = {}
         self._registry = CollectorRegistry()
         self._registry.register(self)
@@ -55,7 +58,7 @@ class PlainNodes(grpc.GenericRpcHandler):
             await driver.run()
             self._lost(seat)
 
-        driver = Driver(seat, self._hear)
+        driver = Driver(seat, self._hear, self._was_full)
         self._drivers[seat.number] = driver, checked(drive())
 
     def _bodies(self) -> list[Body]:
