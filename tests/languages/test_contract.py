@@ -39,7 +39,8 @@ class Node(grpc.GenericRpcHandler):
             case 4: self.call(harness, "RicartAgrawala/OnRequest")
             case 5: self.call(harness, "Harness/Report", b"\\x0a\\x06Leader")
             case 6: context.abort(grpc.StatusCode.UNKNOWN, "main.go:7: boom")
-            case 7: os.write(2, b"panic: oops\\n\\tmore\\n") and os._exit(2)
+            case 7: os.write(2, b"panic: oops\\n\\t/src/solution.py:3 +0x1d\\n") and os._exit(2)
+            case 10: self.call(control.Endpoint(address=own.address), "RicartAgrawala/OnReply")
             case 9: os.write(2, b"main.go:9: late\\n") and os._exit(1)
 
     def call(self, endpoint, path, data=b""):
@@ -59,10 +60,11 @@ SLIPS = {
     4: ("exception", "OnRequest was called without the metadata of a peer's endpoint"),
     5: ("exception", "cannot report 'Leader'. This algorithm can report: nothing"),
     6: ("exception", "main.go:7: boom"),
+    10: ("exception", "OnReply was called without its endpoint's metadata"),
     8: ("exception", "Boot ended with INTERNAL: too soon"),
     9: ("exception", "main.go:9: late"),
     1: ("load-error", "the node does not serve partita.v1.mutex.Mutex/Acquire"),
-    7: ("exit", "the node's process ended with status 2: panic: oops"),
+    7: ("exit", "solution.py:3: the node's process ended with status 2: panic: oops"),
 }
 
 

@@ -1,7 +1,6 @@
 """list and new."""
 
 import shlex
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,9 @@ from rich.table import Table
 
 from partita.cli.options import AlgorithmName, Json, shipped_scenarios
 from partita.cli.output import PASSED, finish
+from partita.model.errors import InputError, resolve
 
-
-class Language(StrEnum):
-    python = "python"
-    python_grpc = "python-grpc"
-    java = "java"
+_LANGUAGES = ("python", "python-grpc", "java")
 
 
 def list_(
@@ -55,12 +51,8 @@ def new(
         Path | None, typer.Argument(metavar="[DIR]", help="Default: the algorithm's name.")
     ] = None,
     language: Annotated[
-        Language,
-        typer.Option(
-            help="python extends Node. The others are plain gRPC servers, and need Docker.",
-            case_sensitive=False,
-        ),
-    ] = Language.python,
+        str, typer.Option(help="python, which extends Node; python-grpc or java, in Docker.")
+    ] = "python",
     as_json: Json = False,
 ) -> None:
     """Start a lab: a solution to fill in, its handout and its .proto files."""
@@ -68,8 +60,12 @@ def new(
     from partita.report.lab import write_lab
 
     spec = find(algorithm)
+    try:
+        language = resolve(language, _LANGUAGES, "language")
+    except InputError as error:
+        raise InputError(f"{error} For any other, see docs/languages.md.") from None
     folder = folder or Path(spec.name)
-    files = [str(path) for path in write_lab(spec, folder, language.value)]
+    files = [str(path) for path in write_lab(spec, folder, language)]
     lines = [
         *(f"Wrote {file}" for file in files),
         "",

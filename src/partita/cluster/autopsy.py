@@ -1,6 +1,7 @@
 """Whose fault it is that a node's process has ended, from the last that it wrote."""
 
 import re
+from pathlib import PurePosixPath
 
 from partita.cluster.wire import Death
 from partita.model.setup import Solution
@@ -14,6 +15,8 @@ STATUS_LINE = "\n(exit status {})"
 _STATUS = re.compile(r"\n\(exit status (\d+)\)\Z")
 _KILLED = (137, 143)
 _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)")
+_STACK_PLACE = re.compile(r'([\w.-]{1,100})(?::|", line )(\d{1,9})')
+_STACK_CHARS = 4_000
 _CAUSE = re.compile(r"^(panic: |fatal error: |thread .* panicked|Exception in thread ).*", re.M)
 
 
@@ -31,4 +34,12 @@ def examine(solution: Solution, seat: int, words: str) -> Death:
         return Death(seat, Blame("exception", place[3], frames), explanation)
     cause = found[0][:300] if (found := _CAUSE.search(words)) else last_line
     message = f"the node's process ended with status {status[1]}: {cause}"
-    return Death(seat, Blame("exit", message), explanation)
+    return Death(seat, Blame("exit", message, _own_line(solution, words, found)), explanation)
+
+
+def _own_line(solution: Solution, words: str, cause: re.Match[str] | None) -> tuple[Frame, ...]:
+    """A stack after its cause has the innermost line first. Python's, before it, has it last."""
+    files = {PurePosixPath(name).name: name for name in solution.files}
+    places = _STACK_PLACE.findall(words[cause.start() :] if cause else words[-_STACK_CHARS:])
+    own = [(files[file], int(line)) for file, line in places if file in files]
+    return tuple(Program(solution).frame(*place) for place in (own[:1] if cause else own[-1:]))

@@ -15,6 +15,7 @@ from math import inf
 from partita.engine.backend import require_fit
 from partita.engine.spec import Algorithm
 from partita.model.setup import Solution
+from partita.model.units import plural
 from partita.search.batch import Batch, play
 from partita.search.pool import Worker, WorkerDied, workers
 from partita.search.stages import Stage, stages_of
@@ -71,8 +72,10 @@ def check(
                 if (size := min(_BATCH_RUNS, share - first))
             ]
             if not real:
-                say(f"{stage.name}: up to {share:,} runs")
+                say(f"{stage.name}: up to {plural(share, 'run')}")
             for part in hunt(batches, steps):
+                if real and not tally.runs:  # After all that is said of starting the cluster.
+                    say(f"{stage.name}: up to {plural(share, 'run')}")
                 tally.add(part)
                 progress(stage.name, tally.runs, share)
                 if tally.stopped_at:

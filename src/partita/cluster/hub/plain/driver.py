@@ -35,7 +35,7 @@ class Driver:
         was_full: Callable[[float], bool],
     ) -> None:
         self.body: Body | None = None
-        self._seat, self._hear, self._was_full = seat, hear, was_full
+        self.seat, self._hear, self._was_full = seat, hear, was_full
         self._line = Line(f"node-{seat.number}", lambda: seat.paused)
         self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
         """Calls that may wait, each with the number of outputs and the time when it began."""
@@ -51,7 +51,7 @@ class Driver:
     async def run(self) -> None:
         """Until the seat is hung up, or the server is gone."""
         try:
-            async for batch in self._seat.batches():
+            async for batch in self.seat.batches():
                 for frame in batch.frames:
                     await self._take(frame)
         except Gone:
@@ -85,7 +85,7 @@ class Driver:
         elif kind == "probe":
             if body and not await self._line.answers(None):
                 raise Gone
-            self._hear(self._seat, [FromNode(probed=Probed(idle=False))])
+            self._hear(self.seat, [FromNode(probed=Probed(idle=False))])
         elif body is None:
             return
         elif kind == "start":
@@ -105,10 +105,10 @@ class Driver:
                 await asyncio.wait([call], timeout=max(0, began_s + _UNDER_WAY_S - monotonic()))
         self._end_boot()
         self.body = body = Body(boot, self._put, self._run_time, self._timers_changed)
-        self._hear(self._seat, [FromNode(hello=Hello(grpc_port=channel.NODE_PORT))])
+        self._hear(self.seat, [FromNode(hello=Hello(grpc_port=channel.NODE_PORT))])
         if self._watch is None:
             await self._line.open()
-            self._seat.attached, self._seat.host = True, self._line.address
+            self.seat.attached, self.seat.host = True, self._line.address
             self._watch = checked(self._hang_up_when_gone())
 
         def door_of(node: int) -> str:
@@ -121,7 +121,7 @@ class Driver:
 
     async def _hang_up_when_gone(self) -> None:
         await self._line.until_gone()
-        self._seat.put(None)
+        self.seat.put(None)
 
     def _end_boot(self) -> None:
         if self.body:
@@ -136,7 +136,7 @@ class Driver:
             self.body.outlet.fail(blame)
 
     async def _deliver(self, body: Body, message: Envelope) -> None:
-        self._hear(self._seat, [FromNode(took=True)])
+        self._hear(self.seat, [FromNode(took=True)])
         if message.peer != body.boot.view.id:
             body.metrics.received(message.type)
         if message.call < 0:
@@ -160,7 +160,7 @@ class Driver:
             )  # fmt: skip
 
     def _invoke(self, body: Body, call: ClientCall) -> None:
-        self._hear(self._seat, [FromNode(took=True)])
+        self._hear(self.seat, [FromNode(took=True)])
         body.metrics.call_began(number := call.call, call.rpc)
         path, rpc = (
             f"/{body.boot.api.client_service}/{call.rpc}",
@@ -183,7 +183,7 @@ class Driver:
             except Broke as broke:
                 self._fail(broke.blame)
             except Gone:
-                self._seat.put(None)
+                self.seat.put(None)
             finally:
                 self._open.pop(task, None)
 
@@ -195,7 +195,7 @@ class Driver:
         began_s = monotonic()
         await self._line.promptly(path, data, sender)
         if (took_s := monotonic() - began_s) > _STALL_S[0] and self._was_full(took_s):
-            self._hear(self._seat, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
+            self._hear(self.seat, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
 
     # Time.
 
@@ -222,10 +222,10 @@ class Driver:
         if self._alarm:
             self._alarm.cancel()
         if self._held_s is not None:
-            self._hear(self._seat, [FromNode(rest=Rest(answers=int(answers), alarm=due_s))])
+            self._hear(self.seat, [FromNode(rest=Rest(answers=int(answers), alarm=due_s))])
         elif body and due_s is not None:
             wait_s = (due_s - self._run_time()) * body.boot.scale
-            self._alarm = asyncio.get_running_loop().call_later(wait_s, self._seat.put, ToNode())
+            self._alarm = asyncio.get_running_loop().call_later(wait_s, self.seat.put, ToNode())
 
     async def _let_finish(self, quiet_rounds: int) -> None:
         """A health check queues behind the node's other work, so a few idle ones suggest rest."""
@@ -241,4 +241,4 @@ class Driver:
         self._outputs += 1
         if self._held_s is not None and not (self._in_turn or self._open):
             self._quiet_rounds = min(self._quiet_rounds + 1, _MOST_QUIET_ROUNDS)
-        self._hear(self._seat, [frame])
+        self._hear(self.seat, [frame])

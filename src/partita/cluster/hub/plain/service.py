@@ -70,9 +70,15 @@ class PlainNodes(grpc.GenericRpcHandler):
     async def _answer(self, path: str, data: bytes, context: Any) -> bytes:
         metadata = dict(context.invocation_metadata() or ())
         if not (token := metadata.get(channel.SECRET_KEY, "")):
-            await context.abort(
-                grpc.StatusCode.UNAUTHENTICATED, "send the endpoint's metadata with every call"
-            )
+            problem = f"{path.rpartition('/')[2][:100]} was called without its endpoint's metadata"
+            for driver, _ in self._drivers.values():
+                if (
+                    driver.body
+                    and "Health" not in path
+                    and context.peer().split(":")[1] == driver.seat.host
+                ):
+                    driver.body.outlet.fail(Blame("exception", problem))
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, problem)
         response = None
         if body := {body.token: body for body in self._bodies()}.get(token):
             try:
