@@ -20,15 +20,15 @@ from partita.model.trace import Event, Failure, Send, Trouble
 T = TypeVar("T")
 _SCRAPE_EVERY_S = 1.0
 _FETCH_EVERY_S = 5.0
+_POLL_S_PER_NODE = 0.006
 
 
 class RealCluster:
     """Serves one run after another on the same processes."""
 
-    poll_s = 0.05
-
     def __init__(self, session: Session, seats: Sequence[int], *, scrapes: bool = False) -> None:
         self.note = ""
+        self.poll_s = max(0.05, _POLL_S_PER_NODE * len(seats))
         self.longest_think_s = inf
         self.scale = 1.0
         self.director: Director | None = None

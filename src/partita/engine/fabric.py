@@ -110,6 +110,7 @@ class Fabric:
             setup.standing,
             setup.durations,
             setup.scale,
+            setup.bounded,
         )
         self.hosts.boot(life, boot)
 

@@ -86,6 +86,7 @@ class Boot:
     standing: bool
     durations: tuple[str, ...] = ()
     scale: float = 1.0
+    bounded: bool = False
     doors: Mapping[int, str] = field(default_factory=dict)
     """In direct mode, each node's address."""
     door_pass: str = ""

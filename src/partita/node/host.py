@@ -71,7 +71,8 @@ class Host:
         for name in ("monotonic", "perf_counter"):
             ambient.replace(time, name, lambda node: node.loop.time())
             ambient.replace(time, f"{name}_ns", lambda node: round(node.loop.time() * 1e9))
-        Watchdog(self._heartbeat, self._stuck, self._stalled).start()
+        self._watchdog = Watchdog(self._heartbeat, self._stuck, self._stalled)
+        self._watchdog.start()
         self._uplink.open(self._receive)
         while True:
             self._loop.call_soon(self._wake)
@@ -194,6 +195,7 @@ class Host:
         self._server = self._server or NodeServer(self._grpc_address, contract, boot, self._serve)
         loop, put = self._loop, self._put if self._unanswered else self._uplink.put
         loop.scale = boot.scale
+        self._watchdog.keen = boot.bounded and not (boot.standing or self._unanswered)
         self._zero_s = loop.time()
         self._metrics = Metrics(node, contract, loop.time)
         self._outlet = outlet = StreamOutlet(put, self._metrics, node)

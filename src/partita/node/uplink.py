@@ -63,11 +63,11 @@ class Uplink:
     def _dial(self) -> str:
         """Wait for the hub here: gRPC would look a missing name up only once a second."""
         host, _, port = self._address.rpartition(":")
-        deadline_s = monotonic() + _DIAL_S
-        while monotonic() < deadline_s:
+        began_s = monotonic()
+        while (waited_s := monotonic() - began_s) < _DIAL_S:
             with suppress(OSError), socket.create_connection((host, int(port)), 5) as reached:
                 return f"{reached.getpeername()[0]}:{port}"
-            sleep(0.05)
+            sleep(min(0.05 + waited_s / 10, 1))  # Fifty nodes can keep Docker's resolver busy.
         raise TimeoutError
 
     def _batches(self) -> Iterator[FromNodeBatch]:

@@ -12,7 +12,7 @@ from partita.model.limits import MAX_STEP_BLOCKED_S, MAX_STEP_CPU_S
 from partita.model.trace import Blame
 from partita.node import ambient, blame
 
-_TICK_S = 0.05
+_TICK_S, _KEEN_TICK_S = 0.25, 0.05
 _LAST_RESORT_CPU_S = MAX_STEP_CPU_S + 1.5
 _BLOCKS = (
     f"this call blocked the whole node for {MAX_STEP_BLOCKED_S:g}s. "
@@ -37,31 +37,34 @@ class Watchdog(threading.Thread):
         self._progress, self._on_stuck, self._on_stall = progress, on_stuck, on_stall
         self._main = threading.get_ident()
         self.off_duty = False
+        self.keen = False
+        """Short stalls matter, so it wakes often enough to see them."""
         faulthandler.enable(2, all_threads=False)
         if sys.platform != "win32":
             faulthandler.register(signal.SIGPROF, 2, all_threads=True, chain=True)
 
     def run(self) -> None:
-        seen, since_cpu_s, ticks = None, process_time(), 0
+        seen, since_cpu_s, slept_s = None, process_time(), 0.0
         while True:
-            self._tick()
+            slept_s += self._tick()
             if (progress := self._progress()) != seen or self.off_duty:
-                seen, since_cpu_s, ticks = progress, process_time(), 0
+                seen, since_cpu_s, slept_s = progress, process_time(), 0.0
                 continue
-            ticks += 1
             spinning = process_time() - since_cpu_s > MAX_STEP_CPU_S
-            blocked = ticks * _TICK_S > MAX_STEP_BLOCKED_S
+            blocked = slept_s > MAX_STEP_BLOCKED_S
             if (spinning or blocked) and self._accuse(blame.NEVER_YIELDS if spinning else _BLOCKS):
                 return
 
-    def _tick(self) -> None:
+    def _tick(self) -> float:
+        tick_s = _KEEN_TICK_S if self.keen else _TICK_S
         _arm_last_resort()
         before_s, before_cpu_s = monotonic(), process_time()
-        sleep(_TICK_S)
+        sleep(tick_s)
         # Time that this process spent computing is the solution's, not the machine's.
-        late_s = monotonic() - before_s - _TICK_S - (process_time() - before_cpu_s)
-        if late_s > _TICK_S:
+        late_s = monotonic() - before_s - tick_s - (process_time() - before_cpu_s)
+        if late_s > tick_s:
             self._on_stall(late_s)
+        return tick_s
 
     def _accuse(self, message: str) -> bool:
         runtime, frame = ambient.current, sys._current_frames()[self._main]
