@@ -17,6 +17,7 @@ from partita.search.experiment import as_expected, insist_on_faults, run_trial
 from partita.search.explain import survey
 from partita.search.stages import stages_of
 from partita.search.trial import Trial
+from scripts.bench_mutants import catch
 from tests.support import BACKENDS, REAL_BACKENDS, ROOT
 
 ALGORITHMS = names()
@@ -132,8 +133,17 @@ class TestInFull:
 
     @pytest.mark.parametrize("backend", REAL_BACKENDS)
     @pytest.mark.parametrize("name", ALGORITHMS)
-    def test_the_reference_passes_a_default_check(self, name, backend):
-        assert_passes(name, find(name).reference, backend=backend)
+    def test_the_reference_passes_on_real_nodes(self, name, backend):
+        runs = None if backend == "process" else 100
+        assert_passes(name, find(name).reference, backend=backend, runs=runs)
+
+    @each(files("mutants"))
+    def test_real_processes_alone_catch_the_mutant(self, path):
+        assert catch(find(path.parent.name), read_solution(path), "process", seed=0)
+
+    @each(files("solutions"))
+    def test_a_solution_built_another_way_passes_in_real_processes(self, path):
+        assert_passes(path.parent.name, path, backend="process", runs=20)
 
     @pytest.mark.parametrize("name", SCENARIOS)
     def test_the_scenario_ends_as_it_expects_in_real_processes(self, name):
