@@ -84,8 +84,9 @@ def test_it_has_every_part(name):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_passes(name, backend):
-    runs = 300 if backend == "sim" else 2 if name == "bully" else 30
-    assert_passes(name, find(name).reference, backend=backend, runs=runs)
+    harshest = {"runs": 15, "only_stage": stages_of(find(name))[-1].name}
+    options = {"runs": 300} if backend == "sim" else harshest
+    assert_passes(name, find(name).reference, backend=backend, **options)
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)

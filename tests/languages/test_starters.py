@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from partita.engine.source import read_solution
+from partita.model.trace import Report
 from partita.problems import find, names
 from partita.report.lab import write_lab
+from partita.search.check import check
 from partita.search.real import RealBench
 from tests.probing import notes
-from tests.support import partita, partita_json, trial
+from tests.support import of_kind, partita, partita_json, properties, trial
 
 MAIN = {"java": "Solution.java", "python-grpc": "solution.py"}
 TIE_BREAK = {
@@ -85,14 +87,31 @@ def test_a_right_ricart_agrawala_passes(language):
 
 @pytest.mark.docker
 def test_one_without_a_tie_break_fails(language):
-    lab(language, RA, *TIE_BREAK[language])
-    assert violation("--stage", "reordered", "--runs", 20, "--seed", 1)[0] == "mutual-exclusion"
+    solution = read_solution(Path(lab(language, RA, *TIE_BREAK[language])))
+    total = check(find(RA), solution, backend="compose", only_stage="reordered").total
+    assert properties(total.stopped_at)[0] == "mutual-exclusion"
 
 
 @pytest.mark.docker
-def test_a_right_bully_passes_through_crashes(language):
+def test_a_right_bully_passes_through_a_crash_and_a_restart(language):
+    run = trial(algorithm="bully", nodes=2, faults=[{"at": 1, "crash": 2, "for": 3}])
+    with RealBench("compose", [1, 2], lambda text: None) as bench:
+        outcome = bench.run_in_lockstep(run, read_solution(Path(lab(language, "bully"))))
+    assert outcome.judgement.verdict == "pass"
+    assert [report.data[-1] for report in of_kind(outcome, Report, node=1)][-3:] == [2, 1, 2]
+
+
+@pytest.mark.soak
+def test_a_right_bully_passes_in_real_time_too(language):
     options = ("--stage", "crashes", "--runs", 3, "--seed", 1)
     assert partita_json("check", "bully", lab(language, "bully"), *options)["verdict"] == "pass"
+
+
+@pytest.mark.soak
+def test_a_failure_is_shrunk_and_replays(language):
+    found = partita_json("check", RA, lab(language, RA, *TIE_BREAK[language]), status=1)
+    assert found["counterexample"]["nodes"] == 2
+    assert partita_json("replay", found["counterexample"]["path"], status=1)["reproduced"]
 
 
 @pytest.mark.docker
