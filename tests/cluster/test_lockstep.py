@@ -136,7 +136,7 @@ def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
 def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, bench):
     runner, cluster = bench.warm(Fleet())
-    lane = Lane("127.0.0.1", runner.run(cluster.lane()), credential)
+    lane = Lane(("127.0.0.1", runner.run(cluster.lane())), credential)
     with lane.socket, pytest.raises(ConnectionError):
         lane.socket.settimeout(60)
         lane.receive()

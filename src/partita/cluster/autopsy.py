@@ -12,7 +12,10 @@ from partita.node.program import Program
 
 STATUS_LINE = "\n(exit status {})"
 """Ends the last words of a container."""
+OUT_OF_MEMORY = "\n(it used more than its {} MiB of memory)"
+"""Takes its place if the container went past a limit."""
 _STATUS = re.compile(r"\n\(exit status (\d+)\)\Z")
+_MEMORY = re.compile(r"\n\(it (used more than its \d+ MiB of memory)\)\Z")
 _KILLED = (137, 143)
 _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)")
 _STACK_PLACE = re.compile(r'([\w.-]{1,100})(?::|", line )(\d{1,9})')
@@ -21,6 +24,8 @@ _CAUSE = re.compile(r"^(panic: |fatal error: |thread .* panicked|Exception in th
 
 
 def examine(solution: Solution, seat: int, words: str) -> Death:
+    if memory := _MEMORY.search(words):
+        return Death(seat, Blame("exit", f"the solution {memory[1]}"), memory[1])
     status = _STATUS.search(words)
     words = storable(words[: status.start()] if status else words)
     last_line = (words.strip().splitlines() or ["no message"])[-1][:300]

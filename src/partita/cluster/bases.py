@@ -139,12 +139,17 @@ def install_wheels(pins: Sequence[str], base: str, target: Path) -> None:
     major, minor, machine = said.decode().split()
     if (int(major), int(minor)) < (3, 11):
         raise MachineError(f"{base} has Python {major}.{minor}: load {PYTHON} into Docker.")
+    fetch_wheels(pins, f"{major}.{minor}", machine, target)
+
+
+def fetch_wheels(pins: Sequence[str], python: str, machine: str, target: Path) -> None:
+    """Unpacks them as another Linux machine needs them."""
     command = [
         *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"),
-        *("--only-binary=:all:", f"--python-version={major}.{minor}", f"--target={target}"),
+        *("--only-binary=:all:", f"--python-version={python}", f"--target={target}"),
         *(f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")),
     ]
     done = subprocess.run([*command, *pins], capture_output=True, text=True, errors="replace")
     if done.returncode:
         reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
-        raise MachineError(f"pip could not fetch gRPC for an image: {reason}")
+        raise MachineError(f"pip could not fetch the libraries: {reason}")

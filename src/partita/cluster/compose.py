@@ -12,7 +12,7 @@ from docker.errors import APIError, NotFound
 from jinja2 import Environment, StrictUndefined
 
 from partita.cluster import images
-from partita.cluster.autopsy import STATUS_LINE
+from partita.cluster.autopsy import OUT_OF_MEMORY, STATUS_LINE
 from partita.cluster.docker_engine import LABEL, client, compose_command, trying_to
 from partita.cluster.machines import Fleet, state_folder
 from partita.cluster.wire import seat_secret, warden_secret
@@ -125,12 +125,10 @@ class Containers:
         container = self._ids.get("hub" if seat is None else str(seat))
         with trying_to("inspect a container"), suppress(NotFound):
             if container:
-                state = client().api.inspect_container(container)["State"]
-                if state["Running"]:
+                if (ending := ending_of(container)) is None:
                     return None
                 words: bytes = client().api.logs(container, tail=200)
-                status = "" if seat is None else STATUS_LINE.format(state["ExitCode"])
-                return words.decode(errors="replace") + status
+                return words.decode(errors="replace") + ("" if seat is None else ending)
         return "its container is gone"
 
     def _signal(self, verb: str, seat: int) -> None:
@@ -140,6 +138,16 @@ class Containers:
             except APIError as error:
                 if error.status_code != _CONFLICT:  # It has already stopped.
                     raise
+
+
+def ending_of(container: str) -> str | None:
+    """How it ended, as the last line of its last words. None while it runs."""
+    found = client().api.inspect_container(container)
+    if (state := found["State"])["Running"]:
+        return None
+    if state["OOMKilled"] and (limit := found["HostConfig"]["Memory"]):
+        return OUT_OF_MEMORY.format(limit >> 20)
+    return STATUS_LINE.format(state["ExitCode"])
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,4 +1,4 @@
-"""The containers, networks and volumes of clusters, found by their labels alone."""
+"""The containers, networks, volumes and images of clusters, found by their labels alone."""
 
 import os
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _PATIENCE_S = 20
 
 @dataclass(frozen=True)
 class DockerPart:
-    kind: Literal["container", "network", "volume"]
+    kind: Literal["container", "network", "volume", "image"]
     id: str
     labels: Mapping[str, str]
     running: bool = False
@@ -39,9 +39,12 @@ class DockerPart:
 
 def helper_labels() -> dict[str, str]:
     """For a container that serves the cluster now being made, and must go with it."""
-    if claim := Claim.parse(os.environ.get(VARIABLE)):
-        return {_CLUSTER: claim.name, _CLAIM: str(claim), _MEMBER: "helper"}
-    return {}
+    claim = Claim.parse(os.environ.get(VARIABLE))
+    return labels(claim, "helper") if claim else {}
+
+
+def labels(claim: Claim, member: object) -> dict[str, str]:
+    return {_CLUSTER: claim.name, _CLAIM: str(claim), _MEMBER: str(member)}
 
 
 def parts(name: str | None = None) -> list[DockerPart]:
@@ -51,6 +54,7 @@ def parts(name: str | None = None) -> list[DockerPart]:
     with trying_to("list containers"):
         containers = api.containers(all=True, filters=filters)
         networks, volumes = api.networks(filters=filters), api.volumes(filters)["Volumes"] or ()
+        images = api.images(filters=filters)  # Only what is built for the sandbox has the label.
     return [
         *(
             DockerPart("container", c["Id"], c["Labels"], c["State"] in ("running", "paused"))
@@ -58,6 +62,7 @@ def parts(name: str | None = None) -> list[DockerPart]:
         ),
         *(DockerPart("network", network["Id"], network["Labels"]) for network in networks),
         *(DockerPart("volume", volume["Name"], volume["Labels"]) for volume in volumes),
+        *(DockerPart("image", image["Id"], image["Labels"]) for image in images),
     ]
 
 
@@ -83,5 +88,7 @@ def _remove_part(part: DockerPart) -> None:
             api.remove_container(part.id, v=True, force=True)
         elif part.kind == "network":
             api.remove_network(part.id)
+        elif part.kind == "image":
+            api.remove_image(part.id)
         else:
             api.remove_volume(part.id)

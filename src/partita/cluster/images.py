@@ -1,8 +1,8 @@
 """The images of a Compose cluster. Each is made once, and named after its content."""
 
 import re
-import shutil
 from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -36,9 +36,14 @@ _LIBRARIES = (
     "prometheus-client",
     "protobuf",
 )
-# No problem, checker or reference goes into a container.
-_CODE = ("__init__.py", "cluster/__init__.py", "cluster/wire.py")
-_CODE_FOLDERS = ("cluster/hub", "engine", "model", "node", "v1")
+# No reference goes into a container, and no problem or checker into a node's.
+_SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model", "node", "v1")))
+_NODE_CODE = ("cluster/__init__.py", "cluster/porter.py", "cluster/wire.py", "cluster/hub/**/*.py")
+_SIMULATOR_CODE = (
+    *("sim/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
+    *(f"search/{name}.py" for name in ("__init__", "tracer", "trial", "worker")),
+)
+NO_REFERENCES = {"partita_references/__init__.py": b""}
 _FROM_OURS = re.compile(
     rb"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)partita-(java|python-grpc)(?::latest)?(?!\S)",
     re.MULTILINE | re.IGNORECASE,
@@ -48,6 +53,18 @@ _FROM_OURS = re.compile(
 def node_image(say: Say) -> str:
     """Runs the hub and every Python node. The solution arrives later, through the hub."""
     return _node().get(say)
+
+
+def simulator_image(lab_files: Mapping[str, bytes], lab_pins: Sequence[str], say: Say) -> str:
+    """Runs the simulator in the sandbox, with what an instructor's own package adds."""
+    return _simulator(lab_files, lab_pins).get(say)
+
+
+def language_image(name: str, say: Say) -> str | None:
+    """For `partita-java` and its like. None for any other name."""
+    recipes = {f"partita-{each}": recipe for each, recipe in _languages().items()}
+    recipe = recipes.get(name.lower().removesuffix(":latest"))
+    return recipe.get(say) if recipe else None
 
 
 def prometheus_image(say: Say) -> str:
@@ -85,7 +102,14 @@ def solution_image(solution: Solution, say: Say) -> str:
 def current_tags() -> set[str]:
     """All that this installation would use now, apart from solutions. It builds nothing."""
     languages = _languages().values()
-    recipes = (_libraries(), _node(), _warden(), *languages)
+    recipes = (
+        _libraries(),
+        _node(),
+        _warden(),
+        _simulator_libraries(),
+        _simulator({}, ()),
+        *languages,
+    )
     return {
         *(base.tag for base in (_PYTHON, _PROMETHEUS, _NFTABLES, _JAVA)),
         *(recipe.tag for recipe in recipes),
@@ -93,40 +117,54 @@ def current_tags() -> set[str]:
     }
 
 
-def _pins(*libraries: str) -> list[str]:
+def pins(*libraries: str) -> list[str]:
     return [f"{library}=={version(library)}" for library in libraries]
 
 
-def _python_with(name: str, pins: list[str]) -> Recipe:
+def own_files(*patterns: str) -> dict[str, bytes]:
+    """Of this package, by their paths in a folder of libraries."""
+    files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
+    return {file.relative_to(_PACKAGE.parent).as_posix(): file.read_bytes() for file in files}
+
+
+def _python_with(name: str, wanted: list[str], below: Base | Recipe = _PYTHON) -> Recipe:
     def fill(context: Path, say: Say) -> str:
-        base = _PYTHON.get(say)
-        say(f"Fetching gRPC for the {name} image (once)")
-        install_wheels(pins, base, context / "lib")
+        base = below.get(say)
+        say(f"Fetching Python packages for the {name} image (once)")
+        install_wheels(wanted, base, context / "lib")
         return base
 
-    return Recipe(name, "Dockerfile", [PYTHON, *pins], fill)
+    return Recipe(name, "Dockerfile", [PYTHON if below is _PYTHON else below.tag, *wanted], fill)
 
 
 def _libraries() -> Recipe:
-    return _python_with("libraries", _pins(*_LIBRARIES))
+    return _python_with("libraries", pins(*_LIBRARIES))
+
+
+def _code_on(libraries: Recipe, name: str, files: Mapping[str, bytes]) -> Recipe:
+    def fill(context: Path, say: Say) -> str:
+        base = libraries.get(say)
+        say(f"Building the {name} image")
+        for path, data in files.items():
+            (copy := context / "lib" / path).parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(data)
+        return base
+
+    content = [part for path in sorted(files) for part in (path, files[path])]
+    return Recipe(name, "Dockerfile", [libraries.tag, *content], fill)
 
 
 def _node() -> Recipe:
-    patterns = (*_CODE, *(f"{folder}/**/*.py" for folder in _CODE_FOLDERS))
-    files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
-    libraries = _libraries()
+    return _code_on(_libraries(), "node", own_files(*_SHARED_CODE, *_NODE_CODE))
 
-    def fill(context: Path, say: Say) -> str:
-        base = libraries.get(say)
-        say("Building the node image")
-        for file in files:
-            copy = context / "lib/partita" / file.relative_to(_PACKAGE)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-        return base
 
-    content = [part for f in files for part in (f.relative_to(_PACKAGE).as_posix(), f.read_bytes())]
-    return Recipe("node", "Dockerfile", [libraries.tag, *content], fill)
+def _simulator_libraries(more: Sequence[str] = ()) -> Recipe:
+    return _python_with("simulator-libraries", [*pins("msgspec", "pydantic"), *more], _libraries())
+
+
+def _simulator(lab_files: Mapping[str, bytes], lab_pins: Sequence[str]) -> Recipe:
+    files = {**own_files(*_SHARED_CODE, *_SIMULATOR_CODE), **NO_REFERENCES, **lab_files}
+    return _code_on(_simulator_libraries(lab_pins), "simulator", files)
 
 
 def _warden() -> Recipe:
@@ -142,7 +180,7 @@ def _warden() -> Recipe:
 def _languages() -> dict[str, Recipe]:
     """What a solution's Dockerfile may start from, as `partita-<name>`."""
     # The tools are no dependency of Partita. pip takes the newest that suit this grpcio.
-    grpc = [*_pins("grpcio", "grpcio-health-checking"), "grpcio-tools"]
+    grpc = [*pins("grpcio", "grpcio-health-checking"), "grpcio-tools"]
     recipes = (
         Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
         _python_with("python-grpc", grpc),

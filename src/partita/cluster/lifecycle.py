@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from partita.cluster import process_parts
 from partita.cluster.claim import Claim
-from partita.cluster.machines import USUAL, Fleet, Machines, state_folder
+from partita.cluster.machines import UNGUARDED, USUAL, Fleet, Guard, Machines, state_folder
 from partita.cluster.process import Processes
 from partita.cluster.reaper import Reaper, watched
 from partita.model.errors import InputError, MachineError
@@ -33,16 +33,37 @@ def cluster(
     prometheus_port: int | None = None,
     standing_name: str | None = None,
     fleet: Fleet = USUAL,
+    guard: Guard = UNGUARDED,
 ) -> Iterator[Machines]:
     """With a `standing_name`, the cluster stays if the block ends well. Otherwise it is removed."""
     if len(seats) > MAX_REAL_NODES:
         raise InputError(
             f"nodes: --backend {backend} runs at most {MAX_REAL_NODES}; sim runs more."
         )
+    with claimed(backend, standing_name) as claim:
+        machines: Machines
+        if backend == "compose":
+            from partita.cluster import compose, sealed
+
+            with claim.on_all_that_starts():
+                if guard.sealed:
+                    machines = sealed.create(claim, seats, say, guard.image)
+                else:
+                    machines = compose.Containers.create(
+                        claim.name, seats, prometheus_port, say, fleet
+                    )
+        else:
+            machines = Processes.create(claim.name, seats, guard)
+        yield machines
+
+
+@contextmanager
+def claimed(backend: str, standing_name: str | None = None) -> Iterator[Claim]:
+    """Whatever is made under the claim goes with the block, or with this process."""
     name = standing_name or f"run-{secrets.token_hex(4)}"
     with _exclusive(standing_name):
         if backend == "compose":
-            from partita.cluster import compose, docker_engine
+            from partita.cluster import docker_engine
 
             docker_engine.client()
         claim = Claim.new(name, standing=bool(standing_name))
@@ -50,15 +71,7 @@ def cluster(
         try:
             try:
                 claim.make_folder()
-                machines: Machines
-                if backend == "compose":
-                    with claim.on_all_that_starts():
-                        machines = compose.Containers.create(
-                            name, seats, prometheus_port, say, fleet
-                        )
-                else:
-                    machines = Processes.create(name, seats)
-                yield machines
+                yield claim
                 stays = claim.standing
             finally:
                 if not stays:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from platformdirs import user_state_path
 
@@ -24,6 +24,27 @@ class Fleet:
 
 
 USUAL = Fleet()
+
+
+@dataclass(frozen=True)
+class Guard:
+    """What keeps nodes that are not trusted away from all else."""
+
+    sealed: bool = False
+    """Containers have limits, and no network."""
+    image: str | None = None
+    """That of a sealed cluster's plain solution."""
+    user: int | None = None
+    """Processes run under this user id."""
+
+    @property
+    def process_options(self) -> dict[str, Any]:
+        if self.user is None:
+            return {}
+        return {"user": self.user, "group": self.user, "extra_groups": [], "cwd": "/"}
+
+
+UNGUARDED = Guard()
 
 
 class BuildFailed(Exception):

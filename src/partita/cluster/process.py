@@ -15,7 +15,7 @@ import psutil
 
 from partita.cluster import process_parts
 from partita.cluster.claim import Claim
-from partita.cluster.machines import state_folder
+from partita.cluster.machines import UNGUARDED, Guard, state_folder
 from partita.cluster.wire import seat_secret
 from partita.model.errors import MachineError
 
@@ -34,10 +34,12 @@ class Processes:
         self._mark = mark
         """On each process's command line: a pid alone may have passed to a stranger."""
         self._children: list[subprocess.Popen[bytes]] = []
+        self._guard = UNGUARDED
 
     @classmethod
-    def create(cls, name: str, seats: Iterable[int]) -> Self:
+    def create(cls, name: str, seats: Iterable[int], guard: Guard) -> Self:
         self = cls(name, f"partita-{name}-{secrets.token_hex(4)}", secrets.token_hex(16), "")
+        self._guard = guard
         self._folder.mkdir(exist_ok=True)
         self._save()
         env = {"PARTITA_TOKEN": self.token, "PARTITA_LISTEN": "127.0.0.1:0"}
@@ -75,7 +77,7 @@ class Processes:
             "PARTITA_SECRET": seat_secret(self.token, seat),
             "PARTITA_LISTEN": "127.0.0.1",
         }
-        self._spawn(str(seat), "partita.node", env)
+        self._spawn(str(seat), "partita.node", env, **self._guard.process_options)
 
     def kill(self, seat: int) -> None:
         if process := self._process(str(seat)):

@@ -5,6 +5,7 @@ import tarfile
 import time
 from collections.abc import Sequence
 from io import BytesIO
+from typing import Any
 
 from docker.errors import APIError
 
@@ -21,14 +22,16 @@ _STEP = re.compile(r"Step \d+/\d+ : (.*)")
 _NOISE = re.compile(r" ---> |Removing intermediate container |\s*$")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PLACE = re.compile(r'([\w./-]+):\[?(\d+)(?:[:,]\d+)?\]?:?|File "([^"]+)", line (\d+)')
-_MACHINE = re.compile(
-    r"no space left on device|temporary failure (in name resolution|resolving)"
-    r"|could(n't| not) resolve host|network is unreachable|dial tcp|OCI runtime",
+_MACHINE = re.compile(r"no space left on device|OCI runtime", re.IGNORECASE)
+_NETWORK = re.compile(
+    r"temporary failure (in name resolution|resolving)"
+    r"|could(n't| not) resolve host|network is unreachable|dial tcp",
     re.IGNORECASE,
 )
 
 
-def build(solution: Solution, tag: str) -> None:
+def build(solution: Solution, tag: str, **options: Any) -> None:
+    """The `options` are Docker's."""
     step, output, deadline = "", "", time.monotonic() + MAX_BUILD_S
     try:
         for entry in client().api.build(
@@ -40,9 +43,11 @@ def build(solution: Solution, tag: str) -> None:
             forcerm=True,
             decode=True,
             timeout=MAX_BUILD_S,
+            **options,
         ):
             if "error" in entry:
-                raise explain(solution, step, output, entry["error"])
+                offline = options.get("network_mode") == "none"
+                raise explain(solution, step, output, entry["error"], offline=offline)
             if begun := _STEP.match(text := entry.get("stream", "")):
                 step, output = begun[1], ""
             elif len(output) < _KEPT_CHARS:
@@ -61,7 +66,9 @@ def build(solution: Solution, tag: str) -> None:
         raise MachineError(f"the build took over {MAX_BUILD_S}s, at `{step[:200]}`.") from None
 
 
-def explain(solution: Solution, step: str, output: str, error: str) -> BuildFailed | MachineError:
+def explain(
+    solution: Solution, step: str, output: str, error: str, *, offline: bool = False
+) -> BuildFailed | MachineError:
     """From the step that failed, what it printed, and what Docker said of it."""
     lines = [line[:300] for line in _COLOUR.sub("", output).splitlines() if not _NOISE.match(line)]
     if step.upper().startswith("FROM") and "invalid reference" not in error:
@@ -69,7 +76,10 @@ def explain(solution: Solution, step: str, output: str, error: str) -> BuildFail
     if found := _first_error(solution, lines):
         return BuildFailed(found)
     for line in (error, *lines[-_SHOWN_LINES:]):
-        if _MACHINE.search(line):
+        if offline and _NETWORK.search(line):
+            message = f"a graded build has no network, but `{step[:200]}` needs one: {line[:300]}"
+            return BuildFailed(Blame("load-error", message))
+        if _MACHINE.search(line) or _NETWORK.search(line):
             return MachineError(f"the machine failed the build at `{step[:200]}`: {line[:300]}")
     if parsed := re.search(r"parse error (?:on )?line (\d+): (.*)", error):
         frame = _frame(solution, DOCKERFILE, int(parsed[1]))

@@ -12,7 +12,7 @@ from partita.v1.hub.hub_pb2 import Turn, TurnResult
 class Turns:
     def __init__(self, machines: Machines, hub_port: int, solution: Solution) -> None:
         self._machines, self._solution = machines, solution
-        self._lane = Lane("127.0.0.1", machines.published(hub_port), machines.token)
+        self._lane = Lane(("127.0.0.1", machines.published(hub_port)), machines.token)
 
     def close(self) -> None:
         self._lane.socket.close()

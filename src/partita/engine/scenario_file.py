@@ -1,12 +1,9 @@
 """Scenario files: read and checked against their algorithm, and written back."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, get_args
-
-from pydantic import ValidationError
+from typing import Any, get_args
 
 from partita.engine.scenario_schema import (
     TOO_LITTLE_LOSS,
@@ -14,7 +11,7 @@ from partita.engine.scenario_schema import (
     ScenarioFile,
     beyond_the_kernel,
 )
-from partita.engine.settings import KeyProblem, Settings
+from partita.engine.settings import KeyProblem, at, placed, validated
 from partita.engine.spec import Algorithm, views
 from partita.engine.yaml_file import KeyPath, YamlFile
 from partita.model.errors import InputError, resolve
@@ -24,7 +21,6 @@ from partita.model.scenario import Scenario
 from partita.model.trace import BlameKind
 from partita.model.units import format_duration, format_offset, format_span, name_nodes
 
-S = TypeVar("S", bound=Settings)
 Lookup = Callable[[str], Algorithm]
 
 
@@ -36,33 +32,29 @@ def read_scenario(path: Path, lookup: Lookup) -> Scenario:
 def parse_scenario(
     data: Any, lookup: Lookup, place: Callable[[KeyPath], str] = lambda path: ""
 ) -> Scenario:
-    try:
+    with placed(place):
         return _parse(data, lookup)
-    except KeyProblem as problem:
-        key = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in problem.path)
-        parts = [place(problem.path), key.removeprefix(".")[:200], str(problem)]
-        raise InputError(": ".join(filter(None, parts))) from None
 
 
 def _parse(data: Any, lookup: Lookup) -> Scenario:
-    file = _validate(ScenarioFile, data)
-    with _at("algorithm"):
+    file = validated(ScenarioFile, data)
+    with at("algorithm"):
         algorithm = lookup(file.algorithm)
     if len(file.nodes) < algorithm.model.min_nodes:
         raise KeyProblem(f"{algorithm.name} needs {algorithm.model.min_nodes} or more.", "nodes")
-    workload = _validate(algorithm.problem.settings, file.workload, "workload")
+    workload = validated(algorithm.problem.settings, file.workload, "workload")
     for key, nodes in workload.named_nodes().items():
-        with _at("workload", key):
+        with at("workload", key):
             _require_known(nodes, file.nodes)
     violates = None
     if file.expect:
-        with _at("expect", "violates"):
+        with at("expect", "violates"):
             known = [*(each.name for each in algorithm.properties), *get_args(BlameKind)]
             violates = resolve(file.expect.violates, known, "property")
     scenario = Scenario(
         algorithm.name,
         file.nodes,
-        dict(_validate(algorithm.params, file.params, "params")),
+        dict(validated(algorithm.params, file.params, "params")),
         workload,
         (file.network or NetworkSection()).network(),
         duration_s=file.duration,
@@ -75,26 +67,6 @@ def _parse(data: Any, lookup: Lookup) -> Scenario:
     ]
     _require_possible_order(faults)
     return replace(scenario, faults=tuple(faults))
-
-
-def _validate(kind: type[S], data: Any, *path: str) -> S:
-    try:
-        return kind.model_validate(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error")
-        message = str(cause) if cause else f"{first['msg'].replace('Input', 'this')}."
-        if first["type"] == "missing":
-            message = "this key is required."
-        raise KeyProblem(message, *path, *first["loc"], *getattr(cause, "path", ())) from None
-
-
-@contextmanager
-def _at(*path: str | int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise KeyProblem(str(error), *path) from None
 
 
 def _require_known(named: Iterable[int], nodes: tuple[int, ...]) -> None:
@@ -120,14 +92,14 @@ def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
 
 
 def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: int) -> Planned:
-    with _at("faults", index, planned.fault.kind):
+    with at("faults", index, planned.fault.kind):
         check_fault(planned.fault, algorithm, scenario)
     if scenario.duration_s and (planned.at_s or 0) > scenario.duration_s:
         ends = format_duration(scenario.duration_s)
         raise KeyProblem(f"this comes after the run's duration, {ends}.", "faults", index, "at")
     if not (after := planned.after):
         return planned
-    with _at("faults", index, "after", "node"):
+    with at("faults", index, "after", "node"):
         _require_known([after.node], scenario.nodes)
     if scenario.network.direct and after.step in ("sends", "receives"):
         message = beyond_the_kernel("trigger on a message")
@@ -141,7 +113,7 @@ def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: 
     }
     if after.step not in names:
         return planned
-    with _at("faults", index, "after", after.step):
+    with at("faults", index, "after", after.step):
         return replace(planned, after=replace(after, name=resolve(after.name, *names[after.step])))
 
 

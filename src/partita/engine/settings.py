@@ -1,9 +1,17 @@
 """Parts for the pydantic models that check what users write."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
 
 from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_NODE_ID
@@ -72,6 +80,43 @@ class Settings(BaseModel):
     def simpler(self) -> Iterable[Self]:
         """Settings that ask for less, for the shrinker to try."""
         return ()
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validated(kind: type[S], data: Any, *path: str | int) -> S:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error")
+        message = str(cause) if cause else f"{first['msg'].replace('Input', 'this')}."
+        if first["type"] == "missing":
+            message = "this key is required."
+        raise KeyProblem(message, *path, *first["loc"], *getattr(cause, "path", ())) from None
+
+
+@contextmanager
+def at(*path: str | int) -> Iterator[None]:
+    """The block's mistakes lie at that key, or below it."""
+    try:
+        yield
+    except InputError as error:
+        raise KeyProblem(str(error), *path) from None
+    except KeyProblem as problem:
+        raise KeyProblem(str(problem), *path, *problem.path) from None
+
+
+@contextmanager
+def placed(place: Callable[[tuple[str | int, ...]], str]) -> Iterator[None]:
+    """Turns the block's mistakes into errors that name their line and key."""
+    try:
+        yield
+    except KeyProblem as problem:
+        key = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in problem.path)
+        parts = [place(problem.path), key.removeprefix(".")[:200], str(problem)]
+        raise InputError(": ".join(filter(None, parts))) from None
 
 
 def parse_whole(value: object, what: str, least: int, most: int) -> int:

@@ -13,7 +13,7 @@ from partita.model.setup import DOCKERFILE, Solution
 _SOLUTION = "solution.py"
 # Not the syntax tree, so that a Node with a syntax error is still a Node.
 _USES_NODE = re.compile(
-    rb"^[ \t]*from +partita(\.node\.base)? +import\b *(\*|(\([^)]*|.*)\bNode\b)"
+    rb"^[ \t]*from +partita(\.node\.base)? +import\b *(\*|(\([^)]{0,500}|.*)\bNode\b)"
     rb"|^[ \t]*class .*\bpartita\.Node\b|^[ \t]*import +partita +as\b",
     re.MULTILINE,
 )
@@ -36,8 +36,7 @@ def read_solution(path: Path) -> Solution:
 
     if main:
         solution = _read_modules(main, path)
-        sources = (data.removeprefix(BOM_UTF8) for data in solution.files.values())
-        if not dockerfile or any(map(_USES_NODE.search, sources)):
+        if not dockerfile or any(map(uses_node, solution.files.values())):
             return solution
     if not dockerfile:
         raise InputError(
@@ -47,6 +46,10 @@ def read_solution(path: Path) -> Solution:
     from partita.engine.build_context import read_context  # It imports Docker's SDK, which is slow.
 
     return read_context(dockerfile)
+
+
+def uses_node(source: bytes) -> bool:
+    return bool(_USES_NODE.search(source.removeprefix(BOM_UTF8)))
 
 
 def _read_modules(main: Path, path: Path) -> Solution:

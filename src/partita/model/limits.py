@@ -40,6 +40,21 @@ LEAST_DIRECT_LOSS = 0.001
 # How far a real run is slowed down for a busy machine.
 MAX_TIME_SCALE = 16
 
+# One student's submission, unpacked.
+MAX_SUBMISSION_BYTES = 100 << 20
+MAX_SUBMISSION_FILES = 20_000
+MAX_ARCHIVE_DEPTH = 3
+MAX_FOLDER_DEPTH = 40
+MAX_SHEET_BYTES = 20 << 20
+
+# Each container of the sandbox.
+SANDBOX_SIMULATOR_BYTES = 1 << 30
+SANDBOX_NODE_BYTES = 512 << 20
+SANDBOX_BUILD_BYTES = 2 << 30
+SANDBOX_SCRATCH_BYTES = 256 << 20
+SANDBOX_PROCESSES = 256
+MAX_TRACE_BYTES = 128 << 20
+
 # Timer and task wake-ups in one simulated run, beyond those that its messages earn.
 STEP_BUDGET = 5_000_000
 STEPS_PER_MESSAGE = 20

@@ -11,6 +11,9 @@ MAX_BATCH_BYTES = 1 << 20
 HUB_PORT, LANE_PORT, NODE_PORT, METRICS_PORT = 7000, 7002, 50051, 9100
 DOOR_PORT, WARDEN_PORT = 50052, 7001  # cluster/warden.py, which imports nothing, repeats these.
 
+# In the sandbox, each node shares one folder of Unix sockets with the hub.
+SOCKETS, SEAT_SOCKETS = "/run/partita", "/run/seats/{}"
+
 OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", 256 << 20),
     ("grpc.so_reuseport", 0),  # or two servers could share one port in silence

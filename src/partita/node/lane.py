@@ -8,8 +8,20 @@ import socket
 import struct
 import threading
 
+Address = tuple[str, int] | str
+"""A host and port, or the path of a Unix socket."""
 _LENGTH = struct.Struct("!I")
 _CHUNK_BYTES = 1 << 16
+
+
+def connect(address: Address) -> socket.socket:
+    if isinstance(address, str):
+        reached = socket.socket(socket.AF_UNIX)
+        reached.connect(address)
+    else:
+        reached = socket.create_connection(address)
+        reached.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return reached
 
 
 def framed(data: bytes) -> bytes:
@@ -28,9 +40,8 @@ def whole_messages(buffer: bytearray) -> list[bytes]:
 
 
 class Lane:
-    def __init__(self, host: str, port: int, credential: str) -> None:
-        self.socket = socket.create_connection((host, port))
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    def __init__(self, address: Address, credential: str) -> None:
+        self.socket = connect(address)
         self._buffer, self._sending = bytearray(), threading.Lock()
         self.send(credential.encode())
 

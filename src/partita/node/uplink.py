@@ -13,7 +13,7 @@ import grpc
 from partita.model.codec import encode
 from partita.model.trace import Blame
 from partita.node import ambient, channel
-from partita.node.lane import Lane
+from partita.node.lane import Lane, connect
 from partita.node.metrics import Metrics
 from partita.v1.hub.hub_pb2 import (
     ClientCall,
@@ -33,7 +33,8 @@ class Uplink:
     """The process ends when the stream does, so no node outlives its hub."""
 
     def __init__(self, address: str, seat: str, secret: str) -> None:
-        self._address = address
+        """The `address` is a host and port, or a folder of Unix sockets."""
+        self._address, self._sealed = address, address.startswith("/")
         self._metadata = ((channel.SEAT_KEY, seat), (channel.SECRET_KEY, secret))
         self._outbox: SimpleQueue[FromNode | None] = SimpleQueue()
         self.put = self._outbox.put
@@ -43,7 +44,8 @@ class Uplink:
 
     def lane(self, port: int) -> Lane:
         credential = " ".join(value for _, value in self._metadata)
-        return Lane(self._address.rpartition(":")[0], port, credential)
+        host = self._address.rpartition(":")[0]
+        return Lane(f"{self._address}/lane" if self._sealed else (host, port), credential)
 
     def close(self) -> None:
         self.put(None)
@@ -65,8 +67,12 @@ class Uplink:
         host, _, port = self._address.rpartition(":")
         began_s = monotonic()
         while (waited_s := monotonic() - began_s) < _DIAL_S:
-            with suppress(OSError), socket.create_connection((host, int(port)), 5) as reached:
-                return f"{reached.getpeername()[0]}:{port}"
+            with suppress(OSError):
+                if self._sealed:
+                    connect(f"{self._address}/lane").close()
+                    return f"unix:{self._address}/hub"
+                with socket.create_connection((host, int(port)), 5) as reached:
+                    return f"{reached.getpeername()[0]}:{port}"
             sleep(min(0.05 + waited_s / 10, 1))  # Fifty nodes can keep Docker's resolver busy.
         raise TimeoutError
 

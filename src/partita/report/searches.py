@@ -43,7 +43,7 @@ class Result:
     passed: str
 
 
-def _line(verdict: str, name: str, count: str, remark: str) -> Text:
+def line(verdict: str, name: str, count: str, remark: str) -> Text:
     return Text.assemble("  ", _MARKS[verdict], f" {name:<10} {count:>13}  ", (remark, "dim"))
 
 
@@ -57,7 +57,7 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
         elif verdict == "pass" and runs < planned:
             remark += f" (not {planned:,}: this solution takes many steps, as polling does)"
         stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
-        lines.append(_line(verdict, name, plural(runs, "run") if runs else verdict, remark))
+        lines.append(line(verdict, name, plural(runs, "run") if runs else verdict, remark))
     runs_made = plural(search.total.runs, "run")
     passed = f"kept {promises(algorithm)} in {runs_made} on {backend}"
     judgement = Judgement("pass")
@@ -93,7 +93,7 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
         elif bound < inf:
             remark = f"every order with at most {plural(int(bound), 'step')} out of turn"
             remark += "; --runs raises that"
-        lines.append(_line(verdict, f"{size} nodes", count, remark))
+        lines.append(line(verdict, f"{size} nodes", count, remark))
     scope = f"Ids are 1 to N in every layout, and {algorithm.problem.smallest_in_words}. {_SCOPE}"
     judgement = Judgement("pass")
     if not all(each.bound for each in covered):
@@ -143,6 +143,11 @@ def text(
     if shown is None:
         yield from summary.headline(result.unless_stopped, result.passed)
         return
+    yield from failure(algorithm, shown, width)
+    yield from where_to_look(saved)
+
+
+def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[RenderableType]:
     outcome = shown.smallest
     yield from summary.headline(outcome.judgement, "")
     if outcome.judgement.verdict == "fail" and not outcome.breaks("load-error"):
@@ -159,4 +164,3 @@ def text(
     if not shown.repeats:
         yield ""
         yield "  This run does not repeat: it depends on something like a thread, id() or a file."
-    yield from where_to_look(saved)

@@ -8,7 +8,7 @@ from partita.problems import find
 from partita.search.stages import STAGES
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
-from partita.search.worlds import Worlds
+from partita.search.worlds import Params, Worlds
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class Batch:
     real: bool = False
     """Its runs take real time."""
     frugal: bool = False
+    params: Params = None
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
@@ -32,6 +33,7 @@ def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
         Stream(f"{batch.stage}/{batch.key}"),
         real=batch.real,
         frugal=batch.frugal,
+        params=batch.params,
     )
     for _, outcome in zip(
         range(batch.runs), STAGES[batch.stage].outcomes(worlds, run), strict=False

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import inf
 
@@ -20,8 +20,9 @@ from partita.search.batch import Batch, play
 from partita.search.pool import Worker, WorkerDied, workers
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
+from partita.search.trial import Outcome, Simulates, Trial
 from partita.search.worker import Bench
+from partita.search.worlds import Params
 
 _BATCH_RUNS = 40
 _STEPS_PER_RUN = 3_000
@@ -56,7 +57,7 @@ def check(
 ) -> Search:
     require_fit(backend, solution)
     real = backend != "sim"
-    shares = _shares(_usual_runs(algorithm, solution, real=real), runs, only_stage)
+    shares = _shares(usual_runs(algorithm, solution, real=real), runs, only_stage)
     search = Search(planned={stage.name: share for stage, share in shares.items()})
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
@@ -65,15 +66,9 @@ def check(
     ) as hunt:
         for stage, share in shares.items():
             search.stages[stage.name] = tally = Tally()
-            steps = share * _STEPS_PER_RUN * (1 + real) if runs is None else inf
-            batches = [
-                Batch(algorithm.name, stage.name, f"{seed}/{first}", size, steps / 4, frugal=real)
-                for first in range(0, share, _BATCH_RUNS)
-                if (size := min(_BATCH_RUNS, share - first))
-            ]
             if not real:
                 say(f"{stage.name}: up to {plural(share, 'run')}")
-            for part in hunt(batches, steps):
+            for part in hunt(*plan(algorithm, stage, share, seed, real=real, all_runs=bool(runs))):
                 if real and not tally.runs:  # After all that is said of starting the cluster.
                     say(f"{stage.name}: up to {plural(share, 'run')}")
                 tally.add(part)
@@ -86,7 +81,36 @@ def check(
     return search
 
 
-def _usual_runs(algorithm: Algorithm, solution: Solution, *, real: bool) -> dict[Stage, int]:
+def plan(
+    algorithm: Algorithm,
+    stage: Stage,
+    runs: int,
+    seed: int,
+    *,
+    real: bool,
+    all_runs: bool = False,
+    params: Params = None,
+) -> tuple[list[Batch], float]:
+    """One stage's batches and its budget of steps, as a `Hunt` takes them."""
+    steps = inf if all_runs else runs * _STEPS_PER_RUN * (1 + real)
+    whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, frugal=real, params=params)
+    return [
+        replace(whole, key=f"{seed}/{first}", runs=min(_BATCH_RUNS, runs - first))
+        for first in range(0, runs, _BATCH_RUNS)
+    ], steps
+
+
+def hunt_on(bench: Simulates, batches: list[Batch], steps: float) -> Iterator[Tally]:
+    """The runs that the workers of a default check make, one after another."""
+    for batch in batches:
+        for tally in _hunt(bench, batch):
+            yield tally
+            steps -= tally.steps
+        if steps < 0:
+            return
+
+
+def usual_runs(algorithm: Algorithm, solution: Solution, *, real: bool) -> dict[Stage, int]:
     usual = {}
     for stage in stages_of(algorithm):
         runs = algorithm.search_runs.get(stage.name, stage.runs)
@@ -157,7 +181,7 @@ def _run_batch(worker: Worker, batch: Batch) -> Tally:
     return tally
 
 
-def _hunt(bench: Bench, batch: Batch) -> Iterator[Tally]:
+def _hunt(bench: Simulates, batch: Batch) -> Iterator[Tally]:
     steps = 0
     for tally in play(batch, bench.simulate):
         yield tally

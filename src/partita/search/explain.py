@@ -1,7 +1,7 @@
 """Turns the first failure of a search into the counterexample that is shown and saved."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -18,7 +18,7 @@ from partita.search.pool import Worker
 from partita.search.shrink import Shrinker
 from partita.search.stages import STAGES
 from partita.search.trial import Outcome, Simulates, Trial
-from partita.search.worlds import Worlds
+from partita.search.worlds import Params, Worlds
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
 
@@ -39,6 +39,10 @@ class Jobs(Protocol):
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]: ...
 
 
+Workshop = AbstractContextManager[tuple[Jobs, Callable[[Trial], Outcome]]]
+"""Where to search, and a way to see what `partita replay` will see."""
+
+
 def explain(
     found: Outcome,
     stage: str | None,
@@ -46,23 +50,36 @@ def explain(
     tick: Callable[[str], None],
     backend: str = "sim",
 ) -> Explanation:
+    workshop = _workshop(found, solution, backend)
+    return explain_in(workshop, found, stage, tick, real=backend != "sim")
+
+
+def explain_in(
+    workshop: Workshop,
+    found: Outcome,
+    stage: str | None,
+    tick: Callable[[str], None] = lambda text: None,
+    *,
+    real: bool,
+    params: Params = None,
+) -> Explanation:
     # Another cluster would take seconds, and without a message there is nothing to leave out.
     worth_it = found.trial.dice.lockstep and found.survived and found.judgement.messages
-    if found.tape is None or not (backend == "sim" or worth_it):
+    if found.tape is None or (real and not worth_it):
         return Explanation(found, found)
     first = found
-    with _workshop(found, solution, backend) as (jobs, anew):
-        witnesses = _witnesses(found, stage, jobs)
+    with workshop as (jobs, anew):
+        witnesses = _witnesses(found, stage, jobs, params)
         property, found = next(iter(witnesses.items()))
         trials = [found.replay]
         # Each try at one of these would cost seconds, and their line says all there is to say.
         if found.survived:
             with suppress(MachineError):
-                for trial, messages in jobs.stream(_shrink, found, stage):
+                for trial, messages in jobs.stream(_shrink, found, stage, params):
                     trials.append(trial)
                     tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
         # Threads may have raced in the smallest, and then one of those before it may do better.
-        for trial in [*trials[:0:-1][: 1 if backend == "sim" else 3], trials[0]]:
+        for trial in [*trials[:0:-1][: 3 if real else 1], trials[0]]:
             if (again := anew(trial)).breaks(property):
                 elsewhere = [
                     violation
@@ -78,7 +95,6 @@ def explain(
 def _workshop(
     found: Outcome, solution: Solution, backend: str
 ) -> Iterator[tuple[Jobs, Callable[[Trial], Outcome]]]:
-    """Where to search, and a way to see what `partita replay` will see."""
     scenario = found.trial.scenario
     if backend == "sim":
         with Worker(scenario.algorithm, solution) as worker:
@@ -87,18 +103,18 @@ def _workshop(
     from partita.search.real import RealBench  # The simulator needs no gRPC.
 
     seats = range(1, find(scenario.algorithm).search_nodes[1] + 1)
-    with RealBench(backend, seats, lambda text: None) as bench:
-        yield bench.lockstep(solution), partial(bench.repeat, solution=solution)
+    with RealBench(backend, seats, lambda text: None).workshop(solution) as tools:
+        yield tools
 
 
 def survey(
     found: Outcome, stage: str | None, solution: Solution, backend: str = "sim"
 ) -> dict[str, Outcome]:
     with _workshop(found, solution, backend) as (jobs, _):
-        return _witnesses(found, stage, jobs)
+        return _witnesses(found, stage, jobs, None)
 
 
-def _witnesses(found: Outcome, stage: str | None, jobs: Jobs) -> dict[str, Outcome]:
+def _witnesses(found: Outcome, stage: str | None, jobs: Jobs, params: Params) -> dict[str, Outcome]:
     """A run for each property that the stage soon breaks, the one to show first.
 
     The first failure may be a lesser symptom: a solution that lets two nodes in often breaks
@@ -109,13 +125,15 @@ def _witnesses(found: Outcome, stage: str | None, jobs: Jobs) -> dict[str, Outco
     gravity = [*witnesses.keys() & {"exception"}, *(each.name for each in algorithm.properties)]
     if stage and found.survived:
         with suppress(MachineError):
-            for name, outcome in jobs.stream(_survey, algorithm.name, stage):
+            for name, outcome in jobs.stream(_survey, algorithm.name, stage, params):
                 witnesses.setdefault(name, outcome)
     return {name: witnesses[name] for name in [*gravity, *witnesses] if name in witnesses}
 
 
-def _survey(bench: Simulates, algorithm: str, stage: str) -> Iterator[tuple[str, Outcome]]:
-    worlds, seen, steps = Worlds(find(algorithm), Stream("survey")), set(), 0
+def _survey(
+    bench: Simulates, algorithm: str, stage: str, params: Params
+) -> Iterator[tuple[str, Outcome]]:
+    worlds, seen, steps = Worlds(find(algorithm), Stream("survey"), params=params), set(), 0
     for outcome in islice(STAGES[stage].outcomes(worlds, bench.simulate), _SURVEY_RUNS):
         for violation in outcome.judgement.violations:
             if violation.property not in seen and not (violation.at_end and outcome.hurried):
@@ -125,8 +143,10 @@ def _survey(bench: Simulates, algorithm: str, stage: str) -> Iterator[tuple[str,
             return
 
 
-def _shrink(bench: Simulates, found: Outcome, stage: str | None) -> Iterator[tuple[Trial, int]]:
-    for outcome in Shrinker(bench, found).shrink(STAGES.get(stage or "")):
+def _shrink(
+    bench: Simulates, found: Outcome, stage: str | None, params: Params
+) -> Iterator[tuple[Trial, int]]:
+    for outcome in Shrinker(bench, found, params).shrink(STAGES.get(stage or "")):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)
             yield outcome.replay, outcome.judgement.messages

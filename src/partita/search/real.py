@@ -1,9 +1,10 @@
 """Trials on the `process` and `compose` backends."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from math import inf
 from time import time
 from typing import Self
@@ -11,7 +12,7 @@ from typing import Self
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
 from partita.cluster.director import Director
-from partita.cluster.machines import BuildFailed, Fleet, Machines
+from partita.cluster.machines import UNGUARDED, BuildFailed, Fleet, Guard, Machines
 from partita.cluster.session import Session
 from partita.cluster.turns import Turns
 from partita.engine.conductor import Conductor
@@ -39,9 +40,10 @@ class RealBench:
         say: Callable[[str], None],
         *,
         observed: bool = False,
+        guard: Guard = UNGUARDED,
     ) -> None:
         """An `observed` cluster is scraped and, in containers, has a Prometheus."""
-        self._backend, self._seats = backend, seats
+        self._backend, self._seats, self._guard = backend, seats, guard
         self._say, self._observed = say, observed
         self._stack = ExitStack()
         self._warm: tuple[Fleet, Machines, asyncio.Runner, RealCluster] | None = None
@@ -81,6 +83,14 @@ class RealBench:
     def repeat(self, trial: Trial, solution: Solution) -> Outcome:
         """For a solution whose failures in lockstep are known to be its own."""
         return self._in_lockstep(trial, solution, lambda bench: bench.repeat(trial))
+
+    @contextmanager
+    def workshop(
+        self, solution: Solution
+    ) -> Iterator[tuple[LockstepBench, Callable[[Trial], Outcome]]]:
+        """For explaining a failure. The cluster ends with the block."""
+        with self:
+            yield self.lockstep(solution), partial(self.repeat, solution=solution)
 
     def _in_lockstep(
         self, trial: Trial, solution: Solution, play: Callable[[LockstepBench], Outcome]
@@ -134,7 +144,12 @@ class RealBench:
             port = 0 if self._observed else None
             machines = self._stack.enter_context(
                 lifecycle.cluster(
-                    self._backend, self._seats, self._say, prometheus_port=port, fleet=fleet
+                    self._backend,
+                    self._seats,
+                    self._say,
+                    prometheus_port=port,
+                    fleet=fleet,
+                    guard=self._guard,
                 )
             )
             runner, connected = self._stack.enter_context(asyncio.Runner()), AsyncExitStack()

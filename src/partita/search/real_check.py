@@ -58,7 +58,7 @@ class RealHunt:
             runs = min(runs, max(1, self._algorithm.real_runs // len(stages_of(self._algorithm))))
         in_real_time = partial(self._bench.run, solution=self._solution)
         if batches[0].stage == "stalled" and self._solution.plain:
-            yield Tally.of(in_real_time(self._long_wait(batches[0].key)))
+            yield Tally.of(in_real_time(self._long_wait(batches[0])))
         else:
             for tally in play(
                 replace(batches[0], runs=runs, real=True, frugal=False), in_real_time
@@ -68,10 +68,11 @@ class RealHunt:
     def _in_lockstep(self, trial: Trial) -> Outcome:
         return self._bench.run_in_lockstep(trial, self._solution)
 
-    def _long_wait(self, key: str) -> Trial:
+    def _long_wait(self, batch: Batch) -> Trial:
         """Some node waits for longer than timeouts commonly are: for a client, or else a link."""
         size = max(3, self._algorithm.search_nodes[0])
-        worlds = Worlds(self._algorithm, Stream(f"long wait/{key}"), size=size)
+        choices = Stream(f"long wait/{batch.key}")
+        worlds = Worlds(self._algorithm, choices, size=size, params=batch.params)
         pilots = (self._in_lockstep(worlds.calm(pause_s=_LONG_PAUSE_S)) for _ in range(_PILOTS))
         pilot = max(pilots, key=_longest_call_s)
         scenario = pilot.trial.scenario

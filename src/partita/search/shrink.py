@@ -11,7 +11,7 @@ from partita.model.trace import Invoke
 from partita.problems import find
 from partita.search.stages import Stage
 from partita.search.trial import Outcome, Simulates, Trial
-from partita.search.worlds import Worlds
+from partita.search.worlds import Params, Worlds
 
 _BUDGET_STEPS = 700_000
 _STEPS_PER_START = 60
@@ -36,8 +36,8 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
 class Shrinker:
     """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
 
-    def __init__(self, bench: Simulates, failure: Outcome) -> None:
-        self.best, self._size = failure, size_of(failure)
+    def __init__(self, bench: Simulates, failure: Outcome, params: Params = None) -> None:
+        self.best, self._size, self._params = failure, size_of(failure), params
         self._bench, self._property = bench, failure.judgement.violations[0].property
         self._algorithm = find(failure.trial.scenario.algorithm)
         self._steps_left = _BUDGET_STEPS
@@ -74,7 +74,7 @@ class Shrinker:
     def _search_smaller(self, stage: Stage) -> Iterator[Outcome]:
         """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
         for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
-            worlds = Worlds(self._algorithm, self._seeds, size=size)
+            worlds = Worlds(self._algorithm, self._seeds, size=size, params=self._params)
             stop_at = self._steps_left - _BUDGET_STEPS // 10
             for outcome in islice(stage.outcomes(worlds, self._run), _RUNS_PER_SIZE):
                 if outcome is self.best:

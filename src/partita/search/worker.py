@@ -11,8 +11,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from io import BufferedReader, BufferedWriter
 from typing import Any
 
+from partita.engine.backend import Recording
 from partita.engine.conductor import Conductor
 from partita.model.choices import Choices
 from partita.model.setup import Solution
@@ -73,11 +75,14 @@ class Bench:
         return self.finish(trial, *self.open(trial, detailed=detailed))
 
     def finish(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Outcome:
+        recording = self.record(trial, simulator, conductor)
+        return judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
+
+    def record(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Recording:
         try:
-            recording = simulator.drive(conductor.run(self.program.solution, trial.dice))
+            return simulator.drive(conductor.run(self.program.solution, trial.dice))
         finally:
             simulator.close()
-        return judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
 
     def progress(self) -> object:
         if os.getppid() != self._parent:  # The harness was killed in the middle of a job.
@@ -98,11 +103,17 @@ Job = Callable[..., Iterator[Any]]
 """A module-level generator function whose first argument is the `Bench`."""
 
 
-def main() -> None:
+def take_pipes() -> tuple[BufferedReader, BufferedWriter]:
+    """Standard input and output, out of the way of what a solution reads and prints."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the harness's to handle.
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    return inbox, outbox
+
+
+def main() -> None:
+    inbox, outbox = take_pipes()
     lock = threading.Lock()
 
     def send(item: Any) -> None:

@@ -1,6 +1,6 @@
 """Random worlds for a search. Each is an ordinary scenario inside the algorithm's model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any
 
@@ -12,6 +12,8 @@ from partita.search.trial import Trial
 
 # Gaps, unequal digit counts, and values past Python's cache of small integers.
 _ODD_IDS = (1, 2, 3, 5, 7, 8, 9, 10, 11, 16, 20, 23, 42, 64, 95, 100, 101, 300, 999, 1000, 4097)
+Params = Mapping[str, Any] | None
+"""If given, every world has these in place of those that the algorithm varies."""
 _TURN_S = 0.001
 _HASTY_SHARE = 0.9
 
@@ -25,12 +27,14 @@ class Worlds:
         real: bool = False,
         frugal: bool = False,
         size: int | None = None,
+        params: Params = None,
     ) -> None:
         """In `real` time seconds are dear, so times stay short. In lockstep each step is dear, so
         `frugal` worlds have fewer nodes, and most do not wait long for heartbeats at their end."""
         self.algorithm, self.model = algorithm, algorithm.model
         self.choices, self.real = choices, real
         self._frugal, self._size = frugal, size
+        self._options = [params] if params else algorithm.vary_params
 
     def mostly_small(self) -> "Worlds":
         """For one world. Bugs that need many steps in a row show soonest on few nodes."""
@@ -61,7 +65,7 @@ class Worlds:
         return self._world(self._params(), Network((0.0, 0.0)), _TURN_S, steps=steps)
 
     def _params(self) -> dict[str, Any]:
-        options = self.algorithm.vary_params
+        options = self._options
         return {
             **self.algorithm.default_params,
             **self.choices.pick(options[:1] if self.real else options),

@@ -25,11 +25,11 @@ def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
 async def main() -> None:
     asyncio.get_running_loop().set_exception_handler(_die)
     token = os.environ["PARTITA_TOKEN"]
-    plain, direct = (
+    plain, direct, sealed = (
         [int(seat) for seat in os.environ.get(f"PARTITA_{kind}_SEATS", "").split()]
-        for kind in ("PLAIN", "DIRECT")
+        for kind in ("PLAIN", "DIRECT", "SEALED")
     )
-    board = Switchboard(plain, Firewall(token, direct) if direct else None)
+    board = Switchboard(plain, Firewall(token, direct) if direct else None, sealed=bool(sealed))
     service = HubService(token, board)
     handlers = [service.handler(), *filter(None, [board.plain])]
     server = grpc.aio.server(handlers=handlers, options=channel.OPTIONS)
@@ -39,7 +39,14 @@ async def main() -> None:
         lambda: LaneEnd(token, board), host, channel.LANE_PORT if port == channel.HUB_PORT else 0
     )
     board.lane_port = lanes.sockets[0].getsockname()[1]
+    folders = [channel.SEAT_SOCKETS.format(seat) for seat in sealed]
+    for folder in folders:
+        server.add_insecure_port(f"unix:{folder}/hub")
     await server.start()
+    for folder in folders:  # Last, since nodes take it as the sign that the hub is there.
+        await asyncio.get_running_loop().create_unix_server(
+            lambda: LaneEnd(token, board), f"{folder}/lane"
+        )
     print(port, flush=True)
     await service.keep_watch()
 

@@ -17,13 +17,15 @@ class Listener(Protocol):
 
 
 class Switchboard:
-    def __init__(self, plain_seats: list[int], firewall: Firewall | None) -> None:
+    def __init__(self, plain_seats: list[int], firewall: Firewall | None, *, sealed: bool) -> None:
         self.seats, self.firewall = Seats(), firewall
         self.lane_port = 0
         self.pressure = Pressure() if plain_seats or firewall else None
         self.listener: Listener | None = None
         self.plain = (
-            PlainNodes(self.hear, self.lost, self.machine_was_full) if plain_seats else None
+            PlainNodes(self.hear, self.lost, self.machine_was_full, sealed=sealed)
+            if plain_seats
+            else None
         )
         if self.plain:
             self.plain.serve_metrics()

@@ -19,7 +19,6 @@ from partita.v1.control.control_pb2 import Timer
 from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, Hello, Probed, Rest, ToNode
 
 _CONTROL = "/partita.v1.control.Control/"
-_HUB = f"hub:{channel.HUB_PORT}"
 _STALL_S = (0.05, 1.0)
 """On a full machine, this much of a slow call is the machine's doing. The rest is the node's."""
 _UNDER_WAY_S = 0.2
@@ -33,10 +32,13 @@ class Driver:
         seat: Seat,
         hear: Callable[[Seat, list[FromNode]], None],
         was_full: Callable[[float], bool],
+        *,
+        sealed: bool,
     ) -> None:
         self.body: Body | None = None
         self.seat, self._hear, self._was_full = seat, hear, was_full
-        self._line = Line(f"node-{seat.number}", lambda: seat.paused)
+        self._line = Line(seat.number, lambda: seat.paused, sealed=sealed)
+        self._hub = f"{'127.0.0.1' if sealed else 'hub'}:{channel.HUB_PORT}"
         self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
         """Calls that may wait, each with the number of outputs and the time when it began."""
         self._outputs = 0
@@ -113,9 +115,9 @@ class Driver:
 
         def door_of(node: int) -> str:
             direct = boot.doors and node != boot.view.id
-            return f"{boot.doors[node]}:{channel.DOOR_PORT}" if direct else _HUB
+            return f"{boot.doors[node]}:{channel.DOOR_PORT}" if direct else self._hub
 
-        request = body.request(_HUB, door_of)
+        request = body.request(self._hub, door_of)
         await self._line.promptly(_CONTROL + "Boot", request.SerializeToString())
         body.outlet.put(FromNode(loaded=True))
 

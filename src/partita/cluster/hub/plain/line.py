@@ -38,9 +38,9 @@ class Broke(Exception):
 class Line:
     """Deadlines count the hub's own wake-ups, so that a starved machine stretches them."""
 
-    def __init__(self, name: str, paused: Callable[[], bool]) -> None:
+    def __init__(self, seat: int, paused: Callable[[], bool], *, sealed: bool) -> None:
         self.address = ""
-        self._name, self._paused = name, paused
+        self._seat, self._paused, self._sealed = seat, paused, sealed
         self._channel: grpc.aio.Channel | None = None
         self._method = cache(self._unary)
 
@@ -67,11 +67,16 @@ class Line:
     async def _connect(self) -> None:
         """gRPC would look a missing name up only once a second."""
         if self._channel is None:
-            host = await asyncio.to_thread(socket.gethostbyname, self._name)
-            self.address = host
-            self._channel = grpc.aio.insecure_channel(
-                f"{host}:{channel.NODE_PORT}", channel.OPTIONS
+            name, target = (
+                f"node-{self._seat}",
+                f"unix:{channel.SEAT_SOCKETS}/node".format(self._seat),
             )
+            if not self._sealed:
+                self.address = await asyncio.to_thread(socket.gethostbyname, name)
+                target = f"{self.address}:{channel.NODE_PORT}"
+            # Some servers refuse a socket's path as the authority.
+            options = [*channel.OPTIONS, ("grpc.default_authority", name)]
+            self._channel = grpc.aio.insecure_channel(target, options)
 
     async def close(self) -> None:
         if self._channel:

@@ -43,7 +43,10 @@ class PlainNodes(grpc.GenericRpcHandler):
         hear: Callable[[Seat, list[FromNode]], None],
         lost: Callable[[Seat], None],
         was_full: Callable[[float], bool],
+        *,
+        sealed: bool,
     ) -> None:
+        self._sealed = sealed
         self._hear, self._lost, self._was_full = hear, lost, was_full
         self._drivers: dict[int, tuple[Driver, asyncio.Task[None]]] = {}
         self._registry = CollectorRegistry()
@@ -58,7 +61,7 @@ class PlainNodes(grpc.GenericRpcHandler):
             await driver.run()
             self._lost(seat)
 
-        driver = Driver(seat, self._hear, self._was_full)
+        driver = Driver(seat, self._hear, self._was_full, sealed=self._sealed)
         self._drivers[seat.number] = driver, checked(drive())
 
     def _bodies(self) -> list[Body]:

@@ -1,0 +1,79 @@
+"""A simulator process that only hands traces out, for a harness that does not trust it.
+
+Trials come in pickled. What goes out is MessagePack, which the reader checks against these types.
+"""
+
+import gc
+import pickle
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import msgspec
+
+from partita.model.choices import Tape
+from partita.model.trace import Event
+from partita.node import ambient
+from partita.node.lane import framed
+from partita.node.watchdog import Watchdog
+from partita.problems import find
+from partita.search.worker import Bench, Stuck, take_pipes
+from partita.sim import determinism
+
+_KINDS = get_args(Event)
+_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
+_ByKind: Any = tuple[tuple(list[kind] for kind in _KINDS)]  # type: ignore[valid-type,misc]
+_DECODER = msgspec.msgpack.Decoder(tuple[bytes, _ByKind, dict[str, list[int]] | None, int])
+
+
+def pack(events: Sequence[Event], tape: Tape | None, steps: int) -> bytes:
+    """A list for each kind of event, since those can be checked far faster than a mixed one."""
+    order = bytes([_NUMBERS[event.__class__] for event in events])
+    by_kind: list[list[Event]] = [[] for _ in _KINDS]
+    for number, event in zip(order, events, strict=True):
+        by_kind[number].append(event)
+    return msgspec.msgpack.encode((order, by_kind, tape, steps))
+
+
+def unpack(data: bytes) -> tuple[list[Event], Tape | None, int]:
+    """Raises ValueError for bytes that `pack` did not write."""
+    try:
+        order, by_kind, tape, steps = _DECODER.decode(data)
+        takers = [iter(events).__next__ for events in by_kind]
+        return [takers[number]() for number in order], tape, max(steps, 0)
+    except (msgspec.DecodeError, IndexError, StopIteration, RecursionError) as error:
+        raise ValueError from error
+
+
+def main() -> None:
+    inbox, outbox = take_pipes()
+    lock = threading.Lock()
+
+    def send(data: bytes) -> None:
+        with lock:
+            outbox.write(framed(data))
+            outbox.flush()
+
+    def last_word(stuck: Stuck) -> None:
+        send(pack(stuck.outcome.events, None, 0))
+
+    algorithm, solution, memory_bytes = pickle.load(inbox)
+    find(algorithm)
+    if memory_bytes and sys.platform == "linux":
+        import resource
+
+        # Python's own MemoryError names a line, which the kernel's kill would not.
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
+    bench = Bench(solution, last_word)
+    Watchdog(bench.progress, bench.stuck).start()
+    determinism.install()
+    gc.disable()
+    gc.freeze()
+    send(b"")  # From here on, the solution's code runs.
+    while inbox.peek(1):
+        trial, detailed = pickle.load(inbox)
+        simulator, conductor = bench.open(trial, detailed=detailed)
+        recording = bench.record(trial, simulator, conductor)
+        send(pack(recording.events, recording.tape, simulator.scheduler.steps))
+    ambient.hard_exit(0)
