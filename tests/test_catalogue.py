@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from partita.cli.options import shipped_scenarios
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
 from partita.model.choices import Dice
 from partita.model.setup import Solution
+from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
 from partita.report import lab
 from partita.search.check import check

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from partita.cli.options import shipped_scenarios
+from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Send
 from partita.report.trace_file import read_trace
 from tests.support import BACKENDS, ROOT, partita, partita_json

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partita.cli.options import shipped_scenarios
 from partita.engine.scenario_file import parse_scenario, read_scenario, scenario_data
 from partita.model.errors import InputError
 from partita.model.faults import Fault, Planned, Trigger
+from partita.model.shipped import shipped_scenarios
 from partita.problems import find
 
 EXAMPLE = shipped_scenarios()["bully-failover"].read_text(encoding="utf-8")

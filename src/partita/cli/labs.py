@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from partita.cli.options import AlgorithmName, Json, shipped_scenarios
+from partita.cli.options import AlgorithmOrAssignment, Json, is_assignment
 from partita.cli.output import PASSED, finish
 from partita.model.errors import InputError, resolve
+from partita.model.shipped import shipped_scenarios
 
 _LANGUAGES = ("python", "python-grpc", "java")
 
@@ -46,9 +47,10 @@ def list_(
 
 
 def new(
-    algorithm: AlgorithmName,
+    algorithm: AlgorithmOrAssignment,
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Default: the algorithm's name.")
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Default: the algorithm's name, or the file's."),
     ] = None,
     language: Annotated[
         str, typer.Option(help="python, which extends Node; python-grpc or java, in Docker.")
@@ -59,17 +61,26 @@ def new(
     from partita.problems import find
     from partita.report.lab import write_lab
 
-    spec = find(algorithm)
     try:
         language = resolve(language, _LANGUAGES, "language")
     except InputError as error:
         raise InputError(f"{error} For any other, see docs/languages.md.") from None
-    folder = folder or Path(spec.name)
-    files = [str(path) for path in write_lab(spec, folder, language)]
+    if is_assignment(algorithm):
+        from partita.grading.assignment import read_assignment
+        from partita.grading.handin import PUBLIC_COPY, write_assignment
+
+        plan, folder = read_assignment(source := Path(algorithm)), folder or Path(source.stem)
+        written = write_assignment(plan, source, folder, language)
+        data, verbs, what = {"assignment": plan.title}, ["check", "pack"], str(folder / PUBLIC_COPY)
+    else:
+        spec = find(algorithm)
+        folder = folder or Path(spec.name)
+        written = write_lab(spec, folder, language)
+        data, verbs, what = {"algorithm": spec.name}, ["check"], spec.name
     lines = [
-        *(f"Wrote {file}" for file in files),
+        *(f"Wrote {file}" for file in written),
         "",
         "Read the handout, fill in the solution, then run:",
-        f"  partita check {spec.name} {shlex.quote(str(folder))}",
+        *(f"  {shlex.join(['partita', verb, what, str(folder)])}" for verb in verbs),
     ]
-    finish(PASSED, as_json, {"algorithm": spec.name, "files": files}, lines)
+    finish(PASSED, as_json, {**data, "files": list(map(str, written))}, lines)

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from partita.model.errors import InputError, suggest
-from partita.model.shipped import shipped
+from partita.model.shipped import shipped_scenarios
 
 if TYPE_CHECKING:
     from partita.engine.spec import Algorithm
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
+
+_MAX_DEFAULT_JOBS = 8
 
 
 class BackendName(StrEnum):
@@ -25,6 +27,13 @@ class BackendName(StrEnum):
 AlgorithmName = Annotated[
     str, typer.Argument(metavar="ALGORITHM", help="A name from `partita list`.")
 ]
+AlgorithmOrAssignment = Annotated[
+    str,
+    typer.Argument(
+        metavar="ALGORITHM", help="A name from `partita list`, or an assignment's YAML file."
+    ),
+]
+AssignmentFile = Annotated[Path, typer.Argument(help="An assignment's YAML file.")]
 Backend = Annotated[BackendName, typer.Option(help="Where nodes run.", case_sensitive=False)]
 FittingBackend = Annotated[
     BackendName | None,
@@ -47,6 +56,31 @@ Out = Annotated[
 ]
 
 
+def usual_jobs() -> int:
+    return min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS)
+
+
+def is_assignment(word: str) -> bool:
+    """No algorithm has a dot in its name."""
+    return word.lower().endswith((".yaml", ".yml")) or ("." in word and os.path.isfile(word))  # noqa: PTH113
+
+
+def zip_path(out: Path, usual: str) -> Path:
+    if out.is_dir():
+        return out / usual
+    if out.suffix.lower() != ".zip":
+        raise InputError(f"--out: {out} is neither a folder nor a name that ends in .zip.")
+    return out
+
+
+def write_zip(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+
+
 def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
     from partita.engine.source import read_solution
 
@@ -62,10 +96,6 @@ def fitting(
     from partita.engine.backend import needs_containers
 
     return BackendName("compose" if needs_containers(solution, scenario) else usual)
-
-
-def shipped_scenarios() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped("scenarios").glob("*/*.yaml"))}
 
 
 def scenario_at(name: str) -> "Scenario":

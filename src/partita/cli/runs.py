@@ -1,14 +1,14 @@
 """check, replay and run: the commands that end in a verdict."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
+from partita.cli.assignments import preview
 from partita.cli.options import (
-    AlgorithmName,
+    AlgorithmOrAssignment,
     BackendName,
     FittingBackend,
     Impl,
@@ -16,21 +16,23 @@ from partita.cli.options import (
     Out,
     PlainGrpc,
     fitting,
+    is_assignment,
     scenario_at,
     solution_at,
+    usual_jobs,
 )
 from partita.cli.output import FAILED, PASSED, STATUS, console, finish, note, progress
 from partita.model.errors import InputError, resolve
 
-_MAX_DEFAULT_JOBS = 8
-
 
 def check(
-    algorithm: AlgorithmName,
+    algorithm: AlgorithmOrAssignment,
     path: Annotated[
         Path | None,
         typer.Argument(
-            help="A .py file, or a folder with solution.py or a Dockerfile. Default: the reference."
+            help="A .py file, or a folder with solution.py or a Dockerfile. "
+            "Default: the reference, "
+            "or for an assignment, this folder."
         ),
     ] = None,
     backend: FittingBackend = None,
@@ -54,10 +56,22 @@ def check(
         int | None, typer.Option(min=2, max=5, help="The most nodes for --exhaustive. Default: 3.")
     ] = None,
     plain_grpc: PlainGrpc = False,
+    junit: Annotated[
+        Path | None, typer.Option(help="Also write the result as JUnit XML.", metavar="FILE")
+    ] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Search for a run in which a solution fails, then shrink it and explain it."""
+    """Search for a run in which a solution fails, then shrink it and explain it.
+
+    With an assignment, it previews the public score of all its parts.
+    """
+    jobs = jobs or usual_jobs()
+    if is_assignment(algorithm):
+        if any((backend, seed, runs, stage, exhaustive, nodes, plain_grpc)):
+            raise InputError("an assignment sets its own search. To change it, name an algorithm.")
+        preview(Path(algorithm), path or Path(), jobs, out, junit, as_json)
+
     from partita.problems import find
     from partita.report import run_folder, searches
     from partita.search import exhaustive as every_order
@@ -69,7 +83,7 @@ def check(
     solution = solution_at(path, spec)
     backend = backend or fitting(solution)
     if plain_grpc and not solution.plain:
-        _refuse_node(spec.name, solution.main, as_json)
+        _refuse_node(spec.name, solution.main, junit, as_json)
     if stage is not None:
         stage = resolve(stage, [each.name for each in stages_of(spec)], "stage")
     if exhaustive and (stage or backend != BackendName.sim or solution.plain):
@@ -77,7 +91,6 @@ def check(
     if nodes and not exhaustive:
         raise InputError("--nodes goes with --exhaustive. A search varies the size by itself.")
     run_folder.check_out(out)
-    jobs = jobs or min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS)
     with progress() as (say, tick):
         if exhaustive:
             limit = runs or every_order.DEFAULT_RUNS
@@ -104,11 +117,12 @@ def check(
     saved = run_folder.save(out, spec, shown.smallest, solution, backend) if shown else {}
     data = searches.data(spec, result, shown, saved)
     data.update(backend=backend, seed=seed)
+    _write_junit(junit, data, searches.picture(spec, shown) if junit and shown else "")
     text = searches.text(spec, result, shown, data, console().width)
     finish(STATUS[data["verdict"]], as_json, data, text)
 
 
-def _refuse_node(algorithm: str, file: str, as_json: bool) -> NoReturn:
+def _refuse_node(algorithm: str, file: str, junit: Path | None, as_json: bool) -> NoReturn:
     from partita.model.verdict import Judgement, Violation
     from partita.report import summary
 
@@ -118,7 +132,20 @@ def _refuse_node(algorithm: str, file: str, as_json: bool) -> NoReturn:
     )
     judgement = Judgement("fail", (Violation("load-error", message),))
     data = {"algorithm": algorithm, **summary.verdict_data(judgement), "runs": 0}
+    _write_junit(junit, data, "")
     finish(FAILED, as_json, data, summary.headline(judgement, ""))
+
+
+def _write_junit(path: Path | None, data: dict[str, Any], picture: str) -> None:
+    if path:
+        from partita.report.junit import Case, write_junit
+
+        found = (f"{each['property']}: {each['message']}" for each in data["violations"])
+        message = next(found, data["reason"] or "")
+        cases = [Case(s["name"], s["verdict"], message, picture) for s in data.get("stages", ())]
+        if data["verdict"] not in (case.verdict for case in cases):
+            cases.append(Case("check", data["verdict"], message, picture))
+        write_junit(path, {data["algorithm"]: cases})
 
 
 def run(

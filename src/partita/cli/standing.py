@@ -15,12 +15,12 @@ from partita.cli.options import (
     Json,
     Name,
     scenario_at,
-    shipped_scenarios,
     solution_at,
 )
 from partita.cli.output import FAILED, PASSED, finish, progress, show
 from partita.model.errors import InputError, resolve
 from partita.model.faults import CALM_DELAY
+from partita.model.shipped import shipped_scenarios
 from partita.model.units import format_span, parse_duration, plural
 
 if TYPE_CHECKING:

@@ -62,6 +62,7 @@ def create(
         list(command) if command else None,
         user=f"{NOBODY}:{NOBODY}",
         environment=environment,
+        working_dir="/tmp" if command else None,  # A solution may well keep a log of its own.
         labels=labels(claim, member),
         stdin_open=piped,
         ports=list(ports),

@@ -38,10 +38,15 @@ class Guard:
     """Processes run under this user id."""
 
     @property
+    def environment(self) -> dict[str, str]:
+        """Another user cannot enter our state folder."""
+        return {} if self.user is None else {"TMPDIR": "/tmp", "HOME": "/tmp"}
+
+    @property
     def process_options(self) -> dict[str, Any]:
         if self.user is None:
             return {}
-        return {"user": self.user, "group": self.user, "extra_groups": [], "cwd": "/"}
+        return {"user": self.user, "group": self.user, "extra_groups": [], "cwd": "/tmp"}
 
 
 UNGUARDED = Guard()

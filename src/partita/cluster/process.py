@@ -76,6 +76,7 @@ class Processes:
             "PARTITA_SEAT": str(seat),
             "PARTITA_SECRET": seat_secret(self.token, seat),
             "PARTITA_LISTEN": "127.0.0.1",
+            **self._guard.environment,
         }
         self._spawn(str(seat), "partita.node", env, **self._guard.process_options)
 
@@ -109,7 +110,7 @@ class Processes:
         self, member: str, module: str, env: dict[str, str], **options: Any
     ) -> subprocess.Popen[bytes]:
         if claim := Claim.of_folder(self.name):
-            env = env | claim.environment
+            env = claim.environment | env
         with (self._folder / f"{member}.log").open("wb") as log:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, self._mark],

@@ -40,11 +40,20 @@ LEAST_DIRECT_LOSS = 0.001
 # How far a real run is slowed down for a busy machine.
 MAX_TIME_SCALE = 16
 
+# An assignment, and the grading of one part of one submission.
+MAX_PARTS = 50
+MAX_PART_ITEMS = 200
+MAX_GRADED_NODES = 25
+EXAM_ATTEMPTS = 3
+NODE_EXAM_S = 600
+PLAIN_EXAM_S = 3_600
+
 # One student's submission, unpacked.
 MAX_SUBMISSION_BYTES = 100 << 20
 MAX_SUBMISSION_FILES = 20_000
 MAX_ARCHIVE_DEPTH = 3
 MAX_FOLDER_DEPTH = 40
+MAX_CANDIDATES = 200  # files that could be a solution
 MAX_SHEET_BYTES = 20 << 20
 
 # Each container of the sandbox.

@@ -12,3 +12,7 @@ def shipped(folder: Literal["compose", "protos", "references", "scenarios"]) -> 
     if spec is None or spec.origin is None:
         raise MachineError(f"this installation has no {folder}. Install Partita again.")
     return Path(spec.origin).parent
+
+
+def shipped_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("scenarios").glob("*/*.yaml"))}

@@ -12,9 +12,11 @@ from pathlib import Path
 from partita.engine.spec import Algorithm
 from partita.model.errors import resolve
 
+GROUP = "partita.algorithms"
+
 
 @cache
-def _built_in() -> dict[str, str]:
+def built_in() -> dict[str, str]:
     return {
         path.stem: f"{__name__}.{path.parts[-3]}.{path.stem.replace('-', '_')}"
         for path in sorted(Path(__file__).parent.glob("*/handouts/*.md"))
@@ -22,18 +24,18 @@ def _built_in() -> dict[str, str]:
 
 
 def names() -> list[str]:
-    added = sorted(entry_points(group="partita.algorithms").names - _built_in().keys())
-    return [*_built_in(), *added]
+    added = sorted(entry_points(group=GROUP).names - built_in().keys())
+    return [*built_in(), *added]
 
 
 @cache
 def find(name: str) -> Algorithm:
     """Imports only the one that is asked for."""
-    if name not in _built_in():
+    if name not in built_in():
         name = resolve(name, names(), "algorithm")
     algorithm: Algorithm = (
-        import_module(_built_in()[name]).ALGORITHM
-        if name in _built_in()
-        else entry_points(group="partita.algorithms")[name].load()
+        import_module(built_in()[name]).ALGORITHM
+        if name in built_in()
+        else entry_points(group=GROUP)[name].load()
     )
     return algorithm

@@ -31,6 +31,10 @@ class Counterexample:
 
 
 def write_counterexample(path: Path, outcome: Outcome, solution: Solution, backend: str) -> None:
+    path.write_text(counterexample_text(outcome, solution, backend), encoding="utf-8")
+
+
+def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> str:
     trial, violation = outcome.replay, outcome.judgement.violations[0]
     data = {
         "format": FORMAT,
@@ -46,7 +50,7 @@ def write_counterexample(path: Path, outcome: Outcome, solution: Solution, backe
         "events": [encode_event(event) for event in outcome.events],
     }
     entries = ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
-    path.write_text(f"{{\n{entries}\n}}\n", encoding="utf-8")
+    return f"{{\n{entries}\n}}\n"
 
 
 def read_counterexample(path: Path) -> Counterexample:

@@ -1,8 +1,9 @@
 """What `partita new` writes: a starter, a handout and the contracts, all from the algorithm."""
 
+import shlex
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -46,10 +47,26 @@ _FILES = {
 
 
 def write_lab(algorithm: Algorithm, folder: Path, language: str = "python") -> list[Path]:
+    return write_files(folder, lab_files(algorithm, language))
+
+
+def lab_files(
+    algorithm: Algorithm, language: str, main: str | None = None, handout_name: str = "handout.md"
+) -> dict[str, str]:
+    """`main` is another name for the student's own file."""
+    names = [main or next(iter(_FILES[language])), *list(_FILES[language])[1:], handout_name]
+    templates = [*_FILES[language].values(), "handout.md.j2"]
+    texts = {
+        name: _render(template, algorithm, language, main, handout_name)
+        for name, template in zip(names, templates, strict=True)
+    }
+    return texts | {
+        f"protos/{name}": text for name, text in _contracts(algorithm, language).items()
+    }
+
+
+def write_files(folder: Path, texts: Mapping[str, str]) -> list[Path]:
     """Writes over nothing. A file that is already there and the same is fine."""
-    texts = {name: _render(each, algorithm, language) for name, each in _FILES[language].items()}
-    texts["handout.md"] = handout(algorithm, language)
-    texts |= {f"protos/{name}": text for name, text in _contracts(algorithm, language).items()}
     files = {folder / name: text for name, text in texts.items()}
     try:
         for path, text in files.items():
@@ -71,14 +88,22 @@ def handout(algorithm: Algorithm, language: str = "python") -> str:
     return _render("handout.md.j2", algorithm, language)
 
 
-def _render(template: str, algorithm: Algorithm, language: str) -> str:
+def _render(
+    template: str,
+    algorithm: Algorithm,
+    language: str,
+    main: str | None = None,
+    handout_name: str = "handout.md",
+) -> str:
     if not template.endswith(".j2"):
         return (_FOLDER / template).read_text(encoding="utf-8")
     return _TEMPLATES.get_template(template).render(
         algorithm=algorithm,
         contract=algorithm.contract,
         language=language,
-        main=next(iter(_FILES[language])),
+        main=main or next(iter(_FILES[language])),
+        target="." if main in (None, "solution.py") else shlex.quote(str(main)),
+        handout=handout_name,
         problem=algorithm.problem.handout.read_text(encoding="utf-8").strip(),
         rules=algorithm.handout.read_text(encoding="utf-8").strip(),
         own_protos=list(_contracts(algorithm, "python")),

@@ -46,14 +46,18 @@ def check_out(out: Path | None) -> None:
         raise InputError(f"--out: {out / clashes[0]} is in the way. Choose an empty folder.")
 
 
+def new_folder(name: str) -> Path:
+    try:
+        (folder := Path("runs", f"{name}-{secrets.token_hex(3)}")).mkdir(parents=True)
+    except OSError:
+        return Path(mkdtemp(prefix=f"partita-{name}-"))
+    return folder
+
+
 def _claim(out: Path | None, algorithm: str) -> Path:
     """A run that is already in `out` moves to `out/earlier/N`."""
     if out is None:
-        try:
-            (folder := Path("runs", f"{algorithm}-{secrets.token_hex(3)}")).mkdir(parents=True)
-        except OSError:
-            return Path(mkdtemp(prefix=f"partita-{algorithm}-"))
-        return folder
+        return new_folder(algorithm)
     if parts := [out / name for name in _PARTS if (out / name).exists()]:
         shelf = next(p for n in count(1) if not (p := out / "earlier" / str(n)).exists())
         shelf.mkdir(parents=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import StringIO
 from itertools import groupby
 from math import inf
 from typing import Any
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from partita.engine.spec import Algorithm
@@ -20,12 +21,13 @@ from partita.search.explain import Explanation
 from partita.search.stages import STAGES
 from partita.search.tally import Tally
 
-_MARKS = {
+MARKS = {
     "pass": ("✓", "green"),
     "fail": ("✗", "red"),
     "inconclusive": ("?", "yellow"),
     "not reached": ("-", "dim"),
 }
+_PICTURE_WIDTH = 120
 _SCOPE = (
     "An order is one of deliveries and client calls, as the links allow it. A step is out of turn "
     "if an older one waits. Not covered: faults, other ids or parameters, and timers that fire "
@@ -44,7 +46,7 @@ class Result:
 
 
 def line(verdict: str, name: str, count: str, remark: str) -> Text:
-    return Text.assemble("  ", _MARKS[verdict], f" {name:<10} {count:>13}  ", (remark, "dim"))
+    return Text.assemble("  ", MARKS[verdict], f" {name:<10} {count:>13}  ", (remark, "dim"))
 
 
 def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
@@ -164,3 +166,14 @@ def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[Re
     if not shown.repeats:
         yield ""
         yield "  This run does not repeat: it depends on something like a thread, id() or a file."
+
+
+def picture(algorithm: Algorithm, shown: Explanation) -> str:
+    """The failure as plain text, for a file or a page."""
+    drawn = StringIO()
+    console = Console(
+        file=drawn, width=_PICTURE_WIDTH, color_system=None, markup=False, emoji=False
+    )
+    for part in failure(algorithm, shown, _PICTURE_WIDTH):
+        console.print(part)
+    return "\n".join(each.rstrip() for each in drawn.getvalue().splitlines())

@@ -1,0 +1,134 @@
+"""grade and export: the instructor's commands."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from partita.cli.options import AssignmentFile, Json, usual_jobs, write_zip, zip_path
+from partita.cli.output import PASSED, UNDECIDED, finish, note, progress
+
+if TYPE_CHECKING:
+    from partita.grading.records import Record
+
+
+class Host(StrEnum):
+    gradescope = "gradescope"
+
+
+def grade(
+    assignment: AssignmentFile,
+    submissions: Annotated[
+        Path, typer.Argument(help="A folder per student, or the zip from Canvas or Moodle.")
+    ],
+    out: Annotated[Path, typer.Option(help="Where grades and feedback go.", metavar="DIR")],
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Grade this one afresh, and leave the others.", metavar="STUDENT"),
+    ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(help="A CSV of the class, with its groups.", metavar="FILE")
+    ] = None,
+    worksheet: Annotated[
+        Path | None, typer.Option(help="Moodle's grading worksheet, to fill in.", metavar="FILE")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Students at a time. Default: one a core.")
+    ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the submissions as you, with no sandbox.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Grade a class in a sandbox. The same command goes on after an interruption."""
+    from partita.grading import grader, texts
+    from partita.grading.assignment import read_assignment
+    from partita.report.text import printable
+
+    request = grader.Request(
+        read_assignment(assignment),
+        submissions,
+        out,
+        jobs or usual_jobs(),
+        trust,
+        only or (),
+        roster,
+        worksheet,
+    )
+    with _class_progress() as (say, advance):
+        graded = grader.grade(request, say, advance)
+    records = graded.records
+    data = {
+        "students": [
+            {
+                "student": record.student.name,
+                "id": record.student.id or None,
+                "score": record.score,
+                "max_score": record.max_score,
+                "status": record.status,
+                "late": record.student.late,
+                "flags": record.flags,
+                "note": record.note,
+            }
+            for record in records
+        ],
+        "examined": [record.student.name for record in graded.examined],
+        "files": list(map(str, graded.files)),
+        "remarks": graded.remarks,
+    }
+    lines = [*texts.class_lines(records), "", *(f"Wrote {file}" for file in graded.files)]
+    lines += graded.remarks
+    status = UNDECIDED if any(record.status == "review" for record in records) else PASSED
+    finish(status, as_json, data, map(printable, lines))
+
+
+@contextmanager
+def _class_progress() -> Iterator[
+    tuple[Callable[[str], None], Callable[["Record | None", int, int], None]]
+]:
+    from partita.grading.texts import student_line
+
+    with progress() as (say, tick):
+        began_s = monotonic()
+
+        def advance(record: "Record | None", done: int, total: int) -> None:
+            nonlocal began_s
+            if record is None:
+                began_s = monotonic()
+                say(f"Grading {total:,}" if total else "Nothing has changed")
+                return
+            left = _time_left((monotonic() - began_s) / done * (total - done))
+            line = f"[{done}/{total}] {student_line(record)}"
+            note(line if sys.stderr.isatty() or done == total else f"{line}; {left}")
+            tick(f"{done:,} of {total:,} graded, {left}")
+
+        yield say, advance
+
+
+def _time_left(seconds: float) -> str:
+    return f"about {seconds / 60:.0f} min left" if seconds > 90 else f"about {seconds:.0f} s left"
+
+
+def export(
+    host: Annotated[Host, typer.Argument(help="Where it will run.", case_sensitive=False)],
+    assignment: AssignmentFile,
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("autograder.zip"),
+    as_json: Json = False,
+) -> None:
+    """Build an autograder for a hosted service. It holds the private parts too."""
+    from partita.grading.assignment import read_assignment
+    from partita.grading.gradescope import autograder
+
+    plan, out = read_assignment(assignment), zip_path(out, "autograder.zip")
+    with progress() as (say, _):
+        write_zip(out, autograder(plan, say))
+    lines = [
+        f"Wrote {out}",
+        "Upload it under Configure Autograder, on the Ubuntu 22.04 base image.",
+    ]
+    finish(PASSED, as_json, {"host": host, "path": str(out)}, lines)

@@ -1,0 +1,1 @@
+"""From an assignment and a download of submissions to grades and feedback."""

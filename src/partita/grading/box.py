@@ -1,0 +1,104 @@
+"""A simulator that is not trusted. It gets one trial at a time, and its trace is judged here."""
+
+import pickle
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from partita.cluster import autopsy
+from partita.grading.cells import Cell
+from partita.model.errors import MachineError
+from partita.model.limits import MAX_TRACE_BYTES
+from partita.model.setup import Solution
+from partita.model.trace import Blame, Failure, Trouble
+from partita.node.lane import whole_messages
+from partita.search.tracer import unpack
+from partita.search.trial import Outcome, Trial, judged
+
+_ATTEMPTS = 3
+_GARBAGE = Blame("exit", "the solution wrote into the simulator's own output")
+_TRACEBACK = re.compile(r"^Traceback \(most recent call last\):", re.MULTILINE)
+
+
+class _Ended(Exception):
+    pass
+
+
+class Box:
+    def __init__(
+        self, open_cell: Callable[[], Cell], algorithm: str, solution: Solution, memory_bytes: int
+    ) -> None:
+        self._open_cell, self._solution, self._memory_bytes = open_cell, solution, memory_bytes
+        self._greeting = pickle.dumps((algorithm, solution, memory_bytes))
+        self._cell: Cell | None = None
+        self._buffer = bytearray()
+
+    def close(self) -> None:
+        if cell := self._cell:
+            self._cell = None
+            cell.close()
+
+    def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+        return job(self, *arguments)
+
+    @contextmanager
+    def workshop(self) -> Iterator[tuple["Box", Callable[[Trial], Outcome]]]:
+        def anew(trial: Trial) -> Outcome:
+            self.close()
+            return self.simulate(trial, detailed=True)
+
+        yield self, anew
+
+    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
+        """A death that names no line is the solution's only if the same run keeps causing it."""
+        for _ in range(_ATTEMPTS):
+            cell = self._cell or self._start()
+            try:
+                events, tape, steps = unpack(self._ask(cell, pickle.dumps((trial, detailed))))
+            except ValueError:
+                self.close()
+                return judged(trial, [Failure(0, 0, _GARBAGE)], None)
+            except _Ended:
+                words = cell.last_words()
+                self.close()
+                death = autopsy.examine(self._solution, 0, words)
+                if death.blame and death.blame.frames:
+                    break
+            else:
+                if tape is None:
+                    self.close()
+                return judged(trial, events, tape, steps)
+        return judged(trial, [self._cause(death.blame, words)], None)
+
+    def _cause(self, blame: Blame | None, words: str) -> Failure | Trouble:
+        *said, ending = words.splitlines()
+        if not blame and re.search(r"^MemoryError", words, re.MULTILINE):
+            blame = Blame("exit", f"the solution used more than {self._memory_bytes >> 20} MiB")
+        if not blame and _TRACEBACK.search(words):
+            return Trouble(0, f"the simulator failed: {''.join(said[-1:])[:300]}")
+        return Failure(0, 0, blame or Blame("exit", f"the solution ended its process {ending}"))
+
+    def _start(self) -> Cell:
+        self._cell, self._buffer = self._open_cell(), bytearray()
+        try:
+            self._ask(self._cell, self._greeting)
+        except (_Ended, ValueError):
+            said = " ".join(self._cell.last_words().split("\n")[-3:])
+            raise MachineError(f"the simulator did not start: {said[-300:]}") from None
+        return self._cell
+
+    def _ask(self, cell: Cell, question: bytes) -> bytes:
+        """Raises ValueError for what cannot be one answer."""
+        try:
+            cell.write(question)
+            while not (answers := whole_messages(self._buffer)):
+                if len(self._buffer) >= 4 and int.from_bytes(self._buffer[:4]) > MAX_TRACE_BYTES:
+                    raise ValueError
+                if not (chunk := cell.read()):
+                    raise _Ended
+                self._buffer += chunk
+        except OSError:
+            raise _Ended from None
+        (answer,) = answers
+        return answer

@@ -1,0 +1,157 @@
+"""Grades one student's unpacked submission, and examines only what has not been examined."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from threading import Lock
+
+import partita
+from partita.engine.scenario_file import scenario_data
+from partita.engine.source import read_solution
+from partita.grading import likeness
+from partita.grading.assignment import Assignment, Part
+from partita.grading.examiner import Examiners
+from partita.grading.finder import Finder, Found, NotFound
+from partita.grading.labs import lab_files, lab_versions
+from partita.grading.ledger import Ledger, Result
+from partita.grading.marks import Exam, marks, score
+from partita.grading.records import FORMAT, PartGrade
+from partita.grading.venue import Say, Venue
+from partita.model.errors import InputError, MachineError
+from partita.model.setup import Solution
+from partita.problems import built_in, find
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    total = sha256()
+    for part in parts:
+        total.update(sha256(part.encode() if isinstance(part, str) else part).digest())
+    return total.hexdigest()
+
+
+def versions(assignment: Assignment) -> dict[str, str]:
+    """`code` changes with any line that could change a verdict."""
+    names = [part.algorithm for part in assignment.parts]
+    package = Path(partita.__file__).parent
+    own = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    return {
+        **{name: version(name) for name in ("partita", "grpcio", "protobuf")},
+        **lab_versions(names),
+        "python": platform.python_version(),
+        "code": digest([*own, *lab_files(names).values()])[:16],
+    }
+
+
+def graded(part: Part, found: Found, exam: Exam) -> PartGrade:
+    return PartGrade(
+        part.name,
+        part.algorithm,
+        part.points,
+        "review" if exam.trouble else "graded",
+        score(part, exam),
+        exam.trouble,
+        str(found.path),
+        seeds=part.seeds,
+        marks=marks(part, exam),
+        flaw=exam.flaw,
+    )
+
+
+def not_found(part: Part, problem: NotFound) -> PartGrade:
+    points = 0 if problem.status == "no-solution" else None
+    return PartGrade(part.name, part.algorithm, part.points, problem.status, points, str(problem))
+
+
+def vet(part: Part, exam: Exam) -> None:
+    """With the reference's exam. An assignment that fails a right solution grades nobody."""
+    if exam.worth_retrying:
+        raise MachineError(f"the reference of {part.name} could not be tried: {exam.trouble}")
+    if problem := exam.trouble or (exam.flaw and f"{exam.flaw.property}: {exam.flaw.message}"):
+        step = next((each.name for each in exam.steps if each.verdict != "pass"), "its exam")
+        raise InputError(
+            f"part {part.name} would fail a right solution. In {step}, the reference: {problem}"
+        )
+
+
+def trial_of_reference(part: Part) -> tuple[Part, Solution] | None:
+    """None for a part that asks only what Partita's own tests hold the reference to."""
+    if part.algorithm in built_in() and not (
+        part.params or part.scenarios or part.private_scenarios
+    ):
+        return None
+    reference = replace(read_solution(find(part.algorithm).reference), folder="/lab")
+    return replace(part, plain_grpc=False), reference
+
+
+class Desk:
+    """Threads may share it."""
+
+    def __init__(self, assignment: Assignment, ledger: Ledger, venue: Venue) -> None:
+        self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
+        self.examiners, self._ledger = Examiners(assignment, venue), ledger
+        self._references = {
+            part.name: read_solution(find(part.algorithm).reference) for part in assignment.parts
+        }
+        self._locks: dict[str, Lock] = defaultdict(Lock)
+        """Identical solutions wait for one exam."""
+
+    def try_references(self, say: Say) -> None:
+        for trial in filter(None, map(trial_of_reference, self.assignment.parts)):
+            key = self._key(*trial, "strict")
+            if not self._ledger.result(key):
+                say(f"Trying the reference on {trial[0].name}")
+                vet(trial[0], exam := self.examiners.examine(*trial, strict=True))
+                self._ledger.store_result(key, Result(FORMAT, _now(), exam))
+
+    def grade(self, tree: Path, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
+        """Unless it may `examine`, a part without a stored result is pending."""
+        finder, grades = Finder(tree, self.assignment.parts), []
+        for part in self.assignment.parts:
+            try:
+                grades.append(self._grade(part, finder.find(part), examine, afresh))
+            except NotFound as problem:
+                grades.append(not_found(part, problem))
+        return tuple(grades)
+
+    def _grade(self, part: Part, found: Found, examine: bool, afresh: bool) -> PartGrade:
+        key = self._key(part, found.solution)
+        with self._locks[key]:
+            result = None if afresh else self._ledger.result(key)
+            if not result and examine:
+                exam = self.examiners.examine(part, found.solution)
+                result = Result(FORMAT, _now(), exam)
+                if not exam.trouble:
+                    self._ledger.store_result(key, result)
+        if not result:
+            return PartGrade(part.name, part.algorithm, part.points, "pending", result=key)
+        grade = graded(part, found, result.exam)
+        return replace(
+            grade,
+            copies_reference=likeness.is_copy(found.solution, self._references[part.name]),
+            result=key,
+            graded_at=result.graded_at,
+            flaw=grade.flaw and replace(grade.flaw, counterexample=""),
+        )
+
+    def _key(self, part: Part, solution: Solution, *more: str) -> str:
+        """All that an exam depends on. Points are not part of it."""
+        asked = (
+            *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
+            *(bool(part.partial), "scenarios" in part.stages, self.venue.kind),
+            *(
+                [scenario_data(s) for s in each]
+                for each in (part.scenarios, part.private_scenarios)
+            ),
+            *(self.venue.images if solution.plain else (), solution.main, solution.executables),
+        )
+        files = (each for name in sorted(solution.files) for each in (name, solution.files[name]))
+        return digest([self.versions["code"], repr(asked), *files, *more])[:32]
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

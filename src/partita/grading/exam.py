@@ -1,0 +1,199 @@
+"""One solution against one part: the stages, the scenarios, and then real nodes.
+
+It ends at the first flaw. Private scenarios come last in their process, so that nothing which a
+student is shown was written by code that had seen them.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from partita.cluster.machines import BuildFailed
+from partita.grading.assignment import SCENARIOS, Part
+from partita.grading.marks import CONTAINERS, Exam, Flaw, Step
+from partita.grading.venue import Say, Venue
+from partita.model.choices import Dice, Stream
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
+from partita.model.trace import Blame, Failure
+from partita.problems import find
+from partita.report import searches
+from partita.report.counterexample import counterexample_text
+from partita.search.check import Hunt, hunt_on, plan, usual_runs
+from partita.search.experiment import insist_on_faults
+from partita.search.explain import Explanation, Workshop, explain_in
+from partita.search.lockstep import KeepsOwnTime
+from partita.search.stages import STAGES, stages_of
+from partita.search.tally import Tally
+from partita.search.trial import Outcome, Trial, judged
+from partita.search.worlds import Worlds
+
+_CONFIRMING_NODES = 3
+_CONFIRMING_RUNS, _CONFIRMING_STEPS = 4, 15_000
+"""Each stage gets at least this much on real nodes."""
+_NO_PROGRESS = Flaw("progress", "no call finished and nothing was reported, in any run")
+
+
+def examine(part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
+    """If `strict`, a scenario whose fault never takes effect is not passed."""
+    return _Sitting(part, solution, venue, say, strict).take()
+
+
+class _Sitting:
+    def __init__(self, part: Part, solution: Solution, venue: Venue, say: Say, strict: bool):
+        self._part, self._solution, self._venue = part, solution, venue
+        self._say, self._strict, self._algorithm = say, strict, find(part.algorithm)
+        names = [stage.name for stage in stages_of(self._algorithm)]
+        names += [SCENARIOS] * bool(self._scenarios() or SCENARIOS in part.stages)
+        names += [CONTAINERS] * (not solution.plain)
+        self._steps = {name: Step(name, "not reached") for name in names}
+        self._exam = Exam()
+
+    def take(self) -> Exam:
+        if self._solution.plain:
+            self._on_real_nodes()
+        elif self._part.plain_grpc:
+            message = f"{self._solution.main} uses Node, but this part asks for plain gRPC"
+            self._refuse(Blame("load-error", message))
+        else:
+            with self._venue.simulator(self._part.algorithm, self._solution) as box:
+                detailed = partial(box.simulate, detailed=True)
+                self._search(partial(hunt_on, box), detailed, box.workshop)
+            passed = [name for name in STAGES if self._verdict(name) == "pass"]
+            if passed and not self._exam.trouble and (self._part.partial or not self._exam.flaw):
+                self._confirm(passed)
+        return replace(self._exam, steps=tuple(self._steps.values()))
+
+    def _verdict(self, name: str) -> str | None:
+        return self._steps[name].verdict if name in self._steps else None
+
+    def _scenarios(self) -> list[tuple[Scenario, bool]]:
+        public = [(scenario, False) for scenario in self._part.scenarios]
+        return public + [(scenario, True) for scenario in self._part.private_scenarios]
+
+    def _on_real_nodes(self) -> None:
+        from partita.search.real_check import RealHunt
+
+        sizes = [self._algorithm.search_nodes[1], *(len(s.nodes) for s, _ in self._scenarios())]
+        solution = self._solution
+        try:
+            with self._venue.cluster(solution, max(sizes), self._say) as bench:
+                hunt = RealHunt(self._algorithm, solution, bench, self._say, every_run=False)
+                run = partial(bench.run, solution=solution)
+                self._search(hunt, run, partial(bench.workshop, solution))
+        except BuildFailed as failure:
+            self._refuse(failure.blame)
+
+    def _refuse(self, blame: Blame) -> None:
+        trial = Worlds(self._algorithm, Stream("refused")).calm()
+        outcome, first = judged(trial, [Failure(0, 0, blame)], None), next(iter(self._steps))
+        self._steps[first] = Step(first, "fail")
+        flaw = self._flaw(Explanation(outcome, outcome), real=False)
+        self._exam = Exam(flaw=replace(flaw, counterexample=""))
+
+    def _search(
+        self, hunt: Hunt, run: Callable[[Trial], Outcome], workshop: Callable[[], Workshop]
+    ) -> None:
+        algorithm, real = self._algorithm, self._solution.plain
+        for stage, runs in usual_runs(algorithm, self._solution, real=real).items():
+            self._say(stage.name)
+            plans = (
+                plan(algorithm, stage, runs, seed, real=real, params=self._part.params)
+                for seed in self._part.seeds
+            )
+            total = _until_stopped(tally for each in plans for tally in hunt(*each))
+            if not self._passed(stage.name, total, workshop, real=real):
+                return
+        if SCENARIOS in self._steps:
+            self._say(SCENARIOS)
+            self._play_scenarios(run)
+
+    def _play_scenarios(self, run: Callable[[Trial], Outcome]) -> None:
+        """They are shown as they were written, not shrunk."""
+        scenarios = self._scenarios()
+        self._steps[SCENARIOS] = Step(SCENARIOS, "pass", len(scenarios))
+        for number, (scenario, private) in enumerate(scenarios, 1):
+            outcome = run(Trial(scenario, Dice(scenario.seed)))
+            if self._strict:
+                outcome = insist_on_faults(outcome)
+            if Tally.of(outcome).stopped_at:
+                self._steps[SCENARIOS] = Step(SCENARIOS, outcome.judgement.verdict, number)
+                self._end(Explanation(outcome, outcome), real=self._solution.plain, private=private)
+                return
+
+    def _confirm(self, stages: list[str]) -> None:
+        """In the simulator a solution could forge its trace. Here it cannot reach the recorder."""
+        self._say(CONTAINERS)
+        least, most = self._algorithm.search_nodes
+        size, solution, made = min(max(least, _CONFIRMING_NODES), most), self._solution, 0
+        with self._venue.cluster(solution, size, lambda text: None) as bench:
+
+            def runs(stage: str) -> Iterator[Tally]:
+                worlds = partial(Worlds, self._algorithm, size=size, params=self._part.params)
+                choices, steps = Stream(f"{CONTAINERS}/{stage}/{self._part.seeds[-1]}"), 0
+                in_lockstep = partial(bench.run_in_lockstep, solution=solution)
+                outcomes = STAGES[stage].outcomes(worlds(choices, frugal=True), in_lockstep)
+                try:
+                    for count, outcome in enumerate(outcomes, 1):
+                        yield Tally.of(outcome)
+                        steps += outcome.steps + 1
+                        if count >= _CONFIRMING_RUNS and steps >= _CONFIRMING_STEPS:
+                            return
+                except KeepsOwnTime:
+                    yield Tally.of(bench.run(worlds(choices, real=True).calm(), solution))
+
+            for stage in stages:
+                total, before = _until_stopped(runs(stage)), self._steps[stage]
+                made += total.runs
+                if not self._passed(stage, total, partial(bench.workshop, solution), real=True):
+                    names, verdict = list(self._steps), self._steps[stage].verdict
+                    for later in names[names.index(stage) + 1 :]:
+                        self._steps[later] = Step(later, "not reached")
+                    self._steps[CONTAINERS] = Step(CONTAINERS, verdict, made)
+                    return
+                self._steps[stage] = before
+        self._steps[CONTAINERS] = Step(CONTAINERS, "pass", made)
+
+    def _passed(
+        self, stage: str, total: Tally, workshop: Callable[[], Workshop], *, real: bool
+    ) -> bool:
+        self._steps[stage] = Step(stage, total.verdict, total.runs)
+        if found := total.stopped_at:
+            shown = Explanation(found, found)
+            if found.judgement.verdict == "fail":
+                # A survey would try more nodes than a confirming cluster has.
+                survey = stage if real == self._solution.plain else None
+                shown = explain_in(workshop(), found, survey, real=real, params=self._part.params)
+            self._end(shown, real=real)
+        elif total.empty == total.runs:
+            self._steps[stage], self._exam = (
+                Step(stage, "fail", total.runs),
+                Exam(flaw=_NO_PROGRESS),
+            )
+        return self._verdict(stage) == "pass"
+
+    def _end(self, shown: Explanation, *, real: bool, private: bool = False) -> None:
+        judgement = shown.smallest.judgement
+        if judgement.verdict == "fail":
+            self._exam = Exam(flaw=replace(self._flaw(shown, real=real), private=private))
+        else:
+            self._exam = Exam(trouble=judgement.reason, worth_retrying=judgement.worth_retrying)
+
+    def _flaw(self, shown: Explanation, *, real: bool) -> Flaw:
+        outcome = shown.smallest
+        backend = "compose" if self._solution.plain else "process" if real else "sim"
+        return Flaw(
+            outcome.judgement.violations[0].property,
+            outcome.judgement.violations[0].message,
+            searches.picture(self._algorithm, shown),
+            counterexample_text(outcome, self._solution, backend),
+        )
+
+
+def _until_stopped(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.add(tally)
+        if total.stopped_at:
+            break
+    return total

@@ -1,0 +1,112 @@
+"""Each exam has a process of its own, so that none can hang or spoil the others."""
+
+import os
+import pickle
+import subprocess
+import sys
+from contextlib import suppress
+from threading import Event, Thread, Timer
+
+import msgspec
+
+from partita.grading.assignment import Assignment, Part
+from partita.grading.marks import Exam
+from partita.grading.venue import Say, Venue
+from partita.model.errors import InputError, MachineError
+from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S
+from partita.model.setup import Solution
+
+_PROGRAM = "from partita.grading.examiner import main; main()"
+
+
+class Examiners:
+    """Threads may share it."""
+
+    def __init__(self, assignment: Assignment, venue: Venue) -> None:
+        self._assignment, self._venue = assignment, venue
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._called_off = Event()
+
+    def close(self) -> None:
+        """The reapers of those that are at work remove what they have started."""
+        self._called_off.set()
+        for process in list(self._running):
+            process.kill()
+
+    def examine(
+        self, part: Part, solution: Solution, say: Say = lambda text: None, *, strict: bool = False
+    ) -> Exam:
+        """A fault of the testbed is tried again."""
+        usual_s = (PLAIN_EXAM_S if solution.plain else NODE_EXAM_S) * len(part.seeds)
+        job = pickle.dumps((part, solution, self._venue, strict))
+        for attempt in range(1, EXAM_ATTEMPTS + 1):
+            exam = self._attempt(job, self._assignment.time_limit_s or usual_s, say)
+            if not exam.worth_retrying or attempt == EXAM_ATTEMPTS:
+                break
+            if self._called_off.wait(attempt):
+                break
+        return exam
+
+    def _attempt(self, job: bytes, limit_s: float, say: Say) -> Exam:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert process.stdin
+        assert process.stdout
+        self._running.add(process)
+        overdue = Event()
+
+        def end() -> None:
+            overdue.set()
+            process.kill()
+
+        timer = Timer(0 if self._called_off.is_set() else limit_s, end)
+        timer.start()
+        try:
+            with suppress(OSError, msgspec.DecodeError):
+                process.stdin.write(job)
+                process.stdin.flush()
+                for line in process.stdout:
+                    said = msgspec.json.decode(line, type=str | Exam)
+                    if isinstance(said, Exam):
+                        return said
+                    say(said)
+        finally:
+            timer.cancel()
+            process.kill()
+            with suppress(OSError):
+                process.communicate()
+            self._running.discard(process)
+        if overdue.is_set():
+            return Exam(trouble=f"there was no verdict within the time_limit, {limit_s:g}s")
+        return Exam(trouble="the examiner's process was ended", worth_retrying=True)
+
+
+def main() -> None:
+    from partita.grading.exam import examine
+    from partita.report.text import printable
+    from partita.search.worker import take_pipes
+
+    inbox, outbox = take_pipes()
+
+    def send(item: str | Exam) -> None:
+        outbox.write(msgspec.json.encode(item) + b"\n")
+        outbox.flush()
+
+    def end_with_the_grader() -> None:
+        inbox.read()
+        os._exit(0)
+
+    try:
+        part, solution, venue, strict = pickle.load(inbox)
+        Thread(target=end_with_the_grader, daemon=True).start()
+        send(examine(part, solution, venue, send, strict=strict))
+    except Exception as error:  # A bug of ours must not cost a student marks.
+        known = isinstance(error, MachineError | InputError | OSError)
+        reason = str(error) if known else f"internal error ({error!r:.200})"
+        with suppress(OSError):
+            send(Exam(trouble=printable(reason), worth_retrying=True))
+    os._exit(0)

@@ -1,0 +1,141 @@
+"""The files that go back to a course platform, and the table for the instructor."""
+
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+
+from partita.grading import pages
+from partita.grading.ledger import Ledger
+from partita.grading.points import format_points
+from partita.grading.records import Record
+from partita.grading.sheets import as_text, csv_bytes
+from partita.grading.worksheet import Worksheet
+
+_PAGE = "feedback.html"
+_CANVAS_HINT = b"<!-- This is a web page. Save it as feedback.html, and open it in a browser. -->\n"
+_ZIP_DATE = (2000, 1, 1, 0, 0, 0)
+
+
+def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
+    """Excel needs the BOM for names. It lands on `folder`, which scripts seldom look for."""
+    parts = list(dict.fromkeys(part.name for record in records for part in record.parts))
+    rows = [
+        [
+            *("folder", "student", "id", "group", "score", "max_score", "status", "late"),
+            *(f"part:{name}" for name in parts),
+            *("flags", "note", "sha256"),
+        ]
+    ]
+    for record in records:
+        student, scores = record.student, {part.name: part.score for part in record.parts}
+        cells = [
+            *(student.folder, student.name, student.id, student.group),
+            *(format_points(record.score), format_points(record.max_score), record.status),
+            "yes" if student.late else "no",
+            *(format_points(scores.get(name)) for name in parts),
+            *("; ".join(record.flags), record.note, record.sha256),
+        ]
+        rows.append(list(map(as_text, cells)))
+    ledger.write("grades.csv", csv_bytes(rows, bom=True))
+
+
+def write_all(
+    ledger: Ledger, title: str, records: Sequence[Record], worksheet: Worksheet | None
+) -> tuple[list[Path], list[str]]:
+    """Returns what it wrote, and what the instructor should know about it."""
+    canvas, moodle = BytesIO(), BytesIO()
+    with zipfile.ZipFile(canvas, "w") as for_canvas, zipfile.ZipFile(moodle, "w") as for_moodle:
+        for record in records:
+            ledger.store_record(record)
+            files, student = _feedback(ledger, title, record), record.student
+            if student.platform == "moodle" and student.id.isdecimal():
+                name = student.name.replace("/", " ").replace("\\", " ").replace("_", " ")
+                folder = f"{name}_{student.id}_assignsubmission_file_"
+                add_files(for_moodle, {f"{folder}/{name}": files[name] for name in files})
+            elif student.attachment:
+                add_files(for_canvas, dict(_for_canvas(record, files)))
+    on_canvas = [r for r in records if r.student.platform != "moodle" and r.student.id.isdecimal()]
+    outputs = {
+        "summary.html": pages.summary(title, records).encode(),
+        "canvas.csv": _gradebook(title, on_canvas) if on_canvas else None,
+        "feedback-canvas.zip": canvas.getvalue() if for_canvas.namelist() else None,
+        "moodle.csv": worksheet.filled(records) if worksheet else None,
+        "feedback-moodle.zip": moodle.getvalue() if for_moodle.namelist() else None,
+    }
+    write_grades(ledger, records)
+    for name, data in outputs.items():
+        if data is None:
+            ledger.remove(name)
+        else:
+            ledger.write(name, data)
+    written = ["grades.csv", "feedback", *(name for name in outputs if outputs[name])]
+    return [ledger.folder / name for name in written], list(_remarks(records, worksheet))
+
+
+def _remarks(records: Sequence[Record], worksheet: Worksheet | None) -> Iterator[str]:
+    if worksheet and (lacking := [r.student.name for r in records if worksheet.lacks(r)]):
+        yield f"The worksheet has no row for {len(lacking)} of them: {', '.join(lacking[:5])}."
+    if not worksheet and any(record.student.platform == "moodle" for record in records):
+        yield "To have Moodle's grading worksheet filled in, run this again with --worksheet FILE."
+    anonymous = (r.student for r in records if r.student.platform == "canvas")
+    if any(
+        student.name.startswith("anon_") and not student.id.isdecimal() for student in anonymous
+    ):
+        yield "Canvas imports no grades by anonymous ids. Download again once names are shown."
+
+
+def _feedback(ledger: Ledger, title: str, record: Record) -> dict[str, bytes]:
+    counterexamples = {}
+    for part in record.parts:
+        result = ledger.result(part.result) if part.flaw else None
+        if result and result.exam.flaw and (text := result.exam.flaw.for_student().counterexample):
+            counterexamples[part.name] = text.encode()
+    files = {_PAGE: pages.feedback(title, record, counterexamples).encode()}
+    files |= {pages.counterexample_name(name): data for name, data in counterexamples.items()}
+    folder = f"feedback/{record.student.folder}"
+    for old in (ledger.folder / folder).glob(pages.counterexample_name("*")):
+        if old.name not in files:
+            old.unlink()
+    for name, data in files.items():
+        ledger.write(f"{folder}/{name}", data)
+    return files
+
+
+def _for_canvas(record: Record, files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """Canvas takes back a file under an attachment's ids, and shows it under that one's name."""
+    student = record.student
+    start, found, rest = student.attachment.partition(f"_{student.id}_")
+    attachment, _, name = rest.partition("_")
+    if name.lower().endswith(".zip"):
+        yield student.attachment, zipped(files)
+    elif name:
+        yield f"{start}{found}{attachment}_{_PAGE}", _CANVAS_HINT + files[_PAGE]
+
+
+def _gradebook(title: str, records: Sequence[Record]) -> bytes:
+    """A Points Possible row would change the assignment, so there is none."""
+    rows = [
+        [as_text(r.student.aliases[0] if r.student.aliases else r.student.name), r.student.id, ""]
+        for r in records
+    ]
+    scored = ([*row, format_points(r.score)] for row, r in zip(rows, records, strict=True))
+    return csv_bytes([["Student", "ID", "Section", as_text(title)], *scored], bom=False)
+
+
+def add_files(
+    archive: zipfile.ZipFile, files: Mapping[str, bytes], executables: Sequence[str] = ()
+) -> None:
+    """The same files give the same bytes."""
+    for name, data in files.items():
+        info = zipfile.ZipInfo(name, _ZIP_DATE)
+        info.create_system = 3  # Unix, whose modes these are.
+        info.external_attr = (0o100755 if name in executables else 0o100644) << 16
+        archive.writestr(info, data, zipfile.ZIP_DEFLATED)
+
+
+def zipped(files: Mapping[str, bytes], executables: Sequence[str] = ()) -> bytes:
+    data = BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        add_files(archive, files, executables)
+    return data.getvalue()

@@ -1,0 +1,158 @@
+"""Which of a student's files is the solution to a part. It never guesses between two."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from partita.engine.source import read_solution, uses_node
+from partita.grading.archives import Entry
+from partita.grading.assignment import Part
+from partita.model.errors import InputError
+from partita.model.limits import MAX_CANDIDATES, MAX_SOLUTION_BYTES
+from partita.model.setup import DOCKERFILE, Solution
+from partita.problems import find
+
+_SET_ASIDE = re.compile(r"(?<![a-z])(old|backup|bak|orig|original|tests?)(?![a-z])|conftest")
+_UNOPENED = (".rar", ".7z", ".xz", ".bz2", ".gz", ".zst", ".ipynb")
+
+
+class NotFound(Exception):
+    def __init__(self, status: Literal["no-solution", "ambiguous", "refused"], why: str) -> None:
+        super().__init__(why)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Found:
+    path: PurePosixPath
+    """Of its main file, in the submission."""
+    solution: Solution
+
+    @cached_property
+    def _text(self) -> bytes:
+        return b"\n".join([*map(str.encode, self.solution.files), *self.solution.files.values()])
+
+    def serves(self, algorithm: str) -> bool:
+        """It names that algorithm's contract."""
+        stem = re.escape(PurePosixPath(find(algorithm).service.file.name).stem.encode())
+        return bool(re.search(rb"\b%s(_pb2|\.proto)" % stem, self._text))
+
+    def is_named_as(self, part: Part) -> bool:
+        """`Solution.py` and `solution-2.py` are, but not `solution_old.py`."""
+        if self.solution.plain:
+            return True
+        stem, wanted = self.path.stem.lower(), PurePosixPath(part.file).stem.lower()
+        return stem.startswith(wanted) and not _SET_ASIDE.search(stem[len(wanted) :])
+
+    def lies_as(self, part: Part) -> bool:
+        """In the part's own folder, or under the very name that it asks for."""
+        path, wanted = PurePosixPath(str(self.path).lower()), PurePosixPath(part.file.lower())
+        if folder := wanted.parent.name:
+            return folder in path.parts[:-1] and self.is_named_as(part)
+        return path.name == wanted.name or part.name.lower() in path.parts[:-1]
+
+
+class Finder:
+    def __init__(self, folder: Path, parts: Sequence[Part]) -> None:
+        self._folder, self._parts = folder, parts
+        self._unusable: list[str] = []
+
+    def find(self, part: Part) -> Found:
+        """Raises NotFound."""
+        others = [other for other in self._parts if other is not part]
+        found = [each for each in self._candidates if not _anothers(each, part, others)]
+        tests: list[Callable[[Found], bool]] = [
+            lambda each: each.solution.plain or not part.plain_grpc,
+            lambda each: each.serves(part.algorithm),
+        ]
+        if any(other.algorithm == part.algorithm for other in others):
+            tests.insert(0, lambda each: each.lies_as(part))
+        for test in tests:
+            found = list(filter(test, found)) or found
+        named = [each for each in found if each.is_named_as(part)]
+        if not all(_untouched(each, part) for each in named):
+            found = named
+        distinct = list({_content(each.solution): each for each in reversed(found)}.values())
+        if len(distinct) > 1:
+            names = " or ".join(sorted(str(each.path) for each in distinct)[:4])
+            raise NotFound("ambiguous", f"the solution could be {names}")
+        if distinct:
+            return distinct[0]
+        if self._unusable:
+            raise NotFound("refused", self._unusable[0])
+        raise NotFound("no-solution", f"there is no {part.file}, nor another solution to this part")
+
+    @cached_property
+    def _candidates(self) -> list[Found]:
+        found = []
+        for count, path in enumerate(self._main_files()):
+            if count >= MAX_CANDIDATES:
+                raise NotFound("ambiguous", f"over {MAX_CANDIDATES} files could be the solution")
+            try:
+                solution = read_solution(path)
+            except InputError as error:
+                self._unusable.append(str(error).replace(f"{self._folder}{os.sep}", ""))
+                continue
+            main = Path(solution.folder, solution.main).relative_to(self._folder.resolve())
+            found.append(Found(PurePosixPath(main.as_posix()), replace(solution, folder="/lab")))
+        helpers = {
+            each.path.parent / name
+            for each in found
+            for name in each.solution.files
+            if name != each.solution.main and not _SET_ASIDE.search(each.path.stem.lower())
+        }
+        asked = {PurePosixPath(part.file).name.lower() for part in self._parts}
+        return [
+            each
+            for each in found
+            if each.path.name.lower() in asked or each.path not in helpers or each.solution.plain
+        ]
+
+    def _main_files(self) -> Iterator[Path]:
+        stems = tuple(PurePosixPath(part.file).stem.lower() for part in self._parts)
+        for above, folders, names in os.walk(self._folder):
+            folders[:] = sorted(n for n in folders if not Entry((n,), "folder").junk)
+            built = any(name.lower() == DOCKERFILE.lower() for name in names)
+            for name in sorted(names):
+                path, lower = Path(above, name), name.lower()
+                if lower == DOCKERFILE.lower():
+                    yield path.parent
+                elif lower.endswith(_UNOPENED):
+                    self._unusable.append(f"{name[:200]} is in a format that is not opened")
+                elif lower.endswith(".py") and path.is_file() and not name.startswith("._"):
+                    with path.open("rb") as file:
+                        node = uses_node(file.read(MAX_SOLUTION_BYTES))
+                    if node or (not built and lower.startswith(stems) and _bare(lower, stems)):
+                        yield path
+
+
+def _bare(name: str, stems: tuple[str, ...]) -> bool:
+    """A name that was asked for, but for a number that a browser or platform added."""
+    return name[: -len(".py")] in stems or re.sub(r"[-_ ()\d]+\.py$", "", name) in stems
+
+
+def _anothers(found: Found, part: Part, others: Sequence[Part]) -> bool:
+    if found.lies_as(part) and not any(map(found.lies_as, others)):
+        return False
+    if found.serves(part.algorithm):
+        return any(found.lies_as(each) for each in others if each.algorithm == part.algorithm)
+    return any(found.serves(each.algorithm) or found.lies_as(each) for each in others)
+
+
+def _untouched(found: Found, part: Part) -> bool:
+    """A starter left beside another solution does not settle which was meant."""
+    code = found.solution.files[found.solution.main]
+    return code.count(b"raise NotImplementedError") >= len(find(part.algorithm).contract.rpcs)
+
+
+def _content(solution: Solution) -> tuple[object, ...]:
+    def plain(data: bytes) -> bytes:
+        return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+    files = solution.files
+    helpers = sorted((name, plain(files[name])) for name in files if name != solution.main)
+    return plain(files[solution.main]), *helpers

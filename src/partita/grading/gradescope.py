@@ -1,0 +1,54 @@
+"""Builds the zip that Gradescope turns into an autograder. `hosted` is what runs there."""
+
+import platform
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from partita.cluster import images
+from partita.cluster.bases import fetch_wheels
+from partita.grading.assignment import Assignment, as_yaml
+from partita.grading.desk import trial_of_reference, vet
+from partita.grading.examiner import Examiners
+from partita.grading.exports import zipped
+from partita.grading.labs import lab_files, lab_pins
+from partita.grading.venue import TRUSTED, Say
+from partita.model.errors import InputError
+
+_SCRIPTS = ("setup.sh", "run_autograder")
+_LIBRARIES = (
+    *("docker", "filelock", "grpcio", "grpcio-health-checking", "grpcio-reflection", "jinja2"),
+    *("msgspec", "packaging", "platformdirs", "prometheus-client", "protobuf", "psutil"),
+    *("pydantic", "pyyaml", "rich"),
+)
+
+
+def autograder(assignment: Assignment, say: Say) -> bytes:
+    """It has its libraries, so that building it needs no package index, and no reference."""
+    for part in assignment.parts:
+        if part.plain_grpc:
+            raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
+    with closing(Examiners(assignment, TRUSTED)) as examiners:
+        for trial in filter(None, map(trial_of_reference, assignment.parts)):
+            say(f"Trying the reference on {trial[0].name}")
+            vet(trial[0], examiners.examine(*trial, strict=True))
+    names = [part.algorithm for part in assignment.parts]
+    code = images.own_files("**/*.py", "problems/*/handouts/*.md")
+    code |= images.NO_REFERENCES | lab_files(names)
+    files = {f"lib/any/{name}": data for name, data in code.items()}
+    for machine in sorted({"x86_64", _this_machine()}):
+        say(f"Fetching Python packages for {machine}")
+        with TemporaryDirectory(prefix="partita-") as scratch:
+            pins = [*images.pins(*_LIBRARIES), *lab_pins(names)]
+            fetch_wheels(pins, "3.11", machine, Path(scratch))
+            for path in sorted(filter(Path.is_file, Path(scratch).rglob("*"))):
+                files[f"lib/{machine}/{path.relative_to(scratch).as_posix()}"] = path.read_bytes()
+    templates = Path(__file__).parent / "templates"
+    scripts = {name: (templates / name).read_text(encoding="utf-8").encode() for name in _SCRIPTS}
+    files["assignment.yaml"] = as_yaml(assignment, private=True).encode()
+    return zipped(scripts | files, _SCRIPTS)
+
+
+def _this_machine() -> str:
+    """Gradescope's are x86. With ours too, the zip can be tried in a container here."""
+    return "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64"

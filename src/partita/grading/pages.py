@@ -1,0 +1,108 @@
+"""The web pages: feedback for one student, and a summary of the class."""
+
+import shlex
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+from typing import get_args
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from partita.grading.points import format_points
+from partita.grading.records import UNDECIDED, Record, Status
+from partita.model.trace import BlameKind
+from partita.problems import find, names
+from partita.report.searches import MARKS
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=StrictUndefined,
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "points": format_points,
+    "base64": lambda data: b64encode(data).decode(),
+    "shell": shlex.quote,
+    "sign": lambda verdict: MARKS[verdict][0],
+}
+_BLAMES = dict(
+    zip(
+        get_args(BlameKind),
+        (
+            "the solution does not load or build",
+            "an exception escapes the solution",
+            "a step never gives way",
+            "messages without end",
+            "the solution ends its own process, or runs out of memory",
+        ),
+        strict=True,
+    )
+)
+_BANDS = 10
+
+
+@dataclass(frozen=True)
+class Broken:
+    part: str
+    property: str
+    meaning: str
+    students: int
+
+
+def counterexample_name(part: str) -> str:
+    return f"{part}.counterexample.json"
+
+
+def most_broken(records: Sequence[Record]) -> list[Broken]:
+    """Each submission counts once, with the first flaw that was found."""
+    counts = Counter(
+        (part.name, part.algorithm, part.flaw.property)
+        for record in records
+        for part in record.parts
+        if part.flaw and record.sent
+    )
+    known = names()
+    meanings = {
+        (algorithm, each.name): each.meaning
+        for algorithm in {algorithm for _, algorithm, _ in counts if algorithm in known}
+        for each in find(algorithm).properties
+    }
+    return [
+        Broken(part, name, meanings.get((algorithm, name)) or _BLAMES.get(name, ""), count)
+        for (part, algorithm, name), count in counts.most_common()
+    ]
+
+
+def needing_attention(records: Sequence[Record]) -> list[Record]:
+    return [record for record in records if record.status in UNDECIDED or record.flags]
+
+
+def feedback(title: str, record: Record, counterexamples: Mapping[str, bytes]) -> str:
+    return _TEMPLATES.get_template("feedback.html.j2").render(
+        title=title,
+        record=record,
+        counterexamples=counterexamples,
+        counterexample_name=counterexample_name,
+    )
+
+
+def summary(title: str, records: Sequence[Record]) -> str:
+    scored = [(r.score, r.max_score) for r in records if r.score is not None]
+    scores = [score for score, _ in scored]
+    bands = Counter(int(round(score / most, 6) * _BANDS) for score, most in scored)
+    statuses = Counter(record.status for record in records)
+    return _TEMPLATES.get_template("summary.html.j2").render(
+        title=title,
+        records=records,
+        statuses={status: statuses[status] for status in get_args(Status) if statuses[status]},
+        mean=round(mean(scores), 2) if scores else None,
+        median=median(scores) if scores else None,
+        bands={band * 100 // _BANDS: bands[band] for band in range(_BANDS, -1, -1) if bands[band]},
+        broken=most_broken(records),
+        attention=needing_attention(records),
+    )

@@ -1,0 +1,122 @@
+"""One student's grade, with all that is needed to defend it. This is a stored format."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from partita.grading.marks import Flaw, Mark
+from partita.grading.overrides import Override
+from partita.grading.students import Student
+
+FORMAT = 1
+Status = Literal[
+    "pending", "review", "refused", "ambiguous", "graded", "no-solution", "missing", "overridden"
+]
+UNDECIDED: tuple[Status, ...] = ("pending", "review", "refused", "ambiguous")
+"""These have no score. The first that any part has is the student's."""
+
+
+@dataclass(frozen=True)
+class PartGrade:
+    name: str
+    algorithm: str
+    points: float
+    status: Status
+    score: float | None = None
+    note: str = ""
+    file: str = ""
+    copies_reference: bool = False
+    seeds: tuple[int, ...] = ()
+    result: str = ""
+    """The name under which its exam is kept."""
+    graded_at: str = ""
+    marks: tuple[Mark, ...] = ()
+    flaw: Flaw | None = None
+    """Without its counterexample, which the exam has."""
+
+
+@dataclass(frozen=True)
+class Record:
+    format: int
+    student: Student
+    parts: tuple[PartGrade, ...]
+    sha256: str
+    """Of the names and contents of the unpacked files. Empty if there are none."""
+    versions: Mapping[str, str]
+    venue: str
+    sent: bool = True
+    """The submission is this student's own."""
+    shared_from: str = ""
+    group_differs: bool = False
+    earlier: bool = False
+    """It came in an earlier download."""
+    override: Override | None = None
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(part.points for part in self.parts), 6)
+
+    @property
+    def own_score(self) -> float | None:
+        if any(part.score is None for part in self.parts):
+            return None
+        return round(sum(part.score or 0 for part in self.parts), 6)
+
+    @property
+    def score(self) -> float | None:
+        return self.override.score if self.override else self.own_score
+
+    @property
+    def status(self) -> Status:
+        order: tuple[Status, ...] = (*UNDECIDED, "graded", "no-solution", "missing")
+        own = min((part.status for part in self.parts), key=order.index)
+        return "overridden" if self.override else own
+
+    @property
+    def flags(self) -> list[str]:
+        raised = {
+            "copy of the reference": any(part.copies_reference for part in self.parts),
+            "not on the roster": self.student.unlisted,
+            "group's submissions differ": self.group_differs,
+            "from an earlier download": self.earlier,
+        }
+        return [flag for flag, up in raised.items() if up]
+
+    @property
+    def note(self) -> str:
+        if self.override:
+            return self.override.reason
+        said = {p.name: p.note or (p.flaw.property if p.flaw else "") for p in self.parts}
+        notes = [f"{name}: {text}" for name, text in said.items() if text]
+        if len(set(said.values())) == 1:
+            notes = list(filter(None, set(said.values())))
+        return "; ".join([*[f"sent by {self.shared_from}"] * bool(self.shared_from), *notes])
+
+    def without_work(self, status: Status, note: str) -> "Record":
+        score = None if status in UNDECIDED else 0
+        parts = (PartGrade(p.name, p.algorithm, p.points, status, score, note) for p in self.parts)
+        return replace(self, parts=tuple(parts), sha256="", shared_from="")
+
+
+def settled(records: Sequence[Record], overrides: Mapping[str, Override]) -> list[Record]:
+    """A group's submission counts for those of its members who sent none."""
+    sent = defaultdict(list)
+    for record in records:
+        if record.student.group and record.sent:
+            sent[record.student.group].append(record)
+    final = []
+    for record in records:
+        theirs = sent[record.student.group]
+        with_work = [r for r in theirs if r.status != "no-solution"] or theirs
+        differ = len({tuple(p.result or p.status for p in r.parts) for r in with_work}) > 1
+        if theirs and not record.sent and differ:
+            names = " and ".join(each.student.name for each in with_work[:4])
+            record = record.without_work("ambiguous", f"{names} sent different solutions")
+        elif theirs and not record.sent:
+            source = with_work[0]
+            student = replace(record.student, late=record.student.late or source.student.late)
+            record = replace(source, student=student, sent=False, shared_from=source.student.name)
+        override = overrides.get(record.student.folder)
+        final.append(replace(record, group_differs=differ, override=override))
+    return final
