@@ -31,8 +31,7 @@ def check(
         Path | None,
         typer.Argument(
             help="A .py file, or a folder with solution.py or a Dockerfile. "
-            "Default: the reference, "
-            "or for an assignment, this folder."
+            "Default: the reference, or for an assignment, this folder."
         ),
     ] = None,
     backend: FittingBackend = None,

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from partita.model.setup import Solution
 
 _RUN = 12
-_COPIED = 0.8
+_COPIED = 0.6
+"""Right solutions that were written apart from a reference have up to a quarter of it."""
 
 
 def is_copy(solution: Solution, reference: Solution) -> bool:
