@@ -1,6 +1,7 @@
 """Reads a Dockerfile's folder: the files that `docker build` would be given."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +39,12 @@ def _ignored(folder: Path) -> PatternMatcher:
     file = folder / ".dockerignore"
     text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
     lines = map(str.strip, text.splitlines())
-    return PatternMatcher([line for line in lines if line and not line.startswith("#")])
+    matcher = PatternMatcher([line for line in lines if line and not line.startswith("#")])
+    try:
+        matcher.matches("/".join("a" * 40))  # type: ignore[arg-type]
+    except re.error as error:
+        raise InputError(f"{file} has a pattern that makes no sense: {error.msg}.") from None
+    return matcher
 
 
 def _walk(

@@ -1,6 +1,7 @@
 """Reads a solution from disk: a Node and the helpers it imports, or a Dockerfile's folder."""
 
 import ast
+import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -57,7 +58,7 @@ def _read_modules(main: Path, path: Path) -> Solution:
     wanted = [main.name]
     while wanted:
         name = wanted.pop()
-        if name in files or not (folder / name).is_file():
+        if name in files or not os.path.isfile(folder / name):  # noqa: PTH113  (The name may be too long.)
             continue
         size += (folder / name).stat().st_size
         if size > MAX_SOLUTION_BYTES:

@@ -34,7 +34,7 @@ DAMAGE = (
 ARCHIVE = re.compile(r"(.*)\.(zip|tar|tgz|tar\.gz)", re.IGNORECASE)
 _JUNK = re.compile(
     r"__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|__pycache__|\.git|\.?venv|site-packages"
-    r"|node_modules|\.idea|\.vscode|\.ipynb_checkpoints|\.\w+_cache|\.hypothesis",
+    r"|\.idea|\.vscode|\.ipynb_checkpoints|\.\w+_cache|\.hypothesis",
     re.IGNORECASE,
 )
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
@@ -76,8 +76,10 @@ class File:
 
 def split_name(text: str) -> Name:
     """macOS writes an accent apart from its letter, and Windows may write backslashes."""
-    text = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\\", "/")
-    return (*[""] * text.startswith("/"), *(w for w in text.split("/") if w not in ("", ".")))
+    text = re.sub("[\ud800-\udfff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)  # Not UTF-8.
+    text = unicodedata.normalize("NFC", text).replace("\\", "/")
+    words = tuple(word for word in text.split("/") if word not in ("", "."))
+    return ("", *words) if words and text.startswith("/") else words
 
 
 def folder_entries(folder: Path, above: Name = ()) -> Iterator[Entry]:
@@ -128,6 +130,8 @@ def _tar_entries(data: bytes) -> Iterator[Entry]:
         raise Refused(_TOO_LARGE)
     with tarfile.open(fileobj=BytesIO(data), mode="r:", encoding="utf-8") as archive:
         for member in archive:
+            if member.size < 0 or archive.offset <= member.offset:  # Python would read for ever.
+                raise tarfile.ReadError
             name = split_name(member.name)
             if member.isreg() and (file := archive.extractfile(member)):
                 yield Entry(name, "file", member.size, file.read, bool(member.mode & stat.S_IXUSR))

@@ -4,6 +4,9 @@ import pickle
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from math import inf
+from time import monotonic
 from typing import Any
 
 from partita.cluster import autopsy
@@ -17,6 +20,7 @@ from partita.search.tracer import unpack
 from partita.search.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
+_JOB_S = 20
 _GARBAGE = Blame("exit", "the solution wrote into the simulator's own output")
 _TRACEBACK = re.compile(r"^Traceback \(most recent call last\):", re.MULTILINE)
 
@@ -32,7 +36,7 @@ class Box:
         self._open_cell, self._solution, self._memory_bytes = open_cell, solution, memory_bytes
         self._greeting = pickle.dumps((algorithm, solution, memory_bytes))
         self._cell: Cell | None = None
-        self._buffer = bytearray()
+        self._buffer, self._deadline_s = bytearray(), inf
 
     def close(self) -> None:
         if cell := self._cell:
@@ -40,7 +44,12 @@ class Box:
             cell.close()
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
-        return job(self, *arguments)
+        """For explaining a failure, which stops early if the solution's runs are slow."""
+        self._deadline_s = monotonic() + _JOB_S
+        try:
+            yield from job(self, *arguments)
+        finally:
+            self._deadline_s = inf
 
     @contextmanager
     def workshop(self) -> Iterator[tuple["Box", Callable[[Trial], Outcome]]]:
@@ -52,6 +61,8 @@ class Box:
 
     def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
         """A death that names no line is the solution's only if the same run keeps causing it."""
+        if monotonic() > self._deadline_s:
+            raise MachineError("the explanation took too long.")
         for _ in range(_ATTEMPTS):
             cell = self._cell or self._start()
             try:
@@ -66,17 +77,19 @@ class Box:
                 if death.blame and death.blame.frames:
                     break
             else:
-                if tape is None:
+                outcome = judged(trial, events, tape, steps)
+                spent = any("MemoryError" in v.message for v in outcome.judgement.violations)
+                if tape is None or spent:
                     self.close()
-                return judged(trial, events, tape, steps)
+                return replace(outcome, bereft=spent)
         return judged(trial, [self._cause(death.blame, words)], None)
 
     def _cause(self, blame: Blame | None, words: str) -> Failure | Trouble:
-        *said, ending = words.splitlines()
+        *said, ending = filter(str.strip, words.splitlines())
         if not blame and re.search(r"^MemoryError", words, re.MULTILINE):
             blame = Blame("exit", f"the solution used more than {self._memory_bytes >> 20} MiB")
         if not blame and _TRACEBACK.search(words):
-            return Trouble(0, f"the simulator failed: {''.join(said[-1:])[:300]}")
+            return Trouble(0, f"the simulator failed: {said[-1][:300]}")
         return Failure(0, 0, blame or Blame("exit", f"the solution ended its process {ending}"))
 
     def _start(self) -> Cell:

@@ -56,6 +56,7 @@ def graded(part: Part, found: Found, exam: Exam) -> PartGrade:
         score(part, exam),
         exam.trouble,
         str(found.path),
+        passed_over=found.passed_over,
         seeds=part.seeds,
         marks=marks(part, exam),
         flaw=exam.flaw,

@@ -15,7 +15,7 @@ from partita.grading.venue import Say, Venue
 from partita.model.choices import Dice, Stream
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import Blame, Failure
+from partita.model.trace import Blame, Failure, Log
 from partita.problems import find
 from partita.report import searches
 from partita.report.counterexample import counterexample_text
@@ -31,6 +31,7 @@ from partita.search.worlds import Worlds
 _CONFIRMING_NODES = 3
 _CONFIRMING_RUNS, _CONFIRMING_STEPS = 4, 15_000
 """Each stage gets at least this much on real nodes."""
+_KEPT_LOG_LINES = 200
 _NO_PROGRESS = Flaw("progress", "no call finished and nothing was reported, in any run")
 
 
@@ -186,8 +187,17 @@ class _Sitting:
             outcome.judgement.violations[0].property,
             outcome.judgement.violations[0].message,
             searches.picture(self._algorithm, shown),
-            counterexample_text(outcome, self._solution, backend),
+            counterexample_text(_without_log_flood(outcome), self._solution, backend),
         )
+
+
+def _without_log_flood(outcome: Outcome) -> Outcome:
+    """A replay prints them all again."""
+    logs = [at for at, event in enumerate(outcome.events) if isinstance(event, Log)]
+    if not (dropped := set(logs[:-_KEPT_LOG_LINES])):
+        return outcome
+    events = [event for at, event in enumerate(outcome.events) if at not in dropped]
+    return judged(outcome.trial, events, outcome.tape)
 
 
 def _until_stopped(tallies: Iterable[Tally]) -> Tally:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from threading import Event, Thread, Timer
+from time import monotonic
 
 import msgspec
 
@@ -39,15 +40,19 @@ class Examiners:
         """A fault of the testbed is tried again."""
         usual_s = (PLAIN_EXAM_S if solution.plain else NODE_EXAM_S) * len(part.seeds)
         job = pickle.dumps((part, solution, self._venue, strict))
+        limit_s, began_s = self._assignment.time_limit_s or usual_s, monotonic()
         for attempt in range(1, EXAM_ATTEMPTS + 1):
-            exam = self._attempt(job, self._assignment.time_limit_s or usual_s, say)
+            exam = self._attempt(job, began_s + limit_s - monotonic(), say) or Exam(
+                trouble=f"there was no verdict within the time_limit, {limit_s:g}s"
+            )
             if not exam.worth_retrying or attempt == EXAM_ATTEMPTS:
                 break
             if self._called_off.wait(attempt):
                 break
         return exam
 
-    def _attempt(self, job: bytes, limit_s: float, say: Say) -> Exam:
+    def _attempt(self, job: bytes, limit_s: float, say: Say) -> Exam | None:
+        """None if the time ran out."""
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
@@ -81,7 +86,7 @@ class Examiners:
                 process.communicate()
             self._running.discard(process)
         if overdue.is_set():
-            return Exam(trouble=f"there was no verdict within the time_limit, {limit_s:g}s")
+            return None
         return Exam(trouble="the examiner's process was ended", worth_retrying=True)
 
 

@@ -31,6 +31,8 @@ class Found:
     path: PurePosixPath
     """Of its main file, in the submission."""
     solution: Solution
+    passed_over: tuple[str, ...] = ()
+    """Other solutions to the same part, whose names are not the one that it asks for."""
 
     @cached_property
     def _text(self) -> bytes:
@@ -43,16 +45,18 @@ class Found:
 
     def is_named_as(self, part: Part) -> bool:
         """`Solution.py` and `solution-2.py` are, but not `solution_old.py`."""
-        if self.solution.plain:
-            return True
-        stem, wanted = self.path.stem.lower(), PurePosixPath(part.file).stem.lower()
-        return stem.startswith(wanted) and not _SET_ASIDE.search(stem[len(wanted) :])
+        wanted = PurePosixPath(part.file).stem.lower()
+        return (self.solution.plain or wanted in self.path.stem.lower()) and not self.set_aside
+
+    @property
+    def set_aside(self) -> bool:
+        return bool(_SET_ASIDE.search(str(self.path).lower()))
 
     def lies_as(self, part: Part) -> bool:
         """In the part's own folder, or under the very name that it asks for."""
         path, wanted = PurePosixPath(str(self.path).lower()), PurePosixPath(part.file.lower())
         if folder := wanted.parent.name:
-            return folder in path.parts[:-1] and self.is_named_as(part)
+            return folder in path.parts[:-1] and not self.set_aside
         return path.name == wanted.name or part.name.lower() in path.parts[:-1]
 
 
@@ -74,14 +78,20 @@ class Finder:
         for test in tests:
             found = list(filter(test, found)) or found
         named = [each for each in found if each.is_named_as(part)]
-        if not all(_untouched(each, part) for each in named):
+        others_too = [each for each in found if not (each.set_aside or each in named)]
+        # A Dockerfile has no name that could speak for it.
+        if any(not (each.solution.plain or _untouched(each, part)) for each in named):
             found = named
+        elif not others_too:
+            found = named or found
         distinct = list({_content(each.solution): each for each in reversed(found)}.values())
         if len(distinct) > 1:
             names = " or ".join(sorted(str(each.path) for each in distinct)[:4])
             raise NotFound("ambiguous", f"the solution could be {names}")
         if distinct:
-            return distinct[0]
+            same = _content(distinct[0].solution)
+            rivals = (str(each.path) for each in others_too if _content(each.solution) != same)
+            return replace(distinct[0], passed_over=tuple(rivals))
         if self._unusable:
             raise NotFound("refused", self._unusable[0])
         raise NotFound("no-solution", f"there is no {part.file}, nor another solution to this part")
@@ -94,28 +104,30 @@ class Finder:
                 raise NotFound("ambiguous", f"over {MAX_CANDIDATES} files could be the solution")
             try:
                 solution = read_solution(path)
-            except InputError as error:
-                self._unusable.append(str(error).replace(f"{self._folder}{os.sep}", ""))
+            except Exception as error:  # Whatever it is, it must not stop the class.
+                why = str(error) if isinstance(error, InputError) else f"{path}: {error!r:.200}"
+                self._unusable.append(why.replace(f"{self._folder}{os.sep}", ""))
                 continue
             main = Path(solution.folder, solution.main).relative_to(self._folder.resolve())
             found.append(Found(PurePosixPath(main.as_posix()), replace(solution, folder="/lab")))
         helpers = {
             each.path.parent / name
             for each in found
+            if not (each.solution.plain or each.set_aside)
             for name in each.solution.files
-            if name != each.solution.main and not _SET_ASIDE.search(each.path.stem.lower())
+            if name != each.solution.main
         }
         asked = {PurePosixPath(part.file).name.lower() for part in self._parts}
         return [
-            each
-            for each in found
-            if each.path.name.lower() in asked or each.path not in helpers or each.solution.plain
+            each for each in found if each.path.name.lower() in asked or each.path not in helpers
         ]
 
     def _main_files(self) -> Iterator[Path]:
         stems = tuple(PurePosixPath(part.file).stem.lower() for part in self._parts)
         for above, folders, names in os.walk(self._folder):
-            folders[:] = sorted(n for n in folders if not Entry((n,), "folder").junk)
+            folders[:] = sorted(
+                n for n in folders if n != "node_modules" and not Entry((n,), "folder").junk
+            )
             built = any(name.lower() == DOCKERFILE.lower() for name in names)
             for name in sorted(names):
                 path, lower = Path(above, name), name.lower()

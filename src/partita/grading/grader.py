@@ -8,14 +8,14 @@ from pathlib import Path
 from time import monotonic
 
 from partita.grading import exports
-from partita.grading.archives import Entry, Refused, unpack
+from partita.grading.archives import Entry, Refused, folder_entries, unpack
 from partita.grading.assignment import Assignment
 from partita.grading.desk import Desk, digest
 from partita.grading.download import Sender, open_download
 from partita.grading.ledger import Ledger, open_ledger
 from partita.grading.overrides import Directory, read_overrides
 from partita.grading.records import FORMAT, PartGrade, Record, settled
-from partita.grading.roster import read_roster
+from partita.grading.roster import Index, read_roster
 from partita.grading.students import Student, enrol
 from partita.grading.venue import TRUSTED, Say, sandbox
 from partita.grading.worksheet import Worksheet
@@ -50,17 +50,21 @@ Progress = Callable[[Record | None, int, int], None]
 
 def grade(request: Request, say: Say, progress: Progress) -> Graded:
     assignment = request.assignment
-    folders = {w.lower() for p in assignment.parts for w in (p.name, *Path(p.file).parts[:-1])}
     with (
-        open_download(request.submissions, folders) as download,
+        open_download(request.submissions) as download,
         open_ledger(request.out, request.submissions) as ledger,
     ):
         roster = ledger.remembered("roster.csv", request.roster)
         sheet = ledger.remembered("worksheet.csv", request.worksheet)
         worksheet, earlier = Worksheet(sheet) if sheet else None, ledger.records()
-        sent: dict[Sender, list[Entry] | Record] = dict(download.submissions)
+        members = read_roster(roster) if roster else []
+        known = Index(
+            [*([m.name, m.login, m.group] for m in members), *([r.student.name] for r in earlier)]
+        )
+        submissions, ignored = download.sorted_out(assignment.parts, lambda n: bool(known.find(n)))
+        sent: dict[Sender, list[Entry] | Record] = dict(submissions)
         sent |= _from_earlier_downloads(earlier, list(sent))
-        students = enrol(list(sent), read_roster(roster) if roster else [])
+        students = enrol(list(sent), members)
         overrides = read_overrides(ledger.overrides, students, assignment.points)
         chosen = _chosen(students, request.only)
 
@@ -69,7 +73,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             desk.try_references(say)
             ledger.remember("roster.csv", request.roster)
             ledger.remember("worksheet.csv", request.worksheet)
-            say(f"Unpacking {len(download.submissions):,} submissions")
+            say(f"Unpacking {len(submissions):,} submissions")
             sources = dict(zip(students, sent.values(), strict=False))
             records = _receive_all(desk, ledger, students, sources, earlier, chosen)
             todo = [
@@ -93,7 +97,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             ledger.remove(f"records/{gone}.json")
             ledger.remove(f"feedback/{gone}")
         files, remarks = exports.write_all(ledger, assignment.title, final, worksheet)
-    remarks += [f"Left out {name}, which is no student's." for name in download.ignored]
+    remarks += [f"Left out {name}, which is no student's." for name in ignored]
     worked_on = {record.student for record in todo}
     return Graded(final, [each for each in final if each.student in worked_on], files, remarks)
 
@@ -135,7 +139,12 @@ def _receive_all(
             record = replace(kept, student=student)
         else:
             record = _receive(desk, ledger, student, source, afresh=student in (chosen or ()))
-        records[student.folder] = replace(record, override=None)
+            if kept:
+                changed = kept.sha256 != record.sha256 and not kept.shared_from
+                best = max(kept.replaced_score or 0, (kept.own_score or 0) if changed else 0)
+                record = replace(record, replaced_score=best or None, override=kept.override)
+        records[student.folder] = record
+        ledger.store_record(record)  # A later download must find it, whatever becomes of this run.
     return records
 
 
@@ -153,19 +162,21 @@ def _receive(
     if source is None:
         return replace(record.without_work("missing", "nothing was sent"), sent=False)
     if isinstance(source, Record):
-        record = replace(record, sha256=source.sha256, earlier=True)
         if not tree.is_dir():
             return replace(source, student=student, earlier=True)
-    else:
-        try:
-            files = unpack(source)
+        record, source = replace(record, earlier=True), list(folder_entries(tree))
+    try:
+        files = unpack(source)
+        if not record.earlier:
             ledger.store_submission(student.folder, files)
-        except Refused as refusal:
+    except Refused as refusal:
+        if not record.earlier:
             ledger.remove(f"submissions/{student.folder}")
-            return record.without_work("refused", str(refusal))
-        content = (each for name in sorted(files) for each in ("/".join(name), files[name].data))
-        record = replace(record, sha256=digest(content))
-    return replace(record, parts=desk.grade(tree, examine=False, afresh=afresh))
+        return record.without_work("refused", str(refusal))
+    content = (each for name in sorted(files) for each in ("/".join(name), files[name].data))
+    return replace(
+        record, sha256=digest(content), parts=desk.grade(tree, examine=False, afresh=afresh)
+    )
 
 
 def _examine_all(

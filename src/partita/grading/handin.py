@@ -20,7 +20,6 @@ from partita.model.choices import Stream
 from partita.model.errors import InputError
 from partita.problems import find
 from partita.report.lab import lab_files, write_files
-from partita.search.experiment import run_trial
 from partita.search.worlds import Worlds
 
 PUBLIC_COPY = "assignment.yaml"
@@ -45,6 +44,8 @@ def write_assignment(
         texts |= {str(home / name): text for name, text in files.items()}
     if (folder / PUBLIC_COPY).resolve() != source.resolve():
         texts[PUBLIC_COPY] = as_yaml(assignment, private=False)
+    elif any(part != part.public for part in assignment.parts):
+        raise InputError(f"{source} has private parts, so it must not lie in the students' folder.")
     return write_files(folder, texts)
 
 
@@ -103,9 +104,11 @@ def pack(
         raise InputError(f"{folder} has no solution to any part. Start with `partita new`.")
     data = zipped(files, executables)
     try:
-        unpack(zip_entries(ZipFile(BytesIO(data))))
+        kept = set(map("/".join, unpack(zip_entries(ZipFile(BytesIO(data))))))
     except Refused as refusal:
         raise InputError(f"the grader would refuse this: {refusal}.") from None
+    if lost := [name for name in files if name not in kept and "/site-packages/" in f"/{name}"]:
+        complain(f"the grader leaves out {lost[0]}. Move it, or list it in .dockerignore")
     return data, mains
 
 
@@ -117,5 +120,6 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
         return f"{found.path} uses Node, but this part asks for plain gRPC"
     trial = Worlds(find(part.algorithm), Stream("pack"), params=part.params).calm()
     idle = replace(trial, scenario=replace(trial.scenario, duration_s=0.001))
-    violations = run_trial(idle, solution, "sim").judgement.violations
+    with TRUSTED.simulator(part.algorithm, solution) as box:
+        violations = box.simulate(idle).judgement.violations
     return next((each.message for each in violations if each.property == "load-error"), None)

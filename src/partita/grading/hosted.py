@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from partita.grading.archives import Refused, folder_entries, unpack
-from partita.grading.assignment import read_assignment
+from partita.grading.assignment import Assignment, read_assignment
 from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners
 from partita.grading.finder import Finder, NotFound
@@ -31,23 +31,37 @@ def main(root: Path) -> None:
     parts, results = assignment.parts, root / "results/results.json"
     grades = [PartGrade(p.name, p.algorithm, p.points, "pending", note=_OUT_OF_TIME) for p in parts]
     _write(results, grades)
-    with (
-        TemporaryDirectory() as tree,
-        closing(Examiners(replace(assignment, time_limit_s=limit_s), _VENUE)) as examiners,
-    ):
+    try:
+        for index, grade in enumerate(_grades(replace(assignment, time_limit_s=limit_s), root)):
+            grades[index] = grade
+            _write(results, grades)
+    except Exception:
+        failed = (
+            replace(g, status="review", note="") if g.status == "pending" else g for g in grades
+        )
+        _write(results, list(failed))
+        raise
+
+
+def _grades(assignment: Assignment, root: Path) -> Iterator[PartGrade]:
+    with TemporaryDirectory() as tree, closing(Examiners(assignment, _VENUE)) as examiners:
         try:
             write_tree(Path(tree), unpack(folder_entries(root / "submission")))
         except Refused as refusal:
-            _write(results, [not_found(part, NotFound("refused", str(refusal))) for part in parts])
+            yield from (not_found(p, NotFound("refused", str(refusal))) for p in assignment.parts)
             return
-        finder = Finder(Path(tree), parts)
-        for index, part in enumerate(parts):
+        finder = Finder(Path(tree), assignment.parts)
+        for part in assignment.parts:
             try:
                 found = finder.find(part)
-                grades[index] = graded(part, found, examiners.examine(part, found.solution))
             except NotFound as problem:
-                grades[index] = not_found(part, problem)
-            _write(results, grades)
+                yield not_found(part, problem)
+                continue
+            grade = graded(part, found, examiners.examine(part, found.solution))
+            if grade.note and part.private_scenarios:  # The reason may quote one.
+                print(f"{part.name}: {grade.note}")
+                grade = replace(grade, note="")
+            yield grade
 
 
 def _write(path: Path, grades: Sequence[PartGrade]) -> None:

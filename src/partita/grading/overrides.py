@@ -6,7 +6,7 @@ from pathlib import Path
 
 from partita.grading.points import format_points, parse_points
 from partita.grading.roster import Index
-from partita.grading.sheets import read_table
+from partita.grading.sheets import plain, read_table
 from partita.grading.students import Student
 from partita.model.errors import InputError, suggest
 
@@ -30,7 +30,7 @@ class Directory:
     def __init__(self, students: Sequence[Student]) -> None:
         self._students = students
         self._people = Index([each.folder, each.name, each.id, *each.aliases] for each in students)
-        self._groups = Index([each.group] for each in students)
+        self._groups = Index([e.group, f"group {e.group}"] if e.group else [] for e in students)
 
     def find(self, name: str) -> list[Student]:
         """One student, or all of a group."""
@@ -40,8 +40,10 @@ class Directory:
         if len(found) > 1:
             raise InputError(f"{name} could be {' or '.join(e.folder for e in found[:4])}.")
         group = [self._students[at] for at in self._groups.find(name)]
-        if found := group if set(found) <= set(group) else found:
-            return found
+        if group and any(each.group == "" or plain(each.name) != plain(name) for each in found):
+            raise InputError(f"{name} could be {found[0].folder}, or `group {name}`.")
+        if group or found:
+            return group or found
         names = [each.name for each in self._students]
         hint = suggest(name, names)
         raise InputError(f"there is no student {name[:100]}. {hint if len(hint) < 200 else ''}")

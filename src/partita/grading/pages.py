@@ -64,7 +64,7 @@ def most_broken(records: Sequence[Record]) -> list[Broken]:
         (part.name, part.algorithm, part.flaw.property)
         for record in records
         for part in record.parts
-        if part.flaw and record.sent
+        if part.flaw and not record.shared_from
     )
     known = names()
     meanings = {

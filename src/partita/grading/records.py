@@ -7,6 +7,7 @@ from typing import Literal
 
 from partita.grading.marks import Flaw, Mark
 from partita.grading.overrides import Override
+from partita.grading.points import format_points
 from partita.grading.students import Student
 
 FORMAT = 1
@@ -26,6 +27,7 @@ class PartGrade:
     score: float | None = None
     note: str = ""
     file: str = ""
+    passed_over: tuple[str, ...] = ()
     copies_reference: bool = False
     seeds: tuple[int, ...] = ()
     result: str = ""
@@ -46,11 +48,13 @@ class Record:
     versions: Mapping[str, str]
     venue: str
     sent: bool = True
-    """The submission is this student's own."""
+    """The student sent something."""
     shared_from: str = ""
     group_differs: bool = False
     earlier: bool = False
     """It came in an earlier download."""
+    replaced_score: float | None = None
+    """The best of the submissions that this one has replaced."""
     override: Override | None = None
 
     @property
@@ -75,11 +79,17 @@ class Record:
 
     @property
     def flags(self) -> list[str]:
+        score, before = self.own_score, self.replaced_score
+        others = [file for part in self.parts for file in part.passed_over]
         raised = {
             "copy of the reference": any(part.copies_reference for part in self.parts),
             "not on the roster": self.student.unlisted,
             "group's submissions differ": self.group_differs,
             "from an earlier download": self.earlier,
+            f"also sent {' and '.join(others[:3])}": bool(others),
+            f"replaces a submission that scored {format_points(before)}": (
+                score is not None and score < (before or 0)
+            ),
         }
         return [flag for flag, up in raised.items() if up]
 
@@ -100,23 +110,29 @@ class Record:
 
 
 def settled(records: Sequence[Record], overrides: Mapping[str, Override]) -> list[Record]:
-    """A group's submission counts for those of its members who sent none."""
-    sent = defaultdict(list)
-    for record in records:
-        if record.student.group and record.sent:
-            sent[record.student.group].append(record)
+    """A group's solution counts for those of its members who sent none."""
+
+    def has_work(record: Record) -> bool:
+        return any(p.status not in ("missing", "no-solution") for p in record.parts) and not (
+            record.shared_from
+        )
+
+    work = defaultdict(list)
+    for record in filter(has_work, records):
+        work[record.student.group].append(record)
     final = []
     for record in records:
-        theirs = sent[record.student.group]
-        with_work = [r for r in theirs if r.status != "no-solution"] or theirs
-        differ = len({tuple(p.result or p.status for p in r.parts) for r in with_work}) > 1
-        if theirs and not record.sent and differ:
-            names = " and ".join(each.student.name for each in with_work[:4])
-            record = record.without_work("ambiguous", f"{names} sent different solutions")
-        elif theirs and not record.sent:
-            source = with_work[0]
-            student = replace(record.student, late=record.student.late or source.student.late)
-            record = replace(source, student=student, sent=False, shared_from=source.student.name)
+        theirs = work[record.student.group] if record.student.group else []
+        differ = len({tuple(p.result or p.status for p in r.parts) for r in theirs}) > 1
+        if theirs and not has_work(record):
+            source, names = theirs[0], " and ".join(each.student.name for each in theirs[:4])
+            late = record.student.late or source.student.late
+            record = replace(record, student=replace(record.student, late=late))
+            if differ:
+                record = record.without_work("ambiguous", "their solutions differ")
+            else:
+                record = replace(record, parts=source.parts, sha256=source.sha256)
+            record = replace(record, shared_from=names if differ else source.student.name)
         override = overrides.get(record.student.folder)
         final.append(replace(record, group_differs=differ, override=override))
     return final

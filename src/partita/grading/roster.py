@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,8 +13,8 @@ from partita.model.errors import InputError
 
 _COLUMNS = {
     "student": ("student", "name", "full name", "student name", "roster identifier"),
-    "id": ("id", "identifier", "user id", "canvas user id", "student id"),
-    "login": ("login", "username", "github username", "sis login id", "login id"),
+    "id": ("id", "identifier", "user id", "canvas user id"),
+    "login": ("login", "username", "github username", "sis login id", "login id", "student id"),
     "group": ("group", "group name", "team"),
     "late": ("late",),
 }
@@ -35,7 +35,7 @@ def read_roster(path: Path) -> list[Member]:
     members: dict[tuple[str, ...], Member] = {}
     for place, cells in read_table(path, _COLUMNS, [("student", "id", "login")]):
         # Moodle writes "Participant 12", and Canvas has a row for the points.
-        id = re.sub(r"^[^\W\d]+ +(?=\d+$)", "", cells["id"])
+        id = re.sub(r"^[^\W\d]+( |/\D+)(?=\d+$)", "", cells["id"])
         name = normalize("NFC", cells["student"] or cells["login"] or id)
         if not name or (plain(name) == "pointspossible" and not id):
             continue
@@ -71,20 +71,36 @@ class Index:
         return next(filter(None, found), [])
 
 
-def match(senders: Sequence[Sender], members: Sequence[Member]) -> list[Member | None]:
-    """Each sender's row: by the platform's id, or else by a name that only one member has."""
-    by_id = {member.id: member for member in members if member.id}
+def match(
+    senders: Sequence[Sender], members: Sequence[Member]
+) -> tuple[list[Member], list[Member | None]]:
+    """The members, and each sender's one: by the platform's id, or by a name that only one has.
+
+    Where names and ids mostly disagree, the roster's ids are not the platform's, and are dropped.
+    """
     index = Index([m.name, m.id, m.login, _family_name_first(m.name)] for m in members)
-    matches = [by_id.get(sender.id) for sender in senders]
-    taken, named = set(matches), defaultdict(list)
-    for position, sender in enumerate(senders):
-        if not matches[position] and len(found := index.find(sender.name)) == 1:
-            named[members[found[0]]].append(position)
-    for member, positions in named.items():
+    groups = Index([member.group] for member in members)
+    # Moodle gives a team's submission the id of its group.
+    ids = ["" if s.platform == "moodle" and groups.find(s.name) else s.id for s in senders]
+    named = [found[0] if len(found := index.find(s.name)) == 1 else None for s in senders]
+    agree = [
+        members[at].id == id
+        for at, id in zip(named, ids, strict=True)
+        if at is not None and id and members[at].id
+    ]
+    if 2 * sum(agree) < len(agree):
+        members = [replace(member, id="", login=member.login or member.id) for member in members]
+    by_id = {member.id: member for member in members if member.id}
+    matches, claims = [by_id.get(id) for id in ids], defaultdict(list)
+    for position, (at, id) in enumerate(zip(named, ids, strict=True)):
+        if at is not None and not matches[position] and not (id and members[at].id):
+            claims[members[at]].append(position)
+    taken = set(matches)
+    for member, positions in claims.items():
         exact = [at for at in positions if senders[at].name in (member.name, member.login)]
         if member not in taken and len(positions := exact or positions) == 1:
             matches[positions[0]] = member
-    return matches
+    return list(members), matches
 
 
 def _family_name_first(name: str) -> str:

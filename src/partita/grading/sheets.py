@@ -46,11 +46,14 @@ def read_sheet(path: Path, is_first: Callable[[list[str]], bool], lacks: str) ->
             StringIO(text.removeprefix(BOM), newline=""),
             delimiter=delimiter,
             skipinitialspace=True,
+            strict=True,
         )
         try:
             numbered = [(row, reader.line_num) for row in reader]
-        except csv.Error as error:
-            damage = f" Line {reader.line_num}: {error}."
+        except csv.Error:
+            damage = (
+                f" Or a double quote, by line {reader.line_num}, does not enclose a whole cell."
+            )
             continue
         rows, lines = [row for row, _ in numbered], [line for _, line in numbered]
         sheets += [

@@ -32,7 +32,8 @@ def enrol(senders: Sequence[Sender], members: Sequence[Member]) -> list[Student]
     """The senders in their order, and then the members who are none of them."""
     usual = mode(sender.platform for sender in senders)
     groups = sorted({member.group for member in members} - {""})
-    group_index, matches = Index([group] for group in groups), match(senders, members)
+    group_index = Index([group] for group in groups)
+    members, matches = match(senders, members)
     matched = set(matches)
     absent = [member for member in members if member not in matched]
     everyone = [*senders, *(Sender(member.name, member.id, usual) for member in absent)]

@@ -1,20 +1,20 @@
 """Moodle's offline grading worksheet. Its headings may be in any language."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from partita.grading.records import Record
-from partita.grading.sheets import csv_bytes, read_sheet
+from partita.grading.sheets import csv_bytes, plain, read_sheet
 from partita.model.errors import InputError
 
 _IDENTIFIER = re.compile(r"\D+?(\d+)\s*")
 _NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
-_LEAST_COLUMNS = 4
 
 
 def _participant(row: Sequence[str]) -> str | None:
-    match = _IDENTIFIER.fullmatch(row[0]) if len(row) >= _LEAST_COLUMNS else None
+    match = _IDENTIFIER.fullmatch(row[0]) if any(map(_NUMBER.fullmatch, row[3:])) else None
     return match and match[1]
 
 
@@ -22,12 +22,10 @@ class Worksheet:
     def __init__(self, path: Path) -> None:
         self._sheet = read_sheet(
             path,
-            lambda row: bool(_participant(row)) and any(map(_NUMBER.fullmatch, row[2:])),
+            lambda row: bool(_participant(row)),
             "rows like those of a Moodle grading worksheet with grades in points",
         )
-        self._rows = {
-            id: row for row in self._sheet.rows[self._sheet.first :] if (id := _participant(row))
-        }
+        self._rows = {id: row for row in self._sheet.rows if (id := _participant(row))}
         # The grade stands before the maximum, which is the last number that every row has.
         alike = [
             column
@@ -37,14 +35,29 @@ class Worksheet:
         if not alike:
             raise InputError(f"{path} has no maximum grade that is the same in every row.")
         self._most = alike[-1]
+        self._teams = defaultdict(list)
+        """Rows by each cell that could be the name of their group."""
+        for row in self._rows.values():
+            for cell in set(map(plain, row[2 : self._most - 1])) - {""}:
+                self._teams[cell].append(row)
+
+    def _rows_of(self, record: Record) -> list[list[str]]:
+        """A team's submission has its group's name and id, which may be a participant's too."""
+        row, name = self._rows.get(record.student.id), plain(record.student.name)
+        if row and name == plain(row[1]):
+            return [row]
+        return self._teams.get(name) or ([row] if row else [])
 
     def lacks(self, record: Record) -> bool:
-        return record.student.id not in self._rows
+        return not self._rows_of(record)
 
     def filled(self, records: Sequence[Record]) -> bytes:
         """Scaled to its own maximum. Every cell stays as it is, but the grades that are decided."""
-        for record in records:
-            if (row := self._rows.get(record.student.id)) and record.score is not None:
+        # A member's own row, which may hold an override, goes after the team's.
+        for record in sorted(records, key=lambda each: plain(each.student.name) not in self._teams):
+            for row in self._rows_of(record):
+                if record.score is None:
+                    continue
                 most = row[self._most]
                 grade = f"{record.score / record.max_score * float(most.replace(',', '.')):.2f}"
                 row[self._most - 1] = grade.replace(".", ",") if "," in most else grade

@@ -15,6 +15,7 @@ from partita.node.contract import Contract
 from partita.node.program import Program
 
 PACKAGE = "partita_solution"
+_IN_GRADING = "Grading has the standard library, Partita, gRPC, protobuf and your own files"
 
 
 class LoadError(Exception):
@@ -84,6 +85,8 @@ class Loader:
         top = name.partition(".")[0]
         own = top in program.packages or top in program.modules
         if not level and (not own or program.modules.get(top) == program.solution.main):
+            if program.libraries is not None and top not in program.libraries:
+                raise ModuleNotFoundError(f"No module named {top!r}. {_IN_GRADING}", name=top)
             return builtins.__import__(name, globals, locals, fromlist)
         module = self._module(name)
         for item in fromlist or ():

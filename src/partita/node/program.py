@@ -29,6 +29,8 @@ class Program:
             for end in range(name.count("/") + 1)
         }
         self.vetted = False
+        self.libraries: frozenset[str] | None = None
+        """If set, all that it may import from outside."""
         self._code: dict[str, CodeType] = {}
 
     def code(self, name: str) -> CodeType:

@@ -11,16 +11,19 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 import msgspec
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from partita.model.choices import Tape
 from partita.model.trace import Event
 from partita.node import ambient
+from partita.node.contract import module_name
 from partita.node.lane import framed
 from partita.node.watchdog import Watchdog
 from partita.problems import find
 from partita.search.worker import Bench, Stuck, take_pipes
 from partita.sim import determinism
 
+_LIBRARIES = sys.stdlib_module_names | {"partita", "grpc", "google", "typing_extensions"}
 _KINDS = get_args(Event)
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 _ByKind: Any = tuple[tuple(list[kind] for kind in _KINDS)]  # type: ignore[valid-type,misc]
@@ -59,13 +62,15 @@ def main() -> None:
         send(pack(stuck.outcome.events, None, 0))
 
     algorithm, solution, memory_bytes = pickle.load(inbox)
-    find(algorithm)
+    contracts = (FileDescriptorProto.FromString(file).name for file in find(algorithm).api.files)
     if memory_bytes and sys.platform == "linux":
         import resource
 
         # Python's own MemoryError names a line, which the kernel's kill would not.
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     bench = Bench(solution, last_word)
+    # A preview must not pass what a node's container could not import.
+    bench.program.libraries = _LIBRARIES | {module_name(n).partition(".")[0] for n in contracts}
     Watchdog(bench.progress, bench.stuck).start()
     determinism.install()
     gc.disable()
