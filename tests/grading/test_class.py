@@ -160,6 +160,13 @@ def test_a_scenario_whose_fault_never_fires_grades_nobody():
     assert not Path("out/grades.csv").exists()
 
 
+def test_a_node_that_the_simulator_cannot_run_is_judged_on_real_nodes():
+    threaded = when_elected("import threading; threading.Thread(target=int).start(); 1 / 0")
+    write(".", {"lab.yaml": LCR, "class/ada/solution.py": threaded})
+    partita(*GRADE)
+    assert "ZeroDivisionError" in record("ada")["parts"][0]["flaw"]["message"]
+
+
 def test_running_out_of_time_is_no_zero():
     slow = when_elected("sum(range(10**7))")
     write(".", {"lab.yaml": LCR + "time_limit: 1s", "class/ada/solution.py": slow})

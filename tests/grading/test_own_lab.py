@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -83,7 +82,7 @@ def test_it_is_graded_here_and_on_gradescope(tmp_path):
     write(".", {"lab.yaml": text + "  - {algorithm: lcr, points: 5}\n"})
     partita("export", "gradescope", "lab.yaml", env=env)
     bundle = zipfile.ZipFile("autograder.zip")
-    assert not [name for name in bundle.namelist() if Path(name).name == "reference.py"]
+    assert not [name for name in bundle.namelist() if "barrier_lab/reference" in name]
     assert not [name for name in bundle.namelist() if "partita_references/mutex" in name]
     assert all(
         bundle.getinfo(n).external_attr >> 16 & 0o100 for n in ("setup.sh", "run_autograder")

@@ -91,10 +91,14 @@ print(json.dumps({
 }))
 '''
 
+# The simulator stops a node that starts a process in the usual ways.
+output = [(os.POSIX_SPAWN_OPEN, 1, "/tmp/seen", os.O_WRONLY | os.O_CREAT, 0o600)]
+os.waitpid(os.posix_spawnp("python3", ["python3", "-c", PROBE], os.environ, file_actions=output), 0)
+SEEN = open("/tmp/seen").read().strip()
+
 class Curious(Node):
     def start(self):
-        os.system(f"python3 - >/tmp/seen <<'END'\\n{PROBE}\\nEND")
-        print(open("/tmp/seen").read().strip())
+        print(SEEN)
 
     def elect(self, request): pass
     def on_candidate(self, sender, message): pass
@@ -201,6 +205,12 @@ class TestInFull:
         partita(*GRADE, "--jobs", 1)
         expected = dict.fromkeys(wrong, "0") | {path.stem: "10" for path in right}
         assert scores() == {each: (score, "graded") for each, score in expected.items()}
+
+    def test_a_right_node_with_a_thread_is_searched_on_real_nodes(self):
+        threaded = when_elected("import threading; threading.Thread(target=int).start()")
+        write(".", {"lab.yaml": LCR, "class/ada/solution.py": threaded})
+        partita(*GRADE)
+        assert scores() == {"ada": ("10", "graded")}
 
     def test_a_right_and_a_wrong_dockerfile(self):
         plain_lock("class/right")

@@ -27,6 +27,7 @@ from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial, judged
 from partita.search.worlds import Worlds
+from partita.sim.hosts import ESCAPES
 
 _CONFIRMING_NODES = 3
 _CONFIRMING_RUNS, _CONFIRMING_STEPS = 4, 15_000
@@ -44,11 +45,15 @@ class _Sitting:
     def __init__(self, part: Part, solution: Solution, venue: Venue, say: Say, strict: bool):
         self._part, self._solution, self._venue = part, solution, venue
         self._say, self._strict, self._algorithm = say, strict, find(part.algorithm)
+        self._begin(real=solution.plain)
+
+    def _begin(self, *, real: bool) -> None:
+        """If `real`, the whole search is on real nodes."""
         names = [stage.name for stage in stages_of(self._algorithm)]
-        names += [SCENARIOS] * bool(self._scenarios() or SCENARIOS in part.stages)
-        names += [CONTAINERS] * (not solution.plain)
+        names += [SCENARIOS] * bool(self._scenarios() or SCENARIOS in self._part.stages)
+        names += [CONTAINERS] * (not real)
         self._steps = {name: Step(name, "not reached") for name in names}
-        self._exam = Exam()
+        self._real, self._exam = real, Exam()
 
     def take(self) -> Exam:
         if self._solution.plain:
@@ -57,13 +62,18 @@ class _Sitting:
             message = f"{self._solution.main} uses Node, but this part asks for plain gRPC"
             self._refuse(Blame("load-error", message))
         else:
-            with self._venue.simulator(self._part.algorithm, self._solution) as box:
-                detailed = partial(box.simulate, detailed=True)
-                self._search(partial(hunt_on, box), detailed, box.workshop)
-            passed = [name for name in STAGES if self._verdict(name) == "pass"]
-            if passed and not self._exam.trouble and (self._part.partial or not self._exam.flaw):
-                self._confirm(passed)
+            self._in_the_simulator()
         return replace(self._exam, steps=tuple(self._steps.values()))
+
+    def _in_the_simulator(self) -> None:
+        with self._venue.simulator(self._part.algorithm, self._solution) as box:
+            self._search(partial(hunt_on, box), partial(box.simulate, detailed=True), box.workshop)
+        passed = [name for name in STAGES if self._verdict(name) == "pass"]
+        if self._exam.trouble.endswith(ESCAPES):  # A solution with threads may well be right.
+            self._begin(real=True)
+            self._on_real_nodes()
+        elif passed and not self._exam.trouble and (self._part.partial or not self._exam.flaw):
+            self._confirm(passed)
 
     def _verdict(self, name: str) -> str | None:
         return self._steps[name].verdict if name in self._steps else None
@@ -95,7 +105,7 @@ class _Sitting:
     def _search(
         self, hunt: Hunt, run: Callable[[Trial], Outcome], workshop: Callable[[], Workshop]
     ) -> None:
-        algorithm, real = self._algorithm, self._solution.plain
+        algorithm, real = self._algorithm, self._real
         for stage, runs in usual_runs(algorithm, self._solution, real=real).items():
             self._say(stage.name)
             plans = (
@@ -119,7 +129,7 @@ class _Sitting:
                 outcome = insist_on_faults(outcome)
             if Tally.of(outcome).stopped_at:
                 self._steps[SCENARIOS] = Step(SCENARIOS, outcome.judgement.verdict, number)
-                self._end(Explanation(outcome, outcome), real=self._solution.plain, private=private)
+                self._end(Explanation(outcome, outcome), real=self._real, private=private)
                 return
 
     def _confirm(self, stages: list[str]) -> None:
@@ -163,7 +173,7 @@ class _Sitting:
             shown = Explanation(found, found)
             if found.judgement.verdict == "fail":
                 # A survey would try more nodes than a confirming cluster has.
-                survey = stage if real == self._solution.plain else None
+                survey = stage if real == self._real else None
                 shown = explain_in(workshop(), found, survey, real=real, params=self._part.params)
             self._end(shown, real=real)
         elif total.empty == total.runs:

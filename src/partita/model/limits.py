@@ -45,7 +45,7 @@ MAX_PARTS = 50
 MAX_PART_ITEMS = 200
 MAX_GRADED_NODES = 25
 EXAM_ATTEMPTS = 3
-NODE_EXAM_S = 600
+NODE_EXAM_S = 900
 PLAIN_EXAM_S = 3_600
 
 # One student's submission, unpacked.

@@ -18,6 +18,8 @@ from partita.sim.loop import Halt, Handle, Loop, Scheduler
 
 _MAX_STATES = 3_000
 
+ESCAPES = "which the simulator cannot control. Use asyncio alone, or run it with --backend process"
+
 
 class SimulatedHosts:
     """With `detailed`, the trace also gets each send's line and each change of an attribute."""
@@ -123,8 +125,5 @@ class SimulatedHosts:
                     self._scheduler.after_step = None
 
     def _escape(self, what: str) -> NoReturn:
-        self.fabric.trouble(
-            f"{self._program.where(sys._getframe())} uses {what}, which the simulator cannot "
-            "control. Use asyncio alone, or run it with --backend process"
-        )
+        self.fabric.trouble(f"{self._program.where(sys._getframe())} uses {what}, {ESCAPES}")
         raise Halt
