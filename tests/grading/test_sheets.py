@@ -37,6 +37,7 @@ def graded(name, score, id="", group="", result="", most=10):
     "text",
     [
         "student,id,group\nZoë,1,a\nbo,2,\n",
+        "student,id,group\nZoë\xa0,1.0,a\n---,,\nbo,2.0,\n",
         "\ufeffClass list;;\r\n;;\r\nGROUP; Name ;ID\r\na;Zoë;1\r\n;;\r\n;bo;2",
         "Full name\tIdentifier\tGroup\nZoë\tParticipant 1\ta\nbo\tParticipant 2\n",
         "Student,ID,Group,Lab\n    Points Possible,,,10\nZoë,1,a,\nbo,2,,\n",

@@ -17,6 +17,8 @@ from partita.model.setup import DOCKERFILE, Solution
 from partita.problems import find
 
 _SET_ASIDE = re.compile(r"(?<![a-z])(old|backup|bak|orig|original|tests?)(?![a-z])|conftest")
+_SUBCLASS = re.compile(rb"^class +\w+\(\w", re.MULTILINE)
+_IMPORT = re.compile(rb"^(?:from|import) .*", re.MULTILINE)
 _UNOPENED = (".rar", ".7z", ".xz", ".bz2", ".gz", ".zst", ".ipynb")
 
 
@@ -49,6 +51,15 @@ class Found:
         return (self.solution.plain or wanted in self.path.stem.lower()) and not self.set_aside
 
     @property
+    def source(self) -> bytes:
+        return self.solution.files[self.solution.main]
+
+    @property
+    def mute(self) -> bool:
+        """It names no contract, perhaps because a syntax error hides its helpers."""
+        return b"_pb2" not in self._text and b".proto" not in self._text
+
+    @property
     def set_aside(self) -> bool:
         return bool(_SET_ASIDE.search(str(self.path).lower()))
 
@@ -63,38 +74,44 @@ class Found:
 class Finder:
     def __init__(self, folder: Path, parts: Sequence[Part]) -> None:
         self._folder, self._parts = folder, parts
-        self._unusable: list[str] = []
+        self._unopened: list[str] = []
 
     def find(self, part: Part) -> Found:
         """Raises NotFound."""
-        others = [other for other in self._parts if other is not part]
-        found = [each for each in self._candidates if not _anothers(each, part, others)]
-        tests: list[Callable[[Found], bool]] = [
-            lambda each: each.solution.plain or not part.plain_grpc,
-            lambda each: each.serves(part.algorithm),
-        ]
-        if any(other.algorithm == part.algorithm for other in others):
-            tests.insert(0, lambda each: each.lies_as(part))
-        for test in tests:
-            found = list(filter(test, found)) or found
+        found = self._fitting(part)
         named = [each for each in found if each.is_named_as(part)]
-        others_too = [each for each in found if not (each.set_aside or each in named)]
-        # A Dockerfile has no name that could speak for it.
-        if any(not (each.solution.plain or _untouched(each, part)) for each in named):
+        rivals = [each for each in found if not (each.set_aside or each in named)]
+        if named and (not rivals or any(_is_worked_on(each, part) for each in named)):
             found = named
-        elif not others_too:
-            found = named or found
+        elif rivals:  # A test imports a solution, and is none.
+            found = [each for each in found if not each.set_aside or uses_node(each.source)]
         distinct = list({_content(each.solution): each for each in reversed(found)}.values())
         if len(distinct) > 1:
             names = " or ".join(sorted(str(each.path) for each in distinct)[:4])
             raise NotFound("ambiguous", f"the solution could be {names}")
         if distinct:
             same = _content(distinct[0].solution)
-            rivals = (str(each.path) for each in others_too if _content(each.solution) != same)
-            return replace(distinct[0], passed_over=tuple(rivals))
-        if self._unusable:
-            raise NotFound("refused", self._unusable[0])
+            others = (str(each.path) for each in rivals if _content(each.solution) != same)
+            return replace(distinct[0], passed_over=tuple(others))
+        if self._unopened:
+            raise NotFound(
+                "refused", f"{self._unopened[0][:200]} is in a format that is not opened"
+            )
         raise NotFound("no-solution", f"there is no {part.file}, nor another solution to this part")
+
+    def _fitting(self, part: Part) -> list[Found]:
+        """Each test counts only if some candidate passes it."""
+        others = [other for other in self._parts if other is not part]
+        found = [each for each in self._candidates if not _anothers(each, part, others)]
+        tests: list[Callable[[Found], bool]] = [
+            lambda each: each.solution.plain or not part.plain_grpc,
+            lambda each: each.serves(part.algorithm) or (each.is_named_as(part) and each.mute),
+        ]
+        if any(other.algorithm == part.algorithm for other in others):
+            tests.insert(0, lambda each: each.lies_as(part))
+        for test in tests:
+            found = list(filter(test, found)) or found
+        return found
 
     @cached_property
     def _candidates(self) -> list[Found]:
@@ -106,8 +123,7 @@ class Finder:
                 solution = read_solution(path)
             except Exception as error:  # Whatever it is, it must not stop the class.
                 why = str(error) if isinstance(error, InputError) else f"{path}: {error!r:.200}"
-                self._unusable.append(why.replace(f"{self._folder}{os.sep}", ""))
-                continue
+                raise NotFound("refused", why.replace(f"{self._folder}{os.sep}", "")) from None
             main = Path(solution.folder, solution.main).relative_to(self._folder.resolve())
             found.append(Found(PurePosixPath(main.as_posix()), replace(solution, folder="/lab")))
         helpers = {
@@ -124,6 +140,7 @@ class Finder:
 
     def _main_files(self) -> Iterator[Path]:
         stems = tuple(PurePosixPath(part.file).stem.lower() for part in self._parts)
+        bases, heirs = set(), {}
         for above, folders, names in os.walk(self._folder):
             folders[:] = sorted(
                 n for n in folders if n != "node_modules" and not Entry((n,), "folder").junk
@@ -134,12 +151,18 @@ class Finder:
                 if lower == DOCKERFILE.lower():
                     yield path.parent
                 elif lower.endswith(_UNOPENED):
-                    self._unusable.append(f"{name[:200]} is in a format that is not opened")
+                    self._unopened.append(name)
                 elif lower.endswith(".py") and path.is_file() and not name.startswith("._"):
                     with path.open("rb") as file:
-                        node = uses_node(file.read(MAX_SOLUTION_BYTES))
-                    if node or (not built and lower.startswith(stems) and _bare(lower, stems)):
+                        source = file.read(MAX_SOLUTION_BYTES)
+                    if uses_node(source) or (not built and _bare(lower, stems)):
+                        bases.add(path.stem.encode())
                         yield path
+                    elif not built and _SUBCLASS.search(source):
+                        imported = b" ".join(_IMPORT.findall(source))
+                        heirs[path] = set(re.findall(rb"\w+", imported))
+        # A class may get its Node from a helper.
+        yield from (path for path, imports in heirs.items() if imports & bases)
 
 
 def _bare(name: str, stems: tuple[str, ...]) -> bool:
@@ -155,10 +178,13 @@ def _anothers(found: Found, part: Part, others: Sequence[Part]) -> bool:
     return any(found.serves(each.algorithm) or found.lies_as(each) for each in others)
 
 
-def _untouched(found: Found, part: Part) -> bool:
-    """A starter left beside another solution does not settle which was meant."""
-    code = found.solution.files[found.solution.main]
-    return code.count(b"raise NotImplementedError") >= len(find(part.algorithm).contract.rpcs)
+def _is_worked_on(found: Found, part: Part) -> bool:
+    """Only then does its name settle which was meant. A Dockerfile's name says nothing."""
+    stubs, rpcs = (
+        found.source.count(b"raise NotImplementedError"),
+        find(part.algorithm).contract.rpcs,
+    )
+    return not (found.solution.plain or found.mute) and stubs < len(rpcs)
 
 
 def _content(solution: Solution) -> tuple[object, ...]:

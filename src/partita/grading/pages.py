@@ -13,7 +13,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partita.grading.points import format_points
 from partita.grading.records import UNDECIDED, Record, Status
-from partita.model.trace import BlameKind
 from partita.problems import find, names
 from partita.report.searches import MARKS
 
@@ -30,19 +29,13 @@ _TEMPLATES.filters |= {
     "shell": shlex.quote,
     "sign": lambda verdict: MARKS[verdict][0],
 }
-_BLAMES = dict(
-    zip(
-        get_args(BlameKind),
-        (
-            "the solution does not load or build",
-            "an exception escapes the solution",
-            "a step never gives way",
-            "messages without end",
-            "the solution ends its own process, or runs out of memory",
-        ),
-        strict=True,
-    )
-)
+_BLAMES = {
+    "load-error": "The solution loads, or builds.",
+    "exception": "No exception escapes the solution.",
+    "endless-loop": "Every step gives way.",
+    "message-storm": "Messages come to an end.",
+    "exit": "The solution's process stays alive.",
+}
 _BANDS = 10
 
 

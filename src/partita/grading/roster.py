@@ -35,7 +35,7 @@ def read_roster(path: Path) -> list[Member]:
     members: dict[tuple[str, ...], Member] = {}
     for place, cells in read_table(path, _COLUMNS, [("student", "id", "login")]):
         # Moodle writes "Participant 12", and Canvas has a row for the points.
-        id = re.sub(r"^[^\W\d]+( |/\D+)(?=\d+$)", "", cells["id"])
+        id = re.sub(r"^[^\W\d]+( |/\D+)(?=\d+$)", "", cells["id"]).removesuffix(".0")
         name = normalize("NFC", cells["student"] or cells["login"] or id)
         if not name or (plain(name) == "pointspossible" and not id):
             continue

@@ -93,8 +93,10 @@ def read_table(
                 f"{path}:{line}: this row has more cells than there are headings. "
                 f"Put a cell that holds {sheet.delimiter!r} in double quotes."
             )
-        cells = {name: _unguarded("".join(row[i : i + 1]).strip()) for name, i in at.items()}
-        if any(cells.values()) and row != heading:
+        cells = {
+            name: _unguarded(" ".join("".join(row[i : i + 1]).split())) for name, i in at.items()
+        }
+        if any(map(plain, cells.values())) and row != heading:
             table.append((f"{path}:{line}", dict.fromkeys(columns, "") | cells))
     return table
 
