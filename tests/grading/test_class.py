@@ -48,7 +48,7 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
         **late,
         "=cmd_13_903_solution-1.py": when_elected(f"raise ValueError({MARKUP!r})"),
         "starter_14_904_solution.py": STARTER,
-        "two_15_905_solution.py": RIGHT,
+        "two_15_905_solution.py": WRONG,
         "two_15_906_solution-2.py": OTHER,
         "slip_16_907_a.zip": zip_of({"../../../../slipped.py": ""}),
     }
@@ -57,7 +57,7 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
     done = partita(*GRADE, "--roster", "roster.csv")
     assert "[1/4]" in done.stderr and " left" in done.stderr
     expected = {
-        "doeada": ("10", "graded"),
+        "Ada Doe": ("10", "graded"),
         "Bo Ng": ("10", "graded"),
         "παπάς": ("7", "graded"),
         "'=cmd": ("0", "graded"),
@@ -69,7 +69,7 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
     assert scores() == expected
     rows = grades()
     assert [name for name in rows if rows[name]["late"] == "yes"] == ["παπάς"]
-    assert "copy of the reference" in rows["doeada"]["flags"]
+    assert "copy of the reference" in rows["Ada Doe"]["flags"]
     assert "solution-2.py or solution.py" in rows["two"]["note"]
     assert not list(Path().rglob("slipped.py"))
     assert Path("out/submissions/doeada_11/lab_zip/lab/Solution.py").is_file()
@@ -91,16 +91,16 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
     searched = record("doeada_11")["parts"][0]["marks"]
     assert [mark["runs"] for mark in searched[:3]] == [stage["runs"] for stage in default]
 
-    write(".", {"out/overrides.csv": "student,score,reason\n15,9,I ran the later one\n"})
+    write(".", {"out/overrides.csv": "student,score,reason,file\n16,9,Seen\n15,,,solution.py\n"})
     assert partita_json(*GRADE, "--only", "starter")["examined"] == ["starter"]
-    expected["two"] = ("9", "overridden")
+    expected["slip"] = ("9", "overridden")
     assert scores() == expected
+    expected["two"] = ("0", "graded")
 
     write(".", {"class": zip_of({"cy_LATE_18_908_solution.py": STARTER})})
     write(".", {"lab.yaml": STAGED.replace("calm: 2", "calm: 1")})
-    assert partita_json(*GRADE)["examined"] == []
-    del expected["<b>Cy"]
-    assert scores() == expected | {"cy": ("0", "graded"), "παπάς": ("6", "graded")}
+    assert partita_json(*GRADE)["examined"] == ["two"]
+    assert scores() == expected | {"<b>Cy": ("0", "graded"), "παπάς": ("6", "graded")}
 
     write(".", {"class": zip_of({"παπάς_LATE_12_909_report.pdf": ""})})
     partita(*GRADE)
@@ -146,6 +146,7 @@ def test_private_seeds_and_scenarios_count_and_stay_private():
     (part,) = record("ada")["parts"]
     assert (part["seeds"], part["marks"][0]["runs"]) == ([0, 471147], 400)
     assert "31337" in part["flaw"]["message"]
+    assert "31337" in Path("out/private/ada/lcr.counterexample.json").read_text()
     (page,) = Path("out/feedback/ada").iterdir()
     said = page.read_text(encoding="utf-8")
     assert "exception: a private scenario" in said

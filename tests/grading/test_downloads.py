@@ -244,7 +244,7 @@ SUB = "from base import Base\nfrom partita import Node\nimport partita.v1.electi
         ({"solution.py": "from base import *\noops(", "base.py": RIGHT}, "ambiguous"),
         ({"solution.py": RIGHT + "#" * (2 << 20), "lcr.py": OTHER}, "refused"),
         ({"a.py": RIGHT, "b.py": OTHER}, "ambiguous"),
-        ({"solution.py": STARTER, "mine.py": RIGHT}, "ambiguous"),
+        ({"solution.py": STARTER, "mine.py": RIGHT}, "mine.py"),
         ({"lcr.py": RIGHT, "old/solution.py": OTHER}, "ambiguous"),
         ({"final_solution.py": RIGHT, "solution.py": OTHER}, "ambiguous"),
         ({"lcr.py": RIGHT, "Dockerfile": "FROM python"}, "ambiguous"),
@@ -253,6 +253,7 @@ SUB = "from base import Base\nfrom partita import Node\nimport partita.v1.electi
         ({"Dockerfile": "", ".dockerignore": "*.py[c-a]"}, "refused"),
         ({"report.pdf": "", "plot.py": "import math"}, "no-solution"),
         ({"lab.rar": ""}, "refused"),
+        ({"lcr.py.txt": RIGHT}, "refused"),
     ],
 )
 def test_the_solution_is_found_or_not_guessed(files, expected):

@@ -45,7 +45,10 @@ def test_from_new_to_the_grade():
 def test_pack_refuses_what_would_lose_marks_for_nothing():
     write(".", {"lab.yaml": TWO, "lock.py": LOCK.replace("import asyncio", "import rich")})
     problems = partita_json("pack", "lab.yaml", status=1)["problems"]
-    assert "no ring.py" in problems[0] and "lock.py:3: ModuleNotFoundError" in problems[1]
+    assert (
+        "no solution among lab.yaml, lock.py" in problems[0]
+        and "lock.py:3: ModuleNotFoundError" in problems[1]
+    )
     assert not Path("submission.zip").exists()
     partita("pack", "lab.yaml", "--anyway")
     assert zipfile.ZipFile("submission.zip").namelist() == ["lock.py"]

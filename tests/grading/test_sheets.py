@@ -128,7 +128,7 @@ STUDENTS = [
 
 def test_overrides():
     text = "\ufeffReason;Student;Score\r\nsaw it, fine;2;7,5\r\n\r\nill;BO;10\r\n"
-    assert read_overrides(sheet(text), STUDENTS, 10) == {
+    assert read_overrides(sheet(text), STUDENTS, 10).scores == {
         "ada_2": Override(7.5, "saw it, fine"),
         "bo": Override(10, "ill"),
     }
@@ -165,6 +165,22 @@ def test_a_worksheet_gets_its_grades_and_no_other_change(separator, point):
     records = [graded("a", 7.5, "21"), graded("b", None, "22"), graded("c", 0, "23")]
     filled = Worksheet(sheet(text("", "40.00", "40.00", ""))).filled(records)
     assert filled.decode() == text("75.00", "40.00", "0.00", "")
+
+
+def test_a_member_who_sent_nothing_is_found_in_the_worksheet_by_name():
+    rows = "Participant 7,Ada Doe,Submitted - 2 hours late,,10\nParticipant 8,Bo Ng,,,10\n"
+    worksheet = Worksheet(sheet(rows))
+    ada, bo = (Student(n, n, id, "moodle") for n, id in [("Ada Doe", "7"), ("Ng, Bo", "7")])
+    assert [(s.id, s.late) for s in map(worksheet.informed, [ada, bo])] == [
+        ("7", True),
+        ("8", False),
+    ]
+
+
+def test_a_students_own_override_goes_before_their_groups():
+    team = [Student(name, name, group="a") for name in ("ada", "bo")]
+    scores = read_overrides(sheet("student,score,reason\nbo,1,x\ngroup a,2,y"), team, 10).scores
+    assert {name: each.score for name, each in scores.items()} == {"ada": 2, "bo": 1}
 
 
 def test_a_worksheet_with_a_scale_is_refused():

@@ -60,13 +60,17 @@ def grade(
         roster,
         worksheet,
     )
-    with _class_progress() as (say, advance):
-        graded = grader.grade(request, say, advance)
+    try:
+        with _class_progress() as (say, advance):
+            graded = grader.grade(request, say, advance)
+    except KeyboardInterrupt:
+        note("Stopped. Every finished exam is saved, and the same command goes on from there.")
+        raise
     records = graded.records
     data = {
         "students": [
             {
-                "student": record.student.name,
+                "student": record.student.shown,
                 "id": record.student.id or None,
                 "score": record.score,
                 "max_score": record.max_score,
@@ -77,7 +81,7 @@ def grade(
             }
             for record in records
         ],
-        "examined": [record.student.name for record in graded.examined],
+        "examined": [record.student.shown for record in graded.examined],
         "files": list(map(str, graded.files)),
         "remarks": graded.remarks,
     }
@@ -100,7 +104,11 @@ def _class_progress() -> Iterator[
             nonlocal began_s
             if record is None:
                 began_s = monotonic()
-                say(f"Grading {total:,}" if total else "Nothing has changed")
+                say(
+                    f"Examining {total:,} with new solutions"
+                    if total
+                    else "No new solution to examine"
+                )
                 return
             left = _time_left((monotonic() - began_s) / done * (total - done))
             line = f"[{done}/{total}] {student_line(record)}"

@@ -188,6 +188,8 @@ def _stage_points(section: _PartSection, algorithm: Algorithm) -> dict[str, floa
     given = {}
     for key, points in (section.stages or {}).items():
         with at("stages", key):
+            if key.lower() == SCENARIOS and SCENARIOS not in steps:
+                raise InputError("this part has no scenarios to give points for.")
             given[resolve(key, steps, "stage")] = points
     return {name: given[name] for name in steps if name in given}
 

@@ -2,7 +2,7 @@
 
 import platform
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -92,7 +92,15 @@ def trial_of_reference(part: Part) -> tuple[Part, Solution] | None:
 class Desk:
     """Threads may share it."""
 
-    def __init__(self, assignment: Assignment, ledger: Ledger, venue: Venue) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        ledger: Ledger,
+        venue: Venue,
+        files: Mapping[str, Collection[str]],
+    ) -> None:
+        """`files` are those that the instructor chose, by student's folder."""
+        self._files = files
         self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
         self.examiners, self._ledger = Examiners(assignment, venue), ledger
         self._references = {
@@ -109,9 +117,10 @@ class Desk:
                 vet(trial[0], exam := self.examiners.examine(*trial, strict=True))
                 self._ledger.store_result(key, Result(FORMAT, _now(), exam))
 
-    def grade(self, tree: Path, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
+    def grade(self, folder: str, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
         """Unless it may `examine`, a part without a stored result is pending."""
-        finder, grades = Finder(tree, self.assignment.parts), []
+        tree, grades = self._ledger.submission(folder), []
+        finder = Finder(tree, self.assignment.parts, self._files.get(folder, ()))
         for part in self.assignment.parts:
             try:
                 grades.append(self._grade(part, finder.find(part), examine, afresh))

@@ -30,7 +30,7 @@ def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
     for record in records:
         student, scores = record.student, {part.name: part.score for part in record.parts}
         cells = [
-            *(student.folder, student.name, student.id, student.group),
+            *(student.folder, student.shown, student.id, student.group),
             *(format_points(record.score), format_points(record.max_score), record.status),
             "yes" if student.late else "no",
             *(format_points(scores.get(name)) for name in parts),
@@ -74,8 +74,8 @@ def write_all(
 
 
 def _remarks(records: Sequence[Record], worksheet: Worksheet | None) -> Iterator[str]:
-    if worksheet and (lacking := [r.student.name for r in records if worksheet.lacks(r)]):
-        yield f"The worksheet has no row for {len(lacking)} of them: {', '.join(lacking[:5])}."
+    if worksheet and (lacking := [r.student.shown for r in records if worksheet.lacks(r.student)]):
+        yield f"The worksheet has no row for {len(lacking)} of them, such as {lacking[0]}."
     if not worksheet and any(record.student.platform == "moodle" for record in records):
         yield "To have Moodle's grading worksheet filled in, run this again with --worksheet FILE."
     anonymous = (r.student for r in records if r.student.platform == "canvas")
@@ -89,8 +89,14 @@ def _feedback(ledger: Ledger, title: str, record: Record) -> dict[str, bytes]:
     counterexamples = {}
     for part in record.parts:
         result = ledger.result(part.result) if part.flaw else None
-        if result and result.exam.flaw and (text := result.exam.flaw.for_student().counterexample):
-            counterexamples[part.name] = text.encode()
+        flaw = result.exam.flaw if result else None
+        for_instructor = f"private/{record.student.folder}/{pages.counterexample_name(part.name)}"
+        if flaw and flaw.private:
+            ledger.write(for_instructor, flaw.counterexample.encode())
+            continue
+        ledger.remove(for_instructor)
+        if flaw and flaw.counterexample:
+            counterexamples[part.name] = flaw.counterexample.encode()
     files = {_PAGE: pages.feedback(title, record, counterexamples).encode()}
     files |= {pages.counterexample_name(name): data for name, data in counterexamples.items()}
     folder = f"feedback/{record.student.folder}"

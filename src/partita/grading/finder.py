@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -19,7 +19,7 @@ from partita.problems import find
 _SET_ASIDE = re.compile(r"(?<![a-z])(old|backup|bak|orig|original|tests?)(?![a-z])|conftest")
 _SUBCLASS = re.compile(rb"^class +\w+\(\w", re.MULTILINE)
 _IMPORT = re.compile(rb"^(?:from|import) .*", re.MULTILINE)
-_UNOPENED = (".rar", ".7z", ".xz", ".bz2", ".gz", ".zst", ".ipynb")
+_UNOPENED = (".rar", ".7z", ".xz", ".bz2", ".gz", ".zst", ".ipynb", ".py.txt")
 
 
 class NotFound(Exception):
@@ -44,6 +44,10 @@ class Found:
         """It names that algorithm's contract."""
         stem = re.escape(PurePosixPath(find(algorithm).service.file.name).stem.encode())
         return bool(re.search(rb"\b%s(_pb2|\.proto)" % stem, self._text))
+
+    def is_starter(self, part: Part) -> bool:
+        stubs = self.source.count(b"raise NotImplementedError")
+        return len(self.solution.files) == 1 and stubs >= len(find(part.algorithm).contract.rpcs)
 
     def is_named_as(self, part: Part) -> bool:
         """`Solution.py` and `solution-2.py` are, but not `solution_old.py`."""
@@ -72,8 +76,10 @@ class Found:
 
 
 class Finder:
-    def __init__(self, folder: Path, parts: Sequence[Part]) -> None:
-        self._folder, self._parts = folder, parts
+    def __init__(self, folder: Path, parts: Sequence[Part], chosen: Collection[str] = ()) -> None:
+        """`chosen` are the files that the instructor has said were meant."""
+        self._folder, self._parts, self._chosen = folder, parts, chosen
+        self._seen: list[str] = []
         self._unopened: list[str] = []
 
     def find(self, part: Part) -> Found:
@@ -81,7 +87,8 @@ class Finder:
         found = self._fitting(part)
         named = [each for each in found if each.is_named_as(part)]
         rivals = [each for each in found if not (each.set_aside or each in named)]
-        if named and (not rivals or any(_is_worked_on(each, part) for each in named)):
+        # A name settles which was meant, but not that of a Dockerfile or of a file with no code.
+        if named and (not rivals or any(not (e.solution.plain or e.mute) for e in named)):
             found = named
         elif rivals:  # A test imports a solution, and is none.
             found = [each for each in found if not each.set_aside or uses_node(each.source)]
@@ -97,15 +104,18 @@ class Finder:
             raise NotFound(
                 "refused", f"{self._unopened[0][:200]} is in a format that is not opened"
             )
-        raise NotFound("no-solution", f"there is no {part.file}, nor another solution to this part")
+        seen = ", ".join(self._seen[:5]) + (", …" if len(self._seen) > 5 else "")
+        raise NotFound("no-solution", f"no solution among {seen[:300]}" if seen else "no files")
 
     def _fitting(self, part: Part) -> list[Found]:
         """Each test counts only if some candidate passes it."""
         others = [other for other in self._parts if other is not part]
         found = [each for each in self._candidates if not _anothers(each, part, others)]
         tests: list[Callable[[Found], bool]] = [
+            lambda each: str(each.path) in self._chosen,
             lambda each: each.solution.plain or not part.plain_grpc,
             lambda each: each.serves(part.algorithm) or (each.is_named_as(part) and each.mute),
+            lambda each: not each.is_starter(part),
         ]
         if any(other.algorithm == part.algorithm for other in others):
             tests.insert(0, lambda each: each.lies_as(part))
@@ -148,6 +158,7 @@ class Finder:
             built = any(name.lower() == DOCKERFILE.lower() for name in names)
             for name in sorted(names):
                 path, lower = Path(above, name), name.lower()
+                self._seen.append(path.relative_to(self._folder).as_posix())
                 if lower == DOCKERFILE.lower():
                     yield path.parent
                 elif lower.endswith(_UNOPENED):
@@ -176,15 +187,6 @@ def _anothers(found: Found, part: Part, others: Sequence[Part]) -> bool:
     if found.serves(part.algorithm):
         return any(found.lies_as(each) for each in others if each.algorithm == part.algorithm)
     return any(found.serves(each.algorithm) or found.lies_as(each) for each in others)
-
-
-def _is_worked_on(found: Found, part: Part) -> bool:
-    """Only then does its name settle which was meant. A Dockerfile's name says nothing."""
-    stubs, rpcs = (
-        found.source.count(b"raise NotImplementedError"),
-        find(part.algorithm).contract.rpcs,
-    )
-    return not (found.solution.plain or found.mute) and stubs < len(rpcs)
 
 
 def _content(solution: Solution) -> tuple[object, ...]:

@@ -19,6 +19,7 @@ from partita.grading.roster import Index, read_roster
 from partita.grading.students import Student, enrol
 from partita.grading.venue import TRUSTED, Say, sandbox
 from partita.grading.worksheet import Worksheet
+from partita.model.units import plural
 
 _REFRESH_S = 5
 
@@ -65,15 +66,18 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         sent: dict[Sender, list[Entry] | Record] = dict(submissions)
         sent |= _from_earlier_downloads(earlier, list(sent))
         students = enrol(list(sent), members)
-        overrides = read_overrides(ledger.overrides, students, assignment.points)
+        if worksheet:
+            students = list(map(worksheet.informed, students))
+        rulings = read_overrides(ledger.overrides, students, assignment.points)
         chosen = _chosen(students, request.only)
 
-        desk = Desk(assignment, ledger, TRUSTED if request.trust else sandbox(assignment, say))
+        venue = TRUSTED if request.trust else sandbox(assignment, say)
+        desk = Desk(assignment, ledger, venue, rulings.files)
         with closing(desk.examiners):
             desk.try_references(say)
             ledger.remember("roster.csv", request.roster)
             ledger.remember("worksheet.csv", request.worksheet)
-            say(f"Unpacking {len(submissions):,} submissions")
+            say(f"Unpacking {plural(len(submissions), 'submission')}")
             sources = dict(zip(students, sent.values(), strict=False))
             records = _receive_all(desk, ledger, students, sources, earlier, chosen)
             todo = [
@@ -84,14 +88,14 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             ]
 
             def save_table() -> None:
-                exports.write_grades(ledger, settled(list(records.values()), overrides))
+                exports.write_grades(ledger, settled(list(records.values()), rulings.scores))
 
             try:
                 _examine_all(desk, ledger, todo, records, request, progress, save_table)
             finally:
                 save_table()
         # The instructor may have written some while the class was being graded.
-        overrides = read_overrides(ledger.overrides, students, assignment.points)
+        overrides = read_overrides(ledger.overrides, students, assignment.points).scores
         final = settled(list(records.values()), overrides)
         for gone in {record.student.folder for record in earlier} - records.keys():
             ledger.remove(f"records/{gone}.json")
@@ -175,7 +179,9 @@ def _receive(
         return record.without_work("refused", str(refusal))
     content = (each for name in sorted(files) for each in ("/".join(name), files[name].data))
     return replace(
-        record, sha256=digest(content), parts=desk.grade(tree, examine=False, afresh=afresh)
+        record,
+        sha256=digest(content),
+        parts=desk.grade(student.folder, examine=False, afresh=afresh),
     )
 
 
@@ -189,8 +195,8 @@ def _examine_all(
     save_table: Callable[[], None],
 ) -> None:
     def examine(record: Record) -> Record:
-        tree = ledger.submission(record.student.folder)
-        return replace(record, parts=desk.grade(tree, examine=True, afresh=bool(request.only)))
+        parts = desk.grade(record.student.folder, examine=True, afresh=bool(request.only))
+        return replace(record, parts=parts)
 
     progress(None, 0, len(todo))
     threads, saved_s = ThreadPoolExecutor(request.jobs), 0.0

@@ -97,7 +97,8 @@ def pack(
             continue
         if why := _why_it_cannot_run(part, one):
             complain(f"{part.name}: {why}")
-        home, mains[part.name] = one.path.parent, str(one.path)
+        home = one.path.parent
+        mains[part.name] = f"{one.path}{' (still the starter)' * one.is_starter(part)}"
         files |= {str(home / name): data for name, data in one.solution.files.items()}
         executables += [str(home / name) for name in one.solution.executables]
     if not files:

@@ -24,7 +24,7 @@ from partita.report.trace_file import require_format
 _MARKER = ".partita-grades"
 _OURS = (
     *("grades.csv", "canvas.csv", "moodle.csv", "summary.html", "feedback-canvas.zip"),
-    *("feedback-moodle.zip", "feedback", "records", "results", "submissions", "inputs"),
+    *("feedback-moodle.zip", "feedback", "records", "results", "submissions", "inputs", "private"),
 )
 T = TypeVar("T")
 

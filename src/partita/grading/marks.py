@@ -34,6 +34,11 @@ class Flaw:
     private: bool = False
     """It comes from a private scenario."""
 
+    def briefly(self) -> str:
+        if self.private:
+            return f"{self.property}, in a private scenario"
+        return "not written yet" if ": not written yet: " in self.message else self.property
+
     def for_student(self) -> "Flaw":
         """A solution's own words could quote the scenario, so only the property is told."""
         if not self.private:
@@ -66,6 +71,8 @@ def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
     whole, found = not (exam.flaw or exam.trouble), []
     for step in exam.steps:
         worth, remark = part.stages.get(step.name, 0), _MEANINGS[step.name]
+        if step == Step(SCENARIOS, "pass", 0):
+            remark = "private, so not run here"
         counts = step.verdict == "pass" and not exam.trouble
         if counts and worth and not (whole or step.name in part.partial):
             counts, remark = False, "these last points need every step to pass"

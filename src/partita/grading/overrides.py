@@ -1,9 +1,11 @@
 """The instructor's own scores, which stand whatever a later run finds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from partita.grading.archives import split_name
 from partita.grading.points import format_points, parse_points
 from partita.grading.roster import Index
 from partita.grading.sheets import plain, read_table
@@ -15,6 +17,7 @@ _COLUMNS = {
     "student": ("student", "name", "folder", "id", "group"),
     "score": ("score", "points", "grade"),
     "reason": ("reason", "comment", "note"),
+    "file": ("file",),
 }
 
 
@@ -49,20 +52,36 @@ class Directory:
         raise InputError(f"there is no student {name[:100]}. {hint if len(hint) < 200 else ''}")
 
 
-def read_overrides(path: Path, students: Sequence[Student], most: float) -> dict[str, Override]:
+@dataclass(frozen=True)
+class Rulings:
     """By student's folder."""
-    overrides: dict[str, Override] = {}
-    directory = Directory(students)
+
+    scores: dict[str, Override]
+    files: dict[str, set[str]]
+    """Which of several solutions was meant."""
+
+
+def read_overrides(path: Path, students: Sequence[Student], most: float) -> Rulings:
+    """A student's own score goes before their group's."""
+    own: dict[str, Override] = {}
+    shared: dict[str, Override] = {}
+    directory, files = Directory(students), defaultdict(set)
     for place, cells in read_table(path, _COLUMNS, [("student",), ("score",), ("reason",)]):
         try:
-            override = Override(parse_points(cells["score"]), " ".join(cells["reason"].split()))
+            named = directory.find(cells["student"])
+            for student in named if cells["file"] else ():
+                files[student.folder].add("/".join(split_name(cells["file"])))
+            if cells["file"] and not cells["score"]:
+                continue
+            override = Override(parse_points(cells["score"]), cells["reason"])
             if override.score > most:
                 raise ValueError(f"{cells['score']} is more than the {format_points(most)} points.")
             if not override.reason:
                 raise ValueError("give a reason. The student will see it.")
-            for student in directory.find(cells["student"]):
-                if overrides.setdefault(student.folder, override) != override:
-                    raise ValueError(f"{student.name} already has an override. Keep one.")
+            scores = own if len(named) == 1 else shared
+            for student in named:
+                if scores.setdefault(student.folder, override) != override:
+                    raise ValueError(f"{student.shown} already has an override. Keep one.")
         except (ValueError, InputError) as error:
             raise InputError(f"{place}: {error}".strip()) from None
-    return overrides
+    return Rulings(shared | own, dict(files))

@@ -4,6 +4,7 @@ import shlex
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
@@ -12,8 +13,9 @@ from typing import get_args
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partita.grading.points import format_points
-from partita.grading.records import UNDECIDED, Record, Status
-from partita.problems import find, names
+from partita.grading.records import Record, Status
+from partita.model.errors import InputError
+from partita.problems import find
 from partita.report.searches import MARKS
 
 _TEMPLATES = Environment(
@@ -59,20 +61,19 @@ def most_broken(records: Sequence[Record]) -> list[Broken]:
         for part in record.parts
         if part.flaw and not record.shared_from
     )
-    known = names()
-    meanings = {
-        (algorithm, each.name): each.meaning
-        for algorithm in {algorithm for _, algorithm, _ in counts if algorithm in known}
-        for each in find(algorithm).properties
-    }
     return [
-        Broken(part, name, meanings.get((algorithm, name)) or _BLAMES.get(name, ""), count)
+        Broken(part, name, _meaning(algorithm, name), count)
         for (part, algorithm, name), count in counts.most_common()
     ]
 
 
-def needing_attention(records: Sequence[Record]) -> list[Record]:
-    return [record for record in records if record.status in UNDECIDED or record.flags]
+def _meaning(algorithm: str, property: str) -> str:
+    """A stored grade may be of an algorithm that is no longer installed."""
+    with suppress(InputError):
+        for each in find(algorithm).properties:
+            if each.name == property:
+                return each.meaning
+    return _BLAMES.get(property, "")
 
 
 def feedback(title: str, record: Record, counterexamples: Mapping[str, bytes]) -> str:
@@ -81,11 +82,14 @@ def feedback(title: str, record: Record, counterexamples: Mapping[str, bytes]) -
         record=record,
         counterexamples=counterexamples,
         counterexample_name=counterexample_name,
+        meaning=_meaning,
     )
 
 
 def summary(title: str, records: Sequence[Record]) -> str:
-    scored = [(r.score, r.max_score) for r in records if r.score is not None]
+    scored = [
+        (r.score, r.max_score) for r in records if r.score is not None and r.status != "missing"
+    ]
     scores = [score for score, _ in scored]
     bands = Counter(int(round(score / most, 6) * _BANDS) for score, most in scored)
     statuses = Counter(record.status for record in records)
@@ -97,5 +101,5 @@ def summary(title: str, records: Sequence[Record]) -> str:
         median=median(scores) if scores else None,
         bands={band * 100 // _BANDS: bands[band] for band in range(_BANDS, -1, -1) if bands[band]},
         broken=most_broken(records),
-        attention=needing_attention(records),
+        attention=[record for record in records if record.needs_a_look],
     )

@@ -85,7 +85,6 @@ class Record:
             "copy of the reference": any(part.copies_reference for part in self.parts),
             "not on the roster": self.student.unlisted,
             "group's submissions differ": self.group_differs,
-            "from an earlier download": self.earlier,
             f"also sent {' and '.join(others[:3])}": bool(others),
             f"replaces a submission that scored {format_points(before)}": (
                 score is not None and score < (before or 0)
@@ -97,11 +96,16 @@ class Record:
     def note(self) -> str:
         if self.override:
             return self.override.reason
-        said = {p.name: p.note or (p.flaw.property if p.flaw else "") for p in self.parts}
+        said = {p.name: p.note or (p.flaw.briefly() if p.flaw else "") for p in self.parts}
         notes = [f"{name}: {text}" for name, text in said.items() if text]
         if len(set(said.values())) == 1:
             notes = list(filter(None, set(said.values())))
-        return "; ".join([*[f"sent by {self.shared_from}"] * bool(self.shared_from), *notes])
+        origin = [f"sent by {self.shared_from}"] * bool(self.shared_from)
+        return "; ".join([*origin, *notes, *["from an earlier download"] * self.earlier])
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self.status in (*UNDECIDED[1:], "no-solution") or bool(self.flags)
 
     def without_work(self, status: Status, note: str) -> "Record":
         score = None if status in UNDECIDED else 0
@@ -125,14 +129,14 @@ def settled(records: Sequence[Record], overrides: Mapping[str, Override]) -> lis
         theirs = work[record.student.group] if record.student.group else []
         differ = len({tuple(p.result or p.status for p in r.parts) for r in theirs}) > 1
         if theirs and not has_work(record):
-            source, names = theirs[0], " and ".join(each.student.name for each in theirs[:4])
+            source, names = theirs[0], " and ".join(each.student.shown for each in theirs[:4])
             late = record.student.late or source.student.late
             record = replace(record, student=replace(record.student, late=late))
             if differ:
                 record = record.without_work("ambiguous", "their solutions differ")
             else:
                 record = replace(record, parts=source.parts, sha256=source.sha256)
-            record = replace(record, shared_from=names if differ else source.student.name)
+            record = replace(record, shared_from=names if differ else source.student.shown)
         override = overrides.get(record.student.folder)
         final.append(replace(record, group_differs=differ, override=override))
     return final

@@ -27,6 +27,11 @@ class Student:
     unlisted: bool = False
     """There is a roster, and it does not have them."""
 
+    @property
+    def shown(self) -> str:
+        """Canvas runs a name together, so the roster's is better."""
+        return self.aliases[0] if self.aliases and self.platform == "canvas" else self.name
+
 
 def enrol(senders: Sequence[Sender], members: Sequence[Member]) -> list[Student]:
     """The senders in their order, and then the members who are none of them."""

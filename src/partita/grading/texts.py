@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from partita.grading.points import format_points
-from partita.grading.records import UNDECIDED, PartGrade, Record
+from partita.grading.records import PartGrade, Record
 from partita.model.units import plural
 from partita.report.searches import line
 from partita.report.text import printable, shorten
@@ -40,13 +40,15 @@ def part_lines(grade: PartGrade) -> Iterator[Text]:
 def student_line(record: Record) -> str:
     result = record.status if record.score is None else out_of(record.score, record.max_score)
     said = "; ".join(filter(None, [*record.flags, record.note]))
-    return printable(f"{record.student.name}: {result}" + (f" ({shorten(said, 200)})" * bool(said)))
+    return printable(
+        f"{record.student.shown}: {result}" + (f" ({shorten(said, 200)})" * bool(said))
+    )
 
 
 def class_lines(records: Sequence[Record]) -> Iterator[str]:
     counts = Counter(record.status for record in records).most_common()
     yield f"{plural(len(records), 'student')}: {', '.join(f'{n} {name}' for name, n in counts)}"
-    open_ = [r for r in records if r.status in UNDECIDED[1:] or r.flags]
+    open_ = [r for r in records if r.needs_a_look]
     if open_:
         yield ""
         yield "For you to look at:"

@@ -3,13 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from partita.grading.records import Record
+from partita.grading.roster import Index
 from partita.grading.sheets import csv_bytes, plain, read_sheet
+from partita.grading.students import Student
 from partita.model.errors import InputError
 
 _IDENTIFIER = re.compile(r"\D+?(\d+)\s*")
+_LATE = re.compile(r"\d \w+ late\b")
 _NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
 
 
@@ -35,27 +39,40 @@ class Worksheet:
         if not alike:
             raise InputError(f"{path} has no maximum grade that is the same in every row.")
         self._most = alike[-1]
+        self._in_order = list(self._rows.values())
+        self._names = Index([row[1]] for row in self._in_order)
         self._teams = defaultdict(list)
         """Rows by each cell that could be the name of their group."""
         for row in self._rows.values():
             for cell in set(map(plain, row[2 : self._most - 1])) - {""}:
                 self._teams[cell].append(row)
 
-    def _rows_of(self, record: Record) -> list[list[str]]:
-        """A team's submission has its group's name and id, which may be a participant's too."""
-        row, name = self._rows.get(record.student.id), plain(record.student.name)
+    def _rows_of(self, student: Student) -> list[list[str]]:
+        """A team has the id of its group, and a roster may have other ids, so names go first."""
+        row, name = self._rows.get(student.id), plain(student.name)
         if row and name == plain(row[1]):
             return [row]
-        return self._teams.get(name) or ([row] if row else [])
+        named = [self._in_order[at] for at in self._names.find(student.name)]
+        by_id = [row] if row and student.platform != "canvas" else []
+        return self._teams.get(name) or (named if len(named) == 1 else by_id)
 
-    def lacks(self, record: Record) -> bool:
-        return not self._rows_of(record)
+    def lacks(self, student: Student) -> bool:
+        return not self._rows_of(student)
+
+    def informed(self, student: Student) -> Student:
+        """With their participant id, and late if their status says so in English."""
+        if student.platform != "moodle" or plain(student.name) in self._teams:
+            return student
+        for row in self._rows_of(student):
+            late = student.late or any(map(_LATE.search, row[2 : self._most]))
+            return replace(student, id=_participant(row) or "", late=late)
+        return student
 
     def filled(self, records: Sequence[Record]) -> bytes:
         """Scaled to its own maximum. Every cell stays as it is, but the grades that are decided."""
         # A member's own row, which may hold an override, goes after the team's.
         for record in sorted(records, key=lambda each: plain(each.student.name) not in self._teams):
-            for row in self._rows_of(record):
+            for row in self._rows_of(record.student):
                 if record.score is None:
                     continue
                 most = row[self._most]
