@@ -133,6 +133,19 @@ def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
     assert replay(found, [], 0, solution, "process").judgement.verdict == "pass"
 
 
+def test_a_client_reply_that_comes_late_excuses_no_failure(bench):
+    """On a busy machine, a plain gRPC node's reply often misses its turn."""
+    late = """async def elect(self, request):
+        await asyncio.to_thread(__import__("time").sleep, 0.05)
+
+    def unused(self, request"""
+    solution = changed("bully", "def elect(self, request", late)
+    mute = solution.files[solution.main].replace(b"self.report(", b"id(")
+    run = trial(algorithm="bully", nodes=2, params=QUICK)
+    outcome = bench.run_in_lockstep(run, replace(solution, files={solution.main: mute}))
+    assert outcome.judgement.verdict == "fail"
+
+
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
 def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, bench):
     runner, cluster = bench.warm(Fleet())

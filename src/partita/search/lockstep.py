@@ -1,13 +1,11 @@
 """Trials in lockstep on a warm cluster, and the care that nodes with their own clocks need."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from typing import Any
 
 from partita.engine.conductor import Conductor
-from partita.engine.script import script_of
 from partita.model.choices import Choices
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
@@ -25,6 +23,10 @@ _PLAIN_STEPS_PER_TURN = 150
 _STEPS_PER_SECOND = 30_000
 _BRIEF_LINGER_S = 0.1
 _QUIET_S = 0.02
+_CONFIRMING_QUIET_S = (0, _QUIET_S, 5 * _QUIET_S)
+_OWN_TIMER_S = 0.2
+"""A node that acts this long after its turn has a timer of its own."""
+_MOST_FALSE_ALARMS = 3
 
 
 class KeepsOwnTime(Exception):
@@ -57,6 +59,7 @@ class LockstepBench:
         self.fit = True
         """Every run so far has left the nodes' processes fit for another."""
         self._hub, self._seats, self._solution = hub, seats, solution
+        self._false_alarms = 0
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
         return job(self, *arguments)
@@ -79,10 +82,25 @@ class LockstepBench:
         bounded = find(trial.scenario.algorithm).model.round_trip
         if bounded and backend.unsure and outcome.judgement.verdict == "fail" and outcome.survived:
             say(f"Confirming a failure in real time ({outcome.events[-1].time:.0f}s)")
-            slow, paced = self._run(outcome.replay, LINGER_S, paced=True)
-            if paced.unprompted or _moves(slow) != _moves(outcome):
-                raise KeepsOwnTime
+            return replace(self._confirm(outcome.replay), steps=outcome.steps)
         return outcome
+
+    def _confirm(self, trial: Trial) -> Outcome:
+        """With no wait skipped, a run stands as it is if every node acted only in its turns.
+
+        A busy machine can make a node miss one by a little, so that is tried again, with time for
+        its threads to finish.
+        """
+        for quiet_s in _CONFIRMING_QUIET_S:
+            outcome, backend = self._run(trial, LINGER_S, paced=True, quiet_s=quiet_s)
+            if backend.lag_s > _OWN_TIMER_S:
+                break
+            if not backend.lag_s or not self.fit:
+                self._false_alarms += outcome.judgement.verdict == "pass"
+                if self._false_alarms > _MOST_FALSE_ALARMS:
+                    break
+                return outcome
+        raise KeepsOwnTime
 
     def _run(self, trial: Trial, linger_s: float, **options: Any) -> tuple[Outcome, Lockstep]:
         if not self.fit:
@@ -106,8 +124,3 @@ class LockstepBench:
         outcome = replace(outcome, bereft=backend.bereft)
         self.fit = outcome.survived
         return outcome, backend
-
-
-def _moves(outcome: Outcome) -> Counter[object]:
-    """What happened when. The order within one instant is the node's own affair."""
-    return Counter((move, round(move.time, 6)) for move in script_of(outcome.events))

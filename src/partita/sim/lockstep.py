@@ -53,8 +53,6 @@ class Lockstep(Virtual[RemoteHosts]):
         quiet_s: float = 0.0,
     ) -> None:
         super().__init__(_Turns(self), choices)
-        self.unprompted = False
-        """A node acted while it was waited for, with no turn of its own."""
         self.lingered_s = 0.0
         self._hub, self._seats, self._paced, self._quiet_s = hub, seats, paced, quiet_s
         self._lingerer: tuple[Fiber, float, int] | None = None
@@ -73,6 +71,10 @@ class Lockstep(Virtual[RemoteHosts]):
     @property
     def unsure(self) -> bool:
         return self._hosts.unsure
+
+    @property
+    def lag_s(self) -> float:
+        return self._hosts.lag_s
 
     @property
     def guesses(self) -> bool:
@@ -127,8 +129,6 @@ class Lockstep(Virtual[RemoteHosts]):
             left_s = min(left_s, seconds - self._waited_s)
         if due_s <= agenda.now:
             return True
-        wait_s, outputs, began_s = min(left_s, _LONGEST_LOOK_S), hosts.outputs, monotonic()
-        hosts.listen(wait_s)
-        self.unprompted |= hosts.outputs != outputs
-        agenda.now = min(due_s, agenda.now + monotonic() - began_s)
+        waited_s = hosts.wait(min(left_s, _LONGEST_LOOK_S))
+        agenda.now = min(due_s, agenda.now + waited_s)
         return False

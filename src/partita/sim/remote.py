@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from time import monotonic
 from typing import Protocol
 
 from partita.engine import frames
@@ -35,6 +36,7 @@ class _Body:
     """Stands for the one agenda entry that may still wake it."""
     stirred_s: float = 0.0
     """When it last got or did anything."""
+    turn_s: float = 0.0
 
 
 class RemoteHosts:
@@ -51,12 +53,15 @@ class RemoteHosts:
         """Some node may have a thread or a clock of its own."""
         self.late = False
         """Some timer has been put off."""
+        self.lag_s = 0.0
+        """The longest after its turn that a node has acted. A reply to a client may be late."""
         self.may_be_late = False
         self.quiet_s = 0.0
         """How long to wait after each turn for what a node's own threads may add."""
         self._scheduler, self._agenda, self._hub = scheduler, scheduler.agenda, hub
         self._seats, self._listener = seats, listener
         self._told: list[Told] = []
+        self._wait_began_s: float | None = None
         self._bodies: dict[Life, _Body] = {}
         self._booting: dict[int, deque[Life]] = {seat: deque() for seat in seats.values()}
         self._speaking: dict[int, Life] = {}
@@ -131,6 +136,13 @@ class RemoteHosts:
                 return
             self._look_after(list(result.busy), slow := slow + 1)
 
+    def wait(self, seconds: float) -> float:
+        """Listens while the run's time passes too. Says for how long."""
+        began_s = self._wait_began_s = monotonic()
+        self.listen(seconds)
+        self._wait_began_s = None
+        return monotonic() - began_s
+
     def _look_after(self, busy: list[int], slow: int) -> None:
         nodes = {seat: node for node, seat in self._seats.items()}
         for seat in busy:
@@ -146,7 +158,7 @@ class RemoteHosts:
     def _tell(self, life: Life, frame: ToNode, *, stirs: bool = True) -> None:
         if stirs:
             self._bodies[life].stirred_s = self._agenda.now
-        frame.now = self._agenda.now
+        frame.now = self._bodies[life].turn_s = self._agenda.now
         if not self._told:
             self._scheduler.ready.append(self)
         self._told.append(Told(seat=self._seats[life.node], frame=frame))
@@ -165,7 +177,11 @@ class RemoteHosts:
             life.waiting(dict(frame.probed.waits))
         elif frames.pass_on(life, kind, frame) and kind != "log":
             self.outputs += 1
-            self._bodies[life].stirred_s = self._agenda.now
+            body = self._bodies[life]
+            body.stirred_s = self._agenda.now
+            if kind != "returned":
+                waited_s = monotonic() - self._wait_began_s if self._wait_began_s else 0
+                self.lag_s = max(self.lag_s, body.stirred_s + waited_s - body.turn_s)
 
     def _rested(self, life: Life, rest: Rest) -> None:
         self.unsure |= not rest.sure
