@@ -14,6 +14,8 @@ from time import perf_counter
 import psutil
 
 from partita.engine.source import read_solution
+from partita.grading.assignment import read_assignment
+from partita.grading.venue import sandbox
 
 ALGORITHM = "ricart-agrawala"
 TESTS = Path(__file__).parent.parent / "tests"
@@ -59,6 +61,7 @@ def main() -> None:
         (folder / "lab.yaml").write_text(
             f"title: Lab\nparts: [{{algorithm: {ALGORITHM}, points: 10}}]"
         )
+        sandbox(read_assignment(folder / "lab.yaml"), print)  # Images are made only once.
         sample = [f"class/{name}" for name in right][: options.sample]
         began_s = perf_counter()
         list(

@@ -28,7 +28,7 @@ def main() -> None:
             history = History(scenario, outcome.events)
             healed_s = history.all(Lift)[0][1].time
             held = (e for _, e in history.all(Deliver) if history.sends[e.message].time < healed_s)
-            wait_s = max(event.time for event in held) - healed_s
+            wait_s = max(0, *(event.time - healed_s for event in held))
             print(f"{kind:<10} {wait_s:.2f}s (target: 1s), {outcome.judgement.verdict}", flush=True)
 
 

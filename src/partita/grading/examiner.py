@@ -1,5 +1,6 @@
 """Each exam has a process of its own, so that none can hang or spoil the others."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -96,6 +97,8 @@ def main() -> None:
     from partita.search.worker import take_pipes
 
     inbox, outbox = take_pipes()
+    gc.freeze()
+    gc.set_threshold(50_000)  # Traces make many objects and little garbage.
 
     def send(item: str | Exam) -> None:
         outbox.write(msgspec.json.encode(item) + b"\n")
