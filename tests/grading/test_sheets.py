@@ -171,7 +171,10 @@ def test_a_member_who_sent_nothing_is_found_in_the_worksheet_by_name():
     rows = "Participant 7,Ada Doe,Submitted - 2 hours late,,10\nParticipant 8,Bo Ng,,,10\n"
     worksheet = Worksheet(sheet(rows))
     ada, bo = (Student(n, n, id, "moodle") for n, id in [("Ada Doe", "7"), ("Ng, Bo", "7")])
-    assert [(s.id, s.late) for s in map(worksheet.informed, [ada, bo])] == [
+    assert [
+        (s.id, s.late)
+        for s in (worksheet.informed(ada, sent=True), worksheet.informed(bo, sent=False))
+    ] == [
         ("7", True),
         ("8", False),
     ]

@@ -67,7 +67,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         sent |= _from_earlier_downloads(earlier, list(sent))
         students = enrol(list(sent), members)
         if worksheet:
-            students = list(map(worksheet.informed, students))
+            students = [worksheet.informed(s, sent=at < len(sent)) for at, s in enumerate(students)]
         rulings = read_overrides(ledger.overrides, students, assignment.points)
         chosen = _chosen(students, request.only)
 

@@ -59,13 +59,13 @@ class Worksheet:
     def lacks(self, student: Student) -> bool:
         return not self._rows_of(student)
 
-    def informed(self, student: Student) -> Student:
-        """With their participant id, and late if their status says so in English."""
+    def informed(self, student: Student, *, sent: bool) -> Student:
+        """Late if their status says so in English. One who sent nothing gets their id too."""
         if student.platform != "moodle" or plain(student.name) in self._teams:
             return student
         for row in self._rows_of(student):
             late = student.late or any(map(_LATE.search, row[2 : self._most]))
-            return replace(student, id=_participant(row) or "", late=late)
+            return replace(student, id=student.id if sent else _participant(row) or "", late=late)
         return student
 
     def filled(self, records: Sequence[Record]) -> bytes:
