@@ -18,7 +18,7 @@ from partita.search.explain import survey
 from partita.search.stages import stages_of
 from partita.search.trial import Trial
 from scripts.bench_mutants import catch
-from tests.support import BACKENDS, REAL_BACKENDS, ROOT
+from tests.support import REAL_BACKENDS, ROOT
 
 ALGORITHMS = names()
 SCENARIOS = {name: read_scenario(path, find) for name, path in shipped_scenarios().items()}
@@ -81,9 +81,10 @@ def test_it_has_every_part(name):
     assert kinds >= {(False, False), (True, True)}
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["sim", "process"])
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_passes(name, backend):
+    """The soak has them in containers too."""
     harshest = {"runs": 15, "only_stage": stages_of(find(name))[-1].name}
     options = {"runs": 300} if backend == "sim" else harshest
     assert_passes(name, find(name).reference, backend=backend, **options)

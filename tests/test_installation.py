@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.grading.classroom import LCR, write
 from tests.support import COMPOSE, ROOT, partita, partita_json
 
 
@@ -18,7 +19,7 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture
 def installed(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     source = folder / "source"
@@ -41,7 +42,11 @@ def installed(request, tmp_path_factory):
     return [folder / "env/bin/partita"]
 
 
-@pytest.mark.parametrize("backend", ["process", COMPOSE])
+@pytest.mark.parametrize(
+    ("installed", "backend"),
+    [("git", "process"), pytest.param("wheel", "compose", marks=COMPOSE.marks)],
+    indirect=["installed"],
+)
 def test_new_check_run_and_up(installed, backend, cluster_name):
     clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     ask = partial(partita_json, command=installed, env=clean)
@@ -49,6 +54,10 @@ def test_new_check_run_and_up(installed, backend, cluster_name):
     assert "## Traps" in Path("lab/handout.md").read_text(encoding="utf-8")
     assert ask("check", "bully", "lab", status=1)["verdict"] == "fail"
     assert ask("check", "ricart-agrawala", "--runs", 20)["verdict"] == "pass"
+    write("class", {"ada/solution.py": "oops("})
+    Path("lab.yaml").write_text(LCR)
+    ask("grade", "lab.yaml", "class", "--out", "out", *["--trust"] * (backend == "process"))
+    assert "SyntaxError" in Path("out/feedback/ada/feedback.html").read_text(encoding="utf-8")
     assert ask("run", "lcr-worst-case")["messages"] == 44
     ask("up", "lcr", "--nodes", 2, "--backend", backend)
     assert [node["state"] for node in ask("status")["nodes"]] == ["running"] * 2

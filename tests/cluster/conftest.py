@@ -18,6 +18,12 @@ PATIENCE_S = 600
 """A command may have to wait while another test builds the images."""
 
 
+def _hear_signals():
+    """A background job ignores Ctrl-C, and nohup a hang-up. So would all that they start."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Harness(subprocess.Popen):
     """A command in a process group of its own, and all that it starts."""
 
@@ -32,8 +38,7 @@ class Harness(subprocess.Popen):
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            # A shell's background job ignores Ctrl-C, and so would every process that it starts.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=_hear_signals,
         )
 
     def processes(self, word=""):

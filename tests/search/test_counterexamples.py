@@ -109,6 +109,7 @@ def test_a_rare_order_is_forced_on_real_nodes(backend, mutant):
     assert deliveries(real)[:3] == deliveries(result)[:3]
 
 
+@pytest.mark.soak
 def test_a_real_replay_says_when_a_timer_prevents_it():
     result = found("ricart-agrawala", MUTANTS / "ricart-agrawala/gives_up.py", "--stage", "stalled")
     real = partita_json("replay", result["counterexample"]["path"], "--backend", "process")

@@ -80,6 +80,7 @@ def test_an_escape_from_the_simulation_is_said_plainly(probe, escape):
     assert "--backend process" in reason
 
 
+@pytest.mark.soak
 def test_a_run_that_uses_up_its_steps_is_no_pass(probe):
     methods = """
     def start(self):
