@@ -47,7 +47,7 @@ def pack(
 def preview(
     assignment: Path, folder: Path, jobs: int, out: Path | None, junit: Path | None, as_json: bool
 ) -> NoReturn:
-    from partita.grading import handin, pages, texts
+    from partita.grading import handin, pages, records, texts
     from partita.grading.assignment import read_assignment
     from partita.report import run_folder
     from partita.report.junit import write_junit
@@ -70,8 +70,7 @@ def preview(
         lines.append("")
     verdicts = [part["verdict"] for part in parts]
     verdict = next((each for each in ("inconclusive", "fail") if each in verdicts), "pass")
-    undecided = any(grade.score is None for grade in grades)
-    score = None if undecided else round(sum(grade.score or 0 for grade in grades), 6)
+    score = records.total(grades)
     lines.append(Text(printable(f"{plan.title}: {texts.out_of(score, plan.points)}"), "bold"))
     if any(part.has_private for part in plan.parts):
         lines.append("That is the public score. Grading also makes runs that are private.")

@@ -24,9 +24,6 @@ class BackendName(StrEnum):
     compose = "compose"
 
 
-AlgorithmName = Annotated[
-    str, typer.Argument(metavar="ALGORITHM", help="A name from `partita list`.")
-]
 AlgorithmOrAssignment = Annotated[
     str,
     typer.Argument(

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +15,7 @@ from partita.cluster import debian
 from partita.cluster.docker_engine import LABEL, client, trying_to
 from partita.cluster.docker_parts import helper_labels
 from partita.cluster.machines import state_folder
+from partita.model.digest import digest
 from partita.model.errors import MachineError
 from partita.model.shipped import shipped
 
@@ -112,10 +112,7 @@ class Recipe:
 
 
 def content_tag(name: str, content: Iterable[str | bytes]) -> str:
-    digest = sha256()
-    for part in content:
-        digest.update(sha256(part.encode() if isinstance(part, str) else part).digest())
-    return f"partita-{name}:{digest.hexdigest()[:12]}"
+    return f"partita-{name}:{digest(content)[:12]}"
 
 
 def exists(tag: str) -> bool:

@@ -2,10 +2,9 @@
 
 import platform
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
@@ -14,7 +13,7 @@ import partita
 from partita.engine.scenario_file import scenario_data
 from partita.engine.source import read_solution
 from partita.grading import likeness
-from partita.grading.assignment import Assignment, Part
+from partita.grading.assignment import SCENARIOS, Assignment, Part
 from partita.grading.examiner import Examiners
 from partita.grading.finder import Finder, Found, NotFound
 from partita.grading.labs import lab_files, lab_versions
@@ -22,16 +21,10 @@ from partita.grading.ledger import Ledger, Result
 from partita.grading.marks import Exam, marks, score
 from partita.grading.records import FORMAT, PartGrade
 from partita.grading.venue import Say, Venue
+from partita.model.digest import digest
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.problems import built_in, find
-
-
-def digest(parts: Iterable[str | bytes]) -> str:
-    total = sha256()
-    for part in parts:
-        total.update(sha256(part.encode() if isinstance(part, str) else part).digest())
-    return total.hexdigest()
 
 
 def versions(assignment: Assignment) -> dict[str, str]:
@@ -152,7 +145,7 @@ class Desk:
         """All that an exam depends on. Points are not part of it."""
         asked = (
             *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
-            *(bool(part.partial), "scenarios" in part.stages, self.venue.kind),
+            *(bool(part.partial), SCENARIOS in part.stages, self.venue.kind),
             *(
                 [scenario_data(s) for s in each]
                 for each in (part.scenarios, part.private_scenarios)

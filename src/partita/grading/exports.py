@@ -121,12 +121,12 @@ def _for_canvas(record: Record, files: Mapping[str, bytes]) -> Iterator[tuple[st
 
 def _gradebook(title: str, records: Sequence[Record]) -> bytes:
     """A Points Possible row would change the assignment, so there is none."""
-    rows = [
-        [as_text(r.student.aliases[0] if r.student.aliases else r.student.name), r.student.id, ""]
-        for r in records
-    ]
-    scored = ([*row, format_points(r.score)] for row, r in zip(rows, records, strict=True))
-    return csv_bytes([["Student", "ID", "Section", as_text(title)], *scored], bom=False)
+    rows = [["Student", "ID", "Section", as_text(title)]]
+    for record in records:
+        student = record.student
+        name = student.aliases[0] if student.aliases else student.name
+        rows.append([as_text(name), student.id, "", format_points(record.score)])
+    return csv_bytes(rows, bom=False)
 
 
 def add_files(

@@ -10,7 +10,7 @@ from time import monotonic
 from partita.grading import exports
 from partita.grading.archives import Entry, Refused, folder_entries, unpack
 from partita.grading.assignment import Assignment
-from partita.grading.desk import Desk, digest
+from partita.grading.desk import Desk
 from partita.grading.download import Sender, open_download
 from partita.grading.ledger import Ledger, open_ledger
 from partita.grading.overrides import Directory, read_overrides
@@ -19,6 +19,7 @@ from partita.grading.roster import Index, read_roster
 from partita.grading.students import Student, enrol
 from partita.grading.venue import TRUSTED, Say, sandbox
 from partita.grading.worksheet import Worksheet
+from partita.model.digest import digest
 from partita.model.units import plural
 
 _REFRESH_S = 5

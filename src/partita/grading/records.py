@@ -38,6 +38,13 @@ class PartGrade:
     """Without its counterexample, which the exam has."""
 
 
+def total(parts: Sequence[PartGrade]) -> float | None:
+    """None while any part has no score."""
+    if any(part.score is None for part in parts):
+        return None
+    return round(sum(part.score or 0 for part in parts), 6)
+
+
 @dataclass(frozen=True)
 class Record:
     format: int
@@ -63,9 +70,7 @@ class Record:
 
     @property
     def own_score(self) -> float | None:
-        if any(part.score is None for part in self.parts):
-            return None
-        return round(sum(part.score or 0 for part in self.parts), 6)
+        return total(self.parts)
 
     @property
     def score(self) -> float | None:

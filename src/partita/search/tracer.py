@@ -63,7 +63,7 @@ def main() -> None:
 
     algorithm, solution, memory_bytes = pickle.load(inbox)
     contracts = (FileDescriptorProto.FromString(file).name for file in find(algorithm).api.files)
-    if memory_bytes and sys.platform == "linux":
+    if sys.platform == "linux":
         import resource
 
         # Python's own MemoryError names a line, which the kernel's kill would not.
