@@ -12,7 +12,7 @@ from partita.model.trace import Deliver, End, Inject, Invoke, Lift, Return, Send
 from partita.problems import find, linearizability
 from partita.problems.store import STORE, checks, progress
 from partita.problems.store.settings import Workload
-from partita.report.cluster import load_data
+from partita.report.load import load_data
 from partita.v1.store.store_pb2 import Request, Result
 
 PROPERTIES = (checks.LINEARIZABILITY, progress.QUORUM, progress.MAJORITY_LIVENESS)

@@ -26,13 +26,13 @@ def pack(
     as_json: Json = False,
 ) -> None:
     """Make the zip to hand in, after checking that each part is there and loads."""
-    from partita.grading import handin
     from partita.grading.assignment import read_assignment
+    from partita.grading.pack import pack as pack_folder
     from partita.report.text import printable
 
     problems: list[str] = []
     plan, out = read_assignment(assignment), zip_path(out, "submission.zip")
-    data, parts = handin.pack(plan, folder, problems.append)
+    data, parts = pack_folder(plan, folder, problems.append)
     lines = [f"✗ {problem}" for problem in problems]
     if refused := bool(problems) and not anyway:
         lines += ["", "Nothing was written. Put that right, or add --anyway."]
@@ -47,8 +47,9 @@ def pack(
 def preview(
     assignment: Path, folder: Path, jobs: int, out: Path | None, junit: Path | None, as_json: bool
 ) -> NoReturn:
-    from partita.grading import handin, pages, records, texts
+    from partita.grading import pages, records, texts
     from partita.grading.assignment import read_assignment
+    from partita.grading.preview import preview as public_grades
     from partita.report import run_folder
     from partita.report.junit import write_junit
     from partita.report.page.html import page_bytes
@@ -57,7 +58,7 @@ def preview(
 
     plan = read_assignment(assignment)
     with progress() as (say, tick):
-        grades = handin.preview(plan, folder, jobs, say, tick)
+        grades = public_grades(plan, folder, jobs, say, tick)
     lines: list[RenderableType] = []
     parts = [_part_data(grade) for grade in grades]
     for grade, part in zip(grades, parts, strict=True):

@@ -15,6 +15,8 @@ from partita.cli import (
     faults,
     grading,
     labs,
+    load,
+    replay,
     report,
     runs,
     standing,
@@ -27,12 +29,12 @@ from partita.model.errors import InputError, MachineError
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 for panel, commands in {
-    "Write and judge a solution": [labs.list_, labs.new, runs.check, runs.replay, runs.run],
+    "Write and judge a solution": [labs.list_, labs.new, runs.check, replay.replay, runs.run],
     "See and measure what happened": [report.report, sweep.sweep],
     "Hand in and grade": [assignments.pack, grading.grade, grading.export, grading.wheel],
     "Use a cluster by hand": [
         *(standing.up, standing.status, watch.watch, standing.call),
-        *(standing.load, standing.logs, standing.down),
+        *(load.load, standing.logs, standing.down),
     ],
     "Break it": [
         *(faults.crash, faults.restart, faults.pause, faults.resume, faults.partition),

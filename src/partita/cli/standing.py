@@ -1,4 +1,4 @@
-"""up, status, call, load, logs and down."""
+"""up, status, call, logs and down."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -17,7 +17,7 @@ from partita.cli.options import (
     scenario_at,
     solution_at,
 )
-from partita.cli.output import FAILED, PASSED, UNDECIDED, finish, progress, show
+from partita.cli.output import FAILED, PASSED, finish, progress, show
 from partita.model.errors import InputError, resolve
 from partita.model.faults import CALM_DELAY
 from partita.model.shipped import shipped_scenarios
@@ -224,34 +224,6 @@ def call(
     if isinstance(result, str):
         finish(FAILED, as_json, {"error": result}, [result])
     finish(PASSED, as_json, result, [json.dumps(result)])
-
-
-def load(
-    duration: Annotated[str, typer.Option(help="Start no operation after this long.")] = "5s",
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A workload setting, as in a scenario."),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="For the clients' pauses.")] = 0,
-    name: Name = "main",
-    as_json: Json = False,
-) -> None:
-    """Play the problem's clients against the cluster, and check what they see."""
-    from partita.engine.scenario_file import parse_scenario, scenario_data
-    from partita.problems import find
-    from partita.report import cluster
-
-    async def play(standing: "Standing") -> dict[str, Any]:
-        data = scenario_data(standing.scenario)
-        data.update(duration=duration, seed=seed)
-        data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())
-        return cluster.load_data(
-            standing.algorithm, await standing.load(parse_scenario(data, find))
-        )
-
-    data = with_cluster(name, play)
-    status = FAILED if data["violations"] else UNDECIDED if data.get("undecided") else PASSED
-    finish(status, as_json, data, cluster.load_text(data))
 
 
 def logs(

@@ -10,7 +10,7 @@ from typing import Literal
 
 from partita.engine.source import read_solution, uses_node
 from partita.grading.archives import Entry
-from partita.grading.assignment import Part
+from partita.grading.assignment import Assignment, Part
 from partita.model.errors import InputError
 from partita.model.limits import MAX_CANDIDATES, MAX_SOLUTION_BYTES
 from partita.model.setup import DOCKERFILE, Solution
@@ -196,3 +196,17 @@ def _content(solution: Solution) -> tuple[object, ...]:
     files = solution.files
     helpers = sorted((name, plain(files[name])) for name in files if name != solution.main)
     return plain(files[solution.main]), *helpers
+
+
+def found_in(folder: Path, assignment: Assignment) -> dict[str, Found | NotFound]:
+    """Finds each part's solution in a student's own folder."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. An assignment is checked with all its parts.")
+    finder = Finder(folder, assignment.parts)
+    found: dict[str, Found | NotFound] = {}
+    for part in assignment.parts:
+        try:
+            found[part.name] = finder.find(part)
+        except NotFound as problem:
+            found[part.name] = problem
+    return found
