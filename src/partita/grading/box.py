@@ -31,8 +31,16 @@ class _Ended(Exception):
 
 class Box:
     def __init__(
-        self, open_cell: Callable[[], Cell], algorithm: str, solution: Solution, memory_bytes: int
+        self,
+        open_cell: Callable[[], Cell],
+        algorithm: str,
+        solution: Solution,
+        memory_bytes: int,
+        *,
+        debugging: bool = False,
     ) -> None:
+        """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
+        self._debugging = debugging
         self._open_cell, self._solution, self._memory_bytes = open_cell, solution, memory_bytes
         self._greeting = pickle.dumps((algorithm, solution, memory_bytes))
         self._cell: Cell | None = None

@@ -1,9 +1,12 @@
 """A failing run in one file that needs nothing else: scenario, choices, solution and events."""
 
 import json
+import re
+import sys
 from binascii import Error as Base64Error
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Dice
@@ -12,11 +15,26 @@ from partita.model.errors import InputError, resolve
 from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.problems import find
+from partita.report import signing
 from partita.report.run_parts import COUNTEREXAMPLE
 from partita.report.trace_file import require_format
 from partita.search.trial import Outcome, Trial
 
 FORMAT = 1
+THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a failure comes from."""
+
+    own: bool
+    """This user named the code to a command, and did not get it from somebody else's file."""
+    python: str | None
+    """The version that it ran on, like `3.12`. Older files do not say."""
+
+
+OWN = Origin(own=True, python=THIS_PYTHON)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +46,20 @@ class Counterexample:
     events: list[Event]
     shown_by: int
     """How many of the events it takes to show the violation."""
+    origin: Origin
 
 
-def write_counterexample(path: Path, outcome: Outcome, solution: Solution, backend: str) -> None:
-    path.write_text(counterexample_text(outcome, solution, backend), encoding="utf-8")
+def write_counterexample(
+    path: Path, outcome: Outcome, solution: Solution, backend: str, origin: Origin = OWN
+) -> None:
+    text = counterexample_text(outcome, solution, backend, origin.python)
+    path.write_text(signed(text) if origin.own else text, encoding="utf-8")
 
 
-def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> str:
+def counterexample_text(
+    outcome: Outcome, solution: Solution, backend: str, python: str | None = THIS_PYTHON
+) -> str:
+    """Returns the file's text without a signature, so that a replay does not trust its code."""
     trial, violation = outcome.replay, outcome.judgement.violations[0]
     data = {
         "format": FORMAT,
@@ -44,11 +69,23 @@ def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> s
         if violation.at_end
         else max(violation.events, default=0) + 1,
         "backend": backend,
+        "python": python,
         "scenario": scenario_data(trial.scenario),
         "dice": encode(trial.dice),
         "solution": encode(solution),
         "events": [encode_event(event) for event in outcome.events],
     }
+    return _text(data)
+
+
+def signed(text: str) -> str:
+    """Marks a counterexample's code as this user's own, which a replay runs with their rights."""
+    data = json.loads(text)
+    signature = signing.sign(decode(Solution, data["solution"]))
+    return _text(data | {"signature": signature}) if signature else text
+
+
+def _text(data: dict[str, Any]) -> str:
     entries = ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
     return f"{{\n{entries}\n}}\n"
 
@@ -59,15 +96,30 @@ def read_counterexample(path: Path) -> Counterexample:
         data = json.loads(path.read_bytes())
         require_format(path, data, FORMAT)
         scenario = parse_scenario(data["scenario"], find, lambda keys: str(path))
-        solution = decode(Solution, data["solution"])
-        solution.files[solution.main]
+        solution = _checked(decode(Solution, data["solution"]), path)
         events = [decode_event(event) for event in data["events"]]
         trial = Trial(scenario, decode(Dice, data["dice"]))
         backend = resolve(data["backend"], ["sim", "process", "compose"], "backend")
         shown_by = int(data["shown_by"])
-        return Counterexample(trial, solution, backend, str(data["property"]), events, shown_by)
+        python = data.get("python")
+        if python is not None and not re.fullmatch(r"3\.[0-9]{1,2}", python):
+            raise ValueError(python)
+        origin = Origin(signing.verify(solution, str(data.get("signature"))), python)
+        property = str(data["property"])
+        return Counterexample(trial, solution, backend, property, events, shown_by, origin)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):
         message = f"{path} is not a counterexample. A failed `partita check` writes one."
         raise InputError(message) from None
+
+
+def _checked(solution: Solution, path: Path) -> Solution:
+    """Refuses file names that lead out of the solution's folder."""
+    if solution.main not in solution.files or not isinstance(solution.folder, str):
+        raise ValueError(solution.main)
+    for name in solution.files:
+        place = PurePath(name)
+        if place.anchor or ".." in place.parts or not place.parts or "\0" in name:
+            raise InputError(f"{path} names a file outside its solution: {name[:100]!r}.")
+    return solution
