@@ -1,8 +1,6 @@
 """A failing run in one file that needs nothing else: scenario, choices, solution and events."""
 
 import json
-import re
-import sys
 from binascii import Error as Base64Error
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -21,20 +19,6 @@ from partita.report.trace_file import require_format
 from partita.search.trial import Outcome, Trial
 
 FORMAT = 1
-THIS_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """Where a failure comes from."""
-
-    own: bool
-    """This user named the code to a command, and did not get it from somebody else's file."""
-    python: str | None
-    """The version that it ran on, like `3.12`. Older files do not say."""
-
-
-OWN = Origin(own=True, python=THIS_PYTHON)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,19 +30,18 @@ class Counterexample:
     events: list[Event]
     shown_by: int
     """How many of the events it takes to show the violation."""
-    origin: Origin
+    own: bool
+    """Its code bears this user's signature: they once named it to a command themselves."""
 
 
 def write_counterexample(
-    path: Path, outcome: Outcome, solution: Solution, backend: str, origin: Origin = OWN
+    path: Path, outcome: Outcome, solution: Solution, backend: str, *, own: bool = True
 ) -> None:
-    text = counterexample_text(outcome, solution, backend, origin.python)
-    path.write_text(signed(text) if origin.own else text, encoding="utf-8")
+    text = counterexample_text(outcome, solution, backend)
+    path.write_text(signed(text) if own else text, encoding="utf-8")
 
 
-def counterexample_text(
-    outcome: Outcome, solution: Solution, backend: str, python: str | None = THIS_PYTHON
-) -> str:
+def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> str:
     """Returns the file's text without a signature, so that a replay does not trust its code."""
     trial, violation = outcome.replay, outcome.judgement.violations[0]
     data = {
@@ -69,7 +52,6 @@ def counterexample_text(
         if violation.at_end
         else max(violation.events, default=0) + 1,
         "backend": backend,
-        "python": python,
         "scenario": scenario_data(trial.scenario),
         "dice": encode(trial.dice),
         "solution": encode(solution),
@@ -101,12 +83,9 @@ def read_counterexample(path: Path) -> Counterexample:
         trial = Trial(scenario, decode(Dice, data["dice"]))
         backend = resolve(data["backend"], ["sim", "process", "compose"], "backend")
         shown_by = int(data["shown_by"])
-        python = data.get("python")
-        if python is not None and not re.fullmatch(r"3\.[0-9]{1,2}", python):
-            raise ValueError(python)
-        origin = Origin(signing.verify(solution, str(data.get("signature"))), python)
+        own = signing.verify(solution, str(data.get("signature")))
         property = str(data["property"])
-        return Counterexample(trial, solution, backend, property, events, shown_by, origin)
+        return Counterexample(trial, solution, backend, property, events, shown_by, own)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):
