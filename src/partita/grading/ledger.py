@@ -96,6 +96,12 @@ class Ledger:
         self.write(f"records/{record.student.folder}.json", data + b"\n")
 
 
+def is_submission(path: Path) -> bool:
+    """Says whether the path lies among the students' files that `grade` has unpacked."""
+    folders = path.resolve().parents
+    return any(each.name == "submissions" and (each.parent / _MARKER).exists() for each in folders)
+
+
 def write_tree(folder: Path, files: Mapping[Name, File]) -> None:
     """Raises Refused for names that this file system cannot hold."""
     for name, file in files.items():
