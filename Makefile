@@ -53,9 +53,10 @@ cluster-up: $(READY)
 cluster-down: $(READY)
 	@$(BIN)/partita down
 
+# One file of pins for every system and Python, with markers where they need different versions.
 pin: $(READY)
-	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[dev]'
-	$(BIN)/pip list --format=freeze --exclude partita --exclude pip --exclude setuptools > requirements-dev.txt
+	$(BIN)/uv pip compile --quiet --universal --upgrade --no-header --no-annotate --extra dev \
+		--no-emit-package pip --no-emit-package setuptools --output-file requirements-dev.txt pyproject.toml
 
 clean:
 	rm -rf .venv build dist src/partita/v1 *.egg-info
