@@ -94,11 +94,9 @@ def _docker() -> str:
 
     with trying_to("say its version"):
         engine = client().version()["Version"]
-    said = subprocess.run(
-        [*compose_command(), "version", "--short"], capture_output=True, text=True
-    )
+    said = subprocess.run([*compose_command(), "version", "--short"], capture_output=True)
     if said.returncode:
         raise MachineError(
             "Docker Compose does not run: install it again, or use --backend process."
         )
-    return f"Docker {engine}, Compose {said.stdout.strip()}"
+    return f"Docker {engine}, Compose {said.stdout.decode(errors='replace').strip()}"

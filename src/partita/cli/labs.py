@@ -1,6 +1,5 @@
 """list and new."""
 
-import shlex
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from rich.table import Table
 
 from partita.cli.options import AlgorithmOrAssignment, Json, is_assignment
 from partita.cli.output import PASSED, finish
+from partita.model import shell
 from partita.model.errors import InputError, resolve
 from partita.model.shipped import shipped_scenarios
 
@@ -87,6 +87,6 @@ def new(
         *(f"Wrote {file}" for file in written),
         "",
         "Read the handout, fill in the solution, then run:",
-        *(f"  {shlex.join(['partita', verb, what, str(folder)])}" for verb in verbs),
+        *(f"  {shell.join(['partita', verb, what, str(folder)])}" for verb in verbs),
     ]
     finish(PASSED, as_json, {**data, "files": list(map(str, written))}, lines)

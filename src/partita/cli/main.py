@@ -1,7 +1,6 @@
 """Puts the commands together. They import what they need when they run, so --help stays quick."""
 
 import gc
-import io
 import json
 import sys
 from typing import Annotated, NoReturn
@@ -23,6 +22,7 @@ from partita.cli import (
     sweep,
     watch,
 )
+from partita.cli.encoding import make_lossless
 from partita.cli.output import BAD_INPUT, UNDECIDED
 from partita.model.errors import InputError, MachineError
 
@@ -69,9 +69,8 @@ def partita(
 
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and traces make many objects and little garbage.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    make_lossless(sys.stdout)
+    make_lossless(sys.stderr)
     try:
         app(prog_name="partita")
     except InputError as error:
@@ -83,7 +82,12 @@ def main() -> None:
         import traceback
 
         with tempfile.NamedTemporaryFile(
-            "w", prefix="partita-", suffix=".txt", delete=False
+            "w",
+            encoding="utf-8",
+            errors="backslashreplace",
+            prefix="partita-",
+            suffix=".txt",
+            delete=False,
         ) as file:
             traceback.print_exc(file=file)
         _give_up(f"internal error ({error!r:.200}). Please report it with {file.name}.", UNDECIDED)

@@ -49,7 +49,8 @@ def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
     if not errors.is_terminal:
         yield note, lambda text: None
         return
-    with errors.status("") as status:
+    spinner = "line" if errors.options.ascii_only else "dots"
+    with errors.status("", spinner=spinner) as status:
 
         def update(text: str) -> None:
             status.update(Text(text))

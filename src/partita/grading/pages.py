@@ -1,6 +1,5 @@
 """The web pages: feedback for one student, and a summary of the class."""
 
-import shlex
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partita.grading.points import format_points
 from partita.grading.records import Record, Status
+from partita.model import shell
 from partita.model.errors import InputError
 from partita.problems import find
 from partita.report.searches import MARKS
@@ -28,7 +28,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "points": format_points,
     "base64": lambda data: b64encode(data).decode(),
-    "shell": shlex.quote,
+    "shell": shell.quote,
     "sign": lambda verdict: MARKS[verdict][0],
 }
 _BLAMES = {

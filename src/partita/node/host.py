@@ -10,7 +10,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client import CollectorRegistry
 from prometheus_client.metrics_core import Metric
 
 from partita.model.codec import decode
@@ -28,6 +28,7 @@ from partita.node.runtime import Runtime
 from partita.node.server import NodeServer
 from partita.node.uplink import StreamOutlet, Uplink
 from partita.node.watchdog import Watchdog
+from partita.node.web import serve_metrics
 from partita.v1.hub.hub_pb2 import Envelope, FromNode, FromNodeBatch, Hello, Probed, Rest, ToNode
 
 _TOOK = FromNode(took=True)
@@ -56,7 +57,7 @@ class Host:
         """In lockstep, a turn's frames travel together."""
         registry = CollectorRegistry()
         registry.register(self)
-        self._metrics_port = start_http_server(metrics_port, listen, registry)[0].server_port
+        self._metrics_port = serve_metrics(registry, listen, metrics_port).port
 
     def collect(self) -> Iterable[Metric]:
         """A node that is too busy to run the solution's callbacks still serves Partita's part."""

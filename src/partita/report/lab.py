@@ -1,6 +1,5 @@
 """What `partita new` writes: a starter, a handout and the contracts, all from the algorithm."""
 
-import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partita.engine.assumptions import views
 from partita.engine.spec import Algorithm, Model
+from partita.model import shell
 from partita.model.errors import InputError
 from partita.model.shipped import shipped
 from partita.node.contract import module_name
@@ -105,7 +105,7 @@ def _render(
         contract=algorithm.contract,
         language=language,
         main=main or next(iter(_FILES[language])),
-        target="." if main in (None, "solution.py") else shlex.quote(str(main)),
+        target="." if main in (None, "solution.py") else shell.quote(str(main)),
         handout=handout_name,
         problem=algorithm.problem.handout.read_text(encoding="utf-8").strip(),
         rules=algorithm.handout.read_text(encoding="utf-8").strip(),

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
-from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client import CollectorRegistry
 from prometheus_client.metrics_core import Metric
+
+from partita.node.web import serve_metrics
 
 
 class Exporter:
@@ -14,7 +16,7 @@ class Exporter:
         self._read, self._loop = read, asyncio.get_running_loop()
         registry = CollectorRegistry()
         registry.register(self)
-        self.port = start_http_server(port, host, registry)[0].server_port
+        self.port = serve_metrics(registry, host, port).port
 
     def collect(self) -> Iterable[Metric]:
         async def read() -> list[Metric]:

@@ -16,7 +16,7 @@ class Pressure:
         self._samples: deque[tuple[float, float]] = deque(maxlen=_KEPT_SAMPLES)
 
     def sample(self) -> None:
-        with Path("/proc/stat").open() as file:
+        with Path("/proc/stat").open(encoding="ascii") as file:
             idle_s = int(file.readline().split()[4]) / os.sysconf("SC_CLK_TCK")
         self._samples.append((monotonic(), idle_s))
 
