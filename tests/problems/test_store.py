@@ -6,6 +6,7 @@ import pytest
 
 from partita.engine.history import History
 from partita.engine.judge import judge
+from partita.engine.load import judge_load
 from partita.model.faults import Fault, Network
 from partita.model.scenario import Scenario
 from partita.model.trace import Deliver, End, Inject, Invoke, Lift, Return, Send
@@ -96,7 +97,7 @@ def test_a_history_that_is_too_hard_is_inconclusive(monkeypatch):
     monkeypatch.setattr(checks, "STEPS", 1)
     monkeypatch.setattr(linearizability, "STEPS_PER_OPERATION", 0)
     assert judged(*events).verdict == "inconclusive"
-    assert "ran out of steps" in load_data(ALGORITHM, history(*events))["undecided"]
+    assert "ran out of steps" in judge_load(ALGORITHM, history(*events)).reason
 
 
 SPLIT = Fault("partition", groups=((1,), (2,)))
@@ -136,5 +137,6 @@ def test_a_quorum_counts_only_messages_sent_since_the_request_began():
 def test_a_load_has_keys_of_its_own_and_counts_requests():
     assert set(Workload().afresh().key_names).isdisjoint(Workload().key_names)
     by_hand = ask(1, "Get", 0, key="other"), answer(1, value="old")
-    data = load_data(ALGORITHM, history(*by_hand, ask(2, "Get", 2), *get(2, "")))
-    assert (data["operations"], data["unanswered"], data["violations"]) == (1, 0, [])
+    load = history(*by_hand, ask(2, "Get", 2), *get(2, ""))
+    data = load_data(ALGORITHM, load, judge_load(ALGORITHM, load))
+    assert (data["operations"], data["requests"]["unanswered"], data["violations"]) == (1, 0, [])

@@ -18,7 +18,7 @@ def test_a_count_holds_until_it_changes_and_a_name_keeps_its_place():
     drawn = charts("raft", nodes=[10, 2, 9], duration=2)
     assert drawn["Applied (index)"].style == "steps"
     assert list(drawn["Applied (index)"].series) == ["node 2", "node 9", "node 10"]
-    assert list(drawn["Request time (ms)"].series) == list(drawn["Call latency (ms)"].series)
+    assert list(drawn["Request latency (ms)"].series) == ["Cas", "Get", "Put"]
 
 
 def test_a_clock_drifts_between_its_readings():

@@ -91,7 +91,7 @@ def test_faults_are_bands_and_filters_hide_messages(page, failover):
     assert f"{in_all} messages" in page.text("header")
     page.click("#filters input[value=Heartbeat]")
     assert page.count(".arrow") == in_all - heartbeats < in_all
-    assert {"Messages sent, per second", "Call latency (ms)"} <= set(page.texts("figure h3"))
+    assert {"Messages sent, per second", "Request latency (ms)"} <= set(page.texts("figure h3"))
     assert page.texts("figure text").count("partition 1,2 | 3,4") >= 2
 
     page.click_event("Node 2 reports Leader{id: 2}")

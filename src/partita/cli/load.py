@@ -1,14 +1,15 @@
 """The `load` command."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from partita.cli.options import Json, Name
-from partita.cli.output import FAILED, PASSED, UNDECIDED, finish
+from partita.cli.output import STATUS, finish
 from partita.cli.standing import with_cluster
 
 if TYPE_CHECKING:
+    from partita.engine.history import History
     from partita.search.standing import Standing
 
 
@@ -23,18 +24,19 @@ def load(
     as_json: Json = False,
 ) -> None:
     """Play the problem's clients against the cluster, and check what they see."""
+    from partita.engine.load import judge_load
     from partita.engine.scenario_file import parse_scenario, scenario_data
     from partita.problems import find
-    from partita.report import load as load_report
+    from partita.report.load import load_data, load_text
 
-    async def play(standing: "Standing") -> dict[str, Any]:
+    async def play(standing: "Standing") -> "History":
         data = scenario_data(standing.scenario)
         data.update(duration=duration, seed=seed)
         data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())
-        return load_report.load_data(
-            standing.algorithm, await standing.load(parse_scenario(data, find))
-        )
+        return await standing.load(parse_scenario(data, find))
 
-    data = with_cluster(name, play)
-    status = FAILED if data["violations"] else UNDECIDED if data.get("undecided") else PASSED
-    finish(status, as_json, data, load_report.load_text(data))
+    history = with_cluster(name, play)
+    algorithm = find(history.scenario.algorithm)
+    judgement = judge_load(algorithm, history)
+    data = load_data(algorithm, history, judgement)
+    finish(STATUS[judgement.verdict], as_json, data, load_text(judgement, data))

@@ -13,7 +13,7 @@ from partita.model.setup import Solution
 from partita.model.trace import End, Event
 
 _ROUNDING_S = 1e-6
-_GRACE_S = 20.0
+GRACE_S = 20.0
 _HASTY_SHARE = 0.35
 
 
@@ -61,10 +61,11 @@ class Conductor:
         recording = await self._backend.stop(settled=idle is not None, idle=bool(idle))
         return Recording(recording.events, {**recording.tape, **self._choices.tape()})
 
-    async def load(self) -> None:
+    async def load(self) -> bool:
         """Only the workload, on a cluster that is already up, until it ends or is stuck.
 
-        Clients that try again are not stuck while time is left: a fault may yet end.
+        Clients that try again are not stuck while time is left: a fault may yet end. Returns
+        whether the workload came to its end.
         """
         self._start_workload(opens=False)
         client, retry = self.client, self._algorithm.problem.requests is not None
@@ -72,6 +73,7 @@ class Conductor:
             self._left_s(client.progress_s) > 0 or (retry and client.more_to_come)
         ):
             await self._backend.sleep(self._backend.poll_s)
+        return not self._working
 
     async def open(self) -> None:
         if opening := self._algorithm.problem.opening:
@@ -115,12 +117,12 @@ class Conductor:
         """A model with no bound on delay sets no deadline, so what is only slow gets more time."""
         if idle or not self._would_fail(idle):
             return idle
-        return await self._settle(inf, self._backend.now() + _GRACE_S)
+        return await self._settle(inf, self._backend.now() + GRACE_S)
 
     def _would_fail(self, idle: bool) -> bool:
         events = [*self._backend.events, End(self._backend.now(), settled=True, idle=idle)]
         history, judged = History(self._scenario, events), self._algorithm.judged_by(self._scenario)
-        return any(each.at_end and each.check(history) for each in judged)
+        return any(each.at_end and each.violation(history) for each in judged)
 
     async def _settle(self, patience_s: float, not_before_s: float = 0) -> bool:
         """Wait out the settle time after the last call, fault or slow message.

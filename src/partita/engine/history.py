@@ -20,8 +20,12 @@ T = TypeVar("T")
 
 
 class History:
-    def __init__(self, scenario: Scenario, events: Sequence[Event]) -> None:
+    def __init__(
+        self, scenario: Scenario, events: Sequence[Event], *, from_boot: bool = True
+    ) -> None:
         self.scenario, self.events = scenario, events
+        self.from_boot = from_boot
+        """False for a load, which joins a cluster that is already up."""
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         by_kind = self._by_kind
         for pair in enumerate(events):
@@ -59,6 +63,11 @@ class History:
             e.fault.node: e.fault.kind for _, e in self.all(Inject) if e.fault.kind in NODE_MOVES
         }
         return sorted(n for n in self.scenario.nodes if last.get(n) not in ("crash", "pause"))
+
+    @cached_property
+    def has_all_calls(self) -> bool:
+        """False for a load on a cluster that has served calls before, which its nodes remember."""
+        return all(invoke.call == 1 for _, invoke in self.all(Invoke)[:1])
 
     @cached_property
     def open_calls(self) -> list[tuple[int, Invoke]]:

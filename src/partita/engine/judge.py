@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Algorithm
+from partita.engine.spec import Algorithm, NotJudged
 from partita.model.scenario import Scenario
 from partita.model.trace import (
     Deliver,
@@ -19,50 +19,93 @@ from partita.model.trace import (
     Stall,
     Trouble,
 )
-from partita.model.verdict import Judgement, Verdict, Violation
+from partita.model.verdict import Judgement, Violation
 
 
 def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> Judgement:
-    history = History(scenario, events)
+    """Judges the trace of a whole run."""
+    return judge_history(algorithm, History(scenario, events))
 
-    def verdict(
-        word: Verdict, violations: Sequence[Violation] = (), why: str = "", *, retry: bool = False
-    ) -> Judgement:
-        messages, operations = len(history.peer_sends), len(history.all(Return))
-        return Judgement(word, tuple(violations), why, messages, operations, retry)
 
-    troubles = history.all(Trouble)
-    overrun = _overrun(algorithm, history)
+def judge_history(algorithm: Algorithm, history: History) -> Judgement:
+    """Gives the verdict on a run or a load, and says what became of each property."""
+    troubles, overrun = history.all(Trouble), _overrun(algorithm, history)
     for position, failure in history.all(Failure)[:1]:
         # An assertion may rest on the bound on delay. A loop or a storm causes stalls itself.
         excused = overrun and failure.blame.kind == "exception"
         if not (excused or (troubles and troubles[0][0] < position)):
-            if _betrayed(algorithm, history, position, failure):
-                if broken := list(algorithm.violations(history)):
-                    return verdict("fail", broken)
-                why = "a node raised an exception after treason that the model rules out"
-                return verdict("inconclusive", why=f"{why}: {blamed(position, failure).message}")
-            # Where messages never pause, a storm is often the sequel of a broken property.
-            sequel = algorithm.restless and failure.blame.kind == "message-storm" and not overrun
-            causes = algorithm.violations(history) if sequel else ()
-            return verdict("fail", [*causes, blamed(position, failure)])
+            return _judge_failure(algorithm, history, position, failure, stalled=bool(overrun))
     if troubles:
-        return verdict("inconclusive", why=troubles[0][1].message, retry=True)
-    if overrun:
+        return replace(_unjudged(algorithm, history, troubles[0][1].message), worth_retrying=True)
+    judgement = _judge_properties(algorithm, history)
+    # A load cannot be made again, so there a stall only excuses what broke.
+    if overrun and (history.from_boot or judgement.violations):
         stalled_s, slack_s, bound_s = overrun
         why = f"the machine stalled for {stalled_s:.3f}s, too long for a {bound_s:g}s round trip"
-        return replace(verdict("inconclusive", why=why, retry=True), overrun=stalled_s / slack_s)
-    if violations := list(algorithm.violations(history)):
-        return verdict("fail", violations)
-    if not history.settled:
-        return verdict("inconclusive", why="the run ended before the cluster had settled")
+        return replace(judgement.voided(why), worth_retrying=True, overrun=stalled_s / slack_s)
+    if judgement.violations:
+        return judgement
+    if history.from_boot and not history.settled:
+        why = "the run ended before the cluster had settled"
+        return replace(judgement, verdict="inconclusive", reason=why)
     if stranded := algorithm.problem.stranded(history):
-        return verdict("inconclusive", why=stranded)
+        return judgement.voided(stranded)
     finished = len(history.all(Return)) + len(history.all(Report))
     if not finished and (history.all(Invoke) or not history.all(Send)):
-        nothing = verdict("inconclusive", why="no call finished and nothing was reported")
-        return replace(nothing, empty=True)
-    return verdict("pass")
+        return replace(judgement.voided("no call finished and nothing was reported"), empty=True)
+    if judgement.properties and all(judgement.properties.values()):
+        why = "no property could be judged"
+        return replace(judgement, verdict="inconclusive", reason=why, empty=True)
+    return judgement
+
+
+def _judge_properties(algorithm: Algorithm, history: History) -> Judgement:
+    """The verdict by the properties alone. Of two with one name, either may judge it."""
+    violations: list[Violation] = []
+    reasons: dict[str, str | None] = {}
+    for each in algorithm.judged_by(history.scenario):
+        outcome = each.judge(history)
+        if isinstance(outcome, NotJudged):
+            reasons.setdefault(each.name, outcome.reason)
+            continue
+        reasons[each.name] = None
+        if outcome:
+            violations.append(outcome)
+    return Judgement(
+        "fail" if violations else "pass",
+        tuple(violations),
+        messages=len(history.peer_sends),
+        operations=len(history.all(Return)),
+        properties=reasons,
+    )
+
+
+def _unjudged(algorithm: Algorithm, history: History, reason: str) -> Judgement:
+    """An inconclusive verdict, for a run on which no property is even tried."""
+    return Judgement(
+        "inconclusive",
+        reason=reason,
+        messages=len(history.peer_sends),
+        operations=len(history.all(Return)),
+        properties={each.name: reason for each in algorithm.judged_by(history.scenario)},
+    )
+
+
+def _judge_failure(
+    algorithm: Algorithm, history: History, position: int, failure: Failure, *, stalled: bool
+) -> Judgement:
+    """The verdict on a run that ended at an exception, an endless loop or their like."""
+    violation = blamed(position, failure)
+    cut_short = _unjudged(algorithm, history, f"the run ended at the {violation.property}")
+    if _betrayed(algorithm, history, position, failure):
+        if broken := tuple(algorithm.violations(history)):
+            return replace(cut_short, verdict="fail", violations=broken, reason="")
+        why = "a node raised an exception after treason that the model rules out"
+        return replace(cut_short, reason=f"{why}: {violation.message}")
+    # Where messages never pause, a storm is often the sequel of a broken property.
+    sequel = algorithm.restless and failure.blame.kind == "message-storm" and not stalled
+    causes = algorithm.violations(history) if sequel else ()
+    return replace(cut_short, verdict="fail", violations=(*causes, violation), reason="")
 
 
 def blamed(position: int, failure: Failure) -> Violation:

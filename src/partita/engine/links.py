@@ -9,6 +9,11 @@ from partita.model.faults import CALM_DELAY, Fault, Network
 _LEAST_HOLD_BACK_S = 0.02
 
 
+def longest_hold_back_s(longest_delay_s: float) -> float:
+    """How long a reordered message may wait for others to pass it."""
+    return max(5 * longest_delay_s, _LEAST_HOLD_BACK_S)
+
+
 @dataclass(slots=True, eq=False)
 class Active:
     """A fault that has been injected."""
@@ -95,7 +100,7 @@ class Wire:
             copies.append(due_s + fate.seconds(network.delay))
         for index, copy_s in enumerate(copies):
             if fate.chance(network.reorder or 0):
-                copies[index] += fate.seconds((0, max(5 * network.delay[1], _LEAST_HOLD_BACK_S)))
+                copies[index] += fate.seconds((0, longest_hold_back_s(network.delay[1])))
             elif self._fifo:
                 copies[index] = self._last_due_s = max(copy_s, self._last_due_s)
         return tuple(copies)

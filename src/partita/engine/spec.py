@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,10 @@ from partita.engine.assumptions import Model as Model
 from partita.engine.assumptions import views
 from partita.engine.figures import Figure
 from partita.engine.forgery import Forger
+from partita.engine.properties import Finding as Finding
+from partita.engine.properties import NotJudged as NotJudged
+from partita.engine.properties import Property as Property
+from partita.engine.properties import Ruling as Ruling
 from partita.engine.settings import Settings
 from partita.model.choices import Dice, Stream
 from partita.model.faults import Clock, Fault
@@ -26,37 +30,7 @@ from partita.node.contract import Contract, contract_of
 if TYPE_CHECKING:
     from partita.engine.client import Client
     from partita.engine.history import History
-
-
-@dataclass(frozen=True)
-class Finding:
-    message: str
-    events: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Property:
-    name: str
-    meaning: str
-    check: Callable[[History], Finding | None]
-    """A pure function of the trace. It returns the first thing that it finds wrong."""
-    at_end: bool = False
-    """Judged only on a whole run that has settled, as liveness must be."""
-    promised: Callable[[Mapping[str, Any]], bool] = lambda params: True
-    from_boot: bool = False
-    """It needs all that happened since boot, so `partita load` does not judge it."""
-
-    def only_if(self, condition: str, promised: Callable[[Mapping[str, Any]], bool]) -> Property:
-        """The same, promised only under some parameters. `condition` says which, in words."""
-        return replace(self, meaning=f"{self.meaning} Only if {condition}.", promised=promised)
-
-    def violation(self, history: History) -> Violation | None:
-        if self.at_end and not history.settled:
-            return None
-        finding = self.check(history)
-        if finding is None:
-            return None
-        return Violation(self.name, finding.message, finding.events, at_end=self.at_end)
+    from partita.engine.requests import Request
 
 
 @dataclass(frozen=True)
@@ -118,9 +92,9 @@ class Problem:
     notices: Callable[[Scenario, Sequence[Fault]], Iterable[tuple[int, str, Message]]] | None = None
     """For a cluster that stays up, where no workload watches the faults: the calls (node, rpc and
     request) that follow each fault, from all those that now hold."""
-    requests: Callable[[History], Sequence[tuple[float, float | None]]] | None = None
+    requests: Callable[[History], Sequence[Request]] | None = None
     """If clients give calls up and try again: when each request began, and when it was answered.
-    A load then counts these, and takes no open call for a sign of trouble."""
+    Latencies are then of these, and a load takes no open call for a sign of trouble."""
     opening: Callable[[Client], Coroutine[Any, Any, None]] | None = None
     """Calls that make a new cluster ready. They come before the workload, and once on a cluster
     that stays up, however many loads follow."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Property, Ruling
 from partita.model.trace import Deliver, Inject, Stall
 
 _QUICK_S = 0.02
@@ -27,7 +27,7 @@ def is_calm(history: History) -> bool:
 def when_calm(cost: Property, limit: str) -> Property:
     """`cost`, judged on calm runs only. `limit` says what such a run may send."""
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         finding = cost.check(history)
         return finding if finding and is_calm(history) else None
 

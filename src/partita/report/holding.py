@@ -2,7 +2,7 @@
 
 from partita.engine.links import Active, Links
 from partita.model.choices import Choices, Dice
-from partita.model.faults import NODE_MOVES, Network
+from partita.model.faults import NODE_MOVES, Fault, Network
 from partita.model.trace import Calm, Event, Inject, Lift
 
 
@@ -27,6 +27,11 @@ class Holding:
             self._on_nodes[event.fault.node, part] = Active(event.fault)
         after = self._all()
         return [a for a in after if a not in before], [a for a in before if a not in after]
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Those that hold now."""
+        return [active.fault for active in self._all()]
 
     def _all(self) -> dict[Active, None]:
         faults = *self._links.faults, *self._on_nodes.values()

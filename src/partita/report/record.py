@@ -4,7 +4,7 @@ import json
 from binascii import Error as Base64Error
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from partita.engine.figures import Figure
 from partita.engine.history import History
-from partita.engine.judge import judge
+from partita.engine.judge import judge, judge_history
 from partita.engine.scenario_file import read_scenario
 from partita.engine.spec import Algorithm
 from partita.model.codec import decode
@@ -104,7 +104,12 @@ def _read_folder(folder: Path) -> Record:
             record.events
         ):
             raise InputError(f"{path} is cut short, or belongs to another run.")
-        return record
+        if "properties" in result:
+            decode(dict[str, str], {**result["properties"], **result["not_judged"]})
+            return record
+        # An earlier release did not store them, but they follow from the trace.
+        statuses = summary.properties_data(judge_history(record.algorithm, record.history))
+        return replace(record, result={**result, **statuses})
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):

@@ -1,16 +1,17 @@
 """What `run` and `replay` print."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from partita.engine.spec import Algorithm, Property
+from partita.engine.spec import Algorithm
 from partita.model.units import plural
 from partita.report import summary
 from partita.report.text import printable
+from partita.report.timing import timing_lines
 from partita.search.trial import Outcome
 
 
@@ -22,6 +23,7 @@ def run_text(
     where = f"{algorithm.name} on {data['backend']}, seed {scenario.seed}"
     yield f"{where}: {summary.size(outcome)}, {calls}"
     yield from summary.fault_lines(outcome)
+    yield from timing_lines(data)
     if outcome.scale > 1:
         yield Text(f"The machine was busy, so time ran {outcome.scale:g} times slower", "dim")
     if data["outside_model"]:
@@ -29,7 +31,10 @@ def run_text(
     if extra := algorithm.unpromised(scenario):
         yield Text(f"Also judged by {extra.name}, which the algorithm does not promise", "dim")
     yield ""
-    yield from summary.headline(judgement, f"kept {listed(algorithm.judged_by(scenario))}")
+    yield from summary.headline(
+        judgement,
+    )
+    yield from summary.other_properties(judgement)
     if scenario.violates and data.get("as_expected"):
         yield Text(f"✓ as the scenario expects: it violates {scenario.violates}", "bold green")
     else:
@@ -49,14 +54,12 @@ def replay_text(
         yield "The run follows the counterexample step by step."
     yield ""
     passed = f"this run no longer breaks {printable(property)}. `partita check` tries the others"
+    if reason := outcome.judgement.not_judged.get(property):
+        passed = f"this run did not test {printable(property)} ({reason}). `partita check` does"
     yield from summary.headline(outcome.judgement, passed)
     yield from summary.evidence(algorithm, outcome, width)
     yield ""
     yield from _saved(data)
-
-
-def listed(properties: Iterable[Property]) -> str:
-    return ", ".join(dict.fromkeys(each.name for each in properties))
 
 
 def where_to_look(data: dict[str, Any]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from partita.engine.history import History
 from partita.engine.scenario_file import scenario_text
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
@@ -16,7 +17,9 @@ from partita.report.metrics_file import write_metrics
 from partita.report.page.html import page_bytes
 from partita.report.record import Record
 from partita.report.text import log_lines
+from partita.report.timing import timing_data
 from partita.report.trace_file import write_trace
+from partita.search.experiment import ran_in_real_time
 from partita.search.trial import Outcome
 
 
@@ -54,9 +57,15 @@ def _claim(out: Path | None, algorithm: str) -> Path:
 
 
 def save(
-    out: Path | None, algorithm: Algorithm, outcome: Outcome, solution: Solution, backend: str
+    out: Path | None,
+    algorithm: Algorithm,
+    outcome: Outcome,
+    solution: Solution,
+    backend: str,
+    *,
+    own: bool = True,
 ) -> dict[str, Any]:
-    """Returns the result, as `--json` prints it."""
+    """Returns the result, as `--json` prints it. `own` says that the user named the solution."""
     folder, scenario = _claim(out, algorithm.name), outcome.trial.scenario
     (folder / run_parts.SCENARIO).write_text(scenario_text(scenario), encoding="utf-8")
     write_trace(folder / run_parts.TRACE, algorithm, scenario, outcome.events)
@@ -66,12 +75,14 @@ def save(
         scraped=backend != "sim" and not outcome.trial.dice.lockstep,
     )
     _write_logs(folder / run_parts.LOGS, outcome)
+    real_time = ran_in_real_time(outcome.trial, backend)
     result = {
         "format": run_parts.FORMAT,
         "algorithm": algorithm.name,
         "backend": backend,
         "seed": scenario.seed,
         **summary.verdict_data(outcome.judgement),
+        **timing_data(algorithm, History(scenario, outcome.events), real_time=real_time),
         "faults": summary.faults(outcome),
         "outside_model": algorithm.model.departures(scenario, outcome.events),
         "time_scale": outcome.scale,
@@ -81,7 +92,7 @@ def save(
     }
     if outcome.judgement.verdict == "fail":
         path = folder / run_parts.COUNTEREXAMPLE
-        counterexample.write_counterexample(path, outcome, solution, backend)
+        counterexample.write_counterexample(path, outcome, solution, backend, own=own)
         result["counterexample"] = {
             "path": str(path),
             "nodes": len(scenario.nodes),

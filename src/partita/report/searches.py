@@ -1,7 +1,7 @@
 """What `check` prints, after a search by stages or an exhaustive one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import groupby
 from math import inf
@@ -10,12 +10,12 @@ from typing import Any
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from partita.engine.spec import Algorithm
+from partita.engine.spec import Algorithm, Property
 from partita.engine.topology_schema import topology_data
 from partita.model.units import plural
 from partita.model.verdict import Judgement
 from partita.report import summary
-from partita.report.results import listed, where_to_look
+from partita.report.results import where_to_look
 from partita.search.check import Search
 from partita.search.exhaustive import Coverage
 from partita.search.explain import Explanation
@@ -26,8 +26,10 @@ MARKS = {
     "pass": ("✓", "green"),
     "fail": ("✗", "red"),
     "inconclusive": ("?", "yellow"),
+    "not-judged": ("-", "yellow"),
     "not reached": ("-", "dim"),
 }
+_STAGES_WITHOUT_FAULTS = ("calm", "reordered", "stalled")
 _PICTURE_WIDTH = 120
 _SCOPE = (
     "An order is one of deliveries and client calls, as the links allow it. A step is out of turn "
@@ -44,6 +46,7 @@ class Result:
     details: dict[str, Any]
     unless_stopped: Judgement
     passed: str
+    """Where the properties were kept, as in "in 200 runs on sim"."""
 
 
 def line(verdict: str, name: str, count: str, remark: str) -> Text:
@@ -55,19 +58,43 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     for name, planned in search.planned.items():
         tally, remark = search.stages.get(name), STAGES[name].meaning
         verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
-        if verdict == "pass" and runs < planned and tally and tally.own_time:
+        if verdict == "pass" and tally and (why := _why_no_evidence(name, tally)):
+            verdict, remark = "not-judged", f"{remark} (not judged: {why})"
+        elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
         elif verdict == "pass" and runs < planned:
             remark += f" (not {planned:,}: runs take many steps, as with polling or a token)"
         stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
         lines.append(line(verdict, name, plural(runs, "run") if runs else verdict, remark))
-    runs_made = plural(search.total.runs, "run")
-    passed = f"kept {listed(algorithm.promises())} in {runs_made} on {backend}"
-    judgement = Judgement("pass")
+    passed = f"in {plural(search.total.runs, 'run')} on {backend}"
+    judgement = _passed(algorithm.promises(), search.total)
     if search.total.empty == search.total.runs:
-        judgement = Judgement("inconclusive", reason="no call finished in any run. Raise --runs")
+        judgement = judgement.voided("no call finished in any run. Raise --runs")
     details = {"stages": stages, "empty_runs": search.total.empty}
     return Result(search.total, lines, details, judgement, passed)
+
+
+def _why_no_evidence(stage: str, tally: Tally) -> str | None:
+    """Why a stage that found nothing wrong has earned no tick."""
+    if tally.empty == tally.runs:
+        return "nothing finished in any run"
+    if stage not in _STAGES_WITHOUT_FAULTS and not tally.faulted:
+        return "no fault touched anything; raise --runs"
+    return None
+
+
+def _passed(promised: list[Property], total: Tally) -> Judgement:
+    """A pass, in which a property is kept if any of the runs judged it."""
+    untried = {each.name: "no run had the parameters that promise it" for each in promised}
+    return Judgement("pass", properties={**untried, **total.properties})
+
+
+def _stopped(result: Result, shown: Explanation) -> Judgement:
+    """The verdict of a search that ended early, and so has not tried the other properties."""
+    judgement = shown.smallest.judgement
+    properties = dict.fromkeys(result.unless_stopped.properties, "the search stopped at this run")
+    violations = (*judgement.violations, *shown.elsewhere)
+    return replace(judgement, violations=violations, properties=properties)
 
 
 def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Result:
@@ -99,11 +126,11 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
             remark += "; --runs raises that"
         lines.append(line(verdict, f"{size} nodes", count, remark))
     scope = f"Ids are 1 to N in every layout, and {algorithm.problem.smallest_in_words}. {_SCOPE}"
-    judgement = Judgement("pass")
+    judgement = _passed(algorithm.promises(algorithm.default_params), total)
     if not all(each.bound for each in covered):
-        judgement = Judgement("inconclusive", reason="some world was not covered. Raise --runs")
-    kept = listed(algorithm.promises(algorithm.default_params))
-    passed = f"kept {kept} in the orders above.\n\n{scope}"
+        reason = "some world was not covered. Raise --runs"
+        judgement = replace(judgement, verdict="inconclusive", reason=reason)
+    passed = "in the orders above"
     return Result(total, lines, {"covered": worlds, "scope": scope}, judgement, passed)
 
 
@@ -129,6 +156,7 @@ def data(
     return {
         "algorithm": algorithm.name,
         **(saved or summary.verdict_data(result.unless_stopped)),
+        **summary.properties_data(_stopped(result, shown) if shown else result.unless_stopped),
         "runs": total.runs,
         "messages": total.messages,
         "operations": total.operations,
@@ -146,9 +174,16 @@ def text(
     yield from result.lines
     yield ""
     if shown is None:
-        yield from summary.headline(result.unless_stopped, result.passed)
+        judgement = result.unless_stopped
+        yield from summary.headline(judgement, f"{summary.kept_text(judgement)} {result.passed}")
+        yield from summary.other_properties(judgement)
+        if scope := result.details.get("scope"):
+            yield from ("", scope)
         return
     yield from failure(algorithm, shown, width)
+    if others := list(summary.other_properties(_stopped(result, shown))):
+        yield ""
+        yield from others
     yield from where_to_look(saved)
 
 

@@ -1,6 +1,6 @@
 """How a run's result reads in the terminal and in JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -27,15 +27,42 @@ def indented(*parts: RenderableType) -> Iterator[RenderableType]:
         yield Padding(Text(part) if isinstance(part, str) else part, (0, 0, 0, 2), expand=False)
 
 
-def headline(judgement: Judgement, passed: str) -> Iterator[Text]:
+def headline(judgement: Judgement, passed: str = "") -> Iterator[Text]:
+    """The verdict. A pass says what was kept, unless `passed` has other words for it."""
     if judgement.verdict == "pass":
-        yield Text.assemble(("✓ pass", "bold green"), f": {passed}")
+        yield Text.assemble(("✓ pass", "bold green"), ": ", passed or kept_text(judgement))
     elif judgement.verdict == "inconclusive":
         yield Text.assemble(("? inconclusive", "bold yellow"), f": {printable(judgement.reason)}")
     for violation in judgement.violations:
         first, *rest = violation.message.split("\n")
         yield Text.assemble((f"✗ {violation.property}", "bold red"), ": ", printable(first))
         yield from (Text(f"  │ {printable(line)}") for line in rest)
+
+
+def kept_text(judgement: Judgement) -> str:
+    return f"kept {', '.join(judgement.kept)}"
+
+
+def other_properties(judgement: Judgement) -> Iterator[Text]:
+    """What the headline leaves out: those that were not judged and, unless it is a pass, kept."""
+    if judgement.verdict != "pass" and judgement.kept:
+        yield Text(f"  {kept_text(judgement)}", "dim")
+    for reason, names in by_reason(judgement.not_judged).items():
+        why = "" if reason == judgement.reason else f" ({printable(reason)})"
+        yield Text(f"  not judged: {', '.join(names)}{why}", "yellow")
+
+
+def by_reason(not_judged: Mapping[str, str]) -> dict[str, list[str]]:
+    """Groups the names of properties by why they were not judged."""
+    names: dict[str, list[str]] = {}
+    for name, reason in not_judged.items():
+        names.setdefault(reason, []).append(name)
+    return names
+
+
+def properties_data(judgement: Judgement) -> dict[str, Any]:
+    """The keys `properties` and `not_judged` of a result."""
+    return {"properties": judgement.statuses, "not_judged": judgement.not_judged}
 
 
 def source_lines(violation: Violation) -> Iterator[Text]:
@@ -125,6 +152,7 @@ def verdict_data(judgement: Judgement) -> dict[str, Any]:
             for violation in judgement.violations
         ],
         "reason": judgement.reason or None,
+        **properties_data(judgement),
         "runs": 1,
         "messages": judgement.messages,
         "operations": judgement.operations,

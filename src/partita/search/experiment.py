@@ -4,8 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from partita.engine.backend import require_fit
+from partita.engine.history import History
+from partita.engine.idle_faults import idle_faults
+from partita.model.choices import Dice
 from partita.model.setup import Solution
 from partita.model.trace import End
+from partita.problems import find
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial
 
@@ -24,14 +28,22 @@ def run_trial(
 
 
 def insist_on_faults(outcome: Outcome) -> Outcome:
-    """An experiment whose fault never came has not been passed: it has not been made."""
-    end = outcome.events[-1]
-    if outcome.judgement.verdict != "pass" or not isinstance(end, End) or not end.unfired:
+    """Makes a pass inconclusive if one of the scenario's faults never came, or touched nothing."""
+    end, scenario = outcome.events[-1], outcome.trial.scenario
+    if outcome.judgement.verdict != "pass" or not isinstance(end, End) or not scenario.faults:
         return outcome
-    reason = f"a fault never took effect: {end.unfired[0]}"
-    return replace(
-        outcome, judgement=replace(outcome.judgement, verdict="inconclusive", reason=reason)
-    )
+    if end.unfired:
+        reason = f"a fault never took effect: {end.unfired[0]}"
+    elif idle := next(idle_faults(find(scenario.algorithm), History(scenario, outcome.events)), ""):
+        reason = f"a fault touched nothing: {idle}"
+    else:
+        return outcome
+    return replace(outcome, judgement=outcome.judgement.voided(reason))
+
+
+def ran_in_real_time(trial: Trial, backend: str) -> bool:
+    """Whether messages took the scenario's delays by a real clock, with no search steering them."""
+    return backend != "sim" and trial.dice == Dice(trial.dice.seed)
 
 
 def as_expected(outcome: Outcome) -> bool:

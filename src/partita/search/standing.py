@@ -5,7 +5,7 @@ import json
 import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
@@ -16,6 +16,7 @@ from partita.engine.backend import Listener
 from partita.engine.conductor import Conductor
 from partita.engine.history import History
 from partita.engine.judge import blamed
+from partita.engine.load import Load
 from partita.engine.recent import Recent
 from partita.engine.scenario_file import check_fault, parse_scenario, scenario_data
 from partita.engine.spec import Algorithm
@@ -26,14 +27,12 @@ from partita.model.faults import Fault
 from partita.model.limits import MAX_SERVER_START_S
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import Event, Failure, Inject, Trouble
+from partita.model.trace import Event, Failure, Trouble
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.search import attendant
 
 _NOTICE_S = 5.0
-_NUMBERS_PER_TENTH = 10_000
-"""More than a workload can use in a tenth of a second."""
 
 
 async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> Violation | None:
@@ -128,19 +127,15 @@ class Standing:
 
     async def load(self, scenario: Scenario) -> History:
         """Play the scenario's workload, and return what happened meanwhile."""
-        scenario = replace(scenario, workload=scenario.workload.afresh())
-        conductor = Conductor(self.cluster, self.algorithm, scenario, Choices(Dice(scenario.seed)))
-        conductor.client.first_number += _NUMBERS_PER_TENTH * round(10 * self.status.time_s)
-        earlier = [Inject(self.status.time_s, fault) for fault in _holding(self.status)]
-        await self.cluster.follow(conductor.client.hear)
-        for event in earlier:
-            conductor.client.hear(event)
+        holding = _holding(self.status)
+        load = Load(self.cluster, self.algorithm, scenario, self.status.time_s, holding)
+        await self.cluster.follow(load.client.hear)
         # Ctrl-C lets each client finish, so no lock stays held.
         with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, conductor.client.call_time)
-        await self.cluster.until_halted(conductor.load())
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, load.client.call_time)
+        history = await load.play()
         self.cluster.cancel_work()
-        return History(scenario, [*earlier, *self.cluster.events])
+        return history
 
 
 def _holding(status: Status) -> list[Fault]:

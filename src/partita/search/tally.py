@@ -1,7 +1,9 @@
 """What a number of runs add up to."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from partita.model.trace import End
 from partita.model.verdict import Verdict
 from partita.search.trial import Outcome
 
@@ -17,6 +19,10 @@ class Tally:
     empty: int = 0
     own_time: bool = False
     """The solution has timers that no backend can skip."""
+    properties: Mapping[str, str | None] = field(default_factory=dict)
+    """Each property, with None if some run judged it, and otherwise the reason of the first run."""
+    faulted: int = 0
+    """Runs in which a fault touched a node or a message."""
 
     @property
     def verdict(self) -> Verdict:
@@ -29,6 +35,9 @@ class Tally:
         self.steps += other.steps
         self.empty += other.empty
         self.own_time |= other.own_time
+        self.faulted += other.faulted
+        if other.properties != self.properties:
+            self.properties = _best_of(self.properties, other.properties)
         self.stopped_at = self.stopped_at or other.stopped_at
 
     @classmethod
@@ -36,5 +45,32 @@ class Tally:
         judgement = outcome.judgement
         stopped_at = None if judgement.verdict == "pass" or judgement.empty else outcome
         return cls(
-            1, judgement.messages, judgement.operations, outcome.steps, stopped_at, judgement.empty
+            1,
+            judgement.messages,
+            judgement.operations,
+            outcome.steps,
+            stopped_at,
+            judgement.empty,
+            properties=judgement.properties,
+            faulted=not judgement.empty and _met_a_fault(outcome),
         )
+
+
+def _best_of(
+    earlier: Mapping[str, str | None], later: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    merged = dict(earlier)
+    for name, reason in later.items():
+        if reason is None or name not in merged:
+            merged[name] = reason
+    return merged
+
+
+def _met_a_fault(outcome: Outcome) -> bool:
+    network = outcome.trial.scenario.network
+    if (network.loss or network.duplicate) and outcome.judgement.messages:
+        return True
+    if not (outcome.trial.scenario.faults and outcome.events):
+        return False
+    end = outcome.events[-1]
+    return isinstance(end, End) and any(end.touched)

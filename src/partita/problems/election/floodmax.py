@@ -81,6 +81,8 @@ _TERMINATION = checks.termination(_settle_s, {"Highest"})
 
 def _unfinished(history: History) -> Finding | None:
     finding = _TERMINATION.check(history)
+    if not isinstance(finding, Finding):
+        return None
     return finding and replace(finding, message=finding.message + _hold_up(history))
 
 

@@ -152,6 +152,8 @@ def sparing_timers(cost: Property) -> Property:
 
     def check(history: History) -> Finding | None:
         finding = cost.check(history)
+        if not isinstance(finding, Finding):
+            return None
         return None if finding and _ack_was_awaited(history) else finding
 
     return replace(cost, check=check)

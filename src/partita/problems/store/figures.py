@@ -3,35 +3,33 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Reading
+from partita.engine.figures import Caption, Figure
 from partita.engine.history import History
+from partita.engine.requests import Request
 from partita.problems.store.requests import requests_of
 
 
-def spans(history: History) -> list[tuple[float, float | None]]:
-    events = history.events
-    return [
-        (events[asked.at].time, events[asked.answers[0].at].time if asked.answers else None)
-        for asked in requests_of(history)
-    ]
+def spans(history: History) -> list[Request]:
+    """When each request was first tried, and when it was first answered."""
+    events, found = history.events, []
+    for asked in requests_of(history):
+        answered_s = events[asked.answers[0].at].time if asked.answers else None
+        found.append(Request(events[asked.at].time, answered_s, asked.rpc))
+    return found
 
 
 def figures(history: History) -> Iterator[Figure]:
-    for asked, (began_s, ended_s) in zip(requests_of(history), spans(history), strict=True):
+    for asked in requests_of(history):
         yield Caption(asked.at, str(asked))
         for answer in asked.answers:
             yield Caption(answer.at, asked.outcome(answer))
-        if ended_s is not None:
-            took_ms = 1000 * (ended_s - began_s)
-            yield Reading("Request time (ms)", asked.rpc, began_s, took_ms, style="dots")
 
 
 def measures(history: History) -> dict[str, float]:
-    waits = [ended - began for began, ended in spans(history) if ended is not None]
-    if not waits:
+    requests = requests_of(history)
+    if not requests:
         return {}
     return {
-        "requests answered": len(waits),
-        "request time (ms)": 1000 * fmean(waits),
-        "tries per request": fmean(len(asked.tries) for asked in requests_of(history)),
+        "requests answered": sum(bool(asked.answers) for asked in requests),
+        "tries per request": fmean(len(asked.tries) for asked in requests),
     }

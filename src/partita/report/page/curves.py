@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from math import ceil
 from operator import itemgetter
-from statistics import median
 from typing import Literal
 
 from partita.engine.figures import Reading
+from partita.engine.requests import by_rpc, latency, requests_in, wait_s
 from partita.model.metrics import METRICS, step_ms
 from partita.model.trace import End, State, Waiting
 from partita.report import run_parts
@@ -33,6 +33,8 @@ _MOST_STEPS = 120
 _MOST_SIMULATED_STEPS = 40
 _LEAST_MESSAGES = 20
 """Fewer make no rate."""
+
+_UNANSWERED = "unanswered"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,17 +111,20 @@ def _in_order(series: dict[str, Points]) -> dict[str, Points]:
 
 
 def _latencies(record: Record) -> Iterator[Curves]:
+    """Each request at the time of its first try. Those with no answer are a series of their own."""
+    history, notes = record.history, []
     series: defaultdict[str, Points] = defaultdict(list)
-    for done, took_s in record.history.latencies:
-        series[printable(done.rpc)].append((done.time, 1000 * took_s))
-    notes = [
-        f"{rpc}: median {median(took := [ms for _, ms in points]):,.1f}, most {max(took):,.1f}."
-        for rpc, points in series.items()
-    ]
-    if unfinished := len(record.history.open_calls):
-        notes.append(f"{unfinished:,} never returned.")
+    for rpc, requests in by_rpc(requests_in(record.algorithm.problem, history)).items():
+        waits = latency(requests, history)
+        assert waits.p50_s is not None and waits.max_s is not None
+        notes.append(f"{rpc}: median {1000 * waits.p50_s:,.1f}, most {1000 * waits.max_s:,.1f}.")
+        for each in requests:
+            name = _UNANSWERED if each.answered_s is None else printable(rpc)
+            series[name].append((each.began_s, 1000 * wait_s(each, history)))
+    if _UNANSWERED in series:
+        notes.append(f"{len(series[_UNANSWERED]):,} had no answer, and are timed until the end.")
     if series:
-        yield Curves("Call latency (ms)", _in_order(series), "dots", " ".join(notes))
+        yield Curves("Request latency (ms)", _in_order(series), "dots", " ".join(notes))
 
 
 def _metric(name: str, family: Family, record: Record) -> Curves | None:

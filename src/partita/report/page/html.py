@@ -14,7 +14,9 @@ from partita.model.units import plural
 from partita.report.page.output import node_output
 from partita.report.page.scene import scene, window
 from partita.report.record import Record
+from partita.report.summary import by_reason
 from partita.report.text import printable
+from partita.report.timing import timing_lines
 
 DRAWING = ("run.js", "layout.js", "pen.js", "backdrop.js", "diagram.js")
 """These need no browser."""
@@ -65,6 +67,7 @@ def _remarks(record: Record, shown: range) -> Iterator[str]:
         yield f"The algorithm does not promise {extra.name}."
     if departures := record.algorithm.model.departures(scenario, events):
         yield f"It leaves the algorithm's model: {', '.join(departures)}."
+    yield from timing_lines(record.result)
     if 0 < len(shown) < len(events):
         yield (
             f"The diagram shows {len(shown):,} of {len(events):,} events, from "
@@ -83,12 +86,16 @@ def page_bytes(record: Record, span: range | None = None, *, live: bool = False)
         from partita.report.page.charts import charts_of
 
         charts = charts_of(record)
+    statuses = record.result.get("properties", {})
     script = f'"use strict";\n{sources(_SCRIPTS)}'
     text = _TEMPLATES.get_template("report.html.j2").render(
         record=record,
         algorithm=record.algorithm,
         model=record.algorithm.model.under(record.scenario.params),
         properties=record.algorithm.judged_by(record.scenario),
+        statuses=statuses,
+        kept=[name for name, status in statuses.items() if status == "kept"],
+        not_judged=by_reason(record.result.get("not_judged", {})),
         result=record.result,
         heading=heading(record),
         live=live,

@@ -1,0 +1,38 @@
+"""Finds the faults of a run that touched nothing, and so are no evidence."""
+
+from collections.abc import Iterator
+
+from partita.engine.history import History
+from partita.engine.spec import Algorithm
+from partita.model.faults import Fault
+from partita.model.trace import Deliver, Drop, Inject, Invoke, Report, Return, Send
+
+
+def idle_faults(algorithm: Algorithm, history: History) -> Iterator[str]:
+    """Says of each planned fault that took effect, yet touched nothing, why it did not."""
+    planned = history.scenario.faults
+    timed = {each.fault for each in planned if not each.after}
+    triggered = {each.fault for each in planned if each.after}
+    kinds = (Send, Deliver, Drop, Invoke, Return, Report)
+    last_step = max((at for kind in kinds for at, _ in history.all(kind)[-1:]), default=-1)
+    touched = history.end.touched if history.end else ()
+    for (position, inject), count in zip(history.all(Inject), touched, strict=False):
+        fault = inject.fault
+        if _only_ends_others(fault) or not (fault in timed or fault in triggered):
+            continue
+        if _acts_on_messages(algorithm, fault):
+            if not count:
+                yield f"{fault} at {inject.time:.3f}s met no message"
+        elif position > last_step and fault not in triggered:  # A trigger cuts into a step.
+            yield f"{fault} at {inject.time:.3f}s came after the last message, call and report"
+
+
+def _only_ends_others(fault: Fault) -> bool:
+    return fault.mends or (fault.kind in ("loss", "duplicate", "reorder") and not fault.rate)
+
+
+def _acts_on_messages(algorithm: Algorithm, fault: Fault) -> bool:
+    """Where nodes are told of a failed link, it acts even if they then send nothing on it."""
+    if fault.kind in ("partition", "cut"):
+        return not algorithm.problem.notices
+    return fault.node is None or fault.kind == "byzantine"

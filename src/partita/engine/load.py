@@ -1,0 +1,108 @@
+"""A load: the problem's workload, played against a cluster that is already up, and its verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from partita.engine.backend import Backend
+from partita.engine.conductor import GRACE_S, Conductor
+from partita.engine.history import History
+from partita.engine.judge import judge_history
+from partita.engine.requests import requests_in
+from partita.engine.spec import Algorithm
+from partita.model.choices import Choices, Dice
+from partita.model.faults import CALM_DELAY, Fault
+from partita.model.scenario import Scenario
+from partita.model.trace import End, Event, Failure, Inject, Trouble
+from partita.model.units import name_nodes
+from partita.model.verdict import Judgement, Violation
+
+_NUMBERS_PER_TENTH = 10_000
+"""More than a workload can use in a tenth of a second."""
+_FIRST_WAIT_S = 0.05
+_DISTURBS_LINKS = ("delay", "loss", "duplicate", "reorder")
+
+
+class Load:
+    """Plays one load. The backend's clock and trace begin with it, at `began_s` of the cluster's.
+
+    `holding` are the faults that the cluster had by then.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        algorithm: Algorithm,
+        scenario: Scenario,
+        began_s: float,
+        holding: Sequence[Fault],
+    ) -> None:
+        self._backend, self._algorithm, self._began_s = backend, algorithm, began_s
+        self._scenario = replace(scenario, workload=scenario.workload.afresh())
+        self._earlier: list[Event] = [Inject(began_s, fault) for fault in holding]
+        choices = Choices(Dice(scenario.seed))
+        self._conductor = Conductor(backend, algorithm, self._scenario, choices)
+        self.client = self._conductor.client
+        self.client.first_number += _NUMBERS_PER_TENTH * round(10 * began_s)
+
+    async def play(self) -> History:
+        """Returns what happened. The caller has made the backend tell `client` of its events."""
+        for event in self._earlier:
+            self.client.hear(event)
+        return await self._backend.until_halted(self._play()) or self._history(settled=False)
+
+    async def _play(self) -> History:
+        if not await self._conductor.load():
+            return self._history(settled=False)
+        return await self._settle()
+
+    async def _settle(self) -> History:
+        """Waits until the properties that are judged at the end hold, or their time has run out."""
+        backend, algorithm, scenario = self._backend, self._algorithm, self._scenario
+        final = [each for each in algorithm.judged_by(scenario) if each.at_end]
+        finished = self._history(settled=True)
+        grace_s = 0 if algorithm.model.round_trip else GRACE_S
+        deadline_s = backend.now() + algorithm.settle_s(scenario) + grace_s
+        history, wait_s = finished, _FIRST_WAIT_S
+        while any(each.violation(history) for each in final):
+            if backend.now() >= deadline_s:
+                disturbed = len(history.all(Inject)) > len(finished.all(Inject))
+                return self._history(settled=_is_calm(history) and not disturbed)
+            await backend.sleep(min(wait_s, deadline_s - backend.now()))
+            await backend.pulse()  # Every node has now dealt with what it was sent.
+            history, wait_s = self._history(settled=True), 2 * wait_s
+        return history
+
+    def _history(self, *, settled: bool) -> History:
+        events = [*self._earlier, *self._backend.events]
+        end_s = max([self._began_s + self._backend.now(), *(each.time for each in events[-1:])])
+        return History(self._scenario, [*events, End(end_s, settled)], from_boot=False)
+
+
+def _is_calm(history: History) -> bool:
+    """Links were quick and safe. A run makes them so before it judges liveness; a load may not."""
+    network = history.scenario.network
+    if network.loss or network.duplicate or network.reorder or network.delay[1] > CALM_DELAY[1]:
+        return False
+    return not any(event.fault.kind in _DISTURBS_LINKS for _, event in history.all(Inject))
+
+
+def judge_load(algorithm: Algorithm, history: History) -> Judgement:
+    """Judges a load as a run is judged. It also fails if its clients were left waiting."""
+    judgement = judge_history(algorithm, history)
+    if history.merged(Failure, Trouble) or judgement.worth_retrying:
+        return judgement
+    if not (waiting := _left_waiting(algorithm, history)):
+        return judgement
+    stuck = Violation("liveness", f"{waiting}; `partita status` shows any fault")
+    violations = (*judgement.violations, stuck)
+    return replace(judgement, verdict="fail", violations=violations, reason="", empty=False)
+
+
+def _left_waiting(algorithm: Algorithm, history: History) -> str | None:
+    if algorithm.problem.requests:  # Clients that try again leave earlier calls open.
+        requests = requests_in(algorithm.problem, history)
+        answered = any(each.answered_s is not None for each in requests)
+        return None if answered else "no request was answered"
+    if nodes := sorted({invoke.node for _, invoke in history.open_calls}):
+        return f"calls are still open at {name_nodes(nodes)}"
+    return None

@@ -1,0 +1,89 @@
+"""A property, what it needs of a run, and its three outcomes: kept, broken and not judged."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from partita.engine.history import History
+from partita.model.verdict import Violation
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a check found wrong, and the positions of the events that show it."""
+
+    message: str
+    events: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class NotJudged:
+    """A check's answer when the run gave it nothing to test."""
+
+    reason: str
+    """Completes "NAME was not judged: ", as in "no node crashed"."""
+
+
+Ruling = Finding | NotJudged | None
+"""What a check returns. None means that the property was tested and held."""
+Need = Callable[[History], str | None]
+"""A condition on a run. It returns None if the run meets it, and otherwise why it does not."""
+
+
+@dataclass(frozen=True)
+class Property:
+    name: str
+    meaning: str
+    check: Callable[[History], Ruling]
+    """A pure function of the trace. It returns the first thing that it finds wrong."""
+    at_end: bool = False
+    """Judged only once the cluster has settled, as liveness must be."""
+    promised: Callable[[Mapping[str, Any]], bool] = lambda params: True
+    from_boot: bool | None = None
+    """It needs all that happened since boot, so `partita load` does not judge it. By default,
+    those that are `at_end` do."""
+    needs: tuple[Need, ...] = ()
+    """The conditions without which `check` could blame a right solution."""
+
+    def only_if(self, condition: str, promised: Callable[[Mapping[str, Any]], bool]) -> Self:
+        """The same, promised only under some parameters. `condition` says which, in words."""
+        return replace(self, meaning=f"{self.meaning} Only if {condition}.", promised=promised)
+
+    def needing(self, *needs: Need) -> Self:
+        """The same, judged only on runs that also meet these conditions."""
+        return replace(self, needs=(*self.needs, *needs))
+
+    def judge(self, history: History) -> Violation | NotJudged | None:
+        """Decides whether the run broke the property, kept it (None), or cannot tell."""
+        if reason := self._unmet_need(history):
+            return NotJudged(reason)
+        ruling = self.check(history)
+        if isinstance(ruling, Finding):
+            return Violation(self.name, ruling.message, ruling.events, at_end=self.at_end)
+        return ruling
+
+    def violation(self, history: History) -> Violation | None:
+        """How the run broke the property, if it did."""
+        outcome = self.judge(history)
+        return outcome if isinstance(outcome, Violation) else None
+
+    def _unmet_need(self, history: History) -> str | None:
+        from_boot = self.at_end if self.from_boot is None else self.from_boot
+        if from_boot and not history.from_boot:
+            return "a load does not see the cluster from boot"
+        if self.at_end and not history.settled:
+            return "the cluster had not settled"
+        for need in self.needs:
+            if reason := need(history):
+                return reason
+        return None
+
+
+def no_earlier_calls(history: History) -> str | None:
+    """A need of a property that has to know every call which the nodes remember."""
+    return None if history.has_all_calls else "the cluster had served calls before this load"
+
+
+def no_crash_or_loss(history: History) -> str | None:
+    """A need of a property that holds only while nodes and links do not fail."""
+    return None if history.faultless else "a node crashed, or messages could be lost or repeated"

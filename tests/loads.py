@@ -1,0 +1,84 @@
+"""`partita up` and `partita load` in the simulator: the same load code, quick and repeatable."""
+
+from partita.engine.client import Client
+from partita.engine.load import Load, judge_load
+from partita.engine.source import read_solution
+from partita.model.choices import Choices
+from partita.node.program import Program
+from partita.problems import find
+from partita.sim.fibers import suspend
+from tests.simulator import shared_worker
+from tests.support import trial
+
+
+def simulated_loads(algorithm, solution=None, loads=2, between=(), **scenario):
+    """The judgement of each load on one cluster. The faults `between` come after the first."""
+    solution = solution or read_solution(find(algorithm).reference)
+    made = trial(algorithm=algorithm, **{"duration": "2s", **scenario})
+    return list(shared_worker().stream(_loads, made, solution, loads, between))
+
+
+class _SinceNow:
+    """A backend as a load sees it: its clock and its trace begin now."""
+
+    poll_s = 0.05
+    exited = False
+
+    def __init__(self, backend):
+        self._backend, self._zero_s, self._first = backend, backend.now(), len(backend.events)
+
+    def __getattr__(self, name):
+        return getattr(self._backend, name)
+
+    @property
+    def events(self):
+        return self._backend.events[self._first :]
+
+    def call(self, *arguments):
+        """What a load leaves running makes no more calls once the command has exited."""
+        return suspend(lambda fiber: None) if self.exited else self._backend.call(*arguments)
+
+    def now(self):
+        return self._backend.now() - self._zero_s
+
+
+def _loads(bench, made, solution, loads, between):
+    algorithm, scenario = find(made.scenario.algorithm), made.scenario
+    bench.program = Program(solution)
+    simulator, conductor = bench.open(made, detailed=False)
+    clients, judgements, holding = [conductor.client], [], []
+    if algorithm.problem.attendant:
+        clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.dice)))
+        algorithm.problem.attendant(clients[-1])
+
+    def hear(event):
+        for client in clients:
+            client.hear(event)
+
+    async def play():
+        await simulator.start(algorithm.setup(scenario, solution, made.dice, standing=True), hear)
+        await simulator.within(conductor.open(), 30)
+        clients.remove(conductor.client)
+        for _ in range(loads):
+            await simulator.sleep(1)
+            view = _SinceNow(simulator)
+            load = Load(view, algorithm, scenario, simulator.now(), holding)
+            clients.append(load.client)
+            judgements.append(judge_load(algorithm, await load.play()))
+            clients.remove(load.client)
+            view.exited = True
+            for fault in [each for each in between if each not in holding]:
+                await inject(fault)
+
+    async def inject(fault):
+        await simulator.inject(fault)
+        holding.append(fault)
+        if notices := algorithm.problem.notices:
+            for node, rpc, request in notices(scenario, holding):
+                await simulator.call(node, rpc, request.SerializeToString())
+
+    try:
+        simulator.drive(play())
+    finally:
+        simulator.close()
+    yield from judgements
