@@ -73,7 +73,7 @@ def test_the_summary_and_the_page_name_only_what_judged_the_run():
 def test_a_search_keeps_what_any_of_its_parameters_promise():
     assert {each.name for each in ALGORITHM.promises()} == {"fair"}
     both = replace(ALGORITHM, vary_params=[{}, {"policy": "priority"}])
-    assert results.listed(both.promises()) == "fair, fast"
+    assert [each.name for each in both.promises()] == ["fair", "fast"]
 
 
 def test_the_handout_gives_each_condition():

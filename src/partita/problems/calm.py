@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Property, Ruling
+from partita.engine.spec import Property
 from partita.model.trace import Deliver, Inject, Stall
 
 _QUICK_S = 0.02
@@ -24,12 +24,11 @@ def is_calm(history: History) -> bool:
     return True
 
 
+def _calm_run(history: History) -> str | None:
+    return None if is_calm(history) else "there was a fault, or a message was slow or out of order"
+
+
 def when_calm(cost: Property, limit: str) -> Property:
     """`cost`, judged on calm runs only. `limit` says what such a run may send."""
-
-    def check(history: History) -> Ruling:
-        finding = cost.check(history)
-        return finding if finding and is_calm(history) else None
-
     meaning = f"With no fault, and with messages quick and in order, a run sends at most {limit}."
-    return replace(cost, meaning=meaning, check=check)
+    return replace(cost, meaning=meaning).needing(_calm_run)

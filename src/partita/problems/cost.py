@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Property
+from partita.engine.properties import no_crash_or_loss
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Invoke
 from partita.model.units import plural
 
 
@@ -13,10 +15,12 @@ def message_cost(
     """`allowance` gives the most that a run may send, and says what for. Messages of the type
     `free` are not counted."""
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         sends = [pair for pair in history.peer_sends if pair[1].type != free]
         most, purpose = allowance(history)
-        if len(sends) <= most or not history.faultless:
+        if not (most or history.all(Invoke) or sends):
+            return NotJudged("nothing was asked for, and nothing sent")
+        if len(sends) <= most:
             return None
         return Finding(
             f"{plural(len(sends), 'message')} for {purpose}, but the limit is {most:,}, "
@@ -24,10 +28,13 @@ def message_cost(
             (sends[most][0],),
         )
 
+    meaning = f"Unless nodes crash or links fail, a run sends at most {formula}."
+    if free:
+        meaning += f" A `{free}` is not counted."
     return Property(
         "message-cost",
-        f"Unless nodes crash or links fail, a run sends at most {formula}."
-        + f" A `{free}` is not counted." * bool(free),
+        meaning,
         check,
         at_end=True,
+        needs=(no_crash_or_loss,),
     )

@@ -1,8 +1,8 @@
 """Client calls that never returned, and what their nodes were doing."""
 
 from partita.engine.history import History
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Waiting
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Deliver, Invoke, Waiting
 from partita.model.units import name_nodes
 
 
@@ -24,3 +24,14 @@ def unfinished_calls(history: History) -> Finding | None:
         f"Node {first.node} {place}{news}",
         tuple(position for position, _ in stuck),
     )
+
+
+def calls_return(name: str, meaning: str) -> Property:
+    """The property that every call at a running node returns. A load judges it too."""
+
+    def check(history: History) -> Ruling:
+        if not history.all(Invoke):
+            return NotJudged("no client made a call")
+        return unfinished_calls(history)
+
+    return Property(name, meaning, check, at_end=True, from_boot=False)
