@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.support import partita, partita_json
+from tests.support import eventually, partita, partita_json
 
 pytestmark = pytest.mark.usefixtures("cluster_name")
 
@@ -37,3 +37,16 @@ def test_chaos_repeats_itself_and_undoes_only_what_it_did(start):
 def test_bad_options_are_refused():
     assert "at least 10ms" in partita("chaos", "--every", "0s", status=2).stderr
     assert "no cluster is up" in partita("chaos", status=2).stderr
+
+
+def test_after_kill_9_its_faults_go_and_those_set_by_hand_stay(start):
+    partita("up", "bully", "--nodes", 4, "--backend", "process")
+    partita("clock", 1, "--offset", "2s")
+    kinds = "crash,pause,clock,cut"
+    harness = start("chaos", "--faults", kinds, "--every", "10ms", "--duration", "1h")
+    for _ in range(12):
+        harness.stdout.readline()
+    partita("loss", "1%")
+    harness.signal_group(signal.SIGKILL)
+    eventually(lambda: harness.processes("chaos_reaper"), [])
+    assert condition() == (["running"] * 4, ["loss 0.01", "clock 1 offset +2s drift 0"])

@@ -153,7 +153,7 @@ def down(name: Name = "main") -> None:
 
 
 def status(name: Name = "main", as_json: Json = False) -> None:
-    """Show each node's state and latest reports, the faults on the network, and any traitors."""
+    """Show each node's state and latest reports, and every fault that holds."""
     from partita.report import cluster
 
     async def look(standing: "Standing") -> dict[str, Any]:

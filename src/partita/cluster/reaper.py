@@ -18,9 +18,11 @@ _PATIENCE_S = 120
 
 
 class Reaper:
-    def __init__(self, state: str, name: str, backend: str) -> None:
+    """Runs a module that waits in `was_abandoned`, by default this one."""
+
+    def __init__(self, *arguments: str, module: str = _MODULE) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", _MODULE, state, name, backend],
+            [sys.executable, "-P", "-m", module, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -63,10 +65,15 @@ def _reap(name: str, backend: str) -> None:
         sleep(0.25)
 
 
-if __name__ == "__main__":
+def was_abandoned() -> bool:
+    """Waits for the harness, and says whether it went without dismissing this process."""
     # A logout or a service manager signals every process, and not only the harness.
     for ending in signal.Signals:
         if ending.name in ("SIGINT", "SIGTERM", "SIGHUP"):
             signal.signal(ending, signal.SIG_IGN)
-    if not sys.stdin.buffer.read(1):
-        _reap(*sys.argv[-2:])
+    return not sys.stdin.buffer.read(1)
+
+
+if __name__ == "__main__" and was_abandoned():
+    _state_folder, name, backend = sys.argv[1:]
+    _reap(name, backend)

@@ -47,6 +47,14 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class OwnedFault:
+    """A fault from a `chaos` command, which `owner` names."""
+
+    owner: str
+    fault: Fault
+
+
+@dataclass(frozen=True, slots=True)
 class Death:
     """What the harness found when a node's process ended unbidden."""
 
@@ -78,6 +86,7 @@ class Status:
     time_s: float
     nodes: tuple[NodeStatus, ...]
     faults: tuple[Fault, ...]
+    """All that hold but crashes and pauses, which are the nodes' states."""
     messages: int
     metrics: str = ""
     """The address of the hub's own page."""
@@ -110,6 +119,6 @@ class Glance:
     status: Status
     traffic: Traffic
     faults: tuple[Fault, ...]
-    """Those on nodes too."""
+    """Crashes and pauses too."""
     lines: tuple[Any, ...]
     """The latest log lines, failures and faults, as encoded events."""

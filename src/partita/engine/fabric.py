@@ -300,7 +300,11 @@ class Fabric:
             self.disturb(self.agenda.now + fault.lasts_s)
 
     def _lift(self, entry: Entry) -> None:
-        if (active := entry[3]) in self.links.faults:
+        self.lift(entry[3])
+
+    def lift(self, active: Active) -> None:
+        """Ends one fault on the network, if it still holds."""
+        if active in self.links.faults:
             self.record(Lift(self.agenda.now, active.fault))
             self.links.remove(active)
             self.agenda.put_back(self._held)

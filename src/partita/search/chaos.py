@@ -85,17 +85,21 @@ class Chaos:
         return self._stream.pick(fresh or endings) if fresh or endings else None
 
     def applied(self, fault: Fault) -> None:
-        if ended := [each for each in self._active if _ending(each) == fault]:
+        if ended := [each for each in self._active if ending_of(each) == fault]:
             self._active = [each for each in self._active if each not in ended]
         else:
             self._active.append(fault)
             if fault.strategy:
                 self._treason.add(fault)
 
+    def keep_only(self, holding: Collection[Fault]) -> None:
+        """Forgets the faults that somebody else has ended or replaced."""
+        self._active = [each for each in self._active if each in holding]
+
     def endings(self, states: Mapping[int, NodeState]) -> list[Fault]:
         """What undoes all that still holds. Someone else may have moved a node meanwhile."""
-        self._active = [each for each in self._active if _possible(_ending(each), states)]
-        return list(dict.fromkeys(map(_ending, self._active)))
+        self._active = [each for each in self._active if _possible(ending_of(each), states)]
+        return list(dict.fromkeys(map(ending_of, self._active)))
 
     def _objection(self, kind: FaultKind) -> str | None:
         nodes = self._scenario.nodes
@@ -162,14 +166,14 @@ class Chaos:
         if not self._in_model:
             return True
         faults = [*self._active, *self._treason, fault]
-        faults += [f for f in map(_ending, faults) if self._restarts or f.kind != "restart"]
+        faults += [f for f in map(ending_of, faults) if self._restarts or f.kind != "restart"]
         plan = tuple(map(Planned, faults))
         return not self._algorithm.model.departures(
             replace(self._scenario, network=Network(delay=(0, 0)), faults=plan)
         )
 
 
-def _ending(fault: Fault) -> Fault:
+def ending_of(fault: Fault) -> Fault:
     if fault.kind == "clock":
         return Fault("clock", fault.node, clock=Clock())
     if fault.kind == "byzantine":

@@ -1,21 +1,36 @@
 """Plays a chaos stream against a standing cluster, in real time."""
 
 import asyncio
+import secrets
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil
 from time import monotonic
 from typing import Self
 
-from partita.cluster.wire import Status
+from partita.cluster.backend import RealCluster
+from partita.cluster.reaper import Reaper
+from partita.cluster.wire import OwnedFault, Status
 from partita.model.errors import InputError
-from partita.model.faults import Clock, Fault, FaultKind, NodeState
+from partita.model.faults import Fault, FaultKind, NodeState
 from partita.model.trace import Event, Inject
-from partita.search.chaos import Chaos
-from partita.search.standing import Standing
+from partita.search.chaos import Chaos, ending_of
+from partita.search.standing import Standing, connect
 
 Tell = Callable[[float, Fault], None]
+
+
+class _OwnedCluster(RealCluster):
+    """Injects faults in an owner's name. The hub then keeps them from touching anyone else's."""
+
+    def __init__(self, standing: Standing, owner: str) -> None:
+        super().__init__(standing.session, standing.scenario.nodes)
+        self._owner = owner
+
+    async def inject(self, fault: Fault) -> None:
+        await self._session.ask("inject_owned", OwnedFault(self._owner, fault))
 
 
 class Player:
@@ -25,18 +40,16 @@ class Player:
         """Each fault with the time for which it was planned, which a seed repeats."""
         self.undone: list[Fault] = []
         self.interrupted = asyncio.Event()
-        self._standing = standing
+        self._owner = secrets.token_hex(8)
+        self._standing = replace(standing, cluster=_OwnedCluster(standing, self._owner))
 
     @classmethod
     async def on(cls, standing: Standing, seed: int, kinds: Sequence[FaultKind] | None) -> Self:
-        clocks: dict[int, Clock] = {}
         traitors: list[Fault] = [fault for fault in standing.status.faults if fault.strategy]
 
         def note(event: Event) -> None:
             if isinstance(event, Inject) and event.fault.strategy:
                 traitors.append(event.fault)
-            if isinstance(event, Inject) and event.fault.clock and event.fault.node is not None:
-                clocks[event.fault.node] = event.fault.clock
 
         await standing.read_lines(note, follow=False)
         chaos = Chaos(
@@ -46,7 +59,7 @@ class Player:
             kinds,
             network_has_faults=any(fault.node is None for fault in standing.status.faults),
             has_traitors=bool(traitors),
-            wrong_clocks={node for node, clock in clocks.items() if clock != Clock()},
+            wrong_clocks={f.node for f in standing.status.faults if f.clock and f.node},
         )
         return cls(standing, chaos)
 
@@ -57,17 +70,26 @@ class Player:
             if asked_to_end and signal.getsignal(ending) != signal.SIG_IGN:  # As under nohup.
                 with suppress(NotImplementedError):
                     asyncio.get_running_loop().add_signal_handler(ending, self.interrupted.set)
+        name = self._standing.session.machines.name
+        reaper = Reaper(name, self._owner, module="partita.search.chaos_reaper")
+        try:
+            await self._play(duration_s, every_s, tell)
+            reaper.dismiss()
+        finally:
+            reaper.release()
+
+    async def _play(self, duration_s: float, every_s: float, tell: Tell) -> None:
         zero_s = monotonic()
         try:
             for step in range(ceil(round(duration_s / every_s, 6))):
                 if not await self._reach(zero_s + (at_s := round(step * every_s, 6))):
                     return
-                if (fault := self.chaos.next(await self._states())) and await self._inject(fault):
+                if (fault := self.chaos.next(await self._look())) and await self._inject(fault):
                     self.played.append((at_s, fault))
                     tell(at_s, fault)
             await self._reach(zero_s + duration_s)
         finally:
-            for fault in self.chaos.endings(await self._states()):
+            for fault in self.chaos.endings(await self._look()):
                 if await self._inject(fault):
                     self.undone.append(fault)
 
@@ -76,7 +98,9 @@ class Player:
             await asyncio.wait_for(self.interrupted.wait(), time_s - monotonic())
         return not self.interrupted.is_set()
 
-    async def _states(self) -> dict[int, NodeState]:
+    async def _look(self) -> dict[int, NodeState]:
+        """Catches up with what others have done, and returns the nodes' states."""
+        self.chaos.keep_only(await _faults_of(self._standing, self._owner))
         status: Status = await self._standing.session.ask("status", None, Status)
         return {node.id: node.state for node in status.nodes}
 
@@ -84,8 +108,33 @@ class Player:
         try:
             await self._standing.inject(fault)
         except InputError:
-            if fault.node is None:
+            if fault.node is None and fault.kind != "partition":
                 raise
-            return False  # The node has changed state since we looked.
+            return False  # Somebody else's fault is in the way.
         self.chaos.applied(fault)
         return True
+
+
+async def undo_abandoned(name: str, owner: str) -> None:
+    """Undoes what a player left, which may have died half way through a restart or a resume."""
+    async with connect(name) as connected:
+        standing = replace(connected, cluster=_OwnedCluster(connected, owner))
+        states = {node.id: node.state for node in standing.status.nodes}
+        for fault in await _faults_of(standing, owner):
+            if fault.node is None:
+                continue
+            if fault.kind == "resume" and states[fault.node] == "running":
+                await asyncio.to_thread(standing.session.machines.resume, fault.node)
+            elif fault.kind == "restart" and states[fault.node] == "starting":
+                with suppress(InputError):  # Its process may never have been launched.
+                    await standing.inject(Fault("crash", fault.node))
+        left = [fault for fault in await _faults_of(standing, owner) if not fault.mends]
+        # A heal comes in any case, since it also tells routers of the last change.
+        for ending in dict.fromkeys([Fault("heal"), *map(ending_of, left)]):
+            with suppress(InputError):  # Somebody else has moved the node.
+                await standing.inject(ending)
+
+
+async def _faults_of(standing: Standing, owner: str) -> list[Fault]:
+    faults: list[Fault] = await standing.session.ask("faults_of", owner, list[Fault])
+    return faults

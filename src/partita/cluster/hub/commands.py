@@ -14,6 +14,7 @@ from prometheus_client.metrics_core import Metric
 from partita.cluster.hub import metrics
 from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.meter import Meter
+from partita.cluster.hub.owners import Owners
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.switchboard import Switchboard
@@ -26,6 +27,7 @@ from partita.cluster.wire import (
     News,
     NodeStatus,
     Order,
+    OwnedFault,
     Status,
 )
 from partita.engine.backend import Pattern, Pulse
@@ -33,7 +35,7 @@ from partita.engine.life import Life
 from partita.engine.recent import Recent
 from partita.model.codec import encode_event
 from partita.model.errors import InputError
-from partita.model.faults import Fault
+from partita.model.faults import NODE_MOVES, Fault
 from partita.model.trace import Event, Failure, Inject, Lift, Log, Send, Stall
 from partita.node.channel import METRICS_PORT
 from partita.node.own_metrics import page_of
@@ -65,6 +67,7 @@ class Commands:
         self._recorded = 0
         self._recent: Recent | None = None
         self._meter = Meter()
+        self._owners = Owners()
         self.metrics_at: tuple[str, int] | None = None
         """The host and port of the hub's own page."""
 
@@ -140,8 +143,21 @@ class Commands:
         run = self._current()
         if not run.halted:
             (run.fabric.apply if run.standing else run.fabric.fire)(fault)
-            await run.faults_hold()
-            await self._patiently(run.until(run.nobody_starting), "restart")
+            self._owners.set_by_hand(fault)
+            await self._until_faults_hold(run)
+
+    async def inject_owned(self, owned: OwnedFault) -> None:
+        run = self._current()
+        if not run.halted:
+            self._owners.apply(owned, run.fabric, self._meter.faults(run.fabric))
+            await self._until_faults_hold(run)
+
+    async def faults_of(self, owner: str) -> list[Fault]:
+        return self._owners.faults_of(owner, self._current().fabric)
+
+    async def _until_faults_hold(self, run: Run) -> None:
+        await run.faults_hold()
+        await self._patiently(run.until(run.nobody_starting), "restart")
 
     async def calm(self, _: None) -> None:
         self._current().fabric.calm()
@@ -235,9 +251,7 @@ class Commands:
             nodes.append(
                 NodeStatus(node, life.state, reports, run.failures.get(node, doubt), grpc, page)
             )
-        faults = tuple(
-            active.fault for active in (*run.fabric.links.faults, *run.fabric.traitors.faults)
-        )
+        faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
         now_s = run.clock.agenda.now
         page = (
             f"{gethostbyname(self.metrics_at[0])}:{self.metrics_at[1]}" if self.metrics_at else ""
