@@ -5,26 +5,37 @@ each instruction is vetted, and Docker gets them one to a line, which leaves it 
 differently.
 """
 
+import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
+from typing import Any
+
+from docker.errors import APIError
 
 from partita.cluster import images
+from partita.cluster.build_limits import (
+    BuildMonitor,
+    api_url,
+    archive_problem,
+    build_options,
+    limit_behind,
+)
 from partita.cluster.claim import Claim
-from partita.cluster.docker_engine import LABEL, trying_to
+from partita.cluster.docker_engine import LABEL, client, trying_to
 from partita.cluster.machines import BuildFailed
-from partita.cluster.solution_build import build
-from partita.model.limits import SANDBOX_BUILD_BYTES
+from partita.cluster.solution_build import IMAGE_LABELS, archive, follow
+from partita.model.limits import MAX_BUILD_S
 from partita.model.setup import DOCKERFILE, Solution
 from partita.model.trace import Blame, Frame
 
 _FETCH_NOTHING = {
     *("ARG", "CMD", "ENTRYPOINT", "ENV", "EXPOSE", "HEALTHCHECK", "MAINTAINER", "RUN", "SHELL"),
-    *("STOPSIGNAL", "USER", "VOLUME", "WORKDIR"),
+    *("STOPSIGNAL", "USER", "WORKDIR"),
 }
 _FROM = re.compile(r"(?:--platform=\S+\s+)?([\w./:@-]+)(?:\s+as\s+([a-z][\w.-]*))?", re.I | re.A)
 _FLAG = re.compile(r"--(?:from=([\w./:@-]+)|(?:chown|chmod)=[\w.:${}-]+)\s+", re.A)
-_LIMITS = {"memory": SANDBOX_BUILD_BYTES, "memswap": SANDBOX_BUILD_BYTES, "cpushares": 256}
 
 
 class _Refused(Exception):
@@ -40,24 +51,63 @@ def build_sealed(
         listed = name.removesuffix(":latest") in (each.removesuffix(":latest") for each in allowed)
         return name if listed or name == "scratch" else images.language_image(name, say)
 
+    label, tag = f"{LABEL}.cluster={claim.name}", f"partita-graded:{claim.name}"
     with claim.on_all_that_starts():
-        dockerfile = vetted(solution.files[DOCKERFILE], image_for, f"{LABEL}.cluster={claim.name}")
-    tag = f"partita-graded:{claim.name}"
-    with trying_to("build the solution"):
-        build(
-            replace(solution, files={**solution.files, DOCKERFILE: dockerfile.encode()}),
-            tag,
-            network_mode="none",
-            nocache=True,  # No layer passes from one student to the next.
-            use_config_proxy=False,
-            container_limits=_LIMITS,
-        )
+        dockerfile = vetted(solution.files[DOCKERFILE], image_for, label)
+    if "\nADD " in dockerfile and (problem := archive_problem(solution.files.items())):
+        raise BuildFailed(Blame("load-error", problem))
+    solution = replace(solution, files={**solution.files, DOCKERFILE: dockerfile.encode()})
+    monitor = BuildMonitor(label)
+    with (
+        trying_to("build the solution"),
+        monitor.watching(),
+        closing(_progress(solution, tag, monitor)) as progress,
+    ):
+        try:
+            follow(solution, lambda: progress, offline=True)
+        except BuildFailed as failure:
+            if limit := limit_behind(message := failure.blame.message):
+                raise BuildFailed(replace(failure.blame, message=f"{limit}\n{message}")) from None
+            raise
     return tag
+
+
+def _progress(
+    solution: Solution, tag: str, monitor: BuildMonitor
+) -> Generator[dict[str, Any], None, None]:
+    """Runs the build. Closing the generator closes the connection, which cancels it.
+
+    The SDK's own method takes no ulimits, and would send the user's registry passwords.
+    """
+    options = {
+        "t": tag,
+        "labels": json.dumps(IMAGE_LABELS),
+        "networkmode": "none",
+        "nocache": True,  # No layer passes from one student to the next.
+        "forcerm": True,
+        **build_options(),
+    }
+    with client().api.post(
+        api_url("build"),
+        params=options,
+        data=archive(solution),
+        headers={"Content-Type": "application/x-tar"},
+        stream=True,
+        timeout=MAX_BUILD_S,
+    ) as answer:
+        if not answer.ok:
+            raise APIError(answer.reason, answer, answer.json()["message"])
+        for line in filter(None, answer.iter_lines()):
+            if monitor.must_cancel:
+                return
+            yield json.loads(line)
 
 
 def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str) -> str:
     stages: list[str] = []
     lines = []
+    # A step's writes to a volume could not be measured, so volumes are declared last.
+    volumes: dict[str, list[str]] = {}
 
     def source(name: str) -> str:
         if found := name if name.lower() in stages else image_for(name):
@@ -74,7 +124,10 @@ def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str
             if word == "FROM" and (found := _FROM.fullmatch(rest)):
                 stage = (found[2] or f"stage-{len(stages)}").lower()
                 lines += [f"FROM {source(found[1])} AS {stage}", f"LABEL {label}"]
+                volumes[stage] = list(volumes.get(found[1].lower(), ()))
                 stages.append(stage)
+            elif word == "VOLUME" and stages:
+                volumes[stages[-1]].append(f"VOLUME {rest}")
             elif word in ("COPY", "ADD"):
                 flags = ""
                 while flag := _FLAG.match(rest):
@@ -92,6 +145,8 @@ def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str
         except _Refused as refusal:
             frame = Frame(DOCKERFILE, number, text=line[:200])
             raise BuildFailed(Blame("load-error", str(refusal), (frame,))) from None
+    if stages:
+        lines += volumes[stages[-1]]
     return "\n".join(lines) + "\n"
 
 

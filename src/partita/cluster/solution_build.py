@@ -3,7 +3,7 @@
 import re
 import tarfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -16,6 +16,9 @@ from partita.model.limits import MAX_BUILD_S
 from partita.model.setup import DOCKERFILE, Solution
 from partita.model.trace import Blame, Frame
 
+Progress = Iterable[dict[str, Any]]
+"""The entries of Docker's answer to a build."""
+IMAGE_LABELS = {f"{LABEL}.image": "1"}
 _KEPT_CHARS = 1 << 20
 _SHOWN_LINES = 12
 _STEP = re.compile(r"Step \d+/\d+ : (.*)")
@@ -30,23 +33,31 @@ _NETWORK = re.compile(
 )
 
 
-def build(solution: Solution, tag: str, **options: Any) -> None:
-    """The `options` are Docker's."""
-    step, output, deadline = "", "", time.monotonic() + MAX_BUILD_S
-    try:
-        for entry in client().api.build(
-            fileobj=_archive(solution),
+def build(solution: Solution, tag: str) -> None:
+    """Builds the user's own Dockerfile, with the network and Docker's cache."""
+
+    def start() -> Progress:
+        progress: Progress = client().api.build(
+            fileobj=archive(solution),
             custom_context=True,
             tag=tag,
-            labels={f"{LABEL}.image": "1"},
+            labels=IMAGE_LABELS,
             rm=True,
             forcerm=True,
             decode=True,
             timeout=MAX_BUILD_S,
-            **options,
-        ):
+        )
+        return progress
+
+    follow(solution, start)
+
+
+def follow(solution: Solution, start: Callable[[], Progress], *, offline: bool = False) -> None:
+    """Starts a build and reads what Docker says of it. Raises BuildFailed or MachineError."""
+    step, output, deadline = "", "", time.monotonic() + MAX_BUILD_S
+    try:
+        for entry in start():
             if "error" in entry:
-                offline = options.get("network_mode") == "none"
                 raise explain(solution, step, output, entry["error"], offline=offline)
             if begun := _STEP.match(text := entry.get("stream", "")):
                 step, output = begun[1], ""
@@ -119,12 +130,12 @@ def _frame(solution: Solution, name: str, line: int) -> Frame:
     return Frame(name, line, text=text.decode(errors="replace").strip()[:200])
 
 
-def _archive(solution: Solution) -> BytesIO:
-    archive = BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
+def archive(solution: Solution) -> BytesIO:
+    packed = BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, data in solution.files.items():
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(data), 0o755 if name in solution.executables else 0o644
             tar.addfile(member, BytesIO(data))
-    archive.seek(0)
-    return archive
+    packed.seek(0)
+    return packed
