@@ -98,6 +98,7 @@ def report(
 
         return diagram_svg(record, span, hidden, width)
 
+    named = {out, svg, shiviz, csv}
     if out is None and (open_it or not (svg or shiviz or csv)):
         out = record.folder or (run if run.is_dir() else run.with_suffix(".html"))
     jobs: dict[str, tuple[Path | None, str, Callable[[], bytes]]] = {
@@ -111,7 +112,7 @@ def report(
         "csv": (csv, "events.csv", lambda: exports.events_csv(record, span)),
     }
     paths = {k: to / usual if to.is_dir() else to for k, (to, usual, _) in jobs.items() if to}
-    _check_targets(paths)
+    _check_targets(paths, named)
     for key, path in paths.items():
         write_file(path, jobs[key][2]())
     if open_it:
@@ -120,11 +121,16 @@ def report(
     finish(PASSED, as_json, data, map(printable, data.values()))
 
 
-def _check_targets(paths: dict[str, Path]) -> None:
-    """A file is written over only if its name says that it is such an export."""
+def _check_targets(paths: dict[str, Path], named: set[Path | None]) -> None:
+    """A file is written over only if its name says that it is such an export.
+
+    A link is followed only if the user has `named` it, since a run's folder may be a stranger's.
+    """
     from partita.report import run_parts
 
     for key, path in paths.items():
+        if path.is_symlink() and path not in named:
+            raise InputError(f"{path} is a link. Remove it, or choose another file.")
         home = path.resolve().parent
         in_logs = home.name == run_parts.LOGS and (home.parent / run_parts.RESULT).exists()
         if path.is_file() and (in_logs or path.suffix.lower() not in _SUFFIXES[key]):
