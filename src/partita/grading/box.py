@@ -2,6 +2,8 @@
 
 import pickle
 import re
+import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,8 +18,10 @@ from partita.model.limits import MAX_TRACE_BYTES
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
 from partita.node.lane import whole_messages
-from partita.search.tracer import unpack
+from partita.report.text import printable
+from partita.search.tracer import Trace, unpack
 from partita.search.trial import Outcome, Trial, judged
+from partita.search.worker import Terminal
 
 _ATTEMPTS = 3
 _JOB_S = 20
@@ -42,9 +46,10 @@ class Box:
         """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
         self._debugging = debugging
         self._open_cell, self._solution, self._memory_bytes = open_cell, solution, memory_bytes
-        self._greeting = pickle.dumps((algorithm, solution, memory_bytes))
+        self._greeting = pickle.dumps((algorithm, solution, memory_bytes, debugging))
         self._cell: Cell | None = None
         self._buffer, self._deadline_s = bytearray(), inf
+        self._answers: deque[bytes] = deque()
 
     def close(self) -> None:
         if cell := self._cell:
@@ -74,7 +79,7 @@ class Box:
         for _ in range(_ATTEMPTS):
             cell = self._cell or self._start()
             try:
-                events, tape, steps = unpack(self._ask(cell, pickle.dumps((trial, detailed))))
+                events, tape, steps, pages = self._trace(cell, trial, detailed)
             except ValueError:
                 self.close()
                 return judged(trial, [Failure(0, 0, _GARBAGE)], None)
@@ -89,7 +94,7 @@ class Box:
                 spent = any("MemoryError" in v.message for v in outcome.judgement.violations)
                 if tape is None or spent:
                     self.close()
-                return replace(outcome, bereft=spent)
+                return replace(outcome, bereft=spent, pages=tuple(pages))
         return judged(trial, [self._cause(death.blame, words)], None)
 
     def _cause(self, blame: Blame | None, words: str) -> Failure | Trouble:
@@ -102,24 +107,46 @@ class Box:
 
     def _start(self) -> Cell:
         self._cell, self._buffer = self._open_cell(), bytearray()
+        self._answers.clear()
         try:
-            self._ask(self._cell, self._greeting)
+            self._send(self._cell, self._greeting)
+            self._receive(self._cell)
         except (_Ended, ValueError):
             said = " ".join(self._cell.last_words().split("\n")[-3:])
             raise MachineError(f"the simulator did not start: {said[-300:]}") from None
         return self._cell
 
-    def _ask(self, cell: Cell, question: bytes) -> bytes:
-        """Raises ValueError for what cannot be one answer."""
+    def _trace(self, cell: Cell, trial: Trial, detailed: bool) -> Trace:
+        """Makes one run. Raises ValueError unless the answer is exactly one trace."""
+        self._send(cell, pickle.dumps((trial, detailed)))
+        while isinstance(answer := unpack(self._receive(cell)), Terminal):
+            if not self._debugging:
+                raise ValueError
+            text = "\n".join(map(printable, answer.text.split("\n")))
+            print(text, end="", file=sys.stderr, flush=True)
+            if answer.asks:
+                self._send(cell, pickle.dumps(sys.stdin.readline()))
+        if self._answers:
+            raise ValueError
+        return answer
+
+    def _send(self, cell: Cell, data: bytes) -> None:
         try:
-            cell.write(question)
-            while not (answers := whole_messages(self._buffer)):
-                if len(self._buffer) >= 4 and int.from_bytes(self._buffer[:4]) > MAX_TRACE_BYTES:
-                    raise ValueError
-                if not (chunk := cell.read()):
-                    raise _Ended
-                self._buffer += chunk
+            cell.write(data)
         except OSError:
             raise _Ended from None
-        (answer,) = answers
-        return answer
+
+    def _receive(self, cell: Cell) -> bytes:
+        """Waits for the next message. Raises ValueError for one that is too long."""
+        while not self._answers:
+            if len(self._buffer) >= 4 and int.from_bytes(self._buffer[:4]) > MAX_TRACE_BYTES:
+                raise ValueError
+            try:
+                chunk = cell.read()
+            except OSError:
+                raise _Ended from None
+            if not chunk:
+                raise _Ended
+            self._buffer += chunk
+            self._answers += whole_messages(self._buffer)
+        return self._answers.popleft()

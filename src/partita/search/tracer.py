@@ -7,7 +7,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
@@ -18,7 +18,7 @@ from partita.node import ambient
 from partita.node.contract import module_name
 from partita.node.lane import framed
 from partita.problems import find
-from partita.search.worker import Bench, Stuck, take_pipes
+from partita.search.worker import Bench, Stuck, Terminal, take_pipes
 
 _LIBRARIES = sys.stdlib_module_names.union(
     ["partita", "grpc", "google", "prometheus_client", "cryptography", "typing_extensions"]
@@ -26,24 +26,37 @@ _LIBRARIES = sys.stdlib_module_names.union(
 _KINDS = get_args(Event)
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 _ByKind: Any = tuple[tuple(list[kind] for kind in _KINDS)]  # type: ignore[valid-type,misc]
-_DECODER = msgspec.msgpack.Decoder(tuple[bytes, _ByKind, dict[str, list[int]] | None, int])
+Pages = Sequence[tuple[float, str]]
+_DECODER = msgspec.msgpack.Decoder(
+    tuple[bytes, _ByKind, dict[str, list[int]] | None, int, Pages] | Terminal
+)
 
 
-def pack(events: Sequence[Event], tape: Tape | None, steps: int) -> bytes:
+class Trace(NamedTuple):
+    events: list[Event]
+    tape: Tape | None
+    steps: int
+    pages: Pages
+    """The solution's own metrics."""
+
+
+def pack(events: Sequence[Event], tape: Tape | None, steps: int, pages: Pages = ()) -> bytes:
     """A list for each kind of event, since those can be checked far faster than a mixed one."""
     order = bytes([_NUMBERS[event.__class__] for event in events])
     by_kind: list[list[Event]] = [[] for _ in _KINDS]
     for number, event in zip(order, events, strict=True):
         by_kind[number].append(event)
-    return msgspec.msgpack.encode((order, by_kind, tape, steps))
+    return msgspec.msgpack.encode((order, by_kind, tape, steps, pages))
 
 
-def unpack(data: bytes) -> tuple[list[Event], Tape | None, int]:
-    """Raises ValueError for bytes that `pack` did not write."""
+def unpack(data: bytes) -> Trace | Terminal:
+    """Raises ValueError for bytes that neither `pack` nor the debugger wrote."""
     try:
-        order, by_kind, tape, steps = _DECODER.decode(data)
+        if isinstance(answer := _DECODER.decode(data), Terminal):
+            return answer
+        order, by_kind, tape, steps, pages = answer
         takers = [iter(events).__next__ for events in by_kind]
-        return [takers[number]() for number in order], tape, max(steps, 0)
+        return Trace([takers[number]() for number in order], tape, max(steps, 0), pages)
     except (msgspec.DecodeError, IndexError, StopIteration, RecursionError) as error:
         raise ValueError from error
 
@@ -60,7 +73,7 @@ def main() -> None:
     def last_word(stuck: Stuck) -> None:
         send(pack(stuck.outcome.events, None, 0))
 
-    algorithm, solution, memory_bytes = pickle.load(inbox)
+    algorithm, solution, memory_bytes, debugging = pickle.load(inbox)
     contracts = (FileDescriptorProto.FromString(file).name for file in find(algorithm).api.files)
     if sys.platform == "linux":
         import resource
@@ -70,11 +83,19 @@ def main() -> None:
     bench = Bench(solution, last_word)
     # A preview must not pass what a node's container could not import.
     bench.program.libraries = _LIBRARIES | {module_name(n).partition(".")[0] for n in contracts}
-    bench.take_over()
+    watchdog = bench.take_over()
+    if debugging:
+        from partita.search.debugger import install
+
+        def show(terminal: Terminal) -> None:
+            send(msgspec.msgpack.encode(terminal))
+
+        install(bench.program, watchdog, show, lambda: pickle.load(inbox))
     send(b"")  # From here on, the solution's code runs.
     while inbox.peek(1):
         trial, detailed = pickle.load(inbox)
         simulator, conductor = bench.open(trial, detailed=detailed)
         recording = bench.record(trial, simulator, conductor)
-        send(pack(recording.events, recording.tape, simulator.scheduler.steps))
+        pages = simulator.pages if debugging else ()  # Only a replay saves them.
+        send(pack(recording.events, recording.tape, simulator.scheduler.steps, pages))
     ambient.hard_exit(0)
