@@ -1,0 +1,54 @@
+"""Helpers that keep a property from being reported as kept when nothing tested it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from partita.engine.history import History
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Inject
+
+_SEPARATING = ("partition", "cut", "pause")
+
+
+def only_kept_if(promise: Property, evidence: Callable[[History], object], reason: str) -> Property:
+    """The same property, but not judged for `reason` if it finds nothing and has no `evidence`."""
+
+    def check(history: History) -> Ruling:
+        return promise.check(history) or (None if evidence(history) else NotJudged(reason))
+
+    return replace(promise, check=check)
+
+
+def in_loads_too(promise: Property) -> Property:
+    """The same `at_end` property, judged in a load too unless nodes are cut off or paused."""
+    return replace(promise, from_boot=False).needing(_all_can_talk)
+
+
+def _all_can_talk(history: History) -> str | None:
+    if history.from_boot or not any(e.fault.kind in _SEPARATING for _, e in history.all(Inject)):
+        return None
+    return "nodes were cut off or paused during the load"
+
+
+@dataclass
+class Rulings:
+    """What one pass over a trace has tested and found, by the name of the property."""
+
+    tested: set[str] = field(default_factory=set)
+    found: dict[str, Finding] = field(default_factory=dict)
+
+    def find(self, name: str, finding: Finding) -> None:
+        """Only the first finding for a property is kept."""
+        self.found.setdefault(name, finding)
+
+
+def decided_by(
+    rulings: Callable[[History], Rulings], name: str, meaning: str, reason: str
+) -> Property:
+    """One of several properties that a pass decides. `reason` is for when it was not tested."""
+
+    def check(history: History) -> Ruling:
+        ruled = rulings(history)
+        return ruled.found.get(name) or (None if name in ruled.tested else NotJudged(reason))
+
+    return Property(name, meaning, check)
