@@ -4,11 +4,15 @@ import os
 import shlex
 import shutil
 import subprocess
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import docker
+from docker.auth import AuthConfig, convert_to_hostname
+from docker.credentials import Store, StoreError
 from docker.errors import DockerException
 
 from partita.model.errors import MachineError
@@ -16,17 +20,54 @@ from partita.model.errors import MachineError
 LABEL = "partita"
 """Everything that Partita makes in Docker has a label that begins with this."""
 
+_NOT_FOR_OUR_PROJECT = ("COMPOSE_PROFILES", "DOCKER_DEFAULT_PLATFORM")
+
+
+class _Credentials(AuthConfig):
+    """The user's registry logins, without those whose credential helper is missing or fails.
+
+    The SDK asks every helper before any build or pull, although public images need no login.
+    """
+
+    def get_all_credentials(self) -> dict[str, Any]:
+        registries = {*self.auths, *self.cred_helpers}
+        if self.creds_store:
+            with _ignoring_a_broken_helper():
+                registries.update(Store(self.creds_store).list())  # type: ignore[no-untyped-call]
+        logins = {}
+        for registry in registries:
+            if login := self.resolve_authconfig(registry):
+                logins[registry] = logins[convert_to_hostname(registry)] = login
+        return logins
+
+    def resolve_authconfig(self, registry: str | None = None) -> Any:
+        with _ignoring_a_broken_helper():
+            return super().resolve_authconfig(registry)
+        return AuthConfig({"auths": self.auths}).resolve_authconfig(registry)
+
+
+@contextmanager
+def _ignoring_a_broken_helper() -> Iterator[None]:
+    # The last three come from a helper that prints something else than a login.
+    with suppress(DockerException, StoreError, KeyError, TypeError, ValueError):
+        yield
+
 
 @cache
 def client() -> docker.DockerClient:
     try:
-        return docker.from_env(timeout=300, max_pool_size=32)
+        made = docker.from_env(timeout=300, max_pool_size=32)
     except (DockerException, OSError) as error:
         if "Permission denied" in str(error):
             problem = "Docker refuses this user: join the docker group"
         else:
             problem = "Docker is not running: install or start it"
         raise MachineError(f"{problem}, or use --backend process.") from None
+    # The SDK has no public way to give a build its credentials.
+    api: Any = made.api
+    warnings.filterwarnings("ignore", "docker-credential-.* not installed")
+    api._auth_configs = _Credentials(api._auth_configs)
+    return made
 
 
 def available() -> bool:
@@ -40,7 +81,7 @@ def available() -> bool:
 @cache
 def compose_command() -> list[str]:
     """Compose v2 if it is there, else v1. PARTITA_COMPOSE names another."""
-    if chosen := shlex.split(os.environ.get("PARTITA_COMPOSE", "")):
+    if chosen := shlex.split(os.environ.get("PARTITA_COMPOSE", "").replace(os.sep, "/")):
         if not shutil.which(chosen[0]):
             raise MachineError(f"PARTITA_COMPOSE names {chosen[0]}, which is not a program.")
         return chosen
@@ -53,6 +94,14 @@ def compose_command() -> list[str]:
     if shutil.which("docker-compose"):
         return ["docker-compose"]
     raise MachineError("Docker Compose is missing: install it, or use --backend process.")
+
+
+def compose_environment() -> dict[str, str]:
+    """Returns our environment without the settings that the user made for their own projects.
+
+    Our images are built for the daemon's own platform, and we choose the profiles.
+    """
+    return {key: value for key, value in os.environ.items() if key not in _NOT_FOR_OUR_PROJECT}
 
 
 @contextmanager
