@@ -34,8 +34,8 @@ def test_from_new_to_the_grade():
     assert (result["score"], result["max_score"]) == (10, 15)
     assert outcomes("work/ci.xml")[3:6] == [
         ("lcr", "containers"),
+        ("lcr", "seeds", "skipped"),
         ("ricart-agrawala", "calm", "failure"),
-        ("ricart-agrawala", "reordered", "skipped"),
     ]
     partita("replay", result["parts"][1]["counterexample"]["path"], cwd="work", status=1)
 

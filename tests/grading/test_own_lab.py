@@ -11,8 +11,9 @@ import zipfile
 
 import pytest
 
-from partita.cluster import images
 from partita.cluster.docker_engine import client
+from partita.cluster.python_image import python_image
+from partita.grading.assignment import DEFAULT_PYTHON
 from tests.grading.classroom import grades, scores, write
 from tests.support import ROOT, partita
 
@@ -51,7 +52,7 @@ def on_gradescope(bundle, submission):
             tar.addfile(member, io.BytesIO(data))
     steps = "source/setup.sh >&2 && ./run_autograder >&2 && cat results/results.json"
     container = client().containers.create(
-        images._PYTHON.get(print),
+        python_image(DEFAULT_PYTHON, print),
         ["timeout", "600", "bash", "-c", f"cd /autograder && {steps}"],
         network_mode="none",
         nano_cpus=500_000_000,

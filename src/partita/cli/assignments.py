@@ -1,6 +1,5 @@
 """pack, and what check does with an assignment: the student's commands."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -10,9 +9,10 @@ from rich.text import Text
 
 from partita.cli.options import AssignmentFile, Json, write_file, zip_path
 from partita.cli.output import FAILED, PASSED, STATUS, finish, progress
+from partita.model import shell
 
 if TYPE_CHECKING:
-    from partita.grading.records import PartGrade
+    from partita.grading.preview import PartPreview
     from partita.report.junit import Case
 
 
@@ -49,8 +49,10 @@ def preview(
 ) -> NoReturn:
     from partita.grading import pages, records, texts
     from partita.grading.assignment import read_assignment
+    from partita.grading.marks import not_judged
     from partita.grading.preview import preview as public_grades
     from partita.report import run_folder
+    from partita.report.counterexample import signed
     from partita.report.junit import write_junit
     from partita.report.page.html import page_bytes
     from partita.report.record import read_record
@@ -58,18 +60,19 @@ def preview(
 
     plan = read_assignment(assignment)
     with progress() as (say, tick):
-        grades = public_grades(plan, folder, jobs, say, tick)
+        results, notice = public_grades(plan, folder, jobs, say, tick)
     lines: list[RenderableType] = []
-    parts = [_part_data(grade) for grade in grades]
+    grades = [result.grade for result in results]
+    parts = [_part_data(result) for result in results]
     for grade, part in zip(grades, parts, strict=True):
         lines += texts.part_lines(grade)
         if grade.flaw and grade.flaw.counterexample:
             out = out or run_folder.new_folder("assignment")
             out.mkdir(parents=True, exist_ok=True)
             path = out / pages.counterexample_name(grade.name)
-            path.write_text(grade.flaw.counterexample, encoding="utf-8")
+            path.write_text(signed(grade.flaw.counterexample), encoding="utf-8")
             part["counterexample"] = {"path": str(path)}
-            lines += ["", printable(f"  Replay:  partita replay {shlex.quote(str(path))}")]
+            lines += ["", printable(f"  Replay:  partita replay {shell.quote(str(path))}")]
             (page := path.with_suffix(".html")).write_bytes(page_bytes(read_record(path)))
             part["report"] = str(page)
             lines.append(printable(f"  Diagram: {page}"))
@@ -77,43 +80,96 @@ def preview(
     verdicts = [part["verdict"] for part in parts]
     verdict = next((each for each in ("inconclusive", "fail") if each in verdicts), "pass")
     score = records.total(grades)
-    lines.append(Text(printable(f"{plan.title}: {texts.out_of(score, plan.points)}"), "bold"))
-    if any(part.has_private for part in plan.parts):
+    undecided = not_judged(mark for grade in grades for mark in grade.marks)
+    total = texts.out_of(score, plan.points, undecided)
+    lines.append(Text(printable(f"{plan.title}: {total}"), "bold"))
+    if undecided:
+        lines.append(
+            "The points that are not judged have passed all that can be run here. "
+            "They wait on private scenarios, which grading runs."
+        )
+    elif any(part.public.withheld for part in plan.parts):
         lines.append("That is the public score. Grading also makes runs that are private.")
+    if notice:
+        lines.append(printable(notice))
     if junit:
-        write_junit(junit, {grade.name: _cases(grade) for grade in grades})
+        write_junit(junit, {result.grade.name: _cases(result) for result in results})
     violations = [each for part in parts for each in part["violations"]]
-    data = {"verdict": verdict, "score": score, "max_score": plan.points, "parts": parts}
-    finish(STATUS[verdict], as_json, data | {"violations": violations}, lines)
+    data = {
+        "verdict": verdict,
+        "score": score,
+        "points_not_judged": undecided,
+        "max_score": plan.points,
+        "python": plan.python,
+        "notice": notice or None,
+        "parts": parts,
+        **_all_properties(parts),
+        "violations": violations,
+    }
+    finish(STATUS[verdict], as_json, data, lines)
 
 
-def _verdict(grade: "PartGrade") -> str:
-    if grade.status == "review":
-        return "inconclusive"
-    return "pass" if grade.score == grade.points else "fail"
+def _part_data(result: "PartPreview") -> dict[str, Any]:
+    from partita.grading.marks import not_judged
+    from partita.report.summary import properties_data
 
-
-def _part_data(grade: "PartGrade") -> dict[str, Any]:
-    flaw = grade.flaw
+    grade, flaw = result.grade, result.grade.flaw
+    stages = [
+        {
+            "name": mark.name,
+            "verdict": mark.verdict,
+            "runs": mark.runs,
+            "score": mark.earned,
+            "points_not_judged": mark.not_judged,
+        }
+        for mark in grade.marks
+    ]
     return {
         "name": grade.name,
         "algorithm": grade.algorithm,
         "file": grade.file or None,
         "status": grade.status,
-        "verdict": _verdict(grade),
+        "verdict": result.judgement.verdict,
         "score": grade.score,
+        "points_not_judged": not_judged(grade.marks),
         "max_score": grade.points,
         "reason": grade.note or None,
-        "stages": [{"name": m.name, "verdict": m.verdict, "runs": m.runs} for m in grade.marks],
+        "stages": stages,
+        **properties_data(result.judgement),
         "violations": [{"property": flaw.property, "message": flaw.message}] if flaw else [],
     }
 
 
-def _cases(grade: "PartGrade") -> list["Case"]:
-    from partita.grading.marks import WHOLE
+def _all_properties(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Gives a property that several parts have the worst of its statuses."""
+    statuses = {
+        name: status
+        for status in ("kept", "not-judged", "broken")
+        for part in parts
+        for name in part["properties"]
+        if part["properties"][name] == status
+    }
+    reasons = {
+        name: reason
+        for part in parts
+        for name, reason in part["not_judged"].items()
+        if statuses[name] == "not-judged"
+    }
+    return {"properties": statuses, "not_judged": reasons}
+
+
+def _cases(result: "PartPreview") -> list["Case"]:
+    from partita.grading.marks import WHOLE, not_judged
+    from partita.grading.texts import out_of
     from partita.report.junit import Case
 
-    flaw = grade.flaw
+    grade, flaw = result.grade, result.grade.flaw
     said = (f"{flaw.property}: {flaw.message}", flaw.picture) if flaw else (grade.note, "")
-    cases = [Case(mark.name, mark.verdict, *said) for mark in grade.marks if mark.name != WHOLE]
-    return cases or [Case("submission", _verdict(grade), *said)]
+    score = out_of(grade.score, grade.points, not_judged(grade.marks))
+    cases = []
+    for mark in grade.marks:
+        if mark.verdict == "not-judged" and mark.name != WHOLE:
+            cases.append(Case(mark.name, mark.verdict, f"{mark.remark}. The part has {score}"))
+        elif mark.name != WHOLE:
+            cases.append(Case(mark.name, mark.verdict, *said))
+    return cases or [Case("submission", result.judgement.verdict, *said)]

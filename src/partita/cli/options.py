@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -106,12 +107,25 @@ def write_file(path: Path, data: bytes) -> None:
 
 
 def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
+    """Reads a solution. One in an assignment's folder is held to that assignment's Python."""
+    from partita.cluster.interpreters import OWN_PYTHON
     from partita.engine.source import read_reference, read_solution
+    from partita.grading.assignment import python_around
+    from partita.grading.pythons import runnable, stand_in_notice
 
     try:
-        return read_solution(path) if path else read_reference(algorithm)
+        if not path:
+            return read_reference(algorithm)
+        solution = read_solution(path)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
+    stated = replace(solution, python=python_around(Path(solution.folder), algorithm.name))
+    solution = runnable(stated, note)
+    if solution.python != stated.python:
+        note(stand_in_notice(stated.python, note))
+    elif solution.python not in ("", OWN_PYTHON):
+        note(f"Using Python {solution.python}, as the assignment's folder asks")
+    return solution
 
 
 def fitting(

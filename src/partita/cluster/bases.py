@@ -1,8 +1,6 @@
 """What images are made from, with or without a registry, and how each is made only once."""
 
 import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +11,6 @@ from filelock import FileLock
 
 from partita.cluster import debian
 from partita.cluster.docker_engine import LABEL, client, trying_to
-from partita.cluster.docker_parts import helper_labels
 from partita.cluster.machines import state_folder
 from partita.model.digest import digest
 from partita.model.errors import MachineError
@@ -21,7 +18,6 @@ from partita.model.shipped import shipped
 
 Say = Callable[[str], None]
 
-PYTHON = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
 DEBIAN = "debian:bookworm-slim"
 """Unlike the other official images, it still needs its packages."""
 _ADVICE = "check the network, or use --backend process."
@@ -125,28 +121,3 @@ def exists(tag: str) -> bool:
 
 def lock(tag: str) -> FileLock:
     return FileLock(state_folder(f".{tag.partition(':')[0]}.lock"))
-
-
-def install_wheels(pins: Sequence[str], base: str, target: Path) -> None:
-    """On the host, whose package settings work; the build itself then needs no network."""
-    ask = "import platform, sys; print(*sys.version_info[:2], platform.machine())"
-    said = client().containers.run(
-        base, ["python3", "-c", ask], remove=True, network_mode="none", labels=helper_labels()
-    )
-    major, minor, machine = said.decode().split()
-    if (int(major), int(minor)) < (3, 11):
-        raise MachineError(f"{base} has Python {major}.{minor}: load {PYTHON} into Docker.")
-    fetch_wheels(pins, f"{major}.{minor}", machine, target)
-
-
-def fetch_wheels(pins: Sequence[str], python: str, machine: str, target: Path) -> None:
-    """Unpacks them as another Linux machine needs them."""
-    command = [
-        *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-input"),
-        *("--only-binary=:all:", f"--python-version={python}", f"--target={target}"),
-        *(f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")),
-    ]
-    done = subprocess.run([*command, *pins], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
-        raise MachineError(f"pip could not fetch the libraries: {reason}")

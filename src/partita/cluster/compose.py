@@ -13,7 +13,13 @@ from jinja2 import Environment, StrictUndefined
 
 from partita.cluster import images
 from partita.cluster.autopsy import OUT_OF_MEMORY, STATUS_LINE
-from partita.cluster.docker_engine import LABEL, client, compose_command, trying_to
+from partita.cluster.docker_engine import (
+    LABEL,
+    client,
+    compose_command,
+    compose_environment,
+    trying_to,
+)
 from partita.cluster.machines import Fleet, state_folder
 from partita.cluster.wire import seat_secret, warden_secret
 from partita.model.errors import InputError, MachineError
@@ -70,7 +76,7 @@ class Containers:
             wardens={seat: warden_secret(token, seat) for seat in seats if fleet.direct},
             solution_image=fleet.plain and images.solution_image(fleet.plain, say),
             warden_image=fleet.direct and images.warden_image(say),
-            node_image=images.node_image(say),
+            node_image=images.node_image(say, fleet.python),
             prometheus_image=prometheus_port is not None and images.prometheus_image(say),
             prometheus_port=prometheus_port or "",
             prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(fleet.plain)),
@@ -81,9 +87,10 @@ class Containers:
         say("Starting containers")
         done = subprocess.run(
             [*command, "--project-name", f"partita-{name}", "--file", str(file), "up", "--detach"],
+            env=compose_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
         )
         found = None if done.returncode else cls.find(name)

@@ -4,23 +4,24 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from docker.errors import APIError
 
 import partita
-from partita.cluster.bases import DEBIAN, PYTHON, Base, Recipe, content_tag, exists, install_wheels
+from partita.cluster.bases import DEBIAN, Base, Recipe, content_tag, exists
 from partita.cluster.bases import Say as Say
 from partita.cluster.docker_engine import client, trying_to
+from partita.cluster.interpreters import OWN_PYTHON, PYTHONS, checked_version
+from partita.cluster.libraries import NODE_LIBRARIES, PROBLEM_LIBRARIES, requirements
 from partita.cluster.machines import BuildFailed as BuildFailed
+from partita.cluster.python_image import fetch_wheels_for, python_base, python_image
 from partita.cluster.solution_build import build
 from partita.model.errors import MachineError
 from partita.model.setup import DOCKERFILE, Solution
 
 GRAFANA = "grafana/grafana:11.6.0"
 _PACKAGE = Path(partita.__file__).parent
-_PYTHON = Base(PYTHON, ("python3", "libstdc++6"))
 _PROMETHEUS = Base("prom/prometheus:v2.55.1", ("prometheus",))
 _NFTABLES = Base(DEBIAN, ("nftables", "netbase", "python3"))
 _JAVA = Base(
@@ -33,22 +34,12 @@ _JAVA = Base(
         "libc-bin",  # Without its C.UTF-8 locale, Java reads source files as ASCII.
     ),
 )
-NODE_LIBRARIES = (
-    "cryptography",
-    "grpcio",
-    "grpcio-health-checking",
-    "grpcio-reflection",
-    "prometheus-client",
-    "protobuf",
-)
-PROBLEM_LIBRARIES = ("msgspec", "networkx", "pydantic")
-"""What the engine and the problems import, beyond what a node does."""
 # No reference goes into a container, and no problem or checker into a node's.
 _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model", "node", "v1")))
 _NODE_CODE = ("cluster/__init__.py", "cluster/porter.py", "cluster/wire.py", "cluster/hub/**/*.py")
 _SIMULATOR_CODE = (
     *("sim/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
-    *(f"search/{name}.py" for name in ("__init__", "tracer", "trial", "worker")),
+    *(f"search/{name}.py" for name in ("__init__", "debugger", "tracer", "trial", "worker")),
 )
 NO_REFERENCES = {"partita_references/__init__.py": b""}
 _FROM_OURS = re.compile(
@@ -57,19 +48,21 @@ _FROM_OURS = re.compile(
 )
 
 
-def node_image(say: Say) -> str:
+def node_image(say: Say, python: str = "") -> str:
     """Runs the hub and every Python node. The solution arrives later, through the hub."""
-    return _node().get(say)
+    return _node(python).get(say)
 
 
-def simulator_image(lab_files: Mapping[str, bytes], lab_pins: Sequence[str], say: Say) -> str:
+def simulator_image(
+    lab_files: Mapping[str, bytes], lab_pins: Sequence[str], say: Say, python: str = ""
+) -> str:
     """Runs the simulator in the sandbox, with what an instructor's own package adds."""
-    return _simulator(lab_files, lab_pins).get(say)
+    return _simulator(python, lab_files, lab_pins).get(say)
 
 
-def language_image(name: str, say: Say) -> str | None:
+def language_image(name: str, say: Say, python: str = "") -> str | None:
     """For `partita-java` and its like. None for any other name."""
-    recipes = {f"partita-{each}": recipe for each, recipe in _languages().items()}
+    recipes = {f"partita-{each}": recipe for each, recipe in _languages(python).items()}
     recipe = recipes.get(name.lower().removesuffix(":latest"))
     return recipe.get(say) if recipe else None
 
@@ -97,7 +90,7 @@ def warden_image(say: Say) -> str:
 
 def solution_image(solution: Solution, say: Say) -> str:
     """Raises BuildFailed if the solution is to blame, and MachineError if it is not."""
-    bases, used = _languages(), {}
+    bases, used = _languages(solution.python), {}
 
     def pin(line: re.Match[bytes]) -> bytes:
         base = bases[line[2].decode().lower()]
@@ -120,24 +113,15 @@ def solution_image(solution: Solution, say: Say) -> str:
 
 def current_tags() -> set[str]:
     """All that this installation would use now, apart from solutions. It builds nothing."""
-    languages = _languages().values()
-    recipes = (
-        _libraries(),
-        _node(),
-        _warden(),
-        _simulator_libraries(),
-        _simulator({}, ()),
-        *languages,
-    )
-    return {
-        *(base.tag for base in (_PYTHON, _PROMETHEUS, _NFTABLES, _JAVA)),
-        *(recipe.tag for recipe in recipes),
-        *(f"partita-{recipe.name}:latest" for recipe in languages),
-    }
-
-
-def pins(*libraries: str) -> list[str]:
-    return [f"{library}=={version(library)}" for library in libraries]
+    tags = {base.tag for base in (python_base(OWN_PYTHON), _PROMETHEUS, _NFTABLES, _JAVA)}
+    tags.add(_warden().tag)
+    for python in {OWN_PYTHON, *PYTHONS}:
+        languages = _languages(python).values()
+        recipes = (_node(python), _simulator(python, {}, ()), *languages)
+        tags |= {recipe.tag for recipe in recipes}
+        tags |= {_libraries(python).tag, _simulator_libraries(python).tag}
+        tags |= {f"partita-{recipe.name}:latest" for recipe in languages}
+    return tags
 
 
 def own_files(*patterns: str) -> dict[str, bytes]:
@@ -146,18 +130,20 @@ def own_files(*patterns: str) -> dict[str, bytes]:
     return {file.relative_to(_PACKAGE.parent).as_posix(): file.read_bytes() for file in files}
 
 
-def _python_with(name: str, wanted: list[str], below: Base | Recipe = _PYTHON) -> Recipe:
+def _python_with(python: str, name: str, wanted: list[str], below: Recipe | None = None) -> Recipe:
+    python = checked_version(python)
+
     def fill(context: Path, say: Say) -> str:
-        base = below.get(say)
+        base = below.get(say) if below else python_image(python, say)
         say(f"Fetching Python packages for the {name} image (once)")
-        install_wheels(wanted, base, context / "lib")
+        fetch_wheels_for(base, wanted, context / "lib")
         return base
 
-    return Recipe(name, "Dockerfile", [PYTHON if below is _PYTHON else below.tag, *wanted], fill)
+    return Recipe(name, "Dockerfile", [below.tag if below else python, *wanted], fill)
 
 
-def _libraries() -> Recipe:
-    return _python_with("libraries", pins(*NODE_LIBRARIES))
+def _libraries(python: str) -> Recipe:
+    return _python_with(python, "libraries", requirements(*NODE_LIBRARIES))
 
 
 def _code_on(libraries: Recipe, name: str, files: Mapping[str, bytes]) -> Recipe:
@@ -173,17 +159,18 @@ def _code_on(libraries: Recipe, name: str, files: Mapping[str, bytes]) -> Recipe
     return Recipe(name, "Dockerfile", [libraries.tag, *content], fill)
 
 
-def _node() -> Recipe:
-    return _code_on(_libraries(), "node", own_files(*_SHARED_CODE, *_NODE_CODE))
+def _node(python: str) -> Recipe:
+    return _code_on(_libraries(python), "node", own_files(*_SHARED_CODE, *_NODE_CODE))
 
 
-def _simulator_libraries(more: Sequence[str] = ()) -> Recipe:
-    return _python_with("simulator-libraries", [*pins(*PROBLEM_LIBRARIES), *more], _libraries())
+def _simulator_libraries(python: str, more: Sequence[str] = ()) -> Recipe:
+    wanted = [*requirements(*PROBLEM_LIBRARIES), *more]
+    return _python_with(python, "simulator-libraries", wanted, _libraries(python))
 
 
-def _simulator(lab_files: Mapping[str, bytes], lab_pins: Sequence[str]) -> Recipe:
+def _simulator(python: str, lab_files: Mapping[str, bytes], lab_pins: Sequence[str]) -> Recipe:
     files = {**own_files(*_SHARED_CODE, *_SIMULATOR_CODE), **NO_REFERENCES, **lab_files}
-    return _code_on(_simulator_libraries(lab_pins), "simulator", files)
+    return _code_on(_simulator_libraries(python, lab_pins), "simulator", files)
 
 
 def _warden() -> Recipe:
@@ -196,12 +183,12 @@ def _warden() -> Recipe:
     return Recipe("warden", "warden.Dockerfile", [_NFTABLES.tag, program], fill)
 
 
-def _languages() -> dict[str, Recipe]:
+def _languages(python: str) -> dict[str, Recipe]:
     """What a solution's Dockerfile may start from, as `partita-<name>`."""
     # The tools are no dependency of Partita. pip takes the newest that suit this grpcio.
-    grpc = [*pins("cryptography", "grpcio", "grpcio-health-checking"), "grpcio-tools"]
+    grpc = [*requirements("cryptography", "grpcio", "grpcio-health-checking"), "grpcio-tools"]
     recipes = (
         Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
-        _python_with("python-grpc", grpc),
+        _python_with(python, "python-grpc", grpc),
     )
     return {recipe.name: recipe for recipe in recipes}

@@ -48,13 +48,13 @@ def cluster(
 
             with claim.on_all_that_starts():
                 if guard.sealed:
-                    machines = sealed.create(claim, seats, say, guard.image)
+                    machines = sealed.create(claim, seats, say, guard.image, fleet.python)
                 else:
                     machines = compose.Containers.create(
                         claim.name, seats, prometheus_port, say, fleet, grafana=grafana
                     )
         else:
-            machines = Processes.create(claim.name, seats, guard)
+            machines = Processes.create(claim.name, seats, guard, fleet.python)
         yield machines
 
 

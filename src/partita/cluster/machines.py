@@ -17,10 +17,13 @@ class Fleet:
 
     plain: Solution | None = None
     direct: bool = False
+    python: str = ""
+    """The version that its nodes run on, as `Solution.python` gives it."""
 
     @classmethod
     def of(cls, solution: Solution, scenario: Scenario | None = None) -> Self:
-        return cls(solution if solution.plain else None, bool(scenario and scenario.network.direct))
+        direct = bool(scenario and scenario.network.direct)
+        return cls(solution if solution.plain else None, direct, solution.python)
 
 
 USUAL = Fleet()

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import subprocess
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ import psutil
 
 from partita.cluster import process_parts
 from partita.cluster.claim import Claim
+from partita.cluster.interpreters import executable
 from partita.cluster.machines import UNGUARDED, Guard, state_folder
 from partita.cluster.wire import seat_secret
 from partita.model.errors import MachineError
@@ -29,17 +29,18 @@ class Processes:
     prometheus: str | None = None
     grafana: str | None = None
 
-    def __init__(self, name: str, mark: str, token: str, address: str) -> None:
+    def __init__(self, name: str, mark: str, token: str, address: str, python: str = "") -> None:
         self.name, self.token, self.address = name, token, address
-        self._folder = state_folder(name)
+        self._folder, self._python = state_folder(name), python
         self._mark = mark
         """On each process's command line: a pid alone may have passed to a stranger."""
         self._children: list[subprocess.Popen[bytes]] = []
         self._guard = UNGUARDED
 
     @classmethod
-    def create(cls, name: str, seats: Iterable[int], guard: Guard) -> Self:
-        self = cls(name, f"partita-{name}-{secrets.token_hex(4)}", secrets.token_hex(16), "")
+    def create(cls, name: str, seats: Iterable[int], guard: Guard, python: str) -> Self:
+        mark = f"partita-{name}-{secrets.token_hex(4)}"
+        self = cls(name, mark, secrets.token_hex(16), "", python)
         self._guard = guard
         self._folder.mkdir(exist_ok=True)
         self._save()
@@ -106,7 +107,12 @@ class Processes:
         return None if self._process(member) else self._log(member)
 
     def _save(self) -> None:
-        state = {"mark": self._mark, "token": self.token, "address": self.address}
+        state = {
+            "mark": self._mark,
+            "token": self.token,
+            "address": self.address,
+            "python": self._python,
+        }
         _write(self._folder / "processes.json", json.dumps(state))
 
     def _spawn(
@@ -116,7 +122,7 @@ class Processes:
             env = claim.environment | env
         with (self._folder / f"{member}.log").open("wb") as log:
             child = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, self._mark],
+                [executable(self._python), "-P", "-m", module, self._mark],
                 env={**os.environ, "PYTHONHASHSEED": "0", **env},
                 start_new_session=True,
                 **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options},
@@ -128,7 +134,7 @@ class Processes:
     def _process(self, member: str) -> psutil.Process | None:
         self._children = [child for child in self._children if child.poll() is None]
         with suppress(FileNotFoundError, psutil.Error):
-            process = psutil.Process(int((self._folder / f"{member}.pid").read_text()))
+            process = psutil.Process(int((self._folder / f"{member}.pid").read_bytes()))
             ours = any(child.pid == process.pid for child in self._children)
             if ours or self._mark in process.cmdline():
                 return process
@@ -149,5 +155,5 @@ class Processes:
 def _write(path: Path, text: str) -> None:
     """Whole or not at all, since the writer may be killed."""
     draft = path.with_suffix(".draft")
-    draft.write_text(text)
+    draft.write_text(text, encoding="utf-8")
     draft.replace(path)

@@ -22,9 +22,11 @@ from partita.node import channel
 _SOCKET_FOLDER = {"type": "tmpfs", "device": "tmpfs", "o": f"size=64k,uid={confinement.NOBODY}"}
 
 
-def create(claim: Claim, seats: Sequence[int], say: images.Say, plain: str | None) -> Containers:
+def create(
+    claim: Claim, seats: Sequence[int], say: images.Say, plain: str | None, python: str
+) -> Containers:
     """`plain` is the solution's image, if it has one."""
-    api, ours, token = client().api, images.node_image(say), secrets.token_hex(16)
+    api, ours, token = client().api, images.node_image(say, python), secrets.token_hex(16)
     volumes = {seat: f"partita-{claim.name}-{seat}" for seat in seats}
 
     def start(member: object, image: str, module: str | None, **options: object) -> str:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BeforeValidator, Field
 
+from partita.cluster.interpreters import PYTHONS
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.engine.settings import (
     Duration,
@@ -32,6 +34,13 @@ from partita.search.stages import stages_of
 
 SCENARIOS = "scenarios"
 """The step after the stages, which can have points as they can."""
+SEEDS = "seeds"
+DEFAULT_PYTHON = "3.11"
+"""It must never depend on the machine, and changing it would change grades."""
+PUBLIC_COPY = "assignment.yaml"
+"""The students' copy, which `new` writes into their folder."""
+_MOST_FOLDERS = 4
+"""How far below that folder a part's file can lie."""
 _WORD = r"\w[\w. -]{0,59}(?<![. ])"
 
 
@@ -46,9 +55,12 @@ class Part:
     params: Mapping[str, Any]
     scenarios: tuple[Scenario, ...]
     plain_grpc: bool
-    has_private: bool
     private_seeds: tuple[int, ...]
     private_scenarios: tuple[Scenario, ...]
+    withheld: tuple[str, ...]
+    """In the students' copy, which of `seeds` and `scenarios` grading adds."""
+    python: str
+    """The assignment's."""
 
     @property
     def seeds(self) -> tuple[int, ...]:
@@ -68,7 +80,9 @@ class Part:
 
     @property
     def public(self) -> "Part":
-        return replace(self, private_seeds=(), private_scenarios=())
+        private = {SEEDS: self.seeds[1:], SCENARIOS: self.private_scenarios}
+        withheld = tuple(kind for kind in private if private[kind] or kind in self.withheld)
+        return replace(self, private_seeds=(), private_scenarios=(), withheld=withheld)
 
 
 @dataclass(frozen=True)
@@ -83,9 +97,29 @@ class Assignment:
     def points(self) -> float:
         return round(sum(part.points for part in self.parts), 6)
 
+    @property
+    def python(self) -> str:
+        """The version that solutions run on."""
+        return self.parts[0].python
+
+    def require_private_parts(self) -> None:
+        """Refuses the students' copy, which would give points for scenarios that never ran."""
+        for part in self.parts:
+            if SCENARIOS in part.withheld:
+                raise InputError(
+                    f"this is the students' copy, in which part {part.name} lacks its private "
+                    "scenarios. Use the file that it was made from."
+                )
+
 
 def _listed(value: object) -> object:
     return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _python(value: object) -> str:
+    if value not in PYTHONS:
+        raise ValueError(f"write one of the versions {', '.join(PYTHONS)}.")
+    return str(value)
 
 
 _Points = Annotated[float, BeforeValidator(parse_points)]
@@ -96,6 +130,7 @@ _List = BeforeValidator(_listed), Field(max_length=MAX_PART_ITEMS)
 class _Private(Settings):
     seeds: Annotated[tuple[_Seed, ...], *_List] = ()
     scenarios: Annotated[tuple[Any, ...], *_List] = ()
+    withheld: Annotated[tuple[Literal["seeds", "scenarios"], ...], *_List] = ()
 
 
 class _PartSection(Settings):
@@ -113,6 +148,7 @@ class _PartSection(Settings):
 class _AssignmentFile(Settings):
     title: Annotated[str, Field(min_length=1, max_length=200)]
     parts: Annotated[list[_PartSection], Field(min_length=1, max_length=MAX_PARTS)]
+    python: Annotated[str, BeforeValidator(_python)] = DEFAULT_PYTHON
     images: Annotated[tuple[str, ...], *_List] = ()
     time_limit: Annotated[Duration, Field(ge=1)] | None = None
 
@@ -124,7 +160,7 @@ def read_assignment(path: Path) -> Assignment:
         parts: list[Part] = []
         for index, section in enumerate(data.parts):
             with at("parts", index):
-                part = _part(section, len(data.parts) > 1, path.parent)
+                part = _part(section, len(data.parts) > 1, path.parent, data.python)
                 for key in ("name", "file"):
                     if (value := getattr(part, key).lower()) in (
                         getattr(other, key).lower() for other in parts
@@ -136,7 +172,17 @@ def read_assignment(path: Path) -> Assignment:
     return Assignment(title, tuple(parts), data.images, data.time_limit)
 
 
-def _part(section: _PartSection, one_of_several: bool, folder: Path) -> Part:
+def python_around(folder: Path, algorithm: str) -> str:
+    """Returns the Python of the assignment in whose folder a solution lies, or else nothing."""
+    for above in [folder, *folder.parents][: _MOST_FOLDERS + 1]:
+        with suppress(InputError):  # There is none, or it is another tool's file.
+            assignment = read_assignment(above / PUBLIC_COPY)
+            if any(part.algorithm == algorithm for part in assignment.parts):
+                return assignment.python
+    return ""
+
+
+def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str) -> Part:
     with at("algorithm"):
         algorithm = find(section.algorithm)
     name = section.name or algorithm.name
@@ -153,6 +199,9 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path) -> Part:
     checked = validated(algorithm.params, section.params, "params")
     params = {key: value for key, value in checked if key in checked.model_fields_set}
     private = section.private or _Private()
+    withheld: tuple[str, ...] = private.withheld
+    if section.private is not None and not private.model_fields_set:
+        withheld = (SCENARIOS,)  # Students' copies from version 0.1 say only `private: {}`.
 
     def scenarios(items: tuple[Any, ...], *path: str) -> tuple[Scenario, ...]:
         return tuple(
@@ -160,7 +209,8 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path) -> Part:
             for index, item in enumerate(items)
         )
 
-    stages = _stage_points(section, algorithm, params)
+    has_scenarios = bool(section.scenarios or private.scenarios) or SCENARIOS in withheld
+    stages = _stage_points(section, algorithm, params, has_scenarios)
     points = sum(stages.values()) if section.points is None else section.points
     if not points:
         raise KeyProblem("a part needs points above 0.", "points")
@@ -173,9 +223,10 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path) -> Part:
         params,
         scenarios(section.scenarios, "scenarios"),
         section.plain_grpc,
-        section.private is not None,
         private.seeds,
         scenarios(private.scenarios, "private", "scenarios"),
+        withheld,
+        python,
     )
     if part.rest < 0:
         raise KeyProblem(f"these add up to more than the part's {format_points(points)}.", "stages")
@@ -183,10 +234,10 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path) -> Part:
 
 
 def _stage_points(
-    section: _PartSection, algorithm: Algorithm, params: Mapping[str, Any]
+    section: _PartSection, algorithm: Algorithm, params: Mapping[str, Any], has_scenarios: bool
 ) -> dict[str, float]:
     steps = [stage.name for stage in stages_of(algorithm, params)]
-    steps += [SCENARIOS] if section.scenarios or section.private else []
+    steps += [SCENARIOS] if has_scenarios else []
     given = {}
     for key, points in (section.stages or {}).items():
         with at("stages", key):
@@ -244,13 +295,16 @@ def as_yaml(assignment: Assignment, *, private: bool) -> str:
             scenarios=[scenario_data(each) for each in part.scenarios],
             plain_grpc=part.plain_grpc,
         )
-        if part.has_private:
-            hidden = [scenario_data(each) for each in part.private_scenarios]
-            data["private"] = given(seeds=list(part.private_seeds), scenarios=hidden)
-        parts.append(data)
+        hidden = given(
+            seeds=list(part.private_seeds),
+            scenarios=[scenario_data(each) for each in part.private_scenarios],
+            withheld=list(part.withheld),
+        )
+        parts.append(data | given(private=hidden))
     limit_s = assignment.time_limit_s
     data = given(
         title=assignment.title,
+        python=assignment.python,
         images=list(assignment.images),
         time_limit=limit_s and format_duration(limit_s),
         parts=parts,

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from contextlib import suppress
 from io import BufferedReader
 from threading import Thread
@@ -11,6 +10,7 @@ from typing import Any, Protocol
 from partita.cluster import process_parts
 from partita.cluster.autopsy import STATUS_LINE
 from partita.cluster.claim import Claim
+from partita.cluster.interpreters import executable
 from partita.cluster.machines import Guard
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
 
@@ -32,10 +32,10 @@ class Cell(Protocol):
 
 
 class ProcessCell:
-    def __init__(self, claim: Claim, guard: Guard) -> None:
+    def __init__(self, claim: Claim, guard: Guard, python: str) -> None:
         self._claim, self._errors = claim, b""
         self._process = subprocess.Popen(
-            [sys.executable, *_TRACER],
+            [executable(python), *_TRACER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -118,6 +118,9 @@ class ContainerCell:
     def close(self) -> None:
         from docker.errors import DockerException
 
+        # Left to the collector, it would complain of its closed socket on Python 3.13.
+        if (response := getattr(self._attached, "_response", None)) is not None:
+            response.close()
         self._attached.close()
         self._socket.close()
         with suppress(DockerException, OSError):  # What stays goes with the claim.

@@ -1,6 +1,5 @@
 """Grades one student's unpacked submission, and examines only what has not been examined."""
 
-import platform
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -11,12 +10,13 @@ from threading import Lock
 from partita.engine.scenario_file import scenario_data
 from partita.engine.source import read_reference
 from partita.grading import likeness
-from partita.grading.assignment import SCENARIOS, Assignment, Part
+from partita.grading.assignment import Assignment, Part
 from partita.grading.examiner import Examiners
 from partita.grading.finder import Finder, Found, NotFound
 from partita.grading.labs import lab_files, lab_versions
 from partita.grading.ledger import Ledger, Result
 from partita.grading.marks import Exam, marks, score
+from partita.grading.pythons import stand_in_notice
 from partita.grading.records import FORMAT, PartGrade
 from partita.grading.venue import Say, Venue
 from partita.model.digest import digest, package_digest
@@ -32,7 +32,7 @@ def versions(assignment: Assignment) -> dict[str, str]:
     return {
         **{name: version(name) for name in ("partita", "grpcio", "protobuf")},
         **lab_versions(names),
-        "python": platform.python_version(),
+        "python": assignment.python,
         "code": digest([package_digest("partita"), *lab_files(names).values()])[:16],
     }
 
@@ -95,7 +95,9 @@ class Desk:
         files: Mapping[str, Collection[str]],
     ) -> None:
         """`files` are those that the instructor chose, by student's folder."""
+        assignment.require_private_parts()
         self._files = files
+        self._stand_in = ""
         self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
         self.examiners, self._ledger = examiners, ledger
         self._references = {
@@ -105,6 +107,10 @@ class Desk:
         """Identical solutions wait for one exam."""
 
     def try_references(self, say: Say) -> None:
+        if self.venue.kind == "trusted":
+            self._stand_in = stand_in_notice(self.assignment.python, say)
+            if self._stand_in:
+                say(self._stand_in)
         for trial in filter(None, map(trial_of_reference, self.assignment.parts)):
             key = self._key(*trial, "strict")
             if not self._ledger.result(key):
@@ -147,7 +153,7 @@ class Desk:
         """All that an exam depends on. Points are not part of it."""
         asked = (
             *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
-            *(bool(part.partial), SCENARIOS in part.stages, self.venue.kind),
+            *(bool(part.partial), self.venue.kind, part.python, bool(self._stand_in)),
             *(
                 [scenario_data(s) for s in each]
                 for each in (part.scenarios, part.private_scenarios)

@@ -4,6 +4,7 @@ It ends at the first flaw. Private scenarios come last in their process, so that
 student is shown was written by code that had seen them.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -33,12 +34,24 @@ _CONFIRMING_NODES = 3
 _CONFIRMING_RUNS, _CONFIRMING_STEPS = 4, 15_000
 """Each stage gets at least this much on real nodes."""
 _KEPT_LOG_LINES = 200
+_MAY_BE_THE_VERSION = re.compile(r"\b(Syntax|Import|ModuleNotFound|Attribute|Name|Type)Error\b")
 _NO_PROGRESS = Flaw("progress", "no call finished and nothing was reported, in any run")
 
 
-def examine(part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
-    """If `strict`, a scenario whose fault never takes effect is not passed."""
-    return _Sitting(part, solution, venue, say, strict).take()
+def examine(
+    part: Part,
+    solution: Solution,
+    venue: Venue,
+    say: Say,
+    *,
+    strict: bool,
+    refusal: Blame | None = None,
+) -> Exam:
+    """If `strict`, a scenario whose fault never takes effect is not passed.
+
+    A `refusal` is a reason, known beforehand, why the solution does not load.
+    """
+    return _Sitting(part, solution, venue, say, strict).take(refusal)
 
 
 class _Sitting:
@@ -50,19 +63,25 @@ class _Sitting:
     def _begin(self, *, real: bool) -> None:
         """If `real`, the whole search is on real nodes."""
         names = [stage.name for stage in stages_of(self._algorithm, self._part.params)]
-        names += [SCENARIOS] * bool(self._scenarios() or SCENARIOS in self._part.stages)
-        names += [CONTAINERS] * (not real)
+        if self._scenarios() or SCENARIOS in self._part.withheld:
+            names.append(SCENARIOS)
+        if not real:
+            names.append(CONTAINERS)
         self._steps = {name: Step(name, "not reached") for name in names}
-        self._real, self._exam = real, Exam()
+        self._real, self._exam, self._searched = real, Exam(), Tally()
 
-    def take(self) -> Exam:
-        if self._solution.plain:
+    def take(self, refusal: Blame | None) -> Exam:
+        if refusal:
+            self._refuse(refusal)
+        elif self._solution.plain:
             self._on_real_nodes()
         elif self._part.plain_grpc:
             message = f"{self._solution.main} uses Node, but this part asks for plain gRPC"
             self._refuse(Blame("load-error", message))
         else:
             self._in_the_simulator()
+        if not (self._exam.flaw or self._exam.trouble):
+            self._exam = replace(self._exam, properties=self._searched.properties)
         return replace(self._exam, steps=tuple(self._steps.values()))
 
     def _in_the_simulator(self) -> None:
@@ -116,6 +135,9 @@ class _Sitting:
             total = _until_stopped(tally for each in plans for tally in hunt(*each))
             if not self._passed(stage.name, total, workshop, real=real):
                 return
+            self._searched.add(total)
+            if untested := searches._why_no_evidence(stage.name, total):
+                self._steps[stage.name] = replace(self._steps[stage.name], untested=untested)
         if SCENARIOS in self._steps:
             self._say(SCENARIOS)
             self._play_scenarios(run)
@@ -126,8 +148,12 @@ class _Sitting:
         self._steps[SCENARIOS] = Step(SCENARIOS, "pass", len(scenarios))
         for number, (scenario, private) in enumerate(scenarios, 1):
             outcome = run(Trial(scenario, Dice(scenario.seed)))
+            strictly = insist_on_faults(outcome)
             if self._strict:
-                outcome = insist_on_faults(outcome)
+                outcome = strictly
+            elif outcome.judgement.empty or strictly.judgement.verdict != outcome.judgement.verdict:
+                untested = "in a scenario, nothing finished or a fault touched nothing"
+                self._steps[SCENARIOS] = Step(SCENARIOS, "pass", len(scenarios), untested)
             if Tally.of(outcome).stopped_at:
                 self._steps[SCENARIOS] = Step(SCENARIOS, outcome.judgement.verdict, number)
                 self._end(Explanation(outcome, outcome), real=self._real, private=private)
@@ -194,10 +220,16 @@ class _Sitting:
     def _flaw(self, shown: Explanation, *, real: bool) -> Flaw:
         outcome = shown.smallest
         backend = "compose" if self._solution.plain else "process" if real else "sim"
-        return Flaw(
-            outcome.judgement.violations[0].property,
-            outcome.judgement.violations[0].message,
+        violation, picture = (
+            outcome.judgement.violations[0],
             searches.picture(self._algorithm, shown),
+        )
+        if _MAY_BE_THE_VERSION.search(violation.message):
+            picture += f"\n\n  This assignment runs on Python {self._part.python}."
+        return Flaw(
+            violation.property,
+            violation.message,
+            picture,
             counterexample_text(_without_log_flood(outcome), self._solution, backend),
         )
 

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from threading import Event, Thread, Timer
 from time import monotonic
 
@@ -13,10 +14,12 @@ import msgspec
 
 from partita.grading.assignment import Assignment, Part
 from partita.grading.marks import Exam
+from partita.grading.pythons import DiffersOnPython, runnable
 from partita.grading.venue import Say, Venue
 from partita.model.errors import InputError, MachineError
 from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S
 from partita.model.setup import Solution
+from partita.report.text import printable
 
 _PROGRAM = "from partita.grading.examiner import main; main()"
 
@@ -40,7 +43,16 @@ class Examiners:
     ) -> Exam:
         """A fault of the testbed is tried again."""
         usual_s = (PLAIN_EXAM_S if solution.plain else NODE_EXAM_S) * len(part.seeds)
-        job = pickle.dumps((part, solution, self._venue, strict))
+        solution, refusal = replace(solution, python=part.python), None
+        if self._venue.kind == "trusted":
+            try:
+                solution = runnable(solution, say)
+            except DiffersOnPython as difference:
+                if not (refusal := difference.failure):
+                    return Exam(trouble=printable(str(difference)))
+            except MachineError as error:
+                return Exam(trouble=str(error), worth_retrying=True)
+        job = pickle.dumps((part, solution, self._venue, strict, refusal))
         limit_s, began_s = self._assignment.time_limit_s or usual_s, monotonic()
         for attempt in range(1, EXAM_ATTEMPTS + 1):
             exam = self._attempt(job, began_s + limit_s - monotonic(), say) or Exam(
@@ -93,7 +105,6 @@ class Examiners:
 
 def main() -> None:
     from partita.grading.exam import examine
-    from partita.report.text import printable
     from partita.search.worker import take_pipes
 
     inbox, outbox = take_pipes()
@@ -109,9 +120,9 @@ def main() -> None:
         os._exit(0)
 
     try:
-        part, solution, venue, strict = pickle.load(inbox)
+        part, solution, venue, strict, refusal = pickle.load(inbox)
         Thread(target=end_with_the_grader, daemon=True).start()
-        send(examine(part, solution, venue, send, strict=strict))
+        send(examine(part, solution, venue, send, strict=strict, refusal=refusal))
     except Exception as error:  # A bug of ours must not cost a student marks.
         known = isinstance(error, MachineError | InputError | OSError)
         reason = str(error) if known else f"internal error ({error!r:.200})"

@@ -6,25 +6,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from partita.cluster import images
-from partita.cluster.bases import fetch_wheels
+from partita.cluster.libraries import HARNESS_LIBRARIES, fetch_wheels, requirements
 from partita.grading.assignment import Assignment, as_yaml
 from partita.grading.desk import trial_of_reference, vet
 from partita.grading.examiner import Examiners
 from partita.grading.exports import zipped
+from partita.grading.hosted import not_graded, results_json
 from partita.grading.labs import lab_files, lab_pins
 from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
 
 _SCRIPTS = ("setup.sh", "run_autograder")
-_LIBRARIES = (
-    *images.NODE_LIBRARIES,
-    *images.PROBLEM_LIBRARIES,
-    *("docker", "filelock", "jinja2", "packaging", "platformdirs", "psutil", "pyyaml", "rich"),
-)
 
 
 def autograder(assignment: Assignment, say: Say) -> bytes:
     """It has its libraries, so that building it needs no package index, and no reference."""
+    assignment.require_private_parts()
     for part in assignment.parts:
         if part.plain_grpc:
             raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
@@ -39,12 +36,14 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
     for machine in sorted({"x86_64", _this_machine()}):
         say(f"Fetching Python packages for {machine}")
         with TemporaryDirectory(prefix="partita-") as scratch:
-            pins = [*images.pins(*_LIBRARIES), *lab_pins(names)]
-            fetch_wheels(pins, "3.11", machine, Path(scratch))
+            pins = [*requirements(*HARNESS_LIBRARIES), *lab_pins(names)]
+            fetch_wheels(pins, assignment.python, machine, Path(scratch))
             for path in sorted(filter(Path.is_file, Path(scratch).rglob("*"))):
                 files[f"lib/{machine}/{path.relative_to(scratch).as_posix()}"] = path.read_bytes()
     templates = Path(__file__).parent / "templates"
     scripts = {name: (templates / name).read_text(encoding="utf-8").encode() for name in _SCRIPTS}
+    files["not-graded.json"] = results_json(not_graded(assignment))
+    files["python-version"] = assignment.python.encode()
     files["assignment.yaml"] = as_yaml(assignment, private=True).encode()
     return zipped(scripts | files, _SCRIPTS)
 

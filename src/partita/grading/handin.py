@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from partita.engine.source import read_reference
-from partita.grading.assignment import SCENARIOS, Assignment, Part, as_yaml
+from partita.grading.assignment import PUBLIC_COPY, SCENARIOS, Assignment, Part, as_yaml
 from partita.grading.desk import unfair
 from partita.grading.venue import TRUSTED
 from partita.model.choices import Dice
@@ -13,8 +13,6 @@ from partita.report.lab import lab_files, write_files
 from partita.search.experiment import insist_on_faults
 from partita.search.tally import Tally
 from partita.search.trial import Trial
-
-PUBLIC_COPY = "assignment.yaml"
 
 
 def write_assignment(

@@ -2,19 +2,22 @@
 
 import json
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import Any
 
 from partita.grading.archives import Refused, folder_entries, unpack
-from partita.grading.assignment import Assignment, read_assignment
+from partita.grading.assignment import Assignment, Part, read_assignment
 from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners
 from partita.grading.finder import Finder, NotFound
 from partita.grading.ledger import write_tree
+from partita.grading.points import format_points
 from partita.grading.records import PartGrade
 from partita.grading.texts import part_lines
 from partita.grading.venue import Venue
@@ -22,68 +25,94 @@ from partita.grading.venue import Venue
 _VENUE = Venue("hosted", user=65534, memory_bytes=400 << 20)
 _TIME_S = 570
 """Just under Gradescope's own default limit, which would score 0 and say nothing."""
-_OUT_OF_TIME = "the autograder was stopped before this part. Tell your instructor"
+_NOT_REACHED = "the autograder stopped before it had graded this part"
 
 
 def main(root: Path) -> None:
+    deadline_s = monotonic() + _TIME_S
     assignment = read_assignment(root / "source/assignment.yaml")
-    limit_s = assignment.time_limit_s or _TIME_S / len(assignment.parts)
-    parts, results = assignment.parts, root / "results/results.json"
-    grades = [PartGrade(p.name, p.algorithm, p.points, "pending", note=_OUT_OF_TIME) for p in parts]
-    _write(results, grades)
-    try:
-        for index, grade in enumerate(_grades(replace(assignment, time_limit_s=limit_s), root)):
-            grades[index] = grade
-            _write(results, grades)
-    except Exception:
-        failed = (
-            replace(g, status="review", note="") if g.status == "pending" else g for g in grades
-        )
-        _write(results, list(failed))
-        raise
+    path, grades = root / "results/results.json", not_graded(assignment)
+    _write(path, grades)
+    for index, grade in enumerate(_grades(assignment, root / "submission", deadline_s)):
+        grades[index] = grade
+        _write(path, grades)
 
 
-def _grades(assignment: Assignment, root: Path) -> Iterator[PartGrade]:
-    with TemporaryDirectory() as tree, closing(Examiners(assignment, _VENUE)) as examiners:
+def not_graded(assignment: Assignment) -> list[PartGrade]:
+    return [
+        PartGrade(part.name, part.algorithm, part.points, "pending", note=_NOT_REACHED)
+        for part in assignment.parts
+    ]
+
+
+def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iterator[PartGrade]:
+    with TemporaryDirectory() as tree:
         try:
-            write_tree(Path(tree), unpack(folder_entries(root / "submission")))
+            write_tree(Path(tree), unpack(folder_entries(submission)))
         except Refused as refusal:
             yield from (not_found(p, NotFound("refused", str(refusal))) for p in assignment.parts)
             return
         finder = Finder(Path(tree), assignment.parts)
-        for part in assignment.parts:
+        for index, part in enumerate(assignment.parts):
+            share_s = (deadline_s - monotonic()) / (len(assignment.parts) - index)
+            limit_s = assignment.time_limit_s or max(int(share_s), 1)
             try:
-                found = finder.find(part)
-            except NotFound as problem:
-                yield not_found(part, problem)
-                continue
-            grade = graded(part, found, examiners.examine(part, found.solution))
-            if grade.note and part.private_scenarios:  # The reason may quote one.
-                print(f"{part.name}: {grade.note}")
-                grade = replace(grade, note="")
-            yield grade
+                yield _grade(replace(assignment, time_limit_s=limit_s), part, finder)
+            except Exception:  # The other parts can still be graded.
+                traceback.print_exc()
+                yield PartGrade(part.name, part.algorithm, part.points, "review")
+
+
+def _grade(assignment: Assignment, part: Part, finder: Finder) -> PartGrade:
+    try:
+        found = finder.find(part)
+    except NotFound as problem:
+        return not_found(part, problem)
+    with closing(Examiners(assignment, _VENUE)) as examiners:
+        grade = graded(part, found, examiners.examine(part, found.solution))
+    if grade.note and part.private_scenarios:  # The reason may quote one.
+        print(f"{part.name}: {grade.note}")
+        return replace(grade, note="")
+    return grade
+
+
+def results_json(grades: Sequence[PartGrade]) -> bytes:
+    """Returns Gradescope's results, which must have a total even if a part has no verdict.
+
+    Such a part has no score of its own, and the results begin by saying that the total leaves it
+    out. An unusable submission scores 0, since the student sees why and can send another at once.
+    """
+    undecided = [grade for grade in grades if grade.status in ("pending", "review")]
+    tests = []
+    for grade in grades:
+        lines = list(map(str, part_lines(grade)))
+        test: dict[str, Any] = {"name": grade.name, "max_score": grade.points}
+        if grade in undecided:
+            lines.insert(0, "NOT GRADED: the testbed reached no verdict.")
+        else:
+            test["score"] = grade.score or 0
+        test["status"] = "passed" if grade.score == grade.points else "failed"
+        test |= {"output": "\n".join(lines), "output_format": "text", "visibility": "visible"}
+        tests.append(test)
+    data = {
+        "score": round(sum(grade.score or 0 for grade in grades), 6),
+        "output_format": "text",
+        "stdout_visibility": "hidden",
+        "extra_data": {"not_graded": [grade.name for grade in undecided]},
+        "tests": tests,
+    }
+    if undecided:
+        points = format_points(sum(grade.points for grade in undecided))
+        data["output"] = (
+            f"NOT GRADED: {', '.join(grade.name for grade in undecided)}. The testbed reached no "
+            f"verdict, so this score is not final: it leaves out up to {points} points. "
+            "Submit again, or tell your instructor."
+        )
+    return json.dumps(data, indent=2).encode()
 
 
 def _write(path: Path, grades: Sequence[PartGrade]) -> None:
-    """Here a student sees at once that a submission was unusable, and can send another. Only a
-    fault of the testbed is left without a score."""
-    tests = []
-    for grade in grades:
-        test: dict[str, Any] = {
-            "name": grade.name,
-            "max_score": grade.points,
-            "status": "passed" if grade.score == grade.points else "failed",
-            "output": "\n".join(map(str, part_lines(grade))),
-            "output_format": "text",
-            "visibility": "visible",
-        }
-        tests.append(test if grade.status == "review" else test | {"score": grade.score or 0})
-    data: dict[str, Any] = {"output_format": "text", "stdout_visibility": "hidden", "tests": tests}
-    if all("score" in test for test in tests):
-        data["score"] = round(sum(test["score"] for test in tests), 6)
-    else:
-        data["output"] = "The testbed reached no verdict. Submit again, or tell your instructor."
-    (draft := path.with_suffix(".draft")).write_text(json.dumps(data, indent=2), encoding="utf-8")
+    (draft := path.with_suffix(".draft")).write_bytes(results_json(grades))
     draft.replace(path)
 
 

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Iterable
-from importlib.metadata import EntryPoint, entry_points, version
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
+from partita.cluster.libraries import lab_requirements
 from partita.node.contract import module_name
 from partita.problems import GROUP, built_in, find
 
@@ -42,20 +41,8 @@ def lab_files(algorithms: Iterable[str]) -> dict[str, bytes]:
 
 
 def lab_pins(algorithms: Iterable[str]) -> list[str]:
-    """What those packages depend on, as it is installed here."""
-    needed = (
-        Requirement(line)
-        for entry in _entry_points(algorithms)
-        for line in (entry.dist and entry.dist.requires) or ()
-    )
-    return sorted(
-        {
-            f"{each.name}=={version(each.name)}"
-            for each in needed
-            if each.name.lower() != "partita"
-            and (not each.marker or each.marker.evaluate({"extra": ""}))
-        }
-    )
+    """What those packages depend on, as requirements for pip."""
+    return lab_requirements(entry.dist for entry in _entry_points(algorithms) if entry.dist)
 
 
 def lab_versions(algorithms: Iterable[str]) -> dict[str, str]:

@@ -1,15 +1,17 @@
 """What an exam found of one solution, and the points that follow from it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from partita.grading.assignment import SCENARIOS, Part
+from partita.grading.assignment import SCENARIOS, SEEDS, Part
 from partita.search.stages import STAGES
 
 CONTAINERS = "containers"
 """The step in which real nodes confirm what the simulator said."""
 WHOLE = "all"
-StepVerdict = Literal["pass", "fail", "inconclusive", "not reached"]
+_PROPERTIES = "properties"
+StepVerdict = Literal["pass", "fail", "inconclusive", "not reached", "not-judged"]
 _MEANINGS = {
     **{name: stage.meaning for name, stage in STAGES.items()},
     SCENARIOS: "the assignment's own",
@@ -22,6 +24,8 @@ class Step:
     name: str
     verdict: StepVerdict
     runs: int = 0
+    untested: str = ""
+    """Why its pass is no evidence. That is not the student's doing, so it costs no points."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Exam:
     trouble: str = ""
     """Why there is no verdict."""
     worth_retrying: bool = False
+    properties: Mapping[str, str | None] = field(default_factory=dict)
+    """If there is no flaw: each property, with the reason if no run of the stages judged it."""
 
 
 @dataclass(frozen=True)
@@ -65,22 +71,51 @@ class Mark:
     remark: str
     earned: float
     worth: float
+    not_judged: float = 0
+    """The points that wait on private scenarios, which were not run."""
 
 
 def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
-    whole, found = not (exam.flaw or exam.trouble), []
-    for step in exam.steps:
-        worth, remark = part.stages.get(step.name, 0), _MEANINGS[step.name]
-        if step == Step(SCENARIOS, "pass", 0):
-            remark = "private, so not run here"
-        counts = step.verdict == "pass" and not exam.trouble
-        if counts and worth and not (whole or step.name in part.partial):
-            counts, remark = False, "these last points need every step to pass"
-        found.append(Mark(step.name, step.verdict, step.runs, remark, worth * counts, worth))
+    """Points that also need private scenarios are not earned in a preview, and not lost."""
+    whole = not (exam.flaw or exam.trouble)
+    found = [_mark(part, step, exam) for step in exam.steps]
+    if SEEDS in part.withheld and any(step.verdict == "pass" for step in exam.steps):
+        remark = "private, so grading makes more runs of each stage"
+        found.append(Mark(SEEDS, "not-judged", 0, remark, 0, 0))
+    if untested := [f"{name}, since {why}" for name, why in exam.properties.items() if why]:
+        found.append(Mark(_PROPERTIES, "not-judged", 0, f"not judged: {'; '.join(untested)}", 0, 0))
     if part.rest and exam.steps:
-        verdict: StepVerdict = "pass" if whole else "inconclusive" if exam.trouble else "fail"
-        found.append(Mark(WHOLE, verdict, 0, "every step above", part.rest * whole, part.rest))
+        rest = Mark(WHOLE, "pass", 0, "every step above", part.rest, part.rest)
+        if not whole:
+            rest = replace(rest, verdict="inconclusive" if exam.trouble else "fail", earned=0)
+        elif SCENARIOS in part.withheld:
+            rest = replace(rest, verdict="not-judged", earned=0, not_judged=part.rest)
+        found.append(rest)
     return tuple(found)
+
+
+def _mark(part: Part, step: Step, exam: Exam) -> Mark:
+    worth = part.stages.get(step.name, 0)
+    mark = Mark(step.name, step.verdict, step.runs, _MEANINGS[step.name], 0, worth)
+    if step.verdict != "pass":
+        return mark
+    if step.untested:
+        mark = replace(mark, verdict="not-judged", remark=f"not judged: {step.untested}")
+    if step.name == SCENARIOS and SCENARIOS in part.withheld:
+        remark = "the private ones are not run here" if step.runs else "private, so not run here"
+        mark = replace(mark, verdict="not-judged", remark=remark)
+    if exam.trouble or not worth:
+        return mark
+    needs_every_step = step.name not in part.partial
+    if needs_every_step and exam.flaw:
+        return replace(mark, remark="these last points need every step to pass")
+    if SCENARIOS in part.withheld and (needs_every_step or step.name == SCENARIOS):
+        return replace(mark, not_judged=worth)
+    return replace(mark, earned=worth)
+
+
+def not_judged(marks: Iterable[Mark]) -> float:
+    return round(sum(mark.not_judged for mark in marks), 6)
 
 
 def score(part: Part, exam: Exam) -> float | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from partita.grading.marks import not_judged
 from partita.grading.points import format_points
 from partita.grading.records import PartGrade, Record
 from partita.model.units import plural
@@ -14,21 +15,23 @@ from partita.report.text import printable, shorten
 _MOST_LISTED = 20
 
 
-def out_of(score: float | None, points: float) -> str:
-    return f"{'?' if score is None else format_points(score)} of {format_points(points)}"
+def out_of(score: float | None, points: float, undecided: float = 0) -> str:
+    text = f"{'?' if score is None else format_points(score)} of {format_points(points)}"
+    return f"{text}, and {format_points(undecided)} not judged" if undecided else text
 
 
 def part_lines(grade: PartGrade) -> Iterator[Text]:
     """For the student."""
     file = printable(f"  {grade.file}") if grade.file else ""
-    yield Text.assemble(
-        (f"{grade.name}: {out_of(grade.score, grade.points)}", "bold"), (file, "dim")
-    )
+    score = out_of(grade.score, grade.points, not_judged(grade.marks))
+    yield Text.assemble((f"{grade.name}: {score}", "bold"), (file, "dim"))
     for mark in grade.marks:
         runs = plural(mark.runs, "run") if mark.runs else ""
         points = out_of(mark.earned, mark.worth) if mark.worth else ""
+        if mark.not_judged:
+            points = f"{format_points(mark.not_judged)} not judged"
         count = mark.verdict if mark.verdict == "not reached" else runs
-        yield line(mark.verdict, mark.name, count, f"{points:>10}  {mark.remark}")
+        yield line(mark.verdict, mark.name, count, f"{points:>13}  {mark.remark}")
     if grade.note:
         yield Text(f"  {printable(grade.note)}")
     if grade.flaw:

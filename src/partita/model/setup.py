@@ -20,6 +20,8 @@ class Solution:
     files: Mapping[str, bytes]
     """By path below `folder`, with forward slashes."""
     executables: tuple[str, ...] = ()
+    python: str = ""
+    """The version that it runs on, like `3.11`. Empty for the one that runs Partita."""
 
     @property
     def plain(self) -> bool:

@@ -8,8 +8,13 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from partita.model.errors import InputError
 
-_TAGS = {"fail": "failure", "inconclusive": "error", "not reached": "skipped"}
-_COUNTS = {"failures": "fail", "errors": "inconclusive", "skipped": "not reached"}
+_TAGS = {
+    "fail": "failure",
+    "inconclusive": "error",
+    "not reached": "skipped",
+    "not-judged": "skipped",
+}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -24,8 +29,8 @@ class Case:
 def write_junit(path: Path, suites: Mapping[str, Sequence[Case]]) -> None:
     root = Element("testsuites", name="partita")
     for name, cases in suites.items():
-        verdicts = [case.verdict for case in cases]
-        counts = {key: str(verdicts.count(verdict)) for key, verdict in _COUNTS.items()}
+        tags = [_TAGS.get(case.verdict) for case in cases]
+        counts = {key: str(tags.count(tag)) for key, tag in _COUNTS.items()}
         suite = SubElement(root, "testsuite", counts, name=name, tests=str(len(cases)))
         for case in cases:
             element = SubElement(suite, "testcase", classname=name, name=case.name)

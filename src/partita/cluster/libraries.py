@@ -1,0 +1,81 @@
+"""The libraries that Partita needs on another Python or machine, and how pip fetches them."""
+
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import Distribution, distribution, version
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from partita.model.errors import MachineError
+
+NODE_LIBRARIES = (
+    "cryptography",
+    "grpcio",
+    "grpcio-health-checking",
+    "grpcio-reflection",
+    "prometheus-client",
+    "protobuf",
+    "tzdata",
+)
+PROBLEM_LIBRARIES = ("msgspec", "networkx", "pydantic")
+"""What the engine and the problems import, beyond what a node does."""
+HARNESS_LIBRARIES = (
+    *NODE_LIBRARIES,
+    *PROBLEM_LIBRARIES,
+    *("docker", "filelock", "jinja2", "packaging", "platformdirs", "psutil", "pyyaml", "rich"),
+)
+"""All that searching and grading import."""
+
+
+def requirements(*libraries: str) -> list[str]:
+    """Returns pip's requirements for some of Partita's dependencies."""
+    declared = list(_dependencies(distribution("partita")))
+    return [_up_to_installed(library, declared) for library in libraries]
+
+
+def lab_requirements(labs: Iterable[Distribution]) -> list[str]:
+    """Returns pip's requirements for what instructors' own packages depend on."""
+    declared = [each for lab in labs for each in _dependencies(lab)]
+    names = {canonicalize_name(each.name) for each in declared} - {"partita"}
+    return [_up_to_installed(name, declared) for name in sorted(names)]
+
+
+def _dependencies(package: Distribution) -> Iterator[Requirement]:
+    for requirement in map(Requirement, package.requires or ()):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            yield requirement
+
+
+def _up_to_installed(name: str, declared: Sequence[Requirement]) -> str:
+    """Asks for the installed version or, on a Python that it does not support, an older one."""
+    limits = [f"<={Version(version(name)).public}"]
+    for requirement in declared:
+        if canonicalize_name(requirement.name) == canonicalize_name(name):
+            limits += sorted(map(str, requirement.specifier))
+    return name + ",".join(limits)
+
+
+def fetch_wheels(wanted: Sequence[str], python: str, machine: str, target: Path) -> None:
+    """Unpacks libraries as another Linux machine needs them."""
+    options = ["--no-compile", f"--python-version={python}", f"--target={target}"]
+    options += [f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")]
+    _pip("install", *options, *wanted)
+
+
+def install_wheels(wanted: Sequence[str], executable: Path) -> None:
+    """Installs libraries in the virtual environment of an interpreter of this machine."""
+    _pip("--python", str(executable), "install", "--ignore-installed", *wanted)
+
+
+def _pip(*arguments: str) -> None:
+    always = ("--quiet", "--no-input", "--no-user", "--only-binary=:all:")
+    command = [sys.executable, "-P", "-m", "pip", *arguments, *always]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        lines = done.stderr.strip().splitlines() or ["no reason given"]
+        reason = next((line for line in reversed(lines) if line.startswith("ERROR")), lines[-1])
+        raise MachineError(f"pip could not fetch the libraries: {reason}")
