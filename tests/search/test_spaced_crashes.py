@@ -40,7 +40,7 @@ def test_only_a_run_shows_whether_a_triggered_crash_is_too_close():
 
 
 def test_a_real_crash_that_comes_a_little_late_stays_inside():
-    assert not MODEL.crashes_overlap(scenario({"at": "11s", "crash": 2}), crashes_at(1.1, 11))
+    assert not MODEL.departures(scenario({"at": "11s", "crash": 2}), crashes_at(1.1, 11))
 
 
 def test_steps_outside_the_window_are_counted_but_not_aimed_at():

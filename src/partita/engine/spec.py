@@ -21,6 +21,7 @@ from partita.engine.properties import Property as Property
 from partita.engine.properties import Ruling as Ruling
 from partita.engine.settings import Settings
 from partita.model.choices import Dice, Stream
+from partita.model.errors import InputError
 from partita.model.faults import Clock, Fault
 from partita.model.scenario import Scenario
 from partita.model.setup import Api, Setup, Solution
@@ -121,6 +122,7 @@ class Algorithm:
     vary_params: Sequence[Mapping[str, Any]] = ({},)
     """The parameters that a search tries, the plainest first."""
     search_nodes: tuple[int, int] = (2, 5)
+    """The fewest and the most nodes of a search. Each is raised to the model's `min_nodes`."""
     search_runs: Mapping[str, int] = field(default_factory=dict)
     """By stage, where a default `check` should make another number of runs than is usual."""
     real_runs: int = 20
@@ -158,6 +160,11 @@ class Algorithm:
     numbers, which a solution may run together into one key."""
 
     def __post_init__(self) -> None:
+        least, most = self.search_nodes
+        if least > most:
+            raise InputError(f"{self.name}: search_nodes goes from the fewest nodes to the most.")
+        fewest = self.model.min_nodes
+        object.__setattr__(self, "search_nodes", (max(least, fewest), max(most, fewest)))
         self.contract  # noqa: B018  (A contract that no Node could serve is refused here.)
         if self.model.forgeable:
             Forger(self.contract, self.model.forgeable)  # And so is a field that it lacks.

@@ -40,6 +40,15 @@ class Network:
     direct: bool = False
     """Nodes call each other, and the kernel makes the faults. Loss is then of packets."""
 
+    def as_faults(self) -> list["Fault"]:
+        """The faults that would make a perfect network behave like this one."""
+        return [
+            Fault("delay", delay=self.delay),
+            Fault("loss", rate=self.loss),
+            Fault("duplicate", rate=self.duplicate),
+            Fault("reorder", rate=self.reorder or 0.0),
+        ]
+
 
 @dataclass(frozen=True, slots=True)
 class Clock:

@@ -1,7 +1,7 @@
 """Some runs of one stage of a search."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from partita.model.choices import Stream
 from partita.problems import find
@@ -30,6 +30,7 @@ class Batch:
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
+    """A tally for each run. One that was set aside does not count, so another takes its place."""
     worlds = Worlds(
         find(batch.algorithm),
         Stream(f"{batch.stage}/{batch.key}"),
@@ -38,14 +39,9 @@ def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
         params=batch.params,
         first=batch.first,
     )
-    for _, outcome in zip(
-        range(batch.runs), STAGES[batch.stage].outcomes(worlds, run), strict=False
-    ):
-        tally = Tally.of(outcome)
-        if tally.verdict == "fail" and worlds.model.crashes_overlap(
-            outcome.trial.scenario, outcome.events
-        ):  # A node's threads raced, and a step that was aimed at came sooner than before.
-            tally = replace(tally, stopped_at=None, empty=1)
-        yield tally
-        if tally.stopped_at:
+    left = batch.runs
+    for outcome in STAGES[batch.stage].outcomes(worlds, run):
+        yield (tally := Tally.of(outcome))
+        left -= tally.runs
+        if tally.stopped_at or left <= 0:
             return

@@ -17,12 +17,13 @@ from partita.engine.backend import require_fit
 from partita.engine.spec import Algorithm
 from partita.model.setup import Solution
 from partita.model.units import plural
+from partita.problems import find
 from partita.search.batch import Batch, play
 from partita.search.crew import Site, here
 from partita.search.pool import Worker, WorkerDied
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Simulates, Trial
+from partita.search.trial import Outcome, Simulates, Trial, within_model
 from partita.search.worker import Bench
 from partita.search.worlds import Params
 
@@ -173,13 +174,14 @@ def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int, site: Site)
 
 
 def _run_batch(worker: Worker, batch: Batch) -> Tally:
-    tally = Tally()
+    tally, made = Tally(), 0
     try:
         for part in worker.stream(_hunt, batch):
             tally.add(part)
+            made += 1
     except WorkerDied as death:
-        fatal = death.outcome or death.during(next(worker.stream(_trial_at, batch, tally.runs)))
-        tally.add(Tally.of(fatal))
+        fatal = death.outcome or death.during(next(worker.stream(_trial_at, batch, made)))
+        tally.add(Tally.of(within_model(find(batch.algorithm), fatal)))
     return tally
 
 

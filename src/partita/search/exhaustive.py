@@ -146,7 +146,9 @@ def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
             if (layout := views(algorithm.model, nodes, shape)) not in seen:
                 seen.append(layout)
                 for workload in algorithm.problem.smallest(nodes):
-                    yield Scenario(name, nodes, params, workload, network, topology=shape)
+                    scenario = Scenario(name, nodes, params, workload, network, topology=shape)
+                    if not algorithm.model.departures(scenario):
+                        yield scenario
 
 
 def exhaust(
@@ -159,9 +161,11 @@ def exhaust(
     site: Site = here,
 ) -> list[Coverage]:
     """Each small world, with at most `runs` runs for each bound, up to the first that fails."""
-    least = algorithm.search_nodes[0]
-    if (most_nodes := most_nodes or max(3, least)) < least:
+    least, most = algorithm.search_nodes
+    if (most_nodes := most_nodes or min(max(3, least), most)) < least:
         raise InputError(f"{algorithm.name} is searched on {least} or more nodes: raise --nodes.")
+    if not any(small_worlds(algorithm, most_nodes)):
+        raise InputError(f"none of {algorithm.name}'s smallest workloads is inside its model.")
     covered, crew = [], site(partial(Worker, algorithm.name, solution), jobs)
 
     def cover(scenario: Scenario) -> Coverage:

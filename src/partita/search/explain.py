@@ -17,7 +17,7 @@ from partita.search.experiment import run_trial
 from partita.search.pool import Worker
 from partita.search.shrink import Shrinker
 from partita.search.stages import STAGES
-from partita.search.trial import Outcome, Simulates, Trial
+from partita.search.trial import Outcome, Simulates, Trial, within_model
 from partita.search.worlds import Params, Worlds
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
@@ -67,7 +67,7 @@ def explain_in(
     worth_it = found.trial.dice.lockstep and found.survived and found.judgement.messages
     if found.tape is None or (real and not worth_it):
         return Explanation(found, found)
-    first = found
+    first, algorithm = found, find(found.trial.scenario.algorithm)
     with workshop as (jobs, anew):
         witnesses = _witnesses(found, stage, jobs, params)
         property, found = next(iter(witnesses.items()))
@@ -80,7 +80,7 @@ def explain_in(
                     tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
         # Threads may have raced in the smallest, and then one of those before it may do better.
         for trial in [*trials[:0:-1][: 3 if real else 1], trials[0]]:
-            if (again := anew(trial)).breaks(property):
+            if (again := within_model(algorithm, anew(trial))).breaks(property):
                 elsewhere = [
                     violation
                     for name, witness in witnesses.items()

@@ -6,7 +6,6 @@ Only real time has real kills and pauses, and lets a node's own timers run.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
@@ -18,7 +17,7 @@ from partita.search.lockstep import KeepsOwnTime
 from partita.search.real import RealBench
 from partita.search.stages import stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
+from partita.search.trial import Outcome, Trial, within_model
 from partita.search.worlds import Worlds
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
@@ -44,9 +43,9 @@ class RealHunt:
         planned, made = sum(batch.runs for batch in batches), 0
         tallies = (tally for batch in batches for tally in play(batch, self._in_lockstep))
         try:
-            for tally in islice(tallies, 0 if self._own_time else planned - 1):
+            while made < planned - 1 and not self._own_time and (tally := next(tallies, None)):
                 yield tally
-                made += 1
+                made += tally.runs
                 if (steps := steps - tally.steps) < 0:
                     break
         except KeepsOwnTime:
@@ -57,7 +56,8 @@ class RealHunt:
             runs = min(runs, max(1, self._algorithm.real_runs // len(stages_of(self._algorithm))))
         in_real_time = partial(self._bench.run, solution=self._solution)
         if batches[0].stage == "stalled" and self._solution.plain:
-            yield Tally.of(in_real_time(self._long_wait(batches[0])))
+            outcome = in_real_time(self._long_wait(batches[0]))
+            yield Tally.of(within_model(self._algorithm, outcome))
         else:
             for tally in play(
                 replace(batches[0], runs=runs, real=True, frugal=False), in_real_time

@@ -13,7 +13,7 @@ from partita.model.shapes import no_way
 from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
 from partita.search.stages import Stage
-from partita.search.trial import Outcome, Simulates, Trial
+from partita.search.trial import Outcome, Simulates, Trial, within_model
 from partita.search.worlds import Params, Worlds
 
 _BUDGET_STEPS = 700_000
@@ -64,17 +64,13 @@ class Shrinker:
             yield from self._flatten_tape()
 
     def _run(self, trial: Trial) -> Outcome:
-        outcome = self._bench.simulate(trial)
+        outcome = within_model(self._algorithm, self._bench.simulate(trial))
         self._steps_left -= outcome.steps + _STEPS_PER_START
         if not outcome.survived:
             self._steps_left = 0
         violations = outcome.judgement.violations
-        if (
-            violations
-            and violations[0].property == self._property
-            and size_of(outcome) < self._size
-            and not self._algorithm.model.crashes_overlap(trial.scenario, outcome.events)
-        ):
+        same = violations and violations[0].property == self._property
+        if same and size_of(outcome) < self._size:
             self.best, self._size = outcome, size_of(outcome)
         return outcome
 
@@ -87,8 +83,8 @@ class Shrinker:
             worlds = Worlds(self._algorithm, self._seeds, size=size, params=self._params)
             stop_at = self._steps_left - _BUDGET_STEPS // 10
             for outcome in islice(stage.outcomes(worlds, self._run), _RUNS_PER_SIZE):
-                if outcome is self.best:
-                    yield outcome
+                if outcome.trial is self.best.trial:
+                    yield self.best
                 if self._steps_left < stop_at:
                     break
             if len(self.best.trial.scenario.nodes) <= size:

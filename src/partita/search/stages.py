@@ -1,10 +1,11 @@
 """The stages of a search, from calm to harsh, and the strategies that each of them mixes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 from partita.engine.spec import Algorithm, Model
+from partita.model.verdict import Judgement
 from partita.search.strategies import (
     Strategy,
     crashes,
@@ -15,8 +16,10 @@ from partita.search.strategies import (
     timing,
 )
 from partita.search.strategies.traitors import traitors
-from partita.search.trial import Outcome, Trial
+from partita.search.trial import Outcome, Trial, within_model
 from partita.search.worlds import Params, Worlds, options
+
+_MOST_OUTSIDE_IN_A_ROW = 200
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,24 @@ class Stage:
     applies: Callable[[Model], bool] = lambda model: True
 
     def outcomes(self, worlds: Worlds, run: Callable[[Trial], Outcome]) -> Iterator[Outcome]:
-        """Its strategies take turns, for ever."""
-        worlds = worlds.where(self.applies)
+        """Its strategies take turns, for ever, and every run is held to the model.
+
+        A trial whose plan leaves the model is not even run. If the stage finds no way to stay
+        inside, it stops setting runs aside, and so the search ends as inconclusive.
+        """
+        worlds, algorithm = worlds.where(self.applies), worlds.algorithm
         campaigns = [strategy(worlds) for strategy in self.mix]
         trials = {each: trial for each in campaigns if (trial := next(each, None))}
+        outside = 0
         for campaign in cycle(list(trials)):
-            yield (outcome := run(trials[campaign]))
+            trial = trials[campaign]
+            if outside >= _MOST_OUTSIDE_IN_A_ROW:
+                yield replace(outcome := within_model(algorithm, run(trial)), set_aside=False)
+            elif algorithm.model.departures(trial.scenario):
+                outcome = Outcome(trial, [], None, Judgement("inconclusive"), set_aside=True)
+            else:
+                yield (outcome := within_model(algorithm, run(trial)))
+            outside = outside + 1 if outcome.set_aside else 0
             trials[campaign] = campaign.send(outcome)
 
 

@@ -42,6 +42,8 @@ class Tally:
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Tally":
+        if outcome.set_aside:
+            return cls(steps=outcome.steps)
         judgement = outcome.judgement
         stopped_at = None if judgement.verdict == "pass" or judgement.empty else outcome
         return cls(

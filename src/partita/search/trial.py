@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from partita.engine.judge import judge
+from partita.engine.spec import Algorithm
 from partita.model.choices import Dice, Tape
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
-from partita.model.trace import Event
+from partita.model.trace import End, Event
 from partita.model.verdict import Judgement
 from partita.problems import find
 
@@ -43,6 +44,8 @@ class Outcome:
     """Real nodes that looked stuck were given little real time."""
     scale: float = 1.0
     """Real seconds for each second of the run, where a busy machine had it slowed down."""
+    set_aside: bool = False
+    """The run left the model by accident, and so it counts neither for nor against a solution."""
 
     def breaks(self, property: str) -> bool:
         return any(violation.property == property for violation in self.judgement.violations)
@@ -72,5 +75,34 @@ class Simulates(Protocol):
 
 
 def judged(trial: Trial, events: list[Event], tape: Tape | None, steps: int = 0) -> Outcome:
-    judgement = judge(find(trial.scenario.algorithm), trial.scenario, events)
-    return Outcome(trial, events, tape, judgement, steps)
+    """A scenario may leave the model on purpose. One that left it only because some of its faults
+    never took effect did not mean to."""
+    algorithm, scenario = find(trial.scenario.algorithm), trial.scenario
+    outcome = Outcome(trial, events, tape, judge(algorithm, scenario, events), steps)
+    end = events[-1] if events else None
+    if isinstance(end, End) and end.unfired and not scenario.violates:
+        planned = algorithm.model.departures(scenario)
+        if not set(algorithm.model.departures(scenario, events)) <= set(planned):
+            return within_model(algorithm, outcome)
+    return outcome
+
+
+def within_model(algorithm: Algorithm, outcome: Outcome) -> Outcome:
+    """Judges a run only for as long as it kept to the model.
+
+    What was broken before it left still fails. If nothing was, the run is set aside.
+    """
+    scenario, events = outcome.trial.scenario, outcome.events
+    departures = algorithm.model.departure_positions(scenario, events)
+    if not departures:
+        return outcome
+    inside = [event for event in events[: min(departures.values())] if not isinstance(event, End)]
+    before = judge(algorithm, scenario, inside)
+    if broken := tuple(each for each in before.violations if outcome.breaks(each.property)):
+        judgement = replace(outcome.judgement, violations=broken, properties=before.properties)
+        return replace(outcome, judgement=judgement, bereft=not outcome.survived)
+    reason = f"the run left the algorithm's model by {', '.join(departures)}"
+    if events and isinstance(end := events[-1], End) and end.unfired:
+        reason = f"a fault never took effect: {end.unfired[0]}. So {reason}"
+    judgement = replace(outcome.judgement.voided(reason), empty=False)
+    return replace(outcome, judgement=judgement, bereft=not outcome.survived, set_aside=True)

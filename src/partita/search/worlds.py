@@ -23,6 +23,7 @@ Params = Mapping[str, Any] | None
 _TURN_S = 0.001
 _BURST_NODES = 3
 _HASTY_SHARE = 0.9
+_SHARE_OF_BOUND = 0.49
 
 
 def options(algorithm: Algorithm, params: Params) -> list[dict[str, Any]]:
@@ -99,7 +100,7 @@ class Worlds:
         most_s = choices.pick([0.03, 0.1] if self.real else [0.03, 0.1, 0.5])
         if bound := self.model.round_trip:
             # Real timers and hops take time too, so real runs keep well clear of the bound.
-            most_s = round(params[bound] * (0.2 if self.real else 0.49), 6)
+            most_s = round(params[bound] * (0.2 if self.real else _SHARE_OF_BOUND), 6)
         usual_s = most_s / choices.pick([10, 50])
         pace = None if uniform else Pace(round(usual_s * 1e6), held, slow_links)
         pause_s = usual_s if pace and choices.chance(0.7) else most_s / 2
@@ -145,6 +146,7 @@ class Worlds:
             most = min(most, least + 1)
             least = choices.pick([least, most, most])
         size = self._size or choices.between(min(max(least, 3), most) if self.real else least, most)
+        size = min(max(size, self.algorithm.search_nodes[0]), self.algorithm.search_nodes[1])
         ids = list(range(1, size + 1))
         if size <= len(_ODD_IDS) and choices.chance(0.75):
             ids = choices.sample(_ODD_IDS, size)
@@ -192,6 +194,10 @@ class Worlds:
         pace: Pace | None = None,
         steps: Steps | None = None,
     ) -> Trial:
+        if bound := self.model.round_trip:  # Even calm delays may be too long for it.
+            least_s, most_s = network.delay
+            most_s = min(most_s, round(params[bound] * _SHARE_OF_BOUND, 6))
+            network = replace(network, delay=(min(least_s, most_s), most_s))
         nodes = self._nodes()
         workload = self._workload(nodes, params, pause_s)
         scenario = Scenario(self.algorithm.name, nodes, params, workload, network)

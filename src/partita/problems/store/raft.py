@@ -43,6 +43,7 @@ ALGORITHM = Algorithm(
     model=Model(
         tolerates=frozenset({"crash", "restart", "loss", "duplicate", "partition"}),
         max_down=lambda nodes: (nodes - 1) // 2,
+        survives_outages=True,
     ),
     cost="2(N−1) per request, per heartbeat and per candidate",
     properties=(

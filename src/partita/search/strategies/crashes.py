@@ -1,6 +1,6 @@
 """Nodes that die at the steps of a protocol."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from math import inf
 
 from partita.model.faults import Fault, Planned, Trigger, left_down
@@ -21,8 +21,9 @@ def crashes(worlds: Worlds, *, restarts: bool = False) -> Campaign:
     while True:
         sized = worlds.mostly_small() if choices.chance(0.6) else worlds
         trial = sized.rough(uniform=True) if choices.chance(0.75) else sized.calm()
-        if worlds.real or restarts or choices.chance(0.7):
-            nodes = trial.scenario.nodes
+        nodes = trial.scenario.nodes
+        most_down = worlds.model.most_down_at_once if restarts else worlds.model.max_down
+        if (worlds.real or restarts or choices.chance(0.7)) and most_down(len(nodes)):
             victim = max(nodes) if choices.chance(0.45) else choices.pick(nodes)
             comes_back = restarts and (worlds.real or len(nodes) == 2 or choices.chance(0.6))
             at_s = round(choices.seconds((0, 0.2 * worlds.algorithm.settle_s(trial.scenario))), 3)
@@ -132,7 +133,19 @@ def next_crash(
         return None
     others = [node for node in nodes if node not in gone - back]
     victim = choices.pick([trigger.node, max(others), choices.pick(others)])
-    return _crash(worlds, before.trial, victim, comes_back=restarts and choices.chance(0.3))
+    crash = _crash(worlds, before.trial, victim, comes_back=restarts and choices.chance(0.3))
+    return crash if stays_in_model(worlds, before, trigger, crash) else None
+
+
+def stays_in_model(worlds: Worlds, before: Outcome, trigger: Trigger, fault: Fault) -> bool:
+    """Whether the run would still be inside the model just after this fault at that step."""
+    events, step = [], astuple(trigger)
+    for event, taken in steps(before.events):
+        events.append(event)
+        if taken == step:
+            break
+    scenario = before.trial.plus(Planned(fault, after=trigger)).scenario
+    return not worlds.model.departures(scenario, [*events, Inject(events[-1].time, fault)])
 
 
 def _crash(worlds: Worlds, trial: Trial, node: int, *, comes_back: bool) -> Fault:

@@ -7,6 +7,7 @@ from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Deliver, Event, Inject, Return, Send
 from partita.search.strategies import Campaign
 from partita.search.strategies.aim import steps
+from partita.search.strategies.crashes import stays_in_model
 from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
@@ -76,12 +77,14 @@ def _split(*group: int) -> Fault:
     return Fault("partition", groups=(group,))
 
 
-def _deposition(worlds: Worlds, before: Outcome, leader: int) -> list[Fault]:
+def _deposition(worlds: Worlds, before: Outcome, leader: int, trigger: Trigger) -> list[Fault]:
     """A new partition ends the one before it, so the last leader comes back as this one goes."""
     choices, scenario = worlds.choices, before.trial.scenario
     if choices.chance(0.25) and worlds.model.max_down(len(scenario.nodes)):
         away_s = choices.pick([0, 0.1, 0.3]) * worlds.algorithm.settle_s(scenario)
-        return [Fault("heal"), Fault("crash", leader, lasts_s=round(_BLINK_S + away_s, 3))]
+        crash = Fault("crash", leader, lasts_s=round(_BLINK_S + away_s, 3))
+        if stays_in_model(worlds, before, trigger, crash):
+            return [Fault("heal"), crash]
     others = [node for node in scenario.nodes if node != leader]
     followers = choices.sample(others, choices.below(max(1, len(others) // 2)))
     return [_split(leader, *followers)]
@@ -102,7 +105,7 @@ def depositions(worlds: Worlds) -> Campaign:
             near = [move.trigger for move in moves[start : start + reach]]
             served = [t for t, _ in moves[start:] if t.step == "returns" and t.node == leader]
             trigger = choices.pick(served if served and choices.chance(0.3) else near)
-            faults = _deposition(worlds, outcome, leader)
+            faults = _deposition(worlds, outcome, leader, trigger)
             outcome = yield _with(outcome, trigger, *faults)
 
 
