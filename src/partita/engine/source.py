@@ -1,12 +1,15 @@
-"""Reads a solution from disk: a Node and the helpers it imports, or a Dockerfile's folder."""
+"""Reads a solution from disk: a Node with its helpers and data files, or a Dockerfile's folder."""
 
 import ast
 import os
+import posixpath
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from partita.engine.named_files import Names
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.model.limits import MAX_SOLUTION_BYTES
@@ -19,6 +22,9 @@ _USES_NODE = re.compile(
     rb"|^[ \t]*class .*\bpartita\.Node\b|^[ \t]*import +partita +as\b",
     re.MULTILINE,
 )
+_IMPORT = re.compile(r"\b(?:from +[\w.]{1,200} +)?import +(?:\([^)]{0,2000}\)|[\w., *]{1,500})")
+_STRING = re.compile(r"""(?=(["'])([^"'\n]{1,300})\1)""")
+_COMMENT = re.compile(r"(?<!\S)#.*")
 
 
 def read_solution(path: Path) -> Solution:
@@ -64,21 +70,56 @@ def uses_node(source: bytes) -> bool:
 
 
 def _read_modules(main: Path, path: Path) -> Solution:
-    folder, files, size = main.parent, {}, 0
-    wanted = [main.name]
+    """The main file, the modules that it imports, and the files that their strings name."""
+    folder = main.parent
+    files: dict[str, bytes] = {}
+    trees: dict[str, ast.Module] = {}
+    wanted, size = {main.name}, 0
+    tried: set[str] = set()
+    named: list[str] = []
     while wanted:
-        name = wanted.pop()
-        if name in files or not os.path.isfile(folder / name):  # noqa: PTH113  (The name may be too long.)
-            continue
-        size += (folder / name).stat().st_size
-        if size > MAX_SOLUTION_BYTES:
-            raise InputError(f"{path} has more than {MAX_SOLUTION_BYTES >> 20} MiB of source.")
-        files[name] = (folder / name).read_bytes()
-        for module in _imports(files[name], PurePosixPath(name).parent.parts):
-            for end in range(1, len(module) + 1):
-                stem = "/".join(module[:end])
-                wanted += [f"{stem}.py", f"{stem}/__init__.py"]
+        tried |= wanted
+        for name in sorted(wanted):
+            if not os.path.isfile(folder / name):  # noqa: PTH113  (The name may be too long.)
+                continue
+            size += (folder / name).stat().st_size
+            if size > MAX_SOLUTION_BYTES:
+                raise InputError(f"{path} has more than {MAX_SOLUTION_BYTES >> 20} MiB of source.")
+            files[name] = (folder / name).read_bytes()
+            trees[name] = _parse(files[name])
+        homes = {posixpath.dirname(name) for name in files}
+        named, on_path = Names(trees.items()).search(folder, homes)
+        wanted = {name for name in named if name.endswith(".py")}
+        for name, tree in trees.items():
+            wanted.update(_imported_files(tree, PurePosixPath(name).parent.parts, on_path))
+        wanted -= tried
+
+    for name in named:
+        if name not in files and size + (folder / name).stat().st_size <= MAX_SOLUTION_BYTES:
+            with suppress(OSError):  # A node that opens it is told that it is missing.
+                files[name] = (folder / name).read_bytes()
+                size += len(files[name])
     return Solution(str(folder.resolve()), main.name, files)
+
+
+def _parse(source: bytes) -> ast.Module:
+    """The syntax tree or, failing that, a tree of just the file's imports, strings and names.
+
+    The file may be written for a newer Python than this one. If it is wrong, the loader says so.
+    """
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.parse(source)
+    text = source.decode("utf-8-sig", "replace")
+    body: list[ast.stmt] = []
+    for statement in _IMPORT.findall(text):
+        with suppress(SyntaxError, ValueError):
+            body += ast.parse(statement).body
+    code = _COMMENT.sub("", text)
+    parts: list[ast.expr] = [ast.Constant(found) for _, found in _STRING.findall(code)]
+    parts += [ast.Name(word, ast.Load()) for word in set(re.findall(r"\w+", code))]
+    if "sys.path" in code:
+        parts.append(ast.Attribute(ast.Name("sys", ast.Load()), "path", ast.Load()))
+    return ast.Module([*body, ast.Expr(ast.Tuple(parts, ast.Load()))], [])
 
 
 def _named(folder: Path, name: str) -> Path | None:
@@ -88,11 +129,18 @@ def _named(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def _imports(source: bytes, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return  # The loader reports it, as the solution's failure.
+def _imported_files(
+    tree: ast.Module, package: tuple[str, ...], on_path: list[str]
+) -> Iterator[str]:
+    """The files that a module's import statements could mean."""
+    for module in _imports(tree, package):
+        for root in ("", *on_path):
+            for end in range(1, len(module) + 1):
+                stem = posixpath.join(root, *module[:end])
+                yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _imports(tree: ast.Module, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     for statement in ast.walk(tree):
         if isinstance(statement, ast.Import):
             yield from (tuple(alias.name.split(".")) for alias in statement.names)

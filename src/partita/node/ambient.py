@@ -1,14 +1,12 @@
-"""What a solution reaches without `self`: print, the time, os._exit and the like.
+"""What a solution reaches without `self`: the time, os._exit and the like.
 
-`install` changes these for the whole process, so only node hosts and simulator workers call it.
+`install` changes these for the whole process, as a part of `surroundings.install`.
 """
 
 from __future__ import annotations
 
 import asyncio
 import datetime
-import io
-import logging
 import os
 import sys
 import threading
@@ -39,7 +37,6 @@ def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
 
 
 def install() -> None:
-    sys.stdout, sys.stderr, sys.stdin = _capture(), _capture(), io.StringIO()
     sys.unraisablehook = lambda _: None  # Coroutines of dead nodes complain as they are collected.
     replace(time, "sleep", _sleep)
     replace(os, "_exit", _exit)
@@ -49,30 +46,6 @@ def install() -> None:
     sys.breakpointhook = lambda *args, **keywords: None  # It stops only under `partita replay`.
     for name in ("gather", "shield"):
         replace(asyncio, name, _watched(getattr(asyncio, name)))
-
-
-def forget_loggers() -> None:
-    """Loggers are the one thing outside its own modules that solutions commonly change."""
-    logging.root.handlers.clear()
-    logging.root.level = logging.WARNING
-    logging.root.manager.loggerDict.clear()
-
-
-class _Captured(io.RawIOBase):
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        if current:
-            current.log.write(bytes(data).decode(errors="replace"))
-        else:
-            os.write(2, data)
-        return len(data)
-
-
-def _capture() -> io.TextIOWrapper:
-    raw: Any = _Captured()
-    return io.TextIOWrapper(raw, "utf-8", "replace", newline="\n", write_through=True)
 
 
 class _StandsForDatetime(type):

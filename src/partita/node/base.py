@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -117,7 +118,10 @@ def create(kind: type[Node], runtime: Runtime) -> Node:
         links=list(view.links),
         routes=dict(view.routes),
         distances=dict(view.distances),
-        params=dict(runtime.boot.params),
+        params={
+            name: deepcopy(value) if isinstance(value, list | dict | set) else value
+            for name, value in runtime.boot.params.items()
+        },
         disk=runtime.disk,
     )
     if kind.send is Node.send:  # One call fewer on the busiest path.

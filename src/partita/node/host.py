@@ -17,7 +17,7 @@ from partita.model.codec import decode
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame
-from partita.node import ambient
+from partita.node import ambient, loader, surroundings
 from partita.node.contract import Rpc, contract_of
 from partita.node.courier import Courier
 from partita.node.lane import Lane
@@ -70,7 +70,8 @@ class Host:
                 yield from answer.get(timeout=_COLLECT_S)
 
     def run(self) -> None:
-        ambient.install()
+        surroundings.install()
+        loader.install()
         start_thread = threading.Thread.start
 
         def note_thread(runtime: Runtime, thread: threading.Thread) -> None:
@@ -259,7 +260,7 @@ class Host:
         return self._has_threads or self._loop.has_sockets
 
     def _retire(self) -> None:
-        ambient.forget_loggers()
+        surroundings.reset()
         if self._server and self._server.courier:
             self._server.courier.close()
         self._arrivals.clear()

@@ -1,143 +1,231 @@
 """The one loader. Every boot of every node gets its own copy of every module of the solution."""
 
 import builtins
-import re
+import importlib
+import importlib.util
 import sys
-from difflib import get_close_matches
-from functools import cache
-from importlib.util import resolve_name
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from partita.model.trace import Frame
-from partita.node import ambient
+from partita.node import ambient, file_calls, files, isolation, libraries, node_class, surroundings
 from partita.node.base import Node
 from partita.node.contract import Contract
-from partita.node.program import Program
+from partita.node.isolation import PACKAGE
+from partita.node.node_class import LoadError as LoadError
+from partita.node.own_sys import OwnSys
+from partita.node.program import FOLDER, Program, Source
 
-PACKAGE = "partita_solution"
-_IN_GRADING = (
-    "Grading has the standard library, Partita, gRPC, protobuf, prometheus_client, cryptography "
-    "and your own files"
-)
+if TYPE_CHECKING:
+    from partita.node.runtime import Runtime
 
 
-class LoadError(Exception):
-    def __init__(self, message: str, frames: tuple[Frame, ...]) -> None:
-        super().__init__(message)
-        self.frames = frames
+def install() -> None:
+    """Makes `importlib` find what an `import` statement would, for the whole process."""
+    for owner, name, for_solution in (
+        (importlib, "import_module", Loader.import_module),
+        (importlib.util, "find_spec", Loader.find_spec),
+        (importlib.util, "spec_from_file_location", Loader.spec_from_file),
+    ):
+        ambient.replace(owner, name, _if_solution_calls(for_solution, getattr(owner, name)))
+
+
+def _if_solution_calls(method: Callable[..., Any], original: Any) -> Callable[..., Any]:
+    """Libraries call these for themselves too, but for the readers of a package's data files."""
+
+    def call(runtime: "Runtime", *args: Any, **keywords: Any) -> Any:
+        caller = sys._getframe(2)
+        reads_data = caller.f_globals["__name__"].startswith(("importlib.resources", "pkgutil"))
+        if reads_data or caller.f_code.co_filename in runtime.program.names:
+            return method(runtime.loader, *args, **keywords)
+        return original(*args, **keywords)
+
+    return call
 
 
 class Loader:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._builtins = {**vars(builtins), "__import__": self._import}
+    def __init__(self, program: Program, contract: Contract) -> None:
+        self._program, self._contract = program, contract
+        self._builtins = ModuleType("builtins")
+        vars(self._builtins).update(vars(builtins), __import__=self._import)
+        vars(self._builtins).update(isolation.BUILTINS)
+        self._sys: OwnSys | None = None
+        self._prepared: set[str] = set()
         self.modules: dict[str, ModuleType] = {}
+        """The solution's own, by the names that it imports them under."""
 
-    def node_class(self, contract: Contract) -> type[Node]:
+    def node_class(self) -> type[Node]:
         program = self._program
-        main = self._execute(program.solution.main[: -len(".py")].replace(".", "_"), main=True)
-        classes = [value for value in vars(main).values() if isinstance(value, type)]
-        found = {kind: None for kind in classes if Node in kind.__mro__[1:]}
-        # Bases, whether written here or imported from a helper, are not the solution.
-        leaves = [kind for kind in found if not any(kind in o.__mro__[1:] for o in found)]
-        kinds = [kind for kind in leaves if kind.__module__ == main.__name__] or leaves
-        if not kinds:
-            message = "no class here extends Node. Write `class Solution(Node):`"
-            raise LoadError(message, (program.frame(program.solution.main, 1),))
-        if len(kinds) > 1:
-            names = " and ".join(kind.__name__ for kind in kinds)
-            raise LoadError(f"{names} extend Node. Keep one", self.class_line(kinds[-1]))
-        if not program.vetted:
-            self._refuse_misspellings(kinds[0], contract)
-            program.vetted = True
-        return kinds[0]
+        main = self._execute(program.main_module, Source(program.solution.main, None))
+        if program.node_name not in vars(main):
+            program.node_name = node_class.choose(main, program, self._contract)
+        kind: type[Node] = vars(main)[program.node_name]
+        return kind
 
-    def class_line(self, kind: type) -> tuple[Frame, ...]:
-        heading = re.compile(rb"\s*class\s+%s\b" % re.escape(kind.__name__.encode()))
-        for name, source in self._program.solution.files.items():
-            for number, line in enumerate(source.splitlines(), 1):
-                if heading.match(line):
-                    return (self._program.frame(name, number),)
-        return (self._program.frame(self._program.solution.main, 1),)
+    def imported(self, name: str) -> ModuleType | None:
+        """What `sys.modules` has under that name, for the solution."""
+        if own := self.modules.get(_short(name)):
+            return own
+        if name in sys.modules and libraries.is_available(name, self._contract.api):
+            return self.import_module(name)
+        return None
 
-    def _refuse_misspellings(self, kind: type[Node], contract: Contract) -> None:
-        """A method that nothing mentions, named almost like a handler that is missing."""
-        handlers = ["start", *(rpc.handler for rpc in contract.rpcs)]
-        missing = [h for h in handlers if getattr(kind, h, None) is getattr(Node, h, None)]
-        source = b"\n".join(self._program.solution.files.values())
-        for name in dir(kind) if missing else ():
-            frames = self._program.definition(getattr(kind, name, None))
-            if not frames or name in handlers or name.startswith("__"):
-                continue
-            uses = re.findall(rb"[.\"']%s\b" % re.escape(name.encode()), source)
-            close = get_close_matches(name.lower(), missing, n=1, cutoff=0.76)
-            # `start` is optional, and `state` or `restart` may be somebody's unused helper.
-            if close == ["start"] and sorted(re.sub("^_*(on)?_*", "", name.lower())) != sorted(
-                "start"
-            ):
-                continue
-            if close and not uses:
-                raise LoadError(f"nothing ever calls {name}. Did you mean {close[0]}?", frames)
+    def import_module(self, name: str, package: str | None = None) -> ModuleType:
+        name = importlib.util.resolve_name(name, package)
+        return self._import(name, fromlist=("__name__",))
+
+    def find_spec(self, name: str, package: str | None = None) -> ModuleSpec | None:
+        name = _short(importlib.util.resolve_name(name, package))
+        if self._is_own(name.partition(".")[0]):
+            source = self._find(name)
+            return source and self._spec(f"{PACKAGE}.{name}", source.file or "")
+        if libraries.is_available(name, self._contract.api):
+            return importlib.util.find_spec(name)
+        return None
+
+    def spec_from_file(self, name: str, location: Any, **keywords: Any) -> ModuleSpec:
+        if (file := _in_solution(location)) not in self._program.paths:
+            raise file_calls.missing(location)
+        return self._spec(self._register(name), file)
+
+    def run(self, file: str, module: ModuleType) -> None:
+        """Executes one of the solution's files in that module."""
+        vars(module).update(__file__=f"{FOLDER}/{file}", __builtins__=vars(self._builtins))
+        exec(self._program.code(file), vars(module))
 
     def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Any = (),
+        level: int = 0,
     ) -> ModuleType:
-        program = self._program
         if level:
-            name = resolve_name("." * level + name, globals["__package__"])[len(PACKAGE) + 1 :]
+            name = importlib.util.resolve_name("." * level + name, globals["__package__"])
+        is_own = name.partition(".")[0] == PACKAGE  # As `pickle` names it too.
+        name = _short(name)
         top = name.partition(".")[0]
-        own = top in program.packages or top in program.modules
-        if not level and (not own or program.modules.get(top) == program.solution.main):
-            if program.libraries is not None and top not in program.libraries:
-                raise ModuleNotFoundError(f"No module named {top!r}. {_IN_GRADING}", name=top)
-            if top == "prometheus_client":
-                _prepare_metrics()
-            return builtins.__import__(name, globals, locals, fromlist)
+        if not (level or is_own or self._is_own(top)):
+            return self._library(name, top, fromlist or ())
         module = self._module(name)
         for item in fromlist or ():
             child = f"{name}.{item}".lstrip(".")
-            if not hasattr(module, item) and (
-                child in program.modules or child in program.packages
-            ):
+            if not hasattr(module, item) and self._find(child):
                 self._module(child)
         return module if fromlist else self._module(top)
 
+    def _is_own(self, top: str) -> bool:
+        if top == self._program.main_module:  # A `queue.py` may import the standard `queue`.
+            return not libraries.is_available(top, self._contract.api)
+        return not top or top in self.modules or self._find(top) is not None
+
+    def _library(self, name: str, top: str, fromlist: Any) -> ModuleType:
+        if name == "sys":
+            self._sys = self._sys or OwnSys(self)
+            return self._sys
+        if name == "builtins":
+            return self._builtins
+        self._require(name)
+        if top not in self._prepared:
+            self._prepared.add(top)
+            surroundings.prepare(top)
+        module = builtins.__import__(name, None, None, fromlist)
+        for item in fromlist:
+            value = getattr(module, item, None)
+            if isinstance(value, ModuleType) and value.__name__ == f"{name}.{item}":
+                self._require(value.__name__)
+        return module
+
+    def _require(self, library: str) -> None:
+        if not libraries.is_available(library, self._contract.api):
+            raise _missing(library)
+
+    def _find(self, name: str) -> Source | None:
+        parent, _, last = name.rpartition(".")
+        if parent:
+            package = self._find(parent)
+            folders = [package.folder] if package and package.folder else []
+        elif self._sys:
+            inside = map(_in_solution, self._sys.path)
+            folders = [*(folder for folder in inside if folder is not None), ""]
+        else:
+            folders = [""]
+        return self._program.find(last, folders)
+
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:
-            if name not in self._program.modules and name not in self._program.packages:
-                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            if not (source := self._find(name) if name else Source(None, "")):
+                raise _missing(name)
             parent_name, _, last = name.rpartition(".")
             parent = self._module(parent_name) if name else None
-            module = self.modules.get(name) or self._execute(name)
+            module = self.modules.get(name) or self._execute(name, source)
             if parent:
                 setattr(parent, last, module)
         return self.modules[name]
 
-    def _execute(self, name: str, *, main: bool = False) -> ModuleType:
-        program, full_name = self._program, f"{PACKAGE}.{name}".rstrip(".")
+    def _execute(self, name: str, source: Source) -> ModuleType:
+        full_name = self._register(name)
         module = self.modules[name] = ModuleType(full_name)
-        is_package = name in program.packages and not main
-        module.__package__ = full_name if is_package else full_name.rpartition(".")[0]
+        module.__package__ = full_name.rpartition(".")[0]
+        if source.folder is not None:
+            module.__package__, module.__path__ = full_name, [f"{FOLDER}/{source.folder}"]
+            module.__spec__ = self._spec(full_name, f"{source.folder}/__init__.py")
+        if source.file:
+            try:
+                self.run(source.file, module)
+            except BaseException:
+                self.modules.pop(name, None)  # As in Python, the next import tries again.
+                raise
+        return module
+
+    def _register(self, name: str) -> str:
+        """Returns the module's full name."""
+        full_name = f"{PACKAGE}.{name}".rstrip(".")
         if full_name not in sys.modules:
             sys.modules.setdefault(PACKAGE, _CurrentCopy(""))
             sys.modules[full_name] = _CurrentCopy(name)
-        if file := program.solution.main if main else program.modules.get(name):
-            vars(module).update(__file__=program.paths[file], __builtins__=self._builtins)
-            exec(program.code(file), vars(module))
-        return module
+        return full_name
+
+    def _spec(self, full_name: str, file: str) -> ModuleSpec:
+        spec = ModuleSpec(full_name, _FileLoader(self, full_name, file), origin=f"{FOLDER}/{file}")
+        if file.endswith("/__init__.py"):
+            spec.submodule_search_locations = [f"{FOLDER}/{file.rpartition('/')[0]}"]
+        return spec
 
 
-@cache
-def _prepare_metrics() -> None:
-    """Only the first run imports the library, so that must not count as any node's doing."""
-    runtime, ambient.current = ambient.current, None
-    try:
-        from partita.node import default_registry
+class _FileLoader(SourceFileLoader):
+    """Loads one of the solution's files for `importlib`."""
 
-        default_registry.install()
-    finally:
-        ambient.current = runtime
+    def __init__(self, loader: Loader, name: str, file: str) -> None:
+        super().__init__(name, f"{FOLDER}/{file}")
+        self._loader, self._file = loader, file
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.run(self._file, module)
+
+    def get_data(self, path: str) -> bytes:
+        with open(path, "rb") as file:  # noqa: PTH123
+            return file.read()
+
+
+def _short(name: str) -> str:
+    """A module's name without the prefix that the solution's own modules have."""
+    top, _, rest = name.partition(".")
+    return rest if top == PACKAGE else name
+
+
+def _in_solution(path: Any) -> str | None:
+    """A path below the solution's folder, or None if it leads elsewhere."""
+    own = files.of_current_node()
+    assert own
+    absolute = f"{own.absolute(path)}/"
+    return absolute[len(FOLDER) :].strip("/") if absolute.startswith(f"{FOLDER}/") else None
+
+
+def _missing(name: str) -> ModuleNotFoundError:
+    return ModuleNotFoundError(f"No module named {name!r}. {libraries.MISSING_MODULE}", name=name)
 
 
 class _CurrentCopy(ModuleType):

@@ -1,14 +1,28 @@
 """A solution's compiled files, and the way from Python's frames back to its lines."""
 
+import ast
 import os
 from collections.abc import Iterable
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from partita.model.setup import Solution
 from partita.model.trace import Frame
+from partita.node.isolation import announce_assignments
+
+FOLDER = "/lab"
+"""Where a node sees its solution, on every machine."""
 
 _MAX_FRAMES = 12
+
+
+class Source(NamedTuple):
+    """Where a module of the solution is, below the solution's folder."""
+
+    file: str | None
+    """None for a package with no `__init__.py`."""
+    folder: str | None
+    """None unless it is a package."""
 
 
 class Program:
@@ -16,27 +30,43 @@ class Program:
 
     def __init__(self, solution: Solution) -> None:
         self.solution = solution
-        self.paths = {name: f"{solution.folder}{os.sep}{name}" for name in solution.files}
-        self.names = {path: name for name, path in self.paths.items()}
-        self.modules = {
-            name[: -len(".py")].removesuffix("/__init__").replace("/", "."): name
-            for name in sorted(solution.files)
-        }
-        """Each file by its dotted name."""
-        self.packages = {
-            ".".join(name.split("/")[:end])
+        self.paths = {
+            name: f"{solution.folder}{os.sep}{name}"
             for name in solution.files
-            for end in range(name.count("/") + 1)
+            if solution.plain or name.endswith(".py") or name == solution.main
         }
-        self.vetted = False
-        self.libraries: frozenset[str] | None = None
-        """If set, all that it may import from outside."""
+        """The files that hold code, with the names that Python's frames give them."""
+        self.names = {path: name for name, path in self.paths.items()}
+        self.main_module = solution.main[: -len(".py")].replace(".", "_")
+        self.node_name = ""
+        """The name of the node's class in the main module, once a boot has found it."""
+        self._folders = {
+            "/".join(name.split("/")[:end])
+            for name in self.paths
+            for end in range(1, name.count("/") + 1)
+        }
         self._code: dict[str, CodeType] = {}
+
+    def find(self, module: str, folders: Iterable[str]) -> Source | None:
+        """Looks for a module, whose name has no dot, in those folders as Python would."""
+        bare_folder = None
+        for folder in folders:
+            stem = f"{folder}/{module}" if folder else module
+            if f"{stem}/__init__.py" in self.paths:
+                return Source(f"{stem}/__init__.py", stem)
+            if f"{stem}.py" in self.paths:
+                return Source(f"{stem}.py", stem if stem in self._folders else None)
+            if stem in self._folders:
+                bare_folder = bare_folder or Source(None, stem)
+        return bare_folder
+
+    def tree(self, name: str) -> ast.Module:
+        return ast.parse(self.solution.files[name], self.paths[name])
 
     def code(self, name: str) -> CodeType:
         if name not in self._code:
-            source = self.solution.files[name]
-            self._code[name] = compile(source, self.paths[name], "exec", dont_inherit=True)
+            tree = announce_assignments(self.tree(name))
+            self._code[name] = compile(tree, self.paths[name], "exec", dont_inherit=True)
         return self._code[name]
 
     def frame(self, name: str, line: int, function: str = "") -> Frame:

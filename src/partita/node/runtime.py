@@ -22,8 +22,9 @@ from partita.model.trace import Blame
 from partita.node import base, blame
 from partita.node.contract import Contract, Rpc
 from partita.node.disk import Disk
-from partita.node.loader import Loader, LoadError
+from partita.node.loader import Loader
 from partita.node.log import NodeLog
+from partita.node.node_class import LoadError, class_line
 from partita.node.program import Program
 from partita.node.tasks import CallTimeout, Tasks, waiting_frames
 
@@ -61,7 +62,7 @@ class Runtime:
     ) -> None:
         self.boot, self.view, self.program, self.contract = boot, boot.view, program, contract
         self.loop, self.clock, self._run_time = loop, boot.clock, run_time
-        self.loader = Loader(program)
+        self.loader = Loader(program, contract)
         self.disk = Disk(boot.disk, outlet.write)
         self.log = NodeLog(outlet.log, capped=not boot.standing)
         self.tasks = Tasks(loop, self.blame, self._doubt)
@@ -91,7 +92,7 @@ class Runtime:
 
     def load(self) -> None:
         try:
-            self._kind = self.loader.node_class(self.contract)
+            self._kind = self.loader.node_class()
         except BaseException as error:
             self._outlet.fail(blame.describe(error, self.program, loading=True))
 
@@ -238,7 +239,7 @@ class Runtime:
         others = ", ".join(handler for handler in absent if handler != name)
         also = f". It also lacks {others}" if others else ""
         return LoadError(
-            f"{kind.__name__} needs a method {name}{also}", self.loader.class_line(kind)
+            f"{kind.__name__} needs a method {name}{also}", class_line(self.program, kind)
         )
 
     def _return(self, rpc: Rpc, call: int, result: Any) -> None:

@@ -2,11 +2,14 @@
 
 import os
 import pickle
+import secrets
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from threading import Lock
 from typing import Any, Self
 
@@ -14,6 +17,7 @@ from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
 from partita.node.blame import from_last_words
+from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
 from partita.search.trial import Outcome, Trial, judged
 from partita.search.worker import Bench, Finished, Job, Stuck, Terminal
@@ -54,18 +58,26 @@ class Worker:
 
     def _start(self) -> None:
         self._errors = TemporaryFile()  # noqa: SIM115
+        self._scratch = Path(gettempdir(), f"partita-{secrets.token_hex(6)}")
+        """The worker makes it if a node uses files."""
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            env={**os.environ, "PYTHONHASHSEED": "0"},
+            env={
+                **os.environ,
+                "PYTHONHASHSEED": "0",
+                "PYTHONUTF8": "1",
+                SCRATCH_VARIABLE: str(self._scratch),
+            },
         )
         self._greeted = False
 
     def _stop(self) -> None:
         self._process.kill()
         self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
         for file in (self._process.stdin, self._process.stdout, self._errors):
             with suppress(OSError, ValueError):
                 assert file

@@ -10,19 +10,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 import msgspec
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from partita.model.choices import Tape
 from partita.model.trace import Event
-from partita.node import ambient
-from partita.node.contract import module_name
 from partita.node.lane import framed
 from partita.problems import find
-from partita.search.worker import Bench, Stuck, Terminal, take_pipes
+from partita.search.worker import Bench, Stuck, Terminal, end_process, take_pipes
 
-_LIBRARIES = sys.stdlib_module_names.union(
-    ["partita", "grpc", "google", "prometheus_client", "cryptography", "typing_extensions"]
-)
 _KINDS = get_args(Event)
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 _ByKind: Any = tuple[tuple(list[kind] for kind in _KINDS)]  # type: ignore[valid-type,misc]
@@ -74,15 +68,13 @@ def main() -> None:
         send(pack(stuck.outcome.events, None, 0))
 
     algorithm, solution, memory_bytes, debugging = pickle.load(inbox)
-    contracts = (FileDescriptorProto.FromString(file).name for file in find(algorithm).api.files)
+    find(algorithm)
     if sys.platform == "linux":
         import resource
 
         # Python's own MemoryError names a line, which the kernel's kill would not.
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     bench = Bench(solution, last_word)
-    # A preview must not pass what a node's container could not import.
-    bench.program.libraries = _LIBRARIES | {module_name(n).partition(".")[0] for n in contracts}
     watchdog = bench.take_over()
     if debugging:
         from partita.search.debugger import install
@@ -98,4 +90,4 @@ def main() -> None:
         recording = bench.record(trial, simulator, conductor)
         pages = simulator.pages if debugging else ()  # Only a replay saves them.
         send(pack(recording.events, recording.tape, simulator.scheduler.steps, pages))
-    ambient.hard_exit(0)
+    end_process()

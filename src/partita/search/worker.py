@@ -12,14 +12,14 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from io import BufferedReader, BufferedWriter
-from typing import Any
+from typing import Any, NoReturn
 
 from partita.engine.backend import Recording
 from partita.engine.conductor import Conductor
 from partita.model.choices import Choices
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure
-from partita.node import ambient
+from partita.node import ambient, files
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog, no_last_resort
 from partita.problems import find
@@ -101,7 +101,7 @@ class Bench:
 
     def progress(self) -> object:
         if os.getppid() != self._parent:  # The harness was killed in the middle of a job.
-            ambient.hard_exit(0)
+            end_process()
         now = self._now
         return self._runs, now and now[1].scheduler.steps
 
@@ -111,11 +111,16 @@ class Bench:
         trial, simulator = self._now
         events = [*simulator.events, Failure(simulator.now(), ambient.current.view.id, blame)]
         self._send(Stuck(judged(trial, events, None)))
-        ambient.hard_exit(0)
+        end_process()
 
 
 Job = Callable[..., Iterator[Any]]
 """A module-level generator function whose first argument is the `Bench`."""
+
+
+def end_process() -> NoReturn:
+    files.remove_scratch()
+    ambient.hard_exit(0)
 
 
 def take_pipes() -> tuple[BufferedReader, BufferedWriter]:
@@ -151,4 +156,4 @@ def main() -> None:
         for item in job(bench, *arguments):
             send(item)
         send(Finished())
-    ambient.hard_exit(0)
+    end_process()

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from partita.node.base import MEMBERS, Node
 from partita.node.contract import to_data
-from partita.node.loader import PACKAGE
+from partita.node.isolation import PACKAGE
 
 _ITEMS = 8
 _CHARS = 80

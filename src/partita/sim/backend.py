@@ -7,7 +7,7 @@ from partita.engine.backend import Listener
 from partita.model.choices import Choices
 from partita.model.limits import STEP_BUDGET, STEPS_PER_MESSAGE
 from partita.model.setup import Setup
-from partita.node import ambient
+from partita.node import surroundings
 from partita.node.contract import contract_of
 from partita.node.program import Program
 from partita.sim import futures, stepper
@@ -47,7 +47,7 @@ class Simulator(Virtual[SimulatedHosts]):
     def close(self) -> None:
         super().close()
         self.scheduler.leave()
-        ambient.forget_loggers()
+        surroundings.reset()
 
     def _make_hosts(self, setup: Setup, listener: Listener) -> SimulatedHosts:
         contract = contract_of(setup.api)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-from partita.node import ambient
+from partita.node import ambient, loader, surroundings
 from partita.node.runtime import Runtime
 from partita.sim import futures
 from partita.sim.loop import Handle, Loop
@@ -23,7 +23,8 @@ _entropy: WeakKeyDictionary[Runtime, random.Random] = WeakKeyDictionary()
 
 def install() -> None:
     """Changes the standard library for the whole process, so only a worker calls it."""
-    ambient.install()
+    surroundings.install()
+    loader.install()
     futures.install()
     vars(asyncio).update(Handle=Handle, TimerHandle=Handle)
     sys.set_asyncgen_hooks(finalizer=_close_generator)

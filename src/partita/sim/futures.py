@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from partita.node.base import Node
-from partita.node.loader import PACKAGE
+from partita.node.isolation import PACKAGE
 
 _serials = count(1)
 _objects: dict[int, tuple[int, object]] = {}

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, Protocol
 
 from partita.engine.agenda import Agenda, Entry
 from partita.model.limits import SHORTEST_TIMER_S
-from partita.node import ambient
+from partita.node import ambient, isolation
 from partita.node.runtime import Runtime
 from partita.node.tasks import STOPS_THE_LOOP, require_callback
 from partita.sim.futures import Future
@@ -39,6 +39,8 @@ class Scheduler:
         self.stopped = False
 
     def enter(self, loop: "Loop") -> None:
+        if isolation.active:
+            isolation.switch_to(loop.runtime)
         self.loop, ambient.current = loop, loop.runtime
         events._set_running_loop(loop)
 
@@ -69,6 +71,8 @@ class Scheduler:
                 self.after_step()
 
     def leave(self) -> None:
+        if isolation.active:
+            isolation.switch_to(None)
         self.loop = ambient.current = None
         events._set_running_loop(None)
 

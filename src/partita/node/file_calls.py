@@ -1,0 +1,257 @@
+"""Makes the standard library's file functions use the running node's own files."""
+
+import builtins
+import errno
+import glob
+import io
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import BuiltinFunctionType
+from typing import Any, Self
+
+from partita.node import files, streams
+from partita.node.files import NodeFiles
+
+MISSING_FILE = (
+    "A node has only the files in its solution's folder whose names are in its code, "
+    "up to 2 MiB, and no hidden file, key or archive. Put it there, and open it by a relative path"
+)
+
+_READS = ("stat", "lstat", "access", "readlink", "statvfs", "listxattr", "getxattr")
+_CHANGES = ("rmdir", "chmod", "chown", "utime", "truncate", "mkfifo", "setxattr")
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_real_open = io.open
+
+
+def install() -> None:
+    for name in _READS:
+        _redirect(os, name, NodeFiles.to_read)
+    for name in ("exists", "lexists", "isdir", "isfile", "islink"):
+        if isinstance(getattr(os.path, name), BuiltinFunctionType):  # Windows has them in C.
+            _redirect(os.path, name, NodeFiles.to_read)
+    for name in _CHANGES:
+        _redirect(os, name, NodeFiles.to_write)
+    for name in ("remove", "unlink"):
+        _redirect(os, name, _to_remove)
+    _redirect(os, "mkdir", NodeFiles.to_create)
+    _redirect(io, "open_code", NodeFiles.to_read)
+    for name in ("rename", "replace"):
+        _replace(os, name, _rename)
+    for name in ("link", "symlink"):
+        _replace(os, name, _link)
+    _replace(os, "open", _open_descriptor)
+    _replace(os, "listdir", _listdir)
+    _replace(os, "scandir", _scandir)
+    _replace(os, "chdir", _chdir)
+    _replace(os, "getcwd", lambda own, real: own.working_folder)
+    _replace(os.path, "abspath", _abspath)
+    # Its real path, since tempfile has already bound some of the functions above.
+    _replace(tempfile, "_gettempdir", lambda own, real: own.to_write("/tmp"))
+    for module in (io, builtins):
+        _replace(module, "open", _open)
+    for name in ("lstat", "scandir"):  # Python 3.13's pathlib has bound these.
+        globber = getattr(glob, "_StringGlobber", None)
+        if globber and isinstance(getattr(globber, name, None), BuiltinFunctionType):
+            setattr(globber, name, staticmethod(getattr(os, name)))
+
+
+def redirect_sqlite() -> None:
+    import sqlite3
+
+    def connect(own: NodeFiles, real: Any, database: Any, *args: Any, **keywords: Any) -> Any:
+        name, scheme, query = os.fsdecode(database), "", ""
+        if keywords.get("uri") and name.startswith("file:"):
+            name, mark, query = name.removeprefix("file:").partition("?")
+            scheme, query = "file:", mark + query
+        if name != ":memory:" and not own.is_real(name):
+            database = scheme + own.to_create(name) + query
+        return real(database, *args, **keywords)
+
+    for module in (sqlite3, sqlite3.dbapi2):
+        _replace(module, "connect", connect)
+
+
+def redirect_dbm() -> None:
+    import dbm
+
+    _redirect(dbm, "open", NodeFiles.to_create)
+
+
+def missing(path: Any) -> FileNotFoundError:
+    return FileNotFoundError(errno.ENOENT, MISSING_FILE, os.fspath(path))
+
+
+def _replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
+    """While a node runs, in any thread, the function means `for_node(files, original, ...)`."""
+    if (real := getattr(owner, name, None)) is None:
+        return
+
+    def either(*args: Any, **keywords: Any) -> Any:
+        own = files.of_current_node()
+        in_open_folder = any(v is not None for k, v in keywords.items() if k.endswith("dir_fd"))
+        if own is None or in_open_folder:
+            return real(*args, **keywords)
+        return for_node(own, real, *args, **keywords)
+
+    setattr(owner, name, either)
+
+
+def _redirect(owner: Any, name: str, locate: Callable[[NodeFiles, Any], str]) -> None:
+    """For a function whose first argument is a path."""
+
+    def call(own: NodeFiles, real: Any, path: Any, *args: Any, **keywords: Any) -> Any:
+        with _errors_name(path):
+            return real(path if own.is_real(path) else locate(own, path), *args, **keywords)
+
+    _replace(owner, name, call)
+
+
+@contextmanager
+def _errors_name(path: Any) -> Iterator[None]:
+    """An error gives the path as the solution wrote it."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None and not isinstance(path, int):
+            error.filename = os.fspath(path)
+        raise
+
+
+def _to_remove(own: NodeFiles, path: Any) -> str:
+    own.drop_copy(path)
+    return own.to_write(path)
+
+
+def _rename(own: NodeFiles, real: Any, src: Any, dst: Any, **keywords: Any) -> None:
+    source, target = (path if own.is_real(path) else _to_remove(own, path) for path in (src, dst))
+    with _errors_name(src):
+        real(source, target, **keywords)
+
+
+def _link(own: NodeFiles, real: Any, src: Any, dst: Any, *args: Any, **keywords: Any) -> None:
+    source, target = (path if own.is_real(path) else own.to_write(path) for path in (src, dst))
+    with _errors_name(src):
+        real(source, target, *args, **keywords)
+
+
+def _open_descriptor(
+    own: NodeFiles, real: Any, path: Any, flags: int, *args: Any, **keywords: Any
+) -> Any:
+    located = path
+    if not own.is_real(path):
+        # Through a folder's descriptor, as in `shutil.rmtree`, its files can be changed.
+        writes = flags & _WRITE_FLAGS or Path(path).is_dir()
+        located = own.to_create(path) if writes else own.to_read(path)
+    with _errors_name(path):
+        return real(located, flags, *args, **keywords)
+
+
+def _listdir(own: NodeFiles, real: Any, path: Any = ".") -> Any:
+    with _errors_name(path):
+        return sorted(real(path if own.is_real(path) else own.to_read(path)))
+
+
+def _scandir(own: NodeFiles, real: Any, path: Any = ".") -> Any:
+    if own.is_real(path):
+        return real(path)
+    with _errors_name(path), real(own.to_read(path)) as entries:
+        return _Listing([_Entry(entry, os.fsdecode(path)) for entry in entries])
+
+
+class _Entry:
+    """An `os.DirEntry` whose path is the one that the node knows."""
+
+    def __init__(self, entry: os.DirEntry[str], folder: str) -> None:
+        self._entry, self.path = entry, os.path.join(folder, entry.name)  # noqa: PTH118
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._entry, name)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+class _Listing:
+    def __init__(self, entries: list[_Entry]) -> None:
+        self._entries = iter(sorted(entries, key=os.fspath))
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> _Entry:
+        return next(self._entries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def _chdir(own: NodeFiles, real: Any, path: Any) -> None:
+    if not Path(path).is_dir():
+        raise missing(path)
+    own.working_folder = own.absolute(path)
+
+
+def _abspath(own: NodeFiles, real: Any, path: Any) -> Any:
+    if os.name == "nt" and not own.is_real(path):  # There it does not call `os.getcwd`.
+        return own.absolute(path)
+    return real(path)
+
+
+def _open(
+    own: NodeFiles,
+    real: Any,
+    file: Any,
+    mode: str = "r",
+    buffering: int = -1,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+    closefd: bool = True,
+    opener: Any = None,
+) -> Any:
+    if file in streams.OUTPUT_FILES:
+        return streams.new_output(binary="b" in mode)
+    if "b" not in mode and encoding in (None, "locale"):
+        encoding = "utf-8"
+    if opener or own.is_real(file):
+        closefd = closefd and file != 0
+        return real(file, mode, buffering, encoding, errors, newline, closefd, opener)
+
+    path = own.to_read(file) if "r" in mode else own.to_create(file)
+    if "r" in mode and "+" in mode:
+        path = own.to_write(file)
+    try:
+        with _errors_name(file):
+            opened = real(path, mode, buffering, encoding, errors, newline)
+    except FileNotFoundError:
+        raise missing(file) from None
+    raw = opened if "b" in mode else opened.buffer
+    raw = getattr(raw, "raw", raw)
+    raw.name = os.fspath(file)
+    if not raw.readable() and "x" not in mode:
+        if copy := own.start_copy(file, append="a" in mode):
+            raw.write = _copying(raw, copy)
+        own.opened.add(opened)
+    return opened
+
+
+def _copying(raw: io.FileIO, copy: Path) -> Callable[[Any], int]:
+    """A `write` that also appends to `copy`. It must not keep a dropped file from closing."""
+    descriptor = raw.fileno()
+
+    def write(data: Any) -> int:
+        count = os.write(descriptor, data)
+        with suppress(OSError), _real_open(copy, "ab", buffering=0) as file:
+            file.write(data[:count])
+        return count
+
+    return write

@@ -1,0 +1,185 @@
+"""Gives each boot of each node files of its own, which are alike on every backend.
+
+A node sees its solution in /lab, an empty /tmp and an empty home. These are in a scratch folder,
+and `file_calls` redirects paths there. Only Python's libraries and a few devices are the machine's.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import posixpath
+import shutil
+import sys
+import zoneinfo
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import local
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from partita.node import ambient
+from partita.node.program import FOLDER, Program
+
+if TYPE_CHECKING:
+    from partita.node.runtime import Runtime
+
+HOME = "/home/partita"
+SCRATCH_VARIABLE = "PARTITA_SCRATCH"
+"""Names the scratch folder, for a launcher that removes it after killing the process."""
+
+_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", os.devnull)
+_LIBRARIES = (*filter(None, sys.path), str(Path(__file__).parents[1]), *zoneinfo.TZPATH, "/proc")
+_REAL_HOME = os.path.expanduser("~")  # noqa: PTH111
+_SCRATCH = Path(
+    os.environ.get(SCRATCH_VARIABLE)
+    or Path(os.environ.get("TMPDIR", "/tmp"), f"partita-{os.urandom(6).hex()}")
+).absolute()
+
+_by_node: dict[Runtime, NodeFiles] = {}
+_unchanged_for: Program | None = None
+"""The program whose files are in the folder that nodes share until they first write."""
+
+
+class _Redirection(local):
+    paused = False
+
+
+_redirection = _Redirection()
+
+
+def of_current_node() -> NodeFiles | None:
+    """None if paths mean what they say."""
+    runtime = ambient.current
+    if runtime is None or _redirection.paused:
+        return None
+    if runtime not in _by_node:
+        _by_node[runtime] = NodeFiles(runtime.program, _SCRATCH / str(len(_by_node)))
+    return _by_node[runtime]
+
+
+@contextmanager
+def real_paths() -> Iterator[None]:
+    before, _redirection.paused = _redirection.paused, True
+    try:
+        yield
+    finally:
+        _redirection.paused = before
+
+
+def reset() -> None:
+    """Removes all that nodes have written."""
+    while _by_node:
+        _by_node.popitem()[1].remove()
+
+
+def remove_scratch() -> None:
+    with real_paths():
+        shutil.rmtree(_SCRATCH, ignore_errors=True)
+
+
+class NodeFiles:
+    def __init__(self, program: Program, root: Path) -> None:
+        self.working_folder = FOLDER
+        self.opened: WeakSet[io.IOBase] = WeakSet()
+        self._program, self._root = program, root
+        self._has_written = False
+        self._sought: set[str] = set()
+        self._copies: dict[str, Path] = {}
+
+    def absolute(self, path: Any) -> str:
+        """The path as the node knows it. A backslash divides it too, as it does on Windows."""
+        name = os.path.splitdrive(os.fsdecode(path))[1].replace("\\", "/")
+        return posixpath.normpath(posixpath.join(self.working_folder, name))
+
+    def is_real(self, path: Any) -> bool:
+        """Whether it is a descriptor, or a path that is not redirected."""
+        if isinstance(path, int):
+            return True
+        name = os.fsdecode(path)
+        return (
+            not name
+            or name in _DEVICES
+            or name in self._program.names  # Tracebacks and the debugger read these.
+            or any(_is_within(name, folder) for folder in (str(self._root), *_LIBRARIES))
+        )
+
+    def to_read(self, path: Any) -> str:
+        """Where the file really is."""
+        global _unchanged_for
+        self._sought.add(name := self.absolute(path))
+        root = self._root
+        if not self._has_written:
+            root = _SCRATCH / "unchanged"
+            if _unchanged_for is not self._program:
+                self._fill(root)
+                _unchanged_for = self._program
+        return str(root / name.lstrip("/"))
+
+    def to_write(self, path: Any) -> str:
+        if not self._has_written:
+            self._fill(self._root)
+            self._has_written = True
+        return str(self._root / self.absolute(path).lstrip("/"))
+
+    def to_create(self, path: Any) -> str:
+        """Makes its folder too, since an empty `logs` beside a solution does not travel with it."""
+        real = self.to_write(path)
+        with real_paths(), suppress(OSError):
+            Path(real).parent.mkdir(parents=True, exist_ok=True)
+        return real
+
+    def start_copy(self, path: Any, *, append: bool) -> Path | None:
+        """Prepares the machine's own file at that path to get a copy of a log.
+
+        A file that the node has looked for is its state, and must not replace the user's file.
+        """
+        name = self.absolute(path)
+        if name in self._sought and name not in self._copies:
+            return None
+        with real_paths(), suppress(OSError):
+            copy, home = Path(os.fsdecode(path)), Path(self._program.solution.folder)
+            if self.working_folder != FOLDER or copy.is_absolute():
+                copy = Path(name)
+            if copy.is_relative_to(HOME):
+                copy = _REAL_HOME / copy.relative_to(HOME)
+            elif copy.is_relative_to(FOLDER):
+                if str(home) == FOLDER or not home.is_dir():
+                    return None
+                copy = home / copy.relative_to(FOLDER)
+            if _is_within(name, FOLDER, "/"):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.open("ab" if append else "wb").close()
+            self._copies[name] = copy
+            return copy
+        return None
+
+    def drop_copy(self, path: Any) -> None:
+        """A file that the node removes or renames was no log."""
+        if copy := self._copies.pop(self.absolute(path), None):
+            with real_paths(), suppress(OSError):
+                copy.unlink()
+
+    def remove(self) -> None:
+        for file in list(self.opened):
+            with suppress(OSError, ValueError):
+                file.close()
+        if self._has_written:
+            with real_paths():
+                shutil.rmtree(self._root, ignore_errors=True)
+
+    def _fill(self, root: Path) -> None:
+        with real_paths():
+            _SCRATCH.mkdir(mode=0o700, exist_ok=True)
+            shutil.rmtree(root, ignore_errors=True)
+            for folder in (HOME, "/tmp"):
+                (root / folder.lstrip("/")).mkdir(parents=True)
+            for name, data in self._program.solution.files.items():
+                if ".." not in (file := Path(FOLDER.lstrip("/"), name)).parts and not file.anchor:
+                    (root / file).parent.mkdir(parents=True, exist_ok=True)
+                    (root / file).write_bytes(data)
+
+
+def _is_within(path: str, folder: str, separator: str = os.sep) -> bool:
+    return path == folder or path.startswith(folder + separator)

@@ -1,0 +1,199 @@
+"""Decides which class of a solution is its node, and checks the names of its handlers."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from types import FunctionType, ModuleType
+
+from partita.model.trace import Frame
+from partita.node.base import Node
+from partita.node.contract import Contract
+from partita.node.program import Program
+
+_TEST_WORDS = {"test", "tests", "testing", "testable", "fake", "mock", "stub", "spy", "dummy"}
+_BASE_WORDS = {"base", "abstract", "common", "core", "mixin", "template", "skeleton"}
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class LoadError(Exception):
+    def __init__(self, message: str, frames: tuple[Frame, ...]) -> None:
+        super().__init__(message)
+        self.frames = frames
+
+
+def choose(main: ModuleType, program: Program, contract: Contract) -> str:
+    """The node's name in the main module. Raises LoadError unless one class plainly is the node."""
+    names = {
+        value: name
+        for name, value in vars(main).items()
+        if isinstance(value, type) and Node in value.__mro__[1:]
+    }
+    if not names:
+        message = "no class here extends Node. Write `class Solution(Node):`"
+        raise LoadError(message, (program.frame(program.solution.main, 1),))
+    kinds = list(names)
+    if len(kinds) > 1:
+        kinds = _Candidates(kinds, main.__name__, program, contract).narrow()
+    if len(kinds) > 1:
+        listed = " and ".join(kind.__name__ for kind in kinds)
+        raise LoadError(
+            f"{listed} extend Node, and each could be the solution. "
+            "Name that one `Solution`, or move the rest to another file",
+            class_line(program, kinds[-1]),
+        )
+    _refuse_misspellings(program, kinds[0], contract)
+    return names[kinds[0]]
+
+
+def class_line(program: Program, kind: type) -> tuple[Frame, ...]:
+    heading = re.compile(rb"\s*class\s+%s\b" % re.escape(kind.__name__.encode()))
+    for name in program.paths:
+        for number, line in enumerate(program.solution.files[name].splitlines(), 1):
+            if heading.match(line):
+                return (program.frame(name, number),)
+    return (program.frame(program.solution.main, 1),)
+
+
+class _Candidates:
+    def __init__(self, kinds: list[type], main: str, program: Program, contract: Contract) -> None:
+        self._kinds, self._main = kinds, main
+        self._handlers = [rpc.handler for rpc in contract.rpcs]
+        self._functions: dict[tuple[str, int], _Function] = {}
+        self._called: set[str] = set()
+        for name, path in program.paths.items():
+            for node in _nodes(program, name):
+                if isinstance(node, _Function):
+                    first_line = min(each.lineno for each in (node, *node.decorator_list))
+                    self._functions[path, first_line] = node
+                elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+                    self._called.add(node.func.id)
+
+    def narrow(self) -> list[type]:
+        """Each rule sets some classes aside, unless that would leave none."""
+        rules: list[Callable[[type], bool]] = [
+            self._is_test_double,
+            lambda kind: not any(map(self._written, kind.__mro__)),
+            lambda kind: kind.__module__ != self._main,
+            self._is_unfinished_base,
+            lambda kind: kind.__name__ != "Solution",
+            lambda kind: bool(_words(kind) & _TEST_WORDS),
+            self._is_base,
+        ]
+        for is_set_aside in rules:
+            self._kinds = [kind for kind in self._kinds if not is_set_aside(kind)] or self._kinds
+        return self._kinds
+
+    def _is_test_double(self, kind: type) -> bool:
+        """A class that adds no handler to another, and that tests use in place of that one."""
+        bases = [base for base in self._kinds if base in kind.__mro__[1:]]
+        if not any(self._written(base) >= self._written(kind) for base in bases):
+            return False
+        if any(base.__name__ == "TestCase" for base in kind.__mro__):
+            return True
+        send, init = (self._definition(vars(kind).get(name)) for name in ("send", "__init__"))
+        sends_nothing = send is not None and not _mentions(send, "send")
+        needs_arguments = init is not None and len(init.args.args) > 1 + len(init.args.defaults)
+        if all(base.__module__ == kind.__module__ for base in bases):
+            return sends_nothing or needs_arguments
+        # A file that extends an imported solution is most likely a variant of it.
+        is_named_so = bool(_words(kind) & _TEST_WORDS)
+        return kind.__name__ in self._called and (sends_nothing or needs_arguments or is_named_so)
+
+    def _is_unfinished_base(self, kind: type) -> bool:
+        return any(self._written(kind) < self._written(heir) for heir in self._heirs(kind))
+
+    def _is_base(self, kind: type) -> bool:
+        """It was written to be extended, or its subclasses do all that it does."""
+        if not (heirs := self._heirs(kind)):
+            return False
+        lacks_handler = not all(hasattr(kind, handler) for handler in self._handlers)
+        if lacks_handler or _words(kind) & _BASE_WORDS or kind.__name__.startswith("_"):
+            return True
+        return not any(
+            self._replaces(kind, name, value)
+            for heir in heirs
+            for name, value in vars(heir).items()
+        )
+
+    def _replaces(self, base: type, name: str, value: object) -> bool:
+        """Whether a subclass's member changes what working code does, or replaces a value."""
+        if name.startswith("_") and not isinstance(value, FunctionType):
+            return name.lstrip("_").isupper() and hasattr(base, name)
+        inherited = getattr(base, name, None)
+        if inherited in (None, Node.start, object.__init__) or self._is_stub(inherited):
+            return False
+        if (definition := self._definition(value)) is None:
+            return True
+        calls_base = [
+            isinstance(statement, ast.Expr | ast.Return) and _mentions(statement, name)
+            for statement in definition.body
+        ]
+        if name in ("__init__", "start"):
+            return not any(calls_base)
+        others = [s for s, calls in zip(definition.body, calls_base, strict=True) if not calls]
+        return calls_base.count(True) != 1 or not all(map(_only_prints, others))
+
+    def _heirs(self, kind: type) -> list[type]:
+        return [other for other in self._kinds if kind in other.__mro__[1:]]
+
+    def _written(self, kind: type) -> set[str]:
+        """The handlers that it has, and that do something."""
+        methods = {name: getattr(kind, name, None) for name in self._handlers}
+        return {name for name, method in methods.items() if method and not self._is_stub(method)}
+
+    def _is_stub(self, function: object) -> bool:
+        definition = self._definition(function)
+        return definition is not None and all(
+            isinstance(statement, ast.Pass | ast.Raise)
+            or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+            for statement in definition.body
+        )
+
+    def _definition(self, function: object) -> _Function | None:
+        if not isinstance(function, FunctionType):
+            return None
+        code = function.__code__
+        return self._functions.get((code.co_filename, code.co_firstlineno))
+
+
+def _nodes(program: Program, name: str) -> Iterable[ast.AST]:
+    try:
+        return ast.walk(program.tree(name))
+    except (SyntaxError, ValueError):  # The solution has not imported this file.
+        return ()
+
+
+def _words(kind: type) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+", kind.__name__)}
+
+
+def _only_prints(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(value=ast.Call(func=function)):
+            return bool(re.search("print|log", ast.unparse(function), re.IGNORECASE))
+        case ast.Expr(value=ast.Constant()):
+            return True
+    return False
+
+
+def _mentions(code: ast.AST, attribute: str) -> bool:
+    return any(isinstance(n, ast.Attribute) and n.attr == attribute for n in ast.walk(code))
+
+
+def _refuse_misspellings(program: Program, kind: type, contract: Contract) -> None:
+    """A method that nothing mentions, named almost like a handler that is missing."""
+    handlers = ["start", *(rpc.handler for rpc in contract.rpcs)]
+    missing = [h for h in handlers if getattr(kind, h, None) is getattr(Node, h, None)]
+    source = b"\n".join(program.solution.files.values())
+    for name in dir(kind) if missing else ():
+        frames = program.definition(getattr(kind, name, None))
+        if not frames or name in handlers or name.startswith("__"):
+            continue
+        uses = re.findall(rb"[.\"']%s\b" % re.escape(name.encode()), source)
+        close = get_close_matches(name.lower(), missing, n=1, cutoff=0.76)
+        # `start` is optional, and `state` or `restart` may be somebody's unused helper.
+        if close == ["start"] and sorted(re.sub("^_*(on)?_*", "", name.lower())) != sorted("start"):
+            continue
+        if close and not uses:
+            raise LoadError(f"nothing ever calls {name}. Did you mean {close[0]}?", frames)
