@@ -19,14 +19,14 @@ PAUSED = "algorithm: bully\nnodes: 2\nduration: 5m\nfaults: [{at: 0s, pause: 1}]
 
 # One child leaves the node's session, one forgets the environment, and both outlive their parent.
 BREEDER = """
-import os, subprocess, tempfile
+import subprocess, tempfile
 from partita import Node
 
 class Breeder(Node):
     def start(self):
         tempfile.mkdtemp()
         subprocess.run("sleep 600 &", shell=True, start_new_session=True)
-        subprocess.run("sleep 601 &", shell=True, env={"TEST_MARK": os.environ["TEST_MARK"]})
+        subprocess.run("env -i TEST_MARK=$TEST_MARK sleep 601 &", shell=True)
 """
 
 

@@ -201,7 +201,7 @@ def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, bench):
 
 
 CHATTY = """
-import asyncio, os
+import asyncio, posix  # Unlike `os`, it sees the machine's own files.
 from partita import Node
 from partita.v1.mutex.ricart_agrawala_pb2 import Reply
 
@@ -209,7 +209,7 @@ class Chatty(Node):
     def start(self):
         if len(self.nodes) == 1:
             asyncio.get_running_loop().call_later(0.001, self.start)
-            if os.path.exists({cue!r}):
+            if posix.access({cue!r}, posix.F_OK):
                 for _ in range(2000):
                     self.send(self.id, Reply())
                 open({cue!r} + ".taken", "w").close()

@@ -5,6 +5,7 @@ It reads the code and never runs it, so every command takes the same files.
 
 import ast
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -59,28 +60,31 @@ class Names:
         """
         if not (self._reads or self._imports or self._changes_path):
             return [], []
-        files, folders, waiting = set(), set(), [(start, False) for start in starts]
+        files, folders, in_globs = set(), set(), set()
+        waiting = [(start, False) for start in starts]
         while waiting:
             folder, is_listed = waiting.pop()
             for entry in _entries(root / folder):
-                path = PurePosixPath(folder, entry.name).as_posix()
+                path = posixpath.join(folder, entry.name)
                 if entry.is_dir(follow_symlinks=False):
                     if path not in folders and self._names(entry.name):
                         folders.add(path)
                         waiting.append((path, self._lists and not self._globs))
-                elif entry.is_file(follow_symlinks=False) and (
-                    is_listed or self._needs(entry.name)
-                ):
+                elif not entry.is_file(follow_symlinks=False):
+                    continue
+                elif is_listed or self._needs(entry.name):
                     files.add(path)
+                elif any(fnmatchcase(entry.name, glob) for glob in self._globs):
+                    in_globs.add(path)
+        # A pattern is meant for the folders that the code names, if it fits anything there.
+        files |= {path for path in in_globs if posixpath.dirname(path) in folders} or in_globs
         return sorted(files), sorted(folders) if self._changes_path else []
 
     def _needs(self, file: str) -> bool:
-        if self._imports and file.endswith(".py"):
-            if file == "__init__.py" or self._names(file.removesuffix(".py")):
-                return True
-        elif not self._reads:
-            return False
-        return self._names(file) or any(fnmatchcase(file, glob) for glob in self._globs)
+        is_module = self._imports and file.endswith(".py")
+        if is_module and (file == "__init__.py" or self._names(file.removesuffix(".py"))):
+            return True
+        return (self._reads or is_module) and self._names(file)
 
     def _names(self, name: str) -> bool:
         """A computed part may be a number, a module's name, or another string of the code."""

@@ -1,7 +1,7 @@
 """Builds the zip that a student hands in."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -11,10 +11,17 @@ from partita.grading.assignment import Assignment, Part
 from partita.grading.exports import zipped
 from partita.grading.finder import Found, NotFound, found_in
 from partita.grading.venue import TRUSTED
-from partita.model.choices import Stream
 from partita.model.errors import InputError
+from partita.model.verdict import Violation
+from partita.node.file_calls import MISSING_FILE
+from partita.node.libraries import MISSING_MODULE
 from partita.problems import find
-from partita.search.worlds import Worlds
+from partita.search.check import hunt_on, plan, usual_runs
+
+_ASKS_LATE = re.compile(
+    rb"^[ \t].*(\bimport|__import__|\bopen\(|\.read_(text|bytes))", re.MULTILINE
+)
+"""A line that may ask for a module or a file in only some runs."""
 
 
 def pack(
@@ -52,8 +59,20 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
         return None
     if part.plain_grpc:
         return f"{found.path} uses Node, but this part asks for plain gRPC"
-    trial = Worlds(find(part.algorithm), Stream("pack"), params=part.params).calm()
-    idle = replace(trial, scenario=replace(trial.scenario, duration_s=0.001))
+    algorithm = find(part.algorithm)
+    asks_late = any(map(_ASKS_LATE.search, solution.files.values()))
     with TRUSTED.simulator(part.algorithm, solution) as box:
-        violations = box.simulate(idle).judgement.violations
-    return next((each.message for each in violations if each.property == "load-error"), None)
+        for stage, usual in usual_runs(algorithm, solution, real=False, params=part.params).items():
+            runs = usual if asks_late else 1
+            search = plan(algorithm, stage, runs, 0, real=False, params=part.params)
+            for tally in hunt_on(box, *search):
+                if tally.stopped_at:
+                    violations = tally.stopped_at.judgement.violations
+                    return next((each.message for each in violations if _cannot_run(each)), None)
+    return None
+
+
+def _cannot_run(violation: Violation) -> bool:
+    """The solution does not load or lacks a file, as opposed to being wrong."""
+    lacks = MISSING_MODULE in violation.message or MISSING_FILE in violation.message
+    return lacks or violation.property == "load-error"

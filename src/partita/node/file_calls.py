@@ -52,6 +52,7 @@ def install() -> None:
     _replace(tempfile, "_gettempdir", lambda own, real: own.to_write("/tmp"))
     for module in (io, builtins):
         _replace(module, "open", _open)
+    vars(io)["FileIO"] = _FileIO
     for name in ("lstat", "scandir"):  # Python 3.13's pathlib has bound these.
         globber = getattr(glob, "_StringGlobber", None)
         if globber and isinstance(getattr(globber, name, None), BuiltinFunctionType):
@@ -242,6 +243,20 @@ def _open(
             raw.write = _copying(raw, copy)
         own.opened.add(opened)
     return opened
+
+
+class _StandsForFileIO(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, _FileIO.__mro__[1])
+
+
+class _FileIO(io.FileIO, metaclass=_StandsForFileIO):
+    def __new__(cls, file: Any, mode: str = "r", *args: Any, **keywords: Any) -> Any:
+        own = files.of_current_node()
+        if own is None or cls is not _FileIO:
+            return super().__new__(cls)
+        binary = mode.replace("b", "") + "b"
+        return _open(own, _real_open, file, binary, 0, None, None, None, *args, **keywords)
 
 
 def _copying(raw: io.FileIO, copy: Path) -> Callable[[Any], int]:

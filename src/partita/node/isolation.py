@@ -94,11 +94,15 @@ def announce_assignments(tree: ast.Module) -> ast.Module:
             case ast.Call(func=ast.Name(id="vars") | ast.Attribute(attr="__setattr__")):
                 if node.args and not isinstance(node.args[0], ast.Starred):
                     node.args[0] = _call(_BEFORE_VARS, node.args[0])
-    return ast.fix_missing_locations(tree)
+    return tree
 
 
 def _call(function: str, target: ast.expr, *more: ast.expr) -> ast.expr:
-    return ast.copy_location(ast.Call(ast.Name(function, ast.Load()), [target, *more], []), target)
+    name = ast.Name(function, ast.Load())
+    call = ast.Call(name, [target, *more], [])
+    for node in (name, call, *more):
+        ast.copy_location(node, target)
+    return call
 
 
 def _before_assignment(target: _T, name: str) -> _T:

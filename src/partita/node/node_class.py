@@ -118,8 +118,8 @@ class _Candidates:
 
     def _replaces(self, base: type, name: str, value: object) -> bool:
         """Whether a subclass's member changes what working code does, or replaces a value."""
-        if name.startswith("_") and not isinstance(value, FunctionType):
-            return name.lstrip("_").isupper() and hasattr(base, name)
+        if name.startswith(("__", "_abc_")) and name != "__init__":
+            return False
         inherited = getattr(base, name, None)
         if inherited in (None, Node.start, object.__init__) or self._is_stub(inherited):
             return False

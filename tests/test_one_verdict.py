@@ -1,0 +1,107 @@
+"""Every command gives a solution the same verdict, whatever its author's habits."""
+
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from partita.engine.source import read_solution
+from partita.grading.pack import pack
+from partita.model.trace import Log
+from partita.search.real import RealBench
+from tests.grading.classroom import assignment, grades, write
+from tests.habits import HABITS, STREAMS, Habit
+from tests.simulator import simulate
+from tests.support import of_kind, partita, trial
+
+RUN = trial(algorithm="lcr", nodes=3)
+
+
+def saved(habit, folder="lab"):
+    return read_solution(write(folder, habit.files))
+
+
+def assert_verdict(outcome, habit):
+    judgement = outcome.judgement
+    assert judgement.verdict == ("fail" if habit.fails else "pass"), judgement
+    for violation in judgement.violations:
+        assert violation.message.startswith("solution.py:") and habit.fails in violation.message
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with RealBench("process", [1, 2, 3], lambda text: None) as bench:
+        yield bench
+
+
+@pytest.mark.parametrize("name", HABITS)
+def test_in_the_simulator(name):
+    habit = HABITS[name]
+    solution = saved(habit)
+    assert set(solution.files) == {"solution.py", *habit.needs}
+    for _ in range(2):  # One process makes many runs.
+        assert_verdict(simulate(RUN, solution), habit)
+
+
+@pytest.mark.parametrize("name", [name for name, habit in HABITS.items() if not habit.fails])
+def test_in_processes(name, processes):
+    assert_verdict(processes.run_in_lockstep(RUN, saved(HABITS[name])), HABITS[name])
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_each_nodes_line_reaches_the_trace_once(name):
+    logs = of_kind(simulate(RUN, saved(STREAMS[name])), Log)
+    assert sorted((log.node, log.text[-1]) for log in logs) == [(1, "✓"), (2, "✓"), (3, "✓")]
+
+
+def test_the_user_gets_a_copy_of_a_log_and_keeps_a_file_that_a_node_could_not_see():
+    lines = """
+    here = pathlib.Path(__file__).parent
+    with open(here / "debug.log", "a") as log:
+        print(self.id, file=log)
+    if not (here / ".env").exists():
+        (here / ".env").write_text("new")
+    """
+    simulate(RUN, saved(Habit("import pathlib", lines)))
+    assert sorted(Path("lab/debug.log").read_text().split()) == ["1", "2", "3"]
+    assert Path("lab/.env").read_text() == "KEY=1"
+
+
+def test_a_file_that_this_python_cannot_parse_keeps_its_helpers_and_data():
+    habit = HABITS["helpers on sys.path"]
+    newer = Habit(
+        habit.top, habit.handler, "open('n.txt')\nnew syntax", habit.needs | {"n.txt": ""}
+    )
+    assert set(saved(newer).files) == {"solution.py", *newer.needs}
+
+
+def packed(habit, folder="lab"):
+    complaints = []
+    data, _ = pack(assignment(), write(folder, habit.files), complaints.append)
+    assert bool(complaints) != habit.packs and all(habit.fails in each for each in complaints)
+    assert set(ZipFile(BytesIO(data)).namelist()) == {"solution.py", *habit.needs}
+    return data
+
+
+def test_pack_refuses_a_library_that_only_a_handler_imports():
+    packed(HABITS["a library in a handler"])
+
+
+@pytest.mark.soak
+@pytest.mark.docker
+def test_in_containers():
+    with RealBench("compose", [1, 2, 3], lambda text: None) as bench:
+        for number, habit in enumerate(HABITS.values()):
+            assert_verdict(bench.run_in_lockstep(RUN, saved(habit, f"{number}/lab")), habit)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("options", [["--trust"], pytest.param([], marks=pytest.mark.docker)])
+def test_packed_and_graded(options):
+    expected = {}
+    for number, habit in enumerate(HABITS.values()):
+        write("class", {f"s{number}/submission.zip": packed(habit, f"{number}/lab")})
+        expected[f"s{number}"] = "0" if habit.fails else "10"
+    partita("grade", "lab.yaml", "class", "--out", "out", *options)
+    assert {name: row["score"] for name, row in grades().items()} == expected
