@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -10,8 +11,10 @@ from partita.grading.archives import Refused, unpack, zip_entries
 from partita.grading.assignment import Assignment, Part
 from partita.grading.exports import zipped
 from partita.grading.finder import Found, NotFound, found_in
+from partita.grading.pythons import DiffersOnPython, runnable
 from partita.grading.venue import TRUSTED
 from partita.model.errors import InputError
+from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.node.file_calls import MISSING_FILE
 from partita.node.libraries import MISSING_MODULE
@@ -59,6 +62,19 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
         return None
     if part.plain_grpc:
         return f"{found.path} uses Node, but this part asks for plain gRPC"
+    try:
+        solution = runnable(replace(solution, python=part.python))
+    except DiffersOnPython as difference:
+        return str(difference)
+    for violation in _first_failure(part, solution):
+        if MISSING_MODULE in violation.message or MISSING_FILE in violation.message:
+            return violation.message
+        if violation.property == "load-error":
+            return f"{violation.message} (this assignment runs on Python {part.python})"
+    return None  # It may be wrong, but a student can hand in what is wrong.
+
+
+def _first_failure(part: Part, solution: Solution) -> tuple[Violation, ...]:
     algorithm = find(part.algorithm)
     asks_late = any(map(_ASKS_LATE.search, solution.files.values()))
     with TRUSTED.simulator(part.algorithm, solution) as box:
@@ -67,12 +83,5 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
             search = plan(algorithm, stage, runs, 0, real=False, params=part.params)
             for tally in hunt_on(box, *search):
                 if tally.stopped_at:
-                    violations = tally.stopped_at.judgement.violations
-                    return next((each.message for each in violations if _cannot_run(each)), None)
-    return None
-
-
-def _cannot_run(violation: Violation) -> bool:
-    """The solution does not load or lacks a file, as opposed to being wrong."""
-    lacks = MISSING_MODULE in violation.message or MISSING_FILE in violation.message
-    return lacks or violation.property == "load-error"
+                    return tally.stopped_at.judgement.violations
+    return ()

@@ -250,7 +250,7 @@ class _StandsForFileIO(type):
         return isinstance(instance, _FileIO.__mro__[1])
 
 
-class _FileIO(io.FileIO, metaclass=_StandsForFileIO):
+class _FileIO(io.FileIO, metaclass=_StandsForFileIO):  # type: ignore[metaclass]
     def __new__(cls, file: Any, mode: str = "r", *args: Any, **keywords: Any) -> Any:
         own = files.of_current_node()
         if own is None or cls is not _FileIO:

@@ -13,6 +13,7 @@ from tempfile import TemporaryFile, gettempdir
 from threading import Lock
 from typing import Any, Self
 
+from partita.cluster.interpreters import executable
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
@@ -57,11 +58,12 @@ class Worker:
             self._stop()
 
     def _start(self) -> None:
+        python = executable(self._solution.python)
         self._errors = TemporaryFile()  # noqa: SIM115
         self._scratch = Path(gettempdir(), f"partita-{secrets.token_hex(6)}")
         """The worker makes it if a node uses files."""
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _WORKER, str(os.getpid())],
+            [python, "-P", "-c", _WORKER, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
