@@ -92,7 +92,7 @@ def test_pack_refuses_a_library_that_only_a_handler_imports():
 @pytest.mark.docker
 def test_in_containers():
     with RealBench("compose", [1, 2, 3], lambda text: None) as bench:
-        for number, habit in enumerate(HABITS.values()):
+        for number, habit in enumerate(sorted(HABITS.values(), key=lambda each: each.fails)):
             assert_verdict(bench.run_in_lockstep(RUN, saved(habit, f"{number}/lab")), habit)
 
 

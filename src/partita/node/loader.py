@@ -32,14 +32,18 @@ def install() -> None:
 
 
 def _if_solution_calls(method: Callable[..., Any], original: Any) -> Callable[..., Any]:
-    """Libraries call these for themselves too, but for the readers of a package's data files."""
+    """Libraries call these too, and mean the solution's package only when they read its data."""
 
-    def call(runtime: "Runtime", *args: Any, **keywords: Any) -> Any:
+    def call(runtime: "Runtime", name: str, *args: Any, **keywords: Any) -> Any:
         caller = sys._getframe(2)
-        reads_data = caller.f_globals["__name__"].startswith(("importlib.resources", "pkgutil"))
-        if reads_data or caller.f_code.co_filename in runtime.program.names:
-            return method(runtime.loader, *args, **keywords)
-        return original(*args, **keywords)
+        reads_data = caller.f_globals.get("__name__", "").startswith(
+            ("importlib.resources", "pkgutil")
+        )
+        if caller.f_code.co_filename in runtime.program.names or (
+            reads_data and runtime.loader.is_own(_short(name).partition(".")[0])
+        ):
+            return method(runtime.loader, name, *args, **keywords)
+        return original(name, *args, **keywords)
 
     return call
 
@@ -77,7 +81,7 @@ class Loader:
 
     def find_spec(self, name: str, package: str | None = None) -> ModuleSpec | None:
         name = _short(importlib.util.resolve_name(name, package))
-        if self._is_own(name.partition(".")[0]):
+        if self.is_own(name.partition(".")[0]):
             source = self._find(name)
             return source and self._spec(f"{PACKAGE}.{name}", source.file or "")
         if libraries.is_available(name, self._contract.api):
@@ -107,7 +111,7 @@ class Loader:
         is_own = name.partition(".")[0] == PACKAGE  # As `pickle` names it too.
         name = _short(name)
         top = name.partition(".")[0]
-        if not (level or is_own or self._is_own(top)):
+        if not (level or is_own or self.is_own(top)):
             return self._library(name, top, fromlist or ())
         module = self._module(name)
         for item in fromlist or ():
@@ -116,7 +120,8 @@ class Loader:
                 self._module(child)
         return module if fromlist else self._module(top)
 
-    def _is_own(self, top: str) -> bool:
+    def is_own(self, top: str) -> bool:
+        """Whether a name with no dot means one of the solution's modules."""
         if top == self._program.main_module:  # A `queue.py` may import the standard `queue`.
             return not libraries.is_available(top, self._contract.api)
         return not top or top in self.modules or self._find(top) is not None
