@@ -160,3 +160,14 @@ def test_every_command_runs_the_solution_on_the_stated_python(tmp_path):
     partita("pack", "work/assignment.yaml", "work", "--out", "class/ada.zip", env=env)
     partita("grade", "lab.yaml", "class", "--out", "out", "--trust", env=env)
     assert scores() == {"ada": ("10", "graded")}
+
+
+def test_what_only_the_other_python_needs_is_fetched_too(monkeypatch):
+    metadata = (
+        "Name: a\nVersion: 1\nRequires-Dist: backport>=2; python_version == '3.12'\n"
+        "Requires-Dist: windows-only; sys_platform == 'win32'\n"
+    )
+    asked, target = [], write("lib", {"a-1.dist-info/METADATA": metadata})
+    monkeypatch.setattr(libraries, "_pip_install", lambda *words: asked.append(words[-1]))
+    libraries.fetch_wheels(["a"], "3.12", "x86_64", target)
+    assert asked == ["a", "backport>=2"]

@@ -51,19 +51,20 @@ def executable(python: str, say: Callable[[str], None] = lambda text: None) -> s
         program, packages = folder / "Scripts/python.exe", folder / "Lib/site-packages"
     else:
         program, packages = folder / "bin/python", folder / f"lib/python{python}/site-packages"
-    link = packages / "partita.pth"
     try:
         with FileLock(folder.with_name(f"{name}.lock")):
-            if not (link.exists() and program.exists()):
-                base = find_interpreter(python, say)
+            if not ((ready := folder / "ready").exists() and program.exists()):
+                base = str(find_interpreter(python, say).system_executable)
                 say(f"Fetching Python packages for Python {python} (once)")
-                _make_environment(str(base.system_executable), folder)
-                libraries.install_wheels(wanted, program)
+                _run(base, "-I", "-m", "venv", "--clear", "--without-pip", str(folder))
+                libraries.fetch_wheels(wanted, python, None, packages)
                 # Partita and labs come from our own folders, behind the libraries of this version.
                 lines = [
                     f"import site; site.addsitedir({each!a})\n" for each in _own_site_folders()
                 ]
-                link.write_text("".join(lines), encoding="ascii")
+                (packages / "partita.pth").write_text("".join(lines), encoding="ascii")
+                _run(str(program), "-P", "-c", "import grpc, partita.search.tracer")
+                ready.touch()
     except OSError as error:
         raise MachineError(f"cannot set Python {python} up in {folder}: {error}") from None
     return str(program)
@@ -110,11 +111,11 @@ def _download(uv: str, python: str) -> None:
         raise MachineError(f"uv took over {_DOWNLOAD_S}s to download Python {python}.") from None
 
 
-def _make_environment(base: str, folder: Path) -> None:
-    command = [base, "-I", "-m", "venv", "--clear", "--without-pip", str(folder)]
+def _run(*command: str) -> None:
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
-        raise MachineError(f"{base} cannot make a virtual environment: {done.stderr[-300:]}")
+        reason = (done.stderr.strip().splitlines() or ["no reason given"])[-1]
+        raise MachineError(f"{command[0]} cannot run Partita: {reason[:300]}")
 
 
 def _own_site_folders() -> list[str]:

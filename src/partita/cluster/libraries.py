@@ -2,8 +2,8 @@
 
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from importlib.metadata import Distribution, distribution, version
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import Distribution, distribution, distributions, version
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -44,9 +44,10 @@ def lab_requirements(labs: Iterable[Distribution]) -> list[str]:
     return [_up_to_installed(name, declared) for name in sorted(names)]
 
 
-def _dependencies(package: Distribution) -> Iterator[Requirement]:
+def _dependencies(package: Distribution, **markers: str) -> Iterator[Requirement]:
+    """Yields what a package needs here, or where these environment markers hold."""
     for requirement in map(Requirement, package.requires or ()):
-        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+        if not requirement.marker or requirement.marker.evaluate({"extra": "", **markers}):
             yield requirement
 
 
@@ -59,21 +60,36 @@ def _up_to_installed(name: str, declared: Sequence[Requirement]) -> str:
     return name + ",".join(limits)
 
 
-def fetch_wheels(wanted: Sequence[str], python: str, machine: str, target: Path) -> None:
-    """Unpacks libraries as another Linux machine needs them."""
+def fetch_wheels(wanted: Sequence[str], python: str, machine: str | None, target: Path) -> None:
+    """Unpacks libraries for a version of Python on a kind of Linux machine, or on this machine."""
     options = ["--no-compile", f"--python-version={python}", f"--target={target}"]
-    options += [f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")]
-    _pip("install", *options, *wanted)
+    markers = {"python_version": python, "python_full_version": f"{python}.0"}
+    if machine:
+        options += [f"--platform={tag}_{machine}" for tag in ("manylinux2014", "manylinux_2_28")]
+        markers |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+        markers["platform_machine"] = machine
+    _pip_install(*options, *wanted)
+    # pip reads markers as our own Python would, and so leaves out what only the other one needs.
+    if missing := _missing_in(target, markers):
+        _pip_install(*options, *missing)
 
 
-def install_wheels(wanted: Sequence[str], executable: Path) -> None:
-    """Installs libraries in the virtual environment of an interpreter of this machine."""
-    _pip("--python", str(executable), "install", "--ignore-installed", *wanted)
+def _missing_in(folder: Path, markers: Mapping[str, str]) -> list[str]:
+    packages = list(distributions(path=[str(folder)]))
+    present = {canonicalize_name(package.name) for package in packages}
+    needed = (each for package in packages for each in _dependencies(package, **markers))
+    return sorted(
+        {
+            f"{each.name}{each.specifier}"
+            for each in needed
+            if canonicalize_name(each.name) not in present
+        }
+    )
 
 
-def _pip(*arguments: str) -> None:
+def _pip_install(*arguments: str) -> None:
     always = ("--quiet", "--no-input", "--no-user", "--only-binary=:all:")
-    command = [sys.executable, "-P", "-m", "pip", *arguments, *always]
+    command = [sys.executable, "-P", "-m", "pip", "install", *always, *arguments]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         lines = done.stderr.strip().splitlines() or ["no reason given"]

@@ -26,7 +26,7 @@ from partita.search.explain import Explanation, Workshop, explain_in
 from partita.search.lockstep import KeepsOwnTime
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial, judged
+from partita.search.trial import Outcome, Trial, judged, within_model
 from partita.search.worlds import Worlds
 from partita.sim.hosts import ESCAPES
 
@@ -147,12 +147,10 @@ class _Sitting:
         scenarios = self._scenarios()
         self._steps[SCENARIOS] = Step(SCENARIOS, "pass", len(scenarios))
         for number, (scenario, private) in enumerate(scenarios, 1):
-            outcome = run(Trial(scenario, Dice(scenario.seed)))
-            strictly = insist_on_faults(outcome)
+            outcome = within_model(self._algorithm, run(Trial(scenario, Dice(scenario.seed))))
             if self._strict:
-                outcome = strictly
-            elif outcome.judgement.empty or strictly.judgement.verdict != outcome.judgement.verdict:
-                untested = "in a scenario, nothing finished or a fault touched nothing"
+                outcome = replace(insist_on_faults(outcome), set_aside=False)
+            elif untested := _why_no_evidence(outcome):
                 self._steps[SCENARIOS] = Step(SCENARIOS, "pass", len(scenarios), untested)
             if Tally.of(outcome).stopped_at:
                 self._steps[SCENARIOS] = Step(SCENARIOS, outcome.judgement.verdict, number)
@@ -232,6 +230,17 @@ class _Sitting:
             picture,
             counterexample_text(_without_log_flood(outcome), self._solution, backend),
         )
+
+
+def _why_no_evidence(scenario: Outcome) -> str:
+    """Says why a scenario tested nothing, in words that give no private one away."""
+    if scenario.set_aside:
+        return "a scenario left the algorithm's model"
+    if scenario.judgement.empty:
+        return "nothing finished in a scenario"
+    if insist_on_faults(scenario).judgement.verdict != scenario.judgement.verdict:
+        return "a scenario's fault touched nothing"
+    return ""
 
 
 def _without_log_flood(outcome: Outcome) -> Outcome:
