@@ -73,14 +73,16 @@ def _trips(algorithm: Algorithm, history: History) -> Iterator[_Trip]:
 
 
 def _longest_delay_s(network: Network, faults: list[Fault], send: Send) -> float:
-    delay_s, reordered = network.delay[1], bool(network.reorder)
+    delay_s = network.delay[1]
+    reordered, duplicated = bool(network.reorder), bool(network.duplicate)
     for fault in faults:
         if fault.node is None and fault.covers(send.node, send.to):
             if fault.delay:
                 delay_s = fault.delay[1]
-            elif fault.kind == "reorder":
-                reordered = True
-    return delay_s + longest_hold_back_s(delay_s) if reordered else delay_s
+            reordered = reordered or fault.kind == "reorder"
+            duplicated = duplicated or fault.kind == "duplicate"
+    longest_s = 2 * delay_s if duplicated else delay_s  # The second copy is delayed again.
+    return longest_s + longest_hold_back_s(delay_s) if reordered else longest_s
 
 
 def _holds_up(fault: Fault, send: Send) -> bool:

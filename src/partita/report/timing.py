@@ -34,8 +34,13 @@ def timing_lines(result: Mapping[str, Any]) -> Iterator[str]:
         times = ", ".join(f"{key} {milliseconds(requests[f'{key}_s'])}" for key in keys)
         yield f"{counts}: {times}"
     if late := result.get("late_messages"):
-        yield (
-            f"The machine or a busy node made {late['count']:,} of {late['delivered']:,} messages "
-            f"late: one took {milliseconds(late['took_s'])} on a link of at most "
-            f"{milliseconds(late['link_s'])}. Latencies include that."
-        )
+        how = lateness(late["took_s"], late["link_s"])
+        yield f"{late['count']:,} of {late['delivered']:,} messages came late. {how}"
+
+
+def lateness(took_s: float, link_s: float) -> str:
+    """Describes the latest of some late messages."""
+    return (
+        f"Stalls of the machine or of a node made a link of at most {milliseconds(link_s)} "
+        f"take {milliseconds(took_s)}, and latencies include that."
+    )

@@ -80,7 +80,7 @@ def charts(findings: Findings) -> Iterator[Chart]:
     alone = min(algorithms) if len(algorithms) == 1 else ""
     cut = f"The first {_MAX_SERIES} of {len(grouped):,} series." * (len(grouped) > _MAX_SERIES)
     seeds = f"Mean and range of {len(plan.seeds):,} seeds" if plan.seeds[1:] else "One seed"
-    note = " ".join(filter(None, (f"{seeds}, on {plan.backend}.", findings.caveat, cut)))
+    note = " ".join(filter(None, (f"{seeds}, on {plan.backend}.", *findings.caveats, cut)))
 
     if findings.verdicts["pass"] < len(findings.results):
         series = [Series(label, {x: _passed(s) for x, s in line}) for label, line in lines]

@@ -1,6 +1,5 @@
 """A sweep's results, gathered by point."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
+from partita.model import shell
 from partita.model.units import plural
 from partita.model.verdict import Verdict
+from partita.report.timing import lateness
 from partita.sweep.plan import REFERENCE, Plan, Point
 from partita.sweep.result import Result
 
@@ -82,13 +83,32 @@ class Findings:
         counts = f"{plural(len(plan.points), 'point')} × {plural(len(plan.seeds), 'seed')}"
         return f"{counts} on {plan.backend}: {tally(self.verdicts)}"
 
-    @property
-    def caveat(self) -> str:
-        if not self.left_out:
-            return ""
-        return (
-            f"Means leave out {self.left_out:,} of {len(self.results):,} runs, which did not pass."
-        )
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What a reader must know before trusting the figures."""
+        found, runs = [], len(self.results)
+        if self.left_out:
+            found.append(f"Means leave out {self.left_out:,} of {runs:,} runs, which did not pass.")
+        if unanswered := sum(each.measures.get("unanswered requests", 0) for each in self.results):
+            found.append(
+                f"{plural(int(unanswered), 'request')} had no answer. "
+                "Latencies count each until the end of its run."
+            )
+        if late := [result.late for result in self.results if result.late]:
+            worst = max(late, key=lambda each: each.took_s - each.link_s)
+            how = lateness(worst.took_s, worst.link_s)
+            found.append(f"Messages came late in {len(late):,} of {runs:,} runs. {how}")
+        return found
+
+    @cached_property
+    def not_judged(self) -> list[str]:
+        """The properties that some algorithm promises, and none of its counted runs judged."""
+        by_algorithm: defaultdict[str, list[set[str]]] = defaultdict(list)
+        for sample in self.samples:
+            counted = (result for result in sample.by_seed.values() if result.counts)
+            by_algorithm[sample.point.scenario.algorithm] += [set(r.not_judged) for r in counted]
+        never = (set.intersection(*runs) for runs in by_algorithm.values() if runs)
+        return sorted(set[str]().union(*never))
 
     @cached_property
     def remarks(self) -> list[str]:
@@ -101,7 +121,7 @@ class Findings:
         words = ["partita", "run", str(self.folder / point.file), "--seed", str(seed)]
         impl: Sequence[str] = () if point.impl == REFERENCE else ("--impl", point.impl)
         backend = () if self.plan.backend == "sim" else ("--backend", self.plan.backend)
-        return shlex.join([*words, *impl, *backend])
+        return shell.join([*words, *impl, *backend])
 
 
 def _names(runs: Iterable[Mapping[str, float]]) -> list[str]:

@@ -1,11 +1,11 @@
 """The numbers that a sweep takes from one run. A name ends in its unit, as in `latency (s)`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from math import ceil, isfinite
-from statistics import median
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from math import isfinite
 
 from partita.engine.history import History
+from partita.engine.requests import by_rpc, latency, requests_in
 from partita.engine.spec import Algorithm, Formula
 from partita.model.trace import Return
 
@@ -20,15 +20,18 @@ def cost_name(formula: Formula) -> str:
 
 def measures(algorithm: Algorithm, history: History) -> Numbers:
     """Each gets a column and a plot. One that has no value in this run is left out."""
-    found: Numbers = {}
+    found: dict[str, float | None] = {}
     messages, formula = len(history.peer_sends), algorithm.formula
     if formula and (cost := formula.measured(history)) is not None:
         found[cost_name(formula)] = cost
     if history.settled:
         found |= algorithm.measure(history)
     found["messages"] = messages
-    for rpc, waits in _waits_s(history):
-        found[f"median {rpc} latency (s)"] = median(waits)
+    requests = requests_in(algorithm.problem, history)
+    for rpc, some in by_rpc(requests).items():
+        found[f"median {rpc} latency (s)"] = latency(some, history).p50_s
+    if requests:
+        found["unanswered requests"] = latency(requests, history).unanswered
     return _stored(found)
 
 
@@ -36,27 +39,35 @@ def details(algorithm: Algorithm, history: History) -> Numbers:
     """Each gets only a column."""
     by_type = Counter(dict.fromkeys(algorithm.contract.peer_messages, 0))
     by_type.update(send.type for _, send in history.peer_sends)
-    found: Numbers = {f"{name} messages": count for name, count in by_type.items()}
-    for rpc, waits in _waits_s(history):
-        found[f"p95 {rpc} latency (s)"] = sorted(waits)[ceil(0.95 * len(waits)) - 1]
+    found: dict[str, float | None] = {f"{name} messages": count for name, count in by_type.items()}
+    requests = requests_in(algorithm.problem, history)
+    for rpc, some in by_rpc(requests).items():
+        found[f"p95 {rpc} latency (s)"] = latency(some, history).p95_s
+    whole = latency(requests, history)
+    found["requests"] = whole.count
+    found["p50 latency (s)"] = whole.p50_s
+    found["p95 latency (s)"] = whole.p95_s
+    found["p99 latency (s)"] = whole.p99_s
+    found["max latency (s)"] = whole.max_s
     found["operations"] = len(history.all(Return))
     found["run time (s)"] = history.events[-1].time
     return _stored(found)
 
 
 def shown_as(name: str, values: Iterable[float]) -> tuple[str, float]:
-    """The name that people see, and the factor to its unit: short times are in milliseconds."""
-    if name.endswith("(s)") and max(map(abs, values), default=0) < 1:
+    """The name that people see, and the factor to its unit.
+
+    Latencies are always in milliseconds, so that they compare. Other times are if they are short.
+    """
+    short = max(map(abs, values), default=0) < 1
+    if name.endswith("latency (s)") or (name.endswith("(s)") and short):
         return name.removesuffix("(s)") + "(ms)", 1000
     return name, 1
 
 
-def _waits_s(history: History) -> list[tuple[str, list[float]]]:
-    waits = defaultdict(list)
-    for returned, took_s in history.latencies:
-        waits[returned.rpc].append(took_s)
-    return sorted(waits.items())
-
-
-def _stored(found: Numbers) -> Numbers:
-    return {name: round(value, _DECIMALS) for name, value in found.items() if isfinite(value)}
+def _stored(found: Mapping[str, float | None]) -> Numbers:
+    return {
+        name: round(value, _DECIMALS)
+        for name, value in found.items()
+        if value is not None and isfinite(value)
+    }

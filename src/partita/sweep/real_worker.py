@@ -119,4 +119,4 @@ def _serve(
                 stack.close()
                 bench = stack.enter_context(RealBench(backend, range(1, nodes + 1), send))
                 size = nodes
-            send(Result.of(bench.run(*job)))
+            send(Result.of(bench.run(*job), real_time=True))

@@ -6,6 +6,7 @@ from typing import Self
 from partita.engine.history import History
 from partita.model.verdict import Verdict
 from partita.problems import find
+from partita.report.late_messages import LateMessages, late_messages
 from partita.report.text import printable, shorten
 from partita.search.experiment import as_expected, insist_on_faults
 from partita.search.trial import Outcome
@@ -29,9 +30,11 @@ class Result:
     time_scale: float
     measures: Numbers
     details: Numbers
+    not_judged: tuple[str, ...] = ()
+    late: LateMessages | None = None
 
     @classmethod
-    def of(cls, outcome: Outcome, *, repeatable: bool = False) -> Self:
+    def of(cls, outcome: Outcome, *, repeatable: bool = False, real_time: bool = False) -> Self:
         """A `repeatable` run would end in the same way again, whatever stopped it."""
         outcome = insist_on_faults(outcome)
         judgement, scenario = outcome.judgement, outcome.trial.scenario
@@ -48,6 +51,8 @@ class Result:
             outcome.scale,
             measures(algorithm, history),
             details(algorithm, history),
+            tuple(judgement.not_judged),
+            late_messages(algorithm, history) if real_time else None,
         )
 
     @property

@@ -18,7 +18,7 @@ def _rows(findings: Findings) -> Iterator[list[object]]:
         *(as_text(axis.key) for axis in axes),
         *("seed", "verdict", "violated", "counted", "formula"),
         *map(as_text, [*measures, *details]),
-        *("time scale", "reason", "scenario"),
+        *("late messages", "time scale", "not judged", "reason", "scenario"),
     ]
     for sample in findings.samples:
         point = sample.point
@@ -31,7 +31,9 @@ def _rows(findings: Findings) -> Iterator[list[object]]:
                 *(seed, result.verdict, violated, int(result.counts), predicted),
                 *(result.measures.get(name, "") for name in measures),
                 *(result.details.get(name, "") for name in details),
-                *(f"{result.time_scale:g}", as_text(result.reason), point.file),
+                result.late.count if result.late else 0,
+                f"{result.time_scale:g}",
+                *(as_text(" ".join(result.not_judged)), as_text(result.reason), point.file),
             ]
 
 

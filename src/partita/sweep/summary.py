@@ -126,8 +126,9 @@ def text(findings: Findings, made: int, width: int) -> Iterator[RenderableType]:
     reused = len(findings.results) - made
     earlier = f" ({made:,} made now, {reused:,} reused)" if reused else ""
     yield Text.assemble(MARKS[findings.verdict], f" {findings.size}{earlier}")
-    if findings.caveat:
-        yield f"  {findings.caveat}"
+    yield from (f"  {caveat}" for caveat in findings.caveats)
+    if findings.not_judged:
+        yield Text(f"  not judged: {', '.join(findings.not_judged)}", "yellow")
     yield printable(f"  Plots: {findings.folder / PAGE}")
     yield printable(f"  Table: {findings.folder / CSV}")
 
@@ -142,6 +143,8 @@ def data(findings: Findings, made: int, plots: Sequence[str]) -> dict[str, Any]:
         "made": made,
         "reused": len(findings.results) - made,
         "left_out": findings.left_out,
+        "caveats": findings.caveats,
+        "not_judged": findings.not_judged,
         "seeds": list(findings.plan.seeds),
         "folder": str(folder),
         "csv": str(folder / CSV),
