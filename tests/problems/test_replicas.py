@@ -44,9 +44,9 @@ def crash(node):
     return Inject(0, Fault("crash", node))
 
 
-def broken(algorithm, nodes, *events, whole=True):
+def broken(algorithm, nodes, *events):
     scenario = trial(algorithm=algorithm, nodes=nodes).scenario
-    history = History(scenario, [*events, *[End(0, settled=False)] * whole])
+    history = History(scenario, [*events, End(0, settled=False)])
     return {each.property: each.message for each in find(algorithm).violations(history)}
 
 
@@ -89,8 +89,8 @@ class TestAbd:
 
 
 class TestPrimaryBackup:
-    def broken(self, *events, **options):
-        return broken("primary-backup", 3, *events, **options)
+    def broken(self, *events):
+        return broken("primary-backup", 3, *events)
 
     def test_a_second_primary_shows_in_reports_and_in_updates(self):
         for deed in (claims(2, 2), send(2, 3, UPDATE)):
@@ -105,7 +105,6 @@ class TestPrimaryBackup:
         assert "'a' to node 3" in self.broken(*begun, answer(1), last)["replication"]
         assert not self.broken(*begun, last, answer(1))
         assert not self.broken(*begun, crash(3), answer(1))
-        assert not self.broken(*begun, answer(1), whole=False)
 
     def test_a_successor_shows_a_write_only_after_its_state(self):
         begun, state = (PUT, send(1, 2, UPDATE), crash(1)), send(2, 3, State())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from partita.engine.figures import Figure, Reading
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Deliver, Send
 from partita.model.units import name_nodes
 from partita.problems.store.requests import quoted, requests_of, writes_of
@@ -50,7 +50,7 @@ def _spread(history: History) -> _Spread:
     return _Spread(counters, dict(rises))
 
 
-def _shown_too_soon(history: History) -> Finding | None:
+def _shown_too_soon(history: History) -> Ruling:
     (counters, rises), nodes = _spread(history), history.scenario.nodes
 
     def has(node: int, key: str, counter: int, by: int) -> bool:
@@ -58,11 +58,13 @@ def _shown_too_soon(history: History) -> Finding | None:
         count = bisect_left(own, by, key=lambda rise: rise.at)
         return count > 0 and own[count - 1].counter >= counter
 
+    tested = False
     for asked in requests_of(history):
         for answer in asked.answers:
             key, value = asked.request.key, asked.shown(answer)
             if (key, value) not in writes_of(history) or value not in counters:
                 continue
+            tested = True
             holders = [
                 node
                 for node in sorted(nodes)
@@ -76,7 +78,7 @@ def _shown_too_soon(history: History) -> Finding | None:
                     "majority, so a later read could miss it",
                     (asked.at, answer.at),
                 )
-    return None
+    return None if tested else NotJudged("no answer showed a value that had been sent")
 
 
 MAJORITY = Property(

@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Property
+from partita.engine.properties import sends_in_order
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Inject
 from partita.model.units import name_nodes
 from partita.problems.store.requests import Asked, quoted, requests_of, writes_of
@@ -35,12 +36,10 @@ class _Spread:
         return in_state or self._firsts.get((node, request.key, request.value), by) < by
 
 
-def _unreplicated(history: History) -> Finding | None:
-    # A load has not seen earlier crashes, and a plain gRPC node's sends may show late.
-    if not (history.end and history.certain):
-        return None
+def _unreplicated(history: History) -> Ruling:
     spread, writes = _Spread(history), writes_of(history)
     crashes = [(at, e.fault.node) for at, e in history.all(Inject) if e.fault.kind == "crash"]
+    tested = False
     for asked in filter(lambda each: each.answers, requests_of(history)):
         answer = asked.answers[0]
         value = asked.shown(answer)
@@ -48,6 +47,7 @@ def _unreplicated(history: History) -> Finding | None:
             continue
         excused = {answer.node, *(node for at, node in crashes if at < answer.at)}
         nodes = [node for node in history.scenario.nodes if node not in excused]
+        tested = tested or bool(nodes)
         if lacking := [node for node in nodes if not spread.reached(node, write, answer.at)]:
             return Finding(
                 f"{asked} {asked.outcome(answer)} at node {answer.node} at "
@@ -56,7 +56,7 @@ def _unreplicated(history: History) -> Finding | None:
                 "the write would have been lost",
                 (write.at, answer.at),
             )
-    return None
+    return None if tested else NotJudged("no write was shown while a backup was up")
 
 
 REPLICATION = Property(
@@ -64,4 +64,5 @@ REPLICATION = Property(
     "No answer confirms or shows a write until each other node that is up has been sent it, in an "
     "`Update`, a `State` or a `Forward`. So f+1 nodes mask f crashes.",
     _unreplicated,
+    needs=(sends_in_order,),
 )

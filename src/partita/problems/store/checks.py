@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.problems.linearizability import STEPS, Operation, TooHard, witness
 from partita.problems.store.requests import Answer, Asked, quoted, requests_of
 
@@ -107,9 +107,20 @@ def too_hard(history: History) -> str | None:
     return _ruling(history).too_hard
 
 
+def _no_order(history: History) -> Ruling:
+    ruling = _ruling(history)
+    if ruling.finding:
+        return ruling.finding
+    if ruling.too_hard:
+        return NotJudged(ruling.too_hard)
+    if not any(asked.answers and asked.rpc != "Put" for asked in requests_of(history)):
+        return NotJudged("no request that reads was answered")
+    return None
+
+
 LINEARIZABILITY = Property(
     "linearizability",
     "Each request takes effect at one instant between its first try and its answer, and the "
     "answers are those of a single copy. A request with no answer takes effect once or never.",
-    lambda history: _ruling(history).finding,
+    _no_order,
 )

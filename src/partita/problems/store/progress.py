@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from partita.engine.history import History
 from partita.engine.links import Active
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, Inject, Lift, Waiting
 from partita.model.units import name_nodes, plural
@@ -45,8 +45,12 @@ def _is_owed(history: History, asked: Asked, able: Collection[int]) -> bool:
     return only.node in able and (waits or asked.refusals > 0)
 
 
-def _unanswered(history: History, able: Collection[int]) -> Finding | None:
-    waiting = (asked for asked in requests_of(history) if able and not asked.answers)
+def _unanswered(history: History, able: Collection[int]) -> Ruling:
+    if not able:
+        return NotJudged("too few nodes were up and connected at the end")
+    if not requests_of(history):
+        return NotJudged("no client made a request")
+    waiting = (asked for asked in requests_of(history) if not asked.answers)
     asked = next((each for each in waiting if _is_owed(history, each, able)), None)
     if asked is None:
         return None
@@ -66,7 +70,11 @@ def _unanswered(history: History, able: Collection[int]) -> Finding | None:
 def liveness(meaning: str, able: Callable[[History], Collection[int]]) -> Property:
     """`able` gives the nodes that have to serve at the end, or none if too few are left."""
     return Property(
-        "liveness", meaning, lambda history: _unanswered(history, able(history)), at_end=True
+        "liveness",
+        meaning,
+        lambda history: _unanswered(history, able(history)),
+        at_end=True,
+        from_boot=False,
     )
 
 
@@ -84,10 +92,13 @@ TERMINATION = Property(
 )
 
 
-def _lone_answer(history: History) -> Finding | None:
+def _lone_answer(history: History) -> Ruling:
     splits = (at for at, inject in history.all(Inject) if inject.fault.kind == "partition")
     if (split_at := next(splits, None)) is None:
-        return None
+        return NotJudged("there was no partition")
+    answered = [each for each in requests_of(history) if each.at > split_at and each.answers]
+    if not answered:
+        return NotJudged("no request after the partition was answered")
     sent_at = {send.message: position for position, send in history.peer_sends}
     arrivals: defaultdict[int, list[int]] = defaultdict(list)
     newest: defaultdict[int, list[int]] = defaultdict(list)
@@ -98,22 +109,20 @@ def _lone_answer(history: History) -> Finding | None:
             if not newest[sender] or at > newest[sender][-1]:
                 arrivals[sender].append(position)
                 newest[sender].append(at)
-    for asked in requests_of(history):
-        if asked.at > split_at and asked.answers:
-            answer = asked.answers[0]
-            heard = {answer.node} | {
-                node
-                for node, positions in arrivals.items()
-                if (count := bisect_left(positions, answer.at))
-                and newest[node][count - 1] > asked.at
-            }
-            if 2 * len(heard) <= len(history.scenario.nodes):
-                return Finding(
-                    f"{asked} {asked.outcome(answer)} at node {answer.node}, though only "
-                    f"{name_nodes(sorted(heard))} had had a say since it began. That is no "
-                    "majority, and the others may have gone on to newer values",
-                    (asked.at, answer.at),
-                )
+    for asked in answered:
+        answer = asked.answers[0]
+        heard = {answer.node} | {
+            node
+            for node, positions in arrivals.items()
+            if (count := bisect_left(positions, answer.at)) and newest[node][count - 1] > asked.at
+        }
+        if 2 * len(heard) <= len(history.scenario.nodes):
+            return Finding(
+                f"{asked} {asked.outcome(answer)} at node {answer.node}, though only "
+                f"{name_nodes(sorted(heard))} had had a say since it began. That is no "
+                "majority, and the others may have gone on to newer values",
+                (asked.at, answer.at),
+            )
     return None
 
 

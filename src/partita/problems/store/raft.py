@@ -14,6 +14,7 @@ from partita.problems.store import (
     raft_figures,
     raft_logs,
     raft_promises,
+    raft_stability,
 )
 from partita.v1.store import raft_pb2
 
@@ -55,7 +56,7 @@ ALGORITHM = Algorithm(
         raft_promises.UP_TO_DATE,
         raft_promises.DURABILITY,
         progress.QUORUM,
-        raft_elections.STABILITY,
+        raft_stability.STABILITY,
         progress.MAJORITY_LIVENESS,
         raft_logs.REPLICATION,
     ),

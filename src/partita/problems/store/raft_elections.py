@@ -3,14 +3,9 @@
 from collections import defaultdict
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Inject
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.units import name_nodes
-from partita.problems.calm import is_calm
-from partita.problems.store.raft_trace import Step, is_whole, steps_of
-
-_SHORT_REIGNS = 4
-_LEAST_SLACK_S = 0.1
+from partita.problems.store.raft_trace import Step, steps_of
 
 
 def _claimed(step: Step) -> int:
@@ -36,7 +31,7 @@ def leaders_of(history: History) -> dict[int, Step]:
     return leaders
 
 
-def _wrong_leader(history: History) -> Finding | None:
+def _wrong_leader(history: History) -> Ruling:
     first: dict[int, Step] = {}
     voters: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
     size = len(history.scenario.nodes)
@@ -49,14 +44,14 @@ def _wrong_leader(history: History) -> Finding | None:
             if _claimed(earlier) != leader:
                 text = f"term {term} has two leaders: {_how(earlier)}, and {_how(step)}"
                 return Finding(text, (earlier.at, step.at))
-            if earlier is step and is_whole(history) and len(voters[leader, term]) < size // 2:
+            if earlier is step and history.from_boot and len(voters[leader, term]) < size // 2:
                 backers = name_nodes(sorted({leader, *voters[leader, term]}))
                 return Finding(
                     f"{_how(step)} in term {term}, but the only votes that node {leader} had in "
                     f"that term were from {backers}. That is no majority of {size}",
                     (step.at,),
                 )
-    return None
+    return None if first else NotJudged("no node led")
 
 
 ONE_LEADER = Property(
@@ -67,7 +62,7 @@ ONE_LEADER = Property(
 )
 
 
-def _second_vote(history: History) -> Finding | None:
+def _second_vote(history: History) -> Ruling:
     votes: dict[tuple[int, int], tuple[int, int]] = {}
     crashed_at: dict[int, int] = {}
     for at, node, verb, type, message, peer in steps_of(history):
@@ -82,7 +77,7 @@ def _second_vote(history: History) -> Finding | None:
                 if crashed_at.get(node, -1) > first_at:
                     text += ". It crashed in between: was the first vote on its disk?"
                 return Finding(text, (first_at, at))
-    return None
+    return None if votes else NotJudged("no node voted")
 
 
 ONE_VOTE = Property(
@@ -90,41 +85,4 @@ ONE_VOTE = Property(
     "A node votes for one candidate in a term, even if it restarts. A `RequestVote` is a vote for "
     "its sender.",
     _second_vote,
-)
-
-
-def _short_reigns(history: History) -> Finding | None:
-    """A busy machine can end one reign, so only several in a row count."""
-    params = history.scenario.params
-    timeout_s = params["election_timeout"]
-    if history.all(Inject) or timeout_s - params["heartbeat"] < _LEAST_SLACK_S:
-        return None
-    followers: defaultdict[int, set[int]] = defaultdict(set)
-    settled: Step | None = None
-    ends: list[int] = []
-    for step in steps_of(history) if is_whole(history) else ():
-        if step.verb != "sends":
-            continue
-        term = step.message.term
-        if step.type == "AppendReply" and step.node not in followers[term]:
-            followers[term].add(step.node)
-            if len(followers[term]) == len(history.scenario.nodes) - 1:
-                settled = step
-        elif step.type == "RequestVote" and settled and term > settled.message.term:
-            lasted_s = history.events[step.at].time - history.events[settled.at].time
-            ends, settled = [*ends, step.at] if lasted_s < 3 * timeout_s else [], None
-            if len(ends) == _SHORT_REIGNS and is_calm(history):
-                return Finding(
-                    f"{len(ends)} leaders in a row were deposed soon after all followed them, "
-                    "though nothing had failed. A leader must send heartbeats, and each must set "
-                    "the follower's timer anew",
-                    tuple(ends),
-                )
-    return None
-
-
-STABILITY = Property(
-    "stability",
-    "With no fault, and with messages quick and in order, a leader that all follow stays leader.",
-    _short_reigns,
 )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.units import name_nodes
 from partita.problems.store.progress import connected_majority
 from partita.problems.store.raft_elections import leaders_of
-from partita.problems.store.raft_trace import Step, is_whole, steps_of
+from partita.problems.store.raft_trace import Step, several_nodes, steps_of
 from partita.problems.store.requests import requests_of
 from partita.v1.store.store_pb2 import Command
 
@@ -55,9 +55,13 @@ class Logs:
             ("reports", "Applied"): self._apply,
             ("crashes", ""): self._crash,
         }
-        for step in steps_of(history) if is_whole(history) else ():
+        for step in steps_of(history):
             if handler := handlers.get((step.verb, step.type)):
                 handler(step)
+
+    @property
+    def has_entries(self) -> bool:
+        return bool(self._entries)
 
     def _crash(self, step: Step) -> None:
         self._leading.pop(step.node, None)
@@ -154,17 +158,27 @@ class Logs:
 
 logs_of = per_history(Logs)
 
+
+def _mismatch(history: History) -> Ruling:
+    logs = logs_of(history)
+    if logs.mismatch or logs.has_entries:
+        return logs.mismatch
+    return NotJudged("no entry was sent")
+
+
 LOG_MATCHING = Property(
     "log-matching",
     "Entries with the same index and term have the same command, and the same entry before them. A "
     "follower acknowledges only what its term's leader has shown it.",
-    lambda history: logs_of(history).mismatch,
+    _mismatch,
+    from_boot=True,
+    needs=(several_nodes,),
 )
 
 
-def _uncommitted(history: History) -> Finding | None:
+def _uncommitted(history: History) -> Ruling:
     logs = logs_of(history)
-    if logs.early or not is_whole(history):
+    if logs.early:
         return logs.early
     for asked in requests_of(history):
         commit = logs.writes.get(asked.request.value)
@@ -172,7 +186,7 @@ def _uncommitted(history: History) -> Finding | None:
             answer = asked.answers[0]
             told = f"{asked} {asked.outcome(answer)} at node {answer.node}"
             return Finding(f"{told}, but no committed entry held it", (asked.at, answer.at))
-    return None
+    return None if logs.has_entries else NotJudged("no entry was sent")
 
 
 COMMITMENT = Property(
@@ -181,16 +195,22 @@ COMMITMENT = Property(
     "term and on a majority; or that it is on every node. Only then is it applied, named in "
     "`leader_commit`, or answered as a write.",
     _uncommitted,
+    from_boot=True,
+    needs=(several_nodes,),
 )
 
 
-def _left_behind(history: History) -> Finding | None:
+def _left_behind(history: History) -> Ruling:
     """A leader with no entry of its own may never learn what its predecessors committed."""
     logs, last_term = logs_of(history), max(leaders_of(history), default=0)
     written = (logs.writes.get(each.request.value) for each in requests_of(history) if each.wrote)
     commit = max((c for c in written if c and c.term == last_term), default=None)
-    for node in connected_majority(history):
-        if commit and (applied := logs.applied.get(node, 0)) < commit.index:
+    if not (majority := connected_majority(history)):
+        return NotJudged("no majority was up and connected at the end")
+    if not commit:
+        return NotJudged("the last leader answered no write")
+    for node in majority:
+        if (applied := logs.applied.get(node, 0)) < commit.index:
             return Finding(
                 f"entry {commit.index} was committed by the last leader, but node {node}, which is "
                 f"up and connected, has reported Applied only up to index {applied}",
@@ -204,4 +224,5 @@ REPLICATION = Property(
     "Every node of a connected majority comes to apply the writes that the last leader answered.",
     _left_behind,
     at_end=True,
+    needs=(several_nodes,),
 )

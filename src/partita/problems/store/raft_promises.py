@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.problems.store.raft_logs import Commit, logs_of
-from partita.problems.store.raft_trace import Step, is_whole, steps_of
+from partita.problems.store.raft_trace import Step, several_nodes, steps_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,10 @@ class _Promises:
     def __init__(self, history: History) -> None:
         self.forgotten: Finding | None = None
         self.outdated: Finding | None = None
+        self.asked_while_holding = False
+        """A node that held an entry got a RequestVote."""
+        self.heard_after_crash = False
+        """A node that had promised something crashed, and sent a message after its restart."""
         self._logs = logs_of(history)
         self._records: defaultdict[int, _Record] = defaultdict(_Record)
         self._ends: dict[tuple[int, int], tuple[int, int]] = {}
@@ -57,12 +61,14 @@ class _Promises:
         commits: dict[int, Commit] = {
             each.at: each for each in sorted(self._logs.commits.values()) if each.term == each.by
         }
-        for step in steps_of(history) if is_whole(history) else ():
+        for step in steps_of(history):
             record = self._records[step.node]
             if step.verb == "crashes":
                 record.crashed_at, record.owed, record.fitting = step.at, 0, set()
             elif step.verb == "sends":
                 self._send(step, record)
+            elif step.type == "RequestVote":
+                self.asked_while_holding |= record.held is not None
             elif step.type == "AppendEntries":
                 self._receive(step, record)
             elif commit := commits.get(step.at):
@@ -82,6 +88,8 @@ class _Promises:
 
     def _send(self, step: Step, record: _Record) -> None:
         message, binding = step.message, True
+        if record.promised and record.promised.at < record.crashed_at:
+            self.heard_after_crash = True
         if step.type == "AppendReply":
             binding = message.success
             self._reply(step, record)
@@ -142,16 +150,35 @@ class _Promises:
 
 _promises_of = per_history(_Promises)
 
+
+def _outdated_vote(history: History) -> Ruling:
+    promises = _promises_of(history)
+    if promises.outdated or promises.asked_while_holding:
+        return promises.outdated
+    return NotJudged("no node that held an entry was asked for its vote")
+
+
+def _forgotten(history: History) -> Ruling:
+    promises = _promises_of(history)
+    if promises.forgotten or promises.heard_after_crash:
+        return promises.forgotten
+    return NotJudged("no node came back from a crash")
+
+
 UP_TO_DATE = Property(
     "up-to-date",
     "A node votes for no candidate whose log is behind its own: by the last entry's term, and then "
     "by length.",
-    lambda history: _promises_of(history).outdated,
+    _outdated_vote,
+    from_boot=True,
+    needs=(several_nodes,),
 )
 
 DURABILITY = Property(
     "durability",
     "A node keeps each entry that it has acknowledged, until a later leader overwrites it. After a "
     "restart it never goes back to an earlier term.",
-    lambda history: _promises_of(history).forgotten,
+    _forgotten,
+    from_boot=True,
+    needs=(several_nodes,),
 )

@@ -44,7 +44,6 @@ def steps_of(history: History) -> list[Step]:
     return steps
 
 
-def is_whole(history: History) -> bool:
-    """A load sees only a stretch of a standing cluster's life, without the earlier votes and
-    replies. A cluster of one has none."""
-    return history.end is not None and len(history.scenario.nodes) > 1
+def several_nodes(history: History) -> str | None:
+    """A need of the properties that read votes and replies."""
+    return None if len(history.scenario.nodes) > 1 else "a single node sends no messages"
