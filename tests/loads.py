@@ -4,6 +4,7 @@ from partita.engine.client import Client
 from partita.engine.load import Load, judge_load
 from partita.engine.source import read_solution
 from partita.model.choices import Choices
+from partita.model.trace import Inject, Report
 from partita.node.program import Program
 from partita.problems import find
 from partita.sim.fibers import suspend
@@ -42,6 +43,17 @@ class _SinceNow:
         return self._backend.now() - self._zero_s
 
 
+def _latest(backend):
+    """Each node's latest report of each type since it booted, as the hub keeps them."""
+    latest = {}
+    for event in backend.events:
+        if isinstance(event, Report):
+            latest[event.node, event.type] = event
+        elif isinstance(event, Inject) and event.fault.kind == "crash":
+            latest = {key: each for key, each in latest.items() if each.node != event.fault.node}
+    return list(latest.values())
+
+
 def _loads(bench, made, solution, loads, between):
     algorithm, scenario = find(made.scenario.algorithm), made.scenario
     bench.program = Program(solution)
@@ -62,7 +74,7 @@ def _loads(bench, made, solution, loads, between):
         for _ in range(loads):
             await simulator.sleep(1)
             view = _SinceNow(simulator)
-            load = Load(view, algorithm, scenario, simulator.now(), holding)
+            load = Load(view, algorithm, scenario, simulator.now(), holding, _latest(simulator))
             clients.append(load.client)
             judgements.append(judge_load(algorithm, await load.play()))
             clients.remove(load.client)

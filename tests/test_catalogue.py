@@ -23,6 +23,7 @@ from partita.search.trial import Trial
 from scripts import catalogue
 from scripts.bench_mutants import catch
 from tests.hunter import first_failure
+from tests.loads import simulated_loads
 from tests.simulator import shared_worker, simulate
 from tests.support import DEEP, REAL_BACKENDS, ROOT, partita, some
 
@@ -52,8 +53,9 @@ def telling_stage(mutant: Path):
 
 
 def assert_passes(algorithm, path, **options):
-    stopped_at = check(find(algorithm), read_solution(path), **options).total.stopped_at
-    assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
+    total = check(find(algorithm), read_solution(path), **options).total
+    assert total.stopped_at is None, (total.stopped_at.judgement, total.stopped_at.trial)
+    return total
 
 
 def assert_caught(path, seeds):
@@ -155,6 +157,12 @@ def assert_loads_pass(name):
         assert not done.stderr and json.loads(done.stdout)["violations"] == []
 
 
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_the_reference_passes_one_load_after_another(name):
+    for judgement in simulated_loads(name, duration="5s"):
+        assert judgement.verdict == "pass" and judgement.kept, judgement
+
+
 def test_a_load_knows_of_earlier_loads_and_faults(cluster_name):
     assert_loads_pass("reverse-path")
 
@@ -173,7 +181,8 @@ class TestInTheSimulator:
     def test_the_reference_passes_a_longer_search(self, name):
         reference = find(name).reference
         usual = sum(usual_runs(find(name), read_solution(reference), real=False).values())
-        assert_passes(name, reference, runs=10_000 if DEEP else 2 * usual, seed=1)
+        total = assert_passes(name, reference, runs=10_000 if DEEP else 2 * usual, seed=1)
+        assert total.properties == {each.name: None for each in find(name).promises()}
 
 
 @pytest.mark.soak

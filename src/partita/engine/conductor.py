@@ -13,8 +13,17 @@ from partita.model.setup import Solution
 from partita.model.trace import End, Event
 
 _ROUNDING_S = 1e-6
-GRACE_S = 20.0
+_BOUNDED_GRACE_S = 0.02
 _HASTY_SHARE = 0.35
+
+
+def grace_s(algorithm: Algorithm) -> float:
+    """The time past the settle time that a run gets before it fails on liveness.
+
+    A model with no bound on delay sets no deadline, so there what is only slow gets much more.
+    Elsewhere it is one round trip, so that a solution may use its deadline to the very end.
+    """
+    return _BOUNDED_GRACE_S if algorithm.model.round_trip else algorithm.grace_s
 
 
 class Conductor:
@@ -111,20 +120,21 @@ class Conductor:
         if not (idle := await self._settle(patience_s)):
             await self._backend.calm()
             idle = await self._settle(inf)
-        return idle if self._algorithm.model.round_trip else await self._give_grace(idle)
+        return await self._give_grace(idle)
 
     async def _give_grace(self, idle: bool) -> bool:
-        """A model with no bound on delay sets no deadline, so what is only slow gets more time."""
+        """Gives a run that would fail more time, which each call, fault or slow message renews."""
         if idle or not self._would_fail(idle):
             return idle
-        return await self._settle(inf, self._backend.now() + GRACE_S)
+        self._settle_s += grace_s(self._algorithm)
+        return await self._settle(inf)
 
     def _would_fail(self, idle: bool) -> bool:
         events = [*self._backend.events, End(self._backend.now(), settled=True, idle=idle)]
         history, judged = History(self._scenario, events), self._algorithm.judged_by(self._scenario)
         return any(each.at_end and each.violation(history) for each in judged)
 
-    async def _settle(self, patience_s: float, not_before_s: float = 0) -> bool:
+    async def _settle(self, patience_s: float) -> bool:
         """Wait out the settle time after the last call, fault or slow message.
 
         Slow messages put the end off by at most `patience_s`. Returns early, with True, if two
@@ -142,7 +152,7 @@ class Conductor:
             idle_since_s = progress_s if still else None
             last_s = max(client.progress_s, backend.now() + pulse.last_fault_s)
             landed_s = min(backend.now() + pulse.last_landing_s, last_s + patience_s)
-            left_s = max(self._left_s(max(last_s, landed_s)), not_before_s - backend.now())
+            left_s = self._left_s(max(last_s, landed_s))
             if left_s <= _ROUNDING_S:
                 return still
             await backend.sleep(min(left_s, backend.poll_s))

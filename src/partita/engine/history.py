@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError, Message
 
 from partita.model.faults import NODE_MOVES
 from partita.model.scenario import Scenario
-from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Return, Send, Serve
+from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Report, Return, Send, Serve
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
@@ -21,11 +21,18 @@ T = TypeVar("T")
 
 class History:
     def __init__(
-        self, scenario: Scenario, events: Sequence[Event], *, from_boot: bool = True
+        self,
+        scenario: Scenario,
+        events: Sequence[Event],
+        *,
+        from_boot: bool = True,
+        reports_before: Sequence[Report] = (),
     ) -> None:
         self.scenario, self.events = scenario, events
         self.from_boot = from_boot
         """False for a load, which joins a cluster that is already up."""
+        self.reports_before = reports_before
+        """In a load: each node's latest report of each type since it booted, as the load began."""
         self._by_kind: defaultdict[type, list[Any]] = defaultdict(list)
         by_kind = self._by_kind
         for pair in enumerate(events):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partita.engine.backend import Backend
-from partita.engine.conductor import GRACE_S, Conductor
+from partita.engine.conductor import Conductor, grace_s
 from partita.engine.history import History
 from partita.engine.judge import judge_history
 from partita.engine.requests import requests_in
@@ -12,7 +12,7 @@ from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
 from partita.model.faults import CALM_DELAY, Fault
 from partita.model.scenario import Scenario
-from partita.model.trace import End, Event, Failure, Inject, Trouble
+from partita.model.trace import End, Event, Failure, Inject, Report, Trouble
 from partita.model.units import name_nodes
 from partita.model.verdict import Judgement, Violation
 
@@ -25,7 +25,7 @@ _DISTURBS_LINKS = ("delay", "loss", "duplicate", "reorder")
 class Load:
     """Plays one load. The backend's clock and trace begin with it, at `began_s` of the cluster's.
 
-    `holding` are the faults that the cluster had by then.
+    `holding` are the faults that the cluster had by then, and `reports` its nodes' latest.
     """
 
     def __init__(
@@ -35,10 +35,12 @@ class Load:
         scenario: Scenario,
         began_s: float,
         holding: Sequence[Fault],
+        reports: Sequence[Report],
     ) -> None:
         self._backend, self._algorithm, self._began_s = backend, algorithm, began_s
         self._scenario = replace(scenario, workload=scenario.workload.afresh())
         self._earlier: list[Event] = [Inject(began_s, fault) for fault in holding]
+        self._reports = reports
         choices = Choices(Dice(scenario.seed))
         self._conductor = Conductor(backend, algorithm, self._scenario, choices)
         self.client = self._conductor.client
@@ -60,8 +62,7 @@ class Load:
         backend, algorithm, scenario = self._backend, self._algorithm, self._scenario
         final = [each for each in algorithm.judged_by(scenario) if each.at_end]
         finished = self._history(settled=True)
-        grace_s = 0 if algorithm.model.round_trip else GRACE_S
-        deadline_s = backend.now() + algorithm.settle_s(scenario) + grace_s
+        deadline_s = backend.now() + algorithm.settle_s(scenario) + grace_s(algorithm)
         history, wait_s = finished, _FIRST_WAIT_S
         while any(each.violation(history) for each in final):
             if backend.now() >= deadline_s:
@@ -75,7 +76,8 @@ class Load:
     def _history(self, *, settled: bool) -> History:
         events = [*self._earlier, *self._backend.events]
         end_s = max([self._began_s + self._backend.now(), *(each.time for each in events[-1:])])
-        return History(self._scenario, [*events, End(end_s, settled)], from_boot=False)
+        events.append(End(end_s, settled))
+        return History(self._scenario, events, from_boot=False, reports_before=self._reports)
 
 
 def _is_calm(history: History) -> bool:

@@ -87,3 +87,8 @@ def no_earlier_calls(history: History) -> str | None:
 def no_crash_or_loss(history: History) -> str | None:
     """A need of a property that holds only while nodes and links do not fail."""
     return None if history.faultless else "a node crashed, or messages could be lost or repeated"
+
+
+def sends_in_order(history: History) -> str | None:
+    """A need of a property that compares when a node sent something with its other steps."""
+    return None if history.certain else "a plain gRPC node's sends may show late"

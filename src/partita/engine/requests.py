@@ -41,7 +41,8 @@ def requests_in(problem: Problem, history: History) -> list[Request]:
     if problem.requests:
         return [Request(*each) for each in problem.requests(history)]
     answered_s = {event.call: event.time for _, event in history.all(Return)}
-    return [Request(e.time, answered_s.get(e.call), e.rpc) for _, e in history.all(Invoke)]
+    calls = (event for _, event in history.all(Invoke) if event.rpc not in problem.harness_calls)
+    return [Request(each.time, answered_s.get(each.call), each.rpc) for each in calls]
 
 
 def by_rpc(requests: Sequence[Request]) -> dict[str, list[Request]]:

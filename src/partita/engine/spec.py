@@ -96,6 +96,8 @@ class Problem:
     requests: Callable[[History], Sequence[Request]] | None = None
     """If clients give calls up and try again: when each request began, and when it was answered.
     Latencies are then of these, and a load takes no open call for a sign of trouble."""
+    harness_calls: frozenset[str] = frozenset()
+    """The rpcs through which the harness plays a part of its own. They are no client's requests."""
     opening: Callable[[Client], Coroutine[Any, Any, None]] | None = None
     """Calls that make a new cluster ready. They come before the workload, and once on a cluster
     that stays up, however many loads follow."""
@@ -158,6 +160,9 @@ class Algorithm:
     alike_ids: bool = False
     """Some searched worlds have ids like 1, 11 and 111. For algorithms that name things by several
     numbers, which a solution may run together into one key."""
+    grace_s: float = 20.5
+    """If the model has no bound on delay, a run that would fail gets this much more than
+    `settle_s`. Handouts promise 20 s, and the rest is for one that takes exactly that long."""
 
     def __post_init__(self) -> None:
         least, most = self.search_nodes

@@ -136,7 +136,7 @@ class _Sitting:
             if not self._passed(stage.name, total, workshop, real=real):
                 return
             self._searched.add(total)
-            if untested := searches._why_no_evidence(stage.name, total):
+            if untested := searches.why_no_evidence(stage.name, total):
                 self._steps[stage.name] = replace(self._steps[stage.name], untested=untested)
         if SCENARIOS in self._steps:
             self._say(SCENARIOS)

@@ -1,6 +1,5 @@
 """What `run` and `replay` print."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from partita.engine.spec import Algorithm
+from partita.model import shell
 from partita.model.units import plural
 from partita.report import summary
 from partita.report.text import printable
@@ -65,7 +65,7 @@ def replay_text(
 def where_to_look(data: dict[str, Any]) -> Iterator[str]:
     yield ""
     if "counterexample" in data and not data.get("as_expected"):
-        yield printable(f"  Replay:  partita replay {shlex.quote(data['counterexample']['path'])}")
+        yield printable(f"  Replay:  partita replay {shell.quote(data['counterexample']['path'])}")
     yield from _saved(data)
 
 

@@ -58,7 +58,7 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     for name, planned in search.planned.items():
         tally, remark = search.stages.get(name), STAGES[name].meaning
         verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
-        if verdict == "pass" and tally and (why := _why_no_evidence(name, tally)):
+        if verdict == "pass" and tally and (why := why_no_evidence(name, tally)):
             verdict, remark = "not-judged", f"{remark} (not judged: {why})"
         elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
@@ -74,7 +74,7 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     return Result(search.total, lines, details, judgement, passed)
 
 
-def _why_no_evidence(stage: str, tally: Tally) -> str | None:
+def why_no_evidence(stage: str, tally: Tally) -> str | None:
     """Why a stage that found nothing wrong has earned no tick."""
     if tally.empty == tally.runs:
         return "nothing finished in any run"

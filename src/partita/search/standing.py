@@ -127,8 +127,11 @@ class Standing:
 
     async def load(self, scenario: Scenario) -> History:
         """Play the scenario's workload, and return what happened meanwhile."""
-        holding = _holding(self.status)
-        load = Load(self.cluster, self.algorithm, scenario, self.status.time_s, holding)
+        status = self.status
+        reports = [report for node in status.nodes for report in node.reports]
+        load = Load(
+            self.cluster, self.algorithm, scenario, status.time_s, _holding(status), reports
+        )
         await self.cluster.follow(load.client.hear)
         # Ctrl-C lets each client finish, so no lock stays held.
         with suppress(NotImplementedError):

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject, Report
 from partita.model.units import name_nodes
@@ -13,44 +14,54 @@ from partita.v1.election.election_pb2 import Leader
 Settle = Callable[[Scenario], float]
 
 
-def _beliefs(history: History) -> dict[int, tuple[int, int]]:
+class _Belief(NamedTuple):
+    leader: int
+    events: tuple[int, ...]
+    """The report that began it. A load has none for a belief from before its start."""
+
+
+def _beliefs(history: History) -> dict[int, _Belief]:
     """For each node, whom it last named since it booted, and where it first did so."""
-    beliefs: dict[int, tuple[int, int]] = {}
+    beliefs = {
+        report.node: _Belief(parse(Leader, report.data).id, ()) for report in history.reports_before
+    }
     for position, event in history.merged(Report, Inject):
         if isinstance(event, Report):
             leader = parse(Leader, event.data).id
-            if event.node not in beliefs or beliefs[event.node][0] != leader:
-                beliefs[event.node] = leader, position
+            if event.node not in beliefs or beliefs[event.node].leader != leader:
+                beliefs[event.node] = _Belief(leader, (position,))
         elif isinstance(event, Inject) and event.fault.kind == "crash":
             beliefs.pop(event.fault.node or 0, None)
     return {node: beliefs[node] for node in history.running if node in beliefs}
 
 
-def _disagreement(history: History) -> Finding | None:
+def _disagreement(history: History) -> Ruling:
     highest, wrong = max(history.running, default=0), defaultdict(list)
     beliefs = _beliefs(history)
     for node, (leader, _) in beliefs.items():
         if leader != highest:
             wrong[leader].append(node)
     if not wrong:
-        return None
+        return None if beliefs else NotJudged("no live node named a leader")
     camps = ", and ".join(
         f"{name_nodes(nodes)} {'names' if len(nodes) == 1 else 'name'} {leader}"
         for leader, nodes in list(wrong.items())[:4]
     )
-    shown = tuple(beliefs[node][1] for nodes in wrong.values() for node in nodes)
+    shown = tuple(at for nodes in wrong.values() for node in nodes for at in beliefs[node].events)
     return Finding(f"in the end {camps} as leader, but the highest live id is {highest}", shown)
 
 
-def _wrong_report(history: History) -> Finding | None:
+def _wrong_report(history: History) -> Ruling:
     highest = max(history.scenario.nodes)
-    for position, report in history.all(Report):
+    reports: list[tuple[Report, tuple[int, ...]]] = [(each, ()) for each in history.reports_before]
+    reports += [(report, (position,)) for position, report in history.all(Report)]
+    for report, shown in reports:
         if (leader := parse(Leader, report.data).id) != highest:
             message = (
                 f"node {report.node} named {leader} as leader, but the highest id is {highest}"
             )
-            return Finding(message, (position,))
-    return None
+            return Finding(message, shown)
+    return None if reports else NotJudged("no node named a leader")
 
 
 SETTLED_AGREEMENT = Property(
@@ -58,6 +69,7 @@ SETTLED_AGREEMENT = Property(
     "Once the cluster has settled, every live node names the highest live id.",
     _disagreement,
     at_end=True,
+    from_boot=False,
 )
 ALWAYS_AGREEMENT = Property(
     "agreement", "No node ever names any id but the highest.", _wrong_report
@@ -67,7 +79,9 @@ ALWAYS_AGREEMENT = Property(
 def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
     """`campaign` holds the messages that only an election under way would send."""
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
+        if not history.running:
+            return NotJudged("no node was up at the end")
         beliefs, window_s = _beliefs(history), settle_s(history.scenario) / 5
         if silent := [node for node in history.running if node not in beliefs]:
             return Finding(f"{name_nodes(silent)} never reported a Leader{_since(history, silent)}")
@@ -78,14 +92,14 @@ def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
                 f"the last {window_s:g}s still saw {tally(late)}",
                 (late[0][0],),
             )
-        for node, (leader, position) in beliefs.items():
-            if history.is_late(history.events[position], window_s):
+        for node, (leader, shown) in beliefs.items():
+            if any(history.is_late(history.events[at], window_s) for at in shown):
                 message = f"node {node} still changes its mind at the end of the run, to {leader}"
-                return Finding(message, (position,))
+                return Finding(message, shown)
         return None
 
     meaning = "Every live node reports a Leader, and then the election is over."
-    return Property("termination", meaning, check, at_end=True)
+    return Property("termination", meaning, check, at_end=True, from_boot=False)
 
 
 def _since(history: History, nodes: list[int]) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field
 from partita.engine.figures import Caption
 from partita.engine.history import History, parse
 from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Finding, Formula, Model
+from partita.engine.spec import Algorithm, Finding, Formula, Model, Ruling
 from partita.model.limits import MAX_NODES
 from partita.model.scenario import Scenario
 from partita.model.shapes import STRONGLY_CONNECTED, Shape, diameter
@@ -79,11 +79,11 @@ def _hold_up(history: History) -> str:
 _TERMINATION = checks.termination(_settle_s, {"Highest"})
 
 
-def _unfinished(history: History) -> Finding | None:
+def _unfinished(history: History) -> Ruling:
     finding = _TERMINATION.check(history)
     if not isinstance(finding, Finding):
-        return None
-    return finding and replace(finding, message=finding.message + _hold_up(history))
+        return finding
+    return replace(finding, message=finding.message + _hold_up(history))
 
 
 def _captions(history: History) -> Iterator[Caption]:

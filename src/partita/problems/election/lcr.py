@@ -11,8 +11,8 @@ from partita.v1.election import lcr_pb2
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """Three laps at a third of a second a hop, and time to see that the ring is quiet."""
-    return 4.0 + 1.25 * len(scenario.nodes)
+    """Three laps at a second a hop, and time to see that the ring is quiet."""
+    return 4.0 + 3.75 * len(scenario.nodes)
 
 
 def _most_by_type(scenario: Scenario) -> dict[str, int]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from partita.engine.history import History
 from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, Finding, Model, Property
+from partita.engine.spec import Algorithm, Finding, Model, NotJudged, Property, Ruling
 from partita.model.topology import first_coordinates
 from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.model.units import plural
@@ -38,13 +38,14 @@ class _Place:
         return self.joined and self.position < later.position and certain
 
 
-def _overtaken(history: History) -> Finding | None:
+def _overtaken(history: History) -> Ruling:
     coordinator, entries = history.scenario.nodes[0], 0
     own_acquires = {
         e.call for _, e in history.all(Invoke) if e.node == coordinator and e.rpc == "Acquire"
     }
     line: dict[int, _Place] = {}
     victim: _Place | None = None
+    queued = False
     for position, event in history.merged(Serve, Send, Deliver, Return, Abort):
         if isinstance(event, Send) and event.type == "Grant" and event.node != coordinator:
             message = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
@@ -62,7 +63,9 @@ def _overtaken(history: History) -> Finding | None:
         elif isinstance(event, Abort):
             line.pop(event.node, None)
         elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in line:
-            entries += event.node != coordinator
+            queued = queued or len(line) > 1
+            if event.node != coordinator:
+                entries += 1
             if (entering := line.pop(event.node)) is victim:
                 break
             first_two = islice(line.values(), 2)
@@ -70,7 +73,7 @@ def _overtaken(history: History) -> Finding | None:
             if victim and victim.position < entering.position:
                 victim.overtakers.append((event.node, position))
     if victim is None or not victim.overtakers:
-        return None
+        return None if queued else NotJudged("no two requests waited at the same time")
     (first, position), more = victim.overtakers[0], len(victim.overtakers) - 1
     others = f", and so did {plural(more, 'more later request')}" if more else ""
     return Finding(

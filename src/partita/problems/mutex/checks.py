@@ -6,38 +6,44 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Formula, Property
+from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.trace import Abort, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes, plural
 from partita.problems.cost import message_cost
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 from partita.v1.mutex import lamport_mutex_pb2, ricart_agrawala_pb2
 
 StampedRequest = type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request]
 
 
-def _two_holders(history: History) -> Finding | None:
+def _two_holders(history: History) -> Ruling:
     holders: dict[int, int] = {}
+    contested = False
+    asking: set[int] = set()
     for position, event in history.merged(Invoke, Return, Inject):
         if isinstance(event, Return) and event.rpc == "Acquire":
             holders[event.node] = position
             if len(holders) > 1:
                 who = name_nodes(sorted(holders))
                 return Finding(f"{who} held the lock at the same time", tuple(holders.values()))
+        elif isinstance(event, Invoke) and event.rpc == "Acquire":
+            asking.add(event.node)
         elif isinstance(event, Invoke) and event.rpc == "Release":
             holders.pop(event.node, None)
+            asking.discard(event.node)
         elif isinstance(event, Inject) and event.fault.kind == "crash":
             holders.pop(event.fault.node or 0, None)
-    return None
+            asking.discard(event.fault.node or 0)
+        if holders and len(asking) > 1:
+            contested = True
+    return None if contested else NotJudged("no node asked for the lock while another held it")
 
 
 MUTUAL_EXCLUSION = Property(
     "mutual-exclusion", "No two nodes hold the lock at the same time.", _two_holders
 )
-LIVENESS = Property(
-    "liveness", "Every Acquire and every Release returns.", unfinished_calls, at_end=True
-)
+LIVENESS = calls_return("liveness", "Every Acquire and every Release returns.")
 
 
 def _acquires(history: History) -> int:
@@ -91,7 +97,8 @@ def timestamp_order(request: StampedRequest) -> Property:
     def stamp_in(data: bytes) -> int:
         return parse(request, data).timestamp
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
+        entries = 0
         asking: dict[int, _Asked | None] = {}
         latest: tuple[_Asked, int] | None = None
         strays = set() if history.certain else _stray_requests(history)
@@ -111,6 +118,7 @@ def timestamp_order(request: StampedRequest) -> Property:
             elif isinstance(event, Return) and event.rpc == "Acquire":
                 if (entering := asking.pop(event.node, None)) is None:
                     continue
+                entries += 1
                 if latest and entering.highest < latest[0].lowest:
                     first, entered_at = latest
                     return Finding(
@@ -120,6 +128,6 @@ def timestamp_order(request: StampedRequest) -> Property:
                     )
                 if not latest or entering.lowest > latest[0].lowest:
                     latest = entering, position
-        return None
+        return None if entries > 1 else NotJudged("fewer than two Requests led to an entry")
 
     return Property("ordering", "Of two Requests, the lower timestamp enters first.", check)

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Formula, Property
+from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
 from partita.model.trace import Deliver, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes, plural
-from partita.problems.liveness import unfinished_calls
 from partita.problems.mutex import checks
 from partita.problems.mutex.tokens import Move, moves, passes, starter_of
 
@@ -26,7 +25,7 @@ def _whereabouts(move: Move) -> str:
     return f"at node {move.node}"
 
 
-def _two_tokens(history: History) -> Finding | None:
+def _two_tokens(history: History) -> Ruling:
     last: Move | None = None
     for move in moves(history):
         if last and last.state != "lost" and move.token != last.token:
@@ -37,12 +36,13 @@ def _two_tokens(history: History) -> Finding | None:
                 (last.position, move.position),
             )
         last = move
-    return None
+    return None if last else NotJudged("no node used a token")
 
 
-def _stuck(history: History) -> Finding | None:
-    if (finding := unfinished_calls(history)) is None:
-        return None
+def _stuck(history: History) -> Ruling:
+    finding = checks.LIVENESS.check(history)
+    if not isinstance(finding, Finding):
+        return finding
     trail = list(moves(history))
     if not trail:
         return replace(finding, message=f"{finding.message}. No node ever used a token")
@@ -63,17 +63,27 @@ def _visit_s(history: History) -> float:
     return float(history.scenario.params["hold"] + 2 * history.scenario.params["timeout"])
 
 
-def _undisturbed(history: History) -> bool:
-    scenario = history.scenario
-    in_order = not scenario.network.reorder
-    in_time = 2 * scenario.longest_delay_s < scenario.params["timeout"]
-    return in_order and in_time and history.faultless and not history.all(Inject)
+def _fit_network(history: History) -> str | None:
+    """A need: until a fault comes, links are as the model has them."""
+    network = history.scenario.network
+    in_time = 2 * network.delay[1] < history.scenario.params["timeout"]
+    if network.reorder or network.duplicate or (network.loss and not network.direct) or not in_time:
+        return "links lose, repeat, reorder or hold up messages"
+    return None
 
 
-def _unfair(history: History) -> Finding | None:
-    if not _undisturbed(history) or _two_tokens(history):
-        return None
-    return _second_entry(history) or _short_lap(history)
+def _unfair(history: History) -> Ruling:
+    """Judges the run up to its first fault. A wrong clock is none: timers ignore it."""
+    faults = (at for at, inject in history.all(Inject) if not inject.fault.clock)
+    if (fault_at := next(faults, None)) is not None:
+        history = History(history.scenario, history.events[:fault_at])
+    if isinstance(_two_tokens(history), Finding):
+        return NotJudged("there were two tokens")
+    if finding := _second_entry(history) or _short_lap(history):
+        return finding
+    if len(passes(history)) < len(history.scenario.nodes):
+        return NotJudged("the token made no lap before the first fault")
+    return None
 
 
 def _second_entry(history: History) -> Finding | None:
@@ -102,11 +112,13 @@ def _short_lap(history: History) -> Finding | None:
     return None
 
 
-def _endless_election(history: History) -> Finding | None:
+def _endless_election(history: History) -> Ruling:
     """A node may know an Election only on seeing it again, so a second lap is allowed."""
     gone = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
-    if not gone or history.scenario.network.duplicate:
-        return None
+    if history.scenario.network.duplicate:
+        return NotJudged("links repeat messages")
+    if not gone:
+        return NotJudged("no node crashed")
     started, relayed = Counter[int](), defaultdict[tuple[int, int], list[int]](list)
     arriving = {deliver.message for _, deliver in history.all(Deliver)}
     for position, send in history.peer_sends:
@@ -120,7 +132,7 @@ def _endless_election(history: History) -> Finding | None:
                     f"passed it on {len(positions)} times",
                     tuple(positions[-3:]),
                 )
-    return None
+    return None if gone & started.keys() else NotJudged("no node that started an election crashed")
 
 
 def _longest_stay_s(history: History) -> float:
@@ -133,16 +145,19 @@ def _longest_stay_s(history: History) -> float:
     return longest_s
 
 
-def _calm(history: History) -> bool:
-    """No node has a reason to miss the token."""
+def _token_never_missed(history: History) -> str | None:
+    """A need: no node has a reason to miss the token."""
     params = history.scenario.params
     margin_s = params["timeout"] / 4
-    return bool(
-        _undisturbed(history)
-        and params["patience"] == 1
-        and history.scenario.longest_delay_s <= margin_s
-        and _longest_stay_s(history) <= params["hold"] + margin_s
-    )
+    if history.all(Inject) or not history.faultless:
+        return "there was a fault"
+    if params["patience"] != 1:
+        return "patience is below 1"
+    if history.scenario.longest_delay_s > margin_s:
+        return "messages were slow"
+    if _longest_stay_s(history) > params["hold"] + margin_s:
+        return "a client stayed inside for too long"
+    return None
 
 
 def _begins_with_election(history: History, first_pass: Send) -> bool:
@@ -150,13 +165,13 @@ def _begins_with_election(history: History, first_pass: Send) -> bool:
     return any(send.type == "Election" and send.time <= early_s for _, send in history.peer_sends)
 
 
-def _too_dear(history: History) -> Finding | None:
+def _too_dear(history: History) -> Ruling:
     nodes = len(history.scenario.nodes)
     route = passes(history)
     if route and _begins_with_election(history, route[0][1]):
         route = route[_FREE_LAPS * nodes :]
-    if not route or not _calm(history):
-        return None
+    if not route:
+        return NotJudged("the token hardly moved")
     sends = [pair for pair in history.peer_sends if pair[0] >= route[0][0]]
     most = 2 * len(route) + nodes  # Acks of earlier passes may come late.
     if len(sends) <= most:
@@ -181,14 +196,16 @@ TERMINATION = Property(
 )
 FAIRNESS = Property(
     "fairness",
-    "In a run without faults, each lap visits every node, and each visit allows one entry.",
+    "Until the first fault, each lap visits every node, and each visit allows one entry.",
     _unfair,
+    needs=(_fit_network,),
 )
 MESSAGE_COST = Property(
     "message-cost",
     "With no faults, short delays and a `patience` of 1, a lap takes at most 2N messages.",
     _too_dear,
     at_end=True,
+    needs=(_fit_network, _token_never_missed),
 )
 PER_LAP = Formula(
     "2N",

@@ -5,10 +5,11 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from partita.model.errors import InputError
+from partita.node.web import WebServer
 from partita.report.page.html import page_bytes
 from partita.report.page.scene import scene
 from partita.report.record import Record
@@ -16,7 +17,7 @@ from partita.report.record import Record
 _HOST = "127.0.0.1"
 
 
-class LiveServer(ThreadingHTTPServer):
+class LiveServer(WebServer):
     """The address holds a secret, so other users and other sites cannot read the page."""
 
     def __init__(self, port: int, look: Callable[[], tuple[Record, int]]) -> None:
@@ -26,7 +27,7 @@ class LiveServer(ThreadingHTTPServer):
         except OSError as error:
             raise InputError(f"--port: cannot listen on {port}: {error.strerror}.") from None
         self.look, self.root = look, f"/{secrets.token_urlsafe(12)}/"
-        self.url = f"http://{_HOST}:{self.server_port}{self.root}"
+        self.url = f"http://{_HOST}:{self.port}{self.root}"
 
 
 class _Handler(BaseHTTPRequestHandler):
