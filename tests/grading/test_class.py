@@ -76,7 +76,7 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
 
     canvas = {row["ID"]: row for row in table("out/canvas.csv")}
     assert canvas["12"] == {"Student": "παπάς", "ID": "12", "Section": "", "Lab 1": "7"}
-    assert (canvas["15"]["Lab 1"], canvas["13"]["Student"]) == ("", "'=cmd")
+    assert ("15" in canvas, canvas["13"]["Student"]) == (False, "'=cmd")
     names = zipfile.ZipFile("out/feedback-canvas.zip").namelist()
     assert {"doeada_11_901_lab.zip", "παπάς_LATE_12_902_feedback.html"} < set(names)
     pages = "".join(page.read_text(encoding="utf-8") for page in Path("out").rglob("*.html"))

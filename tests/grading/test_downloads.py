@@ -38,8 +38,11 @@ def received(download, known=()):
         download = write(".", {"download.zip": download}) / "download.zip"
     found = {}
     with open_download(download) as opened:
-        for sender, entries in opened.sorted_out(assignment().parts, known.__contains__)[0]:
-            key = " ".join(filter(None, [sender.name, sender.id, "late" * sender.late]))
+        for each in opened.sorted_out(
+            assignment(), known.__contains__, lambda name: False
+        ).submissions:
+            sender, entries = each.sender, each.entries
+            key = " ".join(filter(None, [sender.name, sender.id, sender.late and "late"]))
             try:
                 found[key] = sorted(map("/".join, unpack(entries)))
             except Refused as refusal:
@@ -116,6 +119,54 @@ def test_a_top_folder_is_a_student_unless_it_holds_students():
     assert list(received({"ada/lcr/solution.py": "", "ada/bully/solution.py": ""})) == ["ada"]
     assert list(received({"late/cy/solution.py": ""}, known=["cy"])) == ["cy"]
     assert list(received({"all/ada/a.py": "", "all/bo/a.py": "", "/": ""})) == ["ada", "bo"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "known", "expected"),
+    [
+        ("late/cy", "", "cy"),
+        ("Lab1/Lab1/ada Lab1/Lab1/bo", "", "ada bo"),
+        ("x/y/z/ada x/y/z/bo", "", "ada bo"),
+        ("x/y/z/ada", "ada", "ada"),
+        ("ada bo late/cy", "", "ada bo cy"),
+        ("ada LATE-2/cy/src Nachgereicht/di", "", "ada cy di"),
+        ("ada odd/cy", "cy", "ada cy"),
+        ("monday/ada monday/bo friday/cy friday/di", "", "ada bo cy di"),
+        ("monday/ada monday/bo late/cy", "", "ada bo cy"),
+        ("download/cy", "", "cy"),
+        ("cs101-submissions/cy/lab1", "", "cy"),
+        ("ada/lab1 bo/Lab1/src", "", "ada bo"),
+        ("ada/lab1", "", "ada"),
+        ("ada/v1 ada/v2", "", "ada"),
+        ("ada/ada-ring ada/old", "", "ada"),
+        ("ada/ring", "", "ada"),
+        ("ada/ring ada/token bo/ring bo/token", "", "ada bo"),
+        ("ada/ring ada/token bo", "", "ada bo"),
+        ("ada/bo ada/cy", "ada bo cy", "ada"),
+        ("late", "late", "late"),
+        ("1001 1002 late/1003", "", "1001 1002 1003"),
+        ("lab1/lab1-ada lab1/lab1-bo", "", "lab1-ada lab1-bo"),
+    ],
+)
+def test_wrappers_are_no_students(paths, known, expected):
+    files = {f"{path}/solution.py": "" for path in paths.split()}
+    for download in (files, write("class", files)):
+        assert sorted(received(download, known.split())) == sorted(expected.split())
+
+
+def test_a_lone_students_other_folders_are_no_students():
+    files = {"ada/ring/mine.py": RIGHT, "ada/plots/draw.py": "import math"}
+    assert list(received(write("class", files))) == ["ada"]
+
+
+def test_a_platforms_download_is_found_at_any_depth():
+    canvas = {"ada_1_901_solution.py": "", "bo_2_902_solution.py": ""}
+    late = {"late/cy_LATE_3_903_solution.py": ""}
+    expected = ["ada 1", "bo 2", "cy 3 late"]
+    assert list(received({f"a/b/{name}": "" for name in canvas | late})) == expected
+    assert list(received({"submissions.zip": zip_of(canvas), **late})) == expected
+    moodle = {"x/README.md": "", "x/y/Default group_assignsubmission_file/solution.py": ""}
+    assert received(moodle) == {"Default group": ["solution.py"]}
 
 
 def test_dates_in_names_are_not_canvas():

@@ -7,10 +7,13 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.grading import likeness
-from partita.grading.download import Sender
-from partita.grading.overrides import Override, read_overrides
-from partita.grading.records import PartGrade, Record, settled
+from partita.grading.groups import Groups
+from partita.grading.matching import Matcher
+from partita.grading.overrides import TEMPLATE, Override, read_overrides
+from partita.grading.records import PartGrade, Record
 from partita.grading.roster import Member, read_roster
+from partita.grading.senders import Sender
+from partita.grading.settling import settled
 from partita.grading.students import Student, enrol
 from partita.grading.worksheet import Worksheet
 from partita.model.errors import InputError
@@ -24,7 +27,11 @@ def sheet(text):
 
 
 def member(name, id="", group=""):
-    return Member(name, id, "", group, False)
+    return Member(name, id, group=group)
+
+
+def enrolled(senders, members):
+    return enrol(senders, Matcher(members, senders)).students
 
 
 def graded(name, score, id="", group="", result="", most=10):
@@ -41,10 +48,67 @@ def graded(name, score, id="", group="", result="", most=10):
         "\ufeffClass list;;\r\n;;\r\nGROUP; Name ;ID\r\na;Zoë;1\r\n;;\r\n;bo;2",
         "Full name\tIdentifier\tGroup\nZoë\tParticipant 1\ta\nbo\tParticipant 2\n",
         "Student,ID,Group,Lab\n    Points Possible,,,10\nZoë,1,a,\nbo,2,,\n",
+        "student;id;Teams\r\nZoë;1;a\r\nbo;2;\r\n".encode("cp1252"),
+        "student\tid\tGroup no.\r\nZoë\t1\ta\r\nbo\t2\t\r\n".encode("utf-16"),
+        "name,user_id,canvas_user_id,group_id,group_name\nZoë,x,1,,a\nbo,y,2,,\n",
+        "Student,ID,Group Project (7),Gruppe\nZoë,1,5,a\nbo,2,6,\n",
     ],
 )
 def test_a_roster_however_it_was_saved(text):
-    assert read_roster(sheet(text)) == [member("Zoë", "1", "a"), member("bo", "2")]
+    read = [(m.name, m.id or m.participant, m.group) for m in read_roster(sheet(text))]
+    assert read == [("Zoë", "1", "a"), ("bo", "2", "")]
+
+
+@pytest.mark.parametrize("name", ["Иван", "Иванb", "王伟", "Ñu", "Łukasz"])
+def test_utf8_is_never_taken_for_another_encoding(name):
+    assert read_roster(sheet(f"student;id\r\n{name};597;;;;;;;;;\r\n"))[0].name == name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Surname\nAda,van Doe",
+        "Name,Vorname\nvan Doe,Ada",
+        "Last name,First name,Username\nvan Doe,Ada,avd",
+        "LastName,FirstName,ID,Section\nvan Doe,Ada,1,A",
+        "Full name,Surname\nAda van Doe,van Doe",
+    ],
+)
+def test_a_name_in_two_columns(text):
+    (ada,) = read_roster(sheet(text))
+    assert ada.name == "Ada van Doe"
+    assert not enrolled([Sender("vandoeada", "1", "canvas")], [ada])[0].unlisted
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *(
+            "N/A",
+            "n.a.",
+            "#N/A",
+            "-",
+            "\u2014",
+            "?",
+            "0",
+            "0.0",
+            "x",
+            "None",
+            "NULL",
+            "TBD",
+            "solo",
+        ),
+        *("Working alone", "No groups", "(no team)", "Not a member of any group", "Default group"),
+    ],
+)
+def test_a_placeholder_is_no_group(cell):
+    assert Groups([cell, cell]).of == ["", ""]
+
+
+def test_groups_are_one_in_any_spelling():
+    same = ["Team 1", "team1", "TEAM-01", "Team #1"]
+    others = ["Team 11", "Team 1.1", "Team 0", "Team Solo", "No Sleep", "C++", "C", "🙂"]
+    assert Groups(same + others).of == ["Team 1"] * len(same) + others
 
 
 @pytest.mark.parametrize(
@@ -54,7 +118,7 @@ def test_a_roster_however_it_was_saved(text):
         ("student,group\nDoe, Ada,a\n", "sheet.csv:2: this row has more cells"),
         ("student,group\nada,a\nada,b\n", "sheet.csv:3: ada is listed twice"),
         ('student,group\n"ada,a\nbo,b\n', "quote"),
-        ("student\nZoë\n".encode("cp1252"), "CSV UTF-8"),
+        (b"PK\3\4\0\0\xe9\x81", "CSV UTF-8"),
     ],
 )
 def test_a_roster_that_is_unclear(text, words):
@@ -68,7 +132,7 @@ def test_senders_meet_their_rows_and_nobody_is_guessed():
         *(member("Bo", "7"), member("Ada Doe", "8", "team a")),
         *(member("Ng", "1"), member("Ng", "2")),
     ]
-    assert [(s.name, s.id, s.group, s.unlisted) for s in enrol(senders, members)] == [
+    assert [(s.name, s.id, s.group, s.unlisted) for s in enrolled(senders, members)] == [
         ("x", "7", "", False),
         ("doeada", "8", "team a", False),
         ("ng", "", "", True),
@@ -81,22 +145,16 @@ def test_senders_meet_their_rows_and_nobody_is_guessed():
 def test_ids_that_are_not_the_platforms_match_nobody():
     senders = [Sender("Ada", "2", "moodle"), Sender("Team B", "1", "moodle")]
     members = [member("Ada", "1", "team a"), member("Bo", "2", "team b")]
-    assert [(s.name, s.id, s.group) for s in enrol(senders, members)] == [
+    assert [(s.name, s.id, s.group) for s in enrolled(senders, members)] == [
         ("Ada", "2", "team a"),
         ("Team B", "1", "team b"),
         ("Bo", "", "team b"),
     ]
 
 
-def test_a_moodle_teams_grade_goes_to_its_members_not_to_its_id():
-    rows = "".join(f"Participant {n},{n}x,,{team},,10\n" for n, team in enumerate("ABA", 7))
-    filled = Worksheet(sheet(rows)).filled([graded("A", 6, id="8")])
-    assert [line.split(",")[4] for line in filled.decode().splitlines()] == ["6.00", "", "6.00"]
-
-
 def test_folders_are_distinct_and_safe():
     names = ["ada", "Ada", "a/b", "a_b", "..", "=1+1", "x" * 300, "x" * 301]
-    folders = [student.folder for student in enrol(list(map(Sender, names)), [])]
+    folders = [student.folder for student in enrolled(list(map(Sender, names)), [])]
     assert len({folder.casefold() for folder in folders}) == len(names)
     assert all(re.fullmatch(r"\w[\w.~+]{0,140}", folder) for folder in folders)
 
@@ -111,7 +169,7 @@ def test_a_groups_submission_counts_for_its_members():
         absent("fay", "b"),
         graded("gus", 0, group="a").without_work("no-solution", "only a report"),
     ]
-    assert [(r.score, r.status, r.group_differs) for r in settled(records, {})] == [
+    assert [(r.score, r.status, r.group_differs) for r in settled(records, {}, {})] == [
         *[(7, "graded", False)] * 2,
         (0, "missing", False),
         *((1, "graded", True), (2, "graded", True), (None, "ambiguous", True)),
@@ -135,6 +193,34 @@ def test_overrides():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        TEMPLATE + "Bö,7.5,Très bien\r\n".encode(),
+        TEMPLATE + "Bö;7,5;Très bien\r\n".encode(),
+        TEMPLATE + "Bö\t7.5\tTrès bien".encode(),
+        "student,score,reason,file\r\nBö,7.5,Très bien,\r\n".encode("cp1252"),
+        "student,score,reason,file;;\r\nBö;7,5;Très bien\r\n".encode("cp1252"),
+        '"student,score,reason,file"\r\n"Bö,7.5,Très bien"\r\n',
+        "student,score,reason,file\r\nBö,7.5,Très bien\r\n".encode("utf-16"),
+    ],
+    ids=range(7),
+)
+def test_overrides_as_excel_and_notepad_save_them(text):
+    assert read_overrides(sheet(text), STUDENTS, 10).scores == {"bo": Override(7.5, "Très bien")}
+
+
+@pytest.mark.parametrize("row", ["bo,7,5,good", "bo,7,5", "bo,7,good, but late"])
+def test_a_comma_in_an_override_moves_nothing_into_another_column(row):
+    with pytest.raises(InputError, match="double quotes"):
+        read_overrides(sheet(TEMPLATE + row.encode()), STUDENTS, 10)
+
+
+def test_an_id_that_excel_took_the_zeros_from():
+    text, students = "student,score,reason\n42,1,x", [Student("ada", "ada", "0042")]
+    assert list(read_overrides(sheet(text), students, 10).scores) == ["ada"]
+
+
+@pytest.mark.parametrize(
     ("row", "words"),
     [
         ("ada,1,x", "could be ada_1 or ada_2"),
@@ -143,7 +229,7 @@ def test_overrides():
         ("bo,75,x", "more than the 10"),
         ("bo,nan,x", "not a number"),
         ("bo,1,", "give a reason"),
-        ("bo,7,5,x", "more cells"),
+        ("bo,7,x,y", "more cells"),
         ("bo,1,x\nbo,2,x", "already has"),
     ],
 )
@@ -162,22 +248,8 @@ def test_a_worksheet_gets_its_grades_and_no_other_change(separator, point):
             rows.append([f"Συμμετέχων {n}", "=Ζωή", f"{n}00", "x", *numbers, note])
         return "\ufeff" + "".join(separator.join(row) + "\n" for row in rows)
 
-    records = [graded("a", 7.5, "21"), graded("b", None, "22"), graded("c", 0, "23")]
-    filled = Worksheet(sheet(text("", "40.00", "40.00", ""))).filled(records)
+    filled = Worksheet(sheet(text("", "40.00", "40.00", ""))).filled({"21": 75, "23": 0})
     assert filled.decode() == text("75.00", "40.00", "0.00", "")
-
-
-def test_a_member_who_sent_nothing_is_found_in_the_worksheet_by_name():
-    rows = "Participant 7,Ada Doe,Submitted - 2 hours late,,10\nParticipant 8,Bo Ng,,,10\n"
-    worksheet = Worksheet(sheet(rows))
-    ada, bo = (Student(n, n, id, "moodle") for n, id in [("Ada Doe", "7"), ("Ng, Bo", "7")])
-    assert [
-        (s.id, s.late)
-        for s in (worksheet.informed(ada, sent=True), worksheet.informed(bo, sent=False))
-    ] == [
-        ("7", True),
-        ("8", False),
-    ]
 
 
 def test_a_students_own_override_goes_before_their_groups():

@@ -52,6 +52,12 @@ def grade(
     trust: Annotated[
         bool, typer.Option("--trust", help="Run the submissions as you, with no sandbox.")
     ] = False,
+    same_assignment: Annotated[
+        bool,
+        typer.Option(
+            "--same-assignment", help="--out is this assignment's, however much it has changed."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Grade a class in a sandbox. The same command goes on after an interruption."""
@@ -66,7 +72,17 @@ def grade(
             _class_progress() as (say, advance),
         ):
             request = grader.Request(
-                plan, submissions, out, jobs, trust, only or (), roster, worksheet, site
+                plan,
+                assignment,
+                submissions,
+                out,
+                jobs,
+                trust,
+                only or (),
+                roster,
+                worksheet,
+                site,
+                same_assignment,
             )
             graded = grader.grade(request, say, advance)
     except KeyboardInterrupt:

@@ -5,10 +5,11 @@ import os
 import re
 import stat
 import tarfile
+import time
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Literal
 
+from partita.model.digest import digest
 from partita.model.limits import (
     MAX_ARCHIVE_DEPTH,
     MAX_FOLDER_DEPTH,
@@ -53,6 +55,8 @@ class Entry:
     size: int = 0
     read: Callable[[], bytes] = bytes
     executable: bool = False
+    changed_at: float = 0
+    """In seconds since 1970, or 0 if it is not known."""
 
     @property
     def escapes(self) -> bool:
@@ -90,7 +94,8 @@ def folder_entries(folder: Path, above: Name = ()) -> Iterator[Entry]:
         name, status = (*above, *split_name(item.name)), item.stat(follow_symlinks=False)
         if stat.S_ISREG(status.st_mode):
             executable = bool(status.st_mode & stat.S_IXUSR)
-            yield Entry(name, "file", status.st_size, Path(item).read_bytes, executable)
+            read = Path(item).read_bytes
+            yield Entry(name, "file", status.st_size, read, executable, status.st_mtime)
         elif not stat.S_ISDIR(status.st_mode):
             yield Entry(name, "link")
         elif not (entry := Entry(name, "folder")).junk:
@@ -115,7 +120,15 @@ def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
         if stat.S_ISLNK(mode):
             kind = "link"
         read = partial(_read_member, archive, info)
-        yield Entry(split_name(text), kind, info.file_size, read, bool(mode & stat.S_IXUSR))
+        executable = bool(mode & stat.S_IXUSR)
+        yield Entry(split_name(text), kind, info.file_size, read, executable, _date(info))
+
+
+def _date(info: zipfile.ZipInfo) -> float:
+    try:
+        return time.mktime((*info.date_time, 0, 0, -1))
+    except (OverflowError, ValueError):
+        return 0
 
 
 def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
@@ -178,6 +191,11 @@ def unpack(entries: Iterable[Entry]) -> dict[Name, File]:
     except DAMAGE as error:
         raise Refused(f"a file cannot be read: {str(error)[:200]}") from None
     return files
+
+
+def content_digest(files: Mapping[Name, File]) -> str:
+    """Hashes the names and contents of the files."""
+    return digest(each for name in sorted(files) for each in ("/".join(name), files[name].data))
 
 
 def _vet(entry: Entry, above: Name, size: int, count: int) -> None:

@@ -6,14 +6,15 @@ from io import BytesIO
 from pathlib import Path
 
 from partita.grading import pages
+from partita.grading.imports import Imports
 from partita.grading.ledger import Ledger
 from partita.grading.points import format_points
 from partita.grading.records import Record
-from partita.grading.worksheet import Worksheet
 from partita.report.csv_file import as_text, csv_bytes
 
 _PAGE = "feedback.html"
 _CANVAS_HINT = b"<!-- This is a web page. Save it as feedback.html, and open it in a browser. -->\n"
+_LATE = {True: "yes", False: "no", None: ""}
 _ZIP_DATE = (2000, 1, 1, 0, 0, 0)
 
 
@@ -32,7 +33,7 @@ def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
         cells = [
             *(student.folder, student.shown, student.id, student.group),
             *(format_points(record.score), format_points(record.max_score), record.status),
-            "yes" if student.late else "no",
+            _LATE[student.late],
             *(format_points(scores.get(name)) for name in parts),
             *("; ".join(record.flags), record.note, record.sha256),
         ]
@@ -40,27 +41,25 @@ def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
     ledger.write("grades.csv", csv_bytes(rows, bom=True))
 
 
-def write_all(
-    ledger: Ledger, title: str, records: Sequence[Record], worksheet: Worksheet | None
-) -> tuple[list[Path], list[str]]:
-    """Returns what it wrote, and what the instructor should know about it."""
+def write_all(ledger: Ledger, title: str, imports: Imports) -> list[Path]:
+    """Writes the records, the feedback and the files for the platform, and returns their paths."""
+    records = imports.records
     canvas, moodle = BytesIO(), BytesIO()
     with zipfile.ZipFile(canvas, "w") as for_canvas, zipfile.ZipFile(moodle, "w") as for_moodle:
         for record in records:
             ledger.store_record(record)
             files, student = _feedback(ledger, title, record), record.student
-            if student.platform == "moodle" and student.id.isdecimal():
+            if id := imports.moodle_feedback_ids.get(student.folder):
                 name = student.name.replace("/", " ").replace("\\", " ").replace("_", " ")
-                folder = f"{name}_{student.id}_assignsubmission_file_"
+                folder = f"{name}_{id}_assignsubmission_file_"
                 add_files(for_moodle, {f"{folder}/{name}": files[name] for name in files})
-            elif student.attachment:
+            elif student.attachment and not record.doubt:
                 add_files(for_canvas, dict(_for_canvas(record, files)))
-    on_canvas = [r for r in records if r.student.platform != "moodle" and r.student.id.isdecimal()]
     outputs = {
-        "summary.html": pages.summary(title, records).encode(),
-        "canvas.csv": _gradebook(title, on_canvas) if on_canvas else None,
+        "summary.html": pages.summary(title, records, imports.remarks).encode(),
+        "canvas.csv": imports.canvas,
         "feedback-canvas.zip": canvas.getvalue() if for_canvas.namelist() else None,
-        "moodle.csv": worksheet.filled(records) if worksheet else None,
+        "moodle.csv": imports.moodle,
         "feedback-moodle.zip": moodle.getvalue() if for_moodle.namelist() else None,
     }
     write_grades(ledger, records)
@@ -70,19 +69,7 @@ def write_all(
         else:
             ledger.write(name, data)
     written = ["grades.csv", "feedback", *(name for name in outputs if outputs[name])]
-    return [ledger.folder / name for name in written], list(_remarks(records, worksheet))
-
-
-def _remarks(records: Sequence[Record], worksheet: Worksheet | None) -> Iterator[str]:
-    if worksheet and (lacking := [r.student.shown for r in records if worksheet.lacks(r.student)]):
-        yield f"The worksheet has no row for {len(lacking)} of them, such as {lacking[0]}."
-    if not worksheet and any(record.student.platform == "moodle" for record in records):
-        yield "To have Moodle's grading worksheet filled in, run this again with --worksheet FILE."
-    anonymous = (r.student for r in records if r.student.platform == "canvas")
-    if any(
-        student.name.startswith("anon_") and not student.id.isdecimal() for student in anonymous
-    ):
-        yield "Canvas imports no grades by anonymous ids. Download again once names are shown."
+    return [ledger.folder / name for name in written]
 
 
 def _feedback(ledger: Ledger, title: str, record: Record) -> dict[str, bytes]:
@@ -117,16 +104,6 @@ def _for_canvas(record: Record, files: Mapping[str, bytes]) -> Iterator[tuple[st
         yield student.attachment, zipped(files)
     elif name:
         yield f"{start}{found}{attachment}_{_PAGE}", _CANVAS_HINT + files[_PAGE]
-
-
-def _gradebook(title: str, records: Sequence[Record]) -> bytes:
-    """A Points Possible row would change the assignment, so there is none."""
-    rows = [["Student", "ID", "Section", as_text(title)]]
-    for record in records:
-        student = record.student
-        name = student.aliases[0] if student.aliases else student.name
-        rows.append([as_text(name), student.id, "", format_points(record.score)])
-    return csv_bytes(rows, bom=False)
 
 
 def add_files(

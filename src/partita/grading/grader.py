@@ -10,19 +10,24 @@ from time import monotonic
 
 from partita.grading import exports
 from partita.grading.abroad import examiners_in_a_sandbox
-from partita.grading.archives import Entry, Refused, folder_entries, unpack
+from partita.grading.archives import Refused, content_digest, folder_entries, unpack
 from partita.grading.assignment import Assignment
+from partita.grading.class_lists import ClassLists
 from partita.grading.desk import Desk
-from partita.grading.download import Sender, open_download
+from partita.grading.download import Contents, Download, open_download
 from partita.grading.examiner import Examiners
+from partita.grading.imports import prepare_imports, start_export_log
+from partita.grading.intake import Intake, history_of, sender_of, take_in
 from partita.grading.ledger import Ledger, open_ledger
-from partita.grading.overrides import Directory, read_overrides
-from partita.grading.records import FORMAT, PartGrade, Record, settled
-from partita.grading.roster import Index, read_roster
-from partita.grading.students import Student, enrol
+from partita.grading.matching import Matcher
+from partita.grading.names import Index
+from partita.grading.overrides import TEMPLATE, read_overrides
+from partita.grading.ownership import owner_of, refuse_another, store_owner, stored_owner
+from partita.grading.records import FORMAT, PartGrade, Record
+from partita.grading.settling import settled
+from partita.grading.students import Directory, Enrolment, Student, enrol
 from partita.grading.venue import TRUSTED, Say, Venue, sandbox
-from partita.grading.worksheet import Worksheet
-from partita.model.digest import digest
+from partita.grading.wrappers import names_a_batch
 from partita.model.units import plural
 from partita.search.crew import Crew, Site, here
 
@@ -32,6 +37,7 @@ _REFRESH_S = 5
 @dataclass(frozen=True)
 class Request:
     assignment: Assignment
+    assignment_file: Path
     submissions: Path
     out: Path
     jobs: int
@@ -40,6 +46,8 @@ class Request:
     roster: Path | None = None
     worksheet: Path | None = None
     site: Site = here
+    same_assignment: bool = False
+    """The instructor says that the folder is this assignment's."""
 
 
 @dataclass(frozen=True)
@@ -55,45 +63,59 @@ Progress = Callable[[Record | None, int, int], None]
 """Hears of a student who is done, how many are, and how many this run has to do."""
 
 
+@dataclass(frozen=True)
+class _Class:
+    enrolment: Enrolment
+    matcher: Matcher
+    intakes: dict[str, Intake]
+    """By folder, for those who sent something."""
+    chosen: set[str] | None
+    """The folders that `--only` names."""
+
+
 def grade(request: Request, say: Say, progress: Progress) -> Graded:
     assignment = request.assignment
     with (
         open_download(request.submissions) as download,
         open_ledger(request.out, request.submissions) as ledger,
     ):
-        roster = ledger.remembered("roster.csv", request.roster)
-        sheet = ledger.remembered("worksheet.csv", request.worksheet)
-        worksheet, earlier = Worksheet(sheet) if sheet else None, ledger.records()
-        members = read_roster(roster) if roster else []
-        known = Index(
-            [*([m.name, m.login, m.group] for m in members), *([r.student.name] for r in earlier)]
+        # Nothing is written until the inputs are known to be sound, and to belong here.
+        earlier = ledger.records()
+        lists = ClassLists(ledger, assignment.title, request.roster, request.worksheet)
+        contents = _contents(download, assignment, lists, earlier)
+        owner, old_owner = (
+            owner_of(assignment, request.assignment_file),
+            stored_owner(ledger, earlier),
         )
-        submissions, ignored = download.sorted_out(assignment.parts, lambda n: bool(known.find(n)))
-        sent: dict[Sender, list[Entry] | Record] = dict(submissions)
-        sent |= _from_earlier_downloads(earlier, list(sent))
-        students = enrol(list(sent), members)
-        if worksheet:
-            students = [worksheet.informed(s, sent=at < len(sent)) for at, s in enumerate(students)]
+        if old_owner and not request.same_assignment:
+            refuse_another(request.out, old_owner, owner, earlier, contents.submissions)
+        class_ = _class(request, contents, lists, earlier)
+        students, authors = class_.enrolment.students, class_.enrolment.possible_authors
+        if not ledger.overrides.exists():
+            ledger.write(ledger.overrides.name, TEMPLATE)
         rulings = read_overrides(ledger.overrides, students, assignment.points)
-        chosen = _chosen(students, request.only)
 
         desk = Desk(assignment, ledger, *_staff(request, say), rulings.files)
         with closing(desk.examiners):
             desk.try_references(say)
-            ledger.remember("roster.csv", request.roster)
-            ledger.remember("worksheet.csv", request.worksheet)
-            say(f"Unpacking {plural(len(submissions), 'submission')}")
-            sources = dict(zip(students, sent.values(), strict=False))
-            records = _receive_all(desk, ledger, students, sources, earlier, chosen)
+            start_export_log(ledger, old_owner.title if old_owner else assignment.title)
+            store_owner(ledger, owner)
+            lists.remember()
+            say(f"Unpacking {plural(len(contents.submissions), 'submission')}")
+            for gone in {r.student.folder for r in earlier} - {s.folder for s in students}:
+                ledger.remove(f"records/{gone}.json")
+                ledger.remove(f"feedback/{gone}")
+            records = _receive_all(desk, ledger, class_, lists.has_new_worksheet)
             todo = [
                 record
-                for record in records.values()
-                if (chosen is None or record.student in chosen)
+                for folder, record in records.items()
+                if (class_.chosen is None or folder in class_.chosen)
                 and any(part.status == "pending" for part in record.parts)
             ]
 
             def save_table() -> None:
-                exports.write_grades(ledger, settled(list(records.values()), rulings.scores))
+                table = settled(list(records.values()), rulings.scores, authors)
+                exports.write_grades(ledger, table)
 
             try:
                 _examine_all(desk, ledger, todo, records, request, progress, save_table)
@@ -101,14 +123,47 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
                 save_table()
         # The instructor may have written some while the class was being graded.
         overrides = read_overrides(ledger.overrides, students, assignment.points).scores
-        final = settled(list(records.values()), overrides)
-        for gone in {record.student.folder for record in earlier} - records.keys():
-            ledger.remove(f"records/{gone}.json")
-            ledger.remove(f"feedback/{gone}")
-        files, remarks = exports.write_all(ledger, assignment.title, final, worksheet)
-    remarks += [f"Left out {name}, which is no student's." for name in ignored]
-    worked_on = {record.student for record in todo}
-    return Graded(final, [each for each in final if each.student in worked_on], files, remarks)
+        final = settled(list(records.values()), overrides, authors)
+        imports = prepare_imports(ledger, final, class_.matcher, lists.column, lists.worksheet)
+        imports.remarks.extend(
+            f"Left out {name}, which is no student's." for name in contents.ignored
+        )
+        files = exports.write_all(ledger, assignment.title, imports)
+    worked_on = {record.student.folder for record in todo}
+    examined = [each for each in imports.records if each.student.folder in worked_on]
+    return Graded(imports.records, examined, files, imports.remarks)
+
+
+def _contents(
+    download: Download, assignment: Assignment, lists: ClassLists, earlier: Sequence[Record]
+) -> Contents:
+    """Earlier senders help to find the students, unless they were guessed or could be wrappers."""
+    old = (sender_of(record) for record in earlier if record.sent)
+    senders = Index([s.name] for s in old if not (s.other_name or names_a_batch(s.name)))
+
+    def is_student(name: str) -> bool:
+        return lists.has_student(name) or bool(senders.find(name))
+
+    return download.sorted_out(assignment, is_student, lists.has_group)
+
+
+def _class(
+    request: Request, contents: Contents, lists: ClassLists, earlier: Sequence[Record]
+) -> _Class:
+    old = {sender.key: sender for sender in (sender_of(each) for each in earlier if each.sent)}
+    new = {each.sender.key: each.sender for each in contents.submissions}
+    first_matcher = lists.matcher(list((old | new).values()))
+
+    def enrolled(chosen: set[str] | None) -> _Class:
+        intakes = take_in(request.submissions, contents, earlier, first_matcher, chosen or ())
+        senders = [intake.sender for intake in intakes]
+        folders = {each.sender: each.stored.student.folder for each in intakes if each.stored}
+        enrolment = enrol(senders, matcher := lists.matcher(senders), folders)
+        rows = zip(enrolment.students, intakes, strict=False)
+        return _Class(enrolment, matcher, {s.folder: intake for s, intake in rows}, chosen)
+
+    class_ = enrolled(None)
+    return enrolled(_chosen(class_.enrolment.students, request.only)) if request.only else class_
 
 
 def _staff(request: Request, say: Say) -> tuple[Venue, Crew[Examiners]]:
@@ -121,81 +176,80 @@ def _staff(request: Request, say: Say) -> tuple[Venue, Crew[Examiners]]:
     return Venue("sandbox", images=assignment.images), crew
 
 
-def _from_earlier_downloads(
-    earlier: Sequence[Record], senders: Sequence[Sender]
-) -> dict[Sender, Record]:
-    """A second download may hold only the late ones. The others keep their rows."""
-    now = {key for each in senders for key in (each.name, (each.platform, each.id))}
-    carried = {}
-    for record in earlier:
-        was = record.student
-        id = "" if was.platform == "folders" else was.id
-        if record.sent and ((was.platform, id) if id else was.name) not in now:
-            carried[Sender(was.name, id, was.platform, was.late, was.attachment)] = record
-    return carried
-
-
-def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[Student] | None:
+def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
+    """Returns the folders of the named students, and of their groups."""
     directory = Directory(students)
     named = {student for name in names for student in directory.find(name)}
     groups = {student.group for student in named} - {""}
-    return named | {each for each in students if each.group in groups} if names else None
+    return {each.folder for each in students if each in named or each.group in groups}
 
 
 def _receive_all(
-    desk: Desk,
-    ledger: Ledger,
-    students: Sequence[Student],
-    sources: dict[Student, list[Entry] | Record],
-    earlier: Sequence[Record],
-    chosen: set[Student] | None,
+    desk: Desk, ledger: Ledger, class_: _Class, has_new_worksheet: bool
 ) -> dict[str, Record]:
-    """With some `chosen`, they start afresh and the grades of the others stand."""
-    stored, records = {each.student.folder: each for each in earlier if each.sent}, {}
-    for student in students:
-        kept, source = stored.get(student.folder), sources.get(student)
-        if chosen is not None and student not in chosen and kept:
-            record = replace(kept, student=student)
+    """If some are chosen, they start afresh and the grades of the others stand."""
+    records = {}
+    for student in class_.enrolment.students:
+        intake = class_.intakes.get(student.folder)
+        kept, chosen = intake and intake.stored, student.folder in (class_.chosen or ())
+        if kept and class_.chosen is not None and not chosen:
+            record = _unchanged(desk, ledger, student, kept)
         else:
-            record = _receive(desk, ledger, student, source, afresh=student in (chosen or ()))
-            if kept:
-                changed = kept.sha256 != record.sha256 and not kept.shared_from
-                best = max(kept.replaced_score or 0, (kept.own_score or 0) if changed else 0)
-                record = replace(record, replaced_score=best or None, override=kept.override)
+            record = _receive(desk, ledger, student, intake, afresh=chosen)
+        if kept:
+            record = _following(record, kept, has_new_worksheet)
         records[student.folder] = record
         ledger.store_record(record)  # A later download must find it, whatever becomes of this run.
     return records
 
 
+def _unchanged(desk: Desk, ledger: Ledger, student: Student, kept: Record) -> Record:
+    """A record that was completed from others' work is made again from the student's own."""
+    if kept.shared_from or not kept.sha256:
+        intake = Intake(sender_of(kept), history_of(kept), None, kept)
+        return replace(_receive(desk, ledger, student, intake, afresh=False), earlier=kept.earlier)
+    return replace(kept, student=student)
+
+
+def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
+    """Adds to a record what it has to remember of the one before it."""
+    changed = history_of(kept).current.sha256 != history_of(record).current.sha256
+    replaced = kept.own_score if changed and not kept.shared_from else None
+    outdated = (changed or kept.newer_than_worksheet) and not has_new_worksheet
+    if outdated and record.student.participant and not record.student.late:
+        record = replace(record, student=replace(record.student, late=None))
+    return replace(
+        record,
+        replaced_score=max(kept.replaced_score or 0, replaced or 0) or None,
+        newer_than_worksheet=outdated,
+        override=kept.override,
+    )
+
+
 def _receive(
-    desk: Desk,
-    ledger: Ledger,
-    student: Student,
-    source: list[Entry] | Record | None,
-    *,
-    afresh: bool,
+    desk: Desk, ledger: Ledger, student: Student, intake: Intake | None, *, afresh: bool
 ) -> Record:
     parts = (PartGrade(p.name, p.algorithm, p.points, "pending") for p in desk.assignment.parts)
     record = Record(FORMAT, student, tuple(parts), "", desk.versions, desk.venue.kind)
-    tree = ledger.submission(student.folder)
-    if source is None:
+    if intake is None:
         return replace(record.without_work("missing", "nothing was sent"), sent=False)
-    if isinstance(source, Record):
-        if not tree.is_dir():
-            return replace(source, student=student, earlier=True)
-        record, source = replace(record, earlier=True), list(folder_entries(tree))
+    submission, tree = intake.submission, ledger.submission(student.folder)
+    record = replace(record, sender=intake.sender, history=intake.history, earlier=not submission)
+    if not submission and intake.stored and not tree.is_dir():
+        if (first := intake.stored.parts[0]).status == "refused":
+            return record.without_work("refused", first.note)
+        return replace(intake.stored, student=student, history=intake.history, earlier=True)
     try:
-        files = unpack(source)
-        if not record.earlier:
+        files = unpack(submission.entries if submission else folder_entries(tree))
+        if submission:
             ledger.store_submission(student.folder, files)
     except Refused as refusal:
-        if not record.earlier:
+        if submission:
             ledger.remove(f"submissions/{student.folder}")
         return record.without_work("refused", str(refusal))
-    content = (each for name in sorted(files) for each in ("/".join(name), files[name].data))
     return replace(
         record,
-        sha256=digest(content),
+        sha256=content_digest(files),
         parts=desk.grade(student.folder, examine=False, afresh=afresh),
     )
 

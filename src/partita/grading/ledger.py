@@ -16,7 +16,6 @@ from filelock import FileLock, Timeout
 
 from partita.grading.archives import File, Name, Refused
 from partita.grading.marks import Exam
-from partita.grading.overrides import TEMPLATE
 from partita.grading.records import FORMAT, Record
 from partita.model.errors import InputError
 from partita.report.trace_file import require_format
@@ -53,7 +52,10 @@ class Ledger:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except PermissionError:
+            raise InputError(f"cannot write {path}. If it is open in Excel, close it.") from None
 
     def remove(self, name: str) -> None:
         if (path := self.folder / name).is_dir():
@@ -68,6 +70,14 @@ class Ledger:
     def remember(self, name: str, given: Path | None) -> None:
         if given:
             self.write(f"inputs/{name}", given.read_bytes())
+
+    def state(self, name: str, kind: type[T]) -> T | None:
+        """Reads what the grader has noted for its later runs."""
+        path = self.folder / _MARKER / f"{name}.json"
+        return _read(path, kind) if path.exists() else None
+
+    def store_state(self, name: str, state: object) -> None:
+        self.write(f"{_MARKER}/{name}.json", msgspec.json.encode(state))
 
     def submission(self, folder: str) -> Path:
         return self.folder / "submissions" / folder
@@ -143,6 +153,4 @@ def open_ledger(folder: Path, submissions: Path) -> Iterator[Ledger]:
     except Timeout:
         raise InputError(f"--out: another `partita grade` is at work in {folder}.") from None
     with held:
-        if not (ledger := Ledger(folder)).overrides.exists():
-            ledger.write(ledger.overrides.name, TEMPLATE)
-        yield ledger
+        yield Ledger(folder)

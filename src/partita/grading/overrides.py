@@ -1,5 +1,6 @@
 """The instructor's own scores, which stand whatever a later run finds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +8,13 @@ from pathlib import Path
 
 from partita.grading.archives import split_name
 from partita.grading.points import format_points, parse_points
-from partita.grading.roster import Index
-from partita.grading.sheets import plain, read_table
-from partita.grading.students import Student
-from partita.model.errors import InputError, suggest
+from partita.grading.sheets import read_table
+from partita.grading.students import Directory, Student
+from partita.model.errors import InputError
+from partita.report.csv_file import csv_bytes
 
-TEMPLATE = b"student,score,reason,file\r\n"
+TEMPLATE = csv_bytes([["student", "score", "reason", "file"]], bom=True)
+"""With the BOM, Excel and Notepad save it as UTF-8."""
 _COLUMNS = {
     "student": ("student", "name", "folder", "id", "group"),
     "score": ("score", "points", "grade"),
@@ -25,31 +27,6 @@ _COLUMNS = {
 class Override:
     score: float
     reason: str
-
-
-class Directory:
-    """Finds students as an instructor names them."""
-
-    def __init__(self, students: Sequence[Student]) -> None:
-        self._students = students
-        self._people = Index([each.folder, each.name, each.id, *each.aliases] for each in students)
-        self._groups = Index([e.group, f"group {e.group}"] if e.group else [] for e in students)
-
-    def find(self, name: str) -> list[Student]:
-        """One student, or all of a group."""
-        found = [self._students[at] for at in self._people.find(name)]
-        if len(found) > 1:
-            found = [each for each in found if each.folder == name] or found
-        if len(found) > 1:
-            raise InputError(f"{name} could be {' or '.join(e.folder for e in found[:4])}.")
-        group = [self._students[at] for at in self._groups.find(name)]
-        if group and any(each.group == "" or plain(each.name) != plain(name) for each in found):
-            raise InputError(f"{name} could be {found[0].folder}, or `group {name}`.")
-        if group or found:
-            return group or found
-        names = [each.name for each in self._students]
-        hint = suggest(name, names)
-        raise InputError(f"there is no student {name[:100]}. {hint if len(hint) < 200 else ''}")
 
 
 @dataclass(frozen=True)
@@ -66,8 +43,10 @@ def read_overrides(path: Path, students: Sequence[Student], most: float) -> Ruli
     own: dict[str, Override] = {}
     shared: dict[str, Override] = {}
     directory, files = Directory(students), defaultdict(set)
-    for place, cells in read_table(path, _COLUMNS, [("student",), ("score",), ("reason",)]):
+    for row in read_table(path, _COLUMNS, [("student",), ("score", "file")]).rows:
+        cells = row.cells
         try:
+            _refuse_shifted_cells(cells)
             named = directory.find(cells["student"])
             for student in named if cells["file"] else ():
                 files[student.folder].add("/".join(split_name(cells["file"])))
@@ -83,5 +62,14 @@ def read_overrides(path: Path, students: Sequence[Student], most: float) -> Ruli
                 if scores.setdefault(student.folder, override) != override:
                     raise ValueError(f"{student.shown} already has an override. Keep one.")
         except (ValueError, InputError) as error:
-            raise InputError(f"{place}: {error}".strip()) from None
+            raise InputError(f"{row.place}: {error}".strip()) from None
     return Rulings(shared | own, dict(files))
+
+
+def _refuse_shifted_cells(cells: dict[str, str]) -> None:
+    """A comma that was typed into a score or a reason moves the rest into the next column."""
+    advice = "Put a score or a reason that holds a comma in double quotes."
+    if cells["reason"].isdecimal():
+        raise ValueError(f"the reason is only the number {cells['reason'][:40]}. {advice}")
+    if cells["file"] and not re.search(r"(\.py|dockerfile)$", cells["file"], re.IGNORECASE):
+        raise ValueError(f"{cells['file'][:60]!r} is not a .py file or a Dockerfile. {advice}")

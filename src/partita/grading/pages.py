@@ -86,7 +86,7 @@ def feedback(title: str, record: Record, counterexamples: Mapping[str, bytes]) -
     )
 
 
-def summary(title: str, records: Sequence[Record]) -> str:
+def summary(title: str, records: Sequence[Record], remarks: Sequence[str]) -> str:
     scored = [
         (r.score, r.max_score) for r in records if r.score is not None and r.status != "missing"
     ]
@@ -96,6 +96,7 @@ def summary(title: str, records: Sequence[Record]) -> str:
     return _TEMPLATES.get_template("summary.html.j2").render(
         title=title,
         records=records,
+        remarks=remarks,
         statuses={status: statuses[status] for status in get_args(Status) if statuses[status]},
         mean=round(mean(scores), 2) if scores else None,
         median=median(scores) if scores else None,

@@ -1,13 +1,14 @@
 """One student's grade, with all that is needed to defend it. This is a stored format."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from partita.grading.history import History
 from partita.grading.marks import Flaw, Mark
 from partita.grading.overrides import Override
 from partita.grading.points import format_points
+from partita.grading.senders import Sender
 from partita.grading.students import Student
 
 FORMAT = 1
@@ -63,6 +64,15 @@ class Record:
     replaced_score: float | None = None
     """The best of the submissions that this one has replaced."""
     override: Override | None = None
+    sender: Sender | None = None
+    """As the download named them. Release 0.1.0 stored neither this nor the history."""
+    history: History | None = None
+    newer_than_worksheet: bool = False
+    """It replaced a submission after Moodle's worksheet was given."""
+    doubt: str = ""
+    """Why it is not certain that this is the work to be graded."""
+    withheld: str = ""
+    """Why the score is left out of the platform's import file."""
 
     @property
     def max_score(self) -> float:
@@ -86,9 +96,13 @@ class Record:
     def flags(self) -> list[str]:
         score, before = self.own_score, self.replaced_score
         others = [file for part in self.parts for file in part.passed_over]
+        guess = self.sender.other_name if self.sender and not self.student.aliases else ""
         raised = {
             "copy of the reference": any(part.copies_reference for part in self.parts),
+            f"not exported: {self.withheld}": bool(self.withheld),
+            self.doubt: self.doubt not in ("", self.withheld),
             "not on the roster": self.student.unlisted,
+            f"the student could be {guess}": bool(guess),
             "group's submissions differ": self.group_differs,
             f"also sent {' and '.join(others[:3])}": bool(others),
             f"replaces a submission that scored {format_points(before)}": (
@@ -105,8 +119,11 @@ class Record:
         notes = [f"{name}: {text}" for name, text in said.items() if text]
         if len(set(said.values())) == 1:
             notes = list(filter(None, set(said.values())))
-        origin = [f"sent by {self.shared_from}"] * bool(self.shared_from)
-        return "; ".join([*origin, *notes, *["from an earlier download"] * self.earlier])
+        if self.shared_from:
+            notes.insert(0, f"sent by {self.shared_from}")
+        if self.earlier:
+            notes.append("from an earlier download")
+        return "; ".join(notes)
 
     @property
     def needs_a_look(self) -> bool:
@@ -116,32 +133,3 @@ class Record:
         score = None if status in UNDECIDED else 0
         parts = (PartGrade(p.name, p.algorithm, p.points, status, score, note) for p in self.parts)
         return replace(self, parts=tuple(parts), sha256="", shared_from="")
-
-
-def settled(records: Sequence[Record], overrides: Mapping[str, Override]) -> list[Record]:
-    """A group's solution counts for those of its members who sent none."""
-
-    def has_work(record: Record) -> bool:
-        return any(p.status not in ("missing", "no-solution") for p in record.parts) and not (
-            record.shared_from
-        )
-
-    work = defaultdict(list)
-    for record in filter(has_work, records):
-        work[record.student.group].append(record)
-    final = []
-    for record in records:
-        theirs = work[record.student.group] if record.student.group else []
-        differ = len({tuple(p.result or p.status for p in r.parts) for r in theirs}) > 1
-        if theirs and not has_work(record):
-            source, names = theirs[0], " and ".join(each.student.shown for each in theirs[:4])
-            late = record.student.late or source.student.late
-            record = replace(record, student=replace(record.student, late=late))
-            if differ:
-                record = record.without_work("ambiguous", "their solutions differ")
-            else:
-                record = replace(record, parts=source.parts, sha256=source.sha256)
-            record = replace(record, shared_from=names if differ else source.student.shown)
-        override = overrides.get(record.student.folder)
-        final.append(replace(record, group_differs=differ, override=override))
-    return final

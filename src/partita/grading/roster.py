@@ -1,109 +1,129 @@
 """The class list: who is expected, and who works with whom."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from partita.grading.download import Sender
-from partita.grading.sheets import plain, read_table
+from partita.grading.groups import is_group_heading
+from partita.grading.names import plain, words
+from partita.grading.sheets import Row, Table, read_table
 from partita.model.errors import InputError
 
+_OTHER_NAMES = {
+    "email": ("email", "email address", "mail", "e-mail-adresse"),
+    "sis": ("sis user id", "user id"),
+    "number": ("id number", "student number", "student id", "matrikelnummer"),
+}
 _COLUMNS = {
     "student": ("student", "name", "full name", "student name", "roster identifier"),
-    "id": ("id", "identifier", "user id", "canvas user id"),
+    "first name": (
+        *("first name", "first names", "given name", "given names", "forename", "first", "given"),
+        *("student first name", "vorname", "prénom", "nombre", "nome", "voornaam"),
+    ),
+    "last name": (
+        *("last name", "surname", "family name", "last", "family", "student last name"),
+        *("nachname", "familienname", "nom", "nom de famille", "apellido", "apellidos"),
+        *("cognome", "sobrenome", "achternaam"),
+    ),
+    "id": ("id", "identifier", "canvas user id", "canvas id", "user id"),
     "login": ("login", "username", "github username", "sis login id", "login id", "student id"),
-    "group": ("group", "group name", "team"),
     "late": ("late",),
+    "status": ("status",),
+    **_OTHER_NAMES,
 }
 _NO = ("", "no", "n", "false", "0")
 _YES = ("yes", "y", "true", "1", "x", "late")
+_PARTICIPANT = re.compile(r"[^\W\d]+(?: |/\D+)(\d+)")
 
 
 @dataclass(frozen=True)
 class Member:
     name: str
-    id: str
-    login: str
-    group: str
-    late: bool
+    id: str = ""
+    login: str = ""
+    group: str = ""
+    """The cell as it was written, which may be a placeholder."""
+    late: bool | None = None
+    """None if the list does not say."""
+    aliases: tuple[str, ...] = ()
+    participant: str = ""
+    """Their id in Moodle's worksheet for this assignment."""
+    listed: bool = True
+    """They are on the roster, and not only in the worksheet."""
+
+    @property
+    def names(self) -> list[str]:
+        """All that a folder of theirs could be called. Canvas puts the family name first."""
+        parts = self.name.split()[:8]
+        turned = [" ".join(parts[at:] + parts[:at]) for at in range(1, len(parts))]
+        return [self.name, self.id, self.login, *self.aliases, *turned]
+
+
+def lateness(status: str) -> bool | None:
+    """Reads Moodle's status of a submission. Only English is understood."""
+    if re.search(r"\d \w+ late\b", status):
+        return True
+    return False if re.match(r"Submitted\b", status) else None
+
+
+def read_class_table(path: Path) -> Table:
+    return read_table(path, _COLUMNS, [("student", "last name", "id", "login")])
+
+
+def is_canvas_export(table: Table) -> bool:
+    headings = list(map(plain, table.headings))
+    starts = headings[:2] == ["student", "id"] or headings[:3] == ["lastname", "firstname", "id"]
+    has_assignments = any(re.search(r"\(\d+\)$", heading) for heading in table.headings)
+    return starts and ("section" in headings or has_assignments)
+
+
+def is_points_row(row: Row) -> bool:
+    return plain(row.every_cell[0]) == "pointspossible" and not row.cells["id"]
 
 
 def read_roster(path: Path) -> list[Member]:
+    table = read_class_table(path)
+    group_column, from_canvas = _group_column(table), is_canvas_export(table)
     members: dict[tuple[str, ...], Member] = {}
-    for place, cells in read_table(path, _COLUMNS, [("student", "id", "login")]):
-        # Moodle writes "Participant 12", and Canvas has a row for the points.
-        id = re.sub(r"^[^\W\d]+( |/\D+)(?=\d+$)", "", cells["id"]).removesuffix(".0")
-        name = normalize("NFC", cells["student"] or cells["login"] or id)
-        if not name or (plain(name) == "pointspossible" and not id):
+    for row in table.rows:
+        cells = row.cells
+        participant = _PARTICIPANT.fullmatch(cells["id"])
+        id = participant[1] if participant else cells["id"].removesuffix(".0")
+        name = normalize("NFC", _full_name(cells) or cells["login"] or id)
+        is_canvas_dummy = from_canvas and sorted(words(name)) == ["student", "test"]
+        if not name or is_points_row(row) or is_canvas_dummy:
             continue
-        if (late := cells["late"].lower()) not in (*_NO, *_YES):
-            raise InputError(f"{place}: late is yes or no, not {cells['late'][:40]!r}.")
-        member = Member(name, id, cells["login"], cells["group"], late in _YES)
-        if members.setdefault((name, id, member.login), member) != member:
-            raise InputError(f"{place}: {name} is listed twice, and differently.")
+        if (said := cells["late"].lower()) not in (*_NO, *_YES):
+            raise InputError(f"{row.place}: late is yes or no, not {cells['late'][:40]!r}.")
+        late = lateness(cells["status"]) if participant else None
+        aliases = [cells["student"], *(cells[column] for column in _OTHER_NAMES)]
+        aliases.append(cells["email"].partition("@")[0])
+        member = Member(
+            name,
+            "" if participant else id,
+            cells["login"],
+            "" if group_column is None else row.every_cell[group_column],
+            said in _YES if "late" in table.columns else late,
+            tuple(alias for alias in aliases if alias not in ("", name)),
+            id if participant else "",
+        )
+        if members.setdefault((name, id, member.login, cells["email"]), member) != member:
+            raise InputError(f"{row.place}: {name} is listed twice, and differently.")
     return list(members.values())
 
 
-def _sorted_words(name: str) -> str:
-    return " ".join(sorted(filter(None, map(plain, re.split(r"[\s,._-]+", name)))))
+def _full_name(cells: dict[str, str]) -> str:
+    """`Name` is the first name beside `Surname`, and the last name beside `First name`."""
+    whole, first, last = cells["student"], cells["first name"], cells["last name"]
+    if whole and set(words(f"{first} {last}")) < set(words(whole)):
+        return whole
+    if first and last:
+        return f"{first} {last}"
+    return " ".join(filter(None, [first, whole, last]))
 
 
-class Index:
-    """Finds things by any of their names. An exact spelling goes before a looser one."""
-
-    _SPELLINGS = (lambda name: normalize("NFC", name), plain, _sorted_words)
-
-    def __init__(self, names: Iterable[Iterable[str]]) -> None:
-        self._found: dict[tuple[int, str], list[int]] = defaultdict(list)
-        for position, own in enumerate(map(list, names)):
-            for level, spell in enumerate(self._SPELLINGS):
-                for spelling in set(map(spell, own)) - {""}:
-                    self._found[level, spelling].append(position)
-
-    def find(self, name: str) -> list[int]:
-        """Their positions."""
-        found = (
-            self._found.get((level, spell(name))) for level, spell in enumerate(self._SPELLINGS)
-        )
-        return next(filter(None, found), [])
-
-
-def match(
-    senders: Sequence[Sender], members: Sequence[Member]
-) -> tuple[list[Member], list[Member | None]]:
-    """The members, and each sender's one: by the platform's id, or by a name that only one has.
-
-    Where names and ids mostly disagree, the roster's ids are not the platform's, and are dropped.
-    """
-    index = Index([m.name, m.id, m.login, _family_name_first(m.name)] for m in members)
-    groups = Index([member.group] for member in members)
-    # Moodle gives a team's submission the id of its group.
-    ids = ["" if s.platform == "moodle" and groups.find(s.name) else s.id for s in senders]
-    named = [found[0] if len(found := index.find(s.name)) == 1 else None for s in senders]
-    agree = [
-        members[at].id == id
-        for at, id in zip(named, ids, strict=True)
-        if at is not None and id and members[at].id
-    ]
-    if 2 * sum(agree) < len(agree):
-        members = [replace(member, id="", login=member.login or member.id) for member in members]
-    by_id = {member.id: member for member in members if member.id}
-    matches, claims = [by_id.get(id) for id in ids], defaultdict(list)
-    for position, (at, id) in enumerate(zip(named, ids, strict=True)):
-        if at is not None and not matches[position] and not (id and members[at].id):
-            claims[members[at]].append(position)
-    taken = set(matches)
-    for member, positions in claims.items():
-        exact = [at for at in positions if senders[at].name in (member.name, member.login)]
-        if member not in taken and len(positions := exact or positions) == 1:
-            matches[positions[0]] = member
-    return list(members), matches
-
-
-def _family_name_first(name: str) -> str:
-    """As Canvas writes it in a file's name."""
-    *given, family = name.split()
-    return name if "," in name else " ".join([family, *given])
+def _group_column(table: Table) -> int | None:
+    """Of several, such as a tutorial group and a team, it is the one with the most groups."""
+    found = [at for at, heading in enumerate(table.headings) if is_group_heading(heading)]
+    return max(found, key=lambda at: len({row.every_cell[at] for row in table.rows}), default=None)

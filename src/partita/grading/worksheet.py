@@ -1,21 +1,17 @@
 """Moodle's offline grading worksheet. Its headings may be in any language."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from partita.grading.records import Record
-from partita.grading.roster import Index
-from partita.grading.sheets import plain, read_sheet
-from partita.grading.students import Student
+from partita.grading.names import plain
+from partita.grading.roster import Member, lateness
+from partita.grading.sheets import read_sheets
 from partita.model.errors import InputError
 from partita.report.csv_file import csv_bytes
 
 _IDENTIFIER = re.compile(r"\D+?(\d+)\s*")
-_LATE = re.compile(r"\d \w+ late\b")
-_NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
+_NUMBER = re.compile(r"\d{1,9}([.,]\d+)?\s*")
 
 
 def _participant(row: Sequence[str]) -> str | None:
@@ -24,12 +20,14 @@ def _participant(row: Sequence[str]) -> str | None:
 
 
 class Worksheet:
+    """Its columns are the identifier, the name, some details, the grade and the maximum."""
+
     def __init__(self, path: Path) -> None:
-        self._sheet = read_sheet(
+        self._sheet = read_sheets(
             path,
             lambda row: bool(_participant(row)),
             "rows like those of a Moodle grading worksheet with grades in points",
-        )
+        )[0]
         self._rows = {id: row for row in self._sheet.rows if (id := _participant(row))}
         # The grade stands before the maximum, which is the last number that every row has.
         alike = [
@@ -39,47 +37,49 @@ class Worksheet:
         ]
         if not alike:
             raise InputError(f"{path} has no maximum grade that is the same in every row.")
-        self._most = alike[-1]
-        self._in_order = list(self._rows.values())
-        self._names = Index([row[1]] for row in self._in_order)
-        self._teams = defaultdict(list)
-        """Rows by each cell that could be the name of their group."""
-        for row in self._rows.values():
-            for cell in set(map(plain, row[2 : self._most - 1])) - {""}:
-                self._teams[cell].append(row)
+        self._grade = alike[-1] - 1
+        self._maximum = next(iter(self._rows.values()))[alike[-1]]
 
-    def _rows_of(self, student: Student) -> list[list[str]]:
-        """A team has the id of its group, and a roster may have other ids, so names go first."""
-        row, name = self._rows.get(student.id), plain(student.name)
-        if row and name == plain(row[1]):
-            return [row]
-        named = [self._in_order[at] for at in self._names.find(student.name)]
-        by_id = [row] if row and student.platform != "canvas" else []
-        return self._teams.get(name) or (named if len(named) == 1 else by_id)
+    @property
+    def maximum(self) -> float:
+        return float(self._maximum.replace(",", "."))
 
-    def lacks(self, student: Student) -> bool:
-        return not self._rows_of(student)
+    @property
+    def grades(self) -> dict[str, str]:
+        """The grades that it already holds, by participant."""
+        return {id: row[self._grade].strip() for id, row in self._rows.items()}
 
-    def informed(self, student: Student, *, sent: bool) -> Student:
-        """Late if their status says so in English. One who sent nothing gets their id too."""
-        if student.platform != "moodle" or plain(student.name) in self._teams:
-            return student
-        for row in self._rows_of(student):
-            late = student.late or any(map(_LATE.search, row[2 : self._most]))
-            return replace(student, id=student.id if sent else _participant(row) or "", late=late)
-        return student
+    def members(self, sender_names: Sequence[str]) -> list[Member]:
+        """Lists its rows. The column of teams is the one in which the senders' names stand."""
+        rows, details = self._rows.values(), range(1, self._grade)
+        teams = {plain(name) for name in sender_names if "@" not in name} - {""}
+        counts = {at: len(teams & {plain(row[at]) for row in rows}) for at in details}
+        # With a tie the later column wins: a team of one may bear its member's name.
+        column = max(reversed(details), key=counts.__getitem__, default=1)
+        members = []
+        for id, row in self._rows.items():
+            cells = [" ".join(cell.split()) for cell in row[: self._grade]]
+            said = {lateness(cell) for cell in cells[1:]} - {None}
+            emails = [cell for cell in cells[2:] if "@" in cell]
+            members.append(
+                Member(
+                    cells[1] if len(cells) > 2 and cells[1] else cells[0],
+                    group=cells[column] if column > 1 and counts[column] else "",
+                    late=any(said) if said else None,
+                    aliases=(cells[0], *emails),
+                    participant=id,
+                    listed=False,
+                )
+            )
+        return members
 
-    def filled(self, records: Sequence[Record]) -> bytes:
-        """Scaled to its own maximum. Every cell stays as it is, but the grades that are decided."""
-        # A member's own row, which may hold an override, goes after the team's.
-        for record in sorted(records, key=lambda each: plain(each.student.name) not in self._teams):
-            for row in self._rows_of(record.student):
-                if record.score is None:
-                    continue
-                most = row[self._most]
-                grade = f"{record.score / record.max_score * float(most.replace(',', '.')):.2f}"
-                row[self._most - 1] = grade.replace(".", ",") if "," in most else grade
+    def filled(self, grades: Mapping[str, float]) -> bytes:
+        """Returns the file with these participants' grades, and every other cell as it was."""
+        rows = []
+        for row in map(list, self._sheet.rows):
+            if (id := _participant(row)) and id in grades:
+                grade = f"{grades[id]:.2f}"
+                row[self._grade] = grade.replace(".", ",") if "," in self._maximum else grade
+            rows.append(row)
         sheet = self._sheet
-        return csv_bytes(
-            sheet.rows, bom=sheet.bom, delimiter=sheet.delimiter, newline=sheet.newline
-        )
+        return csv_bytes(rows, bom=sheet.bom, delimiter=sheet.delimiter, newline=sheet.newline)

@@ -18,5 +18,7 @@ def csv_bytes(
     rows: Iterable[Sequence[object]], *, bom: bool, delimiter: str = ",", newline: str = "\r\n"
 ) -> bytes:
     text = StringIO()
+    if bom:
+        text.write(BOM)
     csv.writer(text, delimiter=delimiter, lineterminator=newline).writerows(rows)
-    return (BOM * bom + text.getvalue()).encode()
+    return text.getvalue().encode()

@@ -1,0 +1,54 @@
+"""The roster, gradebook and worksheet of a run: those that it is given, or an earlier run was."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from partita.grading.canvas import Column, holds_grades, read_column
+from partita.grading.groups import Groups
+from partita.grading.ledger import Ledger
+from partita.grading.matching import Matcher, with_worksheet
+from partita.grading.names import Index
+from partita.grading.roster import read_roster
+from partita.grading.senders import Sender
+from partita.grading.worksheet import Worksheet
+
+
+class ClassLists:
+    def __init__(
+        self, ledger: Ledger, title: str, roster: Path | None, worksheet: Path | None
+    ) -> None:
+        self._ledger, self._given = ledger, {"roster.csv": roster, "worksheet.csv": worksheet}
+        old_worksheet = ledger.remembered("worksheet.csv", None)
+        roster = ledger.remembered("roster.csv", roster)
+        worksheet = worksheet or old_worksheet
+        self._roster = read_roster(roster) if roster else []
+        self.worksheet = Worksheet(worksheet) if worksheet else None
+        self.has_new_worksheet = bool(worksheet) and _bytes(worksheet) != _bytes(old_worksheet)
+        # Canvas's grades stay known when a roster with groups follows its export.
+        rosters = filter(None, [roster, ledger.remembered("roster.csv", None)])
+        export = next(filter(holds_grades, rosters), None)
+        self._given = {"gradebook.csv": export, **self._given}
+        gradebook = ledger.remembered("gradebook.csv", export) or roster
+        self.column = read_column(gradebook, title) if gradebook else Column(title)
+
+        members = self._roster + (self.worksheet.members([]) if self.worksheet else [])
+        self._names = Index(member.names for member in members)
+        self._groups = Groups([member.group for member in members])
+
+    def has_student(self, name: str) -> bool:
+        return bool(self._names.find(name))
+
+    def has_group(self, name: str) -> bool:
+        return bool(self._groups.named(name))
+
+    def matcher(self, senders: Sequence[Sender]) -> Matcher:
+        rows = self.worksheet.members([each.name for each in senders]) if self.worksheet else []
+        return Matcher(with_worksheet(self._roster, rows), senders)
+
+    def remember(self) -> None:
+        for name, path in self._given.items():
+            self._ledger.remember(name, path)
+
+
+def _bytes(path: Path | None) -> bytes | None:
+    return path.read_bytes() if path else None

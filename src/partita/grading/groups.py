@@ -1,0 +1,98 @@
+"""Reads what a roster's group column says about who works with whom."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from unicodedata import normalize
+
+from partita.grading.names import Index, plain, words
+
+_GROUP = re.compile(
+    r"(group|team|pair|grp|gruppe|groupe|grupo|gruppo|groep|grupa|equipe|equipo|binome)[sn]?"
+)
+_HEADING_WORDS = re.compile(
+    r"name|names|number|no|nr|id|project|lab|assignment|work|student|of|de|du|nom|nombre|\d+"
+)
+_NO_GROUP = re.compile(
+    r"(not?|without|sans|sin|sem|ohne|keine?|aucune?|more|mult)(in|a|any|yet|member|of|than|one"
+    rf"|iple|assigned|applicable|set|listed|{_GROUP.pattern})*"
+    r"|(work(s|ing)?)?(solo|alone|individual(ly)?|indiv|single|self|own|allein|einzel|seule?)"
+    r"(work|project|submission|arbeit|abgabe)?"
+    r"|na|ka|nan|none|nil|null|false|empty|blank|tb[acd]|pending|unassigned|ungrouped|unknown"
+    r"|undecided|ningun[oa]|nenhum|nessuno|geen"
+)
+_PERHAPS_NO_GROUP = re.compile(
+    r"0+|x+|n|other|dropped|(default|standard)(group|team|gruppe)?|groupepardefaut"
+)
+
+
+def looks_like_a_group(name: str) -> bool:
+    """Says whether a name has a number in it, or begins or ends with a word for a group."""
+    return bool(re.search(rf"\d|^(team|group|grup)|({_GROUP.pattern})$", plain(name)))
+
+
+def is_group_heading(heading: str) -> bool:
+    """`Group Project (55)` is not one: it is an assignment in Canvas's gradebook."""
+    spaced = re.sub(r"(?i)(?<=\w)(name|number|nummer|nr|id)$", r" \1", heading)
+    others = [word for word in words(spaced) if not _HEADING_WORDS.fullmatch(word)]
+    found = bool(others) and all(map(_GROUP.fullmatch, others))
+    return found and not re.search(r"\(\d+\)", heading)
+
+
+def _is_placeholder(name: str) -> bool:
+    only_marks = re.fullmatch(r"[\s\-\u2010-\u2015\u2212_./\\?*()#~'\"]*(-1)?", name)
+    return bool(only_marks or _NO_GROUP.fullmatch(plain(name)[:60]))
+
+
+def _key(name: str) -> str:
+    """Returns what `Team 01`, `team1` and `TEAM-1` have in common, and `team 0.1` has not."""
+    name = normalize("NFKC", name).casefold().removesuffix(".0")
+    name = re.sub(r"\d+", lambda number: f"({number[0].lstrip('0')})", name)
+    return re.sub(r"[\s\-_.#:]", "", name)
+
+
+def _without_group_word(name: str) -> str:
+    return re.sub(rf"^(?:{_GROUP.pattern})(?=.)", "", _key(name))
+
+
+class Groups:
+    """The groups of a class. Students are known by their position among the `cells`.
+
+    A cell may list several groups, as Moodle's do. Students are teammates if they list the same
+    ones, or one under whose name a submission came.
+    """
+
+    def __init__(self, cells: Sequence[str], submitted_as: Sequence[str] = ()) -> None:
+        lists = [
+            [name.strip() for name in re.split("[,;]", cell) if not _is_placeholder(name)]
+            for cell in cells
+        ]
+        submitted = set(map(plain, submitted_as))
+        spellings: dict[frozenset[str], str] = {}
+        self.of: list[str] = []
+        """Each student's group, in one spelling. It is empty for one who works alone."""
+        sharing = defaultdict(set)
+        self._short_names = [list(map(_without_group_word, names)) for names in lists]
+        for position, names in enumerate(lists):
+            teams = [name for name in names if plain(name) in submitted] or [
+                name for name in names if not _PERHAPS_NO_GROUP.fullmatch(plain(name))
+            ]
+            spelling = cells[position] if len(teams) == len(names) > 1 else ", ".join(teams)
+            self.of.append(spellings.setdefault(frozenset(map(_key, teams)), spelling))
+            for name in self._short_names[position]:
+                sharing[name].add(position)
+        self._names = sorted(set(self.of) - {""})
+        self._index = Index([name] for name in self._names)
+        self._by_short_name = defaultdict(list)
+        for name in self._names:
+            self._by_short_name[_without_group_word(name)].append(name)
+        self._sharing = {name: frozenset(each) for name, each in sharing.items()}
+
+    def named(self, name: str) -> list[str]:
+        """Returns the groups that a submission under this name could be from."""
+        found = [self._names[position] for position in self._index.find(name)]
+        return found or self._by_short_name.get(_without_group_word(name), [])
+
+    def possible_teammates(self, position: int) -> list[frozenset[int]]:
+        """Returns those whose cells have a name in common with this one, as `1` and `Team 1` do."""
+        return [self._sharing[name] for name in self._short_names[position]]
