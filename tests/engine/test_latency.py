@@ -10,7 +10,7 @@ from partita.model.trace import Deliver, End
 from partita.problems import find
 from partita.report.late_messages import late_messages
 from partita.report.timing import timing_data, timing_lines
-from partita.sweep.measures import details, shown_as
+from partita.sweep.measures import details, measures, shown_as
 from tests.support import trial
 from tests.tampering import run
 
@@ -31,10 +31,13 @@ def test_an_outage_shows_although_each_try_fails_at_once():
     outage = [{"at": "500ms", "crash": node, "for": "3s"} for node in (1, 2, 3)]
     workload = {"clients": 2, "requests": 8, "think": "100ms", "probes": False}
     history = history_of("raft", nodes=3, workload=workload, faults=outage)
-    row = details(find("raft"), history)
+    row = measures(find("raft"), history) | details(find("raft"), history)
     assert row["requests"] == 16
     assert row["p50 latency (s)"] < 0.5 < 2.9 < row["p95 latency (s)"]
-    assert max(value for name, value in row.items() if name.startswith("p95 ")) > 2.9
+    assert (
+        max(value for name, value in row.items() if name[:7] in ("p95 Get", "p95 Put", "p95 Cas"))
+        > 2.9
+    )
 
 
 def test_calls_that_never_return_are_counted():

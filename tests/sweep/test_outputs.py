@@ -66,6 +66,7 @@ def test_the_page_needs_no_other_file(swept, browser):
         "Runs that passed: ricart-agrawala",
         "Messages per entry: ricart-agrawala",
         "Messages: ricart-agrawala",
+        "P95 latency: ricart-agrawala",
         "Median Acquire latency: ricart-agrawala",
     ]
     assert each("tbody tr", "[...e.cells].slice(0, 5).map(cell => cell.innerText)") == [

@@ -7,9 +7,9 @@ from barrier_lab import barrier_pb2
 from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.engine.spec import Finding, Problem, Property
+from partita.engine.spec import Finding, NotJudged, Problem, Property, Ruling
 from partita.model.trace import Invoke, Return
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 
 
 class Workload(Settings):
@@ -29,7 +29,9 @@ async def workload(client: Client, settings: Workload) -> None:
     await client.together(map(one_client, client.nodes))
 
 
-def early_leaver(history: History) -> Finding | None:
+def early_leaver(history: History) -> Ruling:
+    if not history.all(Return):
+        return NotJudged("no node passed the barrier")
     calls: Counter[int] = Counter()
     for position, event in history.merged(Invoke, Return):
         if isinstance(event, Invoke):
@@ -46,7 +48,7 @@ PROPERTIES = (
     Property(
         "no-early-leaver", "Nobody passes a barrier that some node has not reached.", early_leaver
     ),
-    Property("liveness", "Every Wait returns.", unfinished_calls, at_end=True),
+    calls_return("liveness", "Every Wait returns."),
 )
 
 BARRIER = Problem(

@@ -28,10 +28,12 @@ def measures(algorithm: Algorithm, history: History) -> Numbers:
         found |= algorithm.measure(history)
     found["messages"] = messages
     requests = requests_in(algorithm.problem, history)
+    whole = latency(requests, history)
+    if requests:
+        found["unanswered requests"] = whole.unanswered
+    found["p95 latency (s)"] = whole.p95_s
     for rpc, some in by_rpc(requests).items():
         found[f"median {rpc} latency (s)"] = latency(some, history).p50_s
-    if requests:
-        found["unanswered requests"] = latency(requests, history).unanswered
     return _stored(found)
 
 
@@ -46,7 +48,6 @@ def details(algorithm: Algorithm, history: History) -> Numbers:
     whole = latency(requests, history)
     found["requests"] = whole.count
     found["p50 latency (s)"] = whole.p50_s
-    found["p95 latency (s)"] = whole.p95_s
     found["p99 latency (s)"] = whole.p99_s
     found["max latency (s)"] = whole.max_s
     found["operations"] = len(history.all(Return))
