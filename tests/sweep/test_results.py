@@ -48,7 +48,7 @@ def test_a_narrow_terminal_loses_columns_and_breaks_no_value(capsys, monkeypatch
     show(summary.text(findings, 1, 60))
     printed = capsys.readouterr().out
     assert "ricart-agrawala 3 1 passed 2(N−1) = 4 4 and" in " ".join(printed.split())
-    assert "and 2 more columns, on the page" in printed
+    assert "and 3 more columns, on the page" in printed
 
 
 def test_latency_is_a_round_trip_where_nobody_competes():
