@@ -15,7 +15,12 @@ from partita.problems import built_in
 from tests.grading.classroom import LCR, RIGHT, write
 from tests.support import ROOT, partita, partita_json
 
-CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+# Without bytecode, each command would compile every library that it imports.
+CLEAN = {
+    key: value
+    for key, value in os.environ.items()
+    if key not in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+}
 SHIPPED = {
     "src/partita": "partita",
     "compose": "partita_compose",
@@ -56,10 +61,10 @@ def copy_of_the_checkout():
 class Installation:
     """Made as the manual says, with `uv tool install`."""
 
-    def __init__(self, package, python=sys.executable):
+    def __init__(self, package, *more_options, python=sys.executable):
         home = Path("tools").resolve()
         places = {"UV_TOOL_DIR": str(home), "UV_TOOL_BIN_DIR": str(home / "bin")}
-        options = "--python", python, "--no-python-downloads", "--no-config"
+        options = "--python", python, "--no-python-downloads", "--no-config", *more_options
         pins = "--constraints", ROOT / "requirements-dev.txt"
         run(find_uv_bin(), "tool", "install", *options, *pins, package, env=CLEAN | places)
         shutil.rmtree("source", ignore_errors=True)
@@ -82,7 +87,7 @@ def from_git():
     run("git", "init", source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "test", cwd=source)
-    return Installation(f"git+{source.as_uri()}", newest_python())
+    return Installation(f"git+{source.as_uri()}", python=newest_python())
 
 
 def use(installed, backend):
@@ -112,11 +117,14 @@ def test_from_git_on_the_newest_python(from_git, cluster_name):
 def test_from_a_wheel(cluster_name):
     """It is built from the source archive, so that one is whole too."""
     run(find_uv_bin(), "build", "--no-config", "--out-dir", "dist", copy_of_the_checkout())
-    use(Installation(*Path("dist").glob("*.whl")), "compose")
+    (wheel,) = Path("dist").glob("*.whl")
+    use(Installation(f"{wheel}[dask]", "--with-executables-from", "dask"), "compose")
+    assert "scheduler" in run("tools/bin/dask", "--help", env=CLEAN)
 
 
-def test_students_get_all_but_the_references():
-    installed = Installation(partita_json("wheel", "--keep", "bully")["path"])
+def test_students_get_all_but_the_references_on_the_newest_python():
+    wheel = partita_json("wheel", "--keep", "bully")["path"]
+    installed = Installation(wheel, python=newest_python())
     kept = {"services/__init__.py", "services/election/bully.py"}
     assert set(installed.lacks()) == set(own_files("services")) - kept
     assert installed.ask("doctor")["backends"]["process"]["works"]
