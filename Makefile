@@ -2,10 +2,11 @@ PYTHON ?= python3
 ALGORITHM ?= bully
 NODES ?= 5
 IMPL ?=
+JOBS ?= 2
 
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
+PYTEST := $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal --durations=20
 
 .PHONY: demo setup test lint soak bench cluster-up cluster-down pin clean
 

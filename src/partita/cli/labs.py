@@ -72,8 +72,8 @@ def new(
     except InputError as error:
         raise InputError(f"{error} For any other, see docs/languages.md.") from None
     if is_assignment(algorithm):
-        from partita.grading.assignment import read_assignment
-        from partita.grading.handin import PUBLIC_COPY, write_assignment
+        from partita.grading.assignment import PUBLIC_COPY, read_assignment
+        from partita.grading.handin import write_assignment
 
         plan, folder = read_assignment(source := Path(algorithm)), folder or Path(source.stem)
         written = write_assignment(plan, source, folder, language)
