@@ -121,6 +121,7 @@ def test_a_real_replay_says_when_a_timer_prevents_it():
     assert "it may need a wait of" in real["departure"]
 
 
+@pytest.mark.docker
 def test_a_counterexample_of_the_first_format_still_opens():
     result = partita_json(
         "replay", Path(__file__).with_name("format_1") / "counterexample.json", status=1

@@ -49,7 +49,9 @@ def build_sealed(
 
     def image_for(name: str) -> str | None:
         listed = name.removesuffix(":latest") in (each.removesuffix(":latest") for each in allowed)
-        return name if listed or name == "scratch" else images.language_image(name, say)
+        if listed or name == "scratch":
+            return name
+        return images.language_image(name, say, solution.python)
 
     label, tag = f"{LABEL}.cluster={claim.name}", f"partita-graded:{claim.name}"
     with claim.on_all_that_starts():

@@ -2,10 +2,11 @@
 
 import json
 from binascii import Error as Base64Error
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from partita.cluster.interpreters import OWN_PYTHON
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Dice
 from partita.model.codec import decode, decode_event, encode, encode_event
@@ -54,7 +55,7 @@ def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> s
         "backend": backend,
         "scenario": scenario_data(trial.scenario),
         "dice": encode(trial.dice),
-        "solution": encode(solution),
+        "solution": encode(replace(solution, python=solution.python or OWN_PYTHON)),
         "events": [encode_event(event) for event in outcome.events],
     }
     return _text(data)
@@ -95,7 +96,8 @@ def read_counterexample(path: Path) -> Counterexample:
 
 def _checked(solution: Solution, path: Path) -> Solution:
     """Refuses file names that lead out of the solution's folder."""
-    if solution.main not in solution.files or not isinstance(solution.folder, str):
+    texts = (solution.folder, solution.python, *solution.executables)
+    if solution.main not in solution.files or not all(isinstance(each, str) for each in texts):
         raise ValueError(solution.main)
     for name in solution.files:
         place = PurePath(name)

@@ -1,18 +1,53 @@
 """A failing run again: in the simulator from its choices, on a real cluster from its order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
 
 from partita.engine.backend import require_fit
 from partita.engine.script import departure, script_of
 from partita.model.choices import Dice
 from partita.model.faults import Planned
+from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial
 
+if TYPE_CHECKING:
+    from partita.search.real import RealBench
+
 _TRIES = 5
+
+
+class Runner(Protocol):
+    """Runs the solution's code for a replay, either in the sandbox or outside it."""
+
+    def simulate(self, trial: Trial, solution: Solution) -> Outcome:
+        """Records every detail, and stops at the solution's breakpoints."""
+
+    def cluster(
+        self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
+    ) -> AbstractContextManager["RealBench"]: ...
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """Runs code with the user's own rights, as `check` and `run` do."""
+
+    say: Callable[[str], None] = lambda text: None
+
+    def simulate(self, trial: Trial, solution: Solution) -> Outcome:
+        with Worker(trial.scenario.algorithm, solution, debugging=True) as worker:
+            return worker.simulate(trial)
+
+    def cluster(
+        self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
+    ) -> "RealBench":
+        from partita.search.real import RealBench  # The simulator needs no gRPC.
+
+        return RealBench(backend, scenario.nodes, self.say, observed=observed)
 
 
 def replay(
@@ -21,34 +56,41 @@ def replay(
     shown_by: int,
     solution: Solution,
     backend: str,
-    say: Callable[[str], None] = lambda text: None,
+    runner: Runner | None = None,
 ) -> Outcome:
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
     require_fit(backend, solution, trial.scenario)
+    runner = runner or Unconfined()
     if backend == "sim":
-        with Worker(trial.scenario.algorithm, solution, debugging=True) as worker:
-            outcome = worker.simulate(trial)
-        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
-
-    from partita.cluster.director import LONGEST_WAIT_S
-    from partita.search.lockstep import KeepsOwnTime
-    from partita.search.real import RealBench  # The simulator needs no gRPC.
-
-    if trial.dice.lockstep:
-        with RealBench(backend, trial.scenario.nodes, say) as bench:
-            try:
-                for _ in range(_TRIES if solution.plain else 1):  # Its threads may race.
-                    outcome = bench.run_in_lockstep(trial, solution, again=True)
-                    if outcome.judgement.verdict != "pass":
-                        break
-            except KeepsOwnTime:
-                dice = replace(trial.dice, lockstep=False, hasty=False)
-                outcome = bench.run(Trial(trial.scenario, dice), solution)
-        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
-    if trial.scenario.network.direct:  # The hub has no say in the order there.
-        with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:
+        outcome = runner.simulate(trial, solution)
+    elif trial.dice.lockstep:
+        with runner.cluster(backend, trial.scenario, solution, observed=False) as bench:
+            outcome = _in_lockstep(bench, trial, solution)
+    else:
+        with runner.cluster(backend, trial.scenario, solution, observed=True) as bench:
+            if not trial.scenario.network.direct:  # The hub has no say in the order there.
+                return bench.run(_without_delays(trial), solution, script_of(events[:shown_by]))
             outcome = bench.run(trial, solution)
-        return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
+    return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
+
+
+def _in_lockstep(bench: "RealBench", trial: Trial, solution: Solution) -> Outcome:
+    from partita.search.lockstep import KeepsOwnTime
+
+    try:
+        for _ in range(_TRIES if solution.plain else 1):  # Its threads may race.
+            outcome = bench.run_in_lockstep(trial, solution, again=True)
+            if outcome.judgement.verdict != "pass":
+                break
+    except KeepsOwnTime:
+        dice = replace(trial.dice, lockstep=False, hasty=False)
+        return bench.run(Trial(trial.scenario, dice), solution)
+    return outcome
+
+
+def _without_delays(trial: Trial) -> Trial:
+    """In real time, the forced order takes the place of the delays, and long faults are cut."""
+    from partita.cluster.director import LONGEST_WAIT_S
 
     def shortened(planned: Planned) -> Planned:
         lasts_s = planned.fault.lasts_s
@@ -56,10 +98,8 @@ def replay(
             planned, fault=replace(planned.fault, lasts_s=lasts_s and min(lasts_s, LONGEST_WAIT_S))
         )
 
-    # The order takes the place of the delays.
     scenario = replace(trial.scenario, faults=tuple(map(shortened, trial.scenario.faults)))
     dice = trial.dice
     if dice.tape is not None:
         dice = Dice(tape={k: v for k, v in dice.tape.items() if not k.startswith("delay ")})
-    with RealBench(backend, scenario.nodes, say, observed=True) as bench:
-        return bench.run(Trial(scenario, dice), solution, script_of(events[:shown_by]))
+    return Trial(scenario, dice)

@@ -1,0 +1,78 @@
+"""Replays somebody else's code in the sandbox that grading uses."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from partita.cluster import docker_engine
+from partita.cluster.machines import BuildFailed
+from partita.grading.venue import Say, Venue, sandbox_for
+from partita.model.errors import InputError, MachineError
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
+from partita.search.trial import Outcome, Trial
+
+if TYPE_CHECKING:
+    from partita.search.real import RealBench
+
+_ADVICE = (
+    "Use --impl with your own files, or --trust to run this code with all your rights, "
+    "if you wrote it or have read it."
+)
+
+
+@dataclass(frozen=True)
+class Sandboxed:
+    """The `Runner` for code that is not the user's own."""
+
+    say: Say
+
+    def simulate(self, trial: Trial, solution: Solution) -> Outcome:
+        venue = self._venue(trial.scenario, solution)
+        with venue.simulator(trial.scenario.algorithm, solution, debugging=True) as box:
+            return box.simulate(trial, detailed=True)
+
+    @contextmanager
+    def cluster(
+        self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
+    ) -> Iterator["RealBench"]:
+        """Its nodes are containers, whichever real backend is asked for."""
+        if scenario.network.direct:
+            raise InputError(
+                "this code is not from your own check or run, so it needs the sandbox, "
+                f"which has no network for `mode: direct`. {_ADVICE}"
+            )
+        venue = self._venue(scenario, solution)
+        if solution.plain:
+            venue = replace(venue, images=_local_images())
+        try:
+            with venue.cluster(solution, len(scenario.nodes), self.say, observed=observed) as bench:
+                yield bench
+        except BuildFailed as failure:
+            raise MachineError(
+                "this Dockerfile does not build in the sandbox, which has no network and pulls "
+                f"no image: {' '.join(str(failure).split())}. {_ADVICE}"
+            ) from None
+
+    def _venue(self, scenario: Scenario, solution: Solution) -> Venue:
+        if not docker_engine.available():
+            raise MachineError(
+                "this code is not from your own check or run, so it needs the sandbox, "
+                f"and Docker is not running for this user. {_ADVICE}"
+            )
+        self.say("This code is not from your own check or run, so it runs in the sandbox")
+        return sandbox_for([scenario.algorithm], solution.python, self.say)
+
+
+def _local_images() -> tuple[str, ...]:
+    """A stranger's Dockerfile may start from an image that is here, but may not pull one."""
+    with docker_engine.trying_to("list images"):
+        images = docker_engine.client().api.images()
+    names = (
+        name
+        for image in images
+        for key in ("RepoTags", "RepoDigests")
+        for name in image.get(key) or ()
+    )
+    return tuple(name for name in names if not name.startswith("partita-"))
