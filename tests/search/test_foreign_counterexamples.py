@@ -160,7 +160,9 @@ def test_a_sandboxed_replay_gives_the_same_run_and_stops_at_breakpoints():
     done = partita(*replay, status=1, input=typed)
     result = json.loads(done.stdout)
     assert (result["sandboxed"], result["reproduced"], result["departure"]) == (True, True, None)
-    assert all(part in done.stderr for part in ("(node 1 at ", "201", "self.asked.inc()", "\\x1b[2J"))
+    assert all(
+        part in done.stderr for part in ("(node 1 at ", "201", "self.asked.inc()", "\\x1b[2J")
+    )
     for name in ("trace.jsonl", "metrics.jsonl"):
         assert Path("again", name).read_bytes() == Path("found", name).read_bytes()
     assert "asked_total" in Path("again/metrics.jsonl").read_text(encoding="utf-8")
@@ -205,6 +207,12 @@ class TestInFull:
 
         said = partita("replay", edited(own, put_in_a_dockerfile), status=3).stderr
         assert "example.invalid/base" in said and "--trust" in said
+
+    def test_a_dockerfile_that_did_not_build_fails_again(self):
+        write("lab", {"Dockerfile": "FROM partita-python-grpc\nRUN exit 7"})
+        found = partita_json("check", RA, "lab", status=1)
+        result = partita_json("replay", unsigned(found["counterexample"]["path"]), status=1)
+        assert (result["sandboxed"], result["reproduced"]) == (True, True)
 
     def test_direct_mode_is_refused(self, own):
         def make_direct(data):

@@ -45,6 +45,7 @@ def replay(
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
+    from partita.report.text import printable
     from partita.search.replay import Runner, Unconfined
     from partita.search.replay import replay as run_again
 
@@ -57,7 +58,7 @@ def replay(
     if sandboxed := not (own or trust):
         from partita.grading.sandboxed_replay import Sandboxed
 
-        runner = Sandboxed(note)
+        runner = Sandboxed(lambda text: note(printable(text)), stored.property == "load-error")
     else:
         from partita.grading.pythons import runnable, stand_in_notice
 

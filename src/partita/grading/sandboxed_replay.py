@@ -27,6 +27,8 @@ class Sandboxed:
     """The `Runner` for code that is not the user's own."""
 
     say: Say
+    failed_to_load: bool
+    """The stored failure is a `load-error`, so a build that fails here reproduces it."""
 
     def simulate(self, trial: Trial, solution: Solution) -> Outcome:
         venue = self._venue(trial.scenario, solution)
@@ -50,6 +52,8 @@ class Sandboxed:
             with venue.cluster(solution, len(scenario.nodes), self.say, observed=observed) as bench:
                 yield bench
         except BuildFailed as failure:
+            if self.failed_to_load:
+                raise
             raise MachineError(
                 "this Dockerfile does not build in the sandbox, which has no network and pulls "
                 f"no image: {' '.join(str(failure).split())}. {_ADVICE}"

@@ -5,15 +5,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
+from partita.cluster.machines import BuildFailed
 from partita.engine.backend import require_fit
 from partita.engine.script import departure, script_of
 from partita.model.choices import Dice
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import Event
+from partita.model.trace import Event, Failure
 from partita.search.pool import Worker
-from partita.search.trial import Outcome, Trial
+from partita.search.trial import Outcome, Trial, judged
 
 if TYPE_CHECKING:
     from partita.search.real import RealBench
@@ -60,17 +61,21 @@ def replay(
 ) -> Outcome:
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
     require_fit(backend, solution, trial.scenario)
-    runner = runner or Unconfined()
-    if backend == "sim":
-        outcome = runner.simulate(trial, solution)
-    elif trial.dice.lockstep:
-        with runner.cluster(backend, trial.scenario, solution, observed=False) as bench:
-            outcome = _in_lockstep(bench, trial, solution)
-    else:
-        with runner.cluster(backend, trial.scenario, solution, observed=True) as bench:
-            if not trial.scenario.network.direct:  # The hub has no say in the order there.
-                return bench.run(_without_delays(trial), solution, script_of(events[:shown_by]))
-            outcome = bench.run(trial, solution)
+    runner, scenario = runner or Unconfined(), trial.scenario
+    try:
+        if backend == "sim":
+            outcome = runner.simulate(trial, solution)
+        elif trial.dice.lockstep:
+            with runner.cluster(backend, scenario, solution, observed=False) as bench:
+                outcome = _in_lockstep(bench, trial, solution)
+        else:
+            with runner.cluster(backend, scenario, solution, observed=True) as bench:
+                if not scenario.network.direct:  # The hub has no say in the order there.
+                    script = script_of(events[:shown_by])
+                    return bench.run(_without_delays(trial), solution, script)
+                outcome = bench.run(trial, solution)
+    except BuildFailed as failure:
+        outcome = judged(trial, [Failure(0, 0, failure.blame)], None)
     return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
 
 
