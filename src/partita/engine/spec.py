@@ -160,9 +160,9 @@ class Algorithm:
     alike_ids: bool = False
     """Some searched worlds have ids like 1, 11 and 111. For algorithms that name things by several
     numbers, which a solution may run together into one key."""
-    grace_s: float = 20.5
+    grace_s: float = 20.0
     """If the model has no bound on delay, a run that would fail gets this much more than
-    `settle_s`. Handouts promise 20 s, and the rest is for one that takes exactly that long."""
+    `settle_s`."""
 
     def __post_init__(self) -> None:
         least, most = self.search_nodes

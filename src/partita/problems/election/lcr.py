@@ -11,8 +11,9 @@ from partita.v1.election import lcr_pb2
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """Three laps at a second a hop, and time to see that the ring is quiet."""
-    return 4.0 + 3.75 * len(scenario.nodes)
+    """Time for three laps and to see that the ring is quiet: with the grace, at a second a hop."""
+    size = len(scenario.nodes)
+    return max(4.0 + 1.25 * size, 3.75 * size - 20.0)
 
 
 def _most_by_type(scenario: Scenario) -> dict[str, int]:
