@@ -10,6 +10,7 @@ import pytest
 
 from partita.cluster import docker_engine, images, python_image
 from partita.cluster.interpreters import OWN_PYTHON
+from partita.model.errors import MachineError
 from tests.grading.classroom import write
 from tests.support import partita
 
@@ -56,6 +57,12 @@ def test_the_logins_that_work_are_still_used(configure):
     assert logins.resolve_authconfig(None) is None
     stored = configure(credsStore="working").api._auth_configs
     assert stored.get_all_credentials()["a.example"]["Password"] == "word"
+
+
+@pytest.mark.parametrize("login", [{"auth": ""}, "word"])
+def test_a_damaged_login_is_named(configure, login):
+    with pytest.raises(MachineError, match=r"config\.json, are damaged"):
+        configure(auths={"a.example": login})
 
 
 @pytest.mark.parametrize("driver", ["local", "none"])

@@ -13,7 +13,8 @@ from typing import Any
 import docker
 from docker.auth import AuthConfig, convert_to_hostname
 from docker.credentials import Store, StoreError
-from docker.errors import DockerException
+from docker.errors import DockerException, InvalidConfigFile
+from docker.utils.config import find_config_file
 
 from partita.model.errors import MachineError
 
@@ -57,6 +58,10 @@ def _ignoring_a_broken_helper() -> Iterator[None]:
 def client() -> docker.DockerClient:
     try:
         made = docker.from_env(timeout=300, max_pool_size=32)
+    except (InvalidConfigFile, ValueError) as error:
+        raise MachineError(
+            f"Docker's settings, in {find_config_file()!s}, are damaged: {error}"
+        ) from None
     except (DockerException, OSError) as error:
         if "Permission denied" in str(error):
             problem = "Docker refuses this user: join the docker group"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from threading import Lock
 
+from partita.cluster.interpreters import OWN_PYTHON
 from partita.engine.scenario_file import scenario_data
 from partita.engine.source import read_reference
 from partita.grading import likeness
@@ -97,7 +98,8 @@ class Desk:
         """`files` are those that the instructor chose, by student's folder."""
         assignment.require_private_parts()
         self._files = files
-        self._stand_in = ""
+        self.stand_in = ""
+        """What to tell the instructor, if another Python stands in for the assignment's."""
         self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
         self.examiners, self._ledger = examiners, ledger
         self._references = {
@@ -108,9 +110,10 @@ class Desk:
 
     def try_references(self, say: Say) -> None:
         if self.venue.kind == "trusted":
-            self._stand_in = stand_in_notice(self.assignment.python, say)
-            if self._stand_in:
-                say(self._stand_in)
+            self.stand_in = stand_in_notice(self.assignment.python, say)
+            if self.stand_in:
+                say(self.stand_in)
+                self.versions["python"] = OWN_PYTHON
         for trial in filter(None, map(trial_of_reference, self.assignment.parts)):
             key = self._key(*trial, "strict")
             if not self._ledger.result(key):
@@ -153,7 +156,7 @@ class Desk:
         """All that an exam depends on. Points are not part of it."""
         asked = (
             *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
-            *(bool(part.partial), self.venue.kind, part.python, bool(self._stand_in)),
+            *(bool(part.partial), self.venue.kind, part.python, bool(self.stand_in)),
             *(
                 [scenario_data(s) for s in each]
                 for each in (part.scenarios, part.private_scenarios)
