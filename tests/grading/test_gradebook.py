@@ -26,7 +26,7 @@ DAY_S = 86_400
 @pytest.fixture(autouse=True)
 def _fake_exams(monkeypatch):
     def examine(self, part, solution, *more, **options):
-        if b"# good" in solution.files[solution.main]:
+        if part.algorithm == "lcr" and b"# good" in solution.files[solution.main]:
             return Exam((Step("calm", "pass", 1),))
         return Exam((Step("calm", "fail", 1),), Flaw("agreement", "two leaders"))
 
@@ -120,7 +120,7 @@ SECOND = {"ada_1_951_solution.py": BAD, "bo_2_952_solution.py": GOOD}
         ("lab.yaml", "Lab 1", "Resit", SECOND),
         ("lab2.yaml", "Lab 1", "Homework 1", FIRST),
         ("lab.yaml", "lcr", "bully", SECOND),
-        ("lab2.yaml", "lcr", "bully", FIRST),
+        ("lab.yaml", "lcr", "bully", FIRST),
         ("lab2.yaml", "10", "20", SECOND),
     ],
 )
@@ -165,10 +165,28 @@ def test_a_folder_of_the_release_belongs_to_its_assignment_too(old, new):
         grade(SECOND)
 
 
+def test_a_wrong_algorithm_may_be_corrected():
+    write(".", {"lab.yaml": LCR.replace("lcr", "bully")})
+    grade({"ada_1_901_ring.py": GOOD})
+    write(".", {"lab.yaml": LCR})
+    grade({"ada_1_901_ring.py": GOOD})
+    assert canvas() == {"1": "10"}
+
+
 def test_groups_share_and_placeholders_do_not():
-    roster = "student,id,Groups\nada,1,N/A\nbo,2,n/a\ncy,3,Team 1\ndi,4,team1\neve,5,0\nfay,6,0"
+    roster = (
+        "student,id,Groups\nada,1,N/A\nbo,2,n/a\ncy,3,Team 1\ndi,4,team1\neve,5,0\nfay,6,0\ngus,7,1"
+    )
     grade(folders("class", ada=GOOD, cy=GOOD, eve=GOOD), roster)
-    assert scores() == {"ada": TEN, "bo": MISSING, "cy": TEN, "di": TEN, "eve": TEN, "fay": UNSURE}
+    assert scores() == {
+        "ada": TEN,
+        "bo": MISSING,
+        "cy": TEN,
+        "di": TEN,
+        "eve": TEN,
+        "fay": UNSURE,
+        "gus": UNSURE,
+    }
     assert canvas() == {"1": "10", "2": "0", "3": "10", "4": "10", "5": "10"}
 
 
@@ -276,6 +294,17 @@ def test_a_canvas_student_who_is_not_on_the_roster_is_nobody_else():
     assert canvas() == {"1": "10", "2": "0", "3": "0", "4": "10"}
 
 
+def test_another_first_name_on_canvas_is_no_group():
+    grade({"ngrobert_2_901_a.py": GOOD}, "student,id\nAda Doe,1\nBob Ng,2")
+    assert canvas() == {"1": "0", "2": "10"}
+
+
+def test_a_student_number_is_no_moodle_participant():
+    sheet = worksheet_of("7,Ada,,,", "8,Cy,,,")
+    grade(on_moodle(Ada_7=GOOD), "student,id\nAda,1\nBo,8", sheet)
+    assert moodle() == {"Ada": "10.00", "Cy": ""}
+
+
 def test_ids_of_another_system_never_reach_canvas():
     grade({"doeada_2_901_a.py": GOOD}, "student,id\nAda Doe,1\nBo Ng,2\nCy Roe,3")
     assert canvas() == {"2": "10"}
@@ -368,7 +397,7 @@ def test_a_platform_says_which_is_newer_whatever_is_graded_first(platform):
     assert [(each.score, each.flags) for each in graded.records] == [(10, []), (10, [])]
 
 
-@pytest.mark.parametrize("platform", ["canvas", "moodle", "folders"])
+@pytest.mark.parametrize("platform", ["canvas", "moodle", "undated", "folders"])
 def test_nor_does_it_in_a_folder_of_the_release(platform):
     main, new = downloads(platform)
     grade(main)

@@ -59,6 +59,10 @@ def test_a_roster_however_it_was_saved(text):
     assert read == [("Zoë", "1", "a"), ("bo", "2", "")]
 
 
+def test_a_separator_inside_a_name_is_text():
+    assert read_roster(sheet("student,id,group\nAda\tDoe,1,a")) == [member("Ada Doe", "1", "a")]
+
+
 @pytest.mark.parametrize("name", ["Иван", "Иванb", "王伟", "Ñu", "Łukasz"])
 def test_utf8_is_never_taken_for_another_encoding(name):
     assert read_roster(sheet(f"student;id\r\n{name};597;;;;;;;;;\r\n"))[0].name == name
@@ -118,6 +122,7 @@ def test_groups_are_one_in_any_spelling():
         ("student,group\nDoe, Ada,a\n", "sheet.csv:2: this row has more cells"),
         ("student,group\nada,a\nada,b\n", "sheet.csv:3: ada is listed twice"),
         ('student,group\n"ada,a\nbo,b\n', "quote"),
+        ("student\nΜαρία\n".encode("cp1253"), "CSV UTF-8"),
         (b"PK\3\4\0\0\xe9\x81", "CSV UTF-8"),
     ],
 )
@@ -256,6 +261,11 @@ def test_a_students_own_override_goes_before_their_groups():
     team = [Student(name, name, group="a") for name in ("ada", "bo")]
     scores = read_overrides(sheet("student,score,reason\nbo,1,x\ngroup a,2,y"), team, 10).scores
     assert {name: each.score for name, each in scores.items()} == {"ada": 2, "bo": 1}
+
+
+def test_a_worksheet_whose_maximum_is_spoilt_is_refused():
+    with pytest.raises(InputError, match="no maximum grade"):
+        Worksheet(sheet("Participant 1,ada,x,7,1E+02\nParticipant 2,bo,x,,1E+02\n"))
 
 
 def test_a_worksheet_with_a_scale_is_refused():

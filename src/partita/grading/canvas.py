@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from partita.grading.names import plain
 from partita.grading.points import format_points
@@ -44,7 +45,8 @@ def read_column(path: Path, title: str) -> Column:
         at: match["title"] if (match := _ASSIGNMENT.fullmatch(heading)) else heading
         for at, heading in enumerate(table.headings)
     }
-    found = [at for at in titles if title in (table.headings[at], titles[at])] or [
+    spelled = normalize("NFKC", title)
+    found = [at for at in titles if spelled in (table.headings[at], titles[at])] or [
         at for at in titles if compare_titles(title, titles[at]) == "same"
     ]
     assignments = [at for at in titles if titles[at] != table.headings[at]]

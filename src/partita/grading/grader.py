@@ -1,6 +1,6 @@
 """Grades a class. The same command after any interruption goes on where it was."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -125,13 +125,18 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         overrides = read_overrides(ledger.overrides, students, assignment.points).scores
         final = settled(list(records.values()), overrides, authors)
         imports = prepare_imports(ledger, final, class_.matcher, lists.column, lists.worksheet)
-        imports.remarks.extend(
-            f"Left out {name}, which is no student's." for name in contents.ignored
-        )
+        imports.remarks.extend(_remarks(contents, class_))
         files = exports.write_all(ledger, assignment.title, imports)
     worked_on = {record.student.folder for record in todo}
     examined = [each for each in imports.records if each.student.folder in worked_on]
     return Graded(imports.records, examined, files, imports.remarks)
+
+
+def _remarks(contents: Contents, class_: _Class) -> Iterator[str]:
+    if older := [folder for folder, intake in class_.intakes.items() if intake.passed_over]:
+        yield f"Kept the newer work of an earlier download for {', '.join(older)}."
+    for name in contents.ignored:
+        yield f"Left out {name}, which is no student's."
 
 
 def _contents(
@@ -208,7 +213,7 @@ def _unchanged(desk: Desk, ledger: Ledger, student: Student, kept: Record) -> Re
     if kept.shared_from or not kept.sha256:
         intake = Intake(sender_of(kept), history_of(kept), None, kept)
         return replace(_receive(desk, ledger, student, intake, afresh=False), earlier=kept.earlier)
-    return replace(kept, student=student)
+    return replace(kept, student=student, sender=sender_of(kept))
 
 
 def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
@@ -238,7 +243,14 @@ def _receive(
     if not submission and intake.stored and not tree.is_dir():
         if (first := intake.stored.parts[0]).status == "refused":
             return record.without_work("refused", first.note)
-        return replace(intake.stored, student=student, history=intake.history, earlier=True)
+        stored = intake.stored
+        return replace(
+            record,
+            parts=stored.parts,
+            sha256=stored.sha256,
+            versions=stored.versions,
+            shared_from=stored.shared_from,
+        )
     try:
         files = unpack(submission.entries if submission else folder_entries(tree))
         if submission:

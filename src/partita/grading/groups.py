@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from unicodedata import normalize
 
 from partita.grading.names import Index, plain, words
@@ -39,7 +39,12 @@ def is_group_heading(heading: str) -> bool:
     return found and not re.search(r"\(\d+\)", heading)
 
 
-def _is_placeholder(name: str) -> bool:
+def _is_placeholder(name: str, others: Collection[str]) -> bool:
+    """`0` and `x` could be groups only where the `others` are numbered or lettered."""
+    if re.fullmatch(r"0+(\.0)?", name):
+        return "1" not in others and "01" not in others
+    if name.lower() == "x":
+        return "a" not in others and "y" not in others
     only_marks = re.fullmatch(r"[\s\-\u2010-\u2015\u2212_./\\?*()#~'\"]*(-1)?", name)
     return bool(only_marks or _NO_GROUP.fullmatch(plain(name)[:60]))
 
@@ -63,11 +68,10 @@ class Groups:
     """
 
     def __init__(self, cells: Sequence[str], submitted_as: Sequence[str] = ()) -> None:
-        lists = [
-            [name.strip() for name in re.split("[,;]", cell) if not _is_placeholder(name)]
-            for cell in cells
-        ]
         submitted = set(map(plain, submitted_as))
+        listed = [[name.strip() for name in re.split("[,;]", cell)] for cell in cells]
+        used = {plain(name) for names in listed for name in names} | submitted
+        lists = [[name for name in names if not _is_placeholder(name, used)] for names in listed]
         spellings: dict[frozenset[str], str] = {}
         self.of: list[str] = []
         """Each student's group, in one spelling. It is empty for one who works alone."""

@@ -42,17 +42,15 @@ class History:
     def knows(self, version: Version) -> bool:
         return any(map(version.same_as, (self.current, *self.superseded, *self.rivals)))
 
-    def after(
-        self, new: Version, *, chosen: bool = False, beside_another: bool = False
-    ) -> "History":
+    def after(self, new: Version, *, chosen: bool = False, unordered: bool = False) -> "History":
         """Adds a submission.
 
         Where the order is unknown, one that the instructor has `chosen` is the newest.
-        `beside_another` says that the current one is in the same download.
+        `unordered` says that being graded later is no sign of being newer.
         """
         if new.same_as(self.current):
             return self._with_current(self.current) if chosen else self
-        age = self._age(new, beside_another)
+        age = self._age(new, unordered)
         if age == "newer" or (age == "unknown" and chosen):
             return self._with_current(new)
         if age == "older":
@@ -63,7 +61,7 @@ class History:
         others = (*self.superseded, *self.rivals, self.current)
         return History(new, tuple(each for each in others if not each.same_as(new)))
 
-    def _age(self, new: Version, beside_another: bool) -> Literal["newer", "older", "unknown"]:
+    def _age(self, new: Version, unordered: bool) -> Literal["newer", "older", "unknown"]:
         current = self.current
         newest_upload = max(each.upload for each in (current, *self.superseded))
         if new.upload and new.upload < newest_upload:
@@ -84,7 +82,7 @@ class History:
                 for each in seen
             )
             return "unknown" if later and not unchanged else "older"
-        if beside_another:
+        if unordered:
             return "unknown"
         if dated and new.dated_by_moodle and current.dated_by_moodle:
             return "older" if new.changed_at < current.changed_at else "newer"

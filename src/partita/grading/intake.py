@@ -10,7 +10,7 @@ from partita.grading.download import Contents, Submission
 from partita.grading.history import History, Version
 from partita.grading.matching import Matcher, same_senders
 from partita.grading.records import Record
-from partita.grading.senders import Sender
+from partita.grading.senders import MOODLE, Sender
 from partita.model.digest import digest
 
 _FIRST_REAL_DATE = 1e9
@@ -26,6 +26,8 @@ class Intake:
     submission: Submission | None
     """None if it is the stored one, from an earlier download."""
     stored: Record | None
+    passed_over: bool = False
+    """This download has an older one."""
 
 
 def sender_of(record: Record) -> Sender:
@@ -72,11 +74,18 @@ def take_in(
     }
     keys = [was.get(sender, sender).key for sender in new]
     versions = _versions(path, contents.submissions)
+    # Release 0.1.0 kept no history. It shows only who was not in the last download.
+    goes_back = any(
+        (kept := intakes[key].stored) and kept.earlier for key in keys if key in intakes
+    )
     for key, submission, version in zip(keys, contents.submissions, versions, strict=True):
         if key in intakes:
             kept = intakes[key].stored
             is_chosen = bool(kept and kept.student.folder in chosen)
-            intakes[key] = _newest(intakes[key], submission, version, is_chosen)
+            is_unordered = intakes[key].submission is not None or bool(
+                goes_back and kept and not kept.history and not kept.earlier
+            )
+            intakes[key] = _newest(intakes[key], submission, version, is_chosen, is_unordered)
         else:
             intakes[key] = Intake(submission.sender, History(version), submission, None)
     return [intakes[key] for key in dict.fromkeys([*keys, *intakes])]
@@ -86,14 +95,20 @@ def _was_misread(sender: Sender, wrappers: Collection[str], names: Collection[st
     """Says whether an earlier run took the wrong folder of a path for the student."""
     if sender.platform != "folders" or sender.name in names:
         return False
+    if default_team := MOODLE.fullmatch(sender.name):
+        return default_team["name"] in names
     return sender.name in wrappers or sender.other_name in names
 
 
-def _newest(intake: Intake, submission: Submission, version: Version, chosen: bool) -> Intake:
-    beside_another = intake.submission is not None
-    history = intake.history.after(version, chosen=chosen, beside_another=beside_another)
+def _newest(
+    intake: Intake, submission: Submission, version: Version, chosen: bool, unordered: bool
+) -> Intake:
+    if intake.stored and intake.stored.status == "refused":  # This one may be repacked by hand.
+        version = replace(version, dated_by_moodle=False)
+    history = intake.history.after(version, chosen=chosen, unordered=unordered)
     if not history.current.same_as(version):
-        return replace(intake, history=history)
+        is_older = not intake.submission and not history.rivals
+        return replace(intake, history=history, passed_over=is_older)
     if not history.current.download:
         history = replace(history, current=version)
     sender = submission.sender

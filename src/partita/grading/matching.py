@@ -75,6 +75,8 @@ class Matcher:
         self.groups = Groups([member.group for member in members], by_name)
         self._everyone = frozenset(range(len(members)))
         self._ungrouped = frozenset(at for at in self._everyone if not self.groups.of[at])
+        self._has_participants = any(member.participant for member in members)
+        self._name_words = {word for member in members for word in words(member.name)}
         self._by_id: dict[tuple[Platform, str], list[int]] = defaultdict(list)
         self._without_id: dict[Platform, frozenset[int]] = {}
         self.foreign_ids: set[Platform] = set()
@@ -98,7 +100,7 @@ class Matcher:
         if platform in self.foreign_ids or platform == "folders":
             return ""
         if platform == "moodle":
-            return member.participant or member.id
+            return member.participant if self._has_participants else member.id
         return member.id
 
     def _learn_ids(self, platform: Platform, senders: Sequence[Sender]) -> None:
@@ -181,7 +183,7 @@ class Matcher:
             return True
         by_id = self._by_id.get(("canvas", sender.id))
         if by_id and self.members[by_id[0]].name != sender.id:
-            return not _could_be_called(self.members[by_id[0]], sender.name)
+            return not self._could_be_called(self.members[by_id[0]], sender.name)
         return looks_like_a_group(sender.name)
 
     def _is_moodle_name_of(self, sender: Sender, position: int) -> bool:
@@ -209,17 +211,21 @@ class Matcher:
     def named(self, name: str) -> list[int]:
         return self._names.find(name)
 
-
-def _could_be_called(member: Member, canvas_name: str) -> bool:
-    """Says whether a name that Canvas has run together could be this member's own."""
-    own, rest = words(member.name), plain(canvas_name)
-    if len(own) > 1:
+    def _could_be_called(self, member: Member, canvas_name: str) -> bool:
+        """Says whether a name that Canvas has run together could be this member's own."""
+        own, name = words(member.name), plain(canvas_name)
+        rest = name
         for word in sorted(own, key=len, reverse=True):
             rest = rest.replace(word, "", 1)
-        return not rest
-    short = plain(member.name)
-    common = SequenceMatcher(None, short, rest).find_longest_match().size
-    return common >= min(4, len(short)) and not looks_like_a_group(canvas_name)
+        if not rest:
+            return True
+        if looks_like_a_group(canvas_name):
+            return False
+        if len(own) > 1:  # Canvas may have another first name, but not a classmate's name too.
+            has_anothers = any(rest[at:] in self._name_words for at in range(len(rest) - 1))
+            return name.startswith(tuple(own)) and not has_anothers
+        login = plain(member.name)
+        return SequenceMatcher(None, login, name).find_longest_match().size >= min(4, len(login))
 
 
 def same_senders(

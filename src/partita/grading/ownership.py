@@ -97,7 +97,9 @@ def _is_an_edit(
     same_work = 2 * sum(known) > len(known)
     new_work = 2 * known.count(False) > len(histories)
     if not shares_a_part:
-        return titles == "same" and old.file == new.file and same_work
+        # The file may have named the wrong algorithm, for which nobody earned anything.
+        was_wrong = same_work and not any(record.own_score for record in records)
+        return titles == "same" and not is_a_copy and was_wrong
     if titles == "same":
         return not new_work
     if titles == "typo":

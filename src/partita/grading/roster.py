@@ -72,14 +72,13 @@ def read_class_table(path: Path) -> Table:
 
 
 def is_canvas_export(table: Table) -> bool:
-    headings = list(map(plain, table.headings))
-    starts = headings[:2] == ["student", "id"] or headings[:3] == ["lastname", "firstname", "id"]
     has_assignments = any(re.search(r"\(\d+\)$", heading) for heading in table.headings)
-    return starts and ("section" in headings or has_assignments)
+    headings = set(map(plain, table.headings))
+    return "id" in headings and (has_assignments or {"section", "sisloginid"} <= headings)
 
 
 def is_points_row(row: Row) -> bool:
-    return plain(row.every_cell[0]) == "pointspossible" and not row.cells["id"]
+    return "pointspossible" in map(plain, row.every_cell) and not row.cells["id"]
 
 
 def read_roster(path: Path) -> list[Member]:

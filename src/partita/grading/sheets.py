@@ -1,10 +1,12 @@
 """CSV files as spreadsheets save them."""
 
 import csv
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 
@@ -16,6 +18,8 @@ from partita.report.csv_file import BOM, FORMULA
 _TITLE_ROWS = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """What Excel and Notepad write, the most certain first."""
+_GARBLED = re.compile(rb"[\xc0-\xff]{4}")
+"""No Western word has four accented letters in a row: this is another alphabet's code page."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def _read_text(path: Path) -> tuple[str, bool]:
     # The threshold lets no encoding be rejected because a name looks unusual in it.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     best = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if best is None or "\0" in str(best):
+    if best is None or "\0" in str(best) or (best.encoding == "cp1252" and _GARBLED.search(data)):
         raise InputError(f"{path} is not a CSV file that can be read. Save it as CSV UTF-8.")
     return str(best).removeprefix(BOM), best.encoding in ("utf_8", "ascii") and not best.bom
 
@@ -106,7 +110,9 @@ def _spread(row: list[str]) -> list[str]:
 
 
 def _has_rows_in_its_separator(sheet: Sheet) -> bool:
-    return any(any(row[1:]) and "," not in row[0] for row in sheet.rows[sheet.first + 1 :])
+    """Says whether some row falls into as many cells by the sheet's separator as by commas."""
+    rows = (row for row in sheet.rows[sheet.first + 1 :] if any(row[1:]) and "," not in row[0])
+    return any(len(row) > "".join(row).count(",") for row in rows)
 
 
 def read_table(
@@ -150,7 +156,7 @@ def read_table(
         cells = {name: every[position] for name, position in at.items()}
         if any(map(plain, cells.values())) and row != heading:
             rows.append(Row(f"{path}:{line}", dict.fromkeys(columns, "") | cells, every))
-    return Table(list(map(_cleaned, heading)), frozenset(at), rows)
+    return Table([normalize("NFKC", _cleaned(cell)) for cell in heading], frozenset(at), rows)
 
 
 def _cleaned(cell: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mode
 
 from partita.grading.names import plain
 from partita.grading.roster import Member, lateness
@@ -10,25 +11,23 @@ from partita.grading.sheets import read_sheets
 from partita.model.errors import InputError
 from partita.report.csv_file import csv_bytes
 
-_IDENTIFIER = re.compile(r"\D+?(\d+)\s*")
+_IDENTIFIER = re.compile(r"(?P<word>\D+?)(?P<id>\d+)\s*")
 _NUMBER = re.compile(r"\d{1,9}([.,]\d+)?\s*")
 
 
-def _participant(row: Sequence[str]) -> str | None:
-    match = _IDENTIFIER.fullmatch(row[0]) if any(map(_NUMBER.fullmatch, row[3:])) else None
-    return match and match[1]
+def _is_participant(row: Sequence[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, row[3:])) and bool(_IDENTIFIER.fullmatch(row[0]))
 
 
 class Worksheet:
     """Its columns are the identifier, the name, some details, the grade and the maximum."""
 
     def __init__(self, path: Path) -> None:
-        self._sheet = read_sheets(
-            path,
-            lambda row: bool(_participant(row)),
-            "rows like those of a Moodle grading worksheet with grades in points",
-        )[0]
-        self._rows = {id: row for row in self._sheet.rows if (id := _participant(row))}
+        lacks = "rows like those of a Moodle grading worksheet with grades in points"
+        self._sheet = read_sheets(path, _is_participant, lacks)[0]
+        rows = [(row, _IDENTIFIER.fullmatch(row[0])) for row in self._sheet.rows if len(row) > 3]
+        word = mode(plain(match["word"]) for row, match in rows if match and _is_participant(row))
+        self._rows = {m["id"]: row for row, m in rows if m and plain(m["word"]) == word}
         # The grade stands before the maximum, which is the last number that every row has.
         alike = [
             column
@@ -75,9 +74,9 @@ class Worksheet:
 
     def filled(self, grades: Mapping[str, float]) -> bytes:
         """Returns the file with these participants' grades, and every other cell as it was."""
-        rows = []
+        rows, ids = [], {row[0]: id for id, row in self._rows.items()}
         for row in map(list, self._sheet.rows):
-            if (id := _participant(row)) and id in grades:
+            if row and (id := ids.get(row[0], "")) in grades:
                 grade = f"{grades[id]:.2f}"
                 row[self._grade] = grade.replace(".", ",") if "," in self._maximum else grade
             rows.append(row)
