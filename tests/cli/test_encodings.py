@@ -1,5 +1,6 @@
 """What is printed keeps its meaning, whatever the encoding and the shell."""
 
+import ast
 import io
 import os
 import shlex
@@ -10,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partita.cli.encoding import make_lossless
+from partita.cli.encoding import ASCII_SPELLINGS, make_lossless
 from partita.model import shell
-from tests.support import no_tie_break, partita
+from tests.support import ROOT, no_tie_break, partita
 
 
 def printed(text, encoding):
@@ -69,3 +70,37 @@ def test_a_command_has_no_single_quotes_unless_sh_needs_them():
 def test_on_windows_a_word_is_quoted_as_programs_there_read_it(word, monkeypatch):
     monkeypatch.setattr(shell, "os", SimpleNamespace(name="nt"))
     assert shell.quote(word) == subprocess.list2cmdline([word])
+
+
+SOURCES = [path for path in (ROOT / "src/partita").rglob("*.py") if "v1" not in path.parts]
+
+
+def follows_the_locale(call):
+    name = ast.unparse(call.func)
+    options = {keyword.arg for keyword in call.keywords}
+    if "encoding" in options:
+        return False
+    if name.endswith("read_text"):
+        return not call.args
+    if name.endswith("write_text"):
+        return len(call.args) == 1
+    if name == "open" or name.endswith((".open", "TemporaryFile")):
+        modes = [each.value for each in call.args if isinstance(each, ast.Constant)]
+        return not name.startswith("tarfile") and bool({"r", "w", "a", "x"}.intersection(modes))
+    return name.startswith("subprocess.") and "text" in options
+
+
+def test_no_text_is_read_or_written_in_the_encoding_of_the_locale():
+    found = [
+        f"{path.relative_to(ROOT)}:{node.lineno}"
+        for path in SOURCES
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and follows_the_locale(node)
+    ]
+    assert found == []
+
+
+def test_every_symbol_of_ours_has_a_spelling():
+    used = {char for path in SOURCES for char in path.read_text(encoding="utf-8")}
+    symbols = {char for char in used if not (char.isascii() or char.isalpha())}
+    assert symbols - set(ASCII_SPELLINGS) <= {"🙂"}  # A workload sends it, as a user's text.

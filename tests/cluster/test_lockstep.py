@@ -36,7 +36,7 @@ RA, QUICK = "ricart-agrawala", {"timeout": 0.25, "heartbeat": 0.1}
 
 @pytest.fixture
 def bench():
-    with RealBench("process", range(1, 9), print) as bench:
+    with RealBench("process", [1, 2], print) as bench:
         yield bench
 
 
@@ -158,9 +158,9 @@ def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(bench):
     assert outcome.judgement.verdict == "pass"
 
 
-def test_two_faults_may_meet_one_node_at_one_instant(bench):
+def test_two_faults_may_meet_one_node_at_one_instant(warm_bench):
     faults = [{"at": 0, "clock": {"node": 1, "offset": offset}} for offset in ("1s", "2s")]
-    outcome = bench.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
+    outcome = warm_bench.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
     assert outcome.judgement.verdict == "pass"
 
 
@@ -192,8 +192,8 @@ def test_a_client_reply_that_comes_late_excuses_no_failure(bench):
 
 
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
-def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, bench):
-    runner, cluster = bench.warm(Fleet())
+def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_bench):
+    runner, cluster = warm_bench.warm(Fleet())
     lane = Lane(("127.0.0.1", runner.run(cluster.lane())), credential)
     with lane.socket, pytest.raises(ConnectionError):
         lane.socket.settimeout(60)

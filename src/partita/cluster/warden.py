@@ -51,7 +51,10 @@ def as_expected(address: str, share: float) -> bool:
 def carry_out(request: dict[str, Any]) -> dict[str, Any]:
     if "rules" in request:
         done = subprocess.run(
-            ["nft", "-f", "-"], input=ruleset(request["rules"]), capture_output=True, text=True
+            ["nft", "-f", "-"],
+            input=ruleset(request["rules"]),
+            capture_output=True,
+            encoding="utf-8",
         )
         return {"error": (done.stderr.strip() or "nft failed") if done.returncode else ""}
     return {"wrong": [to for to, share in request["probe"].items() if not as_expected(to, share)]}
