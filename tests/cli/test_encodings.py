@@ -52,6 +52,11 @@ def test_a_failure_in_a_pipe_on_windows():
         assert unexpected not in text
 
 
+def test_a_name_with_an_accent_in_the_c_locale():
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Wrote Zo\\xeb/solution.py" in partita("new", "lcr", "Zoë", env=env).stdout
+
+
 @given(st.lists(st.text(st.sampled_from("aé '\"\\$`!&;*[]#~\n")), max_size=4))
 def test_sh_reads_a_command_back(words):
     done = subprocess.run(

@@ -1,7 +1,9 @@
-"""Keeps the meaning of what is printed where the output is not Unicode, as in a pipe on Windows."""
+"""Keeps the meaning of text where the system's encoding is not Unicode, as in a Windows pipe."""
 
 import codecs
 import io
+import os
+import sys
 from typing import TextIO
 
 ASCII_SPELLINGS = {
@@ -34,6 +36,16 @@ ASCII_SPELLINGS = {
     "µ": "u",
     "μ": "u",
 }
+
+
+def allow_any_file_name() -> None:
+    """Starts this command again in UTF-8 mode if file names are limited to ASCII.
+
+    That happens in the C locale with PYTHONUTF8=0. The streams keep their encoding.
+    """
+    if sys.getfilesystemencoding() == "ascii":
+        env = {"PYTHONIOENCODING": "ascii", **os.environ, "PYTHONUTF8": "1"}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], env)
 
 
 def make_lossless(stream: TextIO) -> None:

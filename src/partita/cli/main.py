@@ -22,7 +22,7 @@ from partita.cli import (
     sweep,
     watch,
 )
-from partita.cli.encoding import make_lossless
+from partita.cli.encoding import allow_any_file_name, make_lossless
 from partita.cli.output import BAD_INPUT, UNDECIDED
 from partita.model.errors import InputError, MachineError
 
@@ -68,6 +68,7 @@ def partita(
 
 
 def main() -> None:
+    allow_any_file_name()
     gc.set_threshold(50_000)  # Imports and traces make many objects and little garbage.
     make_lossless(sys.stdout)
     make_lossless(sys.stderr)
