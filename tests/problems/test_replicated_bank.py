@@ -16,7 +16,7 @@ NAME = "active-replication"
 
 def asks(node, name, amount):
     operation = Operation(id=name, kind="DEPOSIT", amount=amount)
-    return [Invoke(0, node, ord(name), "Execute", operation.SerializeToString())]
+    return [Invoke(0, node, 1 + "ab".index(name), "Execute", operation.SerializeToString())]
 
 
 def applies(name, balance, nodes=(1, 2, 3)):
@@ -34,7 +34,11 @@ def answers(node, to, name, balance, meant=None):
 
 
 def gets(node, name, balance):
-    return [Return(0, node, ord(name), "Execute", Result(balance=balance).SerializeToString())]
+    return [
+        Return(
+            0, node, 1 + "ab".index(name), "Execute", Result(balance=balance).SerializeToString()
+        )
+    ]
 
 
 A, B = asks(1, "a", 5), asks(2, "b", 1)

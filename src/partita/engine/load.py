@@ -44,6 +44,7 @@ class Load:
         choices = Choices(Dice(scenario.seed))
         self._conductor = Conductor(backend, algorithm, self._scenario, choices)
         self.client = self._conductor.client
+        self.client.reports.update({(each.node, each.type): each for each in reports})
         self.client.first_number += _NUMBERS_PER_TENTH * round(10 * began_s)
 
     async def play(self) -> History:

@@ -1,15 +1,11 @@
 """For problems in which some nodes are clients, and each makes one remote call after another."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Self
 
 from partita.engine.client import Client, NodeDown
-from partita.engine.history import History
 from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.engine.spec import Finding, Property
 from partita.model.choices import Stream
-from partita.model.trace import Invoke
 from partita.model.units import Span
 
 _USUAL_TURNS = 6
@@ -61,27 +57,6 @@ def roles_in_turn(ids: Sequence[int], first: Sequence[str], then: Sequence[str])
 
 def having(roles: dict[int, str], role: str) -> list[int]:
     return [node for node, its in roles.items() if its == role]
-
-
-def from_boot(history: History) -> bool:
-    """False for a load on a cluster that has served calls before, whose nodes remember them."""
-    return all(invoke.call == 1 for _, invoke in history.all(Invoke)[:1])
-
-
-def if_from_boot(promise: Property) -> Property:
-    """For a property that asks where a node has learnt something."""
-    return replace(promise, check=lambda run: promise.check(run) if from_boot(run) else None)
-
-
-def found_together(
-    findings: Callable[[History], Mapping[str, Finding]], meanings: Mapping[str, str]
-) -> tuple[Property, ...]:
-    """Properties, by name, that one pass over the trace decides."""
-
-    def promise(name: str) -> Property:
-        return Property(name, meanings[name], lambda history: findings(history).get(name))
-
-    return tuple(map(promise, meanings))
 
 
 def brief(value: object) -> str:

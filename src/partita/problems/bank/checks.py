@@ -5,6 +5,7 @@ from partita.engine.spec import Finding, Property
 from partita.model.scenario import Scenario
 from partita.model.units import name_nodes, plural
 from partita.problems.bank.ledger import Call, ledger_of
+from partita.problems.evidence import in_loads_too, only_kept_if
 
 
 def most_wrong(scenario: Scenario) -> int:
@@ -31,17 +32,34 @@ def _wrong_result(history: History) -> Finding | None:
     return None
 
 
-RIGHT_ANSWER = Property(
-    "right-answer",
-    "A call returns what its operation gives at its place in the replicas' order. That place is "
-    "after every operation that had returned before the call.",
-    _wrong_result,
+def _answered_in_one_order(history: History) -> bool:
+    ledger = ledger_of(history)
+    return not ledger.diverged and any(call.returned for call in ledger.order)
+
+
+def _two_replicas_applied_two(history: History) -> bool:
+    return any(len(call.applied) > 1 for call in ledger_of(history).order[1:2])
+
+
+RIGHT_ANSWER = only_kept_if(
+    Property(
+        "right-answer",
+        "A call returns what its operation gives at its place in the replicas' order. That place "
+        "is after every operation that had returned before the call.",
+        _wrong_result,
+    ),
+    _answered_in_one_order,
+    "no call that returned has a place in an order that the replicas share",
 )
 
-TOTAL_ORDER = Property(
-    "total-order",
-    "All replicas apply operations in the same order.",
-    lambda history: next(iter(ledger_of(history).disorders), None),
+TOTAL_ORDER = only_kept_if(
+    Property(
+        "total-order",
+        "All replicas apply operations in the same order.",
+        lambda history: next(iter(ledger_of(history).disorders), None),
+    ),
+    _two_replicas_applied_two,
+    "no two replicas applied two operations",
 )
 
 
@@ -56,11 +74,15 @@ def _miscounted(history: History) -> Finding | None:
     return None
 
 
-INTEGRITY = Property(
-    "integrity",
-    "A replica applies only what clients asked for, each operation once. Its code reports and "
-    "answers the result that the bank's rules give.",
-    _miscounted,
+INTEGRITY = only_kept_if(
+    Property(
+        "integrity",
+        "A replica applies only what clients asked for, each operation once. Its code reports and "
+        "answers the result that the bank's rules give.",
+        _miscounted,
+    ),
+    lambda history: ledger_of(history).order,
+    "no replica applied an operation",
 )
 
 
@@ -78,11 +100,20 @@ def _too_few_votes(history: History) -> Finding | None:
     return None
 
 
-VOTING = Property(
-    "voting",
-    "A call returns a result only once f+1 replicas have answered with it. The front end's own "
-    "replica may be one of them.",
-    _too_few_votes,
+def _needed_votes(history: History) -> bool:
+    calls = ledger_of(history).calls.values()
+    return most_wrong(history.scenario) > 0 and any(call.returned for call in calls)
+
+
+VOTING = only_kept_if(
+    Property(
+        "voting",
+        "A call returns a result only once f+1 replicas have answered with it. The front end's own "
+        "replica may be one of them.",
+        _too_few_votes,
+    ),
+    _needed_votes,
+    "no call that needed another replica's vote returned",
 )
 
 
@@ -100,9 +131,15 @@ def _unfinished(history: History) -> Finding | None:
     return None
 
 
-LIVENESS = Property(
-    "liveness",
-    "Every call returns, and every replica applies every operation.",
-    _unfinished,
-    at_end=True,
+LIVENESS = only_kept_if(
+    in_loads_too(
+        Property(
+            "liveness",
+            "Every call returns, and every replica applies every operation.",
+            _unfinished,
+            at_end=True,
+        )
+    ),
+    lambda history: ledger_of(history).order,
+    "no replica applied an operation",
 )

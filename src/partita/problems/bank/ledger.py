@@ -16,7 +16,7 @@ class Outcome(NamedTuple):
     refused: bool = False
 
     def __str__(self) -> str:
-        return f"{self.balance}{' (refused)' * self.refused}"
+        return f"{self.balance}{' (refused)' if self.refused else ''}"
 
 
 def outcome_of(result: Result) -> Outcome:
@@ -70,6 +70,9 @@ class Ledger:
         self.disorders: list[Finding] = []
         self._counts: Counter[int] = Counter()
         self._strayed: set[int] = set()
+        self._has_all_calls = history.has_all_calls
+        self._balances: dict[int, int] = {}
+        """By replica, its balance after the last operation that it applied."""
         by_number: dict[int, Call] = {}
         for at, event in history.merged(Invoke, Return, Report, Send, Deliver):
             if isinstance(event, Invoke):
@@ -98,6 +101,9 @@ class Ledger:
 
     def _apply(self, node: int, applied: Applied, at: int) -> None:
         call, place = self.calls.get(applied.id), self._counts[node]
+        if not (call or self._has_all_calls):  # It may be an operation from before this load.
+            self._balances[node] = applied.result.balance
+            return
         if not call or node in call.applied:
             what = (
                 f"{call} twice" if call else f"{applied.id[:40]!r}, which no client had asked for"
@@ -105,8 +111,7 @@ class Ledger:
             self.miscounts.append(Finding(f"node {node} applied {what}", (at,)))
             self._strayed.add(node)
             return
-        before = self.order[place - 1].right if place else None
-        balance = before.balance if before else 0
+        balance = self._balances.get(node, 0)
         if place == len(self.order):
             self.order.append(call)
             call.right = after(balance, call.operation)
@@ -118,6 +123,7 @@ class Ledger:
             return
         call.applied[node] = at
         self._counts[node] += 1
+        self._balances[node] = call.right.balance if call.right else 0
         if (got := outcome_of(applied.result)) != call.right:
             text = f"node {node} applied {call} to a balance of {balance} and reported {got}"
             self.miscounts.append(Finding(f"{text}, but that gives {call.right}", (at,)))

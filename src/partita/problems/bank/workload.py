@@ -68,8 +68,10 @@ class Workload(Settings):
             yield self.model_copy(update={"operations": (min(least, fewer), fewer)})
 
 
-def _operation(node: int, number: int, kind: str, amount: int) -> Operation:
-    return Operation(id=f"{node}.{number}", kind=kind.upper(), amount=amount)
+def _operation(client: Client, node: int, number: int, kind: str, amount: int) -> Operation:
+    return Operation(
+        id=f"{node}.{client.first_number - 1 + number}", kind=kind.upper(), amount=amount
+    )
 
 
 async def play(client: Client, settings: Workload) -> None:
@@ -77,7 +79,7 @@ async def play(client: Client, settings: Workload) -> None:
     clients = settings.clients or client.nodes
     for node in clients:
         with suppress(NodeDown):
-            await client.call(node, "Execute", _operation(node, 0, "open", _OPENING))
+            await client.call(node, "Execute", _operation(client, node, 0, "open", _OPENING))
             break
     if settings.script is not None:
         clients = tuple(dict.fromkeys(step.node for step in settings.script))
@@ -91,7 +93,7 @@ async def _use(client: Client, node: int, settings: Workload) -> None:
         if client.time_is_up:
             return
         try:
-            await client.call(node, "Execute", _operation(node, number, kind, amount))
+            await client.call(node, "Execute", _operation(client, node, number, kind, amount))
         except NodeDown:
             if not client.more_to_come:
                 return

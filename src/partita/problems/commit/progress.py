@@ -7,7 +7,9 @@ from partita.engine.history import History, tally
 from partita.engine.spec import Finding, Property
 from partita.model.trace import Invoke, Serve
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
+from partita.problems.commit.safety import in_any
 from partita.problems.commit.workload import RECOVERY_TIMEOUTS
+from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.quiet import Quiet
 
 _QUICK_SHARE = 0.1
@@ -30,12 +32,14 @@ def _needless_abort(history: History, quick_share: float, network: str) -> Findi
     if not suspects:
         return None
     quiet = Quiet(history, quick_share * timeout_s, RECOVERY_TIMEOUTS * timeout_s)
+    # A node may have restarted just before a load.
+    recovered_s = 0 if history.from_boot else events[0].time + RECOVERY_TIMEOUTS * timeout_s
     invoked = {invoke.call: at for at, invoke in history.all(Invoke)}
     served_s = {invoked.get(serve.call): serve.time for _, serve in history.all(Serve)}
     for transaction, called_at, first in suspects:
         began_s = events[transaction.began_at].time
         prompt = served_s.get(called_at, events[called_at].time) - began_s < timeout_s / 2
-        if prompt and quiet.between(began_s, events[first.at].time):
+        if prompt and began_s >= recovered_s and quiet.between(began_s, events[first.at].time):
             return Finding(
                 f"node {first.node} aborted {transaction}, though every participant could commit, "
                 f"all nodes were up, and {network}",
@@ -44,20 +48,27 @@ def _needless_abort(history: History, quick_share: float, network: str) -> Findi
     return None
 
 
-NON_TRIVIALITY = Property(
-    "non-triviality",
+def _non_triviality(meaning: str, quick_share: float, network: str) -> Property:
+    check = partial(_needless_abort, quick_share=quick_share, network=network)
+    return only_kept_if(
+        Property("non-triviality", meaning, check, at_end=True, from_boot=False),
+        in_any(lambda transaction: transaction.first_commit),
+        "no transaction had to commit",
+    )
+
+
+NON_TRIVIALITY = _non_triviality(
     "A transaction commits if all participants can commit, all nodes have been up since two "
     "timeouts before it, and no message is lost or takes over a tenth of `timeout`.",
-    partial(_needless_abort, quick_share=_QUICK_SHARE, network="every message was quick"),
-    at_end=True,
+    _QUICK_SHARE,
+    "every message was quick",
 )
 
-BOUNDED_NON_TRIVIALITY = Property(
-    "non-triviality",
+BOUNDED_NON_TRIVIALITY = _non_triviality(
     "A transaction commits if all participants can commit and no node has crashed, however much "
     "of its half of `timeout` each message takes.",
-    partial(_needless_abort, quick_share=0.5, network="no message took over half of the timeout"),
-    at_end=True,
+    0.5,
+    "no message took over half of the timeout",
 )
 
 
@@ -109,26 +120,47 @@ def _blocked(history: History) -> Finding | None:
     return next(_unanswered(history, ledger), None) or next(undecided, None)
 
 
-NON_BLOCKING = Property(
-    "non-blocking",
-    "Whichever nodes crash, calls return at the others, and each of those that got a `Prepare` "
-    "decides.",
-    _blocked,
-    at_end=True,
+def _coordinator_is_up(history: History) -> str | None:
+    up = history.scenario.nodes[0] in history.running
+    return None if up else "the coordinator was down at the end"
+
+
+def _all_are_up(history: History) -> str | None:
+    up = len(history.running) == len(history.scenario.nodes)
+    return None if up else "a node was down at the end"
+
+
+NON_BLOCKING = only_kept_if(
+    in_loads_too(
+        Property(
+            "non-blocking",
+            "Whichever nodes crash, calls return at the others, and each of those that got a "
+            "`Prepare` decides.",
+            _blocked,
+            at_end=True,
+        )
+    ),
+    in_any(lambda transaction: transaction.decided),
+    "no node had to decide",
 )
 
-TERMINATION = Property(
-    "termination",
-    "If the coordinator is up at the end, calls return, and each participant that is up decides "
-    "if it voted yes, or got a `Prepare` and never crashed.",
-    lambda history: _blocked(history) if history.scenario.nodes[0] in history.running else None,
-    at_end=True,
+TERMINATION = only_kept_if(
+    in_loads_too(
+        Property(
+            "termination",
+            "If the coordinator is up at the end, calls return, and each participant that is up "
+            "decides if it voted yes, or got a `Prepare` and never crashed.",
+            _blocked,
+            needs=(_coordinator_is_up,),
+            at_end=True,
+        )
+    ),
+    in_any(lambda transaction: transaction.decided),
+    "no node had to decide",
 )
 
 
 def _still_talking(history: History) -> Finding | None:
-    if len(history.running) < len(history.scenario.nodes):
-        return None
     window_s = _SILENT_TIMEOUTS * history.scenario.params["timeout"]
     if late := [pair for pair in history.peer_sends if history.is_late(pair[1], window_s)]:
         text = f"all nodes are up, and long after the last call they still send: {tally(late)}"
@@ -136,9 +168,14 @@ def _still_talking(history: History) -> Finding | None:
     return None
 
 
-QUIESCENCE = Property(
-    "quiescence",
-    "If all nodes are up at the end, their messages stop.",
-    _still_talking,
-    at_end=True,
+QUIESCENCE = only_kept_if(
+    Property(
+        "quiescence",
+        "If all nodes are up at the end, their messages stop.",
+        _still_talking,
+        needs=(_all_are_up,),
+        at_end=True,
+    ),
+    lambda history: history.peer_sends,
+    "no node sent a message",
 )

@@ -7,7 +7,8 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.units import name_nodes
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
-from partita.problems.commit.safety import of_each
+from partita.problems.commit.safety import in_any, of_each
+from partita.problems.evidence import only_kept_if
 
 
 def _guesses(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
@@ -22,10 +23,14 @@ def _guesses(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
             )
 
 
-OBEDIENCE = Property(
-    "obedience",
-    "A participant that votes yes decides only after a `Decision` has reached it.",
-    of_each(_guesses),
+OBEDIENCE = only_kept_if(
+    Property(
+        "obedience",
+        "A participant that votes yes decides only after a `Decision` has reached it.",
+        of_each(_guesses),
+    ),
+    in_any(lambda transaction: transaction.promised),
+    "no participant voted yes",
 )
 
 
@@ -59,12 +64,16 @@ def _hasty_aborts(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]
                 )
 
 
-PRE_COMMIT = Property(
-    "pre-commit",
-    "Before any node commits, every participant that is up has been sent a `PreCommit`, but for "
-    "the backup that decides. No node aborts while another is up that has sent `Ready` and has "
-    "been sent no `Decision`.",
-    of_each(_hasty_commits, _hasty_aborts),
+PRE_COMMIT = only_kept_if(
+    Property(
+        "pre-commit",
+        "Before any node commits, every participant that is up has been sent a `PreCommit`, but "
+        "for the backup that decides. No node aborts while another is up that has sent `Ready` and "
+        "has been sent no `Decision`.",
+        of_each(_hasty_commits, _hasty_aborts),
+    ),
+    in_any(lambda each: each.decided and any(s.type == "PreCommit" for _, s in each.sends)),
+    "no transaction was decided after a PreCommit",
 )
 
 
@@ -91,9 +100,13 @@ def _rivals(history: History) -> Finding | None:
     return None
 
 
-ONE_BACKUP = Property(
-    "one-backup",
-    "Two participants that are up do not both ask for states, within half of `timeout`, and then "
-    "both send `PreCommit`.",
-    _rivals,
+ONE_BACKUP = only_kept_if(
+    Property(
+        "one-backup",
+        "Two participants that are up do not both ask for states, within half of `timeout`, and "
+        "then both send `PreCommit`.",
+        _rivals,
+    ),
+    in_any(lambda each: any(send.type == "StateRequest" for _, send in each.sends)),
+    "no participant asked for states",
 )

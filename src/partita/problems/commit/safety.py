@@ -7,6 +7,7 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.units import name_nodes
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
+from partita.problems.evidence import only_kept_if
 
 _QUOTED_CHARS = 40
 
@@ -20,6 +21,10 @@ def of_each(
         return next(chain.from_iterable(found), None)
 
     return check
+
+
+def in_any(test: Callable[[Transaction], object]) -> Callable[[History], bool]:
+    return lambda history: any(map(test, ledger_of(history).transactions))
 
 
 def _disagreements(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
@@ -36,10 +41,14 @@ def _disagreements(ledger: Ledger, transaction: Transaction) -> Iterator[Finding
             yield Finding(text, (first.at, later.at))
 
 
-AGREEMENT = Property(
-    "agreement",
-    "No two nodes decide one transaction differently, even if one of them has crashed since.",
-    of_each(_disagreements),
+AGREEMENT = only_kept_if(
+    Property(
+        "agreement",
+        "No two nodes decide one transaction differently, even if one of them has crashed since.",
+        of_each(_disagreements),
+    ),
+    in_any(lambda transaction: len(transaction.decided) > 1),
+    "no two nodes decided one transaction",
 )
 
 
@@ -52,8 +61,14 @@ def _reversals(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
             yield Finding(text, (first.at, *crash, later.at))
 
 
-FINALITY = Property(
-    "finality", "A node never changes its decision, not even after a crash.", of_each(_reversals)
+FINALITY = only_kept_if(
+    Property(
+        "finality",
+        "A node never changes its decision, not even after a crash.",
+        of_each(_reversals),
+    ),
+    in_any(lambda transaction: transaction.decided),
+    "no node decided",
 )
 
 
@@ -74,11 +89,15 @@ def _unfounded(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
             yield Finding(text, (*(at for at in votes[:1] if at < first.at), first.at))
 
 
-VALIDITY = Property(
-    "validity",
-    "A node commits only after every participant has sent a `Vote` for yes. A participant whose "
-    "`Work` cannot commit sends none.",
-    of_each(_unfounded),
+VALIDITY = only_kept_if(
+    Property(
+        "validity",
+        "A node commits only after every participant has sent a `Vote` for yes. A participant "
+        "whose `Work` cannot commit sends none.",
+        of_each(_unfounded),
+    ),
+    in_any(lambda transaction: transaction.decided),
+    "no node decided",
 )
 
 
@@ -97,8 +116,16 @@ def _lost_changes(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]
                 yield Finding(text, (at, *crash, ruling.at))
 
 
-DURABILITY = Property(
-    "durability",
-    "Whenever a participant reports a commit, it names the change of its own `Work`.",
-    of_each(_lost_changes),
+def _participant_committed(transaction: Transaction) -> bool:
+    return any(ruling.commit and ruling.node in transaction.work for ruling in transaction.rulings)
+
+
+DURABILITY = only_kept_if(
+    Property(
+        "durability",
+        "Whenever a participant reports a commit, it names the change of its own `Work`.",
+        of_each(_lost_changes),
+    ),
+    in_any(_participant_committed),
+    "no participant committed",
 )

@@ -4,40 +4,62 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.units import name_nodes
 from partita.problems import overlay
 from partita.problems.dht.story import Story, story_of
-from partita.problems.liveness import unfinished_calls
+from partita.problems.evidence import decided_by
+from partita.problems.liveness import calls_return
 
 _ROUNDING_S = 1e-3
 _MOST_LISTED = 32
 _ID_FIELDS = ("contact", "predecessor", "predecessors", "successors", "fingers", "next", "avoid")
-_KNOWLEDGE = overlay.knowledge(*_ID_FIELDS)
 
 
-def _on_the_way(name: str, meaning: str) -> Property:
-    return Property(name, meaning, lambda history: story_of(history).findings.get(name))
+def _on_the_way(name: str, meaning: str, reason: str) -> Property:
+    return decided_by(lambda history: story_of(history).rulings, name, meaning, reason)
 
 
-def _is_excused(story: Story) -> bool:
-    return story.ring.split or story.ring.losses.ring_at_risk
+def _excuse(history: History) -> str | None:
+    """Why the ring need not heal, if so."""
+    ring = story_of(history).ring
+    if ring.split:
+        return "nodes were cut off or paused, so the ring may have split"
+    return "too many neighbours may have gone at once" if ring.losses.ring_at_risk else None
 
 
 def _once_healed(
-    name: str, meaning: str, look: Callable[[Story], Finding | None], *, always: bool = False
+    name: str, meaning: str, look: Callable[[Story], Ruling], *, always: bool = False
 ) -> Property:
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         story = story_of(history)
         ring, end_s = story.ring, history.end.time if history.end else 0.0
-        if end_s < ring.deadline_s - _ROUNDING_S or (_is_excused(story) and not always):
-            return None
-        if not (finding := None if ring.moving else look(story)):
-            return None
+        if ring.moving:
+            return NotJudged("a node was still joining or leaving")
+        if not ring.circle.members:
+            return NotJudged("the ring had no members")
+        if not isinstance(ruling := look(story), Finding):
+            return ruling
+        if not always and (excuse := _excuse(history)):
+            return NotJudged(excuse)
+        if end_s < ring.deadline_s - _ROUNDING_S:
+            return NotJudged("the run ended before the ring had had its time to heal")
         waited = f"{end_s - ring.stirred_s:.0f}s after the last call or fault"
-        return replace(finding, message=f"{waited}, {finding.message}")
+        return replace(ruling, message=f"{waited}, {ruling.message}")
 
     return Property(name, meaning, check, at_end=True)
+
+
+def never_steady(history: History) -> str | None:
+    """Why a load shows nothing of the answers. It cannot tell whose fault the wrong tables are."""
+    story = story_of(history)
+    if history.from_boot or story.ring.split or "owner" in story.rulings.tested:
+        return None
+    if story.ring.is_steady() or history.open_calls or not story.ring.circle.members:
+        return None
+    flaw = _wrong_neighbours(story) or _wrong_finger(story)
+    detail = f": {flaw.message}" if isinstance(flaw, Finding) else ""
+    return f"the ring never became steady, so its answers could not be judged{detail}"
 
 
 def _listed(nodes: Iterable[int]) -> str:
@@ -60,9 +82,13 @@ def _wrong_neighbours(story: Story) -> Finding | None:
     return None
 
 
-def _wrong_finger(story: Story) -> Finding | None:
+def _wrong_finger(story: Story) -> Ruling:
     circle = story.ring.circle
-    for node in [] if _wrong_neighbours(story) else circle.members:
+    if circle.terms.linear:
+        return NotJudged("linear lookups use no fingers")
+    if _wrong_neighbours(story):
+        return NotJudged("the members' neighbours were not yet right")
+    for node in circle.members:
         if not circle.has_fingers(node, table := story.ring.tables[node]):
             has, right = table.fingers, circle.fingers(node)
             message = f"node {node} has {len(has)} fingers, and not {len(right)}"
@@ -76,9 +102,13 @@ def _wrong_finger(story: Story) -> Finding | None:
     return None
 
 
-def _misplaced_item(story: Story) -> Finding | None:
+def _misplaced_item(story: Story) -> Ruling:
     ring = story.ring
-    for key, version in ring.stored.items() if ring.is_steady() else ():
+    if not ring.stored:
+        return NotJudged("the ring had no items")
+    if not ring.is_steady():
+        return NotJudged("the members' tables were not yet right")
+    for key, version in ring.stored.items():
         if not ring.is_in_place(key):
             holders, copies = ring.circle.holders(key), ring.copies[key]
             what = f"a copy is still at {name_nodes(sorted({*copies} - {*holders}) or holders)}"
@@ -89,35 +119,53 @@ def _misplaced_item(story: Story) -> Finding | None:
     return None
 
 
-def _stuck_call(history: History) -> Finding | None:
-    return None if _is_excused(story_of(history)) else unfinished_calls(history)
+def _stuck_call(history: History) -> Ruling:
+    ruling = _CALLS_RETURN.check(history)
+    if isinstance(ruling, Finding) and (excuse := _excuse(history)):
+        return NotJudged(excuse)
+    return ruling
 
 
+_CALLS_RETURN = calls_return("liveness", "Every call at a live node returns.")
 _ONE_RING = "Once the ring has had time to heal, each member's predecessor and successors are right"
 _NO_LOSS = "From the return of its Put, some live node always holds an item or a later version"
 
 PROMISES = (
-    replace(
-        _KNOWLEDGE,
-        check=lambda history: _KNOWLEDGE.check(history) if story_of(history).founded else None,
+    overlay.knowledge(*_ID_FIELDS),
+    _on_the_way(
+        "integrity",
+        "Nodes hold, and Get returns, only items that a client has put.",
+        "no node held or returned an item",
     ),
-    _on_the_way("integrity", "Nodes hold, and Get returns, only items that a client has put."),
     _on_the_way(
         "routing",
         "On a steady ring, each hop of a lookup goes to a finger or successor of the node before "
         "it, does not pass the key, and gets as far as the closest finger before the key. A linear "
         "lookup goes to the successor. The last node's table shows the owner.",
-    ),
-    _on_the_way("owner", "On a steady ring, Lookup and Put name the first member from the key on."),
-    _on_the_way(
-        "replication", "On a steady ring, all of an item's holders have it when Put returns."
+        "no lookup met a steady ring",
     ),
     _on_the_way(
-        "get", "On a steady ring, Get finds what the key's holders have, or a later version."
+        "owner",
+        "On a steady ring, Lookup and Put name the first member from the key on.",
+        "no Lookup or Put returned on a steady ring",
     ),
-    _on_the_way("durability", f"{_NO_LOSS}, unless too many neighbours go at once."),
-    _on_the_way("join", "Join gives up only if its contact has gone."),
-    Property("liveness", "Every call at a live node returns.", _stuck_call, at_end=True),
+    _on_the_way(
+        "replication",
+        "On a steady ring, all of an item's holders have it when Put returns.",
+        "no Put returned on a steady ring",
+    ),
+    _on_the_way(
+        "get",
+        "On a steady ring, Get finds what the key's holders have, or a later version.",
+        "no Get of a stored item returned on a steady ring",
+    ),
+    _on_the_way(
+        "durability",
+        f"{_NO_LOSS}, unless too many neighbours go at once.",
+        "no Put returned while items were safe",
+    ),
+    _on_the_way("join", "Join gives up only if its contact has gone.", "nobody joined"),
+    replace(_CALLS_RETURN, check=_stuck_call),
     _once_healed(
         "ring", f"{_ONE_RING}, unless too many neighbours went at once.", _wrong_neighbours
     ),
@@ -127,6 +175,6 @@ PROMISES = (
     ),
 )
 BEYOND = (
-    _on_the_way("no-loss", f"{_NO_LOSS}, whatever fails."),
+    _on_the_way("no-loss", f"{_NO_LOSS}, whatever fails.", "no Put returned"),
     _once_healed("one-ring", f"{_ONE_RING}, whatever failed.", _wrong_neighbours, always=True),
 )

@@ -50,6 +50,8 @@ DHT = Problem(
     figures=figures.figures,
     measures=figures.measures,
     properties=checks.BEYOND,
+    stranded=checks.never_steady,
+    harness_calls=frozenset({"Install", "Maintain"}),
 )
 
 ALGORITHM = Algorithm(

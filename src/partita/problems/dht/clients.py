@@ -1,6 +1,6 @@
 """The clients of a ring. They choose each node's one contact, and wait while the ring heals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count, islice
 from typing import Any
@@ -13,13 +13,15 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Report
 from partita.problems.dht.circle import Circle
-from partita.problems.dht.ring import Ring
+from partita.problems.dht.ring import Ring, standing_ring
 from partita.problems.dht.terms import terms_of
-from partita.problems.dht.workload import MOST_CALLS, Workload, founders, joiners
+from partita.problems.dht.workload import MOST_CALLS, Workload, founders, joiners, standing_value
 from partita.v1.dht.dht_pb2 import Contact, Entry, Query
 
 _FIRST_WAVE = 8
 _LOOKUPS_AT_ONCE = 16
+_STANDING_LAPS = 1_000_000
+"""A load's keys lie this many times round the circle, clear of those that people put by hand."""
 
 
 async def found(client: Client) -> None:
@@ -38,8 +40,11 @@ class Clients:
     def __init__(self, client: Client, settings: Workload) -> None:
         self._client, self._settings, scenario = client, settings, client.scenario
         self._standing = not client.calls_made
-        """The ring was founded before this load, so nobody knows how it should stand."""
-        self._ring = Ring(terms_of(scenario), founders(scenario))
+        """The ring was founded before this load, so only its tables tell how it stands."""
+        if self._standing:
+            self._ring = standing_ring(scenario, client.reports.values())
+        else:
+            self._ring = Ring(terms_of(scenario), founders(scenario))
         self._everyone = Circle(self._ring.terms, scenario.nodes)
         members = self._ring.circle.members
         leaves = 0 if self._standing else min(settings.leaves, len(members) - 1)
@@ -50,7 +55,7 @@ class Clients:
         self._visitors = set(() if self._standing else joiners(scenario)[: settings.visitors])
         self._versions: dict[int, int] = {}
         self._keys: list[int] = []
-        self._tickets = count(1)
+        self._tickets = count(client.first_number)
         self._open_calls, self._lingering = 0, False
         last_fault_s = max((planned.at_s or 0 for planned in scenario.faults), default=0)
         self._until_s = scenario.duration_s or 2 * last_fault_s
@@ -63,6 +68,8 @@ class Clients:
         client.watch(self._suffer)
         choices = client.stream("items")
         await client.together(self._put(choices) for _ in range(settings.items))
+        if self._standing:  # Its searches take all of a load's time.
+            await self._make_lookups(iter(self._pairs(client.stream("lookups"))))
 
         choices, pause_s, works = client.stream("searches"), 0.0, list[Work]()
         span_s = max(0.0, self._until_s - client.now())
@@ -76,10 +83,11 @@ class Clients:
         await client.together([*works, self._grow(choices, span[1])])
 
         if await self._heals():
+            keys = self._keys if settings.reread else []
             choices = client.stream("lookups")
-            keys, pairs = self._keys if settings.reread else [], iter(self._pairs(choices))
+            pairs = iter(() if self._standing else self._pairs(choices))
             await client.together(self._get(choices, key) for key in keys)
-            await client.together(self._look_up(pairs) for _ in range(_LOOKUPS_AT_ONCE))
+            await self._make_lookups(pairs)
 
     # Items.
 
@@ -104,16 +112,21 @@ class Clients:
             return
         if key is None:
             key = self._place(choices)
+            if self._standing:
+                key += _STANDING_LAPS * ring.circle.size
             if key in self._versions:
                 key += len(self._versions) * ring.circle.size
-        version = self._versions[key] = self._versions.get(key, 0) + 1
-        value, ticket = f"v{choices.below(10**6)}", next(self._tickets)
+        first = self._client.first_number  # So a load replaces the items of the one before it.
+        version = self._versions[key] = self._versions.get(key, first - 1) + 1
+        value = standing_value(key, version) if self._standing else f"v{choices.below(10**6)}"
+        ticket = next(self._tickets)
         ring.open_puts += 1
         if await self._call(
             node, "Put", Entry(key=key, value=value, version=version, ticket=ticket)
         ):
             ring.store(key, version)
-            self._keys += [key] if version == 1 else []
+            if version == first:
+                self._keys.append(key)
         ring.open_puts -= 1
 
     async def _update(self, choices: Stream, pause_s: float) -> None:
@@ -138,6 +151,9 @@ class Clients:
             return asked
         keys = range(min(circle.size, MOST_CALLS))
         return list(islice(((node, key) for key in keys for node in circle.members), MOST_CALLS))
+
+    async def _make_lookups(self, pairs: Iterator[tuple[int | None, int]]) -> None:
+        await self._client.together(self._look_up(pairs) for _ in range(_LOOKUPS_AT_ONCE))
 
     async def _look_up(self, pairs: Iterable[tuple[int | None, int]]) -> None:
         for node, key in pairs:
@@ -216,11 +232,16 @@ class Clients:
             self._lingering = True
             self._client.spawn(wait())
 
+    def _is_mended(self) -> bool:
+        """A load waits only for the tables, and not for those of a ring that may have split."""
+        ring = self._ring
+        return (ring.split or ring.is_steady()) if self._standing else ring.is_whole()
+
     async def _heals(self) -> bool:
         client, ring = self._client, self._ring
         while True:
             await client.sleep(ring.terms.period_s / 4)
-            if not self._open_calls and (self._standing or ring.is_whole()):
+            if not self._open_calls and self._is_mended():
                 return True
             if client.now() >= ring.deadline_s:
                 return False

@@ -9,9 +9,11 @@ from math import inf
 
 from partita.engine.history import parse
 from partita.model.faults import Fault
+from partita.model.scenario import Scenario
 from partita.model.trace import Report
 from partita.problems.dht.circle import Circle
-from partita.problems.dht.terms import Terms
+from partita.problems.dht.terms import Terms, terms_of
+from partita.problems.dht.workload import founders
 from partita.v1.dht.dht_pb2 import Held, Table
 
 
@@ -55,7 +57,8 @@ class Ring:
         self.untouched = True
         """No node has come or gone."""
         self.split = False
-        """Live nodes have been cut off or paused, so they may have been taken for dead."""
+        """Live nodes have been cut off or paused, so they may have been taken for dead. That is
+        over once the faults have ended and the ring has been whole for a while."""
         self.stirred_s = 0.0
         """The last call, return or fault."""
         self._keys: defaultdict[int, set[int]] = defaultdict(set)
@@ -63,6 +66,9 @@ class Ring:
         self._doubted_keys: dict[int, None] = {}
         self._changed = False
         self._whole_since_s = inf
+        self._paused: set[int] = set()
+        self._reunited_s = 0.0
+        """When the last cut or pause ended, or is going to end."""
 
     # What happens.
 
@@ -85,13 +91,25 @@ class Ring:
     def suffer(self, fault: Fault, time_s: float) -> None:
         self.stir(time_s + (fault.lasts_s or 0))
         node = fault.node or 0
-        if fault.kind in ("partition", "cut", "pause"):
-            self.split, self.untouched = True, False
-        elif fault.kind == "crash" and (node in self.circle or node in self.moving):
+        self._follow_split(fault, time_s)
+        if fault.kind == "crash" and (node in self.circle or node in self.moving):
             self._change(time_s)
             self.losses.add(node, crashed=True)
             self.circle.discard(node)
             self._forget(node)
+
+    def _follow_split(self, fault: Fault, time_s: float) -> None:
+        if fault.kind in ("partition", "cut", "pause"):
+            self.split, self.untouched = True, False
+        if fault.kind in ("partition", "cut"):
+            self._reunited_s = max(self._reunited_s, time_s + (fault.lasts_s or inf))
+        elif fault.kind == "heal":
+            self._reunited_s = time_s
+        elif fault.kind == "pause" and fault.node:
+            self._paused.add(fault.node)
+        elif fault.kind in ("resume", "crash") and fault.node in self._paused:
+            self._paused.remove(fault.node)
+            self._reunited_s = max(self._reunited_s, time_s)
 
     def begin(self, node: int, rpc: str, time_s: float) -> None:
         """A Join or a Leave."""
@@ -121,10 +139,15 @@ class Ring:
 
     def note(self, time_s: float) -> None:
         self._whole_since_s = min(self._whole_since_s, time_s) if self.is_whole() else inf
+        if self.split and not self._paused:
+            self.split = not self._has_rested(max(self._whole_since_s, self._reunited_s), time_s)
+
+    def _has_rested(self, since_s: float, time_s: float) -> bool:
+        """Old news may still be under way for a moment after every table is right."""
+        return time_s - since_s >= self.terms.period_s + self.terms.timeout_s
 
     def _change(self, time_s: float) -> None:
-        # Old news may still be under way for a moment after every table is right.
-        if time_s - self._whole_since_s >= self.terms.period_s + self.terms.timeout_s:
+        if self._has_rested(self._whole_since_s, time_s):
             self.losses = Losses(self.circle)
         self.untouched, self._changed, self._whole_since_s = False, True, inf
 
@@ -180,6 +203,22 @@ class Ring:
         if table is None:
             return False
         return circle.has_neighbours(node, table) and circle.has_fingers(node, table)
+
+
+def standing_ring(scenario: Scenario, reports: Iterable[Report]) -> Ring:
+    """The ring that a load meets, by its nodes' latest reports.
+
+    A node that has left or restarted has no Table with a successor, and is no member.
+    """
+    tables = [report for report in reports if report.type == "Table"]
+    members = [each.node for each in tables if parse(Table, each.data).successors]
+    ring = Ring(terms_of(scenario), members or founders(scenario))
+    ring.untouched = False
+    for table in tables:
+        ring.hear(table)
+    if not ring.is_steady():  # Nobody knows how many neighbours have just gone.
+        ring.losses.ring_at_risk = ring.losses.items_at_risk = True
+    return ring
 
 
 def _all(doubted: dict[int, None], is_right: Callable[[int], bool]) -> bool:

@@ -7,9 +7,11 @@ from partita.engine.spec import Finding
 from partita.model.trace import Abort, Event, Inject, Invoke, Report, Return
 from partita.model.units import name_nodes
 from partita.problems.dht.calls import Call, calls_of
-from partita.problems.dht.ring import Ring
+from partita.problems.dht.ring import Ring, standing_ring
 from partita.problems.dht.routes import wrong_way
 from partita.problems.dht.terms import terms_of
+from partita.problems.dht.workload import standing_value
+from partita.problems.evidence import Rulings
 from partita.v1.dht.dht_pb2 import Contact, Entry, Held, Joined, Owner, Value
 
 
@@ -23,11 +25,9 @@ class _Start:
 
 class Story:
     def __init__(self, history: History) -> None:
-        founders = {event.node for _, event in history.all(Invoke) if event.rpc == "Install"}
-        self.founded = bool(founders)
-        """False for a load on a cluster that was up already, whose past is not in the trace."""
-        self.ring = Ring(terms_of(history.scenario), founders & set(history.scenario.nodes))
-        self.findings: dict[str, Finding] = {}
+        self._from_boot = history.from_boot
+        self.ring = _ring_at_start(history)
+        self.rulings = Rulings()
         self.last_table: dict[int, int] = {}
         self.last_held: dict[int, int] = {}
         """Positions of reports, by node and by key."""
@@ -37,6 +37,8 @@ class Story:
         """From the last node's coming or going until every table was right."""
         self._calls, self._starts = calls_of(history), dict[int, _Start]()
         self._values: set[tuple[int, int, str]] = set()
+        self._own_keys: set[int] = set()
+        """Those that the workload has put. Earlier loads may have, too."""
         self._spell, self._moved_s = 0, 0.0
         self.ring.on_loss = self._lose
         for self._at, self._event in history.merged(Invoke, Return, Abort, Report, Inject):
@@ -47,14 +49,15 @@ class Story:
                 self.healing_s = self._event.time - self._moved_s
         for number, start in self._starts.items():  # A lookup that never ends has gone astray.
             self._judge_route(self._calls[number], start)
+        if history.end:
+            self.ring.note(history.end.time)
 
     def _is_steady(self) -> bool:
         """A ring that nothing has happened to has no excuse, whatever its nodes report."""
         return self.ring.untouched or (not self.ring.split and self.ring.is_steady())
 
     def _find(self, name: str, message: str, *earlier: int) -> None:
-        if self.founded:
-            self.findings.setdefault(name, Finding(message, (*earlier, self._at)))
+        self.rulings.find(name, Finding(message, (*earlier, self._at)))
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Report):
@@ -79,7 +82,13 @@ class Story:
         self.ring.hear(report)
 
     def _vouch(self, who: str, key: int, version: int, value: str) -> bool:
-        if not (known := (key, version, value) in self._values):
+        known = (key, version, value) in self._values
+        if not (known or self._from_boot):
+            if key not in self._own_keys:
+                return False  # It may be from before this load.
+            known = value == standing_value(key, version)
+        self.rulings.tested.add("integrity")
+        if not known:
             what = f"{value[:40]!r} as version {version} of key {key}"
             self._find("integrity", f"{who} {what}, which no client has put")
         return known
@@ -87,6 +96,8 @@ class Story:
     def _begin(self, call: Call) -> None:
         ring, invoke = self.ring, call.invoke
         ring.stir(invoke.time)
+        if ring.split:
+            ring.note(invoke.time)
         if invoke.rpc in ("Join", "Leave"):
             self._moved_s = invoke.time
             ring.begin(invoke.node, invoke.rpc, invoke.time)
@@ -95,6 +106,8 @@ class Story:
         if invoke.rpc == "Put":
             entry = parse(Entry, invoke.data)
             self._values.add((entry.key, entry.version, entry.value))
+            if entry.ticket:
+                self._own_keys.add(entry.key)
             ring.open_puts += 1
         version = ring.stored.get(call.key) if ring.is_placed(call.key) else None
         self._starts[invoke.call] = _Start(self._spell if self._is_steady() else None, version)
@@ -120,13 +133,16 @@ class Story:
         return start.spell == self._spell and call.invoke.node in self.ring.circle
 
     def _judge_route(self, call: Call, start: _Start) -> None:
-        judged = call.ticket and self._stayed_steady(call, start)
-        if judged and (finding := wrong_way(self.ring.circle, call)):
-            self.findings.setdefault("routing", finding)
+        if call.ticket and self._stayed_steady(call, start):
+            self.rulings.tested.add("routing")
+            if finding := wrong_way(self.ring.circle, call):
+                self.rulings.find("routing", finding)
 
     def _end_move(self, call: Call, time_s: float) -> None:
         node, joins = call.invoke.node, call.invoke.rpc == "Join"
         joined, contact = joins and call.answer(Joined).ok, parse(Contact, call.invoke.data).contact
+        if joined:
+            self.rulings.tested.add("join")
         if joins and call.response is not None and not joined and contact in self.ring.circle:
             message = (
                 f"Join at node {node} gave up, though its contact, node {contact}, is a member"
@@ -137,6 +153,7 @@ class Story:
 
     def _judge_owner(self, call: Call) -> None:
         circle, said = self.ring.circle, call.answer(Owner).owner
+        self.rulings.tested.add("owner")
         if said != (owner := circle.owner(call.key)):
             arc = f"({circle.predecessor(owner)}, {owner}] on a circle of {circle.size:,}"
             message = f"{call} named node {said} as the owner, but the key lies in {arc}"
@@ -146,7 +163,10 @@ class Story:
         value = call.answer(Value)
         if value.found and self._vouch(f"{call} returned", call.key, value.version, value.value):
             self.found.add(call.invoke.call)
-        if least is not None and not (value.found and value.version >= least):
+        if least is None:
+            return
+        self.rulings.tested.add("get")
+        if not (value.found and value.version >= least):
             got = f"version {value.version}" if value.found else "nothing"
             holders = name_nodes(self.ring.circle.holders(call.key))
             self._find("get", f"{call} found {got}, though {holders} had version {least}", call.at)
@@ -154,6 +174,11 @@ class Story:
     def _end_put(self, call: Call, *, steady: bool) -> None:
         ring, version = self.ring, parse(Entry, call.invoke.data).version
         copies = ring.copies[call.key]
+        self.rulings.tested.add("no-loss")
+        if not self._may_lose_items():
+            self.rulings.tested.add("durability")
+        if steady:
+            self.rulings.tested.add("replication")
         if steady and (
             lacking := [n for n in ring.circle.holders(call.key) if copies.get(n, -1) < version]
         ):
@@ -175,8 +200,20 @@ class Story:
             cause = "no live node had reported it as Held"
         message = f"version {version} of key {key} is lost, though its Put had returned: {cause}"
         self._find("no-loss", message)
-        if not (self.ring.split or self.ring.losses.items_at_risk):
+        if not self._may_lose_items():
             self._find("durability", message)
+
+    def _may_lose_items(self) -> bool:
+        return self.ring.split or self.ring.losses.items_at_risk
+
+
+def _ring_at_start(history: History) -> Ring:
+    """A run installs its founders. A load begins with the latest Table of each node."""
+    scenario = history.scenario
+    if history.from_boot:
+        installed = {event.node for _, event in history.all(Invoke) if event.rpc == "Install"}
+        return Ring(terms_of(scenario), installed & set(scenario.nodes))
+    return standing_ring(scenario, history.reports_before)
 
 
 story_of = per_history(Story)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
+from zlib import crc32
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
@@ -75,6 +76,11 @@ class Workload(Settings):
             if isinstance(count := getattr(self, key), int) and count:
                 for less in sorted({0, count // 2, count - 1}):
                     yield self.model_copy(update={key: less})
+
+
+def standing_value(key: int, version: int) -> str:
+    """What a load puts. It follows from the key and version, so a later load can check it too."""
+    return f"v{crc32(f'{key}/{version}'.encode()) % 10**6}"
 
 
 def joiners(scenario: Scenario) -> list[int]:

@@ -3,19 +3,20 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Deliver, Return, Send
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Deliver, Inject, Return, Send
 from partita.model.units import plural
-from partita.problems.file_sharing.ledger import Call, Ledger, in_the_model, ledger_of, quoted
-from partita.problems.liveness import unfinished_calls
+from partita.problems.evidence import only_kept_if
+from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of, quoted, timed_property
+from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.v1.file_sharing.file_sharing_pb2 import Chunk, Fetch
 
 
 def _invented(history: History) -> Finding | None:
     ledger = ledger_of(history)
-    for search, returned_at in () if ledger.excerpt else ledger.finished("Search"):
-        for holder in search.holders:
+    for search, returned_at in ledger.finished("Search"):
+        for holder in search.holders if ledger.knows_all_of(search.name) else ():
             if not ledger.published(holder, search.name, returned_at):
                 text = f"{search} named node {holder}, whose client had not published that file"
                 return Finding(text, (search.at, returned_at))
@@ -28,7 +29,7 @@ def _named_after_leaving(history: History) -> Finding | None:
     for search, returned_at in ledger.finished("Search"):
         for holder in search.holders:
             leave = ledger.withdrawn(holder, search.name, search.at, returned_at)
-            if leave and leave.returned_before(first_crash):
+            if leave and leave.returned_before(first_crash) and ledger.is_timely(0, returned_at):
                 text = f"{search} named node {holder}, whose Leave had returned before it began"
                 return Finding(text, (leave.returned_at or leave.at, search.at, returned_at))
     return None
@@ -47,6 +48,44 @@ def _served_after_leaving(history: History) -> Finding | None:
                 text = f"node {send.node} began to send {quoted(name)} to node {send.to}"
                 text += ", though its Leave had returned before it was asked"
                 return Finding(text, (leave.returned_at or leave.at, asked_at, position))
+    return None
+
+
+def _asked_after_a_leave(history: History) -> bool:
+    ledger = ledger_of(history)
+    first_crash = ledger.crashes[0][0] if ledger.crashes else ledger.last
+    return any(
+        leave.returned_before(min(search.at, first_crash))
+        and ledger.published(leave.node, search.name, leave.at)
+        and ledger.is_timely(0, returned_at)
+        for leaves in ledger.leaves.values()
+        for leave in leaves
+        for search, returned_at in ledger.finished("Search")
+    )
+
+
+def any_holder_found(history: History) -> bool:
+    """Some search named a holder other than the searcher."""
+    searches = ledger_of(history).finished("Search")
+    return any(set(search.holders) - {search.node} for search, _ in searches)
+
+
+def any_complete_search(history: History) -> bool:
+    """Some search inside the model named every other live holder, and there was one."""
+    ledger = ledger_of(history)
+    for search, returned_at in ledger.finished("Search"):
+        others = ledger.sharing(search.name, search.at, returned_at).keys() - {search.node}
+        if others and others <= set(search.holders) and ledger.is_timely(search.at, returned_at):
+            return True
+    return False
+
+
+def nothing_found(history: History) -> str | None:
+    """Why a load shows nothing of the searches. It cannot tell who is to blame for the overlay."""
+    if history.from_boot or history.all(Inject) or any_holder_found(history):
+        return None
+    if _unavailable(history):
+        return "no search found a holder, and a load cannot tell what became of the overlay"
     return None
 
 
@@ -71,7 +110,7 @@ def _wrong_copy(ledger: Ledger, download: Call, content: bytes, came: int | None
     """`came` counts the bytes of the file that holders had sent this node, if any had replied."""
     originals = [call.content or b"" for call in ledger.publications.get(download.name, ())]
     if not originals:
-        return "" if ledger.excerpt else "a file that nobody had published"
+        return "a file that nobody had published" if ledger.knows_all_of(download.name) else ""
     if len(content) not in map(len, originals):
         return f"{plural(len(content), 'byte')}, but the file has {len(originals[0]):,}"
     if content not in originals:
@@ -100,7 +139,7 @@ def _bad_transfer(history: History) -> Finding | None:
             if len(chunk.data) > most:
                 text = f"node {event.node} sent a Chunk of {len(chunk.data):,} bytes"
                 return Finding(f"{text} of {quoted(name)}, but `chunk` is {most:,}", (position,))
-            if ledger.excerpt or ledger.published(event.node, name, position):
+            if ledger.published(event.node, name, position):
                 under_way[event.message] = name, len(chunk.data)
         elif (call := downloads.get(position)) and call.content is not None:
             own = ledger.published(call.node, call.name, position)
@@ -110,44 +149,63 @@ def _bad_transfer(history: History) -> Finding | None:
     return None
 
 
-def _gave_up(history: History) -> Finding | None:
-    ledger = ledger_of(history)
+def _gave_up(history: History) -> Ruling:
+    ledger, tested = ledger_of(history), False
     for download, returned_at in ledger.finished("Download"):
         sharing = ledger.sharing(download.name, download.at, returned_at)
-        if download.content is None and (able := [n for n in download.holders if n in sharing]):
+        able = [node for node in download.holders if node in sharing]
+        if able and download.content is not None:
+            tested = True
+        elif able and ledger.is_timely(download.at, returned_at):
             size = plural(len(sharing[able[0]].content or b""), "byte")
             return Finding(
                 f"{download} returned `found` false, but of its holders {download.holders}, "
                 f"node {able[0]} was up and shared that file ({size})",
                 (download.at, returned_at),
             )
-    return None
+    return None if tested else NotJudged("no download had to find its file")
 
 
-AVAILABILITY = Property(
-    "availability",
-    "Whatever else fails, a search finds a holder if one is up.",
-    _unavailable,
-    at_end=True,
+AVAILABILITY = only_kept_if(
+    Property(
+        "availability",
+        "Whatever else fails, a search finds a holder if one is up.",
+        _unavailable,
+        at_end=True,
+    ),
+    any_holder_found,
+    "no search had a holder to find",
 )
 
 COMMON = (
-    Property("integrity", "A search names only peers that have published the file.", _invented),
-    Property(
-        "download",
-        "A download that finds the file returns exactly its bytes. They came straight from its "
-        "publishers, at most `chunk` in a message.",
-        _bad_transfer,
+    only_kept_if(
+        Property("integrity", "A search names only peers that have published the file.", _invented),
+        lambda history: any(search.holders for search in ledger_of(history).calls["Search"]),
+        "no search named a holder",
+    ),
+    only_kept_if(
+        Property(
+            "download",
+            "A download that finds the file returns exactly its bytes. They came straight from its "
+            "publishers, at most `chunk` in a message.",
+            _bad_transfer,
+        ),
+        lambda history: any(c.content is not None for c in ledger_of(history).calls["Download"]),
+        "no download found its file",
     ),
     knowledge("holders", "neighbours", "super_peers"),
-    Property("liveness", "Every call at a live node returns.", unfinished_calls, at_end=True),
-    in_the_model(
+    calls_return("liveness", "Every call at a live node returns."),
+    timed_property(
         "fallback", "A download finds the file if one of its holders is up and shares it.", _gave_up
     ),
-    in_the_model(
-        "withdrawal",
-        "No search that begins after a peer's `Leave` has returned names it, unless some node had "
-        "crashed by that return. The peer begins no new transfer.",
-        lambda history: _named_after_leaving(history) or _served_after_leaving(history),
+    only_kept_if(
+        timed_property(
+            "withdrawal",
+            "No search that begins after a peer's `Leave` has returned names it, unless some node "
+            "had crashed by that return. The peer begins no new transfer.",
+            lambda history: _named_after_leaving(history) or _served_after_leaving(history),
+        ),
+        _asked_after_a_leave,
+        "no search had to leave out a peer that had left",
     ),
 )

@@ -71,7 +71,8 @@ class _Clients:
         """A name tells nothing of the content, but always goes with the same."""
         choices, settings = self._client.stream("files"), self._settings
         founders = [node for node in self._peers if node not in self._layout.latecomers]
-        for number in range(1, settings.items + 1):
+        first_number = self._client.first_number
+        for number in range(first_number, first_number + settings.items):
             key = f"{number}/{choices.below(2**31)}".encode()
             content = shake_128(key).digest(choices.between(*settings.size))
             file = File(name=f"file{number}-{sha256(content).hexdigest()[:4]}", content=content)

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Protocol
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
-from partita.problems.file_sharing.checks import missed
+from partita.problems.evidence import only_kept_if
+from partita.problems.file_sharing.checks import any_complete_search, missed
 from partita.problems.file_sharing.floods import Flood, floods_of
-from partita.problems.file_sharing.ledger import Call, in_the_model, ledger_of
+from partita.problems.file_sharing.ledger import Call, ledger_of, timed_property
 
 
 class Overlay(Protocol):
@@ -50,28 +51,39 @@ def _not_by_hits(history: History) -> Finding | None:
     return None
 
 
+def _any_sent(kind: str, history: History) -> bool:
+    floods = (flood for each in floods_of(history).of_search.values() for flood in each)
+    return any(send.type == kind for flood in floods for _, send in flood.hops)
+
+
+def _rule(name: str, meaning: str) -> Property:
+    promise = Property(name, meaning, partial(_flaw, name))
+    return only_kept_if(promise, partial(_any_sent, "Query"), "no Query was sent")
+
+
 RULES = (
-    Property(
+    _rule(
         "query-ids",
         "A search is one flood, with an id of its own. Relays keep the id and the name.",
-        partial(_flaw, "query-ids"),
     ),
-    Property(
+    _rule(
         "forward-once",
         "A node sends a `Query` at most once on each link, and never back to where it came from.",
-        partial(_flaw, "forward-once"),
     ),
-    Property(
+    _rule(
         "ttl",
         "A `Query` starts with the parameter `ttl`, loses one at each relay, and is never sent "
         "with 0.",
-        partial(_flaw, "ttl"),
     ),
-    Property(
-        "reverse-path",
-        "A node answers a `Query` once, each `Hit` retraces the `Query`'s path, and a search "
-        "learns of other nodes' files only from its own hits.",
-        _not_by_hits,
+    only_kept_if(
+        Property(
+            "reverse-path",
+            "A node answers a `Query` once, each `Hit` retraces the `Query`'s path, and a search "
+            "learns of other nodes' files only from its own hits.",
+            _not_by_hits,
+        ),
+        partial(_any_sent, "Hit"),
+        "no Hit was sent",
     ),
 )
 
@@ -117,11 +129,13 @@ def _where_it_stopped(
 
 
 def completeness(meaning: str, overlay_of: Callable[[History], Overlay]) -> Property:
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         ledger = ledger_of(history)
         if floods_of(history).flaws:  # It would only show their sequel.
-            return None
+            return NotJudged("a flood broke its rules")
         for search, returned_at in ledger.finished("Search"):
+            if not ledger.is_timely(0, returned_at):  # The overlay need not recover from that.
+                continue
             sharing = ledger.sharing(search.name, search.at, returned_at)
             if not (absent := sorted(sharing.keys() - {search.node, *search.holders})):
                 continue
@@ -133,4 +147,5 @@ def completeness(meaning: str, overlay_of: Callable[[History], Overlay]) -> Prop
                     return missed(search, sharing[holder], why)
         return None
 
-    return in_the_model("completeness", meaning, check)
+    promise = timed_property("completeness", meaning, check)
+    return only_kept_if(promise, any_complete_search, "no search had to find a holder")

@@ -49,6 +49,7 @@ class Floods:
         """The first for each property."""
         self._ledger = ledger = ledger_of(history)
         self._ttl: int = history.scenario.params["ttl"]
+        self._has_all_calls = history.has_all_calls
         self._by_id: dict[str, Flood] = {}
         self._boots = Counter[int]()
         self._latest: dict[tuple[int, str], Call] = {}
@@ -87,7 +88,7 @@ class Floods:
                 self._query(at, send, flood, message)
         elif flood := self._by_id.get(message.id):
             self._hit(at, send, flood, message)
-        elif not self._ledger.excerpt:
+        elif self._has_all_calls:
             text = f"sent a Hit with the id {quoted(message.id)}, which no Query has had"
             self._flaw("reverse-path", send, text, at)
         if not flood:
@@ -97,11 +98,11 @@ class Floods:
 
     def _begin(self, at: int, send: Send, query: Query) -> Flood | None:
         search = self._latest.get((send.node, query.name))
-        if self._ledger.excerpt and not (search and query.ttl == self._ttl):
-            return None
+        if not (search or self._ledger.knows_all_of(query.name)):
+            return None  # It may be a search from before this load.
         earlier = self.of_search.get(search, []) if search else []
         heard = any(self._ledger.up(to, at) for flood in earlier for to in flood.origin.sent)
-        if search is None or (heard and self._ledger.timely):
+        if search is None or (heard and self._ledger.is_timely(search.at, at)):
             cause = "its Search had a Query already" if search else "its client had not asked"
             text = f"began a flood for {quoted(query.name)} with a new id, but {cause}"
             self._flaw("query-ids", send, f"{text}. A relay keeps the id and the name", at)

@@ -15,7 +15,7 @@ from partita.problems.file_sharing import (
     workload,
 )
 from partita.problems.file_sharing.figures import query_paths
-from partita.problems.file_sharing.ledger import in_the_model, ledger_of
+from partita.problems.file_sharing.ledger import inside_the_model, ledger_of, timed_property
 from partita.v1.file_sharing import gnutella_pb2
 
 
@@ -63,12 +63,13 @@ ALGORITHM = Algorithm(
             "A search names every other live holder that its flood must reach: see rule 8.",
             gnutella_links.links_of,
         ),
-        in_the_model(
+        timed_property(
             "neighbours",
             "A node opens links only while it has fewer than `degree`, and in the end has so many "
             "if its neighbours know enough others. Queries keep to links.",
             gnutella_links.wrong_neighbours,
-        ),
+            in_loads=False,
+        ).needing(inside_the_model),
     ),
     settle_s=_settle_s,
     reference=files.reference(__file__),

@@ -8,14 +8,14 @@ from partita.engine.spec import Finding
 from partita.model.trace import Deliver, Send
 from partita.model.units import name_nodes, plural
 from partita.problems.file_sharing.figures import link
-from partita.problems.file_sharing.flood_checks import grace_s
+from partita.problems.file_sharing.flood_checks import grace_s, round_s
 from partita.problems.file_sharing.ledger import Call, ledger_of
 
 
 class Links:
     def __init__(self, history: History) -> None:
         self._history, self._ledger = history, (ledger := ledger_of(history))
-        boot, late = ledger.layout.peers, set(ledger.layout.latecomers)
+        boot, late = ledger.layout.peers, set(ledger.latecomers)
         self.made: dict[int, dict[int, int]] = {node: {} for node in boot}
         """For both ends of each link, the position at which it came to be."""
         self.greedy: Finding | None = None
@@ -39,6 +39,22 @@ class Links:
                 self._met[send.to].add(send.node)
                 self.made[send.to].setdefault(send.node, position)
                 self.made[send.node].setdefault(send.to, position)
+        if not history.from_boot:
+            self._keep_to_pings(pings)
+
+    def _keep_to_pings(self, pings: dict[int, Send]) -> None:
+        """A load cannot know which links of the start are left, but each has a Ping in a round."""
+        history, first_at = self._history, dict[tuple[int, int], int]()
+        for position, deliver in history.all(Deliver):
+            if send := pings.get(deliver.message):
+                first_at.setdefault((send.node, send.to), position)
+                first_at.setdefault((send.to, send.node), position)
+        self.made = {node: {} for node in self.made}
+        for (node, other), position in first_at.items():
+            self.made[node][other] = position
+        by_s = history.events[0].time + round_s(history.scenario)
+        for node, made in self.made.items():
+            self._founded[node] &= {n for n, at in made.items() if history.events[at].time <= by_s}
 
     def _ping(self, at: int, send: Send) -> None:
         if send.to in self._met[send.node]:

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Property, Ruling
+from partita.model.faults import Fault
 from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
 from partita.problems.file_sharing.layouts import layout_of
+from partita.problems.quiet import Quiet
 from partita.v1.file_sharing.file_sharing_pb2 import Copy, File, Sources, Wanted
 
 _QUOTED_CHARS = 40
-_HARMLESS = ("crash", "delay", "clock", "heal")
 
 
 def quoted(text: str) -> str:
@@ -41,8 +43,9 @@ class Call:
 class Ledger:
     def __init__(self, history: History) -> None:
         self.layout = layout_of(history.scenario)
-        self.excerpt = history.end is None
-        """It is from a standing cluster, so what was published before it began is unknown."""
+        self._history = history
+        self.latecomers = self.layout.latecomers if history.from_boot else ()
+        """In a cluster that stays up, all nodes start at once."""
         self.calls: defaultdict[str, list[Call]] = defaultdict(list)
         """By rpc."""
         self.publications: defaultdict[str, list[Call]] = defaultdict(list)
@@ -50,16 +53,16 @@ class Ledger:
         self.leaves: defaultdict[int, list[Call]] = defaultdict(list)
         self.last = len(history.events) - 1
         self.lives: dict[int, list[list[int]]] = {
-            node: []
-            if node in self.layout.latecomers and not self.excerpt
-            else [[0, self.last + 1]]
+            node: [] if node in self.latecomers else [[0, self.last + 1]]
             for node in history.scenario.nodes
         }
         """For each boot of each node: the position at which it began, and the first after it."""
         self.crashes: list[tuple[int, int]] = []
         """Positions and nodes, without the latecomers' absence at the start."""
-        self.timely = not find(history.scenario.algorithm).model.departures(history.scenario)
-        """The run kept to the model, so silence meant a crash."""
+        model = find(history.scenario.algorithm).model
+        self._network_is_timely = not model.departures(replace(history.scenario, faults=()))
+        self._departed_at = self.last + 1
+        """The position of the first fault that the model leaves out."""
         self._read_faults(history)
         self._read_calls(history)
 
@@ -67,12 +70,22 @@ class Ledger:
         for position, inject in history.all(Inject):
             kind, node = inject.fault.kind, inject.fault.node or 0
             lives = self.lives.get(node, [])
-            self.timely &= kind in _HARMLESS or (kind == "restart" and not lives)
+            if not self._is_harmless(inject.fault):
+                self._departed_at = min(self._departed_at, position)
             if kind == "restart":
                 lives.append([position, self.last + 1])
             elif kind == "crash" and lives and lives[-1][1] > position:
                 lives[-1][1] = position
                 self.crashes.append((position, node))
+
+    def _is_harmless(self, fault: Fault) -> bool:
+        if fault.kind == "restart":  # That is how a latecomer first starts.
+            return not self.lives.get(fault.node or 0)
+        if fault.delay:
+            return bool(2 * fault.delay[1] < self._history.scenario.params["timeout"])
+        if fault.kind in ("loss", "duplicate", "reorder"):
+            return not fault.rate
+        return fault.kind in ("crash", "clock", "heal")
 
     def _read_calls(self, history: History) -> None:
         by_id: dict[int, Call] = {}
@@ -97,6 +110,24 @@ class Ledger:
                     ended.holders = list(dict.fromkeys(parse(Sources, event.data).holders))
                 elif ended.rpc == "Download" and (copy := parse(Copy, event.data)).found:
                     ended.content = copy.content
+
+    def is_timely(self, since: int, until: int) -> bool:
+        """That stretch of the run kept to the model, so silence meant a crash."""
+        if not self._network_is_timely:
+            return False
+        events = self._history.events
+        return until < self._departed_at or (
+            since > self._departed_at
+            and self._quiet.between(events[since].time, events[until].time)
+        )
+
+    @cached_property
+    def _quiet(self) -> Quiet:
+        return Quiet(self._history, self._history.scenario.params["timeout"] / 2)
+
+    def knows_all_of(self, name: str) -> bool:
+        """False for a name that may have been published before a load, which has its own."""
+        return self._history.has_all_calls or name in self.publications
 
     def finished(self, rpc: str) -> Iterator[tuple[Call, int]]:
         """Each with the position of its return."""
@@ -134,11 +165,15 @@ class Ledger:
 ledger_of = per_history(Ledger)
 
 
-def in_the_model(name: str, meaning: str, check: Callable[[History], Finding | None]) -> Property:
-    """A promise that rests on timeouts. Other runs are not failed by it, so sweeps count them."""
-    return Property(
-        name,
-        f"{meaning} Judged only on runs inside the model.",
-        lambda history: check(history) if ledger_of(history).timely else None,
-        at_end=True,
-    )
+def inside_the_model(history: History) -> str | None:
+    """The need of a property that rests on timeouts from boot to the end."""
+    ledger = ledger_of(history)
+    return None if ledger.is_timely(0, ledger.last) else "the run left the model"
+
+
+def timed_property(
+    name: str, meaning: str, check: Callable[[History], Ruling], *, in_loads: bool = True
+) -> Property:
+    """A promise that rests on timeouts, so its check skips the calls that other faults meet."""
+    meaning = f"{meaning} Judged only while a run is inside the model."
+    return Property(name, meaning, check, at_end=True, from_boot=not in_loads)

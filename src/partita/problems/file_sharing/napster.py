@@ -6,9 +6,10 @@ from partita.engine.history import History, parse
 from partita.engine.spec import Algorithm, Finding, Formula, Model, Property
 from partita.model.trace import Deliver, Invoke, Return, Send
 from partita.problems import files
+from partita.problems.evidence import only_kept_if
 from partita.problems.file_sharing import checks, layouts, problem, workload
 from partita.problems.file_sharing.figures import end_of, link
-from partita.problems.file_sharing.ledger import Call, in_the_model, ledger_of, quoted
+from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of, quoted, timed_property
 from partita.v1.file_sharing import napster_pb2
 from partita.v1.file_sharing.napster_pb2 import Announce, Listing, Lookup
 
@@ -20,9 +21,9 @@ def _through_the_index(history: History) -> Finding | None:
         if send.type in ("Fetch", "Chunk") and index in (send.node, send.to) and not own:
             text = f"node {send.node} sent {send.type} to node {send.to}, but {index} is the index"
             return Finding(f"{text}. Files go straight from peer to peer", (position,))
-        if send.type == "Announce" and not ledger.excerpt:
+        if send.type == "Announce":
             name = parse(Announce, send.data).name
-            if not ledger.published(send.node, name, position):
+            if ledger.knows_all_of(name) and not ledger.published(send.node, name, position):
                 text = f"node {send.node} announced {quoted(name)}"
                 return Finding(f"{text}, which is the name of no file of its client", (position,))
     return None
@@ -60,10 +61,19 @@ def _incomplete(history: History) -> Finding | None:
     for search, returned_at in ledger.finished("Search"):
         sharing = ledger.sharing(search.name, search.at, returned_at)
         absent = sharing.keys() - {search.node, *search.holders}
-        if absent and ledger.up(index, returned_at):
-            publish = sharing[min(absent)]
-            return checks.missed(search, publish, _why_unlisted(history, publish))
+        for holder in sorted(absent):
+            if _had_to_be_listed(ledger, index, holder, search):
+                publish = sharing[holder]
+                return checks.missed(search, publish, _why_unlisted(history, publish))
     return None
+
+
+def _had_to_be_listed(ledger: Ledger, index: int, holder: int, search: Call) -> bool:
+    """The index stayed up, and no fault met the search or the holder's calls of Publish."""
+    calls = [*ledger.published(holder, search.name, search.at), search]
+    return ledger.up(index, calls[0].at, search.returned_at) and all(
+        ledger.is_timely(call.at, call.returned_at or ledger.last) for call in calls
+    )
 
 
 def _why_unlisted(history: History, publish: Call) -> str:
@@ -89,10 +99,19 @@ def _too_dear(history: History) -> Finding | None:
             spare[event.node] += event.rpc == "Search"
         elif isinstance(event, Send) and event.type == "Lookup" and event.to != event.node:
             spare[event.node] -= 1
-            if spare[event.node] < 0 and ledger.up(index, position):
+            if (
+                spare[event.node] < 0
+                and ledger.up(index, position)
+                and ledger.is_timely(0, position)
+            ):
                 text = f"node {event.node} has sent more Lookups than its client has made searches"
                 return Finding(text, (position,))
     return None
+
+
+def _looked_up_in_time(history: History) -> bool:
+    first = next((at for at, send in history.peer_sends if send.type == "Lookup"), None)
+    return first is not None and ledger_of(history).is_timely(0, first)
 
 
 def _star(history: History) -> Iterator[Edge]:
@@ -123,26 +142,45 @@ ALGORITHM = Algorithm(
     ),
     cost="2 per search",
     properties=(
-        Property(
-            "direct-transfer",
-            "A file's bytes never cross the index: it hears only the names of published files.",
-            _through_the_index,
+        only_kept_if(
+            Property(
+                "direct-transfer",
+                "A file's bytes never cross the index: it hears only the names of published files.",
+                _through_the_index,
+            ),
+            lambda history: any(send.type == "Chunk" for _, send in history.peer_sends),
+            "no file was transferred",
         ),
         *checks.COMMON,
-        Property(
-            "central-index",
-            "Only the index is told of files and asked for them. A search names the holders that "
-            "the index has listed during that call.",
-            _without_the_index,
+        only_kept_if(
+            Property(
+                "central-index",
+                "Only the index is told of files and asked for them. A search names the holders "
+                "that the index has listed during that call.",
+                _without_the_index,
+            ),
+            checks.any_holder_found,
+            "no search found a holder",
         ),
-        in_the_model(
-            "completeness",
-            "While the index is up, a search names every other live peer whose `Publish` had "
-            "returned before it began.",
-            _incomplete,
+        only_kept_if(
+            timed_property(
+                "completeness",
+                "While the index is up, a search names every other live peer whose `Publish` had "
+                "returned before it began.",
+                _incomplete,
+            ),
+            checks.any_complete_search,
+            "no search had to find a holder",
         ),
-        in_the_model(
-            "message-cost", "While the index is up, a search sends one `Lookup`.", _too_dear
+        only_kept_if(
+            timed_property(
+                "message-cost",
+                "While the index is up, a search sends one `Lookup`.",
+                _too_dear,
+                in_loads=False,
+            ),
+            _looked_up_in_time,
+            "no Lookup was sent while the run was inside the model",
         ),
     ),
     settle_s=problem.longest_call_s,

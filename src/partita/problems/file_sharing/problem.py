@@ -59,4 +59,5 @@ FILE_SHARING = Problem(
     figures=figures.figures,
     measures=figures.measures,
     properties=(checks.AVAILABILITY,),
+    stranded=checks.nothing_found,
 )

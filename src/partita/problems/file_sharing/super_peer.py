@@ -10,7 +10,7 @@ from partita.problems.file_sharing import (
     workload,
 )
 from partita.problems.file_sharing.figures import query_paths
-from partita.problems.file_sharing.ledger import in_the_model, ledger_of
+from partita.problems.file_sharing.ledger import inside_the_model, ledger_of, timed_property
 from partita.v1.file_sharing import super_peer_pb2
 
 
@@ -57,12 +57,13 @@ ALGORITHM = Algorithm(
             "rule 8.",
             super_peer_homes.homes_of,
         ),
-        in_the_model(
+        timed_property(
             "registration",
             "A leaf keeps to one home while that is up. In the end it is registered with a live "
             "super-peer, if it can know of one.",
             super_peer_homes.homeless,
-        ),
+            in_loads=False,
+        ).needing(inside_the_model),
     ),
     settle_s=_settle_s,
     reference=files.reference(__file__),

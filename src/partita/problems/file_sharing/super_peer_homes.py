@@ -6,10 +6,11 @@ from itertools import zip_longest
 
 from partita.engine.figures import Edge
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding
+from partita.engine.spec import Finding, NotJudged, Ruling
 from partita.model.trace import Deliver
 from partita.problems.file_sharing.figures import link
 from partita.problems.file_sharing.flood_checks import grace_s
+from partita.problems.file_sharing.floods import floods_of
 from partita.problems.file_sharing.ledger import Call, ledger_of
 
 
@@ -46,13 +47,18 @@ class Homes:
         events = self._history.events
         by_s = events[search.at].time - grace_s(self._history.scenario)
         settled = [home for at, home in self.moves.get(holder, ()) if events[at].time <= by_s]
-        return settled[-1] if settled else self.contacts.get(holder, holder)
+        if settled or holder not in self.contacts:
+            return settled[-1] if settled else holder
+        # A leaf may have moved before a load. It has not if it still registers with its contact.
+        homes = [home for _, home in self.moves[holder][:1]]
+        contact = self.contacts[holder]
+        return contact if self._history.from_boot or homes == [contact] else None
 
 
 homes_of = per_history(Homes)
 
 
-def wrong_tier(history: History) -> Finding | None:
+def wrong_tier(history: History) -> Ruling:
     layout = ledger_of(history).layout
     for position, send in history.peer_sends:
         from_leaf, to_leaf = (layout.roles.get(n) == "leaf" for n in (send.node, send.to))
@@ -68,10 +74,10 @@ def wrong_tier(history: History) -> Finding | None:
             continue
         text = f"{layout.roles[send.node]} {send.node} sent {send.type} to node {send.to}, {why}"
         return Finding(text, (position,))
-    return None
+    return None if floods_of(history).of_search else NotJudged("no Query was sent")
 
 
-def homeless(history: History) -> Finding | None:
+def homeless(history: History) -> Ruling:
     homes, ledger, running = homes_of(history), ledger_of(history), set(history.running)
     if homes.restless:
         return homes.restless
@@ -95,7 +101,7 @@ def homeless(history: History) -> Finding | None:
                     "sent it Registered",
                     (ledger.crash_after(home, 0) or 0,),
                 )
-    return None
+    return None if any(homes.moves.values()) else NotJudged("no leaf had to register")
 
 
 def overlay(history: History) -> Iterator[Edge]:

@@ -6,6 +6,7 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.trace import Deliver, Drop
 from partita.model.units import name_nodes, plural
+from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.generals.agreements import Agreement, Said, agreements_of, word
 from partita.problems.liveness import unfinished_calls
 
@@ -26,11 +27,16 @@ def _blame(agreement: Agreement) -> str:
     return f" ({'; '.join(parts) or 'there was no traitor'})"
 
 
+def _loyal_sides(agreement: Agreement) -> list[tuple[int, Said]]:
+    loyal = _loyal_decisions(agreement)
+    if agreement.is_loyal(agreement.commander):
+        loyal.append((agreement.commander, agreement.order))
+    return loyal
+
+
 def _disagreement(history: History) -> Finding | None:
     for agreement in agreements_of(history):
-        loyal = _loyal_decisions(agreement)
-        if agreement.is_loyal(agreement.commander):
-            loyal.append((agreement.commander, agreement.order))
+        loyal = _loyal_sides(agreement)
         sides = {said.attack: (node, said.at) for node, said in reversed(loyal)}
         if len(sides) == 2:
             (attacker, one), (other, two) = sides[True], sides[False]
@@ -39,10 +45,14 @@ def _disagreement(history: History) -> Finding | None:
     return None
 
 
-AGREEMENT = Property(
-    "agreement",
-    "All loyal generals decide alike. A commander's decision is the order that it was given.",
-    _disagreement,
+AGREEMENT = only_kept_if(
+    Property(
+        "agreement",
+        "All loyal generals decide alike. A commander's decision is the order that it was given.",
+        _disagreement,
+    ),
+    lambda history: any(len(_loyal_sides(each)) > 1 for each in agreements_of(history)),
+    "no two loyal generals decided",
 )
 
 
@@ -59,8 +69,21 @@ def _disobedience(history: History) -> Finding | None:
     return None
 
 
-VALIDITY = Property(
-    "validity", "If the commander is loyal, every loyal lieutenant obeys it.", _disobedience
+def _had_to_obey(history: History) -> bool:
+    agreements = agreements_of(history)
+    return any(each.is_loyal(each.commander) and _loyal_decisions(each) for each in agreements)
+
+
+def any_decided(history: History) -> bool:
+    return any(agreement.decisions for agreement in agreements_of(history))
+
+
+VALIDITY = only_kept_if(
+    Property(
+        "validity", "If the commander is loyal, every loyal lieutenant obeys it.", _disobedience
+    ),
+    _had_to_obey,
+    "no loyal lieutenant decided under a loyal commander",
 )
 
 
@@ -92,9 +115,16 @@ def _why_stuck(history: History, agreement: Agreement) -> tuple[str, tuple[int, 
     return f"round {agreement.rounds_over + 1} was never ended", (agreement.order.at,)
 
 
-TERMINATION = Property(
-    "termination",
-    "Every call returns, and a node sends as many messages as it announces, so that all decide.",
-    _unfinished,
-    at_end=True,
+TERMINATION = only_kept_if(
+    in_loads_too(
+        Property(
+            "termination",
+            "Every call returns, and a node sends as many messages as it announces, so that all "
+            "decide.",
+            _unfinished,
+            at_end=True,
+        )
+    ),
+    any_decided,
+    "no lieutenant had to decide",
 )

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
+from partita.problems.evidence import only_kept_if
 from partita.problems.generals.agreements import Agreement, Path, Told, agreements_of, word
+from partita.problems.generals.checks import any_decided
 from partita.problems.generals.rounds import f_of
 
 
@@ -76,11 +78,15 @@ def _misrelayed(history: History) -> Finding | None:
     return None
 
 
-RELAYING = Property(
-    "relaying",
-    "A node's code passes on what it was ordered or has heard, unchanged and in the right round, "
-    "to the generals outside the path and no others. It may leave out a retreat.",
-    _misrelayed,
+RELAYING = only_kept_if(
+    Property(
+        "relaying",
+        "A node's code passes on what it was ordered or has heard, unchanged and in the right "
+        "round, to the generals outside the path and no others. It may leave out a retreat.",
+        _misrelayed,
+    ),
+    lambda history: any(agreement.told for agreement in agreements_of(history)),
+    "no general sent a Relay",
 )
 
 
@@ -122,9 +128,13 @@ def _miscounted(history: History) -> Finding | None:
     return None
 
 
-MAJORITY = Property(
-    "majority",
-    "A lieutenant's decision is the recursive majority of what reached it, with retreat for what "
-    "did not. Only `agreement` judges how ties are broken.",
-    _miscounted,
+MAJORITY = only_kept_if(
+    Property(
+        "majority",
+        "A lieutenant's decision is the recursive majority of what reached it, with retreat for "
+        "what did not. Only `agreement` judges how ties are broken.",
+        _miscounted,
+    ),
+    any_decided,
+    "no lieutenant decided",
 )

@@ -47,6 +47,7 @@ class Calls:
         """Executions that no Request accounts for."""
         self.restarted_at: dict[int, int] = {}
         """The position of each node's last restart."""
+        self._has_all_calls = history.has_all_calls
         self._by_text: dict[str, Call] = {}
         self._replies: dict[int, tuple[Call, int]] = {}
         by_id: dict[int, Call] = {}
@@ -82,6 +83,8 @@ class Calls:
 
     def _execute(self, position: int, node: int, report: Execution) -> None:
         call = self._by_text.get(report.text)
+        if call is None and not self._has_all_calls:
+            return  # It may be a call from before this load.
         if call is None:
             flaw = ", which no client had asked"
         elif report.caller != call.node:

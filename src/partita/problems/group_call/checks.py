@@ -3,8 +3,9 @@
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.units import name_nodes, plural
+from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.group_call.calls import Call, Calls, calls_of, quoted
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 
 
 def _wrong_answer(calls: Calls, call: Call, returned_at: int) -> Finding | None:
@@ -40,17 +41,25 @@ def _wrong_answers(history: History) -> Finding | None:
     return None
 
 
-REPLIES = Property(
-    "replies",
-    "A call returns at least as many answers as it wanted. Each is from a different member, whose "
-    "Reply to this very call has come.",
-    _wrong_answers,
+REPLIES = only_kept_if(
+    Property(
+        "replies",
+        "A call returns at least as many answers as it wanted. Each is from a different member, "
+        "whose Reply to this very call has come.",
+        _wrong_answers,
+    ),
+    lambda history: any(call.answers for call in calls_of(history).all),
+    "no call returned an answer",
 )
 
-INTEGRITY = Property(
-    "integrity",
-    "A member executes only what a Request has asked of it, and names the right caller.",
-    lambda history: next(iter(calls_of(history).flaws), None),
+INTEGRITY = only_kept_if(
+    Property(
+        "integrity",
+        "A member executes only what a Request has asked of it, and names the right caller.",
+        lambda history: next(iter(calls_of(history).flaws), None),
+    ),
+    lambda history: any(call.executed for call in calls_of(history).all),
+    "no member executed a call",
 )
 
 
@@ -80,11 +89,18 @@ def _stuck(history: History) -> Finding | None:
     return None
 
 
-LIVENESS = Property(
-    "liveness",
-    "A call returns if its node stays up, and as many members as it wants have replied or stay up.",
-    _stuck,
-    at_end=True,
+LIVENESS = only_kept_if(
+    in_loads_too(
+        Property(
+            "liveness",
+            "A call returns if its node stays up, and as many members as it wants have replied or "
+            "stay up.",
+            _stuck,
+            at_end=True,
+        )
+    ),
+    lambda history: any(call.returned_at for call in calls_of(history).all),
+    "no call had to return",
 )
 
 
@@ -101,17 +117,23 @@ def _unexecuted(history: History) -> Finding | None:
     return None
 
 
-VALIDITY = Property(
-    "validity",
-    "If the caller stays up, every member that stays up executes the call, however few replies it "
-    "wants.",
-    _unexecuted,
-    at_end=True,
+def _had_to_be_executed(history: History) -> bool:
+    lives = ((call.node, _live(history, call)) for call in calls_of(history).all)
+    return any(caller in live and len(live) > 1 for caller, live in lives)
+
+
+VALIDITY = only_kept_if(
+    in_loads_too(
+        Property(
+            "validity",
+            "If the caller stays up, every member that stays up executes the call, however few "
+            "replies it wants.",
+            _unexecuted,
+            at_end=True,
+        )
+    ),
+    _had_to_be_executed,
+    "no caller stayed up along with a member",
 )
 
-TERMINATION = Property(
-    "termination",
-    "Every call returns, however many members have crashed.",
-    unfinished_calls,
-    at_end=True,
-)
+TERMINATION = calls_return("termination", "Every call returns, however many members have crashed.")

@@ -64,8 +64,9 @@ async def _ask(client: Client, node: int, settings: Workload) -> None:
         await client.sleep(choices.seconds(settings.think))
         if client.time_is_up:
             return
+        text = f"q{node}.{client.first_number + made}"
         made += 1
-        question = Question(text=f"q{node}.{made}", wanted=_wanted(settings, members, choices))
+        question = Question(text=text, wanted=_wanted(settings, members, choices))
         try:
             await client.call(node, "Ask", question)
         except NodeDown:

@@ -6,9 +6,9 @@ from math import inf
 
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Finding
-from partita.model.trace import Abort, Deliver, Inject, Invoke, Return, Send, Serve
+from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.problems.mailbox.settings import Address
-from partita.problems.mailbox.workload import MODE_NUMBERS
+from partita.problems.mailbox.workload import MODE_NUMBERS, most_left_over
 from partita.v1.mailbox import mailbox_pb2 as pb
 
 _WORDS = {number: word for word, number in MODE_NUMBERS.items()}
@@ -81,16 +81,21 @@ class Post(Call):
 class Box:
     posts: list[Post] = field(default_factory=list)
     receives: list[Receive] = field(default_factory=list)
+    clean_from: float = -1
+    """From this position on, it has no letter from before the trace."""
+    left_over: int = 0
+    """How many such letters it has given out."""
 
 
 class Ledger:
     def __init__(self, history: History) -> None:
         self.server = history.scenario.nodes[0]
-        self.boxes: defaultdict[Address, Box] = defaultdict(Box)
+        clean_from = -1 if history.has_all_calls else inf
+        self.boxes: defaultdict[Address, Box] = defaultdict(lambda: Box(clean_from=clean_from))
         self.calls: dict[int, Post | Receive] = {}
         self.flaws: defaultdict[str, list[Finding]] = defaultdict(list)
         """By property, what one event shows by itself."""
-        self._whole = history.end is not None
+        self._most_left_over = most_left_over(history.scenario)
         self._by_text: dict[str, Post] = {}
         self._receiving: dict[tuple[int, Address], Receive] = {}
         carried: dict[int, Call | None] = {}
@@ -149,8 +154,14 @@ class Ledger:
             return
         letter = parse(pb.Letter, data)
         call.empty, post = not letter.sender, self._by_text.get(letter.text)
-        if post is None and (call.empty or not self._whole):
-            return  # A standing cluster may hold letters from before.
+        box = self.boxes[call.address]
+        if post is None and call.empty:
+            if not call.sender:
+                box.clean_from = min(box.clean_from, at)
+            return
+        if post is None and call.at < box.clean_from and box.left_over < self._most_left_over:
+            box.left_over += 1
+            return
         broken, other = "integrity", post.at if post else call.at
         if post is None:
             why = "which nobody had posted"
@@ -171,7 +182,9 @@ class Ledger:
 
     def _bound_stays(self, history: History) -> None:
         """A Receive that has not returned may hold a letter, unless all has come to rest."""
-        at_rest = history.settled and history.faultless and not history.all(Inject)
+        landed = len(history.all(Deliver)) >= len(history.all(Send))
+        all_up = len(history.running) == len(history.scenario.nodes)
+        at_rest = history.settled and history.faultless and landed and all_up
         for box in self.boxes.values():
             doubt: dict[int, int] = {}
             for receive in (each for each in box.receives if each.returned_at is None):

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Generic, TypeVar
 
 from partita.engine.history import History, per_history
-from partita.model.trace import Inject, Stall
+from partita.problems.holdups import ROUNDING_S, lost_s
 
 T = TypeVar("T")
 REACTION_S = 0.5
@@ -37,15 +37,18 @@ class Spans(Generic[T]):
 
 @per_history
 def _times(history: History) -> list[float]:
-    """Empty if the time that passes says nothing of what a node has done."""
-    paused = any(each.fault.kind == "pause" for _, each in history.all(Inject))
-    if paused or history.all(Stall) or not history.certain:
-        return []
     return list(accumulate((event.time for event in history.events), max))
 
 
-def dealt_with(history: History, reached_at: int | None) -> float:
+def dealt_with(history: History, keeper: int, reached_at: int | None) -> float:
     """The position by which the keeper has surely dealt with what reached it there."""
-    if reached_at is None or not (times := _times(history)):
+    if reached_at is None or not history.certain:
         return inf
-    return bisect_left(times, times[reached_at] + REACTION_S) - 0.5
+    times = _times(history)
+    since_s = until_s = times[reached_at]
+    # Time that the keeper lost puts the end off, which may then meet a further holdup.
+    while (
+        later_s := since_s + REACTION_S + lost_s(history, keeper, since_s, until_s)
+    ) > until_s + ROUNDING_S:
+        until_s = later_s
+    return bisect_left(times, until_s) - 0.5

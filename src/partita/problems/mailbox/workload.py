@@ -4,12 +4,18 @@ from collections import Counter
 from hashlib import sha256
 
 from partita.engine.client import Client, NodeDown
+from partita.model.scenario import Scenario
 from partita.problems.mailbox.settings import BOXES, MODES, Address, Mode, Step, Workload
 from partita.v1.mailbox import mailbox_pb2 as pb
 
 MODE_NUMBERS = dict(zip(MODES, (pb.BUFFERED, pb.SYNCHRONOUS, pb.NON_BLOCKING), strict=True))
 _USUAL_ROUNDS = 2
-_MOST_LEFT_OVER = 1_000
+_MOST_WAITING_SENDERS = 100
+
+
+def most_left_over(scenario: Scenario) -> int:
+    """How many letters a load allows a mailbox to have from before it."""
+    return int(scenario.params["capacity"]) + _MOST_WAITING_SENDERS
 
 
 class _Users:
@@ -22,8 +28,8 @@ class _Users:
 
     def _text(self, node: int, address: Address) -> str:
         """No receiver can guess it."""
+        name = f"{node}>{address}.{self._client.first_number + self._written[node, address]}"
         self._written[node, address] += 1
-        name = f"{node}>{address}.{self._written[node, address]}"
         return f"{name}-{sha256(f'{self._secret}{name}'.encode()).hexdigest()[:3]}"
 
     async def _think(self, node: int, address: Address, step: str) -> None:
@@ -86,7 +92,7 @@ class _Users:
         """Of what was left on a standing cluster."""
         try:
             await self._think(node, address, "receive")
-            for _ in range(_MOST_LEFT_OVER):
+            for _ in range(most_left_over(self._client.scenario) + 1):
                 if not await self._receive(node, address, 0, waits=False):
                     return
         except NodeDown:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from math import inf
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding
 from partita.model.trace import Deliver, Send
 from partita.model.units import name_nodes
-from partita.problems.callers import brief, found_together
+from partita.problems.callers import brief
+from partita.problems.evidence import Rulings, decided_by
 from partita.problems.rmi.heap import Call, Thing, heap_of
+from partita.problems.rmi.programs import UNBOUND_NAME
 from partita.v1.rmi.rmi_pb2 import Bind, Found, Reply
 
 Flaws = Iterator[tuple[str, Finding]]
@@ -51,6 +53,11 @@ def _marks(*calls: Call) -> tuple[int, ...]:
     return tuple(at for call in calls for at in (call.at, call.returned_at) if at is not None)
 
 
+def _never_bound(history: History, name: str) -> bool:
+    """A name that no call in this trace binds may have been bound before a load."""
+    return history.has_all_calls or name == UNBOUND_NAME
+
+
 def _naming_flaws(history: History, index: _Index) -> Iterator[tuple[Call, str]]:
     heap = heap_of(history)
     keys: dict[Thing, str] = {}
@@ -58,7 +65,7 @@ def _naming_flaws(history: History, index: _Index) -> Iterator[tuple[Call, str]]
     for call in filter(lambda call: call.returned_at, heap.calls):
         thing, error = call.thing, call.outcome.error
         if call.verb == "Find" and not error and heap.names[call.subject].written_at < 0:
-            if not heap.names[call.subject].writers:
+            if not heap.names[call.subject].writers and _never_bound(history, call.subject):
                 yield call, "returned no error, but no object has that name"
         elif thing and error and call.verb in ("Create", "Move", "Find"):
             yield call, f"failed with {brief(error)}"
@@ -135,23 +142,46 @@ def _flaws(history: History) -> Flaws:
 
 
 @per_history
-def _findings(history: History) -> dict[str, Finding]:
-    found: dict[str, Finding] = {}
+def _rulings(history: History) -> Rulings:
+    rulings = Rulings()
     for name, finding in _flaws(history):
-        found.setdefault(name, finding)
-    return found
+        rulings.find(name, finding)
+    for call in heap_of(history).calls:
+        if call.returned_at and call.thing and call.verb in ("Create", "Find"):
+            rulings.tested.add("naming")
+        elif call.returned_at and call.adds and call.target and not call.outcome.error:
+            rulings.tested |= {"one-state", "location"}
+            if call.by_reference:
+                rulings.tested.add("references")
+    return rulings
 
 
-SAFETY: tuple[Property, ...] = found_together(
-    _findings,
-    {
-        "naming": "A `Create` binds its name to a key that no other object has. A `Find` asks the "
-        "registry, which names the server that has the object now. It fails only for an unbound "
-        "name.",
-        "one-state": "Through whichever proxy, and however it moves, an object takes each `add` "
-        "once, one at a time, between the call's start and its return.",
-        "references": "A link, and a proxy that `get_link` gives, stand for the very object that "
-        "was passed, and not for a copy.",
-        "location": "Each total comes in a `Reply`, from the server that has the object.",
-    },
+SAFETY = (
+    decided_by(
+        _rulings,
+        "naming",
+        "A `Create` binds its name to a key that no other object has. A `Find` asks the registry, "
+        "which names the server that has the object now. It fails only for an unbound name.",
+        "no Create or Find returned",
+    ),
+    decided_by(
+        _rulings,
+        "one-state",
+        "Through whichever proxy, and however it moves, an object takes each `add` once, one at a "
+        "time, between the call's start and its return.",
+        "no `add` returned a total",
+    ),
+    decided_by(
+        _rulings,
+        "references",
+        "A link, and a proxy that `get_link` gives, stand for the very object that was passed, and "
+        "not for a copy.",
+        "no call went through a reference that had been passed",
+    ),
+    decided_by(
+        _rulings,
+        "location",
+        "Each total comes in a `Reply`, from the server that has the object.",
+        "no `add` returned a total",
+    ),
 )

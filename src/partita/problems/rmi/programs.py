@@ -18,6 +18,7 @@ from partita.model.faults import Fault
 from partita.problems.callers import having, roles_in_turn
 from partita.v1.rmi.rmi_pb2 import Creation, Invocation, Migration, Search
 
+UNBOUND_NAME = "no such name"
 _VARIABLES = ("p", "q", "r")
 
 
@@ -96,7 +97,7 @@ class Programs:
             await self._rehouse(choices)
         proxies, variable = self._proxies[node], choices.pick(_VARIABLES)
         if choices.chance(0.02):
-            await self.find(node, "no such name", "unused")
+            await self.find(node, UNBOUND_NAME, "unused")
         if self._named and (variable not in proxies or choices.chance(0.2)):
             await self.find(node, choices.pick(list(self._named)), variable)
         thing = proxies.get(variable)

@@ -5,13 +5,12 @@ from statistics import fmean
 
 from partita.engine.figures import Caption, Edge, Figure, Phase, Reading
 from partita.engine.history import History
-from partita.engine.spec import Algorithm, Model, Problem, Property
+from partita.engine.spec import Algorithm, Model, Problem
 from partita.model.topology import Topology
 from partita.model.units import plural
 from partita.problems import files
-from partita.problems.callers import if_from_boot
 from partita.problems.cost import message_cost
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.problems.rmi import checks, workload
 from partita.problems.rmi.heap import heap_of
@@ -27,12 +26,15 @@ def _around_the_registry(ids: Sequence[int]) -> Topology:
     return Topology({ids[0]: (), **dict.fromkeys(ids[1:], (ids[0],))}, roles(ids))
 
 
+def _has_a_limit(history: History) -> str | None:
+    if all(call.returned_at and call.detours < inf for call in heap_of(history).calls):
+        return None
+    return "a call met a Move or a set_link, or never returned"
+
+
 def _allowance(history: History) -> tuple[int, str]:
-    """There is no limit if a call met a Move of its object."""
     calls = heap_of(history).calls
-    detours = sum(call.detours if call.returned_at else inf for call in calls)
-    if detours == inf:
-        return len(history.peer_sends), ""
+    detours = sum(call.detours for call in calls)
     most = sum(4 if call.verb in ("Move", "add_to_link") else 2 for call in calls) + 2 * detours
     return int(most), f"{plural(len(calls), 'call')} and {plural(int(detours), 'move')} to follow"
 
@@ -99,9 +101,9 @@ ALGORITHM = Algorithm(
     cost="2 per call, and 2 more for each server that the object has left",
     properties=(
         *checks.SAFETY,
-        if_from_boot(knowledge("server", "to")),
-        Property("liveness", "Every call returns.", unfinished_calls, at_end=True),
-        message_cost(_LIMIT, _allowance),
+        knowledge("server", "to"),
+        calls_return("liveness", "Every call returns."),
+        message_cost(_LIMIT, _allowance).needing(_has_a_limit),
     ),
     settle_s=lambda scenario: 5.0,
     reference=files.reference(__file__),

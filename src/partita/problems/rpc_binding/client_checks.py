@@ -3,20 +3,21 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Deliver, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes
-from partita.problems.callers import brief, having, if_from_boot
+from partita.problems.callers import brief, having
 from partita.problems.rpc_binding import hosts
 from partita.problems.rpc_binding.exchanges import Call, Exchange, calls_of, code_name, exchanges_of
-from partita.problems.rpc_binding.exports import Export, Timeline, exports_of, proof_of
+from partita.problems.rpc_binding.exports import Export, Timeline, exports_of, is_fresh, proof_of
 from partita.v1.rpc_binding import rpc_binding_pb2 as wire
 
 
-def _skipped_step(history: History) -> Finding | None:
+def _skipped_step(history: History) -> Ruling:
     roles, exchanges = hosts.roles(history.scenario.nodes), exchanges_of(history)
     daemons: set[tuple[int, str, int]] = set()
     endpoints: set[tuple[int, str, int, int]] = set()
+    tested = False
     for position, event in history.merged(Send, Deliver):
         if isinstance(event, Deliver) and (exchange := exchanges.get(event.message)):
             answer, asked = exchange.answer, exchange.asked.data
@@ -29,31 +30,32 @@ def _skipped_step(history: History) -> Finding | None:
                 endpoints.update((*about, each.server, each.port) for each in addresses)
         elif isinstance(event, Send) and event.type == "Resolve":
             interface = parse(wire.Resolve, event.data).interface
-            if (event.node, interface, event.to) not in daemons:
+            if is_fresh(history, interface) and (event.node, interface, event.to) not in daemons:
                 text = f"node {event.node} asked node {event.to} to resolve {brief(interface)}"
                 return Finding(f"{text}, but the directory had not sent it there", (position,))
         elif isinstance(event, Send) and event.type == "Request":
             request = parse(wire.Request, event.data)
+            if not is_fresh(history, request.interface):
+                continue
+            tested = True
             if (event.node, request.interface, event.to, request.port) not in endpoints:
                 text = (
                     f"node {event.node} called port {request.port} of node {event.to} for "
                     f"{brief(request.interface)}, but no daemon had given it that endpoint for it"
                 )
                 return Finding(text, (position,))
-    return None
+    return None if tested else NotJudged("no client sent a Request")
 
 
-BINDING = if_from_boot(
-    Property(
-        "binding",
-        "For each interface, a client asks only daemons that the directory has named to it, and "
-        "calls only endpoints that a daemon has given it.",
-        _skipped_step,
-    )
+BINDING = Property(
+    "binding",
+    "For each interface, a client asks only daemons that the directory has named to it, and "
+    "calls only endpoints that a daemon has given it.",
+    _skipped_step,
 )
 
 
-def _assumed_directory(history: History) -> Finding | None:
+def _assumed_directory(history: History) -> Ruling:
     directory, *_ = nodes = history.scenario.nodes
     segment = {directory, *having(hosts.roles(nodes), "client")}
     crashed = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
@@ -72,16 +74,14 @@ def _assumed_directory(history: History) -> Finding | None:
         if node not in crashed and (spared := sorted(segment - asked[node] - {node})):
             text = f"node {node} found the directory, but sent no Locate to {name_nodes(spared)}"
             return Finding(text, (position,))
-    return None
+    return None if told else NotJudged("no client found the directory")
 
 
-DISCOVERY = if_from_boot(
-    Property(
-        "discovery",
-        "A client sends `Locate` to all of its peers, and no `Lookup` before a `Here` has come.",
-        _assumed_directory,
-        at_end=True,
-    )
+DISCOVERY = Property(
+    "discovery",
+    "A client sends `Locate` to all of its peers, and no `Lookup` before a `Here` has come.",
+    _assumed_directory,
+    at_end=True,
 ).only_if("`discovery` is `broadcast`", lambda params: params["discovery"] == "broadcast")
 
 
@@ -106,7 +106,7 @@ def _unfounded(call: Call, recorded: Exchange | None) -> str | None:
     return None
 
 
-def _unfounded_answer(history: History) -> Finding | None:
+def _unfounded_answer(history: History) -> Ruling:
     returns = {call.returned_at: call for call in calls_of(history)}
     recorded: dict[int | None, Exchange | None] = {}
     for position, event in history.merged(Return, Inject):
@@ -117,7 +117,7 @@ def _unfounded_answer(history: History) -> Finding | None:
                 return Finding(f"{call} {why}", (call.at, position))
             if call.question and call.answer.code == wire.DONE:
                 recorded[call.node] = call.basis
-    return None
+    return None if any(returns) else NotJudged("no Ask or Replay returned")
 
 
 INTEGRITY = Property(
@@ -148,11 +148,12 @@ def _registered_in_vain(history: History) -> Finding | None:
     return None
 
 
-def _failed_needlessly(history: History) -> Finding | None:
+def _failed_needlessly(history: History) -> Ruling:
     timeline, nodes = Timeline(history), history.scenario.nodes
     directory, daemons = nodes[0], hosts.daemons(nodes)
     calls = {call.returned_at: call for call in calls_of(history)}
     failed = {each.returned_at: each for each in exports_of(history) if not each.registered}
+    tested = False
     for position, event in history.merged(Invoke, Return, Inject):
         timeline.hear(position, event)
         if export := failed.get(position):
@@ -163,7 +164,10 @@ def _failed_needlessly(history: History) -> Finding | None:
         elif (call := calls.get(position)) and (question := call.question):
             for export in timeline.steady(question.interface, call.at, position):
                 due, daemon = _due(question, export), daemons.get(export.server, 0)
-                if call.answer.code != due and timeline.stayed_up(call.at, directory, daemon):
+                if not timeline.stayed_up(call.at, directory, daemon):
+                    continue
+                tested = True
+                if call.answer.code != due:
                     text = (
                         f"{call} returned {code_name(call.answer.code)}, not {code_name(due)}. All "
                         f"the while, node {export.server} was registered for it at port "
@@ -171,7 +175,7 @@ def _failed_needlessly(history: History) -> Finding | None:
                         "directory were up"
                     )
                     return Finding(text, (export.at, call.at, position))
-    return None
+    return None if tested else NotJudged("no call met an offer that stayed registered")
 
 
 AVAILABILITY = Property(

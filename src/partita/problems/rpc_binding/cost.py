@@ -7,6 +7,7 @@ from partita.engine.spec import Finding, Property
 from partita.model.trace import Invoke, Return
 from partita.model.units import plural
 from partita.problems.calm import when_calm
+from partita.problems.evidence import only_kept_if
 from partita.problems.rpc_binding import hosts
 from partita.problems.rpc_binding.exchanges import Call, calls_of
 from partita.problems.rpc_binding.exports import Timeline, exports_of
@@ -70,6 +71,10 @@ def _dear_upkeep(history: History) -> Finding | None:
 
 
 COST = when_calm(
-    Property("message-cost", "", lambda run: _dear_call(run) or _dear_upkeep(run), at_end=True),
+    only_kept_if(
+        Property("message-cost", "", lambda run: _dear_call(run) or _dear_upkeep(run), at_end=True),
+        exports_of,
+        "nothing was exported",
+    ),
     _LIMIT,
 )

@@ -59,6 +59,16 @@ def exports_of(history: History) -> list[Export]:
     return list(by_id.values())
 
 
+def is_fresh(history: History, interface: str) -> bool:
+    """The trace has all that nodes can know of it. A load exports interfaces of its own."""
+    return history.has_all_calls or interface in _exported(history)
+
+
+@per_history
+def _exported(history: History) -> set[str]:
+    return {interface for export in exports_of(history) for interface in export.offers}
+
+
 def _close(exports: list[Export], position: int) -> None:
     for export in exports:
         export.ousted_at, export.gone_at = min(export.ousted_at, position), position

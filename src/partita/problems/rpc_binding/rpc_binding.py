@@ -8,10 +8,9 @@ from pydantic import Field
 from partita.engine.figures import Caption, Edge, Figure, Phase, Reading
 from partita.engine.history import History
 from partita.engine.settings import Duration, Settings, Word
-from partita.engine.spec import Algorithm, Model, Problem, Property
+from partita.engine.spec import Algorithm, Model, Problem
 from partita.problems import files
-from partita.problems.callers import if_from_boot
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.problems.rpc_binding import client_checks, cost, hosts, server_checks, workload
 from partita.problems.rpc_binding.exchanges import calls_of, code_name
@@ -97,9 +96,9 @@ ALGORITHM = Algorithm(
         client_checks.INTEGRITY,
         client_checks.BINDING,
         client_checks.DISCOVERY,
-        if_from_boot(knowledge("daemon", "daemons", "server")),
+        knowledge("daemon", "daemons", "server"),
         client_checks.AVAILABILITY,
-        Property("liveness", "Every call returns, whoever is down.", unfinished_calls, at_end=True),
+        calls_return("liveness", "Every call returns, whoever is down."),
         cost.COST,
     ),
     settle_s=lambda scenario: (len(scenario.nodes) + 8) * scenario.params["timeout"],

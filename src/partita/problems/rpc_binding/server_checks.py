@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Inject, Invoke, Send
-from partita.problems.callers import brief, found_together, from_boot
-from partita.problems.rpc_binding.exchanges import Exchange, exchanges_of
-from partita.problems.rpc_binding.exports import Timeline, exports_of, proof_of, result_of
+from partita.problems.callers import brief
+from partita.problems.evidence import Rulings, decided_by
+from partita.problems.rpc_binding.exchanges import Exchange, calls_of, exchanges_of
+from partita.problems.rpc_binding.exports import Timeline, exports_of, is_fresh, proof_of, result_of
 from partita.v1.rpc_binding.rpc_binding_pb2 import DENIED, DONE, Offer
 
 _CHALLENGE_BYTES = 16
@@ -20,15 +21,18 @@ Flaws = Iterator[tuple[str, str, tuple[int, ...]]]
 
 class _Servers:
     def __init__(self, history: History) -> None:
-        self.found: dict[str, Finding] = {}
-        self._timeline, self._from_boot = Timeline(history), from_boot(history)
+        self.rulings = Rulings()
+        self._timeline, self._has_all_calls = Timeline(history), history.has_all_calls
+        self._made_up = {call.question.challenge for call in calls_of(history) if call.question}
         self._issued: set[tuple[int, bytes]] = set()
         self._spent: dict[bytes, Exchange] = {}
         exchanges = exchanges_of(history)
         for position, event in history.merged(Invoke, Inject, Send):
             self._timeline.hear(position, event)
-            if isinstance(event, Send) and event.type == "Reply" and event.message in exchanges:
-                self._judge(exchanges[event.message])
+            if isinstance(event, Send) and event.type == "Reply":
+                exchange = exchanges.get(event.message)
+                if exchange and is_fresh(history, exchange.request.interface):
+                    self._judge(exchange)
 
     def _judge(self, exchange: Exchange) -> None:
         server, reply = exchange.answer.node, exchange.reply
@@ -36,23 +40,23 @@ class _Servers:
             name, why, earlier = flaw
             text = f"node {server} executed {brief(exchange.request.text)}"
             marks = (*earlier, exchange.heard_at, exchange.answered_at)
-            self.found.setdefault(
-                name, Finding(f"{text} for node {exchange.asked.node}{why}", marks)
-            )
+            self.rulings.find(name, Finding(f"{text} for node {exchange.asked.node}{why}", marks))
+        if reply.code == DENIED:
+            self.rulings.tested.add("authorization")
         if reply.code == DENIED and (state := self._staleness(exchange)):
             text = (
                 f"node {server} answered node {exchange.asked.node} with DENIED, but the Request's "
                 f"challenge {state}, and the challenge is checked before the user and the proof"
             )
             marks = (exchange.heard_at, exchange.answered_at)
-            self.found.setdefault("authorization", Finding(text, marks))
+            self.rulings.find("authorization", Finding(text, marks))
         if reply.challenge and (spent := self._spent.get(reply.challenge)):
             text = (
                 f"node {server} gave out challenge {reply.challenge.hex()}, which had been spent "
                 f"at node {spent.asked.to}, so a recorded Request would pass"
             )
             marks = (spent.answered_at, exchange.answered_at)
-            self.found.setdefault("replay", Finding(text, marks))
+            self.rulings.find("replay", Finding(text, marks))
         self._issued.add((server, reply.challenge))
 
     def _staleness(self, exchange: Exchange) -> str | None:
@@ -60,12 +64,19 @@ class _Servers:
             return "was missing"
         if challenge in self._spent:
             return "was spent"
-        if self._from_boot and (exchange.answer.node, challenge) not in self._issued:
+        if self._never_issued(exchange.answer.node, challenge):
             return "was not one that it had given out"
         return None
 
+    def _never_issued(self, server: int, challenge: bytes) -> bool:
+        """Any challenge may be from before a load, but for those that its clients made up."""
+        if (server, challenge) in self._issued:
+            return False
+        return self._has_all_calls or challenge in self._made_up
+
     def _flaws(self, exchange: Exchange) -> Flaws:
         request, server = exchange.request, exchange.answer.node
+        self.rulings.tested.add("registration")
         offers = self._timeline.open_since(server, exchange.heard_at)
         at_port = [offer for offer in offers if offer.port == request.port]
         fitting = [offer for offer in at_port if offer.interface == request.interface]
@@ -83,6 +94,7 @@ class _Servers:
 
     def _guard_flaws(self, exchange: Exchange, offer: Offer) -> Flaws:
         request, challenge = exchange.request, exchange.request.challenge
+        self.rulings.tested |= {"authorization", "replay"}
         keys = [grant.key for grant in offer.grants if grant.user == request.user]
         if not keys:
             yield "authorization", f", but {brief(request.user)} has no grant for it", ()
@@ -94,25 +106,37 @@ class _Servers:
         if (first := self._spent.setdefault(challenge, exchange)) is not exchange:
             why = f" on challenge {challenge.hex()}, which had been spent at node {first.asked.to}"
             yield "replay", f"{why}, so a recorded Request would pass", (first.answered_at,)
-        if self._from_boot and (exchange.answer.node, challenge) not in self._issued:
+        if self._never_issued(exchange.answer.node, challenge):
             yield "replay", " on a challenge that it had never given out", ()
 
 
-_findings = per_history(lambda history: _Servers(history).found)
-GUARDS = found_together(
-    _findings,
-    {
-        "registration": "A server executes a `Request` only at a port that is open for that very "
-        "interface, and with that offer's secret.",
-        "authorization": "A guarded interface executes only for a user with a grant, on the right "
-        "proof. Only a `Request` with a good challenge is `DENIED`.",
-        "replay": "Each guarded execution spends a 16-byte challenge that its server gave out. A "
-        "spent one is never given out or taken again, at any server or after any restart.",
-    },
+_rulings = per_history(lambda history: _Servers(history).rulings)
+GUARDS = (
+    decided_by(
+        _rulings,
+        "registration",
+        "A server executes a `Request` only at a port that is open for that very interface, and "
+        "with that offer's secret.",
+        "no server executed a Request",
+    ),
+    decided_by(
+        _rulings,
+        "authorization",
+        "A guarded interface executes only for a user with a grant, on the right proof. Only a "
+        "`Request` with a good challenge is `DENIED`.",
+        "no guarded interface executed or denied a Request",
+    ),
+    decided_by(
+        _rulings,
+        "replay",
+        "Each guarded execution spends a 16-byte challenge that its server gave out. A spent one "
+        "is never given out or taken again, at any server or after any restart.",
+        "no guarded interface executed a Request",
+    ),
 )
 
 
-def _leaked_key(history: History) -> Finding | None:
+def _leaked_key(history: History) -> Ruling:
     offers = (offer for export in exports_of(history) for offer in export.offers.values())
     users = {grant.key.encode(): grant.user for offer in offers for grant in offer.grants}
     for position, send in history.peer_sends:
@@ -120,7 +144,7 @@ def _leaked_key(history: History) -> Finding | None:
             if len(key) >= _TELLING_CHARS and key in send.data:
                 text = f"node {send.node} sent the key of {brief(user)} in a {send.type}"
                 return Finding(f"{text}, where anyone can read it", (position,))
-    return None
+    return None if users and history.peer_sends else NotJudged("no interface was guarded")
 
 
 SECRECY = Property("secrecy", "No message holds a user's key.", _leaked_key)

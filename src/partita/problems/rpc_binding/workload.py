@@ -52,9 +52,9 @@ def _token(choices: Stream, name: str) -> str:
     return f"{name}-{choices.below(2**32):08x}"
 
 
-def _interface(choices: Stream, number: int, *, guarded: bool) -> _Interface:
-    """A UUID is like each other one at its start or at its end."""
-    uuid = f"{number // 2 + 1:08x}-7d1c-4e5a-9b02-{number % 2 + 1:012x}"
+def _interface(choices: Stream, number: int, first: int, *, guarded: bool) -> _Interface:
+    """A UUID is like each other one at its start or at its end. Each load has its own `first`."""
+    uuid = f"{number // 2 + 1:08x}-7d1c-4e5a-9b02-{number % 2 + first:012x}"
     users = choices.sample(_USERS, choices.between(1, 2)) if guarded else []
     return _Interface(uuid, [Grant(user=u, key=_token(choices, f"{u}{number}")) for u in users])
 
@@ -65,7 +65,9 @@ class _Cell:
         roles, choices = hosts.roles(client.nodes), client.stream("interfaces")
         self.servers, self.clients = having(roles, "server"), having(roles, "client")
         *self._interfaces, self._unknown = (
-            _interface(choices, number, guarded=choices.chance(settings.guarded))
+            _interface(
+                choices, number, client.first_number, guarded=choices.chance(settings.guarded)
+            )
             for number in range(settings.interfaces + 1)
         )
         self._held: dict[int, list[_Interface]] = {server: [] for server in self.servers}

@@ -56,7 +56,7 @@ class Calls:
         """Each Execute that came while an earlier one was unanswered, after that one."""
         self.crashes: list[int] = []
         self._restarts: list[int] = []
-        self._whole = history.end is not None
+        self._has_all_calls = history.has_all_calls
         self._by_memo: dict[str, Call] = {}
         self._by_id: dict[int, Call] = {}
         self._carried: dict[int, tuple[Call, str | None]] = {}
@@ -138,7 +138,7 @@ class Calls:
         else:
             call.executions.append(at)
             return
-        if call or self._whole:  # A standing cluster may still work on an earlier user's call.
+        if call or self._has_all_calls:  # Or else it may be an earlier user's call.
             text = f"node {node} reported an Execute of {quoted(order.memo)}, {flaw}"
             self.flaws.append(Finding(text, (at,)))
 

@@ -5,9 +5,10 @@ from functools import partial
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
-from partita.model.trace import Inject, Stall
 from partita.model.units import plural
-from partita.problems.liveness import unfinished_calls
+from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.problems.holdups import lost_s
+from partita.problems.liveness import calls_return
 from partita.problems.rpc_semantics.bank import memo_of
 from partita.problems.rpc_semantics.calls import Call, calls_of, quoted
 
@@ -49,16 +50,16 @@ def _maybe(history: History, call: Call) -> Finding | None:
     timeout_s, began_s = history.scenario.params["timeout"], history.events[call.at].time
     if not call.requests:
         return Finding(f"{call} returned without having sent its Request", (call.returned_at,))
-    disturbed = history.all(Stall) or any(
-        each.fault.kind in ("pause", "clock") for _, each in history.all(Inject)
-    )
-    if disturbed or calls_of(history).server_was_down(call.at, call.returned_at):
+    if calls_of(history).server_was_down(call.at, call.returned_at):
         return None
+    waited_s = history.events[call.returned_at].time - began_s
+    doubt_s = lost_s(history, call.node, began_s, began_s + waited_s)
     for came_at in call.replies.values():
-        if came_at < call.returned_at and history.events[came_at].time < began_s + timeout_s / 2:
+        came_s = history.events[came_at].time - began_s
+        if came_at < call.returned_at and came_s + doubt_s < timeout_s / 2:
             text = f"{call} returned with no result, though a Reply with one had come in time"
             return Finding(text, (came_at, call.returned_at))
-    if (waited_s := history.events[call.returned_at].time - began_s) < EARLY_SHARE * timeout_s:
+    if waited_s + doubt_s < EARLY_SHARE * timeout_s:
         text = f"{call} gave up after {waited_s:.3f}s, but `timeout` is {timeout_s:g}s"
         return Finding(text, (call.at, call.returned_at))
     return None
@@ -75,7 +76,15 @@ def _promise(name: str, meaning: str, check: Callable[[History, Call], Finding |
     def own(history: History, call: Call) -> Finding | None:
         return check(history, call) if call.semantics == name else None
 
-    return Property(name, meaning, partial(_first, own))
+    def returned(history: History) -> bool:
+        return any(call.semantics == name and call.returned_at for call in calls_of(history).all)
+
+    promise = Property(name, meaning, partial(_first, own))
+    return only_kept_if(promise, returned, f"no {name} call returned")
+
+
+def _any_executed(history: History) -> bool:
+    return any(call.executions for call in calls_of(history).all)
 
 
 SEMANTICS = (
@@ -119,17 +128,25 @@ def _wrong_result(history: History, call: Call) -> Finding | None:
     return Finding(text, tuple(sorted({min(issued_at, call.returned_at), call.returned_at})))
 
 
-RESULTS = Property(
-    "results",
-    "A call's result is what the bank gave for an execution of this very order, an error too.",
-    partial(_first, _wrong_result),
+RESULTS = only_kept_if(
+    Property(
+        "results",
+        "A call's result is what the bank gave for an execution of this very order, an error too.",
+        partial(_first, _wrong_result),
+    ),
+    lambda history: any(call.result for call in calls_of(history).all),
+    "no call returned a result",
 )
 
-INTEGRITY = Property(
-    "integrity",
-    "Only the server has orders executed, and only those that a Request has brought it. It sends "
-    "at most one Reply for each copy of a Request.",
-    lambda history: next(iter(calls_of(history).flaws), None),
+INTEGRITY = only_kept_if(
+    Property(
+        "integrity",
+        "Only the server has orders executed, and only those that a Request has brought it. It "
+        "sends at most one Reply for each copy of a Request.",
+        lambda history: next(iter(calls_of(history).flaws), None),
+    ),
+    _any_executed,
+    "no order was executed",
 )
 
 
@@ -139,10 +156,15 @@ def _overlap(history: History) -> Finding | None:
     return None
 
 
-QUEUEING = Property(
-    "queueing",
-    "After an Execute, the server reports no other until Executed has come or it has restarted.",
-    _overlap,
+QUEUEING = only_kept_if(
+    Property(
+        "queueing",
+        "After an Execute, the server reports no other until Executed has come or it has "
+        "restarted.",
+        _overlap,
+    ),
+    lambda history: sum(len(call.executions) for call in calls_of(history).all) > 1,
+    "the bank executed fewer than two orders",
 )
 
 
@@ -174,17 +196,21 @@ def _stuck(history: History) -> Finding | None:
     return None
 
 
-LIVENESS = Property(
-    "liveness",
-    "A call returns if its node stays up and the server is up in the end; a `maybe` call does in "
-    "any case. A server that stays up answers each client's last call, if a Request reaches it.",
-    _stuck,
-    at_end=True,
+LIVENESS = only_kept_if(
+    in_loads_too(
+        Property(
+            "liveness",
+            "A call returns if its node stays up and the server is up in the end; a `maybe` call "
+            "does in any case. A server that stays up answers each client's last call, if a "
+            "Request reaches it.",
+            _stuck,
+            at_end=True,
+        )
+    ),
+    lambda history: any(call.returned_at for call in calls_of(history).all),
+    "no call had to return",
 )
 
-TERMINATION = Property(
-    "termination",
-    "Every call returns, even if the server never comes back.",
-    unfinished_calls,
-    at_end=True,
+TERMINATION = calls_return(
+    "termination", "Every call returns, even if the server never comes back."
 )

@@ -54,6 +54,7 @@ RPC_SEMANTICS = Problem(
     settings=workload.Workload,
     workload=workload.play,
     attendant=bank.attend,
+    harness_calls=frozenset({"Executed", "Recalled"}),
     vary=workload.vary,
     burst=workload.burst,
     smallest=workload.smallest,

@@ -62,7 +62,7 @@ class _Users:
         self._client, self._settings = client, settings
         self._comebacks = Comebacks(client)
         self._semantics = dict(zip(client.nodes[1:], cycle(settings.semantics), strict=False))
-        self._made = dict.fromkeys(self._semantics, 0)
+        self._made = dict.fromkeys(self._semantics, client.first_number - 1)
         self._left = {
             node: self._choices(node).between(*settings.calls) if settings.calls else _USUAL_CALLS
             for node in self._semantics

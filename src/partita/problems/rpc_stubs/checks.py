@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Finding, Property
 from partita.model.units import plural
-from partita.problems.callers import brief, found_together
-from partita.problems.liveness import unfinished_calls
+from partita.problems.callers import brief
+from partita.problems.evidence import Rulings, decided_by, only_kept_if
+from partita.problems.liveness import calls_return
 from partita.problems.rpc_stubs.calls import Call, calls_of
 from partita.problems.rpc_stubs.semantics import Effect, Parameter, effect
 from partita.problems.rpc_stubs.values import Value, decoded, in_hex, split, value_of, xdr
@@ -118,31 +119,79 @@ def _flaws(call: Call) -> Flaws:
     yield from _memory_flaws(call, done.memory if done else call.memory, at)
 
 
+def _tested_by(call: Call) -> Iterator[str]:
+    """The properties that this call could have broken."""
+    if call.returned_at is None or (call.outcome.error and call.shaken):
+        return
+    yield "execution"
+    modes = {each.mode for each in call.definition.parameters}
+    if "in" in modes or len(set(call.arguments)) < len(call.memory):
+        yield "by-value"
+    if call.local or not call.effect:
+        return
+    yield "marshalling"
+    if modes & {"in", "out"}:
+        yield "one-way"
+    if modes & {"out", "inout"}:
+        yield "copy-restore"
+    if call.effect.accesses:
+        yield "remote-pointer"
+
+
 @per_history
-def _findings(history: History) -> dict[str, Finding]:
-    found: dict[str, Finding] = {}
+def _rulings(history: History) -> Rulings:
+    rulings = Rulings()
     for call in calls_of(history):
         if flaw := next(_flaws(call), None):
             name, text, at = flaw
-            found.setdefault(name, Finding(f"in {call}, {text}", (call.at, at)))
-    return found
+            rulings.find(name, Finding(f"in {call}, {text}", (call.at, at)))
+        else:
+            rulings.tested.update(_tested_by(call))
+    return rulings
 
 
-SAFETY = found_together(
-    _findings,
-    {
-        "marshalling": "A Request and its Reply hold their values in XDR, and nothing else.",
-        "one-way": "No Request carries an `out` parameter, and no Reply an `in` parameter.",
-        "execution": "The server executes the body on the arguments, and a remote call waits for "
-        "its Reply. A call fails exactly if the server lacks the procedure.",
-        "by-value": "A variable that is passed only as `in`, or not at all, does not change.",
-        "copy-restore": "On return, `out` and `inout` values are copied back from left to right.",
-        "remote-pointer": "A `ref` parameter is the caller's own variable. The server gets its "
-        "value from a `Fetched`, and changes it with a `Store`.",
-    },
+SAFETY = (
+    decided_by(
+        _rulings,
+        "marshalling",
+        "A Request and its Reply hold their values in XDR, and nothing else.",
+        "no remote call was carried out",
+    ),
+    decided_by(
+        _rulings,
+        "one-way",
+        "No Request carries an `out` parameter, and no Reply an `in` parameter.",
+        "no remote call with an `in` or `out` parameter was carried out",
+    ),
+    decided_by(
+        _rulings,
+        "execution",
+        "The server executes the body on the arguments, and a remote call waits for its Reply. A "
+        "call fails exactly if the server lacks the procedure.",
+        "no call was carried out",
+    ),
+    decided_by(
+        _rulings,
+        "by-value",
+        "A variable that is passed only as `in`, or not at all, does not change.",
+        "no call with such a variable was carried out",
+    ),
+    decided_by(
+        _rulings,
+        "copy-restore",
+        "On return, `out` and `inout` values are copied back from left to right.",
+        "no remote call with an `out` or `inout` parameter was carried out",
+    ),
+    decided_by(
+        _rulings,
+        "remote-pointer",
+        "A `ref` parameter is the caller's own variable. The server gets its value from a "
+        "`Fetched`, and changes it with a `Store`.",
+        "no remote call that uses a pointer was carried out",
+    ),
 )
 
-LIVENESS = Property("liveness", "Every call returns.", unfinished_calls, at_end=True)
+LIVENESS = calls_return("liveness", "Every call returns.")
 
 
 def _unlike_a_local_call(history: History) -> Finding | None:
@@ -158,6 +207,8 @@ def _unlike_a_local_call(history: History) -> Finding | None:
     return None
 
 
-TRANSPARENCY = Property(
-    "transparency", "A remote call has the effect of a local one.", _unlike_a_local_call
+TRANSPARENCY = only_kept_if(
+    Property("transparency", "A remote call has the effect of a local one.", _unlike_a_local_call),
+    lambda history: "marshalling" in _rulings(history).tested,
+    "no remote call was carried out",
 )

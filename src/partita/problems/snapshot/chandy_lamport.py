@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Algorithm, Finding, Formula, Model, Property
+from partita.engine.spec import Algorithm, Finding, Formula, Model, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.shapes import STRONGLY_CONNECTED
 from partita.model.trace import Deliver, Invoke, Send
@@ -36,7 +36,7 @@ def _snapshots(history: History) -> int:
     return sum(invoke.rpc == "TakeSnapshot" for _, invoke in history.all(Invoke))
 
 
-def _extra_marker(history: History) -> Finding | None:
+def _extra_marker(history: History) -> Ruling:
     markers = []
     for ledger in ledgers(history):
         first: dict[tuple[Name, int, int], int] = {}
@@ -46,6 +46,8 @@ def _extra_marker(history: History) -> Finding | None:
                 message = f"node {send.node} sent node {send.to} a second Marker"
                 return Finding(f"{message} for {label(_name(send))}", (before, at))
     snapshots, links = _snapshots(history), history.scenario.link_count
+    if not markers:
+        return NotJudged("no Marker was sent")
     if len(markers) <= (most := snapshots * links):
         return None
     return Finding(

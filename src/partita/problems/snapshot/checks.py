@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from partita.engine.history import History, tally
 from partita.engine.spec import Finding, Property
-from partita.model.trace import Abort, Inject, Invoke, Waiting
+from partita.model.trace import Abort, Inject, Invoke, Report, Waiting
 from partita.model.units import name_nodes
+from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.snapshot.ledger import (
     Ledger,
     Result,
@@ -117,6 +119,8 @@ def _wrong_channels(history: History) -> Iterator[Finding]:
         for piece in result.pieces:
             whose = f"in {label(snapshot.name)}, node {piece.node}"
             for money in piece.in_flight:
+                if money.id in ledger.older_money:
+                    continue
                 transfer = ledger.transfers.get(money.id)
                 if not transfer or (transfer.target, transfer.amount) != (piece.node, money.amount):
                     listed = f"{whose} lists Money{{id: {money.id}, amount: {money.amount}}}"
@@ -149,16 +153,18 @@ def _story(snapshot: Snapshot, transfer: Transfer) -> tuple[int, ...]:
 def _wrong_sums(history: History, *, restored: bool) -> Iterator[Finding]:
     scenario = history.scenario
     money = scenario.params["balance"] * len(scenario.nodes)
-    # Load on a standing cluster meets balances that earlier calls have changed.
-    from_boot = all(invoke.call == 1 for _, invoke in history.all(Invoke)[:1])
+    gains: dict[int, int] = {}  # What each node had gained before a load, by its first snapshot.
     for ledger, result, snapshot in _whole(history):
         if bool(ledger.restored) != restored:
             continue
         total = sum(map(holdings, result.pieces))
         parts = [f"holds {total:,} in all, but the bank has {money:,}"] * (total != money)
         marks: tuple[int, ...] = (result.returned,)
-        for piece in result.pieces if from_boot else ():
-            if piece.balance != (true := snapshot.balances[piece.node]):
+        for piece in () if ledger.older_money else result.pieces:
+            true = snapshot.balances[piece.node]
+            if not (history.has_all_calls or restored):
+                true += gains.setdefault(piece.node, piece.balance - true)
+            if piece.balance != true:
                 parts.append(
                     f"gives node {piece.node} a balance of {piece.balance:,}, but it had {true:,} "
                     f"when it recorded, {_reckoning(history, ledger, piece)}"
@@ -173,6 +179,8 @@ def _wrong_sums(history: History, *, restored: bool) -> Iterator[Finding]:
 
 def _reckoning(history: History, ledger: Ledger, piece: Piece) -> str:
     opening = f"the {history.scenario.params['balance']:,} that it began with"
+    if not history.has_all_calls:
+        opening = "this load's first snapshot"
     if piece.node in ledger.restored:
         old = ledger.restored[piece.node][1]
         in_flight = holdings(old) - old.balance
@@ -199,47 +207,100 @@ def termination(hint: Callable[[History, Ledger, Invoke], str], window_s: float)
             )
 
     meaning = "Every TakeSnapshot and Restore returns, and then the messages end."
-    return Property("termination", meaning, _first(findings), at_end=True)
+    return only_kept_if(
+        Property("termination", meaning, _first(findings), at_end=True),
+        _any_returned,
+        "no snapshot had to end",
+    )
+
+
+def _any_returned(history: History) -> bool:
+    return any(ledger.results for ledger in ledgers(history))
+
+
+def _any_sent(history: History) -> bool:
+    return any(each.sent for ledger in ledgers(history) for each in ledger.transfers.values())
+
+
+def _any_whole(history: History, *, restored: bool | None = None) -> bool:
+    return any(restored in (None, bool(ledger.restored)) for ledger, _, _ in _whole(history))
+
+
+def _money_met_a_cut(history: History) -> bool:
+    snapshots = (each for ledger in ledgers(history) for each in ledger.snapshots.values())
+    return any(len(snapshot.cut) > 1 and snapshot.nearby for snapshot in snapshots)
 
 
 PROPERTIES = (
-    Property(
-        "integrity",
-        "Each transfer is sent and received at most once, as it was asked for. A node records at "
-        "most once for a snapshot, and only for one that a call has started.",
-        _first(_mistakes),
+    only_kept_if(
+        Property(
+            "integrity",
+            "Each transfer is sent and received at most once, as it was asked for. A node records "
+            "at most once for a snapshot, and only for one that a call has started.",
+            _first(_mistakes),
+        ),
+        lambda history: history.all(Report),
+        "no node reported anything",
     ),
-    Property(
-        "transfers-never-stop",
-        "Every Transfer returns, and its money is Sent and Received, even while a snapshot waits.",
-        _first(_stopped_transfers),
-        at_end=True,
+    only_kept_if(
+        in_loads_too(
+            Property(
+                "transfers-never-stop",
+                "Every Transfer returns, and its money is Sent and Received, even while a snapshot "
+                "waits.",
+                _first(_stopped_transfers),
+                at_end=True,
+            )
+        ),
+        _any_sent,
+        "no money had to move",
     ),
-    Property(
-        "consistent-cut",
-        "Money that was Received before its receiver recorded was Sent before its sender did.",
-        _first(_inconsistent),
+    only_kept_if(
+        Property(
+            "consistent-cut",
+            "Money that was Received before its receiver recorded was Sent before its sender did.",
+            _first(_inconsistent),
+        ),
+        _money_met_a_cut,
+        "no money moved while a snapshot was taken",
     ),
-    Property(
-        "completeness",
-        "TakeSnapshot returns one piece from every node, all of one snapshot, recorded after the "
-        "call began.",
-        _first(_incomplete),
+    only_kept_if(
+        Property(
+            "completeness",
+            "TakeSnapshot returns one piece from every node, all of one snapshot, recorded after "
+            "the call began.",
+            _first(_incomplete),
+        ),
+        _any_returned,
+        "no TakeSnapshot returned",
     ),
-    Property(
-        "channel-state",
-        "The money in flight is exactly that which was Sent before the cut and not Received "
-        "before it.",
-        _first(_wrong_channels),
+    only_kept_if(
+        Property(
+            "channel-state",
+            "The money in flight is exactly that which was Sent before the cut and not Received "
+            "before it.",
+            _first(_wrong_channels),
+        ),
+        _any_whole,
+        "no whole snapshot was returned",
     ),
-    Property(
-        "conservation",
-        "Each piece has its node's balance at the cut, and a snapshot holds all the bank's money.",
-        _first(lambda history: _wrong_sums(history, restored=False)),
+    only_kept_if(
+        Property(
+            "conservation",
+            "Each piece has its node's balance at the cut, and a snapshot holds all the bank's "
+            "money.",
+            _first(partial(_wrong_sums, restored=False)),
+        ),
+        partial(_any_whole, restored=False),
+        "no whole snapshot was returned",
     ),
-    Property(
-        "recovery",
-        "The same holds after a restart from a snapshot: no money is lost or made.",
-        _first(lambda history: _wrong_sums(history, restored=True)),
+    only_kept_if(
+        Property(
+            "recovery",
+            "The same holds after a restart from a snapshot: no money is lost or made.",
+            _first(partial(_wrong_sums, restored=True)),
+        ),
+        partial(_any_whole, restored=True),
+        "no snapshot was taken after a Restore",
     ),
 )

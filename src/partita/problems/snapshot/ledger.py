@@ -101,6 +101,9 @@ class Ledger:
         """For each node, where Restore was called, and with what."""
         self.mistake: Finding | None = None
         """The first report or Money that does not fit what came before."""
+        self.older_money: set[int] = set()
+        """The ids of money that came in this load, but may have been sent before it."""
+        self._has_all_calls = history.has_all_calls
         self._balances = dict.fromkeys(history.scenario.nodes, history.scenario.params["balance"])
         self._asked: dict[int, int] = {}
         self._by_message: dict[int, Transfer] = {}
@@ -161,7 +164,9 @@ class Ledger:
 
     def _credit(self, at: int, node: int, id: int) -> None:
         transfer = self.transfers.get(id)
-        if not transfer or transfer.target != node or transfer.delivered is None:
+        if not (transfer or self._has_all_calls):
+            self.older_money.add(id)
+        elif not transfer or transfer.target != node or transfer.delivered is None:
             self._object(f"node {node} reported Received for id {id}, but no such Money came", at)
         elif (first := transfer.received) is not None:
             self._object(f"node {node} reported Received twice for {transfer}", first, at)
@@ -179,7 +184,9 @@ class Ledger:
     def _record(self, at: int, node: int, name: Name) -> None:
         if name not in self.snapshots:
             if len(self.snapshots) >= len(self._asked) + len(self.results):
-                self._object(f"node {node} recorded for {label(name)}, which no call asked for", at)
+                if self._has_all_calls:
+                    text = f"node {node} recorded for {label(name)}, which no call asked for"
+                    self._object(text, at)
                 return
             self.snapshots[name] = self._spreading[name] = Snapshot(name, dict(self._under_way))
         snapshot = self.snapshots[name]

@@ -71,7 +71,8 @@ class _Clients:
         self._client, self._settings = client, settings
         # No client's ids or choices depend on another's timing, which differs in a real replay.
         size = len(client.nodes)
-        self._ids = {node: count(place, size) for place, node in enumerate(client.nodes, 1)}
+        places = enumerate(client.nodes, client.first_number)
+        self._ids = {node: count(place, size) for place, node in places}
         self._last: GlobalState | None = None
 
     async def play(self) -> None:

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from partita.engine.history import History, parse, per_history
 from partita.model.trace import Abort, Deliver, Invoke, Return, Send
-from partita.problems.three_tier.tiers import host_of, tiers_of
+from partita.problems.three_tier.tiers import host_of, is_of_a_load, tiers_of
 from partita.v1.three_tier import three_tier_pb2 as pb
 
 _QUOTED_CHARS = 40
@@ -108,6 +108,12 @@ class Calls:
             if call.rpc == "Store" and call.servers:
                 by_url[call.subject].append(call)
         self.versions = {url: Versions(stores) for url, stores in by_url.items()}
+        self._has_all_calls = history.has_all_calls
+        self._own_urls = {call.subject for call in self.all if is_of_a_load(call.subject)}
+
+    def knows_all_stores(self, url: str) -> bool:
+        """False for a document that may have been stored before a load."""
+        return self._has_all_calls or url in self._own_urls
 
     def _call(self, at: int, invoke: Invoke) -> Call:
         if invoke.rpc == "Search":

@@ -7,7 +7,8 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.trace import Send
 from partita.model.units import name_nodes
-from partita.problems.liveness import unfinished_calls
+from partita.problems.evidence import only_kept_if
+from partita.problems.liveness import calls_return
 from partita.problems.three_tier.calls import Call, calls_of, quoted
 from partita.problems.three_tier.tiers import host_of
 from partita.v1.three_tier.three_tier_pb2 import Document, Page
@@ -39,15 +40,14 @@ def _flaws(history: History, call: Call, page: Page) -> Iterator[str]:
         yield f"the error {quoted(page.error)}, though it named a data node"
     if not call.servers and not page.error:
         yield "no error, though it named no data node"
-    seen = set()
+    calls, seen = calls_of(history), set()
     for document in page.documents:
         url, text = quoted(document.url), quoted(document.text)
         if not _covers(call, document.url):
             yield f"{url}, which it had not asked for"
         elif document.url in seen:
             yield f"{url} twice"
-        # A run with no end is a stretch of a standing cluster's life, which has older documents.
-        elif history.end and not _store_of(history, call, document):
+        elif calls.knows_all_stores(document.url) and not _store_of(history, call, document):
             yield f"{text} as {url}, which nobody had stored there"
         elif call.rpc == "Search" and call.subject not in document.text.split():
             yield f"{text}, which does not have that word"
@@ -62,7 +62,8 @@ def _wrong_page(history: History, call: Call, page: Page) -> Iterator[Finding]:
 def _stale(history: History, read: Call, page: Page) -> Iterator[Finding]:
     if read.rpc == "Store" or page.error:
         return
-    known, shown = calls_of(history).versions, {each.url: each for each in page.documents}
+    calls = calls_of(history)
+    known, shown = calls.versions, {each.url: each for each in page.documents}
     for url in known if read.rpc == "Search" else [read.subject]:
         if not (url in known and _covers(read, url)):
             continue
@@ -71,7 +72,8 @@ def _stale(history: History, read: Call, page: Page) -> Iterator[Finding]:
         marks = (newest.last, read.at, read.last)
         if url in shown:
             store = _store_of(history, read, shown[url])
-            if store.until < newest.at if store else not history.end:
+            is_old = store.until < newest.at if store else not calls.knows_all_stores(url)
+            if is_old:
                 text = f"{read} returned the old {quoted(shown[url].text)}, after {newest} was done"
                 yield Finding(text, (store.last, *marks) if store else marks)
         elif read.rpc == "Fetch" or all(
@@ -130,39 +132,77 @@ def _stuck(history: History) -> Finding | None:
     return None
 
 
+def _pages(history: History, *rpcs: str) -> Iterator[tuple[Call, Page]]:
+    for call in calls_of(history).all:
+        if call.page is not None and call.rpc in rpcs:
+            yield call, call.page
+
+
+def _read_after_a_store(history: History) -> bool:
+    versions = calls_of(history).versions
+    return any(
+        not page.error and _covers(read, url) and stores.finished_before(read)
+        for read, page in _pages(history, "Fetch", "Search")
+        for url, stores in versions.items()
+    )
+
+
+def _any_returned(history: History) -> bool:
+    return any(_pages(history, "Store", "Fetch", "Search"))
+
+
 PROPERTIES = (
-    Property(
-        "freshness",
-        "A Fetch or a Search sees every Store that returned before it began, or one that is not "
-        "older. A Store is older than another if it returned before that one began.",
-        _of_each_page(_stale),
+    only_kept_if(
+        Property(
+            "freshness",
+            "A Fetch or a Search sees every Store that returned before it began, or one that is "
+            "not older. A Store is older than another if it returned before that one began.",
+            _of_each_page(_stale),
+        ),
+        _read_after_a_store,
+        "no document was read after its Store had returned",
     ),
-    Property(
-        "results",
-        "A page has only documents that were stored and that match, each once. It has an error "
-        "exactly if the call names no data node.",
-        _of_each_page(_wrong_page),
+    only_kept_if(
+        Property(
+            "results",
+            "A page has only documents that were stored and that match, each once. It has an error "
+            "exactly if the call names no data node.",
+            _of_each_page(_wrong_page),
+        ),
+        _any_returned,
+        "no call returned",
     ),
-    Property(
-        "ranking",
-        "A Search lists first the documents that have the word most often, and equals by URL.",
-        _of_each_page(_misranked),
+    only_kept_if(
+        Property(
+            "ranking",
+            "A Search lists first the documents that have the word most often, and equals by URL.",
+            _of_each_page(_misranked),
+        ),
+        lambda history: any(len(page.documents) > 1 for _, page in _pages(history, "Search")),
+        "no Search found two documents",
     ),
-    Property(
-        "placement",
-        "An Update goes only to the data node that its URL names, and gets there before its Store "
-        "returns.",
-        _misplaced,
+    only_kept_if(
+        Property(
+            "placement",
+            "An Update goes only to the data node that its URL names, and gets there before its "
+            "Store returns.",
+            _misplaced,
+        ),
+        lambda history: any(call.stored_at for call in calls_of(history).all),
+        "no Update reached a data node",
     ),
-    Property(
-        "liveness",
-        "A call returns if its node stays up, and if in the end any processing node is up, and so "
-        "are the data nodes that it needs.",
-        _stuck,
-        at_end=True,
+    only_kept_if(
+        Property(
+            "liveness",
+            "A call returns if its node stays up, and if in the end any processing node is up, and "
+            "so are the data nodes that it needs.",
+            _stuck,
+            at_end=True,
+            from_boot=False,
+        ),
+        _any_returned,
+        "no call had to return",
     ),
 )
 
-TERMINATION = Property(
-    "termination", "Every call returns, whichever nodes crash.", unfinished_calls, at_end=True
-)
+TERMINATION = calls_return("termination", "Every call returns, whichever nodes crash.")

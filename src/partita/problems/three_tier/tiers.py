@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from partita.model.topology import Topology
 
+_LOAD_PREFIX = "load"
+
 
 class Tiers(NamedTuple):
     interface: tuple[int, ...]
@@ -29,6 +31,15 @@ def topology(ids: Sequence[int]) -> Topology:
 
 def url_at(server: int, page: str) -> str:
     return f"doc://{server}/{page}"
+
+
+def page_name(number: int, first_number: int) -> str:
+    """Each load has pages of its own, since the data nodes still have those of earlier ones."""
+    return f"p{number}" if first_number == 1 else f"{_LOAD_PREFIX}{first_number}-p{number}"
+
+
+def is_of_a_load(url: str) -> bool:
+    return url.rpartition("/")[2].startswith(_LOAD_PREFIX)
 
 
 def host_of(url: str) -> str:

@@ -12,7 +12,7 @@ from partita.engine.settings import Counts, DurationSpan, Settings
 from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.problems.comeback import Comebacks
-from partita.problems.three_tier.tiers import tiers_of, url_at
+from partita.problems.three_tier.tiers import page_name, tiers_of, url_at
 from partita.v1.three_tier.three_tier_pb2 import Address, Document, Query
 
 Kind = Literal["store", "fetch", "search"]
@@ -71,7 +71,7 @@ class _User:
         self._choices = client.stream(f"user {letter} at {node}")
         self._tiers = tiers_of(client.nodes)
         self._name, self._secret = f"{letter}{node}", self._choices.below(2**31)
-        self._made = self._written = 0
+        self._made, self._written = 0, client.first_number - 1
         self.urls: set[str] = set()
 
     async def play(self, comebacks: Comebacks) -> None:
@@ -103,7 +103,8 @@ class _User:
         server = choices.pick(self._tiers.data)
         if not kinds and choices.chance(_STRAY_SHARE):
             server = choices.pick([self._tiers.processing[0], max(self._client.nodes) + 1])
-        url = url_at(server, f"p{choices.between(1, self._settings.pages)}")
+        page = page_name(choices.between(1, self._settings.pages), self._client.first_number)
+        url = url_at(server, page)
         if kind == "fetch":
             return "Fetch", Address(url=url)
         if kind == "search":
@@ -151,7 +152,7 @@ async def play(client: Client, settings: Workload) -> None:
     if settings.late_try:
         if client.scenario.network.reorder != 0:
             over_s.append(client.now() + await _hold_try(client, settings.late_try))
-        url = url_at(tiers_of(client.nodes).data[0], "p1")
+        url = url_at(tiers_of(client.nodes).data[0], page_name(1, client.first_number))
         for user in (users[0], users[-1]):
             await user.store(comebacks, url)
     else:

@@ -3,7 +3,8 @@
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.units import name_nodes, plural
-from partita.problems.liveness import unfinished_calls
+from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.problems.liveness import calls_return
 from partita.problems.volunteer_computing.ledger import Job, Unit, ledger_of
 
 
@@ -28,18 +29,30 @@ def _miscounted(job: Job) -> Finding | None:
     return None
 
 
-EXACTLY_ONCE = Property(
-    "exactly-once",
-    "The server reports each unit as `Counted` once, and then `RunJob` returns the sum of their "
-    "values.",
-    lambda history: next(filter(None, map(_miscounted, ledger_of(history).jobs)), None),
+def any_counted(history: History) -> bool:
+    return any(unit.counts for unit in ledger_of(history).units)
+
+
+EXACTLY_ONCE = only_kept_if(
+    Property(
+        "exactly-once",
+        "The server reports each unit as `Counted` once, and then `RunJob` returns the sum of "
+        "their values.",
+        lambda history: next(filter(None, map(_miscounted, ledger_of(history).jobs)), None),
+    ),
+    any_counted,
+    "no unit was counted",
 )
 
-AUTHENTICITY = Property(
-    "authenticity",
-    "A worker computes only what it was assigned, and sends only what its processor gave. The "
-    "server counts only a `Result` that has come, for that job and unit and from that worker.",
-    lambda history: next(iter(ledger_of(history).forgeries), None),
+AUTHENTICITY = only_kept_if(
+    Property(
+        "authenticity",
+        "A worker computes only what it was assigned, and sends only what its processor gave. The "
+        "server counts only a `Result` that has come, for that job and unit and from that worker.",
+        lambda history: next(iter(ledger_of(history).forgeries), None),
+    ),
+    lambda history: any(unit.requests for unit in ledger_of(history).units),
+    "no worker computed a unit",
 )
 
 
@@ -78,13 +91,17 @@ def _unfinished(history: History) -> Finding | None:
     return None
 
 
-LIVENESS = Property(
-    "liveness",
-    "If the server never crashes and one worker is up at the end, every job ends.",
-    _unfinished,
-    at_end=True,
+LIVENESS = only_kept_if(
+    in_loads_too(
+        Property(
+            "liveness",
+            "If the server never crashes and one worker is up at the end, every job ends.",
+            _unfinished,
+            at_end=True,
+        )
+    ),
+    lambda history: any(job.returned_at for job in ledger_of(history).jobs),
+    "no job had to end",
 )
 
-TERMINATION = Property(
-    "termination", "Every job ends, however many workers crash.", unfinished_calls, at_end=True
-)
+TERMINATION = calls_return("termination", "Every job ends, however many workers crash.")

@@ -7,9 +7,12 @@ from itertools import islice, pairwise
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Inject, Stall
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Inject
+from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.problems.holdups import ROUNDING_S, lost_s
 from partita.problems.quiet import Quiet
+from partita.problems.volunteer_computing.checks import any_counted
 from partita.problems.volunteer_computing.ledger import Unit, ledger_of
 
 _EARLIEST, _LATEST, _PATIENCE, _QUICK = 0.8, 1.5, 0.5, 0.1
@@ -17,65 +20,71 @@ _EARLIEST, _LATEST, _PATIENCE, _QUICK = 0.8, 1.5, 0.5, 0.1
 _MOST_HELD = 2
 
 
-def _keeps_time(history: History) -> bool:
-    """Nothing held up the server's steps, or moved its clock."""
-    kinds = {inject.fault.kind for _, inject in history.all(Inject)}
-    return kinds <= {"crash", "restart"} and not history.all(Stall)
-
-
 def _wasted_assignment(history: History) -> Finding | None:
     ledger, events = ledger_of(history), history.events
-    deadline_s, timed = history.scenario.params["deadline"], _keeps_time(history)
+    deadline_s = history.scenario.params["deadline"]
+    earliest_s = _EARLIEST * deadline_s
     for unit in ledger.units:
         for (before, holder), (at, worker) in pairwise(unit.assignments):
             said = f"the server assigned {unit} to node {worker}"
             if history.certain and unit.counts and unit.counts[0][0] < at:
                 return Finding(f"{said} after it had counted it", (unit.counts[0][0], at))
-            waited_s = events[at].time - events[before].time
-            if (
-                timed
-                and waited_s < _EARLIEST * deadline_s
-                and ledger.crashed_at.get(holder, at) >= at
-            ):
+            since_s, until_s = events[before].time, events[at].time
+            waited_s = until_s - since_s
+            if waited_s >= earliest_s or ledger.crashed_at.get(holder, at) < at:
+                continue
+            if waited_s + lost_s(history, ledger.server, since_s, until_s) < earliest_s:
                 text = f"{said} {waited_s:.3f}s after node {holder}"
                 return Finding(f"{text}, but the deadline is {deadline_s:g}s", (before, at))
     return None
 
 
-DEADLINES = Property(
-    "deadlines",
-    "A unit is assigned again only once `deadline` has passed or its worker has crashed, and "
-    "never after it has been counted.",
-    _wasted_assignment,
+DEADLINES = only_kept_if(
+    Property(
+        "deadlines",
+        "A unit is assigned again only once `deadline` has passed or its worker has crashed, and "
+        "never after it has been counted.",
+        _wasted_assignment,
+    ),
+    lambda history: any(unit.assignments for unit in ledger_of(history).units),
+    "no unit was assigned",
 )
 
 
 def _wasted_result(history: History) -> Finding | None:
     ledger, events = ledger_of(history), history.events
-    if ledger.server in ledger.crashed_at or not _keeps_time(history):
-        return None
+    last = ledger.crashed_at.get(ledger.server, len(events) - 1)
     patience_s = _PATIENCE * history.scenario.params["deadline"]
     for unit in ledger.units:
         for worker, at in islice(unit.arrived.items(), 1):
-            counted_at = unit.counts[0][0] if unit.counts else len(events) - 1
-            if events[counted_at].time - events[at].time > patience_s:
+            counted_at = min(unit.counts[0][0], last) if unit.counts else last
+            since_s, until_s = events[at].time, events[counted_at].time
+            late_s = until_s - since_s - patience_s
+            if late_s > 0 and late_s > lost_s(history, ledger.server, since_s, until_s):
                 text = f"the first Result of {unit} came from node {worker}, and was not counted"
                 return Finding(f"{text}. A late result is as good as any", (at,))
     return None
 
 
-LATE_RESULTS = Property(
-    "late-results",
-    "A unit is counted within half a `deadline` of its first `Result`, however late that is.",
-    _wasted_result,
-    at_end=True,
+LATE_RESULTS = only_kept_if(
+    in_loads_too(
+        Property(
+            "late-results",
+            "A unit is counted within half a `deadline` of its first `Result`, however late that "
+            "is.",
+            _wasted_result,
+            at_end=True,
+        )
+    ),
+    any_counted,
+    "no Result had to be counted",
 )
 
 
-def _hoard(history: History) -> Finding | None:
+def _hoard(history: History, quiet: Quiet) -> Finding | None:
     """Only a unit's first Assignment counts: a later one may well go to a busy worker."""
     for job in ledger_of(history).jobs:
-        changes = []
+        began_s, changes = history.events[job.at].time, []
         for unit in job.units:
             for at, worker in unit.assignments[:1]:
                 answers = [(answer, worker, -1) for answer, by in unit.answers if by == worker]
@@ -83,7 +92,7 @@ def _hoard(history: History) -> Finding | None:
         held = Counter[int]()
         for at, worker, step in sorted(changes):
             held[worker] += step
-            if held[worker] > _MOST_HELD:
+            if held[worker] > _MOST_HELD and quiet.between(began_s, history.events[at].time):
                 text = f"node {worker} was given a third unit before it had answered two others"
                 return Finding(f"{text}. If it is slow, they all wait", (at,))
     return None
@@ -123,21 +132,23 @@ def _rests(history: History) -> Iterator[tuple[int, int, int]]:
             held, since = held + step, at
 
 
-def _idle_worker(history: History) -> Finding | None:
-    events, deadline_s = history.events, history.scenario.params["deadline"]
-    if not (history.faultless and Quiet(history, _QUICK * deadline_s).between(0, inf)):
-        return None
-    if hoard := _hoard(history):
-        return hoard
-    unclaimed = _unclaimed(history)
+def _idle_worker(history: History, quiet: Quiet) -> Finding | None:
+    events, ledger = history.events, ledger_of(history)
+    deadline_s = history.scenario.params["deadline"]
+    patience_s, unclaimed = _PATIENCE * deadline_s, _unclaimed(history)
     ends_s = [until_s for _, until_s, _ in unclaimed]
+    last = ledger.crashed_at.get(ledger.server, len(events) - 1)
     for worker, since, until in _rests(history):
-        for index in range(bisect_right(ends_s, events[since].time), len(unclaimed)):
+        rested_s, woke_s = events[since].time, events[min(until, last)].time
+        for index in range(bisect_right(ends_s, rested_s), len(unclaimed)):
             since_s, until_s, unit = unclaimed[index]
-            if since_s > events[until].time:
+            if since_s > woke_s:
                 break
-            idle_s = min(until_s, events[until].time) - max(since_s, events[since].time)
-            if idle_s > _PATIENCE * deadline_s:
+            from_s, to_s = max(since_s, rested_s), min(until_s, woke_s)
+            if (idle_s := to_s - from_s) <= patience_s + ROUNDING_S:
+                continue
+            doubt_s = lost_s(history, ledger.server, since_s - _LATEST * deadline_s, to_s)
+            if idle_s > patience_s + doubt_s and quiet.between(rested_s, from_s + patience_s):
                 overdue = unit.assignments and events[unit.assignments[0][0]].time < until_s
                 state = "overdue" if overdue else "yet to be assigned"
                 text = f"node {worker} had nothing to do for {idle_s:.3f}s while {unit} was {state}"
@@ -145,10 +156,24 @@ def _idle_worker(history: History) -> Finding | None:
     return None
 
 
+def _idling(history: History) -> Ruling:
+    events, network = history.events, history.scenario.network
+    if network.duplicate or any(e.fault.kind == "duplicate" for _, e in history.all(Inject)):
+        return NotJudged("messages could be repeated")
+    quiet = Quiet(history, _QUICK * history.scenario.params["deadline"])
+    if finding := _hoard(history, quiet) or _idle_worker(history, quiet):
+        return finding
+    for job in ledger_of(history).jobs:
+        if quiet.between(events[job.at].time, events[job.returned_at or -1].time):
+            return None
+    return NotJudged("every job met a fault or a slow message")
+
+
 NO_IDLING = Property(
     "no-idling",
-    "With no fault and quick messages, no worker holds more than two new units. None is left idle "
-    "for half a `deadline` while a unit is new, or is half a `deadline` past its first one.",
-    _idle_worker,
+    "While there is no fault and messages are quick, no worker holds more than two new units. None "
+    "is left idle for over half a `deadline` while a unit is new, or is half a `deadline` past its "
+    "first one.",
+    _idling,
     at_end=True,
 )

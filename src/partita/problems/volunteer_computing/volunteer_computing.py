@@ -53,6 +53,7 @@ VOLUNTEER_COMPUTING = Problem(
     smallest=workload.smallest,
     smallest_in_words="one job of one or two units",
     handout=Path(__file__).with_name("problem.md"),
+    harness_calls=frozenset({"Computed"}),
     waits_in=frozenset({"RunJob"}),
     figures=figures.figures,
     measures=figures.measures,
@@ -70,6 +71,7 @@ ALGORITHM = Algorithm(
         tolerates=frozenset({"crash", "restart"}),
         min_nodes=2,
         max_down=lambda nodes: nodes - 2,
+        survives_outages=True,
     ),
     cost="2 per unit, and 2 more for each missed deadline",
     properties=(
