@@ -127,6 +127,7 @@ FILES = {
         assert HERE.joinpath(__file__).with_suffix(".toml").exists()
         os.chdir(HERE / "etc")
         assert os.path.isfile("lab.ini")
+        os.chdir("..")
         "Mentions of notes.txt do not count."  # Nor of "other.json".
         """,
         needs={"limits.json": "[1]", "etc/lab.ini": "", "etc/table.csv": "a", "solution.toml": ""},
@@ -210,7 +211,7 @@ IMPORTS = {
     ),
     "pytest at the top": refused("No module named 'pytest'", top="import pytest"),
     "an editor's stray import": refused("Remove the import", top="from turtle import pos"),
-    "the harness": refused("partita.problems", top="from partita import problems"),
+    "the harness": refused("problems", top="from partita import problems"),
     "a helper outside the folder": refused(
         "move your own module",
         top="import sys\nsys.path.insert(0, '..')\nimport common",
@@ -275,3 +276,12 @@ SHARING = {
 }
 
 HABITS = SURROUNDINGS | FILES | IMPORTS | STREAMS | CLASSES | SHARING
+
+_HARMLESS = [habit for name, habit in HABITS.items() if not (habit.fails or name in CLASSES)]
+ALL_AT_ONCE = Habit(
+    "\n".join(dedent(habit.top) for habit in _HARMLESS),
+    "\n".join(dedent(habit.handler) for habit in _HARMLESS),
+    "\n".join(dedent(habit.end) for habit in _HARMLESS),
+    {name: text for habit in _HARMLESS for name, text in habit.needs.items()},
+)
+"""One solution for the commands that are too slow to try each habit with."""

@@ -11,9 +11,9 @@ from partita.grading.pack import pack
 from partita.model.trace import Log
 from partita.search.real import RealBench
 from tests.grading.classroom import assignment, grades, write
-from tests.habits import HABITS, STREAMS, Habit
+from tests.habits import ALL_AT_ONCE, HABITS, STREAMS, Habit
 from tests.simulator import simulate
-from tests.support import of_kind, partita, trial
+from tests.support import BACKENDS, of_kind, partita, trial
 
 RUN = trial(algorithm="lcr", nodes=3)
 
@@ -88,20 +88,33 @@ def test_pack_refuses_a_library_that_only_a_handler_imports():
     packed(HABITS["a library in a handler"])
 
 
+SLOW_TO_TRY = [ALL_AT_ONCE, HABITS["a test's subclass"], HABITS["a library in a handler"]]
+
+
 @pytest.mark.soak
-@pytest.mark.docker
-def test_in_containers():
-    with RealBench("compose", [1, 2, 3], lambda text: None) as bench:
-        for number, habit in enumerate(sorted(HABITS.values(), key=lambda each: each.fails)):
-            assert_verdict(bench.run_in_lockstep(RUN, saved(habit, f"{number}/lab")), habit)
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("habit", SLOW_TO_TRY)
+def test_check(habit, backend):
+    options = "--backend", backend, "--runs", 6, "--jobs", 1
+    said = partita(
+        "check", "lcr", write("lab", habit.files), *options, status=int(bool(habit.fails))
+    )
+    assert habit.fails in " ".join(said.stdout.split())
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("habit", SLOW_TO_TRY)
+def test_the_preview(habit):
+    assignment()
+    partita("check", "lab.yaml", write("lab", habit.files), status=int(bool(habit.fails)))
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("options", [["--trust"], pytest.param([], marks=pytest.mark.docker)])
 def test_packed_and_graded(options):
     expected = {}
-    for number, habit in enumerate(HABITS.values()):
+    for number, habit in enumerate([*SLOW_TO_TRY, *(h for h in HABITS.values() if h.fails)]):
         write("class", {f"s{number}/submission.zip": packed(habit, f"{number}/lab")})
         expected[f"s{number}"] = "0" if habit.fails else "10"
-    partita("grade", "lab.yaml", "class", "--out", "out", *options)
+    partita("grade", "lab.yaml", "class", "--out", "out", "--jobs", 1, *options)
     assert {name: row["score"] for name, row in grades().items()} == expected
