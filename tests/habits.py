@@ -188,6 +188,10 @@ IMPORTS = {
         },
         beside={"kinds/slow.py": ""},
     ),
+    "a package's __all__": Habit(
+        "from tools import *\nassert ring.N",
+        needs={"tools/__init__.py": "__all__ = ['ring']", "tools/ring.py": "N = 1"},
+    ),
     "a helper that imports the solution": Habit(
         "N = 1", "import back", needs={"back.py": "from solution import N"}
     ),
@@ -230,7 +234,7 @@ STREAMS = {
         "the original stream": "sys.stdout = sys.stderr; sys.stdout = sys.__stdout__",
         "a tee": "class Tee:\n out = sys.stdout\n def write(self, text): self.out.write(text)\n"
         "sys.stdout = Tee()",
-        "a logging handler": "logging.basicConfig(stream=sys.stdout); print = logging.error",
+        "a logging handler": "logging.basicConfig(stream=sys.stdout)\nprint = lambda *words, **_: logging.error(words[0])",
     }.items()
 }
 
@@ -260,6 +264,10 @@ SHARING = {
     "builtins": private("builtins.__dict__.setdefault('met', [])", "import builtins"),
     "sys.modules": private("sys.modules.setdefault('met', [])", "import sys"),
     "a logger": private("vars(logging.getLogger('x')).setdefault('met', [])", "import logging"),
+    "a library's dict": private("Node.__annotations__.setdefault('met', [])"),
+    "a library's list": Habit(
+        "from calendar import mdays", "mdays.append(self.id)\nassert set(mdays[13:]) == {self.id}"
+    ),
     "subclasses": Habit(handler="assert Node.__subclasses__() == [Lcr]"),
     "a variable": Habit(
         "import os", "assert os.environ.setdefault('FIRST', str(self.id)) == str(self.id)"
@@ -267,7 +275,7 @@ SHARING = {
     "a file": Habit(
         handler="""
         with open("/tmp/met", "a+") as file:
-            print(self.id, file=file)
+            file.write(f"{self.id} ")
             file.seek(0)
             assert set(file.read().split()) == {str(self.id)}
         """

@@ -101,7 +101,7 @@ class Names:
             match node:
                 case ast.Attribute(value=ast.Name(id=owner), attr="path") if owner != "os":
                     self._changes_path = True
-                case ast.ImportFrom(module="sys"):
+                case ast.ImportFrom(module="sys") | ast.alias(name="site" | "addsitedir"):
                     self._changes_path = True
                 case ast.Name(id=name) | ast.Attribute(attr=name) | ast.alias(name=name):
                     self._identifiers.add(name)

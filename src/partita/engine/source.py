@@ -148,3 +148,11 @@ def _imports(tree: ast.Module, package: tuple[str, ...]) -> Iterator[tuple[str, 
             base = package[: len(package) + 1 - statement.level] if statement.level else ()
             base += tuple(statement.module.split(".")) if statement.module else ()
             yield from ((*base, alias.name) for alias in statement.names)
+        elif isinstance(statement, ast.Assign) and _is_all(statement.targets[0]):
+            listed = (each for each in ast.walk(statement.value) if isinstance(each, ast.Constant))
+            yield from ((*package, str(e.value)) for e in listed if str(e.value).isidentifier())
+
+
+def _is_all(target: ast.expr) -> bool:
+    """`from package import *` imports the modules that the package lists in `__all__`."""
+    return isinstance(target, ast.Name) and target.id == "__all__"

@@ -6,6 +6,7 @@ import glob
 import io
 import os
 import tempfile
+import tokenize
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -52,6 +53,7 @@ def install() -> None:
     _replace(tempfile, "_gettempdir", lambda own, real: own.to_write("/tmp"))
     for module in (io, builtins):
         _replace(module, "open", _open)
+    _replace(tokenize, "_builtin_open", _open)  # `inspect` reads source code through it.
     vars(io)["FileIO"] = _FileIO
     for name in ("lstat", "scandir"):  # Python 3.13's pathlib has bound these.
         globber = getattr(glob, "_StringGlobber", None)

@@ -1,47 +1,75 @@
-"""Gives each boot its own values for the attributes that a solution sets on library objects.
+"""Gives each boot its own values for what a solution changes in libraries.
 
 Simulated nodes share one process, and a real node's process serves many boots. So `Node.queue = []`
-or `sys.stdout = ...` would reach other nodes. A solution is compiled so that it announces such an
-assignment, and from then on that attribute is swapped whenever another node runs.
+or `sys.stdout = ...` would reach other nodes. `instrument` makes a solution announce such a
+change, and from then on the value is swapped whenever another node runs.
 """
 
-import ast
 import sys
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from partita.node import ambient
+from partita.node import ambient, instrument
 
 PACKAGE = "partita_solution"
 """The prefix of the name of each module of a solution."""
 
 _T = TypeVar("_T")
 _ABSENT = object()
-_BEFORE_ASSIGNMENT, _BEFORE_VARS = "__partita_assign__", "__partita_vars__"
+_CONTAINERS = frozenset((dict, list, set))
 
 
 @dataclass(slots=True)
-class _Attribute:
-    target: Any
-    name: str
+class _Entry:
+    """One attribute of a class, or one item of a dict, which may hold an object's attributes."""
+
+    owner: Any
+    key: Any
     original: object
     by_node: dict[object, object] = field(default_factory=dict)
+
+    def swap(self, old: object, new: object) -> None:
+        value = self.by_node[old] = _items(self.owner).get(self.key, _ABSENT)
+        wanted = self.by_node.get(new, self.original)
+        if wanted is value:
+            return
+        if isinstance(self.owner, dict) and wanted is _ABSENT:
+            del self.owner[self.key]
+        elif isinstance(self.owner, dict):
+            self.owner[self.key] = wanted
+        elif wanted is _ABSENT:
+            delattr(self.owner, self.key)
+        else:
+            setattr(self.owner, self.key, wanted)
+
+
+@dataclass(slots=True)
+class _Contents:
+    """All that a list or a set holds."""
+
+    owner: Any
+    original: Any
+    by_node: dict[object, Any] = field(default_factory=dict)
+
+    def swap(self, old: object, new: object) -> None:
+        self.by_node[old] = self.owner.copy()
+        self.owner.__init__(self.by_node.get(new, self.original))
 
 
 active = False
 """Something is isolated, so whoever changes the running node must first call `switch_to`."""
 
-_attributes: dict[tuple[int, str], _Attribute] = {}
-_exposed: dict[int, tuple[object, dict[str, object]]] = {}
-"""The objects whose `__dict__` a solution has taken, each with what it held then."""
+_isolated: dict[tuple[int, object], _Entry | _Contents] = {}
+_exposed: dict[int, tuple[Any, dict[Any, object]]] = {}
+"""The dicts and classes in which a solution could change any key, each with what it held before."""
 _library_objects: set[int] = set()
 _modules_counted = 0
 
 
 def assign(target: object, name: str, value: object) -> None:
     """Sets an attribute for the running node alone."""
-    _isolate(target, name, vars(target).get(name, _ABSENT))
+    _isolate(_owner(target), name, vars(target).get(name, _ABSENT))
     setattr(target, name, value)
 
 
@@ -50,73 +78,52 @@ def switch_to(node: object) -> None:
 
     None stands for no node, which has the original values.
     """
-    for target, before in _exposed.values():
-        now = vars(target)
-        for name in now.keys() | before.keys():
-            value, original = now.get(name, _ABSENT), before.get(name, _ABSENT)
+    for owner, before in _exposed.values():
+        now = _items(owner)
+        for key in now.keys() | before.keys():
+            value, original = now.get(key, _ABSENT), before.get(key, _ABSENT)
             if value is not original and not _is_imported_module(value):
-                _isolate(target, name, original)
-    for attribute in _attributes.values():
-        value = vars(attribute.target).get(attribute.name, _ABSENT)
-        attribute.by_node[ambient.current] = value
-        wanted = attribute.by_node.get(node, attribute.original)
-        if wanted is value:
-            continue
-        if wanted is _ABSENT:
-            delattr(attribute.target, attribute.name)
-        else:
-            setattr(attribute.target, attribute.name, wanted)
+                _isolate(owner, key, original)
+    for each in _isolated.values():
+        each.swap(ambient.current, node)
 
 
 def reset() -> None:
-    """Undoes all that nodes have set."""
+    """Undoes all that nodes have changed."""
     global active
     if active:
         switch_to(None)
-        _attributes.clear()
+        _isolated.clear()
         _exposed.clear()
         active = False
 
 
-def announce_assignments(tree: ast.Module) -> ast.Module:
-    """Rewrites `x.name = value` and `vars(x)` so that they first call one of `BUILTINS`."""
-    for node in list(ast.walk(tree)):
-        match node:
-            case ast.Attribute(value=ast.Name(id="self")):
-                pass
-            case ast.Attribute(attr="__dict__", ctx=ast.Load()):
-                node.value = _call(_BEFORE_VARS, node.value)
-            case ast.Attribute(ctx=ast.Store() | ast.Del()):
-                if node.attr.startswith("__") and not node.attr.endswith("__"):
-                    node.value = _call(_BEFORE_VARS, node.value)  # A class changes such a name.
-                else:
-                    node.value = _call(_BEFORE_ASSIGNMENT, node.value, ast.Constant(node.attr))
-            case ast.Call(func=ast.Name(id="vars") | ast.Attribute(attr="__setattr__")):
-                if node.args and not isinstance(node.args[0], ast.Starred):
-                    node.args[0] = _call(_BEFORE_VARS, node.args[0])
-    return tree
-
-
-def _call(function: str, target: ast.expr, *more: ast.expr) -> ast.expr:
-    name = ast.Name(function, ast.Load())
-    call = ast.Call(name, [target, *more], [])
-    for node in (name, call, *more):
-        ast.copy_location(node, target)
-    return call
+def after_read(value: _T) -> _T:
+    """Isolates a value that a solution has taken from a library, if it is a dict, list or set."""
+    global active
+    if type(value) in _CONTAINERS and _is_in_library(value):
+        if isinstance(value, dict):
+            _expose(value)
+        elif isinstance(value, list | set):
+            _isolated.setdefault((id(value), None), _Contents(value, value.copy()))
+            active = True
+    return value
 
 
 def _before_assignment(target: _T, name: str) -> _T:
     if _is_shared(target):
-        _isolate(target, name, vars(target).get(name, _ABSENT))
+        _isolate(_owner(target), name, vars(target).get(name, _ABSENT))
     return target
 
 
 def _before_vars(target: _T) -> _T:
-    global active
-    if _is_shared(target) and id(target) not in _exposed:
-        _exposed[id(target)] = target, dict(vars(target))
-        active = True
+    if _is_shared(target):
+        _expose(_owner(target))
     return target
+
+
+def _getattr(target: object, name: str, /, *default: object) -> object:
+    return after_read(getattr(target, name, *default))
 
 
 def _setattr(target: object, name: str, value: object, /) -> None:
@@ -128,35 +135,63 @@ def _delattr(target: object, name: str, /) -> None:
 
 
 BUILTINS = {
-    _BEFORE_ASSIGNMENT: _before_assignment,
-    _BEFORE_VARS: _before_vars,
+    instrument.BEFORE_ASSIGNMENT: _before_assignment,
+    instrument.BEFORE_VARS: _before_vars,
+    instrument.AFTER_READ: after_read,
+    "getattr": _getattr,
     "setattr": _setattr,
     "delattr": _delattr,
 }
 """What a solution's code gets in place of, or beside, Python's own built-in names."""
 
 
-def _isolate(target: object, name: str, original: object) -> None:
+def _owner(target: object) -> Any:
+    """What holds an object's attributes. Those of a class cannot be changed through its dict."""
+    return target if isinstance(target, type) else vars(target)
+
+
+def _items(owner: Any) -> Any:
+    return owner if isinstance(owner, dict) else vars(owner)
+
+
+def _isolate(owner: object, key: object, original: object) -> None:
     global active
-    if (id(target), name) not in _attributes:
-        _attributes[id(target), name] = _Attribute(target, name, original)
+    if (id(owner), key) not in _isolated:
+        _isolated[id(owner), key] = _Entry(owner, key, original)
+        active = True
+
+
+def _expose(owner: object) -> None:
+    global active
+    if id(owner) not in _exposed:
+        _exposed[id(owner)] = owner, dict(_items(owner))
         active = True
 
 
 def _is_shared(target: object) -> bool:
     """Whether it is a library's module, class, function or global object."""
-    global _modules_counted
     if isinstance(target, (type, FunctionType)):
         return not str(target.__module__).startswith(PACKAGE)
+    return _is_in_library(target) and hasattr(target, "__dict__")
+
+
+def _is_in_library(value: object) -> bool:
+    """Whether a library's module, or a class in one, holds it."""
+    global _modules_counted
     if len(sys.modules) != _modules_counted:
         _modules_counted = len(sys.modules)
         for name, module in list(sys.modules.items()):
-            if not name.startswith(PACKAGE):
-                values = list(getattr(module, "__dict__", {}).values())
-                _library_objects.update(map(id, [module, *values]))
-    return id(target) in _library_objects and hasattr(target, "__dict__")
+            if id(module) in _library_objects or name.startswith(PACKAGE):
+                continue
+            members = getattr(module, "__dict__", {})
+            _library_objects.update(map(id, [module, members, *members.values()]))
+            for kind in [each for each in members.values() if issubclass(type(each), type)]:
+                _library_objects.update(map(id, vars(kind).values()))
+    return id(value) in _library_objects
 
 
 def _is_imported_module(value: object) -> bool:
-    """An import adds a module to its package, and must do so for every node."""
-    return type(value) is type(sys) and sys.modules.get(vars(value)["__name__"]) is value
+    """An import adds a module to its package and to `sys.modules`, for every node."""
+    if type(value) is ModuleType:
+        return value.__spec__ is not None
+    return issubclass(type(value), ModuleType)

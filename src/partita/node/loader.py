@@ -3,9 +3,11 @@
 import builtins
 import importlib
 import importlib.util
+import site
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from os import PathLike
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +27,7 @@ def install() -> None:
     """Makes `importlib` find what an `import` statement would, for the whole process."""
     for owner, name, for_solution in (
         (importlib, "import_module", Loader.import_module),
+        (site, "addsitedir", Loader.add_to_path),
         (importlib.util, "find_spec", Loader.find_spec),
         (importlib.util, "spec_from_file_location", Loader.spec_from_file),
     ):
@@ -93,6 +96,9 @@ class Loader:
             raise file_calls.missing(location)
         return self._spec(self._register(name), file)
 
+    def add_to_path(self, folder: str) -> None:
+        self.import_module("sys").path.append(folder)
+
     def run(self, file: str, module: ModuleType) -> None:
         """Executes one of the solution's files in that module."""
         vars(module).update(__file__=f"{FOLDER}/{file}", __builtins__=vars(self._builtins))
@@ -114,6 +120,8 @@ class Loader:
         if not (level or is_own or self.is_own(top)):
             return self._library(name, top, fromlist or ())
         module = self._module(name)
+        if fromlist and "*" in fromlist:
+            fromlist = getattr(module, "__all__", ())
         for item in fromlist or ():
             child = f"{name}.{item}".lstrip(".")
             if not hasattr(module, item) and self._find(child):
@@ -138,7 +146,7 @@ class Loader:
             surroundings.prepare(top)
         module = builtins.__import__(name, None, None, fromlist)
         for item in fromlist:
-            value = getattr(module, item, None)
+            value = isolation.after_read(getattr(module, item, None))
             if isinstance(value, ModuleType) and value.__name__ == f"{name}.{item}":
                 self._require(value.__name__)
         return module
@@ -153,7 +161,9 @@ class Loader:
             package = self._find(parent)
             folders = [package.folder] if package and package.folder else []
         elif self._sys:
-            inside = map(_in_solution, self._sys.path)
+            inside = (
+                _in_solution(each) for each in self._sys.path if isinstance(each, str | PathLike)
+            )
             folders = [*(folder for folder in inside if folder is not None), ""]
         else:
             folders = [""]

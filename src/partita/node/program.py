@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from partita.model.setup import Solution
 from partita.model.trace import Frame
-from partita.node.isolation import announce_assignments
+from partita.node.instrument import instrument
 
 FOLDER = "/lab"
 """Where a node sees its solution, on every machine."""
@@ -65,7 +65,7 @@ class Program:
 
     def code(self, name: str) -> CodeType:
         if name not in self._code:
-            tree = announce_assignments(self.tree(name))
+            tree = instrument(self.tree(name))
             self._code[name] = compile(tree, self.paths[name], "exec", dont_inherit=True)
         return self._code[name]
 

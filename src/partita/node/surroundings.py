@@ -169,7 +169,7 @@ def _refuse_other_nodes(runtime: Runtime, *args: Any, **keywords: Any) -> None:
 def _own_subclasses(kind: type) -> list[type]:
     """Without the classes of other nodes and boots."""
     found: list[type] = type.__subclasses__(kind)
-    if ambient.current is None:
+    if ambient.current is None or kind is not Node:
         return found
     modules = list(ambient.current.loader.modules.values())
-    return [each for each in found if any(vars(m).get(each.__name__) is each for m in modules)]
+    return [each for each in found if any(getattr(m, each.__name__, None) is each for m in modules)]
