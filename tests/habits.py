@@ -234,7 +234,8 @@ STREAMS = {
         "the original stream": "sys.stdout = sys.stderr; sys.stdout = sys.__stdout__",
         "a tee": "class Tee:\n out = sys.stdout\n def write(self, text): self.out.write(text)\n"
         "sys.stdout = Tee()",
-        "a logging handler": "logging.basicConfig(stream=sys.stdout)\nprint = lambda *words, **_: logging.error(words[0])",
+        "a logging handler": "logging.basicConfig(stream=sys.stdout)\n"
+        "print = lambda *words, **_: logging.error(words[0])",
     }.items()
 }
 

@@ -292,7 +292,7 @@ SUB = "from base import Base\nfrom partita import Node\nimport partita.v1.electi
         ({"Dockerfile": "FROM scratch", "solution.py": RIGHT}, "solution.py"),
         ({"solution.py": RIGHT, "solution-2.py": OTHER}, "ambiguous"),
         ({"v1/solution.py": RIGHT, "v2/solution.py": OTHER}, "ambiguous"),
-        ({"solution.py": "from base import *\noops(", "base.py": RIGHT}, "ambiguous"),
+        ({"solution.py": "from base import *\noops(", "base.py": RIGHT}, "solution.py"),
         ({"solution.py": RIGHT + "#" * (2 << 20), "lcr.py": OTHER}, "refused"),
         ({"a.py": RIGHT, "b.py": OTHER}, "ambiguous"),
         ({"solution.py": STARTER, "mine.py": RIGHT}, "mine.py"),

@@ -17,7 +17,7 @@ PACKAGE = "partita_solution"
 
 _T = TypeVar("_T")
 _ABSENT = object()
-_CONTAINERS = frozenset((dict, list, set))
+_CONTAINERS: frozenset[type] = frozenset((dict, list, set))
 
 
 @dataclass(slots=True)
@@ -64,6 +64,7 @@ _isolated: dict[tuple[int, object], _Entry | _Contents] = {}
 _exposed: dict[int, tuple[Any, dict[Any, object]]] = {}
 """The dicts and classes in which a solution could change any key, each with what it held before."""
 _library_objects: set[int] = set()
+_modules_seen: set[str] = set()
 _modules_counted = 0
 
 
@@ -181,8 +182,9 @@ def _is_in_library(value: object) -> bool:
     if len(sys.modules) != _modules_counted:
         _modules_counted = len(sys.modules)
         for name, module in list(sys.modules.items()):
-            if id(module) in _library_objects or name.startswith(PACKAGE):
+            if name in _modules_seen or name.startswith(PACKAGE):
                 continue
+            _modules_seen.add(name)
             members = getattr(module, "__dict__", {})
             _library_objects.update(map(id, [module, members, *members.values()]))
             for kind in [each for each in members.values() if issubclass(type(each), type)]:
