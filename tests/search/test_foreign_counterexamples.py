@@ -30,7 +30,11 @@ def without_docker(*arguments, status):
 
 def leaves_a_mark():
     """Code that makes the file `mark` here, unless the sandbox keeps it away."""
-    return f"import os\nif os.path.isdir({str(Path.cwd())!r}): open({str(Path('mark').resolve())!r}, 'w').close()\n"  # noqa: E501
+    return (
+        "import contextlib, posix\n"
+        "with contextlib.suppress(OSError):\n"
+        f"    posix.close(posix.open({str(Path('mark').resolve())!r}, posix.O_CREAT))\n"
+    )
 
 
 def with_code(data, prefix):
@@ -213,6 +217,13 @@ class TestInFull:
         found = partita_json("check", RA, "lab", status=1)
         result = partita_json("replay", unsigned(found["counterexample"]["path"]), status=1)
         assert (result["sandboxed"], result["reproduced"]) == (True, True)
+
+    def test_the_sandbox_has_the_python_of_the_failure(self, own):
+        def ask_for_another_python(data):
+            with_code(data, "import sys\nassert sys.version_info[:2] == (3, 12)\n")
+            data["solution"]["python"] = "3.12"
+
+        assert partita_json("replay", edited(own, ask_for_another_python), status=1)["reproduced"]
 
     def test_direct_mode_is_refused(self, own):
         def make_direct(data):
