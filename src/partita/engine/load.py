@@ -19,6 +19,7 @@ from partita.model.verdict import Judgement, Violation
 _NUMBERS_PER_TENTH = 10_000
 """More than a workload can use in a tenth of a second."""
 _FIRST_WAIT_S = 0.05
+_ROUNDING_S = 1e-6
 _DISTURBS_LINKS = ("delay", "loss", "duplicate", "reorder")
 
 
@@ -66,7 +67,7 @@ class Load:
         deadline_s = backend.now() + algorithm.settle_s(scenario) + grace_s(algorithm)
         history, wait_s = finished, _FIRST_WAIT_S
         while any(each.violation(history) for each in final):
-            if backend.now() >= deadline_s:
+            if backend.now() >= deadline_s - _ROUNDING_S:
                 disturbed = len(history.all(Inject)) > len(finished.all(Inject))
                 return self._history(settled=_is_calm(history) and not disturbed)
             await backend.sleep(min(wait_s, deadline_s - backend.now()))
