@@ -161,7 +161,8 @@ def test_a_mistake_in_a_script_is_named(line, message):
 
 def asks(node, name, to=0):
     request, rpc = PostRequest(name=name, to=to).SerializeToString(), "Post" if to else "Step"
-    return [Invoke(0, node, ord(name), rpc, request), Return(0, node, ord(name), rpc, b"")]
+    call = ord(name) - ord("a") + 1
+    return [Invoke(0, node, call, rpc, request), Return(0, node, call, rpc, b"")]
 
 
 def note(node, name, to):

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from partita.engine.history import History
+from partita.engine.spec import Finding
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Return, Send, Serve
 from partita.problems.multicast.problem import MULTICAST
@@ -36,7 +37,7 @@ class Run:
         return len(self.events) - 1
 
     def multicast(self, node, text, ordered=True, to=NODES):
-        request, call = MulticastRequest(text=text, unordered=not ordered), len(self.events)
+        request, call = MulticastRequest(text=text, unordered=not ordered), len(self.messages) + 1
         at = self.add(Invoke(0, node, call, "Multicast", request.SerializeToString()))
         self.messages.append(message := Message(text, self.up[node], at, ordered))
         self.reached[node, message] = self.add(Serve(0, node, call))
@@ -78,7 +79,8 @@ class Run:
 
     def findings(self):
         history = History(SCENARIO, [*self.events, End(1, settled=True)])
-        return {name: check(history) for name, check in CHECKS.items()}
+        rulings = {name: check(history) for name, check in CHECKS.items()}
+        return {name: each if isinstance(each, Finding) else None for name, each in rulings.items()}
 
 
 def random_run(seed):

@@ -1,8 +1,11 @@
 """The checkers of virtual synchrony on short traces, one for each thing that they say."""
 
+from itertools import count
+
 import pytest
 
 from partita.engine.history import History
+from partita.engine.spec import Finding
 from partita.model.faults import Fault
 from partita.model.trace import End, Inject, Invoke, Report, Return
 from partita.problems import find
@@ -19,7 +22,7 @@ JOINED = BEGUN + "1 Multicast a; 123 deliver a; 4 Join; "
 
 def finding(name, story):
     """Each step is nodes, a verb and its details. An id is one digit, and a text one letter."""
-    events, origins = [], {}
+    events, origins, calls = [], {}, count(1)
     for nodes, verb, *rest in map(str.split, story.split(";")):
         detail = rest[-1] if rest else ""
         if verb == "split":
@@ -32,7 +35,7 @@ def finding(name, story):
                 request = MulticastRequest(text=detail)
                 if verb == "Suspect":
                     request = Suspicion(node=int(detail))
-                origins[detail], call = node, len(events)
+                origins[detail], call = node, next(calls)
                 events.append(Invoke(0, node, call, verb, request.SerializeToString()))
                 events.append(Return(0, node, call, verb, b""))
             else:
@@ -44,7 +47,7 @@ def finding(name, story):
                     report = Delivery(origin=origins[detail], text=detail)
                 events.append(Report(0, node, type(report).__name__, report.SerializeToString()))
     found = CHECKS[name](History(SCENARIO, [*events, End(1, settled=True)]))
-    return found and found.message
+    return found.message if isinstance(found, Finding) else None
 
 
 @pytest.mark.parametrize(

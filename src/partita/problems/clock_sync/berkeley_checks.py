@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.units import name_nodes
 from partita.problems.clock_sync.calls import ROUNDING_S, Look, Round, against, amount, calls_of
 
@@ -57,10 +57,12 @@ def _outcomes(history: History) -> Iterator[_Outcome]:
             yield _Outcome(sync, before, after, wander_s)
 
 
-def _skew(history: History) -> Finding | None:
+def _skew(history: History) -> Ruling:
     one_way = history.scenario.params["mode"] == "utc"
+    tested = False
     for outcome in _outcomes(history):
         sync = outcome.sync
+        tested = tested or len({look.node for look in outcome.after}) > 1
         flight_s = history.scenario.params["timeout"] + sync.ended_s - sync.began_s
         reach_s = {
             look.at: (flight_s * (look.node != sync.node) if one_way else 0)
@@ -81,7 +83,7 @@ def _skew(history: History) -> Finding | None:
                 f"but at most {amount(most_s, beside=skew_s)} can come from {why}",
                 (sync.at, fast.at, slow.at),
             )
-    return None
+    return None if tested else NotJudged("no round was followed by readings of two nodes")
 
 
 def _causes(outcome: _Outcome, *looks: Look) -> str:
@@ -111,8 +113,6 @@ def _sane(errors: Sequence[float], tolerance_s: float, doubt_s: float) -> slice 
 def _off_average(outcome: _Outcome, tolerance_s: float) -> Finding | None:
     sync = outcome.sync
     heard = {sync.node, *sync.round_trips}
-    if not heard <= outcome.before.keys():
-        return None
     looks = sorted((outcome.before[node] for node in heard), key=lambda look: look.error_s)
     errors = [look.error_s for look in looks]
     doubts = [
@@ -144,11 +144,15 @@ def _off_average(outcome: _Outcome, tolerance_s: float) -> Finding | None:
 def _moved_by_itself(history: History) -> Finding | None:
     calls, scenario = calls_of(history), history.scenario
     first_at = calls.rounds[0].began_at if calls.rounds else inf
+    if not history.from_boot:  # A load does not know the corrections that it begins with.
+        first_at = 0
     source = scenario.nodes[0] if scenario.params["mode"] == "utc" else None
     for look in calls.looks:
         if look.at < first_at or look.node == source:
             node, machines = look.node, calls.machines
-            moved_s = look.error_s - machines.error(node, look.began_s)
+            # In a load, the source's first reading has its machine's error in it already.
+            own_s = machines.error(node, look.began_s) if history.from_boot else 0
+            moved_s = look.error_s - own_s
             blur_s = look.blur_s + machines.lag(node) + machines.wander(node, 0, look.ended_s)
             if abs(moved_s) > blur_s + ROUNDING_S:
                 when = "though it is the source of UTC" if node == source else "before any round"
@@ -157,12 +161,21 @@ def _moved_by_itself(history: History) -> Finding | None:
     return None
 
 
-def _average(history: History) -> Finding | None:
+def _average(history: History) -> Ruling:
     params = history.scenario.params
-    if (moved := _moved_by_itself(history)) or params["mode"] == "utc":
+    if moved := _moved_by_itself(history):
         return moved
-    findings = (_off_average(outcome, params["tolerance"]) for outcome in _outcomes(history))
-    return next(filter(None, findings), None)
+    tested, master = False, history.scenario.nodes[0]
+    for outcome in _outcomes(history):
+        if not any(look.node == master for look in outcome.after):
+            continue
+        if params["mode"] == "utc":
+            return None
+        if {master, *outcome.sync.round_trips} <= outcome.before.keys():
+            if finding := _off_average(outcome, params["tolerance"]):
+                return finding
+            tested = True
+    return None if tested else NotJudged("no round had readings from before and after it")
 
 
 SKEW = Property(
@@ -175,5 +188,4 @@ AVERAGE = Property(
     "Nodes start from their machines' clocks. A round moves the master to the average of those "
     "that answered, without outliers. In mode `utc` the master stays as it is.",
     _average,
-    from_boot=True,
 )

@@ -9,8 +9,9 @@ from functools import lru_cache
 from math import inf
 
 from partita.engine.history import History, parse
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
+from partita.model.trace import Abort, Deliver, Invoke, Return, Send
 from partita.problems.clock_sync.machines import Machines
+from partita.problems.real_time import in_real_time
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult, SyncResult
 
 ROUNDING_S = 0.001
@@ -76,20 +77,17 @@ class Calls:
         self.looks: list[Look] = []
         self.rounds: list[Round] = []
         self.exchanges: list[Exchange] = []
-        self.real_time = False
-        """Time went on while nodes worked, which it does not in the simulator or in lockstep."""
+        self.real_time = in_real_time(history)
         self._timeout_s = history.scenario.params["timeout"]
         self._nodes, self._length = set(history.scenario.nodes), len(history.events)
         self._invoked: dict[int, tuple[int, Invoke, Round | None]] = {}
         self._latest: dict[int, Round] = {}
         self._asked: dict[tuple[int, int], Exchange] = {}
         self._carried: dict[int, Exchange] = {}
-        for at, event in history.merged(Invoke, Serve, Return, Abort, Send, Deliver):
+        for at, event in history.merged(Invoke, Return, Abort, Send, Deliver):
             match event:
                 case Invoke():
                     self._begin(at, event)
-                case Serve() if event.call in self._invoked:
-                    self.real_time |= event.time != self._invoked[event.call][1].time
                 case Return() | Abort() if event.call in self._invoked:
                     self._end(at, event)
                 case Send():
@@ -143,6 +141,8 @@ class Calls:
 
     def _excuse(self, exchange: Exchange) -> None:
         sync, poll, answer = exchange.round, exchange.poll, exchange.answer
+        if sync.result is not None and sync.ended_s - sync.began_s < self._timeout_s / 2:
+            return  # It returned too soon to have given up on a late Answer.
         if answer and exchange.back_s and poll.to not in sync.round_trips:
             under_way_s = exchange.reached_s - poll.time + exchange.back_s - answer.time
             if under_way_s < self._timeout_s:

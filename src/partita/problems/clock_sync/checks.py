@@ -4,12 +4,12 @@ from collections.abc import Callable
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.problems.clock_sync.calls import ROUNDING_S, Calls, Exchange, amount, calls_of
-from partita.problems.liveness import unfinished_calls
+from partita.problems.liveness import calls_return
 
-LIVENESS = Property("liveness", "Every Read and Sync returns.", unfinished_calls, at_end=True)
+LIVENESS = calls_return("liveness", "Every Read and Sync returns.")
 
 
 def lateness_s(history: History) -> float:
@@ -59,7 +59,7 @@ def round_trips(
     """`turnaround_s` is the part of an exchange that its round trip leaves out. A node may ignore
     an Answer that is not `of_use`."""
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         calls, late_s = calls_of(history), lateness_s(history)
         for sync in calls.rounds:
             for peer, given_s in sync.round_trips.items():
@@ -82,7 +82,11 @@ def round_trips(
                     )
         owed = (each for each in calls.exchanges if each.poll_at < each.round.at and of_use(each))
         findings = (_left_out(history, exchange) for exchange in owed)
-        return next(filter(None, findings), None) if late_s < inf else None
+        if late_s < inf and (finding := next(filter(None, findings), None)):
+            return finding
+        if not any(sync.round_trips for sync in calls.rounds):
+            return NotJudged("no Sync gave a round trip")
+        return None
 
     return Property(
         "round-trips",

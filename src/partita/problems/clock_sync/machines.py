@@ -5,9 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 from math import inf, isnan
 
-from partita.engine.history import History
+from partita.engine.history import History, parse
 from partita.model.faults import NODE_MOVES, Clock
 from partita.model.trace import Epoch, Inject, Invoke, Return
+from partita.v1.clock_sync.clock_sync_pb2 import ReadResult
 
 
 class _Course:
@@ -34,7 +35,11 @@ class Machines:
         self._courses: defaultdict[int, _Course] = defaultdict(lambda: _Course(Clock()))
         self._moves: defaultdict[int, list[tuple[int, bool]]] = defaultdict(list)
         self._lags: dict[int, float] = {}
-        booted_s: dict[int, float] = dict.fromkeys(history.scenario.nodes, 0.0)
+        self.calibrated = history.from_boot
+        """True time is known, so that readings can be held against it."""
+        booted_s = dict.fromkeys(history.scenario.nodes if history.from_boot else (), 0.0)
+        if not history.from_boot:
+            self._calibrate(history)
         called = False
         for at, event in history.merged(Inject, Invoke, Return):
             if isinstance(event, Invoke):
@@ -51,6 +56,16 @@ class Machines:
                     self._moves[node].append((at, NODE_MOVES[fault.kind][1] == "running"))
                     if fault.kind == "restart":
                         booted_s[node] = event.time
+
+    def _calibrate(self, history: History) -> None:
+        """A load sees no Epoch, so the first node's first reading stands for true time."""
+        first = history.scenario.nodes[0]
+        for reply, took_s in history.latencies:
+            if reply.node == first and reply.rpc == "Read":
+                true_s = reply.time - took_s / 2
+                self._epoch = Epoch(0, parse(ReadResult, reply.data).seconds - true_s)
+                self._lags[first], self.calibrated = took_s / 2, True
+                return
 
     def duration(self, seconds: float) -> float:
         """One that a node gave, in the run's seconds."""

@@ -10,7 +10,7 @@ from heapq import merge
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject
 from partita.problems.clock_sync.calls import (
@@ -95,8 +95,21 @@ class _Audit:
             for node in history.scenario.nodes
         }
         self._inherited: dict[int, float] = {}
+        self._tested = False
+        for node in () if history.from_boot else history.scenario.nodes[1:]:
+            self._nodes[node] = self._with_unknown_past(node)
 
-    def first_finding(self) -> Finding | None:
+    def _with_unknown_past(self, node: int) -> _Node:
+        """A node as a load finds it: off by any amount, and perhaps with samples that are."""
+        state = _Node(inf)
+        for peer in () if self._history.has_all_calls else self._history.scenario.peers[node]:
+            unknown = _Sample(peer, 0, 0.0, 0.0, inf, inf, inf)
+            state.filters[peer] = _Filter(deque([unknown], maxlen=self._params["window"]))
+        return state
+
+    def first_finding(self) -> Ruling:
+        if not self._machines.calibrated:
+            return NotJudged("the source was never read, so true time is not known")
         looks = ((look.at, look) for look in self._calls.looks)
         for at, step in merge(in_order(self._history), looks, key=lambda pair: pair[0]):
             finding = None
@@ -115,6 +128,8 @@ class _Audit:
                     self._sync(step, step.result.server)
             if finding:
                 return finding
+        if not self._tested:
+            return NotJudged("no node was read while it followed a server by samples of this run")
         return None
 
     def _aged(self, node: int, sample: _Sample | None, time: float) -> float:
@@ -136,6 +151,7 @@ class _Audit:
         sampled_s, left_s = self._allowed_s(look.node, look.began_s, look.ended_s)
         most_s = max(sampled_s, left_s) + look.blur_s + ROUNDING_S
         if abs(look.error_s) <= most_s:
+            self._tested = self._tested or (bool(state.best) and most_s < inf)
             if state.best and look.ended_s <= state.since_s + self._params["timeout"]:
                 state.start_s = min(state.start_s, abs(look.error_s) + look.blur_s)
             return None
@@ -260,13 +276,14 @@ def _account(best: _Sample) -> str:
     )
 
 
-def _steps_back(history: History) -> Finding | None:
+def _steps_back(history: History) -> Ruling:
     calls = calls_of(history)
-    last: dict[int, Look] = {}
+    last, tested = dict[int, Look](), False
     for look in calls.looks:
         node, before = look.node, last.get(look.node)
         last[node] = look
         if before and before.at < look.began_at and calls.machines.ran(node, before.at, look.at):
+            tested = True
             back_s = before.value_s - look.value_s
             if back_s > _FLOAT_S + calls.machines.set_by(node, before.began_s, look.ended_s):
                 return Finding(
@@ -274,12 +291,15 @@ def _steps_back(history: History) -> Finding | None:
                     f"next, {amount(look.began_s - before.ended_s)} later",
                     (before.at, look.at),
                 )
-    return None
+    return None if tested else NotJudged("no node was read twice")
 
 
-def _answers_early(history: History) -> Finding | None:
+def _answers_early(history: History) -> Ruling:
     due_s, exact = history.scenario.params["turnaround"], lateness_s(history) < inf
-    for exchange in filter(is_usable, calls_of(history).exchanges):
+    if not due_s:
+        return NotJudged("`turnaround` is 0")
+    exchanges = list(filter(is_usable, calls_of(history).exchanges))
+    for exchange in exchanges:
         # A real node may have had the Poll before the trace says so, but not before it was sent.
         since_s = exchange.reached_s if exact else exchange.poll.time
         held_s = history.events[exchange.answer_at].time - since_s
@@ -289,7 +309,7 @@ def _answers_early(history: History) -> Finding | None:
                 f"wait `turnaround` ({amount(due_s)}) between T2 and T3",
                 (exchange.poll_at, exchange.answer_at),
             )
-    return None
+    return None if exchanges else NotJudged("no synchronised node answered a Poll")
 
 
 TURNAROUND = Property("turnaround", "A server takes `turnaround` over a Poll.", _answers_early)
@@ -299,5 +319,4 @@ ACCURACY = Property(
     "Once slewing has ended, a node is off by at most half its best sample's delay, plus what its "
     "server may have been off, plus drift. Its Answers are that good at once.",
     lambda history: _Audit(history).first_finding(),
-    from_boot=True,
 )

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.shapes import hops
 from partita.model.trace import Inject, Lift
 from partita.model.units import plural
 from partita.problems.clock_sync.calls import Exchange, Round, calls_of
+from partita.problems.evidence import in_loads_too
 from partita.v1.clock_sync.ntp_pb2 import Answer
 
 UNSYNCHRONISED = 16
@@ -36,7 +37,7 @@ def in_order(history: History) -> Iterator[tuple[int, Round | Exchange | Inject]
     return iter(sorted(steps, key=lambda step: step[0]))
 
 
-def _wrong_stratum(history: History) -> Finding | None:
+def _wrong_stratum(history: History) -> Ruling:
     source, machines = history.scenario.nodes[0], calls_of(history).machines
     own: dict[int, int] = {}
     busy_at: defaultdict[int, int] = defaultdict(int)
@@ -47,7 +48,8 @@ def _wrong_stratum(history: History) -> Finding | None:
         elif isinstance(step, Exchange):
             node, said = step.poll.to, min(answer_of(step).stratum, UNSYNCHRONISED)
             right = 1 if node == source else own.get(node, UNSYNCHRONISED)
-            if said != right and busy_at[node] < step.poll_at:
+            known = history.has_all_calls or node == source or node in own
+            if known and said != right and busy_at[node] < step.poll_at:
                 why = "its last Sync gave" if node in own else "before its first Sync it has"
                 why = "the source has" if node == source else why
                 return Finding(
@@ -66,10 +68,11 @@ def _wrong_stratum(history: History) -> Finding | None:
                 and machines.ran(peer, step.began_at, at)
             }
             server, stratum = step.result.server, own[step.node]
-            finding = _wrong_result(told[step.node], server, stratum)
+            complete = history.has_all_calls or len(told[step.node]) > _PATIENCE
+            finding = _wrong_result(told[step.node], server, stratum, complete=complete)
             if finding := finding or _passed_over(step, server, stratum, unasked):
                 return finding
-    return None
+    return None if told else NotJudged("no Sync returned")
 
 
 def _passed_over(sync: Round, server: int, stratum: int, unasked: dict[int, int]) -> Finding | None:
@@ -91,13 +94,18 @@ def _passed_over(sync: Round, server: int, stratum: int, unasked: dict[int, int]
     )
 
 
-def _wrong_result(latest_first: list[Round], server: int, stratum: int) -> Finding | None:
+def _wrong_result(
+    latest_first: list[Round], server: int, stratum: int, *, complete: bool
+) -> Finding | None:
+    """Unless the Syncs are `complete`, the server may have answered in one before the load."""
     node, at = latest_first[0].node, latest_first[0].at
     if not server:
         message = f"node {node} follows no server, so its stratum is 16, not {stratum}"
         return Finding(message, (at,)) if stratum != UNSYNCHRONISED else None
     heard = (s.heard[server] for s in latest_first if server in s.round_trips and server in s.heard)
     if not (exchange := next(heard, None)):
+        if not complete:
+            return None
         return Finding(
             f"node {node} follows node {server}, but gave no round trip to it in its last "
             f"{plural(len(latest_first), 'Sync')}",
@@ -127,7 +135,7 @@ def rounds_to_recover(scenario: Scenario, up: Collection[int]) -> int:
     return max(_depths(scenario, up).values(), default=0) + _PATIENCE
 
 
-def _adrift(history: History) -> Finding | None:
+def _adrift(history: History) -> Ruling:
     scenario, up = history.scenario, set(history.running)
     source, depths = scenario.nodes[0], _depths(scenario, up)
     since_at = max((at for at, _ in history.merged(Inject, Lift)), default=-1)
@@ -141,13 +149,17 @@ def _adrift(history: History) -> Finding | None:
             waiting.discard(sync.node)
             if not waiting:
                 rounds, waiting, since_at = rounds + 1, up - {source}, sync.at
-    if rounds < rounds_to_recover(scenario, up):
-        return None
+    if rounds < (needed := rounds_to_recover(scenario, up)):
+        return NotJudged(
+            f"fewer than {plural(needed, 'round')} followed the last fault or the start"
+        )
+    if len(depths) < 2:
+        return NotJudged("no live node had a way to the source")
     followers: dict[int, tuple[int, ...]] = dict.fromkeys(up, ())
     for node, (server, _) in last.items():
         if node in up and server in up:
             followers[server] += (node,)
-    if not depths or not (lost := depths.keys() - hops(followers, source).keys()):
+    if not (lost := depths.keys() - hops(followers, source).keys()):
         return None
     chain = [node := min(lost, key=lambda node: (depths[node], node))]
     while (server := last.get(chain[-1], (0, 0))[0]) and server not in chain:
@@ -165,11 +177,12 @@ STRATUM = Property(
     "A node follows a neighbour of the lowest stratum that answers, or for a while a server that "
     "has fallen silent. Its stratum is that server's plus 1, and its Answers give that stratum.",
     _wrong_stratum,
-    from_boot=True,
 )
-SYNCHRONISED = Property(
-    "synchronised",
-    "In the end, if live nodes link a node to the source, then so does its chain of servers.",
-    _adrift,
-    at_end=True,
+SYNCHRONISED = in_loads_too(
+    Property(
+        "synchronised",
+        "In the end, if live nodes link a node to the source, then so does its chain of servers.",
+        _adrift,
+        at_end=True,
+    )
 )

@@ -48,7 +48,7 @@ def _queries(run: Run, life: Life, group: int) -> Iterator[tuple[Act, float]]:
     for query in only(life.heard, "Query"):
         if query.body.group in (GENERAL, group):
             wait_s = run.lasts(query.body.max_response or RESPONSE)
-            yield query, query.time + wait_s + run.slack_s
+            yield query, query.time + wait_s + run.timer_slack_s
 
 
 def silences(run: Run) -> Iterator[Finding]:
@@ -79,13 +79,14 @@ def _purposes(run: Run, life: Life, group: int) -> Iterator[tuple[Act, Act | Fin
     """Each Report, with the Query that it answers, or why it is needless. None is unsolicited."""
     queries, others = list(_queries(run, life, group)), only(life.heard, "Report", group)
     joins = [*only(life.calls, "Join", group)] * _UNSOLICITED_REPORTS
-    repeats_s = run.lasts((_UNSOLICITED_REPORTS - 1) * UNSOLICITED) + run.slack_s
+    repeats_s = run.lasts((_UNSOLICITED_REPORTS - 1) * UNSOLICITED)
+    repeats_s += _UNSOLICITED_REPORTS * run.slack_s
     joins.sort()
     for report in only(_punctual(life), "Report", group):
         queries = [(query, due_s) for query, due_s in queries if report.time <= due_s]
         joins = [join for join in joins if report.time <= join.time + repeats_s]
         asked = [pair for pair in queries if pair[0].at < report.at]
-        heard = [other for other in others if other.time < report.time - run.slack_s][-1:]
+        heard = [other for other in others if other.time < report.time - run.timer_slack_s][-1:]
         if unmet := [pair for pair in asked if not heard or heard[0].at < pair[0].at]:
             queries.remove(unmet[0])
             yield report, unmet[0][0]
@@ -168,7 +169,9 @@ def falsehoods(run: Run) -> Iterator[Finding]:
                 yield Finding(f"{who} sent a Query, as only routers do", (act.at,))
             elif act.name == "Report":
                 if not any(
-                    s.group == group and s.join.at < act.at and act.time <= s.left_s + run.slack_s
+                    s.group == group
+                    and s.join.at < act.at
+                    and act.time <= s.left_s + run.timer_slack_s
                     for s in own
                 ):
                     words = f"{who} sent a Report for group {group}, but was no member"
@@ -180,3 +183,20 @@ def falsehoods(run: Run) -> Iterator[Finding]:
             else:
                 words = f"{who} sent a LeaveGroup for group {group} without a Leave from its client"
                 yield Finding(words, (act.at,))
+
+
+def any_member(run: Run) -> bool:
+    """Returns True if a host was in a group for long enough that routers had to list it."""
+    return any(
+        stay.join.time + 3 * run.slack_s < min(stay.left_s, life.punctual_s)
+        for life in run.hosts
+        for stay in stays(life)
+    )
+
+
+def any_report(run: Run) -> bool:
+    return any(only(life.sent, "Report") for life in run.hosts)
+
+
+def any_leave(run: Run) -> bool:
+    return run.version == 2 and any(stay.leave for life in run.hosts for stay in stays(life))

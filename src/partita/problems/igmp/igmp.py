@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
 from partita.model.shipped import shipped
 from partita.problems import files
+from partita.problems.evidence import in_loads_too
 from partita.problems.igmp import figures, hosts, routers, workload
 from partita.problems.igmp.run import CHECK, RESPONSE, ROUTING, rule
 from partita.v1.igmp.igmp_pb2 import DESCRIPTOR, Listing
@@ -50,12 +50,16 @@ _PROPERTIES = (
         "the whole link. A host speaks only of groups that its client has joined or left.",
         routers.misfits,
         hosts.falsehoods,
+        tested=routers.any_message,
+        otherwise="no message was sent",
     ),
     rule(
         "reporting",
         "Every call returns. A host reports at once on joining, and answers each Query in time "
         "unless another member does.",
         hosts.silences,
+        tested=hosts.any_member,
+        otherwise="no host stayed in a group",
         at_end=True,
     ),
     rule(
@@ -63,6 +67,9 @@ _PROPERTIES = (
         "A host sends at most three Reports on joining and one for a Query, after a random delay, "
         "and not if it has heard another member's.",
         hosts.chatter,
+        tested=hosts.any_report,
+        otherwise="no host sent a Report",
+        from_boot=True,
     ),
     rule(
         "querier",
@@ -70,6 +77,9 @@ _PROPERTIES = (
         "lower id on the link has been silent for 255 s.",
         routers.needless_queries,
         routers.missing_queries,
+        tested=routers.any_query,
+        otherwise="no router was due to send a Query",
+        from_boot=True,
     ),
     rule(
         "leave",
@@ -77,17 +87,26 @@ _PROPERTIES = (
         "router, then sends up to two group queries.",
         hosts.farewells,
         routers.last_members,
+        tested=hosts.any_leave,
+        otherwise="no host left a group in version 2",
     ),
     rule(
         "expiry",
         "A router lists a group on a link from a Report there until its timer runs out, and at no "
         "other time.",
         routers.wrong_tables,
+        tested=routers.any_report_heard,
+        otherwise="no router heard a Report",
     ),
-    rule(
-        "membership",
-        "Every router lists the groups of the hosts on its links, except around a takeover.",
-        routers.lost_members,
+    in_loads_too(
+        rule(
+            "membership",
+            "Every router lists the groups of the hosts on its links, except around a takeover or "
+            "a check.",
+            routers.lost_members,
+            tested=lambda run: hosts.any_member(run) and routers.any_report_heard(run),
+            otherwise="no router had a member on its links",
+        )
     ),
 )
 ALGORITHM = Algorithm(
@@ -107,7 +126,7 @@ ALGORITHM = Algorithm(
         routing=ROUTING,
     ),
     cost="on each link in 125 s, one query and about one report for each group",
-    properties=tuple(replace(each, from_boot=True) for each in _PROPERTIES),
+    properties=_PROPERTIES,
     settle_s=lambda scenario: (
         (RESPONSE + CHECK) * scenario.params["second"] + 2 * scenario.params["round_trip"]
     ),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from math import inf
 
 from partita.engine.spec import Finding
+from partita.model.routing import HOST
 from partita.problems.igmp.hosts import stays
 from partita.problems.igmp.run import (
     CHECK,
@@ -38,8 +39,8 @@ def _silenced_by(run: Run, port: Port, time_s: float) -> Act | None:
     since_s, leaves = time_s - run.lasts(OTHER_QUERIER), only(port.heard, "LeaveGroup")
     lower: list[Act] = only(port.lower, "Query", GENERAL)
     for query in lower[::-1]:
-        if since_s + run.slack_s < query.time < time_s - run.slack_s and not any(
-            0 <= query.time - leave.time <= run.lasts(CHECK) + run.slack_s for leave in leaves
+        if since_s + run.slack_s < query.time < time_s - run.timer_slack_s and not any(
+            0 <= query.time - leave.time <= run.lasts(CHECK) + run.timer_slack_s for leave in leaves
         ):
             return query
     return None
@@ -47,7 +48,9 @@ def _silenced_by(run: Run, port: Port, time_s: float) -> Act | None:
 
 def _is_querier(run: Run, port: Port, time_s: float) -> bool:
     """Beyond doubt."""
-    since_s = time_s - run.lasts(OTHER_QUERIER) - run.slack_s
+    since_s = time_s - run.lasts(OTHER_QUERIER) - run.timer_slack_s
+    if since_s < run.known_s:  # It may have heard a lower id before the load began.
+        return port.life.node == min(n for n in port.link.members if run.roles[n] != HOST)
     return not any(since_s <= query.time <= time_s + run.slack_s for query in port.lower)
 
 
@@ -94,7 +97,7 @@ def needless_queries(run: Run) -> Iterator[Finding]:
                     f"{lower.others[0]}. A lower id silences it for {OTHER_QUERIER}",
                     (lower.at, query.at),
                 )
-            elif last and gap_s < run.lasts(int(STARTUP) if opened else QUERY) - run.slack_s:
+            elif last and gap_s < run.lasts(int(STARTUP) if opened else QUERY) - run.timer_slack_s:
                 yield Finding(
                     f"{port} sent general queries on {port.link} only {run.say(gap_s)} apart. "
                     f"The interval is {QUERY}, and {STARTUP} between a querier's first two",
@@ -108,13 +111,13 @@ def missing_queries(run: Run) -> Iterator[Finding]:
         due_s, cause, end_s = port.life.born_s, None, port.life.punctual_s
         lower = {query.at for query in port.lower}
         for act in sorted([*only(port.sent, "Query", GENERAL), *port.lower]):
-            if act.time > due_s + run.slack_s:
+            if act.time > due_s + run.timer_slack_s:
                 end_s = min(end_s, act.time)
                 break
             wait_s = run.lasts(OTHER_QUERIER if act.at in lower else QUERY)
             if act.time + wait_s > due_s:
                 due_s, cause = act.time + wait_s, act
-        if due_s + run.slack_s >= end_s:
+        if due_s + run.timer_slack_s >= end_s:
             continue
         if not cause:
             why = "when it started, though every router starts as the querier"
@@ -138,7 +141,7 @@ def _checks(run: Run, port: Port, group: int) -> Iterator[Act]:
         if act.name == "Report":
             report = act
             continue
-        holds = report and act.time < report.time + run.lasts(MEMBERSHIP) - run.slack_s
+        holds = report and act.time < report.time + run.lasts(MEMBERSHIP) - run.timer_slack_s
         if holds and act.name == "LeaveGroup" and _is_querier(run, port, act.time):
             yield act
         report = None
@@ -151,7 +154,7 @@ def last_members(run: Run) -> Iterator[Finding]:
             asked, leaves = only(port.sent, "Query", group), only(port.heard, "LeaveGroup", group)
             causes = sorted(leaves * ROBUSTNESS)
             for query in asked:
-                since_s = query.time - interval_s - run.slack_s
+                since_s = query.time - interval_s - run.timer_slack_s
                 causes = [leave for leave in causes if leave.time >= since_s]
                 if not causes or causes[0].at > query.at:
                     yield Finding(
@@ -170,8 +173,9 @@ def last_members(run: Run) -> Iterator[Finding]:
                 later = [query for query in asked if query.at > leave.at]
                 ends = [r.time for r in only(port.heard, "Report", group) if r.at > leave.at]
                 for index, due_s in enumerate((leave.time, leave.time + interval_s)):
-                    if due_s + run.slack_s < min([port.life.punctual_s, *ends]) and not any(
-                        abs(query.time - due_s) <= run.slack_s for query in later[index:]
+                    latest_s = due_s + (run.timer_slack_s if index else run.slack_s)
+                    if latest_s < min([port.life.punctual_s, *ends]) and not any(
+                        due_s - run.slack_s <= query.time <= latest_s for query in later[index:]
                     ):
                         when = ("at once", f"again {LAST_MEMBER} protocol second later")[index]
                         yield Finding(
@@ -221,16 +225,26 @@ def wrong_tables(run: Run) -> Iterator[Finding]:
                             f"holds for {MEMBERSHIP}, or for {CHECK} after a group query"
                         )
                     yield Finding(f"{port} {how}", (report.at, *wrong[1]))
-                if entry.unlike(None, latest_s + run.slack_s, min(next_s, end_s)):
+                if entry.unlike(None, latest_s + run.timer_slack_s, min(next_s, end_s)):
                     after = f"{CHECK} protocol seconds after the first unanswered {cause.name}"
                     if cause is report:
                         after = f"{MEMBERSHIP} protocol seconds after the last Report"
                     yield Finding(f"{port} still listed {what}, {after}", (cause.at,))
 
 
+def _outran_the_answer(run: Run, port: Port, group: int, dropped_s: float) -> bool:
+    """Returns True if a check ended while a member's answer could still be on its way."""
+    answer_s = run.lasts(LAST_MEMBER) + 6 * run.slack_s
+    return any(
+        run.lasts(CHECK) - run.slack_s <= dropped_s - act.time <= answer_s
+        for act in port.heard
+        if act.body.group == group and act.name != "Report"
+    )
+
+
 def lost_members(run: Run) -> Iterator[Finding]:
     """After a querier's crash, the RFC's timers may drop a group just before the next one asks."""
-    takeover_s = run.lasts(OTHER_QUERIER + RESPONSE) + 4 * run.slack_s
+    takeover_s = run.lasts(OTHER_QUERIER + RESPONSE) + 8 * run.slack_s
     members = [(life, stay) for life in run.hosts for stay in stays(life)]
     for port in run.ports:
         entries = table(port)
@@ -238,14 +252,32 @@ def lost_members(run: Run) -> Iterator[Finding]:
         for life, stay in members:
             if life.node not in port.link.members:
                 continue
-            since_s = max(stay.join.time, port.life.born_s) + 2 * run.slack_s
+            since_s = max(stay.join.time, port.life.born_s) + 3 * run.slack_s
             if port.life.born_s:  # Its own first Query has to be answered.
-                since_s = max(since_s, port.life.born_s + run.lasts(RESPONSE) + 4 * run.slack_s)
+                since_s = max(since_s, port.life.born_s + run.lasts(RESPONSE) + 6 * run.slack_s)
             until_s = min(stay.left_s, life.ended_s, port.life.punctual_s)
             for time_s, at, listed in entries[stay.group].during(since_s, until_s):
-                if not listed and not any(0 <= time_s - each <= takeover_s for each in crashes):
+                if listed or any(0 <= time_s - each <= takeover_s for each in crashes):
+                    continue
+                if not _outran_the_answer(run, port, stay.group, time_s):
                     yield Finding(
                         f"{port} did not list group {stay.group} on {port.link}, though host "
                         f"{life.node} had been a member for {run.say(time_s - stay.join.time)}",
                         (stay.join.at, *filter(None, [at])),
                     )
+
+
+def any_message(run: Run) -> bool:
+    return any(life.sent for life in (*run.hosts, *run.routers))
+
+
+def any_query(run: Run) -> bool:
+    return any(port.sent for port in run.ports)
+
+
+def any_report_heard(run: Run) -> bool:
+    return any(
+        report.time + run.slack_s < port.life.punctual_s
+        for port in run.ports
+        for report in only(port.heard, "Report")
+    )

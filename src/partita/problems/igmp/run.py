@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cached_property, partial
+from math import inf
 
 from partita.engine.history import History, per_history
 from partita.model.routing import HOST, Routing
 from partita.model.topology import Link
 from partita.problems.liveness import unfinished_calls
 from partita.problems.routing.floods import links_of
-from partita.problems.routing.lives import Act, Life, lives, timed_rule
+from partita.problems.routing.lives import Act, Life, lives, slack_s, timed_rule
 from partita.problems.routing.world import Outages
 
 ROUTING = Routing(routes=False)
@@ -27,18 +28,28 @@ def only(acts: Iterable[Act], name: str, group: int | None = None) -> list[Act]:
     return [act for act in acts if act.name == name and group in (None, act.body.group)]
 
 
+def _of_own_groups(whole: list[Life]) -> list[Life]:
+    """Leaves out of a load the groups that hosts had joined before it."""
+    groups = {GENERAL, *(call.body.group for life in whole for call in only(life.calls, "Join"))}
+    return [life.about(lambda act: act.body.group in groups) for life in whole]
+
+
 class Run:
     def __init__(self, history: History) -> None:
         scenario = history.scenario
         self.stuck = unfinished_calls(history)
         self.version: int = scenario.params["version"]
         self.second_s: float = scenario.params["second"]
-        self.slack_s: float = max(scenario.params["round_trip"] / 2, scenario.longest_delay_s)
-        """The longest that a message takes, and how early or late a node may act."""
+        self.slack_s = slack_s(history)
+        self.timer_slack_s = 2 * self.slack_s
+        """A node may be late in starting a timer, and again in acting when it runs out."""
+        self.known_s = -inf if history.from_boot else history.events[0].time
+        """Every message since then is in the trace."""
         self.links = {link.name: link for link in links_of(scenario)}
         self.roles = Outages(scenario, ROUTING).world.roles
-        self.hosts = [life for life in lives(history) if self.roles[life.node] == HOST]
-        self.routers = [life for life in lives(history) if self.roles[life.node] != HOST]
+        known = lives(history) if history.has_all_calls else _of_own_groups(lives(history))
+        self.hosts = [life for life in known if self.roles[life.node] == HOST]
+        self.routers = [life for life in known if self.roles[life.node] != HOST]
 
     @cached_property
     def ports(self) -> list["Port"]:

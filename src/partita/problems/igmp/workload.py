@@ -11,6 +11,7 @@ from partita.engine.settings import Duration, Settings
 from partita.model.choices import Stream
 from partita.model.routing import HOST
 from partita.problems.igmp.run import ROUTING
+from partita.problems.loads import is_load
 from partita.problems.routing.unicast import sleep_until
 from partita.problems.routing.watch import watch
 from partita.problems.routing.workload import REAL_PAUSE_S, Change, group_of
@@ -18,6 +19,7 @@ from partita.problems.routing.world import Outages
 from partita.v1.igmp.igmp_pb2 import GroupRequest
 
 _WATCH = 400
+_LEAVING_SHARE = 0.7
 _WAITS = (0, 0.3, 1.5, 4, 25, 25, 60, 128, 150, 300)
 """Within a group query, within a response time, between queries, and beyond every timer."""
 
@@ -49,7 +51,10 @@ async def play(client: Client, settings: Workload) -> None:
     hosts = Outages(client.scenario, ROUTING).world.with_role(HOST)
     second_s, changes = client.scenario.params["second"], settings.changes
     if changes is None:
-        wait_s = 150 * second_s / max(1, len(hosts))
+        span_s = 150 * second_s
+        if is_load(client) and client.scenario.duration_s:  # So that it sees the last one leave.
+            span_s = min(span_s, _LEAVING_SHARE * client.scenario.duration_s)
+        wait_s = span_s / max(1, len(hosts))
         leaves = (Change.model_construct(wait=wait_s, leave=(host,)) for host in hosts)
         changes = (Change.model_construct(join=tuple(hosts)), *leaves)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Formula, Property
+from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
 from partita.model.trace import Abort, Inject, Invoke, Return
 from partita.model.units import plural
 from partita.problems.cost import message_cost
@@ -17,7 +17,7 @@ Stamps = Callable[[History], Mapping[int, S]]
 """Each event's stamp, by the position of its report."""
 
 
-def _unfounded(history: History) -> Finding | None:
+def _unfounded(history: History) -> Ruling:
     line = timeline(history)
     if line.flaws:
         return line.flaws[0]
@@ -28,7 +28,7 @@ def _unfounded(history: History) -> Finding | None:
             "Report events in the order in which they happen",
             tuple(sorted(cycle)),
         )
-    return None
+    return None if line.events else NotJudged("no event was reported")
 
 
 INTEGRITY = Property(
@@ -39,7 +39,7 @@ INTEGRITY = Property(
 )
 
 
-def _left_undone(history: History) -> Finding | None:
+def _left_undone(history: History) -> Ruling:
     if stuck := unfinished_calls(history):
         return stuck
     running, aborted = set(history.running), {event.call for _, event in history.all(Abort)}
@@ -54,7 +54,7 @@ def _left_undone(history: History) -> Finding | None:
         if event.kind == "send" and not event.sent:
             message = f"{event} was reported, but no Note of that name left for node {event.to}"
             return Finding(message, (event.reported_at,))
-    return None
+    return None if history.all(Return) else NotJudged("no running node got a call")
 
 
 LIVENESS = Property(
@@ -62,6 +62,7 @@ LIVENESS = Property(
     "Every call returns, every Post sends its Note, and every step, send and receipt is reported.",
     _left_undone,
     at_end=True,
+    from_boot=False,
 )
 
 
@@ -80,7 +81,7 @@ def clock_condition(
 ) -> Property:
     """`fault` says why the first stamp is not below the second, unless it is."""
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         line, stamp = timeline(history), stamps(history)
         for cause, effect in line.happened.edges():
             if why := fault(stamp[cause], stamp[effect]):
@@ -88,7 +89,7 @@ def clock_condition(
                 hidden = a.node != b.node and b.post is None
                 way = " (one client told the other, and no node saw it)" * hidden
                 return Finding(f"{a} happened before {b}{way}, but {why}", (cause, effect))
-        return None
+        return None if any(line.happened.edges()) else NotJudged("no event happened before another")
 
     return Property("clock-condition", meaning, check)
 
@@ -97,7 +98,7 @@ def comparisons(name: str, meaning: str, answer: Callable[[bytes], tuple[int, st
     """From a request, `answer` gives the right order, and the two stamps in words."""
     words = {value: word for word, value in Comparison.Order.items()}
 
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         asked = {e.call: (at, e.data) for at, e in history.all(Invoke) if e.rpc == "Compare"}
         for position, reply in history.all(Return):
             if reply.call in asked:
@@ -109,6 +110,8 @@ def comparisons(name: str, meaning: str, answer: Callable[[bytes], tuple[int, st
                         f"but the answer is {words[right]}",
                         (asked_at, position),
                     )
+        if not any(reply.call in asked for _, reply in history.all(Return)):
+            return NotJudged("no Compare returned")
         return None
 
     return Property(name, meaning, check)

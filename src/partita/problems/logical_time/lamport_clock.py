@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from partita.engine.figures import Figure, Reading
 from partita.engine.history import History, parse, per_history
 from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, Finding, Property
+from partita.engine.spec import Algorithm, Finding, NotJudged, Property, Ruling
 from partita.model.choices import Stream
 from partita.model.trace import Invoke, Report, Return
 from partita.problems import files
@@ -67,10 +67,11 @@ def _total_order(data: bytes) -> tuple[int, str]:
     return order, f"(timestamp, node) = {a} and {b}"
 
 
-def _not_advanced(history: History) -> Finding | None:
+def _not_advanced(history: History) -> Ruling:
     asked = {e.call: (at, e) for at, e in history.all(Invoke) if e.rpc == "Advance"}
     if not asked:
-        return None
+        return NotJudged("no client called Advance")
+    tested = False
     events = {event.due_at: event for event in timeline(history).events.values()}
     stamps, floors = _stamps(history), dict[int, tuple[int, int]]()
     for position, each in history.merged(Invoke, Return):
@@ -80,12 +81,13 @@ def _not_advanced(history: History) -> Finding | None:
             floors[each.node] = max(floor, floors.get(each.node, floor))
         elif (event := events.get(position)) and event.node in floors:
             (least, asked_at), stamp = floors[event.node], stamps[event.reported_at]
+            tested = True
             if stamp <= least:
                 return Finding(
                     f"{event} has the stamp {stamp}, but it follows an Advance to {least}",
                     (asked_at, event.reported_at),
                 )
-    return None
+    return None if tested else NotJudged("no Step or Post followed an Advance")
 
 
 def _figures(history: History) -> Iterator[Figure]:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from partita.engine.figures import Caption, Figure, Reading
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Algorithm, Finding, Property
+from partita.engine.spec import Algorithm, Finding, NotJudged, Property, Ruling
 from partita.model.trace import Report
 from partita.problems import files
 from partita.problems.logical_time import checks, figures, problem, vectors
@@ -39,7 +39,7 @@ def _own_rows(history: History) -> dict[int, Vector]:
     return {at: stamp.own_row for at, stamp in _stamps(history).items()}
 
 
-def _wrong_row(history: History) -> Finding | None:
+def _wrong_row(history: History) -> Ruling:
     line, stamps = timeline(history), _stamps(history)
     for at in line.happened.order:
         known, rows = line.happened.latest_known(at), stamps[at].rows
@@ -47,6 +47,8 @@ def _wrong_row(history: History) -> Finding | None:
             row, source = rows.get(node, {}), known.get(node)
             if row == (stamps[source].own_row if source is not None else {}):
                 continue
+            if source is None and not history.has_all_calls:
+                continue  # The row may be of an event from before the load.
             found = f"at {line.events[at]}, row {node} is {spelt(row)}, but"
             if source is None:
                 return Finding(f"{found} no event of node {node} happened before it", (at,))
@@ -55,10 +57,10 @@ def _wrong_row(history: History) -> Finding | None:
                 f"{line.events[source]}, with the vector {spelt(stamps[source].own_row)}",
                 (source, at),
             )
-    return None
+    return None if line.events else NotJudged("no event was reported")
 
 
-def _wrongly_seen(history: History) -> Finding | None:
+def _wrongly_seen(history: History) -> Ruling:
     nodes, stamps = history.scenario.nodes, _stamps(history)
     for at, event in timeline(history).events.items():
         stamp = stamps[at]
@@ -71,7 +73,7 @@ def _wrongly_seen(history: History) -> Finding | None:
                     f"in that column is {least}, in row {nodes[counts.index(least)]}",
                     (at,),
                 )
-    return None
+    return None if timeline(history).events else NotJudged("no event was reported")
 
 
 def _integers(data: bytes) -> int:
@@ -79,7 +81,7 @@ def _integers(data: bytes) -> int:
     return sum(len(matrix[node].counts) for node in matrix)
 
 
-def _too_large(history: History) -> Finding | None:
+def _too_large(history: History) -> Ruling:
     nodes = len(history.scenario.nodes)
     for at, send in history.peer_sends:
         if (size := _integers(send.data)) > nodes**2:
@@ -88,7 +90,7 @@ def _too_large(history: History) -> Finding | None:
                 f"nodes has {nodes**2:,}. Rows and counts go by the ids in the cluster",
                 (at,),
             )
-    return None
+    return None if history.peer_sends else NotJudged("no Note was sent")
 
 
 def _captions(history: History) -> Iterator[Caption]:
@@ -127,7 +129,6 @@ ALGORITHM = Algorithm(
             "rows",
             "Row k is the vector of the latest event at node k that happened before this one.",
             _wrong_row,
-            from_boot=True,
         ),
         Property(
             "seen-by-all",

@@ -15,6 +15,7 @@ from partita.engine.spec import Model, Problem
 from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
+from partita.problems.loads import fresh_name
 from partita.problems.logical_time import script as scripts
 
 _USUAL_EVENTS = 5
@@ -97,7 +98,7 @@ async def _one_client(client: Client, node: int, prefix: str, settings: Workload
             made += 1
             await client.sleep(choices.seconds(settings.think))
             to = choices.pick(peers) if peers and choices.chance(settings.posts) else None
-            await scripts.ask_for(client, node, f"{prefix}{made}", to)
+            await scripts.ask_for(client, node, fresh_name(client, f"{prefix}{made}"), to)
         except NodeDown:
             if not client.more_to_come:
                 return

@@ -50,6 +50,8 @@ class Timeline:
         self._posts: dict[Key, Occurrence] = {}
         self._notes: dict[int, Occurrence] = {}
         self._reports: dict[Key, int] = {}
+        self._has_all_calls = history.has_all_calls
+        self._earlier: set[Key] = set()
         for position, event in history.merged(Invoke, Send, Deliver, Report):
             if isinstance(event, Report):
                 self._report(position, event)
@@ -92,6 +94,8 @@ class Timeline:
         if post and post.to == send.to:
             self._notes[send.message], post.sent = post, True
             return
+        if not post and not self._has_all_calls:  # The Post may have come before the load.
+            return
         but = f"that Post was for node {post.to}" if post else "had no Post of that name"
         message = f"node {send.node} sent node {send.to} a Note named {name[:40]!r}, but {but}"
         self.flaws.append(Finding(message, (position,)))
@@ -105,6 +109,8 @@ class Timeline:
             self.flaws.append(
                 Finding(f"{self.events[first]} was reported twice", (first, position))
             )
+        elif not self._has_all_calls and key[1] and key not in self._earlier:
+            self._earlier.add(key)  # Its call or its Note may be from before the load.
         else:
             message = (
                 f"node {report.node} reported an Event named {key[1][:40]!r}, but no Step, Post "

@@ -1,22 +1,28 @@
 """When a message is sent again, and to whom: the properties of `ack-multicast` alone."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from math import inf
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Inject
-from partita.model.units import format_duration, plural
+from partita.model.units import Span, format_duration, plural
 from partita.problems.multicast.ledger import quoted
 from partita.problems.multicast.lossy import Sent, arrivals_of, goes_on, habit, sends_of
+from partita.problems.multicast.withheld import nothing_withheld
 from partita.v1.multicast.ack_multicast_pb2 import Ack, Data
 
 _SOONEST_TIMER_S = 0.05
 _QUEUED_S = 0.25
 """How long an Ack may wait at a node before a timer that ignores it is to blame."""
 _UNEVEN_COPIES = 2
+_BRIEF_PAUSE_S = 0.5
+"""A pause up to this long lets only a few copies pile up."""
+_LONGEST_QUEUE_S = 25.0
+_NEEDLESS_FOR_S = 3.0
+"""How long copies must go on after an Ack to show that it was ignored."""
 
 
 @dataclass(slots=True)
@@ -62,12 +68,32 @@ def _exchanges(history: History) -> Iterator[Exchange]:
     return (each for message in _messages(history) for each in message)
 
 
-def _needless(message: list[Exchange], *, whole_group: bool) -> Finding | None:
+def _backlogs(history: History) -> list[Span]:
+    """The times during and after a long pause, when an Ack may wait behind thousands of copies."""
+    spans, paused_s = [], dict[int | None, float]()
+    for _, inject in history.all(Inject):
+        if inject.fault.kind == "pause":
+            paused_s[inject.fault.node] = inject.time
+        elif inject.fault.kind == "resume":
+            since_s = paused_s.pop(inject.fault.node, -inf)
+            if inject.time - since_s > _BRIEF_PAUSE_S:
+                spans.append((since_s, inject.time + _LONGEST_QUEUE_S))
+    return [*spans, *((since_s, inf) for since_s in paused_s.values())]
+
+
+def _outside(copies: Iterable[Sent], spans: list[Span]) -> Iterator[Sent]:
+    return (copy for copy in copies if not any(a <= copy[1].time <= b for a, b in spans))
+
+
+def _needless(
+    message: list[Exchange], backlogs: list[Span], *, whole_group: bool
+) -> Finding | None:
     for each in message:
         last = max(message, key=lambda other: other.acked_s) if whole_group else each
         if last.acked_at is None:
             continue
-        if late := habit(copy for copy in each.copies if copy[0] > last.acked_at):
+        after_ack = (copy for copy in each.copies if copy[0] > last.acked_at)
+        if late := habit(_outside(after_ack, backlogs)):
             whose = "every peer's Ack" if whole_group else "that node's Ack"
             since = format_duration(round(late[-1][1].time - last.acked_s, 1))
             return Finding(
@@ -91,15 +117,22 @@ def _uneven(message: list[Exchange]) -> Finding | None:
     )
 
 
-def _misdirected(history: History) -> Finding | None:
-    if any(inject.fault.kind == "pause" for _, inject in history.all(Inject)):
-        return None  # After a pause, an Ack may wait in a queue behind thousands of copies.
-    whole_group = history.scenario.params["retransmit"] == "group"
+def _misdirected(history: History) -> Ruling:
+    backlogs, whole_group = _backlogs(history), history.scenario.params["retransmit"] == "group"
     for message in _messages(history):
-        if finding := _needless(message, whole_group=whole_group):
+        if finding := _needless(message, backlogs, whole_group=whole_group):
             return finding
-        if whole_group and message[0].origin in history.running and (finding := _uneven(message)):
+        steady = not backlogs and message[0].origin in history.running
+        if whole_group and steady and (finding := _uneven(message)):
             return finding
+    acked_s = min((each.acked_s for each in _exchanges(history)), default=inf)
+    if acked_s == inf:
+        return NotJudged("no Ack reached its origin")
+    if any(
+        since_s < acked_s + _NEEDLESS_FOR_S and history.events[-1].time < until_s
+        for since_s, until_s in backlogs
+    ):
+        return NotJudged("after a long pause, Acks may have waited in a queue until the run ended")
     return None
 
 
@@ -112,10 +145,7 @@ RETRANSMISSION = Property(
 )
 
 
-def _restless(history: History) -> Finding | None:
-    withhold = history.scenario.workload.withhold
-    if withhold and withhold.delay is None:
-        return None
+def _restless(history: History) -> Ruling:
     for each in _exchanges(history):
         position, last = each.copies[-1]
         waits = each.acked_at is None and each.origin in history.running
@@ -127,7 +157,7 @@ def _restless(history: History) -> Finding | None:
                 "number",
                 (position,),
             )
-    return None
+    return None if _messages(history) else NotJudged("no Data was sent")
 
 
 QUIESCENCE = Property(
@@ -135,6 +165,7 @@ QUIESCENCE = Property(
     "Once links stop losing messages, every message is acknowledged, so retransmission ends.",
     _restless,
     at_end=True,
+    needs=(nothing_withheld,),
 )
 
 
@@ -150,10 +181,10 @@ def _ack_was_awaited(history: History) -> bool:
 def sparing_timers(cost: Property) -> Property:
     """One ticker for all messages may tick just after a send, and then costs more by chance."""
 
-    def check(history: History) -> Finding | None:
-        finding = cost.check(history)
-        if not isinstance(finding, Finding):
-            return None
-        return None if finding and _ack_was_awaited(history) else finding
+    def check(history: History) -> Ruling:
+        ruling = cost.check(history)
+        if isinstance(ruling, Finding) and _ack_was_awaited(history):
+            return NotJudged("a timer ticked between a Data and its Ack")
+        return ruling
 
     return replace(cost, check=check)

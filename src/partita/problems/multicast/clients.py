@@ -8,6 +8,7 @@ from partita.engine.history import parse
 from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Report
+from partita.problems.loads import fresh_name
 from partita.problems.multicast.workload import Line, Withhold, Workload
 from partita.v1.multicast.multicast_pb2 import Delivery, MulticastRequest
 
@@ -85,10 +86,11 @@ class Clients:
 
     def _text(self, node: int, topic: str | None, choices: Stream) -> str:
         if self._settings.texts == "numbered":
-            return f"m{node}.{self._made[node] + 1}" + (_REPLY + name_of(topic) if topic else "")
+            text = fresh_name(self._client, f"m{node}.{self._made[node] + 1}")
+            return text + _REPLY + name_of(topic) if topic else text
         # The plainest choices give a, b, c and so on, which is what a shrunk run shows.
         number = choices.below(26**5)
-        while (text := _letters(number)) in self._origins:
+        while (text := fresh_name(self._client, _letters(number))) in self._origins:
             number += 1
         return text
 
@@ -97,15 +99,15 @@ class Clients:
             if line.node == node:
                 await self._await_cue(line)
                 if not self._client.time_is_up:
-                    await self._multicast(node, line.text, line.unordered)
+                    text = fresh_name(self._client, line.text)
+                    await self._multicast(node, text, line.unordered)
 
     async def _await_cue(self, line: Line) -> None:
         client, delivered = self._client, self._delivered[line.node]
         if line.at and (wait_s := line.at - client.now()) > 0:
             await client.sleep(wait_s)
-        await client.until(
-            lambda: self._ready(line.node) and (not line.after or line.after in delivered)
-        )
+        cue = line.after and fresh_name(client, line.after)
+        await client.until(lambda: self._ready(line.node) and (not cue or cue in delivered))
 
     async def _multicast(self, node: int, text: str, unordered: bool) -> bool:
         """Says whether the call returned."""

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Report
 from partita.model.units import name_nodes
+from partita.problems.multicast.audience import Audience
 from partita.problems.multicast.dynamic_calls import before, requests
 from partita.problems.multicast.dynamic_workload import founders
+from partita.problems.multicast.ledger import Member
 from partita.problems.multicast.sides import final_sides
 from partita.problems.multicast.views import Stay, ViewAudience, braced, views
+from partita.problems.multicast.withheld import nothing_withheld
 
 
-def _minority_acts(history: History) -> Finding | None:
+def _minority_acts(history: History) -> Ruling:
     book, calls = views(history), requests(history)
     for old, new in pairwise(book.sequence.values()):
         kept = old.members & (new.members | before(calls.leaves, new.at))
@@ -22,10 +26,12 @@ def _minority_acts(history: History) -> Finding | None:
                 f"{len(old.members)} members stayed or had asked to leave, which is no majority",
                 (old.at, new.at),
             )
+    tested = len(book.sequence) > 1
     for stay in book.stays:
         known = calls.known[stay.node]
         if stay.is_majority(stay.members - known.keys()):
             continue
+        tested = True
         for message, position in stay.delivered.items():
             lost = before(known, message.at) & stay.members
             if message.sender is stay.member and not stay.is_majority(stay.members - lost):
@@ -35,7 +41,7 @@ def _minority_acts(history: History) -> Finding | None:
                     "still delivered it",
                     (max(known[node] for node in lost), message.at, position),
                 )
-    return None
+    return None if tested else NotJudged("the view never changed, and no node lost its majority")
 
 
 MAJORITY = Property(
@@ -47,7 +53,7 @@ MAJORITY = Property(
 )
 
 
-def _groundless(history: History) -> Finding | None:
+def _groundless(history: History) -> Ruling:
     book, calls, first = views(history), requests(history), founders(history.scenario)
     sequence = list(book.sequence.values())
     for view in sequence[:1]:
@@ -70,7 +76,7 @@ def _groundless(history: History) -> Finding | None:
             if node not in before(calls.joins, new.at):
                 return Finding(f"{installed}, but node {node} had not asked to join", shown)
         admitted |= new.members
-    return None
+    return None if sequence else NotJudged("no view was installed")
 
 
 VIEW_ACCURACY = Property(
@@ -83,8 +89,8 @@ VIEW_ACCURACY = Property(
 
 def _going_on(history: History) -> Iterator[tuple[frozenset[int], Stay]]:
     """The side that is able to go on, if any, with its newest view."""
-    book, calls, withhold = views(history), requests(history), history.scenario.workload.withhold
-    if withhold and withhold.delay is None:  # A link that is held up for good can block any flush.
+    book, calls = views(history), requests(history)
+    if nothing_withheld(history) is not None:  # A link that is held up for good can block a flush.
         return
     for side in final_sides(history):
         view = book.newest(side)
@@ -96,12 +102,41 @@ def _going_on(history: History) -> Iterator[tuple[frozenset[int], Stay]]:
                 yield side, view
 
 
-def primary(history: History) -> ViewAudience:
+class _Active(Audience):
+    """The members in a load, which sees no report of the view that it begins in.
+
+    After earlier calls, any node may have left or been left out. Only a member delivers.
+    """
+
+    def __init__(self, history: History) -> None:
+        super().__init__(history)
+        self._members = {e.node for _, e in history.all(Report) if e.type == "Delivery"}
+        if history.has_all_calls:
+            self._members |= founders(history.scenario)
+
+    def survives(self, member: Member) -> bool:
+        return not member.crashed and member.node in self._members
+
+
+def one_view(history: History) -> str | None:
+    """A need of a property that a load can judge only if the group stays as it was."""
+    if history.from_boot:
+        return None
+    calls = requests(history)
+    if views(history).stays or calls.joins or calls.leaves or calls.suspected:
+        return "the group changed during a load, which does not see its earlier views"
+    return None
+
+
+def primary(history: History) -> Audience:
+    """The members that go on."""
+    if not history.from_boot:
+        return _Active(history)
     bound = {node for side, view in _going_on(history) for node in side & view.members}
     return ViewAudience(history, bound.difference(requests(history).leaves))
 
 
-def _unsettled(history: History) -> Finding | None:
+def _unsettled(history: History) -> Ruling:
     book, calls, running = views(history), requests(history), set(history.running)
     for position, call in history.open_calls:
         if call.rpc != "Multicast" and call.node in running:
@@ -109,7 +144,8 @@ def _unsettled(history: History) -> Finding | None:
     if silent := (founders(history.scenario) & running) - {stay.node for stay in book.stays}:
         return Finding(f"node {min(silent)} is a founder, but never reported a view")
     admitted = {node for view in book.sequence.values() for node in view.members}
-    for side, view in _going_on(history):
+    going_on = list(_going_on(history))
+    for side, view in going_on:
         ended = f"{name_nodes(sorted(side & view.members))} could go on, but ended in {view}"
         if lost := sorted(view.members - side):
             why = "is cut off" if lost[0] in running else "is down"
@@ -124,7 +160,7 @@ def _unsettled(history: History) -> Finding | None:
         for node in sorted((side & calls.joins.keys()) - admitted):
             shown = (view.at, calls.joins[node])
             return Finding(f"{ended}, although node {node} had asked to join", shown)
-    return None
+    return None if going_on else NotJudged("no side was able to go on")
 
 
 MEMBERSHIP = Property(

@@ -66,6 +66,8 @@ class Ledger:
         self._current = {member.node: member for member in self.members}
         self._calls: dict[int, Multicast] = {}
         self._first: dict[tuple[int, Multicast], int] = {}
+        self._has_all_calls = history.has_all_calls
+        self._earlier: dict[tuple[int, str], int] = {}
         self._latest: dict[Member, Multicast] = {}
         self._heard: dict[Member, list[Multicast]] = {}
         for position, event in history.merged(Invoke, Return, Report, Inject):
@@ -101,8 +103,7 @@ class Ledger:
     def _deliver(self, position: int, member: Member, report: Delivery) -> None:
         node, message = member.node, self.by_text.get(report.text)
         if message is None:
-            text = f"node {node} delivered {quoted(report.text)}, which no client had multicast"
-            self.flaws.append(Finding(text, (position,)))
+            self._deliver_unknown(position, node, report.text)
         elif (first := self._first.setdefault((node, message), position)) != position:
             self.flaws.append(Finding(f"node {node} delivered {message} twice", (first, position)))
         else:
@@ -116,6 +117,14 @@ class Ledger:
             self.deliveries.append(Delivered(position, member, message))
             if message.ordered:
                 self._heard.setdefault(member, []).append(message)
+
+    def _deliver_unknown(self, position: int, node: int, text: str) -> None:
+        """In a load, the text may be of a call that was made before the load began."""
+        said = f"node {node} delivered {quoted(text)}"
+        if self._has_all_calls or not text:
+            self.flaws.append(Finding(f"{said}, which no client had multicast", (position,)))
+        elif (first := self._earlier.setdefault((node, text), position)) != position:
+            self.flaws.append(Finding(f"{said} twice", (first, position)))
 
 
 ledger = per_history(Ledger)

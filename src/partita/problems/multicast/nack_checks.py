@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.units import plural
 from partita.problems.calm import when_calm
 from partita.problems.multicast.ledger import ledger
@@ -19,7 +19,7 @@ def _first_copies(history: History) -> dict[tuple[int, int, int], int]:
     }
 
 
-def _asks_needlessly(history: History) -> Finding | None:
+def _asks_needlessly(history: History) -> Ruling:
     nacks = sends_of(history, "Nack")
     came = _first_copies(history) if nacks else {}
     needless: defaultdict[tuple[int, int, int], list[Sent]] = defaultdict(list)
@@ -34,7 +34,7 @@ def _asks_needlessly(history: History) -> Finding | None:
                 "ended, long after that had reached it",
                 (came[origin, node, number], sends[-1][0]),
             )
-    return None
+    return None if nacks else NotJudged("no Nack was sent")
 
 
 QUIESCENCE = Property(
@@ -54,12 +54,14 @@ def _announced_early(history: History) -> bool:
     )
 
 
-def _too_dear(history: History) -> Finding | None:
+def _too_dear(history: History) -> Ruling:
     sends = [pair for pair in history.peer_sends if pair[1].type != "Heartbeat"]
     count, size = len(ledger(history).messages), len(history.scenario.nodes)
     most = count * (size - 1)
-    if len(sends) <= most or _announced_early(history):
-        return None
+    if len(sends) <= most:
+        return None if count else NotJudged("nothing was multicast")
+    if _announced_early(history):
+        return NotJudged("a Heartbeat passed its Data, and so showed a gap")
     return Finding(
         f"{plural(len(sends), 'message')} besides heartbeats for {plural(count, 'multicast')} on "
         f"{plural(size, 'node')}, but the limit is {most:,}, at N−1 per multicast when nothing is "

@@ -6,17 +6,19 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.problems.multicast.audience import Audience, AudienceOf
 from partita.problems.multicast.ledger import Member, Multicast, ledger
 
 
 def _overtaken(
     history: History, audience: Audience, causes: Callable[[Multicast], Iterable[Multicast]]
-) -> Finding | None:
+) -> Ruling:
     """Direct causes are enough: a node that keeps to them keeps to every chain of them."""
+    tested = False
     for position, member, message in ledger(history).deliveries:
         for cause in causes(message):
+            tested = True
             late = member.delivered.get(cause)
             if (late is None or late > position) and audience.owes(member, cause):
                 sender = message.sender
@@ -31,7 +33,7 @@ def _overtaken(
                     f"but node {sender.node} {why}",
                     (shown, message.at, position, *filter(None, [late])),
                 )
-    return None
+    return None if tested else NotJudged("no message that was delivered had to follow another")
 
 
 def _previous(message: Multicast) -> list[Multicast]:
@@ -94,7 +96,7 @@ def _shortened(cycle: list[_Before]) -> list[_Before]:
     return path
 
 
-def _no_common_order(history: History, audience: Audience) -> Finding | None:
+def _no_common_order(history: History, audience: Audience) -> Ruling:
     orders = {
         member: [message for message in member.delivered if message.ordered]
         for member in ledger(history).members
@@ -112,6 +114,8 @@ def _no_common_order(history: History, audience: Audience) -> Finding | None:
         text = ", but ".join(map(str, swap)) if swap else ", ".join(map(str, cycle))
         events = sorted(position for step in cycle for position in step.events)
         return Finding(text + ("" if swap else ", and no one order has all of these"), (*events,))
+    if sum(len(order) > 1 for order in orders.values()) < 2:
+        return NotJudged("no two nodes delivered two messages each")
     return None
 
 

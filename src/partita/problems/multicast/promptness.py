@@ -9,7 +9,7 @@ from itertools import takewhile
 from operator import itemgetter
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience
@@ -45,10 +45,10 @@ def _possible_causes(history: History) -> dict[Multicast, Past]:
     return pasts
 
 
-def _held_needlessly(history: History) -> Finding | None:
+def _held_needlessly(history: History) -> Ruling:
     landed = {deliver.message for _, deliver in history.all(Deliver)}
     if landed >= history.sends.keys() and not history.scenario.workload.withhold:
-        return None  # There is nothing to wait for, so this is a matter for `validity`.
+        return NotJudged("no message was held up for good")  # Then `validity` covers it.
     book, audience = ledger(history), Audience(history)
     reached, pasts = arrivals(history).reached, _possible_causes(history)
     for member in filter(audience.is_live, book.members):
@@ -69,6 +69,8 @@ def _held_needlessly(history: History) -> Finding | None:
                 f"delivered it, though {why}. Other messages may take any time to come",
                 (message.at, position),
             )
+    if landed >= history.sends.keys():
+        return NotJudged("no message was held up for good")
     return None
 
 

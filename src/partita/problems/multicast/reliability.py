@@ -4,16 +4,18 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Deliver
 from partita.model.units import name_nodes
+from partita.problems.evidence import in_loads_too
 from partita.problems.liveness import unfinished_calls
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience, AudienceOf
 from partita.problems.multicast.ledger import Member, Multicast, ledger
+from partita.problems.multicast.withheld import nothing_withheld
 
 
-def _unfounded(history: History) -> Finding | None:
+def _unfounded(history: History) -> Ruling:
     book = ledger(history)
     if book.flaws:
         return book.flaws[0]
@@ -29,7 +31,7 @@ def _unfounded(history: History) -> Finding | None:
                 f"client of node {message.sender.node} multicast that",
                 (message.at, position),
             )
-    return None
+    return None if book.deliveries else NotJudged("no multicast was delivered")
 
 
 INTEGRITY = Property(
@@ -40,10 +42,6 @@ INTEGRITY = Property(
 
 
 def _live(history: History, audience: Audience) -> list[Member]:
-    """Nobody, if the workload holds a link up for good."""
-    withhold = history.scenario.workload.withhold
-    if withhold and withhold.delay is None:
-        return []
     return [member for member in ledger(history).members if audience.is_live(member)]
 
 
@@ -65,45 +63,51 @@ def _missing(
 
 
 def validity(audience_of: AudienceOf) -> Property:
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         live = _live(history, audience := audience_of(history))
         messages = sorted((each for member in live for each in member.sent), key=lambda m: m.at)
         if not all(message.returned for message in messages):
-            return unfinished_calls(history)
+            return unfinished_calls(history) or NotJudged("a call of Multicast was cut short")
         for message in messages:
             if lacking := _lacking(live, audience, message):
                 premise = f"node {message.sender.node} multicast {message}"
                 return _missing(history, message, lacking, premise, message.at)
-        return None
+        return None if messages else NotJudged("no node that stayed in the group had multicast")
 
-    return Property(
+    promise = Property(
         "validity",
         "If a node stays up, its calls of Multicast return, and every node that stays up delivers "
         "those messages.",
         check,
         at_end=True,
+        needs=(nothing_withheld,),
     )
+    return in_loads_too(promise)
 
 
 def agreement(audience_of: AudienceOf) -> Property:
-    def check(history: History) -> Finding | None:
+    def check(history: History) -> Ruling:
         live = _live(history, audience := audience_of(history))
         witnesses = {message: member for member in reversed(live) for message in member.delivered}
         for message in ledger(history).messages:
             if message in witnesses and (lacking := _lacking(live, audience, message)):
                 witness, sender = witnesses[message], message.sender
-                whose = f" from node {sender.node}, which crashed" * sender.crashed
+                whose = f" from node {sender.node}, which crashed" if sender.crashed else ""
                 premise = f"node {witness.node} delivered {message}{whose}"
                 return _missing(history, message, lacking, premise, witness.delivered[message])
-        return None
+        if len(live) < 2:
+            return NotJudged("fewer than two nodes stayed in the group")
+        return None if witnesses else NotJudged("no node that stayed up delivered anything")
 
-    return Property(
+    promise = Property(
         "agreement",
         "All or none: what one node that stays up delivers, all that stay up deliver, even if its "
         "origin crashed.",
         check,
         at_end=True,
+        needs=(nothing_withheld,),
     )
+    return in_loads_too(promise)
 
 
 VALIDITY = validity(Audience)

@@ -3,13 +3,15 @@
 from collections.abc import Hashable
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, Formula, Property
+from partita.engine.properties import no_crash_or_loss
+from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
 from partita.model.scenario import Scenario
 from partita.model.trace import Send
 from partita.model.units import plural
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.problems.multicast.stack_layers import layers, settle_s
 from partita.problems.multicast.stack_secrecy import opened
+from partita.problems.multicast.withheld import nothing_withheld
 from partita.v1.multicast.group_stack_pb2 import Packet
 
 
@@ -37,9 +39,7 @@ def _identity(send: Send) -> Hashable:
     return send.node, send.to, packet.link_number or (packet.ack, packet.text)
 
 
-def _too_many(history: History) -> Finding | None:
-    if not history.faultless:
-        return None
+def _too_many(history: History) -> Ruling:
     scenario, chosen = history.scenario, layers(history.scenario.params)
     firsts: dict[Hashable, tuple[int, Send]] = {}
     for position, send in opened(history).peer_sends:
@@ -52,7 +52,7 @@ def _too_many(history: History) -> Finding | None:
     sends, count = list(firsts.values()), FORMULA.units(opened(history))
     each = int(FORMULA.total(scenario))
     if len(sends) <= count * each:
-        return None
+        return None if count else NotJudged("nothing was multicast")
     return Finding(
         f"{plural(len(sends), 'message')} for {plural(count, 'multicast')} on "
         f"{plural(len(scenario.nodes), 'node')}, but with the layers `{' '.join(chosen)}` the "
@@ -67,13 +67,12 @@ MESSAGE_COST = Property(
     "`reliability`, a packet or ack that is sent again is free; with `membership`, a Heartbeat is.",
     _too_many,
     at_end=True,
+    needs=(no_crash_or_loss,),
 )
 
 
-def _restless(history: History) -> Finding | None:
-    params, withhold = history.scenario.params, history.scenario.workload.withhold
-    if withhold and withhold.delay is None:
-        return None
+def _restless(history: History) -> Ruling:
+    params = history.scenario.params
     for position, send in reversed(opened(history).peer_sends):
         if not history.is_late(send, settle_s(params) / 3):
             break
@@ -89,6 +88,8 @@ def _restless(history: History) -> Finding | None:
             return Finding(
                 f"node {send.node} was still sending {what} to node {send.to}, {why}", (position,)
             )
+    if all(send.type == "Heartbeat" for _, send in history.peer_sends):
+        return NotJudged("no Packet was sent")
     return None
 
 
@@ -97,4 +98,5 @@ QUIESCENCE = Property(
     "In the end, no Packet goes to a node that is up; with `membership`, nor to one that is down.",
     _restless,
     at_end=True,
+    needs=(nothing_withheld,),
 )

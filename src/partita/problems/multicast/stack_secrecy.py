@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Deliver, Send
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.v1.multicast.group_stack_pb2 import Heartbeat, Packet, Sealed
@@ -38,7 +38,7 @@ def _reopened(history: History) -> History:
     for position, e in history.all(Send):
         if e.type == "Sealed" and e.data in plain:
             events[position] = replace(e, data=plain[e.data])
-    return History(history.scenario, events)
+    return History(history.scenario, events, from_boot=history.from_boot)
 
 
 def opened(history: History) -> History:
@@ -68,12 +68,12 @@ def _flaw(send: Send, plaintext: bytes | None) -> str | None:
     return None
 
 
-def _exposed(history: History) -> Finding | None:
+def _exposed(history: History) -> Ruling:
     plain = _plaintexts(history)
     for position, send in history.peer_sends:
         if flaw := _flaw(send, plain.get(send.data)):
             return Finding(f"node {send.node} sent node {send.to} {flaw}", (position,))
-    return _smuggled(history)
+    return _smuggled(history) or (None if plain else NotJudged("no Packet was sent"))
 
 
 def _smuggled(history: History) -> Finding | None:
@@ -102,7 +102,7 @@ CONFIDENTIALITY = Property(
 )
 
 
-def _reused(history: History) -> Finding | None:
+def _reused(history: History) -> Ruling:
     plain = _plaintexts(history)
     firsts: dict[bytes, tuple[int, Send]] = {}
     for position, send in history.peer_sends:
@@ -118,7 +118,7 @@ def _reused(history: History) -> Finding | None:
                     "the ciphertexts is then that of the packets, and tags can be forged",
                     (at, position),
                 )
-    return None
+    return None if len(firsts) > 1 else NotJudged("fewer than two packets were sealed")
 
 
 UNIQUE_NONCES = Property(

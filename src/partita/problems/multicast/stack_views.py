@@ -1,28 +1,36 @@
 """What a stack's membership layer promises: views that are consistent, and right in the end."""
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Stall
 from partita.problems.multicast.stack_layers import settle_s
 from partita.problems.multicast.view_checks import inconsistent_views
 from partita.problems.multicast.views import braced, views
+from partita.problems.multicast.withheld import nothing_withheld
+
+
+def _inconsistent(history: History) -> Ruling:
+    if not views(history).stays:
+        return NotJudged("no view was installed")
+    return inconsistent_views(history)
+
 
 VIEW_CONSISTENCY = Property(
     "view-consistency",
     "A node installs only views of which it is a member, with rising numbers, and two views with "
     "the same number have the same members.",
-    inconsistent_views,
+    _inconsistent,
 )
 
 
-def _unsettled(history: History) -> Finding | None:
-    params, withhold = history.scenario.params, history.scenario.workload.withhold
+def _unsettled(history: History) -> Ruling:
+    params = history.scenario.params
     # A node that the machine held up looks dead to the others.
     stalled_s = sum(
         e.seconds for _, e in history.all(Stall) if history.is_late(e, settle_s(params))
     )
-    if stalled_s >= 2 * params["heartbeat"] or (withhold and withhold.delay is None):
-        return None
+    if stalled_s >= 2 * params["heartbeat"]:
+        return NotJudged("the machine stalled near the end, so live nodes may have looked dead")
     latest, live = {view.node: view for view in views(history).stays}, history.running
     for node in live:
         if not (view := latest.get(node)):
@@ -35,7 +43,7 @@ def _unsettled(history: History) -> Finding | None:
         if history.is_late(history.events[view.at], settle_s(params) / 3):
             text = f"node {node} installed {view} long after the last fault: views keep changing"
             return Finding(text, (view.at,))
-    return None
+    return None if live else NotJudged("no node was up at the end")
 
 
 VIEW_CONVERGENCE = Property(
@@ -43,4 +51,5 @@ VIEW_CONVERGENCE = Property(
     "In the end, the nodes that are up stay in one view, and they are its members.",
     _unsettled,
     at_end=True,
+    needs=(nothing_withheld,),
 )

@@ -8,7 +8,7 @@ from pydantic import Field
 from partita.engine.figures import Figure, Phase
 from partita.engine.history import History
 from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Finding, Model, Property
+from partita.engine.spec import Finding, Model, NotJudged, Property, Ruling
 from partita.model.trace import Deliver, Send
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import TOTAL_ORDER
@@ -36,7 +36,7 @@ def _moves(history: History) -> Iterator[tuple[int, int, bool]]:
                 yield position, event.node, True
 
 
-def _second_token(history: History) -> Finding | None:
+def _second_token(history: History) -> Ruling:
     held, last_sent = Counter[int](), None
     for position, node, got in _moves(history):
         if got:
@@ -51,7 +51,7 @@ def _second_token(history: History) -> Finding | None:
                 (last_sent[0], position),
             )
         last_sent = position, node
-    return None
+    return None if last_sent else NotJudged("no Token was sent")
 
 
 def _figures(history: History) -> Iterator[Figure]:

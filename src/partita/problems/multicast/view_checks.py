@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.problems.multicast.ledger import Member
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.problems.multicast.ledger import Member, ledger
 from partita.problems.multicast.views import Stay, braced, views
 
 
@@ -45,15 +45,21 @@ def _skipped(history: History) -> Finding | None:
     return None
 
 
+def _out_of_order(history: History) -> Ruling:
+    if not views(history).stays:
+        return NotJudged("no view was installed")
+    return inconsistent_views(history) or _skipped(history)
+
+
 VIEW_ORDER = Property(
     "view-order",
     "There is one sequence of views. A node installs those that list it, by rising number, and "
     "skips none.",
-    lambda history: inconsistent_views(history) or _skipped(history),
+    _out_of_order,
 )
 
 
-def _unsynchronised(history: History) -> Finding | None:
+def _unsynchronised(history: History) -> Ruling:
     book = views(history)
     for position, member, message in book.viewless[:1]:
         text = f"node {member.node} delivered {message} before it had reported any view"
@@ -72,7 +78,9 @@ def _unsynchronised(history: History) -> Finding | None:
         other = first.setdefault((move[0].number, move[1].number), move)
         if finding := _lacks(move, other) or _lacks(other, move):
             return finding
-    return None
+    if not first:
+        return NotJudged("no node went from one view to the next")
+    return None if ledger(history).deliveries else NotJudged("no multicast was delivered")
 
 
 def _lacks(move: tuple[Stay, Stay], other: tuple[Stay, Stay]) -> Finding | None:

@@ -6,7 +6,13 @@ from partita.engine.spec import Model
 from partita.model.scenario import Scenario
 from partita.problems.multicast import dynamic_figures
 from partita.problems.multicast.cost import per_multicast
-from partita.problems.multicast.dynamic_checks import MAJORITY, MEMBERSHIP, VIEW_ACCURACY, primary
+from partita.problems.multicast.dynamic_checks import (
+    MAJORITY,
+    MEMBERSHIP,
+    VIEW_ACCURACY,
+    one_view,
+    primary,
+)
 from partita.problems.multicast.dynamic_clients import DynamicClients
 from partita.problems.multicast.dynamic_workload import DynamicWorkload, founders, smallest, vary
 from partita.problems.multicast.order import causal_order, fifo_order, total_order
@@ -55,7 +61,7 @@ ALGORITHM = multicast_algorithm(
         ),
         MEMBERSHIP,
         *(
-            replace(each, meaning=each.meaning + _FOR_PRIMARY)
+            replace(each, meaning=each.meaning + _FOR_PRIMARY).needing(one_view)
             for each in (validity(primary), agreement(primary))
         ),
     ),

@@ -60,7 +60,9 @@ class Timeline:
         trips = {trip.at: trip for trip in ledger(history).trips.values()}
         stirs: defaultdict[int, list[Span]] = defaultdict(list)
         leaves: dict[int, int] = {}
-        network = [(-inf, protocol.recovery_s(outages.world))]
+        # Before a load, the last Reroute may have come at any moment.
+        began_s = 0.0 if history.has_all_calls else history.events[0].time
+        network = [(-inf, began_s + protocol.recovery_s(outages.world))]
         told_s = history.scenario.workload.convergence[1]
 
         def leave(at: int, node: int, group: int) -> None:

@@ -6,8 +6,10 @@ from math import inf
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
+from partita.problems.routing import evidence
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.checks import judged
+from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.shared_tree import (
     Heard,
@@ -91,38 +93,53 @@ def _one_way(history: History, found: Docket) -> Iterator[Finding]:
                 )
 
 
-def _unconfirmed(history: History, found: Docket) -> Iterator[Finding]:
-    second_s = found.protocol.second_s
+def _began_on_tree(history: History, found: Docket) -> bool:
+    return any(
+        tree_hops(case.world, case.trip) and not wrapped_hops(case.trip) for case in found.cases
+    )
+
+
+def _old_branches(history: History, found: Docket) -> Iterator[tuple[int, int, Heard, Hop, float]]:
+    """Each router and group that a steady packet shows on the tree after its JoinAck has expired,
+    with that JoinAck, the hop that shows it, and the time since which it needs an EchoReply."""
     acks: defaultdict[tuple[int, int], list[Heard]] = defaultdict(list)
-    replies: defaultdict[tuple[int, int], list[Heard]] = defaultdict(list)
-    requests: defaultdict[int, list[Hop]] = defaultdict(list)
     for came, ack in heard(history, found, JoinAck):
         acks[came.node, ack.group].append(came)
+    expiry_s = GROUP_EXPIRY * found.protocol.second_s + 4 * found.protocol.hop_s
+    for case in found.cases:
+        group, since_s = case.trip.group, case.trip.time - expiry_s
+        for node, hop in on_tree(case).items():
+            joined = last_before(acks[node, group], hop.at)
+            if joined and joined.time < since_s:
+                yield node, group, joined, hop, since_s
+
+
+def _outlasted_expiry(history: History, found: Docket) -> bool:
+    return any(_old_branches(history, found))
+
+
+def _unconfirmed(history: History, found: Docket) -> Iterator[Finding]:
+    replies: defaultdict[tuple[int, int], list[Heard]] = defaultdict(list)
+    requests: defaultdict[int, list[Hop]] = defaultdict(list)
     for hop, _ in control(history, EchoRequest):
         requests[hop.node].append(hop)
     for came, reply in heard(history, found, EchoReply):
         for group in reply.groups:
             replies[came.node, group].append(came)
-    for case in found.cases:
-        group = case.trip.group
-        since_s = case.trip.time - GROUP_EXPIRY * second_s - 4 * found.protocol.hop_s
-        for node, hop in on_tree(case).items():
-            joined = last_before(acks[node, group], hop.at)
-            if not joined or joined.time >= since_s:
-                continue
-            asked = last_before(requests[node], hop.at)
-            answer = last_before(replies[node, group], hop.at)
-            if not asked or asked.time < since_s:
-                why = f"it had sent no EchoRequest, of which one is due every {ECHO_INTERVAL}"
-            elif not answer or answer.time < since_s:
-                why = f"no EchoReply from node {asked.to[0]} had named the group"
-            else:
-                continue
-            yield Finding(
-                f"node {node} was still on the tree of group {group}, though for more than "
-                f"{GROUP_EXPIRY} of the protocol's seconds {why}",
-                (joined.at, hop.at),
-            )
+    for node, group, joined, hop, since_s in _old_branches(history, found):
+        asked = last_before(requests[node], hop.at)
+        answer = last_before(replies[node, group], hop.at)
+        if not asked or asked.time < since_s:
+            why = f"it had sent no EchoRequest, of which one is due every {ECHO_INTERVAL}"
+        elif not answer or answer.time < since_s:
+            why = f"no EchoReply from node {asked.to[0]} had named the group"
+        else:
+            continue
+        yield Finding(
+            f"node {node} was still on the tree of group {group}, though for more than "
+            f"{GROUP_EXPIRY} of the protocol's seconds {why}",
+            (joined.at, hop.at),
+        )
 
 
 def properties(kind: type[Protocol]) -> list[Property]:
@@ -134,12 +151,14 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "had its own and has not quit since. A router sends a Packet only on a link with a "
             "member host, or where it has sent or got a JoinAck.",
             _unacknowledged,
+            evidence.sent("JoinAck"),
         ),
         judged(
             kind,
             "two-way",
             "A steady packet whose first router is on the tree is not tunnelled.",
             _one_way,
+            Evidence(_began_on_tree, "no steady packet began on its tree"),
         ),
         judged(
             kind,
@@ -147,5 +166,8 @@ def properties(kind: type[Protocol]) -> list[Property]:
             f"In the last {GROUP_EXPIRY} s, each router on the tree has got its JoinAck, or has "
             "sent an EchoRequest and got an EchoReply that names the group.",
             _unconfirmed,
+            Evidence(
+                _outlasted_expiry, f"no router was seen on a tree {GROUP_EXPIRY} s after it joined"
+            ),
         ),
     ]

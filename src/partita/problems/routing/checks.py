@@ -7,8 +7,11 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.routing import HOST
 from partita.model.units import name_nodes, plural
+from partita.problems.evidence import only_kept_if
 from partita.problems.liveness import unfinished_calls
+from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket, docket
+from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.trips import BROADCAST, Trip, ledger
 
@@ -17,10 +20,20 @@ Check = Callable[[History, Docket], Iterator[Finding]]
 
 
 def judged(
-    kind: type[Protocol], name: str, meaning: str, check: Check, *, at_end: bool = False
+    kind: type[Protocol],
+    name: str,
+    meaning: str,
+    check: Check,
+    tested: Evidence,
+    *,
+    at_end: bool = False,
 ) -> Property:
-    return Property(
+    """A property that is kept if `check` finds nothing in a run that has the evidence."""
+    promise = Property(
         name, meaning, lambda history: next(check(history, docket(history, kind)), None), at_end
+    )
+    return only_kept_if(
+        promise, lambda history: tested.is_in(history, docket(history, kind)), tested.otherwise
     )
 
 
@@ -57,6 +70,10 @@ def _integrity(history: History, found: Docket) -> Iterator[Finding]:
                 yield Finding(f"node {hop.node} sent {trip} before it had it", (hop.at,))
             elif roles[hop.node] == HOST and hop.node != trip.source:
                 yield Finding(f"host {hop.node} forwarded {trip}, as only routers may", (hop.at,))
+
+
+def _any_packet_moved(history: History, found: Docket) -> bool:
+    return bool(ledger(history).deliveries) or evidence.TRAVELLED.is_in(history, found)
 
 
 def _where_it_stopped(case: Case, member: int, protocol: Protocol) -> tuple[str, int]:
@@ -152,33 +169,47 @@ def _off_the_reverse_path(history: History, found: Docket) -> Iterator[Finding]:
 def reverse_path(kind: type[Protocol]) -> Property:
     """For the protocols that forward by it."""
     meaning = "A router forwards a steady packet only if it came by the link toward its source."
-    return judged(kind, "reverse-path", meaning, _off_the_reverse_path)
+    return judged(kind, "reverse-path", meaning, _off_the_reverse_path, evidence.FORWARDED)
 
 
 def properties(kind: type[Protocol], cost: str, *own: Property) -> tuple[Property, ...]:
     """`cost` says what a settled packet may cost. A protocol's `own` come first, as causes."""
-    make = partial(judged, kind)
+    make, owed = partial(judged, kind), "each settled packet"
+    if kind.warm_ups:
+        owed += ", and each steady one that has no other just ahead"
     return (
         make(
             "integrity",
             "Only members deliver, and only packets that a client sent and that have reached them. "
             "Packets travel unchanged, and hosts forward none.",
             _integrity,
+            Evidence(_any_packet_moved, "no packet left its source or was delivered"),
         ),
         *own,
         make(
             "loop-freedom",
             "While the network is still, no packet travels for twice as long as a crossing takes.",
             _loops,
+            evidence.TRAVELLED,
         ),
         make(
             "delivery",
-            "Every call returns, and each member that can be reached delivers each settled packet"
-            + ", and each steady one that has no other just ahead." * bool(kind.warm_ups)
-            + "." * (not kind.warm_ups),
+            f"Every call returns, and each member that can be reached delivers {owed}.",
             _delivery,
+            evidence.OWED,
             at_end=True,
         ),
-        make("no-duplicates", "No node delivers a settled packet twice.", _duplicates),
-        make("message-cost", f"A settled packet is sent on at most {cost}.", _cost, at_end=True),
+        make(
+            "no-duplicates",
+            "No node delivers a settled packet twice.",
+            _duplicates,
+            evidence.DELIVERED,
+        ),
+        make(
+            "message-cost",
+            f"A settled packet is sent on at most {cost}.",
+            _cost,
+            evidence.LEAN,
+            at_end=True,
+        ),
     )

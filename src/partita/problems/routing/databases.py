@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import networkx
@@ -10,7 +11,8 @@ import networkx
 from partita.engine.figures import Reading
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Finding, Property
-from partita.model.trace import Deliver, Inject, Send
+from partita.model.trace import Deliver, Inject, Invoke, Send
+from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import Check, judged
 from partita.problems.routing.protocol import Protocol
@@ -162,9 +164,12 @@ def _chatter(history: History, found: Docket) -> Iterator[Finding]:
 
 
 def _echoes(history: History, found: Docket) -> Iterator[Finding]:
-    """With no fault, no neighbour ever needs a database."""
+    """No neighbour needs a database before the first Reroute or restart."""
+    reroutes = (at for at, call in history.all(Invoke) if call.rpc == "Reroute")
+    restarts = (at for at, inject in history.all(Inject) if inject.fault.kind == "restart")
+    until_at = min([*reroutes, *restarts], default=len(history.events))
     sent: dict[tuple[int, int, Record], int] = {}
-    for at, _, node, record, _ in steps(history) if not history.all(Inject) else ():
+    for at, _, node, record, _ in takewhile(lambda step: step.at < until_at, steps(history)):
         send = history.events[at]
         if not (record and isinstance(send, Send)):
             continue
@@ -184,18 +189,21 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "A router passes on only what it has received, unchanged, and never a lower serial of "
             "an origin than one that it has sent.",
             _either(_forgeries, _regressions),
+            evidence.sent("Advertisement"),
         ),
         make(
             "database",
             "When a steady packet is sent, the newest `Advertisement` that each router has "
             "received from each other one in reach lists exactly that router's neighbours.",
             _incomplete,
+            evidence.steady_after("Advertisement"),
         ),
         make(
             "quiescence",
-            "Nothing is flooded while all is still. In a run without faults, no router sends a "
+            "Nothing is flooded while all is still. Until the first `Reroute`, no router sends a "
             "neighbour the same thing twice.",
             _either(_echoes, _chatter),
+            evidence.steady_after("Advertisement"),
         ),
     ]
 

@@ -9,7 +9,7 @@ from partita.engine.spec import Finding
 from partita.model.routing import UNICAST, Routing
 from partita.model.trace import Deliver, Send
 from partita.model.units import Span
-from partita.problems.routing import checks, distance_vector, problem, vectors
+from partita.problems.routing import checks, distance_vector, evidence, problem, vectors
 from partita.problems.routing.cases import Docket, Timeline
 from partita.problems.routing.measures import named_entries
 from partita.problems.routing.overlay import overlay, tunnel_name
@@ -166,6 +166,7 @@ ALGORITHM = problem.algorithm(
                 "A unicast-only router sends only what came to it in a tunnel, once and unchanged. "
                 "While the network is still, that takes a shortest path to the tunnel's exit.",
                 _tunnels,
+                evidence.sent(*_WRAPPERS),
             ),
             *vectors.properties(Dvmrp),
         ),
@@ -175,6 +176,7 @@ ALGORITHM = problem.algorithm(
             "A steady packet comes to every multicast router in reach, unless that router has sent "
             "a Prune for its flow that may still hold.",
             _unflooded,
+            evidence.STEADY,
             at_end=True,
         ),
     ),

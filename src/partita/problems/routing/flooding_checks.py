@@ -7,6 +7,7 @@ from partita.engine.history import History, parse
 from partita.engine.spec import Finding, Property
 from partita.model.topology import Link
 from partita.model.trace import Inject
+from partita.problems.routing import evidence
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.checks import judged
 from partita.problems.routing.floods import links_of, threshold
@@ -143,6 +144,7 @@ def properties(kind: type[Protocol]) -> tuple[Property, ...]:
             "A source gives each packet another id, which routers keep. No node sends a packet "
             "twice on one link, or back on the link by which it came.",
             _forward_once,
+            evidence.TRAVELLED,
         ),
         judged(
             kind,
@@ -151,6 +153,7 @@ def properties(kind: type[Protocol]) -> tuple[Property, ...]:
             "packet takes. A limited broadcast is not forwarded, and a directed one is delivered "
             "only on its link.",
             _scope,
+            evidence.TRAVELLED,
         ),
         judged(
             kind,
@@ -158,6 +161,7 @@ def properties(kind: type[Protocol]) -> tuple[Property, ...]:
             "A steady packet gets to each neighbour of its source, and of each router that has it, "
             "if the TTL of that node's first copy allows.",
             _coverage,
+            evidence.STEADY,
             at_end=True,
         ),
     )

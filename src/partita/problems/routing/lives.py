@@ -2,15 +2,18 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Finding, Property
+from partita.model.faults import Fault
 from partita.model.trace import Abort, Deliver, Inject, Invoke, Report
 from partita.problems import find
+from partita.problems.evidence import only_kept_if
+from partita.problems.holdups import ROUNDING_S
 from partita.problems.routing.floods import links_of
 from partita.problems.routing.trips import ledger
 
@@ -38,11 +41,36 @@ class Life:
     born_s: float = 0.0
     ended_s: float = inf
     punctual_s: float = inf
-    """Deadlines hold until then. A pause ends them, as the end of the life or of the run does."""
+    """Deadlines hold until then: its first long pause, or the end of the life or of the run."""
     calls: list[Act] = field(default_factory=list)
     sent: list[Act] = field(default_factory=list)
     heard: list[Act] = field(default_factory=list)
     reports: list[Act] = field(default_factory=list)
+
+    def about(self, is_wanted: Callable[[Act], bool]) -> "Life":
+        """The same life with only some of its messages and reports."""
+        return replace(
+            self,
+            sent=list(filter(is_wanted, self.sent)),
+            heard=list(filter(is_wanted, self.heard)),
+            reports=list(filter(is_wanted, self.reports)),
+        )
+
+
+def _is_brief(fault: Fault, history: History) -> bool:
+    lasts_s = inf if fault.lasts_s is None else fault.lasts_s
+    return fault.kind == "pause" and lasts_s <= history.scenario.params["round_trip"]
+
+
+def slack_s(history: History) -> float:
+    """The longest that a message takes, and how early or late a node may act.
+
+    A brief pause does not end a node's deadlines. It makes them all that much longer.
+    """
+    scenario, faults = history.scenario, (inject.fault for _, inject in history.all(Inject))
+    paused_s = sum(fault.lasts_s or 0 for fault in faults if _is_brief(fault, history))
+    hop_s: float = max(scenario.params["round_trip"] / 2, scenario.longest_delay_s)
+    return hop_s + paused_s + ROUNDING_S
 
 
 @per_history
@@ -59,7 +87,7 @@ def lives(history: History) -> list[Life]:
         if not (life := current.get(node or 0)):
             continue
         if isinstance(event, Inject):
-            if event.fault.kind in ("crash", "pause"):
+            if event.fault.kind in ("crash", "pause") and not _is_brief(event.fault, history):
                 life.punctual_s = min(life.punctual_s, event.time)
             if event.fault.kind == "crash":
                 life.ended_s = min(life.ended_s, event.time)
@@ -121,11 +149,16 @@ def timed_rule(
     name: str,
     meaning: str,
     *checks: Callable[[R], Iterator[Finding]],
+    tested: Callable[[R], bool],
+    otherwise: str,
     at_end: bool = False,
+    from_boot: bool = False,
 ) -> Property:
-    """Each check yields what it finds wrong in what `read` makes of the run."""
+    """Each check yields what it finds wrong in what `read` makes of the run. If none does and the
+    run was not `tested`, the property was not judged, for the reason `otherwise`."""
 
     def first(history: History) -> Finding | None:
         return next((found for check in checks for found in check(read(history))), None)
 
-    return Property(name, meaning, first, at_end)
+    promise = Property(name, meaning, first, at_end, from_boot=from_boot)
+    return only_kept_if(promise, lambda history: tested(read(history)), otherwise)

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Set
 
 from partita.engine.history import History
 from partita.engine.spec import Finding
-from partita.problems.routing import checks, databases, problem
+from partita.problems.routing import checks, databases, evidence, problem
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.databases import MIN_INTERVAL
 from partita.problems.routing.link_state import Flooded
@@ -76,6 +76,7 @@ ALGORITHM = problem.algorithm(
             "When a steady packet is sent, the newest Rosters that each router has received name "
             "the members of its group that are in reach but not at hand, and none that has left.",
             _misinformed,
+            evidence.steady_after("Roster"),
         ),
     ),
     figures=databases.figures,

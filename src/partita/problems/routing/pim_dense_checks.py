@@ -9,6 +9,7 @@ from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.model.topology import Link
 from partita.model.trace import Deliver
+from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import judged
 from partita.problems.routing.protocol import Protocol
@@ -117,13 +118,22 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "A router forwards a steady packet on each other link with a router, unless a Prune "
             "or an Assert holds there. Both expire, and on a LAN a Prune first waits for a Join.",
             _unflooded,
+            evidence.STEADY,
             at_end=True,
         ),
-        judged(kind, "graft-ack", "Every Graft gets a GraftAck.", _unanswered, at_end=True),
+        judged(
+            kind,
+            "graft-ack",
+            "Every Graft gets a GraftAck.",
+            _unanswered,
+            evidence.sent("Graft"),
+            at_end=True,
+        ),
         judged(
             kind,
             "quiescence",
             "No Prune, Graft or Assert of a flow is sent while a settled packet is under way.",
             _restless,
+            evidence.LEAN,
         ),
     ]

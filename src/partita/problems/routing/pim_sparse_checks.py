@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.checks import judged
+from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.shared_tree import (
     Heard,
@@ -73,12 +75,16 @@ def _bypassed(history: History, found: Docket) -> Iterator[Finding]:
                 )
 
 
+def _longest_gap_s(found: Docket) -> float:
+    return float(JOIN_SUPPRESSION * found.protocol.second_s + 2 * found.protocol.hop_s)
+
+
 def _unrefreshed(history: History, found: Docket) -> Iterator[Finding]:
     second_s = found.protocol.second_s
     joins: defaultdict[tuple[str, int], list[Hop]] = defaultdict(list)
     for hop, join in control(history, Join):
         joins[hop.link, join.group].append(hop)
-    longest_s = JOIN_SUPPRESSION * second_s + 2 * found.protocol.hop_s
+    longest_s = _longest_gap_s(found)
     for case in found.cases:
         world, group = case.world, case.trip.group
         for node, hop in on_tree(case).items():
@@ -94,6 +100,30 @@ def _unrefreshed(history: History, found: Docket) -> Iterator[Finding]:
                 )
 
 
+def _used_a_tree(history: History, found: Docket) -> bool:
+    world = found.timeline.world_at(0)
+    return any(tree_hops(world, trip) for trip in ledger(history).trips.values())
+
+
+def _went_below_root(history: History, found: Docket) -> bool:
+    return any(
+        hop.node not in (case.trip.source, root_of(case.world))
+        for case in found.cases
+        for hop in tree_hops(case.world, case.trip)
+    )
+
+
+def _outlasted_period(history: History, found: Docket) -> bool:
+    first_s: dict[tuple[int, int], float] = {}
+    for hop, join in control(history, Join):
+        first_s.setdefault((hop.node, join.group), hop.time)
+    return any(
+        case.trip.time - first_s.get((node, case.trip.group), inf) > _longest_gap_s(found)
+        for case in found.cases
+        for node in on_tree(case)
+    )
+
+
 def properties(kind: type[Protocol]) -> list[Property]:
     return [
         judged(
@@ -102,6 +132,7 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "A router sends a Packet only on a link with a member host, or from which a Join has "
             f"come. For a steady packet, that was in the last {JOIN_HOLD} s.",
             _unasked,
+            Evidence(_used_a_tree, "no router sent a packet down a tree"),
         ),
         judged(
             kind,
@@ -109,6 +140,7 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "Below the rendezvous point, a router forwards a steady packet only if it came as a "
             "Packet by the link toward that point, or from its source host.",
             _bypassed,
+            Evidence(_went_below_root, "no steady packet was forwarded below the rendezvous point"),
         ),
         judged(
             kind,
@@ -116,5 +148,9 @@ def properties(kind: type[Protocol]) -> list[Property]:
             "While a router is on the tree, the last Join on its link toward the rendezvous point "
             f"is at most {JOIN_SUPPRESSION} s old.",
             _unrefreshed,
+            Evidence(
+                _outlasted_period,
+                f"no router was seen on a tree {JOIN_SUPPRESSION} s after its first Join",
+            ),
         ),
     ]

@@ -23,8 +23,25 @@ from partita.v1.routing import routing_pb2
 
 NETWORKS = (Shape("grid"), *[Shape("campus")] * 6, Shape("ring"), Shape("random"))
 _LEAST_SETTLE_S = 0.5
-_ABOUT_PACKETS = ("integrity", "loop-freedom", "no-duplicates", "reverse-path")
-"""The other properties rest on control messages that may be as old as the cluster."""
+_FROM_BOOT = (
+    "acknowledged-joins",
+    "building-cost",
+    "database",
+    "explicit-join",
+    "freshness",
+    "full-updates",
+    "independence",
+    "keepalive",
+    "membership",
+    "one-tree",
+    "poisoned-reverse",
+    "quiescence",
+    "refresh",
+    "shortest-paths",
+    "tunnels",
+)
+"""These rest on control messages that may be as old as the cluster. The other properties are about
+packets, and each load sends its own to groups of its own."""
 
 
 def _breaches(scenario: Scenario) -> Iterator[str]:
@@ -102,6 +119,6 @@ def algorithm(module_file: str, kind: type[Protocol], **own: Any) -> Algorithm:
         "restless": True,
     }
     own["properties"] = tuple(
-        replace(each, from_boot=each.name not in _ABOUT_PACKETS) for each in own["properties"]
+        replace(each, from_boot=each.name in _FROM_BOOT) for each in own["properties"]
     )
     return Algorithm(**usual | own)

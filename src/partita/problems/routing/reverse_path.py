@@ -8,7 +8,7 @@ from partita.engine.spec import Finding, Formula
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject, Invoke
 from partita.model.units import plural
-from partita.problems.routing import checks, problem, protocol
+from partita.problems.routing import checks, evidence, problem, protocol
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.floods import flood_size, off_flood
 from partita.problems.routing.trees import off_tree
@@ -75,6 +75,7 @@ ALGORITHM = problem.algorithm(
             "independence",
             "A neighbour gets at most one `Routes` for each table of routes that a node is given.",
             _chatter,
+            evidence.sent("Routes"),
         ),
     ),
     params=Params,

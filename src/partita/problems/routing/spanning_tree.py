@@ -7,8 +7,9 @@ from partita.engine.spec import Finding, Formula
 from partita.model.routing import Routing
 from partita.model.trace import Inject, Invoke
 from partita.model.units import name_nodes, plural
-from partita.problems.routing import checks, problem
+from partita.problems.routing import checks, evidence, problem
 from partita.problems.routing.cases import Docket
+from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.floods import AnyPath
 from partita.problems.routing.trips import Hop, Trip, ledger
 from partita.problems.routing.world import World
@@ -97,6 +98,10 @@ def _one_tree(history: History, found: Docket) -> Iterator[Finding]:
                 )
 
 
+def _began_rooted(history: History, found: Docket) -> bool:
+    return any(_is_rooted(case.world, case.trip) for case in found.cases)
+
+
 def _building_cost(history: History, found: Docket) -> Iterator[Finding]:
     root, ends = _root(found.timeline.world_at(0)), history.scenario.link_count
     rounds = 1 + sum(e.node == root and e.rpc == "Reroute" for _, e in history.all(Invoke))
@@ -132,6 +137,7 @@ ALGORITHM = problem.algorithm(
             "When a steady packet is sent, the latest Answers make one tree of all nodes that can "
             "reach the root. The packet passes only between parents and their children.",
             _one_tree,
+            Evidence(_began_rooted, "no steady packet came from a node that could reach the root"),
         ),
         checks.judged(
             SpanningTree,
@@ -139,6 +145,7 @@ ALGORITHM = problem.algorithm(
             "A run has at most 2E Explores and Answers for the boot, and as many for each Reroute "
             "at the root. E counts the pairs of neighbours.",
             _building_cost,
+            evidence.sent("Explore", "Answer"),
         ),
     ),
     formula=Formula(

@@ -11,8 +11,11 @@ from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Finding, Property
 from partita.model.units import name_nodes
 from partita.problems import find
+from partita.problems.holdups import ROUNDING_S
+from partita.problems.real_time import in_real_time
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import judged
+from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.overlay import overlay
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.trips import control, ledger
@@ -137,9 +140,18 @@ def _tables(kind: str, history: History, found: Docket) -> Iterator[Finding]:
                     )
 
 
+def _longest_silence_s(protocol: Protocol) -> float:
+    return float((FULL_UPDATE + TRIGGERED_UPDATE) * protocol.second_s + 2 * protocol.hop_s)
+
+
+def _update_was_due(history: History, found: Docket) -> bool:
+    if not (found.cases and told(history)):
+        return False
+    return found.cases[-1].trip.time - told(history)[0].time > _longest_silence_s(found.protocol)
+
+
 def _silences(history: History, found: Docket) -> Iterator[Finding]:
-    protocol = found.protocol
-    most_s = (FULL_UPDATE + TRIGGERED_UPDATE) * protocol.second_s + 2 * protocol.hop_s
+    protocol, most_s = found.protocol, _longest_silence_s(found.protocol)
     pairs = cache(lambda world: [(n, to) for n in world.roles for to in _neighbours(world, n)])
     for case, world, latest, _ in _moments(history, found):
         trip = case.trip
@@ -155,7 +167,9 @@ def _silences(history: History, found: Docket) -> Iterator[Finding]:
 
 
 def _chatter(history: History, found: Docket) -> Iterator[Finding]:
-    least_s, latest = FULL_UPDATE / 2 * found.protocol.second_s, Latest()
+    """On real nodes, the first of two Vectors may enter the trace late."""
+    slack_s = found.protocol.hop_s if in_real_time(history) else ROUNDING_S
+    least_s, latest = FULL_UPDATE / 2 * found.protocol.second_s - slack_s, Latest()
     for each in told(history):
         last, latest[each.node, each.to] = latest.get((each.node, each.to)), each
         if (
@@ -172,27 +186,35 @@ def _chatter(history: History, found: Docket) -> Iterator[Finding]:
 
 def properties(kind: type[Protocol]) -> list[Property]:
     make = partial(judged, kind)
+    steady = Evidence(
+        lambda history, found: bool(found.cases and told(history)),
+        "no packet was steady, or no Vector was sent",
+    )
     return [
         make(
             "shortest-paths",
             "When a steady packet is sent, each router's last `Vector` for each neighbour has its "
             "true distance to every node in reach, or poisons a route that is a shortest one.",
             partial(_tables, "distance"),
+            steady,
         ),
         make(
             "poisoned-reverse",
             "Those Vectors poison each route on the link to its next hop, and on no other.",
             partial(_tables, "poison"),
+            steady,
         ),
         make(
             "full-updates",
             "None of them is older than 65 of the protocol's seconds and a `round_trip`.",
             _silences,
+            Evidence(_update_was_due, "no packet was steady after a full update had become due"),
         ),
         make(
             "quiescence",
             "While the network is still, a neighbour's Vectors come at least 30 of those apart.",
             _chatter,
+            steady,
         ),
     ]
 

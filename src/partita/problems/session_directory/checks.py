@@ -32,7 +32,7 @@ def _says(act: Act, term: Term) -> bool:
 def _term_of(run: Run, life: Life, act: Act) -> Term | None:
     """The one for which an origin sent this."""
     for term in reversed(run.terms.get(key_of(act), ())):
-        current = term.call.at < act.at and act.time <= term.until_s + run.slack_s
+        current = term.call.at < act.at and act.time <= term.until_s + run.timer_slack_s
         if term.life is life and current and _says(act, term):
             return term
     return None
@@ -138,11 +138,11 @@ def _paces(run: Run, term: Term, acts: list[Act]) -> Iterator[Finding]:
         return
     usual = f"The period is from {SHORTEST} to {LONGEST}"
     for last, next_s in zip(acts, [*(act.time for act in acts[1:]), inf], strict=False):
-        if min(next_s, end_s) - last.time > run.lasts(LONGEST) + run.slack_s:
+        if min(next_s, end_s) - last.time > run.lasts(LONGEST) + run.timer_slack_s:
             late = f"{what} was live, but was not announced again within {LONGEST} protocol seconds"
             yield Finding(late, (last.at,))
     for last, act in pairwise(acts):
-        if (gap_s := act.time - last.time) < run.lasts(SHORTEST) - run.slack_s:
+        if (gap_s := act.time - last.time) < run.lasts(SHORTEST) - run.timer_slack_s:
             yield Finding(
                 f"{what} was announced again after only {run.say(gap_s)}. {usual}",
                 (last.at, act.at),
@@ -199,7 +199,7 @@ def timeouts(run: Run) -> Iterator[Finding]:
                     else:
                         how = f"heard an announcement of {what}, and did not list it"
                     yield Finding(f"{who} {how}", (act.at, *marks))
-                if entry.unlike(None, due_s + run.crossing_s, end_s):
+                if entry.unlike(None, due_s + run.crossing_s + run.timer_slack_s, end_s):
                     yield Finding(
                         f"{who} still listed {what} {TIMEOUT:,} protocol seconds after the last "
                         "announcement that it had heard",
@@ -208,32 +208,63 @@ def timeouts(run: Run) -> Iterator[Finding]:
 
 
 def _owed(run: Run, term: Term) -> Iterator[tuple[set[int], float, float]]:
-    """Who must know of it, from when and until when."""
-    began_s = term.call.time
+    """Who must know of it, from when and until when. Each node on the way may act late."""
+    began_s, spread_s = term.call.time, 2 * run.crossing_s
     yield {term.life.node}, began_s + run.slack_s, inf
     ends = [*(time_s for time_s, _ in run.worlds[1:]), inf]
     for (still_s, world), end_s in zip(run.worlds, ends, strict=True):
         if world.sound and began_s < end_s and (still_s < began_s or term.description):
             since_s = began_s if still_s < began_s else still_s + run.lasts(LONGEST) + run.slack_s
-            yield within_scope(world, term.life.node, term.scope), since_s + run.crossing_s, end_s
+            yield within_scope(world, term.life.node, term.scope), since_s + spread_s, end_s
+
+
+def _duties(run: Run) -> Iterator[tuple[Term, Life, float, float]]:
+    """Each node that must know of a call, from when and until when."""
+    for term in (term for terms in run.terms.values() for term in terms):
+        for nodes, since_s, end_s in _owed(run, term):
+            for life in run.lives:
+                until_s = min(end_s, term.until_s, term.life.punctual_s, life.punctual_s)
+                if life.node in nodes and life.born_s <= since_s < until_s:
+                    yield term, life, since_s, until_s
 
 
 def gaps(run: Run) -> Iterator[Finding]:
     if run.stuck:
         yield run.stuck
-    for term in (term for terms in run.terms.values() for term in terms):
-        for nodes, since_s, end_s in _owed(run, term):
-            for life in run.lives:
-                until_s = min(end_s, term.until_s, term.life.punctual_s, life.punctual_s)
-                if life.node not in nodes or life.born_s > since_s:
-                    continue
-                entry, what = run.tables[life][term.key], words(term.key)
-                if wrong := entry.unlike(term.description, since_s, until_s):
-                    time_s, marks, held = wrong
-                    how = f"listed {what} as {held[:40]!r}" if held else f"did not list {what}"
-                    call = f"announced as {term.description!r}" if term.description else "withdrawn"
-                    yield Finding(
-                        f"node {life.node} {how}, {run.say(time_s - term.call.time)} after it was "
-                        f"{call}. The node is within its scope, and the network was still",
-                        (term.call.at, *marks),
-                    )
+    for term, life, since_s, until_s in _duties(run):
+        entry, what = run.tables[life][term.key], words(term.key)
+        if wrong := entry.unlike(term.description, since_s, until_s):
+            time_s, marks, held = wrong
+            how = f"listed {what} as {held[:40]!r}" if held else f"did not list {what}"
+            call = f"announced as {term.description!r}" if term.description else "withdrawn"
+            yield Finding(
+                f"node {life.node} {how}, {run.say(time_s - term.call.time)} after it was "
+                f"{call}. The node is within its scope, and the network was still",
+                (term.call.at, *marks),
+            )
+
+
+def any_duty(run: Run) -> bool:
+    return any(_duties(run))
+
+
+def any_sent(run: Run) -> bool:
+    return any(life.sent for life in run.lives)
+
+
+def any_sent_or_listed(run: Run) -> bool:
+    return any(life.sent or life.reports for life in run.lives)
+
+
+def any_heard(run: Run) -> bool:
+    return any(life.heard for life in run.lives)
+
+
+def any_border_met(run: Run) -> bool:
+    """Returns True if a node had a session whose scope may not cross one of its links."""
+    links = run.worlds[0][1].links
+    had = [(term.life.node, term.scope) for terms in run.terms.values() for term in terms]
+    had += [(life.node, act.body.session.scope) for life in run.lives for act in life.heard]
+    return any(
+        scope <= threshold(link) for node, scope in set(had) for link in links[node].values()
+    )

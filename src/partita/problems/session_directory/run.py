@@ -12,7 +12,7 @@ from partita.model.scenario import Scenario
 from partita.model.trace import Inject, Lift
 from partita.problems.liveness import unfinished_calls
 from partita.problems.routing.floods import links_of, threshold
-from partita.problems.routing.lives import Act, Entry, Life, lives, timed_rule
+from partita.problems.routing.lives import Act, Entry, Life, lives, slack_s, timed_rule
 from partita.problems.routing.world import Outages, World
 
 ROUTING = Routing(routes=False)
@@ -76,14 +76,26 @@ def within_scope(world: World, origin: int, scope: int) -> set[int]:
     return reached
 
 
+def _of_own_sessions(whole: list[Life]) -> list[Life]:
+    """Leaves out of a load the sessions that were announced before it."""
+    names = {call.body.name for life in whole for call in life.calls if call.name == "Announce"}
+
+    def is_own(act: Act) -> bool:
+        return (act.body if act.name == "Listing" else act.body.session).name in names
+
+    return [life.about(is_own) for life in whole]
+
+
 class Run:
     def __init__(self, history: History) -> None:
         scenario = history.scenario
         self.second_s: float = scenario.params["second"]
-        self.slack_s = hop_s(scenario)
-        """The longest that a message takes, and how early or late a node may act."""
+        self.slack_s = slack_s(history)
+        self.timer_slack_s = 2 * self.slack_s
+        """A node may be late in starting a timer, and again in acting when it runs out."""
         self.crossing_s = len(scenario.nodes) * self.slack_s
-        self.stuck, self.lives = unfinished_calls(history), lives(history)
+        self.stuck = unfinished_calls(history)
+        self.lives = lives(history) if history.has_all_calls else _of_own_sessions(lives(history))
         self.links = {link.name: link for link in links_of(scenario)}
         self.terms = defaultdict[Key, list[Term]](list)
         self.tables: dict[Life, defaultdict[Key, Entry]] = {}

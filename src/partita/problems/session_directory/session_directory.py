@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -46,31 +45,48 @@ _PROPERTIES = (
         "An origin announces what its client last said, under rising numbers. Only routers pass "
         "announcements on, unchanged, and a node lists only what it has been told.",
         checks.inventions,
+        tested=checks.any_sent_or_listed,
+        otherwise="nothing was announced or listed",
     ),
-    rule("scope", "No announcement takes a link that its scope may not cross.", checks.leaks),
+    rule(
+        "scope",
+        "No announcement takes a link that its scope may not cross.",
+        checks.leaks,
+        tested=checks.any_border_met,
+        otherwise="no session came to a link that its scope may not cross",
+    ),
     rule(
         "period",
         "A session is announced at once and then every 200 to 400 s, until it is withdrawn. Its "
         "deletion is sent at once, and at most three times.",
         checks.periods,
+        tested=checks.any_sent,
+        otherwise="no announcement was sent",
     ),
     rule(
         "expiry",
         "A node lists a session as its newest announcement describes it, until a deletion comes "
         "or 3,600 s pass without another.",
         checks.timeouts,
+        tested=checks.any_heard,
+        otherwise="no node heard an announcement",
     ),
     rule(
         "listing",
         "Every call returns. On a still network, all nodes within a session's scope know of each "
-        "call within a crossing. After a fault they list every live session within a period more.",
+        "call within two crossings. After a fault they list every live session within a period "
+        "more.",
         checks.gaps,
+        tested=checks.any_duty,
+        otherwise="no node was due to list a session",
         at_end=True,
     ),
     rule(
         "message-cost",
         "No node sends an announcement twice on one link, or back on the link by which it came.",
         checks.repeats,
+        tested=checks.any_sent,
+        otherwise="no announcement was sent",
     ),
 )
 ALGORITHM = Algorithm(
@@ -89,7 +105,7 @@ ALGORITHM = Algorithm(
         routing=ROUTING,
     ),
     cost="per session and period, one announcement, flooded within its scope",
-    properties=tuple(replace(each, from_boot=True) for each in _PROPERTIES),
+    properties=_PROPERTIES,
     settle_s=_settle_s,
     reference=shipped("references") / "routing" / "session_directory.py",
     handout=files.handout(__file__),

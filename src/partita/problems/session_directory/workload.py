@@ -11,6 +11,7 @@ from partita.engine.client import Client, NodeDown
 from partita.engine.settings import Duration, KeyProblem, NodeId, Settings
 from partita.model.choices import Stream
 from partita.model.faults import Fault
+from partita.problems.loads import fresh_name
 from partita.problems.routing.floods import MAX_TTL
 from partita.problems.routing.unicast import sleep_until
 from partita.problems.routing.watch import watch
@@ -107,17 +108,17 @@ class Clients:
                 await self._take(step)
 
     async def _take(self, step: Step) -> None:
-        key = step.node, step.name
+        key, name = (step.node, step.name), fresh_name(self.client, step.name)
         if self.client.time_is_up:
             return
         with suppress(NodeDown):
             if step.withdraw:
                 self._wanted.pop(key, None)
-                await self.client.call(step.node, "Withdraw", WithdrawRequest(name=step.name))
+                await self.client.call(step.node, "Withdraw", WithdrawRequest(name=name))
             else:
                 self._wanted[key] = step
                 scope, text = self._scopes.get(key, MAX_TTL), f"d{next(self._numbers)}"
-                session = Session(name=step.name, description=text, scope=scope)
+                session = Session(name=name, description=text, scope=scope)
                 await self.client.call(step.node, "Announce", session)
 
 
