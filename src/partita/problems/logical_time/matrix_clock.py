@@ -140,6 +140,7 @@ ALGORITHM = Algorithm(
         Property("message-size", "A Note carries at most N² counts.", _too_large),
     ),
     settle_s=problem.settle_s,
+    grace_s=problem.GRACE_S,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     search_runs=problem.SEARCH_RUNS,

@@ -20,6 +20,8 @@ from partita.problems.logical_time import script as scripts
 
 _USUAL_EVENTS = 5
 SEARCH_RUNS = {"reordered": 800}
+GRACE_S = 45.5
+"""With the settle time, this lets a Post wait for the handout's 25 s, and its Note as long."""
 
 Calls = Annotated[int, Field(ge=0, le=10_000)]
 Aside = tuple[str, Message]

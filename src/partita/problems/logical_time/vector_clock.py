@@ -84,6 +84,7 @@ ALGORITHM = Algorithm(
         checks.COST,
     ),
     settle_s=problem.settle_s,
+    grace_s=problem.GRACE_S,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     search_runs=problem.SEARCH_RUNS,

@@ -22,6 +22,8 @@ from partita.v1.multicast.view_pb2 import View
 _MODEL = Model(tolerates=frozenset({"crash", "loss", "duplicate"}), tolerates_under=tolerated)
 _MOST_MULTICASTS = 14
 _BRIEF_PAUSE_S = 0.001
+_GRACE_S = 24.0
+"""With the shortest settle time, this leaves the handout's 25 s before `quiescence` begins."""
 
 
 def _vary(
@@ -87,6 +89,7 @@ ALGORITHM = multicast_algorithm(
     vary_workload=_vary,
     vary_params=list(_options()),
     settle_s=lambda scenario: settle_s(scenario.params),
+    grace_s=_GRACE_S,
     figures=lambda history: view_phases(opened(history)),
     search_nodes=(2, 4),
     telling_nodes=3,

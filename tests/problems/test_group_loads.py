@@ -1,0 +1,127 @@
+"""Loads of multicast, routing, IGMP, the session directory and the clocks, in the simulator."""
+
+from dataclasses import replace
+
+import pytest
+
+from partita.engine.source import read_solution
+from partita.model.faults import Fault
+from partita.problems import find, names
+from tests.loads import simulated_loads
+from tests.support import DEEP, ROOT
+from tests.tampering import reference_with
+
+PROBLEMS = ("multicast", "routing", "igmp", "session-directory", "clock-sync", "logical-time")
+ALGORITHMS = [name for name in names() if find(name).problem.name in PROBLEMS]
+SPOILING = """
+import functools
+
+def spoilt(method):
+    @functools.wraps(method)
+    def report(self, message):
+        if type(message).__name__ == "View":
+            return method(self, message)
+        if self.now() - self.__dict__.setdefault("first_s", self.now()) >= {after_s}:
+            {change}
+        method(self, message)
+    return report
+
+{kind}.report = spoilt({kind}.report)
+"""
+LOAD_S, SECOND_LOAD_S = 3, 3.6
+"""How long a load lasts, and a time after a node's first report that lies between two loads."""
+
+
+def spoilt(algorithm, kind, change, after_s):
+    """The reference, but from then on that statement comes before each of its reports."""
+    solution = reference_with(algorithm, {})
+    patch = SPOILING.format(kind=kind, change=change, after_s=after_s).encode()
+    main = solution.files[solution.main] + patch
+    return replace(solution, files={**solution.files, solution.main: main})
+
+
+def broken(judgement):
+    return {violation.property for violation in judgement.violations}
+
+
+def verdicts(judgements):
+    return [each.verdict for each in judgements]
+
+
+WRONG_REPORTS = [
+    ("fifo-multicast", "FifoMulticast", "return", "validity"),
+    ("abcast", "Abcast", "message.text += '?'", "validity"),
+    ("relay-multicast", "RelayMulticast", "message.text = ''", "integrity"),
+    ("virtual-synchrony", "VirtualSynchrony", "message.text += '?'", "validity"),
+    ("reverse-path", "ReversePath", "return", "delivery"),
+    ("mospf", "Mospf", "message.text = 'p1'", "integrity"),
+    ("igmp", "Igmp", "return", "membership"),
+    ("igmp", "Igmp", "message.listed = True", "expiry"),
+    ("session-directory", "SessionDirectory", "return", "listing"),
+    ("session-directory", "SessionDirectory", "message.description = 'd1'", "integrity"),
+    ("lamport-clock", "LamportClock", "return", "liveness"),
+    ("vector-clock", "VectorClock", "message.name += '?'", "liveness"),
+    ("matrix-clock", "MatrixClock", "message.matrix.pop(self.id % 3 + 1, None)", "rows"),
+]
+
+
+@pytest.mark.parametrize(("algorithm", "kind", "change", "name"), WRONG_REPORTS)
+def test_a_second_load_fails_a_solution_that_goes_wrong_after_the_first(
+    algorithm, kind, change, name
+):
+    solution = spoilt(algorithm, kind, change, SECOND_LOAD_S)
+    first, second = simulated_loads(algorithm, solution, nodes=3, duration=f"{LOAD_S}s")
+    assert first.verdict == "pass" and name in broken(second)
+
+
+READING = "ReadResult(seconds=self.now() + self.correction(monotonic()))"
+WRONG_CLOCKS = [
+    ("berkeley", {"ReadResult(seconds=self.time())": "ReadResult(seconds=7)"}, {}, "average"),
+    (
+        "berkeley",
+        {"ReadResult(seconds=self.time())": "ReadResult()"},
+        {"mode": "utc"},
+        "average",
+    ),
+    ("ntp", {READING: "ReadResult(seconds=7)"}, {}, "accuracy"),
+    ("ntp", {"        return result\n": "        return SyncResult()\n"}, {}, "stratum"),
+]
+
+
+@pytest.mark.parametrize(("algorithm", "edits", "params", "name"), WRONG_CLOCKS)
+def test_every_load_fails_a_clock_that_answers_with_garbage(algorithm, edits, params, name):
+    solution = reference_with(algorithm, edits)
+    for judgement in simulated_loads(algorithm, solution, nodes=3, params=params):
+        assert name in broken(judgement)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_reference_passes_one_load_after_another(algorithm):
+    judgements = simulated_loads(algorithm, nodes=3, duration="2500ms")
+    assert verdicts(judgements) == ["pass", "pass"], judgements
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "fault"),
+    [
+        ("ack-multicast", Fault("cut", link=(1, 2))),
+        ("abcast", Fault("cut", link=(2, 1))),
+        ("relay-multicast", Fault("crash", 2)),
+        ("virtual-synchrony", Fault("partition", groups=((1, 2), (3,)))),
+        ("session-directory", Fault("crash", 1)),
+        ("spanning-tree", Fault("cut", link=(1, 2), both_ways=True)),
+    ],
+)
+def test_a_fault_between_loads_does_not_fail_the_reference(algorithm, fault):
+    judgements = simulated_loads(algorithm, loads=3, between=[fault], nodes=3)
+    assert not any(map(broken, judgements)), judgements
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_right_solution_passes_three_default_loads(algorithm):
+    others = sorted(ROOT.glob(f"tests/solutions/{algorithm}/[!_]*.py"))
+    for solution in (None, *map(read_solution, others)):
+        for seed in range(5 if DEEP else 2):
+            judgements = simulated_loads(algorithm, solution, loads=3, duration="5s", seed=seed)
+            assert verdicts(judgements) == ["pass"] * 3, judgements
