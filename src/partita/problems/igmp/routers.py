@@ -233,10 +233,14 @@ def wrong_tables(run: Run) -> Iterator[Finding]:
 
 
 def _outran_the_answer(run: Run, port: Port, group: int, dropped_s: float) -> bool:
-    """Returns True if a check ended while a member's answer could still be on its way."""
+    """Returns True if a check ended just before a member's timely answer was dealt with."""
+    reports = only(port.heard, "Report", group)
+    came_s = next((each.time for each in reports if each.time >= dropped_s - run.slack_s), inf)
+    if came_s == inf and dropped_s + 4 * run.slack_s > port.life.punctual_s:
+        came_s = dropped_s  # The run ended first.
     answer_s = run.lasts(LAST_MEMBER) + 6 * run.slack_s
     return any(
-        run.lasts(CHECK) - run.slack_s <= dropped_s - act.time <= answer_s
+        run.lasts(CHECK) - run.slack_s <= dropped_s - act.time and came_s - act.time <= answer_s
         for act in port.heard
         if act.body.group == group and act.name != "Report"
     )

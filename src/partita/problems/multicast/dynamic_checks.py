@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from partita.engine.history import History
+from partita.engine.history import History, parse
 from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Report
 from partita.model.units import name_nodes
@@ -14,6 +14,7 @@ from partita.problems.multicast.ledger import Member
 from partita.problems.multicast.sides import final_sides
 from partita.problems.multicast.views import Stay, ViewAudience, braced, views
 from partita.problems.multicast.withheld import nothing_withheld
+from partita.v1.multicast.view_pb2 import View
 
 
 def _minority_acts(history: History) -> Ruling:
@@ -103,14 +104,18 @@ def _going_on(history: History) -> Iterator[tuple[frozenset[int], Stay]]:
 
 
 class _Active(Audience):
-    """The members in a load, which sees no report of the view that it begins in.
+    """The members in a load: those that deliver, and all that are in a view with one of them.
 
-    After earlier calls, any node may have left or been left out. Only a member delivers.
+    If none delivers, earlier suspicions may have blocked the group for good.
     """
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
-        self._members = {e.node for _, e in history.all(Report) if e.type == "Delivery"}
+        active = {e.node for _, e in history.all(Report) if e.type == "Delivery"}
+        self._members = set(active)
+        for report in history.reports_before:
+            if report.type == "View" and report.node in active:
+                self._members.update(parse(View, report.data).members)
         if history.has_all_calls:
             self._members |= founders(history.scenario)
 

@@ -68,6 +68,11 @@ class Ledger:
         self._first: dict[tuple[int, Multicast], int] = {}
         self._has_all_calls = history.has_all_calls
         self._earlier: dict[tuple[int, str], int] = {}
+        self._last_before = {
+            report.node: parse(Delivery, report.data).text
+            for report in history.reports_before
+            if report.type == "Delivery"
+        }
         self._latest: dict[Member, Multicast] = {}
         self._heard: dict[Member, list[Multicast]] = {}
         for position, event in history.merged(Invoke, Return, Report, Inject):
@@ -123,6 +128,8 @@ class Ledger:
         said = f"node {node} delivered {quoted(text)}"
         if self._has_all_calls or not text:
             self.flaws.append(Finding(f"{said}, which no client had multicast", (position,)))
+        elif text == self._last_before.get(node):
+            self.flaws.append(Finding(f"{said}, as it had before this load", (position,)))
         elif (first := self._earlier.setdefault((node, text), position)) != position:
             self.flaws.append(Finding(f"{said} twice", (first, position)))
 

@@ -38,7 +38,9 @@ def _reopened(history: History) -> History:
     for position, e in history.all(Send):
         if e.type == "Sealed" and e.data in plain:
             events[position] = replace(e, data=plain[e.data])
-    return History(history.scenario, events, from_boot=history.from_boot)
+    return History(
+        history.scenario, events, from_boot=history.from_boot, reports_before=history.reports_before
+    )
 
 
 def opened(history: History) -> History:
