@@ -18,6 +18,9 @@ from partita.problems.multicast.reliability import AGREEMENT, INTEGRITY, VALIDIT
 from partita.problems.multicast.workload import Workload, varied
 from partita.v1.multicast import multicast_pb2
 
+_GRACE_S = 20.5
+"""With the settle time, this makes the handout's 25 s, and leaves time for the quick messages."""
+
 
 def _vary(
     model: Model, *, prompt: bool = False
@@ -72,6 +75,7 @@ def multicast_algorithm(
         "problem": replace(MULTICAST, vary=_vary(model, prompt=prompt)),
         "cost": f"{formula.text} per multicast",
         "settle_s": lambda scenario: 5.0,
+        "grace_s": _GRACE_S,
         "reference": files.reference(module_file),
         "handout": files.handout(module_file),
         "search_runs": {"reordered": 1_500, "stalled": 300},

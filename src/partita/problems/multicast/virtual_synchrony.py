@@ -43,6 +43,7 @@ _PROBLEM = replace(
     vary=partial(vary, model=_MODEL),
     burst=DynamicWorkload.burst,
     smallest=smallest,
+    harness_calls=frozenset({"Suspect"}),
     smallest_in_words="one node multicasts once, while another may join or leave",
     properties=(fifo_order(primary), causal_order(primary), total_order(primary)),
 )

@@ -87,6 +87,7 @@ def problem(kind: type[Protocol]) -> Problem:
         figures=partial(figures, kind),
         measures=partial(measures, kind),
         stranded=partial(_stranded, kind),
+        harness_calls=frozenset({"Reroute"}),
         notices=partial(unicast.notices, kind.routing),
     )
 
