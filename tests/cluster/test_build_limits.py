@@ -12,6 +12,7 @@ from partita.cluster.sealed_build import build_sealed, vetted
 from partita.model import limits
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
+from tests.support import eventually
 
 DISK = "may write at most 8 MiB"
 PROCESSES = "below 20 processes"
@@ -33,8 +34,8 @@ def build(*steps, **files):
             return client().images.get(build_sealed(claim, solution, (), print)).attrs["Config"]
     finally:
         ours = {"label": f"partita.cluster={claim.name}"}
-        assert client().api.containers(all=True, filters=ours) == []
-        assert client().api.images(all=True, filters=ours) == []
+        eventually(lambda: client().api.containers(all=True, filters=ours), [])
+        eventually(lambda: client().api.images(all=True, filters=ours), [])
 
 
 def python(*lines):

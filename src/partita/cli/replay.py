@@ -85,9 +85,8 @@ def _solution(
         from partita.grading.ledger import is_submission
 
         given = solution_at(impl, spec)
-        return replace(given, python=stored.solution.python or given.python), not is_submission(
-            impl
-        )
+        python = stored.solution.python or given.python
+        return replace(given, python=python), not is_submission(impl)
     if stored.own:
         return stored.solution, True
     with suppress(InputError):  # An installation for students has no references.

@@ -11,6 +11,7 @@ import sys
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from math import inf
 from threading import Event, Thread
@@ -103,13 +104,18 @@ class BuildMonitor:
         created = self._api.events(
             filters={**self._filters, "type": "container", "event": "create"}, decode=True
         )
-        jobs = (lambda: self._limit_processes(created), self._keep_measuring, self._keep_reserve)
+        jobs = (
+            partial(self._limit_processes, created),
+            partial(self._repeat, self._count_processes),
+            partial(self._repeat, self._measure_disk),
+            self._keep_reserve,
+        )
         threads = [Thread(target=self._guarded, args=(job,), daemon=True) for job in jobs]
         for thread in threads:
             thread.start()
         try:
             yield
-            self._measure()  # The last steps may have been too quick for the thread.
+            self._measure_disk()  # The last steps may have been too quick for the thread.
         except Exception:
             self._raise_verdict()
             raise
@@ -150,18 +156,18 @@ class BuildMonitor:
                 timeout=self._api.timeout,
             )
 
-    def _keep_measuring(self) -> None:
+    def _repeat(self, measure: Callable[[], None]) -> None:
         failures = 0
         while not self._done.wait(_MEASURE_EVERY_S):
             try:
-                self._measure()
+                measure()
                 failures = 0
-            except APIError:  # A step may end just as it is measured.
+            except (APIError, ValueError):  # A step that has just ended gives an error, or no JSON.
                 failures += 1
                 if failures > _MOST_FAILED_MEASUREMENTS:
                     raise
 
-    def _measure(self) -> None:
+    def _measure_disk(self) -> None:
         # Layers come first, so that a step which ends meanwhile is not counted twice.
         layers = {each["Id"]: each for each in self._api.images(all=True, filters=self._filters)}
         written = sum(
@@ -169,13 +175,16 @@ class BuildMonitor:
             for layer in layers.values()
             if layer["ParentId"] in layers
         )
-        for step in self._api.containers(size=True, filters=self._filters):
-            written += step.get("SizeRw", 0)
+        steps = self._api.containers(size=True, filters=self._filters)
+        written += sum(step.get("SizeRw", 0) for step in steps)
+        if written > limits.SANDBOX_BUILD_DISK_BYTES:
+            self._stop(BuildFailed(Blame("load-error", too_much_disk())))
+
+    def _count_processes(self) -> None:
+        for step in self._api.containers(filters=self._filters):
             stats: Any = self._api.stats(step["Id"], stream=False, one_shot=True)
             if stats.get("pids_stats", {}).get("current", 0) >= limits.SANDBOX_BUILD_PROCESSES:
                 self._stop(BuildFailed(Blame("load-error", too_many_processes())))
-        if written > limits.SANDBOX_BUILD_DISK_BYTES:
-            self._stop(BuildFailed(Blame("load-error", too_much_disk())))
 
     def _keep_reserve(self) -> None:
         """Stops the build before Docker's disk is full, also with what no measurement shows.
