@@ -32,8 +32,11 @@ def node_output(record: Record) -> list[Output]:
 
 
 def _printed(record: Record, node: int) -> list[str]:
-    path = record.folder and record.folder / run_parts.LOGS / f"node-{node}.out"
-    if not (path and path.is_file()):
+    """A link is not followed: in a stranger's folder, it could copy any file into the page."""
+    if not record.folder:
+        return []
+    path = record.folder.resolve() / run_parts.LOGS / f"node-{node}.out"
+    if not path.is_file() or path.resolve() != path:
         return []
     return list(map(printable, path.read_text(encoding="utf-8", errors="replace").splitlines()))
 
