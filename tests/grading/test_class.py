@@ -82,7 +82,9 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
     pages = "".join(page.read_text(encoding="utf-8") for page in Path("out").rglob("*.html"))
     assert "&lt;script&gt;" in pages and "<script" not in pages and "<b>" not in pages
     assert "message-cost" in Path("out/summary.html").read_text(encoding="utf-8")
-    replayed = partita_json("replay", "out/feedback/παπάς_12/lcr.counterexample.json", status=1)
+    replayed = partita_json(
+        "replay", "out/feedback/παπάς_12/lcr.counterexample.json", "--trust", status=1
+    )
     assert replayed["reproduced"]
     kept = record("παπάς_12")
     assert (len(kept["sha256"]), kept["parts"][0]["seeds"]) == (64, [0])

@@ -403,7 +403,14 @@ def test_nor_does_it_in_a_folder_of_the_release(platform):
     grade(main)
     grade(new)
     as_the_release_wrote_it()
+    grade(new)
     assert [each.score for each in grade(main).records] == [10, 10]
+
+
+def test_a_late_student_replaces_nobody_with_a_similar_name():
+    grade(folders("main", **{"Lin Wei": GOOD, "Li Na": GOOD}))
+    grade(folders("new", **{"Wei Lin": BAD, "Lina": BAD}))
+    assert scores() == {"Lin Wei": TEN, "Li Na": TEN, "Wei Lin": ZERO, "Lina": ZERO}
 
 
 def test_a_fresh_copy_of_the_main_folder_is_still_the_old_one():

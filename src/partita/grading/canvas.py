@@ -13,6 +13,10 @@ from partita.grading.titles import compare_titles
 from partita.report.csv_file import as_text, csv_bytes
 
 _ASSIGNMENT = re.compile(r"(?P<title>.*?) ?\(\d+\)")
+NO_EXPORT = (
+    "Importing canvas.csv replaces its students' grades. To spare those that are excused or were "
+    "entered by hand, give the gradebook's export as --roster."
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def read_column(path: Path, title: str) -> Column:
     if found:
         return Column(title, problem=f"it could be {listed}: make one of those the title")
     if not assignments:
-        return Column(title)
+        return Column(title, remark=NO_EXPORT)
     remark = f"The gradebook has no column {title}, so Canvas will ask which assignment it is."
     return Column(title, grades, remark=f"{remark} Is its title {listed}?" if near else remark)
 

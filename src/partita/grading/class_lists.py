@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from partita.grading.canvas import Column, holds_grades, read_column
+from partita.grading.canvas import NO_EXPORT, Column, holds_grades, read_column
 from partita.grading.groups import Groups
 from partita.grading.ledger import Ledger
 from partita.grading.matching import Matcher, with_worksheet
@@ -29,7 +29,9 @@ class ClassLists:
         export = next(filter(holds_grades, rosters), None)
         self._given = {"gradebook.csv": export, **self._given}
         gradebook = ledger.remembered("gradebook.csv", export) or roster
-        self.column = read_column(gradebook, title) if gradebook else Column(title)
+        self.column = (
+            read_column(gradebook, title) if gradebook else Column(title, remark=NO_EXPORT)
+        )
 
         members = self._roster + (self.worksheet.members([]) if self.worksheet else [])
         self._names = Index(member.names for member in members)

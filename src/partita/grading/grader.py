@@ -75,6 +75,7 @@ class _Class:
 
 def grade(request: Request, say: Say, progress: Progress) -> Graded:
     assignment = request.assignment
+    assignment.require_private_parts()
     with (
         open_download(request.submissions) as download,
         open_ledger(request.out, request.submissions) as ledger,
@@ -83,10 +84,8 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         earlier = ledger.records()
         lists = ClassLists(ledger, assignment.title, request.roster, request.worksheet)
         contents = _contents(download, assignment, lists, earlier)
-        owner, old_owner = (
-            owner_of(assignment, request.assignment_file),
-            stored_owner(ledger, earlier),
-        )
+        owner = owner_of(assignment, request.assignment_file)
+        old_owner = stored_owner(ledger, earlier)
         if old_owner and not request.same_assignment:
             refuse_another(request.out, old_owner, owner, earlier, contents.submissions)
         class_ = _class(request, contents, lists, earlier)
@@ -125,14 +124,16 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         overrides = read_overrides(ledger.overrides, students, assignment.points).scores
         final = settled(list(records.values()), overrides, authors)
         imports = prepare_imports(ledger, final, class_.matcher, lists.column, lists.worksheet)
-        imports.remarks.extend(_remarks(contents, class_))
+        imports.remarks.extend(_remarks(contents, class_, desk))
         files = exports.write_all(ledger, assignment.title, imports)
     worked_on = {record.student.folder for record in todo}
     examined = [each for each in imports.records if each.student.folder in worked_on]
     return Graded(imports.records, examined, files, imports.remarks)
 
 
-def _remarks(contents: Contents, class_: _Class) -> Iterator[str]:
+def _remarks(contents: Contents, class_: _Class, desk: Desk) -> Iterator[str]:
+    if desk.stand_in:
+        yield desk.stand_in
     if older := [folder for folder, intake in class_.intakes.items() if intake.passed_over]:
         yield f"Kept the newer work of an earlier download for {', '.join(older)}."
     for name in contents.ignored:

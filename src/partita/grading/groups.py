@@ -78,7 +78,10 @@ class Groups:
         sharing = defaultdict(set)
         self._short_names = [list(map(_without_group_word, names)) for names in lists]
         for position, names in enumerate(lists):
-            teams = [name for name in names if plain(name) in submitted] or [
+            teams = [name for name in names if plain(name) in submitted]
+            if len(names) > 1 and plain(cells[position]) in submitted:  # A name with a comma.
+                teams = names
+            teams = teams or [
                 name for name in names if not _PERHAPS_NO_GROUP.fullmatch(plain(name))
             ]
             spelling = cells[position] if len(teams) == len(names) > 1 else ", ".join(teams)

@@ -38,6 +38,8 @@ class History:
     superseded: tuple[Version, ...] = ()
     rivals: tuple[Version, ...] = ()
     """Those that could be newer than the current one."""
+    incomplete: bool = False
+    """The current one may have replaced others before any history was kept."""
 
     def knows(self, version: Version) -> bool:
         return any(map(version.same_as, (self.current, *self.superseded, *self.rivals)))
@@ -49,7 +51,7 @@ class History:
         `unordered` says that being graded later is no sign of being newer.
         """
         if new.same_as(self.current):
-            return self._with_current(self.current) if chosen else self
+            return self._with_current(self.current) if chosen and self.rivals else self
         age = self._age(new, unordered)
         if age == "newer" or (age == "unknown" and chosen):
             return self._with_current(new)
@@ -82,10 +84,11 @@ class History:
                 for each in seen
             )
             return "unknown" if later and not unchanged else "older"
+        by_moodle = new.dated_by_moodle and current.dated_by_moodle
+        if dated and by_moodle and new.changed_at != current.changed_at:
+            return "newer" if later else "older"
         if unordered:
             return "unknown"
-        if dated and new.dated_by_moodle and current.dated_by_moodle:
-            return "older" if new.changed_at < current.changed_at else "newer"
         if dated and new.changed_at < current.changed_at - _CLOCK_SLACK_S and not edited_in_place:
             return "unknown"
         return "newer"

@@ -68,24 +68,21 @@ def take_in(
         if record.sent and not _was_misread(sender := sender_of(record), contents.wrappers, names)
     }
     was = same_senders(matcher, list(stored), new)
-    intakes = {
-        sender.key: Intake(sender, history_of(record), None, record)
-        for sender, record in stored.items()
-    }
+    some_were_carried = any(record.earlier for record in earlier)
+    intakes = {}
+    for sender, record in stored.items():
+        # Release 0.1.0 shows only that this one came after the others' download.
+        came_later = not record.history and not record.earlier and some_were_carried
+        history = replace(history_of(record), incomplete=True) if came_later else history_of(record)
+        intakes[sender.key] = Intake(sender, history, None, record)
     keys = [was.get(sender, sender).key for sender in new]
+    has_the_others = any(not intakes[key].history.incomplete for key in keys if key in intakes)
     versions = _versions(path, contents.submissions)
-    # Release 0.1.0 kept no history. It shows only who was not in the last download.
-    goes_back = any(
-        (kept := intakes[key].stored) and kept.earlier for key in keys if key in intakes
-    )
     for key, submission, version in zip(keys, contents.submissions, versions, strict=True):
-        if key in intakes:
-            kept = intakes[key].stored
-            is_chosen = bool(kept and kept.student.folder in chosen)
-            is_unordered = intakes[key].submission is not None or bool(
-                goes_back and kept and not kept.history and not kept.earlier
-            )
-            intakes[key] = _newest(intakes[key], submission, version, is_chosen, is_unordered)
+        if intake := intakes.get(key):
+            is_chosen = bool(intake.stored and intake.stored.student.folder in chosen)
+            unordered = bool(intake.submission) or (intake.history.incomplete and has_the_others)
+            intakes[key] = _newest(intake, submission, version, is_chosen, unordered)
         else:
             intakes[key] = Intake(submission.sender, History(version), submission, None)
     return [intakes[key] for key in dict.fromkeys([*keys, *intakes])]

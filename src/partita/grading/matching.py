@@ -235,29 +235,42 @@ def same_senders(
     by_key = {sender.key: sender for sender in earlier}
     found = {sender: by_key[sender.key] for sender in new if sender.key in by_key}
     paired = set(found.values())
-    left = [sender for sender in earlier if sender not in paired]
-    names = Index(Member(sender.name).names for sender in left)
+    owners = {sender: _owner(matcher.match(sender)) for sender in (*earlier, *new)}
     by_owner = defaultdict(list)
-    for sender in left:
-        by_owner[_owner(matcher.match(sender))].append(sender)
-    by_upload = {sender.upload: sender for sender in left if sender.upload}
+    for sender in earlier:
+        by_owner[owners[sender]].append(sender)
+    by_upload = {sender.upload: sender for sender in earlier if sender.upload}
+    names = Index(Member(sender.name).names for sender in earlier)
+
+    def candidates(sender: Sender) -> list[Sender]:
+        twin = by_upload.get(sender.upload)
+        if twin and twin.anonymous != sender.anonymous:
+            return [twin]
+        if owners[sender] and by_owner[owners[sender]]:
+            others = by_owner[owners[sender]]
+        elif len(matcher.named(sender.name)) > 1:
+            others = []
+        else:
+            positions = {at for name in Member(sender.name).names for at in names.find(name)}
+            others = [
+                other
+                for other in (earlier[at] for at in positions)
+                if not (owners[sender] and owners[other])
+                # Among plain folders, `Lin Wei` and `Wei Lin` may well be two students.
+                and (sender.id or other.id or words(sender.name) == words(other.name))
+            ]
+        # Two ids are two senders, whatever their names.
+        return [other for other in others if not (sender.id and other.id)]
+
     claims = defaultdict(list)
     for sender in new:
-        if sender in found:
-            continue
-        twin, owner = by_upload.get(sender.upload), _owner(matcher.match(sender))
-        if twin and twin.anonymous != sender.anonymous:
-            claims[twin].append(sender)
-            continue
-        others = by_owner[owner] if owner else []
-        if not others:
-            spellings = (at for name in Member(sender.name).names for at in names.find(name))
-            others = [left[at] for at in set(spellings)]
-            others = [e for e in others if not (owner and _owner(matcher.match(e)))]
-        # Two ids on one platform are two senders, whatever their names.
-        if len(others) == 1 and not (sender.id and others[0].id):
+        if sender not in found and len(others := candidates(sender)) == 1:
             claims[others[0]].append(sender)
-    return found | {senders[0]: old for old, senders in claims.items() if len(senders) == 1}
+    return found | {
+        senders[0]: old
+        for old, senders in claims.items()
+        if len(senders) == 1 and old not in paired
+    }
 
 
 def _owner(match: Match) -> str:

@@ -129,6 +129,7 @@ def enrol(
         return frozenset(folder_of[at] for at in positions if at in folder_of)
 
     not_in_worksheet = frozenset(at for at, each in enumerate(members) if not each.participant)
+    a_member_of = {group: at for at, group in enumerate(matcher.groups.of)}
     authors = {}
     for student, match in zip(students, matches, strict=False):
         others = [match.could_be]
@@ -136,6 +137,8 @@ def enrol(
             others += matcher.groups.possible_teammates(match.member)
             if not members[match.member].listed:
                 others.append(not_in_worksheet)
+        elif match.group:
+            others += matcher.groups.possible_teammates(a_member_of[match.group])
         authors[student.folder] = list(filter(None, map(folders_of, others)))
     return Enrolment(students, authors)
 

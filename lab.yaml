@@ -1,0 +1,3 @@
+title: Lab 1
+parts:
+  - {algorithm: lcr, points: 10}
