@@ -154,6 +154,12 @@ def test_wrappers_are_no_students(paths, known, expected):
         assert sorted(received(download, known.split())) == sorted(expected.split())
 
 
+@pytest.mark.parametrize("folder", ["submission_{}", "project-{}", "s{}/lab1", "s{}/Lab 1"])
+def test_numbered_folders_with_freely_named_files_are_students(folder):
+    files = {f"{folder.format(n)}/{name}{n}.py": RIGHT for n in (1, 2) for name in ("ring", "msg")}
+    assert list(received(files)) == [folder.format(n).partition("/")[0] for n in (1, 2)]
+
+
 def test_a_lone_students_other_folders_are_no_students():
     files = {"ada/ring/mine.py": RIGHT, "ada/plots/draw.py": "import math"}
     assert list(received(write("class", files))) == ["ada"]

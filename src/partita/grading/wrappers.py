@@ -17,13 +17,14 @@ from partita.model.limits import MAX_ARCHIVE_DEPTH, MAX_FOLDER_DEPTH, MAX_SUBMIS
 
 _CODE = re.compile(rf".*\.py|Dockerfile|{ARCHIVE.pattern}", re.IGNORECASE)
 _BATCH_WORD = re.compile(
-    r"late|ontime|(re)?sub(s|missions?|mitted)|handins?|uploads?|downloads?|students|class|all"
-    r"|batch|extra|section|extensions?|stragglers|extracted|unzipped|archive|canvas|moodle|repos"
-    r"|lab|labs|hw|homework|assignments?|project|exercise|week"
-    r"|abgaben|verspatet|nachgereicht|rendus|retard|entregas"
+    r"late|ontime|(re)?sub(s|missions|mitted)|resubmission|handins|uploads|downloads?|students"
+    r"|class|all|batch|extra|section|extensions?|stragglers|extracted|unzipped|archive|canvas"
+    r"|moodle|repos|abgaben|verspatet|nachgereicht|rendus|retard|entregas"
 )
+_TASK_WORD = re.compile(r"labs?|hw|homework|assignments?|project|exercise|week")
+"""An instructor may name the class's folder so, and a student their own."""
 _WORK_WORD = re.compile(
-    r"solutions?|src|source|code|tests?|dockerfile|main|master|app|lib|work|files|submission"
+    r"solutions?|src|source|code|tests?|dockerfile|main|master|app|lib|work|files|submission|handin"
     r"|old|new|final|backup|bak|copy|draft|fixed|updated|version|v|attempt|try|part|task|starter"
     r"|python|py|go|java|node|my|helpers?|utils?|common"
 )
@@ -41,14 +42,18 @@ def _consists_of(name: str, *kinds: re.Pattern[str]) -> bool:
 def names_a_batch(name: str) -> bool:
     """Says whether a name is like `late`, `Lab 1` or `cs101-submissions`, and no student's."""
     found = words(name)
-    return found[:1] == ["late"] or "submissions" in found or _consists_of(name, _BATCH_WORD)
+    return (
+        found[:1] == ["late"]
+        or "submissions" in found
+        or _consists_of(name, _BATCH_WORD, _TASK_WORD)
+    )
 
 
 def without_version(name: str) -> str:
     """Returns `ada` for `ada (2)`, `ada-late` or `ada_v2`."""
     parts = re.split(r"[\s_()-]+", name.strip("() "))
     while len(parts) > 1 and (
-        parts[-1].isdecimal() or _consists_of(parts[-1], _WORK_WORD, _BATCH_WORD)
+        parts[-1].isdecimal() or _consists_of(parts[-1], _WORK_WORD, _BATCH_WORD, _TASK_WORD)
     ):
         parts.pop()
     return " ".join(parts)
@@ -99,14 +104,20 @@ class Unwrapper:
     ) -> Iterator[Level]:
         tops = _by_top(entries)
         names = {top: owner(inside[0]) for top, inside in tops.items()}
-        tried = [top for top in tops if _has_code(tops[top]) or self._is_batch(names[top])]
+        tasks = [top for top in tops if _consists_of(names[top], _TASK_WORD)]
+        batches = {top for top in tops if self._is_batch(names[top])}
+        if len(tasks) > 1:  # `project-1` and `project-2` are numbered submissions.
+            batches -= set(tasks)
+        tried = [top for top in tops if _has_code(tops[top]) or top in batches]
         alone = len(tried) == 1
         contents = {top: self._contents(tops[top], alone, zips_left) for top in tried}
-        held = {top: self._inside(names[top], contents[top], len(path)) for top in tried}
+        held = {
+            top: self._inside(names[top], contents[top], len(path), top in batches) for top in tried
+        }
         wrappers = [
             top
             for top, inside in held.items()
-            if inside.names and (inside.certain or self._is_batch(names[top]))
+            if inside.names and (inside.certain or top in batches)
         ]
         others = {top: inside.names for top, inside in held.items() if top not in wrappers}
         guesses, other_names = {}, {}
@@ -148,12 +159,12 @@ class Unwrapper:
         is_download = is_batch or _platform_senders(inner)
         return inner if is_download and not any(entry.escapes for entry in inner) else []
 
-    def _inside(self, folder: str, entries: list[Entry], depth: int) -> _Inside:
+    def _inside(self, folder: str, entries: list[Entry], depth: int, is_batch: bool) -> _Inside:
         if MOODLE.fullmatch(folder) or self._is_student(folder) or depth >= MAX_FOLDER_DEPTH:
             return _Inside()
         if senders := _platform_senders(entries):
             return _Inside(frozenset(senders), certain=len(senders) > 1, from_platform=True)
-        is_batch, is_group = self._is_batch(folder), self._is_group(folder)
+        is_group = self._is_group(folder)
         names: set[str] = set()
         certain = from_platform = has_own_solution = False
         for inner in _by_top(entries).values():
@@ -166,7 +177,8 @@ class Unwrapper:
                 continue
             is_source = loose and not ARCHIVE.fullmatch(inner[0].name[0])
             contents = [] if loose else self._contents(inner, alone=False, zips_left=0)
-            below = self._inside(name, contents, depth + 1)
+            is_task = _consists_of(name, _TASK_WORD) or plain(name) == self._title
+            below = self._inside(name, contents, depth + 1, self._is_batch(name) and not is_task)
             is_wrapper = below.certain or below.from_platform or self._is_batch(name)
             if len(below.names) > 1 or (below.names and is_wrapper):
                 names |= below.names
@@ -193,7 +205,10 @@ class Unwrapper:
         return (
             repeats_folder
             or bool({plain(name), plain(without_version(name))} & self._own_names)
-            or ("submissions" not in words(name) and _consists_of(name, _WORK_WORD, _BATCH_WORD))
+            or (
+                "submissions" not in words(name)
+                and _consists_of(name, _WORK_WORD, _BATCH_WORD, _TASK_WORD)
+            )
         )
 
     def _has_solution(self, entries: Sequence[Entry]) -> bool:
