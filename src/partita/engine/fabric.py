@@ -15,12 +15,12 @@ from partita.engine.backend import Pulse
 from partita.engine.life import Answer, Life
 from partita.engine.links import Active, Links, Wire
 from partita.engine.lull import Lull
-from partita.engine.storm import StormGauge
+from partita.engine.storm import OVERLOADED, StormGauge
 from partita.engine.traitors import Traitors
 from partita.model.choices import Choices
 from partita.model.errors import InputError
 from partita.model.faults import CALM_DELAY, NODE_MOVES, Clock, Fault
-from partita.model.limits import MAX_MESSAGES_PER_RUN
+from partita.model.limits import MAX_MESSAGES_PER_RUN, MAX_TIME_SCALE
 from partita.model.setup import Boot, Setup
 from partita.model.trace import (
     Abort,
@@ -84,7 +84,7 @@ class Fabric:
         self.links = Links(setup.network, setup.fifo, choices)
         self.triggers = triggers.by_node(setup.triggered)
         self.traitors = Traitors(setup, choices)
-        self.storm = StormGauge(len(setup.views))
+        self.storm = StormGauge(len(setup.views), setup.scale if setup.solution.plain else 1.0)
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
         self.lives = {node: Life(self, node, 0) for node in setup.views}
         self.certain = not setup.solution.plain
@@ -325,7 +325,10 @@ class Fabric:
     def fall_behind(self) -> None:
         """Real nodes cannot keep up with their messages, so time passing shows nothing."""
         self._last_landing_s = max(self._last_landing_s, self.agenda.now + _BEHIND_S)
-        self.storm.prolong(self.agenda.now)
+        if self.setup.standing:  # It cannot be run again more slowly.
+            self.storm.prolong(self.agenda.now, MAX_TIME_SCALE)
+        elif not self.storm.prolong(self.agenda.now):
+            self.trouble(OVERLOADED)
 
     def pulse(self, *, idle: bool) -> Pulse:
         now_s = self.agenda.now

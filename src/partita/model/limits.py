@@ -23,6 +23,8 @@ MAX_LOG_LINE_CHARS = 2_000
 # A storm is this much output inside one window, with no client call finishing.
 STORM_WINDOW_S = 10.0
 STORM_BYTES = 256 << 20
+# On real nodes that are behind, the window is longer. A storm still has this many a second.
+SLOWEST_STORM_RATE = 1_000
 
 # One step of a solution, from one await to the next.
 MAX_STEP_CPU_S = 2.0

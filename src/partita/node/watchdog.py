@@ -1,11 +1,14 @@
 """Turns a solution that never gives way into a verdict with a line number."""
 
 import faulthandler
+import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from time import monotonic, process_time, sleep
 from traceback import walk_stack
 
@@ -14,6 +17,8 @@ from partita.model.trace import Blame
 from partita.node import ambient, blame
 
 _TICK_S, _KEEN_TICK_S = 0.25, 0.05
+_WORST_SLOWDOWN = 25
+"""A thread that has used some processor time may have wanted this many times as much."""
 _LAST_RESORT_CPU_S = MAX_STEP_CPU_S + 1.5
 _BLOCKS = (
     f"this call blocked the whole node for {MAX_STEP_BLOCKED_S:g}s. "
@@ -22,6 +27,42 @@ _BLOCKS = (
 
 _arming = threading.Lock()
 _excused = threading.Event()
+
+
+class ThreadUsage:
+    """Measures the thread that made it. Outside Linux, only the whole process can be measured."""
+
+    def __init__(self) -> None:
+        self._ran_s: Callable[[], float] = process_time
+        self._schedstat: int | None = None
+        if sys.platform == "linux":
+            clock = time.pthread_getcpuclockid(threading.get_ident())
+            self._ran_s = partial(time.clock_gettime, clock)
+            with suppress(OSError):
+                self._schedstat = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+
+    def read(self) -> tuple[float, float]:
+        """The seconds for which it has run, and those for which it has queued for a processor."""
+        queued_ns = 0
+        if sys.platform == "linux" and self._schedstat is not None:
+            queued_ns = int(os.pread(self._schedstat, 100, 0).split()[1])
+        return self._ran_s(), queued_ns / 1e9
+
+
+class StepTimer:
+    """Tells a busy loop from a blocking call, however little of a processor the step gets."""
+
+    def __init__(self) -> None:
+        self._ran_s = self._blocked_s = 0.0
+
+    def add(self, tick_s: float, ran_s: float, queued_s: float) -> str | None:
+        """Counts one more tick of the same step. Says what is wrong with it, if it is too long."""
+        self._ran_s += ran_s
+        wanted_s = _WORST_SLOWDOWN * ran_s + queued_s
+        self._blocked_s = max(0.0, self._blocked_s + tick_s - wanted_s)
+        if self._ran_s > MAX_STEP_CPU_S:
+            return blame.NEVER_YIELDS
+        return _BLOCKS if self._blocked_s > MAX_STEP_BLOCKED_S else None
 
 
 class Watchdog(threading.Thread):
@@ -40,6 +81,7 @@ class Watchdog(threading.Thread):
         super().__init__(name="partita-watchdog", daemon=True)
         self._progress, self._on_stuck, self._on_stall = progress, on_stuck, on_stall
         self._main = threading.get_ident()
+        self._usage = ThreadUsage()
         self.off_duty = False
         self.keen = False
         """Short stalls matter, so it wakes often enough to see them."""
@@ -48,15 +90,16 @@ class Watchdog(threading.Thread):
             faulthandler.register(signal.SIGPROF, 2, all_threads=True, chain=True)
 
     def run(self) -> None:
-        seen, since_cpu_s, slept_s = None, process_time(), 0.0
+        seen, step = None, StepTimer()
+        ran_s, queued_s = self._usage.read()
         while True:
-            slept_s += self._tick()
+            tick_s, last_ran_s, last_queued_s = self._tick(), ran_s, queued_s
+            ran_s, queued_s = self._usage.read()
             if (progress := self._progress()) != seen or self.off_duty:
-                seen, since_cpu_s, slept_s = progress, process_time(), 0.0
+                seen, step = progress, StepTimer()
                 continue
-            spinning = process_time() - since_cpu_s > MAX_STEP_CPU_S
-            blocked = slept_s > MAX_STEP_BLOCKED_S
-            if (spinning or blocked) and self._accuse(blame.NEVER_YIELDS if spinning else _BLOCKS):
+            complaint = step.add(tick_s, ran_s - last_ran_s, queued_s - last_queued_s)
+            if complaint and self._accuse(complaint):
                 return
 
     def _tick(self) -> float:

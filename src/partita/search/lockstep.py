@@ -12,7 +12,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Trouble
 from partita.problems import find
 from partita.search.trial import Outcome, Trial, judged
-from partita.sim.lockstep import Lockstep
+from partita.sim.lockstep import OWN_TIMERS, Lockstep
 from partita.sim.remote import Hub
 
 LINGER_S = 10.0
@@ -24,8 +24,8 @@ _STEPS_PER_SECOND = 30_000
 _BRIEF_LINGER_S = 0.1
 _QUIET_S = 0.02
 _CONFIRMING_QUIET_S = (0, _QUIET_S, 5 * _QUIET_S)
-_OWN_TIMER_S = 0.2
-"""A node that acts this long after its turn has a timer of its own."""
+_HARMLESS_TURN_SHARE = 0.1
+"""Of the bound on a round trip."""
 _MOST_FALSE_ALARMS = 3
 
 
@@ -78,23 +78,29 @@ class LockstepBench:
     ) -> Outcome:
         """Where time matters to the model, a failure counts only if real time repeats it."""
         outcome, backend = self._run(trial, LINGER_S, quiet_s=_QUIET_S * again)
+        if outcome.judgement.reason == OWN_TIMERS:
+            raise KeepsOwnTime
         bounded = find(trial.scenario.algorithm).model.round_trip
         if bounded and backend.unsure and outcome.judgement.verdict == "fail" and outcome.survived:
             say(f"Confirming a failure in real time ({outcome.events[-1].time:.0f}s)")
-            return replace(self._confirm(outcome.replay), steps=outcome.steps)
+            return replace(self._confirm(outcome, bounded), steps=outcome.steps)
         return outcome
 
-    def _confirm(self, trial: Trial) -> Outcome:
+    def _confirm(self, failure: Outcome, bound: str) -> Outcome:
         """With no wait skipped, a run stands as it is if every node acted only in its turns.
 
         A busy machine can make a node miss one by a little, so that is tried again, with time for
-        its threads to finish.
+        its threads to finish. It can also make turns slow, which a node that reads a real clock
+        takes for a broken bound. A failure then stands only if time made no difference to it.
         """
+        harmless_s = _HARMLESS_TURN_SHARE * failure.trial.scenario.params[bound]
         for quiet_s in _CONFIRMING_QUIET_S:
-            outcome, backend = self._run(trial, LINGER_S, paced=True, quiet_s=quiet_s)
-            if backend.lag_s > _OWN_TIMER_S:
+            outcome, backend = self._run(failure.replay, LINGER_S, paced=True, quiet_s=quiet_s)
+            if outcome.judgement.reason == OWN_TIMERS:
                 break
-            if not backend.lag_s or not self.fit:
+            slow = outcome.judgement.verdict == "fail" and backend.longest_turn_s > harmless_s
+            in_doubt = backend.lag_s or (slow and not _fail_alike(failure, outcome))
+            if not in_doubt or not self.fit:
                 self._false_alarms += outcome.judgement.verdict == "pass"
                 if self._false_alarms > _MOST_FALSE_ALARMS:
                     break
@@ -123,3 +129,9 @@ class LockstepBench:
         outcome = replace(outcome, bereft=backend.bereft)
         self.fit = outcome.survived
         return outcome, backend
+
+
+def _fail_alike(first: Outcome, second: Outcome) -> bool:
+    """Whether both broke the same property after as many messages."""
+    broken = first.judgement.violations[0].property
+    return second.breaks(broken) and first.judgement.messages == second.judgement.messages

@@ -17,11 +17,12 @@ from partita.cluster.session import Session
 from partita.cluster.turns import Turns
 from partita.engine.conductor import Conductor
 from partita.engine.script import Script
+from partita.engine.storm import OVERLOADED
 from partita.model.choices import Choices
 from partita.model.errors import MachineError
 from partita.model.limits import MAX_TIME_SCALE
 from partita.model.setup import Solution
-from partita.model.trace import Failure, Trouble
+from partita.model.trace import Failure, Stall, Trouble
 from partita.problems import find
 from partita.search.lockstep import LockstepBench
 from partita.search.trial import Outcome, Trial, judged
@@ -111,7 +112,7 @@ class RealBench:
         return replace(outcome, printed=tuple(pair for pair in printed if pair[1]))
 
     def _persist(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
-        """A run that the machine spoilt is tried again: more slowly, if it broke a bound."""
+        """A run that the machine spoilt is tried again: more slowly, if it could not keep up."""
         attempts_left = _ATTEMPTS
         while True:
             try:
@@ -119,14 +120,28 @@ class RealBench:
             except BuildFailed as failure:
                 return judged(trial, [Failure(0, 0, failure.blame)], None)
             judgement = outcome.judgement
-            if judgement.overrun and self._scale < MAX_TIME_SCALE:
-                factor = 2 if judgement.overrun < _SLIGHT_OVERRUN else 4
+            why = self._reason_to_slow_down(outcome)
+            if why and self._scale < MAX_TIME_SCALE:
+                factor = 2 if 0 < judgement.overrun < _SLIGHT_OVERRUN else 4
                 self._scale = min(self._scale * factor, MAX_TIME_SCALE)
-                self._say(f"Trying again, {self._scale:g} times slower: {judgement.reason}")
+                self._say(f"Trying again, {self._scale:g} times slower: {why}")
+            elif judgement.reason == OVERLOADED:
+                return outcome
             elif judgement.worth_retrying and (attempts_left := attempts_left - 1):
                 self._say(f"Trying again: {judgement.reason}")
             else:
                 return outcome
+
+    def _reason_to_slow_down(self, outcome: Outcome) -> str | None:
+        judgement = outcome.judgement
+        if judgement.overrun or judgement.reason == OVERLOADED:
+            return judgement.reason
+        # Stalls can set off every timeout at once, but a storm also causes stalls.
+        bounded = find(outcome.trial.scenario.algorithm).model.round_trip
+        stalled = any(isinstance(event, Stall) for event in outcome.events)
+        if outcome.breaks("message-storm") and bounded and stalled and self._scale == 1:
+            return "a storm of messages came while the machine stalled"
+        return None
 
     def lockstep(self, solution: Solution) -> LockstepBench:
         if self._lockstep is None or self._lockstep[0] is not solution or not self._lockstep[1].fit:

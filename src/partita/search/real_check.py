@@ -4,6 +4,7 @@ Only real time has real kills and pauses, and lets a node's own timers run.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -73,13 +74,13 @@ class RealHunt:
         choices = Stream(f"long wait/{batch.key}")
         worlds = Worlds(self._algorithm, choices, size=size, params=batch.params)
         pilots = (self._in_lockstep(worlds.calm(pause_s=_LONG_PAUSE_S)) for _ in range(_PILOTS))
-        pilot = max(pilots, key=_longest_call_s)
-        scenario = pilot.trial.scenario
-        if _longest_call_s(pilot) < _LONG_PAUSE_S:
-            scenario = worlds.calm().scenario
-            cut_off = Fault("partition", groups=(scenario.nodes[:1],), lasts_s=_LONG_WAIT_S)
-            scenario = replace(scenario, faults=(Planned(cut_off, 0.0),))
-        return Trial(scenario, replace(pilot.trial.dice, lockstep=False))
+        with suppress(KeepsOwnTime):
+            pilot = max(pilots, key=_longest_call_s)
+            if _longest_call_s(pilot) >= _LONG_PAUSE_S:
+                return Trial(pilot.trial.scenario, replace(pilot.trial.dice, lockstep=False))
+        calm = worlds.calm()
+        cut_off = Fault("partition", groups=(calm.scenario.nodes[:1],), lasts_s=_LONG_WAIT_S)
+        return calm.plus(Planned(cut_off, 0.0))
 
 
 def _longest_call_s(outcome: Outcome) -> float:

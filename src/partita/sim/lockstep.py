@@ -7,7 +7,6 @@ Waits are skipped, so a warm cluster makes many runs a second, whatever else the
 from collections.abc import Mapping
 from heapq import heappop
 from math import inf
-from time import monotonic
 
 from partita.engine.agenda import Agenda
 from partita.engine.backend import Listener, Pulse
@@ -21,6 +20,12 @@ from partita.sim.virtual import Virtual
 
 _LONGEST_LOOK_S = 0.25
 _SHORTEST_LINGER_S = 0.002
+_SLOW_RUN_S = 20.0
+_LISTENING_SHARE = 0.1
+_OWN_TIMER_S = 0.2
+"""In a paced run, a node that acts this long after its turn has a timer of its own."""
+
+OWN_TIMERS = "a node has timers of its own, which go on while the run's clock stands still"
 
 
 class _Turns(Scheduler):
@@ -57,7 +62,7 @@ class Lockstep(Virtual[RemoteHosts]):
         self._hub, self._seats, self._paced, self._quiet_s = hub, seats, paced, quiet_s
         self._lingerer: tuple[Fiber, float, int] | None = None
         self._waited_s = 0.0
-        self._clock_s = monotonic()
+        self._next_check_s = _SLOW_RUN_S
 
     @property
     def turns(self) -> int:
@@ -75,6 +80,10 @@ class Lockstep(Virtual[RemoteHosts]):
     @property
     def lag_s(self) -> float:
         return self._hosts.lag_s
+
+    @property
+    def longest_turn_s(self) -> float:
+        return self._hosts.longest_turn_s
 
     @property
     def guesses(self) -> bool:
@@ -104,7 +113,6 @@ class Lockstep(Virtual[RemoteHosts]):
 
         def arrange(fiber: Fiber) -> None:
             self._lingerer, self._waited_s = (fiber, seconds, self._hosts.outputs), 0.0
-            self._clock_s = monotonic()
 
         self._hosts.be_punctual()
         await suspend(arrange)
@@ -114,14 +122,15 @@ class Lockstep(Virtual[RemoteHosts]):
     def may_go_to(self, due_s: float) -> bool:
         """If real time has yet to get there, wait a little and say no."""
         hosts, agenda = self._hosts, self._agenda
+        if not hosts.halted and self._has_own_timers():
+            self._fabric.trouble(OWN_TIMERS)
+        if self.scheduler.ready:
+            return False
         if not (self._paced or self._lingerer) or hosts.halted:
             return True
         left_s = due_s - agenda.now
         if self._lingerer:
             fiber, seconds, outputs = self._lingerer
-            # A machine that keeps the harness waiting has kept the nodes waiting too.
-            self._waited_s += min(monotonic() - self._clock_s, 2 * _LONGEST_LOOK_S)
-            self._clock_s = monotonic()
             if hosts.outputs != outputs or self._waited_s >= seconds:
                 self._lingerer = None
                 fiber.wake(None)
@@ -130,5 +139,23 @@ class Lockstep(Virtual[RemoteHosts]):
         if due_s <= agenda.now:
             return True
         waited_s = hosts.wait(min(left_s, _LONGEST_LOOK_S))
+        # Only listening counts, and a machine that kept the harness waiting kept the nodes too.
+        self._waited_s += min(waited_s, 2 * _LONGEST_LOOK_S)
         agenda.now = min(due_s, agenda.now + waited_s)
         return False
+
+    def _has_own_timers(self) -> bool:
+        """Real timers can make messages faster than slow turns deliver them, without end.
+
+        So a run whose turns have taken long stops for a moment. Nodes that only answer what they
+        are given soon fall silent, and those with timers of their own do not.
+        """
+        hosts = self._hosts
+        if self._paced and hosts.lag_s > _OWN_TIMER_S:
+            return True
+        if not hosts.unsure or hosts.busy_s < self._next_check_s:
+            return False
+        pause_s = _LISTENING_SHARE * self._next_check_s
+        self._next_check_s = 2 * hosts.busy_s
+        hosts.stay_silent(pause_s)
+        return hosts.stay_silent(pause_s) > 0

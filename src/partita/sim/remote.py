@@ -55,6 +55,8 @@ class RemoteHosts:
         """Some timer has been put off."""
         self.lag_s = 0.0
         """The longest after its turn that a node has acted. A reply to a client may be late."""
+        self.busy_s = self.longest_turn_s = 0.0
+        """Real time that turns have taken, in which the run's clock stood still."""
         self.may_be_late = False
         self.quiet_s = 0.0
         """How long to wait after each turn for what a node's own threads may add."""
@@ -119,7 +121,12 @@ class RemoteHosts:
     def run(self) -> None:
         """Hand over what is waiting, and hear the nodes out."""
         while self._told:
+            began_s = monotonic()
             self.listen(0)
+            took_s = monotonic() - began_s
+            self.busy_s += took_s
+            if self._agenda.now:  # The first boots may wait for a server to start.
+                self.longest_turn_s = max(self.longest_turn_s, took_s)
             if self.quiet_s and self.unsure and not self.halted:
                 self.listen(self.quiet_s)
 
@@ -142,6 +149,13 @@ class RemoteHosts:
         self.listen(seconds)
         self._wait_began_s = None
         return monotonic() - began_s
+
+    def stay_silent(self, seconds: float) -> int:
+        """Gives no node a turn for so much real time. Returns how many outputs came anyway."""
+        outputs, until_s = self.outputs, monotonic() + seconds
+        while not self.halted and (left_s := until_s - monotonic()) > 0:
+            self.listen(left_s)
+        return self.outputs - outputs
 
     def _look_after(self, busy: list[int], slow: int) -> None:
         nodes = {seat: node for node, seat in self._seats.items()}

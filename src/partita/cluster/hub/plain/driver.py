@@ -39,7 +39,7 @@ class Driver:
     ) -> None:
         self.body: Body | None = None
         self.seat, self._hear, self._was_full = seat, hear, was_full
-        self._line = Line(seat.number, lambda: seat.paused, sealed=sealed)
+        self._line = Line(seat.number, lambda: seat.paused, was_full, sealed=sealed)
         self._hub = f"{'127.0.0.1' if sealed else 'hub'}:{channel.HUB_PORT}"
         self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
         """Calls that may wait, each with the number of outputs and the time when it began."""

@@ -19,7 +19,7 @@ _HEALTH = "/grpc.health.v1.Health/Check"
 _SERVING = b"\x08\x01"
 _DIAL_EVERY_S = 0.05
 _SLICE_S = 0.25
-_SILENT_SHARE = 0.25
+_STARVED_SHARE = 0.25
 _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)", re.DOTALL)
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 
@@ -38,9 +38,17 @@ class Broke(Exception):
 class Line:
     """Deadlines count the hub's own wake-ups, so that a starved machine stretches them."""
 
-    def __init__(self, seat: int, paused: Callable[[], bool], *, sealed: bool) -> None:
+    def __init__(
+        self,
+        seat: int,
+        paused: Callable[[], bool],
+        was_full: Callable[[float], bool],
+        *,
+        sealed: bool,
+    ) -> None:
         self.address = ""
         self._seat, self._paused, self._sealed = seat, paused, sealed
+        self._was_full = was_full
         self._channel: grpc.aio.Channel | None = None
         self._method = cache(self._unary)
 
@@ -116,12 +124,15 @@ class Line:
         try:
             waited_s = 0.0
             while not (await asyncio.wait([result], timeout=_SLICE_S))[0]:
-                if not self._paused():  # A server that is silent may be getting no processor.
-                    waited_s += _SLICE_S * (1 if await self.answers(0.1) else _SILENT_SHARE)
+                if not self._paused():
+                    # The handler may be getting no processor.
+                    starved = not await self.answers(0.1) or self._was_full(_SLICE_S)
+                    waited_s += _SLICE_S * _STARVED_SHARE if starved else _SLICE_S
                 if waited_s > MAX_HANDLER_S:
                     message = (
                         f"{path.rpartition('/')[2]} had not returned after {MAX_HANDLER_S:g}s. "
-                        "It must not wait for a message: the node gets none until it returns"
+                        "It must neither loop for ever nor wait for a message: the node gets none "
+                        "until it returns"
                     )
                     raise Broke(Blame("endless-loop", message))
             result.result()

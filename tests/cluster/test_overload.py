@@ -1,0 +1,109 @@
+"""Timers that outrun a slow machine are no storm. The clocks here are fakes."""
+
+import pytest
+
+from partita.engine.storm import OVERLOADED, StormGauge
+from partita.model.trace import Blame, End, Failure, Stall, Trouble
+from partita.search.lockstep import KeepsOwnTime, LockstepBench
+from partita.search.real import RealBench
+from partita.search.trial import judged
+from partita.v1.hub.hub_pb2 import FromNode, Hello, Rest, Said, TurnResult
+from tests.support import properties, solution, trial
+
+BULLY = trial(algorithm="bully", nodes=2)
+
+
+def end_of_backlog(per_second):
+    """What ends a run in which nodes send so many messages, and are always behind."""
+    gauge = StormGauge(nodes=3)
+    for count in range(100_000):
+        now_s = count / per_second
+        if gauge.rages(now_s, 1):
+            return "storm", now_s
+        if not gauge.prolong(now_s):
+            return "overload", now_s
+    return None
+
+
+def test_a_backlog_of_heartbeats_soon_ends_as_an_overload():
+    assert end_of_backlog(20) == ("overload", pytest.approx(21, abs=0.1))
+
+
+def test_a_storm_that_slow_nodes_hold_back_is_still_one():
+    assert end_of_backlog(1_200) == ("storm", pytest.approx(17.4, abs=0.1))
+
+
+def test_a_slowed_run_gives_a_nodes_own_timers_no_more_time_to_fill_the_window():
+    gauge = StormGauge(nodes=3, haste=16)
+    assert not any(gauge.rages(count / (400 * 16), 1) for count in range(50_000))
+
+
+def after_retries(*endings):
+    """The outcome and the slowdowns, if one try after another ends with these events."""
+    said, tries = [], iter(endings)
+    bench = RealBench("process", [1, 2], said.append)
+    outcome = bench._persist(BULLY, lambda: judged(BULLY, next(tries), None))
+    return outcome, [line.split()[2] for line in said]
+
+
+STORM = Failure(1, 1, Blame("message-storm", "many messages"))
+
+
+def test_an_overload_is_tried_more_slowly_and_is_then_inconclusive():
+    outcome, slowdowns = after_retries(*[[Trouble(21, OVERLOADED)]] * 3)
+    assert (outcome.judgement.verdict, slowdowns) == ("inconclusive", ["4", "16"])
+
+
+def test_a_storm_amid_stalls_has_to_come_again_under_a_bound_on_delay():
+    stalled = [Stall(0.9, 0.4), STORM]
+    outcome, slowdowns = after_retries(stalled, stalled)
+    assert (properties(outcome), slowdowns) == (["message-storm"], ["4"])
+    assert properties(after_retries(stalled, [End(9, settled=False)])[0]) == []
+    assert after_retries([STORM])[1] == []
+
+
+class SlowHub:
+    """Two plain nodes, of which each turn takes `turn_s`. Node 2 sends to node 1: on a real timer
+    with a period of `beat_s`, or else on a timer that the hub knows of."""
+
+    def __init__(self, turn_s, beat_s=None):
+        self.now_s, self._turn_s, self._beat_s, self._beats = 0.0, turn_s, beat_s, 0
+
+    def step(self, turn):
+        self.now_s += self._turn_s if turn.told else turn.wait_s + 0.001
+        said = []
+        for told in turn.told:
+            kind, rest = told.frame.WhichOneof("frame"), Rest(answers=1)
+            if kind == "boot_json":
+                said += [(told.seat, FromNode(hello=Hello())), (told.seat, FromNode(loaded=True))]
+            elif told.seat == 2 and not self._beat_s:
+                said.append((2, self._heartbeat()))
+                rest.alarm = told.frame.now + 0.25
+            said.append((told.seat, FromNode(rest=rest)))
+        while self._beat_s and self._beats < self.now_s / self._beat_s:
+            self._beats += 1
+            said.append((2, self._heartbeat()))
+        return TurnResult(said=[Said(seat=seat, frame=frame) for seat, frame in said])
+
+    def _heartbeat(self):
+        return FromNode(send={"peer": 1, "type": "Heartbeat"})
+
+
+def bench_on(hub, monkeypatch):
+    monkeypatch.setattr("partita.sim.remote.monotonic", lambda: hub.now_s)
+    return LockstepBench(hub, [1, 2], solution(""))
+
+
+def test_real_timers_that_outrun_the_turns_end_lockstep_soon(monkeypatch):
+    hub = SlowHub(turn_s=0.3, beat_s=0.1)
+    with pytest.raises(KeepsOwnTime):
+        bench_on(hub, monkeypatch).try_fairly(BULLY, print)
+    assert hub.now_s < 30
+
+
+def test_slow_turns_alone_change_no_verdict(monkeypatch):
+    quick, slow = SlowHub(turn_s=0.001), SlowHub(turn_s=2)
+    expected = bench_on(quick, monkeypatch).try_fairly(BULLY, print)
+    outcome = bench_on(slow, monkeypatch).try_fairly(BULLY, print)
+    assert properties(outcome) == properties(expected) == ["termination"]
+    assert slow.now_s > 100
