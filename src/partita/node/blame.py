@@ -8,8 +8,8 @@ from typing import Any
 
 from partita.model.limits import MAX_STEP_CPU_S
 from partita.model.trace import Blame, Frame
-from partita.node.loader import LoadError
 from partita.node.log import storable
+from partita.node.node_class import LoadError
 from partita.node.program import Program
 
 _DUMPED_FRAME = re.compile(r'^ +File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
