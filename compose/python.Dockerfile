@@ -2,6 +2,10 @@
 ARG BASE
 FROM ${BASE}
 LABEL partita.image=1
-ENV PATH=/opt/python/bin:${PATH} LD_LIBRARY_PATH=/opt/python/lib
+ENV PATH=/opt/python/bin:${PATH}
 COPY python /opt/python
-RUN chmod -R a+rX /opt/python && python3 -c "import asyncio, ctypes, ssl, zlib"
+# A build by pyenv looks for libpython where it lay on the host, and then in /usr/lib.
+RUN set -e; chmod -R a+rX /opt/python; \
+    for library in /opt/python/lib/libpython*; \
+    do [ ! -e "$library" ] || ln -sf "$library" /usr/lib/; done; \
+    python3 -c "import asyncio, ctypes, ssl, zlib"

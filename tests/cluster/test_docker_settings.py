@@ -89,3 +89,15 @@ def test_a_cluster_runs_under_all_of_them(configure, monkeypatch):
     monkeypatch.setenv("DOCKER_DEFAULT_PLATFORM", "linux/s390x")
     write(".", {"ring.yaml": "algorithm: lcr\nnodes: 2\n"})
     assert "credential" not in partita("run", "ring.yaml", "--backend", "compose").text
+
+
+def test_a_nodes_image_has_its_user_and_time_zones():
+    ask = "import pwd, zoneinfo; print(pwd.getpwuid(65534)[0], zoneinfo.ZoneInfo('Asia/Tokyo'))"
+    said = docker_engine.client().containers.run(
+        images.node_image(print),
+        ["python3", "-c", ask],
+        remove=True,
+        network_mode="none",
+        log_config={"type": "json-file"},
+    )
+    assert said.split() == [b"nobody", b"Asia/Tokyo"]

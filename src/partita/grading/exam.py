@@ -169,9 +169,11 @@ class _Sitting:
                 choices, steps = Stream(f"{CONTAINERS}/{stage}/{self._part.seeds[-1]}"), 0
                 in_lockstep = partial(bench.run_in_lockstep, solution=solution)
                 outcomes = STAGES[stage].outcomes(worlds(choices, frugal=True), in_lockstep)
+                count = 0
                 try:
-                    for count, outcome in enumerate(outcomes, 1):
-                        yield Tally.of(outcome)
+                    for outcome in outcomes:
+                        yield (tally := Tally.of(outcome))
+                        count += tally.runs  # A run that left the model counts for nothing.
                         steps += outcome.steps + 1
                         if count >= _CONFIRMING_RUNS and steps >= _CONFIRMING_STEPS:
                             return
