@@ -128,7 +128,7 @@ def test_a_kill_during_an_image_build(start, build_image):
     Path("Dockerfile").write_text(f"FROM {base}\nRUN sleep 600")
     patch = (
         "import subprocess, tempfile\nfrom partita.cluster import docker_engine, images\n"
-        "def build(say):\n"
+        "def build(say, python):\n"
         "    subprocess.Popen(['sleep', '600'], cwd=tempfile.mkdtemp(), stdout=-3, stderr=-3)\n"
         "    docker_engine.client().images.build(path='.', forcerm=True)\n"
         "images.node_image = build"
