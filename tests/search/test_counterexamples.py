@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from partita.model.trace import Deliver, Send
+from partita.model.trace import Deliver, End, Report, Send
 from partita.problems import find
 from partita.report.trace_file import read_trace
+from partita.search.replay import departure_from
 from tests.support import REAL_BACKENDS, ROOT, no_tie_break, partita, partita_json
 
 MUTANTS = ROOT / "tests/mutants"
@@ -80,6 +81,21 @@ def test_replay_needs_only_its_file_and_says_where_a_changed_solution_departs():
     fixed = partita_json("replay", saved, "--impl", find("ricart-agrawala").reference)
     assert fixed["verdict"] == "pass"
     assert fixed["departure"].endswith("where before node 1 sends Reply to node 2")
+
+
+@pytest.mark.parametrize(
+    ("settled", "times", "departs"),
+    [
+        (True, (1, 6), False),
+        (True, (6,), False),
+        (True, (1, 4), True),
+        (False, (1, 6), True),
+    ],
+)
+def test_steps_after_a_settled_end_are_no_departure(settled, times, departs):
+    stored = [Report(1, 1, "Leader", b""), End(5, settled)]
+    replayed = [Report(time, 1, "Leader", b"") for time in times]
+    assert bool(departure_from(stored, replayed)) == departs
 
 
 def test_breakpoint_stops_under_replay_and_nowhere_else():

@@ -12,7 +12,7 @@ from partita.model.choices import Dice
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import Event, Failure
+from partita.model.trace import End, Event, Failure
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial, judged
 
@@ -76,7 +76,15 @@ def replay(
                 outcome = bench.run(trial, solution)
     except BuildFailed as failure:
         outcome = judged(trial, [Failure(0, 0, failure.blame)], None)
-    return replace(outcome, departure=departure(script_of(events), script_of(outcome.events)))
+    return replace(outcome, departure=departure_from(events, outcome.events))
+
+
+def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
+    """Says where a replay left the stored run. Steps after a settled run's end do not count."""
+    before, now = script_of(stored), script_of(replayed)
+    if stored and isinstance(end := stored[-1], End) and end.settled:
+        now = now[: len(before)] + [move for move in now[len(before) :] if move.time <= end.time]
+    return departure(before, now)
 
 
 def _in_lockstep(bench: "RealBench", trial: Trial, solution: Solution) -> Outcome:
