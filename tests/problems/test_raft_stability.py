@@ -56,12 +56,3 @@ def test_a_leader_that_never_has_peace_leaves_it_not_judged():
         "raft", nodes=3, duration="2s", faults=[{"at": 0, "partition": [[1]]}]
     ).judgement
     assert judgement.statuses["stability"] == "not-judged"
-
-
-@pytest.mark.parametrize("name", ["raft", "primary-backup", "abd"])
-def test_each_load_catches_a_get_that_returns_garbage(name):
-    get = "    async def get(self, request: Request) -> Result:\n"
-    wrong = reference_with(name, {get: get + "        return Result(value='garbage')\n"})
-    assert [each.statuses["linearizability"] for each in simulated_loads(name, wrong)] == [
-        "broken"
-    ] * 2

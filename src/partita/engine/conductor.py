@@ -78,9 +78,12 @@ class Conductor:
         """
         self._start_workload(opens=False)
         client, retry = self.client, self._algorithm.problem.requests is not None
-        while self._working and (
-            self._left_s(client.progress_s) > 0 or (retry and client.more_to_come)
-        ):
+        while self._working:
+            left_s = self._left_s(client.progress_s)
+            overdue = left_s <= 0 and not (retry and client.more_to_come)
+            past_grace = left_s + grace_s(self._algorithm) <= 0
+            if overdue and (past_grace or (not retry and (await self._backend.pulse()).idle)):
+                break
             await self._backend.sleep(self._backend.poll_s)
         return not self._working
 
@@ -126,7 +129,8 @@ class Conductor:
         """Gives a run that would fail more time, which each call, fault or slow message renews."""
         if idle or not self._would_fail(idle):
             return idle
-        self._settle_s += grace_s(self._algorithm)
+        # What happens at the very deadline still counts.
+        self._settle_s += grace_s(self._algorithm) + 2 * _ROUNDING_S
         return await self._settle(inf)
 
     def _would_fail(self, idle: bool) -> bool:

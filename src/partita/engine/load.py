@@ -10,7 +10,7 @@ from partita.engine.judge import judge_history
 from partita.engine.requests import requests_in
 from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
-from partita.model.faults import CALM_DELAY, Fault
+from partita.model.faults import Fault
 from partita.model.scenario import Scenario
 from partita.model.trace import End, Event, Failure, Inject, Report, Trouble
 from partita.model.units import name_nodes
@@ -20,7 +20,7 @@ _NUMBERS_PER_TENTH = 10_000
 """More than a workload can use in a tenth of a second."""
 _FIRST_WAIT_S = 0.05
 _ROUNDING_S = 1e-6
-_DISTURBS_LINKS = ("delay", "loss", "duplicate", "reorder")
+_QUICK_S = 0.05
 
 
 class Load:
@@ -42,6 +42,7 @@ class Load:
         self._scenario = replace(scenario, workload=scenario.workload.afresh())
         self._earlier: list[Event] = [Inject(began_s, fault) for fault in holding]
         self._reports = reports
+        self._patience_s = algorithm.settle_s(scenario) + grace_s(algorithm)
         choices = Choices(Dice(scenario.seed))
         self._conductor = Conductor(backend, algorithm, self._scenario, choices)
         self.client = self._conductor.client
@@ -55,24 +56,32 @@ class Load:
         return await self._backend.until_halted(self._play()) or self._history(settled=False)
 
     async def _play(self) -> History:
-        if not await self._conductor.load():
-            return self._history(settled=False)
-        return await self._settle()
+        if await self._conductor.load():
+            return await self._settle()
+        return self._out_of_time()
 
     async def _settle(self) -> History:
         """Waits until the properties that are judged at the end hold, or their time has run out."""
         backend, algorithm, scenario = self._backend, self._algorithm, self._scenario
         final = [each for each in algorithm.judged_by(scenario) if each.at_end]
-        finished = self._history(settled=True)
-        deadline_s = backend.now() + algorithm.settle_s(scenario) + grace_s(algorithm)
-        history, wait_s = finished, _FIRST_WAIT_S
+        deadline_s = backend.now() + self._patience_s
+        history, wait_s = self._history(settled=True), _FIRST_WAIT_S
         while any(each.violation(history) for each in final):
             if backend.now() >= deadline_s - _ROUNDING_S:
-                disturbed = len(history.all(Inject)) > len(finished.all(Inject))
-                return self._history(settled=_is_calm(history) and not disturbed)
+                return self._out_of_time()
             await backend.sleep(min(wait_s, deadline_s - backend.now()))
             await backend.pulse()  # Every node has now dealt with what it was sent.
             history, wait_s = self._history(settled=True), 2 * wait_s
+        return history
+
+    def _out_of_time(self) -> History:
+        """The trace after the longest wait. The cluster has settled if nothing disturbed that."""
+        history = self._history(settled=True)
+        since_s = history.events[-1].time - self._patience_s
+        faults = history.all(Inject)[len(self._earlier) :]
+        disturbed = any(event.time > since_s for _, event in faults)
+        if disturbed or not _has_quick_safe_links(self._algorithm, history):
+            return self._history(settled=False)
         return history
 
     def _history(self, *, settled: bool) -> History:
@@ -82,12 +91,15 @@ class Load:
         return History(self._scenario, events, from_boot=False, reports_before=self._reports)
 
 
-def _is_calm(history: History) -> bool:
-    """Links were quick and safe. A run makes them so before it judges liveness; a load may not."""
-    network = history.scenario.network
-    if network.loss or network.duplicate or network.reorder or network.delay[1] > CALM_DELAY[1]:
+def _has_quick_safe_links(algorithm: Algorithm, history: History) -> bool:
+    """A run calms the network before it judges liveness. A load has to take it as it is."""
+    network, faults = history.scenario.network, [event.fault for _, event in history.all(Inject)]
+    if network.loss or any(fault.kind == "loss" and fault.rate for fault in faults):
         return False
-    return not any(event.fault.kind in _DISTURBS_LINKS for _, event in history.all(Inject))
+    longest_s = max([network.delay[1], *(fault.delay[1] for fault in faults if fault.delay)])
+    if bound := algorithm.model.round_trip:
+        return bool(2 * longest_s < history.scenario.params[bound])
+    return longest_s <= _QUICK_S
 
 
 def judge_load(algorithm: Algorithm, history: History) -> Judgement:
