@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 _READERS = {
@@ -28,6 +29,8 @@ _HOLE = "\0"
 """Stands for the part of a string that is computed."""
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%\d*[sdi]")
 _LONGEST_PATH = 300
+_MOST_PATTERNS = 100
+_MOST_ON_PATH = 20
 
 
 class Names:
@@ -50,8 +53,11 @@ class Names:
         self._words = {word for path in paths for word in re.split(r"[/\\]", path)}
         if self._imports:
             self._words |= {part for word in self._words for part in word.split(".")}
-        self._templates = [_template(word) for word in self._words if _HOLE in word]
-        self._globs = [w for w in self._words if self._lists and re.search(r"\*.*\w|\w.*\*", w)]
+        unspaced = sorted(word for word in self._words if " " not in word)
+        templates = filter(None, (_template(word) for word in unspaced if _HOLE in word))
+        self._templates = list(islice(templates, _MOST_PATTERNS))
+        globs = (word for word in unspaced if "*" in word and re.search(r"\w", word))
+        self._globs = list(islice(globs, _MOST_PATTERNS)) if self._lists else []
 
     def search(self, root: Path, starts: Iterable[str]) -> tuple[list[str], list[str]]:
         """The named files, and the folders that may be on `sys.path`, by their paths below `root`.
@@ -78,7 +84,7 @@ class Names:
                     in_globs.add(path)
         # A pattern is meant for the folders that the code names, if it fits anything there.
         files |= {path for path in in_globs if posixpath.dirname(path) in folders} or in_globs
-        return sorted(files), sorted(folders) if self._changes_path else []
+        return sorted(files), sorted(folders)[:_MOST_ON_PATH] if self._changes_path else []
 
     def _needs(self, file: str) -> bool:
         is_module = self._imports and file.endswith(".py")
@@ -92,7 +98,10 @@ class Names:
             return True
         matches = filter(None, (template.fullmatch(name) for template in self._templates))
         return any(
-            all(part.isdigit() or part in self._words | self._stems for part in match.groups())
+            all(
+                part.isdigit() or part in self._words or part in self._stems
+                for part in match.groups()
+            )
             for match in matches
         )
 
@@ -115,11 +124,11 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _template(word: str) -> re.Pattern[str]:
-    """It matches nothing if the word is all computed, or has too many parts to try."""
+def _template(word: str) -> re.Pattern[str] | None:
+    """None if the word is all computed, or has too many parts to try."""
     fixed = re.split(f"{_HOLE}+", word)
     if not any(fixed) or len(fixed) > 3:
-        return re.compile("(?!)")
+        return None
     return re.compile("(.+)".join(map(re.escape, fixed)))
 
 

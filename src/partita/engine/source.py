@@ -22,7 +22,13 @@ _USES_NODE = re.compile(
     rb"|^[ \t]*class .*\bpartita\.Node\b|^[ \t]*import +partita +as\b",
     re.MULTILINE,
 )
-_IMPORT = re.compile(r"\b(?:from +[\w.]{1,200} +)?import +(?:\([^)]{0,2000}\)|[\w., *]{1,500})")
+_MOST_ROUNDS = 5
+"""Of helpers that only a string in another helper names."""
+_MOST_LINES = 5_000
+"""That are read of a file which does not parse."""
+_UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
+_DOCSTRING = re.compile(r"""("{3}|'{3}).*?\1""", re.DOTALL)
+_LONG_IMPORT = re.compile(r"\bfrom +[\w.]{1,200} +import *\([^)]{0,2000}\)")
 _STRING = re.compile(r"""(?=(["'])([^"'\n]{1,300})\1)""")
 _COMMENT = re.compile(r"(?<!\S)#.*")
 
@@ -43,7 +49,7 @@ def read_solution(path: Path) -> Solution:
         raise InputError(f"{path} is not a solution. Give a .py file, a Dockerfile, or its folder.")
 
     if main:
-        solution = _read_modules(main, path)
+        solution = _read_node(main, path)
         if not dockerfile or any(map(uses_node, solution.files.values())):
             return solution
     if not dockerfile:
@@ -69,57 +75,81 @@ def uses_node(source: bytes) -> bool:
     return bool(_USES_NODE.search(source.removeprefix(BOM_UTF8)))
 
 
-def _read_modules(main: Path, path: Path) -> Solution:
+def _read_node(main: Path, path: Path) -> Solution:
     """The main file, the modules that it imports, and the files that their strings name."""
-    folder = main.parent
-    files: dict[str, bytes] = {}
-    trees: dict[str, ast.Module] = {}
-    wanted, size = {main.name}, 0
-    tried: set[str] = set()
-    named: list[str] = []
-    while wanted:
-        tried |= wanted
-        for name in sorted(wanted):
-            if not os.path.isfile(folder / name):  # noqa: PTH113  (The name may be too long.)
-                continue
-            size += (folder / name).stat().st_size
-            if size > MAX_SOLUTION_BYTES:
-                raise InputError(f"{path} has more than {MAX_SOLUTION_BYTES >> 20} MiB of source.")
-            files[name] = (folder / name).read_bytes()
-            trees[name] = _parse(files[name])
-        homes = {posixpath.dirname(name) for name in files}
-        named, on_path = Names(trees.items()).search(folder, homes)
-        wanted = {name for name in named if name.endswith(".py")}
-        for name, tree in trees.items():
-            wanted.update(_imported_files(tree, PurePosixPath(name).parent.parts, on_path))
-        wanted -= tried
+    folder, modules = main.parent, _Modules(main.parent, path)
+    modules.add([main.name], [])
+    for _ in range(_MOST_ROUNDS):
+        known = len(modules.files)
+        homes = {posixpath.dirname(name) for name in modules.files}
+        named, on_path = Names(modules.trees.items()).search(folder, homes)
+        if named or on_path:
+            modules.add([*modules.files, *(n for n in named if n.endswith(".py"))], on_path)
+        if len(modules.files) == known:
+            break
 
+    files, size = modules.files, modules.size
     for name in named:
-        if name not in files and size + (folder / name).stat().st_size <= MAX_SOLUTION_BYTES:
-            with suppress(OSError):  # A node that opens it is told that it is missing.
+        with suppress(OSError):  # A node that opens it is told that it is missing.
+            if name not in files and size + (folder / name).stat().st_size <= MAX_SOLUTION_BYTES:
                 files[name] = (folder / name).read_bytes()
                 size += len(files[name])
     return Solution(str(folder.resolve()), main.name, files)
 
 
+class _Modules:
+    """The source files of a solution that have been read so far."""
+
+    def __init__(self, folder: Path, given: Path) -> None:
+        self._folder, self._given = folder, given
+        self.files: dict[str, bytes] = {}
+        self.trees: dict[str, ast.Module] = {}
+        self.size = 0
+
+    def add(self, wanted: list[str], on_path: list[str]) -> None:
+        """Reads those files and all that they import, from the folders `on_path` too."""
+        tried = set()
+        while wanted:
+            if (name := wanted.pop()) not in tried:
+                tried.add(name)
+                if name in self.files or self._read(name):
+                    package = PurePosixPath(name).parent.parts
+                    wanted += _imported_files(self.trees[name], package, on_path)
+
+    def _read(self, name: str) -> bool:
+        if not os.path.isfile(file := self._folder / name):  # noqa: PTH113  (It may be too long.)
+            return False
+        self.size += file.stat().st_size
+        if self.size > MAX_SOLUTION_BYTES:
+            limit_mib = MAX_SOLUTION_BYTES >> 20
+            raise InputError(f"{self._given} has more than {limit_mib} MiB of source.")
+        self.files[name] = file.read_bytes()
+        self.trees[name] = _parse(self.files[name])
+        return True
+
+
 def _parse(source: bytes) -> ast.Module:
-    """The syntax tree or, failing that, a tree of just the file's imports, strings and names.
+    """The syntax tree or, failing that, what each line gives of imports, strings and names.
 
     The file may be written for a newer Python than this one. If it is wrong, the loader says so.
     """
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+    with suppress(*_UNPARSED):
         return ast.parse(source)
-    text = source.decode("utf-8-sig", "replace")
-    body: list[ast.stmt] = []
-    for statement in _IMPORT.findall(text):
-        with suppress(SyntaxError, ValueError):
-            body += ast.parse(statement).body
-    code = _COMMENT.sub("", text)
+    text = _DOCSTRING.sub("", source.decode("utf-8-sig", "replace"))
+    lines = [*_LONG_IMPORT.findall(text), *map(str.strip, text.splitlines()[:_MOST_LINES])]
+    return ast.Module([statement for line in lines for statement in _parse_line(line)], [])
+
+
+def _parse_line(line: str) -> list[ast.stmt]:
+    for attempt in (line, f"{line} pass"):
+        with suppress(*_UNPARSED):
+            return ast.parse(attempt).body
+    code = _COMMENT.sub("", line)
     parts: list[ast.expr] = [ast.Constant(found) for _, found in _STRING.findall(code)]
-    parts += [ast.Name(word, ast.Load()) for word in set(re.findall(r"\w+", code))]
+    parts += [ast.Name(word, ast.Load()) for word in re.findall(r"\w+", code)]
     if "sys.path" in code:
         parts.append(ast.Attribute(ast.Name("sys", ast.Load()), "path", ast.Load()))
-    return ast.Module([*body, ast.Expr(ast.Tuple(parts, ast.Load()))], [])
+    return [ast.Expr(ast.Tuple(parts, ast.Load()))]
 
 
 def _named(folder: Path, name: str) -> Path | None:

@@ -158,7 +158,8 @@ class Finder:
             built = any(name.lower() == DOCKERFILE.lower() for name in names)
             for name in sorted(names):
                 path, lower = Path(above, name), name.lower()
-                self._seen.append(path.relative_to(self._folder).as_posix())
+                if len(self._seen) <= 5:
+                    self._seen.append(path.relative_to(self._folder).as_posix())
                 if lower == DOCKERFILE.lower():
                     yield path.parent
                 elif lower.endswith(_UNOPENED):
