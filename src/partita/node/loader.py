@@ -15,7 +15,6 @@ from partita.node import ambient, file_calls, files, isolation, libraries, node_
 from partita.node.base import Node
 from partita.node.contract import Contract
 from partita.node.isolation import PACKAGE
-from partita.node.node_class import LoadError as LoadError
 from partita.node.own_sys import OwnSys
 from partita.node.program import FOLDER, Program, Source
 
