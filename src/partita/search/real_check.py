@@ -23,6 +23,7 @@ from partita.search.worlds import Worlds
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
 _PILOTS = 12
+_FRUGAL_RUNS_PER_RUN = 4
 
 
 class RealHunt:
@@ -53,15 +54,18 @@ class RealHunt:
             self._own_time = True
             self._say("This solution keeps its own time, so every run takes real time")
         runs = planned - made if self._own_time else 1
+        # Under a bound on delay, most frugal runs end early, so more of them fit in the time.
+        frugal = self._own_time and bool(self._algorithm.model.round_trip)
         if not self._every_run:
-            runs = min(runs, max(1, self._algorithm.real_runs // len(stages_of(self._algorithm))))
+            most = max(1, self._algorithm.real_runs // len(stages_of(self._algorithm)))
+            runs = min(runs, _FRUGAL_RUNS_PER_RUN * most if frugal else most)
         in_real_time = partial(self._bench.run, solution=self._solution)
         if batches[0].stage == "stalled" and self._solution.plain:
             outcome = in_real_time(self._long_wait(batches[0]))
             yield Tally.of(within_model(self._algorithm, outcome))
         else:
             for tally in play(
-                replace(batches[0], runs=runs, real=True, frugal=False), in_real_time
+                replace(batches[0], runs=runs, real=True, frugal=frugal), in_real_time
             ):
                 yield replace(tally, own_time=self._own_time)
 
