@@ -4,11 +4,16 @@ import pytest
 
 from partita.engine.storm import OVERLOADED, StormGauge
 from partita.model.trace import Blame, End, Failure, Stall, Trouble
+from partita.model.verdict import Judgement
+from partita.problems import find
+from partita.search.check import plan
 from partita.search.lockstep import KeepsOwnTime, LockstepBench
 from partita.search.real import RealBench
-from partita.search.trial import judged
+from partita.search.real_check import RealHunt
+from partita.search.stages import STAGES
+from partita.search.trial import Outcome, judged
 from partita.v1.hub.hub_pb2 import FromNode, Hello, Rest, Said, TurnResult
-from tests.support import properties, solution, trial
+from tests.support import of_kind, properties, solution, trial
 
 BULLY = trial(algorithm="bully", nodes=2)
 
@@ -66,7 +71,8 @@ class SlowHub:
     """Two plain nodes, of which each turn takes `turn_s`. Node 2 sends to node 1: on a real timer
     with a period of `beat_s`, or else on a timer that the hub knows of."""
 
-    def __init__(self, turn_s, beat_s=None):
+    def __init__(self, turn_s, beat_s=None, message="Heartbeat"):
+        self._message = message
         self.now_s, self._turn_s, self._beat_s, self._beats = 0.0, turn_s, beat_s, 0
 
     def step(self, turn):
@@ -86,7 +92,7 @@ class SlowHub:
         return TurnResult(said=[Said(seat=seat, frame=frame) for seat, frame in said])
 
     def _heartbeat(self):
-        return FromNode(send={"peer": 1, "type": "Heartbeat"})
+        return FromNode(send={"peer": 1, "type": self._message})
 
 
 def bench_on(hub, monkeypatch):
@@ -107,3 +113,35 @@ def test_slow_turns_alone_change_no_verdict(monkeypatch):
     outcome = bench_on(slow, monkeypatch).try_fairly(BULLY, print)
     assert properties(outcome) == properties(expected) == ["termination"]
     assert slow.now_s > 100
+
+
+def test_with_no_bound_on_delay_a_node_that_acts_out_of_turn_has_stalled(monkeypatch):
+    def stalls(hub):
+        run = trial(algorithm="ricart-agrawala", nodes=2)
+        return of_kind(bench_on(hub, monkeypatch).simulate(run), Stall)
+
+    assert stalls(SlowHub(turn_s=0.3, beat_s=0.5, message="Reply"))
+    assert not stalls(SlowHub(turn_s=0.3, message="Reply"))
+
+
+class OwnTimeBench:
+    """Every run passes, after 8 s of the run's time."""
+
+    def __init__(self, scale):
+        self._scale = scale
+
+    def run_in_lockstep(self, trial, solution):
+        raise KeepsOwnTime
+
+    def run(self, trial, solution):
+        return Outcome(trial, [End(8, settled=True)], {}, Judgement("pass"), scale=self._scale)
+
+
+@pytest.mark.parametrize(
+    ("scale", "verdicts"), [(1, ["pass"] * 12), (16, ["pass"] * 6 + ["inconclusive"])]
+)
+def test_a_search_in_real_time_gives_up_on_a_machine_that_stays_busy(scale, verdicts):
+    bully = find("bully")
+    hunt = RealHunt(bully, solution(""), OwnTimeBench(scale), print, every_run=False)
+    tallies = hunt(*plan(bully, STAGES["calm"], 40, 0, real=True))
+    assert [tally.verdict for tally in tallies] == verdicts

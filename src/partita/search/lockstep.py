@@ -42,7 +42,8 @@ class _Lingering(Conductor):
         backend, client = self._backend, self.client
         assert isinstance(backend, Lockstep)
         idle = await super()._give_grace(idle)
-        left_s = self.linger_s if backend.guesses else 0
+        # Under a bound on delay there is a deadline, and a failure is confirmed in real time.
+        left_s = self.linger_s if backend.guesses and not self._algorithm.model.round_trip else 0
         while left_s > 0 and self._would_fail(idle):
             await backend.calm()
             progress_s = client.progress_s

@@ -6,24 +6,25 @@ Only real time has real kills and pauses, and lets a node's own timers run.
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
 from partita.model.faults import Fault, Planned
 from partita.model.setup import Solution
+from partita.model.trace import Trouble
 from partita.search.batch import Batch, play
 from partita.search.lockstep import KeepsOwnTime
 from partita.search.real import RealBench
 from partita.search.stages import stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial, within_model
+from partita.search.trial import Outcome, Trial, judged, within_model
 from partita.search.worlds import Worlds
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
 _PILOTS = 12
 _FRUGAL_RUNS_PER_RUN = 4
+_MOST_LOST_S = 600
 
 
 class RealHunt:
@@ -40,6 +41,8 @@ class RealHunt:
         self._algorithm, self._solution, self._bench = algorithm, solution, bench
         self._say, self._every_run = say, every_run
         self._own_time = False
+        self._lost_s = 0.0
+        """The real time that slowing runs down for a busy machine has cost."""
 
     def __call__(self, batches: list[Batch], steps: float) -> Iterator[Tally]:
         planned, made = sum(batch.runs for batch in batches), 0
@@ -59,18 +62,29 @@ class RealHunt:
         if not self._every_run:
             most = max(1, self._algorithm.real_runs // len(stages_of(self._algorithm)))
             runs = min(runs, _FRUGAL_RUNS_PER_RUN * most if frugal else most)
-        in_real_time = partial(self._bench.run, solution=self._solution)
         if batches[0].stage == "stalled" and self._solution.plain:
-            outcome = in_real_time(self._long_wait(batches[0]))
+            outcome = self._in_real_time(self._long_wait(batches[0]))
             yield Tally.of(within_model(self._algorithm, outcome))
         else:
             for tally in play(
-                replace(batches[0], runs=runs, real=True, frugal=frugal), in_real_time
+                replace(batches[0], runs=runs, real=True, frugal=frugal), self._in_real_time
             ):
                 yield replace(tally, own_time=self._own_time)
 
     def _in_lockstep(self, trial: Trial) -> Outcome:
         return self._bench.run_in_lockstep(trial, self._solution)
+
+    def _in_real_time(self, trial: Trial) -> Outcome:
+        """A default search whose every run has to be slowed down gives up before it takes hours."""
+        if self._own_time and not self._every_run and self._lost_s > _MOST_LOST_S:
+            why = (
+                "the machine is too busy for a solution with timers of its own. "
+                "Try again when it is idle, or leave the timers to SetTimer"
+            )
+            return judged(trial, [Trouble(0, why)], None)
+        outcome = self._bench.run(trial, self._solution)
+        self._lost_s += (outcome.scale - 1) * outcome.events[-1].time
+        return outcome
 
     def _long_wait(self, batch: Batch) -> Trial:
         """Some node waits for longer than timeouts commonly are: for a client, or else a link."""

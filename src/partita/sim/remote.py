@@ -13,7 +13,7 @@ from partita.engine.fabric import Fabric
 from partita.engine.life import Life
 from partita.model.faults import Clock
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Event, Failure, Invoke, Send, Trouble
+from partita.model.trace import Blame, Event, Failure, Invoke, Send, Stall, Trouble
 from partita.sim.loop import Scheduler
 from partita.v1.hub.hub_pb2 import FromNode, Rest, Told, ToNode, Turn, TurnResult
 
@@ -37,6 +37,8 @@ class _Body:
     stirred_s: float = 0.0
     """When it last got or did anything."""
     turn_s: float = 0.0
+    real_turn_s: float | None = None
+    """When its last turn began by the real clock, until it has acted out of turn."""
 
 
 class RemoteHosts:
@@ -63,6 +65,7 @@ class RemoteHosts:
         self._scheduler, self._agenda, self._hub = scheduler, scheduler.agenda, hub
         self._seats, self._listener = seats, listener
         self._told: list[Told] = []
+        self._in_turn: set[int] = set()
         self._wait_began_s: float | None = None
         self._bodies: dict[Life, _Body] = {}
         self._booting: dict[int, deque[Life]] = {seat: deque() for seat in seats.values()}
@@ -133,6 +136,7 @@ class RemoteHosts:
     def listen(self, wait_s: float) -> None:
         told, self._told = self._told, []
         self.turns += len(told)
+        self._in_turn = {each.seat for each in told}
         turn, slow = Turn(told=told, wait_s=wait_s), 0
         while True:
             result, turn = self._hub.step(turn), Turn()
@@ -173,6 +177,7 @@ class RemoteHosts:
         if stirs:
             self._bodies[life].stirred_s = self._agenda.now
         frame.now = self._bodies[life].turn_s = self._agenda.now
+        self._bodies[life].real_turn_s = monotonic()
         if not self._told:
             self._scheduler.ready.append(self)
         self._told.append(Told(seat=self._seats[life.node], frame=frame))
@@ -196,6 +201,21 @@ class RemoteHosts:
             if kind != "returned":
                 waited_s = monotonic() - self._wait_began_s if self._wait_began_s else 0
                 self.lag_s = max(self.lag_s, body.stirred_s + waited_s - body.turn_s)
+                if seat not in self._in_turn:
+                    self._note_stall(body)
+
+    def _note_stall(self, body: _Body) -> None:
+        """A node that acts out of turn may go by a real clock, which the trace's does not match.
+
+        Properties that depend on time make allowance for a stall. Under a bound on delay, every
+        failure is confirmed in real time instead.
+        """
+        if body.real_turn_s is None or self.halted or self.fabric.setup.bounded:
+            return
+        now_s = self._agenda.now
+        seconds = max(now_s - body.turn_s, monotonic() - body.real_turn_s)
+        body.real_turn_s = None
+        self.fabric.record(Stall(now_s, round(seconds, 3)))
 
     def _rested(self, life: Life, rest: Rest) -> None:
         self.unsure |= not rest.sure
