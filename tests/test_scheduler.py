@@ -78,12 +78,11 @@ def test_a_failure_is_the_same(dask):
 
 
 def test_a_sweep_loses_and_repeats_nothing_when_a_worker_is_killed(dask):
-    """The solution's first load on a worker kills that worker, as `kill -9` would."""
-    pids, once = [worker.pid for worker in dask.workers], Path("killed").resolve()
+    """The solution's first load on the first worker kills that worker, as `kill -9` would."""
+    pid = dask.workers[0].pid
     source = no_tie_break().read_text(encoding="utf-8")
     Path("fatal.py").write_text(
-        f"import os\nif os.getppid() in {pids} and not os.path.exists({str(once)!r}):\n"
-        f"    os.mkdir({str(once)!r})\n    os.kill(os.getppid(), 9)\n{source}"
+        f"import os\nif os.getppid() == {pid}:\n    os.kill({pid}, 9)\n{source}"
     )
     sweep = *SWEEP, "--impl", "fatal.py", "--out"
     there = partita_json(*sweep, "there", *dask.option, status=1)
