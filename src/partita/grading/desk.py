@@ -96,7 +96,6 @@ class Desk:
         files: Mapping[str, Collection[str]],
     ) -> None:
         """`files` are those that the instructor chose, by student's folder."""
-        assignment.require_private_parts()
         self._files = files
         self.stand_in = ""
         """What to tell the instructor, if another Python stands in for the assignment's."""
