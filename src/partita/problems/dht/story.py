@@ -165,7 +165,8 @@ class Story:
             self.found.add(call.invoke.call)
         if least is None:
             return
-        self.rulings.tested.add("get")
+        if call.invoke.call in self.found:
+            self.rulings.tested.add("get")
         if not (value.found and value.version >= least):
             got = f"version {value.version}" if value.found else "nothing"
             holders = name_nodes(self.ring.circle.holders(call.key))

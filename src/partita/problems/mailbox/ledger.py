@@ -114,6 +114,8 @@ class Ledger:
                     call.aborted = True
                 elif call.node == self.keeper(call.address):
                     call.reached_at = at
+            elif isinstance(event, Return) and event.rpc == "Receive":
+                self._earlier_receive(at, event)
         self._bound_stays(history)
 
     def keeper(self, address: Address) -> int:
@@ -179,6 +181,13 @@ class Ledger:
             return
         text = f"{call} at {name(call.address)} returned {quoted(letter.text)}, {why}"
         self.flaws[broken].append(Finding(text, (other, at)))
+
+    def _earlier_receive(self, at: int, event: Return) -> None:
+        """A Receive that began before a load may take one of its letters."""
+        if post := self._by_text.get(parse(pb.Letter, event.data).text):
+            receive = Receive(0, event.node, post.address)
+            self.boxes[post.address].receives.append(receive)
+            self._return(at, receive, event.data)
 
     def _bound_stays(self, history: History) -> None:
         """A Receive that has not returned may hold a letter, unless all has come to rest."""
