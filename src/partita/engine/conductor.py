@@ -157,9 +157,16 @@ class Conductor:
             last_s = max(client.progress_s, backend.now() + pulse.last_fault_s)
             landed_s = min(backend.now() + pulse.last_landing_s, last_s + patience_s)
             left_s = self._left_s(max(last_s, landed_s))
-            if left_s <= _ROUNDING_S:
+            if left_s > _ROUNDING_S:
+                await backend.sleep(min(left_s, backend.poll_s))
+            elif not (self._working and await self._client_goes_on()):
                 return still
-            await backend.sleep(min(left_s, backend.poll_s))
+
+    async def _client_goes_on(self) -> bool:
+        """A call may have returned at this very instant, and its client be about to go on."""
+        progress_s = self.client.progress_s
+        await self._backend.sleep(0)
+        return self.client.progress_s > progress_s
 
     def _left_s(self, since_s: float) -> float:
         return since_s + self._settle_s - self._backend.now()

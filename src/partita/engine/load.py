@@ -110,7 +110,11 @@ def judge_load(algorithm: Algorithm, history: History) -> Judgement:
     if not (waiting := _left_waiting(algorithm, history)):
         return judgement
     stuck = Violation("liveness", f"{waiting}; `partita status` shows any fault")
-    violations = (*judgement.violations, stuck)
+    others = [each for each in judgement.violations if each.property != stuck.property]
+    for each in judgement.violations:
+        if each.property == stuck.property:  # The algorithm's own says more about the cause.
+            stuck = replace(each, message=f"{stuck.message}. {each.message}")
+    violations = (*others, stuck)
     return replace(judgement, verdict="fail", violations=violations, reason="", empty=False)
 
 
