@@ -61,6 +61,13 @@ def test_one_that_leaves_it_because_a_trigger_never_fired_is_not(right):
     assert (Tally.of(outcome).runs, Tally.of(outcome).stopped_at) == (0, None)
 
 
+def test_nor_is_one_whose_heal_came_before_its_partition(right):
+    heal = {"after": {"node": 1, "receives": "Ask"}, "heal": "all"}
+    outcome = right(scenario(heal, {"at": "200ms", "partition": [[1], [2], [3]]}))
+    assert outcome.set_aside
+    assert outcome.judgement.reason == "the run left the algorithm's model by partition"
+
+
 def test_what_broke_before_the_run_left_the_model_still_fails(stale):
     outcome = stale(scenario({"at": "200ms", "crash": 2}, {"at": "200ms", "crash": 3}))
     assert properties(outcome) == ["freshness", "liveness"]

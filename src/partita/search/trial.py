@@ -75,16 +75,24 @@ class Simulates(Protocol):
 
 
 def judged(trial: Trial, events: list[Event], tape: Tape | None, steps: int = 0) -> Outcome:
-    """A scenario may leave the model on purpose. One that left it only because some of its faults
-    never took effect did not mean to."""
-    algorithm, scenario = find(trial.scenario.algorithm), trial.scenario
-    outcome = Outcome(trial, events, tape, judge(algorithm, scenario, events), steps)
+    """Judges a run. One that left the model by accident is judged only up to that point."""
+    algorithm = find(trial.scenario.algorithm)
+    outcome = Outcome(trial, events, tape, judge(algorithm, trial.scenario, events), steps)
+    return within_model(algorithm, outcome) if _left_by_accident(algorithm, outcome) else outcome
+
+
+def _left_by_accident(algorithm: Algorithm, outcome: Outcome) -> bool:
+    """Whether the plan keeps to the model, but a fault never came or its end came too soon."""
+    scenario, events = outcome.trial.scenario, outcome.events
     end = events[-1] if events else None
-    if isinstance(end, End) and end.unfired and not scenario.violates:
-        planned = algorithm.model.departures(scenario)
-        if not set(algorithm.model.departures(scenario, events)) <= set(planned):
-            return within_model(algorithm, outcome)
-    return outcome
+    if scenario.violates or not isinstance(end, End):
+        return False
+    if not end.unfired and outcome.judgement.verdict != "fail":
+        return False
+    if algorithm.model.departures(scenario):
+        return False
+    positions = algorithm.model.departure_positions(scenario, events).values()
+    return bool(positions) if end.unfired else len(events) in positions
 
 
 def within_model(algorithm: Algorithm, outcome: Outcome) -> Outcome:
