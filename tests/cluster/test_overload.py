@@ -145,3 +145,10 @@ def test_a_search_in_real_time_gives_up_on_a_machine_that_stays_busy(scale, verd
     hunt = RealHunt(bully, solution(""), OwnTimeBench(scale), print, every_run=False)
     tallies = hunt(*plan(bully, STAGES["calm"], 40, 0, real=True))
     assert [tally.verdict for tally in tallies] == verdicts
+
+
+def test_a_node_that_seems_stuck_gets_real_time_for_several_of_its_timeouts(monkeypatch):
+    hub = SlowHub(turn_s=0.001, beat_s=1e9, message="Fetch")
+    run = trial(algorithm="volunteer-computing", nodes=2, params={"deadline": "6s"})
+    assert bench_on(hub, monkeypatch).try_fairly(run, print).judgement.verdict == "fail"
+    assert 24 <= hub.now_s < 30

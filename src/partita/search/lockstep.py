@@ -16,6 +16,8 @@ from partita.sim.lockstep import OWN_TIMERS, Lockstep
 from partita.sim.remote import Hub
 
 LINGER_S = 10.0
+_LONGEST_LINGER_S = 60.0
+_TIMEOUTS_IN_A_ROW = 4
 STEPS_PER_TURN = 30
 """A turn costs about as much time as this many steps of the simulator, which budgets count."""
 _PLAIN_STEPS_PER_TURN = 150
@@ -72,13 +74,13 @@ class LockstepBench:
 
     def repeat(self, trial: Trial) -> Outcome:
         """A run again, with time for each node's threads to finish their turn."""
-        return self._run(trial, LINGER_S, quiet_s=_QUIET_S)[0]
+        return self._run(trial, _fair_linger_s(trial), quiet_s=_QUIET_S)[0]
 
     def try_fairly(
         self, trial: Trial, say: Callable[[str], None], *, again: bool = False
     ) -> Outcome:
         """Where time matters to the model, a failure counts only if real time repeats it."""
-        outcome, backend = self._run(trial, LINGER_S, quiet_s=_QUIET_S * again)
+        outcome, backend = self._run(trial, _fair_linger_s(trial), quiet_s=_QUIET_S * again)
         if outcome.judgement.reason == OWN_TIMERS:
             raise KeepsOwnTime
         bounded = find(trial.scenario.algorithm).model.round_trip
@@ -130,6 +132,14 @@ class LockstepBench:
         outcome = replace(outcome, bereft=backend.bereft)
         self.fit = outcome.survived
         return outcome, backend
+
+
+def _fair_linger_s(trial: Trial) -> float:
+    """Real time for a node's own timers, which may wait out a parameter several times over."""
+    scenario = trial.scenario
+    names = find(scenario.algorithm).params.durations()
+    longest_s: float = max((scenario.params[name] or 0 for name in names), default=0)
+    return min(max(LINGER_S, _TIMEOUTS_IN_A_ROW * longest_s), _LONGEST_LINGER_S)
 
 
 def _fail_alike(first: Outcome, second: Outcome) -> bool:
