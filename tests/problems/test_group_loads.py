@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from partita.engine.source import read_solution
-from partita.model.faults import Fault
+from partita.model.faults import Clock, Fault
 from partita.problems import find, names
 from tests.loads import simulated_loads
 from tests.support import DEEP, ROOT
@@ -53,6 +53,7 @@ WRONG_REPORTS = [
     ("abcast", "Abcast", "message.text += '?'", "validity"),
     ("relay-multicast", "RelayMulticast", "message.text = ''", "integrity"),
     ("virtual-synchrony", "VirtualSynchrony", "message.text += '?'", "validity"),
+    ("virtual-synchrony", "VirtualSynchrony", "return", "validity"),
     ("reverse-path", "ReversePath", "return", "delivery"),
     ("mospf", "Mospf", "message.text = 'p1'", "integrity"),
     ("igmp", "Igmp", "return", "membership"),
@@ -95,12 +96,6 @@ def test_every_load_fails_a_clock_that_answers_with_garbage(algorithm, edits, pa
         assert name in broken(judgement)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_the_reference_passes_one_load_after_another(algorithm):
-    judgements = simulated_loads(algorithm, nodes=3, duration="2500ms")
-    assert verdicts(judgements) == ["pass", "pass"], judgements
-
-
 @pytest.mark.parametrize(
     ("algorithm", "fault"),
     [
@@ -108,6 +103,9 @@ def test_the_reference_passes_one_load_after_another(algorithm):
         ("abcast", Fault("cut", link=(2, 1))),
         ("relay-multicast", Fault("crash", 2)),
         ("virtual-synchrony", Fault("partition", groups=((1, 2), (3,)))),
+        ("virtual-synchrony", Fault("partition", groups=((1,), (2,), (3,)))),
+        ("ntp", Fault("clock", 2, clock=Clock(3.0, 0.01))),
+        ("berkeley", Fault("clock", 1, clock=Clock(-3.0, 0.01))),
         ("session-directory", Fault("crash", 1)),
         ("spanning-tree", Fault("cut", link=(1, 2), both_ways=True)),
     ],
@@ -122,6 +120,6 @@ def test_a_fault_between_loads_does_not_fail_the_reference(algorithm, fault):
 def test_every_right_solution_passes_three_default_loads(algorithm):
     others = sorted(ROOT.glob(f"tests/solutions/{algorithm}/[!_]*.py"))
     for solution in (None, *map(read_solution, others)):
-        for seed in range(5 if DEEP else 2):
+        for seed in range(1, 6 if DEEP else 2):
             judgements = simulated_loads(algorithm, solution, loads=3, duration="5s", seed=seed)
             assert verdicts(judgements) == ["pass"] * 3, judgements

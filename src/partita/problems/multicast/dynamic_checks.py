@@ -7,6 +7,7 @@ from partita.engine.history import History, parse
 from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.trace import Report
 from partita.model.units import name_nodes
+from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience
 from partita.problems.multicast.dynamic_calls import before, requests
 from partita.problems.multicast.dynamic_workload import founders
@@ -104,14 +105,15 @@ def _going_on(history: History) -> Iterator[tuple[frozenset[int], Stay]]:
 
 
 class _Active(Audience):
-    """The members in a load: those that deliver, and all that are in a view with one of them.
+    """The members in a load: those that deliver or send a text, and all in a view with them.
 
-    If none delivers, earlier suspicions may have blocked the group for good.
+    If none does, earlier suspicions may have blocked the group for good.
     """
 
     def __init__(self, history: History) -> None:
         super().__init__(history)
         active = {e.node for _, e in history.all(Report) if e.type == "Delivery"}
+        active |= {message.sender.node for message in arrivals(history).left}
         self._members = set(active)
         for report in history.reports_before:
             if report.type == "View" and report.node in active:
