@@ -1,6 +1,8 @@
 """Pauses, stalls and clock faults, which make a node's timers seem early or late in a trace."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
@@ -20,18 +22,35 @@ class _Holdup(NamedTuple):
     drift: float = 0.0
 
 
+class _Timeline:
+    """Holdups in the order of their starts, so that those of one stretch are quick to find."""
+
+    def __init__(self, holdups: list[_Holdup]) -> None:
+        self._holdups = sorted(holdups)
+        self._starts_s = [each.since_s for each in self._holdups]
+        self._latest_ends_s = list(accumulate((each.until_s for each in self._holdups), max))
+
+    def lost_s(self, since_s: float, until_s: float) -> float:
+        earliest_s, total_s = since_s - _AFTERMATH_S, 0.0
+        first = bisect_left(self._latest_ends_s, earliest_s)
+        for each in self._holdups[first : bisect_right(self._starts_s, until_s)]:
+            if each.until_s >= earliest_s:
+                total_s += each.seconds
+                if each.drift:
+                    overlap_s = min(until_s, each.until_s) - max(since_s, each.since_s)
+                    total_s += each.drift * max(0.0, overlap_s)
+        return total_s
+
+
 def lost_s(history: History, node: int, since_s: float, until_s: float) -> float:
     """The most by which the node's own measure of this stretch can differ from the trace's."""
-    by_node, total_s = _holdups(history), ROUNDING_S
-    for each in (*by_node.get(node, ()), *by_node.get(None, ())):
-        if each.since_s <= until_s and since_s <= each.until_s + _AFTERMATH_S:
-            overlap_s = max(0.0, min(until_s, each.until_s) - max(since_s, each.since_s))
-            total_s += each.seconds + each.drift * overlap_s
-    return total_s
+    by_node = _holdups(history)
+    timelines = (by_node[key] for key in (node, None) if key in by_node)
+    return ROUNDING_S + sum(each.lost_s(since_s, until_s) for each in timelines)
 
 
 @per_history
-def _holdups(history: History) -> dict[int | None, list[_Holdup]]:
+def _holdups(history: History) -> dict[int | None, _Timeline]:
     """By node. Stalls, which may have met any node, are under None."""
     found: defaultdict[int | None, list[_Holdup]] = defaultdict(list)
     for _, stall in history.all(Stall):
@@ -57,4 +76,4 @@ def _holdups(history: History) -> dict[int | None, list[_Holdup]]:
         found[node].append(_Holdup(since_s, inf, inf))
     for node, (since_s, clock) in clocks.items():
         found[node].append(_Holdup(since_s, inf, 0.0, abs(clock.drift)))
-    return found
+    return {node: _Timeline(holdups) for node, holdups in found.items()}

@@ -45,10 +45,10 @@ def dealt_with(history: History, keeper: int, reached_at: int | None) -> float:
     if reached_at is None or not history.certain:
         return inf
     times = _times(history)
-    since_s = until_s = times[reached_at]
+    since_s, until_s = times[reached_at], -inf
+    due_s = since_s + REACTION_S
     # Time that the keeper lost puts the end off, which may then meet a further holdup.
-    while (
-        later_s := since_s + REACTION_S + lost_s(history, keeper, since_s, until_s)
-    ) > until_s + ROUNDING_S:
-        until_s = later_s
+    while due_s > until_s + ROUNDING_S / 2:
+        until_s = due_s
+        due_s = since_s + REACTION_S + lost_s(history, keeper, since_s, until_s)
     return bisect_left(times, until_s) - 0.5
