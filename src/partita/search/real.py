@@ -29,6 +29,8 @@ from partita.search.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
 _SLIGHT_OVERRUN = 1.5
+_STORM_SCALE = 4
+"""A storm that comes in a run so much slower is the solution's own."""
 
 
 class RealBench:
@@ -139,7 +141,8 @@ class RealBench:
         # Stalls can set off every timeout at once, but a storm also causes stalls.
         bounded = find(outcome.trial.scenario.algorithm).model.round_trip
         stalled = any(isinstance(event, Stall) for event in outcome.events)
-        if outcome.breaks("message-storm") and bounded and stalled and self._scale == 1:
+        doubtful = bounded and stalled and self._scale < _STORM_SCALE
+        if doubtful and outcome.breaks("message-storm"):
             return "a storm of messages came while the machine stalled"
         return None
 
