@@ -13,6 +13,7 @@ from partita.grading import grader
 from partita.grading.assignment import read_assignment
 from partita.grading.examiner import Examiners
 from partita.grading.marks import Exam, Flaw, Step
+from partita.grading.titles import compare_titles
 from partita.model.errors import InputError
 from tests.grading.classroom import LCR, grades, scores, table, write
 
@@ -450,3 +451,123 @@ def test_a_repacked_submission_and_work_sent_by_hand_outlive_the_download():
     grade(folders("by-hand", **{"Bo Ng": GOOD}))
     grade(main)
     assert canvas() == {"1": "10", "2": "10"}
+
+
+def class_of(*groups):
+    """Returns a roster of s1, s2 and so on, each with `group` or `group,section`."""
+    rows = [f"s{id},{id},{group}" for id, group in enumerate(groups, 1)]
+    return "\n".join(["student,id,group,section", *rows])
+
+
+@pytest.mark.parametrize("cell", ["no partner", "none yet", "N/A (solo)", "on my own", "NoTeam"])
+def test_a_phrase_for_working_alone_shares_nothing(cell):
+    grade(folders("class", s1=GOOD), class_of(cell, cell))
+    assert canvas() == {"1": "10", "2": "0"}
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        ["Team TBD", "Team TBD"],
+        ["ask me", "ask me", "Team 1", "Team 2"],
+        ["Monday"] * 9,
+        ["T1,A", "T1,A", "T1,B", "T1,B"],
+    ],
+)
+def test_a_name_that_may_be_no_team_shares_only_work_that_is_sent_under_it(groups):
+    grade(folders("class", s1=GOOD), class_of(*groups))
+    assert (scores()["s2"], "2" in canvas()) == (UNSURE, False)
+    shutil.rmtree("out")
+    grade(folders("named", **{groups[0].partition(",")[0]: GOOD}), class_of(*groups))
+    assert canvas()["2"] == "10"
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        ["No Sleep", "No Sleep", "Nano", "Team 1"],
+        ["Monday"] * 8,
+        ["1,A", "1,A", "1,B", "1,B", "2,A", "2,B"],
+    ],
+)
+def test_an_ordinary_team_shares_a_members_work(groups):
+    grade(folders("class", s1=GOOD), class_of(*groups))
+    assert canvas()["2"] == "10"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("Lab 1", "lab 01", "same"),
+        ("Lab 1", "CS 425 Lab 1", "reworded"),
+        ("Lab 1", "Lab 2, part 1", "renumbered"),
+        ("Lab 1", "Homework 2", "renumbered"),
+        ("Lab 1.1", "Lab 11", "renumbered"),
+        ("CS 4 Lab 1", "CS 4 Lab 4", "renumbered"),
+    ],
+)
+def test_titles(first, second, expected):
+    assert compare_titles(first, second) == compare_titles(second, first) == expected
+
+
+def test_a_copy_of_the_file_with_other_students_is_another_assignment():
+    grade(FIRST)
+    write(".", {"next/lab.yaml": LCR})
+    with pytest.raises(InputError, match="holds the grades"):
+        grade({"cy_3_903_a.py": GOOD, "di_4_904_a.py": GOOD}, lab="next/lab.yaml")
+    grade({"cy_3_903_a.py": GOOD}, lab="next/lab.yaml")
+    assert canvas() == {"1": "10", "2": "0", "3": "10"}
+
+
+def test_canvas_says_by_the_columns_id_whether_the_assignment_is_the_same():
+    grade({"doeada_1_901_a.py": GOOD}, gradebook())
+    late = {"ngbo_2_902_a.py": GOOD}
+    with pytest.raises(InputError, match=r"8 on Canvas.*9 on Canvas"):
+        grade(late, gradebook().replace("(8)", "(9)"))
+    write(".", {"lab.yaml": LCR.replace("Lab 1", "Rings")})
+    grade(late, gradebook().replace("Lab 1 (8)", "Rings (8)"))
+    assert canvas() == {"1": "10", "2": "10", "3": "0"}
+
+
+def test_work_that_moodle_has_and_the_download_lacks_gets_no_zero():
+    sent = "Submitted for grading"
+    sheet = worksheet_of(f"7,Ada,{sent},,", f"8,Bo,{sent},,", "9,Cy,,,", f"10,Di,{sent},,")
+    graded = grade(on_moodle(Ada_7=GOOD), "student\nAda\nBo\nCy", sheet)
+    assert moodle() == {"Ada": "10.00", "Bo": "", "Cy": "0.00", "Di": ""}
+    assert "The worksheet shows work that no download has, of Di." in graded.remarks
+
+
+def test_work_that_follows_an_override_is_flagged_until_the_override_is_edited():
+    grade(FIRST)
+    write("out", {"overrides.csv": "student,score,reason\nbo,3,x"})
+    grade(FIRST)
+    for download in (SECOND, SECOND):
+        grade(download)
+        assert grades()["bo"]["flags"] == "newer work than the override scores 10"
+    write("out", {"overrides.csv": "student,score,reason\nbo,3,too late"})
+    grade(SECOND)
+    assert grades()["bo"]["flags"] == ""
+
+
+def test_a_lone_students_freely_named_parts_are_no_students():
+    write(".", {"lab.yaml": LCR + "  - {algorithm: bully, points: 5}"})
+    grade({"cy/ring/solution.py": GOOD, "cy/big/solution.py": BAD.replace("lcr", "bully")})
+    assert scores() == {"cy": TEN}
+
+
+def test_names_with_the_same_words_match_as_they_are_spelled():
+    grade(folders("class", **{"Lin Wei": GOOD}), "student,id\nLin Wei,1\nWei Lin,2")
+    assert canvas() == {"1": "10", "2": "0"}
+
+
+def test_the_note_names_all_the_work_that_could_be_a_students():
+    grade(folders("class", abc=GOOD, xyz=GOOD), "student\nAda")
+    assert "abc or xyz could be theirs" in grades()["Ada"]["note"]
+
+
+def test_an_empty_roster_replaces_no_earlier_one():
+    grade(FIRST, "student,id\nada,1\nbo,2\ncy,3")
+    before = snapshot()
+    with pytest.raises(InputError, match="lists no students"):
+        grade(FIRST, "student,id\n")
+    assert snapshot() == before

@@ -122,7 +122,6 @@ def test_groups_are_one_in_any_spelling():
         ("student,group\nDoe, Ada,a\n", "sheet.csv:2: this row has more cells"),
         ("student,group\nada,a\nada,b\n", "sheet.csv:3: ada is listed twice"),
         ('student,group\n"ada,a\nbo,b\n', "quote"),
-        ("student\nΜαρία\n".encode("cp1253"), "CSV UTF-8"),
         (b"PK\3\4\0\0\xe9\x81", "CSV UTF-8"),
     ],
 )

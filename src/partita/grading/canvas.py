@@ -12,7 +12,7 @@ from partita.grading.roster import is_canvas_export, is_points_row, read_class_t
 from partita.grading.titles import compare_titles
 from partita.report.csv_file import as_text, csv_bytes
 
-_ASSIGNMENT = re.compile(r"(?P<title>.*?) ?\(\d+\)")
+_ASSIGNMENT = re.compile(r"(?P<title>.*?) ?\((?P<id>\d+)\)")
 NO_EXPORT = (
     "Importing canvas.csv replaces its students' grades. To spare those that are excused or were "
     "entered by hand, give the gradebook's export as --roster."
@@ -30,6 +30,8 @@ class Column:
     problem: str = ""
     """Why no grade can be imported."""
     remark: str = ""
+    id: str = ""
+    """Canvas's id of the assignment, if one column has its title."""
 
 
 def holds_grades(path: Path) -> bool:
@@ -64,7 +66,9 @@ def read_column(path: Path, title: str) -> Column:
             grades[row.cells["id"].removesuffix(".0")] = held
     listed = " or ".join(table.headings[at] for at in near[:4])
     if len(found) == 1:
-        return Column(table.headings[found[0]], grades, points)
+        heading = table.headings[found[0]]
+        match = _ASSIGNMENT.fullmatch(heading)
+        return Column(heading, grades, points, id=match["id"] if match else "")
     if found:
         return Column(title, problem=f"it could be {listed}: make one of those the title")
     if not assignments:
@@ -74,6 +78,7 @@ def read_column(path: Path, title: str) -> Column:
 
 
 def _resembles(title: str, other: str) -> bool:
+    """Says whether the titles could be one assignment's, as `Lab 1` and `Lab 1: rings` could."""
     likeness = compare_titles(title, other)
     if likeness == "reworded":
         number = re.search(r"\d+", title)

@@ -11,24 +11,30 @@ from partita.grading.names import Index
 from partita.grading.roster import read_roster
 from partita.grading.senders import Sender
 from partita.grading.worksheet import Worksheet
+from partita.model.errors import InputError
 
 
 class ClassLists:
+    """Reads the lists. Nothing is stored for later runs until `remember`."""
+
     def __init__(
         self, ledger: Ledger, title: str, roster: Path | None, worksheet: Path | None
     ) -> None:
-        self._ledger, self._given = ledger, {"roster.csv": roster, "worksheet.csv": worksheet}
+        self._ledger = ledger
+        old_roster = ledger.remembered("roster.csv", None)
         old_worksheet = ledger.remembered("worksheet.csv", None)
-        roster = ledger.remembered("roster.csv", roster)
+        # Canvas's grades stay known when a roster with groups follows its export.
+        export = next((path for path in (roster, old_roster) if path and holds_grades(path)), None)
+        self._given = {"gradebook.csv": export, "roster.csv": roster, "worksheet.csv": worksheet}
+
+        roster_file = roster or old_roster
+        self._roster = read_roster(roster_file) if roster_file else []
+        if roster and not self._roster:
+            raise InputError(f"{roster} lists no students.")
         worksheet = worksheet or old_worksheet
-        self._roster = read_roster(roster) if roster else []
         self.worksheet = Worksheet(worksheet) if worksheet else None
         self.has_new_worksheet = bool(worksheet) and _bytes(worksheet) != _bytes(old_worksheet)
-        # Canvas's grades stay known when a roster with groups follows its export.
-        rosters = filter(None, [roster, ledger.remembered("roster.csv", None)])
-        export = next(filter(holds_grades, rosters), None)
-        self._given = {"gradebook.csv": export, **self._given}
-        gradebook = ledger.remembered("gradebook.csv", export) or roster
+        gradebook = ledger.remembered("gradebook.csv", export) or roster_file
         self.column = (
             read_column(gradebook, title) if gradebook else Column(title, remark=NO_EXPORT)
         )

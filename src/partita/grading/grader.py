@@ -84,7 +84,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         earlier = ledger.records()
         lists = ClassLists(ledger, assignment.title, request.roster, request.worksheet)
         contents = _contents(download, assignment, lists, earlier)
-        owner = owner_of(assignment, request.assignment_file)
+        owner = owner_of(assignment, request.assignment_file, lists.column.id)
         old_owner = stored_owner(ledger, earlier)
         if old_owner and not request.same_assignment:
             refuse_another(request.out, old_owner, owner, earlier, contents.submissions)
@@ -228,6 +228,7 @@ def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
         record,
         replaced_score=max(kept.replaced_score or 0, replaced or 0) or None,
         newer_than_worksheet=outdated,
+        newer_than_override=bool(kept.override) and (changed or kept.newer_than_override),
         override=kept.override,
     )
 

@@ -1,7 +1,7 @@
 """Reads what a roster's group column says about who works with whom."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from unicodedata import normalize
 
@@ -13,17 +13,21 @@ _GROUP = re.compile(
 _HEADING_WORDS = re.compile(
     r"name|names|number|no|nr|id|project|lab|assignment|work|student|of|de|du|nom|nombre|\d+"
 )
-_NO_GROUP = re.compile(
-    r"(not?|without|sans|sin|sem|ohne|keine?|aucune?|more|mult)(in|a|any|yet|member|of|than|one"
-    rf"|iple|assigned|applicable|set|listed|{_GROUP.pattern})*"
-    r"|(work(s|ing)?)?(solo|alone|individual(ly)?|indiv|single|self|own|allein|einzel|seule?)"
-    r"(work|project|submission|arbeit|abgabe)?"
-    r"|na|ka|nan|none|nil|null|false|empty|blank|tb[acd]|pending|unassigned|ungrouped|unknown"
-    r"|undecided|ningun[oa]|nenhum|nessuno|geen"
+_FILLER_WORD = re.compile(
+    r"in|a|any|yet|member|of|than|one|assigned|applicable|available|set|listed|on|my|by|for|now"
+    rf"|work(s|ing)?|project|submission|partners?|(team)?mates?|{_GROUP.pattern}"
+)
+_NO_GROUP_WORD = re.compile(
+    rf"not?({_FILLER_WORD.pattern})?|without|sans|sin|sem|ohne|keine?|aucune?|ningun[oa]?|nenhum"
+    r"|nessuno|geen|more|multiple|solo|alone|individual(ly)?|indiv|single|(my)?self|own|allein"
+    r"|einzel(arbeit|abgabe)?|seule?|na|ka|nan|none|nil|null|false|empty|blank|tb[acd]|pending"
+    r"|nobody|un(assigned|grouped|paired|known|decided)"
 )
 _PERHAPS_NO_GROUP = re.compile(
-    r"0+|x+|n|other|dropped|(default|standard)(group|team|gruppe)?|groupepardefaut"
+    r"0+|x+|n|other|drop(ped)?|withdrawn|audit(ing|or)?|exempt|excused|absent"
+    r"|(default|standard)(group|team|gruppe)?|groupepardefaut"
 )
+_LARGEST_TEAM = 8
 
 
 def looks_like_a_group(name: str) -> bool:
@@ -46,7 +50,39 @@ def _is_placeholder(name: str, others: Collection[str]) -> bool:
     if name.lower() == "x":
         return "a" not in others and "y" not in others
     only_marks = re.fullmatch(r"[\s\-\u2010-\u2015\u2212_./\\?*()#~'\"]*(-1)?", name)
-    return bool(only_marks or _NO_GROUP.fullmatch(plain(name)[:60]))
+    return bool(only_marks) or (_says_no_group(name) and not _GROUP.match(plain(name)))
+
+
+def _says_no_group(name: str) -> bool:
+    """`none yet`, `N/A (solo)` and `Team TBD` do, and `No Sleep` does not."""
+    found = words(re.sub(r"(?<=\b\w)[./ -]+(?=\w\b)", "", name))  # `N/A` is one word.
+    telling = [word for word in found if not _FILLER_WORD.fullmatch(word)]
+    return bool(telling) and all(map(_NO_GROUP_WORD.fullmatch, telling))
+
+
+def _doubtful(lists: Sequence[Sequence[str]], sections: Sequence[str]) -> set[str]:
+    """Returns the keys of the names that students may have in common without being a team."""
+    names = {_key(name): name for listed in lists for name in listed}
+    sizes: dict[str, Counter[str]] = {key: Counter() for key in names}  # By section.
+    for listed, section in zip(lists, sections, strict=True):
+        for name in listed:
+            sizes[_key(name)][section] += 1
+    doubtful = {
+        key
+        for key, name in names.items()
+        if _PERHAPS_NO_GROUP.fullmatch(plain(name)) or _says_no_group(name)
+    }
+    # A tutorial is a group too.
+    doubtful |= {key for key in names if sizes[key].total() > _LARGEST_TEAM}
+    # Among `Team 1` and `Team 2`, `ask me` is a remark.
+    unnumbered = {key for key, name in names.items() if not looks_like_a_group(name)}
+    if len(names) > 2 * len(unnumbered):
+        doubtful |= unnumbered
+    # Each section may have a `Team 1` of its own, unless some team is seen to cross sections.
+    crossing = {key for key in names.keys() - doubtful if len(sizes[key]) > 1}
+    if all(min(sizes[key].values()) > 1 for key in crossing):
+        doubtful |= crossing
+    return {key for key in doubtful if sizes[key].total() > 1}
 
 
 def _key(name: str) -> str:
@@ -64,14 +100,18 @@ class Groups:
     """The groups of a class. Students are known by their position among the `cells`.
 
     A cell may list several groups, as Moodle's do. Students are teammates if they list the same
-    ones, or one under whose name a submission came.
+    ones, or one under whose name a submission came. A name that may be no team's makes them only
+    possible teammates.
     """
 
-    def __init__(self, cells: Sequence[str], submitted_as: Sequence[str] = ()) -> None:
+    def __init__(
+        self, cells: Sequence[str], submitted_as: Sequence[str] = (), sections: Sequence[str] = ()
+    ) -> None:
         submitted = set(map(plain, submitted_as))
         listed = [[name.strip() for name in re.split("[,;]", cell)] for cell in cells]
         used = {plain(name) for names in listed for name in names} | submitted
         lists = [[name for name in names if not _is_placeholder(name, used)] for names in listed]
+        doubtful = _doubtful(lists, sections or [""] * len(cells))
         spellings: dict[frozenset[str], str] = {}
         self.of: list[str] = []
         """Each student's group, in one spelling. It is empty for one who works alone."""
@@ -81,9 +121,7 @@ class Groups:
             teams = [name for name in names if plain(name) in submitted]
             if len(names) > 1 and plain(cells[position]) in submitted:  # A name with a comma.
                 teams = names
-            teams = teams or [
-                name for name in names if not _PERHAPS_NO_GROUP.fullmatch(plain(name))
-            ]
+            teams = teams or [name for name in names if _key(name) not in doubtful]
             spelling = cells[position] if len(teams) == len(names) > 1 else ", ".join(teams)
             self.of.append(spellings.setdefault(frozenset(map(_key, teams)), spelling))
             for name in self._short_names[position]:

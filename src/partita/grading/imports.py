@@ -5,7 +5,7 @@ Partita wrote. Canvas clears a grade whose cell is empty, so any other row is le
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -90,8 +90,8 @@ def prepare_imports(
 
     if any(record.student.canvas_id for record in records):
         ids = [record.student.canvas_id for record in records]
-        gate = _Gate("Canvas", ids, column.grades, log.canvas, column.problem)
-        grades = gate.grades(records, reasons)
+        gradebook = _Gradebook("Canvas", ids, column.grades, log.canvas, column.problem)
+        grades = gradebook.importable(records, reasons)
         names = {r.student.canvas_id: (r.student.aliases or [r.student.name])[0] for r in records}
         canvas = import_file(column.heading, [(names[id], id, grades[id]) for id in grades])
         remarks += [*_left_out("canvas.csv", records, ids, grades), *_on_column(column, records)]
@@ -99,10 +99,16 @@ def prepare_imports(
     if worksheet:
         held = worksheet.grades
         ids = [r.student.participant if r.student.participant in held else "" for r in records]
-        gate = _Gate("Moodle", ids, held, log.moodle, maximum=worksheet.maximum)
-        grades = gate.grades(records, reasons)
+        submitters = worksheet.submitters
+        gradebook = _Gradebook(
+            "Moodle", ids, held, log.moodle, maximum=worksheet.maximum, submitters=submitters
+        )
+        grades = gradebook.importable(records, reasons)
         moodle = worksheet.filled(grades)
         remarks += _left_out("moodle.csv", records, ids, grades)
+        if absent := submitters - set(ids):
+            names = [member.name for member in matcher.members if member.participant in absent]
+            remarks.append(f"The worksheet shows work that no download has, of {_listed(names)}")
 
     ledger.store_state(_STATE, log)
     feedback_ids, feedback_remarks = _moodle_feedback(records, matcher)
@@ -111,19 +117,23 @@ def prepare_imports(
 
 
 @dataclass(frozen=True)
-class _Gate:
-    """Lets through the scores that one platform may import."""
+class _Gradebook:
+    """What one platform holds for this assignment."""
 
     platform: str
     ids: Sequence[str]
     """Each record's id on the platform, or an empty one."""
     held: Mapping[str, str]
+    """The grades that it already has, by id."""
     log: dict[str, Exported]
     problem: str = ""
+    """Why it can import no grade at all."""
     maximum: float | None = None
     """What the scores are scaled to."""
+    submitters: Collection[str] = ()
+    """The ids of those from whom it has a submission."""
 
-    def grades(self, records: Sequence[Record], reasons: dict[str, str]) -> dict[str, float]:
+    def importable(self, records: Sequence[Record], reasons: dict[str, str]) -> dict[str, float]:
         """Returns the grades by id, and adds to `reasons` why each other folder has none."""
         grades, uses = {}, Counter(self.ids)
         for record, id in zip(records, self.ids, strict=True):
@@ -136,6 +146,8 @@ class _Gate:
                 reason = f"it is not certain who this is on {self.platform}"
             elif uses[id] > 1:
                 reason = f"another student has the id {id} too"
+            elif record.status == "missing" and id in self.submitters:
+                reason = f"{self.platform} has a submission that no download has"
             else:
                 reason = (
                     self.problem or record.doubt or self._kept_grade(id, grade, record.override)
@@ -174,8 +186,13 @@ def _left_out(
         if id not in grades and (id or not record.student.is_group)
     ]
     if names:
-        listed = "; ".join(names[:5]) + ("; …" if len(names) > 5 else "")
-        yield f"{file} leaves out {plural(len(names), 'student')}: {listed}."
+        yield f"{file} leaves out {plural(len(names), 'student')}: {_listed(names)}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Ends a sentence with the first few names."""
+    rest = f"; and {len(names) - 5} more" if len(names) > 5 else ""
+    return f"{'; '.join(names[:5])}{rest}."
 
 
 def _on_column(column: Column, records: Sequence[Record]) -> Iterator[str]:

@@ -4,7 +4,7 @@ A match is certain if one member of the class has the sender's id or name, and n
 another. Anything less is no match, and says whose the submission could be.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -69,10 +69,13 @@ class Matcher:
     def __init__(self, members: Sequence[Member], senders: Sequence[Sender]) -> None:
         self.members = members
         self._names = Index(member.names for member in members)
-        by_name = [
-            s.name for s in senders if s.platform == "moodle" or not self._names.find(s.name)
+        possible_group_names = [
+            sender.name
+            for sender in senders
+            if sender.platform == "moodle" or not self._names.find(sender.name)
         ]
-        self.groups = Groups([member.group for member in members], by_name)
+        cells, sections = [m.group for m in members], [m.section for m in members]
+        self.groups = Groups(cells, possible_group_names, sections)
         self._everyone = frozenset(range(len(members)))
         self._ungrouped = frozenset(at for at in self._everyone if not self.groups.of[at])
         self._has_participants = any(member.participant for member in members)
@@ -87,12 +90,11 @@ class Matcher:
         for platform in platforms:
             self._learn_ids(platform, [each for each in senders if each.platform == platform])
         moodle_names = [each.name for each in senders if each.platform == "moodle"]
+        # With blind marking, Moodle calls everyone `Participant`.
         self._blind = len(moodle_names) > 1 and len(set(moodle_names)) == 1
-        kinds = Counter(
-            (bool(self._names.find(each.name)), bool(self.groups.named(each.name)))
-            for each in senders
-        )
-        self._people_send, self._groups_send = kinds[True, False] > 0, kinds[False, True] > 0
+        people = {each.name for each in senders if self._names.find(each.name)}
+        teams = {each.name for each in senders if self.groups.named(each.name)}
+        self._people_send, self._groups_send = bool(people - teams), bool(teams - people)
         self._canvas_groups = any(map(self._is_canvas_group, senders))
 
     def id_on(self, platform: Platform, member: Member) -> str:
@@ -104,6 +106,7 @@ class Matcher:
         return member.id
 
     def _learn_ids(self, platform: Platform, senders: Sequence[Sender]) -> None:
+        """Finds out whether the list's ids are this platform's, from the senders whom it names."""
         ids = [self.id_on(platform, member) for member in self.members]
         # Moodle gives a team's submission the id of its group.
         own = [
@@ -125,6 +128,7 @@ class Matcher:
         self._without_id[platform] = frozenset(at for at, id in enumerate(ids) if not id)
 
     def match(self, sender: Sender) -> Match:
+        """Tries the id and name together, a group's name, the id alone, and the name alone."""
         by_id = self._by_id.get((sender.platform, sender.id), [])
         named, teams = self._names.find(sender.name), self.groups.named(sender.name)
         if len(both := [at for at in by_id if at in named]) == 1:
@@ -198,7 +202,10 @@ class Matcher:
         return len(shared) > 1
 
     def _stranger(self, sender: Sender) -> Match:
-        """One whose id is certainly not on the list cannot be any who have an id there."""
+        """Says whose the work of a sender who is not on the list could be.
+
+        A person with an id that the list lacks cannot be any member who has another.
+        """
         if sender.platform == "moodle" and not sender.id:
             return Match(for_group=True, could_be=self._everyone)
         has_own_name = sender.platform != "folders" and not sender.anonymous
@@ -274,6 +281,7 @@ def same_senders(
 
 
 def _owner(match: Match) -> str:
+    """Returns a key for the matched member or group. It is empty if there is none."""
     if match.member is not None:
         return f"member {match.member}"
     return match.group and f"group {match.group}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote
 
 from partita.grading.assignment import Assignment
@@ -29,11 +30,13 @@ class Owner:
     algorithms: tuple[str, ...]
     file: str
     """Where its file was, quoted as in a URL. It is empty if that is not known."""
+    canvas_id: str = ""
+    """The id of its column in Canvas's gradebook, if that is known."""
 
 
-def owner_of(assignment: Assignment, file: Path) -> Owner:
+def owner_of(assignment: Assignment, file: Path, canvas_id: str) -> Owner:
     algorithms = tuple(part.algorithm for part in assignment.parts)
-    return Owner(FORMAT, assignment.title, algorithms, quote(bytes(file.resolve())))
+    return Owner(FORMAT, assignment.title, algorithms, quote(bytes(file.resolve())), canvas_id)
 
 
 def store_owner(ledger: Ledger, owner: Owner) -> None:
@@ -71,7 +74,10 @@ def refuse_another(
 
 
 def _described(owner: Owner) -> str:
-    return f"{owner.title or 'an assignment'} ({', '.join(dict.fromkeys(owner.algorithms))})"
+    details = list(dict.fromkeys(owner.algorithms))
+    if owner.canvas_id:
+        details.append(f"{owner.canvas_id} on Canvas")
+    return f"{owner.title or 'an assignment'} ({', '.join(details)})"
 
 
 def _is_an_edit(
@@ -84,24 +90,39 @@ def _is_an_edit(
         old.file not in ("", new.file)
         and Path(unquote(old.file, errors="surrogateescape")).exists()
     )
+    if old.canvas_id and new.canvas_id:
+        if old.canvas_id != new.canvas_id:
+            return False
+        titles = "same"  # It has one column on Canvas, whatever it is called there now.
     if titles == "renumbered":
         return False
     if titles == "same" and shares_a_part and not is_a_copy:
         return True
-    histories = {sender_of(each).key: history_of(each) for each in records if each.sent}
-    known = [
-        histories[each.sender.key].knows(Version(each.sha256, each.sender.upload))
-        for each in submissions
-        if each.sender.key in histories
-    ]
-    same_work = 2 * sum(known) > len(known)
-    new_work = 2 * known.count(False) > len(histories)
+    work = _compare_work(records, submissions)
     if not shares_a_part:
         # The file may have named the wrong algorithm, for which nobody earned anything.
-        was_wrong = same_work and not any(record.own_score for record in records)
+        was_wrong = work == "same" and not any(record.own_score for record in records)
         return titles == "same" and not is_a_copy and was_wrong
     if titles == "same":
-        return not new_work
+        return work != "new"
     if titles == "typo":
-        return same_work or not (is_a_copy or new_work)
-    return same_work and not is_a_copy
+        return work == "same" or (work == "few" and not is_a_copy)
+    return work == "same" and not is_a_copy
+
+
+def _compare_work(
+    records: Sequence[Record], submissions: Sequence[Submission]
+) -> Literal["same", "new", "few"]:
+    """Says whether a download is mostly the graded work, a class's worth of new work, or a few."""
+    histories = {sender_of(each).key: history_of(each) for each in records if each.sent}
+    returning = [each for each in submissions if each.sender.key in histories]
+    unchanged = [
+        each
+        for each in returning
+        if histories[each.sender.key].knows(Version(each.sha256, each.sender.upload))
+    ]
+    if 2 * len(unchanged) > len(returning):
+        return "same"
+    most_have_new_work = 2 * (len(returning) - len(unchanged)) > len(histories)
+    is_another_class = not returning and len(submissions) >= len(histories)
+    return "new" if most_have_new_work or is_another_class else "few"

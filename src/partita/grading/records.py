@@ -69,6 +69,8 @@ class Record:
     history: History | None = None
     newer_than_worksheet: bool = False
     """It replaced a submission after Moodle's worksheet was given."""
+    newer_than_override: bool = False
+    """It replaced a submission after its override was written."""
     doubt: str = ""
     """Why it is not certain that this is the work to be graded."""
     withheld: str = ""
@@ -103,6 +105,7 @@ class Record:
             self.doubt: self.doubt not in ("", self.withheld),
             "not on the roster": self.student.unlisted,
             f"the student could be {guess}": bool(guess),
+            f"newer work than the override scores {format_points(score)}": self.newer_than_override,
             "group's submissions differ": self.group_differs,
             f"also sent {' and '.join(others[:3])}": bool(others),
             f"replaces a submission that scored {format_points(before)}": (

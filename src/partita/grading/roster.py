@@ -1,7 +1,7 @@
 """The class list: who is expected, and who works with whom."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
@@ -19,15 +19,16 @@ _COLUMNS = {
     "student": ("student", "name", "full name", "student name", "roster identifier"),
     "first name": (
         *("first name", "first names", "given name", "given names", "forename", "first", "given"),
-        *("student first name", "vorname", "prénom", "nombre", "nome", "voornaam"),
+        *("fname", "student first name", "vorname", "prénom", "nombre", "nome", "voornaam"),
     ),
     "last name": (
         *("last name", "surname", "family name", "last", "family", "student last name"),
         *("nachname", "familienname", "nom", "nom de famille", "apellido", "apellidos"),
-        *("cognome", "sobrenome", "achternaam"),
+        *("lname", "cognome", "sobrenome", "achternaam"),
     ),
     "id": ("id", "identifier", "canvas user id", "canvas id", "user id"),
     "login": ("login", "username", "github username", "sis login id", "login id", "student id"),
+    "section": ("section",),
     "late": ("late",),
     "status": ("status",),
     **_OTHER_NAMES,
@@ -51,12 +52,16 @@ class Member:
     """Their id in Moodle's worksheet for this assignment."""
     listed: bool = True
     """They are on the roster, and not only in the worksheet."""
+    section: str = ""
 
     @property
     def names(self) -> list[str]:
-        """All that a folder of theirs could be called. Canvas puts the family name first."""
+        """All that a folder of theirs could be called.
+
+        Canvas puts the family name first, and runs the words together.
+        """
         parts = self.name.split()[:8]
-        turned = [" ".join(parts[at:] + parts[:at]) for at in range(1, len(parts))]
+        turned = ["".join(parts[at:] + parts[:at]) for at in range(1, len(parts))]
         return [self.name, self.id, self.login, *self.aliases, *turned]
 
 
@@ -106,8 +111,10 @@ def read_roster(path: Path) -> list[Member]:
             said in _YES if "late" in table.columns else late,
             tuple(alias for alias in aliases if alias not in ("", name)),
             id if participant else "",
+            section=cells["section"],
         )
-        if members.setdefault((name, id, member.login, cells["email"]), member) != member:
+        first = members.setdefault((name, id, member.login, cells["email"]), member)
+        if replace(member, section=first.section) != first:
             raise InputError(f"{row.place}: {name} is listed twice, and differently.")
     return list(members.values())
 

@@ -41,10 +41,14 @@ def settled(
         if group in work and folder not in counted:
             record = _shared(record, work[group], group in differing)
         elif not _has_work(record) and not record.student.for_group and folder in stray_work:
-            note = f"no solution came under their name, but {stray_work[folder]} could be theirs"
+            strays = stray_work[folder]
+            listed = " or ".join(strays[:3]) + (" or other work" if len(strays) > 3 else "")
+            note = f"no solution came under their name, but {listed} could be theirs"
             record = record.without_work("ambiguous", note)
         if override := overrides.get(folder) or group_overrides.get(group):
             record = replace(record, doubt="")
+        if override != record.override:
+            record = replace(record, newer_than_override=False)
         final.append(replace(record, group_differs=group in differing, override=override))
     return final
 
@@ -91,10 +95,14 @@ def _shared(record: Record, sent: Sequence[Record], differ: bool) -> Record:
 
 def _stray_work(
     records: Sequence[Record], possible_authors: Mapping[str, Sequence[frozenset[str]]]
-) -> dict[str, str]:
-    """Returns, by a student's folder, another folder whose work could be theirs."""
-    first: dict[frozenset[str], str] = {}
+) -> dict[str, list[str]]:
+    """Returns, by a student's folder, the first few other folders whose work could be theirs."""
+    by_authors = defaultdict(list)
     for record in filter(_has_work, records):
-        for authors in possible_authors.get(record.student.folder, ()):
-            first.setdefault(authors, record.student.folder)
-    return {author: folder for authors, folder in first.items() for author in authors}
+        for authors in dict.fromkeys(possible_authors.get(record.student.folder, ())):
+            by_authors[authors].append(record.student.folder)
+    strays: dict[str, list[str]] = {}
+    for authors, folders in by_authors.items():
+        for author in authors:
+            strays[author] = sorted({*strays.get(author, ()), *folders[:4]})[:4]
+    return strays

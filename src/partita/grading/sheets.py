@@ -1,7 +1,6 @@
 """CSV files as spreadsheets save them."""
 
 import csv
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
@@ -18,8 +17,6 @@ from partita.report.csv_file import BOM, FORMULA
 _TITLE_ROWS = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """What Excel and Notepad write, the most certain first."""
-_GARBLED = re.compile(rb"[\xc0-\xff]{4}")
-"""No Western word has four accented letters in a row: this is another alphabet's code page."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,10 @@ def _read_text(path: Path) -> tuple[str, bool]:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_SHEET_BYTES:
         raise InputError(f"{path} is larger than {MAX_SHEET_BYTES >> 20} MiB.")
-    # The threshold lets no encoding be rejected because a name looks unusual in it.
+    # Names look like noise to the library's own ranking, which takes `Иван` in UTF-8 for cp1252.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     best = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if best is None or "\0" in str(best) or (best.encoding == "cp1252" and _GARBLED.search(data)):
+    if best is None or "\0" in str(best):
         raise InputError(f"{path} is not a CSV file that can be read. Save it as CSV UTF-8.")
     return str(best).removeprefix(BOM), best.encoding in ("utf_8", "ascii") and not best.bom
 
@@ -110,7 +107,7 @@ def _spread(row: list[str]) -> list[str]:
 
 
 def _has_rows_in_its_separator(sheet: Sheet) -> bool:
-    """Says whether some row falls into as many cells by the sheet's separator as by commas."""
+    """Says whether some row has at least as many of the sheet's separators as it has commas."""
     rows = (row for row in sheet.rows[sheet.first + 1 :] if any(row[1:]) and "," not in row[0])
     return any(len(row) > "".join(row).count(",") for row in rows)
 

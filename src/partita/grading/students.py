@@ -211,7 +211,10 @@ def _student(sender: Sender, match: Match, matcher: Matcher, platforms: set[Plat
 
 
 def _folder(name: str, id: str, platform: Platform, taken: set[str]) -> str:
-    """It depends on no other student, unless their names differ only in letter case."""
+    """Returns a name for a student's results that is safe on any file system.
+
+    It depends on no other student, unless their names differ only in letter case.
+    """
     with_id = id and platform != "folders" and not name.endswith(id)
     whole = f"{name}_{id}" if with_id else name
     folder = _UNSAFE.sub("_", whole.encode()[:_NAME_BYTES].decode(errors="ignore"))

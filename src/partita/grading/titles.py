@@ -2,9 +2,10 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Literal
 
-from partita.grading.names import plain, words
+from partita.grading.names import words
 
 Likeness = Literal["same", "typo", "reworded", "renumbered"]
 
@@ -14,19 +15,34 @@ _COUNTING = re.compile(
 )
 
 
-def _numbering(title: str) -> list[str]:
-    """Returns the words that number an assignment, as in `Lab 2b` or `Project II`."""
-    without_articles = re.sub(r"(?<=\s)a(?=\s\w)", "", title)
-    return [word.lstrip("0") for word in words(without_articles) if _COUNTING.fullmatch(word)]
+def _numbering(title: str) -> list[tuple[str, str]]:
+    """Returns each word that numbers, as in `Lab 2b` or `Project II`, after the word before it."""
+    found = _words(re.sub(r"(?<=\s)a(?=\s\w)", "", title))  # Without the article `a`.
+    return [pair for pair in pairwise(["", *found]) if _COUNTING.fullmatch(pair[1])]
+
+
+def _words(title: str) -> list[str]:
+    return [word.lstrip("0") or "0" for word in words(title)]
+
+
+def _is_renumbered(first: str, second: str) -> bool:
+    """A number that is only added, as in `CS 4 Lab 1`, does not make `Lab 1` another."""
+    ours, theirs = _numbering(first), _numbering(second)
+    our_labels, their_labels = dict(ours), dict(theirs)
+    if any(their_labels.get(label, number) != number for label, number in our_labels.items()):
+        return True
+    fewer, more = sorted(([number for _, number in each] for each in (ours, theirs)), key=len)
+    return not any(more[at : at + len(fewer)] == fewer for at in range(len(more) + 1))
 
 
 def compare_titles(first: str, second: str) -> Likeness:
-    if plain(first) == plain(second) and re.findall(r"\d+", first) == re.findall(r"\d+", second):
+    digits = [[word for word in _words(title) if word.isdecimal()] for title in (first, second)]
+    ours, theirs = "".join(_words(first)), "".join(_words(second))
+    if ours == theirs and digits[0] == digits[1]:
         return "same"
-    numbers, other_numbers = _numbering(first), _numbering(second)
-    if any(one != other for one, other in zip(numbers, other_numbers, strict=False)):
+    if _is_renumbered(first, second):
         return "renumbered"
-    first, second = plain(first), plain(second)
-    blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
-    differing = len(first) + len(second) - 2 * sum(block.size for block in blocks)
-    return "typo" if differing <= 2 and numbers == other_numbers else "reworded"
+    blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+    differing = len(ours) + len(theirs) - 2 * sum(block.size for block in blocks)
+    same_count = len(_numbering(first)) == len(_numbering(second))
+    return "typo" if differing <= 2 and same_count else "reworded"

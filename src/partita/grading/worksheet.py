@@ -48,6 +48,15 @@ class Worksheet:
         """The grades that it already holds, by participant."""
         return {id: row[self._grade].strip() for id, row in self._rows.items()}
 
+    @property
+    def submitters(self) -> set[str]:
+        """The participants whose status, in English, says that they have submitted."""
+        return {
+            id
+            for id, row in self._rows.items()
+            if any(cell.startswith("Submitted") for cell in row[1 : self._grade])
+        }
+
     def members(self, sender_names: Sequence[str]) -> list[Member]:
         """Lists its rows. The column of teams is the one in which the senders' names stand."""
         rows, details = self._rows.values(), range(1, self._grade)

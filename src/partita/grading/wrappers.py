@@ -28,11 +28,13 @@ _WORK_WORD = re.compile(
     r"|old|new|final|backup|bak|copy|draft|fixed|updated|version|v|attempt|try|part|task|starter"
     r"|python|py|go|java|node|my|helpers?|utils?|common"
 )
+_CONTRACT = re.compile(rb"\w{1,60}_pb2")
 _MOST_READ_BYTES = 1 << 18
 _FILLER = re.compile(r"\d+|[a-z]|on|time|the|of|for")
 
 
 def _consists_of(name: str, *kinds: re.Pattern[str]) -> bool:
+    """Says whether every word of a name, numbers and fillers aside, is of one of these kinds."""
     found = [word for word in words(name) if not _FILLER.fullmatch(word)]
     if not found:
         return bool(re.fullmatch(r"v\d+|ontime", plain(name)))
@@ -89,7 +91,7 @@ class Unwrapper:
         is_group: Callable[[str], bool],
     ) -> None:
         self._is_student, self._is_group = is_student, is_group
-        self._title = plain(assignment.title)
+        self._title, self._part_count = plain(assignment.title), len(assignment.parts)
         self._own_names = {
             plain(PurePosixPath(name).stem)
             for part in assignment.parts
@@ -102,6 +104,10 @@ class Unwrapper:
     def _levels(
         self, entries: list[Entry], path: tuple[str, ...], outer: str, zips_left: int
     ) -> Iterator[Level]:
+        """Yields this folder's own students, and then the levels of each wrapper in it.
+
+        `outer` is this folder's name. A top is a file or folder that lies directly in it.
+        """
         tops = _by_top(entries)
         names = {top: owner(inside[0]) for top, inside in tops.items()}
         tasks = [top for top in tops if _consists_of(names[top], _TASK_WORD)]
@@ -120,7 +126,8 @@ class Unwrapper:
             if inside.names and (inside.certain or top in batches)
         ]
         others = {top: inside.names for top, inside in held.items() if top not in wrappers}
-        guesses, other_names = {}, {}
+        # Both give a second candidate for a student's name: here, and one level down.
+        other_names, guesses = {}, {}
         if _are_sections(list(others.values())):
             wrappers += others
         for top, inner in others.items():
@@ -160,6 +167,7 @@ class Unwrapper:
         return inner if is_download and not any(entry.escapes for entry in inner) else []
 
     def _inside(self, folder: str, entries: list[Entry], depth: int, is_batch: bool) -> _Inside:
+        """Collects the names that could be students', in a folder and in any wrappers within."""
         if MOODLE.fullmatch(folder) or self._is_student(folder) or depth >= MAX_FOLDER_DEPTH:
             return _Inside()
         if senders := _platform_senders(entries):
@@ -190,7 +198,9 @@ class Unwrapper:
                 names.add(name)
         if (is_group and not certain) or (has_own_solution and len(names) < 2):
             return _Inside()
-        if has_own_solution and not (certain or is_batch):
+        if not (certain or is_batch) and (
+            has_own_solution or self._holds_one_of_each_part(entries)
+        ):
             return _Inside()
         return _Inside(frozenset(names), certain, from_platform)
 
@@ -212,17 +222,30 @@ class Unwrapper:
         )
 
     def _has_solution(self, entries: Sequence[Entry]) -> bool:
-        """Says whether some file could be a solution, by its name or by what it imports."""
-        for entry in entries:
-            file = PurePosixPath(entry.name[-1])
-            if entry.kind != "file" or not _CODE.fullmatch(file.name):
-                continue
-            if file.suffix.lower() != ".py" or plain(file.stem) in self._own_names:
-                return True
-            with suppress(*DAMAGE):
-                if entry.size <= _MOST_READ_BYTES and b"partita" in entry.read():
-                    return True
-        return False
+        return any(map(self._could_be_solution, entries))
+
+    def _holds_one_of_each_part(self, entries: Sequence[Entry]) -> bool:
+        """Says whether these are the solutions to different parts, as one student sends them."""
+        files = filter(self._could_be_solution, entries)
+        contracts = [frozenset(_CONTRACT.findall(_small_text(entry))) for entry in files]
+        return 1 < len(set(contracts)) == len(contracts) <= self._part_count
+
+    def _could_be_solution(self, entry: Entry) -> bool:
+        """Judges a file by its name, or by what it imports."""
+        file = PurePosixPath(entry.name[-1])
+        if entry.kind != "file" or not _CODE.fullmatch(file.name):
+            return False
+        if file.suffix.lower() != ".py" or plain(file.stem) in self._own_names:
+            return True
+        return b"partita" in _small_text(entry)
+
+
+def _small_text(entry: Entry) -> bytes:
+    """Returns nothing for a file that is large or damaged."""
+    with suppress(*DAMAGE):
+        if entry.size <= _MOST_READ_BYTES:
+            return entry.read()
+    return b""
 
 
 def _are_sections(held: Sequence[frozenset[str]]) -> bool:
