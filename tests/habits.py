@@ -286,11 +286,23 @@ SHARING = {
 
 HABITS = SURROUNDINGS | FILES | IMPORTS | STREAMS | CLASSES | SHARING
 
-_HARMLESS = [habit for name, habit in HABITS.items() if not (habit.fails or name in CLASSES)]
-ALL_AT_ONCE = Habit(
-    "\n".join(dedent(habit.top) for habit in _HARMLESS),
-    "\n".join(dedent(habit.handler) for habit in _HARMLESS),
-    "\n".join(dedent(habit.end) for habit in _HARMLESS),
-    {name: text for habit in _HARMLESS for name, text in habit.needs.items()},
+
+def together(names):
+    """One solution with all those habits, for commands that are too slow to try each with."""
+    habits = [HABITS[name] for name in names]
+    return Habit(
+        "\n".join(dedent(habit.top) for habit in habits),
+        "\n".join(dedent(habit.handler) for habit in habits),
+        "\n".join(dedent(habit.end) for habit in habits),
+        {name: text for habit in habits for name, text in habit.needs.items()},
+    )
+
+
+ALL_AT_ONCE = together(name for name in HABITS if not (HABITS[name].fails or name in CLASSES))
+EVERYDAY = together(
+    [
+        *("user and host", "time zones", "data by __file__ and by relative paths"),
+        *("helpers on sys.path", "optional libraries", "a wrapper", "a test's subclass"),
+    ]
 )
-"""One solution for the commands that are too slow to try each habit with."""
+"""Quick enough for the thousands of runs of an exam."""

@@ -8,10 +8,11 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.grading.pack import pack
+from partita.grading.venue import sandbox
 from partita.model.trace import Log
 from partita.search.real import RealBench
 from tests.grading.classroom import assignment, grades, write
-from tests.habits import ALL_AT_ONCE, HABITS, STREAMS, Habit
+from tests.habits import ALL_AT_ONCE, EVERYDAY, HABITS, STREAMS, Habit
 from tests.simulator import simulate
 from tests.support import BACKENDS, of_kind, partita, trial
 
@@ -88,12 +89,12 @@ def test_pack_refuses_a_library_that_only_a_handler_imports():
     packed(HABITS["a library in a handler"])
 
 
-SLOW_TO_TRY = [ALL_AT_ONCE, HABITS["a test's subclass"], HABITS["a library in a handler"]]
+LATE_IMPORT = HABITS["a library in a handler"]
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("habit", SLOW_TO_TRY)
+@pytest.mark.parametrize("habit", [ALL_AT_ONCE, LATE_IMPORT])
 def test_check(habit, backend):
     options = "--backend", backend, "--runs", 6, "--jobs", 1
     said = partita(
@@ -103,7 +104,16 @@ def test_check(habit, backend):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("habit", SLOW_TO_TRY)
+@pytest.mark.docker
+def test_in_the_sandbox():
+    venue, solution = sandbox(assignment(), print), saved(ALL_AT_ONCE)
+    with venue.simulator("lcr", solution) as box, venue.cluster(solution, 3, print) as bench:
+        assert_verdict(box.simulate(RUN), ALL_AT_ONCE)
+        assert_verdict(bench.run_in_lockstep(RUN, solution), ALL_AT_ONCE)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("habit", [EVERYDAY, LATE_IMPORT])
 def test_the_preview(habit):
     assignment()
     partita("check", "lab.yaml", write("lab", habit.files), status=int(bool(habit.fails)))
@@ -113,7 +123,7 @@ def test_the_preview(habit):
 @pytest.mark.parametrize("options", [["--trust"], pytest.param([], marks=pytest.mark.docker)])
 def test_packed_and_graded(options):
     expected = {}
-    for number, habit in enumerate([*SLOW_TO_TRY, *(h for h in HABITS.values() if h.fails)]):
+    for number, habit in enumerate([EVERYDAY, *(h for h in HABITS.values() if h.fails)]):
         write("class", {f"s{number}/submission.zip": packed(habit, f"{number}/lab")})
         expected[f"s{number}"] = "0" if habit.fails else "10"
     partita("grade", "lab.yaml", "class", "--out", "out", "--jobs", 1, *options)

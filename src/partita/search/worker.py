@@ -3,6 +3,7 @@
 It reads jobs from standard input and writes what they yield to standard output, both pickled.
 """
 
+import atexit
 import gc
 import os
 import pickle
@@ -65,6 +66,7 @@ class Bench:
         watchdog = Watchdog(self.progress, self.stuck)
         watchdog.start()
         determinism.install()
+        atexit.register(files.remove_scratch)  # A killed harness breaks the pipe.
         gc.disable()
         gc.freeze()
         return watchdog
