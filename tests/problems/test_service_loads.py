@@ -3,7 +3,12 @@
 import pytest
 
 from partita.model.faults import Fault
+from partita.model.trace import Report
+from partita.problems.dht.circle import Circle
+from partita.problems.dht.ring import standing_ring
+from partita.problems.dht.terms import terms_of
 from tests.loads import simulated_loads
+from tests.support import trial
 from tests.tampering import reference_with
 
 FOUND = "Value(found=True, value=reply.item.value, version=reply.item.version)"
@@ -137,6 +142,25 @@ def test_a_ring_whose_tables_are_never_right_does_not_pass_a_load():
     mute = reference_with("chord", {"if table != self._reported:": "if False:"})
     (judgement,) = loads("chord", mute, loads=1, params={"period": 0.1, "timeout": 0.05})
     assert judgement.verdict == "inconclusive" and "never became steady" in judgement.reason
+
+
+def test_a_node_that_has_left_with_an_old_table_is_no_member():
+    scenario = trial(algorithm="chord", nodes=4).scenario
+    before, after = (Circle(terms_of(scenario), nodes) for nodes in ([1, 2, 3, 4], [1, 2, 4]))
+    tables = {3: before.table(3)} | {node: after.table(node) for node in after.members}
+    reports = [Report(0, node, "Table", each.SerializeToString()) for node, each in tables.items()]
+    ring = standing_ring(scenario, reports)
+    assert ring.circle.members == [1, 2, 4] and ring.is_steady()
+
+
+def test_every_load_fails_a_server_that_takes_the_client_s_own_challenge():
+    trusting = {
+        "if message.challenge != challenge:": "if not message.challenge:",
+        "endpoint.challenge = reply.challenge": "endpoint.challenge = self.random.randbytes(16)",
+    }
+    workload = {"guarded": 1, "replays": 0, "wrong": 0}
+    judgements = loads("rpc-binding", reference_with("rpc-binding", trusting), workload=workload)
+    assert [broken(each) for each in judgements] == [["replay"]] * 2
 
 
 def test_a_receive_that_an_earlier_load_left_waiting_may_take_a_letter():

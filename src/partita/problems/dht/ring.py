@@ -208,14 +208,24 @@ class Ring:
 def standing_ring(scenario: Scenario, reports: Iterable[Report]) -> Ring:
     """The ring that a load meets, by its nodes' latest reports.
 
-    A node that has left or restarted has no Table with a successor, and is no member.
+    A node that has restarted has no Table. One that has left may have an old one, but is nobody's
+    successor.
     """
     tables = [report for report in reports if report.type == "Table"]
-    members = [each.node for each in tables if parse(Table, each.data).successors]
-    ring = Ring(terms_of(scenario), members or founders(scenario))
-    ring.untouched = False
-    for table in tables:
-        ring.hear(table)
+    successors = {each.node: parse(Table, each.data).successors[:1] for each in tables}
+    members = [node for node, its in successors.items() if its]
+
+    def ring_of(nodes: Iterable[int]) -> Ring:
+        ring = Ring(terms_of(scenario), nodes)
+        ring.untouched = False
+        for table in tables:
+            ring.hear(table)
+        return ring
+
+    linked = {successors[node][0] for node in members}.intersection(members)
+    if linked and (ring := ring_of(linked)).is_steady():
+        return ring
+    ring = ring_of(members or founders(scenario))
     if not ring.is_steady():  # Nobody knows how many neighbours have just gone.
         ring.losses.ring_at_risk = ring.losses.items_at_risk = True
     return ring

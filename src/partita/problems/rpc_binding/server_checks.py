@@ -19,12 +19,18 @@ Flaws = Iterator[tuple[str, str, tuple[int, ...]]]
 """A property, what broke it, and earlier events to mark."""
 
 
+def _channel(exchange: Exchange) -> tuple[int, int, int]:
+    """The client, the server and the port."""
+    return exchange.asked.node, exchange.asked.to, exchange.request.port
+
+
 class _Servers:
     def __init__(self, history: History) -> None:
         self.rulings = Rulings()
         self._timeline, self._has_all_calls = Timeline(history), history.has_all_calls
         self._made_up = {call.question.challenge for call in calls_of(history) if call.question}
         self._issued: set[tuple[int, bytes]] = set()
+        self._first_challenges: dict[tuple[int, int, int], bytes] = {}
         self._spent: dict[bytes, Exchange] = {}
         exchanges = exchanges_of(history)
         for position, event in history.merged(Invoke, Inject, Send):
@@ -36,6 +42,7 @@ class _Servers:
 
     def _judge(self, exchange: Exchange) -> None:
         server, reply = exchange.answer.node, exchange.reply
+        self._first_challenges.setdefault(_channel(exchange), exchange.request.challenge)
         if (reply.code == DONE or reply.result) and (flaw := next(self._flaws(exchange), None)):
             name, why, earlier = flaw
             text = f"node {server} executed {brief(exchange.request.text)}"
@@ -64,15 +71,18 @@ class _Servers:
             return "was missing"
         if challenge in self._spent:
             return "was spent"
-        if self._never_issued(exchange.answer.node, challenge):
+        if self._never_issued(exchange):
             return "was not one that it had given out"
         return None
 
-    def _never_issued(self, server: int, challenge: bytes) -> bool:
-        """Any challenge may be from before a load, but for those that its clients made up."""
-        if (server, challenge) in self._issued:
+    def _never_issued(self, exchange: Exchange) -> bool:
+        """A client may bring each endpoint one challenge from before a load."""
+        challenge = exchange.request.challenge
+        if (exchange.answer.node, challenge) in self._issued:
             return False
-        return self._has_all_calls or challenge in self._made_up
+        if self._has_all_calls or challenge in self._made_up:
+            return True
+        return bool(self._first_challenges[_channel(exchange)] != challenge)
 
     def _flaws(self, exchange: Exchange) -> Flaws:
         request, server = exchange.request, exchange.answer.node
@@ -106,7 +116,7 @@ class _Servers:
         if (first := self._spent.setdefault(challenge, exchange)) is not exchange:
             why = f" on challenge {challenge.hex()}, which had been spent at node {first.asked.to}"
             yield "replay", f"{why}, so a recorded Request would pass", (first.answered_at,)
-        if self._never_issued(exchange.answer.node, challenge):
+        if self._never_issued(exchange):
             yield "replay", " on a challenge that it had never given out", ()
 
 
