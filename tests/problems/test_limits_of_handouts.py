@@ -73,3 +73,13 @@ def test_a_deadline_under_bounded_delay_may_be_used_to_its_end(deadlines, broken
     made = trial(algorithm="primary-backup", nodes=1, workload={"clients": 1, "requests": 1})
     solution = reference_with("primary-backup", slow_primary(deadlines))
     assert properties(simulate(made, solution)) == broken
+
+
+def test_loss_that_begins_after_the_network_was_calmed_ends_too():
+    serve = "        request = command.request\n        ensure_session"
+    slow = reference_with("raft", {serve: "        await asyncio.sleep(10)\n" + serve})
+    late_loss = {"after": {"node": 1, "writes": "entry 1"}, "loss": 1}
+    workload = {"clients": 1, "requests": 1, "probes": False}
+    made = trial(algorithm="raft", nodes=3, workload=workload, faults=[late_loss])
+    outcome = simulate(made, slow)
+    assert outcome.events[-1].touched[0] and outcome.judgement.verdict == "pass"

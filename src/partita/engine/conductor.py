@@ -14,6 +14,7 @@ from partita.model.trace import End, Event
 
 _ROUNDING_S = 1e-6
 _BOUNDED_GRACE_S = 0.02
+_CALMED = ("delay", "loss", "duplicate", "reorder")
 _HASTY_SHARE = 0.35
 
 
@@ -40,6 +41,8 @@ class Conductor:
         self._choices = choices
         self._settle_s = algorithm.settle_s(scenario)
         self._working = self._hasty = False
+        self._calms_again = False
+        """The network has been calmed, but a trigger could still disturb it."""
         self._clients = [self.client]
 
     async def run(self, solution: Solution, dice: Dice) -> Recording:
@@ -122,6 +125,8 @@ class Conductor:
                 return idle
         if not (idle := await self._settle(patience_s)):
             await self._backend.calm()
+            faults = self._scenario.faults
+            self._calms_again = any(each.after and each.fault.kind in _CALMED for each in faults)
             idle = await self._settle(inf)
         return await self._give_grace(idle)
 
@@ -147,6 +152,8 @@ class Conductor:
         backend, client = self._backend, self.client
         idle_since_s = None
         while True:
+            if self._calms_again:
+                await backend.calm()
             asked_s, progress_s = backend.now(), self._moved_s
             pulse = await backend.pulse()
             idle = pulse.idle and not client.faults_under_way

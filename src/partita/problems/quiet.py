@@ -1,13 +1,47 @@
 """Stretches of a run in which no timer has cause to fire, even if other stretches had faults."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from math import inf
+from typing import NamedTuple
 
 from partita.engine.history import History
-from partita.model.trace import Calm, Deliver, Drop, Inject, Lift, Stall
+from partita.model.trace import Calm, Deliver, Drop, DropReason, Inject, Lift, Stall
 from partita.model.units import Span
+
+
+class Spans:
+    """Stretches of time, indexed so that an overlap with any of them is quick to find."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        ordered = sorted(spans)
+        self._starts_s = [start_s for start_s, _ in ordered]
+        self._latest_ends_s = list(accumulate((end_s for _, end_s in ordered), max))
+
+    def overlap(self, since_s: float, until_s: float) -> bool:
+        begun = bisect_right(self._starts_s, until_s)
+        return begun > 0 and self._latest_ends_s[begun - 1] >= since_s
+
+
+class Trip(NamedTuple):
+    """A message's time under way. One that neither arrived nor was dropped ends at infinity."""
+
+    sent_s: float
+    ended_s: float
+    dropped: DropReason | None = None
+
+
+def trips(history: History) -> Iterator[Trip]:
+    """The trip of each message, or of its first copy."""
+    under_way = dict(history.sends)
+    for _, deliver in history.all(Deliver):
+        if send := under_way.pop(deliver.message, None):
+            yield Trip(send.time, deliver.time)
+    for _, drop in history.all(Drop):
+        if send := under_way.pop(drop.message, None):
+            yield Trip(send.time, drop.time, drop.reason)
+    yield from (Trip(send.time, inf) for send in under_way.values())
 
 
 class Quiet:
@@ -16,19 +50,15 @@ class Quiet:
     down for `recovery_s` more."""
 
     def __init__(self, history: History, quick_s: float, recovery_s: float = 0.0) -> None:
-        spans = sorted(
-            [
-                *_faults(history, recovery_s),
-                *_link_faults(history),
-                *_slow_messages(history, quick_s),
-            ]
+        slow = (
+            (trip.sent_s, trip.ended_s)
+            for trip in trips(history)
+            if trip.dropped or trip.ended_s - trip.sent_s > quick_s
         )
-        self._starts_s = [start_s for start_s, _ in spans]
-        self._latest_ends_s = list(accumulate((end_s for _, end_s in spans), max))
+        self._disturbed = Spans([*_faults(history, recovery_s), *_link_faults(history), *slow])
 
     def between(self, since_s: float, until_s: float) -> bool:
-        begun = bisect_right(self._starts_s, until_s)
-        return not begun or self._latest_ends_s[begun - 1] < since_s
+        return not self._disturbed.overlap(since_s, until_s)
 
 
 def _faults(history: History, recovery_s: float) -> Iterator[Span]:
@@ -65,15 +95,3 @@ def _link_faults(history: History) -> Iterator[Span]:
             holding.remove(each)
             yield each.time, event.time
     yield from ((each.time, inf) for each in holding)
-
-
-def _slow_messages(history: History, quick_s: float) -> Iterator[Span]:
-    under_way = dict(history.sends)
-    for _, deliver in history.all(Deliver):
-        send = under_way.pop(deliver.message, None)
-        if send and deliver.time - send.time > quick_s:
-            yield send.time, deliver.time
-    for _, drop in history.all(Drop):
-        if send := under_way.pop(drop.message, None):
-            yield send.time, drop.time
-    yield from ((send.time, inf) for send in under_way.values())

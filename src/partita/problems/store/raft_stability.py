@@ -1,16 +1,15 @@
 """The `stability` property: a leader is deposed only if something has gone wrong around it."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from math import inf
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.faults import NODE_MOVES
-from partita.model.trace import Deliver, Drop, Inject, Stall
+from partita.model.trace import Inject, Stall
 from partita.model.units import Span
+from partita.problems.quiet import Spans, trips
 from partita.problems.store.raft_trace import Step, steps_of
 
 _LEAST_SLACK_S = 0.05
@@ -65,14 +64,11 @@ class _Disturbances:
         quick_s = (params["election_timeout"] - params["heartbeat"]) / 2
         self._down: dict[int, list[Span]] = {}
         self._size = len(history.scenario.nodes)
-        spans = sorted([*self._faults(history, quick_s), *self._messages(history, quick_s)])
-        self._starts_s = [start_s for start_s, _ in spans]
-        self._latest_ends_s = list(accumulate((end_s for _, end_s in spans), max))
+        self._spans = Spans([*self._faults(history, quick_s), *self._messages(history, quick_s)])
 
     def spared(self, leader: int, since_s: float, until_s: float) -> bool:
         """Whether there was none in that time, with the leader and a majority up."""
-        begun = bisect_right(self._starts_s, until_s)
-        if begun and self._latest_ends_s[begun - 1] >= since_s:
+        if self._spans.overlap(since_s, until_s):
             return False
         down = [
             node
@@ -106,17 +102,12 @@ class _Disturbances:
 
     @staticmethod
     def _messages(history: History, quick_s: float) -> Iterator[Span]:
-        under_way = dict(history.sends)
-        for _, deliver in history.all(Deliver):
-            send = under_way.pop(deliver.message, None)
-            if send and deliver.time - send.time > quick_s:
-                yield send.time, deliver.time
-        for _, drop in history.all(Drop):
-            send = under_way.pop(drop.message, None)
-            if send and (drop.reason != "crashed" or drop.time - send.time > quick_s):
-                yield send.time, drop.time
+        """A message to a crashed node is not missed, nor yet one that the run's end overtook."""
         end_s = history.events[-1].time
-        yield from ((each.time, inf) for each in under_way.values() if end_s - each.time > quick_s)
+        for trip in trips(history):
+            lost = trip.dropped not in (None, "crashed")
+            if lost or min(trip.ended_s, end_s) - trip.sent_s > quick_s:
+                yield trip.sent_s, trip.ended_s
 
 
 def _needless_elections(history: History) -> Ruling:
