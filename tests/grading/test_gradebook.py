@@ -486,6 +486,7 @@ def test_a_name_that_may_be_no_team_shares_only_work_that_is_sent_under_it(group
     "groups",
     [
         ["No Sleep", "No Sleep", "Nano", "Team 1"],
+        ["Rockets", "Rockets", "404 Not Found", "Team Awesome"],
         ["Monday"] * 8,
         ["1,A", "1,A", "1,B", "1,B", "2,A", "2,B"],
     ],
@@ -527,6 +528,13 @@ def test_canvas_says_by_the_columns_id_whether_the_assignment_is_the_same():
     write(".", {"lab.yaml": LCR.replace("Lab 1", "Rings")})
     grade(late, gradebook().replace("Lab 1 (8)", "Rings (8)"))
     assert canvas() == {"1": "10", "2": "10", "3": "0"}
+
+
+def test_moodle_says_by_the_students_ids_that_the_assignment_is_another():
+    grade(on_moodle(Ada_7=GOOD, Bo_8=BAD))
+    with pytest.raises(InputError, match="holds the grades"):
+        grade(on_moodle(Ada_17=BAD, Bo_18=GOOD))
+    assert len(grade(on_moodle(Ada_9=BAD)).records) == 3
 
 
 def test_work_that_moodle_has_and_the_download_lacks_gets_no_zero():

@@ -75,9 +75,9 @@ def _doubtful(lists: Sequence[Sequence[str]], sections: Sequence[str]) -> set[st
     # A tutorial is a group too.
     doubtful |= {key for key in names if sizes[key].total() > _LARGEST_TEAM}
     # Among `Team 1` and `Team 2`, `ask me` is a remark.
-    unnumbered = {key for key, name in names.items() if not looks_like_a_group(name)}
-    if len(names) > 2 * len(unnumbered):
-        doubtful |= unnumbered
+    numbered = [name for name in names.values() if name[-1].isdecimal()]
+    if 2 * len(numbered) > len(names):
+        doubtful |= {key for key, name in names.items() if not looks_like_a_group(name)}
     # Each section may have a `Team 1` of its own, unless some team is seen to cross sections.
     crossing = {key for key in names.keys() - doubtful if len(sizes[key]) > 1}
     if all(min(sizes[key].values()) > 1 for key in crossing):

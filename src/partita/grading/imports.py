@@ -107,8 +107,8 @@ def prepare_imports(
         moodle = worksheet.filled(grades)
         remarks += _left_out("moodle.csv", records, ids, grades)
         if absent := submitters - set(ids):
-            names = [member.name for member in matcher.members if member.participant in absent]
-            remarks.append(f"The worksheet shows work that no download has, of {_listed(names)}")
+            listed = _listed([each.name for each in matcher.members if each.participant in absent])
+            remarks.append(f"The worksheet shows work that no download has, of {listed}")
 
     ledger.store_state(_STATE, log)
     feedback_ids, feedback_remarks = _moodle_feedback(records, matcher)

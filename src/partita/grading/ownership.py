@@ -94,7 +94,7 @@ def _is_an_edit(
         if old.canvas_id != new.canvas_id:
             return False
         titles = "same"  # It has one column on Canvas, whatever it is called there now.
-    if titles == "renumbered":
+    if titles == "renumbered" or _has_other_moodle_ids(records, submissions):
         return False
     if titles == "same" and shares_a_part and not is_a_copy:
         return True
@@ -108,6 +108,16 @@ def _is_an_edit(
     if titles == "typo":
         return work == "same" or (work == "few" and not is_a_copy)
     return work == "same" and not is_a_copy
+
+
+def _has_other_moodle_ids(records: Sequence[Record], submissions: Sequence[Submission]) -> bool:
+    """Moodle gives a student another id in each assignment. A single one could be a namesake."""
+    old = (sender_of(record) for record in records if record.sent)
+    earlier = {(s.name, s.id) for s in old if s.platform == "moodle" and s.id}
+    names = {name for name, _ in earlier}
+    new = (each.sender for each in submissions)
+    again = {(s.name, s.id) for s in new if s.platform == "moodle" and s.name in names}
+    return len(again) > 1 and not again & earlier
 
 
 def _compare_work(
