@@ -53,6 +53,7 @@ MAYBE = {"workload": {"semantics": "maybe"}}
             {"faults": [pause(2, "0s", "1ms")], "workload": {"slow": [3], "slow_compute": "2s"}},
         ),
         ("napster", "completeness", {LISTED: "[]"}, {"faults": [cut("300ms", "100ms")]}),
+        ("super-peer", "completeness", {HITS: "holders=[]"}, {"faults": [pause(2, "0s", "5ms")]}),
         ("gnutella", "completeness", {HITS: "holders=[]"}, {"faults": [cut("2900ms", "100ms")]}),
     ],
 )

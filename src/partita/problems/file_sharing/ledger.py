@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import inf
 
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Property, Ruling
@@ -15,6 +16,7 @@ from partita.problems.quiet import Quiet
 from partita.v1.file_sharing.file_sharing_pb2 import Copy, File, Sources, Wanted
 
 _QUOTED_CHARS = 40
+_HOLDING = ("pause", "cut", "partition")
 
 
 def quoted(text: str) -> str:
@@ -61,6 +63,8 @@ class Ledger:
         """Positions and nodes, without the latecomers' absence at the start."""
         model = find(history.scenario.algorithm).model
         self._network_is_timely = not model.departures(replace(history.scenario, faults=()))
+        self._held_s = 0.0
+        """How long all pauses and cuts so far have lasted."""
         self._departed_at = self.last + 1
         """The position of the first fault that the model leaves out."""
         self._read_faults(history)
@@ -70,6 +74,8 @@ class Ledger:
         for position, inject in history.all(Inject):
             kind, node = inject.fault.kind, inject.fault.node or 0
             lives = self.lives.get(node, [])
+            if kind in _HOLDING:
+                self._held_s += inject.fault.lasts_s or inf
             if not self._is_harmless(inject.fault):
                 self._departed_at = min(self._departed_at, position)
             if kind == "restart":
@@ -81,11 +87,16 @@ class Ledger:
     def _is_harmless(self, fault: Fault) -> bool:
         if fault.kind == "restart":  # That is how a latecomer first starts.
             return not self.lives.get(fault.node or 0)
+        scenario = self._history.scenario
         if fault.delay:
-            return bool(2 * fault.delay[1] < self._history.scenario.params["timeout"])
+            return bool(2 * fault.delay[1] < scenario.params["timeout"])
+        if fault.kind in _HOLDING:  # Short ones only make a round trip somewhat longer.
+            return bool(
+                self._held_s + 2 * scenario.longest_delay_s < scenario.params["timeout"] / 2
+            )
         if fault.kind in ("loss", "duplicate", "reorder"):
             return not fault.rate
-        return fault.kind in ("crash", "clock", "heal")
+        return fault.kind in ("crash", "clock", "heal", "resume")
 
     def _read_calls(self, history: History) -> None:
         by_id: dict[int, Call] = {}
