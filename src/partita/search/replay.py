@@ -13,8 +13,9 @@ from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import End, Event, Failure
+from partita.problems import find
 from partita.search.pool import Worker
-from partita.search.trial import Outcome, Trial, judged
+from partita.search.trial import Outcome, Trial, judged, within_model
 
 if TYPE_CHECKING:
     from partita.search.real import RealBench
@@ -76,6 +77,10 @@ def replay(
                 outcome = bench.run(trial, solution)
     except BuildFailed as failure:
         outcome = judged(trial, [Failure(0, 0, failure.blame)], None)
+    algorithm = find(scenario.algorithm)
+    if not algorithm.model.departures(scenario, events):
+        # With a changed solution, a fault's trigger may come at a time that the model rules out.
+        outcome = within_model(algorithm, outcome)
     return replace(outcome, departure=departure_from(events, outcome.events))
 
 
