@@ -108,10 +108,7 @@ def write_file(path: Path, data: bytes) -> None:
 
 def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
     """Reads a solution. One in an assignment's folder is held to that assignment's Python."""
-    from partita.cluster.interpreters import OWN_PYTHON
     from partita.engine.source import read_reference, read_solution
-    from partita.grading.assignment import python_around
-    from partita.grading.pythons import runnable, stand_in_notice
 
     try:
         if not path:
@@ -119,7 +116,15 @@ def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
         solution = read_solution(path)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
-    stated = replace(solution, python=python_around(Path(solution.folder), algorithm.name))
+    return _on_assignments_python(solution, algorithm.name)
+
+
+def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
+    from partita.cluster.interpreters import OWN_PYTHON
+    from partita.grading.assignment import python_around
+    from partita.grading.pythons import runnable, stand_in_notice
+
+    stated = replace(solution, python=python_around(Path(solution.folder), algorithm))
     solution = runnable(stated, note)
     if solution.python != stated.python:
         note(stand_in_notice(stated.python, note))
