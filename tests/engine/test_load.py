@@ -35,3 +35,10 @@ def test_requests_left_unanswered_are_blamed_unless_links_lose_messages(between,
     workload = {"reads": 0.1, "probes": False}
     _, second = simulated_loads("raft", wrong, between=between, workload=workload)
     assert second.statuses["liveness"] == status
+
+
+@pytest.mark.parametrize("name", ["raft", "abd"])
+def test_clients_that_wait_for_a_lost_majority_are_no_failure(name):
+    crashes = [Fault("crash", node) for node in (1, 2, 3)]
+    _, second = simulated_loads(name, between=crashes)
+    assert second.verdict == "inconclusive" and "no request was answered" in second.reason

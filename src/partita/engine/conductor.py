@@ -1,6 +1,7 @@
 """The shape of every run, on every backend."""
 
 from dataclasses import replace
+from itertools import takewhile
 from math import inf
 
 from partita.engine.backend import Backend, Recording
@@ -10,7 +11,7 @@ from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import End, Event
+from partita.model.trace import End, Event, Return
 
 _ROUNDING_S = 1e-6
 _BOUNDED_GRACE_S = 0.02
@@ -121,7 +122,7 @@ class Conductor:
         if self._hasty:
             whole_s, self._settle_s = self._settle_s, _HASTY_SHARE * self._settle_s
             idle, self._settle_s = await self._settle(0), whole_s
-            if not self._would_fail(idle):
+            if not self._needs_more_time(idle):
                 return idle
         if not (idle := await self._settle(patience_s)):
             await self._backend.calm()
@@ -132,11 +133,18 @@ class Conductor:
 
     async def _give_grace(self, idle: bool) -> bool:
         """Gives a run that would fail more time, which each call, fault or slow message renews."""
-        if idle or not self._would_fail(idle):
+        if idle or not self._needs_more_time(idle):
             return idle
         # What happens at the very deadline still counts.
         self._settle_s += grace_s(self._algorithm) + 2 * _ROUNDING_S
         return await self._settle(inf)
+
+    def _needs_more_time(self, idle: bool) -> bool:
+        """The run would fail, or a call returned at this instant and its client may yet go on."""
+        since_s = self._backend.now() - _ROUNDING_S
+        latest = takewhile(lambda event: event.time >= since_s, reversed(self._backend.events))
+        returned = not idle and any(isinstance(event, Return) for event in latest)
+        return returned or self._would_fail(idle)
 
     def _would_fail(self, idle: bool) -> bool:
         events = [*self._backend.events, End(self._backend.now(), settled=True, idle=idle)]
@@ -164,16 +172,9 @@ class Conductor:
             last_s = max(client.progress_s, backend.now() + pulse.last_fault_s)
             landed_s = min(backend.now() + pulse.last_landing_s, last_s + patience_s)
             left_s = self._left_s(max(last_s, landed_s))
-            if left_s > _ROUNDING_S:
-                await backend.sleep(min(left_s, backend.poll_s))
-            elif not (self._working and await self._client_goes_on()):
+            if left_s <= _ROUNDING_S:
                 return still
-
-    async def _client_goes_on(self) -> bool:
-        """A call may have returned at this very instant, and its client be about to go on."""
-        progress_s = self.client.progress_s
-        await self._backend.sleep(0)
-        return self.client.progress_s > progress_s
+            await backend.sleep(min(left_s, backend.poll_s))
 
     def _left_s(self, since_s: float) -> float:
         return since_s + self._settle_s - self._backend.now()

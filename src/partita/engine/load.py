@@ -103,13 +103,16 @@ def _has_quick_safe_links(algorithm: Algorithm, history: History) -> bool:
 
 
 def judge_load(algorithm: Algorithm, history: History) -> Judgement:
-    """Judges a load as a run is judged. It also fails if its clients were left waiting."""
+    """Judges a load as a run is judged. Clients that were left waiting rule out a pass."""
     judgement = judge_history(algorithm, history)
     if history.merged(Failure, Trouble) or judgement.worth_retrying:
         return judgement
     if not (waiting := _left_waiting(algorithm, history)):
         return judgement
     stuck = Violation("liveness", f"{waiting}; `partita status` shows any fault")
+    faulty = any(not event.fault.mends for _, event in history.all(Inject))
+    if faulty and not judgement.violations:  # No property says that they were owed an answer.
+        return replace(judgement, verdict="inconclusive", reason=stuck.message)
     others = [each for each in judgement.violations if each.property != stuck.property]
     for each in judgement.violations:
         if each.property == stuck.property:  # The algorithm's own says more about the cause.
