@@ -165,7 +165,7 @@ def test_every_load_fails_a_server_that_takes_the_client_s_own_challenge():
 
 def test_a_receive_that_an_earlier_load_left_waiting_may_take_a_letter():
     *_, last = loads("mailbox", loads=3, between=[Fault("crash", 4)], seed=3)
-    assert set(broken(last)) == {"liveness"}
+    assert last.verdict == "inconclusive" and "still open" in last.reason
 
 
 def test_a_replica_may_rely_on_ids_being_unique_across_loads():
