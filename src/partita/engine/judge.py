@@ -19,7 +19,7 @@ from partita.model.trace import (
     Stall,
     Trouble,
 )
-from partita.model.verdict import Judgement, Violation
+from partita.model.verdict import NOTHING_JUDGED, Judgement, Violation
 
 
 def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> Judgement:
@@ -54,8 +54,7 @@ def judge_history(algorithm: Algorithm, history: History) -> Judgement:
     if not finished and (history.all(Invoke) or not history.all(Send)):
         return replace(judgement.voided("no call finished and nothing was reported"), empty=True)
     if judgement.properties and all(judgement.properties.values()):
-        why = "no property could be judged"
-        return replace(judgement, verdict="inconclusive", reason=why, empty=True)
+        return replace(judgement, verdict="inconclusive", reason=NOTHING_JUDGED, empty=True)
     return judgement
 
 

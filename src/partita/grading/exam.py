@@ -17,6 +17,7 @@ from partita.model.choices import Dice, Stream
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Log
+from partita.model.verdict import NOTHING_JUDGED
 from partita.problems import find
 from partita.report import searches
 from partita.report.counterexample import counterexample_text
@@ -138,7 +139,9 @@ class _Sitting:
             self._searched.add(total)
             if untested := searches.why_no_evidence(stage.name, total):
                 self._steps[stage.name] = replace(self._steps[stage.name], untested=untested)
-        if SCENARIOS in self._steps:
+        if self._searched.judged_nothing:
+            self._exam = Exam(trouble=NOTHING_JUDGED)
+        elif SCENARIOS in self._steps:
             self._say(SCENARIOS)
             self._play_scenarios(run)
 
@@ -239,7 +242,7 @@ def _why_no_evidence(scenario: Outcome) -> str:
     if scenario.set_aside:
         return "a scenario left the algorithm's model"
     if scenario.judgement.empty:
-        return "nothing finished in a scenario"
+        return "a scenario gave nothing to judge"
     if insist_on_faults(scenario).judgement.verdict != scenario.judgement.verdict:
         return "a scenario's fault touched nothing"
     return ""

@@ -10,6 +10,8 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 Status = Literal["kept", "broken", "not-judged"]
 """What became of one property."""
 
+NOTHING_JUDGED = "no property could be judged"
+
 
 @dataclass(frozen=True, slots=True)
 class Violation:

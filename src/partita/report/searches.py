@@ -13,7 +13,7 @@ from rich.text import Text
 from partita.engine.spec import Algorithm, Property
 from partita.engine.topology_schema import topology_data
 from partita.model.units import plural
-from partita.model.verdict import Judgement
+from partita.model.verdict import NOTHING_JUDGED, Judgement
 from partita.report import summary
 from partita.report.results import where_to_look
 from partita.search.check import Search
@@ -78,15 +78,20 @@ def why_no_evidence(stage: str, tally: Tally) -> str | None:
     """Why a stage that found nothing wrong has earned no tick."""
     if tally.empty == tally.runs:
         return "nothing finished in any run"
+    if tally.judged_nothing:
+        return NOTHING_JUDGED
     if stage not in _STAGES_WITHOUT_FAULTS and not tally.faulted:
         return "no fault touched anything; raise --runs"
     return None
 
 
 def _passed(promised: list[Property], total: Tally) -> Judgement:
-    """A pass, in which a property is kept if any of the runs judged it."""
+    """The verdict if no run failed. A property is kept if any of the runs judged it."""
     untried = {each.name: "no run had the parameters that promise it" for each in promised}
-    return Judgement("pass", properties={**untried, **total.properties})
+    properties = {**untried, **total.properties}
+    if total.judged_nothing:
+        return Judgement("inconclusive", reason=NOTHING_JUDGED, properties=properties)
+    return Judgement("pass", properties=properties)
 
 
 def _stopped(result: Result, shown: Explanation) -> Judgement:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from partita.model.trace import End
-from partita.model.verdict import Verdict
+from partita.model.verdict import NOTHING_JUDGED, Verdict
 from partita.search.trial import Outcome
 
 
@@ -17,6 +17,7 @@ class Tally:
     stopped_at: Outcome | None = None
     """The first run that did not pass, leaving aside those in which nothing happened."""
     empty: int = 0
+    """Runs in which no call finished and nothing was reported."""
     own_time: bool = False
     """The solution has timers that no backend can skip."""
     properties: Mapping[str, str | None] = field(default_factory=dict)
@@ -27,6 +28,10 @@ class Tally:
     @property
     def verdict(self) -> Verdict:
         return self.stopped_at.judgement.verdict if self.stopped_at else "pass"
+
+    @property
+    def judged_nothing(self) -> bool:
+        return bool(self.properties) and all(self.properties.values())
 
     def add(self, other: "Tally") -> None:
         self.runs += other.runs
@@ -52,7 +57,7 @@ class Tally:
             judgement.operations,
             outcome.steps,
             stopped_at,
-            judgement.empty,
+            judgement.empty and judgement.reason != NOTHING_JUDGED,
             properties=judgement.properties,
             faulted=not judgement.empty and _met_a_fault(outcome),
         )
