@@ -223,10 +223,8 @@ class _Sitting:
     def _flaw(self, shown: Explanation, *, real: bool) -> Flaw:
         outcome = shown.smallest
         backend = "compose" if self._solution.plain else "process" if real else "sim"
-        violation, picture = (
-            outcome.judgement.violations[0],
-            searches.picture(self._algorithm, shown),
-        )
+        violation = outcome.judgement.violations[0]
+        picture = searches.picture(self._algorithm, shown)
         if _MAY_BE_THE_VERSION.search(violation.message):
             picture += f"\n\n  This assignment runs on Python {self._part.python}."
         return Flaw(

@@ -41,7 +41,9 @@ def pack(
         if why := _why_it_cannot_run(part, one):
             complain(f"{part.name}: {why}")
         home = one.path.parent
-        mains[part.name] = f"{one.path}{' (still the starter)' * one.is_starter(part)}"
+        mains[part.name] = str(one.path)
+        if one.is_starter(part):
+            mains[part.name] += " (still the starter)"
         files |= {str(home / name): data for name, data in one.solution.files.items()}
         executables += [str(home / name) for name in one.solution.executables]
     if not files:

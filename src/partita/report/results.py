@@ -31,9 +31,7 @@ def run_text(
     if extra := algorithm.unpromised(scenario):
         yield Text(f"Also judged by {extra.name}, which the algorithm does not promise", "dim")
     yield ""
-    yield from summary.headline(
-        judgement,
-    )
+    yield from summary.headline(judgement)
     yield from summary.other_properties(judgement)
     if scenario.violates and data.get("as_expected"):
         yield Text(f"✓ as the scenario expects: it violates {scenario.violates}", "bold green")

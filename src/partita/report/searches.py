@@ -59,7 +59,8 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
         tally, remark = search.stages.get(name), STAGES[name].meaning
         verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
         if verdict == "pass" and tally and (why := why_no_evidence(name, tally)):
-            verdict, remark = "not-judged", f"{remark} (not judged: {why})"
+            advice = "" if why == NOTHING_JUDGED else "; raise --runs"
+            verdict, remark = "not-judged", f"{remark} (not judged: {why}{advice})"
         elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
         elif verdict == "pass" and runs < planned:
@@ -81,7 +82,7 @@ def why_no_evidence(stage: str, tally: Tally) -> str | None:
     if tally.judged_nothing:
         return NOTHING_JUDGED
     if stage not in _STAGES_WITHOUT_FAULTS and not tally.faulted:
-        return "no fault touched anything; raise --runs"
+        return "no fault touched anything"
     return None
 
 
