@@ -28,6 +28,7 @@ _NEVER_TAKEN = re.compile(
 _HOLE = "\0"
 """Stands for the part of a string that is computed."""
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%\d*[sdi]")
+_SEPARATOR = re.compile(r"[/\\]")
 _LONGEST_PATH = 300
 _MOST_PATTERNS = 100
 _MOST_ON_PATH = 20
@@ -41,16 +42,19 @@ class Names:
         self._identifiers: set[str] = set()
         self._changes_path = False
         strings: set[str] = set()
+        appended: set[str] = set()
         self._stems: set[str] = set()
         for file, tree in trees:
             self._stems.add(PurePosixPath(file).stem)
             self._note_identifiers(tree)
             strings.update(_strings(tree, _only_written(tree)))
+            appended.update(_appended_names(tree))
         self._imports = bool(self._identifiers & _IMPORTERS)
         self._lists = bool(self._identifiers & _LISTERS)
         self._reads = self._lists or bool(self._identifiers & _READERS)
         paths = (text for text in strings if len(text) <= _LONGEST_PATH)
-        self._words = {word for path in paths for word in re.split(r"[/\\]", path)}
+        self._words = {word for path in paths for word in _SEPARATOR.split(path)}
+        self._words -= appended
         if self._imports:
             self._words |= {part for word in self._words for part in word.split(".")}
         unspaced = sorted(word for word in self._words if " " not in word)
@@ -132,7 +136,7 @@ def _template(word: str) -> re.Pattern[str] | None:
     return re.compile("(.+)".join(map(re.escape, fixed)))
 
 
-def _strings(tree: ast.Module, left_out: set[ast.AST]) -> Iterator[str]:
+def _strings(tree: ast.AST, left_out: set[ast.AST]) -> Iterator[str]:
     """The strings of the code, but for docstrings, with `_HOLE` for each computed part."""
     waiting: list[ast.AST] = [tree]
     while waiting:
@@ -180,6 +184,22 @@ def _only_written(tree: ast.Module) -> set[ast.AST]:
     }
 
 
+def _appended_names(tree: ast.Module) -> set[str]:
+    """The names of the files that the code appends to, directly or through a variable.
+
+    Such a file holds what earlier runs wrote. If it travelled, it would change the next verdict.
+    """
+    nodes = list(ast.walk(tree))
+    paths = [path for node in nodes if (path := _opened_path(node, "a"))]
+    assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+    for variable in {_variable(path, ast.Load) for path in paths} - {None}:
+        values = [a.value for a in assignments if _variable(a.targets[0], ast.Store) == variable]
+        if len(values) == 1:  # One that is used again may name a data file too.
+            paths += values
+    names = (_SEPARATOR.split(text)[-1] for path in paths for text in _strings(path, set()))
+    return {name for name in names if re.search(r"\w.*\.", name)}  # Not a bare suffix.
+
+
 def _variable(node: ast.AST, context: type[ast.expr_context]) -> str | None:
     match node:
         case ast.Name(id=name) | ast.Attribute(attr=name) if isinstance(node.ctx, context):
@@ -197,8 +217,15 @@ def _written_path(node: ast.AST) -> ast.expr | None:
         return owner
     if function == "basicConfig" or function.endswith("FileHandler"):
         return keywords.get("filename") or next(iter(node.args), None)
-    if function == "open":
-        for position, argument in enumerate([*node.args[:2], *keywords.values()]):
-            if re.fullmatch(r"[wax][bt+]*", _text(argument)):
-                return node.args[0] if node.args and position else owner
+    return _opened_path(node, "wax")
+
+
+def _opened_path(node: ast.AST, modes: str) -> ast.expr | None:
+    """The path in a call of `open` whose mode begins with one of these letters."""
+    if not isinstance(node, ast.Call) or _variable(node.func, ast.Load) != "open":
+        return None
+    owner = node.func.value if isinstance(node.func, ast.Attribute) else None
+    for position, argument in enumerate([*node.args[:2], *(each.value for each in node.keywords)]):
+        if re.fullmatch(f"[{modes}][bt+]*", _text(argument)):
+            return node.args[0] if node.args and position else owner
     return None
