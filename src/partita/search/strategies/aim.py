@@ -63,6 +63,11 @@ class Targets:
         _, taken = choices.pick(kinds)
         return Trigger(*choices.pick(taken[: choices.pick([1, 3, 10, len(taken)])]))
 
+    def first_sends(self) -> list[Trigger]:
+        """The first send of each type after the last crash, restart or partition."""
+        kinds = self._eras[-1].items()
+        return [Trigger(*taken[0]) for (step, _), taken in kinds if step == "sends"]
+
 
 def announcements(events: Sequence[Event]) -> list[Trigger]:
     """Since the last crash, restart or partition: the first send of each type with which a node

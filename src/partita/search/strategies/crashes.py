@@ -30,7 +30,12 @@ def crashes(worlds: Worlds, *, restarts: bool = False) -> Campaign:
             trial = trial.plus(Planned(_crash(worlds, trial, victim, comes_back=comes_back), at_s))
         first = outcome = yield trial
         after_first = Targets(first.events)
-        for _ in range(6):
+        # Real time allows few runs, so they go first where a second crash most often tells.
+        sparing = worlds.real and not restarts
+        for send in after_first.first_sends() if sparing else ():
+            if stays_in_model(worlds, first, send, crash := Fault("crash", send.node)):
+                yield first.trial.plus(Planned(crash, after=send))
+        for _ in range(2 if sparing else 6):
             if len(outcome.trial.scenario.faults) > 3 or choices.chance(0.6):
                 outcome = first
             trigger = (after_first if outcome is first else Targets(outcome.events)).aim(choices)

@@ -1,0 +1,22 @@
+"""The few runs that real time allows are spent well. The simulator plays them here."""
+
+from functools import partial
+from itertools import islice
+
+import pytest
+
+from partita.engine.source import read_solution
+from partita.model.choices import Stream
+from partita.problems import find
+from partita.search.stages import STAGES
+from partita.search.worlds import Worlds
+from tests.simulator import simulate
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_dozen_runs_find_a_bug_that_takes_two_crashes(seed):
+    wrong = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
+    worlds = Worlds(find("bully"), Stream(f"crashes/{seed}/0"), real=True, frugal=True)
+    outcomes = STAGES["crashes"].outcomes(worlds, partial(simulate, solution=wrong, detailed=False))
+    assert any(outcome.judgement.verdict == "fail" for outcome in islice(outcomes, 12))
