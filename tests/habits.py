@@ -59,7 +59,7 @@ SURROUNDINGS = {
         print(platform.platform(), platform.processor(), uuid.uuid1(), os.getpid())
         """,
     ),
-    "passwd entry": Habit("import os, pwd\nHOME = pwd.getpwuid(os.getuid()).pw_dir"),
+    "passwd entry": Habit("import os, pwd\nassert pwd.getpwuid(os.getuid()).pw_name == 'partita'"),
     "time zones": Habit(
         "from datetime import datetime\nfrom zoneinfo import ZoneInfo",
         """
@@ -242,6 +242,13 @@ STREAMS = {
 CLASSES = {
     "a test's subclass": Habit(end="class Recorder(Lcr):\n def send(self, to, message): pass"),
     "a test's subclass with arguments": Habit(end="class Rig(Lcr):\n def __init__(self, id): pass"),
+    "a test's subclass with its own id": Habit(
+        end="class Alone(Lcr):\n def __init__(self):\n  self.id = 0\n  super().__init__()"
+    ),
+    "a subclass that changes the start": refused(
+        "Lcr and Late", end="class Late(Lcr):\n def start(self): self.awake = True"
+    ),
+    "an alias named Solution": Habit(end="class Quick(Lcr):\n stand = None\nSolution = Lcr"),
     "a fake": Habit(end="class FakeLcr(Lcr):\n def stand(self): 1 / 0"),
     "an unused base": Habit(end="class Chatty(Node):\n def say(self): print(self.id)"),
     "a subclass that only prints": Habit(

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from types import FunctionType, ModuleType
 
 from partita.model.trace import Frame
-from partita.node.base import Node
+from partita.node.base import MEMBERS, Node
 from partita.node.contract import Contract
 from partita.node.program import Program
 
@@ -34,7 +34,7 @@ def choose(main: ModuleType, program: Program, contract: Contract) -> str:
         raise LoadError(message, (program.frame(program.solution.main, 1),))
     kinds = list(names)
     if len(kinds) > 1:
-        kinds = _Candidates(kinds, main.__name__, program, contract).narrow()
+        kinds = _Candidates(kinds, main, program, contract).narrow()
     if len(kinds) > 1:
         listed = " and ".join(kind.__name__ for kind in kinds)
         raise LoadError(
@@ -56,7 +56,9 @@ def class_line(program: Program, kind: type) -> tuple[Frame, ...]:
 
 
 class _Candidates:
-    def __init__(self, kinds: list[type], main: str, program: Program, contract: Contract) -> None:
+    def __init__(
+        self, kinds: list[type], main: ModuleType, program: Program, contract: Contract
+    ) -> None:
         self._kinds, self._main = kinds, main
         self._handlers = [rpc.handler for rpc in contract.rpcs]
         self._functions: dict[tuple[str, int], _Function] = {}
@@ -74,9 +76,9 @@ class _Candidates:
         rules: list[Callable[[type], bool]] = [
             self._is_test_double,
             lambda kind: not any(map(self._written, kind.__mro__)),
-            lambda kind: kind.__module__ != self._main,
+            lambda kind: kind.__module__ != self._main.__name__,
             self._is_unfinished_base,
-            lambda kind: kind.__name__ != "Solution",
+            lambda kind: kind is not vars(self._main).get("Solution"),
             lambda kind: bool(_words(kind) & _TEST_WORDS),
             self._is_base,
         ]
@@ -94,11 +96,13 @@ class _Candidates:
         send, init = (self._definition(vars(kind).get(name)) for name in ("send", "__init__"))
         sends_nothing = send is not None and not _mentions(send, "send")
         needs_arguments = init is not None and len(init.args.args) > 1 + len(init.args.defaults)
+        sets_members = init is not None and bool(_assigned(init) & {"id", "send"})
+        stands_alone = sends_nothing or needs_arguments or sets_members
         if all(base.__module__ == kind.__module__ for base in bases):
-            return sends_nothing or needs_arguments
+            return stands_alone
         # A file that extends an imported solution is most likely a variant of it.
         is_named_so = bool(_words(kind) & _TEST_WORDS)
-        return kind.__name__ in self._called and (sends_nothing or needs_arguments or is_named_so)
+        return kind.__name__ in self._called and (stands_alone or is_named_so)
 
     def _is_unfinished_base(self, kind: type) -> bool:
         return any(self._written(kind) < self._written(heir) for heir in self._heirs(kind))
@@ -121,18 +125,23 @@ class _Candidates:
         if name.startswith(("__", "_abc_")) and name != "__init__":
             return False
         inherited = getattr(base, name, None)
-        if inherited in (None, Node.start, object.__init__) or self._is_stub(inherited):
+        is_new = inherited in (None, Node.start, object.__init__) or self._is_stub(inherited)
+        if is_new and name not in ("__init__", "start"):
             return False
         if (definition := self._definition(value)) is None:
             return True
-        calls_base = [
-            isinstance(statement, ast.Expr | ast.Return) and _mentions(statement, name)
+        added = [
+            statement
             for statement in definition.body
+            if not (isinstance(statement, ast.Expr | ast.Return) and _mentions(statement, name))
         ]
-        if name in ("__init__", "start"):
-            return not any(calls_base)
-        others = [s for s, calls in zip(definition.body, calls_base, strict=True) if not calls]
-        return calls_base.count(True) != 1 or not all(map(_only_prints, others))
+        if not is_new and len(definition.body) - len(added) != 1:
+            return True
+        known = set(MEMBERS)
+        for member in (member for kind in base.__mro__ for member in vars(kind).values()):
+            if isinstance(member, FunctionType) and self._definition(member):
+                known.update({member.__name__, *member.__code__.co_names})
+        return any(_interferes(statement, known - {"logger", "now"}) for statement in added)
 
     def _heirs(self, kind: type) -> list[type]:
         return [other for other in self._kinds if kind in other.__mro__[1:]]
@@ -168,13 +177,32 @@ def _words(kind: type) -> set[str]:
     return {word.lower() for word in re.findall("[A-Z]?[a-z]+", kind.__name__)}
 
 
-def _only_prints(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(value=ast.Call(func=function)):
-            return bool(re.search("print|log", ast.unparse(function), re.IGNORECASE))
-        case ast.Expr(value=ast.Constant()):
+def _interferes(statement: ast.stmt, attributes: set[str]) -> bool:
+    """Whether it waits, leaves its method, or may change one of those attributes of `self`."""
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Await | ast.Raise | ast.Return | ast.Assert):
             return True
-    return False
+        if isinstance(node, ast.Call) and _own_attributes(node.func) & attributes:
+            return True
+    return bool(_assigned(statement) & attributes)
+
+
+def _assigned(code: ast.AST) -> set[str]:
+    """The attributes of `self` that the code assigns to or into."""
+    targets = (
+        node
+        for node in ast.walk(code)
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+    )
+    return {name for target in targets for name in _own_attributes(target)}
+
+
+def _own_attributes(code: ast.AST) -> set[str]:
+    return {
+        node.attr
+        for node in ast.walk(code)
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "self"
+    }
 
 
 def _mentions(code: ast.AST, attribute: str) -> bool:

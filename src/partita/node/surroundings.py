@@ -106,6 +106,15 @@ def _adapt_platform() -> None:
     _fix_answer(vars(platform)["_Processor"], "get", "")
 
 
+def _adapt_pwd() -> None:
+    if sys.platform != "win32":
+        import pwd
+
+        entry = pwd.struct_passwd((_USER, "x", os.getuid(), os.getgid(), "", files.HOME, "/bin/sh"))
+        for name in ("getpwuid", "getpwnam"):
+            _fix_answer(pwd, name, entry)
+
+
 def _adapt_uuid() -> None:
     """The machine's own address may take another program to find."""
     import uuid
@@ -117,6 +126,7 @@ def _adapt_uuid() -> None:
 _ADAPTERS = {
     "prometheus_client": _adapt_metrics,
     "platform": _adapt_platform,
+    "pwd": _adapt_pwd,
     "uuid": _adapt_uuid,
     "sqlite3": file_calls.redirect_sqlite,
     "dbm": file_calls.redirect_dbm,
