@@ -246,7 +246,8 @@ CLASSES = {
         end="class Alone(Lcr):\n def __init__(self):\n  self.id = 0\n  super().__init__()"
     ),
     "a subclass that changes the start": refused(
-        "Lcr and Late", end="class Late(Lcr):\n def start(self): self.awake = True"
+        "Lcr and Late",
+        end="class Late(Lcr):\n def start(self): self.awake = True\ndef test(): pass",
     ),
     "an alias named Solution": Habit(end="class Quick(Lcr):\n stand = None\nSolution = Lcr"),
     "a fake": Habit(end="class FakeLcr(Lcr):\n def stand(self): 1 / 0"),
@@ -257,7 +258,10 @@ CLASSES = {
     "a subclass named Solution": Habit(
         end="class Solution(Lcr):\n def stand(self): 1 / 0", fails="ZeroDivisionError"
     ),
-    "a variant": refused("Lcr and Quick", end="class Quick(Lcr):\n def stand(self): pass"),
+    "a variant that the file uses": refused(
+        "Lcr and Quick", end="class Quick(Lcr):\n def stand(self): pass\ndef demo(): Quick()"
+    ),
+    "a variant": Habit(end="class Quick(Lcr):\n def stand(self): 1 / 0", fails="ZeroDivisionError"),
 }
 
 SHARING = {

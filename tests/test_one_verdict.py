@@ -56,6 +56,12 @@ def test_each_nodes_line_reaches_the_trace_once(name):
     assert sorted((log.node, log.text[-1]) for log in logs) == [(1, "✓"), (2, "✓"), (3, "✓")]
 
 
+def test_a_failure_says_which_of_two_possible_classes_ran():
+    folder = write("lab", Habit(end="class Quick(Lcr):\n def stand(self): pass").files)
+    said = partita("check", "lcr", folder, "--runs", 3, "--jobs", 1, status=1).stdout
+    assert "this node is a Quick" in said
+
+
 def test_the_user_gets_a_copy_of_a_log_and_keeps_a_file_that_a_node_could_not_see():
     lines = """
     here = pathlib.Path(__file__).parent

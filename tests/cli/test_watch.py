@@ -20,7 +20,7 @@ from partita.search.standing import connect
 from tests.support import eventually, partita, partita_json
 
 NOISY = """
-class Noisy(Lcr):
+class Solution(Lcr):
     def elect(self, request):
         super().elect(request)
         print("[bold]loud[/bold] \\x1b[2J")

@@ -65,7 +65,7 @@ class Loader:
         program = self._program
         main = self._execute(program.main_module, Source(program.solution.main, None))
         if program.node_name not in vars(main):
-            program.node_name = node_class.choose(main, program, self._contract)
+            program.node_name, program.notice = node_class.choose(main, program, self._contract)
         kind: type[Node] = vars(main)[program.node_name]
         return kind
 

@@ -22,8 +22,11 @@ class LoadError(Exception):
         self.frames = frames
 
 
-def choose(main: ModuleType, program: Program, contract: Contract) -> str:
-    """The node's name in the main module. Raises LoadError unless one class plainly is the node."""
+def choose(main: ModuleType, program: Program, contract: Contract) -> tuple[str, str]:
+    """The node's name in the main module, and a line for its log if the choice may surprise.
+
+    Raises LoadError if there is no such class, or if several could be meant.
+    """
     names = {
         value: name
         for name, value in vars(main).items()
@@ -32,9 +35,16 @@ def choose(main: ModuleType, program: Program, contract: Contract) -> str:
     if not names:
         message = "no class here extends Node. Write `class Solution(Node):`"
         raise LoadError(message, (program.frame(program.solution.main, 1),))
-    kinds = list(names)
+    kinds, notice = list(names), ""
     if len(kinds) > 1:
-        kinds = _Candidates(kinds, main, program, contract).narrow()
+        candidates = _Candidates(kinds, main, program, contract)
+        kinds = candidates.narrow()
+        if len(kinds) > 1 and (variant := candidates.last_variant()):
+            notice = (
+                f"this node is a {variant.__name__}. If you meant {kinds[0].__name__}, "
+                "name that class `Solution`"
+            )
+            kinds = [variant]
     if len(kinds) > 1:
         listed = " and ".join(kind.__name__ for kind in kinds)
         raise LoadError(
@@ -43,7 +53,7 @@ def choose(main: ModuleType, program: Program, contract: Contract) -> str:
             class_line(program, kinds[-1]),
         )
     _refuse_misspellings(program, kinds[0], contract)
-    return names[kinds[0]]
+    return names[kinds[0]], notice
 
 
 def class_line(program: Program, kind: type) -> tuple[Frame, ...]:
@@ -62,14 +72,17 @@ class _Candidates:
         self._kinds, self._main = kinds, main
         self._handlers = [rpc.handler for rpc in contract.rpcs]
         self._functions: dict[tuple[str, int], _Function] = {}
-        self._called: set[str] = set()
+        self._used: set[str] = set()
+        """The names that are called, or passed to a function."""
         for name, path in program.paths.items():
             for node in _nodes(program, name):
                 if isinstance(node, _Function):
                     first_line = min(each.lineno for each in (node, *node.decorator_list))
                     self._functions[path, first_line] = node
                 elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-                    self._called.add(node.func.id)
+                    self._used.add(node.func.id)
+                    if node.func.id != "super":
+                        self._used.update(a.id for a in node.args if isinstance(a, ast.Name))
 
     def narrow(self) -> list[type]:
         """Each rule sets some classes aside, unless that would leave none."""
@@ -78,13 +91,22 @@ class _Candidates:
             lambda kind: not any(map(self._written, kind.__mro__)),
             lambda kind: kind.__module__ != self._main.__name__,
             self._is_unfinished_base,
-            lambda kind: kind is not vars(self._main).get("Solution"),
             lambda kind: bool(_words(kind) & _TEST_WORDS),
             self._is_base,
+            lambda kind: kind is not vars(self._main).get("Solution"),
         ]
         for is_set_aside in rules:
             self._kinds = [kind for kind in self._kinds if not is_set_aside(kind)] or self._kinds
         return self._kinds
+
+    def last_variant(self) -> type | None:
+        """The class that extends all the others, unless the file may have it for its tests."""
+        last = self._kinds[-1]
+        if not all(issubclass(last, kind) for kind in self._kinds):
+            return None
+        is_used = last.__name__ in self._used
+        has_tests = any(name.lower().startswith("test") for name in vars(self._main))
+        return None if is_used or has_tests or "unittest" in vars(self._main) else last
 
     def _is_test_double(self, kind: type) -> bool:
         """A class that adds no handler to another, and that tests use in place of that one."""
@@ -102,7 +124,7 @@ class _Candidates:
             return stands_alone
         # A file that extends an imported solution is most likely a variant of it.
         is_named_so = bool(_words(kind) & _TEST_WORDS)
-        return kind.__name__ in self._called and (stands_alone or is_named_so)
+        return kind.__name__ in self._used and (stands_alone or is_named_so)
 
     def _is_unfinished_base(self, kind: type) -> bool:
         return any(self._written(kind) < self._written(heir) for heir in self._heirs(kind))
@@ -182,7 +204,7 @@ def _interferes(statement: ast.stmt, attributes: set[str]) -> bool:
     for node in ast.walk(statement):
         if isinstance(node, ast.Await | ast.Raise | ast.Return | ast.Assert):
             return True
-        if isinstance(node, ast.Call) and _own_attributes(node.func) & attributes:
+        if isinstance(node, ast.Call) and _own_attribute(node.func) in attributes:
             return True
     return bool(_assigned(statement) & attributes)
 
@@ -194,15 +216,16 @@ def _assigned(code: ast.AST) -> set[str]:
         for node in ast.walk(code)
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
     )
-    return {name for target in targets for name in _own_attributes(target)}
+    return set(filter(None, map(_own_attribute, targets)))
 
 
-def _own_attributes(code: ast.AST) -> set[str]:
-    return {
-        node.attr
-        for node in ast.walk(code)
-        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "self"
-    }
+def _own_attribute(code: ast.expr) -> str | None:
+    """`name`, for an expression that begins with `self.name`."""
+    while isinstance(code, ast.Attribute | ast.Subscript):
+        if isinstance(code, ast.Attribute) and getattr(code.value, "id", None) == "self":
+            return code.attr
+        code = code.value
+    return None
 
 
 def _mentions(code: ast.AST, attribute: str) -> bool:

@@ -40,6 +40,8 @@ class Program:
         self.main_module = solution.main[: -len(".py")].replace(".", "_")
         self.node_name = ""
         """The name of the node's class in the main module, once a boot has found it."""
+        self.notice = ""
+        """What each boot logs about the choice of that class."""
         self._folders = {
             "/".join(name.split("/")[:end])
             for name in self.paths

@@ -93,6 +93,8 @@ class Runtime:
     def load(self) -> None:
         try:
             self._kind = self.loader.node_class()
+            if self.program.notice:
+                self.log.write(f"{self.program.notice}\n")
         except BaseException as error:
             self._outlet.fail(blame.describe(error, self.program, loading=True))
 
