@@ -10,6 +10,8 @@ from partita.engine.spec import Model
 from partita.model.choices import Stream
 from partita.model.trace import End
 from partita.problems import find
+from partita.report.counterexample import write_counterexample
+from partita.report.record import read_record
 from partita.search.exhaustive import small_worlds
 from partita.search.pool import Worker
 from partita.search.stages import STAGES, stages_of
@@ -72,6 +74,13 @@ def test_what_broke_before_the_run_left_the_model_still_fails(stale):
     outcome = stale(scenario({"at": "200ms", "crash": 2}, {"at": "200ms", "crash": 3}))
     assert properties(outcome) == ["freshness", "liveness"]
     assert properties(within_model(find(LAB), outcome)) == ["freshness"]
+
+
+def test_a_report_of_a_bare_counterexample_shows_only_that(stale, tmp_path):
+    crashes = [{"at": "200ms", "crash": node} for node in (2, 3)]
+    outcome = stale(scenario(*crashes, {"after": NEVER, "restart": 2}))
+    write_counterexample(path := tmp_path / "found.json", outcome, solution(""), "sim", own=False)
+    assert [each["property"] for each in read_record(path).violations] == ["freshness"]
 
 
 def test_what_broke_afterwards_does_not(stale):

@@ -19,11 +19,12 @@ from partita.model.codec import decode
 from partita.model.errors import InputError
 from partita.model.scenario import Scenario
 from partita.model.trace import Event, Return
-from partita.model.verdict import Violation
+from partita.model.verdict import Judgement, Violation
 from partita.problems import find
 from partita.report import run_parts, summary
-from partita.report.counterexample import read_counterexample
+from partita.report.counterexample import Counterexample, read_counterexample
 from partita.report.trace_file import read_trace, require_format
+from partita.search.trial import Outcome, within_model
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,20 @@ def read_record(path: Path) -> Record:
     if folder.is_dir() and not (folder / run_parts.COUNTEREXAMPLE).is_file():
         raise InputError(f"{folder} is not a run's folder: it has no {run_parts.RESULT}.")
     stored = read_counterexample(folder)
+    result = {"backend": stored.backend, **summary.verdict_data(_judgement_of(stored))}
+    return Record(stored.trial.scenario, stored.events, result)
+
+
+def _judgement_of(stored: Counterexample) -> Judgement:
+    """Leaves out what broke after the run had left a model that its plan keeps to."""
     scenario = stored.trial.scenario
-    judgement = judge(find(scenario.algorithm), scenario, stored.events)
-    result = {"backend": stored.backend, **summary.verdict_data(judgement)}
-    return Record(scenario, stored.events, result)
+    algorithm = find(scenario.algorithm)
+    outcome = Outcome(stored.trial, stored.events, None, judge(algorithm, scenario, stored.events))
+    if not algorithm.model.departures(scenario):
+        inside = within_model(algorithm, outcome)
+        if inside.breaks(stored.property):
+            return inside.judgement
+    return outcome.judgement
 
 
 def _read_folder(folder: Path) -> Record:

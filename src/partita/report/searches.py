@@ -29,7 +29,6 @@ MARKS = {
     "not-judged": ("-", "yellow"),
     "not reached": ("-", "dim"),
 }
-_STAGES_WITHOUT_FAULTS = ("calm", "reordered", "stalled")
 _PICTURE_WIDTH = 120
 _SCOPE = (
     "An order is one of deliveries and client calls, as the links allow it. A step is out of turn "
@@ -81,7 +80,7 @@ def why_no_evidence(stage: str, tally: Tally) -> str | None:
         return "nothing finished in any run"
     if tally.judged_nothing:
         return NOTHING_JUDGED
-    if stage not in _STAGES_WITHOUT_FAULTS and not tally.faulted:
+    if STAGES[stage].needs_faults and not tally.faulted:
         return "no fault touched anything"
     return None
 

@@ -32,6 +32,8 @@ class Stage:
     """The most in a default search on a real backend. Plain gRPC, which is slower, gets half."""
     mix: tuple[Strategy, ...]
     applies: Callable[[Model], bool] = lambda model: True
+    needs_faults: bool = True
+    """It has tested nothing unless a fault touched a node or a message."""
 
     def outcomes(self, worlds: Worlds, run: Callable[[Trial], Outcome]) -> Iterator[Outcome]:
         """Its strategies take turns, for ever, and every run is held to the model.
@@ -58,7 +60,7 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("calm", "short delays, in order", 200, 20, (timing.calm,)),
+        Stage("calm", "short delays, in order", 200, 20, (timing.calm,), needs_faults=False),
         Stage(
             "reordered",
             "any order that the links allow",
@@ -72,6 +74,7 @@ STAGES = {
                 timing.lottery,
                 timing.bursts,
             ),
+            needs_faults=False,
         ),
         Stage(
             "stalled",
@@ -80,6 +83,7 @@ STAGES = {
             100,
             (timing.stalls, timing.stalls, timing.wrong_clocks, timing.stragglers),
             lambda model: not model.round_trip,
+            needs_faults=False,
         ),
         Stage(
             "lossy",
