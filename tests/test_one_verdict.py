@@ -75,6 +75,28 @@ def test_the_user_gets_a_copy_of_a_log_and_keeps_a_file_that_a_node_could_not_se
     assert Path("lab/.env").read_text() == "KEY=1"
 
 
+def test_what_a_node_wrote_does_not_reach_the_next_check():
+    lines = """
+    state = pathlib.Path(__file__).with_name("state.txt")
+    state.write_text("1")
+    assert state.read_text() and "state.txt" in os.listdir(None)
+    """
+    before = saved(Habit("import os, pathlib", lines))
+    assert simulate(RUN, before).judgement.verdict == "pass"
+    assert read_solution(Path("lab")) == before
+
+
+def test_the_copy_of_a_rotated_log_keeps_every_line():
+    lines = """
+    for _ in range(2):
+        with open("/lab/all.log", "a") as log:
+            print(self.id, file=log)
+        os.replace("all.log", "all.log.1")
+    """
+    simulate(RUN, saved(Habit("import os", lines)))
+    assert sorted(Path("lab/all.log").read_text().split()) == list("112233")
+
+
 def test_a_file_that_this_python_cannot_parse_keeps_its_helpers_and_data():
     habit = HABITS["helpers on sys.path"]
     newer = Habit(

@@ -63,12 +63,16 @@ class Names:
         globs = (word for word in unspaced if "*" in word and re.search(r"\w", word))
         self._globs = list(islice(globs, _MOST_PATTERNS)) if self._lists else []
 
+    @property
+    def uses_files(self) -> bool:
+        return self._reads or self._imports or self._changes_path
+
     def search(self, root: Path, starts: Iterable[str]) -> tuple[list[str], list[str]]:
         """The named files, and the folders that may be on `sys.path`, by their paths below `root`.
 
         It looks in the folders `starts`, and in the folders below them that the code names.
         """
-        if not (self._reads or self._imports or self._changes_path):
+        if not self.uses_files:
             return [], []
         files, folders, in_globs = set(), set(), set()
         waiting = [(start, False) for start in starts]

@@ -75,6 +75,14 @@ def uses_node(source: bytes) -> bool:
     return bool(_USES_NODE.search(source.removeprefix(BOM_UTF8)))
 
 
+def may_ask_late(solution: Solution) -> bool:
+    """Whether it could ask for a module or a file in only some of its runs."""
+    trees = {name: _parse(data) for name, data in solution.files.items() if name.endswith(".py")}
+    nested = (node for tree in trees.values() for node in ast.walk(tree) if node not in tree.body)
+    imports_late = any(isinstance(node, ast.Import | ast.ImportFrom) for node in nested)
+    return imports_late or Names(trees.items()).uses_files
+
+
 def _read_node(main: Path, path: Path) -> Solution:
     """The main file, the modules that it imports, and the files that their strings name."""
     folder, modules = main.parent, _Modules(main.parent, path)

@@ -1,12 +1,12 @@
 """Builds the zip that a student hands in."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
+from partita.engine.source import may_ask_late
 from partita.grading.archives import Refused, unpack, zip_entries
 from partita.grading.assignment import Assignment, Part
 from partita.grading.exports import zipped
@@ -20,11 +20,6 @@ from partita.node.file_calls import MISSING_FILE
 from partita.node.libraries import MISSING_MODULE
 from partita.problems import find
 from partita.search.check import hunt_on, plan, usual_runs
-
-_ASKS_LATE = re.compile(
-    rb"^[ \t].*(\bimport|__import__|\bopen\(|\.read_(text|bytes))", re.MULTILINE
-)
-"""A line that may ask for a module or a file in only some runs."""
 
 
 def pack(
@@ -78,7 +73,7 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
 
 def _first_failure(part: Part, solution: Solution) -> tuple[Violation, ...]:
     algorithm = find(part.algorithm)
-    asks_late = any(map(_ASKS_LATE.search, solution.files.values()))
+    asks_late = may_ask_late(solution)
     with TRUSTED.simulator(part.algorithm, solution) as box:
         for stage, usual in usual_runs(algorithm, solution, real=False, params=part.params).items():
             runs = usual if asks_late else 1

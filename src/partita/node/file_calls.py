@@ -39,10 +39,8 @@ def install() -> None:
         _redirect(os, name, _to_remove)
     _redirect(os, "mkdir", NodeFiles.to_create)
     _redirect(io, "open_code", NodeFiles.to_read)
-    for name in ("rename", "replace"):
-        _replace(os, name, _rename)
-    for name in ("link", "symlink"):
-        _replace(os, name, _link)
+    for name in ("rename", "replace", "link", "symlink"):
+        _replace(os, name, _with_two_paths)
     _replace(os, "open", _open_descriptor)
     _replace(os, "listdir", _listdir)
     _replace(os, "scandir", _scandir)
@@ -128,13 +126,9 @@ def _to_remove(own: NodeFiles, path: Any) -> str:
     return own.to_write(path)
 
 
-def _rename(own: NodeFiles, real: Any, src: Any, dst: Any, **keywords: Any) -> None:
-    source, target = (path if own.is_real(path) else _to_remove(own, path) for path in (src, dst))
-    with _errors_name(src):
-        real(source, target, **keywords)
-
-
-def _link(own: NodeFiles, real: Any, src: Any, dst: Any, *args: Any, **keywords: Any) -> None:
+def _with_two_paths(
+    own: NodeFiles, real: Any, src: Any, dst: Any, *args: Any, **keywords: Any
+) -> None:
     source, target = (path if own.is_real(path) else own.to_write(path) for path in (src, dst))
     with _errors_name(src):
         real(source, target, *args, **keywords)
@@ -152,12 +146,14 @@ def _open_descriptor(
         return real(located, flags, *args, **keywords)
 
 
-def _listdir(own: NodeFiles, real: Any, path: Any = ".") -> Any:
+def _listdir(own: NodeFiles, real: Any, path: Any = None) -> Any:
+    path = "." if path is None else path
     with _errors_name(path):
         return sorted(real(path if own.is_real(path) else own.to_read(path)))
 
 
-def _scandir(own: NodeFiles, real: Any, path: Any = ".") -> Any:
+def _scandir(own: NodeFiles, real: Any, path: Any = None) -> Any:
+    path = "." if path is None else path
     if own.is_real(path):
         return real(path)
     with _errors_name(path), real(own.to_read(path)) as entries:

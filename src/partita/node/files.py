@@ -86,7 +86,8 @@ class NodeFiles:
         self._program, self._root = program, root
         self._has_written = False
         self._sought: set[str] = set()
-        self._copies: dict[str, Path] = {}
+        self._copied: set[str] = set()
+        self._new_copies: dict[str, Path] = {}
 
     def absolute(self, path: Any) -> str:
         """The path as the node knows it. A backslash divides it too, as it does on Windows."""
@@ -136,7 +137,7 @@ class NodeFiles:
         A file that the node has looked for is its state, and must not replace the user's file.
         """
         name = self.absolute(path)
-        if name in self._sought and name not in self._copies:
+        if name in self._sought and name not in self._copied:
             return None
         with real_paths(), suppress(OSError):
             copy, home = Path(os.fsdecode(path)), Path(self._program.solution.folder)
@@ -148,16 +149,24 @@ class NodeFiles:
                 if str(home) == FOLDER or not home.is_dir():
                     return None
                 copy = home / copy.relative_to(FOLDER)
+            main = self._program.solution.main
+            if copy.suffix != ".log" and any(
+                (up / main).exists() for up in copy.absolute().parents
+            ):
+                # A log never travels with a solution, so it cannot change the next verdict.
+                copy = copy.with_name(f"{copy.name}.log")
             if _is_within(name, FOLDER, "/"):
                 copy.parent.mkdir(parents=True, exist_ok=True)
+            if not copy.exists():
+                self._new_copies[name] = copy
             copy.open("ab" if append else "wb").close()
-            self._copies[name] = copy
+            self._copied.add(name)
             return copy
         return None
 
     def drop_copy(self, path: Any) -> None:
-        """A file that the node removes or renames was no log."""
-        if copy := self._copies.pop(self.absolute(path), None):
+        """A file that the node made and then removes was no log."""
+        if copy := self._new_copies.pop(self.absolute(path), None):
             with real_paths(), suppress(OSError):
                 copy.unlink()
 
