@@ -89,6 +89,10 @@ class Watchdog(threading.Thread):
         if sys.platform != "win32":
             faulthandler.register(signal.SIGPROF, 2, all_threads=True, chain=True)
 
+    def start(self) -> None:
+        _arm_last_resort()  # A loop in C could begin before this thread has had its first turn.
+        super().start()
+
     def run(self) -> None:
         seen, step = None, StepTimer()
         ran_s, queued_s = self._usage.read()
