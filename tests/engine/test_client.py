@@ -34,7 +34,8 @@ def test_a_run_ends_although_its_workload_waits_in_vain():
         ROOT / "tests/mutants/lamport-clock/silent_receipt.py", workload={"script": SCRIPT}
     )
     assert properties(outcome) == ["liveness"]
-    assert of_kind(outcome, End)[0].time == pytest.approx(30, abs=6)
+    # The handout allows 25 s for a Post, and 25 s more for its Note.
+    assert of_kind(outcome, End)[0].time == pytest.approx(50.5, abs=1)
 
 
 def test_a_workload_knows_the_links():
