@@ -18,8 +18,9 @@ from partita.problems.multicast.reliability import AGREEMENT, INTEGRITY, VALIDIT
 from partita.problems.multicast.workload import Workload, varied
 from partita.v1.multicast import multicast_pb2
 
-_GRACE_S = 20.5
-"""With the settle time, this makes the handout's 25 s, and leaves time for the quick messages."""
+_GRACE_S = 23.0
+"""With the settle time, this makes the handout's 25 s and 3 s more. A search that lets one message
+in each millisecond can take that long over those of a burst."""
 
 
 def _vary(
