@@ -11,7 +11,7 @@ from typing import Any
 
 from partita.engine.fault_summary import FaultSummary, observed_faults, planned_faults
 from partita.engine.links import longest_hold_back_s
-from partita.model.faults import Fault, FaultKind, traitors_in
+from partita.model.faults import RATE_FAULTS, Fault, FaultKind, traitors_in
 from partita.model.routing import Routing
 from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
@@ -146,7 +146,7 @@ class Model:
         faults += [(position, Fault("restart")) for position in summary.restarts]
         longest_s, held_back = 0.0, False
         for position, fault in faults:
-            if fault.kind in ("loss", "duplicate", "reorder") and not fault.rate:
+            if fault.kind in RATE_FAULTS and not fault.rate:
                 continue
             if fault.kind not in allowed:
                 yield fault.kind, position

@@ -9,13 +9,13 @@ from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Dice
+from partita.model.faults import LINK_QUALITY_FAULTS
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import End, Event, Return
 
 _ROUNDING_S = 1e-6
 _BOUNDED_GRACE_S = 0.02
-_CALMED = ("delay", "loss", "duplicate", "reorder")
 _HASTY_SHARE = 0.35
 
 
@@ -23,7 +23,7 @@ def grace_s(algorithm: Algorithm) -> float:
     """The time past the settle time that a run gets before it fails on liveness.
 
     A model with no bound on delay sets no deadline, so there what is only slow gets much more.
-    Elsewhere it is one round trip, so that a solution may use its deadline to the very end.
+    With a bound it is one round trip on a calm network, so that a deadline can be used to its end.
     """
     return _BOUNDED_GRACE_S if algorithm.model.round_trip else algorithm.grace_s
 
@@ -81,15 +81,20 @@ class Conductor:
         whether the workload came to its end.
         """
         self._start_workload(opens=False)
-        client, retry = self.client, self._algorithm.problem.requests is not None
-        while self._working:
-            left_s = self._left_s(client.progress_s)
-            overdue = left_s <= 0 and not (retry and client.more_to_come)
-            past_grace = left_s + grace_s(self._algorithm) <= 0
-            if overdue and (past_grace or (not retry and (await self._backend.pulse()).idle)):
-                break
+        while self._working and not await self._load_is_stuck():
             await self._backend.sleep(self._backend.poll_s)
         return not self._working
+
+    async def _load_is_stuck(self) -> bool:
+        """Whether the workload has stood still for so long that waiting on is of no use."""
+        retries = self._algorithm.problem.requests is not None
+        left_s = self._left_s(self.client.progress_s)
+        if left_s > 0 or (retries and self.client.more_to_come):
+            return False
+        if left_s + grace_s(self._algorithm) <= 0:
+            return True
+        # A client that tries again can wake an idle cluster.
+        return not retries and (await self._backend.pulse()).idle
 
     async def open(self) -> None:
         if opening := self._algorithm.problem.opening:
@@ -126,8 +131,8 @@ class Conductor:
                 return idle
         if not (idle := await self._settle(patience_s)):
             await self._backend.calm()
-            faults = self._scenario.faults
-            self._calms_again = any(each.after and each.fault.kind in _CALMED for each in faults)
+            triggered = (each.fault for each in self._scenario.faults if each.after)
+            self._calms_again = any(fault.kind in LINK_QUALITY_FAULTS for fault in triggered)
             idle = await self._settle(inf)
         return await self._give_grace(idle)
 

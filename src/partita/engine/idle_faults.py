@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
-from partita.model.faults import Fault
+from partita.model.faults import RATE_FAULTS, Fault
 from partita.model.trace import Deliver, Drop, Inject, Invoke, Report, Return, Send
 
 
 def idle_faults(algorithm: Algorithm, history: History) -> Iterator[str]:
-    """Says of each planned fault that took effect, yet touched nothing, why it did not."""
+    """Yields a sentence for each planned fault that was injected but touched nothing."""
     planned = history.scenario.faults
     timed = {each.fault for each in planned if not each.after}
     triggered = {each.fault for each in planned if each.after}
@@ -28,7 +28,7 @@ def idle_faults(algorithm: Algorithm, history: History) -> Iterator[str]:
 
 
 def _only_ends_others(fault: Fault) -> bool:
-    return fault.mends or (fault.kind in ("loss", "duplicate", "reorder") and not fault.rate)
+    return fault.mends or (fault.kind in RATE_FAULTS and not fault.rate)
 
 
 def _acts_on_messages(algorithm: Algorithm, fault: Fault) -> bool:

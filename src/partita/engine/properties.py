@@ -79,11 +79,6 @@ class Property:
         return None
 
 
-def no_earlier_calls(history: History) -> str | None:
-    """A need of a property that has to know every call which the nodes remember."""
-    return None if history.has_all_calls else "the cluster had served calls before this load"
-
-
 def no_crash_or_loss(history: History) -> str | None:
     """A need of a property that holds only while nodes and links do not fail."""
     return None if history.faultless else "a node crashed, or messages could be lost or repeated"

@@ -24,6 +24,7 @@ from partita.engine.topology_schema import TopologyKey
 from partita.model.errors import InputError, resolve
 from partita.model.faults import (
     CALM_DELAY,
+    LINK_QUALITY_FAULTS,
     STRATEGIES,
     Clock,
     Fault,
@@ -194,7 +195,7 @@ class FaultSection(Settings):
     def _one_fault(self) -> Self:
         _the_one(self, ("at", "after"))
         kind = _the_one(self, get_args(FaultKind))
-        if self.link and kind not in ("delay", "loss", "duplicate", "reorder"):
+        if self.link and kind not in LINK_QUALITY_FAULTS:
             raise KeyProblem("link goes with delay, loss, duplicate or reorder.", "link")
         if self.strategy and not self.byzantine:
             raise KeyProblem("strategy goes with byzantine.", "strategy")

@@ -14,6 +14,11 @@ FaultKind = Literal[
 Step = Literal["sends", "receives", "reports", "returns", "writes"]
 NodeState = Literal["starting", "running", "paused", "crashed"]
 
+RATE_FAULTS: tuple[FaultKind, ...] = ("loss", "duplicate", "reorder")
+"""The faults that strike a share of the messages."""
+LINK_QUALITY_FAULTS: tuple[FaultKind, ...] = ("delay", *RATE_FAULTS)
+"""The faults that make a link worse without cutting it. Calming the network ends them."""
+
 NODE_MOVES: dict[str, tuple[tuple[NodeState, ...], NodeState]] = {
     "crash": (("running", "paused", "starting"), "crashed"),
     "restart": (("crashed",), "running"),
@@ -111,7 +116,7 @@ class Fault:
             words.append(" | ".join(",".join(map(str, group)) for group in self.groups))
         if self.delay:
             words.append(format_span(self.delay))
-        if self.kind in ("loss", "duplicate", "reorder"):
+        if self.kind in RATE_FAULTS:
             words.append(f"{self.rate:g}")
         if self.clock:
             words.append(f"offset {format_offset(self.clock.offset_s)} drift {self.clock.drift:g}")

@@ -8,7 +8,7 @@ from math import inf
 
 from partita.engine.history import History, parse, per_history
 from partita.engine.spec import Property, Ruling
-from partita.model.faults import Fault
+from partita.model.faults import RATE_FAULTS, Fault
 from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
 from partita.problems.file_sharing.layouts import layout_of
@@ -94,7 +94,7 @@ class Ledger:
             return bool(
                 self._held_s + 2 * scenario.longest_delay_s < scenario.params["timeout"] / 2
             )
-        if fault.kind in ("loss", "duplicate", "reorder"):
+        if fault.kind in RATE_FAULTS:
             return not fault.rate
         return fault.kind in ("crash", "clock", "heal", "resume")
 

@@ -102,7 +102,7 @@ class _Disturbances:
 
     @staticmethod
     def _messages(history: History, quick_s: float) -> Iterator[Span]:
-        """A message to a crashed node is not missed, nor yet one that the run's end overtook."""
+        """The lost and the slow ones. One to a crashed node counts only if it was slow."""
         end_s = history.events[-1].time
         for trip in trips(history):
             lost = trip.dropped not in (None, "crashed")
@@ -116,15 +116,14 @@ def _needless_elections(history: History) -> Ruling:
         return NotJudged("no node followed a leader")
     disturbances = _Disturbances(history)
     needless: list[Step] = []
-    times_s: list[float] = []
     for reign in reigns:
         since_s = reign.ended_s - _AFTERMATH_TIMEOUTS * timeout_s
         if reign.deposed_by and disturbances.spared(reign.leader, since_s, reign.ended_s):
             needless.append(reign.deposed_by)
-            times_s.append(reign.ended_s)
             if len(needless) < _DEPOSITIONS:
                 continue
-            if (within_s := reign.ended_s - times_s[-_DEPOSITIONS]) < _WITHIN_TIMEOUTS * timeout_s:
+            within_s = reign.ended_s - history.events[needless[-_DEPOSITIONS].at].time
+            if within_s < _WITHIN_TIMEOUTS * timeout_s:
                 return Finding(
                     f"{_DEPOSITIONS} leaders were deposed within {within_s:.1f}s, though no "
                     f"message was lost or slow. The last was node {reign.leader}, in term "
