@@ -17,6 +17,7 @@ NODE_LIBRARIES = (
     "grpcio",
     "grpcio-health-checking",
     "grpcio-reflection",
+    "h2",
     "prometheus-client",
     "protobuf",
     "tzdata",

@@ -19,11 +19,17 @@ class Fleet:
     direct: bool = False
     python: str = ""
     """The version that its nodes run on, as `Solution.python` gives it."""
+    program: Solution | None = None
+    """The ordinary program that its nodes run."""
 
     @classmethod
     def of(cls, solution: Solution, scenario: Scenario | None = None) -> Self:
         direct = bool(scenario and scenario.network.direct)
-        return cls(solution if solution.plain else None, direct, solution.python)
+        plain, program = (
+            solution if solution.plain else None,
+            solution if solution.program else None,
+        )
+        return cls(plain, direct, solution.python, program)
 
 
 USUAL = Fleet()

@@ -23,6 +23,10 @@ class Scenario:
     seed: int = 0
     topology: Shape | None = None
     """None where the algorithm's model leaves no choice."""
+    own_protocol: bool = False
+    """Only what clients and reports show is judged, so peers may speak any protocol."""
+    settle_s: float | None = None
+    """The time that the cluster gets to settle, in place of the usual one."""
 
     @property
     def peers(self) -> Peers:

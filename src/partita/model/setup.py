@@ -1,11 +1,12 @@
 """What a backend needs to start a run, and what a node needs to boot."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from partita.model.choices import Dice
 from partita.model.faults import Clock, Fault, Network, Planned
+from partita.model.program import Program
 from partita.model.topology import View
 
 DOCKERFILE = "Dockerfile"
@@ -22,6 +23,8 @@ class Solution:
     executables: tuple[str, ...] = ()
     python: str = ""
     """The version that it runs on, like `3.11`. Empty for the one that runs Partita."""
+    program: Program | None = None
+    """If it is an ordinary gRPC program: how to run it. `main` is then `partita.yaml`."""
 
     @property
     def plain(self) -> bool:
@@ -30,7 +33,10 @@ class Solution:
 
     @property
     def for_nodes(self) -> "Solution":
-        """A plain solution's files are in its image already."""
+        """A plain solution's files are in its image already, and a program's in its folder."""
+        if self.program:
+            program = replace(self.program, adapter=None)
+            return Solution("", self.main, dict.fromkeys(self.files, b""), program=program)
         return Solution("", self.main, {}) if self.plain else self
 
 
@@ -78,6 +84,12 @@ class Setup:
     """The fields that a traitor lies about, as `Type.field`. If there are none, all."""
     opening: tuple[Fault, ...] = ()
     """These hold before any node starts."""
+    own_protocol: bool = False
+    """An ordinary program may call its peers with any service."""
+    optional_calls: tuple[str, ...] = ()
+    """The client rpcs that an ordinary program need not serve."""
+    calls_may_fail: bool = False
+    """Clients try again, so an error status from an ordinary program is no flaw."""
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from typing import Literal
 from partita.model.faults import Fault
 
 BlameKind = Literal["load-error", "exception", "endless-loop", "message-storm", "exit"]
-DropReason = Literal["loss", "cut", "crashed", "withheld"]
+DropReason = Literal["loss", "cut", "crashed", "withheld", "deadline"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +75,8 @@ class Abort:
     time: float
     node: int
     call: int
+    status: str = ""
+    """If the node was up, and an ordinary program ended the call with an error: that error."""
 
 
 @dataclass(slots=True)
@@ -93,6 +95,20 @@ class Send:
     """One send on a shared link is a row of these events, one for each receiver."""
     meant: bytes | None = None
     """If the node is a traitor and `data` was forged: what its code wrote."""
+    rpc: str = ""
+    """The path of an ordinary program's own rpc, like `/bully.Bully/Ping`. `type` is then `Ping`
+    or `Ping reply`, and the run's `Protos` say how to read `data`."""
+    status: str = ""
+    """The error with which such a call ended, like `NOT_FOUND: no such key`."""
+
+
+@dataclass(slots=True)
+class Protos:
+    """Comes first in the trace of an ordinary program."""
+
+    time: float
+    data: bytes
+    """A serialised FileDescriptorSet of its own services. It may be empty."""
 
 
 @dataclass(slots=True)
@@ -219,9 +235,13 @@ class End:
     """For each Inject, how many messages and nodes the fault met."""
     unfired: tuple[str, ...] = ()
     """Planned faults that never took effect, and why."""
+    expired: int = 0
+    """Calls between two live nodes whose deadline passed while the network held them."""
+    busy: bool = False
+    """For some of an ordinary program's run, the machine had no processor to spare."""
 
 
 Event = (
     Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log | State
-    | Waiting | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End
+    | Waiting | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End | Protos
 )  # fmt: skip

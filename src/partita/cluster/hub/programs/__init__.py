@@ -1,0 +1,1 @@
+"""Runs ordinary gRPC programs: starts their processes, and carries their calls."""

@@ -1,0 +1,50 @@
+"""What the hub needs of the place where programs run: this machine, or a container a node."""
+
+import socket
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from partita.engine.launch import Launch, Place
+
+Accept = Callable[[int | None, int, socket.socket], None]
+"""Takes a new connection: its caller, or None if that is no node, its target, and the socket."""
+
+
+class CannotStart(Exception):
+    """The command cannot be run. The text says why, and the program is to blame."""
+
+
+class Process(Protocol):
+    """One boot of one node, with all that it has started."""
+
+    stdout: int
+    stderr: int
+    """The reading ends of two pipes. The caller closes them."""
+
+    async def wait(self) -> int:
+        """Returns the exit status, or the negative number of the signal that ended it."""
+
+    def send_signal(self, number: int) -> None:
+        """Signals the process and its children. Does nothing once they have ended."""
+
+    async def listening_ports(self) -> list[int]: ...
+
+
+class Site(Protocol):
+    """The ports and folders of one run."""
+
+    places: Mapping[int, Place]
+
+    async def start(self, node: int, launch: Launch) -> Process:
+        """Raises CannotStart. The node's folders keep what its earlier boots wrote."""
+
+    async def connect(self, node: int, port: int) -> socket.socket:
+        """Connects to a port on which the node itself listens. Raises OSError."""
+
+    async def close(self) -> None:
+        """Kills what still runs, frees the ports and removes the folders."""
+
+
+class Sites(Protocol):
+    async def open(self, seats: Mapping[int, int], accept: Accept) -> Site:
+        """Makes a site for these nodes, each at its seat. Several may be open at once."""
