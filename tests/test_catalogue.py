@@ -15,11 +15,11 @@ from partita.model.choices import Dice
 from partita.model.setup import Solution
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
-from partita.report import lab
 from partita.search.check import check, usual_runs
 from partita.search.experiment import as_expected, insist_on_faults, run_trial
 from partita.search.stages import stages_of
 from partita.search.trial import Trial
+from partita.starters import lab
 from scripts import catalogue
 from scripts.bench_mutants import catch
 from tests.hunter import first_failure

@@ -19,7 +19,7 @@ from partita.grading.venue import sandbox
 from partita.model.errors import MachineError
 from partita.model.metrics import METRICS
 from partita.problems import find
-from partita.report.lab import write_lab
+from partita.starters.lab import write_lab
 from tests.cluster.test_standing import COMPOSE_COMMANDS
 from tests.grading.classroom import assignment
 from tests.support import ROOT, eventually, leftovers, partita, partita_json, solution, trial

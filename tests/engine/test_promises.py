@@ -8,9 +8,10 @@ from partita import problems
 from partita.engine.judge import judge
 from partita.engine.spec import Finding, Property
 from partita.model.trace import End, Invoke, Return
-from partita.report import lab, record, results, summary
+from partita.report import record, results, summary
 from partita.report.page.html import page_bytes
 from partita.search.trial import Outcome
+from partita.starters import lab
 from tests.support import trial
 
 CENTRAL = problems.find("central-mutex")

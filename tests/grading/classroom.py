@@ -7,7 +7,7 @@ from pathlib import Path
 from partita.grading.assignment import read_assignment
 from partita.grading.exports import zipped
 from partita.problems import find
-from partita.report.lab import starter
+from partita.starters.lab import starter
 from tests.support import ROOT
 
 RIGHT = find("lcr").reference.read_text(encoding="utf-8")

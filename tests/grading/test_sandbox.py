@@ -14,7 +14,7 @@ from partita.engine.source import read_solution
 from partita.grading.venue import sandbox
 from partita.model.trace import Log
 from partita.problems import built_in, find, names
-from partita.report.lab import write_lab
+from partita.starters.lab import write_lab
 from tests.grading.classroom import (
     LCR,
     OTHER,

@@ -6,8 +6,8 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.report.lab import write_lab
 from partita.search.real import RealBench
+from partita.starters.lab import write_lab
 from tests.support import partita, partita_json, trial
 
 RA = "ricart-agrawala"

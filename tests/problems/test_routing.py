@@ -19,8 +19,8 @@ from partita.problems import find
 from partita.problems.routing.trees import off_tree
 from partita.problems.routing.trips import Hop, ledger
 from partita.problems.routing.world import Outages
-from partita.report import lab
 from partita.search.trial import Trial
+from partita.starters import lab
 from tests.simulator import simulate
 from tests.support import ROOT, eventually, partita, partita_json, trial
 

@@ -65,7 +65,7 @@ def new(
 ) -> None:
     """Start a lab: a solution to fill in, its handout and its .proto files."""
     from partita.problems import find
-    from partita.report.lab import write_lab
+    from partita.starters.lab import write_lab
 
     try:
         language = resolve(language, _LANGUAGES, "language")

@@ -9,10 +9,10 @@ from partita.grading.venue import TRUSTED
 from partita.model.choices import Dice
 from partita.model.errors import InputError
 from partita.problems import find
-from partita.report.lab import lab_files, write_files
 from partita.search.experiment import insist_on_faults
 from partita.search.tally import Tally
 from partita.search.trial import Trial
+from partita.starters.lab import lab_files, write_files
 
 
 def write_assignment(

@@ -1,1 +1,1 @@
-"""What people read: run folders, summaries, handouts."""
+"""What people read: run folders, summaries, diagrams."""

@@ -19,7 +19,7 @@ from partita.model import shell
 from partita.model.errors import InputError
 from partita.model.shipped import shipped
 from partita.node.contract import module_name
-from partita.report.java_names import JavaNames
+from partita.starters.java_names import JavaNames
 
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = Environment(

@@ -1,0 +1,1 @@
+"""What `partita new` writes: starters in each language, handouts, and their templates."""
