@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
@@ -12,7 +13,19 @@ from google.protobuf.message import DecodeError, Message
 
 from partita.model.faults import NODE_MOVES
 from partita.model.scenario import Scenario
-from partita.model.trace import Abort, Drop, End, Event, Inject, Invoke, Report, Return, Send, Serve
+from partita.model.trace import (
+    Abort,
+    Drop,
+    End,
+    Event,
+    Inject,
+    Invoke,
+    Protos,
+    Report,
+    Return,
+    Send,
+    Serve,
+)
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
@@ -46,6 +59,34 @@ class History:
 
     def merged(self, *kinds: type[Event]) -> list[tuple[int, Event]]:
         return sorted(chain.from_iterable(map(self.all, kinds)), key=itemgetter(0))
+
+    @property
+    def of_program(self) -> bool:
+        """The nodes are an ordinary gRPC program."""
+        return bool(self.all(Protos))
+
+    @property
+    def for_checkers(self) -> "History":
+        """The same run, with every message that is not the lab's own made unreadable.
+
+        A program's own rpc may have the name of one of the lab's messages, and other fields. Here
+        its type begins with a slash and it has no data, so no checker can take it for the lab's.
+        """
+        return self._masked or self
+
+    @cached_property
+    def _masked(self) -> "History | None":
+        if not (self.of_program or self.scenario.own_protocol):
+            return None
+        events = list(self.events)
+        for position, send in self.all(Send):
+            if send.rpc or self.scenario.own_protocol:
+                events[position] = replace(send, type=f"/{send.type}", data=b"")
+        masked = History(
+            self.scenario, events, from_boot=self.from_boot, reports_before=self.reports_before
+        )
+        masked._masked = None
+        return masked
 
     @cached_property
     def peer_sends(self) -> list[tuple[int, Send]]:
@@ -100,7 +141,7 @@ class History:
     @cached_property
     def certain(self) -> bool:
         """Each node's events are in its own order. See `Serve.certain` for what else holds."""
-        return all(serve.certain for _, serve in self.all(Serve))
+        return not self.of_program and all(serve.certain for _, serve in self.all(Serve))
 
     def is_late(self, event: Event, window_s: float) -> bool:
         """It fell in the last `window_s` of a run that did not end early for being idle."""

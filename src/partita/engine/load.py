@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partita.engine.backend import Backend
-from partita.engine.conductor import Conductor, grace_s
+from partita.engine.conductor import Conductor
 from partita.engine.history import History
 from partita.engine.judge import judge_history
 from partita.engine.requests import requests_in
@@ -42,7 +42,7 @@ class Load:
         self._scenario = replace(scenario, workload=scenario.workload.afresh())
         self._earlier: list[Event] = [Inject(began_s, fault) for fault in holding]
         self._reports = reports
-        self._patience_s = algorithm.settle_s(scenario) + grace_s(algorithm)
+        self._patience_s = algorithm.settle_for(scenario) + algorithm.grace_for(scenario)
         choices = Choices(Dice(scenario.seed))
         self._conductor = Conductor(backend, algorithm, self._scenario, choices)
         self.client = self._conductor.client

@@ -55,6 +55,7 @@ class Property:
 
     def judge(self, history: History) -> Violation | NotJudged | None:
         """Decides whether the run broke the property, kept it (None), or cannot tell."""
+        history = history.for_checkers
         if reason := self._unmet_need(history):
             return NotJudged(reason)
         ruling = self.check(history)
@@ -77,6 +78,11 @@ class Property:
             if reason := need(history):
                 return reason
         return None
+
+
+def labs_protocol(history: History) -> str | None:
+    """A need of every property that its algorithm does not list under `black_box`."""
+    return "it needs the lab's own messages or reports" if history.scenario.own_protocol else None
 
 
 def no_crash_or_loss(history: History) -> str | None:

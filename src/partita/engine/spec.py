@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from partita.engine.properties import Finding as Finding
 from partita.engine.properties import NotJudged as NotJudged
 from partita.engine.properties import Property as Property
 from partita.engine.properties import Ruling as Ruling
+from partita.engine.properties import labs_protocol
 from partita.engine.settings import Settings
 from partita.model.choices import Dice, Stream
 from partita.model.errors import InputError
@@ -32,6 +33,12 @@ if TYPE_CHECKING:
     from partita.engine.client import Client
     from partita.engine.history import History
     from partita.engine.requests import Request
+
+OWN_PROTOCOL_SETTLE_S = 20.0
+"""Room for timers of a few seconds, and for gRPC channels that back off after a crash."""
+NEEDS_LANS = "its nodes send on LANs, where one message reaches many, and gRPC has no such call"
+"""A reason for `Problem.no_programs`."""
+_BOUNDED_GRACE_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,15 @@ class Problem:
     attendant: Callable[[Client], None] | None = None
     """Adds listeners that play the harness's own part, such as a device that answers reports. They
     also serve a standing cluster, which has no workload. Their calls do not prolong a run."""
+    black_box: tuple[Property, ...] = ()
+    """What takes the place of `properties` under a protocol of one's own."""
+    dispensable_calls: frozenset[str] = frozenset()
+    """The client rpcs that the workload leaves out if they are among `Scenario.missing_calls`."""
+    no_programs: str = ""
+    """If its labs cannot take an ordinary gRPC program: why, as a clause like `its nodes must read
+    a clock that Partita sets`."""
+    no_own_protocol: str = "its properties are read from its own peer messages"
+    """Why a lab without `black_box` properties allows no protocol of one's own, as a clause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +179,12 @@ class Algorithm:
     grace_s: float = 20.0
     """If the model has no bound on delay, a run that would fail gets this much more than
     `settle_s`."""
+    black_box: tuple[Property, ...] = ()
+    """The properties that client calls and reports show, whatever the peers say to each other. If
+    there are any, the lab allows a protocol of one's own. Each then takes the place of the property
+    with its name, and the other properties are not judged."""
+    optional_calls: Callable[[Scenario], tuple[str, ...]] = lambda scenario: ()
+    """The client rpcs that an ordinary program need not serve."""
 
     def __post_init__(self) -> None:
         least, most = self.search_nodes
@@ -197,9 +219,57 @@ class Algorithm:
     def contract(self) -> Contract:
         return contract_of(self.api)
 
+    @property
+    def why_no_programs(self) -> str | None:
+        """The sentence that refuses an ordinary gRPC program, or None if the lab takes one."""
+        if reason := self.problem.no_programs:
+            return f"{self.name} cannot take an ordinary gRPC program, because {reason}."
+        return None
+
+    @property
+    def why_no_own_protocol(self) -> str | None:
+        """The sentence that refuses a protocol of one's own, or None if the lab allows one."""
+        if self.black_box and not self.problem.no_programs:
+            return None
+        reason = self.problem.no_programs or self.problem.no_own_protocol
+        return f"{self.name} does not allow a protocol of one's own, because {reason}."
+
+    def require_support(self, *, program: bool, own_protocol: bool) -> None:
+        """Raises InputError if the lab cannot be judged in this way."""
+        if program and self.why_no_programs:
+            raise InputError(self.why_no_programs)
+        if own_protocol and self.why_no_own_protocol:
+            raise InputError(f"{self.why_no_own_protocol} `partita list` shows the labs that do.")
+
+    def require_calls(self, missing: Iterable[str]) -> None:
+        """Raises InputError if the workload cannot do without one of these client rpcs."""
+        for rpc in missing:
+            if rpc not in self.problem.dispensable_calls:
+                function = self.contract.client_rpcs[rpc].handler
+                raise InputError(
+                    f"The adapter has no function `{function}`, and the clients of {self.name} "
+                    f"cannot do without {rpc}."
+                )
+
+    def settle_for(self, scenario: Scenario) -> float:
+        """The time that the cluster gets to settle. Use this in place of `settle_s`."""
+        return settle_time(scenario, self.settle_s(scenario))
+
+    def grace_for(self, scenario: Scenario) -> float:
+        """The time past the settle time that a run gets before it fails on liveness.
+
+        A model with no bound on delay sets no deadline, so there what is only slow gets much more.
+        With a bound it is one round trip on a calm network, so that a deadline can be used to its
+        end. So it is with a protocol of one's own, whose settle time is generous already.
+        """
+        has_deadline = self.model.round_trip or scenario.own_protocol
+        return _BOUNDED_GRACE_S if has_deadline else self.grace_s
+
     def setup(
         self, scenario: Scenario, solution: Solution, dice: Dice, *, standing: bool = False
     ) -> Setup:
+        self.require_support(program=bool(solution.program), own_protocol=scenario.own_protocol)
+        self.require_calls(scenario.missing_calls)
         return Setup(
             self.name,
             self.api,
@@ -216,9 +286,12 @@ class Algorithm:
             durations=self._durations,
             bounded=bool(self.model.round_trip),
             clocks=self.clocks(scenario),
-            idle_messages=self.idle_messages,
+            idle_messages=() if scenario.own_protocol else self.idle_messages,
             forgeable=self.model.forgeable,
             opening=tuple(planned.fault for planned in scenario.faults if planned.opens),
+            own_protocol=scenario.own_protocol,
+            optional_calls=self.optional_calls(scenario),
+            calls_may_fail=self.problem.requests is not None,
         )
 
     def promises(self, *params: Mapping[str, Any]) -> list[Property]:
@@ -235,16 +308,35 @@ class Algorithm:
 
     def judged_by(self, scenario: Scenario) -> list[Property]:
         extra = self.unpromised(scenario) if scenario.violates else None
-        return [*self.promises(scenario.params), *filter(None, [extra])]
+        judged = [*self.promises(scenario.params), *filter(None, [extra])]
+        return list(map(self.as_black_box, judged)) if scenario.own_protocol else judged
+
+    def as_black_box(self, lab_property: Property) -> Property:
+        """What becomes of a property under a protocol of one's own."""
+        for each in (*self.black_box, *self.problem.black_box):
+            if each.name == lab_property.name:
+                return each
+        return replace(lab_property, needs=(labs_protocol,), at_end=False, from_boot=False)
 
     def violations(self, history: History) -> Iterable[Violation]:
         return filter(None, (each.violation(history) for each in self.judged_by(history.scenario)))
 
     def illustrate(self, history: History) -> list[Figure]:
-        return [*self.problem.figures(history), *self.figures(history)]
+        history = history.for_checkers
+        own = () if history.scenario.own_protocol else self.figures(history)
+        return [*self.problem.figures(history), *own]
 
     def measure(self, history: History) -> dict[str, float]:
-        return {**self.problem.measures(history), **self.measures(history)}
+        history = history.for_checkers
+        own = {} if history.scenario.own_protocol else self.measures(history)
+        return {**self.problem.measures(history), **own}
+
+
+def settle_time(scenario: Scenario, usual_s: float) -> float:
+    """The settle time of a run, given the lab's own. For a checker, which has no Algorithm."""
+    if scenario.settle_s is not None:
+        return scenario.settle_s
+    return max(usual_s, OWN_PROTOCOL_SETTLE_S) if scenario.own_protocol else usual_s
 
 
 def _with_imports(file: Any) -> Iterator[bytes]:

@@ -27,6 +27,11 @@ class Scenario:
     """Only what clients and reports show is judged, so peers may speak any protocol."""
     settle_s: float | None = None
     """The time that the cluster gets to settle, in place of the usual one."""
+    missing_calls: tuple[str, ...] = ()
+    """The client rpcs that the program's adapter lacks. The workload does without them."""
+    sessions: bool = True
+    """False if the system cannot tell a repeated request from a new one. A write whose outcome is
+    unknown is then never sent again."""
 
     @property
     def peers(self) -> Peers:

@@ -126,6 +126,7 @@ def clock_sync(workload: Callable[[Client, Workload], Coroutine[Any, Any, None]]
         vary=_vary,
         smallest=lambda nodes: [Workload(rounds=1)],
         smallest_in_words="one round",
+        no_programs="its nodes must read a clock that Partita sets",
         handout=Path(__file__).with_suffix(".md"),
         waits_in=frozenset({"Sync"}),
         figures=figures,

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import Finding, NotJudged, Property, Ruling, settle_time
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject, Report
 from partita.model.units import name_nodes
 from partita.v1.election.election_pb2 import Leader
 
 Settle = Callable[[Scenario], float]
+_OWN_PROTOCOL_QUIET_S = 2.0
 
 
 class _Belief(NamedTuple):
@@ -76,13 +77,19 @@ ALWAYS_AGREEMENT = Property(
 )
 
 
+def _quiet_s(scenario: Scenario, settle_s: Settle) -> float:
+    """For how long at the end of a run the election must have been over."""
+    quiet_s = settle_time(scenario, settle_s(scenario)) / 5
+    return min(quiet_s, _OWN_PROTOCOL_QUIET_S) if scenario.own_protocol else quiet_s
+
+
 def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
     """`campaign` holds the messages that only an election under way would send."""
 
     def check(history: History) -> Ruling:
         if not history.running:
             return NotJudged("no node was up at the end")
-        beliefs, window_s = _beliefs(history), settle_s(history.scenario) / 5
+        beliefs, window_s = _beliefs(history), _quiet_s(history.scenario, settle_s)
         if silent := [node for node in history.running if node not in beliefs]:
             return Finding(f"{name_nodes(silent)} never reported a Leader{_since(history, silent)}")
         votes = [pair for pair in history.peer_sends if pair[1].type in campaign]

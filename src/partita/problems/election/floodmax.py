@@ -16,7 +16,7 @@ from partita.model.units import name_nodes, plural
 from partita.problems import files
 from partita.problems.cost import message_cost
 from partita.problems.election import checks
-from partita.problems.election.problem import ELECTION
+from partita.problems.election.problem import ELECTION, optional_calls
 from partita.v1.election import floodmax_pb2
 
 
@@ -115,6 +115,8 @@ ALGORITHM = Algorithm(
         message_cost("diameter × directed links", _allowance),
     ),
     settle_s=_settle_s,
+    black_box=(checks.SETTLED_AGREEMENT, checks.termination(_settle_s, ())),
+    optional_calls=optional_calls,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

@@ -6,7 +6,7 @@ from partita.model.trace import Report, Return, Serve
 from partita.problems import files
 from partita.problems.cost import message_cost
 from partita.problems.election import checks
-from partita.problems.election.problem import ELECTION
+from partita.problems.election.problem import ELECTION, optional_calls
 from partita.v1.election import lcr_pb2
 
 
@@ -49,6 +49,8 @@ ALGORITHM = Algorithm(
         message_cost("N(N+1)/2 + N messages", _allowance),
     ),
     settle_s=_settle_s,
+    black_box=(checks.SETTLED_AGREEMENT, checks.termination(_settle_s, ())),
+    optional_calls=optional_calls,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     search_nodes=(2, 8),

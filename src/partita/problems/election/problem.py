@@ -12,6 +12,7 @@ from partita.engine.client import Client, NodeDown
 from partita.engine.settings import DurationSpan, NodeIds, Settings
 from partita.engine.spec import Problem
 from partita.model.choices import Stream
+from partita.model.scenario import Scenario
 from partita.problems.election.figures import phases
 from partita.v1.election import election_pb2
 
@@ -38,6 +39,8 @@ class Workload(Settings):
 
 
 async def _workload(client: Client, settings: Workload) -> None:
+    if "Elect" in client.scenario.missing_calls:
+        return
     starters = settings.starters or client.nodes
     await client.together(_one_client(client, node, settings) for node in starters)
 
@@ -65,6 +68,11 @@ def _smallest(nodes: Sequence[int]) -> Iterator[Workload]:
             yield Workload.model_construct(starters=starters, wait=(0.0, 0.001))
 
 
+def optional_calls(scenario: Scenario) -> tuple[str, ...]:
+    """With a protocol of their own, nodes may elect a leader without being asked to."""
+    return ("Elect",) if scenario.own_protocol else ()
+
+
 ELECTION = Problem(
     name="election",
     service=election_pb2.DESCRIPTOR.services_by_name["Election"],
@@ -75,5 +83,6 @@ ELECTION = Problem(
     smallest=_smallest,
     smallest_in_words="every set of nodes starts",
     handout=Path(__file__).with_suffix(".md"),
+    dispensable_calls=frozenset({"Elect"}),
     figures=phases,
 )

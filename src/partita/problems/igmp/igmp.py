@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model, Problem
+from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
 from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
 from partita.model.shipped import shipped
@@ -39,6 +39,7 @@ _PROBLEM = Problem(
     vary=lambda choices, nodes, pause_s: workload.vary(choices, nodes, pause_s, dict(Params())),
     smallest=workload.smallest,
     smallest_in_words="the last node joins a group and leaves it",
+    no_programs=NEEDS_LANS,
     handout=Path(__file__).with_name("problem.md"),
     figures=figures.figures,
     measures=figures.measures,

@@ -95,4 +95,5 @@ ALGORITHM = multicast_algorithm(
     telling_nodes=3,
     search_runs={"calm": 80, "reordered": 400, "stalled": 160, "lossy": 400, "crashes": 800},
     crash_chains=True,
+    black_box=(),
 )

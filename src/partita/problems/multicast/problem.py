@@ -18,6 +18,7 @@ from partita.problems.multicast.reliability import AGREEMENT, INTEGRITY, VALIDIT
 from partita.problems.multicast.workload import Workload, varied
 from partita.v1.multicast import multicast_pb2
 
+_BLACK_BOX = (INTEGRITY, VALIDITY, AGREEMENT, FIFO_ORDER, CAUSAL_ORDER, TOTAL_ORDER)
 _GRACE_S = 23.0
 """With the settle time, this makes the handout's 25 s and 3 s more. A search that lets one message
 in each millisecond can take that long over those of a burst."""
@@ -54,6 +55,7 @@ MULTICAST = Problem(
     figures=figures.figures,
     measures=figures.measures,
     properties=(INTEGRITY, VALIDITY, AGREEMENT, FIFO_ORDER, CAUSAL_ORDER, TOTAL_ORDER, PROMPTNESS),
+    black_box=_BLACK_BOX,
 )
 
 
@@ -81,6 +83,7 @@ def multicast_algorithm(
         "handout": files.handout(module_file),
         "search_runs": {"reordered": 1_500, "stalled": 300},
         "alike_ids": True,
+        "black_box": tuple(each for each in properties if each in _BLACK_BOX),
     }
     return Algorithm(
         title=title,

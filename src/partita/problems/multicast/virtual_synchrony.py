@@ -75,4 +75,5 @@ ALGORITHM = multicast_algorithm(
     telling_nodes=5,
     search_runs={"calm": 60, "reordered": 300, "stalled": 100, "crashes": 700, "partitions": 2000},
     crash_chains=True,
+    black_box=(),
 )

@@ -18,6 +18,7 @@ ALGORITHM = Algorithm(
         checks.cost_per_entry("3(N−1)", lambda n: 3 * (n - 1)),
     ),
     settle_s=settle_s,
+    black_box=(checks.MUTUAL_EXCLUSION, checks.LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     formula=checks.per_entry("3(N−1)", ("Request", "Ack", "Release"), lambda n: n - 1),

@@ -78,6 +78,7 @@ ALGORITHM = Algorithm(
         token_checks.MESSAGE_COST,
     ),
     settle_s=lambda scenario: _SETTLE_LAPS * _lap_s(scenario.nodes, scenario.params),
+    black_box=(checks.MUTUAL_EXCLUSION, checks.LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     formula=token_checks.PER_LAP,

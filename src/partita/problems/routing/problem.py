@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from partita.engine.history import History
-from partita.engine.spec import Algorithm, Model, Problem
+from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
 from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
@@ -85,6 +85,7 @@ def problem(kind: type[Protocol]) -> Problem:
         smallest_in_words="the first node sends to the last",
         handout=Path(__file__).with_suffix(".md"),
         figures=partial(figures, kind),
+        no_programs=NEEDS_LANS,
         measures=partial(measures, kind),
         stranded=partial(_stranded, kind),
         harness_calls=frozenset({"Reroute"}),

@@ -4,7 +4,7 @@ from typing import Annotated
 from pydantic import Field
 
 from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model, Problem
+from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
 from partita.model.scenario import Scenario
 from partita.model.shipped import shipped
 from partita.problems import files
@@ -35,6 +35,7 @@ _PROBLEM = Problem(
     vary=lambda choices, nodes, pause_s: workload.vary(choices, nodes, pause_s, dict(Params())),
     smallest=workload.smallest,
     smallest_in_words="the first node announces a session",
+    no_programs=NEEDS_LANS,
     handout=Path(__file__).with_name("problem.md"),
     figures=figures.figures,
     measures=figures.measures,

@@ -20,6 +20,8 @@ STORE = Problem(
     figures=figures.figures,
     measures=figures.measures,
     properties=(progress.TERMINATION,),
+    black_box=(progress.TERMINATION,),
+    dispensable_calls=frozenset({"Cas"}),
     stranded=checks.too_hard,
     requests=figures.spans,
 )

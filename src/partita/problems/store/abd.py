@@ -82,6 +82,7 @@ ALGORITHM = Algorithm(
         when_calm(message_cost(_LIMIT, _allowance), _LIMIT),
     ),
     settle_s=lambda scenario: 2.0,
+    black_box=(checks.LINEARIZABILITY, progress.MAJORITY_LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     search_nodes=(3, 5),

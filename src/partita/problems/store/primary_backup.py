@@ -25,6 +25,10 @@ def _settle_s(scenario: Scenario) -> float:
     return (2 * len(scenario.nodes) + 4) * silence_s
 
 
+_LIVENESS = progress.liveness(
+    "While any node is up, every request is answered.", lambda history: history.running
+)
+
 ALGORITHM = Algorithm(
     name="primary-backup",
     title="Primary-backup replication",
@@ -43,11 +47,10 @@ ALGORITHM = Algorithm(
         checks.LINEARIZABILITY,
         primaries.ONE_PRIMARY,
         backups.REPLICATION,
-        progress.liveness(
-            "While any node is up, every request is answered.", lambda history: history.running
-        ),
+        _LIVENESS,
     ),
     settle_s=_settle_s,
+    black_box=(checks.LINEARIZABILITY, _LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

@@ -61,6 +61,7 @@ ALGORITHM = Algorithm(
         raft_logs.REPLICATION,
     ),
     settle_s=lambda scenario: _SETTLE_TIMEOUTS * max(0.3, scenario.params["election_timeout"]),
+    black_box=(checks.LINEARIZABILITY, progress.MAJORITY_LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
