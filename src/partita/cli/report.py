@@ -89,9 +89,10 @@ def report(
     if not span and (start or stop):
         raise InputError(f"no event falls in that time. The run took {record.events[-1].time:g}s.")
     keys = {group: f":{group}" for group in ("calls", "reports", "logs", "writes")}
-    keys |= {type: type for type in record.algorithm.contract.peer_messages}
+    keys |= {type: type for type in record.types}
     words = [word for each in hide or () for word in each.split(",")]
     hidden = [keys[resolve(word, keys, "message type")] for word in words]
+    hidden += [f"{name} reply" for name in hidden]
 
     def drawing() -> bytes:
         from partita.report.page.svg import diagram_svg

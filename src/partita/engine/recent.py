@@ -5,13 +5,27 @@ from collections.abc import Hashable
 from itertools import islice
 
 from partita.model.limits import RECENT_BYTES, RECENT_EVENTS
-from partita.model.trace import Abort, Event, Inject, Invoke, Lift, Log, Report, Return, Send
+from partita.model.trace import (
+    Abort,
+    Event,
+    Inject,
+    Invoke,
+    Lift,
+    Log,
+    Protos,
+    Report,
+    Return,
+    Send,
+)
 
 _KEPT_BYTES = 4096
 
 
 class Recent:
-    """Of older events, it keeps those that still tell a state: faults, last reports, last calls."""
+    """Of older events, it keeps those that still tell a state: faults, last reports, last calls.
+
+    It also keeps a program's `Protos`, without which its messages cannot be read.
+    """
 
     def __init__(self, count: int = 0) -> None:
         self.count = count
@@ -39,7 +53,9 @@ class Recent:
 
     def _age(self, event: Event) -> None:
         key: Hashable
-        if isinstance(event, Report):
+        if isinstance(event, Protos):
+            key = Protos
+        elif isinstance(event, Report):
             key = Report, event.node, event.type
         elif isinstance(event, Invoke | Return | Abort):
             key = type(event).__name__, event.node

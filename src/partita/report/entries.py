@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from partita.engine.spec import Algorithm
 from partita.model import trace
 from partita.model.trace import Event
-from partita.report.text import before_forging, body, message_text, printable
+from partita.report.own_rpcs import protos_in
+from partita.report.text import before_forging, body, failed_text, message_text, printable
 
 SAYS = {
     "invoke": "is called: {label}",
     "serve": "begins to handle {label}",
     "return": "returns from {name}",
-    "abort": "is down, so {name} fails",
+    "abort": "gives no answer, so {label}",
     "send": "sends {label} to node {peer}",
     "deliver": "gets {label} from node {peer}",
     "drop": "never gets {label} from node {peer}",
@@ -31,6 +32,7 @@ _LOST = {
     "cut": "lost on a cut link",
     "crashed": "lost to a crash",
     "withheld": "withheld by a traitor",
+    "deadline": "still under way when its caller gave up",
 }
 
 
@@ -49,6 +51,8 @@ class Entry(NamedTuple):
     cause: int | None = None
     """The position of a delivery's send, or of a return's call."""
     note: str = ""
+    request: int | None = None
+    """For the send of a reply, the position of the send of its request."""
 
     def __str__(self) -> str:
         return SAYS.get(self.kind, "{label}").format_map(self._asdict())
@@ -58,17 +62,22 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
     """One for each position in `span`."""
     sends: dict[int, int] = {}
     calls: dict[int, int] = {}
-    decoded: dict[tuple[type, str, bytes], tuple[str, str, str]] = {}
+    requests: dict[tuple[int, int], int] = {}
+    decoded: dict[tuple[type, str, str, bytes], tuple[str, str, str]] = {}
+    protos = protos_in(events)
 
     def carried(event: Any) -> tuple[str, str, str]:
         """The name, label and detail of an event that has a message."""
         name = event.type if isinstance(event, trace.Send | trace.Report) else event.rpc
+        if isinstance(event, trace.Send) and event.status:
+            detail = json.dumps({"status": event.status}, ensure_ascii=False)
+            return printable(name), failed_text(name, event.status), detail
         if truth := before_forging(algorithm.contract, event):
             sent = body(algorithm.contract, event) or {}
             both = json.dumps({**sent, "before forging": truth}, ensure_ascii=False)
             return printable(name), f"forged {message_text(name, sent)}", both
-        if (key := (type(event), name, event.data)) not in decoded:
-            fields = body(algorithm.contract, event)
+        if (key := (type(event), name, getattr(event, "rpc", ""), event.data)) not in decoded:
+            fields = body(algorithm.contract, event, protos)
             detail = json.dumps(fields, ensure_ascii=False) if fields else ""
             decoded[key] = printable(name), message_text(name, fields), detail
         return decoded[key]
@@ -77,8 +86,9 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
         time, kind = event.time, type(event).__name__.lower()
         match event:
             case trace.Send():
-                where = printable(event.where)
-                return Entry(time, kind, event.node, *carried(event), event.to, note=where)
+                note = printable(event.where or event.rpc)
+                asked = requests.get((event.to, -event.call))
+                return Entry(time, kind, event.node, *carried(event), event.to, None, note, asked)
             case trace.Deliver() | trace.Drop():
                 why = _LOST[event.reason] if isinstance(event, trace.Drop) else ""
                 if (cause := sends.get(event.message)) is None:
@@ -99,7 +109,7 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
                 if isinstance(event, trace.Waiting):
                     label = f"still waits at {printable(event.where)}"
                 elif isinstance(event, trace.Abort):
-                    label = f"{name} fails"
+                    label = failed_text(name, event.status, 400)
                 return Entry(time, kind, event.node, name, label, cause=cause)
         node, name, label, detail = _plain(event)
         return Entry(time, kind, node, name, printable(label), detail)
@@ -108,6 +118,8 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
         event = events[position]
         if isinstance(event, trace.Send):
             sends[event.message] = position
+            if event.call > 0:
+                requests.setdefault((event.node, event.call), position)
         elif isinstance(event, trace.Invoke):
             calls[event.call] = position
         if position >= span.start:
@@ -133,6 +145,8 @@ def _plain(event: Event) -> tuple[int | None, str, str, str]:
             return None, event.fault.kind, f"{event.fault} ends", ""
         case trace.Epoch():
             return None, "", "the clocks are set", ""
+        case trace.Protos():
+            return None, "", "the program starts", ""
         case trace.Calm():
             return None, "", "the network turns calm", ""
         case trace.Stall():

@@ -37,7 +37,7 @@ def shiviz_log(record: Record, span: range) -> bytes:
     clocks: defaultdict[str, dict[str, int]] = defaultdict(dict)
     sent: dict[int | None, dict[str, int]] = {}
     for position, each in _entries(record, span):
-        if each.kind in ("serve", "state", "stall", "epoch", "end"):
+        if each.kind in ("serve", "state", "stall", "epoch", "end", "protos"):
             continue
         host, text = f"node{each.node}", str(each)
         if each.node is None or each.kind == "drop":

@@ -23,6 +23,8 @@ from partita.model.verdict import Judgement, Violation
 from partita.problems import find
 from partita.report import run_parts, summary
 from partita.report.counterexample import Counterexample, read_counterexample
+from partita.report.message_types import message_types
+from partita.report.text import printable
 from partita.report.trace_file import read_trace, require_format
 from partita.search.trial import Outcome, within_model
 
@@ -43,6 +45,11 @@ class Record:
     @cached_property
     def history(self) -> History:
         return History(self.scenario, self.events)
+
+    @cached_property
+    def types(self) -> list[str]:
+        """The types of peer message, in the order that gives each its colour."""
+        return [printable(name) for name in message_types(self.algorithm, self.history)]
 
     @cached_property
     def figures(self) -> list[Figure]:

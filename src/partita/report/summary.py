@@ -16,6 +16,7 @@ from partita.model.trace import End, Inject
 from partita.model.units import plural
 from partita.model.verdict import Judgement, Violation
 from partita.report import diagram
+from partita.report.last_output import last_output
 from partita.report.text import printable, shorten
 from partita.search.trial import Outcome
 
@@ -93,6 +94,9 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
         ):
             yield ""
             yield from indented(*parts)
+        if output := list(last_output(outcome.events, violation)):
+            yield ""
+            yield from indented(*output)
 
 
 def size(outcome: Outcome) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from partita.engine.history import parse
 from partita.model.trace import Event, Failure, Inject, Invoke, Lift, Log, Report, Return, Send
 from partita.node.contract import Contract, to_data
+from partita.report.own_rpcs import own_fields
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 9}
 
@@ -18,10 +19,15 @@ def printable(text: str) -> str:
     return text.translate(_CONTROLS).encode(errors="replace").decode()
 
 
-def body(contract: Contract, event: Event) -> dict[str, Any] | None:
-    """The fields of the message that an event carries, if it carries one."""
+def body(contract: Contract, event: Event, protos: bytes | None = None) -> dict[str, Any] | None:
+    """The fields of the message that an event carries, if it carries one.
+
+    `protos` describes an ordinary program's own rpcs.
+    """
     kind = None
     if isinstance(event, Send):
+        if event.rpc or event.status:
+            return own_fields(contract, protos or b"", event)
         kind = contract.peer_messages.get(event.type)
     elif isinstance(event, Report):
         kind = contract.reports.get(event.type)
@@ -45,6 +51,12 @@ def message_text(name: str, fields: dict[str, Any] | None, width: int = 80) -> s
     """`Request{timestamp: 1}`, or just `Reply`."""
     inside = ", ".join(f"{key}: {json.dumps(value)}" for key, value in (fields or {}).items())
     return printable(f"{name}{{{shorten(inside, width)}}}" if inside else name)
+
+
+def failed_text(name: str, status: str, width: int = 100) -> str:
+    """`Ping fails: NOT_FOUND: no such key`, for a call or its reply."""
+    why = f": {shorten(status, width)}" if status else ""
+    return printable(f"{name.removesuffix(' reply')} fails{why}")
 
 
 def shorten(text: str, width: int) -> str:

@@ -1,7 +1,7 @@
 """A trace on disk: one JSON value a line, after a header that holds the format's version."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +10,23 @@ from partita.model.codec import decode_event, encode_event
 from partita.model.errors import InputError
 from partita.model.scenario import Scenario
 from partita.model.trace import Event
+from partita.report.own_rpcs import protos_in
 from partita.report.text import before_forging, body
 
 FORMAT = 1
 
 
 def write_trace(
-    path: Path, algorithm: Algorithm, scenario: Scenario, events: Iterable[Event]
+    path: Path, algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]
 ) -> None:
     """`data` is each message's own bytes. `body` repeats them for people, and is not read back."""
     header = {"format": FORMAT, "algorithm": algorithm.name, "nodes": scenario.nodes}
+    protos = protos_in(events)
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write(json.dumps(header) + "\n")
         for event in events:
             line = encode_event(event)
-            if fields := body(algorithm.contract, event):
+            if fields := body(algorithm.contract, event, protos):
                 line["body"] = fields
             if truth := before_forging(algorithm.contract, event):
                 line["before_forging"] = truth

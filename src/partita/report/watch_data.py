@@ -20,6 +20,7 @@ def watch_data(standing: Standing, before: Glance, now: Glance) -> dict[str, Any
     def rate(earlier: Mapping[K, int], later: Mapping[K, int], key: K) -> float:
         return round((later.get(key, 0) - earlier.get(key, 0)) / seconds, 2) if seconds else 0
 
+    known = () if standing.scenario.own_protocol else standing.algorithm.contract.peer_messages
     data = status_data(replace(standing, status=now.status))
     for node in data["nodes"]:
         node["sent_per_second"] = rate(old.sent, new.sent, node["id"])
@@ -29,7 +30,7 @@ def watch_data(standing: Standing, before: Glance, now: Glance) -> dict[str, Any
         "faults": [str(fault) for fault in now.faults],
         "types": {
             name: {"total": new.types.get(name, 0), "per_second": rate(old.types, new.types, name)}
-            for name in standing.algorithm.contract.peer_messages
+            for name in dict.fromkeys([*known, *sorted(new.types)])
         },
         "dropped": {
             why: {

@@ -8,6 +8,7 @@ from partita.engine.history import History
 from partita.engine.requests import by_rpc, latency, requests_in
 from partita.engine.spec import Algorithm, Formula
 from partita.model.trace import Return
+from partita.report.message_types import formula_of, message_types
 
 Numbers = dict[str, int | float]
 _DECIMALS = 9
@@ -21,7 +22,7 @@ def cost_name(formula: Formula) -> str:
 def measures(algorithm: Algorithm, history: History) -> Numbers:
     """Each gets a column and a plot. One that has no value in this run is left out."""
     found: dict[str, float | None] = {}
-    messages, formula = len(history.peer_sends), algorithm.formula
+    messages, formula = len(history.peer_sends), formula_of(algorithm, history.scenario)
     if formula and (cost := formula.measured(history)) is not None:
         found[cost_name(formula)] = cost
     if history.settled:
@@ -39,7 +40,7 @@ def measures(algorithm: Algorithm, history: History) -> Numbers:
 
 def details(algorithm: Algorithm, history: History) -> Numbers:
     """Each gets only a column."""
-    by_type = Counter(dict.fromkeys(algorithm.contract.peer_messages, 0))
+    by_type = Counter(dict.fromkeys(message_types(algorithm, history), 0))
     by_type.update(send.type for _, send in history.peer_sends)
     found: dict[str, float | None] = {f"{name} messages": count for name, count in by_type.items()}
     requests = requests_in(algorithm.problem, history)

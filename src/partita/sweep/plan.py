@@ -18,6 +18,7 @@ from partita.model.limits import MAX_REAL_NODES, MAX_SWEEP_POINTS, MAX_SWEEP_RUN
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.problems import find
+from partita.report.message_types import formula_of
 from partita.report.text import shorten
 from partita.search.trial import Trial
 from partita.sweep.axes import IMPL, Axis, with_value
@@ -54,7 +55,7 @@ class Point:
 
     @property
     def formula(self) -> Formula | None:
-        return find(self.scenario.algorithm).formula
+        return formula_of(find(self.scenario.algorithm), self.scenario)
 
     @cached_property
     def text(self) -> str:

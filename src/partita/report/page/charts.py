@@ -1,6 +1,6 @@
 """A report's charts, drawn by matplotlib."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from textwrap import fill
@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from partita.report.page.bands import Band, bands
 from partita.report.page.curves import Cost, Curves, cost, curves, last_busy_s
-from partita.report.palette import COLOURS, FAINT, INK
+from partita.report.palette import COLOURS, FAINT, INK, colours_of
 from partita.report.plotting import figure, svg_text
 from partita.report.record import Record
 from partita.report.text import shorten
@@ -32,17 +32,21 @@ class Chart:
 
 
 def charts_of(record: Record) -> list[Chart]:
-    faults, types = bands(record.history), list(record.algorithm.contract.peer_messages)
+    faults, types = (
+        bands(record.history),
+        dict(zip(record.types, colours_of(record.types), strict=True)),
+    )
     over_time = (_over_time(each, record, faults, types) for each in curves(record))
-    return sorted([_by_type(cost(record)), *over_time], key=lambda chart: not chart.svg)
+    return sorted([_by_type(cost(record), types), *over_time], key=lambda chart: not chart.svg)
 
 
-def _by_type(cost: Cost) -> Chart:
-    names, counts = [shorten(name, 18) for name in cost.sent], list(cost.sent.values())
+def _by_type(cost: Cost, types: Mapping[str, str]) -> Chart:
+    names, counts = range(len(cost.sent)), list(cost.sent.values())
     with figure(*_SIZE) as drawn:
         axes = drawn.add_axes((0.24, 0.15, 0.72, 0.72))
-        colours = [COLOURS[index % len(COLOURS)] for index in range(len(names))]
+        colours = [types.get(name, FAINT) for name in cost.sent]
         bars = axes.barh(names, counts, 0.5, color=colours)
+        axes.set_yticks(names, [_brief(name) for name in cost.sent])
         allowed = [cost.allowed.get(name, 0) for name in cost.sent]
         if cost.allowed:
             axes.barh(names, allowed, 0.7, fill=False, ec=INK, ls="--", label="the textbook's most")
@@ -58,7 +62,15 @@ def _by_type(cost: Cost) -> Chart:
         return Chart("Messages by type", svg_text(drawn), cost.note)
 
 
-def _over_time(curves: Curves, record: Record, faults: Sequence[Band], types: list[str]) -> Chart:
+def _brief(name: str) -> str:
+    """Shortens a type's name, and keeps the end that tells a reply from its request."""
+    request = name.removesuffix(" reply")
+    return shorten(name, 18) if request == name else f"{shorten(request, 13)} reply"
+
+
+def _over_time(
+    curves: Curves, record: Record, faults: Sequence[Band], types: Mapping[str, str]
+) -> Chart:
     ends = [points[-1][0] for points in curves.series.values()]
     ends += [record.events[band.start].time for band in faults[-1:]]
     end_s = last_busy_s(record) if curves.style == "rates" else max(0.001, *ends)
@@ -71,12 +83,15 @@ def _over_time(curves: Curves, record: Record, faults: Sequence[Band], types: li
     with figure(*_SIZE) as drawn:
         axes = drawn.add_axes((0.11, 0.17, 0.62, 0.79))
         for index, (label, points) in enumerate(islice(curves.series.items(), _MOST_SERIES)):
-            index = types.index(label) if curves.style == "rates" and label in types else index
+            colour, dashed = COLOURS[index % len(COLOURS)], index >= len(COLOURS)
+            if curves.style == "rates" and label in types:
+                colour = types[label]
+                dashed = label != next(name for name in types if types[name] == colour)
             look = {
-                "color": COLOURS[index % len(COLOURS)],
+                "color": colour,
                 "label": fill(f" {shorten(label, 36)}", 14),
             }
-            look["ls"] = "--" if index >= len(COLOURS) else "-"
+            look["ls"] = "--" if dashed else "-"
             if curves.style in ("steps", "rates"):
                 points = [*points, (max(end_s, points[-1][0]), points[-1][1])]
                 look["drawstyle"] = "steps-post"

@@ -14,6 +14,7 @@ from partita.engine.requests import by_rpc, latency, requests_in, wait_s
 from partita.model.metrics import METRICS, step_ms
 from partita.model.trace import End, State, Waiting
 from partita.report import run_parts
+from partita.report.message_types import formula_of
 from partita.report.metrics_file import Family, Series, read_metrics
 from partita.report.record import Record
 from partita.report.text import printable, shorten
@@ -29,6 +30,7 @@ _SHOWN = {
 }
 """Partita's other metrics repeat what the diagram shows. A solution's own are all shown."""
 _MOST_OWN = 8
+_MOST_TYPES = 14
 _MOST_STEPS = 120
 _MOST_SIMULATED_STEPS = 40
 _LEAST_MESSAGES = 20
@@ -56,12 +58,17 @@ class Cost:
 
 
 def cost(record: Record) -> Cost:
-    history, formula = record.history, record.algorithm.formula
+    history, formula = record.history, formula_of(record.algorithm, record.scenario)
     sent = Counter(printable(send.type) for _, send in history.peer_sends)
-    counts = dict.fromkeys(record.algorithm.contract.peer_messages, 0) | sent
+    counts = {name: sent[name] for name in record.types}
     note = f"{sent.total():,} messages between nodes."
     if any(send.lan for _, send in history.peer_sends):
         note += " A send on a LAN is one here, and an arrow to each member above."
+    if record.scenario.own_protocol:
+        if len(counts) > _MOST_TYPES:
+            note += f" {len(counts) - _MOST_TYPES:,} rarer types are left out."
+        commonest = dict(sent.most_common(_MOST_TYPES))
+        return Cost({name: counts[name] for name in counts if name in commonest}, note)
     if not formula or (measured := formula.measured(history)) is None:
         return Cost(counts, f"{note} Cost: {record.algorithm.cost}.")
     each, units = formula.by_type(record.scenario), formula.units(history)

@@ -14,7 +14,7 @@ from partita.model.trace import Inject, Send, State
 from partita.report.entries import SAYS, entries
 from partita.report.page.bands import bands
 from partita.report.page.graph import Graph
-from partita.report.palette import COLOURS
+from partita.report.palette import COLOURS, colours_of
 from partita.report.record import Record
 from partita.report.text import printable, shorten
 
@@ -61,6 +61,7 @@ def scene(record: Record, span: range) -> dict[str, Any]:
             *(round(each.time, 6), texts[each.kind], lanes.get(each.node, -1)),
             *(texts[each.name], texts[each.label], texts[each.detail], texts[each.note]),
             *(lanes.get(each.peer, -1), -1 if each.cause is None else row_at(each.cause)),
+            -1 if each.request is None else row_at(each.request),
         )
         for each in entries(algorithm, record.events, span)
     ]
@@ -82,7 +83,8 @@ def scene(record: Record, span: range) -> dict[str, Any]:
             if each.until is None or each.until >= first
             if (ends := graph.ends(each))
         ],
-        "types": list(algorithm.contract.peer_messages),
+        "types": record.types,
+        "typeColours": colours_of(record.types),
         "colours": COLOURS,
         "says": SAYS,
         "certain": record.history.certain,

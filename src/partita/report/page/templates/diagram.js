@@ -122,11 +122,24 @@ function isForged({ about }) {
   return about.label.startsWith(`forged ${about.name}`);
 }
 
+function isError({ about }) {
+  return about.label.startsWith(`${about.name.replace(/ reply$/, "")} fails: `);
+}
+
+// A reply has the colour of its request, and a thinner line.
+function usualWidth(type) {
+  return type.endsWith(" reply") ? 0.7 : 1.4;
+}
+
+function arrowInk(run, arrow) {
+  return isError(arrow) ? AMBER : run.colour(arrow.about.name);
+}
+
 function drawArrow(frame, arrow, crossesCut) {
   const { x1, y1, x2, y2, end } = arrow;
-  const colour = frame.run.colour(arrow.about.name);
+  const colour = arrowInk(frame.run, arrow);
   const prominent = isProminent(frame, arrow);
-  const width = prominent ? 2.6 : frame.far ? 0.8 : 1.4;
+  const width = prominent ? 2.6 : frame.far ? 0.8 : usualWidth(arrow.about.name);
   const look = { "stroke-width": width, ...(end?.kind === "deliver" ? {} : DASHED) };
   const bend = y1 === y2 ? [(x1 + x2) / 2, y1 - 34] : [x1, y1];
   let svg = crossesCut ? line(x1, y1, x2, y2, VIOLET, { class: "crossing", "stroke-width": 8, "stroke-opacity": 0.25 }) : "";
@@ -148,7 +161,7 @@ function labelArrows(frame, arrows) {
     const hops = Math.max(1, Math.abs(arrow.target - arrow.source));
     const shares = (frame.gap > 120 ? [0.27, 0.38, 0.5, 0.62, 0.74] : [0.5, 0.62, 0.38, 0.74, 0.27]).flatMap((share) => [0, 1, 2].slice(0, hops).map((hop) => (hop + share) / hops));
     const spots = shares.map((share) => [x1 + (x2 - x1) * share, y1 === y2 ? y1 - 26 : y1 + (y2 - y1) * share]);
-    const colour = frame.run.colour(about.name);
+    const colour = arrowInk(frame.run, arrow);
     const put = (text) => frame.labels.place(text, spots, colour, {}, arrowLook(frame, arrow));
     if (put(shortened(about.label, 44)) || put(about.name)) labelled.add(broadcast);
   }
@@ -211,7 +224,7 @@ function drawAlone(run, layout, view, heading) {
   let [key, x] = ["", 8];
   for (const type of new Set(layout.arrows.map((arrow) => arrow.about.name))) {
     const [y, colour] = [top + height + 12, run.colour(type)];
-    key += line(x, y, x + 22, y, colour, { "stroke-width": 2.5 }) + words(x + 28, y + 4, type, colour);
+    key += line(x, y, x + 22, y, colour, { "stroke-width": usualWidth(type) + 1.1 }) + words(x + 28, y + 4, type, colour);
     x += 48 + textWidth(type);
   }
   const whole = top + height + 28;

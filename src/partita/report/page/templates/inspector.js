@@ -29,13 +29,14 @@ function jump(event, text) {
 
 function inspect(run, layout, event) {
   const step = run.stepOf(event);
-  const place = event.kind === "send" && event.note ? ` · sent at ${event.note}` : event.note ? ` · ${event.note}` : "";
+  const place = event.kind === "send" && event.note && !event.note.startsWith("/") ? ` · sent at ${event.note}` : event.note ? ` · ${event.note}` : "";
   const parts = [
     element("h2", { className: event.marked ? "marked" : "" }, shortened(run.sentence(event), 400)),
     remark(`${event.time.toFixed(6)}s · event ${(run.first + event.row).toLocaleString("en")}${place}`),
     event.caption && element("p", { className: "caption" }, event.caption),
     fieldsPart(event),
     relatedPart(run, layout, event),
+    callPart(run, event),
     logPart(step),
     event.lane >= 0 && statePart(run, event, step),
     event.lane >= 0 && pastPart(run, event),
@@ -54,12 +55,26 @@ function relatedPart(run, layout, event) {
   const together = event.kind === "send" ? run.lanes[event.lane].filter((each) => layout.lead[each.row] === layout.lead[event.row]) : [event];
   const related = [run.events[event.cause], ...together.flatMap((each) => each.ends ?? [])];
   const shown = related.filter((each) => each && each.kind !== "serve").slice(0, MOST_LISTED);
+  if (!shown.length) return event.kind === "send" && remark("It had not arrived by the last event shown.");
+  return section(event.cause >= 0 ? "Began with" : "Led to", "related", eventList(run, shown, event));
+}
+
+// Links to some events, each with its distance in time from `event`.
+function eventList(run, others, event) {
   const item = (other) => {
     const apart = `${other.time < event.time ? "−" : "+"}${(Math.abs(other.time - event.time) * 1000).toFixed(1)}\u00a0ms`;
     return element("li", {}, jump(other, shortened(run.sentence(other), 70)), " ", element("span", { className: "faint" }, apart));
   };
-  if (!shown.length) return event.kind === "send" && remark("It had not arrived by the last event shown.");
-  return section(event.cause >= 0 ? "Began with" : "Led to", "related", element("ul", {}, ...shown.map(item)));
+  return element("ul", {}, ...others.map(item));
+}
+
+// The other half of a call between nodes: a request's replies, or a reply's request.
+function callPart(run, event) {
+  const send = event.kind === "send" ? event : MESSAGE_KINDS.has(event.kind) && run.events[event.cause];
+  if (!send) return null;
+  if (send.request >= 0) return section("In reply to", "call", eventList(run, [run.events[send.request]], event));
+  const replies = (send.replies ?? []).slice(0, MOST_LISTED).map((reply) => reply.ends?.[0] ?? reply);
+  return replies.length && section("Its reply", "call", eventList(run, replies, event));
 }
 
 function logPart(step) {
@@ -99,6 +114,6 @@ function pastPart(run, event) {
   const frontier = run.pastOf(event);
   const rows = frontier.map(latest).filter(Boolean);
   const said = rows.length ? "The latest event of each other node that could have affected it:" : `No other node could have affected it${run.first > 0 ? " in the events shown" : ""}.`;
-  const doubt = run.certain ? "" : remark("A plain gRPC node's own order of events is as the hub saw it.");
+  const doubt = run.certain ? "" : remark("A gRPC server's own order of events is as the hub saw it.");
   return section("Causal past", "past", remark(said), pairs(rows.slice(0, MOST_LISTED)), doubt);
 }

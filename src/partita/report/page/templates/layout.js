@@ -18,7 +18,7 @@ function isDrawn(event, hidden) {
   if (event.marked) return true;
   if (hidden.has(filterKey(event))) return false;
   if (event.caption) return true;
-  return !["serve", "state", "stall", "epoch", "end"].includes(event.kind) && event.label !== "";
+  return !["serve", "state", "stall", "epoch", "end", "protos"].includes(event.kind) && event.label !== "";
 }
 
 // The words above an event's dot.

@@ -17,9 +17,9 @@ class Run {
   constructor(scene) {
     Object.assign(this, scene);
     const { texts, nodes } = scene;
-    this.events = scene.rows.map(([time, kind, lane, name, label, detail, note, peer, cause], row) => ({
-      row, time, lane, peer, cause, kind: texts[kind], name: texts[name], label: texts[label],
-      detail: texts[detail], note: texts[note], caption: "", marked: false, turning: false, ends: null,
+    this.events = scene.rows.map(([time, kind, lane, name, label, detail, note, peer, cause, request], row) => ({
+      row, time, lane, peer, cause, request, kind: texts[kind], name: texts[name], label: texts[label],
+      detail: texts[detail], note: texts[note], caption: "", marked: false, turning: false, ends: null, replies: null,
     }));
     this.lanes = nodes.map(() => []);
     this.arrows = [];
@@ -46,13 +46,14 @@ class Run {
     this.lanes[event.lane].push(event);
     const cause = this.events[event.cause] ?? null;
     if (cause) (cause.ends ??= []).push(event);
+    if (event.request >= 0) (this.events[event.request].replies ??= []).push(event);
     if (event.kind !== "send" && MESSAGE_KINDS.has(event.kind) && event.peer >= 0) {
       this.arrows.push({ send: cause, end: event, about: event, source: event.peer, target: event.lane });
     }
   }
 
   colour(type) {
-    return this.colours[Math.max(0, this.types.indexOf(type)) % this.colours.length];
+    return this.typeColours[this.types.indexOf(type)] ?? this.colours.at(-1);
   }
 
   sentence(event) {
