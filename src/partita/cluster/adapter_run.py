@@ -1,0 +1,138 @@
+"""Makes one run's client calls through an adapter, each on a thread of its own."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from http.client import HTTPException
+from typing import Any
+from urllib.error import URLError
+
+import grpc
+from google.protobuf.message import Message
+
+from partita.adapter import Flaw, Refused, Target, Unknown
+from partita.engine.adapter import AdapterError, load, mistake, unchanged
+from partita.model.program import Adapter
+from partita.node.contract import Contract, Rpc
+
+_REFUSAL_PAUSE_S = 0.05
+_MAX_STATUS_CHARS = 500
+_NO_ANSWER = (Unknown, ConnectionError, TimeoutError, URLError, HTTPException)
+_ONLY_CONFIRMED = ("Put",)
+"""Rpcs whose answer tells no more than that they were done, though its type has fields."""
+
+
+class RunOver(BaseException):
+    """Ends an adapter's thread. It is no Exception, so that a loop of retries lets it through."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """How a call ended. Exactly one field is set."""
+
+    data: bytes | None = None
+    status: str = ""
+    """The error that leaves the outcome unknown, like `UNAVAILABLE: no leader`."""
+    flaw: str = ""
+
+
+class AdapterRun:
+    def __init__(self, adapter: Adapter | None, contract: Contract) -> None:
+        """With no adapter, each call goes down the node's channel as it is."""
+        self._adapter = load(adapter, contract) if adapter else unchanged(contract)
+        self._rpcs = contract.client_rpcs
+        self._closed = threading.Event()
+
+    def require(self, rpc: str) -> None:
+        """Raises AdapterError unless the adapter has a function for that rpc."""
+        if rpc not in self._adapter.functions:
+            main, name = self._adapter.source.main, self._rpcs[rpc].handler
+            raise AdapterError(f"{main} has no `def {name}(node, request)`, so it cannot {rpc}.")
+
+    async def call(
+        self, target: Target, rpc: str, request: bytes, addresses: Mapping[int, str]
+    ) -> Answer:
+        """Makes one of the problem's calls. `addresses` tells which node a hint names."""
+        self.require(rpc)
+        answer: Future[Answer] = Future()
+        answer.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                answer.set_result(self._call(target, self._rpcs[rpc], request, addresses))
+            except RunOver:
+                answer.set_result(Answer(status="CANCELLED: the run is over"))
+            except BaseException as error:
+                own = isinstance(error, AdapterError)
+                answer.set_exception(error if own else mistake(self._adapter.source, error))
+
+        # A pool would fill up with calls that block, as Acquire does.
+        threading.Thread(target=work, name=f"adapter {rpc}", daemon=True).start()
+        return await asyncio.wrap_future(answer)
+
+    def close(self) -> None:
+        """Stops the retries. A thread that waits on a channel ends once that is closed."""
+        self._closed.set()
+
+    def _call(self, target: Target, rpc: Rpc, data: bytes, addresses: Mapping[int, str]) -> Answer:
+        function = self._adapter.functions[rpc.name]
+        while not self._closed.is_set():
+            try:
+                return Answer(self._reply(rpc, function(target, rpc.request.FromString(data))))
+            except Refused as refusal:
+                if "refused" in rpc.response.DESCRIPTOR.fields_by_name:
+                    return Answer(_refusal(rpc, _hinted(refusal.hint, addresses)))
+            except Flaw as flaw:
+                return Answer(flaw=_short(str(flaw)) or "its answer breaks the API")
+            except grpc.RpcError as error:
+                return self._failed(error)
+            except _NO_ANSWER as error:
+                return Answer(status=_short(f"UNKNOWN: {str(error) or type(error).__name__}"))
+            self._closed.wait(_REFUSAL_PAUSE_S)
+        raise RunOver
+
+    def _failed(self, error: grpc.RpcError) -> Answer:
+        if not isinstance(error, grpc.Call):
+            return Answer(status="UNKNOWN")
+        code, details = error.code(), error.details()
+        status = _short(f"{code.name}: {details}" if details else code.name)
+        # A node that dies under a call gives UNAVAILABLE, and is never to blame for that.
+        if code in self._adapter.unknown or code == grpc.StatusCode.UNAVAILABLE:
+            return Answer(status=status)
+        return Answer(flaw=f"it ended with {status}, which this API does not allow")
+
+    def _reply(self, rpc: Rpc, result: Any) -> bytes:
+        if rpc.one_way or (result is None and rpc.name in _ONLY_CONFIRMED):
+            return b""
+        wanted = rpc.response.DESCRIPTOR
+        if isinstance(result, Message) and result.DESCRIPTOR.full_name == wanted.full_name:
+            return result.SerializeToString()
+        problem = f"it returned {'nothing' if result is None else f'a {type(result).__name__}'}"
+        if isinstance(result, Mapping):
+            try:
+                return rpc.response(**result).SerializeToString()
+            except (TypeError, ValueError) as error:
+                problem = f"it returned {_short(repr(result))} ({error})"
+        code = getattr(self._adapter.functions[rpc.name], "__code__", None)
+        place = f"{code.co_filename}:{code.co_firstlineno}" if code else self._adapter.source.main
+        raise AdapterError(
+            f"the adapter is wrong: {place}: `{rpc.handler}` must return a dict with fields of "
+            f"{wanted.name} ({', '.join(wanted.fields_by_name)}), but {problem}."
+        )
+
+
+def _refusal(rpc: Rpc, hint: int) -> bytes:
+    fields = {"hint": hint} if "hint" in rpc.response.DESCRIPTOR.fields_by_name else {}
+    return rpc.response(refused=True, **fields).SerializeToString()
+
+
+def _hinted(hint: int | str | None, addresses: Mapping[int, str]) -> int:
+    """Returns the node that a hint names, or 0. The hint is the program's, so it may be wrong."""
+    named = str(hint).strip()
+    return next((node for node, address in addresses.items() if named in (str(node), address)), 0)
+
+
+def _short(text: str) -> str:
+    return text[:_MAX_STATUS_CHARS]
