@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from docker.errors import APIError, NotFound
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from partita.cluster import images
 from partita.cluster.autopsy import OUT_OF_MEMORY, STATUS_LINE
@@ -38,10 +38,10 @@ class Containers:
         by_member = {container["Labels"][f"{LABEL}.member"]: container for container in listed}
         self._ids: dict[str, str] = {member: found["Id"] for member, found in by_member.items()}
         self._hub = by_member.get("hub")
-        self.address = _published(self._hub, _HUB_PORT) or ""
-        prometheus = _published(by_member.get("prometheus"), _PROMETHEUS_PORT)
+        self.address = published_address(self._hub, _HUB_PORT) or ""
+        prometheus = published_address(by_member.get("prometheus"), _PROMETHEUS_PORT)
         self.prometheus = prometheus and f"http://{prometheus}"
-        grafana = _published(by_member.get("grafana"), _GRAFANA_PORT)
+        grafana = published_address(by_member.get("grafana"), _GRAFANA_PORT)
         self.grafana = grafana and f"http://{grafana}"
         self.token = self._plain = ""
         if "hub" in self._ids:
@@ -64,7 +64,7 @@ class Containers:
         client()
         command, token = compose_command(), secrets.token_hex(16)
         if prometheus_port:
-            _require_free(prometheus_port)
+            require_free(prometheus_port)
         if grafana:
             images.pull_grafana(say)
             command = [*command, "--profile", "grafana"]
@@ -107,7 +107,7 @@ class Containers:
             return cls(name, listed) if listed else None
 
     def published(self, port: int) -> int:
-        return int((_published(self._hub, port) or ":0").partition(":")[2])
+        return int((published_address(self._hub, port) or ":0").partition(":")[2])
 
     def launch(self, seat: int) -> None:
         self.kill(seat)
@@ -169,9 +169,14 @@ def ending_of(container: str) -> str | None:
 
 
 def render(template: str, **values: Any) -> str:
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        loader=FunctionLoader(_read),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.filters["quoted"] = lambda value: json.dumps(str(value).replace("$", "$$"))
-    return environment.from_string(_read(template)).render(values, read=_read)
+    return environment.get_template(template).render(values, read=_read)
 
 
 def _read(name: str) -> str:
@@ -182,14 +187,14 @@ def _of(name: str) -> dict[str, Any]:
     return {"label": f"{LABEL}.cluster={name}"}
 
 
-def _published(container: dict[str, Any] | None, port: int) -> str | None:
+def published_address(container: dict[str, Any] | None, port: int) -> str | None:
     for mapping in container["Ports"] or () if container else ():
         if mapping["PrivatePort"] == port and "PublicPort" in mapping:
             return f"127.0.0.1:{mapping['PublicPort']}"
     return None
 
 
-def _require_free(port: int) -> None:
+def require_free(port: int) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
