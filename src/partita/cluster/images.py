@@ -36,7 +36,13 @@ _JAVA = Base(
 )
 # No reference goes into a container, and no problem or checker into a node's.
 _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model", "node", "v1")))
-_NODE_CODE = ("cluster/__init__.py", "cluster/porter.py", "cluster/wire.py", "cluster/hub/**/*.py")
+_NODE_CODE = (
+    "cluster/__init__.py",
+    "cluster/last_words.py",
+    "cluster/porter.py",
+    "cluster/wire.py",
+    "cluster/hub/**/*.py",
+)
 _SIMULATOR_CODE = (
     *("sim/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
     *(f"search/{name}.py" for name in ("__init__", "debugger", "tracer", "trial", "worker")),

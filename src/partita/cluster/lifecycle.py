@@ -54,7 +54,7 @@ def cluster(
                         claim.name, seats, prometheus_port, say, fleet, grafana=grafana
                     )
         else:
-            machines = Processes.create(claim.name, seats, guard, fleet.python)
+            machines = Processes.create(claim.name, seats, guard, fleet, say)
         yield machines
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import subprocess
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,10 +13,10 @@ from typing import Any, Self
 
 import psutil
 
-from partita.cluster import process_parts
+from partita.cluster import process_parts, program_folder
 from partita.cluster.claim import Claim
 from partita.cluster.interpreters import executable
-from partita.cluster.machines import UNGUARDED, Guard, state_folder
+from partita.cluster.machines import UNGUARDED, Fleet, Guard, state_folder
 from partita.cluster.wire import seat_secret
 from partita.model.errors import MachineError
 
@@ -29,25 +30,40 @@ class Processes:
     prometheus: str | None = None
     grafana: str | None = None
 
-    def __init__(self, name: str, mark: str, token: str, address: str, python: str = "") -> None:
+    def __init__(
+        self, name: str, mark: str, token: str, address: str, python: str = "", scratch: str = ""
+    ) -> None:
         self.name, self.token, self.address = name, token, address
         self._folder, self._python = state_folder(name), python
+        self._scratch = scratch
+        """A folder outside the state folder, for a program that runs as another user."""
         self._mark = mark
         """On each process's command line: a pid alone may have passed to a stranger."""
         self._children: list[subprocess.Popen[bytes]] = []
         self._guard = UNGUARDED
 
     @classmethod
-    def create(cls, name: str, seats: Iterable[int], guard: Guard, python: str) -> Self:
+    def create(
+        cls, name: str, seats: Iterable[int], guard: Guard, fleet: Fleet, say: Callable[[str], None]
+    ) -> Self:
         mark = f"partita-{name}-{secrets.token_hex(4)}"
-        self = cls(name, mark, secrets.token_hex(16), "", python)
+        scratch = f"/tmp/{mark}" if fleet.program and guard.user is not None else ""
+        self = cls(name, mark, secrets.token_hex(16), "", fleet.python, scratch)
         self._guard = guard
         self._folder.mkdir(exist_ok=True)
         self._save()
         env = {"PARTITA_TOKEN": self.token, "PARTITA_LISTEN": "127.0.0.1:0"}
         if guard.user is None:  # Or the page would tell code that is not trusted of every fault.
             env["PARTITA_HUB_METRICS_PORT"] = "0"
-        hub = self._spawn(_HUB, "partita.cluster.hub", env, stdout=subprocess.PIPE)
+        module = "partita.cluster.hub"
+        if fleet.program:  # Its hub starts the nodes itself.
+            root = Path(scratch or self._folder / "programs")
+            root.mkdir(mode=0o711)
+            program_folder.prepare(fleet.program, root / "program", guard, say)
+            env["PARTITA_PROGRAM_ROOT"] = str(root)
+            env["PARTITA_PROGRAM_USER"] = "" if guard.user is None else str(guard.user)
+            module, seats = "partita.cluster.local_hub", ()
+        hub = self._spawn(_HUB, module, env, stdout=subprocess.PIPE)
         assert hub.stdout
         with hub.stdout:
             port = hub.stdout.readline().decode().strip()
@@ -69,6 +85,8 @@ class Processes:
     def kill_all(self) -> None:
         members = (self._process(file.stem) for file in self._folder.glob("*.pid"))
         process_parts.kill(list(filter(None, members)))
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def published(self, port: int) -> int:
         return port
@@ -112,6 +130,7 @@ class Processes:
             "token": self.token,
             "address": self.address,
             "python": self._python,
+            "scratch": self._scratch,
         }
         _write(self._folder / "processes.json", json.dumps(state))
 

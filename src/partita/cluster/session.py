@@ -25,8 +25,9 @@ _CONNECT_S = 90
 class Session:
     """Asks the hub, hears its events, and does to processes what the hub cannot do itself."""
 
-    def __init__(self, machines: Machines) -> None:
-        self.machines = machines
+    def __init__(self, machines: Machines, slot: int = 0) -> None:
+        """A hub for an ordinary program runs one cluster in each `slot`."""
+        self.machines, self._slot = machines, slot
         self.on_event: Callable[[Event], None] = lambda event: None
         self.examine: Callable[[int, str], Death] = lambda seat, words: Death(seat, None, "died")
         self._numbers = count(1)
@@ -137,8 +138,8 @@ class Session:
         control = self._channel.stream_stream(
             f"/{channel.SERVICE}/Control", Command.SerializeToString, Update.FromString
         )
-        secret = (channel.SECRET_KEY, self.machines.token)
-        return control(iter(self._outbox.get, None), metadata=(secret,), wait_for_ready=True)
+        metadata = (channel.SECRET_KEY, self.machines.token), (channel.SLOT_KEY, str(self._slot))
+        return control(iter(self._outbox.get, None), metadata=metadata, wait_for_ready=True)
 
     async def _watch_hub(self) -> None:
         """gRPC would wait for ever for a hub that never listens."""

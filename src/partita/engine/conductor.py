@@ -1,7 +1,7 @@
 """The shape of every run, on every backend."""
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import count, takewhile
 from math import inf
 
 from partita.engine.backend import Backend, Recording
@@ -15,17 +15,11 @@ from partita.model.setup import Solution
 from partita.model.trace import End, Event, Return
 
 _ROUNDING_S = 1e-6
-_BOUNDED_GRACE_S = 0.02
 _HASTY_SHARE = 0.35
-
-
-def grace_s(algorithm: Algorithm) -> float:
-    """The time past the settle time that a run gets before it fails on liveness.
-
-    A model with no bound on delay sets no deadline, so there what is only slow gets much more.
-    With a bound it is one round trip on a calm network, so that a deadline can be used to its end.
-    """
-    return _BOUNDED_GRACE_S if algorithm.model.round_trip else algorithm.grace_s
+# An ordinary program is never idle, and its waits are real.
+_PROGRAM_POLL_S = 0.25
+_PROGRAM_HASTY_S, _PROGRAM_PATIENCE_S, _PROGRAM_LONGEST_QUIET_S = 0.5, 3.0, 10.0
+_POLLS_PER_SAFETY_CHECK = 8
 
 
 class Conductor:
@@ -40,8 +34,8 @@ class Conductor:
         self.client = Client(backend, algorithm.contract, scenario, choices)
         self._backend, self._algorithm, self._scenario = backend, algorithm, scenario
         self._choices = choices
-        self._settle_s = algorithm.settle_s(scenario)
-        self._working = self._hasty = False
+        self._settle_s = algorithm.settle_for(scenario)
+        self._working = self._hasty = self._is_program = False
         self._calms_again = False
         """The network has been calmed, but a trigger could still disturb it."""
         self._clients = [self.client]
@@ -51,7 +45,7 @@ class Conductor:
         return await self.stop(await self._backend.until_halted(self._play()))
 
     async def start(self, solution: Solution, dice: Dice, *, held: bool = False) -> None:
-        self._hasty = dice.hasty
+        self._hasty, self._is_program = dice.hasty, solution.program is not None
         setup = self._algorithm.setup(self._scenario, solution, dice)
         hear = self.client.hear
         if attend := self._algorithm.problem.attendant:
@@ -91,7 +85,7 @@ class Conductor:
         left_s = self._left_s(self.client.progress_s)
         if left_s > 0 or (retries and self.client.more_to_come):
             return False
-        if left_s + grace_s(self._algorithm) <= 0:
+        if left_s + self._algorithm.grace_for(self._scenario) <= 0:
             return True
         # A client that tries again can wake an idle cluster.
         return not retries and (await self._backend.pulse()).idle
@@ -110,7 +104,7 @@ class Conductor:
         self._working = True
         self._backend.spawn(work())
 
-    async def _play(self) -> bool:
+    async def _play(self) -> bool | None:
         scenario = self._scenario
         timed = [(p.at_s, p.fault) for p in scenario.faults if p.at_s is not None and not p.opens]
         self._start_workload()
@@ -120,8 +114,13 @@ class Conductor:
         await self._sleep_until(scenario.duration_s or 0)
         return await self.wind_down()
 
-    async def wind_down(self) -> bool:
-        """Settle on the scenario's network, then on a calm one. Says whether all is idle."""
+    async def wind_down(self) -> bool | None:
+        """Settle on the scenario's network, then on a calm one. Says whether all is idle.
+
+        Returns None if it gave up waiting, as the run had failed already.
+        """
+        if self._is_program:
+            return await self._wind_down_program()
         # A slow network gets its time too, but heartbeats would keep it busy for ever.
         patience_s = (10 + 3 * len(self._scenario.nodes)) * self._scenario.longest_delay_s
         if self._hasty:
@@ -136,12 +135,43 @@ class Conductor:
             idle = await self._settle(inf)
         return await self._give_grace(idle)
 
+    async def _wind_down_program(self) -> bool | None:
+        """Ends the run once all has been well for a while. One that would fail gets its time."""
+        backend, algorithm = self._backend, self._algorithm
+        usual_s = min(self._settle_s, algorithm.settle_s(self._scenario), _PROGRAM_LONGEST_QUIET_S)
+        least_s = min(_PROGRAM_HASTY_S, usual_s) if self._hasty else usual_s
+        most_s = self._settle_s + algorithm.grace_for(self._scenario)
+        calm = False
+        for poll in count(1):
+            if calm:  # A trigger may have disturbed the network again.
+                await backend.calm()
+            quiet_s = await self._quiet_s(_PROGRAM_PATIENCE_S if not calm else inf)
+            may_end = not self._working and quiet_s >= least_s and (calm or self._hasty)
+            if (may_end and not self._would_fail(idle=False)) or (calm and quiet_s >= most_s):
+                break
+            if poll % _POLLS_PER_SAFETY_CHECK == 0 and self._has_failed():
+                return None
+            calm = calm or quiet_s >= (_PROGRAM_PATIENCE_S if self._working else _PROGRAM_HASTY_S)
+            await backend.sleep(_PROGRAM_POLL_S)
+        return False
+
+    async def _quiet_s(self, patience_s: float) -> float:
+        """The time since the last call, fault or slow message, as `_settle` counts it."""
+        pulse, now_s = await self._backend.pulse(), self._backend.now()
+        if self.client.faults_under_way:
+            return 0.0
+        last_s = max(self.client.progress_s, now_s + pulse.last_fault_s)
+        return now_s - max(last_s, min(now_s + pulse.last_landing_s, last_s + patience_s))
+
+    def _has_failed(self) -> bool:
+        return any(self._algorithm.violations(History(self._scenario, self._backend.events[:])))
+
     async def _give_grace(self, idle: bool) -> bool:
         """Gives a run that would fail more time, which each call, fault or slow message renews."""
         if idle or not self._needs_more_time(idle):
             return idle
         # What happens at the very deadline still counts.
-        self._settle_s += grace_s(self._algorithm) + 2 * _ROUNDING_S
+        self._settle_s += self._algorithm.grace_for(self._scenario) + 2 * _ROUNDING_S
         return await self._settle(inf)
 
     def _needs_more_time(self, idle: bool) -> bool:

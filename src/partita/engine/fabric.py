@@ -87,7 +87,10 @@ class Fabric:
         self.storm = StormGauge(len(setup.views), setup.scale if setup.solution.plain else 1.0)
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
         self.lives = {node: Life(self, node, 0) for node in setup.views}
-        self.certain = not setup.solution.plain
+        self.certain = not (setup.solution.plain or setup.solution.program)
+        self._awaited = ("paused", "starting") if setup.solution.program else ("paused",)
+        """The states in which a node's messages wait for it."""
+        self._cuts_drop = setup.lossy and not setup.solution.program
         self._kernel_cuts = setup.network.direct and not setup.solution.plain
         self.messages = 0
         self._last_fault_s = 0.0
@@ -138,6 +141,7 @@ class Fabric:
     def loaded(self, life: Life) -> None:
         if life.state != "starting":
             return
+        life.loaded = True
         if self.begun:
             self._inject(Fault("restart", life.node), touched=1)
             starting = [life]
@@ -153,24 +157,35 @@ class Fabric:
                 self.hosts.begin(each)
             else:
                 self._change(each, Fault("crash", each.node))
+        if self.setup.solution.program:
+            self.agenda.put_back(self._held)
 
     # Messages and calls.
 
     def carry(
-        self, life: Life, to: int, type: str, data: bytes, call: int, where: str, lan: str
+        self,
+        life: Life,
+        to: int,
+        type: str,
+        data: bytes,
+        call: int,
+        where: str,
+        lan: str,
+        rpc: str = "",
+        status: str = "",
     ) -> None:
         agenda, now_s = self.agenda, self.agenda.now
         self.messages = number = self.messages + 1
-        send = Send(now_s, life.node, to, number, type, data, call, where, lan)
+        send = Send(now_s, life.node, to, number, type, data, call, where, lan, None, rpc, status)
         withheld = life.node in self.traitors.by_node and self.traitors.withholds(send)
         self.record(send)
         wire = life.wires.get(to) or life.wires.setdefault(to, self.links.wire(life.node, to))
         target = self.lives.get(to)
         if withheld:
             self.record(Drop(now_s, to, number, "withheld"))
-        elif target is None or (target.shut and target.state != "paused"):
+        elif target is None or (target.shut and target.state not in self._awaited):
             self.record(Drop(now_s, to, number, "crashed"))
-        elif wire.cuts and self.setup.lossy and not self._kernel_cuts:
+        elif wire.cuts and self._cuts_drop and not self._kernel_cuts:
             self._meet_cut((0, 0, None, send, wire, target))
         else:
             arrivals = wire.aligned_arrivals(now_s) if lan else wire.arrivals(now_s)
@@ -217,12 +232,23 @@ class Fabric:
             cut.touched += 1
         if self._kernel_cuts:
             self.hosts.deliver(target, send)
-        elif self.setup.lossy:
+        elif self._cuts_drop:
             self.record(Drop(self.agenda.now, send.to, send.message, "cut"))
         else:
             self._held.append(entry)
 
+    def hold(self, entry: Entry) -> None:
+        """Keeps an entry of the agenda until a fault comes or ends, or a node has started."""
+        self._held.append(entry)
+
     def invoke(self, node: int, rpc: str, data: bytes, answer: Answer) -> None:
+        invoke, life = self.begin_call(node, rpc, data, answer), self.lives[node]
+        if invoke.call in life.calls:
+            entry = (invoke.time, next(self.agenda.order), self._reach, invoke, life)
+            heappush(self.agenda.entries, entry)
+
+    def begin_call(self, node: int, rpc: str, data: bytes, answer: Answer) -> Invoke:
+        """Records a client call, and ends it at once if its node is down."""
         life, now_s = self.lives[node], self.agenda.now
         self._calls += 1
         self.record(invoke := Invoke(now_s, node, self._calls, rpc, data))
@@ -231,8 +257,7 @@ class Fabric:
             answer(None)
         else:
             life.calls[invoke.call] = invoke, answer
-            entry = (now_s, next(self.agenda.order), self._reach, invoke, life)
-            heappush(self.agenda.entries, entry)
+        return invoke
 
     def _reach(self, entry: Entry) -> None:
         _, _, _, invoke, life = entry
@@ -358,12 +383,12 @@ class Fabric:
         self.record(event := Trouble(self.agenda.now, message))
         self.hosts.notice(event)
 
-    def end(self, *, settled: bool, idle: bool) -> None:
+    def end(self, *, settled: bool, idle: bool, expired: int = 0, busy: bool = False) -> None:
         for life in self.lives.values():
             if life.state == "paused" and life.doubted:
                 self.blame(life.node, life.doubted)
         unfired = [*self._misfired, *(why for t in self.triggers.values() for why in t.unfired())]
         touched = tuple(active.touched for active in self._injected)
-        self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired)))
+        self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired), expired, busy))
         for life in self.lives.values():
             life.silence()

@@ -40,7 +40,7 @@ class Life:
         self.node, self.number = node, number
         self.state: NodeState = "starting"
         self.shut = True
-        self.over = False
+        self.loaded = self.over = False
         self.doubted: Blame | None = None
         self.wires: dict[int, Wire] = {}
         self.calls: dict[int, tuple[Invoke, Answer]] = {}
@@ -67,7 +67,8 @@ class Life:
         if self.state != "crashed":
             self._backlog.append((output, arguments))
 
-    def _step(self, step: Step, name: str) -> None:
+    def step(self, step: Step, name: str) -> None:
+        """Fires the faults that wait for this step."""
         due: list[Fault] = self._triggers.due(step, name) if self._triggers else []
         for fault in due:
             self._fabric.fire(fault)
@@ -76,7 +77,7 @@ class Life:
         if not self.shut:
             self._record(Deliver(self._agenda.now, self.node, send.message))
             if self._triggers:
-                self._step("receives", send.type)
+                self.step("receives", send.type)
         elif self.state != "crashed":
             self._later(self.delivered, send)
         elif not self.over:
@@ -94,20 +95,27 @@ class Life:
 
     # The node's outlet.
 
+    def output(self, action: Callable[..., None], *arguments: Any) -> None:
+        """Takes any other action of the node's: now, once it runs, or never if it has crashed."""
+        if self.shut:
+            self._later(self.output, action, *arguments)
+        else:
+            action(*arguments)
+
     def send(self, to: int, type: str, data: bytes, call: int, where: str) -> None:
         if self.shut:
             self._later(self.send, to, type, data, call, where)
             return
         self._fabric.carry(self, to, type, data, call, where, "")
         if self._triggers:
-            self._step("sends", type)
+            self.step("sends", type)
 
     def send_shared(self, lan: str, type: str, data: bytes, where: str) -> None:
         if self.shut:
             self._later(self.send_shared, lan, type, data, where)
             return
         self._fabric.carry_shared(self, lan, type, data, where)
-        self._step("sends", type)
+        self.step("sends", type)
 
     def report(self, type: str, data: bytes) -> None:
         if self.shut:
@@ -117,7 +125,7 @@ class Life:
         self._fabric.hosts.notice(event)
         if self._fabric.storm.rages(self._agenda.now, len(data)):
             self._fabric.blame_storm(self, type)
-        self._step("reports", type)
+        self.step("reports", type)
 
     def returned(self, call: int, data: bytes) -> None:
         if self.shut:
@@ -128,7 +136,16 @@ class Life:
             self._fabric.storm.reset(self._agenda.now)
             answer(data)
             if self._triggers:
-                self._step("returns", invoke.rpc)
+                self.step("returns", invoke.rpc)
+
+    def aborted(self, call: int, status: str) -> None:
+        """The node has ended a client call with an error, which leaves its outcome unknown."""
+        if self.shut:
+            self._later(self.aborted, call, status)
+        elif call in self.calls:
+            _, answer = self.calls.pop(call)
+            self._record(Abort(self._agenda.now, self.node, call, status))
+            answer(None)
 
     def write(self, changes: dict[str, bytes]) -> None:
         if self.shut:
@@ -143,7 +160,7 @@ class Life:
         if self._fabric.storm.rages(self._agenda.now, 0):
             self._fabric.blame_storm(self, "disk write")
         for key in keys:
-            self._step("writes", key)
+            self.step("writes", key)
 
     def log(self, text: str) -> None:
         if self.shut:

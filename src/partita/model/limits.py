@@ -36,6 +36,7 @@ SHORTEST_TIMER_S = 1e-4
 MAX_SERVER_START_S = 60.0
 MAX_HANDLER_S = 10.0
 MAX_TIMERS = 10_000
+MAX_CARRIED_BYTES = 32 << 20  # One message between two nodes of an ordinary program.
 
 # In direct mode, a rule that loses fewer packets cannot be seen to work.
 LEAST_DIRECT_LOSS = 0.001

@@ -4,7 +4,7 @@ from typing import Any
 
 SERVICE = "partita.v1.hub.Hub"
 SEAT_KEY, SECRET_KEY = "partita-seat", "partita-secret"
-SENDER_KEY = "partita-sender"
+SENDER_KEY, SLOT_KEY = "partita-sender", "partita-slot"
 MAX_BATCH_BYTES = 1 << 20
 
 # In containers.

@@ -71,7 +71,8 @@ class RealBench:
             outcome = self._with_output(
                 outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
             )
-            if any(isinstance(event, Failure | Trouble) for event in outcome.events):
+            spoilt = Trouble if solution.program else Failure | Trouble  # Its processes are new.
+            if any(isinstance(event, spoilt) for event in outcome.events):
                 self.__exit__()
             return outcome
 
@@ -123,6 +124,8 @@ class RealBench:
                 return judged(trial, [Failure(0, 0, failure.blame)], None)
             judgement = outcome.judgement
             why = self._reason_to_slow_down(outcome)
+            if self._warm and self._warm[0].program:  # Its timers are its own.
+                why = None
             if why and self._scale < MAX_TIME_SCALE:
                 factor = 2 if 0 < judgement.overrun < _SLIGHT_OVERRUN else 4
                 self._scale = min(self._scale * factor, MAX_TIME_SCALE)

@@ -21,6 +21,7 @@ from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.wire import (
     Beginning,
     Call,
+    Closing,
     Death,
     Ending,
     Glance,
@@ -31,7 +32,7 @@ from partita.cluster.wire import (
     Status,
 )
 from partita.engine.backend import Pattern, Pulse
-from partita.engine.life import Life
+from partita.engine.life import Answer, Life
 from partita.engine.recent import Recent
 from partita.model.codec import encode_event
 from partita.model.errors import InputError
@@ -43,6 +44,7 @@ from partita.v1.hub.hub_pb2 import Probed
 
 T = TypeVar("T")
 _PATIENCE_S = 120
+_TICKS_PER_LOOK = 60
 _KEPT_LINES = 20_000
 _MAX_PAGE_BYTES = 8 << 20
 
@@ -68,11 +70,25 @@ class Commands:
         self._recent: Recent | None = None
         self._meter = Meter()
         self._owners = Owners()
+        self._adapted: dict[int, tuple[Life, asyncio.Future[bytes | None]]] = {}
         self.metrics_at: tuple[str, int] | None = None
         """The host and port of the hub's own page."""
 
     def collect(self) -> Iterable[Metric]:
         return metrics.families(self._meter, self.run.fabric) if self.run else ()
+
+    def tick(self, number: int, late_s: float) -> None:
+        """Comes many times a second. `late_s` is how long the machine kept the hub waiting."""
+        if run := self.run:
+            if late_s:
+                run.stalled(late_s / run.clock.scale)
+            if number % _TICKS_PER_LOOK == 0:
+                run.look_for_the_dead()
+            if run.standing:
+                run.choices.drain()
+
+    def abandoned(self) -> None:
+        """The last harness has left."""
 
     def _record(self, event: Event) -> None:
         self._meter.hear(event)
@@ -114,8 +130,7 @@ class Commands:
         for seat in self.seats.values():
             seat.life, seat.excused_until_s = None, 0
             seat.handed.clear()
-        self._meter = Meter()
-        self._recent = Recent() if beginning.setup.standing else None
+        self._forget_last_run(beginning)
         parts = beginning, self.seats, self._record, self._order
         board = self._board
         run = (
@@ -123,21 +138,52 @@ class Commands:
             if board.firewall
             else Run(*parts)
         )
-        board.listener = self.run = run
+        board.listener = run
+        await self._boot(run)
+
+    def _forget_last_run(self, beginning: Beginning) -> None:
+        self._meter = Meter()
+        self._recent = Recent() if beginning.setup.standing else None
+        self._adapted.clear()
+
+    async def _boot(self, run: Run) -> None:
+        self.run = run
         await run.prepare()
         for life in [] if run.halted else run.fabric.lives.values():
             run.fabric.boot(life)
         await self._patiently(run.until(run.nobody_starting), "start")
 
     async def call(self, call: Call) -> bytes | None:
-        response: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
-
-        def answer(data: bytes | None) -> None:
-            if not response.done():
-                response.set_result(data)
-
+        response, answer = _awaited_answer()
         self._current().fabric.invoke(call.node, call.rpc, call.data, answer)
         return await response
+
+    async def open_call(self, call: Call) -> int:
+        """Begins an adapter's client call. Returns its number, or 0 if the node is down."""
+        fabric, (response, answer) = self._current().fabric, _awaited_answer()
+        invoke, life = (
+            fabric.begin_call(call.node, call.rpc, call.data, answer),
+            fabric.lives[call.node],
+        )
+        if response.done():
+            return 0
+        life.serving(invoke.call)
+        self._adapted[invoke.call] = life, response
+        return invoke.call
+
+    async def close_call(self, closing: Closing) -> bytes | None:
+        """Ends it. Returns its response, or None if it has none or its node has crashed since."""
+        run = self._current()
+        if closing.call not in self._adapted:
+            return None
+        life, response = self._adapted.pop(closing.call)
+        if closing.flaw:
+            life.fail(closing.flaw)
+        if closing.data is not None:
+            life.returned(closing.call, closing.data)
+        elif run.standing or not closing.flaw:
+            life.aborted(closing.call, closing.status)
+        return None if life.over else await response
 
     async def inject(self, fault: Fault) -> None:
         run = self._current()
@@ -243,20 +289,28 @@ class Commands:
     async def status(self, _: None) -> Status:
         run, nodes = self._current(), []
         for node, life in sorted(run.fabric.lives.items()):
-            seat, reports = run.seat(life), tuple(run.reports.get(life, {}).values())
-            grpc, page = (f"{seat.host}:{port}" for port in (seat.grpc_port, seat.metrics_port))
-            if self._board.plain:
-                page = f"{gethostbyname('hub')}:{METRICS_PORT}"
+            reports, (grpc, page) = tuple(run.reports.get(life, {}).values()), self._addresses(life)
             doubt = Failure(0, node, life.doubted) if life.doubted else None
             nodes.append(
                 NodeStatus(node, life.state, reports, run.failures.get(node, doubt), grpc, page)
             )
         faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
         now_s = run.clock.agenda.now
-        page = (
-            f"{gethostbyname(self.metrics_at[0])}:{self.metrics_at[1]}" if self.metrics_at else ""
-        )
+        page = self._own_page()
         return Status(run.beginning.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
+
+    def _addresses(self, life: Life) -> tuple[str, str]:
+        """Of a node's gRPC server, and of the page with its metrics."""
+        seat = self._current().seat(life)
+        page = f"{seat.host}:{seat.metrics_port}"
+        if self._board.plain:
+            page = f"{gethostbyname('hub')}:{METRICS_PORT}"
+        return f"{seat.host}:{seat.grpc_port}", page
+
+    def _own_page(self) -> str:
+        if not self.metrics_at:
+            return ""
+        return f"{gethostbyname(self.metrics_at[0])}:{self.metrics_at[1]}"
 
     async def glance(self, lines: int) -> Glance:
         fabric, latest = self._current().fabric, list(islice(reversed(self._lines), lines))
@@ -286,6 +340,16 @@ class Commands:
         seats = [run.seat(life) for life in run.fabric.lives.values() if life.state == "running"]
         pages = await asyncio.gather(*(asyncio.to_thread(_metrics_page, seat) for seat in seats))
         return [own, *pages]
+
+
+def _awaited_answer() -> tuple[asyncio.Future[bytes | None], Answer]:
+    response: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
+
+    def answer(data: bytes | None) -> None:
+        if not response.done():
+            response.set_result(data)
+
+    return response, answer
 
 
 def _metrics_page(seat: Seat) -> str:

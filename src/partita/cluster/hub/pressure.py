@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
 
@@ -9,21 +10,25 @@ _KEPT_SAMPLES = 200
 _SPARE_PROCESSORS = 0.5
 
 
-class Pressure:
-    """Reads Linux's own count, so only a hub in a container has one."""
+def _linux_idle_s() -> float:
+    with Path("/proc/stat").open(encoding="ascii") as file:
+        return int(file.readline().split()[4]) / os.sysconf("SC_CLK_TCK")
 
-    def __init__(self) -> None:
+
+class Pressure:
+    def __init__(self, idle_s: Callable[[], float] = _linux_idle_s) -> None:
+        """`idle_s` says how long the processors have had nothing to do."""
+        self._idle_s = idle_s
         self._samples: deque[tuple[float, float]] = deque(maxlen=_KEPT_SAMPLES)
 
     def sample(self) -> None:
-        with Path("/proc/stat").open(encoding="ascii") as file:
-            idle_s = int(file.readline().split()[4]) / os.sysconf("SC_CLK_TCK")
-        self._samples.append((monotonic(), idle_s))
+        self._samples.append((monotonic(), self._idle_s()))
 
     def was_full(self, seconds: float) -> bool:
         """For that long, up to now."""
-        self.sample()
-        now_s, idle_s = self._samples[-1]
+        if not self._samples:
+            self.sample()
+        now_s, idle_s = monotonic(), self._idle_s()
         earlier = (each for each in reversed(self._samples) if each[0] <= now_s - seconds)
         then_s, idle_then_s = next(earlier, self._samples[0])
         return idle_s - idle_then_s <= _SPARE_PROCESSORS * (now_s - then_s)

@@ -3,7 +3,9 @@
 import asyncio
 import hmac
 import json
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from functools import cache
 from inspect import iscoroutinefunction
 from itertools import count
 from time import monotonic
@@ -23,21 +25,24 @@ from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Update
 
 Context = grpc.aio.ServicerContext[Any, Any]
 _TICK_S = 0.05
-_TICKS_PER_LOOK = 60
 _MAX_UPDATE_EVENTS = 2_000
 _MAX_UPDATE_BYTES = 8 << 20
 _MAX_BACKLOG_EVENTS = 1_000_000
 
-_ARGUMENTS = {
-    name: next(iter(get_type_hints(method).values()))
-    for name, method in vars(Commands).items()
-    if iscoroutinefunction(method) and not name.startswith("_")
-}
+
+@cache
+def _argument_type(kind: type[Commands], name: str) -> Any:
+    method = getattr(kind, name, None)
+    if name.startswith("_") or not iscoroutinefunction(method):
+        raise InputError(f"this cluster's hub has no command {name}.")
+    return next(iter(get_type_hints(method).values()))
 
 
 class HubService:
-    def __init__(self, token: str, board: Switchboard, commands: Commands) -> None:
-        self._token, self._board, self._commands = token, board, commands
+    def __init__(self, token: str, board: Switchboard, new_slot: Callable[[], Commands]) -> None:
+        self._token, self._board = token, board
+        self.slots: defaultdict[int, Commands] = defaultdict(new_slot)
+        """Each is a cluster of its own. Only a hub for an ordinary program has more than one."""
 
     def handler(self) -> grpc.GenericRpcHandler:
         stream = grpc.stream_stream_rpc_method_handler
@@ -54,13 +59,9 @@ class HubService:
             await asyncio.sleep(_TICK_S)
             if self._board.pressure:
                 self._board.pressure.sample()
-            if run := self._commands.run:
-                if (late_s := monotonic() - before_s - _TICK_S) > _TICK_S:
-                    run.stalled(late_s / run.clock.scale)
-                if tick % _TICKS_PER_LOOK == 0:
-                    run.look_for_the_dead()
-                if run.standing:
-                    run.choices.drain()
+            late_s = monotonic() - before_s - _TICK_S
+            for slot in self.slots.values():
+                slot.tick(tick, late_s if late_s > _TICK_S else 0.0)
 
     async def _admit(self, context: Context, secret: str) -> None:
         given = str(dict(context.invocation_metadata() or ()).get(channel.SECRET_KEY))
@@ -97,18 +98,21 @@ class HubService:
     ) -> AsyncIterator[Update]:
         await self._admit(context, self._token)
         follower = Follower()
-        self._commands.followers.add(follower)
-        obeying = checked(self._obey(follower, commands))
+        slot = self.slots[int(dict(context.invocation_metadata() or ()).get(channel.SLOT_KEY, 0))]
+        slot.followers.add(follower)
+        obeying = checked(self._obey(slot, follower, commands))
         try:
             while await follower.has_news.wait() and len(follower.events) < _MAX_BACKLOG_EVENTS:
                 follower.has_news.clear()
-                for update in self._updates(follower):
+                for update in self._updates(slot, follower):
                     yield update
         finally:
             obeying.cancel()
-            self._commands.followers.discard(follower)
+            slot.followers.discard(follower)
+            if not slot.followers:
+                slot.abandoned()
 
-    def _updates(self, follower: Follower) -> list[Update]:
+    def _updates(self, slot: Commands, follower: Follower) -> list[Update]:
         """Events go first, so that an answer never overtakes what led to it."""
         updates, chunk, size = [], list[Any](), 0
         for event in follower.events:
@@ -118,7 +122,7 @@ class HubService:
                 updates.append(Update(events_json=json.dumps(chunk)))
                 chunk, size = [], 0
         follower.events.clear()
-        has_orders = bool(self._commands.pending_orders)
+        has_orders = bool(slot.pending_orders)
         if chunk or has_orders:
             updates.append(Update(events_json=json.dumps(chunk), has_orders=has_orders))
         while follower.answers:
@@ -126,19 +130,22 @@ class HubService:
             updates.append(Update(id=number, answer_json=json.dumps(answer), refusal=refusal))
         return updates
 
-    async def _obey(self, follower: Follower, commands: AsyncIterator[Command]) -> None:
+    async def _obey(
+        self, slot: Commands, follower: Follower, commands: AsyncIterator[Command]
+    ) -> None:
         async with asyncio.TaskGroup() as running:
             async for command in commands:
-                running.create_task(self._answer(follower, command))
+                running.create_task(self._answer(slot, follower, command))
 
-    async def _answer(self, follower: Follower, command: Command) -> None:
+    async def _answer(self, slot: Commands, follower: Follower, command: Command) -> None:
         answer, refusal = None, ""
         try:
             if command.name == "follow":
                 follower.follows = True
             elif command.name != "greet":
-                argument = decode(_ARGUMENTS[command.name], json.loads(command.argument_json))
-                answer = encode(await getattr(self._commands, command.name)(argument))
+                kind = _argument_type(type(slot), command.name)
+                argument = decode(kind, json.loads(command.argument_json))
+                answer = encode(await getattr(slot, command.name)(argument))
         except InputError as error:
             refusal = str(error)
         follower.answers.append((command.id, answer, refusal))

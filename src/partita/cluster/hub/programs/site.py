@@ -41,6 +41,9 @@ class Site(Protocol):
     async def connect(self, node: int, port: int) -> socket.socket:
         """Connects to a port on which the node itself listens. Raises OSError."""
 
+    async def direct_calls(self) -> list[tuple[int, int]]:
+        """Each caller and target of a connection to a node's own port, which the hub cannot see."""
+
     async def close(self) -> None:
         """Kills what still runs, frees the ports and removes the folders."""
 

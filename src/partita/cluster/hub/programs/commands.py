@@ -1,0 +1,95 @@
+"""What the harness can ask of a hub that runs an ordinary program."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from partita.cluster.hub.commands import Commands
+from partita.cluster.hub.programs import client_call
+from partita.cluster.hub.programs.run import ProgramRun
+from partita.cluster.hub.programs.site import Sites
+from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.tasks import checked
+from partita.cluster.wire import Beginning, Ending, Forward, Forwarded
+from partita.engine.backend import Pulse
+from partita.engine.life import Life
+from partita.model.trace import Blame
+from partita.node.own_metrics import page_of
+
+
+def slots_for(board: Switchboard, sites: Sites) -> Callable[[], Commands]:
+    """Returns what makes one more slot: a cluster that runs beside the others."""
+    # Clusters that start together slow each other, and leave their own nodes far apart.
+    starting = asyncio.Semaphore(max(1, (os.cpu_count() or 1) // 2))
+    return lambda: ProgramCommands(board, sites, starting)
+
+
+class ProgramCommands(Commands):
+    def __init__(self, board: Switchboard, sites: Sites, starting: asyncio.Semaphore) -> None:
+        super().__init__(board)
+        self._sites, self._starting = sites, starting
+        self._closing: asyncio.Task[None] | None = None
+
+    def _program_run(self) -> ProgramRun:
+        run = self._current()
+        assert isinstance(run, ProgramRun)
+        return run
+
+    def tick(self, number: int, late_s: float) -> None:
+        super().tick(number, late_s)
+        if isinstance(self.run, ProgramRun) and not self.run.halted and number % 5 == 0:
+            self.run.look_at_the_machine()
+
+    def abandoned(self) -> None:
+        if isinstance(self.run, ProgramRun) and not self.run.standing:
+            self._closing = checked(self.run.close())
+
+    async def begin(self, beginning: Beginning) -> None:
+        if isinstance(self.run, ProgramRun):
+            await self.run.close()
+        self._forget_last_run(beginning)
+        self.run = run = ProgramRun(beginning, self._record, self._board.machine_was_full)
+        async with self._starting:
+            await run.open(self._sites)
+            await self._boot(run)
+
+    async def pulse(self, _: None) -> Pulse:
+        """A program's timers are unknown, so it is never idle."""
+        run = self._program_run()
+        await self._patiently(run.until(run.nobody_starting), "restart")
+        for life in run.fabric.lives.values():
+            run.catch_up(life)
+        return run.fabric.pulse(idle=False)
+
+    async def end(self, ending: Ending) -> None:
+        run = self._program_run()
+        for caller, target in (
+            [] if run.halted or not run.fabric.begun else (await run.site.direct_calls())[:1]
+        ):
+            message = (
+                f"node {caller} calls node {target} on its PORT, where no fault can reach it. "
+                "Call the addresses in PEERS, and pass on ADDRESS, not an address made from PORT"
+            )
+            run.fabric.blame(caller, Blame("load-error", message))
+        for life in run.fabric.lives.values():
+            run.catch_up(life)
+        expired = run.network.expired
+        run.fabric.end(settled=ending.settled, idle=False, expired=expired, busy=run.busy)
+        await run.close()
+
+    async def forward(self, call: Forward) -> Forwarded:
+        """One rpc of an adapter's."""
+        run = self._program_run()
+        node = run.nodes.get(call.node)
+        if node is None or node.life.state in ("crashed", "starting"):
+            return Forwarded((), "UNAVAILABLE", f"node {call.node} is down")
+        answer = await client_call.exchange(node, call)
+        run.catch_up(node.life)
+        return answer
+
+    async def scrape(self, _: None) -> list[str]:
+        return [page_of(self.collect())]
+
+    def _addresses(self, life: Life) -> tuple[str, str]:
+        place = self._program_run().site.places[life.node]
+        return f"127.0.0.1:{place.port}", self._own_page()

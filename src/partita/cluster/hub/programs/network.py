@@ -1,0 +1,97 @@
+"""The open peer calls of one run, and the fabric's messages that stand for their parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING, Protocol
+
+from partita.cluster.hub.programs.http2 import Part, Stream
+from partita.engine.fabric import Fabric
+from partita.engine.life import Life
+from partita.model.choices import Choices
+from partita.model.trace import Drop, DropReason, Send
+
+if TYPE_CHECKING:
+    from partita.cluster.hub.programs.peer_call import PeerCall
+
+_KEPT_FOR_DUPLICATES = 1_000
+
+
+class Nodes(Protocol):
+    """What a call needs of the nodes' processes."""
+
+    def open_stream(self, target: Life, caller: int) -> Stream: ...
+
+    def catch_up(self, life: Life) -> None:
+        """Sets the fabric's time, and records what the node has printed so far."""
+
+    def note_handling(self, seconds: float) -> None:
+        """Hears how long a node has taken over a call."""
+
+
+@dataclass(slots=True, eq=False)
+class Transit:
+    """A part of a call on its way."""
+
+    call: PeerCall
+    part: Part | None
+    """None cancels the call."""
+    is_reply: bool
+    number: int = 0
+    """That of its message, or 0 if the trace does not show it."""
+    send: Send | None = None
+    arrived: bool = False
+
+
+class Network:
+    def __init__(self, fabric: Fabric, choices: Choices, nodes: Nodes) -> None:
+        self.fabric, self.choices, self.nodes = fabric, choices, nodes
+        self.call_numbers = count(1)
+        self.calls: dict[PeerCall, None] = {}
+        self.expired = 0
+        """See `End.expired`."""
+        self._on_the_way: dict[int, Transit] = {}
+        self._repeatable: dict[int, Transit] = {}
+
+    def expect(self, transit: Transit) -> None:
+        """Ties the fabric's next message to that part."""
+        fabric, part = self.fabric, transit.part
+        transit.number = fabric.messages + 1
+        self._on_the_way[transit.number] = transit
+        faults = (active.fault.kind for active in fabric.links.faults)
+        whole_request = part and part.headers and part.end and not transit.is_reply
+        if whole_request and (fabric.setup.network.duplicate or "duplicate" in faults):
+            self._repeatable[transit.number] = transit
+            if len(self._repeatable) > _KEPT_FOR_DUPLICATES:
+                del self._repeatable[next(iter(self._repeatable))]
+
+    def deliver(self, send: Send) -> None:
+        """Takes a message that has crossed its link."""
+        if transit := self._on_the_way.pop(send.message, None):
+            transit.send = send
+            transit.call.arrive(transit)
+        elif (transit := self._repeatable.pop(send.message, None)) and transit.part:
+            transit.call.repeat(transit.part, send)
+
+    def dropped(self, drop: Drop) -> None:
+        """Takes a message that the fabric has dropped."""
+        if transit := self._on_the_way.pop(drop.message, None):
+            transit.number = 0
+            if drop.reason == "crashed":
+                transit.call.fail(f"node {drop.node} is down")
+            else:
+                transit.call.lose()
+
+    def drop(self, transit: Transit, reason: DropReason) -> None:
+        """Gives up a part that has not been handed over."""
+        if number := transit.number:
+            transit.number = 0
+            self._on_the_way.pop(number, None)
+            self._repeatable.pop(number, None)
+            receiver = transit.call.caller if transit.is_reply else transit.call.target
+            self.fabric.record(Drop(self.fabric.agenda.now, receiver.node, number, reason))
+
+    def crashed(self, life: Life) -> None:
+        for call in [call for call in self.calls if call.target is life]:
+            call.fail(f"node {life.node} is down")

@@ -1,0 +1,177 @@
+"""Reads what a program prints: its reports, and its log."""
+
+import asyncio
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from partita.engine.life import Life
+from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_MESSAGE_BYTES
+from partita.model.setup import Setup
+from partita.model.trace import Blame
+from partita.node.contract import contract_of
+from partita.node.log import NodeLog
+
+_REPORT = re.compile(r"REPORT[ \t]+(\w+)[ \t]*(.*)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_READ_BYTES = 1 << 16
+_KEPT_LINES = 60
+
+
+class Lines:
+    """The lines of one pipe."""
+
+    def __init__(self, descriptor: int, take: Callable[[str], None]) -> None:
+        self._descriptor, self._take = descriptor, take
+        self._unfinished = b""
+        self._open = True
+        os.set_blocking(descriptor, False)
+        asyncio.get_running_loop().add_reader(descriptor, self.read)
+
+    def read(self) -> None:
+        """Takes the lines that have been written so far."""
+        try:
+            data = os.read(self._descriptor, _READ_BYTES) if self._open else b""
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        *lines, unfinished = (self._unfinished + data).split(b"\n")
+        self._unfinished = unfinished[:MAX_MESSAGE_BYTES]
+        for line in lines:
+            self._take_bytes(line)
+        if not data:
+            self.close()
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            asyncio.get_running_loop().remove_reader(self._descriptor)
+            os.close(self._descriptor)
+            if unfinished := self._unfinished:
+                self._unfinished = b""
+                self._take_bytes(unfinished)
+
+    def _take_bytes(self, line: bytes) -> None:
+        self._take(_COLOUR.sub("", line.decode(errors="replace")).rstrip("\r"))
+
+
+class Output:
+    """Both pipes of one boot."""
+
+    def __init__(
+        self, setup: Setup, life: Life, stdout: int, stderr: int, touch: Callable[[], object]
+    ) -> None:
+        """`touch` sets the fabric's time."""
+        assert setup.solution.program
+        self._life, self._touch, self._own_protocol = life, touch, setup.own_protocol
+        self._reports = contract_of(setup.api).reports
+        self._patterns = [
+            (each.report, re.compile(each.pattern)) for each in setup.solution.program.reports
+        ]
+        self._log = NodeLog(life.log, capped=not setup.standing)
+        self._printed: deque[str] = deque(maxlen=_KEPT_LINES)
+        self._errors: deque[str] = deque(maxlen=_KEPT_LINES)
+        self._pipes = Lines(stdout, self._take_printed), Lines(stderr, self._take_error)
+
+    def catch_up(self) -> None:
+        for pipe in self._pipes:
+            pipe.read()
+
+    def close(self) -> None:
+        self.catch_up()
+        for pipe in self._pipes:
+            pipe.close()
+
+    def last_words(self) -> str:
+        """The end of its output, with its error output last."""
+        return "\n".join([*self._printed, *self._errors])
+
+    def _take_printed(self, line: str) -> None:
+        self._touch()
+        # Python writes a line and its newline apart, so two threads' lines can run together.
+        rest = line
+        for name, text, before, after in _reports_in(line):
+            self._take_log(before, self._printed)
+            self._report_json(name, text)
+            rest = after
+        self._take_log(rest, self._printed)
+
+    def _take_error(self, line: str) -> None:
+        self._touch()
+        self._take_log(line, self._errors)
+
+    def _take_log(self, line: str, kept: deque[str]) -> None:
+        if not (line := line[:MAX_LOG_LINE_CHARS]).strip():
+            return
+        kept.append(line)
+        self._log.write(f"{line}\n")
+        for name, pattern in self._patterns:
+            for found in pattern.finditer(line):
+                given = {key: text for key, text in found.groupdict().items() if text is not None}
+                self._report_groups(name, given, line)
+
+    def _report_json(self, name: str, text: str) -> None:
+        line = f"REPORT {name} {text}"
+        if name not in self._reports and self._own_protocol:
+            self._take_log(line, self._printed)
+        else:
+            self._report(name, lambda message: json_format.Parse(text or "{}", message), line)
+
+    def _report_groups(self, name: str, groups: Mapping[str, str], line: str) -> None:
+        def fill(message: Message) -> None:
+            fields = message.DESCRIPTOR.fields_by_name
+            json_format.ParseDict({k: _value(fields.get(k), v) for k, v in groups.items()}, message)
+
+        self._report(name, fill, line)
+
+    def _report(self, name: str, fill: Callable[[Message], object], line: str) -> None:
+        if name not in self._reports:
+            known = ", ".join(self._reports) or "none"
+            self._refuse(line, f"this lab has no such report (it has {known})")
+            return
+        try:
+            fill(message := self._reports[name]())
+        except (json_format.ParseError, RecursionError) as error:
+            self._refuse(line, f"it is no {name} in protobuf JSON: {' '.join(str(error).split())}")
+        else:
+            self._life.report(name, message.SerializeToString())
+
+    def _refuse(self, line: str, reason: str) -> None:
+        message = f"the line `{line[:200]}` cannot be read as a report, since {reason[:300]}"
+        self._life.fail(Blame("exception", message.removesuffix(".")))
+
+
+def _reports_in(line: str) -> Iterator[tuple[str, str, str, str]]:
+    """Each report's name and JSON, with the text before and after it.
+
+    A report that does not begin the line counts only if its JSON is whole.
+    """
+    at_start = True
+    while found := _REPORT.search(line):
+        before, text = line[: found.start()], found[2]
+        try:
+            end = json.JSONDecoder().raw_decode(text)[1] if text.startswith("{") else 0
+        except (ValueError, RecursionError):
+            end = 0
+        if not end and at_start and not before and text[:1] in ("{", ""):
+            end = len(text)
+        elif not end:
+            return
+        line, at_start = text[end:], False
+        yield found[1], text[:end], before, line
+
+
+def _value(field: Any, text: str) -> object:
+    """A group's text as JSON data. Protobuf reads numbers from strings, but not truth values."""
+    if field and field.is_repeated:
+        return re.findall(r"[^\s,;\[\](){}'\"]+", text)
+    if field and field.type == field.TYPE_BOOL:
+        return {"true": True, "1": True, "false": False, "0": False}.get(text.lower(), text)
+    return text

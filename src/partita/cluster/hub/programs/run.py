@@ -1,0 +1,232 @@
+"""One run of an ordinary program: joins the fabric to its processes and their connections."""
+
+import asyncio
+import socket
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+from typing import Any
+
+from partita.cluster.hub.programs import client_call, headers
+from partita.cluster.hub.programs.http2 import Connection, Headers, Stream
+from partita.cluster.hub.programs.network import Network
+from partita.cluster.hub.programs.node import Node
+from partita.cluster.hub.programs.peer_call import PeerCall
+from partita.cluster.hub.programs.rpcs import Rpcs
+from partita.cluster.hub.programs.site import Site, Sites
+from partita.cluster.hub.run import Run
+from partita.cluster.hub.seat import Seats
+from partita.cluster.hub.tasks import checked
+from partita.cluster.wire import Beginning, Forward
+from partita.engine.launch import launch_of
+from partita.engine.life import Life
+from partita.model.faults import Clock
+from partita.model.setup import Boot
+from partita.model.trace import Blame, Drop, Event, Invoke, Protos, Send
+
+_SLOW_HANDLING_S = 0.05
+_BUSY_WINDOW_S = 1.0
+_BACK_OFF_S, _BACK_OFF_SHARE, _LONGEST_BACK_OFF_S = 1.3, 0.75, 30.0
+"""gRPC tries again after about a second, and then after 1.6 times as long as the last time."""
+_POLL_S = 0.02
+
+
+class ProgramRun(Run):
+    def __init__(
+        self,
+        beginning: Beginning,
+        record: Callable[[Event], None],
+        machine_was_full: Callable[[float], bool],
+    ) -> None:
+        def hear(event: Event) -> None:
+            record(event)
+            if isinstance(event, Drop):
+                self.network.dropped(event)
+
+        assert beginning.setup.solution.program
+        self.program = beginning.setup.solution.program
+        record(Protos(0.0, self.program.protos))
+        super().__init__(beginning, Seats(), hear, lambda order: None)
+        self.network = Network(self.fabric, self.choices, self)
+        self.nodes: dict[int, Node] = {}
+        """The latest boot of each."""
+        self.busy = False
+        """See `End.busy`."""
+        self._machine_was_full = machine_was_full
+        self._rpcs = Rpcs(beginning.setup)
+        self._callers: defaultdict[int, set[Connection]] = defaultdict(set)
+        """The open connections to each node's address."""
+        self._refused: defaultdict[int, dict[Life, float]] = defaultdict(dict)
+        """For each node, who has not connected since it was refused, and when that first was."""
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._opening = asyncio.Lock()
+        self._opened = self._closed = False
+
+    async def open(self, sites: Sites) -> None:
+        """Gets ports and folders, unless the run has been closed while it waited for its turn."""
+        async with self._opening:
+            try:
+                if not self._closed:
+                    self.site: Site = await sites.open(self.beginning.seats, self._accept)
+                    self._opened = True
+            except OSError as error:
+                self.fabric.trouble(str(error))
+                self.halt()
+
+    async def close(self) -> None:
+        """Ends the processes, and frees all that the run has used."""
+        if self._closed:
+            return
+        self._closed = True
+        self.halt()
+        for connections in self._callers.values():
+            for connection in list(connections):
+                connection.close()
+        for task in list(self._tasks):
+            task.cancel()
+        async with self._opening:
+            if self._opened:
+                await self.site.close()
+        self.clock.agenda.entries.clear()
+
+    def halt(self) -> None:
+        super().halt()
+        for node in self.nodes.values():
+            node.kill()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := checked(work))
+        task.add_done_callback(self._tasks.discard)
+
+    # The hosts, for the fabric.
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        self.failures.pop(life.node, None)
+        before = self.nodes.get(life.node)
+        node = Node(self.fabric, life, self.site, self.clock.touch, self._machine_was_full)
+        self.nodes[life.node] = node
+        self._spawn(self._run_node(node, boot, before))
+
+    async def _run_node(self, node: Node, boot: Boot, before: Node | None) -> None:
+        try:
+            if before:
+                await before.ended.wait()  # Or it could still hold the port.
+            if before and boot.bounded:
+                await self._until_peers_reconnect(node.life.node)
+            if node.life.state != "crashed":
+                await node.run(launch_of(self.program, boot.view, boot.params, self.site.places))
+        except OSError as error:
+            if node.life.state != "crashed":
+                self.clock.touch()
+                self.fabric.trouble(f"node {node.life.node}: {error}")
+        finally:
+            node.ended.set()
+
+    async def _until_peers_reconnect(self, node: int) -> None:
+        """Under a bound on delay, no call to a live node may fail because its channel backs off."""
+        refused, now_s = self._refused[node], monotonic()
+        down_s = now_s - min(refused.values(), default=now_s)
+        deadline_s = now_s + min(_BACK_OFF_S + _BACK_OFF_SHARE * down_s, _LONGEST_BACK_OFF_S)
+        while monotonic() < deadline_s and any(life.state != "crashed" for life in refused):
+            await asyncio.sleep(_POLL_S)
+        refused.clear()
+
+    def begin(self, life: Life) -> None:
+        self.clock.start()
+        self._change.set()
+
+    def deliver(self, life: Life, send: Send) -> None:
+        self.network.deliver(send)
+
+    def invoke(self, life: Life, invoke: Invoke) -> None:
+        life.serving(invoke.call)
+        self._spawn(self._call(self.nodes[life.node], invoke))
+
+    async def _call(self, node: Node, invoke: Invoke) -> None:
+        path = f"/{self.fabric.setup.api.client_service}/{invoke.rpc}"
+        answer = await client_call.exchange(node, Forward(invoke.node, path, (invoke.data,)))
+        self.catch_up(node.life)
+        client_call.record_answer(self.fabric.setup, node, invoke, answer)
+
+    def changed(self, life: Life) -> None:
+        node = self.nodes.get(life.node)
+        if life.state == "crashed":
+            self.reports.pop(life, None)
+            self.network.crashed(life)
+            for connection in list(self._callers[life.node]):
+                connection.go_away()
+        if node and life.state == "crashed":
+            node.kill()
+        elif node and life.state == "paused":
+            node.pause()
+        elif node:
+            node.resume()
+        self._change.set()
+
+    def set_clock(self, life: Life, clock: Clock) -> None:
+        self.fabric.trouble("the clock of an ordinary program cannot be set")
+
+    # The nodes, for their calls.
+
+    def open_stream(self, target: Life, caller: int) -> Stream:
+        return self.nodes[target.node].open_stream(caller)
+
+    def catch_up(self, life: Life) -> None:
+        self.clock.touch()
+        if (node := self.nodes.get(life.node)) and node.life is life:
+            node.catch_up()
+
+    def note_handling(self, seconds: float) -> None:
+        """A node that is slow while no processor is idle may have been waiting for one."""
+        slow = self.fabric.setup.bounded and seconds > _SLOW_HANDLING_S
+        if slow and self._machine_was_full(seconds):
+            self.stalled(seconds)
+
+    def look_for_the_dead(self) -> None:
+        """Each node watches its own process."""
+
+    def look_at_the_machine(self) -> None:
+        if self.clock.touch() > _BUSY_WINDOW_S and self._machine_was_full(_BUSY_WINDOW_S):
+            self.busy = True
+
+    # Connections from nodes.
+
+    def _accept(self, caller: int | None, target: int, sock: socket.socket) -> None:
+        self.clock.touch()
+        node = self.nodes.get(caller or 0)
+        if self.halted or node is None or node.life.state == "crashed":
+            sock.close()
+        elif self.fabric.lives[target].state == "crashed":
+            sock.close()
+            if node.life not in self._refused[target]:
+                node.life.log(f"(it cannot connect to node {target}, which is down)")
+            self._refused[target].setdefault(node.life, monotonic())
+        else:
+            self._refused[target].pop(node.life, None)
+            node.first_call_s = node.first_call_s or monotonic()
+            connection = Connection(partial(self._take_call, node.life, target))
+            connection.on_close = partial(self._closed_by, node.life, target, connection)
+            self._callers[target].add(connection)
+            self._spawn(_serve(connection, sock))
+
+    def _take_call(self, caller: Life, target: int, stream: Stream, sent: Headers) -> None:
+        rpc = self._rpcs.find(headers.path_in(sent))
+        view = self.fabric.setup.views[caller.node]
+        if not (view.overlay or target in view.peers or target == caller.node):
+            message = f"it calls node {target}, to which it has no link"
+            caller.fail(Blame("exception", message))
+        PeerCall(self.network, rpc, caller, target, stream, sent)
+
+    def _closed_by(self, caller: Life, target: int, connection: Connection) -> None:
+        self._callers[target].discard(connection)
+        if connection.error:
+            self.clock.touch()
+            message = f"what it sent to node {target} is not gRPC without TLS: {connection.error}"
+            caller.fail(Blame("exception", message[:400]))
+
+
+async def _serve(connection: Connection, sock: socket.socket) -> None:
+    with suppress(OSError):
+        await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, sock)

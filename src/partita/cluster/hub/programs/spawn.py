@@ -1,0 +1,106 @@
+"""Starts one node of a program. It needs only the standard library."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_MOST_COPIED_ENTRIES = 400
+_MOST_COPIED_BYTES = 1 << 20
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    """Gives a node a working folder of its own, so that no two nodes or runs share a file.
+
+    Large files, and folders that do not fit what is left of a budget, are links.
+    """
+    target.mkdir(parents=True)
+    left = _MOST_COPIED_ENTRIES
+    for entry in sorted(source.iterdir()):
+        size = _count_entries(entry, left) if entry.is_dir() and not entry.is_symlink() else None
+        if size is not None:
+            left -= size
+            shutil.copytree(entry, target / entry.name, symlinks=True, copy_function=_copy_or_link)
+        elif entry.is_file():
+            _copy_or_link(str(entry), str(target / entry.name))
+        else:
+            (target / entry.name).symlink_to(entry)
+
+
+def _count_entries(folder: Path, most: int) -> int | None:
+    """Returns None if there are more than `most`, or some cannot be read."""
+    count = 0
+    errors: list[OSError] = []
+    for _, folders, files in os.walk(folder, onerror=errors.append):
+        if (count := count + len(folders) + len(files)) > most:
+            return None
+    return None if errors else count
+
+
+def _copy_or_link(source: str, target: str) -> None:
+    if Path(source).stat().st_size <= _MOST_COPIED_BYTES and os.access(source, os.R_OK):
+        shutil.copy2(source, target)
+    else:
+        Path(target).symlink_to(source)
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # It may be a link to a file that all nodes share.
+        path.write_text(text, encoding="utf-8")
+
+
+def give_to(folder: Path, user: int) -> None:
+    """Makes a user the owner of a folder and all in it, but not of what its links lead to."""
+    os.chown(folder, user, user)
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            os.chown(Path(parent, name), user, user, follow_symlinks=False)
+
+
+def start(
+    command: Sequence[str], env: Mapping[str, str], folder: Path, user: int | None = None
+) -> tuple["subprocess.Popen[bytes]", int, int]:
+    """Starts a process in a session of its own. Returns it, and the pipes of its two outputs.
+
+    Raises OSError if the command cannot be run.
+    """
+    identity: dict[str, Any] = {}
+    if user is not None:
+        identity = {"user": user, "group": user, "extra_groups": []}
+    (out, out_end), (errors, errors_end) = os.pipe(), os.pipe()
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**env, "PWD": str(folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=out_end,
+            stderr=errors_end,
+            start_new_session=True,
+            **identity,
+        )
+    except BaseException:
+        os.close(out)
+        os.close(errors)
+        raise
+    finally:
+        os.close(out_end)
+        os.close(errors_end)
+    return process, out, errors
+
+
+def signal_group(leader: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
+
+
+def why_not_started(command: Sequence[str], error: OSError) -> str:
+    name = command[0] if command else ""
+    if isinstance(error, FileNotFoundError):
+        return f"its command cannot be run: there is no `{name}`, or no interpreter for it"
+    return f"its command cannot be run: `{name}`: {error.strerror}"
