@@ -41,7 +41,7 @@ class Puppet:
         await self._backend.release()
         await self._conductor.stop(await self._backend.until_halted(self._wind_down()))
 
-    async def _wind_down(self) -> bool:
+    async def _wind_down(self) -> bool | None:
         self._conductor.client.progress_s = self._backend.now()
         return await self._conductor.wind_down()
 

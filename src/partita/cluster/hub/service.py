@@ -6,7 +6,6 @@ import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from functools import cache
-from inspect import iscoroutinefunction
 from itertools import count
 from time import monotonic
 from typing import Any, get_type_hints
@@ -31,10 +30,7 @@ _MAX_BACKLOG_EVENTS = 1_000_000
 
 
 @cache
-def _argument_type(kind: type[Commands], name: str) -> Any:
-    method = getattr(kind, name, None)
-    if name.startswith("_") or not iscoroutinefunction(method):
-        raise InputError(f"this cluster's hub has no command {name}.")
+def _argument_type(method: Callable[..., Any]) -> Any:
     return next(iter(get_type_hints(method).values()))
 
 
@@ -143,9 +139,9 @@ class HubService:
             if command.name == "follow":
                 follower.follows = True
             elif command.name != "greet":
-                kind = _argument_type(type(slot), command.name)
-                argument = decode(kind, json.loads(command.argument_json))
-                answer = encode(await getattr(slot, command.name)(argument))
+                method = getattr(type(slot), command.name)
+                argument = decode(_argument_type(method), json.loads(command.argument_json))
+                answer = encode(await method(slot, argument))
         except InputError as error:
             refusal = str(error)
         follower.answers.append((command.id, answer, refusal))

@@ -33,7 +33,8 @@ class Process(Protocol):
 class Site(Protocol):
     """The ports and folders of one run."""
 
-    places: Mapping[int, Place]
+    @property
+    def places(self) -> Mapping[int, Place]: ...
 
     async def start(self, node: int, launch: Launch) -> Process:
         """Raises CannotStart. The node's folders keep what its earlier boots wrote."""
