@@ -5,7 +5,8 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from google.protobuf import json_format
@@ -18,7 +19,7 @@ from partita.model.trace import Blame
 from partita.node.contract import contract_of
 from partita.node.log import NodeLog
 
-_REPORT = re.compile(r"REPORT[ \t]+(\w+)[ \t]*(.*)")
+_REPORT = re.compile(r"REPORT[ \t]+(\w+)[ \t]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _READ_BYTES = 1 << 16
 _KEPT_LINES = 60
@@ -95,17 +96,18 @@ class Output:
 
     def _take_printed(self, line: str) -> None:
         self._touch()
-        # Python writes a line and its newline apart, so two threads' lines can run together.
-        rest = line
-        for name, text, before, after in _reports_in(line):
+        while found := _first_report(line):
+            before, name, text, line = found
             self._take_log(before, self._printed)
             self._report_json(name, text)
-            rest = after
-        self._take_log(rest, self._printed)
+        self._take_log(line, self._printed)
 
     def _take_error(self, line: str) -> None:
         self._touch()
         self._take_log(line, self._errors)
+        found = _REPORT.search(line)
+        if found and found[1] in self._reports and line.endswith("}"):
+            self._log.write("(that is no report, since it is not on standard output)\n")
 
     def _take_log(self, line: str, kept: deque[str]) -> None:
         if not (line := line[:MAX_LOG_LINE_CHARS]).strip():
@@ -148,24 +150,24 @@ class Output:
         self._life.fail(Blame("exception", message.removesuffix(".")))
 
 
-def _reports_in(line: str) -> Iterator[tuple[str, str, str, str]]:
-    """Each report's name and JSON, with the text before and after it.
+def _first_report(line: str) -> tuple[str, str, str, str] | None:
+    """Returns the text before a report, its name, its JSON and the text after it.
 
-    A report that does not begin the line counts only if its JSON is whole.
+    Python writes a line and its newline apart, so two threads' lines can run together. Therefore
+    a whole report also counts if it follows other text without a space.
     """
-    at_start = True
-    while found := _REPORT.search(line):
-        before, text = line[: found.start()], found[2]
-        try:
-            end = json.JSONDecoder().raw_decode(text)[1] if text.startswith("{") else 0
-        except (ValueError, RecursionError):
-            end = 0
-        if not end and at_start and not before and text[:1] in ("{", ""):
-            end = len(text)
-        elif not end:
-            return
-        line, at_start = text[end:], False
-        yield found[1], text[:end], before, line
+    for found in _REPORT.finditer(line):
+        before, text = line[: found.start()], line[found.end() :]
+        begins_the_line = not before.strip()
+        if not begins_the_line and before[-1] in " \t'\"`":
+            continue
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder().raw_decode(text)[1]
+            if text.startswith("{"):
+                return before, found[1], text[:end], text[end:]
+        if begins_the_line and text[:1] in ("{", ""):
+            return before, found[1], text, ""
+    return None
 
 
 def _value(field: Any, text: str) -> object:
