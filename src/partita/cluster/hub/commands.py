@@ -100,7 +100,10 @@ class Commands:
         for follower in self.followers:
             if follower.follows:
                 follower.events.append(event)
-                follower.has_news.set()
+                self._announce(follower, event)
+
+    def _announce(self, follower: Follower, event: Event) -> None:
+        follower.has_news.set()
 
     def _order(self, order: Order) -> None:
         self.pending_orders.append(order)

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 
-from partita.cluster.hub.commands import Commands
+from partita.cluster.hub.commands import Commands, Follower
 from partita.cluster.hub.programs import client_call
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.programs.site import Sites
@@ -13,8 +13,10 @@ from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import Beginning, Ending, Forward, Forwarded
 from partita.engine.backend import Pulse
 from partita.engine.life import Life
-from partita.model.trace import Blame
+from partita.model.trace import Blame, Deliver, Drop, Event, Invoke, Log, Send, Serve
 from partita.node.own_metrics import page_of
+
+_BATCH_S = 0.1
 
 
 def slots_for(board: Switchboard, sites: Sites) -> Callable[[], Commands]:
@@ -34,6 +36,13 @@ class ProgramCommands(Commands):
         run = self._current()
         assert isinstance(run, ProgramRun)
         return run
+
+    def _announce(self, follower: Follower, event: Event) -> None:
+        """Most events travel in batches, since an update for each costs more than a call does."""
+        if not isinstance(event, Send | Deliver | Drop | Invoke | Serve | Log):
+            follower.has_news.set()
+        elif len(follower.events) == 1:
+            asyncio.get_running_loop().call_later(_BATCH_S, follower.has_news.set)
 
     def tick(self, number: int, late_s: float) -> None:
         super().tick(number, late_s)
