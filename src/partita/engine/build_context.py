@@ -1,16 +1,20 @@
-"""Reads a Dockerfile's folder: the files that `docker build` would be given."""
+"""Reads a folder by value: the files that `docker build` would be given, or a program's."""
+
+from __future__ import annotations
 
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-
-from docker.utils.build import PatternMatcher
+from typing import TYPE_CHECKING
 
 from partita.model.errors import InputError
 from partita.model.limits import MAX_CONTEXT_BYTES, MAX_CONTEXT_FILES
 from partita.model.setup import DOCKERFILE, Solution
+
+if TYPE_CHECKING:
+    from docker.utils.build import PatternMatcher
 
 _NEVER = (".git", "__pycache__")
 _ADVICE = "List what the build does not need in .dockerignore."
@@ -18,10 +22,21 @@ _ADVICE = "List what the build does not need in .dockerignore."
 
 def read_context(dockerfile: Path) -> Solution:
     folder = dockerfile.parent.resolve()
-    paths = {DOCKERFILE: _inside(folder / dockerfile.name, folder)}
-    size = paths[DOCKERFILE].stat().st_size
-    for count, (name, path) in enumerate(_walk(folder, _ignored(folder), (folder,))):
-        if path.is_file() and name.lower() != DOCKERFILE.lower():
+    return Solution(str(folder), DOCKERFILE, *read_folder(folder, {DOCKERFILE: dockerfile.name}))
+
+
+def read_folder(
+    folder: Path, always: dict[str, str], skips: Callable[[Path], bool] = lambda entry: False
+) -> tuple[dict[str, bytes], tuple[str, ...]]:
+    """Returns the files by path, and the paths of the executable ones.
+
+    `always` has the files to take even if they are ignored: each new name, with that on disk.
+    """
+    paths = {name: _inside(folder / found, folder) for name, found in always.items()}
+    size = sum(path.stat().st_size for path in paths.values())
+    taken = {found.lower() for found in (*always, *always.values())}
+    for count, (name, path) in enumerate(_walk(folder, _ignored(folder), skips, (folder,))):
+        if path.is_file() and name.lower() not in taken:
             paths[name] = path
             size += path.stat().st_size
         if size > MAX_CONTEXT_BYTES:
@@ -32,13 +47,15 @@ def read_context(dockerfile: Path) -> Solution:
     files = {name: path.read_bytes() for name, path in sorted(paths.items())}
     # Windows has no such bit, and there Docker itself makes every file executable.
     executables = (n for n in files if os.name == "nt" or paths[n].stat().st_mode & stat.S_IXUSR)
-    return Solution(str(folder), DOCKERFILE, files, tuple(executables))
+    return files, tuple(executables)
 
 
-def _ignored(folder: Path) -> PatternMatcher:
-    file = folder / ".dockerignore"
-    text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
-    lines = map(str.strip, text.splitlines())
+def _ignored(folder: Path) -> PatternMatcher | None:
+    if not (file := folder / ".dockerignore").is_file():
+        return None
+    from docker.utils.build import PatternMatcher  # Docker's SDK is slow to import.
+
+    lines = map(str.strip, file.read_text(encoding="utf-8-sig", errors="replace").splitlines())
     matcher = PatternMatcher([line for line in lines if line and not line.startswith("#")])
     try:
         matcher.matches("/".join("a" * 40))  # type: ignore[arg-type]
@@ -48,22 +65,29 @@ def _ignored(folder: Path) -> PatternMatcher:
 
 
 def _walk(
-    folder: Path, ignored: PatternMatcher, above: tuple[Path, ...], prefix: str = ""
+    folder: Path,
+    ignored: PatternMatcher | None,
+    skips: Callable[[Path], bool],
+    above: tuple[Path, ...],
+    prefix: str = "",
 ) -> Iterator[tuple[str, Path]]:
     """Follows links, since a solution holds only files. `above` ends with the folder to list."""
     for entry in sorted(above[-1].iterdir()):
         name = prefix + entry.name
-        if entry.name in _NEVER or name == "runs":
+        if entry.name in _NEVER or name == "runs" or skips(entry):
             continue
-        left_out = ignored.matches(name)  # type: ignore[arg-type]  # The stubs ask for a path.
-        if left_out and not (entry.is_dir() and _may_keep_part(ignored, name)):
+        if (
+            ignored
+            and ignored.matches(name)  # type: ignore[arg-type]  # The stubs ask for a path.
+            and not (entry.is_dir() and _may_keep_part(ignored, name))
+        ):
             continue
         path = _inside(entry, folder)
         if path in above:
             raise InputError(f"{entry} is a link to a folder that holds it. {_ADVICE}")
         yield name, path
         if path.is_dir():
-            yield from _walk(folder, ignored, (*above, path), f"{name}/")
+            yield from _walk(folder, ignored, skips, (*above, path), f"{name}/")
 
 
 def _may_keep_part(ignored: PatternMatcher, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Reads a user's YAML file as text values that remember their lines."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,16 @@ KeyPath = tuple[str | int, ...]
 class YamlFile:
     """Every scalar stays a string, so that `no`, `010` and `1:30` are not reinterpreted."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None, *, optional: bool = False) -> None:
+        """Reads `path`, unless its `content` is given. An `optional` file may be empty."""
         self._path = path
         self._lines: dict[KeyPath, int] = {}
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_SCENARIO_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}.") from None
+        if content is None:
+            try:
+                with path.open("rb") as file:
+                    content = file.read(MAX_SCENARIO_BYTES + 1)
+            except OSError as error:
+                raise InputError(f"cannot read {path}: {error.strerror}.") from None
         if len(content) > MAX_SCENARIO_BYTES:
             raise InputError(f"{path} is larger than {MAX_SCENARIO_BYTES >> 20} MiB.")
         content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from slides
@@ -34,11 +37,13 @@ class YamlFile:
             ]
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
             line = mark.line + 1 if mark else 1
+            hint = _hint(str(error.problem), b"".join(content.splitlines()[line - 1 : line]))
             raise InputError(f"{path}:{line}: this is not YAML: {error.problem}.{hint}") from None
         except yaml.YAMLError:
             raise InputError(f"{path} is not plain text. Save it as UTF-8.") from None
+        if optional and not documents:
+            documents = [yaml.compose("{}", yaml.SafeLoader)]
         if len(documents) != 1:
             raise InputError(f"{path} {'holds several documents' if documents else 'is empty'}.")
         self.data = self._convert(documents[0], ())
@@ -80,3 +85,15 @@ class YamlFile:
             self._lines[below] = line
             mapping[key] = self._convert(value_node, below)
         return mapping
+
+
+def _hint(problem: str, line: bytes) -> str:
+    if "'\\t'" in problem:
+        return " Indent with spaces, not tabs."
+    if "unknown escape" in problem:
+        return " Put a text with backslashes in single quotes."
+    if re.search(rb"[:,\[-] *\{[\w.]+\}|[\[,] *[^\s'\",]*\{[\w.]+\}", line):
+        return " Put a text with a {placeholder} in quotes."
+    if "mapping values" in problem and line.count(b": ") > 1:
+        return " Put a text with a colon in quotes."
+    return ""

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 PROGRAM_FILE = "partita.yaml"
+PROGRAM_FILES = (PROGRAM_FILE, "partita.yml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,8 @@ class ReportPattern:
     """The message's short name, like `Leader`."""
     pattern: str
     """A regular expression. Each named group gives the field of that name."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """The values of further fields. `{id}` in one stands for the node that printed the line."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +36,17 @@ class Adapter:
 
     main: str
     files: Mapping[str, bytes]
-    """The adapter and its `.proto` files, by path."""
+    """The adapter and the modules beside it that it imports, by path."""
+    protos: bytes = b""
+    """A serialised FileDescriptorSet of the `.proto` files beside it, with their imports."""
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
     command: tuple[str, ...] = ()
     """Its words, with placeholders. If there are none, the image has the command."""
+    shell: bool = False
+    """`command` is one text for `sh -c`."""
     build: str = ""
     """A shell command that runs once, before any node starts."""
     image: str = ""
@@ -57,3 +65,13 @@ class Program:
     adapter: Adapter | None = None
     protos: bytes = b""
     """A serialised FileDescriptorSet of the folder's services, with all that they import."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramKeys:
+    """Checked keys of `partita.yaml` that come from elsewhere, such as a scenario's `program:`."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Plain data that names no file but the adapter."""
+    folder: str = ""
+    """The absolute path of the folder from which the adapter's path starts."""
