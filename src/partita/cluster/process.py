@@ -59,7 +59,9 @@ class Processes:
         if fleet.program:  # Its hub starts the nodes itself.
             root = Path(scratch or self._folder / "programs")
             root.mkdir(mode=0o711)
-            program_folder.prepare(fleet.program, root / "program", guard, say)
+            claim = Claim.of_folder(name)
+            claimed = claim.environment if claim else {}
+            program_folder.prepare(fleet.program, root / "program", guard, say, claimed)
             env["PARTITA_PROGRAM_ROOT"] = str(root)
             env["PARTITA_PROGRAM_USER"] = "" if guard.user is None else str(guard.user)
             module, seats = "partita.cluster.local_hub", ()

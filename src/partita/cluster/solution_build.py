@@ -81,10 +81,10 @@ def explain(
     solution: Solution, step: str, output: str, error: str, *, offline: bool = False
 ) -> BuildFailed | MachineError:
     """From the step that failed, what it printed, and what Docker said of it."""
-    lines = [line[:300] for line in _COLOUR.sub("", output).splitlines() if not _NOISE.match(line)]
+    lines = output_lines(output)
     if step.upper().startswith("FROM") and "invalid reference" not in error:
         return MachineError(f"Docker could not get the image for `{step}`: {error[:300]}")
-    if found := _first_error(solution, lines):
+    if found := first_error(solution, lines):
         return BuildFailed(found)
     for line in (error, *lines[-_SHOWN_LINES:]):
         if offline and _NETWORK.search(line):
@@ -99,7 +99,11 @@ def explain(
     return BuildFailed(Blame("load-error", message))
 
 
-def _first_error(solution: Solution, lines: Sequence[str]) -> Blame | None:
+def output_lines(output: str) -> list[str]:
+    return [line[:300] for line in _COLOUR.sub("", output).splitlines() if not _NOISE.match(line)]
+
+
+def first_error(solution: Solution, lines: Sequence[str]) -> Blame | None:
     """A compiler's later errors often only follow from its first."""
     for index, line in enumerate(lines):
         # Rust names the place on the line after the message.

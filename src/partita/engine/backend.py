@@ -4,6 +4,8 @@ Workloads and the conductor wait only through it, never through asyncio. That le
 run them without an event loop, and decide when each client moves.
 """
 
+import os
+import shutil
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -12,7 +14,7 @@ from partita.model.choices import Tape
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.scenario import Scenario
-from partita.model.setup import Setup, Solution
+from partita.model.setup import DOCKERFILE, Setup, Solution
 from partita.model.trace import Event, Send
 
 T = TypeVar("T")
@@ -25,12 +27,33 @@ def needs_containers(solution: Solution, scenario: Scenario | None = None) -> st
     """What does, in words. Empty if nothing."""
     if solution.plain:
         return "a solution with a Dockerfile"
+    if program := solution.program:
+        if not program.command:
+            return "a program whose partita.yaml has no `command`"
+        if program.port:
+            return "a program with a fixed `port`"
+        if os.name == "nt":
+            return "on Windows, an ordinary program"
     return "`mode: direct`" if scenario and scenario.network.direct else ""
+
+
+def usual_backend(solution: Solution, scenario: Scenario | None = None) -> str:
+    """The backend for a command that names none."""
+    if needs_containers(solution, scenario):
+        return "compose"
+    if not (program := solution.program):
+        return "sim"
+    has_image = program.image or DOCKERFILE in solution.files
+    return "compose" if has_image and shutil.which("docker") else "process"
 
 
 def require_fit(backend: str, solution: Solution, scenario: Scenario | None = None) -> None:
     if backend != "compose" and (what := needs_containers(solution, scenario)):
         raise InputError(f"{what} runs only in containers: use the compose backend, not {backend}.")
+    if backend == "sim" and solution.program:
+        raise InputError(
+            "the simulator cannot run an ordinary program: use the process or compose backend."
+        )
 
 
 @dataclass(frozen=True, slots=True)

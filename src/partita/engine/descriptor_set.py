@@ -1,6 +1,6 @@
 """Gathers the descriptors of a program's services, for the trace to decode its calls with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
@@ -43,12 +43,6 @@ def descriptor_set(files: Mapping[str, bytes]) -> bytes:
     for name in known:
         add(name)
     return FileDescriptorSet(file=kept).SerializeToString()
-
-
-def rpc_names(protos: bytes) -> Sequence[str]:
-    """The short name of each rpc in a descriptor set."""
-    files = FileDescriptorSet.FromString(protos).file
-    return [method.name for file in files for service in file.service for method in service.method]
 
 
 @cache

@@ -53,7 +53,7 @@ def with_generated(solution: Solution, *, own_image: bool = False) -> Solution:
 
 
 class _Generator:
-    """Adds modules to `files`. Each imports the others from its own folder, so it works anywhere."""
+    """Adds modules to `files`. Each imports the others from its own folder, wherever that is."""
 
     def __init__(self, files: dict[str, bytes], compiled: Mapping[str, Compiled]) -> None:
         self._files, self._compiled = files, compiled
@@ -75,8 +75,8 @@ class _Generator:
                 del self._files[name]
                 self._add(folder, found[0], proto)
             else:
-                advice = "Put its .proto file in the folder, and Partita will compile that."
-                self._files[name] = f"raise ImportError({f'{name} {reason}. {advice}'!r})\n".encode()
+                message = f"{name} {reason}. Put its .proto file in the folder, to be compiled."
+                self._files[name] = f"raise ImportError({message!r})\n".encode()
 
     def supply_imports_of(self, name: str, source: bytes) -> None:
         for level, package, module in _generated_imports(source):
@@ -100,14 +100,15 @@ class _Generator:
         for name, descriptor in handed_in(originals).items():
             proto = self._proto_of(posixpath.basename(name).removesuffix("_pb2.py"), name)
             fresh = self._compiled[proto].descriptors if proto else ()
-            if fresh and self._files[name] == originals[name]:
-                if differences := _members(fresh[-1]) ^ _members(descriptor):
-                    warning = (
-                        f"warning: {name} does not match {proto}, as for {min(differences)[0]}. "
-                        "Generate it again, or delete it and Partita will."
-                    )
-                    line = f"\nprint({warning!r}, file=__import__('sys').stderr)\n"
-                    self._files[name] += line.encode()
+            if not fresh or self._files[name] != originals[name]:
+                continue
+            if differences := _members(fresh[-1]) ^ _members(descriptor):
+                warning = (
+                    f"warning: {name} does not match {proto}: they differ at "
+                    f"{min(differences)[0]}. Generate it again, or delete it and Partita will."
+                )
+                line = f"\nprint({warning!r}, file=__import__('sys').stderr)\n"
+                self._files[name] += line.encode()
 
     def _proto_of(self, stem: str, importer: str, package: str = "") -> str | None:
         alike = [path for path in self._compiled if _stem(path) == stem]
@@ -129,9 +130,8 @@ class _Generator:
             sibling = f"{found[2]}_pb2"
             if imported == proto:
                 sibling = module.removesuffix("_grpc")
-            elif any(_stem(other) == found[2] for other in self._compiled if other != imported):
-                if self._proto_of(found[2], name) != imported:
-                    sibling = f"{path.replace('/', '_')}_pb2"
+            elif self._proto_of(found[2], name) != imported:  # Another file has the same name.
+                sibling = f"{path.replace('/', '_')}_pb2"
             self._add(folder, sibling, imported)
             statement = f"import {sibling} as {found[3]}"
             return f"if __package__:\n    from . {statement}\nelse:\n    {statement}"

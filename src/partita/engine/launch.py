@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from partita.model.program import PeerList, Program
@@ -14,7 +14,7 @@ PLACEHOLDER = re.compile(rf"\{{(?P<text>\{{{_NAME}\}})\}}|(?<!\$)\{{(?P<name>{_N
 """`{{id}}` is the text `{id}`. Other braces, such as those of JSON or `${HOME}`, are plain text."""
 ENTRY_PLACEHOLDERS = ("id", "index", "address", "host", "port", "role")
 """Those of one entry of the peer list."""
-NODE_PLACEHOLDERS = (*ENTRY_PLACEHOLDERS, "peers", "data_dir", "metrics_port", "count", "roles")
+PEER_LISTS = ("{peers}", "{addresses}")
 _SHELL_TOKEN = re.compile(rf"\\.|['\"]|{PLACEHOLDER.pattern}", re.DOTALL)
 VARIABLES = {
     "NODE_ID": "id",
@@ -22,7 +22,16 @@ VARIABLES = {
     "ADDRESS": "address",
     "PEERS": "peers",
     "DATA_DIR": "data_dir",
+    "NODES": "nodes",
+    "ADDRESSES": "addresses",
+    "INCOMING": "incoming",
+    "ROLE": "role",
+    "ROLES": "roles",
+    "COORDINATOR": "coordinator",
 }
+NODE_PLACEHOLDERS = tuple(
+    dict.fromkeys([*VARIABLES.values(), *ENTRY_PLACEHOLDERS, "metrics_port", "count"])
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +50,8 @@ class Launch:
     command: tuple[str, ...]
     env: Mapping[str, str]
     files: Mapping[str, str]
+    values: Mapping[str, str] = field(default_factory=dict)
+    """Those of the placeholders, for an image's own command and variables."""
 
 
 def launch_of(
@@ -51,14 +62,13 @@ def launch_of(
 ) -> Launch:
     values = placeholders(program.peers, view, params, places)
     env = {name: values[key] for name, key in VARIABLES.items()}
-    if view.roles:
-        env |= {"ROLE": values["role"], "ROLES": values["roles"]}
     env |= {f"PARAM_{name.upper()}": values[f"params.{name}"] for name in params}
     env |= {name: fill(text, values) for name, text in program.env.items()}
     return Launch(
         _command(program, values),
         {"PYTHONUNBUFFERED": "1", **env},
         {fill(path, values): fill(text, values) for path, text in program.files.items()},
+        values,
     )
 
 
@@ -73,16 +83,22 @@ def placeholders(
         values = (str(node), str(indexes[node]), address, host, port, view.roles.get(node, ""))
         return dict(zip(ENTRY_PLACEHOLDERS, values, strict=True))
 
-    addresses = {peer: places[peer].address for peer in view.peers}
-    if peers.with_self:  # Many programs read the port to listen on from their own entry.
-        addresses[view.id] = f"{own.address.rpartition(':')[0]}:{own.port}"
-    entries = [fill(peers.format, entry(*pair)) for pair in sorted(addresses.items())]
+    def listed(nodes: Iterable[int]) -> str:
+        addresses = {node: places[node].address for node in nodes if node != view.id}
+        if peers.with_self:  # Many programs read the port to listen on from their own entry.
+            addresses[view.id] = f"{own.address.rpartition(':')[0]}:{own.port}"
+        entries = (fill(peers.format, entry(*pair)) for pair in sorted(addresses.items()))
+        return peers.separator.join(entries)
+
     values = {
         **entry(view.id, own.address),
         "port": str(own.port),
         "metrics_port": str(own.metrics_port),
         "data_dir": own.data_dir,
-        "peers": peers.separator.join(entries),
+        "peers": listed(view.peers),
+        "addresses": listed(places),
+        "nodes": ",".join(map(str, view.nodes)),
+        "incoming": ",".join(map(str, view.incoming)),
         "count": str(len(places)),
         "roles": ",".join(f"{node}={role}" for node, role in sorted(view.roles.items())),
     }
@@ -90,6 +106,7 @@ def placeholders(
         nodes = sorted(node for node, each in view.roles.items() if each == role)
         values[f"ids.{role}"] = ",".join(map(str, nodes))
         values[f"addresses.{role}"] = ",".join(places[node].address for node in nodes)
+    values["coordinator"] = values.get("ids.coordinator", "")
     for name, value in params.items():
         values[f"params.{name}"] = str(value).lower() if isinstance(value, bool) else str(value)
         if isinstance(value, int | float):
@@ -116,7 +133,8 @@ def _command(program: Program, values: Mapping[str, str]) -> tuple[str, ...]:
         return "sh", "-c", _fill_script(program.command[0], values, spread=spread)
     words: list[str] = []
     for word in program.command:
-        words += values["peers"].split() if spread and word == "{peers}" else [fill(word, values)]
+        text = fill(word, values)
+        words += text.split() if spread and word in PEER_LISTS else [text]
     return tuple(words)
 
 
@@ -135,7 +153,7 @@ def _fill_script(script: str, values: Mapping[str, str], *, spread: bool) -> str
             return token
         value = _value(found, values)
         neighbours = script[found.start() - 1 : found.start()] + script[found.end() :][:1]
-        if spread and token == "{peers}" and not open_quote and not neighbours.strip(" \t\n;&|"):
+        if spread and token in PEER_LISTS and not open_quote and not neighbours.strip(" \t\n;&|"):
             return shlex.join(value.split())
         quoted = shlex.quote(value)
         return value if quoted == value else open_quote + quoted + open_quote

@@ -73,7 +73,7 @@ def _lab_placeholders(algorithm: Algorithm) -> list[str]:
     roles = sorted({role for view in known for role in view.roles.values()})
     return [
         *(f"params.{name}" for name in params),
-        *(f"params.{name}.ms" for name in algorithm.params.durations()),
+        *(f"params.{name}.ms" for name, value in params.items() if isinstance(value, float)),
         *(f"{kind}.{role}" for role in roles for kind in ("ids", "addresses")),
     ]
 

@@ -1,5 +1,6 @@
 """The keys of `partita.yaml`, which a scenario or an assignment's part gives under `program:`."""
 
+import os
 import re
 import shlex
 import warnings
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from partita.engine.launch import PEER_LISTS
 from partita.engine.program_checks import check_program
 from partita.engine.settings import Duration, KeyProblem, Settings, at, parse_whole
 from partita.engine.spec import Algorithm
@@ -184,11 +186,14 @@ class ProgramSection(Settings):
             values["reports"] = _reports_data(reports)
         if self.peers:  # Even the usual spelling takes the place of a folder's own.
             values["peers"] = self.peers.model_dump(by_alias=True)
-        if self.adapter and not read and not (folder / self.adapter).is_file():
-            raise KeyProblem(f"there is no file {folder / self.adapter}.", "adapter")
-        if self.adapter and not self.adapter.lower().endswith(".py"):
-            raise KeyProblem("an adapter is a Python file, like adapter.py.", "adapter")
-        return ProgramKeys(values, str(folder.resolve()))
+        if self.adapter:
+            values["adapter"] = os.path.normpath(adapter := folder.resolve() / self.adapter)
+            if not self.adapter.lower().endswith(".py"):
+                raise KeyProblem("an adapter is a Python file, like adapter.py.", "adapter")
+            # A stored scenario has an absolute path, and must open after the file has gone.
+            if not (read or Path(self.adapter).is_absolute() or os.path.isfile(adapter)):  # noqa: PTH113
+                raise KeyProblem(f"there is no file {folder / self.adapter}.", "adapter")
+        return ProgramKeys(values, os.path.normpath(folder.resolve() / values.pop("folder", "")))
 
     def program(self, adapter: Adapter | None = None, protos: bytes = b"") -> Program:
         peers = PeerList(**dict(self.peers)) if self.peers else PeerList()
@@ -217,15 +222,20 @@ class ProgramSection(Settings):
         )
 
 
-ProgramKey = Annotated[ProgramSection | None, BeforeValidator(lambda value: value or {})]
-"""A `program:` key. With nothing after it, it still says that the solution is a program."""
+class ScenarioProgram(ProgramSection):
+    folder: Text | None = None
+    """Where the program is, if not beside the scenario."""
+
+
+EvenIfEmpty = BeforeValidator(lambda value: value or {})
+"""For a `program:` key. With nothing after it, it still says that the solution is a program."""
 
 
 def _needs_shell(command: str, peers: PeerList) -> bool:
     quoted = _QUOTED.findall(command)
     expands = any(text[0] == '"' and re.search("[$`]", text) for text in quoted)
     # Splitting would lose the quotes that keep a list with spaces in one word.
-    kept_whole = peers.separator.isspace() and any(text[1:-1] == "{peers}" for text in quoted)
+    kept_whole = peers.separator.isspace() and any(text[1:-1] in PEER_LISTS for text in quoted)
     continued = "\\\n" in quoted
     unquoted = _QUOTED.sub("_", command)
     return expands or kept_whole or continued or bool(_SHELL_SYNTAX.search(unquoted))

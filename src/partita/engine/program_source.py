@@ -64,7 +64,8 @@ def read_program_files(
     """Returns a program's files by path, and the paths of the executable ones."""
     folder = folder.resolve()
     names = sorted(entry.name for entry in folder.iterdir() if entry.is_file())
-    always = {DOCKERFILE: name for name in names if name.lower() == DOCKERFILE.lower()}
+    dockerfiles = [name for name in names if name.lower() == DOCKERFILE.lower()]
+    always = {DOCKERFILE: dockerfiles[0]} if dockerfiles else {}
     commands = [str(given.values.get("command", ""))] if given else []
     if own := program_file(names):
         always[own] = own
@@ -107,10 +108,7 @@ def program_of(
     if not (section.command or section.image or DOCKERFILE in files):
         where = f"{folder / name} has no command" if name else f"{folder} has no {PROGRAM_FILE}"
         raise InputError(f"{where}, and there is no Dockerfile. {what_to_write(files)}")
-    adapter = None
-    if section.adapter:
-        home = Path(given.folder) if "adapter" in given.values else folder
-        adapter = read_adapter(home / section.adapter)
+    adapter = read_adapter(Path(section.adapter)) if section.adapter else None
 
     runnable = set(executables)
     for path, data in files.items():

@@ -1,6 +1,7 @@
 """Scenario files: read and checked against their algorithm, and written back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -8,6 +9,7 @@ from typing import Any, get_args
 import yaml
 
 from partita.engine.assumptions import views
+from partita.engine.program_schema import ScenarioProgram
 from partita.engine.scenario_schema import (
     TOO_LITTLE_LOSS,
     NetworkSection,
@@ -21,6 +23,7 @@ from partita.engine.yaml_file import KeyPath, YamlFile
 from partita.model.errors import InputError, resolve
 from partita.model.faults import NODE_MOVES, Fault, Planned
 from partita.model.limits import LEAST_DIRECT_LOSS, MAX_NODES
+from partita.model.program import ProgramKeys
 from partita.model.scenario import Scenario
 from partita.model.trace import BlameKind
 from partita.model.units import format_duration, format_offset, format_span, name_nodes
@@ -28,19 +31,36 @@ from partita.model.units import format_duration, format_offset, format_span, nam
 Lookup = Callable[[str], Algorithm]
 
 
-def read_scenario(path: Path, lookup: Lookup) -> Scenario:
+def read_scenario(path: Path, lookup: Lookup, **keys: Any) -> Scenario:
+    """`keys` take the place of the file's own."""
     file = YamlFile(path)
-    return parse_scenario(file.data, lookup, file.place)
+    return parse_scenario(with_keys(file.data, keys), lookup, file.place, path.parent)
+
+
+def with_keys(data: Any, keys: Mapping[str, Any]) -> Any:
+    """A scenario's data with these keys in place of its own, however it spells those."""
+    if not isinstance(data, Mapping):
+        return data
+    kept = dict(data)
+    for key in data:
+        with suppress(InputError):
+            resolve(str(key), keys, "key")
+            del kept[key]
+    return {**kept, **keys}
 
 
 def parse_scenario(
-    data: Any, lookup: Lookup, place: Callable[[KeyPath], str] = lambda path: ""
+    data: Any,
+    lookup: Lookup,
+    place: Callable[[KeyPath], str] = lambda path: "",
+    folder: Path = Path(),
 ) -> Scenario:
+    """Paths in the scenario start from `folder`."""
     with placed(place):
-        return _parse(data, lookup)
+        return _parse(data, lookup, folder)
 
 
-def _parse(data: Any, lookup: Lookup) -> Scenario:
+def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
     file = _with_nodes(validated(ScenarioFile, data))
     with at("algorithm"):
         algorithm = lookup(file.algorithm)
@@ -61,6 +81,11 @@ def _parse(data: Any, lookup: Lookup) -> Scenario:
             properties = (*algorithm.properties, *algorithm.problem.properties)
             known = [*dict.fromkeys(each.name for each in properties), *get_args(BlameKind)]
             violates = resolve(file.expect.violates, known, "property")
+    with at("own_protocol"):
+        algorithm.require_support(program=False, own_protocol=file.own_protocol)
+    with at("missing_calls"):
+        rpcs = algorithm.contract.client_rpcs
+        missing_calls = tuple(resolve(rpc, rpcs, "rpc") for rpc in file.missing_calls)
     scenario = Scenario(
         algorithm.name,
         file.nodes,
@@ -71,6 +96,11 @@ def _parse(data: Any, lookup: Lookup) -> Scenario:
         violates=violates,
         seed=file.seed,
         topology=topology,
+        own_protocol=file.own_protocol,
+        settle_s=file.settle,
+        missing_calls=missing_calls,
+        sessions=file.sessions,
+        program=_program(file, algorithm, folder),
     )
     for key, links in workload.named_links().items():
         with at("workload", key):
@@ -82,6 +112,21 @@ def _parse(data: Any, lookup: Lookup) -> Scenario:
     ]
     _require_possible_order(faults)
     return replace(scenario, faults=tuple(faults))
+
+
+def _program(file: ScenarioFile, algorithm: Algorithm, folder: Path) -> ProgramKeys | None:
+    """An `adapter` beside `program` is the same as one inside it."""
+    if not (file.program or file.adapter):
+        return None
+    section = file.program or ScenarioProgram()
+    if file.adapter:
+        if section.adapter:
+            raise KeyProblem("the adapter is given twice.", "adapter")
+        ScenarioProgram(adapter=file.adapter).checked(folder)
+        section = section.model_copy(update={"adapter": file.adapter})
+    with at("program"):
+        algorithm.require_support(program=True, own_protocol=False)
+        return section.checked(folder, algorithm)
 
 
 def _with_nodes(file: ScenarioFile) -> ScenarioFile:
@@ -153,6 +198,8 @@ def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: 
         "reports": (contract.reports, "report"),
         "returns": (contract.client_rpcs, "rpc"),
     }
+    if scenario.own_protocol or scenario.program:  # They are checked once the program is read.
+        del names["sends"], names["receives"]
     if after.step not in names:
         return planned
     with at("faults", index, "after", after.step):
@@ -175,7 +222,7 @@ def _require_possible_order(faults: list[Planned]) -> None:
 
 def scenario_data(scenario: Scenario) -> dict[str, Any]:
     """What `parse_scenario` reads back as the same scenario."""
-    network = scenario.network
+    network, keys = scenario.network, scenario.program
     rates = {"loss": network.loss or None, "duplicate": network.duplicate or None}
     way = {"mode": "direct"} if network.direct else {"delay": format_span(network.delay)}
     data = {
@@ -184,6 +231,11 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
         "topology": scenario.topology and topology_data(scenario.topology),
         "seed": scenario.seed,
         "duration": scenario.duration_s and format_duration(scenario.duration_s),
+        "own_protocol": scenario.own_protocol or None,
+        "settle": scenario.settle_s and format_duration(scenario.settle_s),
+        "program": keys and {**keys.values, **_given(folder=keys.folder or None)},
+        "missing_calls": list(scenario.missing_calls) or None,
+        "sessions": None if scenario.sessions else False,
         "params": dict(scenario.params) or None,
         "workload": scenario.workload.model_dump(mode="json", exclude_none=True),
         "network": _given(**way, **rates, reorder=network.reorder),

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from partita.engine.link_schema import parse_edge
+from partita.engine.program_schema import EvenIfEmpty, ScenarioProgram
 from partita.engine.settings import (
     Duration,
     DurationSpan,
@@ -240,6 +241,12 @@ class ScenarioFile(Settings):
     topology: TopologyKey = None
     duration: Annotated[Duration, Field(gt=0)] | None = None
     seed: Annotated[int, Field(ge=0)] = 0
+    own_protocol: bool = False
+    settle: Annotated[Duration, Field(gt=0)] | None = None
+    program: Annotated[ScenarioProgram | None, EvenIfEmpty] = None
+    adapter: str | None = None
+    missing_calls: tuple[str, ...] = ()
+    sessions: bool = True
     params: Any = None
     workload: Any = None
     network: NetworkSection | None = None

@@ -1,22 +1,20 @@
 """Reads a solution from disk: a Node with its files, an ordinary program, or a Dockerfile's."""
 
 import ast
-import os
 import posixpath
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from partita.engine.build_context import read_context
 from partita.engine.imports import Modules, parse
-from partita.engine.program_source import program_file, read_program
 from partita.engine.named_files import Names
+from partita.engine.program_source import is_server, program_file, read_program, what_to_write
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.model.limits import MAX_SOLUTION_BYTES
-from partita.model.program import PROGRAM_FILES, ProgramKeys
+from partita.model.program import PROGRAM_FILE, PROGRAM_FILES, ProgramKeys
 from partita.model.setup import DOCKERFILE, Solution
 
 _SOLUTION = "solution.py"
@@ -26,6 +24,7 @@ _USES_NODE = re.compile(
     rb"|^[ \t]*class .*\bpartita\.Node\b|^[ \t]*import +partita +as\b",
     re.MULTILINE,
 )
+_USES_HARNESS = re.compile(rb"\bSetTimer\b|partita/v1/control")
 _MOST_ROUNDS = 5
 """Of helpers that only a string in another helper names."""
 
@@ -36,10 +35,12 @@ def read_solution(
     algorithm: Algorithm | None = None,
     *,
     trusted: bool = False,
+    own_protocol: bool = False,
 ) -> Solution:
     """Reads the solution at `path`. The other arguments are those of `read_program`.
 
-    With `given` keys it is an ordinary program, whatever files it has.
+    With `given` keys it is an ordinary program, whatever files it has. Under `own_protocol`, so is
+    a Dockerfile's folder that does not use the harness's timers.
     """
     if not path.exists():
         raise InputError(
@@ -64,14 +65,31 @@ def read_solution(
 
     if main:
         solution = _read_node(main, path)
-        if not dockerfile or any(map(uses_node, solution.files.values())):
+        if any(map(uses_node, solution.files.values())):
+            return solution
+        if not dockerfile:
+            if own_protocol or is_server(solution.files[solution.main]):
+                raise InputError(
+                    f"{main} is no Node, and there is no {PROGRAM_FILE} beside it. "
+                    + what_to_write(solution.files)
+                )
             return solution
     if not dockerfile:
-        raise InputError(
-            f"{path} has no solution.py, no partita.yaml and no Dockerfile. "
-            "Name the file, or start with `partita new`."
-        )
-    return read_context(dockerfile)
+        advice = _advice(path, own_protocol)
+        raise InputError(f"{path} has no solution.py and no Dockerfile{advice}")
+    solution = read_context(dockerfile)
+    if own_protocol and not any(map(_USES_HARNESS.search, solution.files.values())):
+        return read_program(folder, None, algorithm)
+    return solution
+
+
+def _advice(folder: Path, own_protocol: bool) -> str:
+    """The rest of the sentence about a folder that holds no solution."""
+    scripts = {file.name: file.read_bytes() for file in folder.glob("*.py") if file.is_file()}
+    has_protos = any(folder.glob("*.proto")) or any(folder.glob("*/*.proto"))
+    if own_protocol or has_protos or any(map(is_server, scripts.values())):
+        return f", and no {PROGRAM_FILE}. {what_to_write(scripts)}"
+    return f". Name the file, write a {PROGRAM_FILE}, or start with `partita new`."
 
 
 def _is_program(path: Path, folder: Path) -> bool:
@@ -133,5 +151,3 @@ def _named(folder: Path, name: str) -> Path | None:
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
     return found[0] if found else None
-
-

@@ -72,6 +72,6 @@ class ProgramKeys:
     """Checked keys of `partita.yaml` that come from elsewhere, such as a scenario's `program:`."""
 
     values: Mapping[str, Any] = field(default_factory=dict)
-    """Plain data that names no file but the adapter."""
+    """Plain data that names no file but the adapter, by its absolute path."""
     folder: str = ""
-    """The absolute path of the folder from which the adapter's path starts."""
+    """The absolute path of the program's folder, for a command that is given no other."""

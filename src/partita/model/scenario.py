@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from partita.model.faults import Network, Planned
+from partita.model.program import ProgramKeys
 from partita.model.shapes import Peers, Shape
 
 
@@ -32,6 +33,8 @@ class Scenario:
     sessions: bool = True
     """False if the system cannot tell a repeated request from a new one. A write whose outcome is
     unknown is then never sent again."""
+    program: ProgramKeys | None = None
+    """If the scenario says that its solution is an ordinary program: what it says of it."""
 
     @property
     def peers(self) -> Peers:
