@@ -20,6 +20,11 @@ from partita.node.contract import Contract, Rpc
 _REFUSAL_PAUSE_S = 0.05
 _MAX_STATUS_CHARS = 500
 _NO_ANSWER = (Unknown, ConnectionError, TimeoutError, URLError, HTTPException)
+_NEVER_A_FLAW = (
+    grpc.StatusCode.UNAVAILABLE,  # A fault can cause these two, whatever the program does.
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.UNIMPLEMENTED,  # This has a message of its own.
+)
 _ONLY_CONFIRMED = ("Put",)
 """Rpcs whose answer tells no more than that they were done, though its type has fields."""
 
@@ -98,8 +103,7 @@ class AdapterRun:
             return Answer(status="UNKNOWN")
         code, details = error.code(), error.details()
         status = _short(f"{code.name}: {details}" if details else code.name)
-        # A node that dies under a call gives UNAVAILABLE, and is never to blame for that.
-        if code in self._adapter.unknown or code == grpc.StatusCode.UNAVAILABLE:
+        if code in self._adapter.unknown or code in _NEVER_A_FLAW:
             return Answer(status=status)
         return Answer(flaw=f"it ended with {status}, which this API does not allow")
 
@@ -124,8 +128,10 @@ class AdapterRun:
 
 
 def _refusal(rpc: Rpc, hint: int) -> bytes:
-    fields = {"hint": hint} if "hint" in rpc.response.DESCRIPTOR.fields_by_name else {}
-    return rpc.response(refused=True, **fields).SerializeToString()
+    fields: dict[str, int] = {"refused": True}
+    if "hint" in rpc.response.DESCRIPTOR.fields_by_name:
+        fields["hint"] = hint
+    return rpc.response(**fields).SerializeToString()
 
 
 def _hinted(hint: int | str | None, addresses: Mapping[int, str]) -> int:

@@ -8,6 +8,7 @@ from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
+from partita.cluster.adapter_calls import AdapterCalls, ClientPlan
 from partita.cluster.autopsy import examine
 from partita.cluster.director import Director
 from partita.cluster.session import Session
@@ -39,6 +40,8 @@ class RealCluster:
         self.events: list[Event] = []
         self._zero_s = monotonic()
         self._tasks: dict[asyncio.Task[Any], None] = {}
+        self._plan = ClientPlan.kept_for(session.machines.name)
+        self._adapter_calls: AdapterCalls | None = None
 
     async def follow(self, listener: Listener) -> None:
         self.events = []
@@ -77,6 +80,10 @@ class RealCluster:
         await self.follow(listener)
         await self.refill()
         seats = self.seats_of(sorted(setup.views))
+        self._close_adapter()
+        self._plan = ClientPlan.of(setup, session, seats)
+        if self._plan and setup.standing:
+            self._plan.keep(session.machines.name)
         setup = replace(
             setup,
             solution=setup.solution.for_nodes,
@@ -137,6 +144,12 @@ class RealCluster:
     def cancel_work(self) -> None:
         while self._tasks:
             self._tasks.popitem()[0].cancel()
+        self._close_adapter()
+
+    def _close_adapter(self) -> None:
+        if self._adapter_calls:
+            self._adapter_calls.close()
+            self._adapter_calls = None
 
     async def hold(self, pattern: Pattern) -> None:
         await self._session.ask("hold", pattern)
@@ -154,6 +167,9 @@ class RealCluster:
     async def call(self, node: int, rpc: str, request: bytes) -> bytes | None:
         if self.director:
             await self.director.turn_of_call(node, rpc)
+        if self._plan:
+            self._adapter_calls = self._adapter_calls or AdapterCalls(self._session, self._plan)
+            return await self._adapter_calls.call(Call(node, rpc, request))
         response: bytes | None = await self._session.ask(
             "call", Call(node, rpc, request), bytes | None
         )

@@ -1,7 +1,8 @@
 """The metrics that one boot of a solution has made for itself, as they are fit to be served."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
 from itertools import islice
 
 from prometheus_client import CollectorRegistry, disable_created_metrics, generate_latest
@@ -30,7 +31,7 @@ class OwnMetrics:
     """A collector is served whole or left out, so that no sum over it is silently short."""
 
     def __init__(self, node: int) -> None:
-        self._node = str(node)
+        self._node = node
         self._registry = CollectorRegistry(auto_describe=True)
         self._collectors: dict[Collector, str] = {}
         self._overgrown: set[Collector] = set()
@@ -54,7 +55,7 @@ class OwnMetrics:
     def collect(self) -> list[Metric]:
         """Runs the solution's callbacks, so it belongs on the node's own thread."""
         families: list[Metric] = []
-        left_out: dict[str, str] = {}
+        reasons: dict[str, str] = {}
         names: set[str] = set()
         room = MAX_SERIES
         for collector, name in list(self._collectors.items()):
@@ -63,12 +64,12 @@ class OwnMetrics:
                 if names & (claimed := set().union(*map(names_of, fit))):
                     raise _Unfit("name taken")
             except BaseException as error:
-                left_out[name] = str(error) if type(error) is _Unfit else type(error).__name__
+                reasons[name] = str(error) if type(error) is _Unfit else type(error).__name__
             else:
                 families += fit
                 names |= claimed
                 room -= sum(map(_size, fit))
-        return [*families, self._complaints(left_out)] if left_out else families
+        return [*families, left_out(self._node, reasons)] if reasons else families
 
     def pages(self) -> dict[str, str]:
         """Each family in the text format."""
@@ -95,18 +96,33 @@ class OwnMetrics:
             if chars > MAX_CHARS or not all(map(_LABEL.fullmatch, given)):
                 raise _Unfit("bad labels")
             labels = {"exported_node" if k == "node" else k: _valid(v) for k, v in given.items()}
-            fit.add_sample(name, labels | {"node": self._node}, float(value))
+            fit.add_sample(name, labels | {"node": str(self._node)}, float(value))
         if len({(s.name, *sorted(s.labels.items())) for s in fit.samples}) < len(fit.samples):
             raise _Unfit("bad labels")
         return fit
 
-    def _complaints(self, left_out: dict[str, str]) -> Metric:
-        family = GaugeMetricFamily(
-            _LEFT_OUT, METRICS[_LEFT_OUT][1], labels=["node", "metric", "reason"]
-        )
-        for name, reason in islice(left_out.items(), _MAX_COMPLAINTS):
-            family.add_metric([self._node, name, reason], 1)
-        return family
+
+def left_out(node: int, reasons: Mapping[str, str]) -> Metric:
+    """Makes the gauge that says why some of a node's metrics are not served."""
+    family = GaugeMetricFamily(
+        _LEFT_OUT, METRICS[_LEFT_OUT][1], labels=["node", "metric", "reason"]
+    )
+    for name, reason in islice(reasons.items(), _MAX_COMPLAINTS):
+        family.add_metric([str(node), name, reason], 1)
+    return family
+
+
+def merged(families: Iterable[Metric]) -> list[Metric]:
+    """Joins several nodes' metrics. Where two mean different things by a name, the first has it."""
+    joined: dict[str, Metric] = {}
+    taken: set[str] = set()
+    for family in families:
+        if (first := joined.get(family.name)) and first.type == family.type:
+            first.samples = [*first.samples, *family.samples]
+        elif taken.isdisjoint(names := names_of(family)):
+            joined[family.name] = copy(family)
+            taken |= names
+    return list(joined.values())
 
 
 class _Collected:

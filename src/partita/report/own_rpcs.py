@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from math import isfinite
 from typing import Any
 
@@ -66,7 +65,8 @@ def _raw_fields(data: bytes, depth: int) -> dict[str, Any] | None:
     except DecodeError:
         return None
     values: dict[str, list[Any]] = {}
-    for field in islice(found, _MAX_RAW_FIELDS):
+    for index in range(min(len(found), _MAX_RAW_FIELDS)):
+        field = found[index]
         values.setdefault(str(field.field_number), []).append(_raw_value(field.data, depth))
     return {number: each[0] if len(each) == 1 else each for number, each in values.items()}
 

@@ -15,6 +15,7 @@ from partita.report.text import body, failed_text, message_text, printable
 _MAX_LINES = 36
 _MAX_MARKS = 12
 _MAX_FAULTS = 6
+_MAX_ROUTINE_STEPS = 2
 _MAX_TYPES_COUNTED = 5
 _BROADCAST_S = 0.03
 _FIELD_CHARS = 70
@@ -60,7 +61,10 @@ def _by_worth(algorithm: Algorithm, steps: list[Step], marked: list[Step]) -> li
         elif not step.resembles:
             distance += 1
         cost[step.position] = (distance + 1) * _weight(step, blamed, values)
-    return sorted(steps, key=lambda step: (cost[step.position], -step.position))
+    ranked = sorted(steps, key=lambda step: (cost[step.position], -step.position))
+    routine = [step for step in ranked if step.resembles and not _carries(step, values)]
+    spare = {step.position for step in routine[_MAX_ROUTINE_STEPS:]}
+    return [step for step in ranked if step.position not in spare]
 
 
 def _values(algorithm: Algorithm, marked: list[Step]) -> Iterator[bytes]:
@@ -78,12 +82,18 @@ def _weight(step: Step, blamed: Collection[int], values: Collection[bytes]) -> f
     if (send := step.send) is None:
         return 3
     weight = 1.0 if send.node in blamed or send.to in blamed else 2.0
-    if step.resembles:
-        return 40 * weight
+    if _carries(step, values):
+        weight /= 8
+    elif step.resembles:
+        weight *= 40
     answer = step.answer or step.event
     if isinstance(answer, Drop) or send.status or (isinstance(answer, Send) and answer.status):
         weight /= 2
-    return weight / 4 if any(value in send.data for value in values) else weight
+    return weight
+
+
+def _carries(step: Step, values: Collection[bytes]) -> bool:
+    return step.send is not None and any(value in step.send.data for value in values)
 
 
 def _left_out(steps: list[Step]) -> str:

@@ -25,7 +25,8 @@ from partita.model.trace import (
 
 _AT_ONCE_S = 0.1
 _LEAST_ROUTINE = 6
-"""So many messages of one type on one link, each soon after the last, are a routine."""
+"""So many messages of one type on one link, each soon after the last with no client call,
+report or fault between them, are a routine."""
 _ROUTINE_GAP_S = 1.5
 
 
@@ -110,7 +111,8 @@ class _Calls:
     def steps_on(self, link: list[list[int]]) -> Iterator[Step]:
         times = [self._events[call[0]].time for call in link]
         soon = [False, *(later - time < _ROUTINE_GAP_S for time, later in pairwise(times))]
-        routine = sum(soon) >= _LEAST_ROUTINE
+        unprompted = (self._epochs[a[0]] == self._epochs[b[0]] for a, b in pairwise(link))
+        routine = sum(map(all, zip(soon[1:], unprompted, strict=True))) >= _LEAST_ROUTINE
         said = [self._content(call) for call in link]
         for index, call in enumerate(link):
             follows = routine and soon[index] and not any(at in self._marks for at in call)

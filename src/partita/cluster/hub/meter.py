@@ -9,6 +9,19 @@ from partita.model.faults import Fault
 from partita.model.trace import Deliver, Drop, Event, Failure, Inject, Send
 
 DELAY_BOUNDS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0)
+MAX_NAMES = 100
+
+
+class BoundedNames:
+    """Keeps the labels that a program can cause few: past the first hundred, a name is `other`."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+
+    def of(self, name: str) -> str:
+        if len(self._known) < MAX_NAMES:
+            self._known.add(name)
+        return name if name in self._known else "other"
 
 
 class Meter:
@@ -22,6 +35,7 @@ class Meter:
         self._sent: defaultdict[int, int] = defaultdict(int)
         self._received: defaultdict[int, int] = defaultdict(int)
         self._types: defaultdict[str, int] = defaultdict(int)
+        self._names = BoundedNames()
         self._dropped: Counter[str] = Counter()
         self._under_way: dict[int, Send] = {}
         self._clocks: dict[int, Fault] = {}
@@ -31,7 +45,7 @@ class Meter:
             self._under_way[event.message] = event
             if event.node != event.to:
                 self._sent[event.node] += 1
-                self._types[event.type] += 1
+                self._types[self._names.of(event.type)] += 1
         elif isinstance(event, Deliver):
             if (send := self._under_way.pop(event.message, None)) is None:
                 self._received[event.node] += 1  # A duplicate.

@@ -24,7 +24,7 @@ def families(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
     yield from _faults(meter, fabric)
     yield from _messages(meter, fabric)
     yield from _nodes(meter, fabric)
-    yield _family("partita_hub_cpu_seconds_total", [({}, process_time())])
+    yield family("partita_hub_cpu_seconds_total", [({}, process_time())])
 
 
 def _faults(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
@@ -35,8 +35,8 @@ def _faults(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
         for kind in _ON_NODES
         for node in fabric.lives
     )
-    yield _family("partita_faults_active", [*on_links, *on_nodes])
-    yield _family(
+    yield family("partita_faults_active", [*on_links, *on_nodes])
+    yield family(
         "partita_faults_injected_total",
         (({"kind": kind}, meter.injected[kind]) for kind in get_args(FaultKind)),
     )
@@ -44,12 +44,12 @@ def _faults(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
 
 def _messages(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
     traffic = meter.traffic(fabric)
-    yield _family(
+    yield family(
         "partita_messages_dropped_total",
         (({"reason": reason}, traffic.dropped.get(reason, 0)) for reason in get_args(DropReason)),
     )
-    yield _family("partita_messages_in_flight", [({}, traffic.in_flight)])
-    yield _family("partita_messages_held", [({}, traffic.held)])
+    yield family("partita_messages_in_flight", [({}, traffic.in_flight)])
+    yield family("partita_messages_held", [({}, traffic.held)])
     buckets = list(zip([*map(str, DELAY_BOUNDS_S), "+Inf"], accumulate(meter.delays), strict=True))
     name = "partita_delivery_delay_seconds"
     yield HistogramMetricFamily(name, METRICS[name][1], buckets, meter.total_delay_s)
@@ -57,7 +57,7 @@ def _messages(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
 
 def _nodes(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
     lives = fabric.lives.items()
-    yield _family(
+    yield family(
         "partita_node_state",
         (
             ({"node": node, "state": state}, life.state == state)
@@ -66,16 +66,17 @@ def _nodes(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
             for state in get_args(NodeState)
         ),
     )
-    yield _family("partita_node_restarts_total", (({"node": n}, life.number) for n, life in lives))
-    yield _family(
+    yield family("partita_node_restarts_total", (({"node": n}, life.number) for n, life in lives))
+    yield family(
         "partita_node_failures_total", (({"node": n}, meter.failures[n]) for n, _ in lives)
     )
-    yield _family("partita_calls_open", (({"node": n}, len(life.calls)) for n, life in lives))
+    yield family("partita_calls_open", (({"node": n}, len(life.calls)) for n, life in lives))
 
 
-def _family(name: str, series: Series) -> Metric:
+def family(name: str, series: Series) -> Metric:
+    """Makes one of Partita's counters or gauges."""
     type, meaning = METRICS[name]
-    family = Metric(name.removesuffix("_total"), meaning, type)
+    made = Metric(name.removesuffix("_total"), meaning, type)
     for labels, value in series:
-        family.add_sample(name, {k: str(v) for k, v in labels.items()}, value)
-    return family
+        made.add_sample(name, {k: str(v) for k, v in labels.items()}, value)
+    return made

@@ -16,7 +16,7 @@ from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.tasks import checked
 from partita.model.trace import Blame
 from partita.node import channel
-from partita.node.own_metrics import names_of
+from partita.node.own_metrics import merged
 from partita.v1.control import control_pb2
 from partita.v1.hub.hub_pb2 import FromNode
 
@@ -94,17 +94,12 @@ class PlainNodes(grpc.GenericRpcHandler):
         return response or b""
 
     def collect(self) -> Iterable[Metric]:
-        """One page for all. Where two nodes mean different things by a name, the first has it."""
-        families: dict[str, Metric] = {}
-        taken: set[str] = set()
-        for body in self._bodies():
-            for family in (*body.metrics.collect(), *body.measures.own.collect()):
-                if (first := families.get(family.name)) and first.type == family.type:
-                    first.samples += family.samples
-                elif taken.isdisjoint(names := names_of(family)):
-                    families[family.name] = family
-                    taken |= names
-        return families.values()
+        """Returns one page for all nodes."""
+        return merged(
+            family
+            for body in self._bodies()
+            for family in (*body.metrics.collect(), *body.measures.own.collect())
+        )
 
 
 async def _serve(body: Body, path: str, to: str, data: bytes) -> bytes | None:

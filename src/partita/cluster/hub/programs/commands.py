@@ -2,10 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+
+from prometheus_client.metrics_core import Metric
 
 from partita.cluster.hub.commands import Commands, Follower
 from partita.cluster.hub.programs import client_call
+from partita.cluster.hub.programs.metrics import ProgramMetrics
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.switchboard import Switchboard
@@ -17,6 +20,7 @@ from partita.model.trace import Blame, Deliver, Drop, Event, Invoke, Log, Send, 
 from partita.node.own_metrics import page_of
 
 _BATCH_S = 0.1
+_TICKS_PER_SCRAPE = 20
 
 
 def slots_for(board: Switchboard, sites: Sites) -> Callable[[], Commands]:
@@ -44,10 +48,21 @@ class ProgramCommands(Commands):
         elif len(follower.events) == 1:
             asyncio.get_running_loop().call_later(_BATCH_S, follower.has_news.set)
 
+    def _record(self, event: Event) -> None:
+        super()._record(event)
+        self._metrics.meter.hear(event)
+
+    def collect(self) -> Iterable[Metric]:
+        if not isinstance(self.run, ProgramRun):
+            return ()
+        return [*super().collect(), *self._metrics.families(self.run)]
+
     def tick(self, number: int, late_s: float) -> None:
         super().tick(number, late_s)
         if isinstance(self.run, ProgramRun) and not self.run.halted and number % 5 == 0:
             self.run.look_at_the_machine()
+            if self.run.standing and number % _TICKS_PER_SCRAPE == 0:
+                self._metrics.scrape_soon(self.run)
 
     def abandoned(self) -> None:
         if isinstance(self.run, ProgramRun) and not self.run.standing:
@@ -57,6 +72,7 @@ class ProgramCommands(Commands):
         if isinstance(self.run, ProgramRun):
             await self.run.close()
         self._forget_last_run(beginning)
+        self._metrics = ProgramMetrics(beginning.setup)
         self.run = run = ProgramRun(beginning, self._record, self._board.machine_was_full)
         async with self._starting:
             await run.open(self._sites)
@@ -96,7 +112,12 @@ class ProgramCommands(Commands):
         run.catch_up(node.life)
         return answer
 
+    async def addresses(self, _: None) -> dict[int, str]:
+        """Each node's ADDRESS, by which an adapter's hint may name it."""
+        return {node: place.address for node, place in self._program_run().site.places.items()}
+
     async def scrape(self, _: None) -> list[str]:
+        await asyncio.shield(self._metrics.scrape_soon(self._program_run()))
         return [page_of(self.collect())]
 
     def _addresses(self, life: Life) -> tuple[str, str]:

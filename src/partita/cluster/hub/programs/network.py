@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Protocol
 
+from partita.cluster.hub.meter import BoundedNames
 from partita.cluster.hub.programs.http2 import Part, Stream
 from partita.engine.fabric import Fabric
 from partita.engine.life import Life
@@ -51,6 +53,9 @@ class Network:
         self.calls: dict[PeerCall, None] = {}
         self.expired = 0
         """See `End.expired`."""
+        self.outcomes: Counter[tuple[int, str, str]] = Counter()
+        """How many calls have ended, by caller, rpc and status code."""
+        self._names = BoundedNames()
         self._on_the_way: dict[int, Transit] = {}
         self._repeatable: dict[int, Transit] = {}
 
@@ -91,6 +96,12 @@ class Network:
             self._repeatable.pop(number, None)
             receiver = transit.call.caller if transit.is_reply else transit.call.target
             self.fabric.record(Drop(self.fabric.agenda.now, receiver.node, number, reason))
+
+    def ended(self, call: PeerCall, rpc: str, code: str) -> None:
+        """Forgets a call that is over for its caller, and counts how it ended."""
+        if call in self.calls:
+            del self.calls[call]
+            self.outcomes[call.caller.node, self._names.of(rpc), code] += 1
 
     def crashed(self, life: Life) -> None:
         for call in [call for call in self.calls if call.target is life]:

@@ -173,7 +173,7 @@ class PeerCall:
         self._headers_returned = True
         self._from_caller.send(part)
         if part.end:
-            self._network.calls.pop(self, None)
+            self._network.ended(self, self._rpc.request, headers.status_in(part)[0])
 
     def repeat(self, request: Part, send: Send) -> None:
         """Hands a unary request over once more. Nobody waits for that reply."""
@@ -212,7 +212,10 @@ class PeerCall:
     def _abandon(self) -> None:
         """The caller has met its deadline, cancelled the call or died."""
         self._network.nodes.catch_up(self.caller)
-        self._network.calls.pop(self, None)
+        expired = self._met_deadline(monotonic())
+        self._network.ended(
+            self, self._rpc.request, "DEADLINE_EXCEEDED" if expired else "CANCELLED"
+        )
         self._abandoned = True
         if self._broken:
             return
@@ -236,9 +239,13 @@ class PeerCall:
         self._requests.append(transit := Transit(self, None, is_reply=False))
         self._travel_unrecorded(transit, may_be_lost=False, after_s=_CANCEL_DELAY_S)
 
+    def _met_deadline(self, now_s: float) -> bool:
+        waited_s = now_s - self._began_s
+        return self._timeout_s is not None and waited_s >= _DEADLINE_SHARE * self._timeout_s
+
     def _expired_in_the_network(self) -> bool:
         now_s, states = monotonic(), (self.caller.state, self.target.state)
-        if self._timeout_s is None or now_s - self._began_s < _DEADLINE_SHARE * self._timeout_s:
+        if self._timeout_s is None or not self._met_deadline(now_s):
             return False
         if "crashed" in states or (self.target.state == "starting" and self._fabric.begun):
             return False

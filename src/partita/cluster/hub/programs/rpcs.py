@@ -44,6 +44,14 @@ class Rpcs:
     def find(self, path: str) -> Rpc:
         return self._known.get(path) or self._own(path[:_MAX_PATH_CHARS])
 
+    def peer_types(self) -> list[str]:
+        """Returns the types of message that peers are expected to send."""
+        client_api = f"/{self._setup.api.client_service}/"
+        rpcs = [rpc for path, rpc in self._known.items() if not path.startswith(client_api)]
+        if not self._setup.own_protocol:
+            rpcs = [rpc for rpc in rpcs if not rpc.own_path]
+        return [name for rpc in rpcs for name in (rpc.request, rpc.reply) if name]
+
     def _learn(self, protos: FileDescriptorSet) -> None:
         for file in protos.file:
             for service in file.service:

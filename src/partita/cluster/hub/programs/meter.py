@@ -1,0 +1,71 @@
+"""The metrics of each node of a program. The hub counts them, as the program knows of none."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from prometheus_client import Histogram
+from prometheus_client.metrics_core import Metric
+
+from partita.cluster.hub.meter import MAX_NAMES, BoundedNames
+from partita.cluster.hub.metrics import family
+from partita.model.metrics import METRICS
+from partita.model.setup import Setup
+from partita.model.trace import Abort, Deliver, Drop, Event, Invoke, Report, Return, Send
+from partita.node.contract import contract_of
+
+_DURATIONS = "partita_call_duration_seconds"
+Outcomes = Mapping[tuple[int, str, str], int]
+"""How many calls ended, by node, rpc and status code."""
+
+
+class NodeMeter:
+    """Counts from a run's events. Unlike a `Node`'s own counters, these outlast a restart."""
+
+    def __init__(self, setup: Setup, types: Sequence[str]) -> None:
+        """The series of the known `types` of message begin at zero."""
+        contract, nodes = contract_of(setup.api), sorted(setup.views)
+        self._names = BoundedNames()
+        known = types[: MAX_NAMES // 2]  # The rest is for those that are really sent.
+        zeros = {(node, self._names.of(name)): 0 for name in known for node in nodes}
+        self._sent, self._received = Counter(zeros), Counter(zeros)
+        self._reports = Counter({(node, name): 0 for node in nodes for name in contract.reports})
+        self._answers = Counter({(n, rpc, "OK"): 0 for n in nodes for rpc in contract.client_rpcs})
+        labels = ["node", "rpc"]
+        self._durations = Histogram(_DURATIONS, METRICS[_DURATIONS][1], labels, registry=None)
+        for node, rpc, _ in self._answers:
+            self._durations.labels(node, rpc)
+        self._under_way: dict[int, str] = {}
+        self._open_calls: dict[int, Invoke] = {}
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Send) and event.node != event.to:
+            self._under_way[event.message] = name = self._names.of(event.type)
+            self._sent[event.node, name] += 1
+        elif isinstance(event, Deliver | Drop) and event.message in self._under_way:
+            name = self._under_way.pop(event.message)
+            if isinstance(event, Deliver):
+                self._received[event.node, name] += 1
+        elif isinstance(event, Report):
+            self._reports[event.node, event.type] += 1
+        elif isinstance(event, Invoke):
+            self._open_calls[event.call] = event
+        elif isinstance(event, Return | Abort) and (call := self._open_calls.pop(event.call, None)):
+            if isinstance(event, Return):
+                self._durations.labels(call.node, call.rpc).observe(event.time - call.time)
+                self._answers[call.node, call.rpc, "OK"] += 1
+            else:
+                code = event.status.partition(":")[0] or "UNAVAILABLE"
+                self._answers[call.node, call.rpc, code] += 1
+
+    def families(self, peer_calls: Outcomes) -> Iterator[Metric]:
+        yield _counter("partita_messages_sent_total", ("node", "type"), self._sent)
+        yield _counter("partita_messages_received_total", ("node", "type"), self._received)
+        yield _counter("partita_reports_total", ("node", "type"), self._reports)
+        yield _counter("partita_client_calls_total", ("node", "rpc", "status"), self._answers)
+        yield _counter("partita_peer_calls_total", ("node", "rpc", "status"), peer_calls)
+        yield from self._durations.collect()
+
+
+def _counter(name: str, labels: tuple[str, ...], counts: Mapping[Any, int]) -> Metric:
+    return family(name, ((dict(zip(labels, key, strict=True)), n) for key, n in counts.items()))

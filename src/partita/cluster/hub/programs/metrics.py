@@ -1,0 +1,38 @@
+"""All the metrics of one run of a program's nodes: those that the hub counts, and their own."""
+
+import asyncio
+
+from prometheus_client.metrics_core import Metric
+
+from partita.cluster.hub.programs import own_pages
+from partita.cluster.hub.programs.meter import NodeMeter
+from partita.cluster.hub.programs.rpcs import Rpcs
+from partita.cluster.hub.programs.run import ProgramRun
+from partita.cluster.hub.tasks import checked
+from partita.engine.life import Life
+from partita.model.setup import Setup
+from partita.node.own_metrics import merged
+
+
+class ProgramMetrics:
+    def __init__(self, setup: Setup) -> None:
+        self.meter = NodeMeter(setup, Rpcs(setup).peer_types())
+        self._own: dict[Life, list[Metric]] = {}
+        self._scraping: asyncio.Task[None] | None = None
+
+    def families(self, run: ProgramRun) -> list[Metric]:
+        """A node's own metrics are those of the last scrape, for as long as the node runs."""
+        own = [each for life, page in self._own.items() if life.state == "running" for each in page]
+        return merged([*self.meter.families(run.network.outcomes), *own])
+
+    def scrape_soon(self, run: ProgramRun) -> asyncio.Task[None]:
+        """Starts to fetch the nodes' own pages, unless that is under way."""
+        if self._scraping is None or self._scraping.done():
+            self._scraping = checked(self._scrape(run))
+        return self._scraping
+
+    async def _scrape(self, run: ProgramRun) -> None:
+        if path := run.program.metrics_path:
+            lives = [life for life in run.fabric.lives.values() if life.state == "running"]
+            pages = (own_pages.scrape(run.site, life.node, path) for life in lives)
+            self._own = dict(zip(lives, await asyncio.gather(*pages), strict=True))
