@@ -26,7 +26,7 @@ def examine(solution: Solution, seat: int, words: str) -> Death:
     status = _STATUS.search(words)
     words = storable(words[: status.start()] if status else words)
     explanation = f"was ended from outside, or ran out of memory ({last_line(words)})"
-    if not solution.plain:
+    if not (solution.plain or solution.program):
         return Death(seat, from_last_words(Program(solution), words), explanation)
     if not status or int(status[1]) in _KILLED:
         return Death(seat, None, explanation)

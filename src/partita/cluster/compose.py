@@ -34,7 +34,7 @@ class Containers:
     backend = "compose"
 
     def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
-        self.name = name
+        self.name, self.listed = name, listed
         by_member = {container["Labels"][f"{LABEL}.member"]: container for container in listed}
         self._ids: dict[str, str] = {member: found["Id"] for member, found in by_member.items()}
         self._hub = by_member.get("hub")
@@ -44,9 +44,10 @@ class Containers:
         grafana = published_address(by_member.get("grafana"), _GRAFANA_PORT)
         self.grafana = grafana and f"http://{grafana}"
         self.token = self._plain = ""
+        self.hub_variables: dict[str, str] = {}
         if "hub" in self._ids:
             env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
-            values = dict(line.partition("=")[::2] for line in env)
+            self.hub_variables = values = dict(line.partition("=")[::2] for line in env)
             self.token, self._plain = values["PARTITA_TOKEN"], values.get("PARTITA_PLAIN_SEATS", "")
 
     @classmethod

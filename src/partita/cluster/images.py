@@ -40,6 +40,7 @@ _NODE_CODE = (
     "cluster/__init__.py",
     "cluster/last_words.py",
     "cluster/porter.py",
+    "cluster/warden.py",
     "cluster/wire.py",
     "cluster/hub/**/*.py",
 )

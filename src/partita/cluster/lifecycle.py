@@ -47,7 +47,11 @@ def cluster(
             from partita.cluster import compose, sealed
 
             with claim.on_all_that_starts():
-                if guard.sealed:
+                if fleet.system:
+                    from partita.cluster.systems.start import start
+
+                    machines = start(claim, fleet.system, prometheus_port, say, grafana=grafana)
+                elif guard.sealed:
                     machines = sealed.create(claim, seats, say, guard.image, fleet.python)
                 else:
                     machines = compose.Containers.create(
@@ -122,9 +126,10 @@ def command(verb: str, name: str) -> str:
 def find(name: str) -> Machines | None:
     if found := Processes.find(checked_name(name)):
         return found
-    from partita.cluster import compose, docker_engine
+    from partita.cluster import docker_engine
+    from partita.cluster.systems.containers import find_containers
 
-    return compose.Containers.find(name) if docker_engine.available() else None
+    return find_containers(name) if docker_engine.available() else None
 
 
 def remove(name: str, backend: str | None = None) -> bool:

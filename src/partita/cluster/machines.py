@@ -8,6 +8,7 @@ from platformdirs import user_state_path
 
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
+from partita.model.system import System
 from partita.model.trace import Blame
 
 
@@ -21,9 +22,13 @@ class Fleet:
     """The version that its nodes run on, as `Solution.python` gives it."""
     program: Solution | None = None
     """The ordinary program that its nodes run."""
+    system: System | None = None
+    """The existing system whose services are its nodes."""
 
     @classmethod
     def of(cls, solution: Solution, scenario: Scenario | None = None) -> Self:
+        if scenario and scenario.system:
+            return cls(system=scenario.system)
         direct = bool(scenario and scenario.network.direct)
         plain, program = (
             solution if solution.plain else None,

@@ -7,7 +7,6 @@ an existing system they cover all traffic, and the warden listens only on a Unix
 
 import asyncio
 import errno
-import fcntl
 import hmac
 import json
 import os
@@ -98,6 +97,8 @@ def lost_packets() -> dict[str, int]:
 
 def interfaces() -> list[IPv4Interface | IPv6Interface]:
     """Returns this namespace's address and subnet on each of its networks."""
+    import fcntl  # Windows has none, and a hub there imports this module.
+
     found: list[IPv4Interface | IPv6Interface] = []
     with socket.socket() as any_socket:
         for _, name in socket.if_nameindex():

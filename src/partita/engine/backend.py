@@ -25,6 +25,8 @@ Listener = Callable[[Event], None]
 
 def needs_containers(solution: Solution, scenario: Scenario | None = None) -> str:
     """What does, in words. Empty if nothing."""
+    if scenario and scenario.system:
+        return "a system from a Compose file"
     if solution.plain:
         return "a solution with a Dockerfile"
     if program := solution.program:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import yaml
 
+from partita.engine import compose_schema
 from partita.engine.assumptions import views
 from partita.engine.program_schema import ScenarioProgram
 from partita.engine.scenario_schema import (
@@ -61,6 +62,7 @@ def parse_scenario(
 
 
 def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
+    data, system = compose_schema.with_system(data, folder)
     file = _with_nodes(validated(ScenarioFile, data))
     with at("algorithm"):
         algorithm = lookup(file.algorithm)
@@ -101,6 +103,7 @@ def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
         missing_calls=missing_calls,
         sessions=file.sessions,
         program=_program(file, algorithm, folder),
+        system=system,
     )
     for key, links in workload.named_links().items():
         with at("workload", key):
@@ -160,6 +163,8 @@ def _require_known(named: Iterable[int], nodes: tuple[int, ...]) -> None:
 def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
     """A fault that could touch nothing, or cannot be applied, is an error."""
     nodes = scenario.nodes
+    if scenario.system and fault.kind not in compose_schema.FAULTS:
+        raise InputError(compose_schema.cannot_apply(f"`{fault.kind}` fault"))
     if scenario.network.direct:
         if fault.kind in ("delay", "duplicate", "reorder"):
             raise InputError(beyond_the_kernel(f"`{fault.kind}` fault"))
@@ -188,6 +193,9 @@ def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: 
         return planned
     with at("faults", index, "after", "node"):
         _require_known([after.node], scenario.nodes)
+    if scenario.system and after.step not in ("returns", "reports"):
+        message = compose_schema.cannot_apply(f"trigger on what it {after.step}")
+        raise KeyProblem(message, "faults", index, "after", after.step)
     if scenario.network.direct and after.step in ("sends", "receives"):
         message = beyond_the_kernel("trigger on a message")
         raise KeyProblem(message, "faults", index, "after", after.step)
@@ -234,6 +242,7 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
         "own_protocol": scenario.own_protocol or None,
         "settle": scenario.settle_s and format_duration(scenario.settle_s),
         "program": keys and {**keys.values, **_given(folder=keys.folder or None)},
+        "compose": scenario.system and compose_schema.system_data(scenario.system),
         "missing_calls": list(scenario.missing_calls) or None,
         "sessions": None if scenario.sessions else False,
         "params": dict(scenario.params) or None,

@@ -245,6 +245,8 @@ class ScenarioFile(Settings):
     settle: Annotated[Duration, Field(gt=0)] | None = None
     program: Annotated[ScenarioProgram | None, EvenIfEmpty] = None
     adapter: str | None = None
+    compose: None = None
+    """`compose_schema.with_system` has read it, and taken it out."""
     missing_calls: tuple[str, ...] = ()
     sessions: bool = True
     params: Any = None

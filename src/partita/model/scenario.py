@@ -7,6 +7,7 @@ from typing import Any
 from partita.model.faults import Network, Planned
 from partita.model.program import ProgramKeys
 from partita.model.shapes import Peers, Shape
+from partita.model.system import System
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Scenario:
     unknown is then never sent again."""
     program: ProgramKeys | None = None
     """If the scenario says that its solution is an ordinary program: what it says of it."""
+    system: System | None = None
+    """If the nodes are services of an existing Compose file: that system."""
 
     @property
     def peers(self) -> Peers:

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+NO_CLIENT_PORT = (
+    "the harness cannot call this system: name its client port, as `port` under `compose` or with "
+    "--client-port, and an adapter unless it serves the problem's own client API."
+)
 _FIRST_CLIENT_RELAY, _FIRST_METRICS_RELAY = 10_000, 20_000
 
 

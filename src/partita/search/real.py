@@ -72,7 +72,8 @@ class RealBench:
                 outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
             )
             spoilt = Trouble if solution.program else Failure | Trouble  # Its processes are new.
-            if any(isinstance(event, spoilt) for event in outcome.events):
+            # A system keeps its data, so it serves only one run.
+            if trial.scenario.system or any(isinstance(event, spoilt) for event in outcome.events):
                 self.__exit__()
             return outcome
 
@@ -124,7 +125,9 @@ class RealBench:
                 return judged(trial, [Failure(0, 0, failure.blame)], None)
             judgement = outcome.judgement
             why = self._reason_to_slow_down(outcome)
-            if self._warm and self._warm[0].program:  # Its timers are its own.
+            if trial.scenario.system or (
+                self._warm and self._warm[0].program
+            ):  # Its timers are its own.
                 why = None
             if why and self._scale < MAX_TIME_SCALE:
                 factor = 2 if 0 < judgement.overrun < _SLIGHT_OVERRUN else 4

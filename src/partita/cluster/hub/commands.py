@@ -16,7 +16,6 @@ from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.meter import Meter
 from partita.cluster.hub.owners import Owners
 from partita.cluster.hub.run import Run
-from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.wire import (
     Beginning,
@@ -341,7 +340,9 @@ class Commands:
         if self._board.plain:
             return [own, page_of(self._board.plain.collect())]
         seats = [run.seat(life) for life in run.fabric.lives.values() if life.state == "running"]
-        pages = await asyncio.gather(*(asyncio.to_thread(_metrics_page, seat) for seat in seats))
+        pages = await asyncio.gather(
+            *(asyncio.to_thread(metrics_page, seat.host, seat.metrics_port) for seat in seats)
+        )
         return [own, *pages]
 
 
@@ -355,10 +356,10 @@ def _awaited_answer() -> tuple[asyncio.Future[bytes | None], Answer]:
     return response, answer
 
 
-def _metrics_page(seat: Seat) -> str:
+def metrics_page(host: str, port: int, path: str = "/metrics") -> str:
     try:
-        with closing(HTTPConnection(seat.host, seat.metrics_port, timeout=2)) as connection:
-            connection.request("GET", "/metrics")
+        with closing(HTTPConnection(host, port, timeout=2)) as connection:
+            connection.request("GET", path)
             return connection.getresponse().read(_MAX_PAGE_BYTES).decode()
     except (OSError, HTTPException, UnicodeDecodeError):
         return ""  # It was crashed or paused in the meantime.

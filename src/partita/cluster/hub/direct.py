@@ -4,17 +4,14 @@ The hub still numbers and records each send before it goes, and a crash still cu
 outputs at one point. So a send comes here first, and goes back to its node to be posted.
 """
 
-import asyncio
 import secrets
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import permutations
 
-from partita.cluster.hub.firewall import Firewall, RuleFailed
-from partita.cluster.hub.run import Run
+from partita.cluster.hub.firewall import Firewall
+from partita.cluster.hub.firewall_run import FirewallRun
 from partita.cluster.hub.seat import Seat, Seats
-from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import Beginning, Order
 from partita.engine import frames
 from partita.engine.life import Life
@@ -26,7 +23,7 @@ _LAG_S = (0.05, 1.0)
 """On a full machine, this much of a slow hop over a sound link is the machine's doing."""
 
 
-class DirectRun(Run):
+class DirectRun(FirewallRun):
     def __init__(
         self,
         beginning: Beginning,
@@ -36,38 +33,17 @@ class DirectRun(Run):
         firewall: Firewall,
         was_full: Callable[[float], bool],
     ) -> None:
-        super().__init__(beginning, seats, record, order)
-        self._firewall, self._was_full = firewall, was_full
+        super().__init__(beginning, seats, record, order, firewall)
+        self._was_full = was_full
         self._passes: defaultdict[Life, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
         self._under_way: dict[int, tuple[Send, Life, Life]] = {}
         self._kept: list[tuple[Life, Send]] = []
-        self._changing: set[asyncio.Task[None]] = set()
         self._troubled_s = -1.0
         """Messages sent until then may have been held up by a fault."""
-        self.fabric.links.on_change = self._change_rules
 
-    async def prepare(self) -> None:
-        self._change_rules()
-        await self.faults_hold()
-
-    async def faults_hold(self) -> None:
-        while self._changing:
-            await asyncio.wait(self._changing)
-
-    def _change_rules(self) -> None:
-        self._changing.add(checked(self._apply()))
-
-    async def _apply(self) -> None:
-        seats, wire = self.beginning.seats, self.fabric.links.wire
-        shares = {(seats[a], seats[b]): wire(a, b).kernel_loss for a, b in permutations(seats, 2)}
-        try:
-            await self._firewall.apply({link: share for link, share in shares.items() if share})
-        except RuleFailed as failure:
-            self.fabric.trouble(str(failure))
-        self._changing.discard(asyncio.current_task())
-        self._troubled_s = self.clock.touch()
-        self.fabric.disturb(self._troubled_s)
+    def _rules_changed(self) -> None:
+        self._troubled_s = self.clock.agenda.now
         kept, self._kept = self._kept, []
         for life, send in kept:
             self.deliver(life, send)
@@ -84,7 +60,7 @@ class DirectRun(Run):
     # The hosts, for the fabric.
 
     def boot(self, life: Life, boot: Boot) -> None:
-        doors = {n: self._firewall.addresses[seat] for n, seat in self.beginning.seats.items()}
+        doors = {n: self._firewall.addresses[seat][0] for n, seat in self.beginning.seats.items()}
         super().boot(life, replace(boot, doors=doors, door_pass=self._passes[life]))
 
     def begin(self, life: Life) -> None:

@@ -18,6 +18,7 @@ from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.service import HubService
 from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.system.commands import open_system
 from partita.node import channel
 
 
@@ -42,6 +43,8 @@ async def serve(sites: Sites | None = None, pressure: Pressure | None = None) ->
         from partita.cluster.hub.programs.commands import slots_for  # Only programs need h2.
 
         board.pressure, new_slot = pressure or Pressure(), slots_for(board, sites)
+    if system := os.environ.get("PARTITA_SYSTEM"):
+        new_slot = await open_system(board, token, system)
     service = HubService(token, board, new_slot)
     commands = service.slots[0]
     handlers = [service.handler(), *filter(None, [board.plain])]

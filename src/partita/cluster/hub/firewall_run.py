@@ -1,0 +1,56 @@
+"""A run whose network faults are rules in the kernel, which take a while to set and to probe."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import permutations
+
+from partita.cluster.hub.firewall import Firewall, RuleFailed
+from partita.cluster.hub.run import Run
+from partita.cluster.hub.seat import Seats
+from partita.cluster.hub.tasks import checked
+from partita.cluster.wire import Beginning, Order
+from partita.model.trace import Event
+
+
+class FirewallRun(Run):
+    def __init__(
+        self,
+        beginning: Beginning,
+        seats: Seats,
+        record: Callable[[Event], None],
+        order: Callable[[Order], None],
+        firewall: Firewall,
+    ) -> None:
+        super().__init__(beginning, seats, record, order)
+        self._firewall = firewall
+        self._changing: set[asyncio.Task[None]] = set()
+        self.fabric.links.on_change = self._change_rules
+
+    async def prepare(self) -> None:
+        self._change_rules()
+        await self.faults_hold()
+
+    async def faults_hold(self) -> None:
+        while self._changing:
+            await asyncio.wait(self._changing)
+
+    def _change_rules(self) -> None:
+        self._changing.add(checked(self._apply()))
+
+    async def _apply(self) -> None:
+        try:
+            await self._set_rules()
+        except RuleFailed as failure:
+            self.fabric.trouble(str(failure))
+        self._changing.discard(asyncio.current_task())
+        self.fabric.disturb(self.clock.touch())
+        self._rules_changed()
+
+    async def _set_rules(self) -> None:
+        """Makes the firewall do what the faults now say. Raises RuleFailed."""
+        seats, wire = self.beginning.seats, self.fabric.links.wire
+        shares = {(seats[a], seats[b]): wire(a, b).kernel_loss for a, b in permutations(seats, 2)}
+        await self._firewall.apply({link: share for link, share in shares.items() if share})
+
+    def _rules_changed(self) -> None:
+        """Comes after each change, whether or not it could be made."""

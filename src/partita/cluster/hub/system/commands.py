@@ -1,0 +1,111 @@
+"""What the harness can ask of the hub of an existing system, and the ports that the hub relays."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from partita.cluster.hub.commands import Commands, metrics_page
+from partita.cluster.hub.firewall import SystemFirewall
+from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.system.pages import PageChanges
+from partita.cluster.hub.system.run import SystemRun
+from partita.cluster.warden import join
+from partita.cluster.wire import Beginning, Call, Death, Ending
+from partita.engine.life import Life
+from partita.model.codec import decode
+from partita.model.errors import InputError
+from partita.model.system import NO_CLIENT_PORT, System, metrics_relay
+from partita.model.trace import Blame
+from partita.node.own_metrics import page_of
+from partita.v1.hub.hub_pb2 import Probed
+
+
+async def open_system(board: Switchboard, token: str, encoded: str) -> Callable[[], Commands]:
+    """Starts the relays, and returns what makes the hub's commands."""
+    system: System = decode(System, json.loads(encoded))
+    firewall = SystemFirewall(token, list(system.nodes))
+    for own_port, (node, port) in system.relays.items():
+        await asyncio.start_server(partial(_relay, firewall, node, port), "0.0.0.0", own_port)
+    return partial(SystemCommands, board, system, firewall)
+
+
+async def _relay(
+    firewall: SystemFirewall,
+    node: int,
+    port: int,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+) -> None:
+    """The warden makes the connection from inside the node, so no rule applies to it."""
+    with suppress(OSError):
+        warden = await firewall.open_stream(node)
+        warden[1].write(json.dumps({"connect": port}).encode() + b"\n")
+        await join((reader, writer), warden)
+    writer.close()
+
+
+class SystemCommands(Commands):
+    def __init__(self, board: Switchboard, system: System, firewall: SystemFirewall) -> None:
+        super().__init__(board)
+        self._system, self._firewall = system, firewall
+        self._pages = {node: PageChanges(node) for node in system.metrics_ports}
+
+    def _system_run(self) -> SystemRun:
+        run = self._current()
+        assert isinstance(run, SystemRun)
+        return run
+
+    async def _probe(self, *, final: bool) -> dict[Life, Probed | None]:
+        return {}
+
+    def _addresses(self, life: Life) -> tuple[str, str]:
+        """Returns the client address that another node may give as a hint."""
+        port = self._system.client_ports.get(life.node)
+        return f"{self._system.nodes[life.node]}:{port}" if port else "", ""
+
+    async def begin(self, beginning: Beginning) -> None:
+        self._forget_last_run(beginning)
+        parts = beginning, self.seats, self._record, self._order
+        await self._boot(SystemRun(*parts, self._firewall))
+
+    async def call(self, call: Call) -> bytes | None:
+        """The harness makes the calls itself wherever there is a port to call."""
+        raise InputError(NO_CLIENT_PORT)
+
+    async def launched(self, seat: int) -> None:
+        fabric = self._current().fabric
+        fabric.loaded(fabric.lives[seat])
+
+    async def died(self, death: Death) -> None:
+        run = self._current()
+        if run.fabric.lives[death.seat].state != "running":
+            return
+        if run.standing:  # The node counts as crashed, and the cluster goes on.
+            run.fabric.blame(death.seat, death.blame or Blame("exit", f"it {death.explanation}"))
+        else:
+            await super().died(death)
+
+    async def lost_packets(self, _: None) -> dict[str, int]:
+        """For each fault on the network that holds, how many packets it has lost."""
+        run = self._system_run()
+        await run.count_packets()
+        return {str(active.fault): active.touched for active in run.fabric.links.faults}
+
+    async def end(self, ending: Ending) -> None:
+        run = self._system_run()
+        await run.faults_hold()
+        if not run.halted:
+            await run.count_packets()
+        await super().end(ending)
+
+    async def scrape(self, _: None) -> list[str]:
+        """Each node's page has only the samples that have changed since its last."""
+        lives, path = self._current().fabric.lives, self._system.metrics_path
+        nodes = [node for node in self._pages if lives[node].state == "running"]
+        pages = await asyncio.gather(
+            *(asyncio.to_thread(metrics_page, "127.0.0.1", metrics_relay(n), path) for n in nodes)
+        )
+        changes = [self._pages[node].of(page) for node, page in zip(nodes, pages, strict=True)]
+        return [page_of(self.collect()), *changes]

@@ -1,0 +1,92 @@
+"""A run of an existing system: the harness moves its containers, and wardens lose its packets."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from itertools import permutations
+
+from partita.cluster.hub.firewall import RuleFailed, SystemFirewall
+from partita.cluster.hub.firewall_run import FirewallRun
+from partita.cluster.hub.seat import Seats
+from partita.cluster.wire import Beginning, Order
+from partita.engine.life import Life
+from partita.engine.links import Active
+from partita.model.setup import Boot
+from partita.model.trace import Event
+
+Link = tuple[int, int]
+
+
+class SystemRun(FirewallRun):
+    """Node N is at seat N."""
+
+    _firewall: SystemFirewall
+
+    def __init__(
+        self,
+        beginning: Beginning,
+        seats: Seats,
+        record: Callable[[Event], None],
+        order: Callable[[Order], None],
+        firewall: SystemFirewall,
+    ) -> None:
+        super().__init__(beginning, seats, record, order, firewall)
+        self._counted: Counter[Link] = Counter()
+        self._in_force: dict[Link, list[Active]] = {}
+        """The faults behind the rules that are now set."""
+        self._counting = asyncio.Lock()
+
+    def moving(self) -> bool:
+        """Its messages are not seen, so it is never known to be idle."""
+        return True
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        """A restart is over once the container runs: its port may wait for other nodes."""
+        if life.number:
+            self.failures.pop(life.node, None)
+            self._tell_harness("launch", life)
+        else:
+            self.fabric.loaded(life)
+
+    def begin(self, life: Life) -> None:
+        self.clock.start()
+        self._change.set()
+
+    def look_for_the_dead(self) -> None:
+        """Nobody takes a standing cluster's orders between commands, so each command looks."""
+        if not (self.standing or self.halted):
+            for life in self.fabric.lives.values():
+                if life.state == "running":
+                    self._tell_harness("check", life)
+
+    async def count_packets(self) -> None:
+        """Adds the packets that were lost since the last count to the faults that lost them."""
+        try:
+            async with self._counting:
+                await self._count(self._in_force)
+        except RuleFailed as failure:
+            self.fabric.trouble(str(failure))
+
+    async def _set_rules(self) -> None:
+        async with self._counting:
+            before, self._in_force = self._in_force, self._faults_by_link()
+            await super()._set_rules()
+            if before:
+                await self._count(self._in_force | before)
+
+    def _faults_by_link(self) -> dict[Link, list[Active]]:
+        links, by_link = self.fabric.links, {}
+        for link in permutations(self.beginning.seats, 2):
+            losses = [a for a in links.faults if a.fault.kind == "loss" and a.covers(*link)]
+            if faults := links.wire(*link).cuts or losses[-1:]:
+                by_link[link] = faults
+            elif links.wire(*link).kernel_loss:
+                by_link[link] = []  # The scenario's network loses packets by itself.
+        return by_link
+
+    async def _count(self, causes: dict[Link, list[Active]]) -> None:
+        lost = await self._firewall.lost_packets()
+        for link, packets in (lost - self._counted).items():
+            for active in causes.get(link, ()):
+                active.touched += packets
+        self._counted = lost

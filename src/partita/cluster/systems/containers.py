@@ -1,0 +1,74 @@
+"""The running containers of an existing system, found again by their labels alone."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from partita.cluster.compose import Containers, published_address
+from partita.cluster.docker_engine import LABEL, client, trying_to
+from partita.cluster.systems.project import OTHER
+from partita.model.codec import decode
+from partita.model.system import System, client_relay, metrics_relay
+
+MAX_LOG_LINES = 20_000
+_VARIABLE = "PARTITA_SYSTEM"
+
+
+class SystemContainers(Containers):
+    """Node N's container is at seat N."""
+
+    def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
+        super().__init__(name, listed)
+        self.system: System = decode(System, json.loads(self.hub_variables[_VARIABLE]))
+
+    @property
+    def services(self) -> dict[str, str]:
+        """The container of each of the user's services, nodes first."""
+        nodes = {service: self._ids.get(str(node)) for node, service in self.system.nodes.items()}
+        others = {m.removeprefix(OTHER): id for m, id in self._ids.items() if m.startswith(OTHER)}
+        return {name: id for name, id in (nodes | dict(sorted(others.items()))).items() if id}
+
+    def warden(self, node: int) -> str:
+        """Returns the container that holds the node's addresses."""
+        return self._ids[f"link-{node}"]
+
+    def client_address(self, seat: int) -> str:
+        return published_address(self._hub, client_relay(seat)) or ""
+
+    def metrics_address(self, seat: int) -> str:
+        return published_address(self._hub, metrics_relay(seat)) or ""
+
+    def published_ports(self) -> Iterator[tuple[str, str, str]]:
+        """Yields each port that the file publishes: its service, like `80/tcp`, and where it is."""
+        wardens = {f"link-{node}": service for node, service in self.system.nodes.items()}
+        for container in self.listed:
+            member = container["Labels"][f"{LABEL}.member"]
+            if member in wardens or member.startswith(OTHER):
+                service = wardens.get(member, member.removeprefix(OTHER))
+                for port in container["Ports"] or ():
+                    if "PublicPort" in port:
+                        inner = f"{port['PrivatePort']}/{port['Type']}"
+                        yield service, inner, f"127.0.0.1:{port['PublicPort']}"
+
+    def printed(self, seat: int, since_s: float = 0) -> str:
+        """Returns all of it, since these containers serve only one run."""
+        return output_of(self._ids[str(seat)])
+
+    def printed_by_others(self) -> dict[str, str]:
+        services = self.services.items()
+        return {name: output_of(id) for name, id in services if name not in self.system.services}
+
+
+def find_containers(name: str) -> Containers | None:
+    """Returns a cluster's containers, as those of a system if it is one."""
+    found = Containers.find(name)
+    if found and _VARIABLE in found.hub_variables:
+        with trying_to("inspect a container"):
+            return SystemContainers(name, found.listed)
+    return found
+
+
+def output_of(container: str, lines: int = MAX_LOG_LINES) -> str:
+    with trying_to("read a container's output"):
+        output: bytes = client().api.logs(container, tail=lines)
+    return output.decode(errors="replace")
