@@ -10,7 +10,7 @@ from partita.model.choices import Choices
 from partita.model.faults import Fault
 from partita.model.scenario import Scenario
 from partita.model.shapes import Peers
-from partita.model.trace import Event, Inject, Report
+from partita.model.trace import Event, Inject, Protos, Report
 from partita.node.contract import Contract
 
 _LOOK_S = (0.001, 1.0)
@@ -51,6 +51,12 @@ class Client:
     def events(self) -> Sequence[Event]:
         """The trace so far, for a workload that ends a round once its messages have arrived."""
         return self._backend.events
+
+    @property
+    def of_program(self) -> bool:
+        """The nodes are an ordinary gRPC program, whose calls take threads and real time."""
+        first = self.events[:1]
+        return self.scenario.own_protocol or any(isinstance(each, Protos) for each in first)
 
     @property
     def time_is_up(self) -> bool:

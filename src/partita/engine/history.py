@@ -15,11 +15,13 @@ from partita.model.faults import NODE_MOVES
 from partita.model.scenario import Scenario
 from partita.model.trace import (
     Abort,
+    Deliver,
     Drop,
     End,
     Event,
     Inject,
     Invoke,
+    Log,
     Protos,
     Report,
     Return,
@@ -71,6 +73,7 @@ class History:
 
         A program's own rpc may have the name of one of the lab's messages, and other fields. Here
         its type begins with a slash and it has no data, so no checker can take it for the lab's.
+        Beside the lab's own messages, health checks and error statuses are left out altogether.
         """
         return self._masked or self
 
@@ -79,9 +82,15 @@ class History:
         if not (self.of_program or self.scenario.own_protocol):
             return None
         events = list(self.events)
+        own_protocol, left_out = self.scenario.own_protocol, set[int]()
         for position, send in self.all(Send):
-            if send.rpc or self.scenario.own_protocol:
+            if not own_protocol and (send.status or send.rpc.startswith("/grpc.")):
+                left_out.add(send.message)
+            elif own_protocol or send.rpc:
                 events[position] = replace(send, type=f"/{send.type}", data=b"")
+        for position, event in self.merged(Send, Deliver, Drop) if left_out else ():
+            if isinstance(event, Send | Deliver | Drop) and event.message in left_out:
+                events[position] = Log(event.time, event.node, "")  # The others keep their places.
         masked = History(
             self.scenario, events, from_boot=self.from_boot, reports_before=self.reports_before
         )
@@ -170,7 +179,7 @@ def parse(kind: type[M], data: bytes) -> M:
 
 def tally(sends: Sequence[tuple[int, Send]]) -> str:
     """`12 Request from solution.py:14, 9 Reply from solution.py:30`, commonest first."""
-    counts = Counter((send.type, send.where) for _, send in sends).most_common(4)
+    counts = Counter((send.type.lstrip("/"), send.where) for _, send in sends).most_common(4)
     return ", ".join(
         f"{count:,} {name}" + (f" from {where}" if where else "") for (name, where), count in counts
     )

@@ -29,6 +29,25 @@ def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> 
 
 def judge_history(algorithm: Algorithm, history: History) -> Judgement:
     """Gives the verdict on a run or a load, and says what became of each property."""
+    judgement = _judge_run(algorithm, history)
+    if judgement.verdict == "fail" and _call_expired(algorithm, history, judgement):
+        why = "a call between live nodes missed its deadline, which this model rules out"
+        return replace(judgement.voided(why), worth_retrying=True)
+    return judgement
+
+
+def _call_expired(algorithm: Algorithm, history: History, judgement: Judgement) -> bool:
+    """The network made a program's call fail, though the model promises that none does."""
+    if not (history.end and history.end.expired):
+        return False
+    if any(each.property == "load-error" for each in judgement.violations):
+        return False
+    model = algorithm.model.under(history.scenario.params)
+    reliable = model.tolerates.isdisjoint({"loss", "partition", "cut"})
+    return reliable and not model.departures(history.scenario)
+
+
+def _judge_run(algorithm: Algorithm, history: History) -> Judgement:
     troubles, overrun = history.all(Trouble), _overrun(algorithm, history)
     for position, failure in history.all(Failure)[:1]:
         # An assertion may rest on the bound on delay. A loop or a storm causes stalls itself.
@@ -38,8 +57,8 @@ def judge_history(algorithm: Algorithm, history: History) -> Judgement:
     if troubles:
         return replace(_unjudged(algorithm, history, troubles[0][1].message), worth_retrying=True)
     judgement = _judge_properties(algorithm, history)
-    # A load cannot be made again, so there a stall only excuses what broke.
-    if overrun and (history.from_boot or judgement.violations):
+    # A load cannot be made again, and a program's run is dear, so there a stall only excuses.
+    if overrun and (judgement.violations or (history.from_boot and not history.of_program)):
         stalled_s, slack_s, bound_s = overrun
         why = f"the machine stalled for {stalled_s:.3f}s, too long for a {bound_s:g}s round trip"
         return replace(judgement.voided(why), worth_retrying=True, overrun=stalled_s / slack_s)
@@ -48,7 +67,7 @@ def judge_history(algorithm: Algorithm, history: History) -> Judgement:
     if history.from_boot and not history.settled:
         why = "the run ended before the cluster had settled"
         return replace(judgement, verdict="inconclusive", reason=why)
-    if stranded := algorithm.problem.stranded(history):
+    if stranded := algorithm.problem.stranded(history.for_checkers):
         return judgement.voided(stranded)
     finished = len(history.all(Return)) + len(history.all(Report))
     if not finished and (history.all(Invoke) or not history.all(Send)):

@@ -16,7 +16,9 @@ def unfinished_calls(history: History) -> Finding | None:
     first = stuck[0][1]
     place = f"waits at {waits[first.call]} and " if first.call in waits else ""
     last = heard.get(first.node)
-    news = f"last heard {last.type} from node {last.node}" if last else "has heard nothing"
+    news = (
+        f"last heard {last.type.lstrip('/')} from node {last.node}" if last else "has heard nothing"
+    )
     others = sorted({invoke.node for _, invoke in stuck} - {first.node})
     also = f"; nor had a call at {name_nodes(others)}" if others else ""
     return Finding(

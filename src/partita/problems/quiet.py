@@ -9,6 +9,7 @@ from typing import NamedTuple
 from partita.engine.history import History
 from partita.model.trace import Calm, Deliver, Drop, DropReason, Inject, Lift, Stall
 from partita.model.units import Span
+from partita.problems.real_threads import backoff_s
 
 
 class Spans:
@@ -47,7 +48,7 @@ def trips(history: History) -> Iterator[Trip]:
 class Quiet:
     """A stretch is quiet if every node was up, no fault held on the network, the machine did
     not stall, and no message was lost or took more than `quick_s`. A node that restarts counts as
-    down for `recovery_s` more."""
+    down for `recovery_s` more, and in an ordinary program until its peers have reconnected."""
 
     def __init__(self, history: History, quick_s: float, recovery_s: float = 0.0) -> None:
         slow = (
@@ -70,11 +71,15 @@ def _faults(history: History, recovery_s: float) -> Iterator[Span]:
         if kind in ("crash", "pause"):
             down_since_s.setdefault(node, inject.time)
         elif kind in ("restart", "resume"):
-            yield down_since_s.pop(node, -inf), inject.time + recovery_s
+            since_s = down_since_s.pop(node, -inf)
+            unreached_s = backoff_s(history, inject.time - max(since_s, 0.0))
+            yield since_s, inject.time + unreached_s + recovery_s
     yield from ((since_s, inf) for since_s in down_since_s.values())
     yield from ((stall.time - stall.seconds, stall.time) for _, stall in history.all(Stall))
     if history.scenario.network.direct and history.scenario.network.loss:
         yield -inf, inf
+    elif history.of_program and history.scenario.network.loss:  # Lost empty replies do not show.
+        yield -inf, min((calm.time for _, calm in history.all(Calm)), default=inf)
 
 
 def _link_faults(history: History) -> Iterator[Span]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send
+from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send, Serve
 from partita.v1.commit import commit_pb2 as messages
 
 
@@ -56,6 +56,9 @@ class Ledger:
         self.coordinator, *self.participants = history.scenario.nodes
         self.crashes: defaultdict[int, list[int]] = defaultdict(list)
         """By node, their positions."""
+        served = {serve.call for _, serve in history.all(Serve)}
+        self.served = {at for at, invoke in history.all(Invoke) if invoke.call in served}
+        """The positions of the calls that reached their nodes."""
         self._by_number: dict[int, Transaction] = {}
         self._by_call: dict[int, Transaction] = {}
         by_message: dict[int, tuple[Transaction, str]] = {}

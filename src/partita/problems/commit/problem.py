@@ -8,7 +8,7 @@ from partita.engine.spec import Formula, Problem, Property
 from partita.model.topology import Topology, led_by_first
 from partita.model.units import plural
 from partita.problems.calm import when_calm
-from partita.problems.commit import figures, progress, safety, workload
+from partita.problems.commit import black_box, figures, progress, safety, workload
 from partita.problems.commit.ledger import ledger_of
 from partita.problems.cost import message_cost
 from partita.v1.commit import commit_pb2
@@ -28,6 +28,7 @@ COMMIT = Problem(
     figures=figures.figures,
     measures=figures.measures,
     properties=(progress.NON_BLOCKING,),
+    black_box=(black_box.NON_BLOCKING,),
 )
 
 SAFETY = (safety.AGREEMENT, safety.FINALITY, safety.VALIDITY, safety.DURABILITY)

@@ -97,7 +97,7 @@ def _undecided(history: History, ledger: Ledger, transaction: Transaction) -> It
         yield Finding(text, tuple(sorted([at, *crash, *filter(None, [told_at])])))
 
 
-def _unanswered(history: History, ledger: Ledger) -> Iterator[Finding]:
+def unanswered(history: History, ledger: Ledger) -> Iterator[Finding]:
     """A coordinator that has decided may still wait for the Ack of a node that is down."""
     stuck = {at for at, invoke in history.open_calls if invoke.node in history.running}
     all_up = len(history.running) == len(history.scenario.nodes)
@@ -109,7 +109,7 @@ def _unanswered(history: History, ledger: Ledger) -> Iterator[Finding]:
         if (called_at := transaction.called_at) in stuck and called_at and (all_up or not decided):
             text = f"Commit of {transaction} never returned at node {ledger.coordinator}"
             silent = [n for n in ledger.participants if n not in transaction.promised]
-            if silent and not decided:
+            if silent and not decided and not history.scenario.own_protocol:
                 text += f", which had no yes from node {silent[0]}. It may not wait for ever"
             yield Finding(text, (called_at,))
 
@@ -117,7 +117,7 @@ def _unanswered(history: History, ledger: Ledger) -> Iterator[Finding]:
 def _blocked(history: History) -> Finding | None:
     ledger = ledger_of(history)
     undecided = (flaw for each in ledger.transactions for flaw in _undecided(history, ledger, each))
-    return next(_unanswered(history, ledger), None) or next(undecided, None)
+    return next(unanswered(history, ledger), None) or next(undecided, None)
 
 
 def _coordinator_is_up(history: History) -> str | None:

@@ -6,7 +6,7 @@ from partita.engine.settings import Duration, Settings
 from partita.engine.spec import Algorithm, Model
 from partita.model.scenario import Scenario
 from partita.problems import files
-from partita.problems.commit import problem, progress, rules
+from partita.problems.commit import black_box, problem, progress, rules
 from partita.v1.commit import three_phase_commit_pb2
 
 _COST = problem.one_each("Prepare", "Vote", "PreCommit", "Ready", "Decision", "Ack")
@@ -45,6 +45,7 @@ ALGORITHM = Algorithm(
         problem.costs_at_most(_COST),
     ),
     settle_s=_settle_s,
+    black_box=(*black_box.SHARED, black_box.NON_BLOCKING),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

@@ -5,7 +5,7 @@ from pydantic import Field
 from partita.engine.settings import Duration, Settings
 from partita.engine.spec import Algorithm, Model
 from partita.problems import files
-from partita.problems.commit import problem, progress, rules
+from partita.problems.commit import black_box, problem, progress, rules
 from partita.v1.commit import two_phase_commit_pb2
 
 _COST = problem.one_each("Prepare", "Vote", "Decision", "Ack")
@@ -40,6 +40,7 @@ ALGORITHM = Algorithm(
         problem.costs_at_most(_COST),
     ),
     settle_s=lambda scenario: 10 * scenario.params["timeout"],
+    black_box=(*black_box.SHARED, black_box.TERMINATION),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

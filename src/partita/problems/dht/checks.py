@@ -52,6 +52,8 @@ def _once_healed(
 
 def never_steady(history: History) -> str | None:
     """Why a load shows nothing of the answers. It cannot tell whose fault the wrong tables are."""
+    if history.scenario.own_protocol:
+        return None
     story = story_of(history)
     if history.from_boot or story.ring.split or "owner" in story.rulings.tested:
         return None

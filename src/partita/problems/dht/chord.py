@@ -1,14 +1,16 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from partita.engine.client import Client
 from partita.engine.spec import Algorithm, Model, Problem
 from partita.model.scenario import Scenario
 from partita.model.topology import Topology
 from partita.problems import files
-from partita.problems.dht import checks, figures, workload
+from partita.problems.dht import black_box, checks, figures, workload
+from partita.problems.dht.black_box_clients import BlackBoxClients
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.clients import Clients, found
-from partita.problems.dht.terms import Params, terms_of
+from partita.problems.dht.terms import Params, terms_of, usual_settle_s
 from partita.v1.dht import chord_pb2, dht_pb2
 
 
@@ -35,13 +37,18 @@ def _told(scenario: Scenario) -> dict[str, float]:
     return {"bits": terms.bits, "period": terms.period_s}
 
 
+async def _play(client: Client, settings: workload.Workload) -> None:
+    kind = BlackBoxClients if client.scenario.own_protocol else Clients
+    await kind(client, settings).play()
+
+
 DHT = Problem(
     name="dht",
     service=dht_pb2.DESCRIPTOR.services_by_name["Dht"],
     reports=(dht_pb2.Table, dht_pb2.Held),
     settings=workload.Workload,
     opening=found,
-    workload=lambda client, settings: Clients(client, settings).play(),
+    workload=_play,
     vary=workload.vary,
     smallest=workload.smallest,
     smallest_in_words="one node looks up one key",
@@ -70,8 +77,9 @@ ALGORITHM = Algorithm(
     ),
     cost="about ½·log₂N hops per lookup, or N/2 without fingers; two messages a hop",
     properties=checks.PROMISES,
-    # The clients stay awake for as long as the ring may take to heal.
-    settle_s=lambda scenario: terms_of(scenario).period_s + scenario.params["timeout"],
+    black_box=black_box.PROMISES,
+    optional_calls=lambda scenario: ("Install", "Maintain") if scenario.own_protocol else (),
+    settle_s=usual_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

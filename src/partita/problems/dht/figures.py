@@ -53,6 +53,8 @@ def _pointers(history: History) -> Iterator[Edge]:
 
 def measures(history: History) -> dict[str, float]:
     """A search whose own node crashed is left out. One that never returned has failed."""
+    if history.scenario.own_protocol:
+        return {}  # These all come from Chord's messages and reports.
     calls, story = calls_of(history).values(), story_of(history)
     returned = [call for call in calls if call.response is not None]
     unended = [call for call in calls if call.ended_at is None]

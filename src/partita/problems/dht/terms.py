@@ -63,3 +63,9 @@ def terms_of(scenario: Scenario) -> Terms:
     round_s = period_s + timeout_s + (6 + count.bit_length()) * trip_s
     heal_s = (2 * (bits + successors + copies + joins) + 6) * round_s + linear * 4 * count * trip_s
     return Terms(bits, linear, successors, copies, period_s, timeout_s, heal_s)
+
+
+def usual_settle_s(scenario: Scenario) -> float:
+    """It is short, because the clients stay awake for as long as the ring may take to heal."""
+    terms = terms_of(scenario)
+    return terms.period_s + terms.timeout_s

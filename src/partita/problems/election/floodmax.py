@@ -115,7 +115,7 @@ ALGORITHM = Algorithm(
         message_cost("diameter × directed links", _allowance),
     ),
     settle_s=_settle_s,
-    black_box=(checks.SETTLED_AGREEMENT, checks.termination(_settle_s, ())),
+    black_box=(checks.ALWAYS_AGREEMENT, checks.termination(_settle_s, ())),
     optional_calls=optional_calls,
     reference=files.reference(__file__),
     handout=files.handout(__file__),

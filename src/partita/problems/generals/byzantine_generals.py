@@ -13,6 +13,7 @@ from partita.problems import files
 from partita.problems.cost import message_cost
 from partita.problems.generals import checks, figures, oral_checks, rounds, workload
 from partita.problems.generals.agreements import agreements_of
+from partita.problems.real_threads import unless_busy
 from partita.v1.generals import byzantine_generals_pb2, generals_pb2
 
 _SUM = "(N−1) + (N−1)(N−2) + … in f+1 terms"
@@ -74,10 +75,11 @@ ALGORITHM = Algorithm(
     ),
     cost=f"{_SUM}: 9 for N = 4 and f = 1, 156 for N = 7 and f = 2",
     properties=(
-        checks.AGREEMENT,
-        checks.VALIDITY,
-        oral_checks.RELAYING,
-        oral_checks.MAJORITY,
+        # A round ends once its messages have been handed over, which is before a thread has run.
+        unless_busy(checks.AGREEMENT),
+        unless_busy(checks.VALIDITY),
+        unless_busy(oral_checks.RELAYING),
+        unless_busy(oral_checks.MAJORITY),
         checks.TERMINATION,
         message_cost(f"{_SUM} per agreement", _allowance),
     ),

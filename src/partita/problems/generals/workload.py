@@ -14,6 +14,7 @@ from partita.engine.settings import DurationSpan, Settings, Word
 from partita.model.choices import Stream
 from partita.model.trace import Deliver, Drop, Inject, Send
 from partita.problems.generals import rounds
+from partita.problems.real_threads import THREAD_START_S
 from partita.v1.generals.byzantine_generals_pb2 import Relay
 from partita.v1.generals.generals_pb2 import Order, Round
 
@@ -52,13 +53,18 @@ class _Agreement:
         client, (commander, *lieutenants) = self._client, self._client.nodes
         await self._call(commander, "Command", Order(attack=attack), begins=1)
         for number in range(1, rounds.f_of(client.scenario) + 1):
-            await client.until(self._round_is_over)
+            await self._end_of_round()
             await client.together(
                 self._call(node, "EndRound", Round(number=number), begins=number + 1)
                 for node in lieutenants
             )
-        await client.until(self._round_is_over)
+        await self._end_of_round()
         await client.together(self._call(node, "Decide") for node in lieutenants)
+
+    async def _end_of_round(self) -> None:
+        await self._client.until(self._round_is_over)
+        if self._client.of_program:  # The next call must not overtake a handler's thread.
+            await self._client.sleep(THREAD_START_S)
 
     async def _call(
         self, node: int, rpc: str, request: Message | None = None, begins: int = 0
@@ -72,7 +78,11 @@ class _Agreement:
     def _round_is_over(self) -> bool:
         news, self._read = self._client.events[self._read :], len(self._client.events)
         for event in news:
-            if isinstance(event, Send) and event.node != event.to:
+            if (
+                isinstance(event, Send)
+                and event.node != event.to
+                and not (event.rpc or event.status)
+            ):
                 self._owed[event.node, len(parse(Relay, event.data).path)] -= 1
                 self._under_way.add(event.message)
             elif isinstance(event, Deliver | Drop):

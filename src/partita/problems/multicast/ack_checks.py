@@ -12,6 +12,7 @@ from partita.model.units import Span, format_duration, plural
 from partita.problems.multicast.ledger import quoted
 from partita.problems.multicast.lossy import Sent, arrivals_of, goes_on, habit, sends_of
 from partita.problems.multicast.withheld import nothing_withheld
+from partita.problems.quiet import Quiet
 from partita.v1.multicast.ack_multicast_pb2 import Ack, Data
 
 _SOONEST_TIMER_S = 0.05
@@ -86,13 +87,15 @@ def _outside(copies: Iterable[Sent], spans: list[Span]) -> Iterator[Sent]:
 
 
 def _needless(
-    message: list[Exchange], backlogs: list[Span], *, whole_group: bool
+    message: list[Exchange], backlogs: list[Span], quiet: Quiet | None, *, whole_group: bool
 ) -> Finding | None:
     for each in message:
         last = max(message, key=lambda other: other.acked_s) if whole_group else each
         if last.acked_at is None:
             continue
         after_ack = (copy for copy in each.copies if copy[0] > last.acked_at)
+        if quiet:  # A program's copies pile up in its own queue while its calls are slow or fail.
+            after_ack = (c for c in after_ack if quiet.between(c[1].time - _QUEUED_S, c[1].time))
         if late := habit(_outside(after_ack, backlogs)):
             whose = "every peer's Ack" if whole_group else "that node's Ack"
             since = format_duration(round(late[-1][1].time - last.acked_s, 1))
@@ -119,8 +122,9 @@ def _uneven(message: list[Exchange]) -> Finding | None:
 
 def _misdirected(history: History) -> Ruling:
     backlogs, whole_group = _backlogs(history), history.scenario.params["retransmit"] == "group"
+    quiet = Quiet(history, _SOONEST_TIMER_S) if history.of_program else None
     for message in _messages(history):
-        if finding := _needless(message, backlogs, whole_group=whole_group):
+        if finding := _needless(message, backlogs, quiet, whole_group=whole_group):
             return finding
         steady = not backlogs and message[0].origin in history.running
         if whole_group and steady and (finding := _uneven(message)):

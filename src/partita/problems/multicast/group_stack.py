@@ -80,6 +80,7 @@ ALGORITHM = multicast_algorithm(
     problem=replace(
         MULTICAST,
         reports=(*MULTICAST.reports, View),
+        no_own_protocol="its subject is the layers, and only its own messages show those",
         figures=lambda history: figures.figures(opened(history)),
         measures=lambda history: figures.measures(opened(history)),
     ),

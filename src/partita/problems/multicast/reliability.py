@@ -57,6 +57,8 @@ def _missing(
     first = next((node for node in nodes if node != message.sender.node), None)
     if first is None:
         return Finding(f"{text}. A node delivers its own messages too", (at,))
+    if history.scenario.own_protocol:
+        return Finding(text, (at,))
     if (reached := arrivals(history).reached.get((first, message))) is not None:
         return Finding(f"{text}. It did reach node {first}", (at, reached))
     return Finding(f"{text}. No message with that text reached node {first}", (at,))

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from partita.engine.history import History, parse, tally
 from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
+from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling, settle_time
 from partita.model.scenario import Scenario
 from partita.model.trace import Send
 from partita.model.units import plural
@@ -73,8 +73,9 @@ MESSAGE_COST = Property(
 
 def _restless(history: History) -> Ruling:
     params = history.scenario.params
+    window_s = settle_time(history.scenario, settle_s(params)) / 3
     for position, send in reversed(opened(history).peer_sends):
-        if not history.is_late(send, settle_s(params) / 3):
+        if not history.is_late(send, window_s):
             break
         reachable = send.to in history.running
         if send.type != "Heartbeat" and (reachable or "membership" in layers(params)):

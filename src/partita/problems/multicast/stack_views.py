@@ -1,7 +1,7 @@
 """What a stack's membership layer promises: views that are consistent, and right in the end."""
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import Finding, NotJudged, Property, Ruling, settle_time
 from partita.model.trace import Stall
 from partita.problems.multicast.stack_layers import settle_s
 from partita.problems.multicast.view_checks import inconsistent_views
@@ -25,10 +25,9 @@ VIEW_CONSISTENCY = Property(
 
 def _unsettled(history: History) -> Ruling:
     params = history.scenario.params
+    whole_s = settle_time(history.scenario, settle_s(params))
     # A node that the machine held up looks dead to the others.
-    stalled_s = sum(
-        e.seconds for _, e in history.all(Stall) if history.is_late(e, settle_s(params))
-    )
+    stalled_s = sum(e.seconds for _, e in history.all(Stall) if history.is_late(e, whole_s))
     if stalled_s >= 2 * params["heartbeat"]:
         return NotJudged("the machine stalled near the end, so live nodes may have looked dead")
     latest, live = {view.node: view for view in views(history).stays}, history.running
@@ -40,7 +39,7 @@ def _unsettled(history: History) -> Ruling:
             return Finding(f"{said}, but the nodes that were up are {braced(live)}", (view.at,))
         if view.number != first.number:
             return Finding(f"{said}, but node {first.node} in {first}", (first.at, view.at))
-        if history.is_late(history.events[view.at], settle_s(params) / 3):
+        if history.is_late(history.events[view.at], whole_s / 3):
             text = f"node {node} installed {view} long after the last fault: views keep changing"
             return Finding(text, (view.at,))
     return None if live else NotJudged("no node was up at the end")

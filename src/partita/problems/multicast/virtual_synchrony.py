@@ -34,6 +34,8 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
 
 _MODEL = Model(fifo=True, tolerates=frozenset({"crash", "partition"}), breaches=_breaches)
 
+_ORDERS = (fifo_order(primary), causal_order(primary), total_order(primary))
+
 _PROBLEM = replace(
     MULTICAST,
     service=dynamic_group_pb2.DESCRIPTOR.services_by_name["DynamicGroup"],
@@ -45,7 +47,21 @@ _PROBLEM = replace(
     smallest=smallest,
     harness_calls=frozenset({"Suspect"}),
     smallest_in_words="one node multicasts once, while another may join or leave",
-    properties=(fifo_order(primary), causal_order(primary), total_order(primary)),
+    properties=_ORDERS,
+    black_box=_ORDERS,
+)
+
+_PROPERTIES = (
+    INTEGRITY,
+    *(
+        replace(each, from_boot=True)
+        for each in (VIEW_ORDER, MAJORITY, VIEW_ACCURACY, VIEW_SYNCHRONY, STATE_TRANSFER)
+    ),
+    MEMBERSHIP,
+    *(
+        replace(each, meaning=each.meaning + _FOR_PRIMARY).needing(one_view)
+        for each in (validity(primary), agreement(primary))
+    ),
 )
 
 ALGORITHM = multicast_algorithm(
@@ -54,18 +70,7 @@ ALGORITHM = multicast_algorithm(
     virtual_synchrony_pb2.DESCRIPTOR,
     _MODEL,
     per_multicast("N−1", lambda n: {"Data": n - 1}),
-    (
-        INTEGRITY,
-        *(
-            replace(each, from_boot=True)
-            for each in (VIEW_ORDER, MAJORITY, VIEW_ACCURACY, VIEW_SYNCHRONY, STATE_TRANSFER)
-        ),
-        MEMBERSHIP,
-        *(
-            replace(each, meaning=each.meaning + _FOR_PRIMARY).needing(one_view)
-            for each in (validity(primary), agreement(primary))
-        ),
-    ),
+    _PROPERTIES,
     problem=_PROBLEM,
     cost="N−1 per multicast, N²+3N−4 per view change; not judged",
     derived_params=lambda scenario: {"founders": str(sorted(founders(scenario)))},
@@ -75,5 +80,5 @@ ALGORITHM = multicast_algorithm(
     telling_nodes=5,
     search_runs={"calm": 60, "reordered": 300, "stalled": 100, "crashes": 700, "partitions": 2000},
     crash_chains=True,
-    black_box=(),
+    black_box=_PROPERTIES,
 )

@@ -11,6 +11,7 @@ from partita.model.units import plural
 from partita.problems import files
 from partita.problems.mutex import checks
 from partita.problems.mutex.problem import MUTEX, settle_s
+from partita.problems.real_threads import surely_before, unless_busy
 from partita.v1.mutex import central_mutex_pb2
 
 
@@ -32,10 +33,10 @@ class _Place:
     """False if a thread of a plain gRPC node may have put it in line only much later."""
     overtakers: list[tuple[int, int]] = field(default_factory=list)
 
-    def is_ahead_of(self, later: "_Place") -> bool:
+    def is_ahead_of(self, later: "_Place", history: History) -> bool:
         # Two entries of other nodes show that the coordinator has read all that came before them.
         certain = (self.exact and later.exact) or later.entries_before >= self.entries_before + 2
-        return self.joined and self.position < later.position and certain
+        return self.joined and certain and surely_before(history, self.position, later.position)
 
 
 def _overtaken(history: History) -> Ruling:
@@ -63,16 +64,24 @@ def _overtaken(history: History) -> Ruling:
         elif isinstance(event, Abort):
             line.pop(event.node, None)
         elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in line:
-            queued = queued or len(line) > 1
+            head, *behind = line.values()
+            if behind and history.of_program:
+                queued = queued or surely_before(history, head.position, behind[-1].position)
+            elif behind:
+                queued = True
             if event.node != coordinator:
                 entries += 1
             if (entering := line.pop(event.node)) is victim:
                 break
             first_two = islice(line.values(), 2)
-            victim = victim or next((p for p in first_two if p.is_ahead_of(entering)), None)
+            victim = victim or next(
+                (p for p in first_two if p.is_ahead_of(entering, history)), None
+            )
             if victim and victim.position < entering.position:
                 victim.overtakers.append((event.node, position))
     if victim is None or not victim.overtakers:
+        if not queued and history.of_program:
+            return NotJudged("no two waiting requests came so far apart that their order is sure")
         return None if queued else NotJudged("no two requests waited at the same time")
     (first, position), more = victim.overtakers[0], len(victim.overtakers) - 1
     others = f", and so did {plural(more, 'more later request')}" if more else ""
@@ -93,7 +102,11 @@ ALGORITHM = Algorithm(
     properties=(
         checks.MUTUAL_EXCLUSION,
         checks.LIVENESS,
-        Property("ordering", "Nodes enter as their Requests reached the coordinator.", _overtaken),
+        unless_busy(
+            Property(
+                "ordering", "Nodes enter as their Requests reached the coordinator.", _overtaken
+            )
+        ),
         checks.cost_per_entry("3", lambda n: 3),
     ),
     settle_s=settle_s,

@@ -59,6 +59,8 @@ def _assumed_directory(history: History) -> Ruling:
     directory, *_ = nodes = history.scenario.nodes
     segment = {directory, *having(hosts.roles(nodes), "client")}
     crashed = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
+    if history.of_program:  # A call that a dead node refuses is not in the trace.
+        segment -= crashed
     asked: defaultdict[int, set[int]] = defaultdict(set)
     told: dict[int, int] = {}
     for position, event in history.merged(Send, Deliver):

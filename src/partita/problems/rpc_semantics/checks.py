@@ -5,10 +5,12 @@ from functools import partial
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, Property
+from partita.model.trace import Inject
 from partita.model.units import plural
 from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.holdups import lost_s
 from partita.problems.liveness import calls_return
+from partita.problems.real_threads import unless_busy
 from partita.problems.rpc_semantics.bank import memo_of
 from partita.problems.rpc_semantics.calls import Call, calls_of, quoted
 
@@ -49,6 +51,8 @@ def _maybe(history: History, call: Call) -> Finding | None:
         return None
     timeout_s, began_s = history.scenario.params["timeout"], history.events[call.at].time
     if not call.requests:
+        if history.of_program and (history.all(Inject) or not history.faultless):
+            return None  # A refused call is not in the trace, and nor is one that a fault holds up.
         return Finding(f"{call} returned without having sent its Request", (call.returned_at,))
     if calls_of(history).server_was_down(call.at, call.returned_at):
         return None
@@ -100,11 +104,13 @@ SEMANTICS = (
         _at_most_once,
     ),
     _promise("at-least-once", "Such a call returns only with a result.", _gave_up),
-    _promise(
-        "maybe",
-        "Such a call sends one Request and is never executed twice. It returns with no result only "
-        "if no Reply came within `timeout`.",
-        _maybe,
+    unless_busy(
+        _promise(
+            "maybe",
+            "Such a call sends one Request and is never executed twice. It returns with no result "
+            "only if no Reply came within `timeout`.",
+            _maybe,
+        )
     ),
 )
 

@@ -39,7 +39,11 @@ class Registers(Workload):
 
 async def _play(client: Client, settings: Registers) -> None:
     await workload.play(client, settings)
-    if settings.linger and History(client.scenario, client.events).open_calls:
+    if (
+        settings.linger
+        and not client.of_program
+        and History(client.scenario, client.events).open_calls
+    ):
         await client.sleep(settings.linger)
 
 

@@ -53,7 +53,7 @@ async def play(client: Client, settings: Audited) -> None:
 def _victims(history: History, choices: Stream) -> list[int]:
     """The primary and perhaps others, but never all that are up."""
     running = choices.shuffled(history.running)
-    primaries = {each.node for each in takeovers(history)}
+    primaries = {each.node for each in takeovers(history.for_checkers)}
     running.sort(key=lambda node: node not in primaries)
     if len(running) < 2:
         return []

@@ -59,10 +59,15 @@ def _unreplicated(history: History) -> Ruling:
     return None if tested else NotJudged("no write was shown while a backup was up")
 
 
+def _sends_precede_answers(history: History) -> str | None:
+    """A program's crash loses what waits in its own queues, so it may not answer before that."""
+    return None if history.of_program else sends_in_order(history)
+
+
 REPLICATION = Property(
     "replication",
     "No answer confirms or shows a write until each other node that is up has been sent it, in an "
     "`Update`, a `State` or a `Forward`. So f+1 nodes mask f crashes.",
     _unreplicated,
-    needs=(sends_in_order,),
+    needs=(_sends_precede_answers,),
 )

@@ -1,7 +1,7 @@
 """When a store must answer, and when it cannot know enough to."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 from partita.engine.history import History
@@ -11,6 +11,7 @@ from partita.model.faults import Fault
 from partita.model.trace import Deliver, Inject, Lift, Waiting
 from partita.model.units import name_nodes, plural
 from partita.problems.store.requests import Asked, requests_of, settings_of
+from partita.problems.store.workload import INSISTENT
 
 
 def connected_majority(history: History) -> list[int]:
@@ -37,12 +38,26 @@ def connected_majority(history: History) -> list[int]:
 
 
 def _is_owed(history: History, asked: Asked, able: Collection[int]) -> bool:
-    """A write with one try is owed an answer only by its own node, if that stayed up."""
-    if asked.rpc == "Get" or settings_of(history).retries_writes:
+    """A write with one try is owed an answer only by its own node, if that stayed up.
+
+    A program may end it with an error, and its clients then write anew until one is answered. So
+    the last write of all is owed an answer.
+    """
+    scenario = history.scenario
+    if asked.rpc == "Get" or (settings_of(history).retries_writes and scenario.sessions):
+        return True
+    if (history.of_program or scenario.own_protocol) and _ends_in_vain(history, asked):
         return True
     only = asked.tries[0]
     waits = any(invoke is only for _, invoke in history.open_calls)
-    return only.node in able and (waits or asked.refusals > 0)
+    refused = asked.refusals > 0 and not scenario.own_protocol
+    return scenario.sessions and only.node in able and (waits or refused)
+
+
+def _ends_in_vain(history: History, asked: Asked) -> bool:
+    """The write is the last of all, and one that its client would have followed with another."""
+    last = next(each for each in reversed(requests_of(history)) if each.rpc != "Get")
+    return asked is last and asked.request.value.startswith(INSISTENT)
 
 
 def _unanswered(history: History, able: Collection[int]) -> Ruling:
@@ -60,7 +75,16 @@ def _unanswered(history: History, able: Collection[int]) -> Ruling:
         f"{name_nodes(sorted(able))} up. Its client made {plural(len(asked.tries), 'call')} "
         f"at {name_nodes(tried)}, and got {plural(asked.refusals, 'refusal')}"
     )
+    if asked.errors:
+        error, count = Counter(asked.errors).most_common(1)[0]
+        text += f". {plural(count, 'call')} ended with {error}"
     calls = {invoke.call for invoke in asked.tries}
+    stuck = sorted({invoke.node for _, invoke in history.open_calls if invoke.call in calls})
+    if stuck and history.of_program:
+        text += (
+            f". Its calls at {name_nodes(stuck)} never returned. Does a handler wait for a lock, "
+            "or for a call that finds no free thread?"
+        )
     waits = [each for _, each in history.all(Waiting) if each.call in calls and each.node in able]
     if waits:
         text += f". Node {waits[-1].node} waits at {waits[-1].where}"

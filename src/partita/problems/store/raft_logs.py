@@ -42,6 +42,7 @@ class Logs:
         self.mismatch: Finding | None = None
         self.early: Finding | None = None
         self._size, self._top = len(history.scenario.nodes), 0
+        self._certain = history.certain
         self._entries: dict[tuple[int, int], Sent] = {}
         self._acks: defaultdict[int, dict[int, int]] = defaultdict(dict)
         self._reach: dict[tuple[int, int, int], int] = {}
@@ -68,7 +69,9 @@ class Logs:
 
     def _offer(self, step: Step) -> None:
         message = step.message
-        self._leading[step.node] = message.term
+        # A message of an earlier term may have waited in a queue of the sender's own.
+        earlier = 0 if self._certain else self._leading.get(step.node, 0)
+        self._leading[step.node] = max(earlier, message.term)
         terms, prev_term = self.terms[message.term], message.prev_log_term
         terms[message.prev_log_index] = prev_term
         for index, entry in enumerate(message.entries, message.prev_log_index + 1):

@@ -55,6 +55,8 @@ class _Promises:
         self.heard_after_crash = False
         """A node that had promised something crashed, and sent a message after its restart."""
         self._logs = logs_of(history)
+        self._repeats = history.of_program
+        """A reply may be sent again when its call fails, so replies cannot be counted off."""
         self._records: defaultdict[int, _Record] = defaultdict(_Record)
         self._ends: dict[tuple[int, int], tuple[int, int]] = {}
         """By candidate and term: the term and index at which its log ended."""
@@ -121,7 +123,7 @@ class _Promises:
                 (held.at, step.at),
             )
         record.owed = max(0, record.owed - 1)
-        if not record.owed:
+        if not record.owed and not self._repeats:
             record.fitting.clear()
 
     def _stand(self, step: Step, record: _Record) -> None:

@@ -9,7 +9,8 @@ from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.faults import NODE_MOVES
 from partita.model.trace import Inject, Stall
 from partita.model.units import Span
-from partita.problems.quiet import Spans, trips
+from partita.problems.quiet import Quiet, Spans, trips
+from partita.problems.real_threads import unless_busy
 from partita.problems.store.raft_trace import Step, steps_of
 
 _LEAST_SLACK_S = 0.05
@@ -65,10 +66,14 @@ class _Disturbances:
         self._down: dict[int, list[Span]] = {}
         self._size = len(history.scenario.nodes)
         self._spans = Spans([*self._faults(history, quick_s), *self._messages(history, quick_s)])
+        # A program also waits for empty replies and for its channels, and the trace shows neither.
+        self._quiet = Quiet(history, quick_s) if history.of_program else None
 
     def spared(self, leader: int, since_s: float, until_s: float) -> bool:
         """Whether there was none in that time, with the leader and a majority up."""
         if self._spans.overlap(since_s, until_s):
+            return False
+        if self._quiet and not self._quiet.between(since_s, until_s):
             return False
         down = [
             node
@@ -152,10 +157,12 @@ def _room_for_a_heartbeat(history: History) -> str | None:
     return None
 
 
-STABILITY = Property(
-    "stability",
-    "While a leader and a majority are up, and no message is lost or slow, neither the leader nor "
-    "a node that follows it stands for election.",
-    _needless_elections,
-    needs=(_room_for_a_heartbeat,),
+STABILITY = unless_busy(
+    Property(
+        "stability",
+        "While a leader and a majority are up, and no message is lost or slow, neither the leader "
+        "nor a node that follows it stands for election.",
+        _needless_elections,
+        needs=(_room_for_a_heartbeat,),
+    )
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from partita.engine.history import History, parse, per_history
-from partita.model.trace import Invoke, Return
+from partita.model.trace import Abort, Invoke, Return
 from partita.problems.store.settings import Workload
 from partita.v1.store.store_pb2 import Request, Result
 
@@ -30,6 +30,8 @@ class Asked:
     """The position of its first try."""
     tries: list[Invoke] = field(default_factory=list)
     refusals: int = 0
+    errors: list[str] = field(default_factory=list)
+    """The statuses with which an ordinary program ended its tries."""
     answers: list[Answer] = field(default_factory=list)
     """The first, and any that came before the session's next request."""
 
@@ -71,13 +73,15 @@ def requests_of(history: History) -> list[Asked]:
     requests: dict[tuple[int, int], Asked] = {}
     by_call: dict[int, Asked] = {}
     latest: dict[int, Asked] = {}
-    for position, event in history.merged(Invoke, Return):
+    for position, event in history.merged(Invoke, Return, Abort):
         if isinstance(event, Invoke) and (request := parse(Request, event.data)).key in keys:
             name = (request.session, request.sequence if request.session else position)
             if name not in requests:
                 requests[name] = latest[request.session] = Asked(event.rpc, request, position)
             by_call[event.call] = requests[name]
             requests[name].tries.append(event)
+        elif isinstance(event, Abort) and event.status and event.call in by_call:
+            by_call[event.call].errors.append(event.status)
         elif isinstance(event, Return) and (asked := by_call.get(event.call)):
             result = parse(Result, event.data)
             if result.refused:

@@ -10,16 +10,22 @@ from partita.engine.client import Client, NodeDown
 from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Report
+from partita.problems.store.open_tries import OpenTries, Try
 from partita.problems.store.settings import Workload
 from partita.v1.store.store_pb2 import Request, Result
 
+INSISTENT = ("last.", "probe")
+"""How the values begin of writes that are made anew until one is answered."""
 _USUAL_REQUESTS = 4
 _READS_PER_REQUEST = 3
 _LONGEST_TIMEOUT_S = 1.0
 _BACK_OFF_S = (0.01, 0.1)
+_NEW_WRITE_S = 0.25
+_PATIENT_S = 3.0
 _SESSIONS_PER_BATCH = 10**9
 _PROBED = ("crash", "restart", "pause", "partition", "cut", "heal")
 _MOST_PROBES_AT_ONCE = 4
+_MOST_PROBES_OF_A_PROGRAM = 2
 _MOST_PROBED_NODES = 7
 
 
@@ -42,6 +48,13 @@ class Crowd:
         self.probing = settings.probes
         self.probes = 0
         """How many are under way."""
+        self._writes = [rpc for rpc in settings.writes if rpc not in client.scenario.missing_calls]
+        self._repeats_writes = settings.retries_writes and client.scenario.sessions
+        self._insists = not self._repeats_writes and (
+            client.of_program or not client.scenario.sessions
+        )
+        """A write may be given up, so only a new one can show that the store still takes them."""
+        self._tries = OpenTries(client, settings.clients + settings.readers)
 
     async def play(self) -> None:
         client, settings = self._client, self._settings
@@ -50,6 +63,8 @@ class Crowd:
         workers = map(self._work, ascii_lowercase[: settings.clients])
         await client.together([*workers, *map(self._keep_reading, range(settings.readers))])
         await client.until(lambda: not self.probes)
+        if self._insists:
+            await self._put(client.nodes[0], settings.key_names[0], "last")
         if settings.late_tries and not client.time_is_up:
             await self.try_late(settings.late_tries, client.stream("late tries"))
         for node in client.nodes[: _MOST_PROBED_NODES * bool(settings.readers)]:
@@ -65,6 +80,8 @@ class Crowd:
             with suppress(NodeDown):
                 await client.attempt(server, rpc, request)
 
+        if not client.scenario.sessions:
+            count = 0
         for write in choices.sample(writes, min(len(writes), count)):
             await client.sleep(0)
             await client.within(attempt(*write), self._settings.timeout)
@@ -103,7 +120,7 @@ class Crowd:
                 return
             key = choices.pick(settings.key_names)
             request = Request(key=key, session=session, sequence=sequence)
-            rpc = "Get" if choices.chance(settings.reads) else choices.pick(settings.writes)
+            rpc = "Get" if choices.chance(settings.reads) else choices.pick(self._writes)
             if rpc != "Get":
                 request.value = f"{name}{sequence}"
             if rpc == "Cas" and not choices.chance(0.1):
@@ -124,13 +141,29 @@ class Crowd:
 
     def _has_room(self) -> bool:
         """For one more probe, which is then counted."""
-        room = self.probing and self.probes < _MOST_PROBES_AT_ONCE and not self._client.time_is_up
+        most = _MOST_PROBES_OF_A_PROGRAM if self._client.of_program else _MOST_PROBES_AT_ONCE
+        room = self.probing and self.probes < most and not self._client.time_is_up
         self.probes += room
         return room
 
     def _once(self, rpc: str, node: int, key: str, value: str = "") -> Work:
-        request = Request(key=key, value=value, session=next(self._sessions), sequence=1)
-        return self._ask(rpc, request, node, self._client.stream("probes"))
+        return self._ask(rpc, self._new_request(key, value), node, self._client.stream("probes"))
+
+    def _new_request(self, key: str, value: str) -> Request:
+        return Request(key=key, value=value, session=next(self._sessions), sequence=1)
+
+    async def _put(self, node: int, key: str, value: str) -> None:
+        """Writes once or, where a write may be given up, new values until one is answered."""
+        if not self._insists:
+            await self._once("Put", node, key, value)
+            return
+        client, choices = self._client, self._client.stream("probes")
+        for number, each in enumerate(_route(node, list(client.nodes), {}), 1):
+            request = self._new_request(key, f"{value}.{number}")
+            await self._ask("Put", request, each, choices, patient=number > 1)
+            if ("Put", request) in self._answered_writes:
+                return
+            await client.back_off(_NEW_WRITE_S)
 
     async def _probe(self, value: str) -> None:
         """The first read shows a write that the fault lost, and the others a node left behind."""
@@ -140,7 +173,7 @@ class Crowd:
         if choices.chance(0.5):
             await self._once("Get", choices.pick(client.nodes), key)
             await client.sleep(0)
-        await self._once("Put", choices.pick(client.nodes), key, value)
+        await self._put(choices.pick(client.nodes), key, value)
         await client.sleep(0)
         readers = choices.sample(client.nodes, min(len(client.nodes), _MOST_PROBED_NODES))
         await client.together(self._once("Get", node, key) for node in readers)
@@ -151,14 +184,16 @@ class Crowd:
         await self.read_all(node)
         self.probes -= 1
 
-    async def _ask(self, rpc: str, request: Request, node: int, choices: Stream) -> None:
+    async def _ask(
+        self, rpc: str, request: Request, node: int, choices: Stream, *, patient: bool = False
+    ) -> None:
         """Tries until some node answers. The late answer to an earlier try is as good as any."""
         client, answered = self._client, False
         refusals: dict[int, int] = {}
         asked: set[int] = set()
         """The nodes at which a try is open."""
 
-        async def attempt(node: int) -> None:
+        async def attempt(node: int, entry: Try) -> None:
             nonlocal answered
             asked.add(node)
             with suppress(NodeDown):
@@ -172,18 +207,30 @@ class Crowd:
                     if rpc != "Get":
                         self._answered_writes.append((rpc, request))
             asked.discard(node)
+            self._tries.remove(node, entry)
 
         timeout_s, pause_s = self._settings.timeout, _BACK_OFF_S[0]
+        if patient:
+            timeout_s = max(timeout_s, _PATIENT_S)
         for each in _route(node, choices.shuffled(client.nodes), refusals):
             if not self._settings.calls_twice and each in asked:
                 await client.until(lambda: answered or len(asked) < len(client.nodes))
                 if answered:
                     return
                 continue
-            await client.within(attempt(each), timeout_s)
+            if client.of_program and not self._tries.has_room(each, request):
+                await client.back_off(_BACK_OFF_S[1] / len(client.nodes))
+                if answered:
+                    return
+                continue
+            if not client.scenario.sessions:
+                refusals.pop(each, None)
+            await client.within(attempt(each, self._tries.add(each, request)), timeout_s)
             if not answered:
                 await client.back_off(pause_s)
-            if answered or not (rpc == "Get" or self._settings.retries_writes):
+            # Without sessions, an adapter refuses only what has certainly had no effect.
+            harmless = each in refusals and not client.scenario.sessions
+            if answered or not (rpc == "Get" or self._repeats_writes or harmless):
                 return
             timeout_s = max(timeout_s, min(2 * timeout_s, _LONGEST_TIMEOUT_S))
             pause_s = min(2 * pause_s, _BACK_OFF_S[1])

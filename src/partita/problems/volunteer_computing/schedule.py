@@ -12,6 +12,7 @@ from partita.model.trace import Inject
 from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.holdups import ROUNDING_S, lost_s
 from partita.problems.quiet import Quiet
+from partita.problems.real_threads import unless_busy
 from partita.problems.volunteer_computing.checks import any_counted
 from partita.problems.volunteer_computing.ledger import Unit, ledger_of
 
@@ -24,6 +25,8 @@ def _wasted_assignment(history: History) -> Finding | None:
     ledger, events = ledger_of(history), history.events
     deadline_s = history.scenario.params["deadline"]
     earliest_s = _EARLIEST * deadline_s
+    # Behind a slow call, a program's Assignment may have left long after it was made.
+    quiet = Quiet(history, _QUICK * deadline_s / 2) if history.of_program else None
     for unit in ledger.units:
         for (before, holder), (at, worker) in pairwise(unit.assignments):
             said = f"the server assigned {unit} to node {worker}"
@@ -33,6 +36,8 @@ def _wasted_assignment(history: History) -> Finding | None:
             waited_s = until_s - since_s
             if waited_s >= earliest_s or ledger.crashed_at.get(holder, at) < at:
                 continue
+            if quiet and not quiet.between(since_s - deadline_s, until_s):
+                continue
             if waited_s + lost_s(history, ledger.server, since_s, until_s) < earliest_s:
                 text = f"{said} {waited_s:.3f}s after node {holder}"
                 return Finding(f"{text}, but the deadline is {deadline_s:g}s", (before, at))
@@ -40,11 +45,13 @@ def _wasted_assignment(history: History) -> Finding | None:
 
 
 DEADLINES = only_kept_if(
-    Property(
-        "deadlines",
-        "A unit is assigned again only once `deadline` has passed or its worker has crashed, and "
-        "never after it has been counted.",
-        _wasted_assignment,
+    unless_busy(
+        Property(
+            "deadlines",
+            "A unit is assigned again only once `deadline` has passed or its worker has crashed, "
+            "and never after it has been counted.",
+            _wasted_assignment,
+        )
     ),
     lambda history: any(unit.assignments for unit in ledger_of(history).units),
     "no unit was assigned",
@@ -160,6 +167,8 @@ def _idling(history: History) -> Ruling:
     events, network = history.events, history.scenario.network
     if network.duplicate or any(e.fault.kind == "duplicate" for _, e in history.all(Inject)):
         return NotJudged("messages could be repeated")
+    if history.of_program and ledger_of(history).crashed_at:
+        return NotJudged("a node crashed, and a program's calls to a dead node are not seen")
     quiet = Quiet(history, _QUICK * history.scenario.params["deadline"])
     if finding := _hoard(history, quiet) or _idle_worker(history, quiet):
         return finding

@@ -1,0 +1,45 @@
+"""What checkers allow for when the nodes are an ordinary program, with threads and channels."""
+
+from dataclasses import replace
+
+from partita.engine.history import History
+from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.model.trace import Stall
+
+THREAD_START_S = 0.1
+"""On a machine that is not busy, a handler begins within this time of getting its call."""
+_FIRST_BACKOFF_S = 2.0
+
+
+def surely_before(history: History, first: int, second: int) -> bool:
+    """Whether a node began on the input at one position before that at another.
+
+    A program's threads may begin in any order, so there it takes a clear gap in time.
+    """
+    if not history.of_program:
+        return first < second
+    return history.events[second].time - history.events[first].time > THREAD_START_S
+
+
+def unless_busy(promise: Property) -> Property:
+    """The same property, for one that counts on a program's threads to run promptly.
+
+    What it finds in a program is not judged if the machine was busy. What it keeps stays kept.
+    """
+
+    def check(history: History) -> Ruling:
+        ruling = promise.check(history)
+        busy = history.all(Stall) or (history.end and history.end.busy)
+        if isinstance(ruling, Finding) and history.of_program and busy:
+            return NotJudged("the machine was busy, so the program's threads may have run late")
+        return ruling
+
+    return replace(promise, check=check)
+
+
+def backoff_s(history: History, down_s: float) -> float:
+    """How long after a restart the peers may still take a node for dead, if it was down so long.
+
+    A gRPC channel waits 1 s after its first refusal, and up to twice as long after each later one.
+    """
+    return _FIRST_BACKOFF_S + down_s if history.of_program else 0.0
