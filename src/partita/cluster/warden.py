@@ -26,6 +26,7 @@ _HUB = ("hub", 7000)
 _MILLION = 1_000_000
 _CERTAINTY = 30
 _SIOCGIFADDR, _SIOCGIFNETMASK = 0x8915, 0x891B
+_RECEIVE_ERRORS = {4: (socket.IPPROTO_IP, 11), 6: (socket.IPPROTO_IPV6, 25)}
 _REJECT = {
     4: "reject with icmp type host-unreachable",
     6: "reject with icmpv6 type addr-unreachable",
@@ -119,6 +120,8 @@ def refused(address: str, port: int, kind: socket.SocketKind) -> bool:
     """Nothing listens on the probe port, so an open link answers at once too."""
     with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind) as probe:
         probe.settimeout(5)
+        if kind == socket.SOCK_DGRAM:  # Or the kernel would keep this error to itself.
+            probe.setsockopt(*_RECEIVE_ERRORS[ip_address(address).version], 1)
         try:
             probe.connect((address, port))
             probe.send(b".")

@@ -1,0 +1,14 @@
+# A member that is cut off goes on answering serializable reads, while the others take new writes.
+algorithm: raft
+compose:
+  file: compose.yaml
+  nodes: [etcd1, etcd2, etcd3]
+  port: 2379
+  metrics: 2379/metrics
+  debian_packages: [etcd-server] # if the image cannot be pulled
+adapter: serializable_adapter.py
+duration: 12s
+workload: {clients: 4, keys: 1}
+faults:
+  - {at: 2s, partition: [[etcd3], [etcd1, etcd2]], for: 10s}
+expect: {violates: linearizability}
