@@ -1,37 +1,35 @@
 """Says why a node of a program did not start, or ended, in its own words where it left some."""
 
-from __future__ import annotations
-
 import re
 import signal
-from typing import TYPE_CHECKING
 
 from partita.cluster.last_words import cause_in, own_line
-from partita.engine.launch import Launch
-from partita.model.setup import Setup
+from partita.engine.launch import Launch, Place
+from partita.model.setup import Solution
 from partita.model.trace import Blame
 
-if TYPE_CHECKING:
-    from partita.cluster.hub.programs.node import Node
-
-_FROM_OUTSIDE = (-signal.SIGTERM, -9)
 _MISSING_VARIABLE = re.compile(r"^KeyError: '(\w+)'$")
 _NO_BINDING = re.compile(r"failed to bind|address already in use|assign requested address", re.I)
 
 
-def blame_exit(
-    setup: Setup, node: Node, launch: Launch, status: int, words: str, started: bool
-) -> Blame | None:
-    """Returns None if the program is not known to be at fault."""
-    if status in _FROM_OUTSIDE:
-        return None
-    ending = f"with status {status}"
+def blame_exit(solution: Solution, status: int, words: str) -> Blame:
+    """For a process that had been serving."""
+    message = f"the node's process ended {_ending(status)}: {cause_in(words)}"
+    return Blame("exit", message, own_line(solution, words))
+
+
+def _ending(status: int) -> str:
     if status < 0:
-        ending = f"by the signal {signal.strsignal(-status) or -status}"
-    cause, frames = cause_in(words), own_line(setup.solution, words)
-    if started:
-        return Blame("exit", f"the node's process ended {ending}: {cause}", frames)
-    message = f"node {node.life.node} ended {ending} before its port answered: {cause}"
+        return f"by a signal ({signal.strsignal(-status) or -status})"
+    return f"with status {status}"
+
+
+def blame_early_exit(
+    solution: Solution, node: int, place: Place, launch: Launch, status: int, words: str
+) -> Blame:
+    """For a process that ended before its port answered."""
+    cause = cause_in(words)
+    message = f"node {node} ended {_ending(status)} before its port answered: {cause}"
     if (missing := _MISSING_VARIABLE.match(cause)) and "environ" in words:
         given = ", ".join(name for name in launch.env if name != "PYTHONUNBUFFERED")
         message += (
@@ -39,17 +37,17 @@ def blame_exit(
         )
     elif _NO_BINDING.search(words):
         message += (
-            f". It must listen on PORT, here {node.place.port}. "
-            f"ADDRESS, here {node.place.address}, is only for the other nodes to call"
+            f". It must listen on PORT, here {place.port}. "
+            f"ADDRESS, here {place.address}, is only for the other nodes to call"
         )
     elif not status:
         message += ". A server has to keep running, as with `server.wait_for_termination()`"
-    return Blame("load-error", message, frames)
+    return Blame("load-error", message, own_line(solution, words))
 
 
-def blame_silence(node: Node, ports: list[int], waited_s: float, words: str) -> Blame:
+def blame_silence(node: int, port: int, ports: list[int], waited_s: float, words: str) -> Blame:
     """For a process that runs, but whose port does not answer."""
-    name, port = f"node {node.life.node}", node.place.port
+    name = f"node {node}"
     if port in ports:
         message = f"{name} has port {port} open, but no gRPC server without TLS answers there"
     elif ports:

@@ -29,6 +29,8 @@ _OTHER_PORT_S = 4.0
 _CALLS_FIRST_S = 0.5
 """A node that calls a peer and does not listen for this long is waiting for the answer."""
 _LONGEST_START_S = 100.0
+_FROM_OUTSIDE = (-15, -9)
+"""The statuses of a process that SIGTERM or SIGKILL has ended."""
 
 
 class Node:
@@ -74,12 +76,14 @@ class Node:
         self._touch()
         if self.life.state == "crashed":
             return
-        started = self._listens.is_set()
-        if blame := endings.blame_exit(setup, self, launch, status, output.last_words(), started):
-            self._fail(blame)
+        node, words = self.life.node, output.last_words()
+        if status in _FROM_OUTSIDE and not words.endswith("MiB of memory"):
+            self._fabric.trouble(f"node {node} was ended from outside, or ran out of memory")
+        elif self._listens.is_set():
+            self._fail(endings.blame_exit(setup.solution, status, words))
         else:
-            self._fabric.trouble(
-                f"node {self.life.node} was ended from outside, or ran out of memory"
+            self._fail(
+                endings.blame_early_exit(setup.solution, node, self.place, launch, status, words)
             )
 
     def _fail(self, blame: Blame) -> None:
@@ -107,7 +111,10 @@ class Node:
                 others = set(ports) - {self.place.metrics_port}
                 other_port_s += took_s if others and self.place.port not in others else 0
             if idle_s > program.start_timeout_s or other_port_s > _OTHER_PORT_S:
-                self._fail(endings.blame_silence(self, ports, idle_s, output.last_words()))
+                words = output.last_words()
+                self._fail(
+                    endings.blame_silence(self.life.node, self.place.port, ports, idle_s, words)
+                )
                 return
             if now_s - began_s > max(_LONGEST_START_S, 2 * program.start_timeout_s):
                 self._touch()
