@@ -58,7 +58,8 @@ def draw(
             cells[0] = Text(
                 printable(row.note), "dim" if row.note.startswith("…") else "bold yellow"
             )
-        table.add_row("" if (time := f"{row.time:.3f}s") == last_time else time, *cells)
+        time = f"{row.time:.3f}s"
+        table.add_row(f"… {time}" if row.after_gap else "" if time == last_time else time, *cells)
         last_time = time
     hidden = sorted(set(nodes).difference(lanes))
     remarks = [f"no room for {name_nodes(hidden)}" if hidden else "", left_out]

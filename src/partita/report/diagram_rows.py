@@ -54,6 +54,8 @@ class Row:
     note: str = ""
     """Said across all lanes."""
     fault: bool = False
+    after_gap: bool = False
+    """Steps before it are left out."""
     sent: set[int] = field(default_factory=set)
     last: int | None = None
     """The node whose step is still being added to."""

@@ -1,6 +1,6 @@
 """Chooses the steps of an ordinary program's run that fit a short diagram, and words them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from math import ceil
 from typing import Any
@@ -29,22 +29,25 @@ def program_rows(
     news = [step for step in steps if not step.repeats and writer.lines(step)]
     faults = [step for step in news if isinstance(step.event, Inject | Lift)][-_MAX_FAULTS:]
     marked = [step for step in news if step.position in marks][-_MAX_MARKS:]
+    calls = defaultdict(list)
+    for step in news:
+        calls[step.call].append(step)
     chosen: set[int] = set()
     lines = 0
     for index, step in enumerate([*marked, *faults, *_by_worth(algorithm, news, marked)]):
         if lines >= _MAX_LINES and index >= len(marked) + len(faults):
             break
-        if step.position not in chosen:
-            chosen.add(step.position)
-            lines += sum(ceil(len(line) / lane_width) for line in writer.lines(step))
+        for part in [step] if step.call is None else calls[step.call]:
+            if part.position not in chosen:
+                chosen.add(part.position)
+                lines += sum(ceil(len(line) / lane_width) for line in writer.lines(part))
     skipped = False
     for step in news:
         if step.position not in chosen:
             skipped = skipped or not step.resembles
             continue
-        if skipped:
-            writer.rows.rows.append(Row(step.event.time, note="…"))
         writer.add(step, marked=step.position in marks)
+        writer.rows.rows[-1].after_gap |= skipped
         skipped = False
     return writer.rows.rows, _left_out([step for step in steps if step.position not in chosen])
 

@@ -37,7 +37,9 @@ class Step:
     send: Send | None = None
     """The message that the event sends, delivers or drops."""
     answer: Send | Drop | None = None
-    """How the call that `send` begins ended, if it did so at once."""
+    """How the call that `send` begins ended, if it did so at once or was lost."""
+    call: int | None = None
+    """The position of the request of the call that it is part of."""
     repeats: bool = False
     """It is part of a routine, and says just what the last of its kind said."""
     resembles: bool = False
@@ -121,7 +123,7 @@ class _Calls:
             repeats = follows and said[index] == before
             resembles = follows and _shape(said[index]) == _shape(before)
             for step in self._steps(call):
-                step.repeats, step.resembles = repeats, resembles
+                step.call, step.repeats, step.resembles = call[0], repeats, resembles
                 yield step
 
     def _send_at(self, position: int) -> Send:
@@ -145,25 +147,25 @@ class _Calls:
         return waited_s > _AT_ONCE_S or self._epochs[earlier] != self._epochs[later]
 
     def _steps(self, call: list[int]) -> Iterator[Step]:
+        """Yields the request, and those later events that came only after a while."""
         first, last = call[0], call[-1]
         request, ending = self._send_at(first), self._events[last]
         step = Step(first, request, request)
-        yield step
-        if len(call) > 1 and not self._apart(first, last):
-            unmarked = not any(position in self._marks for position in call[1:])
-            if unmarked and isinstance(ending, Drop):
+        if not any(position in self._marks for position in call[1:]):
+            if isinstance(ending, Drop):
                 step.answer = ending
-                return
-            if unmarked and isinstance(ending, Deliver) and self._send_at(last) is not request:
-                step.answer = self._send_at(last)
-                return
-        for before, position in pairwise(call):
-            after = call[min(call.index(position) + 1, len(call) - 1)]
-            if isinstance(self._events[position], Send):
-                matters = self._apart(position, after)
+            elif self._send_at(last) is not request and not self._apart(first, last):
+                step.answer = self._send_at(last) if isinstance(ending, Deliver) else None
+        yield step
+        for index, position in enumerate(call[1:], 1):
+            if position == last:
+                matters = step.answer is None
+            elif isinstance(self._events[position], Send):
+                matters = step.answer is None and self._apart(position, call[index + 1])
             else:
-                matters = self._apart(before, position)
-            if matters or position == last or position in self._marks:
+                acted = step.answer is None and self._apart(position, call[index + 1])
+                matters = acted or self._apart(call[index - 1], position)
+            if matters or position in self._marks:
                 yield Step(position, self._events[position], self._send_at(position))
 
 

@@ -16,20 +16,25 @@ from partita.model.trace import End, State, Waiting
 from partita.report import run_parts
 from partita.report.message_types import formula_of
 from partita.report.metrics_file import Family, Series, read_metrics
+from partita.report.own_rpcs import protos_in
 from partita.report.record import Record
 from partita.report.text import printable, shorten
 
 Points = list[tuple[float, float]]
 
+_PEER_CALLS = "partita_peer_calls_total"
 _SHOWN = {
     "partita_messages_sent_total": "Messages sent",
     "partita_messages_dropped_total": "Messages lost",
+    _PEER_CALLS: "Failed calls between nodes",
     "partita_messages_held": "Messages held",
     "partita_delivery_delay_seconds": "Delay of a message (s)",
     "partita_calls_open": "Open client calls",
 }
 """Partita's other metrics repeat what the diagram shows. A solution's own are all shown."""
 _MOST_OWN = 8
+_OF_RUNTIMES = ("go_", "jvm_", "process_", "promhttp_", "python_")
+"""Client libraries add these to a program's page by themselves."""
 _MOST_TYPES = 14
 _MOST_STEPS = 120
 _MOST_SIMULATED_STEPS = 40
@@ -93,9 +98,13 @@ def curves(record: Record) -> Iterator[Curves]:
     yield from _latencies(record)
     if record.folder and (path := record.folder / run_parts.METRICS).is_file():
         families = read_metrics(path)
-        own = [name for name in families if name not in METRICS][:_MOST_OWN]
+        own = [name for name in families if name not in METRICS]
+        if protos_in(record.events) is not None:
+            own = [name for name in own if not name.startswith(_OF_RUNTIMES)]
+        if calls := families.get(_PEER_CALLS):
+            calls.series[:] = [each for each in calls.series if each.labels.get("status") != "OK"]
         shown = _SHOWN if len(record.history.peer_sends) >= _LEAST_MESSAGES else ()
-        for name in [*filter(families.__contains__, shown), *own]:
+        for name in [*filter(families.__contains__, shown), *own[:_MOST_OWN]]:
             if chart := _metric(name, families[name], record):
                 yield chart
 

@@ -12,9 +12,11 @@ from partita.engine.figures import Caption, Cut, Edge, Phase, Wait
 from partita.model.limits import MAX_REPORT_EVENTS, MAX_STATE_EVENTS
 from partita.model.trace import Inject, Send, State
 from partita.report.entries import SAYS, entries
+from partita.report.own_rpcs import protos_in
 from partita.report.page.bands import bands
 from partita.report.page.graph import Graph
 from partita.report.palette import COLOURS, colours_of
+from partita.report.program_steps import steps_of
 from partita.report.record import Record
 from partita.report.text import printable, shorten
 
@@ -133,11 +135,22 @@ def scene(record: Record, span: range) -> dict[str, Any]:
             for cut in record.figures
             if isinstance(cut, Cut) and any(at in span for at in cut.after.values())
         ],
+        "focus": None if at is None else row_at(_focus(record, at)),
         "marks": [row_at(p) for v in record.violations[:1] for p in v["events"] if p in span],
         "violation": {"property": printable(record.violations[0]["property"]), "row": row_at(at)}
         if at is not None and at in span
         else None,
     }
+
+
+def _focus(record: Record, violation_at: int) -> int:
+    """Returns where the page opens. A program's run that fails at its end ends in heartbeats."""
+    events, marks = record.events, record.violations[0]["events"]
+    if protos_in(events) is None or violation_at in marks:
+        return violation_at
+    news = [s.position for s in steps_of(events, marks) if not (s.repeats or s.resembles)]
+    faults = [position for position, _ in record.history.all(Inject)]
+    return max([*marks, *faults] if marks else news, default=violation_at)
 
 
 def _attributes(record: Record, before: int) -> defaultdict[int | None, dict[str, str]]:

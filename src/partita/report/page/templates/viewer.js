@@ -36,7 +36,7 @@ class Viewer {
     const { run } = this;
     const whole = this.fitted >= SCALE.leastEasy || (run.bands.length && !run.violation);
     this.scale = whole ? this.fitted : SCALE.easy;
-    if (run.violation) this.#bring(run.violation.row, 0.8);
+    if (run.violation) this.#bring(run.focus, 0.8);
     this.draw();
   }
 
