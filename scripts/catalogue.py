@@ -21,6 +21,9 @@ _HEAD = """\
 
 `python -m scripts.catalogue` writes this page. A name links to the algorithm's rules, which
 `partita new` puts into its handout. Scenarios run by name, and ✗ marks what one breaks.
+
+"Programs" says which [ordinary gRPC programs](verdicts.md#ordinary-programs) a lab takes. With a protocol of
+one's own, only the properties in **bold** are judged.
 """
 
 
@@ -62,18 +65,27 @@ def _shared(algorithms: Sequence[Algorithm], *, params: bool) -> list[tuple[str,
     ]
 
 
+def _properties(algorithm: Algorithm) -> str:
+    black_box = {each.name for each in algorithm.black_box}
+    names = (each.name for each in algorithm.properties)
+    return ", ".join(f"**{name}**" if name in black_box else name for name in names)
+
+
 def _section(algorithms: Sequence[Algorithm], ready: Mapping[str, list[str]]) -> Iterator[str]:
     rows = [
         (
             f"[`{each.name}`](../{each.handout.relative_to(ROOT).as_posix()})",
             str(each.model),
             each.cost,
-            ", ".join(property.name for property in each.properties),
+            each.programs_in_words,
+            _properties(each),
             "<br>".join(ready[each.name]),
         )
         for each in algorithms
     ]
-    yield from _table(("Algorithm", "Model", "Messages", "Properties", "Scenarios"), rows)
+    yield from _table(
+        ("Algorithm", "Model", "Messages", "Programs", "Properties", "Scenarios"), rows
+    )
     for title, params in (("`params` key", True), ("`workload` key", False)):
         yield from _table((title, "Of", "Default", "Meaning"), _shared(algorithms, params=params))
 

@@ -1,6 +1,6 @@
 """list and new."""
 
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -27,29 +27,41 @@ def list_(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """List the algorithms, with model and cost."""
+    """List the algorithms, with model and cost, and whether they take an ordinary gRPC program."""
     from partita.problems import find, names
 
+    details: list[dict[str, object]] = []
     if scenarios:
         rows = [
             {"name": name, "shows": _opening_comment(path)}
             for name, path in shipped_scenarios().items()
         ]
     else:
+        algorithms = list(map(find, names()))
+        details = [
+            {
+                "own_protocol": not each.why_no_own_protocol,
+                "why_no_programs": each.why_no_programs,
+                "why_no_own_protocol": each.why_no_own_protocol,
+            }
+            for each in algorithms
+        ]
         rows = [
             {
                 "name": each.name,
                 "problem": each.problem.name,
+                "programs": each.programs_in_words,
                 "model": str(each.model),
                 "cost": each.cost,
             }
-            for each in map(find, names())
+            for each in algorithms
         ]
     table = Table(*rows[0], box=None, pad_edge=False)
     table.columns[0].no_wrap = True
     for row in rows:
         table.add_row(*row.values())
-    finish(PASSED, as_json, rows, [table])
+    data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue={})]
+    finish(PASSED, as_json, data, [table])
 
 
 def new(

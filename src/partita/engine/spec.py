@@ -234,6 +234,13 @@ class Algorithm:
         reason = self.problem.no_programs or self.problem.no_own_protocol
         return f"{self.name} does not allow a protocol of one's own, because {reason}."
 
+    @property
+    def programs_in_words(self) -> str:
+        """Which ordinary gRPC programs the lab takes, for a table."""
+        if self.why_no_programs:
+            return "none"
+        return "lab's protocol" if self.why_no_own_protocol else "any protocol"
+
     def require_support(self, *, program: bool, own_protocol: bool) -> None:
         """Raises InputError if the lab cannot be judged in this way."""
         if program and self.why_no_programs:
