@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 from partita.cli.options import solution_at
+from partita.problems import find
 from partita.sweep.axes import parse_axes
 from partita.sweep.conduct import gather
 from partita.sweep.findings import Findings
@@ -17,7 +18,7 @@ def plan(*vary, seeds=None, impl=None, backend=None, **base):
         parse_axes(vary),
         seeds,
         [str(impl)] if impl else [],
-        lambda _, algorithm: solution_at(impl, algorithm),
+        lambda _, scenario: solution_at(impl, find(scenario.algorithm)),
         backend,
     )
 

@@ -16,7 +16,9 @@ from partita.model.errors import InputError, suggest
 from partita.model.shipped import shipped_scenarios
 
 if TYPE_CHECKING:
+    from partita.engine.overrides import Overrides
     from partita.engine.spec import Algorithm
+    from partita.model.program import ProgramKeys
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
     from partita.search.crew import Site
@@ -37,11 +39,11 @@ AlgorithmOrAssignment = Annotated[
     ),
 ]
 AssignmentFile = Annotated[Path, typer.Argument(help="An assignment's YAML file.")]
-Backend = Annotated[BackendName, typer.Option(help="Where nodes run.", case_sensitive=False)]
 FittingBackend = Annotated[
     BackendName | None,
     typer.Option(
-        help="Where nodes run. Default: sim, or compose for a Dockerfile or direct mode.",
+        help="Where nodes run. Default: sim, process for a partita.yaml, "
+        "or compose for a Dockerfile, an image or direct mode.",
         case_sensitive=False,
     ),
 ]
@@ -50,7 +52,10 @@ PlainGrpc = Annotated[
 ]
 Impl = Annotated[
     Path | None,
-    typer.Option(help="A .py file, or a folder with solution.py or a Dockerfile.", metavar="PATH"),
+    typer.Option(
+        help="A .py file, or a folder with solution.py, partita.yaml or a Dockerfile.",
+        metavar="PATH",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Name = Annotated[str, typer.Option(envvar="PARTITA_CLUSTER", help="Which cluster.")]
@@ -106,17 +111,38 @@ def write_file(path: Path, data: bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}.") from None
 
 
-def solution_at(path: Path | None, algorithm: "Algorithm") -> "Solution":
-    """Reads a solution. One in an assignment's folder is held to that assignment's Python."""
+def solution_at(
+    path: Path | None,
+    algorithm: "Algorithm",
+    keys: "ProgramKeys | None" = None,
+    *,
+    own_protocol: bool = False,
+    trusted: bool = True,
+) -> "Solution":
+    """Reads a solution. One in an assignment's folder is held to that assignment's Python.
+
+    With `keys` it is an ordinary program, and by default the one in their folder.
+    """
     from partita.engine.source import read_reference, read_solution
 
+    algorithm.require_support(program=bool(keys), own_protocol=own_protocol)
     try:
-        if not path:
+        if not (path := path or (keys and Path(keys.folder))):
             return read_reference(algorithm)
-        solution = read_solution(path)
+        solution = read_solution(path, keys, algorithm, trusted=trusted, own_protocol=own_protocol)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
     return _on_assignments_python(solution, algorithm.name)
+
+
+def solution_for(scenario: "Scenario", path: Path | None) -> tuple["Scenario", "Solution"]:
+    """Reads the solution for a scenario, and returns the scenario as that solution runs it."""
+    from partita.engine.program_fit import fitted
+    from partita.problems import find
+
+    algorithm = find(scenario.algorithm)
+    solution = solution_at(path, algorithm, scenario.program, own_protocol=scenario.own_protocol)
+    return fitted(scenario, solution, algorithm), solution
 
 
 def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
@@ -133,15 +159,13 @@ def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
     return solution
 
 
-def fitting(
-    solution: "Solution", scenario: "Scenario | None" = None, usual: str = "sim"
-) -> BackendName:
-    from partita.engine.backend import needs_containers
+def fitting(solution: "Solution", scenario: "Scenario | None" = None) -> BackendName:
+    from partita.engine.backend import usual_backend
 
-    return BackendName("compose" if needs_containers(solution, scenario) else usual)
+    return BackendName(usual_backend(solution, scenario))
 
 
-def scenario_at(name: str) -> "Scenario":
+def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
     """A file, or else one of the scenarios that come with Partita."""
     from partita.engine.scenario_file import read_scenario
     from partita.problems import find
@@ -153,4 +177,4 @@ def scenario_at(name: str) -> "Scenario":
                 f"there is no file or ready scenario {name[:100]}. {suggest(name, ready)}"
             )
         path = ready[name]
-    return read_scenario(path, find)
+    return read_scenario(path, find, overrides)

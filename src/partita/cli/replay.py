@@ -16,10 +16,13 @@ from partita.cli.options import (
     solution_at,
 )
 from partita.cli.output import STATUS, console, finish, note
+from partita.cli.programs import ProgramFile
 from partita.model.errors import InputError
+from partita.model.program import ProgramKeys
 
 if TYPE_CHECKING:
     from partita.engine.spec import Algorithm
+    from partita.model.program import Program
     from partita.model.setup import Solution
     from partita.report.counterexample import Counterexample
 
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 def replay(
     counterexample: Annotated[Path, typer.Argument(help="The file that a failure saved.")],
     impl: Impl = None,
+    program: ProgramFile = None,
     backend: Annotated[
         BackendName | None,
         typer.Option(help="Default: the one that found it.", case_sensitive=False),
@@ -42,6 +46,7 @@ def replay(
     It runs the solution that the file holds, unless --impl names another. Code that does not come
     from your own check or run goes into the sandbox, which needs Docker.
     """
+    from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
@@ -51,8 +56,12 @@ def replay(
 
     stored = read_counterexample(counterexample)
     spec = find(stored.trial.scenario.algorithm)
-    solution, own = _solution(stored, impl, spec)
-    where = backend or fitting(solution, usual=stored.backend)
+    keys = read_keys(program, spec) if program else None
+    if stored.solution.program or keys:
+        solution, own = _program(stored, impl, keys, spec, trust=trust)
+    else:
+        solution, own = _solution(stored, impl, spec)
+    where = backend or _backend(stored, solution)
     run_folder.check_out(out)
     runner: Runner
     if sandboxed := not (own or trust):
@@ -84,9 +93,9 @@ def _solution(
     if impl:
         from partita.grading.ledger import is_submission
 
-        given = solution_at(impl, spec)
-        python = stored.solution.python or given.python
-        return replace(given, python=python), not is_submission(impl)
+        own = not is_submission(impl)
+        given = solution_at(impl, spec, trusted=own)
+        return replace(given, python=stored.solution.python or given.python), own
     if stored.own:
         return stored.solution, True
     with suppress(InputError):  # An installation for students has no references.
@@ -94,3 +103,80 @@ def _solution(
         if (reference.main, reference.files) == (stored.solution.main, stored.solution.files):
             return replace(reference, python=stored.solution.python), True
     return stored.solution, False
+
+
+def _backend(stored: "Counterexample", solution: "Solution") -> BackendName:
+    """The one that found the failure, if it can run this solution."""
+    from partita.engine.backend import needs_containers
+
+    if needs_containers(solution) or (solution.program and stored.backend == "sim"):
+        return fitting(solution)
+    return BackendName(stored.backend)
+
+
+def _program(
+    stored: "Counterexample",
+    impl: Path | None,
+    keys: ProgramKeys | None,
+    spec: "Algorithm",
+    *,
+    trust: bool,
+) -> tuple["Solution", bool]:
+    """Returns the ordinary program to run, and whether all of it is the user's own.
+
+    A stored command or build is code like any other. So it makes a run somebody else's, unless
+    the file is the user's own.
+    """
+    from partita.engine.program_source import program_of
+
+    before = stored.solution
+    if impl:
+        solution, own = _changed_program(stored, impl, keys, spec, trust=trust)
+    elif keys:
+        files, executables = before.files, before.executables
+        solution = program_of(Path(before.folder), files, executables, keys, spec)
+        own = stored.own
+    else:
+        solution, own = replace(before, program=_without_adapter(before)), stored.own
+    adapter = before.program and before.program.adapter
+    if adapter and solution.program and not solution.program.adapter:
+        if not (stored.own or stored.own_adapter or trust):
+            raise InputError(
+                f"this counterexample's adapter, {adapter.main[:100]!r}, is not from your own "
+                "check or run, and an adapter cannot run in the sandbox. Name your own copy in a "
+                "file for --program, or use --trust if you have read it."
+            )
+        solution = replace(solution, program=replace(solution.program, adapter=adapter))
+    return replace(solution, python=before.python or solution.python), own
+
+
+def _without_adapter(solution: "Solution") -> "Program | None":
+    return solution.program and replace(solution.program, adapter=None)
+
+
+def _changed_program(
+    stored: "Counterexample",
+    impl: Path,
+    keys: ProgramKeys | None,
+    spec: "Algorithm",
+    *,
+    trust: bool,
+) -> tuple["Solution", bool]:
+    """Reads `impl`, and takes from the stored program the keys that it lacks."""
+    from partita.engine.source import is_program, uses_node
+    from partita.grading.ledger import is_submission
+
+    own, before = not is_submission(impl), stored.solution.program
+    if keys or not before:
+        return solution_at(impl, spec, keys, trusted=own), own
+    if is_program(impl):
+        given = ProgramKeys(before.given) if stored.own or trust else None
+        return solution_at(impl, spec, given, trusted=own), own and (stored.own or not given)
+    with suppress(InputError):
+        node = solution_at(impl, spec, trusted=own)
+        if any(map(uses_node, node.files.values())):
+            return node, own
+    files = solution_at(impl, spec, ProgramKeys({"command": "true"}))
+    assert files.program
+    program = replace(before, adapter=None, protos=files.program.protos)
+    return replace(files, program=program), own and stored.own

@@ -21,9 +21,11 @@ from partita.cli.options import (
     scenario_at,
     site_of,
     solution_at,
+    solution_for,
     usual_jobs,
 )
 from partita.cli.output import FAILED, PASSED, STATUS, console, finish, progress
+from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides, settle_seconds
 from partita.model.errors import InputError, resolve
 
 
@@ -32,7 +34,7 @@ def check(
     path: Annotated[
         Path | None,
         typer.Argument(
-            help="A .py file, or a folder with solution.py or a Dockerfile. "
+            help="A .py file, or a folder with solution.py, partita.yaml or a Dockerfile. "
             "Default: the reference, or for an assignment, this folder."
         ),
     ] = None,
@@ -47,7 +49,13 @@ def check(
         ),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Simulator processes. Default: one a core.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=256,
+            help="Simulator processes, or a program's clusters side by side. "
+            "Default: what the machine has room for.",
+        ),
     ] = None,
     scheduler: SchedulerAddress = None,
     stage: Annotated[str | None, typer.Option(help="Run only this stage.")] = None,
@@ -62,6 +70,9 @@ def check(
             help="The most nodes for --exhaustive. Default: 3, or the fewest that will do.",
         ),
     ] = None,
+    own_protocol: OwnProtocol = False,
+    settle: Settle = None,
+    program: ProgramFile = None,
     plain_grpc: PlainGrpc = False,
     junit: Annotated[
         Path | None, typer.Option(help="Also write the result as JUnit XML.", metavar="FILE")
@@ -74,12 +85,14 @@ def check(
     With an assignment, it previews the public score of all its parts.
     """
     if is_assignment(algorithm):
-        if any((backend, seed, runs, stage, exhaustive, nodes, plain_grpc)):
+        of_programs = own_protocol, settle, program
+        if any((backend, seed, runs, stage, exhaustive, nodes, plain_grpc, *of_programs)):
             raise InputError("an assignment sets its own search. To change it, name an algorithm.")
         if scheduler:
             raise InputError("a preview runs on this machine. With --scheduler, name an algorithm.")
         preview(Path(algorithm), path or Path(), jobs or usual_jobs(), out, junit, as_json)
 
+    from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import run_folder, searches
     from partita.search import exhaustive as every_order
@@ -88,12 +101,22 @@ def check(
     from partita.search.stages import stages_of
 
     spec = find(algorithm)
-    solution = solution_at(path, spec)
+    settle_s, keys = settle_seconds(settle), read_keys(program, spec) if program else None
+    solution = solution_at(path, spec, keys, own_protocol=own_protocol)
     backend = backend or fitting(solution)
-    if plain_grpc and not solution.plain:
+    if (own_protocol or settle) and not solution.program:
+        option = "--own-protocol" if own_protocol else "--settle"
+        named = path or "the reference"
+        raise InputError(
+            f"{option} is for an ordinary program, and {named} is none. "
+            "Give a folder with a partita.yaml (docs/programs.md)."
+        )
+    if plain_grpc and not (solution.plain or solution.program):
         _refuse_node(spec.name, solution.main, junit, as_json)
     if stage is not None:
         stage = resolve(stage, [each.name for each in stages_of(spec)], "stage")
+    if exhaustive and solution.program:
+        raise InputError("--exhaustive needs the simulator, which cannot run a program.")
     if exhaustive and (stage or backend != BackendName.sim or solution.plain):
         raise InputError("--exhaustive runs in the simulator, and has no stages.")
     if nodes and not exhaustive:
@@ -101,6 +124,7 @@ def check(
     if scheduler and backend != BackendName.sim:
         raise InputError("a check on real nodes has one cluster, so --scheduler cannot spread it.")
     run_folder.check_out(out)
+    of_program: dict[str, Any] = {"own_protocol": own_protocol, "settle_s": settle_s, "jobs": jobs}
     with site_of(scheduler, jobs, usual_jobs()) as (site, jobs), progress() as (say, tick):
         if exhaustive:
             limit = runs or every_order.DEFAULT_RUNS
@@ -113,11 +137,11 @@ def check(
                 backend=backend,
                 seed=seed,
                 runs=runs,
-                jobs=jobs,
                 site=site,
                 only_stage=stage,
                 progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
                 say=say,
+                **(of_program if solution.program else {"jobs": jobs}),
             )
             result, stage = searches.of_stages(spec, search, backend), list(search.stages)[-1]
         shown = None
@@ -164,6 +188,9 @@ def run(
         str, typer.Argument(help="A YAML file, or a name from `partita list --scenarios`.")
     ],
     impl: Impl = None,
+    own_protocol: OwnProtocol = False,
+    settle: Settle = None,
+    program: ProgramFile = None,
     backend: FittingBackend = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the scenario's.")] = None,
     out: Out = None,
@@ -176,10 +203,10 @@ def run(
     from partita.search.experiment import as_expected, insist_on_faults, run_trial
     from partita.search.trial import Trial
 
-    plan = scenario_at(scenario)
+    plan = scenario_at(scenario, overrides(own_protocol, settle, program))
     plan = plan if seed is None else replace(plan, seed=seed)
     spec = find(plan.algorithm)
-    solution = solution_at(impl, spec)
+    plan, solution = solution_for(plan, impl)
     backend = backend or fitting(solution, plan)
     run_folder.check_out(out)
     with progress() as (say, _):

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 import typer
 
 from partita.cli.options import (
-    Backend,
     BackendName,
     Impl,
     Json,
     Name,
+    fitting,
     scenario_at,
-    solution_at,
+    solution_for,
 )
 from partita.cli.output import FAILED, PASSED, finish, progress, show
+from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
 from partita.model.errors import InputError, resolve
 from partita.model.faults import CALM_DELAY
 from partita.model.shipped import shipped_scenarios
@@ -61,7 +62,16 @@ def up(
         str | None, typer.Option(help="As in a scenario: a shape like ring, or edges like 1-2,2-3.")
     ] = None,
     impl: Impl = None,
-    backend: Backend = BackendName.compose,
+    own_protocol: OwnProtocol = False,
+    settle: Settle = None,
+    program: ProgramFile = None,
+    backend: Annotated[
+        BackendName | None,
+        typer.Option(
+            help="Where nodes run. Default: compose, or process for a program with no image.",
+            case_sensitive=False,
+        ),
+    ] = None,
     mode: Annotated[
         str | None, typer.Option(help="The network: relay, or direct with faults in the kernel.")
     ] = None,
@@ -87,20 +97,24 @@ def up(
 
     if backend == BackendName.sim:
         raise InputError("a simulated cluster cannot stay up: use --backend process or compose.")
-    if port and backend != BackendName.compose:
+    if port and backend == BackendName.process:
         raise InputError("--port is for Prometheus, which only --backend compose has.")
-    if grafana and backend != BackendName.compose:
+    if grafana and backend == BackendName.process:
         raise InputError("--grafana needs Prometheus, which only --backend compose has.")
     is_scenario = Path(what).is_file() or Path(what).suffix or what in shipped_scenarios()
-    data: dict[str, Any] = (
-        scenario_data(replace(scenario_at(what), faults=())) if is_scenario else {"algorithm": what}
-    )
+    given = overrides(own_protocol, settle, program)
+    data, place = given.apply({"algorithm": what}, lambda path: "")
+    if is_scenario:
+        data = scenario_data(replace(scenario_at(what, given), faults=()))
     if mode is not None:
         network = {k: v for k, v in data.get("network", {}).items() if (k, v) != _USUAL_DELAY}
         data["network"] = network | {"mode": mode}
     asked = {"nodes": nodes, "topology": topology}
-    scenario = parse_scenario(data | {k: v for k, v in asked.items() if v is not None}, find)
-    solution = solution_at(impl, find(scenario.algorithm))
+    data |= {key: value for key, value in asked.items() if value is not None}
+    scenario, solution = solution_for(parse_scenario(data, find, place), impl)
+    if not backend:
+        needs_no_prometheus = solution.program and not (port or grafana)
+        backend = fitting(solution, scenario) if needs_no_prometheus else BackendName.compose
     require_fit(backend, solution, scenario)
     fleet = Fleet.of(solution, scenario)
     try:

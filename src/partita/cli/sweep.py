@@ -1,6 +1,7 @@
 """sweep: many runs of one scenario, as a table and plots."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,10 +16,13 @@ from partita.cli.options import (
     usual_jobs,
 )
 from partita.cli.output import STATUS, console, finish, note, progress
+from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
 from partita.model.errors import resolve
 from partita.model.shipped import shipped_scenarios
 
 if TYPE_CHECKING:
+    from partita.model.scenario import Scenario
+    from partita.model.setup import Solution
     from partita.sweep.plan import Base
 
 _USUAL_CLUSTERS = 2
@@ -47,6 +51,9 @@ def sweep(
         list[str] | None,
         typer.Option(help="A solution, or `reference`. Several are compared.", metavar="PATH"),
     ] = None,
+    own_protocol: OwnProtocol = False,
+    settle: Settle = None,
+    program: ProgramFile = None,
     backend: FittingBackend = None,
     jobs: Annotated[
         int | None,
@@ -67,14 +74,16 @@ def sweep(
     from partita.sweep.axes import parse_axes
     from partita.sweep.conduct import conduct
     from partita.sweep.folder import usual_folder
-    from partita.sweep.plan import REFERENCE, make_plan
+    from partita.sweep.plan import make_plan
 
+    base = _base(scenario)
+    data, place = overrides(own_protocol, settle, program).apply(base.data, base.place)
     plan = make_plan(
-        _base(scenario),
+        replace(base, data=data, place=place),
         parse_axes(vary or ()),
         seeds,
         impl or (),
-        lambda name, algorithm: solution_at(None if name == REFERENCE else Path(name), algorithm),
+        _solution,
         backend and backend.value,
     )
     usual = usual_jobs() if plan.backend == "sim" else min(usual_jobs(), _USUAL_CLUSTERS)
@@ -91,6 +100,16 @@ def sweep(
     finish(STATUS[findings.verdict], as_json, data, text)
 
 
+def _solution(name: str, scenario: "Scenario") -> "Solution":
+    from partita.problems import find
+    from partita.sweep.plan import REFERENCE
+
+    algorithm = find(scenario.algorithm)
+    if name == REFERENCE:
+        return solution_at(None, algorithm)
+    return solution_at(Path(name), algorithm, scenario.program, own_protocol=scenario.own_protocol)
+
+
 def _base(name: str) -> "Base":
     from partita.engine.yaml_file import YamlFile
     from partita.problems import names
@@ -104,4 +123,4 @@ def _base(name: str) -> "Base":
             return Base(name, {"algorithm": name})
         path = ready[name]
     file = YamlFile(path)
-    return Base(path.stem, file.data, file.place)
+    return Base(path.stem, file.data, file.place, path.parent)

@@ -50,6 +50,8 @@ def usual_backend(solution: Solution, scenario: Scenario | None = None) -> str:
 
 
 def require_fit(backend: str, solution: Solution, scenario: Scenario | None = None) -> None:
+    if solution.program and scenario and scenario.network.direct and not scenario.system:
+        raise InputError("an ordinary program's calls go through the hub: use `mode: relay`.")
     if backend != "compose" and (what := needs_containers(solution, scenario)):
         raise InputError(f"{what} runs only in containers: use the compose backend, not {backend}.")
     if backend == "sim" and solution.program:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from partita.model.program import PeerList, Program
@@ -50,8 +50,6 @@ class Launch:
     command: tuple[str, ...]
     env: Mapping[str, str]
     files: Mapping[str, str]
-    values: Mapping[str, str] = field(default_factory=dict)
-    """Those of the placeholders, for an image's own command and variables."""
 
 
 def launch_of(
@@ -68,7 +66,6 @@ def launch_of(
         _command(program, values),
         {"PYTHONUNBUFFERED": "1", **env},
         {fill(path, values): fill(text, values) for path, text in program.files.items()},
-        values,
     )
 
 

@@ -15,6 +15,7 @@ from partita.model.program import Program, ReportPattern
 from partita.model.scenario import Scenario
 
 _OF_THE_LAB = ("params.", "ids.", "addresses.")
+_IN_PATHS = ("id", "index", "role")
 _OTHER_NAMES = {name.lower(): key for name, key in VARIABLES.items()}
 
 
@@ -23,12 +24,17 @@ def check_program(program: Program, algorithm: Algorithm | None) -> tuple[Report
     known = [*NODE_PLACEHOLDERS, *(_lab_placeholders(algorithm) if algorithm else ())]
     texts: list[tuple[tuple[str, ...], str]] = [(("command",), word) for word in program.command]
     texts += [(("env", name), text) for name, text in program.env.items()]
-    texts += [(("files", path), f"{path}\n{text}") for path, text in program.files.items()]
+    texts += [(("files", path), text) for path, text in program.files.items()]
     for key, text in texts:
         with at(*key):
             for name in _names(text):
                 if algorithm or not name.startswith(_OF_THE_LAB):
                     _require_known(name, known)
+    for path in program.files:
+        with at("files", path):
+            if others := set(_names(path)) - set(_IN_PATHS):
+                allowed = ", ".join(f"{{{name}}}" for name in _IN_PATHS)
+                raise InputError(f"a file's name may have {allowed}, but not {{{min(others)}}}.")
     with at("peers", "format"):
         for name in _names(program.peers.format):
             _require_known(name, ENTRY_PLACEHOLDERS)

@@ -5,6 +5,7 @@ import shlex
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,8 @@ def program_of(
     runs with the harness, so only a `trusted` program may name one. With an algorithm, the names
     of parameters, roles and reports are checked too.
     """
+    if algorithm:
+        algorithm.require_support(program=True, own_protocol=False)
     files, given = dict(files), given or ProgramKeys()
     name = program_file(files)
     text = files[PROGRAM_FILE] = files.pop(name) if name else b""
@@ -110,6 +113,7 @@ def program_of(
         raise InputError(f"{where}, and there is no Dockerfile. {what_to_write(files)}")
     adapter = read_adapter(Path(section.adapter)) if section.adapter else None
 
+    outside = {key: value for key, value in given.values.items() if key != "adapter"}
     runnable = set(executables)
     for path, data in files.items():
         if _is_script(path, data):  # As saved on Windows, or unpacked from a zip, it would not run.
@@ -122,7 +126,7 @@ def program_of(
         PROGRAM_FILE,
         dict(sorted(files.items())),
         tuple(sorted(runnable.intersection(files))),
-        program=section.program(adapter, descriptor_set(files)),
+        program=replace(section.program(adapter, descriptor_set(files)), given=outside),
     )
 
 

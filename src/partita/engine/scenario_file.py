@@ -1,7 +1,6 @@
 """Scenario files: read and checked against their algorithm, and written back."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +9,7 @@ import yaml
 
 from partita.engine import compose_schema
 from partita.engine.assumptions import views
+from partita.engine.overrides import Overrides
 from partita.engine.program_schema import ScenarioProgram
 from partita.engine.scenario_schema import (
     TOO_LITTLE_LOSS,
@@ -32,22 +32,10 @@ from partita.model.units import format_duration, format_offset, format_span, nam
 Lookup = Callable[[str], Algorithm]
 
 
-def read_scenario(path: Path, lookup: Lookup, **keys: Any) -> Scenario:
-    """`keys` take the place of the file's own."""
+def read_scenario(path: Path, lookup: Lookup, overrides: Overrides | None = None) -> Scenario:
     file = YamlFile(path)
-    return parse_scenario(with_keys(file.data, keys), lookup, file.place, path.parent)
-
-
-def with_keys(data: Any, keys: Mapping[str, Any]) -> Any:
-    """A scenario's data with these keys in place of its own, however it spells those."""
-    if not isinstance(data, Mapping):
-        return data
-    kept = dict(data)
-    for key in data:
-        with suppress(InputError):
-            resolve(str(key), keys, "key")
-            del kept[key]
-    return {**kept, **keys}
+    data, place = (overrides or Overrides()).apply(file.data, file.place)
+    return parse_scenario(data, lookup, place, path.parent)
 
 
 def parse_scenario(
@@ -110,7 +98,7 @@ def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
             for link in links:
                 _require_link(link, algorithm, scenario)
     faults = [
-        _checked(section.planned(), algorithm, scenario, index)
+        check_planned(section.planned(), algorithm, scenario, index)
         for index, section in enumerate(file.faults or ())
     ]
     _require_possible_order(faults)
@@ -165,6 +153,10 @@ def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
     nodes = scenario.nodes
     if scenario.system and fault.kind not in compose_schema.FAULTS:
         raise InputError(compose_schema.cannot_apply(f"`{fault.kind}` fault"))
+    if scenario.program and fault.kind == "clock":
+        raise InputError("an ordinary program reads the machine's clock, which cannot be set.")
+    if scenario.program and scenario.own_protocol and fault.kind == "byzantine":
+        raise InputError("Partita cannot forge the messages of a program's own protocol.")
     if scenario.network.direct:
         if fault.kind in ("delay", "duplicate", "reorder"):
             raise InputError(beyond_the_kernel(f"`{fault.kind}` fault"))
@@ -183,7 +175,10 @@ def _require_link(link: tuple[int, int], algorithm: Algorithm, scenario: Scenari
         raise InputError(f"node {view.id} has no link to node {link[1]}.")
 
 
-def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: int) -> Planned:
+def check_planned(
+    planned: Planned, algorithm: Algorithm, scenario: Scenario, index: int
+) -> Planned:
+    """Returns the fault with its trigger's name spelt as in the trace. Raises KeyProblem."""
     with at("faults", index, planned.fault.kind):
         check_fault(planned.fault, algorithm, scenario)
     if scenario.duration_s and (planned.at_s or 0) > scenario.duration_s:
@@ -206,7 +201,10 @@ def _checked(planned: Planned, algorithm: Algorithm, scenario: Scenario, index: 
         "reports": (contract.reports, "report"),
         "returns": (contract.client_rpcs, "rpc"),
     }
-    if scenario.own_protocol or scenario.program:  # They are checked once the program is read.
+    if scenario.program and after.step == "writes":
+        message = "Partita does not see an ordinary program's writes. Wait for a message or report."
+        raise KeyProblem(message, "faults", index, "after", after.step)
+    if scenario.own_protocol or scenario.program:  # They are checked once the solution is read.
         del names["sends"], names["receives"]
     if after.step not in names:
         return planned

@@ -24,7 +24,6 @@ _USES_NODE = re.compile(
     rb"|^[ \t]*class .*\bpartita\.Node\b|^[ \t]*import +partita +as\b",
     re.MULTILINE,
 )
-_USES_HARNESS = re.compile(rb"\bSetTimer\b|partita/v1/control")
 _MOST_ROUNDS = 5
 """Of helpers that only a string in another helper names."""
 
@@ -48,7 +47,7 @@ def read_solution(
             "or a folder with solution.py, partita.yaml or a Dockerfile."
         )
     folder = path if path.is_dir() else path.parent
-    if given or _is_program(path, folder):
+    if given or is_program(path):
         return read_program(folder, given, algorithm, trusted=trusted)
 
     if path.is_dir():
@@ -78,7 +77,8 @@ def read_solution(
         advice = _advice(path, own_protocol)
         raise InputError(f"{path} has no solution.py and no Dockerfile{advice}")
     solution = read_context(dockerfile)
-    if own_protocol and not any(map(_USES_HARNESS.search, solution.files.values())):
+    sets_timers = (data for data in solution.files.values() if b"SetTimer" in data)
+    if own_protocol and not any(b"Harness" in data for data in sets_timers):
         return read_program(folder, None, algorithm)
     return solution
 
@@ -92,8 +92,11 @@ def _advice(folder: Path, own_protocol: bool) -> str:
     return f". Name the file, write a {PROGRAM_FILE}, or start with `partita new`."
 
 
-def _is_program(path: Path, folder: Path) -> bool:
-    """A partita.yaml speaks for its folder and each file in it, except a file that is a Node."""
+def is_program(path: Path) -> bool:
+    """Whether a partita.yaml describes the path: its folder, or a file in it that is no Node."""
+    if not path.exists():
+        return False
+    folder = path if path.is_dir() else path.parent
     if path.name.lower() in PROGRAM_FILES and path.is_file():
         return True
     if not program_file(entry.name for entry in folder.iterdir() if entry.is_file()):

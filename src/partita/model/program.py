@@ -65,6 +65,9 @@ class Program:
     adapter: Adapter | None = None
     protos: bytes = b""
     """A serialised FileDescriptorSet of the folder's services, with all that they import."""
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The keys that came from outside its folder, but for the adapter. A replay gives them to
+    another folder."""
 
 
 @dataclass(frozen=True, slots=True)

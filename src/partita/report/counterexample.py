@@ -1,16 +1,20 @@
 """A failing run in one file that needs nothing else: scenario, choices, solution and events."""
 
 import json
+import re
 from binascii import Error as Base64Error
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
 
 from partita.cluster.interpreters import OWN_PYTHON
+from partita.engine.program_schema import ProgramSection
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Dice
 from partita.model.codec import decode, decode_event, encode, encode_event
 from partita.model.errors import InputError, resolve
+from partita.model.limits import MAX_START_TIMEOUT_S
+from partita.model.program import Program, ProgramKeys
 from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.problems import find
@@ -33,6 +37,8 @@ class Counterexample:
     """How many of the events it takes to show the violation."""
     own: bool
     """Its code bears this user's signature: they once named it to a command themselves."""
+    own_adapter: bool = False
+    """This user has run its program's adapter before, as when they graded with it."""
 
 
 def write_counterexample(
@@ -53,12 +59,26 @@ def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> s
         if violation.at_end
         else max(violation.events, default=0) + 1,
         "backend": backend,
-        "scenario": scenario_data(trial.scenario),
+        "scenario": scenario_data(replace(trial.scenario, program=_bare_keys(solution))),
         "dice": encode(trial.dice),
         "solution": encode(replace(solution, python=solution.python or OWN_PYTHON)),
         "events": [encode_event(event) for event in outcome.events],
     }
+    if adapter := _adapter_of(solution):
+        data["adapter_signature"] = signing.sign(adapter)
     return _text(data)
+
+
+def _bare_keys(solution: Solution) -> ProgramKeys | None:
+    """The solution holds a program's keys, so the scenario says only that it is one."""
+    return ProgramKeys() if solution.program else None
+
+
+def _adapter_of(solution: Solution) -> Solution | None:
+    """A program's adapter alone, in a form that can be signed."""
+    if not solution.program or not solution.program.adapter:
+        return None
+    return Solution("", "", {}, program=Program(adapter=solution.program.adapter))
 
 
 def signed(text: str) -> str:
@@ -78,18 +98,35 @@ def read_counterexample(path: Path) -> Counterexample:
     try:
         data = json.loads(path.read_bytes())
         require_format(path, data, FORMAT)
-        scenario = parse_scenario(data["scenario"], find, lambda keys: str(path))
         solution = _checked(decode(Solution, data["solution"]), path)
+        # Keys that name files or commands count only inside the solution, which is signed.
+        asked = {k: v for k, v in data["scenario"].items() if k not in ("program", "adapter")}
+        if solution.program:
+            asked["program"] = {}
+        scenario = parse_scenario(asked, find, lambda keys: str(path))
+        scenario = replace(scenario, program=_bare_keys(solution))
         events = [decode_event(event) for event in data["events"]]
         trial = Trial(scenario, decode(Dice, data["dice"]))
         backend = resolve(data["backend"], ["sim", "process", "compose"], "backend")
         shown_by = int(data["shown_by"])
         own = signing.verify(solution, str(data.get("signature")))
         property = str(data["property"])
-        return Counterexample(trial, solution, backend, property, events, shown_by, own)
+        adapter, signature = _adapter_of(solution), str(data.get("adapter_signature"))
+        own_adapter = bool(adapter and signing.verify(adapter, signature))
+        return Counterexample(
+            trial, solution, backend, property, events, shown_by, own, own_adapter
+        )
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        Base64Error,
+        re.error,
+    ):
         message = f"{path} is not a counterexample. A failed `partita check` writes one."
         raise InputError(message) from None
 
@@ -99,8 +136,28 @@ def _checked(solution: Solution, path: Path) -> Solution:
     texts = (solution.folder, solution.python, *solution.executables)
     if solution.main not in solution.files or not all(isinstance(each, str) for each in texts):
         raise ValueError(solution.main)
-    for name in solution.files:
+    names = list(solution.files)
+    if program := solution.program:
+        _require_texts(program)
+        names += [*program.files, *(program.adapter.files if program.adapter else ())]
+    for name in names:
         place = PurePath(name)
         if place.anchor or ".." in place.parts or not place.parts or "\0" in name:
             raise InputError(f"{path} names a file outside its solution: {name[:100]!r}.")
     return solution
+
+
+def _require_texts(program: Program) -> None:
+    """Raises TypeError, or another error of reading, for keys that no partita.yaml could give."""
+    texts = [*program.command, program.build, program.image, program.metrics_path]
+    texts += [*program.env.values(), *program.files.values()]
+    texts += [program.peers.format, program.peers.separator]
+    for each in program.reports:
+        texts += [each.report, re.compile(each.pattern).pattern, *each.fields.values()]
+    if "\0" in "".join(texts) or (program.shell and len(program.command) != 1):
+        raise ValueError(program.command)
+    if program.adapter and program.adapter.main not in program.adapter.files:
+        raise ValueError(program.adapter.main)
+    if "adapter" in program.given or not 0 < program.start_timeout_s <= MAX_START_TIMEOUT_S:
+        raise ValueError(program.given)
+    ProgramSection.model_validate(program.given)

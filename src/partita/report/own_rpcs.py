@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.empty_pb2 import Empty
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -31,13 +31,26 @@ def own_fields(contract: Contract, protos: bytes, send: Send) -> dict[str, Any]:
     """Returns the fields by name. Failing that it gives them by number, or just the size."""
     if send.status:
         return {}
-    if method := _methods(contract, protos).get(send.rpc):
-        kind = GetMessageClass(method.output_type if send.call < 0 else method.input_type)
+    if kind := _message_class(contract, protos, send):
         with suppress(DecodeError, TypeError, ValueError):
             fields: dict[str, Any] = _finite(to_data(kind.FromString(send.data)))
             return fields
     raw = _raw_fields(send.data, _MAX_RAW_DEPTH)
     return {"bytes": len(send.data)} if raw is None else raw
+
+
+def own_message(contract: Contract, protos: bytes, send: Send) -> Message:
+    """Returns the message. That of an unknown rpc is an Empty, which has only unknown fields."""
+    kind = _message_class(contract, protos, send) or Empty
+    with suppress(DecodeError):
+        return kind.FromString(b"" if send.status else send.data)
+    return Empty()
+
+
+def _message_class(contract: Contract, protos: bytes, send: Send) -> type[Message] | None:
+    if not (method := _methods(contract, protos).get(send.rpc)):
+        return None
+    return GetMessageClass(method.output_type if send.call < 0 else method.input_type)
 
 
 @lru_cache(maxsize=16)

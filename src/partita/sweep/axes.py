@@ -17,6 +17,7 @@ IMPL = "impl"
 """The key of the axis that several solutions make."""
 
 _KEY = re.compile(r"[\w-]{1,100}(\.[\w-]{1,100})*", re.ASCII)
+_VARIABLE = "program.env."
 _NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
 
 
@@ -63,6 +64,8 @@ def parse_axes(options: Sequence[str]) -> list[Axis]:
 def _parse_axis(option: str) -> Axis:
     written, _, listed = option.partition("=")
     key = re.sub(r"\[(\d+)\]", r".\1", written.strip().lower())
+    if key.startswith(_VARIABLE):  # Its name keeps its letter case.
+        key = _VARIABLE + written.strip()[len(_VARIABLE) :]
     if not (_KEY.fullmatch(key) and key.count(".") < MAX_SCENARIO_DEPTH and listed.strip(", ")):
         raise InputError(f"--vary takes a key and values, as in nodes=3,5,9, not {option[:60]!r}.")
     values: dict[str, Any] = {}

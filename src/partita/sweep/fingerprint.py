@@ -14,5 +14,5 @@ def fingerprint(algorithm: str, solution: Solution) -> str:
         packages.append(entry_points(group=GROUP)[algorithm].module.partition(".")[0])
     tools = platform.python_version(), version("grpcio"), version("protobuf")
     files = (each for name in sorted(solution.files) for each in (name, solution.files[name]))
-    own = repr((solution.main, solution.executables, solution.python))
+    own = repr((solution.main, solution.executables, solution.python, solution.program))
     return digest([*tools, *map(package_digest, packages), own, *files])

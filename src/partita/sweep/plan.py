@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any
 
-from partita.engine.backend import needs_containers, require_fit
+from partita.engine.backend import require_fit, usual_backend
+from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data, scenario_text
-from partita.engine.spec import Algorithm, Formula
+from partita.engine.spec import Formula
 from partita.engine.yaml_file import KeyPath
 from partita.model.choices import Dice
 from partita.model.digest import digest
@@ -35,6 +37,8 @@ class Base:
     name: str
     data: Any
     place: Callable[[KeyPath], str] = lambda path: ""
+    folder: Path = Path()
+    """Where its paths start."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +53,9 @@ class Point:
         return _in_words(self.values)
 
     @property
-    def program(self) -> tuple[str, str]:
+    def program(self) -> tuple[str, str, str]:
         """Points that share it run the same code."""
-        return self.scenario.algorithm, self.impl
+        return self.scenario.algorithm, self.impl, repr(self.scenario.program)
 
     @property
     def formula(self) -> Formula | None:
@@ -89,7 +93,7 @@ class Plan:
 
     @cached_property
     def runs(self) -> list[Run]:
-        programs: dict[tuple[str, str], str] = {}
+        programs: dict[tuple[str, str, str], str] = {}
         runs = []
         for point in self.points:
             if point.program not in programs:
@@ -105,7 +109,7 @@ def make_plan(
     axes: Sequence[Axis],
     seeds: int | None,
     impls: Sequence[str],
-    read: Callable[[str, Algorithm], Solution],
+    read: Callable[[str, Scenario], Solution],
     backend: str | None,
 ) -> Plan:
     """`read` gives the solution that one of `impls` names. No `backend` means one that fits."""
@@ -115,18 +119,26 @@ def make_plan(
         raise InputError("--seeds and --vary seed both choose the seeds: give one of them.")
     if any(axis.key == IMPL for axis in axes):
         raise InputError("--vary impl: to compare solutions, give --impl once for each.")
-    impls = list(dict.fromkeys(impls)) or [REFERENCE]
+    impls = list(dict.fromkeys(impls))
     count = len(listed.values) if listed else seeds or USUAL_SEEDS
-    _require_size(prod(len(axis.values) for axis in axes) * len(impls), count)
+    _require_size(prod(len(axis.values) for axis in axes) * max(len(impls), 1), count)
 
-    solution, points = cache(read), []
+    solutions: dict[tuple[object, ...], Solution] = {}
+    points = []
     pairs = ([(axis.key, text) for text in axis.values] for axis in axes)
     choices = [dict(each) for each in product(*pairs)]
     for values in choices:
         scenario = _scenario(base, axes, values)
-        for impl in impls:
+        for impl in impls or [scenario.program.folder if scenario.program else REFERENCE]:
+            key = scenario.algorithm, impl, repr(scenario.program), scenario.own_protocol
+            if key not in solutions:
+                solutions[key] = read(impl, scenario)
             shown = values | ({IMPL: impl} if len(impls) > 1 else {})
-            points.append(Point(shown, scenario, impl, solution(impl, find(scenario.algorithm))))
+            try:
+                as_run = fitted(scenario, solutions[key], find(scenario.algorithm))
+            except InputError as error:
+                raise _at(shown, error) from None
+            points.append(Point(shown, as_run, impl, solutions[key]))
 
     first = points[0].scenario
     chosen: Sequence[int] = range(first.seed, first.seed + count)
@@ -154,24 +166,25 @@ def _scenario(base: Base, axes: Sequence[Axis], values: Mapping[str, str]) -> Sc
     def place(path: KeyPath) -> str:
         """The file is not where a varied value is wrong."""
         keys = [str(key).lower() for key in path]
-        varied = any(keys[: len(a.path)] == a.path[: len(keys)] for a in axes)
+        paths = [axis.key.lower().split(".") for axis in axes]
+        varied = any(keys[: len(each)] == each[: len(keys)] for each in paths)
         return "" if varied else base.place(path)
 
     data = base.data
     if not isinstance(data, dict):
-        return parse_scenario(data, find, base.place)
+        return parse_scenario(data, find, base.place, base.folder)
     try:
         for axis in sorted(axes, key=lambda axis: len(axis.path)):
             data = with_value(data, axis.path, axis.values[values[axis.key]])
-        return parse_scenario(data, find, place)
+        return parse_scenario(data, find, place, base.folder)
     except InputError as error:
         raise _at(values, error) from None
 
 
 def _fitting(backend: str | None, points: Sequence[Point]) -> str:
     if backend is None:
-        contained = any(needs_containers(point.solution, point.scenario) for point in points)
-        backend = "compose" if contained else "sim"
+        usual = {usual_backend(point.solution, point.scenario) for point in points}
+        backend = next(each for each in ("compose", "process", "sim") if each in usual)
     for point in points:
         try:
             require_fit(backend, point.solution, point.scenario)

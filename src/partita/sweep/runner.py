@@ -32,13 +32,13 @@ def carry_out(
         _side_by_side(alike, site(hire, min(jobs, len(alike))), _simulated, jobs, keep)
 
 
-def _program(run: Run) -> tuple[str, str]:
+def _program(run: Run) -> tuple[str, str, str]:
     return run.point.program
 
 
-def _cluster(point: Point) -> tuple[int, bool, str]:
+def _cluster(point: Point) -> tuple[int, bool, tuple[str, str, str]]:
     """Runs that share it can follow one another on a warm cluster."""
-    return len(point.scenario.nodes), point.scenario.network.direct, point.impl
+    return len(point.scenario.nodes), point.scenario.network.direct, point.program
 
 
 def _side_by_side(runs: Sequence[Run], crew: Crew[M], make: Make[M], jobs: int, keep: Keep) -> None:

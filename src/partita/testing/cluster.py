@@ -10,10 +10,11 @@ from typing import Any, Self
 from google.protobuf.message import Message
 from rich.console import Console
 
-from partita.engine.backend import Pattern, require_fit
+from partita.engine.backend import Pattern, require_fit, usual_backend
 from partita.engine.client import NodeDown
 from partita.engine.conductor import Conductor
 from partita.engine.history import parse
+from partita.engine.program_fit import fitted, message_types
 from partita.engine.scenario_file import check_fault, parse_scenario
 from partita.engine.scenario_schema import beyond_the_kernel, parse_strategy
 from partita.engine.source import read_reference, read_solution
@@ -24,12 +25,17 @@ from partita.model.trace import End, Event, Failure, Report, Send, Trouble
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.report import summary
+from partita.report.own_rpcs import own_message
 from partita.search.pool import Worker, WorkerDied
 from partita.search.trial import Trial, judged
 from partita.testing.puppet import Puppet, in_worker
 
 _TIMEOUT_S = 10.0
 _WIDTH = 120
+_SCENARIO_KEYS = {
+    *("nodes", "topology", "params", "network", "seed"),
+    *("own_protocol", "settle", "program"),
+}
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,9 @@ class Call:
 class Cluster:
     """Any method raises AssertionError, with the run drawn, if the solution throws or loops."""
 
-    def __init__(self, backend: str = "sim", impl: Path | None = None) -> None:
-        self.backend = backend
+    def __init__(self, backend: str | None = None, impl: Path | None = None) -> None:
+        """With no `backend`, it uses the simulator or, for an ordinary program, real nodes."""
+        self._chosen, self.backend = backend, backend or "sim"
         self.events: list[Event] = []
         """The trace so far."""
         self._impl, self._stack = impl, ExitStack()
@@ -80,16 +87,27 @@ class Cluster:
     ) -> None:
         """Boot the solution at `path`, or the reference. With `hold`, even start()'s sends wait.
 
-        `scenario` takes a scenario file's `nodes`, `topology`, `params`, `network` and `seed`.
+        `scenario` takes a scenario file's `nodes`, `topology`, `params`, `network`, `seed`,
+        `own_protocol`, `settle` and `program`.
         """
-        if extra := scenario.keys() - {"nodes", "topology", "params", "network", "seed"}:
+        if extra := scenario.keys() - _SCENARIO_KEYS:
             raise InputError(f"start() takes no {min(extra)}: the test itself does that.")
         self.__exit__()
         plan = parse_scenario({"algorithm": algorithm, **scenario}, find)
         self._algorithm, self.events = find(plan.algorithm), []
+        if path := self._impl or path or (plan.program and plan.program.folder):
+            solution = read_solution(
+                Path(path),
+                plan.program,
+                self._algorithm,
+                trusted=True,
+                own_protocol=plan.own_protocol,
+            )
+        else:
+            solution = read_reference(self._algorithm)
+        plan, self._program = fitted(plan, solution, self._algorithm), solution.program
         self._trial = trial = Trial(plan, Dice(plan.seed))
-        path = self._impl or path
-        solution = read_solution(Path(path)) if path else read_reference(self._algorithm)
+        self.backend = self._chosen or (usual_backend(solution) if solution.program else "sim")
         require_fit(self.backend, solution, plan)
         if hold and plan.network.direct:
             raise InputError(beyond_the_kernel("holding of messages"))
@@ -244,9 +262,14 @@ class Cluster:
     def _pattern(self, type: str | None, sender: int | None, to: int | None) -> Pattern:
         for node in filter(None, (sender, to)):
             self._require(Fault("crash", node))
-        names = self._algorithm.contract.peer_messages
-        return Pattern(sender, to, type and resolve(type, names, "message"))
+        own_protocol = self._trial.scenario.own_protocol
+        names = message_types(self._program, self._algorithm, own_protocol=own_protocol)
+        if type and names is not None:
+            type = resolve(type, names, "message")
+        return Pattern(sender, to, type)
 
     def _sent(self, send: Send) -> Sent:
-        kind = self._algorithm.contract.peer_messages[send.type]
-        return Sent(send.node, send.to, parse(kind, send.data))
+        contract = self._algorithm.contract
+        if send.rpc and self._program:
+            return Sent(send.node, send.to, own_message(contract, self._program.protos, send))
+        return Sent(send.node, send.to, parse(contract.peer_messages[send.type], send.data))

@@ -15,7 +15,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--partita-backend",
         action="append",
         choices=["sim", "process", "compose"],
-        help="where the `cluster` fixture runs; repeat it for several (default: sim)",
+        help="where the `cluster` fixture runs; repeat it for several "
+        "(default: sim, or real nodes for an ordinary program)",
     )
     group.addoption("--partita-impl", help="the solution to test, in place of what tests name")
 
@@ -38,5 +39,6 @@ def cluster(request: pytest.FixtureRequest, partita_backend: str) -> "Iterator[C
 
     impl = request.config.getoption("partita_impl")
     chosen = request.config.invocation_params.dir / impl if impl else None
-    with Cluster(partita_backend, chosen) as made:
+    named = partita_backend != "sim" or request.config.getoption("partita_backend")
+    with Cluster(partita_backend if named else None, chosen) as made:
         yield made

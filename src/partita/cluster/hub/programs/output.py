@@ -12,6 +12,7 @@ from typing import Any
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from partita.engine import launch
 from partita.engine.life import Life
 from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_MESSAGE_BYTES
 from partita.model.setup import Setup
@@ -73,8 +74,14 @@ class Output:
         assert setup.solution.program
         self._life, self._touch, self._own_protocol = life, touch, setup.own_protocol
         self._reports = contract_of(setup.api).reports
+        own = {"id": str(life.node)}
         self._patterns = [
-            (each.report, re.compile(each.pattern)) for each in setup.solution.program.reports
+            (
+                each.report,
+                re.compile(each.pattern),
+                {k: launch.fill(v, own) for k, v in each.fields.items()},
+            )
+            for each in setup.solution.program.reports
         ]
         self._log = NodeLog(life.log, capped=not setup.standing)
         self._printed: deque[str] = deque(maxlen=_KEPT_LINES)
@@ -114,10 +121,10 @@ class Output:
             return
         kept.append(line)
         self._log.write(f"{line}\n")
-        for name, pattern in self._patterns:
+        for name, pattern, fixed in self._patterns:
             for found in pattern.finditer(line):
                 given = {key: text for key, text in found.groupdict().items() if text is not None}
-                self._report_groups(name, given, line)
+                self._report_groups(name, fixed | given, line)
 
     def _report_json(self, name: str, text: str) -> None:
         line = f"REPORT {name} {text}"
