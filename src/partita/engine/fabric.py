@@ -9,7 +9,6 @@ from dataclasses import replace
 from heapq import heappush
 from typing import Protocol
 
-from partita.engine import triggers
 from partita.engine.agenda import Agenda, Entry
 from partita.engine.backend import Pulse
 from partita.engine.life import Answer, Life
@@ -17,6 +16,7 @@ from partita.engine.links import Active, Links, Wire
 from partita.engine.lull import Lull
 from partita.engine.storm import OVERLOADED, StormGauge
 from partita.engine.traitors import Traitors
+from partita.engine.triggers import Triggers
 from partita.model.choices import Choices
 from partita.model.errors import InputError
 from partita.model.faults import CALM_DELAY, NODE_MOVES, Clock, Fault
@@ -82,7 +82,7 @@ class Fabric:
             self._lull = Lull(setup, agenda, record, lambda entry: self._arrival(entry))
             self.record = self._lull.record
         self.links = Links(setup.network, setup.fifo, choices)
-        self.triggers = triggers.by_node(setup.triggered)
+        self.triggers = Triggers(setup.triggered)
         self.traitors = Traitors(setup, choices)
         self.storm = StormGauge(len(setup.views), setup.scale if setup.solution.plain else 1.0)
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
@@ -157,6 +157,8 @@ class Fabric:
                 self.hosts.begin(each)
             else:
                 self._change(each, Fault("crash", each.node))
+        if life.number:
+            life.step("completes", "restart")
         if self.setup.solution.program:
             self.agenda.put_back(self._held)
 
@@ -387,7 +389,7 @@ class Fabric:
         for life in self.lives.values():
             if life.state == "paused" and life.doubted:
                 self.blame(life.node, life.doubted)
-        unfired = [*self._misfired, *(why for t in self.triggers.values() for why in t.unfired())]
+        unfired = [*self._misfired, *self.triggers.unfired()]
         touched = tuple(active.touched for active in self._injected)
         self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired), expired, busy))
         for life in self.lives.values():

@@ -102,16 +102,24 @@ class _Reader:
         if fault.kind == "crash" and fault.node in self._yet_to_join:
             self._yet_to_join.remove(fault.node)  # The trace shows its absence as a crash.
             return
-        planned = self._unfired[fault] > 0
+        plan = self._plan_of(fault)
+        planned = plan is not None
         if fault.kind in ("crash", "restart", "pause", "resume"):
             before = self._on_nodes.pop(fault.node, None)
             if fault.kind == "restart" and before and before.lasts_s is not None and not planned:
                 self.summary.restarts.append(position)
-        if planned:
-            self._unfired[fault] -= 1
+        if plan:
+            self._unfired[plan] -= 1
             self.summary.faults.append((position, Planned(fault, event.time)))
         self._follow_links(fault, planned=planned)
         self._follow_nodes(position, event, planned=planned)
+
+    def _plan_of(self, injected: Fault) -> Fault | None:
+        """The fault of the scenario that this one is, if any."""
+        if self._unfired[injected] > 0:
+            return injected
+        waiting = (fault for fault, count in self._unfired.items() if count and fault.has_roles)
+        return next((fault for fault in waiting if fault.may_become(injected)), None)
 
     def _follow_links(self, fault: Fault, *, planned: bool) -> None:
         if fault.kind == "heal":

@@ -18,12 +18,13 @@ def idle_faults(algorithm: Algorithm, history: History) -> Iterator[str]:
     touched = history.end.touched if history.end else ()
     for (position, inject), count in zip(history.all(Inject), touched, strict=False):
         fault = inject.fault
-        if _only_ends_others(fault) or not (fault in timed or fault in triggered):
+        by_trigger = any(each.may_become(fault) for each in triggered)
+        if _only_ends_others(fault) or not (fault in timed or by_trigger):
             continue
         if _acts_on_messages(algorithm, fault):
             if not count:
                 yield f"{fault} at {inject.time:.3f}s met no message"
-        elif position > last_step and fault not in triggered:  # A trigger cuts into a step.
+        elif position > last_step and not by_trigger:  # A trigger cuts into a step.
             yield f"{fault} at {inject.time:.3f}s came after the last message, call and report"
 
 

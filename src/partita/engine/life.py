@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from partita.model.faults import Fault, NodeState, Step
+from partita.model.faults import NodeState, Step
 from partita.model.trace import (
     Abort,
     Blame,
@@ -45,7 +45,7 @@ class Life:
         self.wires: dict[int, Wire] = {}
         self.calls: dict[int, tuple[Invoke, Answer]] = {}
         self._fabric, self._agenda, self._record = fabric, fabric.agenda, fabric.record
-        self._triggers = fabric.triggers.get(node)
+        self._triggers = fabric.triggers if fabric.triggers.watches(node) else None
         self._backlog: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
 
     def become(self, state: NodeState) -> None:
@@ -67,17 +67,17 @@ class Life:
         if self.state != "crashed":
             self._backlog.append((output, arguments))
 
-    def step(self, step: Step, name: str) -> None:
+    def step(self, step: Step, name: str, peer: int = 0) -> None:
         """Fires the faults that wait for this step."""
-        due: list[Fault] = self._triggers.due(step, name) if self._triggers else []
-        for fault in due:
-            self._fabric.fire(fault)
+        if self._triggers:
+            for fault in self._triggers.due(self.node, step, name, peer, self._agenda.now):
+                self._fabric.fire(fault)
 
     def delivered(self, send: Send) -> None:
         if not self.shut:
             self._record(Deliver(self._agenda.now, self.node, send.message))
             if self._triggers:
-                self.step("receives", send.type)
+                self.step("receives", send.type, send.node)
         elif self.state != "crashed":
             self._later(self.delivered, send)
         elif not self.over:
@@ -108,7 +108,7 @@ class Life:
             return
         self._fabric.carry(self, to, type, data, call, where, "")
         if self._triggers:
-            self.step("sends", type)
+            self.step("sends", type, to)
 
     def send_shared(self, lan: str, type: str, data: bytes, where: str) -> None:
         if self.shut:

@@ -22,7 +22,7 @@ from partita.engine.spec import Algorithm
 from partita.engine.topology_schema import TopologySection, fitted, topology_data
 from partita.engine.yaml_file import KeyPath, YamlFile
 from partita.model.errors import InputError, resolve
-from partita.model.faults import NODE_MOVES, Fault, Planned
+from partita.model.faults import ANY_NODE, NODE_MOVES, ROLES, Fault, Planned, Trigger, node_name
 from partita.model.limits import LEAST_DIRECT_LOSS, MAX_NODES
 from partita.model.program import ProgramKeys
 from partita.model.scenario import Scenario
@@ -162,10 +162,10 @@ def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
             raise InputError(beyond_the_kernel(f"`{fault.kind}` fault"))
         if 0 < fault.rate < LEAST_DIRECT_LOSS:
             raise InputError(TOO_LITTLE_LOSS)
-    _require_known(fault.nodes, nodes)
+    _require_known((node for node in fault.nodes if node not in ROLES), nodes)
     if len(fault.groups) == 1 and len(fault.groups[0]) == len(nodes):
         raise InputError("one group of all nodes divides nothing.")
-    if fault.link:
+    if fault.link and not fault.has_roles:
         _require_link(fault.link, algorithm, scenario)
 
 
@@ -187,7 +187,7 @@ def check_planned(
     if not (after := planned.after):
         return planned
     with at("faults", index, "after", "node"):
-        _require_known([after.node], scenario.nodes)
+        _require_known({after.node} - {ANY_NODE}, scenario.nodes)
     if scenario.system and after.step not in ("returns", "reports"):
         message = compose_schema.cannot_apply(f"trigger on what it {after.step}")
         raise KeyProblem(message, "faults", index, "after", after.step)
@@ -215,6 +215,8 @@ def check_planned(
 def _require_possible_order(faults: list[Planned]) -> None:
     """A restart needs a crash before it, and a resume a pause."""
     untimed = {p.fault.node for p in faults if p.after or p.fault.lasts_s is not None}
+    if not untimed.isdisjoint(ROLES):  # Any node may be the one.
+        return
     states: dict[int, str] = {}
     for index, planned in sorted(enumerate(faults), key=lambda pair: pair[1].at_s or 0):
         node, kind = planned.fault.node, planned.fault.kind
@@ -258,9 +260,9 @@ def scenario_text(scenario: Scenario) -> str:
 
 def _fault_data(planned: Planned) -> dict[str, Any]:
     fault, after = planned.fault, planned.after
-    link = list(fault.link) if fault.link else None
+    link = list(map(_node_data, fault.link)) if fault.link else None
     values: dict[str, Any] = {
-        "partition": [list(group) for group in fault.groups],
+        "partition": [list(map(_node_data, group)) for group in fault.groups],
         "cut": "-".join(map(str, link)) if link and fault.both_ways else link,
         "heal": "all",
         "delay": fault.delay and format_span(fault.delay),
@@ -270,11 +272,24 @@ def _fault_data(planned: Planned) -> dict[str, Any]:
         values["clock"] = {"node": fault.node, "offset": offset, "drift": fault.clock.drift}
     return _given(
         at=None if planned.at_s is None else format_duration(planned.at_s),
-        after=after and {"node": after.node, after.step: after.name, "count": after.count},
-        **{fault.kind: values.get(fault.kind, fault.node or fault.rate)},
+        after=after and _trigger_data(after),
+        **{fault.kind: values.get(fault.kind, _node_data(fault.node or 0) or fault.rate)},
         strategy=",".join(fault.strategy) or None,
         link=None if fault.kind == "cut" else link,
         **{"for": None if fault.lasts_s is None else format_duration(fault.lasts_s)},
+    )
+
+
+def _node_data(node: int) -> int | str:
+    return node_name(node) if node in ROLES else node
+
+
+def _trigger_data(after: Trigger) -> dict[str, Any]:
+    return _given(
+        node="any" if after.node == ANY_NODE else after.node,
+        **{after.step: after.name},
+        count=after.count,
+        **{"from": format_duration(after.since_s) if after.since_s else None},
     )
 
 

@@ -1,7 +1,7 @@
 """The form of a scenario file, before the algorithm has its say."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -13,7 +13,6 @@ from partita.engine.settings import (
     DurationSpan,
     KeyProblem,
     NodeId,
-    NodeIds,
     Rate,
     Settings,
     Word,
@@ -24,8 +23,11 @@ from partita.engine.settings import (
 from partita.engine.topology_schema import TopologyKey
 from partita.model.errors import InputError, resolve
 from partita.model.faults import (
+    ANY_NODE,
     CALM_DELAY,
     LINK_QUALITY_FAULTS,
+    PEER,
+    ROLES,
     STRATEGIES,
     Clock,
     Fault,
@@ -34,6 +36,7 @@ from partita.model.faults import (
     Planned,
     Step,
     Trigger,
+    node_name,
 )
 from partita.model.limits import LEAST_DIRECT_LOSS, MAX_FAULTS, MAX_OVERLAY_NODES
 from partita.model.units import parse_offset, parse_rate
@@ -62,8 +65,22 @@ def _parse_cluster(value: object) -> tuple[int, ...]:
     return parse_nodes(value)
 
 
+def _parse_target(value: object) -> int:
+    """An id, `self` or `peer`."""
+    word = str(value).strip().lower()
+    return next((role for role, name in ROLES.items() if name == word), 0) or parse_node(value)
+
+
+def _parse_targets(value: object) -> tuple[int, ...]:
+    return parse_nodes(value, _parse_target)
+
+
+def _parse_stepper(value: object) -> int:
+    return ANY_NODE if str(value).strip().lower() == "any" else parse_node(value)
+
+
 def _parse_link(value: object) -> tuple[int, ...]:
-    if len(link := parse_nodes(value)) != 2:
+    if len(link := _parse_targets(value)) != 2:
         raise ValueError("a link is two ids, from and to, like [1, 2].")
     return link
 
@@ -73,17 +90,23 @@ def _parse_cut(value: object) -> tuple[int, int, bool]:
     if not isinstance(value, str) or not re.search("[-–—↔→]", value):
         source, target = _parse_link(value)
         return source, target, False
+    ends = re.fullmatch(r"(\w+) *([-–—↔]|->|→) *(\w+)", value.strip().lower())
+    if ends and {ends[1], ends[3]} & {*ROLES.values()}:
+        source, target = _parse_link([ends[1], ends[3]])
+        return source, target, ends[2] not in ("->", "→")
     edge = parse_edge(value)
     return edge.source, edge.target, not edge.arrow
 
 
-def parse_groups(value: object) -> tuple[tuple[int, ...], ...]:
+def parse_groups(
+    value: object, parse: Callable[[object], int] = parse_node
+) -> tuple[tuple[int, ...], ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(g, list | tuple) for g in value):
         raise ValueError("a partition is a list of groups, like [[1, 2], [3, 4, 5]].")
-    groups = tuple(map(parse_nodes, value))
+    groups = tuple(parse_nodes(group, parse) for group in value)
     if not groups or not all(groups):
         raise ValueError("each group of a partition needs a node.")
-    parse_nodes([node for group in groups for node in group])
+    parse_nodes([node_name(node) for group in groups for node in group], parse)
     return groups
 
 
@@ -105,6 +128,10 @@ def _parse_traitor(value: object) -> object:
 
 Strategy = Annotated[tuple[str, ...], BeforeValidator(parse_strategy)]
 Reorder = Annotated[float, BeforeValidator(_parse_reorder)]
+Target = Annotated[int, BeforeValidator(_parse_target)]
+Groups = Annotated[
+    tuple[tuple[int, ...], ...], BeforeValidator(lambda value: parse_groups(value, _parse_target))
+]
 LinkIds = Annotated[tuple[int, int], BeforeValidator(_parse_link)]
 
 
@@ -143,13 +170,15 @@ class NetworkSection(Settings):
 
 
 class TriggerSection(Settings):
-    node: NodeId
+    node: Annotated[int, BeforeValidator(_parse_stepper)]
     sends: str | None = None
     receives: str | None = None
     reports: str | None = None
     returns: str | None = None
     writes: str | None = None
+    completes: Annotated[Literal["restart"], Word] | None = None
     count: Annotated[int, Field(ge=1)] = 1
+    since: Duration = Field(0.0, alias="from")
 
     @model_validator(mode="after")
     def _one_step(self) -> Self:
@@ -158,7 +187,7 @@ class TriggerSection(Settings):
 
     def trigger(self) -> Trigger:
         step = _the_one(self, get_args(Step))
-        return Trigger(self.node, step, getattr(self, step), self.count)
+        return Trigger(self.node, step, getattr(self, step), self.count, self.since)
 
 
 class ClockSection(Settings):
@@ -175,11 +204,11 @@ class TraitorSection(Settings):
 class FaultSection(Settings):
     at: Duration | None = None
     after: TriggerSection | None = None
-    crash: NodeId | None = None
-    restart: NodeId | None = None
-    pause: NodeId | None = None
-    resume: NodeId | None = None
-    partition: Annotated[tuple[NodeIds, ...], BeforeValidator(parse_groups)] | None = None
+    crash: Target | None = None
+    restart: Target | None = None
+    pause: Target | None = None
+    resume: Target | None = None
+    partition: Groups | None = None
     cut: Annotated[tuple[int, int, bool], BeforeValidator(_parse_cut)] | None = None
     heal: Annotated[Literal["all"], Word] | None = None
     delay: DurationSpan | None = None
@@ -204,6 +233,11 @@ class FaultSection(Settings):
             raise KeyProblem("the strategy is given twice.", "strategy")
         if self.lasts is not None and kind in ("restart", "resume", "heal", "clock"):
             raise KeyProblem(f"a {kind} does not undo itself, so it takes no `for`.", "for")
+        planned = self.planned()
+        if planned.fault.has_roles and not planned.after:
+            raise KeyProblem("`self` and `peer` go with `after`, whose step names them.", kind)
+        if PEER in planned.fault.nodes and planned.after and not planned.after.has_peer:
+            raise KeyProblem("`peer` needs a step that `sends` or `receives` a message.", kind)
         return self
 
     def planned(self) -> Planned:

@@ -13,7 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from partita.model.choices import Stream
 from partita.model.errors import InputError, resolve
+from partita.model.faults import node_name
 from partita.model.limits import MAX_NODE_ID
 from partita.model.units import (
     Span,
@@ -85,6 +87,14 @@ class Settings(BaseModel):
         """The same for a standing cluster, which remembers what earlier loads did."""
         return self
 
+    def contended(self, choices: Stream, pause_s: float) -> Self:
+        """The same for a search in real time, whose few runs must each do much.
+
+        Clients compete and go on until the scenario's duration. With a `pause_s` of 0 as many as
+        possible call at once, and with a second or more they keep each other waiting for so long.
+        """
+        return self
+
     def simpler(self) -> Iterable[Self]:
         """Settings that ask for less, for the shrinker to try."""
         return ()
@@ -140,14 +150,14 @@ def parse_node(value: object) -> int:
     return parse_whole(value, "a node's id", 1, MAX_NODE_ID)
 
 
-def parse_nodes(value: object) -> tuple[int, ...]:
+def parse_nodes(value: object, parse: Callable[[object], int] = parse_node) -> tuple[int, ...]:
     """A list of ids, or `1,2,3`."""
     items = value if isinstance(value, list | tuple) else str(value).split(",")
-    nodes = tuple(map(parse_node, items))
+    nodes = tuple(map(parse, items))
     seen = set()
     for node in nodes:
         if node in seen:
-            raise ValueError(f"node {node} is named twice.")
+            raise ValueError(f"node {node_name(node)} is named twice.")
         seen.add(node)
     return nodes
 

@@ -1,7 +1,7 @@
 """Faults, when they fire, and the network that they disturb."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from partita.model.units import Span, format_duration, format_offset, format_span
@@ -11,7 +11,7 @@ RateFaultKind = Literal["loss", "duplicate", "reorder"]
 FaultKind = Literal[
     NodeFaultKind, RateFaultKind, "partition", "cut", "heal", "delay", "clock", "byzantine"
 ]
-Step = Literal["sends", "receives", "reports", "returns", "writes"]
+Step = Literal["sends", "receives", "reports", "returns", "writes", "completes"]
 NodeState = Literal["starting", "running", "paused", "crashed"]
 
 RATE_FAULTS: tuple[FaultKind, ...] = ("loss", "duplicate", "reorder")
@@ -29,6 +29,13 @@ NODE_MOVES: dict[str, tuple[tuple[NodeState, ...], NodeState]] = {
 
 STRATEGIES = ("equivocate", "lie", "silent", "random", "honest")
 """What a traitor may do with a message. The first is the default."""
+
+ANY_NODE = 0
+"""A trigger's node, if it counts the steps of all nodes together."""
+SELF, PEER = -1, -2
+"""In place of an id in a triggered fault: the node that took the step, and the other end of the
+message that it sent or received."""
+ROLES = {SELF: "self", PEER: "peer"}
 
 CALM_DELAY: Span = (0.001, 0.010)
 
@@ -100,6 +107,29 @@ class Fault:
         return named if self.node is None else [self.node]
 
     @property
+    def has_roles(self) -> bool:
+        """It names `self` or `peer`, so only its trigger tells which nodes it meets."""
+        return any(node in ROLES for node in self.nodes)
+
+    def renamed(self, ids: Mapping[int, int]) -> "Fault":
+        """The same fault on other nodes. Those that `ids` lacks stay as they are."""
+
+        def new(node: int) -> int:
+            return ids.get(node, node)
+
+        return replace(
+            self,
+            node=self.node and new(self.node),
+            link=self.link and (new(self.link[0]), new(self.link[1])),
+            groups=tuple(tuple(map(new, group)) for group in self.groups),
+        )
+
+    def may_become(self, injected: "Fault") -> bool:
+        """Whether some nodes for `self` and `peer` make this the fault that was injected."""
+        pairs = zip(self.nodes, injected.nodes, strict=False)
+        return self.renamed({role: node for role, node in pairs if role in ROLES}) == injected
+
+    @property
     def mends(self) -> bool:
         """It only ends other faults."""
         true_clock = self.clock is not None and not (self.clock.offset_s or self.clock.drift)
@@ -109,11 +139,11 @@ class Fault:
     def __str__(self) -> str:
         words: list[object] = [self.kind]
         if self.node is not None:
-            words.append(self.node)
+            words.append(node_name(self.node))
         if self.strategy:
             words.append(",".join(self.strategy))
         if self.groups:
-            words.append(" | ".join(",".join(map(str, group)) for group in self.groups))
+            words.append(" | ".join(",".join(map(node_name, group)) for group in self.groups))
         if self.delay:
             words.append(format_span(self.delay))
         if self.kind in RATE_FAULTS:
@@ -121,7 +151,7 @@ class Fault:
         if self.clock:
             words.append(f"offset {format_offset(self.clock.offset_s)} drift {self.clock.drift:g}")
         if self.link:
-            words.append(f"{self.link[0]}{'–' if self.both_ways else '→'}{self.link[1]}")
+            words.append(("–" if self.both_ways else "→").join(map(node_name, self.link)))
         if self.lasts_s is not None:
             words.append(f"for {format_duration(self.lasts_s)}")
         return " ".join(map(str, words))
@@ -134,11 +164,19 @@ class Trigger:
     node: int
     step: Step
     name: str
-    """A message type, a client rpc or a disk key."""
+    """A message type, a client rpc or a disk key. A node `completes` a `restart`."""
     count: int = 1
+    since_s: float = 0.0
+    """Steps before this time are not counted."""
+
+    @property
+    def has_peer(self) -> bool:
+        return self.step in ("sends", "receives")
 
     def __str__(self) -> str:
-        return f"node {self.node} {self.step} {self.name} number {self.count}"
+        who = "any node" if self.node == ANY_NODE else f"node {self.node}"
+        since = f" from {format_duration(self.since_s)}" if self.since_s else ""
+        return f"{who} {self.step} {self.name} number {self.count}{since}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +189,11 @@ class Planned:
     def opens(self) -> bool:
         """It holds before any node has started, so that not one message escapes it."""
         return self.fault.kind == "byzantine" and self.at_s == 0
+
+
+def node_name(node: int) -> str:
+    """An id, or the word for `self` or `peer`."""
+    return ROLES.get(node) or str(node)
 
 
 def traitors_in(faults: Iterable[Fault]) -> set[int | None]:

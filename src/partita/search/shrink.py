@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from partita.model.choices import Stream, Tape
-from partita.model.faults import Planned
+from partita.model.faults import ANY_NODE, ROLES, Planned
 from partita.model.routing import flaw
 from partita.model.scenario import Scenario
 from partita.model.shapes import no_way
@@ -96,7 +96,7 @@ class Shrinker:
 
     def _works_out(self, trial: Trial) -> bool:
         """The old choices may not fit a changed scenario, so some new ones get a chance too."""
-        if _torn(trial.scenario) or self._algorithm.model.departures(trial.scenario):
+        if torn(trial.scenario) or self._algorithm.model.departures(trial.scenario):
             return False
         seeds = (self._seeds.below(2**31) for _ in range(_RETRIES))
         fresh = (Trial(trial.scenario, replace(trial.dice, seed=s, tape=None)) for s in seeds)
@@ -106,7 +106,7 @@ class Shrinker:
         scenario, nodes = trial.scenario, trial.scenario.nodes
         if len(nodes) > self._algorithm.search_nodes[0]:
             for gone in nodes:
-                yield _renamed(trial, {node: node for node in nodes if node != gone})
+                yield renamed(trial, {node: node for node in nodes if node != gone})
         for index, planned in enumerate(scenario.faults):
             for rest in [(), *((plainer,) for plainer in _plainer(planned))]:
                 faults = (*scenario.faults[:index], *rest, *scenario.faults[index + 1 :])
@@ -116,7 +116,7 @@ class Shrinker:
         for shape in scenario.topology.thinner(nodes) if scenario.topology else ():
             yield Trial(replace(scenario, topology=shape), trial.dice)
         if max(nodes) > len(nodes):
-            yield _renamed(trial, {node: rank for rank, node in enumerate(sorted(nodes), 1)})
+            yield renamed(trial, {node: rank for rank, node in enumerate(sorted(nodes), 1)})
 
     def _flatten_tape(self) -> Iterator[Outcome]:
         """Set stretches of each stream to zero or cut them out, long ones first; then halve."""
@@ -145,13 +145,13 @@ class Shrinker:
         return _with_tape(trial, {**(trial.dice.tape or {}), name: values})
 
 
-def _torn(scenario: Scenario) -> bool:
+def torn(scenario: Scenario) -> bool:
     """A node or edge that left has split the graph, or has taken a fault's link with it."""
     if not scenario.topology:
         return False
     if scenario.topology.is_network and flaw(scenario.topology, scenario.nodes):
         return True
-    peers, links = scenario.peers, [planned.fault.link for planned in scenario.faults]
+    peers, links = scenario.peers, [p.fault.link for p in scenario.faults if not p.fault.has_roles]
     return bool(no_way(peers)) or any(to not in peers[node] for node, to in filter(None, links))
 
 
@@ -181,32 +181,26 @@ def _milder(strategy: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             yield (*strategy[:index], "honest", *strategy[index + 1 :])
 
 
-def _renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
+def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
     """Nodes that `ids` lacks go, with every fault and stream that names them."""
     scenario, faults = trial.scenario, []
     for planned in scenario.faults:
         fault, after = planned.fault, planned.after
-        if all(node in ids for node in [*fault.nodes, *([after.node] if after else [])]):
-            fault = replace(
-                fault,
-                node=fault.node and ids[fault.node],
-                link=fault.link and (ids[fault.link[0]], ids[fault.link[1]]),
-                groups=tuple(tuple(ids[node] for node in group) for group in fault.groups),
-            )
-            faults.append(
-                Planned(fault, planned.at_s, after and replace(after, node=ids[after.node]))
-            )
+        named = {*fault.nodes, *([after.node] if after else [])} - {ANY_NODE, *ROLES}
+        if named <= ids.keys():
+            after = after and replace(after, node=ids.get(after.node, ANY_NODE))
+            faults.append(Planned(fault.renamed(ids), planned.at_s, after))
     tape = {
         re.sub(r"\d+", lambda number: str(ids[int(number[0])]), name): values
         for name, values in (trial.dice.tape or {}).items()
         if all(int(number) in ids for number in re.findall(r"\d+", name))
     }
     nodes = tuple(ids[node] for node in scenario.nodes if node in ids)
-    renamed = replace(
+    smaller = replace(
         scenario,
         nodes=nodes,
         faults=tuple(faults),
         workload=scenario.workload.renamed(ids),
         topology=scenario.topology and scenario.topology.renamed(ids),
     )
-    return _with_tape(Trial(renamed, trial.dice), tape)
+    return _with_tape(Trial(smaller, trial.dice), tape)

@@ -42,6 +42,15 @@ class Workload(Settings):
         refusers = tuple(ids[node] for node in self.refusers or () if node in ids)
         return self.model_copy(update={"refusers": refusers or None})
 
+    def contended(self, choices: Stream, pause_s: float) -> Self:
+        if pause_s >= 1:
+            return self
+        if not pause_s:
+            return self.model_copy(update={"clients": _CROWD, "transactions": (1, 1)})
+        clients = choices.pick([1, 2, 3])
+        think = (0.0, clients / 10)
+        return self.model_copy(update={"clients": clients, "transactions": None, "think": think})
+
     def simpler(self) -> Iterator[Self]:
         for fewer in sorted({self.clients // 2, self.clients - 1} - {0}):
             yield self.model_copy(update={"clients": fewer})

@@ -120,6 +120,13 @@ class Workload(Settings):
             script=self.script and _pruned(lines),
         )
 
+    def contended(self, choices: Stream, pause_s: float) -> Self:
+        if pause_s >= 1 or self.script or self.withhold:
+            return self
+        if not pause_s:
+            return self._with(multicasts=(13, 13), senders=None, think=(0.0, 0.0), replies=0.0)
+        return self._with(multicasts=None, senders=None, think=(0.0, choices.pick([0.2, 0.4])))
+
     def simpler(self) -> Iterator[Self]:
         for gone in reversed(self.script or ()):
             yield self._with(script=_pruned(each for each in self.script or () if each is not gone))

@@ -25,6 +25,14 @@ class Workload(Settings):
     hold: DurationSpan = (0.001, 0.01)
     """Between an Acquire's return and the Release."""
 
+    def contended(self, choices: Stream, pause_s: float) -> Self:
+        if pause_s >= 1:
+            return self.model_copy(update={"entries": (1, 1), "hold": (pause_s, pause_s)})
+        think_s = choices.pick([0, 2, 10, 30]) * pause_s
+        hold_s = choices.pick([0.2, 1, 4]) * pause_s
+        spans = {"think": (0.0, round(think_s, 6)), "hold": (0.002, round(0.002 + hold_s, 6))}
+        return self.model_copy(update={"entries": None, **spans})
+
     def simpler(self) -> Iterator[Self]:
         if self.entries and self.entries[0]:
             yield self.model_copy(update={"entries": (0, self.entries[1])})

@@ -11,6 +11,8 @@ from partita.model.choices import Stream
 
 KEYS = "xyzuvw"
 _MOST_BATCHES = 10**6
+_THINK_S_PER_CLIENT = 0.06
+"""Together, any number of clients then make about 30 requests a second."""
 
 
 class Workload(Settings):
@@ -51,6 +53,23 @@ class Workload(Settings):
 
     def afresh(self) -> Self:
         return self.model_copy(update={"batch": 1 + secrets.randbelow(_MOST_BATCHES)})
+
+    def contended(self, choices: Stream, pause_s: float) -> Self:
+        if pause_s >= 1:
+            return self
+        if not pause_s:
+            rush = {"clients": 26, "requests": (3, 3), "keys": len(KEYS), "think": (0.0, 0.0)}
+            return self.model_copy(update={**rush, "readers": 0, "timeout": 0.5})
+        clients = choices.pick([4, 4, 6, 8])
+        steady = {
+            "clients": clients,
+            "requests": None,
+            "keys": choices.pick([1, 2, 3, 4]),
+            "reads": choices.pick([0.4, 0.5, 0.6]),
+            "think": (0.0, round(clients * _THINK_S_PER_CLIENT, 3)),
+            "timeout": max(self.timeout, 0.05),
+        }
+        return self.model_copy(update=steady)
 
     def simpler(self) -> Iterator[Self]:
         if self.probes:

@@ -1,6 +1,6 @@
 """Nodes that die at the steps of a protocol."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 from math import inf
 
 from partita.model.faults import Fault, Planned, Trigger, left_down
@@ -144,7 +144,7 @@ def next_crash(
 
 def stays_in_model(worlds: Worlds, before: Outcome, trigger: Trigger, fault: Fault) -> bool:
     """Whether the run would still be inside the model just after this fault at that step."""
-    events, step = [], astuple(trigger)
+    events, step = [], (trigger.node, trigger.step, trigger.name, trigger.count)
     for event, taken in steps(before.events):
         events.append(event)
         if taken == step:

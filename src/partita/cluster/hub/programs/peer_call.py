@@ -114,7 +114,7 @@ class PeerCall:
         self._fabric.carry(
             sender, receiver.node, name, data, call, "", "", self._rpc.own_path, status
         )
-        sender.step("sends", name)
+        sender.step("sends", name, receiver.node)
 
     def _travel_unrecorded(
         self, transit: Transit, *, may_be_lost: bool, after_s: float = 0
