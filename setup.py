@@ -46,6 +46,7 @@ setup(
             "*.json",
             "*.j2",
             "*Dockerfile",
+            "*.sh",
             "*.md",
             "handouts/*.md",
             "templates/**/*",

@@ -8,7 +8,7 @@ ENV JAVA_HOME=/opt/jdk PATH=/opt/jdk/bin:${PATH} CLASSPATH=/opt/grpc/*:/opt/clas
 RUN set -e; mkdir -p /opt/grpc /opt/classes; \
     ln -s "$(readlink -f /usr/lib/jvm/default-java)" /opt/jdk; \
     for jar in geronimo-annotation-1.3-spec gson guava jctools-core perfmark-api protobuf \
-        proto-google-common-protos \
+        protobuf-util proto-google-common-protos \
         grpc-api grpc-context grpc-core grpc-netty grpc-protobuf grpc-protobuf-lite grpc-stub \
         netty-buffer netty-codec netty-codec-http netty-codec-http2 netty-codec-socks \
         netty-common netty-handler netty-handler-proxy netty-resolver netty-transport \

@@ -244,7 +244,7 @@ def measured(page):
 
 @pytest.mark.docker
 def test_a_plain_node_measures_through_the_harness(cluster_name):
-    write_lab(find("lcr"), Path("lab"), "python-grpc")
+    write_lab(find("lcr"), Path("lab"), "python-grpc", virtual_time=True)
     Path("lab/solution.py").write_text(MEASURES)
     partita("up", "lcr", "--nodes", 2, "--impl", "lab")
     assert "cannot measure 'height': its kind" in partita("call", 1, "Elect", status=1).stdout

@@ -65,7 +65,7 @@ def test_new_leaves_nothing_private_in_the_students_folder():
 def test_a_part_can_require_plain_grpc():
     write(".", {"lab.yaml": LCR.replace("10", "10, plain_grpc: yes"), "node/solution.py": STARTER})
     partita("new", "lab.yaml", "work")
-    assert Path("work/Dockerfile").is_file()
+    assert Path("work/partita.yaml").is_file()
     result = partita_json("check", "lab.yaml", "node", status=1)
     assert "asks for plain gRPC" in result["violations"][0]["message"]
 

@@ -138,7 +138,7 @@ def test_student_code_reaches_nothing_and_has_limits():
 
 
 def plain_lock(folder, right="", wrong=""):
-    write_lab(find(RA), Path(folder), "python-grpc")
+    write_lab(find(RA), Path(folder), "python-grpc", virtual_time=True)
     source = (ROOT / f"tests/languages/python-grpc/{RA}.py").read_text(encoding="utf-8")
     assert right in source
     return write(folder, {"solution.py": source.replace(right, wrong)})

@@ -70,7 +70,7 @@ SLIPS = {
 
 @pytest.mark.docker
 def test_each_slip_is_named():
-    write_lab(find(RA), Path("lab"), "python-grpc")
+    write_lab(find(RA), Path("lab"), "python-grpc", virtual_time=True)
     Path("lab/solution.py").write_text(NODE)
     solution = read_solution(Path("lab"))
     with RealBench("compose", [1], lambda text: None) as bench:
@@ -88,7 +88,7 @@ def test_a_lab_can_ask_for_plain_grpc():
 
 @pytest.mark.parametrize("backend", ["sim", "process"])
 def test_a_dockerfile_needs_containers(backend):
-    partita("new", RA, "lab", "--language", "java")
+    partita("new", RA, "lab", "--language", "java", "--virtual-time")
     assert (
         "only in containers" in partita("check", RA, "lab", "--backend", backend, status=2).stderr
     )

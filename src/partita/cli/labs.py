@@ -13,7 +13,7 @@ from partita.model import shell
 from partita.model.errors import InputError, resolve
 from partita.model.shipped import shipped_scenarios
 
-_LANGUAGES = ("python", "python-grpc", "java")
+_LANGUAGES = ("python", "python-grpc", "go", "java")
 
 
 def _opening_comment(path: Path) -> str:
@@ -71,8 +71,20 @@ def new(
         typer.Argument(metavar="[DIR]", help="Default: the algorithm's name, or the file's."),
     ] = None,
     language: Annotated[
-        str, typer.Option(help="python, which extends Node; python-grpc or java, in Docker.")
+        str,
+        typer.Option(help="python extends Node. python-grpc, go and java are ordinary programs."),
     ] = "python",
+    own_protocol: Annotated[
+        bool,
+        typer.Option("--own-protocol", help="Only the client API: you design the peer messages."),
+    ] = False,
+    virtual_time: Annotated[
+        bool,
+        typer.Option(
+            "--virtual-time",
+            help="For python-grpc and java: Partita runs the timers, so a check skips their waits.",
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Start a lab: a solution to fill in, its handout and its .proto files."""
@@ -83,22 +95,31 @@ def new(
         language = resolve(language, _LANGUAGES, "language")
     except InputError as error:
         raise InputError(f"{error} For any other, see docs/languages.md.") from None
+    notes = []
     if is_assignment(algorithm):
+        if own_protocol:
+            raise InputError("an assignment's parts say `own_protocol`. Leave --own-protocol out.")
         from partita.grading.assignment import PUBLIC_COPY, read_assignment
         from partita.grading.handin import write_assignment
 
         plan, folder = read_assignment(source := Path(algorithm)), folder or Path(source.stem)
-        written = write_assignment(plan, source, folder, language)
+        written = write_assignment(plan, source, folder, language, virtual_time)
         data, verbs, what = {"assignment": plan.title}, ["check", "pack"], str(folder / PUBLIC_COPY)
     else:
         spec = find(algorithm)
         folder = folder or Path(spec.name)
-        written = write_lab(spec, folder, language)
+        written = write_lab(
+            spec, folder, language, own_protocol=own_protocol, virtual_time=virtual_time
+        )
         data, verbs, what = {"algorithm": spec.name}, ["check"], spec.name
+        if spec.why_no_programs and not (language == "python" or virtual_time):
+            notes.append(f"{spec.why_no_programs} This is the starter of --virtual-time.")
+    options = ["--own-protocol"] if own_protocol else []
     lines = [
         *(f"Wrote {file}" for file in written),
         "",
+        *notes,
         "Read the handout, fill in the solution, then run:",
-        *(f"  {shell.join(['partita', verb, what, str(folder)])}" for verb in verbs),
+        *(f"  {shell.join(['partita', verb, what, str(folder), *options])}" for verb in verbs),
     ]
     finish(PASSED, as_json, {**data, "files": list(map(str, written))}, lines)

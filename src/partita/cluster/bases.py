@@ -29,6 +29,10 @@ class Base:
 
     official: str
     packages: tuple[str, ...]
+    release: str = ""
+    """The release of Debian whose packages it needs, if the host's own may be too old."""
+    unwanted: tuple[str, ...] = ()
+    """Large folders of the packages that nothing uses, by their paths from the root."""
 
     @property
     def tag(self) -> str:
@@ -36,12 +40,13 @@ class Base:
         return content_tag(f"debian-{self.packages[0]}", self.packages)
 
     def get(self, say: Say) -> str:
+        bare = self.official.startswith("debian:")
         with trying_to(f"get {self.official}"), lock(self.tag):
-            if exists(self.tag) and (self.official == DEBIAN or not exists(self.official)):
+            if exists(self.tag) and (bare or not exists(self.official)):
                 return self.tag
             if not exists(self.official) and not self._pull(say):
                 self._unpack(say)
-            elif self.official == DEBIAN:
+            elif bare:
                 self._install(say)
             else:
                 return self.official
@@ -61,7 +66,11 @@ class Base:
         say(f"Installing {self.packages[0]} on {self.official} (once)")
         try:
             with (shipped("compose") / "apt.Dockerfile").open("rb") as recipe:
-                arguments = {"BASE": self.official, "PACKAGES": " ".join(self.packages)}
+                arguments = {
+                    "BASE": self.official,
+                    "PACKAGES": " ".join(self.packages),
+                    "UNWANTED": " ".join(f"/{folder}" for folder in self.unwanted),
+                }
                 client().images.build(
                     fileobj=recipe, tag=self.tag, buildargs=arguments, forcerm=True
                 )
@@ -71,7 +80,7 @@ class Base:
     def _unpack(self, say: Say) -> None:
         say(f"It cannot be pulled; making an image from the {self.packages[0]} package (once)")
         with TemporaryDirectory(prefix="partita-") as scratch:
-            archive = debian.build_rootfs(self.packages, Path(scratch))
+            archive = debian.build_rootfs(self.packages, Path(scratch), self.release, self.unwanted)
             path = "/usr/sbin:/usr/bin:/sbin:/bin"
             changes = [f"LABEL {LABEL}.image=1", f"ENV PATH={path}", "ENV LANG=C.UTF-8"]
             repository, _, tag = self.tag.partition(":")

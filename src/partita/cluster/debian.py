@@ -23,8 +23,13 @@ def available() -> bool:
     return all(map(shutil.which, ("apt-get", "dpkg-deb")))
 
 
-def build_rootfs(packages: Sequence[str], scratch: Path) -> Path:
-    """Returns a tar archive inside `scratch`."""
+def build_rootfs(
+    packages: Sequence[str], scratch: Path, release: str = "", unwanted: Sequence[str] = ()
+) -> Path:
+    """Returns a tar archive inside `scratch`, without the `unwanted` folders.
+
+    With a `release`, the packages are that release's, from the host's mirror of Debian.
+    """
     for folder in ("lists/partial", "cache/archives/partial", "root"):
         (scratch / folder).mkdir(parents=True)
     (scratch / "status").touch()
@@ -37,6 +42,9 @@ def build_rootfs(packages: Sequence[str], scratch: Path) -> Path:
         "Acquire::Languages": "none",
     }
     apt = ["apt-get", "-qy", *(f"-o{key}={value}" for key, value in settings.items())]
+    if release:
+        (sources := scratch / "sources.list").write_text(f"deb {_mirror(apt)} {release} main\n")
+        apt += [f"-oDir::Etc::sourcelist={sources}", "-oDir::Etc::sourceparts=-"]
     # One unreachable third-party source fails the update, and does not matter.
     subprocess.run([*apt, "update"], capture_output=True)
     _run([*apt, "install", "--download-only", "--no-install-recommends", *_SHELL, *packages])
@@ -46,11 +54,23 @@ def build_rootfs(packages: Sequence[str], scratch: Path) -> Path:
         (root / "usr" / name).mkdir(parents=True)
     for package in sorted((scratch / "cache/archives").glob("*.deb")):
         _run(["dpkg-deb", "--extract", str(package), str(root)])
-    for unwanted in [folder for pattern in _UNWANTED for folder in root.glob(pattern)]:
-        shutil.rmtree(unwanted, ignore_errors=True)
+    for found in [each for pattern in (*_UNWANTED, *unwanted) for each in root.glob(pattern)]:
+        shutil.rmtree(found, ignore_errors=True)
     with tarfile.open(archive := scratch / "root.tar", "w") as tar:
         tar.add(root, ".", filter=_owned_by_root)
     return archive
+
+
+def _mirror(apt: list[str]) -> str:
+    """The address of the host's source of Debian's main archive."""
+    subprocess.run([*apt, "update"], capture_output=True)
+    ask = [*apt, "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    mirrors = subprocess.run(ask, capture_output=True, encoding="utf-8").stdout.split()
+    if not mirrors:
+        raise MachineError(
+            "no image can be pulled, and apt has no mirror of Debian among its sources."
+        )
+    return mirrors[0]
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

@@ -9,6 +9,7 @@ from pathlib import Path
 from docker.errors import APIError
 
 import partita
+from partita.cluster import language_bases
 from partita.cluster.bases import DEBIAN, Base, Recipe, content_tag, exists
 from partita.cluster.bases import Say as Say
 from partita.cluster.docker_engine import client, trying_to
@@ -24,16 +25,6 @@ GRAFANA = "grafana/grafana:11.6.0"
 _PACKAGE = Path(partita.__file__).parent
 _PROMETHEUS = Base("prom/prometheus:v2.55.1", ("prometheus",))
 _NFTABLES = Base(DEBIAN, ("nftables", "netbase", "python3"))
-_JAVA = Base(
-    DEBIAN,
-    (
-        *("default-jdk-headless", "findutils", "libgrpc-java", "libguava-java", "libnetty-java"),
-        *("libgeronimo-annotation-1.3-spec-java", "libgoogle-common-protos-java"),
-        *("libgoogle-gson-java", "libperfmark-java", "libprotobuf-java", "protobuf-compiler"),
-        *("protobuf-compiler-grpc-java-plugin", "libprotobuf-dev", "grep", "sed"),
-        "libc-bin",  # Without its C.UTF-8 locale, Java reads source files as ASCII.
-    ),
-)
 # No reference goes into a container, and no problem or checker into a node's.
 _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model", "node", "v1")))
 _NODE_CODE = (
@@ -50,7 +41,7 @@ _SIMULATOR_CODE = (
 )
 NO_REFERENCES = {"partita_references/__init__.py": b""}
 _FROM_OURS = re.compile(
-    rb"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)partita-(java|python-grpc)(?::latest)?(?!\S)",
+    rb"^([ \t]*FROM[ \t]+(?:--\S+[ \t]+)*)partita-(go|java|python-grpc)(?::latest)?(?!\S)",
     re.MULTILINE | re.IGNORECASE,
 )
 
@@ -120,7 +111,8 @@ def solution_image(solution: Solution, say: Say) -> str:
 
 def current_tags() -> set[str]:
     """All that this installation would use now, apart from solutions. It builds nothing."""
-    tags = {base.tag for base in (python_base(OWN_PYTHON), _PROMETHEUS, _NFTABLES, _JAVA)}
+    tags = {base.tag for base in (python_base(OWN_PYTHON), _PROMETHEUS, _NFTABLES)}
+    tags |= {base.tag for base in language_bases.BASES}
     tags.add(_warden().tag)
     for python in {OWN_PYTHON, *PYTHONS}:
         languages = _languages(python).values()
@@ -194,8 +186,5 @@ def _languages(python: str) -> dict[str, Recipe]:
     """What a solution's Dockerfile may start from, as `partita-<name>`."""
     # The tools are no dependency of Partita. pip takes the newest that suit this grpcio.
     grpc = [*requirements("cryptography", "grpcio", "grpcio-health-checking"), "grpcio-tools"]
-    recipes = (
-        Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
-        _python_with(python, "python-grpc", grpc),
-    )
+    recipes = (*language_bases.recipes(), _python_with(python, "python-grpc", grpc))
     return {recipe.name: recipe for recipe in recipes}

@@ -16,7 +16,7 @@ from partita.starters.lab import lab_files, write_files
 
 
 def write_assignment(
-    assignment: Assignment, source: Path, folder: Path, language: str
+    assignment: Assignment, source: Path, folder: Path, language: str, virtual_time: bool = False
 ) -> list[Path]:
     """Every part's starter, and the assignment without what is private."""
     for part in assignment.parts:
@@ -31,7 +31,7 @@ def write_assignment(
             handout = f"handout-{part.name}.md" if shared else "handout.md"
             files = lab_files(find(part.algorithm), own, file.name, handout)
         else:
-            files = lab_files(find(part.algorithm), own)
+            files = lab_files(find(part.algorithm), own, virtual_time=virtual_time)
             home = home / part.name if any(_below(each, home) for each in homes) or shared else home
         texts |= {str(home / name): text for name, text in files.items()}
     if (folder / PUBLIC_COPY).resolve() != source.resolve():

@@ -121,6 +121,10 @@ def _name(kind: type[Message]) -> str:
 
 
 def _rpcs(service: str) -> list[Rpc]:
+    return rpcs_of(descriptor_pool.Default().FindServiceByName(service))
+
+
+def rpcs_of(service: Any) -> list[Rpc]:
     return [
         Rpc(
             name=method.name,
@@ -130,5 +134,5 @@ def _rpcs(service: str) -> list[Rpc]:
             response=GetMessageClass(method.output_type),
             one_way=method.output_type.full_name == "google.protobuf.Empty",
         )
-        for method in descriptor_pool.Default().FindServiceByName(service).methods
+        for method in service.methods
     ]

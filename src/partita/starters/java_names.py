@@ -15,13 +15,13 @@ _KEYWORDS = re.compile(
     "|long|native|new|null|package|private|protected|public|return|short|static|strictfp|super"
     "|switch|synchronized|this|throw|throws|transient|true|try|void|volatile|while"
 )
-_STARTERS_OWN = ("Override", "Plumbing", "Solution", "Task")
 
 
 class JavaNames:
-    def __init__(self, messages: Iterable[type[Message]]) -> None:
+    def __init__(self, messages: Iterable[type[Message]], taken: Iterable[str]) -> None:
+        """`taken` are the names that the starter needs for other things."""
         kinds = set(messages)
-        uses = Counter([*(kind.__name__ for kind in kinds), *_STARTERS_OWN])
+        uses = Counter([*(kind.__name__ for kind in kinds), *taken])
         # Java cannot import from the unnamed package.
         self._imported = {
             kind for kind in kinds if uses[kind.__name__] == 1 and _package(kind.DESCRIPTOR.file)
@@ -41,11 +41,19 @@ class JavaNames:
         name = _mixed_case(rpc.name)
         return f"{name}_" if _KEYWORDS.fullmatch(name) else name
 
+    def grpc_class(self, service: Any) -> str:
+        """Its name in a file that has `service_imports`."""
+        return f"{service.name}Grpc"
+
+    def service_imports(self, services: Iterable[Any]) -> list[str]:
+        packaged = (service for service in services if _package(service.file))
+        return [f"{_package(service.file)}.{self.grpc_class(service)}" for service in packaged]
+
     def method(self, service: Any, rpc: Rpc) -> str:
         """An expression for the rpc's MethodDescriptor."""
         name = _mixed_case(rpc.name)
         getter = f"get{name[0].upper()}{name[1:]}Method()"
-        return ".".join(filter(None, (_package(service.file), f"{service.name}Grpc", getter)))
+        return ".".join(filter(None, (_package(service.file), self.grpc_class(service), getter)))
 
 
 def _package(file: Any) -> str:

@@ -1,0 +1,48 @@
+"""The images `partita-go` and `partita-java`, on which a gRPC program builds with no network."""
+
+from pathlib import Path
+
+from partita.cluster.bases import DEBIAN, Base, Recipe, Say
+from partita.model.shipped import shipped
+
+_JAVA = Base(
+    DEBIAN,
+    (
+        *("default-jdk-headless", "findutils", "libgrpc-java", "libguava-java", "libnetty-java"),
+        *("libgeronimo-annotation-1.3-spec-java", "libgoogle-common-protos-java"),
+        *("libgoogle-gson-java", "libperfmark-java", "libprotobuf-java", "protobuf-compiler"),
+        *("protobuf-compiler-grpc-java-plugin", "libprotobuf-dev", "grep", "sed"),
+        "libc-bin",  # Without its C.UTF-8 locale, Java reads source files as ASCII.
+    ),
+)
+# Debian 12 has Go 1.19, whose loop variables mean something else than in today's code, and a gRPC
+# that today's generated code does not compile with.
+_GO = Base(
+    "debian:trixie-slim",
+    (
+        *("golang-go", "golang-google-grpc-dev", "protoc-gen-go", "protoc-gen-go-grpc"),
+        *("golang-github-google-uuid-dev", "golang-golang-x-sync-dev", "protobuf-compiler"),
+        *("libprotobuf-dev", "ca-certificates", "findutils", "grep", "make", "sed"),
+    ),
+    release="trixie",
+    unwanted=(
+        "usr/share/gocode/src/cloud.google.com",
+        "usr/share/gocode/src/google.golang.org/api",
+    ),
+)
+BASES = (_GO, _JAVA)
+
+
+def recipes() -> tuple[Recipe, ...]:
+    command = (shipped("compose") / "go.sh").read_text(encoding="utf-8").encode()
+
+    def fill_go(context: Path, say: Say) -> str:
+        (context / "go").write_bytes(command)
+        base = _GO.get(say)
+        say("Compiling gRPC for Go (once)")
+        return base
+
+    return (
+        Recipe("go", "go.Dockerfile", [_GO.tag, command], fill_go),
+        Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
+    )

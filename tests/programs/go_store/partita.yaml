@@ -1,0 +1,3 @@
+image: partita-go # for containers
+build: sh build.sh
+command: bin/server
