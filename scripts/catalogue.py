@@ -22,8 +22,8 @@ _HEAD = """\
 `python -m scripts.catalogue` writes this page. A name links to the algorithm's rules, which
 `partita new` puts into its handout. Scenarios run by name, and ✗ marks what one breaks.
 
-"Programs" says which [ordinary gRPC programs](verdicts.md#ordinary-programs) a lab takes. With a protocol of
-one's own, only the properties in **bold** are judged.
+"Programs" says which [ordinary gRPC programs](verdicts.md#ordinary-programs) a lab takes.
+With a protocol of one's own, only the properties in **bold** are judged.
 """
 
 
