@@ -7,6 +7,7 @@ import pytest
 
 from partita.cluster import build_limits, lifecycle
 from partita.cluster.docker_engine import client
+from partita.cluster.dockerfile import parse
 from partita.cluster.machines import BuildFailed
 from partita.cluster.sealed_build import build_sealed, vetted
 from partita.model import limits
@@ -113,6 +114,6 @@ def test_archives_are_measured_before_docker_unpacks_them(compression):
 
 def test_volumes_are_declared_after_the_last_step_and_pass_to_later_stages():
     dockerfile = b"FROM x AS a\nVOLUME /a\nFROM x\nVOLUME /other\nFROM a\nVOLUME /b\nRUN make"
-    lines = vetted(dockerfile, lambda name: name, "k=v").splitlines()
+    lines = vetted(parse(dockerfile), lambda name: name, "k=v").splitlines()
     assert lines[-3:] == ["RUN make", "VOLUME /a", "VOLUME /b"]
     assert sum("VOLUME" in line for line in lines) == 2

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from partita.cluster.docker_engine import client
+from partita.cluster.dockerfile import parse
 from partita.cluster.images import simulator_image
 from partita.cluster.machines import BuildFailed
 from partita.cluster.sealed_build import vetted
@@ -179,7 +180,7 @@ def test_dockerfiles_that_fail():
 
 
 def vet(dockerfile):
-    return vetted(dockerfile.encode(), {"ours": "ours:1"}.get, "k=v")
+    return vetted(parse(dockerfile.encode()), {"ours": "ours:1"}.get, "k=v")
 
 
 @pytest.mark.parametrize(

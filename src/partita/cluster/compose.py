@@ -6,6 +6,7 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Self
 
 from docker.errors import APIError, NotFound
@@ -25,9 +26,29 @@ from partita.cluster.wire import seat_secret, warden_secret
 from partita.model.errors import InputError, MachineError
 from partita.model.limits import MAX_LOG_LINES_PER_BOOT
 from partita.model.shipped import shipped
+from partita.node.channel import PROGRAM_SETTINGS
 
 _HUB_PORT, _PROMETHEUS_PORT, _GRAFANA_PORT = 7000, 9090, 3000
 _CONFLICT = 409
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    prometheus_port: int | None
+    """Prometheus gets a free port for 0, and is left out for None."""
+    grafana: bool
+
+    def values(self, say: images.Say) -> dict[str, Any]:
+        """Gets the images, and returns what the `monitoring` macro needs besides its targets."""
+        if self.prometheus_port:
+            require_free(self.prometheus_port)
+        if self.grafana:
+            images.pull_grafana(say)
+        return {
+            "prometheus_image": self.prometheus_port is not None and images.prometheus_image(say),
+            "prometheus_port": self.prometheus_port or "",
+            "grafana_image": images.GRAFANA,
+        }
 
 
 class Containers:
@@ -45,10 +66,12 @@ class Containers:
         self.grafana = grafana and f"http://{grafana}"
         self.token = self._plain = ""
         self.hub_variables: dict[str, str] = {}
+        self.slots: int | None = None
         if "hub" in self._ids:
             env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
             self.hub_variables = values = dict(line.partition("=")[::2] for line in env)
             self.token, self._plain = values["PARTITA_TOKEN"], values.get("PARTITA_PLAIN_SEATS", "")
+            self.slots = json.loads(values.get(PROGRAM_SETTINGS, "{}")).get("slots")
 
     @classmethod
     def create(
@@ -63,43 +86,26 @@ class Containers:
     ) -> Self:
         """Prometheus gets a free port for 0, and is left out for None."""
         client()
-        command, token = compose_command(), secrets.token_hex(16)
-        if prometheus_port:
-            require_free(prometheus_port)
-        if grafana:
-            images.pull_grafana(say)
-            command = [*command, "--profile", "grafana"]
+        compose_command()
+        token = secrets.token_hex(16)
+        monitoring = Monitoring(prometheus_port, grafana)
         project = render(
             "compose.yaml.j2",
             name=name,
             token=token,
             secrets={seat: seat_secret(token, seat) for seat in seats},
             wardens={seat: warden_secret(token, seat) for seat in seats if fleet.direct},
+            **monitoring.values(say),
+            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(fleet.plain)),
             solution_image=fleet.plain and images.solution_image(fleet.plain, say),
             warden_image=fleet.direct and images.warden_image(say),
             node_image=images.node_image(say, fleet.python),
-            prometheus_image=prometheus_port is not None and images.prometheus_image(say),
-            prometheus_port=prometheus_port or "",
-            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(fleet.plain)),
-            grafana_image=images.GRAFANA,
         )
-        state_folder(name).mkdir(exist_ok=True)
-        (file := state_folder(name) / "compose.yaml").write_text(project, encoding="utf-8")
         say("Starting containers")
-        done = subprocess.run(
-            [*command, "--project-name", f"partita-{name}", "--file", str(file), "up", "--detach"],
-            env=compose_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-        found = None if done.returncode else cls.find(name)
-        if found is None:
-            lines = done.stderr.strip().splitlines() or ["no reason given"]
-            reason = next((line for line in lines if "error" in line.lower()), lines[-1])
-            raise MachineError(f"Compose could not start the cluster: {reason[:300]}")
-        return found
+        up(name, project, grafana=grafana)
+        if found := cls.find(name):
+            return found
+        raise MachineError("the cluster was removed as it started.")
 
     @classmethod
     def find(cls, name: str) -> Self | None:
@@ -157,6 +163,25 @@ class Containers:
             except APIError as error:
                 if error.status_code != _CONFLICT:  # It has already stopped.
                     raise
+
+
+def up(name: str, project: str, *, grafana: bool = False) -> None:
+    """Starts a cluster's Compose project, given as text."""
+    state_folder(name).mkdir(exist_ok=True)
+    (file := state_folder(name) / "compose.yaml").write_text(project, encoding="utf-8")
+    command = [*compose_command(), *(["--profile", "grafana"] if grafana else [])]
+    done = subprocess.run(
+        [*command, "--project-name", f"partita-{name}", "--file", str(file), "up", "--detach"],
+        env=compose_environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        lines = done.stderr.strip().splitlines() or ["no reason given"]
+        reason = next((line for line in lines if "error" in line.lower()), lines[-1])
+        raise MachineError(f"Compose could not start the cluster: {reason[:300]}")
 
 
 def ending_of(container: str) -> str | None:

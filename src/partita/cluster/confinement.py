@@ -1,6 +1,6 @@
 """The containers of the sandbox: no network, no privilege, and a limit on all that they can use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -32,7 +32,10 @@ def create(
     command: Sequence[str] | None,
     memory_bytes: int,
     *,
-    environment: dict[str, str] | None = None,
+    environment: Mapping[str, str | None] | None = None,
+    entrypoint: Sequence[str] | None = None,
+    user: str = f"{NOBODY}:{NOBODY}",
+    hostname: str | None = None,
     piped: bool = False,
     ports: Sequence[int] = (),
     **host: Any,
@@ -57,12 +60,17 @@ def create(
         "log_config": LogConfig(type="none") if piped else _LOG,
         "port_bindings": dict.fromkeys(ports, ("127.0.0.1",)),
     }
+    working_dir = "/" if entrypoint else None
+    if command:
+        working_dir = "/tmp"  # A solution may well keep a log of its own.
     created: str = api.create_container(
         image,
         list(command) if command else None,
-        user=f"{NOBODY}:{NOBODY}",
-        environment=environment,
-        working_dir="/tmp" if command else None,  # A solution may well keep a log of its own.
+        entrypoint=list(entrypoint) if entrypoint else None,
+        user=user,
+        hostname=hostname,
+        environment=dict(environment or {}),  # type: ignore[arg-type]  # None removes a variable.
+        working_dir=working_dir,
         labels=labels(claim, member),
         stdin_open=piped,
         ports=list(ports),

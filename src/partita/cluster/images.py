@@ -34,6 +34,8 @@ _NODE_CODE = (
     "cluster/warden.py",
     "cluster/wire.py",
     "cluster/hub/**/*.py",
+    "cluster/supervisor/__init__.py",
+    "cluster/supervisor/protocol.py",
 )
 _SIMULATOR_CODE = (
     *("sim/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
@@ -56,6 +58,11 @@ def simulator_image(
 ) -> str:
     """Runs the simulator in the sandbox, with what an instructor's own package adds."""
     return _simulator(python, lab_files, lab_pins).get(say)
+
+
+def supervisor_image(say: Say, python: str = "") -> str:
+    """Has /opt/supervisor, which starts an ordinary program's processes in any image."""
+    return _supervisor(python).get(say)
 
 
 def language_image(name: str, say: Say, python: str = "") -> str | None:
@@ -116,9 +123,9 @@ def current_tags() -> set[str]:
     tags.add(_warden().tag)
     for python in {OWN_PYTHON, *PYTHONS}:
         languages = _languages(python).values()
-        recipes = (_node(python), _simulator(python, {}, ()), *languages)
+        recipes = (_node(python), _simulator(python, {}, ()), _supervisor(python), *languages)
         tags |= {recipe.tag for recipe in recipes}
-        tags |= {_libraries(python).tag, _simulator_libraries(python).tag}
+        tags |= {_libraries(python).tag, _simulator_libraries(python).tag, _grpc_tools(python).tag}
         tags |= {f"partita-{recipe.name}:latest" for recipe in languages}
     return tags
 
@@ -145,7 +152,9 @@ def _libraries(python: str) -> Recipe:
     return _python_with(python, "libraries", requirements(*NODE_LIBRARIES))
 
 
-def _code_on(libraries: Recipe, name: str, files: Mapping[str, bytes]) -> Recipe:
+def _code_on(
+    libraries: Recipe, name: str, files: Mapping[str, bytes], dockerfile: str = "Dockerfile"
+) -> Recipe:
     def fill(context: Path, say: Say) -> str:
         base = libraries.get(say)
         say(f"Building the {name} image")
@@ -155,11 +164,24 @@ def _code_on(libraries: Recipe, name: str, files: Mapping[str, bytes]) -> Recipe
         return base
 
     content = [part for path in sorted(files) for part in (path, files[path])]
-    return Recipe(name, "Dockerfile", [libraries.tag, *content], fill)
+    return Recipe(name, dockerfile, [libraries.tag, *content], fill)
 
 
 def _node(python: str) -> Recipe:
     return _code_on(_libraries(python), "node", own_files(*_SHARED_CODE, *_NODE_CODE))
+
+
+def _supervisor(python: str) -> Recipe:
+    files = own_files("cluster/supervisor/*.py", "cluster/hub/programs/spawn.py")
+    # Partita's own __init__.py would import gRPC.
+    packages = ("", "/cluster", "/cluster/hub", "/cluster/hub/programs")
+    files |= {f"partita{package}/__init__.py": b"" for package in packages}
+    return _code_on(_libraries(python), "supervisor", files, "supervisor.Dockerfile")
+
+
+def _grpc_tools(python: str) -> Recipe:
+    wanted = requirements("grpcio", "grpcio-tools", "protobuf")
+    return _python_with(python, "grpc-tools", wanted, _libraries(python))
 
 
 def _simulator_libraries(python: str, more: Sequence[str] = ()) -> Recipe:
@@ -184,7 +206,9 @@ def _warden() -> Recipe:
 
 def _languages(python: str) -> dict[str, Recipe]:
     """What a solution's Dockerfile may start from, as `partita-<name>`."""
-    # The tools are no dependency of Partita. pip takes the newest that suit this grpcio.
-    grpc = [*requirements("cryptography", "grpcio", "grpcio-health-checking"), "grpcio-tools"]
-    recipes = (*language_bases.recipes(), _python_with(python, "python-grpc", grpc))
+    tools = _grpc_tools(python)
+    grpc = Recipe(
+        "python-grpc", "python-grpc.Dockerfile", [tools.tag], lambda _, say: tools.get(say)
+    )
+    recipes = (*language_bases.recipes(), grpc)
     return {recipe.name: recipe for recipe in recipes}

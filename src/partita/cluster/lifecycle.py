@@ -51,6 +51,13 @@ def cluster(
                     from partita.cluster.systems.start import start
 
                     machines = start(claim, fleet.system, prometheus_port, say, grafana=grafana)
+                elif fleet.program:
+                    from partita.cluster import program_containers
+
+                    monitoring = compose.Monitoring(prometheus_port, grafana)
+                    machines = program_containers.create(
+                        claim, seats, fleet.program, guard, say, monitoring
+                    )
                 elif guard.sealed:
                     machines = sealed.create(claim, seats, say, guard.image, fleet.python)
                 else:

@@ -22,6 +22,7 @@ from partita.cluster.claim import VARIABLE
 from partita.cluster.hub.programs import spawn
 from partita.cluster.hub.programs.site import Accept, CannotStart
 from partita.engine.launch import Launch, Place
+from partita.model.program import Program
 
 _HOST = "127.0.0.1"
 _PORTS = range(20_000, 32_000, 4)
@@ -106,6 +107,9 @@ class LocalSite:
             (self._folder / str(node) / "tmp").mkdir()
             if self._user is not None:
                 spawn.give_to(self._folder / str(node), self._user)
+
+    def complete(self, program: Program) -> Program:
+        return program
 
     async def start(self, node: int, launch: Launch) -> LocalProcess:
         folder = self._folder / str(node)

@@ -47,7 +47,7 @@ class Guard:
     sealed: bool = False
     """Containers have limits, and no network."""
     image: str | None = None
-    """That of a sealed cluster's plain solution."""
+    """That of a sealed cluster's plain solution or program, from `build_sealed`."""
     user: int | None = None
     """Processes run under this user id."""
 
@@ -87,6 +87,8 @@ class Machines(Protocol):
     token: str
     prometheus: str | None
     grafana: str | None
+    slots: int | None
+    """How many runs of an ordinary program it can hold at once. None if it sets no limit."""
 
     def published(self, port: int) -> int:
         """Where on 127.0.0.1 one of the hub's ports is."""

@@ -27,6 +27,7 @@ class Processes:
     """All state is in one folder, so that any later command can take the cluster over."""
 
     backend = "process"
+    slots: int | None = None
     prometheus: str | None = None
     grafana: str | None = None
 

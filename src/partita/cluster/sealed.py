@@ -4,8 +4,9 @@ A plain gRPC node speaks TCP, so it shares its loopback with a porter.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from docker.types import Mount
 
@@ -19,28 +20,20 @@ from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_NODE_BYTES, SANDBOX_SIMULATOR_BYTES
 from partita.node import channel
 
-_SOCKET_FOLDER = {"type": "tmpfs", "device": "tmpfs", "o": f"size=64k,uid={confinement.NOBODY}"}
+_SOCKETS = {"type": "tmpfs", "device": "tmpfs", "o": f"size=64k,mode=700,uid={confinement.NOBODY}"}
 
 
 def create(
     claim: Claim, seats: Sequence[int], say: images.Say, plain: str | None, python: str
 ) -> Containers:
     """`plain` is the solution's image, if it has one."""
-    api, ours, token = client().api, images.node_image(say, python), secrets.token_hex(16)
-    volumes = {seat: f"partita-{claim.name}-{seat}" for seat in seats}
+    ours, token = images.node_image(say, python), secrets.token_hex(16)
 
-    def start(member: object, image: str, module: str | None, **options: object) -> str:
-        command = ["python3", "-m", module] if module else None
-        memory = SANDBOX_SIMULATOR_BYTES if member == "hub" else SANDBOX_NODE_BYTES
-        container = confinement.create(claim, member, image, command, memory, **options)  # type: ignore[arg-type]
-        api.start(container)
-        return container
-
-    def start_node(seat: int) -> None:
-        sockets = [Mount(channel.SOCKETS, volumes[seat], read_only=not plain, no_copy=True)]
+    def start_node(seat: int, volume: str) -> None:
+        sockets = [Mount(channel.SOCKETS, volume, read_only=not plain, no_copy=True)]
         if plain:
-            porter = start(f"porter-{seat}", ours, "partita.cluster.porter", mounts=sockets)
-            start(seat, plain, None, network_mode=f"container:{porter}")
+            porter = _start(claim, f"porter-{seat}", ours, "partita.cluster.porter", mounts=sockets)
+            _start(claim, seat, plain, None, network_mode=f"container:{porter}")
             return
         environment = {
             "PARTITA_HUB": channel.SOCKETS,
@@ -48,30 +41,49 @@ def create(
             "PARTITA_SECRET": seat_secret(token, seat),
             "PARTITA_LISTEN": "127.0.0.1",
         }
-        start(seat, ours, "partita.node", environment=environment, mounts=sockets)
+        _start(claim, seat, ours, "partita.node", environment=environment, mounts=sockets)
 
     with trying_to("start the sandbox"), ThreadPoolExecutor(4) as pool:
-        for volume in volumes.values():
-            api.create_volume(volume, driver_opts=_SOCKET_FOLDER, labels=labels(claim, "sockets"))
-        numbers = " ".join(map(str, seats))
-        start(
-            "hub",
-            ours,
-            "partita.cluster.hub",
-            environment={
-                "PARTITA_TOKEN": token,
-                "PARTITA_LISTEN": f"0.0.0.0:{channel.HUB_PORT}",
-                "PARTITA_PLAIN_SEATS": numbers if plain else "",
-                "PARTITA_SEALED_SEATS": numbers,
-            },
-            network_mode="bridge",
-            ports=(channel.HUB_PORT, channel.LANE_PORT),
-            mounts=[
-                Mount(channel.SEAT_SOCKETS.format(seat), volume, no_copy=True)
-                for seat, volume in volumes.items()
-            ],
-        )
-        list(pool.map(start_node, seats))
+        volumes, numbers = socket_volumes(claim, seats), " ".join(map(str, seats))
+        kinds = {"PARTITA_PLAIN_SEATS": numbers if plain else "", "PARTITA_SEALED_SEATS": numbers}
+        start_hub(claim, ours, token, volumes, kinds)
+        list(pool.map(start_node, volumes, volumes.values()))
     if found := Containers.find(claim.name):
         return found
     raise MachineError("the sandbox was removed as it started.")
+
+
+def socket_volumes(claim: Claim, seats: Sequence[int]) -> dict[int, str]:
+    """Makes for each seat the folder that it shares with the hub, and returns their names."""
+    volumes = {seat: f"partita-{claim.name}-{seat}" for seat in seats}
+    for name in volumes.values():
+        client().api.create_volume(name, driver_opts=_SOCKETS, labels=labels(claim, "sockets"))
+    return volumes
+
+
+def start_hub(
+    claim: Claim, image: str, token: str, volumes: Mapping[int, str], variables: Mapping[str, str]
+) -> str:
+    """Starts a hub that has each seat's folder of sockets, and returns its container's id."""
+    listen = f"0.0.0.0:{channel.HUB_PORT}"
+    return _start(
+        claim,
+        "hub",
+        image,
+        "partita.cluster.hub",
+        environment={"PARTITA_TOKEN": token, "PARTITA_LISTEN": listen, **variables},
+        network_mode="bridge",
+        ports=(channel.HUB_PORT, channel.LANE_PORT),
+        mounts=[
+            Mount(channel.SEAT_SOCKETS.format(seat), volume, no_copy=True)
+            for seat, volume in volumes.items()
+        ],
+    )
+
+
+def _start(claim: Claim, member: object, image: str, module: str | None, **options: Any) -> str:
+    command = ["python3", "-m", module] if module else None
+    memory = SANDBOX_SIMULATOR_BYTES if member == "hub" else SANDBOX_NODE_BYTES
+    container = confinement.create(claim, member, image, command, memory, **options)
+    client().api.start(container)
+    return container

@@ -7,7 +7,7 @@ differently.
 
 import json
 import re
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -23,12 +23,15 @@ from partita.cluster.build_limits import (
     limit_behind,
 )
 from partita.cluster.claim import Claim
+from partita.cluster.classic import for_classic_builder
 from partita.cluster.docker_engine import LABEL, client, trying_to
+from partita.cluster.dockerfile import Instruction
 from partita.cluster.machines import BuildFailed
-from partita.cluster.solution_build import IMAGE_LABELS, archive, follow
+from partita.cluster.program_image import base_name, build_context
+from partita.cluster.solution_build import IMAGE_LABELS, archive, follow, processor
 from partita.model.limits import MAX_BUILD_S
 from partita.model.setup import DOCKERFILE, Solution
-from partita.model.trace import Blame, Frame
+from partita.model.trace import Blame
 
 _FETCH_NOTHING = {
     *("ARG", "CMD", "ENTRYPOINT", "ENV", "EXPOSE", "HEALTHCHECK", "MAINTAINER", "RUN", "SHELL"),
@@ -45,17 +48,31 @@ class _Refused(Exception):
 def build_sealed(
     claim: Claim, solution: Solution, allowed: Collection[str], say: images.Say
 ) -> str:
-    """The image, and all that its build leaves, goes with the claim. Raises BuildFailed."""
+    """Returns the image of a plain solution or a program. Raises BuildFailed.
+
+    What is built, and all that its build leaves, goes with the claim.
+    """
 
     def image_for(name: str) -> str | None:
         listed = name.removesuffix(":latest") in (each.removesuffix(":latest") for each in allowed)
         if listed or name == "scratch":
             return name
-        return images.language_image(name, say, solution.python)
+        with claim.on_all_that_starts():
+            return images.language_image(name, say, solution.python)
 
+    if solution.program:
+        name = base_name(solution)
+        base = name and name != "scratch" and image_for(name)
+        if name and not base:
+            raise BuildFailed(Blame("load-error", f"{_not_allowed(name)}."))
+        if not (context := build_context(solution)):
+            return str(base)
+        solution = context
+    say("Building the solution's image")
     label, tag = f"{LABEL}.cluster={claim.name}", f"partita-graded:{claim.name}"
-    with claim.on_all_that_starts():
-        dockerfile = vetted(solution.files[DOCKERFILE], image_for, label)
+    with trying_to("build the solution"):
+        instructions, solution = for_classic_builder(solution, processor())
+    dockerfile = vetted(instructions, image_for, label)
     if "\nADD " in dockerfile and (problem := archive_problem(solution.files.items())):
         raise BuildFailed(Blame("load-error", problem))
     solution = replace(solution, files={**solution.files, DOCKERFILE: dockerfile.encode()})
@@ -105,7 +122,9 @@ def _progress(
             yield json.loads(line)
 
 
-def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str) -> str:
+def vetted(
+    instructions: Iterable[Instruction], image_for: Callable[[str], str | None], label: str
+) -> str:
     stages: list[str] = []
     lines = []
     # A step's writes to a volume could not be measured, so volumes are declared last.
@@ -114,14 +133,10 @@ def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str
     def source(name: str) -> str:
         if found := name if name.lower() in stages else image_for(name):
             return found
-        raise _Refused(
-            f"this assignment does not allow the image {name[:100]}. "
-            "Use partita-java, partita-python-grpc, or one that it lists"
-        )
+        raise _Refused(_not_allowed(name))
 
-    for number, line in _instructions(dockerfile.decode("utf-8-sig", "replace")):
-        word, rest = [*line.split(None, 1), ""][:2]
-        word = word.upper()
+    for instruction in instructions:
+        word, rest = instruction.word, instruction.rest
         try:
             if word == "FROM" and (found := _FROM.fullmatch(rest)):
                 stage = (found[2] or f"stage-{len(stages)}").lower()
@@ -145,24 +160,14 @@ def vetted(dockerfile: bytes, image_for: Callable[[str], str | None], label: str
             elif word != "LABEL":  # Ours must stand, and others do nothing.
                 raise _Refused("a graded build cannot follow this instruction")
         except _Refused as refusal:
-            frame = Frame(DOCKERFILE, number, text=line[:200])
-            raise BuildFailed(Blame("load-error", str(refusal), (frame,))) from None
+            raise instruction.refused(str(refusal)) from None
     if stages:
         lines += volumes[stages[-1]]
     return "\n".join(lines) + "\n"
 
 
-def _instructions(text: str) -> Iterator[tuple[int, str]]:
-    pieces: list[str] = []
-    first = 0
-    for number, line in enumerate([*text.splitlines(), None], 1):
-        if line is not None:
-            if not line.strip() or line.lstrip().startswith("#"):
-                continue
-            first = first if pieces else number
-            pieces.append(line.rstrip().removesuffix("\\"))
-            if line.rstrip().endswith("\\"):
-                continue
-        if whole := " ".join("".join(pieces).split("\0")).strip().rstrip("\\ \t"):
-            yield first, whole
-        pieces = []
+def _not_allowed(name: str) -> str:
+    return (
+        f"this assignment does not allow the image {name[:100]}. "
+        "Use partita-go, partita-java, partita-python-grpc, or one that it lists"
+    )

@@ -1,15 +1,20 @@
 """Builds a solution's Dockerfile, and says whose fault it is if that fails."""
 
+import posixpath
 import re
 import tarfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 from docker.errors import APIError
 
+from partita.cluster import buildkit
+from partita.cluster.classic import for_classic_builder
 from partita.cluster.docker_engine import LABEL, client
+from partita.cluster.dockerfile import parse, text_of
 from partita.cluster.machines import BuildFailed
 from partita.model.errors import MachineError
 from partita.model.limits import MAX_BUILD_S
@@ -34,7 +39,18 @@ _NETWORK = re.compile(
 
 
 def build(solution: Solution, tag: str) -> None:
-    """Builds the user's own Dockerfile, with the network and Docker's cache."""
+    """Builds the user's own Dockerfile, with the network and Docker's cache.
+
+    The classic builder takes over where BuildKit is missing, or cannot read the Dockerfile.
+    """
+    failure = buildkit.build(archive(solution).getvalue(), tag, IMAGE_LABELS)
+    if failure is None:
+        return
+    if failure.step:
+        raise explain(solution, *failure)
+    instructions, rewritten = for_classic_builder(solution, processor())
+    if instructions != parse(solution.files[DOCKERFILE]):
+        solution = replace(rewritten, files={**rewritten.files, DOCKERFILE: text_of(instructions)})
 
     def start() -> Progress:
         progress: Progress = client().api.build(
@@ -50,6 +66,11 @@ def build(solution: Solution, tag: str) -> None:
         return progress
 
     follow(solution, start)
+
+
+def processor() -> str:
+    """Returns the daemon's kind of processor, like `amd64`."""
+    return str(client().version()["Arch"])
 
 
 def follow(solution: Solution, start: Callable[[], Progress], *, offline: bool = False) -> None:
@@ -134,11 +155,11 @@ def _frame(solution: Solution, name: str, line: int) -> Frame:
     return Frame(name, line, text=text.decode(errors="replace").strip()[:200])
 
 
-def archive(solution: Solution) -> BytesIO:
+def archive(solution: Solution, folder: str = "") -> BytesIO:
     packed = BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, data in solution.files.items():
-            member = tarfile.TarInfo(name)
+            member = tarfile.TarInfo(posixpath.join(folder, name))
             member.size, member.mode = len(data), 0o755 if name in solution.executables else 0o644
             tar.addfile(member, BytesIO(data))
     packed.seek(0)

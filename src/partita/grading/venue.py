@@ -56,10 +56,9 @@ class Venue:
         if solution.plain and self.kind == "hosted":
             raise MachineError("a Dockerfile cannot run here, so the instructor grades this part.")
         with ExitStack() as stack:
-            if sealed and solution.plain:
+            if sealed and (solution.plain or solution.program):
                 from partita.cluster.sealed_build import build_sealed
 
-                say("Building the solution's image")
                 claim = stack.enter_context(lifecycle.claimed("compose"))
                 image = build_sealed(claim, solution, self.images, say)
             backend = "compose" if sealed or solution.plain else "process"
@@ -102,5 +101,6 @@ def sandbox_for(algorithms: Sequence[str], python: str, say: Say) -> Venue:
 
     with lifecycle.claimed("compose") as claim, claim.on_all_that_starts():
         images.node_image(say, python)
+        images.supervisor_image(say, python)
         image = images.simulator_image(lab_files(algorithms), lab_pins(algorithms), say, python)
     return Venue("sandbox", image)

@@ -83,6 +83,13 @@ SANDBOX_SCRATCH_BYTES = 256 << 20
 SANDBOX_PROCESSES = 256
 MAX_TRACE_BYTES = 128 << 20
 
+# An ordinary program in containers. A seat's container holds one node of each run that goes on.
+CONTAINER_SLOTS = 12
+SEAT_BYTES = 3 << 30
+SEAT_SCRATCH_BYTES = 1 << 30
+SEAT_CORES = 4
+PROGRAM_PROCESSES = 512  # with threads, for one node
+
 # Timer and task wake-ups in one simulated run, beyond those that its messages earn.
 STEP_BUDGET = 5_000_000
 STEPS_PER_MESSAGE = 20

@@ -13,6 +13,7 @@ DOOR_PORT, WARDEN_PORT = 50052, 7001  # cluster/warden.py, which imports nothing
 
 # In the sandbox, each node shares one folder of Unix sockets with the hub.
 SOCKETS, SEAT_SOCKETS = "/run/partita", "/run/seats/{}"
+PROGRAM_SETTINGS = "PARTITA_PROGRAM"  # The hub's variable, for an ordinary program in containers.
 
 OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", 256 << 20),

@@ -70,7 +70,7 @@ class ProgramRun(Run):
             try:
                 if not self._closed:
                     self.site: Site = await sites.open(self.beginning.seats, self._accept)
-                    self._opened = True
+                    self.program, self._opened = self.site.complete(self.program), True
             except OSError as error:
                 self.fabric.trouble(str(error))
                 self.halt()

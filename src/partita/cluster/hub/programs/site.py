@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from partita.engine.launch import Launch, Place
+from partita.model.program import Program
 
 Accept = Callable[[int | None, int, socket.socket], None]
 """Takes a new connection: its caller, or None if that is no node, its target, and the socket."""
@@ -35,6 +36,9 @@ class Site(Protocol):
 
     @property
     def places(self) -> Mapping[int, Place]: ...
+
+    def complete(self, program: Program) -> Program:
+        """Adds what the program leaves to its image: a command, and variables."""
 
     async def start(self, node: int, launch: Launch) -> Process:
         """Raises CannotStart. The node's folders keep what its earlier boots wrote."""
