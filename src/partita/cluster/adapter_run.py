@@ -13,7 +13,7 @@ import grpc
 from google.protobuf.message import Message
 
 from partita.adapter import Flaw, Refused, Target, Unknown
-from partita.engine.adapter import AdapterError, load, mistake, unchanged
+from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, load, mistake, unchanged
 from partita.model.program import Adapter
 from partita.node.contract import Contract, Rpc
 
@@ -25,8 +25,6 @@ _NEVER_A_FLAW = (
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.UNIMPLEMENTED,  # This has a message of its own.
 )
-_ONLY_CONFIRMED = ("Put",)
-"""Rpcs whose answer tells no more than that they were done, though its type has fields."""
 
 
 class RunOver(BaseException):
@@ -108,7 +106,7 @@ class AdapterRun:
         return Answer(flaw=f"it ended with {status}, which this API does not allow")
 
     def _reply(self, rpc: Rpc, result: Any) -> bytes:
-        if rpc.one_way or (result is None and rpc.name in _ONLY_CONFIRMED):
+        if rpc.one_way or (result is None and rpc.name in ONLY_CONFIRMED):
             return b""
         wanted = rpc.response.DESCRIPTOR
         if isinstance(result, Message) and result.DESCRIPTOR.full_name == wanted.full_name:

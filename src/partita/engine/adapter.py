@@ -22,6 +22,8 @@ from partita.model.program import Adapter
 from partita.model.scenario import Scenario
 from partita.node.contract import Contract, Rpc
 
+ONLY_CONFIRMED = ("Put",)
+"""Rpcs whose answer tells no more than that they were done, though its type has fields."""
 _MAX_ERROR_CHARS = 500
 
 

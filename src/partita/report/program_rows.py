@@ -1,21 +1,23 @@
 """Chooses the steps of an ordinary program's run that fit a short diagram, and words them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
+from partita.engine.adapter import ONLY_CONFIRMED
 from partita.engine.spec import Algorithm
 from partita.model.trace import Deliver, Drop, Event, Inject, Invoke, Lift, Report, Return, Send
 from partita.model.units import plural
 from partita.report.diagram_rows import Cell, Row, Rows
 from partita.report.program_steps import Step, steps_of
+from partita.report.step_ranking import ranked
 from partita.report.text import body, failed_text, message_text, printable
 
 _MAX_LINES = 36
 _MAX_MARKS = 12
 _MAX_FAULTS = 6
-_MAX_ROUTINE_STEPS = 2
+_BOOKKEEPING = ("session", "sequence")
 _MAX_TYPES_COUNTED = 5
 _BROADCAST_S = 0.03
 _FIELD_CHARS = 70
@@ -34,7 +36,7 @@ def program_rows(
         calls[step.call].append(step)
     chosen: set[int] = set()
     lines = 0
-    for index, step in enumerate([*marked, *faults, *_by_worth(algorithm, news, marked)]):
+    for index, step in enumerate([*marked, *faults, *ranked(algorithm.contract, news, marked)]):
         if lines >= _MAX_LINES and index >= len(marked) + len(faults):
             break
         for part in [step] if step.call is None else calls[step.call]:
@@ -50,53 +52,6 @@ def program_rows(
         writer.rows.rows[-1].after_gap |= skipped
         skipped = False
     return writer.rows.rows, _left_out([step for step in steps if step.position not in chosen])
-
-
-def _by_worth(algorithm: Algorithm, steps: list[Step], marked: list[Step]) -> list[Step]:
-    """Sorts steps by how soon a mark or the end follows, weighted by the kind of step."""
-    marks = {step.position for step in marked}
-    blamed = {getattr(step.event, "node", 0) for step in marked}
-    values = set(_values(algorithm, marked))
-    cost, distance = {}, 0
-    for step in reversed(steps):
-        if step.position in marks:
-            distance = 0
-        elif not step.resembles:
-            distance += 1
-        cost[step.position] = (distance + 1) * _weight(step, blamed, values)
-    ranked = sorted(steps, key=lambda step: (cost[step.position], -step.position))
-    routine = [step for step in ranked if step.resembles and not _carries(step, values)]
-    spare = {step.position for step in routine[_MAX_ROUTINE_STEPS:]}
-    return [step for step in ranked if step.position not in spare]
-
-
-def _values(algorithm: Algorithm, marked: list[Step]) -> Iterator[bytes]:
-    """Yields the texts in marked calls, such as a value that was written and then not read."""
-    for step in marked:
-        for value in (body(algorithm.contract, step.event) or {}).values():
-            if isinstance(value, str) and len(value) > 1:
-                yield value.encode()
-
-
-def _weight(step: Step, blamed: Collection[int], values: Collection[bytes]) -> float:
-    """Returns a factor that is lower for a step that is likelier to explain the violation."""
-    if isinstance(step.event, Report | Inject | Lift):
-        return 0.4
-    if (send := step.send) is None:
-        return 3
-    weight = 1.0 if send.node in blamed or send.to in blamed else 2.0
-    if _carries(step, values):
-        weight /= 8
-    elif step.resembles:
-        weight *= 40
-    answer = step.answer or step.event
-    if isinstance(answer, Drop) or send.status or (isinstance(answer, Send) and answer.status):
-        weight /= 2
-    return weight
-
-
-def _carries(step: Step, values: Collection[bytes]) -> bool:
-    return step.send is not None and any(value in step.send.data for value in values)
 
 
 def _left_out(steps: list[Step]) -> str:
@@ -152,11 +107,15 @@ class _Writer:
     def _outcome(self, event: Event) -> Cell | None:
         cell = self.rows.cell_of(event)
         if cell and isinstance(event, Invoke):
-            cell.text = message_text(event.rpc, _brief(body(self._contract, event)))
+            fields = _brief(body(self._contract, event) or {})
+            told = {name: value for name, value in fields.items() if name not in _BOOKKEEPING}
+            cell.text = message_text(event.rpc, told or fields)
         elif cell and isinstance(event, Return) and event.rpc not in self._outcomes:
             fields = body(self._contract, event) or {}
             told = {name: value for name, value in fields.items() if value}
-            cell.text = message_text(f"{event.rpc} returns ", told or dict([*fields.items()][:1]))
+            if not told and event.rpc not in ONLY_CONFIRMED:
+                told = dict([*fields.items()][:1])  # An empty value is what was read.
+            cell.text = message_text(f"{event.rpc} returns ", told)
         return cell
 
     def _cell(self, step: Step, send: Send) -> Cell:

@@ -39,7 +39,7 @@ class Step:
     answer: Send | Drop | None = None
     """How the call that `send` begins ended, if it did so at once or was lost."""
     call: int | None = None
-    """The position of the request of the call that it is part of."""
+    """The position of the request of the call, a node's or a client's, that it is part of."""
     repeats: bool = False
     """It is part of a routine, and says just what the last of its kind said."""
     resembles: bool = False
@@ -58,12 +58,15 @@ def steps_of(events: Sequence[Event], marks: Collection[int]) -> list[Step]:
 def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]:
     """Yields the steps that are no messages between nodes."""
     reported: defaultdict[int | None, dict[str, bytes]] = defaultdict(dict)
+    invoked: dict[int, int] = {}
     for position, event in enumerate(events):
-        if isinstance(event, Report):
+        if isinstance(event, Invoke | Return | Abort):
+            yield Step(position, event, call=invoked.setdefault(event.call, position))
+        elif isinstance(event, Report):
             same = reported[event.node].get(event.type) == event.data
             reported[event.node][event.type] = event.data
             yield Step(position, event, repeats=same and position not in marks)
-        elif isinstance(event, Invoke | Return | Abort | Inject | Lift | Failure):
+        elif isinstance(event, Inject | Lift | Failure):
             if isinstance(event, Inject) and event.fault.kind == "crash":
                 reported[event.fault.node].clear()
             yield Step(position, event)
