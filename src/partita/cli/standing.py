@@ -199,8 +199,9 @@ def call(
     from google.protobuf import json_format
 
     from partita.cli.payloads import BytesField
+    from partita.model.trace import Abort
     from partita.node.contract import to_data
-    from partita.report.text import log_line
+    from partita.report.text import failed_text, log_line
 
     timeout_s = parsed(parse_duration, timeout, "--timeout")
 
@@ -230,6 +231,9 @@ def call(
         if calling.cancel():
             return f"{chosen.name} has not returned after {timeout}. It is still open at the node."
         if (response := calling.result()) is None:
+            aborts = (e for e in reversed(standing.cluster.events) if isinstance(e, Abort))
+            if status := next((abort.status for abort in aborts if abort.node == node), ""):
+                return f"{failed_text(chosen.name, status, 500)}. It may have taken effect."
             return f"node {node} is down."
         answer = chosen.response.FromString(response)
         return to_data(answer) | (saved.save(answer) if saved else {})

@@ -23,6 +23,7 @@ from partita.model.trace import (
     Send,
 )
 
+_OF_CALLS = (Invoke, Return, Abort, Send, Deliver, Drop)
 _AT_ONCE_S = 0.1
 _LEAST_ROUTINE = 6
 """So many messages of one type on one link, each soon after the last with no client call,
@@ -58,11 +59,9 @@ def steps_of(events: Sequence[Event], marks: Collection[int]) -> list[Step]:
 def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]:
     """Yields the steps that are no messages between nodes."""
     reported: defaultdict[int | None, dict[str, bytes]] = defaultdict(dict)
-    invoked: dict[int, int] = {}
+    yield from _client_calls(events, marks)
     for position, event in enumerate(events):
-        if isinstance(event, Invoke | Return | Abort):
-            yield Step(position, event, call=invoked.setdefault(event.call, position))
-        elif isinstance(event, Report):
+        if isinstance(event, Report):
             same = reported[event.node].get(event.type) == event.data
             reported[event.node][event.type] = event.data
             yield Step(position, event, repeats=same and position not in marks)
@@ -70,8 +69,24 @@ def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]
             if isinstance(event, Inject) and event.fault.kind == "crash":
                 reported[event.fault.node].clear()
             yield Step(position, event)
-        elif position in marks and not isinstance(event, Send | Deliver | Drop):
+        elif position in marks and not isinstance(event, _OF_CALLS):
             yield Step(position, event)
+
+
+def _client_calls(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]:
+    """A try that fails just as an earlier try did at that node is a repeat."""
+    calls: defaultdict[int, list[int]] = defaultdict(list)
+    for position, event in enumerate(events):
+        if isinstance(event, Invoke | Return | Abort):
+            calls[event.call].append(position)
+    failures = set()
+    for call in calls.values():
+        first, last, repeats = events[call[0]], events[call[-1]], False
+        if isinstance(first, Invoke) and isinstance(last, Abort):
+            failure = first.node, first.rpc, first.data, last.status
+            repeats = failure in failures and not any(position in marks for position in call)
+            failures.add(failure)
+        yield from (Step(at, events[at], call=call[0], repeats=repeats) for at in call)
 
 
 class _Calls:
