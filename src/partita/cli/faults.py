@@ -7,6 +7,7 @@ import typer
 from partita.cli.options import Name
 from partita.cli.output import show
 from partita.cli.standing import NodeArgument, parsed, with_cluster
+from partita.cli.systems import node_in
 from partita.model.faults import STRATEGIES, Clock, Fault
 from partita.model.units import parse_offset, parse_rate, parse_span
 
@@ -48,7 +49,8 @@ def partition(
     """Split the cluster into groups, in place of any earlier split."""
     from partita.engine.scenario_schema import parse_groups
 
-    split = parsed(lambda _: parse_groups([group.split(",") for group in groups]), "", "partition")
+    ids = [[node_in(name, word) for word in group.split(",")] for group in groups]
+    split = parsed(lambda _: parse_groups(ids), "", "partition")
     _inject(name, Fault("partition", groups=split))
 
 

@@ -58,7 +58,8 @@ Impl = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-Name = Annotated[str, typer.Option(envvar="PARTITA_CLUSTER", help="Which cluster.")]
+Name = Annotated[str, typer.Option(envvar="PARTITA_CLUSTER", help="Which cluster.", is_eager=True)]
+"""It is read first, since a node's name is looked up in that cluster."""
 Out = Annotated[
     Path | None, typer.Option(help="Where to save the run. Default: under runs/.", metavar="DIR")
 ]
@@ -138,10 +139,17 @@ def solution_at(
 def solution_for(scenario: "Scenario", path: Path | None) -> tuple["Scenario", "Solution"]:
     """Reads the solution for a scenario, and returns the scenario as that solution runs it."""
     from partita.engine.program_fit import fitted
+    from partita.engine.system_source import read_system
     from partita.problems import find
 
     algorithm = find(scenario.algorithm)
-    solution = solution_at(path, algorithm, scenario.program, own_protocol=scenario.own_protocol)
+    if scenario.system and path:
+        raise InputError("--impl: this scenario's nodes come from its Compose file.")
+    if scenario.system:
+        solution = read_system(scenario, algorithm)
+    else:
+        own_protocol = scenario.own_protocol
+        solution = solution_at(path, algorithm, scenario.program, own_protocol=own_protocol)
     return fitted(scenario, solution, algorithm), solution
 
 

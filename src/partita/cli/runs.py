@@ -6,6 +6,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from partita.cli import systems
 from partita.cli.assignments import preview
 from partita.cli.options import (
     AlgorithmOrAssignment,
@@ -203,7 +204,8 @@ def run(
     from partita.search.experiment import as_expected, insist_on_faults, run_trial
     from partita.search.trial import Trial
 
-    plan = scenario_at(scenario, overrides(own_protocol, settle, program))
+    systems.refuse_compose_file(scenario)
+    plan = systems.for_a_run(scenario_at(scenario, overrides(own_protocol, settle, program)))
     plan = plan if seed is None else replace(plan, seed=seed)
     spec = find(plan.algorithm)
     plan, solution = solution_for(plan, impl)

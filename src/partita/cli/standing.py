@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
+from partita.cli import systems
 from partita.cli.options import (
     BackendName,
     Impl,
@@ -30,7 +31,14 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _USUAL_DELAY = ("delay", format_span(CALM_DELAY))
-NodeArgument = Annotated[int, typer.Argument(help="A node's id.")]
+NodeArgument = Annotated[
+    int,
+    typer.Argument(
+        help="A node's id, or its service in a Compose file.",
+        parser=str,
+        callback=systems.node_named,
+    ),
+]
 
 
 def with_cluster(name: str, work: "Callable[[Standing], Awaitable[T]]") -> T:
@@ -54,10 +62,16 @@ def parsed(parse: Callable[[str], T], text: str, what: str) -> T:
 
 def up(
     what: Annotated[
-        str,
-        typer.Argument(metavar="ALGORITHM|SCENARIO", help="A scenario's faults are not played."),
-    ],
-    nodes: Annotated[int | None, typer.Option(help="How many. Default: 5.")] = None,
+        str | None,
+        typer.Argument(
+            metavar="ALGORITHM|FILE",
+            help="Or a scenario, whose faults are not played, or a Compose file.",
+        ),
+    ] = None,
+    nodes: Annotated[
+        str | None,
+        typer.Option(help="How many (default: 5), or a Compose file's services, like a,b,c."),
+    ] = None,
     topology: Annotated[
         str | None, typer.Option(help="As in a scenario: a shape like ring, or edges like 1-2,2-3.")
     ] = None,
@@ -81,6 +95,11 @@ def up(
     grafana: Annotated[
         bool, typer.Option("--grafana", help="Also start Grafana, with a dashboard.")
     ] = False,
+    compose: systems.ComposeFiles = None,
+    client_port: systems.ClientPort = None,
+    adapter: systems.AdapterFile = None,
+    metrics: systems.MetricsPage = None,
+    debian_packages: systems.DebianPackages = None,
     name: Name = "main",
     as_json: Json = False,
 ) -> None:
@@ -101,6 +120,7 @@ def up(
         raise InputError("--port is for Prometheus, which only --backend compose has.")
     if grafana and backend == BackendName.process:
         raise InputError("--grafana needs Prometheus, which only --backend compose has.")
+    what, files = systems.split_target(what, compose or [])
     is_scenario = Path(what).is_file() or Path(what).suffix or what in shipped_scenarios()
     given = overrides(own_protocol, settle, program)
     data, place = given.apply({"algorithm": what}, lambda path: "")
@@ -109,8 +129,10 @@ def up(
     if mode is not None:
         network = {k: v for k, v in data.get("network", {}).items() if (k, v) != _USUAL_DELAY}
         data["network"] = network | {"mode": mode}
-    asked = {"nodes": nodes, "topology": topology}
-    data |= {key: value for key, value in asked.items() if value is not None}
+    if topology is not None:
+        data["topology"] = topology
+    of_system = {"port": client_port, "metrics": metrics, "debian_packages": debian_packages}
+    data = systems.with_options(data, files, adapter, nodes, **of_system)
     scenario, solution = solution_for(parse_scenario(data, find, place), impl)
     if not backend:
         needs_no_prometheus = solution.program and not (port or grafana)
@@ -139,8 +161,12 @@ def up(
     commands = ", ".join(
         lifecycle.command(verb, name) for verb in ("status", "watch", "load", "down")
     )
+    title, services = scenario.algorithm, ""
+    if system := scenario.system:
+        title = Path(system.files[0]).name
+        services = ": " + ", ".join(f"{node} is {name}" for node, name in system.nodes.items())
     text = [
-        f"{scenario.algorithm} is up on {backend}, with {plural(len(scenario.nodes), 'node')}.",
+        f"{title} is up on {backend}, with {plural(len(scenario.nodes), 'node')}{services}.",
         *([f"Prometheus: {machines.prometheus}"] if machines.prometheus else []),
         *([f"Grafana: {machines.grafana}"] if machines.grafana else []),
         f"Next: {commands}",
@@ -168,13 +194,16 @@ def down(name: Name = "main") -> None:
 
 def status(name: Name = "main", as_json: Json = False) -> None:
     """Show each node's state and latest reports, and every fault that holds."""
-    from partita.report import cluster
+    from partita.report import cluster, system_status
 
     async def look(standing: "Standing") -> dict[str, Any]:
+        if standing.scenario.system:
+            return await system_status.system_data(standing)
         return cluster.status_data(standing)
 
     data = with_cluster(name, look)
-    finish(PASSED, as_json, data, cluster.status_text(data))
+    text = system_status.system_text if "compose" in data else cluster.status_text
+    finish(PASSED, as_json, data, text(data))
 
 
 def call(
@@ -245,13 +274,19 @@ def call(
 
 
 def logs(
-    node: Annotated[int | None, typer.Argument(help="Default: every node.")] = None,
+    which: Annotated[
+        str | None, typer.Argument(metavar="[NODE]", help="Default: every node.")
+    ] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until Ctrl-C.")] = False,
     name: Name = "main",
 ) -> None:
     """Print what the nodes have logged, with the faults in between."""
     from partita.model.trace import Event
     from partita.report.text import log_line, printable
+
+    if containers := systems.system_named(name):
+        return systems.print_logs(containers, which, follow=follow)
+    node = None if which is None else systems.node_in(name, which)
 
     def print_line(event: Event) -> None:
         if (line := log_line(event)) and (node is None or line[0] in (node, None)):
@@ -266,4 +301,4 @@ def logs(
                 print(f"{'printed':>10} {f'node {each}':<8} {printable(line)}")
         await standing.read_lines(print_line, follow=follow)
 
-    with_cluster(name, read)
+    return with_cluster(name, read)

@@ -17,7 +17,7 @@ from partita.cli.options import (
 )
 from partita.cli.output import STATUS, console, finish, note, progress
 from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
-from partita.model.errors import resolve
+from partita.model.errors import InputError, resolve
 from partita.model.shipped import shipped_scenarios
 
 if TYPE_CHECKING:
@@ -104,6 +104,8 @@ def _solution(name: str, scenario: "Scenario") -> "Solution":
     from partita.problems import find
     from partita.sweep.plan import REFERENCE
 
+    if scenario.system:
+        raise InputError("a sweep cannot take a system from a Compose file: use `partita run`.")
     algorithm = find(scenario.algorithm)
     if name == REFERENCE:
         return solution_at(None, algorithm)

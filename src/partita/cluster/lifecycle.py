@@ -47,7 +47,7 @@ def cluster(
             from partita.cluster import compose, sealed
 
             with claim.on_all_that_starts():
-                if fleet.system:
+                if fleet.system and guard == UNGUARDED:
                     from partita.cluster.systems.start import start
 
                     machines = start(claim, fleet.system, prometheus_port, say, grafana=grafana)

@@ -19,6 +19,7 @@ FAULTS = ("crash", "restart", "pause", "resume", "partition", "cut", "heal", "lo
 """Those that can be applied to an existing system."""
 _USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _NAMING_KEYS = ("crash", "restart", "pause", "resume", "partition", "cut", "link", "after", "node")
+_OTHER_NAME = re.compile(r"(?i)\b(?!(self|peer|any)\b)[a-z][\w.-]*(?<!-)")
 _PAGE = re.compile(r"(?:http://[^:/]*)?:?(\d+)(/[!-~]{0,200})?")
 _PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]{1,99}")
 
@@ -144,7 +145,8 @@ def with_system(data: Any, folder: Path) -> tuple[Any, System | None]:
             raise KeyProblem("the adapter is given twice.", "adapter")
         data["adapter"] = section.adapter
     if faults := _key(data, "faults"):
-        data[faults] = _numbered(data[faults], system.services)
+        with at(faults):
+            data[faults] = _numbered(data[faults], system.services)
     data.pop(_key(data, "own_protocol"), None)
     network = _network(data.pop(_key(data, "network"), None) or {})
     return data | {"nodes": len(system.services), "own_protocol": True, "network": network}, system
@@ -179,7 +181,11 @@ def _network(section: Any) -> Any:
 def _numbered(value: Any, services: tuple[str, ...]) -> Any:
     """Returns the faults with each node's number in place of its service's name."""
     if isinstance(value, list):
-        return [_numbered(each, services) for each in value]
+        numbered = []
+        for index, each in enumerate(value):
+            with at(index):
+                numbered.append(_numbered(each, services))
+        return numbered
     if isinstance(value, Mapping):
         return {
             key: _numbered(each, services) if str(key).lower() in _NAMING_KEYS else each
@@ -189,7 +195,10 @@ def _numbered(value: Any, services: tuple[str, ...]) -> Any:
         return value
     # A cut is one text, like `db-1->db-2`, so the longest names come first.
     names = "|".join(map(re.escape, sorted(services, key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)({names})(?!\w)", lambda m: str(services.index(m[0]) + 1), value)
+    text = re.sub(rf"(?<!\w)({names})(?!\w)", lambda m: str(services.index(m[0]) + 1), value)
+    if unknown := _OTHER_NAME.search(text):
+        node_number(unknown[0], services)  # It raises the error.
+    return text
 
 
 def system_data(system: System) -> dict[str, Any]:

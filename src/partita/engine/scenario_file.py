@@ -188,7 +188,7 @@ def check_planned(
         return planned
     with at("faults", index, "after", "node"):
         _require_known({after.node} - {ANY_NODE}, scenario.nodes)
-    if scenario.system and after.step not in ("returns", "reports"):
+    if scenario.system and after.step not in ("returns", "completes"):
         message = compose_schema.cannot_apply(f"trigger on what it {after.step}")
         raise KeyProblem(message, "faults", index, "after", after.step)
     if scenario.network.direct and after.step in ("sends", "receives"):

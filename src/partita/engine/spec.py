@@ -113,6 +113,8 @@ class Problem:
     also serve a standing cluster, which has no workload. Their calls do not prolong a run."""
     black_box: tuple[Property, ...] = ()
     """What takes the place of `properties` under a protocol of one's own."""
+    reports_optional: bool = False
+    """Under a protocol of one's own, the client calls are enough to judge it by."""
     dispensable_calls: frozenset[str] = frozenset()
     """The client rpcs that the workload leaves out if they are among `Scenario.missing_calls`."""
     no_programs: str = ""

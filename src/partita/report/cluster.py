@@ -54,6 +54,11 @@ def status_text(data: dict[str, Any]) -> Iterator[RenderableType]:
             str(node["id"]), Text(node["state"], STATE_STYLES[node["state"]]), reports or "-"
         )
     yield table
+    yield from status_ending(data)
+
+
+def status_ending(data: dict[str, Any]) -> Iterator[RenderableType]:
+    """What follows the table of nodes."""
     yield from (Text(f"✗ {printable(n['error'])}", "red") for n in data["nodes"] if n["error"])
     if data["faults"]:
         yield Text(f"Faults: {'; '.join(data['faults'])}", "yellow")

@@ -104,6 +104,8 @@ def read_counterexample(path: Path) -> Counterexample:
         if solution.program:
             asked["program"] = {}
         scenario = parse_scenario(asked, find, lambda keys: str(path))
+        if scenario.system:  # It would start a Compose file, which no signature covers.
+            raise InputError(f"{path} names a Compose file, and such a run cannot be replayed.")
         scenario = replace(scenario, program=_bare_keys(solution))
         events = [decode_event(event) for event in data["events"]]
         trial = Trial(scenario, decode(Dice, data["dice"]))

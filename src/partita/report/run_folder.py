@@ -90,7 +90,7 @@ def save(
         "trace": str(folder / run_parts.TRACE),
         "report": str(folder / run_parts.REPORT),
     }
-    if outcome.judgement.verdict == "fail":
+    if outcome.judgement.verdict == "fail" and not scenario.system:  # Only its scenario repeats it.
         path = folder / run_parts.COUNTEREXAMPLE
         counterexample.write_counterexample(path, outcome, solution, backend, own=own)
         result["counterexample"] = {
@@ -112,3 +112,5 @@ def _write_logs(folder: Path, outcome: Outcome) -> None:
         (folder / f"node-{node}.log").write_text(text, encoding="utf-8")
     for node, text in outcome.printed:
         (folder / f"node-{node}.out").write_text(text, encoding="utf-8")
+    for service, text in outcome.printed_by_services:
+        (folder / f"service-{service}.out").write_text(text, encoding="utf-8")

@@ -101,6 +101,8 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
 
 def size(outcome: Outcome) -> str:
     nodes = plural(len(outcome.trial.scenario.nodes), "node")
+    if system := outcome.trial.scenario.system:  # Its messages are not seen.
+        return f"{nodes} ({shorten(', '.join(system.services), 200)})"
     return f"{nodes}, {plural(outcome.judgement.messages, 'message')}"
 
 
@@ -136,6 +138,8 @@ def fault_lines(outcome: Outcome) -> Iterator[str]:
             "clock",
         )
         met = f" (met {plural(each['touched'], 'message')})" if network else ""
+        if network and outcome.trial.scenario.system:
+            met = f" (lost {plural(each['touched'], 'packet')})"
         yield f"{each['time']:8.3f}s  {each['fault']}{met}"
     if len(fired) > _MAX_FAULTS_SHOWN:
         yield f"and {len(fired) - _MAX_FAULTS_SHOWN:,} more faults"

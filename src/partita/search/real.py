@@ -113,7 +113,13 @@ class RealBench:
             return outcome
         machines = self._warm[1]
         printed = ((node, machines.printed(seat, since_s)) for node, seat in seats.items())
-        return replace(outcome, printed=tuple(pair for pair in printed if pair[1]))
+        outcome = replace(outcome, printed=tuple(pair for pair in printed if pair[1]))
+        if outcome.trial.scenario.system:
+            from partita.cluster.systems.containers import SystemContainers  # It needs Docker.
+
+            assert isinstance(machines, SystemContainers)
+            return replace(outcome, printed_by_services=tuple(machines.printed_by_others().items()))
+        return outcome
 
     def _persist(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
         """A run that the machine spoilt is tried again: more slowly, if it could not keep up."""

@@ -6,8 +6,10 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from partita.cluster import lifecycle
+from partita.cluster.autopsy import examine
 from partita.cluster.backend import RealCluster
 from partita.cluster.machines import Machines
 from partita.cluster.session import Session
@@ -25,6 +27,7 @@ from partita.model.codec import decode_event
 from partita.model.errors import InputError, MachineError
 from partita.model.faults import Fault
 from partita.model.limits import MAX_SERVER_START_S
+from partita.model.program import Program
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
@@ -150,6 +153,15 @@ def _holding(status: Status) -> list[Fault]:
     return [*status.faults, *away]
 
 
+async def _notice_exits(session: Session, status: Status) -> Status:
+    """Tells the hub of a system's nodes that have ended by themselves, which it cannot see."""
+    session.examine = partial(examine, Solution("", "", {}, program=Program()))
+    running = [node.id for node in status.nodes if node.state == "running"]
+    await asyncio.gather(*(session.await_death(node, tries=1) for node in running))
+    noticed: Status = await session.ask("status", None, Status)
+    return noticed
+
+
 @asynccontextmanager
 async def connect(name: str) -> AsyncIterator[Standing]:
     machines = lifecycle.find(name)
@@ -160,5 +172,7 @@ async def connect(name: str) -> AsyncIterator[Standing]:
     async with Session(machines) as session:
         status: Status = await session.ask("status", None, Status)
         scenario = parse_scenario(json.loads(status.note), find)
+        if scenario.system:
+            status = await _notice_exits(session, status)
         cluster = RealCluster(session, scenario.nodes)
         yield Standing(session, status, scenario, find(scenario.algorithm), cluster)

@@ -38,6 +38,8 @@ class Outcome:
     """Where a replay left the run that it was to follow."""
     printed: tuple[tuple[int, str], ...] = ()
     """What each plain gRPC node's container wrote."""
+    printed_by_services: tuple[tuple[str, str], ...] = ()
+    """The same for the services of an existing system that are no nodes."""
     bereft: bool = False
     """A real node's process has ended, whatever for."""
     hurried: bool = False

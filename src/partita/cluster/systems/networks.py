@@ -4,7 +4,6 @@ A node shares its warden's network namespace, so its names, addresses and firewa
 crash, and hold from the first instruction of a restart.
 """
 
-import re
 import socket
 from collections.abc import Mapping
 
@@ -17,7 +16,6 @@ _OF_THE_NAMESPACE = (
     *("dns", "dns_search", "dns_opt", "extra_hosts", "links"),
 )
 _OF_A_PRIVATE_NETWORK = ("ipam", "internal", "enable_ipv4", "enable_ipv6", "labels")
-_SHORT_PORT = re.compile(r"(?:.*:)??(?:([\d-]*):)?([\d-]+)(?:/(\w+))?")
 
 
 def add_aliases(config: Config) -> None:
@@ -73,9 +71,9 @@ def _parse_port(port: Config | str | int) -> tuple[str, str, str]:
     """Returns the port on the host, that in the container, and the protocol."""
     if isinstance(port, dict):
         return str(port.get("published", "")), str(port["target"]), port.get("protocol") or "tcp"
-    if not (found := _SHORT_PORT.fullmatch(str(port))):
-        raise InputError(f"cannot read the published port {str(port)[:60]!r}.")
-    return found[1] or "", found[2], found[3] or "tcp"
+    numbers, _, protocol = str(port).partition("/")
+    outside, _, target = numbers.rpartition(":")
+    return outside.rpartition(":")[2], target, protocol or "tcp"
 
 
 def _is_free(port: str, protocol: str) -> bool:

@@ -153,13 +153,13 @@ def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: S
 
 def _prometheus_config(system: System) -> str:
     config = yaml.safe_load(render("prometheus.yaml.j2", seats=(), plain=False))
-    nodes = next(job for job in config["scrape_configs"] if job["job_name"] == "nodes")
-    nodes["metrics_path"] = system.metrics_path
-    nodes["static_configs"] = [
+    targets = [
         {
             "targets": [f"hub:{metrics_relay(node)}"],
             "labels": {"node": str(node), "instance": f"{system.nodes[node]}:{port}"},
         }
         for node, port in system.metrics_ports.items()
     ]
+    job = {"job_name": "nodes", "metrics_path": system.metrics_path, "static_configs": targets}
+    config["scrape_configs"].append(job)
     return json.dumps(config)

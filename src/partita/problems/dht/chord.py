@@ -46,6 +46,7 @@ DHT = Problem(
     name="dht",
     service=dht_pb2.DESCRIPTOR.services_by_name["Dht"],
     reports=(dht_pb2.Table, dht_pb2.Held),
+    reports_optional=True,
     settings=workload.Workload,
     opening=found,
     workload=_play,

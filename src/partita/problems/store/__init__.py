@@ -21,6 +21,7 @@ STORE = Problem(
     measures=figures.measures,
     properties=(progress.TERMINATION,),
     black_box=(progress.TERMINATION,),
+    reports_optional=True,
     dispensable_calls=frozenset({"Cas"}),
     stranded=checks.too_hard,
     requests=figures.spans,

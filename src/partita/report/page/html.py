@@ -51,7 +51,10 @@ def _facts(record: Record) -> Iterator[str]:
     if scenario.topology:
         yield str(scenario.topology)
     if result:
-        yield plural(len(record.history.peer_sends), "message")
+        if system := scenario.system:
+            yield ", ".join(f"{node} is {service}" for node, service in system.nodes.items())
+        else:
+            yield plural(len(record.history.peer_sends), "message")
         calls, returns = (len(record.history.all(kind)) for kind in (Invoke, Return))
         yield plural(calls, "client call") + f", of which {returns:,} returned" * (returns < calls)
 
