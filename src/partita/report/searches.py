@@ -12,6 +12,7 @@ from rich.text import Text
 
 from partita.engine.spec import Algorithm, Property
 from partita.engine.topology_schema import topology_data
+from partita.model.trace import Protos
 from partita.model.units import plural
 from partita.model.verdict import NOTHING_JUDGED, Judgement
 from partita.report import summary
@@ -55,11 +56,15 @@ def line(verdict: str, name: str, count: str, remark: str) -> Text:
 def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     stages, lines = [], []
     for name, planned in search.planned.items():
-        tally, remark = search.stages.get(name), STAGES[name].meaning
+        tally, remark = search.stages.get(name), search.meanings.get(name, STAGES[name].meaning)
         verdict, runs = (tally.verdict, tally.runs) if tally else ("not reached", 0)
         if verdict == "pass" and tally and (why := why_no_evidence(name, tally)):
             advice = "" if why == NOTHING_JUDGED else "; raise --runs"
             verdict, remark = "not-judged", f"{remark} (not judged: {why}{advice})"
+        elif verdict == "pass" and tally and tally.excused:
+            remark += f" ({tally.excused} failed on a busy machine, but not when made again)"
+        elif verdict == "pass" and runs < planned and search.meanings:
+            remark += f" (not {planned:,}: the others left the model)"
         elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
         elif verdict == "pass" and runs < planned:
@@ -76,6 +81,8 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
 
 def why_no_evidence(stage: str, tally: Tally) -> str | None:
     """Why a stage that found nothing wrong has earned no tick."""
+    if not tally.runs:
+        return "no run stayed inside the model"
     if tally.empty == tally.runs:
         return "nothing finished in any run"
     if tally.judged_nothing:
@@ -213,7 +220,12 @@ def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[Re
         yield f"  Other runs also break {', '.join(v.property for v in shown.elsewhere)}."
     if not shown.repeats:
         yield ""
-        yield "  This run does not repeat: it depends on something like a thread, id() or a file."
+        if any(isinstance(event, Protos) for event in outcome.events[:1]):
+            yield "  No shorter run failed in the same way. A replay may need several tries."
+        else:
+            yield (
+                "  This run does not repeat: it depends on something like a thread, id() or a file."
+            )
 
 
 def picture(algorithm: Algorithm, shown: Explanation) -> str:

@@ -20,6 +20,7 @@ from partita.model.units import plural
 from partita.problems import find
 from partita.search.batch import Batch, play
 from partita.search.crew import Site, here
+from partita.search.explain import Explanation
 from partita.search.pool import Worker, WorkerDied
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
@@ -38,6 +39,10 @@ class Search:
     """Those that were reached."""
     planned: dict[str, int] = field(default_factory=dict)
     total: Tally = field(default_factory=Tally)
+    meanings: dict[str, str] = field(default_factory=dict)
+    """What each stage does, where that is not the usual."""
+    shown: Explanation | None = None
+    """For a program: the run that stopped the search, shrunk while its hub was still warm."""
 
 
 Progress = Callable[[str, int, int], None]
@@ -53,22 +58,41 @@ def check(
     backend: str = "sim",
     seed: int = 0,
     runs: int | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     site: Site = here,
     only_stage: str | None = None,
     progress: Progress = lambda stage, done, total: None,
     say: Callable[[str], None] = lambda text: None,
+    own_protocol: bool = False,
+    settle_s: float | None = None,
+    found: Callable[[str], None] = lambda line: None,
 ) -> Search:
+    """`jobs` are simulator processes, or a program's clusters. `found` hears of a program's
+    failure before it is shrunk."""
     require_fit(backend, solution)
+    if solution.program:
+        from partita.search.programs import hunt as programs  # The simulator needs no gRPC.
+        from partita.search.programs.bench import ProgramBench
+        from partita.search.programs.shrink import explain
+
+        algorithm.require_support(program=True, own_protocol=own_protocol)
+        terms = programs.Terms(own_protocol, settle_s)
+        with ProgramBench(backend, solution, algorithm.search_nodes[1], say, jobs=jobs) as bench:
+            search = programs.hunt(
+                algorithm, bench, terms, seeds=[seed], runs=runs, only_stage=only_stage, found=found
+            )
+            if search.total.stopped_at:
+                search.shown = explain(bench, search.total.stopped_at)
+        return search
     real = backend != "sim"
-    shares = _shares(usual_runs(algorithm, solution, real=real), runs, only_stage)
-    search = Search(planned={stage.name: share for stage, share in shares.items()})
+    planned = shares(usual_runs(algorithm, solution, real=real), runs, only_stage)
+    search = Search(planned={stage.name: share for stage, share in planned.items()})
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
         if real
-        else _in_workers(algorithm, solution, jobs, site)
+        else _in_workers(algorithm, solution, jobs or 1, site)
     ) as hunt:
-        for stage, share in shares.items():
+        for stage, share in planned.items():
             search.stages[stage.name] = tally = Tally()
             if not real:
                 say(f"{stage.name}: up to {plural(share, 'run')}")
@@ -124,16 +148,16 @@ def usual_runs(
     return usual
 
 
-def _shares(usual: dict[Stage, int], runs: int | None, only_stage: str | None) -> dict[Stage, int]:
+def shares(usual: dict[Stage, int], runs: int | None, only_stage: str | None) -> dict[Stage, int]:
     usual = {stage: share for stage, share in usual.items() if only_stage in (None, stage.name)}
     if runs is None:
         return usual
     # Every stage gets a run if there are enough; the harshest get theirs first.
     chosen = list(usual)[-runs:]
     total, spare = sum(usual[stage] for stage in chosen), runs - len(chosen)
-    shares = {stage: 1 + spare * usual[stage] // total for stage in chosen}
-    shares[chosen[-1]] += runs - sum(shares.values())
-    return shares
+    each = {stage: 1 + spare * usual[stage] // total for stage in chosen}
+    each[chosen[-1]] += runs - sum(each.values())
+    return each
 
 
 @contextmanager

@@ -67,7 +67,7 @@ class RealBench:
             runner, cluster = self.warm(Fleet.of(solution, trial.scenario))
             cluster.scale, self._lockstep = self._scale, None
             since_s = time()
-            outcome = runner.run(_play(cluster, trial, solution, script))
+            outcome = runner.run(play(cluster, trial, solution, script))
             outcome = self._with_output(
                 outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
             )
@@ -192,8 +192,8 @@ class RealBench:
         return self._warm[2:]
 
 
-async def _play(
-    cluster: RealCluster, trial: Trial, solution: Solution, script: Script | None
+async def play(
+    cluster: RealCluster, trial: Trial, solution: Solution, script: Script | None = None
 ) -> Outcome:
     algorithm, scenario = find(trial.scenario.algorithm), trial.scenario
     cluster.director = Director(cluster, script) if script else None

@@ -18,6 +18,7 @@ from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial, judged, within_model
 
 if TYPE_CHECKING:
+    from partita.search.programs.bench import ProgramBench
     from partita.search.real import RealBench
 
 _TRIES = 5
@@ -32,6 +33,10 @@ class Runner(Protocol):
     def cluster(
         self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
     ) -> AbstractContextManager["RealBench"]: ...
+
+    def programs(
+        self, backend: str, solution: Solution, size: int
+    ) -> AbstractContextManager["ProgramBench"]: ...
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,11 @@ class Unconfined:
 
         return RealBench(backend, scenario.nodes, self.say, observed=observed)
 
+    def programs(self, backend: str, solution: Solution, size: int) -> "ProgramBench":
+        from partita.search.programs.bench import ProgramBench
+
+        return ProgramBench(backend, solution, size, self.say)
+
 
 def replay(
     trial: Trial,
@@ -63,6 +73,12 @@ def replay(
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
     require_fit(backend, solution, trial.scenario)
     runner, scenario = runner or Unconfined(), trial.scenario
+    if solution.program:
+        from partita.search.programs.replay import try_again
+
+        with runner.programs(backend, solution, len(scenario.nodes)) as programs:
+            dice = Dice(trial.dice.seed, trial.dice.pace, hasty=trial.dice.hasty)
+            return try_again(programs, Trial(scenario, dice))
     try:
         if backend == "sim":
             outcome = runner.simulate(trial, solution)

@@ -24,6 +24,8 @@ class Tally:
     """Each property, with None if some run judged it, and otherwise the reason of the first run."""
     faulted: int = 0
     """Runs in which a fault touched a node or a message."""
+    excused: int = 0
+    """Runs that failed on a busy machine, and passed when they were made again."""
 
     @property
     def verdict(self) -> Verdict:
@@ -41,6 +43,7 @@ class Tally:
         self.empty += other.empty
         self.own_time |= other.own_time
         self.faulted += other.faulted
+        self.excused += other.excused
         if other.properties != self.properties:
             self.properties = _best_of(self.properties, other.properties)
         self.stopped_at = self.stopped_at or other.stopped_at
@@ -60,6 +63,7 @@ class Tally:
             judgement.empty and judgement.reason != NOTHING_JUDGED,
             properties=judgement.properties,
             faulted=not judgement.empty and _met_a_fault(outcome),
+            excused=outcome.excused,
         )
 
 

@@ -48,6 +48,10 @@ class Outcome:
     """Real seconds for each second of the run, where a busy machine had it slowed down."""
     set_aside: bool = False
     """The run left the model by accident, and so it counts neither for nor against a solution."""
+    excused: bool = False
+    """It passed in place of a run that failed on a busy machine."""
+    tries: tuple[int, int] | None = None
+    """For a program's replay: how often the failure came back, and how often it was tried."""
 
     def breaks(self, property: str) -> bool:
         return any(violation.property == property for violation in self.judgement.violations)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from partita.engine.settings import Settings
 from partita.engine.spec import Algorithm, Model
@@ -58,7 +58,7 @@ class Worlds:
                 firsts.setdefault(self.model.under(each), each)
             self._options = list(firsts.values())
 
-    def where(self, applies: Callable[[Model], bool]) -> "Worlds":
+    def where(self, applies: Callable[[Model], bool]) -> Self:
         """Only with the parameters whose model is such."""
         fit = copy(self)
         fit._options = [each for each in self._options if applies(self.model.under(each))]
@@ -132,7 +132,11 @@ class Worlds:
     def _workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
     ) -> Settings:
-        pause_s = min(pause_s, 0.01) if self.real else pause_s
+        return self._varied_workload(nodes, params, min(pause_s, 0.01) if self.real else pause_s)
+
+    def _varied_workload(
+        self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
+    ) -> Settings:
         if vary := self.algorithm.vary_workload:
             return vary(self.choices, nodes, pause_s, params)
         return self.algorithm.problem.vary(self.choices, nodes, pause_s)

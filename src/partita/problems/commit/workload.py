@@ -46,7 +46,7 @@ class Workload(Settings):
         if pause_s >= 1:
             return self
         if not pause_s:
-            return self.model_copy(update={"clients": _CROWD, "transactions": (1, 1)})
+            return self.model_copy(update={"clients": 4, "transactions": (5, 5)})
         clients = choices.pick([1, 2, 3])
         think = (0.0, clients / 10)
         return self.model_copy(update={"clients": clients, "transactions": None, "think": think})

@@ -11,6 +11,8 @@ from partita.model.choices import Stream
 
 KEYS = "xyzuvw"
 _MOST_BATCHES = 10**6
+_MOST_CONTENDERS = 6
+"""Their calls leave room for the peers' in the usual pool of ten threads."""
 _THINK_S_PER_CLIENT = 0.06
 """Together, any number of clients then make about 30 requests a second."""
 
@@ -58,9 +60,9 @@ class Workload(Settings):
         if pause_s >= 1:
             return self
         if not pause_s:
-            rush = {"clients": 26, "requests": (3, 3), "keys": len(KEYS), "think": (0.0, 0.0)}
+            rush = {"clients": _MOST_CONTENDERS, "requests": (20, 20), "think": (0.0, 0.0)}
             return self.model_copy(update={**rush, "readers": 0, "timeout": 0.5})
-        clients = choices.pick([4, 4, 6, 8])
+        clients = choices.pick([4, 5, _MOST_CONTENDERS]) - self.readers
         steady = {
             "clients": clients,
             "requests": None,

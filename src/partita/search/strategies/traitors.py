@@ -21,7 +21,7 @@ def traitors(worlds: Worlds) -> Campaign:
     least = worlds.algorithm.search_nodes[0]
     for index in count(worlds.first):
         listed = None if index % 2 else _listed(worlds.sized(least), index // 2)
-        yield listed or _seeded(worlds)
+        yield listed or seeded(worlds)
 
 
 def _listed(worlds: Worlds, index: int) -> Trial | None:
@@ -36,7 +36,7 @@ def _listed(worlds: Worlds, index: int) -> Trial | None:
     return _betrayed(trial, [Fault("byzantine", node, strategy=_LISTS[index // len(cases)])])
 
 
-def _seeded(worlds: Worlds) -> Trial:
+def seeded(worlds: Worlds) -> Trial:
     """Most have the most nodes and traitors. The first node often leads, so it is often one."""
     choices = worlds.choices
     sized = worlds.largest() if choices.chance(0.6) else worlds

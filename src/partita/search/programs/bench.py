@@ -1,0 +1,240 @@
+"""Runs an ordinary program on many clusters at once, behind hubs that stay warm."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any, Self, TypeVar
+
+from partita.cluster import lifecycle
+from partita.cluster.backend import RealCluster
+from partita.cluster.machines import UNGUARDED, BuildFailed, Fleet, Guard, Machines
+from partita.cluster.session import Session
+from partita.engine.backend import Listener
+from partita.model.errors import MachineError
+from partita.model.setup import Setup, Solution
+from partita.model.trace import Blame, Failure, Trouble
+from partita.problems import find
+from partita.search.programs import doubts
+from partita.search.programs.admission import Admission, usual_clusters
+from partita.search.programs.status import Status
+from partita.search.real import play
+from partita.search.trial import Outcome, Trial, judged, within_model
+
+T = TypeVar("T")
+_ATTEMPTS = 3
+_CLUSTERS_PER_HUB = 16
+"""A hub has one thread, which so many clusters keep busy."""
+_MOST_HUBS = 4
+_RERUNS = (3, 1, 1)
+"""How many run side by side, each time that a doubtful failure is tried again."""
+_STOP_S = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Slot:
+    hub: Machines
+    number: int
+
+
+class _Cluster(RealCluster):
+    on_started: Callable[[], None]
+
+    async def start(self, setup: Setup, listener: Listener) -> None:
+        await super().start(setup, listener)
+        self.on_started()
+
+
+class ProgramBench:
+    def __init__(
+        self,
+        backend: str,
+        solution: Solution,
+        size: int,
+        say: Callable[[str], None],
+        *,
+        jobs: int | None = None,
+        guard: Guard = UNGUARDED,
+    ) -> None:
+        """A run has up to `size` nodes. `jobs` clusters run at once, or as many as fit."""
+        self.solution, self.status = solution, Status(say)
+        self._backend, self._seats, self._guard = backend, range(1, size + 1), guard
+        self._jobs = jobs
+        self._stack = ExitStack()
+        self._free: list[_Slot] = []
+        self._sessions: dict[_Slot, Session] = {}
+        self._connected = AsyncExitStack()
+        self._unbuilt: Blame | None = None
+        self._has_passed = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self.status)
+            try:
+                self._start_hubs(stack, self._jobs or usual_clusters())
+            except BuildFailed as failure:
+                self._unbuilt = failure.blame
+            self._admission = Admission(len(self._free), adapts=self._jobs is None)
+            self._runner = stack.enter_context(asyncio.Runner())
+            stack.callback(lambda: self.drive(self._connected.aclose()))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.status.doing = lambda: "Stopping"
+        self._stack.close()
+
+    def _start_hubs(self, stack: ExitStack, clusters: int) -> None:
+        share = ceil(clusters / min(ceil(clusters / _CLUSTERS_PER_HUB), _MOST_HUBS))
+        fleet, say = Fleet.of(self.solution), self.status.say
+        for _ in range(_MOST_HUBS):
+            if missing := clusters - len(self._free):
+                hub = stack.enter_context(
+                    lifecycle.cluster(
+                        self._backend, self._seats, say, fleet=fleet, guard=self._guard
+                    )
+                )
+                slots = min(missing, share, hub.slots or share)
+                self._free += [_Slot(hub, number) for number in range(slots)]
+        self._free.sort(key=lambda slot: slot.number)  # The hubs take turns.
+
+    @property
+    def running(self) -> int:
+        return self._admission.running
+
+    def drive(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs a coroutine that uses this bench's own."""
+        return self._runner.run(work)
+
+    def run(self, trial: Trial) -> Outcome:
+        return self.run_all([trial])[0]
+
+    def run_all(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """Makes these runs side by side, and gives each the verdict of `confirmed`."""
+
+        async def one(trial: Trial) -> Outcome:
+            return await self.confirmed(await self.play(lambda: trial))
+
+        async def together() -> list[Outcome]:
+            return await asyncio.gather(*map(one, trials))
+
+        self.status.doing = lambda: f"scenarios: {self.running} under way"
+        return self.drive(together())
+
+    async def play(self, plan: Callable[[], Trial], *, rerun: bool = False) -> Outcome:
+        """Makes one run, which is planned once there is room. It may be cancelled at any time."""
+        if self._unbuilt:
+            return judged(plan(), [Failure(0, 0, self._unbuilt)], None)
+        async with self._admission.turn(rerun=rerun) as started:
+            trial = plan()
+            for _ in range(_ATTEMPTS):
+                outcome = await self._attempt(trial, started)
+                if not any(isinstance(event, Trouble) for event in outcome.events):
+                    break
+        algorithm = find(trial.scenario.algorithm)
+        if not (trial.scenario.violates or algorithm.model.departures(trial.scenario)):
+            outcome = within_model(algorithm, outcome)
+        self._has_passed |= outcome.judgement.verdict == "pass"
+        return outcome
+
+    async def _attempt(self, trial: Trial, started: Callable[[], None]) -> Outcome:
+        try:
+            async with self._cluster() as cluster:
+                cluster.on_started = started
+                outcome = await play(cluster, trial, self.solution)
+        except MachineError as error:
+            outcome = judged(trial, [Trouble(0, str(error))], None)
+        # A tape would run out in a faster run, and leave its clients no pauses. The seed does not.
+        return replace(outcome, tape=None)
+
+    @asynccontextmanager
+    async def _cluster(self) -> AsyncIterator[_Cluster]:
+        slot = self._free.pop(0)  # Slots that have been used come first, since they are warm.
+        try:
+            if slot not in self._sessions:
+                session = Session(slot.hub, slot.number)
+                self._sessions[slot] = await self._connected.enter_async_context(session)
+            cluster = _Cluster(self._sessions[slot], self._seats)
+            try:
+                yield cluster
+            except asyncio.CancelledError:
+                with suppress(Exception):  # The run may not have begun, or the hub is gone.
+                    await asyncio.wait_for(cluster.stop(settled=False, idle=False), _STOP_S)
+                raise
+        finally:
+            self._free.insert(0, slot)
+
+    def is_doubtful(self, outcome: Outcome) -> bool:
+        """Whether the run failed, but the machine may be to blame."""
+        if outcome.judgement.verdict != "fail":  # The judge has voided the failure itself.
+            voided = outcome.judgement.overrun or doubts.held_too_long(outcome)
+            return bool(voided) and not outcome.set_aside
+        algorithm = find(outcome.trial.scenario.algorithm)
+        if outcome.breaks("load-error"):
+            return self._has_passed  # Another process may have taken a node's port.
+        if doubts.certain_part(algorithm, outcome):
+            return False
+        return doubts.needs_a_rerun(algorithm, outcome)
+
+    async def confirmed(self, outcome: Outcome) -> Outcome:
+        """Makes a doubtful failure again while no other cluster starts.
+
+        It stands if it comes back with no harmful stall. If it does not come back, the result is
+        a rerun that passed. If it only comes back under stalls, the run is inconclusive.
+        """
+        algorithm, trial = find(outcome.trial.scenario.algorithm), outcome.trial
+        if not self.is_doubtful(outcome):
+            if outcome.judgement.violations and doubts.needs_a_rerun(algorithm, outcome):
+                return doubts.certain_part(algorithm, outcome) or outcome
+            return outcome
+        async with self._admission.alone():
+            for count in _RERUNS:
+                reruns = await self.until(self.came_back, [trial] * count, rerun=True)
+                if self.came_back(reruns[-1]):
+                    return reruns[-1]
+                if all(each.judgement.verdict == "pass" for each in reruns):
+                    return replace(reruns[0], excused=True)
+        if doubts.held_too_long(outcome):
+            return outcome
+        why = doubts.harmful_stall(algorithm, outcome) or "the machine was busy"
+        why = f"a run failed, but {why}. Try again when the machine is idle"
+        return replace(
+            outcome, judgement=replace(outcome.judgement.voided(why), worth_retrying=True)
+        )
+
+    def came_back(self, rerun: Outcome) -> bool:
+        """Whether a rerun failed with no stall to excuse it."""
+        algorithm = find(rerun.trial.scenario.algorithm)
+        if rerun.judgement.verdict != "fail":
+            return False
+        return bool(doubts.certain_part(algorithm, rerun)) or not doubts.harmful_stall(
+            algorithm, rerun
+        )
+
+    async def until(
+        self, enough: Callable[[Outcome], bool], trials: Sequence[Trial], *, rerun: bool = False
+    ) -> list[Outcome]:
+        """Makes these runs side by side, until one is `enough`. Lists them as they ended."""
+        tasks = [asyncio.create_task(self.play(_just(trial), rerun=rerun)) for trial in trials]
+        outcomes = []
+        try:
+            for ended in asyncio.as_completed(tasks):
+                outcomes.append(await ended)
+                if enough(outcomes[-1]):
+                    break
+        finally:
+            await cancel(tasks)
+        return outcomes
+
+
+def _just(trial: Trial) -> Callable[[], Trial]:
+    return lambda: trial
+
+
+async def cancel(tasks: Sequence[asyncio.Task[Any]]) -> None:
+    """Returns once the runs of these tasks have ended."""
+    for task in tasks:
+        if not task.cancelling():  # A second time would cut its tidying short.
+            task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,176 @@
+"""Looks for a run in which a program fails. Stages overlap, but their results count in order."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from partita.engine.spec import Algorithm
+from partita.model.choices import Stream
+from partita.search.check import Search, shares
+from partita.search.programs.bench import ProgramBench, cancel
+from partita.search.programs.doubts import held_too_long
+from partita.search.programs.observed import Observed
+from partita.search.programs.plan import ProgramWorlds, is_sound
+from partita.search.programs.plan import Terms as Terms
+from partita.search.programs.stages import MIXES, stages_for
+from partita.search.programs.strategies import Strategy
+from partita.search.stages import Stage
+from partita.search.tally import Tally
+from partita.search.trial import Outcome, Trial
+
+_DRAWS = 50
+_TRIES_INSIDE_THE_MODEL = 3
+
+
+def hunt(
+    algorithm: Algorithm,
+    bench: ProgramBench,
+    terms: Terms,
+    *,
+    seeds: Sequence[int] = (0,),
+    runs: int | None = None,
+    only_stage: str | None = None,
+    found: Callable[[str], None] = lambda line: None,
+) -> Search:
+    """Each seed gets `runs`, or the usual number. `found` hears of a failure at once."""
+    algorithm.require_support(program=True, own_protocol=terms.own_protocol)
+    usual = {stage: stage.runs for stage in stages_for(algorithm, terms)}
+    planned = shares(usual, runs, only_stage)
+    return bench.drive(_Hunt(algorithm, bench, terms, found).search(planned, seeds))
+
+
+@dataclass(frozen=True)
+class _Job:
+    stage: Stage
+    strategy: Strategy
+    key: str
+    """Its choices follow from this."""
+
+
+class _Hunt:
+    def __init__(
+        self, algorithm: Algorithm, bench: ProgramBench, terms: Terms, found: Callable[[str], None]
+    ) -> None:
+        self._algorithm, self._bench, self._terms, self._found = algorithm, bench, terms, found
+        self._observed = Observed(None if terms.own_protocol else algorithm.contract.peer_messages)
+        self._has_observed = asyncio.Event()
+        self._tallies: dict[str, Tally] = {}
+        self._tasks: dict[asyncio.Task[None], str] = {}
+        """Each run, with the name of its stage."""
+        self._doubts = 0
+        """How many runs wait to be made again."""
+
+    async def search(self, planned: dict[Stage, int], seeds: Sequence[int]) -> Search:
+        self._tallies = {stage.name: Tally() for stage in planned}
+        jobs = [
+            _Job(stage, strategy, f"{stage.name}/{seed}/{index}")
+            for stage, runs in planned.items()
+            for seed in seeds
+            for index, strategy in enumerate(MIXES[stage.name].turns(runs))
+        ]
+        long = [job for job in jobs if job.strategy in MIXES[job.stage.name].long]
+        jobs = list(dict.fromkeys([*jobs[:2], *long, *jobs]))
+        pilots = [job for job in jobs if job in long or not MIXES[job.stage.name].aims]
+        if len(pilots) == len(long):  # One stage was asked for, and it has nothing to aim at yet.
+            await self._pilot(jobs[0])
+        self._bench.status.doing = self._progress
+        self._tasks = {
+            asyncio.create_task(self._make(job, waits=job not in pilots)): job.stage.name
+            for job in jobs
+        }
+        try:
+            for ended in asyncio.as_completed(map(_unless_cancelled, self._tasks)):
+                await ended
+        finally:
+            await cancel(list(self._tasks))
+        return self._result(planned, len(seeds))
+
+    async def _pilot(self, job: _Job) -> None:
+        self._bench.status.doing = lambda: "watching a calm run"
+        calm = replace(job, strategy=MIXES["calm"].strategies[0])
+        self._observed.learn(await self._bench.play(lambda: self._plan(calm, Stream(job.key))))
+        self._has_observed.set()
+
+    async def _make(self, job: _Job, *, waits: bool) -> None:
+        """Makes one run. If that leaves the model by accident, another takes its place."""
+        if waits:
+            await self._has_observed.wait()
+        choices = Stream(job.key)
+        for _ in range(_TRIES_INSIDE_THE_MODEL):
+            outcome = await self._bench.play(lambda: self._plan(job, choices))
+            self._observed.learn(outcome)
+            self._has_observed.set()
+            if held_too_long(outcome):  # Its deadlines are shorter than is common.
+                outcome = replace(outcome, set_aside=True)
+            outcome = await self._confirmed(outcome)
+            if not outcome.set_aside:
+                break
+        self._count(job.stage.name, outcome)
+
+    async def _confirmed(self, outcome: Outcome) -> Outcome:
+        self._doubts += 1
+        try:
+            return await self._bench.confirmed(outcome)
+        finally:
+            self._doubts -= 1
+
+    def _plan(self, job: _Job, choices: Stream) -> Trial:
+        worlds = ProgramWorlds(self._algorithm, choices, self._terms).where(job.stage.applies)
+        for _ in range(_DRAWS):
+            trial = job.strategy(worlds, self._observed).trial()
+            if is_sound(self._algorithm, trial):
+                return trial
+        return MIXES["calm"].strategies[0](worlds, self._observed).trial()
+
+    def _count(self, stage: str, outcome: Outcome) -> None:
+        """A failure ends its own stage and all later ones. An undecided run ends nothing, since
+        another run may yet fail beyond doubt."""
+        tally, names = self._tallies[stage], list(self._tallies)
+        failed = outcome.judgement.verdict == "fail"
+        if tally.verdict == "fail":
+            return
+        if failed:
+            tally.stopped_at = None
+            self._announce(outcome)
+        tally.add(Tally.of(outcome))
+        if failed:
+            last = 0 if outcome.breaks("load-error") else names.index(stage)
+            over = (task for task, name in self._tasks.items() if name in names[last:])
+            for task in over:
+                if task is not asyncio.current_task() and not task.cancelling():
+                    task.cancel()
+
+    def _announce(self, outcome: Outcome) -> None:
+        if all(tally.verdict != "fail" for tally in self._tallies.values()):
+            violation = outcome.judgement.violations[0]
+            self._found(f"Found {violation.property}: {violation.message.splitlines()[0]}")
+
+    def _progress(self) -> str:
+        open_stages = [name for task, name in list(self._tasks.items()) if not task.done()]
+        if self._doubts:
+            return "a run failed while the machine was busy, so it is made again"
+        first = next((name for name in self._tallies if name in open_stages), "done")
+        made = sum(tally.runs for tally in self._tallies.values())
+        return f"{first}: {made} of {made + len(open_stages)} runs, {self._bench.running} under way"
+
+    def _result(self, planned: dict[Stage, int], seeds: int) -> Search:
+        """Stages count up to the first failure. Without one, up to the first undecided run."""
+        search = Search(
+            planned={stage.name: runs * seeds for stage, runs in planned.items()},
+            meanings={stage.name: stage.meaning for stage in planned},
+        )
+        verdicts = [tally.verdict for tally in self._tallies.values()]
+        last = next((verdict for verdict in ("fail", "inconclusive") if verdict in verdicts), None)
+        for name, tally in self._tallies.items():
+            search.stages[name] = tally
+            search.total.add(tally)
+            if tally.verdict == last:
+                search.total.stopped_at = tally.stopped_at
+                break
+        return search
+
+
+async def _unless_cancelled(task: asyncio.Task[None]) -> None:
+    await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()

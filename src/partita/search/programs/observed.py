@@ -1,0 +1,99 @@
+"""What the runs so far have shown of a program: its kinds of step, and how slow its timers are."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from partita.model.faults import Step
+from partita.model.trace import Deliver, Event, Inject, Send
+from partita.search.strategies.aim import steps
+from partita.search.trial import Outcome
+
+_STEADY_COUNT = 4
+_CENTRAL_SHARE = 0.8
+_COMMON_SHARE = 0.05
+
+
+class Kind(NamedTuple):
+    step: Step
+    name: str
+
+
+class Observed:
+    def __init__(self, messages: Collection[str] | None) -> None:
+        """`messages` are the only types that a trigger may name, unless any will do."""
+        self._messages = messages
+        self.takers: defaultdict[Kind, set[str]] = defaultdict(set)
+        """Each kind of step, and whether the `lowest` id, the `highest` or an `other` took it."""
+        self.steady: set[Kind] = set()
+        """Those that go on throughout a run without faults."""
+        self.central: set[Kind] = set()
+        """The steady ones that are nearly all one node's, as a leader's heartbeats are."""
+        self.answers: set[Kind] = set()
+        """Receiving a message that a node sent back to whom it had last heard from."""
+        self.aimed_at: Counter[object] = Counter()
+        """How often each target was chosen, so that all get their turn."""
+        self._warm_ups_s: list[float] = []
+        self._restarts_s: list[float] = []
+
+    @property
+    def rare(self) -> set[Kind]:
+        """The steps that only a start or a fault sets off."""
+        return self.takers.keys() - self.steady
+
+    @property
+    def warm_up_s(self) -> float:
+        """How long a cluster takes to reach its usual traffic, as by electing a leader."""
+        return median(self._warm_ups_s or [0.0])
+
+    @property
+    def restart_s(self) -> float:
+        return median(self._restarts_s or [0.5])
+
+    def learn(self, outcome: Outcome) -> None:
+        scenario = outcome.trial.scenario
+        ranks = {min(scenario.nodes): "lowest", max(scenario.nodes): "highest"}
+        taken: defaultdict[Kind, list[tuple[float, int]]] = defaultdict(list)
+        due_s: dict[int | None, float] = {}
+        for event, step in steps(outcome.events):
+            if step and self._can_be_named(Kind(step[1], step[2])):
+                taken[kind := Kind(step[1], step[2])].append((event.time, step[0]))
+                self.takers[kind].add(ranks.get(step[0], "other"))
+            elif isinstance(event, Inject):
+                fault = event.fault
+                if fault.kind == "crash" and fault.lasts_s is not None:
+                    due_s[fault.node] = event.time + fault.lasts_s
+                elif fault.kind == "restart" and fault.node in due_s:
+                    self._restarts_s.append(event.time - due_s.pop(fault.node))
+        if taken and not scenario.faults:
+            self._learn_routine(taken)
+        self._learn_answers(outcome.events)
+
+    def _can_be_named(self, kind: Kind) -> bool:
+        is_message = kind.step in ("sends", "receives")
+        return not is_message or self._messages is None or kind.name in self._messages
+
+    def _learn_answers(self, events: Sequence[Event]) -> None:
+        sends = {event.message: event for event in events if isinstance(event, Send)}
+        heard: dict[int, Send] = {}
+        for event in events:
+            if isinstance(event, Deliver) and event.message in sends:
+                heard[event.node] = sends[event.message]
+            elif isinstance(event, Send):
+                last = heard.pop(event.node, None)
+                sent_back = last and last.node == event.to and last.type != event.type
+                if event.call < 0 or (sent_back and not event.call):
+                    self.answers.add(Kind("receives", event.type))
+
+    def _learn_routine(self, taken: dict[Kind, list[tuple[float, int]]]) -> None:
+        total = sum(map(len, taken.values()))
+        common = [each for each in taken.values() if len(each) >= _COMMON_SHARE * total]
+        warm_up_s = max((each[0][0] for each in common), default=0)
+        self._warm_ups_s.append(warm_up_s)
+        for kind, each in taken.items():
+            later = Counter(node for time_s, node in each if time_s > warm_up_s + 0.5)
+            if later.total() >= _STEADY_COUNT:
+                self.steady.add(kind)
+                if max(later.values()) >= _CENTRAL_SHARE * later.total():
+                    self.central.add(kind)

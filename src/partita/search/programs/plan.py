@@ -1,0 +1,204 @@
+"""One run in real time as it is being planned: its world, and faults aimed at observed steps."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from partita.engine.scenario_file import parse_scenario, scenario_data
+from partita.engine.settings import Settings
+from partita.engine.spec import Algorithm
+from partita.model.choices import Dice, Pace, Stream
+from partita.model.errors import InputError
+from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, Trigger, left_down
+from partita.search.programs.observed import Kind, Observed
+from partita.search.shrink import torn
+from partita.search.trial import Trial
+from partita.search.worlds import Params, Worlds
+
+_USUAL_PAUSE_S = 0.005
+_QUIET_RUN_S = 2.0
+_LEAST_BEAT_S, _MOST_BEAT_S = 1.0, 10.0
+_SHARE_OF_BOUND = 0.1
+"""The longest delay under a bound on round trips. The rest is for the machine."""
+_LONGEST_DELAY_S = 0.1
+SHORT_HOLD_S = 0.25
+"""The longest hold where no call may fail. Deadlines are commonly 0.5s or more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What the user or an assignment fixes for every run."""
+
+    own_protocol: bool = False
+    settle_s: float | None = None
+    params: Params = None
+
+    def params_in(self, algorithm: Algorithm) -> Params:
+        """A program with its own protocol need not read the lab's parameters."""
+        return self.params or (algorithm.default_params if self.own_protocol else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """When faults strike: at a time or after a step. `node` and `peer` are whom to aim at."""
+
+    node: int
+    peer: int
+    at_s: float | None = None
+    after: Trigger | None = None
+
+
+class ProgramWorlds(Worlds):
+    """Worlds whose ids are such as a program may expect, and whose clients may pause for long."""
+
+    def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms) -> None:
+        super().__init__(algorithm, choices, real=True, params=terms.params_in(algorithm))
+        self.terms = terms
+
+    def _nodes(self) -> tuple[int, ...]:
+        nodes = super()._nodes()
+        if self.terms.own_protocol:
+            return tuple(range(1, len(nodes) + 1))
+        lowest = min(nodes)  # The first node has the first role, and a program only knows ids.
+        return lowest, *(node for node in nodes if node != lowest)
+
+    def _workload(
+        self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
+    ) -> Settings:
+        return self._varied_workload(nodes, params, pause_s or _USUAL_PAUSE_S)
+
+
+def is_sound(algorithm: Algorithm, trial: Trial) -> bool:
+    """Whether the trial keeps to the model, and a counterexample file could hold it."""
+    if torn(trial.scenario) or algorithm.model.departures(trial.scenario):
+        return False
+    try:
+        parse_scenario(scenario_data(trial.scenario), lambda name: algorithm)
+    except InputError:
+        return False
+    return True
+
+
+class Plan:
+    def __init__(
+        self,
+        worlds: ProgramWorlds,
+        observed: Observed,
+        size: int | None = None,
+        *,
+        pause_s: float = _USUAL_PAUSE_S,
+        contended: bool = True,
+    ) -> None:
+        """`pause_s` is roughly how long clients pause: see `Settings.contended`."""
+        algorithm, choices = worlds.algorithm, worlds.choices
+        self.choices, self.observed, self.terms = choices, observed, worlds.terms
+        least, most = algorithm.search_nodes
+        usual = algorithm.telling_nodes or max(3, least)
+        size = size or choices.pick([usual, usual, usual + 1, max(usual, min(5, most))])
+        drawn = worlds.sized(size).calm(pause_s).scenario
+        workload = drawn.workload.contended(choices, pause_s) if contended else drawn.workload
+        self._goes_on = workload != drawn.workload and pause_s < 1
+        self.scenario = replace(
+            drawn,
+            workload=workload,
+            network=Network(drawn.network.delay),
+            own_protocol=self.terms.own_protocol,
+            settle_s=self.terms.settle_s,
+        )
+        self.nodes, self.model = drawn.nodes, algorithm.model.under(drawn.params)
+        self._dice = Dice(choices.below(2**31), hasty=True)
+        beat_s = max(_LEAST_BEAT_S, algorithm.settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3)
+        self.beat_s = min(beat_s, _MOST_BEAT_S)
+        """About how long the program takes to get over a fault."""
+        self.now_s = 0.0
+        """How far the plan has come."""
+        self.has_duration = True
+
+    @property
+    def left_down(self) -> int:
+        return left_down(planned.fault for planned in self.scenario.faults)
+
+    @property
+    def may_lose_calls(self) -> bool:
+        """The model makes a program cope with a call that passes its deadline."""
+        return not self.model.tolerates.isdisjoint({"loss", "partition"})
+
+    @property
+    def longest_delay_s(self) -> float:
+        if bound := self.model.round_trip:
+            return float(round(self.scenario.params[bound] * _SHARE_OF_BOUND, 6))
+        return _LONGEST_DELAY_S
+
+    def set_network(self, pace: Pace | None = None, **changes: Any) -> None:
+        self.scenario = replace(self.scenario, network=replace(self.scenario.network, **changes))
+        self._dice = replace(self._dice, pace=pace or self._dice.pace)
+
+    def beats(self, least: float, most: float) -> float:
+        """A length of time in that range, in units of `beat_s`."""
+        return round(self.choices.seconds((least * self.beat_s, most * self.beat_s)), 2)
+
+    def wait(self, seconds: float) -> None:
+        self.now_s = round(self.now_s + seconds, 3)
+
+    def add(self, moment: Moment, *faults: Fault) -> None:
+        planned = (Planned(fault, moment.at_s, moment.after) for fault in faults)
+        self.scenario = replace(self.scenario, faults=(*self.scenario.faults, *planned))
+
+    def trial(self) -> Trial:
+        """The run lasts as long as the plan, and clients that can go on do so until then."""
+        duration_s = self.now_s
+        if self._goes_on:
+            duration_s = max(duration_s, _QUIET_RUN_S + self.observed.warm_up_s)
+        if not (duration_s and self.has_duration):
+            return Trial(self.scenario, self._dice)
+        return Trial(replace(self.scenario, duration_s=round(duration_s, 2)), self._dice)
+
+    # Moments, all from `now_s` on.
+
+    def on_time(self) -> Moment:
+        """Now, at any node. The lowest and highest ids often have a part of their own."""
+        node = self.choices.pick([min(self.nodes), max(self.nodes), self.choices.pick(self.nodes)])
+        peer = self.choices.pick(self.scenario.peers[node] or self.nodes)
+        return Moment(node, peer, at_s=self.now_s)
+
+    def at_step(self, kind: Kind, node: int = ANY_NODE, count: int = 1) -> Moment:
+        after = Trigger(node, kind.step, kind.name, count, self.now_s)
+        return Moment(SELF, PEER if after.has_peer else self.on_time().peer, after=after)
+
+    def at_routine(self) -> Moment:
+        """At one of the steps that go on all the time."""
+        return self.at_one_of(self.observed.steady)
+
+    def at_leader(self) -> Moment:
+        """At a step of the node that does what no other does, if there is one."""
+        # A leader that has been cut off still sends, but it no longer receives.
+        for step in ("receives", "sends"):
+            if kinds := {kind for kind in self.observed.central if kind.step == step}:
+                return self.at_one_of(kinds)
+        return self.at_routine()
+
+    def at_reaction(self) -> Moment:
+        """At one of the first steps that only a start or a fault sets off."""
+        return self.at_one_of(self.observed.rare or self.observed.steady, (1, 1, 1, 2))
+
+    def at_untried_send(self, kinds: Collection[Kind]) -> Moment:
+        """At an early send of one of these kinds: the kind and node least often aimed at."""
+        ids = {"lowest": min(self.nodes), "highest": max(self.nodes), "other": ANY_NODE}
+        takers = self.observed.takers
+        targets = [(kind, rank) for kind in kinds if kind.step == "sends" for rank in takers[kind]]
+        if not targets:
+            return self.at_reaction()
+        kind, rank = target = self.least_tried(targets)
+        count = self.choices.between(1, min(self.observed.aimed_at[target], len(self.nodes) - 1))
+        return self.at_step(kind, ids[rank], count)
+
+    def least_tried(self, targets: Collection[Any]) -> Any:
+        tried = self.observed.aimed_at
+        target = min(self.choices.shuffled(sorted(targets)), key=tried.__getitem__)
+        tried[target] += 1
+        return target
+
+    def at_one_of(self, kinds: Collection[Kind], counts: Sequence[int] = (1, 2, 3)) -> Moment:
+        if not kinds:
+            return self.on_time()
+        return self.at_step(self.least_tried(kinds), count=self.choices.pick(counts))

@@ -1,0 +1,137 @@
+"""Makes a program's failing run smaller, as far as some seconds of real time allow."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+from time import monotonic
+
+from partita.model.faults import Planned
+from partita.model.trace import Inject
+from partita.problems import find
+from partita.search.explain import Explanation
+from partita.search.programs.bench import ProgramBench
+from partita.search.programs.plan import is_sound
+from partita.search.shrink import renamed
+from partita.search.trial import Outcome, Trial
+
+USUAL_BUDGET_S = 20.0
+_CANDIDATES = 6
+_MARGIN_S = 0.5
+
+
+def explain(bench: ProgramBench, found: Outcome, budget_s: float = USUAL_BUDGET_S) -> Explanation:
+    """Tries smaller scenarios side by side, for `budget_s` or at least for one round."""
+    if found.judgement.verdict != "fail" or found.breaks("load-error") or budget_s <= 0:
+        return Explanation(found, found)
+    return bench.drive(_shrink(bench, found, budget_s))
+
+
+async def _shrink(bench: ProgramBench, found: Outcome, budget_s: float) -> Explanation:
+    algorithm, property = (
+        find(found.trial.scenario.algorithm),
+        found.judgement.violations[0].property,
+    )
+    best, repeats, tried = found, False, list[Trial]()
+    deadline_s = monotonic() + max(budget_s, 1.3 * found.events[-1].time)
+
+    def keep_if_smaller(outcome: Outcome) -> bool:
+        nonlocal best, repeats
+        if bench.came_back(outcome) and outcome.judgement.violations[0].property == property:
+            best, repeats = min(best, outcome, key=_size), True
+        return False
+
+    bench.status.doing = lambda: (
+        f"shrinking: {len(best.trial.scenario.nodes)} nodes, {best.judgement.messages:,} messages"
+    )
+    while not tried or monotonic() + best.events[-1].time < deadline_s:
+        fresh = (each for each in _smaller(best) if each not in tried and is_sound(algorithm, each))
+        if not (candidates := list(islice(fresh, _CANDIDATES))):
+            break
+        tried += candidates
+        try:
+            async with asyncio.timeout(deadline_s - monotonic()):
+                await bench.until(keep_if_smaller, candidates)
+        except TimeoutError:
+            break
+    return Explanation(found, best, repeats=repeats or not tried)
+
+
+def _size(outcome: Outcome) -> tuple[int, ...]:
+    scenario = outcome.trial.scenario
+    return len(scenario.nodes), len(scenario.faults), outcome.judgement.messages
+
+
+def _smaller(outcome: Outcome) -> Iterator[Trial]:
+    """Smaller runs that may fail in the same way, the boldest first."""
+    trial = _trimmed(outcome)
+    scenario = trial.scenario
+    groups = [tuple(group) for _, group in groupby(scenario.faults, _moment)]
+    simpler = [_with(trial, workload=each) for each in scenario.workload.simpler()]
+    fewer_nodes = []
+    if len(scenario.nodes) > find(scenario.algorithm).search_nodes[0]:
+        fewer_nodes = [_without_node(trial, gone) for gone in reversed(scenario.nodes[1:])]
+    yield trial
+    yield from fewer_nodes[:1]
+    if groups:
+        yield _with(trial, faults=())
+    if len(groups) > 1:
+        yield from (_sooner(trial, group) for group in (groups[-1], groups[-2] + groups[-1]))
+    yield from simpler[:1]
+    for gone in groups:
+        yield _with(trial, faults=tuple(each for each in scenario.faults if each not in gone))
+    yield from simpler[1:]
+    yield from fewer_nodes[1:]
+
+
+def _trimmed(outcome: Outcome) -> Trial:
+    """The run without the faults that came after the violation or never, and ending soon after."""
+    violation, scenario = outcome.judgement.violations[0], outcome.trial.scenario
+    shown_s = outcome.events[max(violation.events, default=-1)].time
+    until_s = outcome.events[-1].time if violation.at_end else shown_s
+    injected = [e.fault for e in outcome.events if isinstance(e, Inject) and e.time <= until_s]
+    faults = tuple(
+        planned
+        for planned in scenario.faults
+        if _moment_s(planned) <= until_s and any(map(planned.fault.may_become, injected))
+    )
+    duration_s = scenario.duration_s
+    if duration_s:
+        needed_s = max([shown_s, *map(_moment_s, faults)]) + _MARGIN_S
+        duration_s = min(duration_s, round(needed_s, 2))
+    return _with(outcome.trial, faults=faults, duration_s=duration_s)
+
+
+def _without_node(trial: Trial, gone: int) -> Trial:
+    """Under a protocol of one's own, the ids stay 1 to N."""
+    left = [node for node in trial.scenario.nodes if node != gone]
+    ids = range(1, len(left) + 1) if trial.scenario.own_protocol else left
+    return Trial(renamed(trial, dict(zip(left, ids, strict=True))).scenario, trial.dice)
+
+
+def _sooner(trial: Trial, faults: tuple[Planned, ...]) -> Trial:
+    """Only these faults, moved to when the run's first one came."""
+    scenario = trial.scenario
+    gain_s = _moment_s(faults[0]) - _moment_s(scenario.faults[0])
+
+    def moved(planned: Planned) -> Planned:
+        time_s = round(_moment_s(planned) - gain_s, 3)
+        if planned.after:
+            return replace(planned, after=replace(planned.after, since_s=time_s))
+        return replace(planned, at_s=time_s)
+
+    duration_s = scenario.duration_s and round(scenario.duration_s - gain_s, 2)
+    return _with(trial, faults=tuple(map(moved, faults)), duration_s=duration_s)
+
+
+def _moment(planned: Planned) -> object:
+    return planned.after or planned.at_s
+
+
+def _moment_s(planned: Planned) -> float:
+    """The earliest time at which the fault can come."""
+    return planned.after.since_s if planned.after else planned.at_s or 0.0
+
+
+def _with(trial: Trial, **changes: object) -> Trial:
+    return Trial(replace(trial.scenario, **changes), trial.dice)  # type: ignore[arg-type]

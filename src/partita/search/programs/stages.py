@@ -1,0 +1,93 @@
+"""The stages of a search in real time, and the strategies that take turns in each."""
+
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+
+from partita.engine.spec import Algorithm, Model
+from partita.search.programs import strategies as s
+from partita.search.programs.plan import Terms
+from partita.search.stages import STAGES, Stage, stages_of
+from partita.search.worlds import options
+
+USUAL_RUNS = 36
+"""Of a default check. Each takes seconds, and starts a process for each node."""
+
+
+@dataclass(frozen=True)
+class Mix:
+    meaning: str
+    weight: int
+    """Its part of the runs."""
+    strategies: tuple[s.Strategy, ...]
+    aims: bool = True
+    """It needs an earlier run's trace."""
+    long: tuple[s.Strategy, ...] = ()
+    """These are run once each. They mostly sleep, so they start before the stage's turn."""
+
+    def turns(self, runs: int) -> list[s.Strategy]:
+        long = self.long[: (runs + 1) // 2]
+        return [*long, *islice(cycle(self.strategies), runs - len(long))]
+
+
+MIXES = {
+    "calm": Mix(STAGES["calm"].meaning, 2, (s.calm, s.rush), aims=False),
+    "reordered": Mix("calls overtake each other", 3, (s.skewed, s.quick, s.skewed), aims=False),
+    "stalled": Mix(
+        "a link or node held for a while, and clients for up to 11 s",
+        3,
+        (s.episodes(s.paused_leader, s.hold), s.episodes(s.hold)),
+        long=(s.long_waits(2), s.long_waits(3)),
+    ),
+    "lossy": Mix(STAGES["lossy"].meaning, 3, (s.lossy,), aims=False),
+    "cuts": Mix("links fail for a while", 6, (s.episodes(s.bridge),)),
+    "crashes": Mix(STAGES["crashes"].meaning, 4, (s.early_crash, s.crashes, s.early_crash)),
+    "restarts": Mix(
+        "nodes die and come back, one or all at once",
+        4,
+        (s.episodes(s.outage, s.restart, size=3), s.episodes(s.restart), s.episodes(s.restart)),
+    ),
+    "partitions": Mix(
+        "the network splits, or fails on one link or in one direction",
+        5,
+        (
+            s.episodes(s.isolated_leader, s.straggler, s.one_way, size=3),
+            s.episodes(s.straggler, s.bridge, s.half_done, size=3),
+            s.episodes(s.isolated_leader, s.straggler, s.half_done, size=5),
+            s.episodes(s.bridge, s.one_way, s.straggler, size=3),
+        ),
+    ),
+    "failovers": Mix(
+        STAGES["failovers"].meaning,
+        7,
+        (s.forgetful, s.forgetful, s.episodes(s.succession, s.restart, s.outage, size=3)),
+    ),
+    "byzantine": Mix(STAGES["byzantine"].meaning, 8, (s.traitors,), aims=False),
+}
+
+
+def stages_for(algorithm: Algorithm, terms: Terms) -> list[Stage]:
+    """The stages that apply to a program. Their `runs` are those of a default check."""
+    models = [
+        algorithm.model.under(each) for each in options(algorithm, terms.params_in(algorithm))
+    ]
+    stages = [
+        stage
+        for stage in stages_of(algorithm, terms.params_in(algorithm))
+        if stage.name in MIXES and any(_applies(stage, model, terms) for model in models)
+    ]
+    total = sum(MIXES[stage.name].weight for stage in stages)
+    return [
+        replace(
+            stage,
+            meaning=MIXES[stage.name].meaning,
+            runs=round(USUAL_RUNS * MIXES[stage.name].weight / total),
+        )
+        for stage in stages
+    ]
+
+
+def _applies(stage: Stage, model: Model, terms: Terms) -> bool:
+    """gRPC repeats no call, and nobody can lie in messages that only the program knows."""
+    if terms.own_protocol:
+        model = replace(model, tolerates=model.tolerates - {"duplicate", "byzantine"})
+    return stage.applies(model)
