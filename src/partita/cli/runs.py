@@ -25,7 +25,7 @@ from partita.cli.options import (
     solution_for,
     usual_jobs,
 )
-from partita.cli.output import FAILED, PASSED, STATUS, console, finish, progress
+from partita.cli.output import FAILED, PASSED, STATUS, console, finish, note, progress
 from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides, settle_seconds
 from partita.model.errors import InputError, resolve
 
@@ -96,6 +96,7 @@ def check(
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import run_folder, searches
+    from partita.report.text import printable
     from partita.search import exhaustive as every_order
     from partita.search.check import check as search_by_stages
     from partita.search.explain import Explanation, explain
@@ -125,7 +126,7 @@ def check(
     if scheduler and backend != BackendName.sim:
         raise InputError("a check on real nodes has one cluster, so --scheduler cannot spread it.")
     run_folder.check_out(out)
-    of_program: dict[str, Any] = {"own_protocol": own_protocol, "settle_s": settle_s, "jobs": jobs}
+    asked_jobs, shown = jobs, None
     with site_of(scheduler, jobs, usual_jobs()) as (site, jobs), progress() as (say, tick):
         if exhaustive:
             limit = runs or every_order.DEFAULT_RUNS
@@ -142,11 +143,14 @@ def check(
                 only_stage=stage,
                 progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
                 say=say,
-                **(of_program if solution.program else {"jobs": jobs}),
+                jobs=asked_jobs if solution.program else jobs,
+                own_protocol=own_protocol,
+                settle_s=settle_s,
+                found=lambda line: note(printable(line)),
             )
             result, stage = searches.of_stages(spec, search, backend), list(search.stages)[-1]
-        shown = None
-        if found := result.total.stopped_at:
+            shown = search.shown
+        if (found := result.total.stopped_at) and not shown:
             shown = Explanation(found, found)
             if found.judgement.verdict == "fail":
                 shown = explain(found, stage, solution, tick, backend)

@@ -46,12 +46,17 @@ def replay_text(
     algorithm: Algorithm, outcome: Outcome, property: str, data: dict[str, Any], width: int
 ) -> Iterator[RenderableType]:
     yield f"{algorithm.name} on {data['backend']}: {summary.size(outcome)}"
-    if outcome.departure:
+    if outcome.tries:
+        failed, tried = outcome.tries
+        yield f"The scenario was played in real time, and failed in {failed} of {tried} tries."
+    elif outcome.departure:
         yield printable(f"The run departs from the counterexample: {outcome.departure}.")
     else:
         yield "The run follows the counterexample step by step."
     yield ""
     passed = f"this run no longer breaks {printable(property)}. `partita check` tries the others"
+    if outcome.tries:
+        passed = f"no try broke {printable(property)}, which may be luck. Use `partita check`"
     if reason := outcome.judgement.not_judged.get(property):
         passed = f"this run did not test {printable(property)} ({reason}). `partita check` does"
     yield from summary.headline(outcome.judgement, passed)

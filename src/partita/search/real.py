@@ -25,6 +25,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Failure, Stall, Trouble
 from partita.problems import find
 from partita.search.lockstep import LockstepBench
+from partita.search.programs import doubts
 from partita.search.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
@@ -77,7 +78,20 @@ class RealBench:
                 self.__exit__()
             return outcome
 
+        if solution.program:
+            return self._confirmed(partial(self._persist, trial, attempt))
         return self._persist(trial, attempt)
+
+    def _confirmed(self, run: Callable[[], Outcome]) -> Outcome:
+        """A program's failure that a busy machine could explain must come back."""
+        first = run()
+        if first.judgement.verdict != "fail" or not doubts.is_doubtful(first):
+            return doubts.beyond_doubt(first)
+        for _ in range(_ATTEMPTS):
+            self._say("Trying again: the run failed while the machine was busy")
+            if doubts.came_back(again := run()) or again.judgement.verdict == "pass":
+                return again
+        return doubts.undecided(first)
 
     def run_in_lockstep(self, trial: Trial, solution: Solution, *, again: bool = False) -> Outcome:
         """Raises KeepsOwnTime for a solution that cannot be judged so."""

@@ -165,52 +165,24 @@ class ProgramBench:
         finally:
             self._free.insert(0, slot)
 
-    def is_doubtful(self, outcome: Outcome) -> bool:
-        """Whether the run failed, but the machine may be to blame."""
-        if outcome.judgement.verdict != "fail":  # The judge has voided the failure itself.
-            voided = outcome.judgement.overrun or doubts.held_too_long(outcome)
-            return bool(voided) and not outcome.set_aside
-        algorithm = find(outcome.trial.scenario.algorithm)
-        if outcome.breaks("load-error"):
-            return self._has_passed  # Another process may have taken a node's port.
-        if doubts.certain_part(algorithm, outcome):
-            return False
-        return doubts.needs_a_rerun(algorithm, outcome)
-
     async def confirmed(self, outcome: Outcome) -> Outcome:
         """Makes a doubtful failure again while no other cluster starts.
 
         It stands if it comes back with no harmful stall. If it does not come back, the result is
         a rerun that passed. If it only comes back under stalls, the run is inconclusive.
         """
-        algorithm, trial = find(outcome.trial.scenario.algorithm), outcome.trial
-        if not self.is_doubtful(outcome):
-            if outcome.judgement.violations and doubts.needs_a_rerun(algorithm, outcome):
-                return doubts.certain_part(algorithm, outcome) or outcome
-            return outcome
+        # If the program has started before, another process may have taken a node's port.
+        unlucky_start = self._has_passed and outcome.breaks("load-error")
+        if not (unlucky_start or doubts.is_doubtful(outcome)):
+            return doubts.beyond_doubt(outcome)
         async with self._admission.alone():
             for count in _RERUNS:
-                reruns = await self.until(self.came_back, [trial] * count, rerun=True)
-                if self.came_back(reruns[-1]):
+                reruns = await self.until(doubts.came_back, [outcome.trial] * count, rerun=True)
+                if doubts.came_back(reruns[-1]):
                     return reruns[-1]
                 if all(each.judgement.verdict == "pass" for each in reruns):
                     return replace(reruns[0], excused=True)
-        if doubts.held_too_long(outcome):
-            return outcome
-        why = doubts.harmful_stall(algorithm, outcome) or "the machine was busy"
-        why = f"a run failed, but {why}. Try again when the machine is idle"
-        return replace(
-            outcome, judgement=replace(outcome.judgement.voided(why), worth_retrying=True)
-        )
-
-    def came_back(self, rerun: Outcome) -> bool:
-        """Whether a rerun failed with no stall to excuse it."""
-        algorithm = find(rerun.trial.scenario.algorithm)
-        if rerun.judgement.verdict != "fail":
-            return False
-        return bool(doubts.certain_part(algorithm, rerun)) or not doubts.harmful_stall(
-            algorithm, rerun
-        )
+        return doubts.undecided(outcome)
 
     async def until(
         self, enough: Callable[[Outcome], bool], trials: Sequence[Trial], *, rerun: bool = False

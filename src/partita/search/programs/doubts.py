@@ -1,12 +1,15 @@
-"""Tells a program's failure from one that a busy machine may have caused."""
+"""Tells a program's failure from one that a busy machine may have caused.
+
+A broken safety property stands at once, unless the model bounds delay. Any other failure depends on
+time. It stands if the machine had room, and otherwise it must come back without a harmful stall.
+"""
 
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.judge import judge
-from partita.engine.spec import Algorithm
+from partita.engine.spec import Algorithm, Model
 from partita.model.trace import Drop, Failure, Send, Stall, Trouble
-from partita.model.verdict import Judgement
+from partita.problems import find
 from partita.search.trial import Outcome
 
 _SLIGHT_STALL_S = 0.1
@@ -14,16 +17,57 @@ _SLIGHT_STALL_S = 0.1
 _MOST_STALLED_SHARE = 0.1
 
 
+def is_doubtful(outcome: Outcome) -> bool:
+    """Whether the run failed, but must come back before that counts."""
+    if outcome.judgement.verdict != "fail":  # The judge may have voided a failure itself.
+        return not outcome.set_aside and (bool(outcome.judgement.overrun) or held_too_long(outcome))
+    return not _certain_part(outcome) and _machine_may_be_to_blame(outcome)
+
+
+def came_back(rerun: Outcome) -> bool:
+    """Whether a rerun failed with no stall to excuse it."""
+    failed = rerun.judgement.verdict == "fail"
+    return failed and (bool(_certain_part(rerun)) or not _harmful_stall(rerun))
+
+
+def beyond_doubt(outcome: Outcome) -> Outcome:
+    """A run that is not doubtful, without those of its violations that are."""
+    if outcome.judgement.violations and _machine_may_be_to_blame(outcome):
+        return _certain_part(outcome) or outcome
+    return outcome
+
+
+def undecided(outcome: Outcome) -> Outcome:
+    """The verdict on a doubtful run whose reruns were no better."""
+    if held_too_long(outcome):
+        return outcome
+    why = _harmful_stall(outcome) or "the machine was busy"
+    judgement = outcome.judgement.voided(f"a run failed, but {why}. Try again when it is idle")
+    return replace(outcome, judgement=replace(judgement, worth_retrying=True))
+
+
 def held_too_long(outcome: Outcome) -> bool:
     """Whether the judge voided a failure because the network had held a call past its deadline."""
-    judgement, history = outcome.judgement, History(outcome.trial.scenario, outcome.events)
+    judgement, (_, history) = outcome.judgement, _read(outcome)
     voided = judgement.worth_retrying and not (judgement.overrun or history.all(Trouble))
     return voided and bool(history.end and history.end.expired)
 
 
-def certain_part(algorithm: Algorithm, outcome: Outcome) -> Outcome | None:
+def may_lose_calls(model: Model) -> bool:
+    """Whether the model makes a program cope with a call that passes its deadline."""
+    return not model.tolerates.isdisjoint({"loss", "partition", "cut"})
+
+
+def _read(outcome: Outcome) -> tuple[Algorithm, History]:
+    scenario = outcome.trial.scenario
+    return find(scenario.algorithm), History(scenario, outcome.events)
+
+
+def _certain_part(outcome: Outcome) -> Outcome | None:
     """The run with only those violations that no slowness can explain, if it has any."""
-    history = History(outcome.trial.scenario, outcome.events)
+    algorithm, history = _read(outcome)
+    if outcome.breaks("load-error"):
+        return outcome
     if algorithm.model.round_trip or history.all(Failure):
         return None
     if safety := tuple(each for each in outcome.judgement.violations if not each.at_end):
@@ -31,11 +75,27 @@ def certain_part(algorithm: Algorithm, outcome: Outcome) -> Outcome | None:
     return None
 
 
-def harmful_stall(algorithm: Algorithm, outcome: Outcome) -> str | None:
+def _machine_may_be_to_blame(outcome: Outcome) -> bool:
+    algorithm, history = _read(outcome)
+    if _harmful_stall(outcome):
+        return True
+    if not (history.end and history.end.busy):
+        return False
+    if algorithm.model.round_trip or outcome.breaks("message-storm"):
+        return True
+    if _lost_a_call(algorithm, history):
+        return True
+    # Nodes that have said nothing for so long were not waiting for a processor.
+    last_send_s = max((send.time for _, send in history.all(Send)[-1:]), default=0)
+    silent = history.end.time - last_send_s > algorithm.settle_for(history.scenario) / 2
+    return not (silent or history.all(Failure))
+
+
+def _harmful_stall(outcome: Outcome) -> str | None:
     """Says how the machine stalled, if that was enough to make a right program fail."""
     if outcome.judgement.overrun:
         return outcome.judgement.reason
-    history = History(outcome.trial.scenario, outcome.events)
+    algorithm, history = _read(outcome)
     stalls = [stall for _, stall in history.all(Stall)]
     if (longest_s := max((stall.seconds for stall in stalls), default=0)) < _SLIGHT_STALL_S:
         return None
@@ -52,32 +112,9 @@ def harmful_stall(algorithm: Algorithm, outcome: Outcome) -> str | None:
     return None
 
 
-def needs_a_rerun(algorithm: Algorithm, outcome: Outcome) -> bool:
-    """Whether a failure that depends on time must come back before it counts."""
-    history = History(outcome.trial.scenario, outcome.events)
-    if harmful_stall(algorithm, outcome):
-        return True
-    if not (end := history.end):
-        return False
-    if algorithm.model.round_trip or outcome.breaks("message-storm"):
-        return end.busy
-    if history.all(Failure):
-        return end.busy and _lost_a_call(algorithm, history)
-    # Nodes that have said nothing for so long were not waiting for a processor.
-    last_send_s = max((send.time for _, send in history.all(Send)[-1:]), default=0)
-    silent = end.time - last_send_s > algorithm.settle_for(history.scenario) / 2
-    return end.busy and (not silent or _lost_a_call(algorithm, history))
-
-
-def calls_may_be_lost(algorithm: Algorithm, history: History) -> bool:
-    """Whether the model makes a program cope with a call that passes its deadline."""
-    tolerates = algorithm.model.under(history.scenario.params).tolerates
-    return not tolerates.isdisjoint({"loss", "partition"})
-
-
 def _lost_a_call(algorithm: Algorithm, history: History) -> bool:
     """A deadline passed, though the model promises that no call between live nodes fails."""
-    if calls_may_be_lost(algorithm, history):
+    if may_lose_calls(algorithm.model.under(history.scenario.params)):
         return False
     return (
         any(drop.reason == "deadline" for _, drop in history.all(Drop))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
+from partita.model.errors import resolve
 from partita.search.check import Search, shares
 from partita.search.programs.bench import ProgramBench, cancel
 from partita.search.programs.doubts import held_too_long
@@ -33,8 +34,10 @@ def hunt(
     found: Callable[[str], None] = lambda line: None,
 ) -> Search:
     """Each seed gets `runs`, or the usual number. `found` hears of a failure at once."""
-    algorithm.require_support(program=True, own_protocol=terms.own_protocol)
+    terms = terms.fitted(algorithm, bench.solution)
     usual = {stage: stage.runs for stage in stages_for(algorithm, terms)}
+    if only_stage:
+        only_stage = resolve(only_stage, [stage.name for stage in usual], "stage")
     planned = shares(usual, runs, only_stage)
     return bench.drive(_Hunt(algorithm, bench, terms, found).search(planned, seeds))
 
@@ -52,7 +55,7 @@ class _Hunt:
         self, algorithm: Algorithm, bench: ProgramBench, terms: Terms, found: Callable[[str], None]
     ) -> None:
         self._algorithm, self._bench, self._terms, self._found = algorithm, bench, terms, found
-        self._observed = Observed(None if terms.own_protocol else algorithm.contract.peer_messages)
+        self._observed = Observed()
         self._has_observed = asyncio.Event()
         self._tallies: dict[str, Tally] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}

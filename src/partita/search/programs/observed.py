@@ -1,7 +1,7 @@
 """What the runs so far have shown of a program: its kinds of step, and how slow its timers are."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -21,9 +21,7 @@ class Kind(NamedTuple):
 
 
 class Observed:
-    def __init__(self, messages: Collection[str] | None) -> None:
-        """`messages` are the only types that a trigger may name, unless any will do."""
-        self._messages = messages
+    def __init__(self) -> None:
         self.takers: defaultdict[Kind, set[str]] = defaultdict(set)
         """Each kind of step, and whether the `lowest` id, the `highest` or an `other` took it."""
         self.steady: set[Kind] = set()
@@ -57,7 +55,7 @@ class Observed:
         taken: defaultdict[Kind, list[tuple[float, int]]] = defaultdict(list)
         due_s: dict[int | None, float] = {}
         for event, step in steps(outcome.events):
-            if step and self._can_be_named(Kind(step[1], step[2])):
+            if step:
                 taken[kind := Kind(step[1], step[2])].append((event.time, step[0]))
                 self.takers[kind].add(ranks.get(step[0], "other"))
             elif isinstance(event, Inject):
@@ -69,10 +67,6 @@ class Observed:
         if taken and not scenario.faults:
             self._learn_routine(taken)
         self._learn_answers(outcome.events)
-
-    def _can_be_named(self, kind: Kind) -> bool:
-        is_message = kind.step in ("sends", "receives")
-        return not is_message or self._messages is None or kind.name in self._messages
 
     def _learn_answers(self, events: Sequence[Event]) -> None:
         sends = {event.message: event for event in events if isinstance(event, Send)}

@@ -2,14 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
+from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.engine.settings import Settings
 from partita.engine.spec import Algorithm
 from partita.model.choices import Dice, Pace, Stream
 from partita.model.errors import InputError
 from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, Trigger, left_down
+from partita.model.program import ProgramKeys
+from partita.model.scenario import Scenario
+from partita.model.setup import Solution
 from partita.search.programs.observed import Kind, Observed
 from partita.search.shrink import torn
 from partita.search.trial import Trial
@@ -32,6 +36,21 @@ class Terms:
     own_protocol: bool = False
     settle_s: float | None = None
     params: Params = None
+    fit: Scenario | None = None
+    """A scenario that has been fitted to the program and its adapter."""
+
+    def fitted(self, algorithm: Algorithm, solution: Solution) -> Self:
+        """Raises InputError if the lab cannot judge that program on these terms."""
+        any_run = self.applied(Worlds(algorithm, Stream("fit")).calm().scenario)
+        return replace(self, fit=fitted(any_run, solution, algorithm))
+
+    def applied(self, scenario: Scenario) -> Scenario:
+        scenario = replace(scenario, own_protocol=self.own_protocol, settle_s=self.settle_s)
+        if not (fit := self.fit):
+            return replace(scenario, program=ProgramKeys())
+        return replace(
+            scenario, program=fit.program, missing_calls=fit.missing_calls, sessions=fit.sessions
+        )
 
     def params_in(self, algorithm: Algorithm) -> Params:
         """A program with its own protocol need not read the lab's parameters."""
@@ -98,13 +117,8 @@ class Plan:
         drawn = worlds.sized(size).calm(pause_s).scenario
         workload = drawn.workload.contended(choices, pause_s) if contended else drawn.workload
         self._goes_on = workload != drawn.workload and pause_s < 1
-        self.scenario = replace(
-            drawn,
-            workload=workload,
-            network=Network(drawn.network.delay),
-            own_protocol=self.terms.own_protocol,
-            settle_s=self.terms.settle_s,
-        )
+        drawn = replace(drawn, workload=workload, network=Network(drawn.network.delay))
+        self.scenario = self.terms.applied(drawn)
         self.nodes, self.model = drawn.nodes, algorithm.model.under(drawn.params)
         self._dice = Dice(choices.below(2**31), hasty=True)
         beat_s = max(_LEAST_BEAT_S, algorithm.settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3)
@@ -117,11 +131,6 @@ class Plan:
     @property
     def left_down(self) -> int:
         return left_down(planned.fault for planned in self.scenario.faults)
-
-    @property
-    def may_lose_calls(self) -> bool:
-        """The model makes a program cope with a call that passes its deadline."""
-        return not self.model.tolerates.isdisjoint({"loss", "partition"})
 
     @property
     def longest_delay_s(self) -> float:

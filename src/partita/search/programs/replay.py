@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from partita.search.programs.bench import ProgramBench
+from partita.search.programs.doubts import came_back, is_doubtful
 from partita.search.trial import Outcome, Trial
 
 _TRIES_AT_ONCE, _ROUNDS = 5, 2
@@ -19,10 +20,10 @@ def try_again(bench: ProgramBench, trial: Trial) -> Outcome:
     bench.status.doing = lambda: f"replaying: {len(outcomes)} tries made, {bench.running} under way"
     for _ in range(_ROUNDS):
         bench.drive(bench.until(note, [trial] * _TRIES_AT_ONCE))
-        if failed := [each for each in outcomes if bench.came_back(each)]:
+        if failed := [each for each in outcomes if came_back(each)]:
             break
-    beyond_doubt = [each for each in failed if not bench.is_doubtful(each)]
-    doubtful = [each for each in outcomes if bench.is_doubtful(each)]
+    beyond_doubt = [each for each in failed if not is_doubtful(each)]
+    doubtful = [each for each in outcomes if is_doubtful(each)]
     passed = [each for each in outcomes if each.judgement.verdict == "pass"]
     if beyond_doubt or len(failed) > 1:
         shown = min(beyond_doubt or failed, key=lambda each: each.judgement.messages)

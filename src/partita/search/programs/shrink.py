@@ -11,6 +11,7 @@ from partita.model.trace import Inject
 from partita.problems import find
 from partita.search.explain import Explanation
 from partita.search.programs.bench import ProgramBench
+from partita.search.programs.doubts import came_back
 from partita.search.programs.plan import is_sound
 from partita.search.shrink import renamed
 from partita.search.trial import Outcome, Trial
@@ -37,7 +38,7 @@ async def _shrink(bench: ProgramBench, found: Outcome, budget_s: float) -> Expla
 
     def keep_if_smaller(outcome: Outcome) -> bool:
         nonlocal best, repeats
-        if bench.came_back(outcome) and outcome.judgement.violations[0].property == property:
+        if came_back(outcome) and outcome.judgement.violations[0].property == property:
             best, repeats = min(best, outcome, key=_size), True
         return False
 
