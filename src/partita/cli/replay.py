@@ -1,7 +1,5 @@
 """The `replay` command."""
 
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,16 +11,11 @@ from partita.cli.options import (
     Json,
     Out,
     fitting,
-    solution_at,
 )
 from partita.cli.output import STATUS, console, finish, note
 from partita.cli.programs import ProgramFile
-from partita.model.errors import InputError
-from partita.model.program import ProgramKeys
 
 if TYPE_CHECKING:
-    from partita.engine.spec import Algorithm
-    from partita.model.program import Program
     from partita.model.setup import Solution
     from partita.report.counterexample import Counterexample
 
@@ -46,6 +39,7 @@ def replay(
     It runs the solution that the file holds, unless --impl names another. Code that does not come
     from your own check or run goes into the sandbox, which needs Docker.
     """
+    from partita.cli.replay_source import code_to_replay
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import results, run_folder
@@ -57,10 +51,7 @@ def replay(
     stored = read_counterexample(counterexample)
     spec = find(stored.trial.scenario.algorithm)
     keys = read_keys(program, spec) if program else None
-    if stored.solution.program or keys:
-        solution, own = _program(stored, impl, keys, spec, trust=trust)
-    else:
-        solution, own = _solution(stored, impl, spec)
+    solution, own = code_to_replay(stored, impl, keys, trust=trust)
     where = backend or _backend(stored, solution)
     run_folder.check_out(out)
     runner: Runner
@@ -86,25 +77,6 @@ def replay(
     finish(STATUS[outcome.judgement.verdict], as_json, data, text)
 
 
-def _solution(
-    stored: "Counterexample", impl: Path | None, spec: "Algorithm"
-) -> tuple["Solution", bool]:
-    """Returns the code to run, and whether it is the user's own. A reference counts as theirs."""
-    if impl:
-        from partita.grading.ledger import is_submission
-
-        own = not is_submission(impl)
-        given = solution_at(impl, spec, trusted=own)
-        return replace(given, python=stored.solution.python or given.python), own
-    if stored.own:
-        return stored.solution, True
-    with suppress(InputError):  # An installation for students has no references.
-        reference = solution_at(None, spec)
-        if (reference.main, reference.files) == (stored.solution.main, stored.solution.files):
-            return replace(reference, python=stored.solution.python), True
-    return stored.solution, False
-
-
 def _backend(stored: "Counterexample", solution: "Solution") -> BackendName:
     """The one that found the failure, if it can run this solution."""
     from partita.engine.backend import needs_containers
@@ -112,71 +84,3 @@ def _backend(stored: "Counterexample", solution: "Solution") -> BackendName:
     if needs_containers(solution) or (solution.program and stored.backend == "sim"):
         return fitting(solution)
     return BackendName(stored.backend)
-
-
-def _program(
-    stored: "Counterexample",
-    impl: Path | None,
-    keys: ProgramKeys | None,
-    spec: "Algorithm",
-    *,
-    trust: bool,
-) -> tuple["Solution", bool]:
-    """Returns the ordinary program to run, and whether all of it is the user's own.
-
-    A stored command or build is code like any other. So it makes a run somebody else's, unless
-    the file is the user's own.
-    """
-    from partita.engine.program_source import program_of
-
-    before = stored.solution
-    if impl:
-        solution, own = _changed_program(stored, impl, keys, spec, trust=trust)
-    elif keys:
-        files, executables = before.files, before.executables
-        solution = program_of(Path(before.folder), files, executables, keys, spec)
-        own = stored.own
-    else:
-        solution, own = replace(before, program=_without_adapter(before)), stored.own
-    adapter = before.program and before.program.adapter
-    if adapter and solution.program and not solution.program.adapter:
-        if not (stored.own or stored.own_adapter or trust):
-            raise InputError(
-                f"this counterexample's adapter, {adapter.main[:100]!r}, is not from your own "
-                "check or run, and an adapter cannot run in the sandbox. Name your own copy in a "
-                "file for --program, or use --trust if you have read it."
-            )
-        solution = replace(solution, program=replace(solution.program, adapter=adapter))
-    return replace(solution, python=before.python or solution.python), own
-
-
-def _without_adapter(solution: "Solution") -> "Program | None":
-    return solution.program and replace(solution.program, adapter=None)
-
-
-def _changed_program(
-    stored: "Counterexample",
-    impl: Path,
-    keys: ProgramKeys | None,
-    spec: "Algorithm",
-    *,
-    trust: bool,
-) -> tuple["Solution", bool]:
-    """Reads `impl`, and takes from the stored program the keys that it lacks."""
-    from partita.engine.source import is_program, uses_node
-    from partita.grading.ledger import is_submission
-
-    own, before = not is_submission(impl), stored.solution.program
-    if keys or not before:
-        return solution_at(impl, spec, keys, trusted=own), own
-    if is_program(impl):
-        given = ProgramKeys(before.given) if stored.own or trust else None
-        return solution_at(impl, spec, given, trusted=own), own and (stored.own or not given)
-    with suppress(InputError):
-        node = solution_at(impl, spec, trusted=own)
-        if any(map(uses_node, node.files.values())):
-            return node, own
-    files = solution_at(impl, spec, ProgramKeys({"command": "true"}))
-    assert files.program
-    program = replace(before, adapter=None, protos=files.program.protos)
-    return replace(files, program=program), own and stored.own

@@ -93,6 +93,7 @@ def check(
             raise InputError("a preview runs on this machine. With --scheduler, name an algorithm.")
         preview(Path(algorithm), path or Path(), jobs or usual_jobs(), out, junit, as_json)
 
+    from partita.engine.backend import require_fit
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import run_folder, searches
@@ -106,6 +107,7 @@ def check(
     settle_s, keys = settle_seconds(settle), read_keys(program, spec) if program else None
     solution = solution_at(path, spec, keys, own_protocol=own_protocol)
     backend = backend or fitting(solution)
+    require_fit(backend, solution)
     if (own_protocol or settle) and not solution.program:
         option = "--own-protocol" if own_protocol else "--settle"
         named = path or "the reference"

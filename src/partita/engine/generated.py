@@ -91,8 +91,9 @@ class _Generator:
                 continue
             folders = [posixpath.join(base, package).rstrip("/") for base in bases]
             existing = [folder for folder in folders if folder in self._folders]
-            elsewhere = [folder for folder in self._folders if folder.endswith(f"/{package}")]
-            for folder in existing or (not level and elsewhere) or folders:
+            # The code may also have put another folder on `sys.path`.
+            elsewhere = sorted(each for each in self._folders if each.endswith(f"/{package}"))
+            for folder in (*(existing or folders), *(() if level else elsewhere)):
                 self._add(folder, module, proto)
 
     def flag_stale(self, originals: Mapping[str, bytes]) -> None:

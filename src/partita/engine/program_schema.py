@@ -39,7 +39,7 @@ def _parse_command(value: object) -> str | tuple[str, ...]:
     listed = tuple(map(_parse_text, value)) if isinstance(value, list | tuple) else None
     text = "" if listed is not None else _parse_text(value).strip()
     try:
-        words = listed or shlex.split(re.sub(r"(?m)^\s*#.*", "", text))
+        words = listed or shlex.split(text, comments=bool(re.search(r"(^|\s)#", text)))
     except ValueError:
         raise ValueError("this has a quote that is not closed, or ends in \\.") from None
     if not words or not words[0]:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from partita.cluster.interpreters import OWN_PYTHON
+from partita.engine.program_checks import check_program
 from partita.engine.program_schema import ProgramSection
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Dice
@@ -163,3 +164,4 @@ def _require_texts(program: Program) -> None:
     if "adapter" in program.given or not 0 < program.start_timeout_s <= MAX_START_TIMEOUT_S:
         raise ValueError(program.given)
     ProgramSection.model_validate(program.given)
+    check_program(program, None)
