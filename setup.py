@@ -47,6 +47,7 @@ setup(
             "*.j2",
             "*Dockerfile",
             "*.sh",
+            "*.java",
             "*.md",
             "handouts/*.md",
             "templates/**/*",

@@ -15,3 +15,11 @@ RUN set -e; mkdir -p /opt/grpc /opt/classes; \
         netty-transport-native-unix-common; \
     do cp -L "/usr/share/java/$jar.jar" /opt/grpc/; done; \
     javac -version
+# An archive of gRPC's classes halves a node's start. To use it, give -XX:SharedArchiveFile=/opt/grpc.jsa
+# and a class path that begins with /opt/grpc.classpath.
+COPY Warm.java /tmp/warm/
+RUN set -e; cd /tmp/warm; printf '%s:' /opt/grpc/*.jar > /opt/grpc.classpath; javac Warm.java; \
+    java -XX:DumpLoadedClassList=classes -cp "$(cat /opt/grpc.classpath)." Warm; \
+    java -Xshare:dump -XX:SharedClassListFile=classes -XX:SharedArchiveFile=/opt/grpc.jsa \
+        -cp "$(sed 's/:$//' /opt/grpc.classpath)" > /dev/null; \
+    cd /; rm -rf /tmp/*

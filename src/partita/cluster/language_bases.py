@@ -34,15 +34,17 @@ BASES = (_GO, _JAVA)
 
 
 def recipes() -> tuple[Recipe, ...]:
-    command = (shipped("compose") / "go.sh").read_text(encoding="utf-8").encode()
+    return _recipe("go", _GO, "go.sh"), _recipe("java", _JAVA, "Warm.java")
 
-    def fill_go(context: Path, say: Say) -> str:
-        (context / "go").write_bytes(command)
-        base = _GO.get(say)
-        say("Compiling gRPC for Go (once)")
-        return base
 
-    return (
-        Recipe("go", "go.Dockerfile", [_GO.tag, command], fill_go),
-        Recipe("java", "java.Dockerfile", [_JAVA.tag], lambda _, say: _JAVA.get(say)),
-    )
+def _recipe(name: str, base: Base, file: str) -> Recipe:
+    """`file` is the one in compose/ that the Dockerfile copies."""
+    data = (shipped("compose") / file).read_text(encoding="utf-8").encode()  # With Unix's newlines.
+
+    def fill(context: Path, say: Say) -> str:
+        (context / file).write_bytes(data)
+        below = base.get(say)
+        say(f"Building partita-{name} (once)")
+        return below
+
+    return Recipe(name, f"{name}.Dockerfile", [base.tag, data], fill)

@@ -13,6 +13,10 @@ if [ ! -d $debian/src/google.golang.org/grpc ]; then
   go mod tidy
 elif ! go mod tidy 2>/dev/null; then
   echo "No modules can be fetched: building with Debian's packages and $(go env GOVERSION)."
+  if [ -f $debian/src/github.com/golang/protobuf/proto/table_unmarshal.go ]; then
+    echo "error: install golang-github-golang-protobuf-1-5-dev. With 1.3, every call panics." >&2
+    exit 1
+  fi
   export GO111MODULE=off GOPATH="$(mktemp -d):$debian"
   trap 'rm -rf "${GOPATH%%:*}"' EXIT
   mkdir "${GOPATH%%:*}/src" && ln -s "$PWD" "${GOPATH%%:*}/src/lab"

@@ -10,6 +10,9 @@ if [ -x /usr/bin/grpc_java_plugin ] && [ -f /usr/share/java/grpc-netty.jar ]; th
     grpc-netty grpc-protobuf grpc-protobuf-lite grpc-stub netty-buffer netty-codec netty-codec-http \
     netty-codec-http2 netty-codec-socks netty-common netty-handler netty-handler-proxy \
     netty-resolver netty-transport netty-transport-native-unix-common)
+  if [ -f /opt/grpc.jsa ]; then # partita-java has the same classes ready to load.
+    jars=$(cat /opt/grpc.classpath) archive=-XX:SharedArchiveFile=/opt/grpc.jsa
+  fi
   rm -rf target && mkdir -p target/generated
   /usr/bin/protoc -Isrc/main/proto --java_out=target/generated --grpc-java_out=target/generated \
     --plugin=protoc-gen-grpc-java=/usr/bin/grpc_java_plugin src/main/proto/*.proto
@@ -22,7 +25,7 @@ fi
 
 # Many nodes share one machine, so these options favour a quick start and little memory.
 cat > target/java.args <<END
--XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xms8m -Xmx128m
+-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xms8m -Xmx128m ${archive:-}
 -Dio.netty.allocator.type=unpooled -Dio.netty.eventLoopThreads=1
 -cp "${jars}target/classes"
 END
