@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -17,17 +18,32 @@ from partita.engine.history import History
 from partita.engine.recent import Recent
 from partita.model.faults import Fault
 from partita.model.limits import RECENT_EVENTS
-from partita.model.trace import Abort, Deliver, Drop, End, Inject, Invoke, Log, Protos, Report, Send
+from partita.model.trace import (
+    Abort,
+    Deliver,
+    Drop,
+    End,
+    Inject,
+    Invoke,
+    Log,
+    Protos,
+    Report,
+    Return,
+    Send,
+)
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.report import diagram, exports
 from partita.report.last_output import last_output
 from partita.report.page.curves import cost
+from partita.report.page.html import page_bytes
 from partita.report.page.svg import diagram_svg
 from partita.report.record import Record
 from partita.report.text import body
 from partita.report.trace_file import read_trace, write_trace
 from partita.sweep.measures import details, measures
+from partita.v1.store.store_pb2 import Request
+from tests.report.page import Page
 from tests.support import trial
 
 # Its file and its message have the names of Partita's own, with other fields.
@@ -140,6 +156,33 @@ def test_the_trace_and_the_exports_name_the_rpcs(failover):
     picture = ElementTree.fromstring(diagram_svg(record, span, ["Ping", "Ping reply"], None))
     assert {each.get("data-type") for each in picture.iter()} == {None, "Vote", "Vote reply"}
     assert not [each for each in picture.iter() if each.tag.endswith("}b")]
+
+
+def test_the_page_links_a_call_to_its_reply_and_keeps_text_as_text(failover, browser):
+    failover += [Log(60, 1, "</script><img src=x>"), End(60, settled=True)]
+    mark = next(at for at, event in enumerate(failover) if isinstance(event, Report))
+    broken = [{"property": "agreement", "message": "two lead", "events": [mark]}]
+    record = Record(SCENARIO, failover, {"backend": "process", "violations": broken})
+    Path("report.html").write_bytes(page_bytes(record))
+    page = Page(browser)
+    page.open(Path())
+    page.click_event("Node 1 sends Vote{beat: 7, load: 0.0} to node 2")
+    assert "gets Vote fails: ABORTED: <b>busy</b>" in page.text("#call")
+    page.click("#call button")
+    assert page.text("#call").startswith("In reply to")
+    assert page.count("aside b, img") == 0
+    assert page.texts("#filters label")[:2] == ["Ping600", "Ping reply600"]
+
+
+def test_a_stale_read_is_drawn_without_the_calls_on_other_keys():
+    trace = Trace()
+    for call in range(1, 60):
+        request = Request(key="x" if call in (3, 59) else "y", value=f"a{call}", session=1)
+        trace.append(Invoke(call, 1, call, "Put", request.SerializeToString()))
+        trace.append(Return(call, 1, call, "Put", b""))
+    marks = [len(trace) - 2, len(trace) - 1]
+    text = printed(diagram.draw(find("raft"), [1], trace, marks, 120, to_the_end=False))
+    assert re.findall(r"Put\{.*\}", text) == [f'Put{{key: "x", value: "a{n}"}}' for n in (3, 59)]
 
 
 def test_counts_are_by_its_own_rpcs_with_no_formula(failover):

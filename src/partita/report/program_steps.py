@@ -99,10 +99,14 @@ class _Calls:
         """Each is the positions of a request and of what followed from it."""
         self._epochs: dict[int, tuple[int, int]] = {}
         """By a message's event: how many faults there had been, and outcomes at its two nodes."""
+        self._prompts: dict[int, int] = {}
+        """By a message's event: how many other client calls its sender had had."""
         by_message: dict[int, list[int]] = {}
         unanswered: dict[tuple[int, int], list[int]] = {}
-        faults, outcomes = 0, Counter[int]()
-        told_at = {step.position for step in told}
+        faults, outcomes, prompts = 0, Counter[int](), Counter[int]()
+        # A lock's calls all bear on each other. Of a store's many, most concern other keys.
+        keyed = any(isinstance(s.event, Invoke) and s.event.data for s in told)
+        told_at = {s.position for s in told if not keyed or s.call is None or s.position in marks}
         for position, event in enumerate(events):
             if isinstance(event, Send):
                 self._sends[event.message] = event
@@ -115,10 +119,13 @@ class _Calls:
                 if send := self._sends.get(event.message):
                     by_message[event.message].append(position)
                     self._epochs[position] = faults, outcomes[send.node] + outcomes[send.to]
+                    self._prompts[position] = prompts[send.node]
             elif isinstance(event, Inject | Lift):
                 faults += 1
             elif position in told_at:
                 outcomes[getattr(event, "node", 0)] += 1
+            elif isinstance(event, Invoke):
+                prompts[event.node] += 1
 
     def by_link(self) -> list[list[list[int]]]:
         """Groups the calls by sender, receiver and type."""
@@ -131,7 +138,8 @@ class _Calls:
     def steps_on(self, link: list[list[int]]) -> Iterator[Step]:
         times = [self._events[call[0]].time for call in link]
         soon = [False, *(later - time < _ROUTINE_GAP_S for time, later in pairwise(times))]
-        unprompted = (self._epochs[a[0]] == self._epochs[b[0]] for a, b in pairwise(link))
+        causes = [(self._epochs[call[0]], self._prompts[call[0]]) for call in link]
+        unprompted = (earlier == later for earlier, later in pairwise(causes))
         routine = sum(map(all, zip(soon[1:], unprompted, strict=True))) >= _LEAST_ROUTINE
         said = [self._content(call) for call in link]
         for index, call in enumerate(link):

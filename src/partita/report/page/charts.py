@@ -1,6 +1,6 @@
 """A report's charts, drawn by matplotlib."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from textwrap import fill
@@ -46,7 +46,7 @@ def _by_type(cost: Cost, types: Mapping[str, str]) -> Chart:
         axes = drawn.add_axes((0.24, 0.15, 0.72, 0.72))
         colours = [types.get(name, FAINT) for name in cost.sent]
         bars = axes.barh(names, counts, 0.5, color=colours)
-        axes.set_yticks(names, [_brief(name) for name in cost.sent])
+        axes.set_yticks(names, [_brief(name, cost.sent) for name in cost.sent])
         allowed = [cost.allowed.get(name, 0) for name in cost.sent]
         if cost.allowed:
             axes.barh(names, allowed, 0.7, fill=False, ec=INK, ls="--", label="the textbook's most")
@@ -62,10 +62,10 @@ def _by_type(cost: Cost, types: Mapping[str, str]) -> Chart:
         return Chart("Messages by type", svg_text(drawn), cost.note)
 
 
-def _brief(name: str) -> str:
-    """Shortens a type's name, and keeps the end that tells a reply from its request."""
-    request = name.removesuffix(" reply")
-    return shorten(name, 18) if request == name else f"{shorten(request, 13)} reply"
+def _brief(name: str, names: Collection[str]) -> str:
+    """Shortens a type's name. A reply's bar lies under that of its request."""
+    is_reply = name.endswith(" reply") and name.removesuffix(" reply") in names
+    return "replies" if is_reply else shorten(name, 18)
 
 
 def _over_time(

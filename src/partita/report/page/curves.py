@@ -102,11 +102,18 @@ def curves(record: Record) -> Iterator[Curves]:
         if protos_in(record.events) is not None:
             own = [name for name in own if not name.startswith(_OF_RUNTIMES)]
         if calls := families.get(_PEER_CALLS):
-            calls.series[:] = [each for each in calls.series if each.labels.get("status") != "OK"]
+            calls.series[:] = map(_as_failures, calls.series)
         shown = _SHOWN if len(record.history.peer_sends) >= _LEAST_MESSAGES else ()
         for name in [*filter(families.__contains__, shown), *own[:_MOST_OWN]]:
             if chart := _metric(name, families[name], record):
                 yield chart
+
+
+def _as_failures(calls: Series) -> Series:
+    """Labels calls by their status alone. Those that succeeded give only the sampling's times."""
+    status = calls.labels.get("status", "").lower().replace("_", " ")
+    points = [(time, 0.0) for time, _ in calls.points] if status == "ok" else calls.points
+    return Series(calls.name, {"status": status}, points)
 
 
 def _readings(record: Record) -> Iterator[Curves]:
