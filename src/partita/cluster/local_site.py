@@ -131,6 +131,9 @@ class LocalSite:
                 sock = socket.socket(family)
                 sock.setblocking(False)
                 try:
+                    # This fails for an address that the machine no longer has, as that of a Docker
+                    # network which was removed. The connection would then go to another host.
+                    sock.bind((host, 0))
                     await asyncio.get_running_loop().sock_connect(sock, (host, port))
                 except BaseException:
                     sock.close()
