@@ -1,30 +1,40 @@
 """The tutorials do what they say, and the manual's links lead somewhere.
 
 A block marked `file=` is saved, or applied if it is a diff. Each line of an `sh` block is run, and
-each line of a `text` block must be in what the block before it printed.
+each line of a `text` block must be in what the block before it printed. A block marked `example=`
+shows a file of the tutorial's folder in examples/, in a copy of which it runs.
 """
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support import ROOT, partita
 
-BLOCK = re.compile(r"^```(\w+) ?(?:file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w+) ?(?:(file|example)=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 @pytest.mark.parametrize(
     "name",
-    ["first-lab", "first-experiment", pytest.param("first-assignment", marks=pytest.mark.docker)],
+    [
+        *("first-lab", "first-experiment"),
+        pytest.param("first-assignment", marks=pytest.mark.docker),
+        pytest.param("existing-assignment", marks=[pytest.mark.docker, pytest.mark.soak]),
+    ],
 )
 def test_the_tutorial(name, cluster_name):
     page, printed = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8"), ""
     blocks = BLOCK.findall(page)
     assert len(blocks) == page.count("```") // 2
-    for kind, file, text in blocks:
+    if (ROOT / "examples" / name).is_dir():
+        shutil.copytree(ROOT / "examples" / name, ".", dirs_exist_ok=True)
+    for kind, mark, file, text in blocks:
+        if mark == "example":
+            continue
         if kind == "diff":
             gone, source = re.sub("(?m)^-", "", text), Path(file).read_text(encoding="utf-8")
             assert gone in source
@@ -37,6 +47,13 @@ def test_the_tutorial(name, cluster_name):
             assert all(line in printed for line in text.splitlines()), printed
     for made in re.findall(r"`(\w+/[\w/]*(?:\.\w+)?)`", page):
         assert Path(made).exists()
+
+
+def test_a_tutorial_shows_its_example_as_it_is():
+    page = (ROOT / "docs/existing-assignment.md").read_text(encoding="utf-8")
+    shown = {file: text for _, mark, file, text in BLOCK.findall(page) if mark == "example"}
+    folder = ROOT / "examples/existing-assignment"
+    assert shown and shown == {file: (folder / file).read_text(encoding="utf-8") for file in shown}
 
 
 def run(line):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from partita.grading.assignment import as_yaml
+from partita.grading.assignment_text import as_yaml
 from partita.grading.marks import Exam, Flaw, Step, score
 from partita.model.errors import InputError
 from tests.grading.classroom import assignment, write

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from partita.grading import archives
 from partita.grading.archives import Entry, Refused, split_name, unpack
 from partita.grading.download import open_download
-from partita.grading.finder import Finder, NotFound
+from partita.grading.finder import Finder
+from partita.grading.found import NotFound
 from partita.model.errors import InputError
 from tests.grading.classroom import (
     LCR,

@@ -11,12 +11,14 @@ import typer
 
 from partita.cli.assignments import preview
 from partita.grading import gradescope, hosted
-from partita.grading.assignment import as_yaml
-from partita.grading.exam import _Sitting
+from partita.grading.assignment_text import as_yaml
+from partita.grading.exam_log import ExamLog
 from partita.grading.examiner import Examiners
 from partita.grading.marks import Exam, Flaw, Step, marks, not_judged, score
 from partita.grading.venue import TRUSTED
+from partita.model.choices import Dice
 from partita.model.errors import InputError
+from partita.search.trial import Trial
 from tests.grading.classroom import RIGHT, assignment, write
 from tests.support import solution
 
@@ -96,10 +98,10 @@ def test_the_preview_says_so_in_text_json_and_junit(monkeypatch, capsys):
 def test_a_scenario_whose_fault_touched_nothing_gets_no_tick_and_costs_nothing():
     idle = "{nodes: 3, duration: 2m, faults: [{at: 1m, partition: [[1]], for: 1s}]}"
     part = lab(f"stages: {{scenarios: 7}}, scenarios: {idle}").parts[0]
-    sitting = _Sitting(part, solution(RIGHT), TRUSTED, print, strict=False)
+    log = ExamLog(part, solution(RIGHT), (), "sim")
     with TRUSTED.simulator("lcr", solution(RIGHT)) as box:
-        sitting._play_scenarios(box.simulate)
-    (mark,) = marks(part, Exam((sitting._steps["scenarios"],)))
+        log.add_scenarios(lambda all: (box.simulate(Trial(s, Dice())) for s in all), strict=False)
+    (mark,) = marks(part, log.exam)
     assert (mark.verdict, mark.earned) == ("not-judged", 7)
 
 

@@ -13,7 +13,8 @@ from partita.cluster import images, interpreters, libraries
 from partita.cluster.interpreters import OWN_PYTHON, PYTHONS
 from partita.cluster.machines import Fleet
 from partita.grading import pythons
-from partita.grading.assignment import as_yaml, python_around
+from partita.grading.assignment import python_around
+from partita.grading.assignment_text import as_yaml
 from partita.grading.examiner import Examiners
 from partita.grading.marks import score
 from partita.grading.pythons import DiffersOnPython, runnable

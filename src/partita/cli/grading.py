@@ -46,7 +46,10 @@ def grade(
         Path | None, typer.Option(help="Moodle's grading worksheet, to fill in.", metavar="FILE")
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Students at a time. Default: one a core.")
+        int | None,
+        typer.Option(
+            min=1, max=256, help="Students at a time. Default: one a core, or two cores a program."
+        ),
     ] = None,
     scheduler: SchedulerAddress = None,
     trust: Annotated[
@@ -63,9 +66,10 @@ def grade(
     """Grade a class in a sandbox. The same command goes on after an interruption."""
     from partita.grading import grader, texts
     from partita.grading.assignment import read_assignment
+    from partita.grading.examiner import usual_programs_at_once
     from partita.report.text import printable
 
-    plan = read_assignment(assignment)
+    plan, asked_jobs = read_assignment(assignment), jobs
     try:
         with (
             site_of(scheduler, jobs, usual_jobs()) as (site, jobs),
@@ -83,6 +87,7 @@ def grade(
                 worksheet,
                 site,
                 same_assignment,
+                asked_jobs or usual_programs_at_once(jobs),
             )
             graded = grader.grade(request, say, advance)
     except KeyboardInterrupt:
@@ -120,10 +125,13 @@ def _class_progress() -> Iterator[
     from partita.grading.texts import student_line
 
     with progress() as (say, tick):
-        began_s = monotonic()
+        began_s, so_far = monotonic(), ""
+
+        def tell(text: str) -> None:
+            say(f"{so_far}; {text}" if so_far and sys.stderr.isatty() else text)
 
         def advance(record: "Record | None", done: int, total: int) -> None:
-            nonlocal began_s
+            nonlocal began_s, so_far
             if record is None:
                 began_s = monotonic()
                 say(
@@ -135,9 +143,9 @@ def _class_progress() -> Iterator[
             left = _time_left((monotonic() - began_s) / done * (total - done))
             line = f"[{done}/{total}] {student_line(record)}"
             note(line if sys.stderr.isatty() or done == total else f"{line}; {left}")
-            tick(f"{done:,} of {total:,} graded, {left}")
+            tick(so_far := f"{done:,} of {total:,} graded, {left}")
 
-        yield say, advance
+        yield tell, advance
 
 
 def _time_left(seconds: float) -> str:

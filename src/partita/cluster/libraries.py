@@ -28,6 +28,7 @@ HARNESS_LIBRARIES = (
     *NODE_LIBRARIES,
     *PROBLEM_LIBRARIES,
     *("docker", "filelock", "jinja2", "packaging", "platformdirs", "psutil", "pyyaml", "rich"),
+    "grpcio-tools",
 )
 """All that searching and grading import."""
 

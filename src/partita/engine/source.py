@@ -77,8 +77,7 @@ def read_solution(
         advice = _advice(path, own_protocol)
         raise InputError(f"{path} has no solution.py and no Dockerfile{advice}")
     solution = read_context(dockerfile)
-    sets_timers = (data for data in solution.files.values() if b"SetTimer" in data)
-    if own_protocol and not any(b"Harness" in data for data in sets_timers):
+    if own_protocol and not uses_harness(solution):
         return read_program(folder, None, algorithm)
     return solution
 
@@ -117,6 +116,11 @@ def read_reference(algorithm: Algorithm) -> Solution:
 
 def uses_node(source: bytes) -> bool:
     return bool(_USES_NODE.search(source.removeprefix(BOM_UTF8)))
+
+
+def uses_harness(solution: Solution) -> bool:
+    """Whether a Dockerfile's folder keeps to the Boot and SetTimer contract."""
+    return any(b"SetTimer" in data and b"Harness" in data for data in solution.files.values())
 
 
 def may_ask_late(solution: Solution) -> bool:

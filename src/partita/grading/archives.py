@@ -39,6 +39,7 @@ _JUNK = re.compile(
     r"|\.idea|\.vscode|\.ipynb_checkpoints|\.\w+_cache|\.hypothesis",
     re.IGNORECASE,
 )
+_VENV_PARTS = ("pyvenv.cfg", "bin", "Scripts", "lib", "Lib", "lib64", "include", "Include", "share")
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 _TOO_LARGE = f"it unpacks to more than {MAX_SUBMISSION_BYTES >> 20} MiB"
 
@@ -76,6 +77,16 @@ class Entry:
 class File:
     data: bytes
     executable: bool = False
+
+
+def without_junk(entries: Iterable[Entry]) -> list[Entry]:
+    """Also leaves out each virtual environment, whatever its folder is called."""
+    kept = [entry for entry in entries if not entry.junk]
+    homes = {entry.name[:-1] for entry in kept if entry.name[-1:] == ("pyvenv.cfg",)}
+    # One that was made with `python -m venv .` shares its folder with the student's work.
+    parts = {(*home, name) for home in homes for name in _VENV_PARTS}
+    depths = {len(part) for part in parts}
+    return [e for e in kept if e.escapes or not any(e.name[:end] in parts for end in depths)]
 
 
 def split_name(text: str) -> Name:
@@ -160,7 +171,7 @@ def unpack(entries: Iterable[Entry]) -> dict[Name, File]:
     def take(entries: Iterable[Entry], above: Name, depth: int) -> None:
         nonlocal size, count
         taken = []
-        for entry in (each for each in entries if not each.junk):
+        for entry in without_junk(entries):
             size, count = size + entry.size, count + 1
             _vet(entry, above, size, count)
             if entry.kind == "file":

@@ -1,4 +1,4 @@
-"""Assignment files: read and checked, and written back without their private parts."""
+"""Assignment files, read and checked."""
 
 import re
 from collections.abc import Mapping
@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import BeforeValidator, Field
 
 from partita.cluster.interpreters import PYTHONS
-from partita.engine.scenario_file import parse_scenario, scenario_data
+from partita.engine.program_schema import EvenIfEmpty, ProgramSection
+from partita.engine.scenario_file import parse_scenario
 from partita.engine.settings import (
     Duration,
     KeyProblem,
@@ -23,66 +23,24 @@ from partita.engine.settings import (
 )
 from partita.engine.spec import Algorithm
 from partita.engine.yaml_file import KeyPath, YamlFile
+from partita.grading.course_files import parse_adapter, parse_provided
+from partita.grading.part import SCENARIOS, Part
 from partita.grading.points import format_points, parse_points
 from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_GRADED_NODES, MAX_PART_ITEMS, MAX_PARTS
 from partita.model.scenario import Scenario
 from partita.model.shipped import shipped_scenarios
-from partita.model.units import format_duration
 from partita.problems import find
 from partita.search.stages import stages_of
 
-SCENARIOS = "scenarios"
-"""The step after the stages, which can have points as they can."""
-SEEDS = "seeds"
 DEFAULT_PYTHON = "3.11"
 """It must never depend on the machine, and changing it would change grades."""
 PUBLIC_COPY = "assignment.yaml"
 """The students' copy, which `new` writes into their folder."""
 _MOST_FOLDERS = 4
 """How far below that folder a part's file can lie."""
+_OUR_IMAGE = re.compile(r"partita-(python-grpc|java|go)(:|$)")
 _WORD = r"\w[\w. -]{0,59}(?<![. ])"
-
-
-@dataclass(frozen=True)
-class Part:
-    name: str
-    algorithm: str
-    file: str
-    points: float
-    stages: Mapping[str, float]
-    """Points by step, in the order in which the steps are taken."""
-    params: Mapping[str, Any]
-    scenarios: tuple[Scenario, ...]
-    plain_grpc: bool
-    private_seeds: tuple[int, ...]
-    private_scenarios: tuple[Scenario, ...]
-    withheld: tuple[str, ...]
-    """In the students' copy, which of `seeds` and `scenarios` grading adds."""
-    python: str
-    """The assignment's."""
-
-    @property
-    def seeds(self) -> tuple[int, ...]:
-        """The first is that of a default `check`."""
-        return tuple(dict.fromkeys((0, *self.private_seeds)))
-
-    @property
-    def rest(self) -> float:
-        """The points that no step has."""
-        return round(self.points - sum(self.stages.values()), 6)
-
-    @property
-    def partial(self) -> Mapping[str, float]:
-        """What a solution with a flaw can earn. It is never everything."""
-        worth = [(name, points) for name, points in self.stages.items() if points]
-        return dict(worth if self.rest else worth[:-1])
-
-    @property
-    def public(self) -> "Part":
-        private = {SEEDS: self.seeds[1:], SCENARIOS: self.private_scenarios}
-        withheld = tuple(kind for kind in private if private[kind] or kind in self.withheld)
-        return replace(self, private_seeds=(), private_scenarios=(), withheld=withheld)
 
 
 @dataclass(frozen=True)
@@ -90,7 +48,7 @@ class Assignment:
     title: str
     parts: tuple[Part, ...]
     images: tuple[str, ...]
-    """What a submitted Dockerfile may start from, besides Partita's own."""
+    """What a submission may start from, besides Partita's own. Those that parts name are in it."""
     time_limit_s: float | None
 
     @property
@@ -101,6 +59,16 @@ class Assignment:
     def python(self) -> str:
         """The version that solutions run on."""
         return self.parts[0].python
+
+    def try_adapters(self) -> None:
+        """Runs each adapter's file. Raises InputError for one with which no program could pass."""
+        for part in self.parts:
+            if part.adapter:
+                from partita.engine.adapter import load  # The simulator needs no gRPC.
+
+                algorithm = find(part.algorithm)
+                has = load(part.adapter, algorithm.contract).functions
+                algorithm.require_calls(r for r in algorithm.contract.client_rpcs if r not in has)
 
     def require_private_parts(self) -> None:
         """Refuses the students' copy, which would give points for scenarios that never ran."""
@@ -143,6 +111,12 @@ class _PartSection(Settings):
     scenarios: Annotated[tuple[Any, ...], *_List] = ()
     private: _Private | None = None
     plain_grpc: bool = False
+    program: Annotated[ProgramSection | None, EvenIfEmpty] = None
+    own_protocol: bool = False
+    settle: Annotated[Duration, Field(gt=0)] | None = None
+    adapter: Any = None
+    provided: Any = None
+    reference: str | None = None
 
 
 class _AssignmentFile(Settings):
@@ -169,7 +143,9 @@ def read_assignment(path: Path) -> Assignment:
                         raise KeyProblem(message, key)
             parts.append(part)
     title = " ".join(data.title.split())
-    return Assignment(title, tuple(parts), data.images, data.time_limit)
+    named = (part.given_program.image for part in parts)
+    images = dict.fromkeys([*data.images, *(n for n in named if n and not _OUR_IMAGE.match(n))])
+    return Assignment(title, tuple(parts), tuple(images), data.time_limit)
 
 
 def python_around(folder: Path, algorithm: str) -> str:
@@ -205,7 +181,7 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str
 
     def scenarios(items: tuple[Any, ...], *path: str) -> tuple[Scenario, ...]:
         return tuple(
-            _scenario(item, algorithm, params, folder, (*path, index))
+            _scenario(item, algorithm, params, folder, (*path, index), section)
             for index, item in enumerate(items)
         )
 
@@ -230,6 +206,30 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str
     )
     if part.rest < 0:
         raise KeyProblem(f"these add up to more than the part's {format_points(points)}.", "stages")
+    return _with_program(part, section, algorithm, folder)
+
+
+def _with_program(part: Part, section: _PartSection, algorithm: Algorithm, folder: Path) -> Part:
+    """Adds what the part says of ordinary programs."""
+    part = replace(part, own_protocol=section.own_protocol, settle_s=section.settle)
+    adapter = section.adapter
+    if section.program is not None:
+        with at("program"):
+            keys = dict(section.program.checked(folder, algorithm).values)
+        if adapter and "adapter" in keys:
+            raise KeyProblem("`program` names an adapter too. Keep one.", "adapter")
+        adapter = keys.pop("adapter", adapter)
+        part = replace(part, program=keys)
+    with at("adapter"):
+        part = replace(part, adapter=parse_adapter(adapter, folder) if adapter else None)
+    with at("provided"):
+        part = replace(part, provided=parse_provided(section.provided or [], folder))
+    if section.reference:
+        if not (reference := folder / section.reference.replace("\\", "/")).is_dir():
+            raise KeyProblem(f"there is no folder {reference}.", "reference")
+        part = replace(part, reference=reference.resolve())
+    with at("own_protocol" if part.own_protocol else "program"):
+        algorithm.require_support(program=part.wants_program, own_protocol=part.own_protocol)
     return part
 
 
@@ -248,7 +248,12 @@ def _stage_points(
 
 
 def _scenario(
-    item: Any, algorithm: Algorithm, params: Mapping[str, Any], folder: Path, path: KeyPath
+    item: Any,
+    algorithm: Algorithm,
+    params: Mapping[str, Any],
+    folder: Path,
+    path: KeyPath,
+    part: _PartSection,
 ) -> Scenario:
     """From a file beside the assignment, a ready scenario's name, or keys written in place."""
     with at(*path):
@@ -259,7 +264,16 @@ def _scenario(
             item = file.data
         if not isinstance(item, dict):
             raise InputError("a scenario is a file's name, or keys and values.")
-        data = {"algorithm": algorithm.name} | {key.lower(): item[key] for key in item}
+        data: dict[str, Any] = {"algorithm": algorithm.name}
+        if part.own_protocol:
+            data["own_protocol"] = True
+        if part.settle:
+            data["settle"] = part.settle
+        data |= {key.lower().replace("-", "_"): item[key] for key in item}
+        if "program" in data or "adapter" in data:
+            raise InputError("all of a part's runs start one program. Give its keys in the part.")
+        if part.program is not None or part.own_protocol or part.adapter:
+            data["program"] = {}  # So that a fault which no program can have is refused.
         if isinstance(own := data.get("params") or {}, dict):
             data["params"] = {**params, **{key.lower(): own[key] for key in own}}
         scenario = parse_scenario(data, find, file.place if file else lambda keys: "")
@@ -274,39 +288,4 @@ def _scenario(
             raise InputError("a graded scenario expects `pass`, and has no direct mode.")
         if len(scenario.nodes) > MAX_GRADED_NODES:
             raise InputError(f"a graded scenario has at most {MAX_GRADED_NODES} nodes.")
-    return scenario
-
-
-def as_yaml(assignment: Assignment, *, private: bool) -> str:
-    """One file that needs no other."""
-
-    def given(**values: Any) -> dict[str, Any]:
-        return {key: value for key, value in values.items() if value}
-
-    parts = []
-    for part in assignment.parts if private else (each.public for each in assignment.parts):
-        data = given(
-            name=part.name,
-            algorithm=part.algorithm,
-            file=part.file,
-            points=part.points,
-            stages=dict(part.stages),
-            params=dict(part.params),
-            scenarios=[scenario_data(each) for each in part.scenarios],
-            plain_grpc=part.plain_grpc,
-        )
-        hidden = given(
-            seeds=list(part.private_seeds),
-            scenarios=[scenario_data(each) for each in part.private_scenarios],
-            withheld=list(part.withheld),
-        )
-        parts.append(data | given(private=hidden))
-    limit_s = assignment.time_limit_s
-    data = given(
-        title=assignment.title,
-        python=assignment.python,
-        images=list(assignment.images),
-        time_limit=limit_s and format_duration(limit_s),
-        parts=parts,
-    )
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return replace(scenario, program=None)

@@ -5,18 +5,20 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
-from threading import Lock
+from threading import Lock, Semaphore
 
 from partita.cluster.interpreters import OWN_PYTHON
 from partita.engine.scenario_file import scenario_data
 from partita.engine.source import read_reference
 from partita.grading import likeness
-from partita.grading.assignment import Assignment, Part
+from partita.grading.assignment import Assignment
 from partita.grading.examiner import Examiners
-from partita.grading.finder import Finder, Found, NotFound
+from partita.grading.finder import Finder
+from partita.grading.found import FOLDER, Found, NotFound
 from partita.grading.labs import lab_files, lab_versions
 from partita.grading.ledger import Ledger, Result
 from partita.grading.marks import Exam, marks, score
+from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import FORMAT, PartGrade
 from partita.grading.venue import Say, Venue
@@ -24,7 +26,7 @@ from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.problems import built_in, find
-from partita.search.crew import Crew
+from partita.search.crew import Aside, Crew
 
 
 def versions(assignment: Assignment) -> dict[str, str]:
@@ -51,6 +53,7 @@ def graded(part: Part, found: Found, exam: Exam) -> PartGrade:
         seeds=part.seeds,
         marks=marks(part, exam),
         flaw=exam.flaw,
+        program=bool(found.solution.program),
     )
 
 
@@ -76,12 +79,22 @@ def unfair(part: Part, step: str, problem: str) -> InputError:
 
 def trial_of_reference(part: Part) -> tuple[Part, Solution] | None:
     """None for a part that asks only what Partita's own tests hold the reference to."""
-    if part.algorithm in built_in() and not (
-        part.params or part.scenarios or part.private_scenarios
-    ):
+    if part.reference:
+        return part, reference_of(part)
+    asks_more = part.params or part.all_scenarios or part.settle_s is not None
+    if part.algorithm in built_in() and not asks_more:
         return None
-    reference = replace(read_reference(find(part.algorithm)), folder="/lab")
-    return replace(part, plain_grpc=False), reference
+    return part.for_a_node, reference_of(part)
+
+
+def reference_of(part: Part) -> Solution:
+    """Returns the instructor's own solution if the part names one, and else Partita's."""
+    if not part.reference:
+        return replace(read_reference(find(part.algorithm)), folder=FOLDER)
+    try:
+        return Finder(part.reference, [part]).find(part).solution
+    except NotFound as problem:
+        raise InputError(f"part {part.name}: in {part.reference}, {problem}.") from None
 
 
 class Desk:
@@ -94,20 +107,23 @@ class Desk:
         venue: Venue,
         examiners: Crew[Examiners],
         files: Mapping[str, Collection[str]],
+        programs_at_once: int,
+        say: Say,
     ) -> None:
         """`files` are those that the instructor chose, by student's folder."""
-        self._files = files
+        self._files, self._program_turns, self._say = files, Semaphore(programs_at_once), say
+        self.crowded_out: set[str] = set()
+        """The folders with a program that got no verdict, and may get one on a quieter machine."""
         self.stand_in = ""
         """What to tell the instructor, if another Python stands in for the assignment's."""
         self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
         self.examiners, self._ledger = examiners, ledger
-        self._references = {
-            part.name: read_reference(find(part.algorithm)) for part in assignment.parts
-        }
+        self._references = {part.name: reference_of(part) for part in assignment.parts}
         self._locks: dict[str, Lock] = defaultdict(Lock)
         """Identical solutions wait for one exam."""
 
-    def try_references(self, say: Say) -> None:
+    def try_references(self) -> None:
+        say = self._say
         if self.venue.kind == "trusted":
             self.stand_in = stand_in_notice(self.assignment.python, say)
             if self.stand_in:
@@ -117,7 +133,7 @@ class Desk:
             key = self._key(*trial, "strict")
             if not self._ledger.result(key):
                 say(f"Trying the reference on {trial[0].name}")
-                vet(trial[0], exam := self.examiners.do(Examiners.examine, *trial, strict=True))
+                vet(trial[0], exam := self._examine("The reference", *trial, strict=True))
                 self._ledger.store_result(key, Result(FORMAT, _now(), exam))
 
     def grade(self, folder: str, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
@@ -126,17 +142,21 @@ class Desk:
         finder = Finder(tree, self.assignment.parts, self._files.get(folder, ()))
         for part in self.assignment.parts:
             try:
-                grades.append(self._grade(part, finder.find(part), examine, afresh))
+                grades.append(self._grade(folder, part, finder.find(part), examine, afresh))
             except NotFound as problem:
                 grades.append(not_found(part, problem))
         return tuple(grades)
 
-    def _grade(self, part: Part, found: Found, examine: bool, afresh: bool) -> PartGrade:
+    def _grade(
+        self, folder: str, part: Part, found: Found, examine: bool, afresh: bool
+    ) -> PartGrade:
         key = self._key(part, found.solution)
         with self._locks[key]:
             result = None if afresh else self._ledger.result(key)
             if not result and examine:
-                exam = self.examiners.do(Examiners.examine, part, found.solution)
+                exam = self._examine(folder, part, found.solution)
+                if exam.worth_retrying and found.solution.program:
+                    self.crowded_out.add(folder)
                 result = Result(FORMAT, _now(), exam)
                 if not exam.trouble:
                     self._ledger.store_result(key, result)
@@ -145,25 +165,39 @@ class Desk:
         grade = graded(part, found, result.exam)
         return replace(
             grade,
-            copies_reference=likeness.is_copy(found.solution, self._references[part.name]),
+            copies_reference=likeness.is_copy(
+                found.solution, self._references[part.name], part.provided.values()
+            ),
             result=key,
             graded_at=result.graded_at,
             flaw=grade.flaw and replace(grade.flaw, counterexample=""),
         )
 
+    def _examine(self, whose: str, part: Part, solution: Solution, *, strict: bool = False) -> Exam:
+        if not solution.program:
+            return self.examiners.do(Examiners.examine, part, solution, strict=strict)
+        say = Aside(lambda text: self._say(f"{whose}, {part.name}: {text}"))
+        with self._program_turns:
+            return self.examiners.do(Examiners.examine, part, solution, say, strict=strict)
+
     def _key(self, part: Part, solution: Solution, *more: str) -> str:
         """All that an exam depends on. Points are not part of it."""
-        asked = (
-            *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
-            *(bool(part.partial), self.venue.kind, part.python, bool(self.stand_in)),
-            *(
-                [scenario_data(s) for s in each]
-                for each in (part.scenarios, part.private_scenarios)
-            ),
-            *(self.venue.images if solution.plain else (), solution.main, solution.executables),
-        )
-        files = (each for name in sorted(solution.files) for each in (name, solution.files[name]))
-        return digest([self.versions["code"], repr(asked), *files, *more])[:32]
+        images = self.venue.images if solution.plain or solution.program else ()
+        here = (self.versions["code"], self.venue.kind, bool(self.stand_in), images)
+        return result_key(part, solution, repr(here), *more)
+
+
+def result_key(part: Part, solution: Solution, *more: str) -> str:
+    """Hashes the solution and all that the part asks of it, with `more`."""
+    asked = (
+        *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
+        *(bool(part.partial), part.python, part.own_protocol, part.settle_s),
+        *(part.program, part.adapter, part.provided),
+        *([scenario_data(s) for s in each] for each in (part.scenarios, part.private_scenarios)),
+        *(solution.main, solution.executables, bool(solution.program)),
+    )
+    files = (each for name in sorted(solution.files) for each in (name, solution.files[name]))
+    return digest([repr(asked), *files, *more])[:32]
 
 
 def _now() -> str:

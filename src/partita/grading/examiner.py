@@ -12,16 +12,22 @@ from time import monotonic
 
 import msgspec
 
-from partita.grading.assignment import Assignment, Part
+from partita.grading.assignment import Assignment
 from partita.grading.marks import Exam
+from partita.grading.part import Part
 from partita.grading.pythons import DiffersOnPython, runnable
 from partita.grading.venue import Say, Venue
 from partita.model.errors import InputError, MachineError
-from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S
+from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S, PROGRAM_EXAM_S
 from partita.model.setup import Solution
 from partita.report.text import printable
 
 _PROGRAM = "from partita.grading.examiner import main; main()"
+
+
+def usual_programs_at_once(cores: int) -> int:
+    """Gives each ordinary program two cores, which its clusters side by side can keep busy."""
+    return max(1, cores // 2)
 
 
 class Examiners:
@@ -42,7 +48,7 @@ class Examiners:
         self, part: Part, solution: Solution, say: Say = lambda text: None, *, strict: bool = False
     ) -> Exam:
         """A fault of the testbed is tried again."""
-        usual_s = (PLAIN_EXAM_S if solution.plain else NODE_EXAM_S) * len(part.seeds)
+        usual_s = _usual_limit_s(solution) * len(part.seeds)
         solution, refusal = replace(solution, python=part.python), None
         if self._venue.kind == "trusted":
             try:
@@ -103,6 +109,12 @@ class Examiners:
         return Exam(trouble="the examiner's process was ended", worth_retrying=True)
 
 
+def _usual_limit_s(solution: Solution) -> int:
+    if solution.program:
+        return PROGRAM_EXAM_S
+    return PLAIN_EXAM_S if solution.plain else NODE_EXAM_S
+
+
 def main() -> None:
     from partita.grading.exam import examine
     from partita.search.worker import take_pipes
@@ -127,5 +139,6 @@ def main() -> None:
         known = isinstance(error, MachineError | InputError | OSError)
         reason = str(error) if known else f"internal error ({error!r:.200})"
         with suppress(OSError):
-            send(Exam(trouble=printable(reason), worth_retrying=True))
+            again = not isinstance(error, InputError)  # Such as an adapter's own mistake.
+            send(Exam(trouble=printable(reason), worth_retrying=again))
     os._exit(0)

@@ -1,7 +1,7 @@
 """Grades a class. The same command after any interruption goes on where it was."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,6 +48,8 @@ class Request:
     site: Site = here
     same_assignment: bool = False
     """The instructor says that the folder is this assignment's."""
+    programs_at_once: int | None = None
+    """How many of the `jobs` may be exams of ordinary programs, if not all of them."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class _Class:
 def grade(request: Request, say: Say, progress: Progress) -> Graded:
     assignment = request.assignment
     assignment.require_private_parts()
+    assignment.try_adapters()
     with (
         open_download(request.submissions) as download,
         open_ledger(request.out, request.submissions) as ledger,
@@ -94,9 +97,10 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             ledger.write(ledger.overrides.name, TEMPLATE)
         rulings = read_overrides(ledger.overrides, students, assignment.points)
 
-        desk = Desk(assignment, ledger, *_staff(request, say), rulings.files)
+        at_once = request.programs_at_once or request.jobs
+        desk = Desk(assignment, ledger, *_staff(request, say), rulings.files, at_once, say)
         with closing(desk.examiners):
-            desk.try_references(say)
+            desk.try_references()
             start_export_log(ledger, old_owner.title if old_owner else assignment.title)
             store_owner(ledger, owner)
             lists.remember()
@@ -118,6 +122,8 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
 
             try:
                 _examine_all(desk, ledger, todo, records, request, progress, save_table)
+                if request.jobs > 1 and len(todo) > 1:
+                    _examine_alone(desk, ledger, records, say)
             finally:
                 save_table()
         # The instructor may have written some while the class was being graded.
@@ -125,6 +131,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         final = settled(list(records.values()), overrides, authors)
         imports = prepare_imports(ledger, final, class_.matcher, lists.column, lists.worksheet)
         imports.remarks.extend(_remarks(contents, class_, desk))
+        imports.remarks.extend(_parts_that_never_started(assignment, final))
         files = exports.write_all(ledger, assignment.title, imports)
     worked_on = {record.student.folder for record in todo}
     examined = [each for each in imports.records if each.student.folder in worked_on]
@@ -138,6 +145,18 @@ def _remarks(contents: Contents, class_: _Class, desk: Desk) -> Iterator[str]:
         yield f"Kept the newer work of an earlier download for {', '.join(older)}."
     for name in contents.ignored:
         yield f"Left out {name}, which is no student's."
+
+
+def _parts_that_never_started(assignment: Assignment, records: Sequence[Record]) -> Iterator[str]:
+    """A mistake in a part's command or adapter looks like one in every submission."""
+    for part in assignment.parts:
+        grades = [p for r in records for p in r.parts if p.name == part.name and p.marks]
+        started = any(not each.flaw or each.flaw.property != "load-error" for each in grades)
+        if (part.has_command or part.adapter) and not part.reference and grades and not started:
+            yield (
+                f"No program for {part.name} started. Before you use these scores, try the part "
+                "on a right one: name its folder as `reference`."
+            )
 
 
 def _contents(
@@ -283,8 +302,9 @@ def _examine_all(
 
     progress(None, 0, len(todo))
     threads, saved_s = ThreadPoolExecutor(request.jobs), 0.0
+    futures: list[Future[Record]] = []
     try:
-        futures = [threads.submit(examine, record) for record in todo]
+        futures += (threads.submit(examine, record) for record in todo)
         for done, future in enumerate(as_completed(futures), 1):
             record = future.result()
             records[record.student.folder] = record
@@ -295,5 +315,14 @@ def _examine_all(
             progress(record, done, len(todo))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        desk.examiners.close()
+        if not all(future.done() for future in futures):
+            desk.examiners.close()
         threads.shutdown()
+
+
+def _examine_alone(desk: Desk, ledger: Ledger, records: dict[str, Record], say: Say) -> None:
+    """Gives the whole machine to each program for which it was too busy beside other exams."""
+    for folder in sorted(desk.crowded_out):
+        say(f"Examining {records[folder].student.shown} again, with nothing beside it")
+        records[folder] = replace(records[folder], parts=desk.grade(folder, examine=True))
+        ledger.store_record(records[folder])

@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 
 from partita.cluster import images
 from partita.cluster.libraries import HARNESS_LIBRARIES, fetch_wheels, requirements
-from partita.grading.assignment import Assignment, as_yaml
+from partita.grading.assignment import Assignment
+from partita.grading.assignment_text import as_yaml
 from partita.grading.desk import trial_of_reference, vet
 from partita.grading.examiner import Examiners
 from partita.grading.exports import zipped
@@ -15,6 +16,7 @@ from partita.grading.hosted import not_graded, results_json
 from partita.grading.labs import lab_files, lab_pins
 from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
+from partita.model.setup import DOCKERFILE
 
 _SCRIPTS = ("setup.sh", "run_autograder")
 
@@ -22,8 +24,9 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 def autograder(assignment: Assignment, say: Say) -> bytes:
     """It has its libraries, so that building it needs no package index, and no reference."""
     assignment.require_private_parts()
+    assignment.try_adapters()
     for part in assignment.parts:
-        if part.plain_grpc:
+        if part.given_program.image or part.given_program.port or part.file.endswith(DOCKERFILE):
             raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
     with closing(Examiners(assignment, TRUSTED)) as examiners:
         for trial in filter(None, map(trial_of_reference, assignment.parts)):

@@ -3,11 +3,15 @@
 from pathlib import Path, PurePosixPath
 
 from partita.engine.source import read_reference
-from partita.grading.assignment import PUBLIC_COPY, SCENARIOS, Assignment, Part, as_yaml
+from partita.grading.assignment import PUBLIC_COPY, Assignment
+from partita.grading.assignment_text import as_yaml, yaml_text
 from partita.grading.desk import unfair
+from partita.grading.part import SCENARIOS, Part
+from partita.grading.program_names import named_files
 from partita.grading.venue import TRUSTED
 from partita.model.choices import Dice
 from partita.model.errors import InputError
+from partita.model.program import PROGRAM_FILE
 from partita.problems import find
 from partita.search.experiment import insist_on_faults
 from partita.search.tally import Tally
@@ -19,19 +23,20 @@ def write_assignment(
     assignment: Assignment, source: Path, folder: Path, language: str, virtual_time: bool = False
 ) -> list[Path]:
     """Every part's starter, and the assignment without what is private."""
+    assignment.try_adapters()
     for part in assignment.parts:
         _try_scenarios(part)
     texts: dict[str, str] = {}
     homes = [PurePosixPath(part.file).parent for part in assignment.parts]
     for part, home in zip(assignment.parts, homes, strict=True):
         file, shared = PurePosixPath(part.file), homes.count(home) > 1
-        wants_plain = part.plain_grpc or file.suffix.lower() != ".py"
+        wants_plain = part.plain_grpc or part.wants_program or file.suffix.lower() != ".py"
         own = "python-grpc" if wants_plain and language == "python" else language
         if own == "python":
             handout = f"handout-{part.name}.md" if shared else "handout.md"
             files = lab_files(find(part.algorithm), own, file.name, handout)
         else:
-            files = lab_files(find(part.algorithm), own, virtual_time=virtual_time)
+            files = _program_files(part, own, virtual_time)
             home = home / part.name if any(_below(each, home) for each in homes) or shared else home
         texts |= {str(home / name): text for name, text in files.items()}
     if (folder / PUBLIC_COPY).resolve() != source.resolve():
@@ -41,10 +46,28 @@ def write_assignment(
     return write_files(folder, texts)
 
 
+def _program_files(part: Part, language: str, virtual_time: bool) -> dict[str, str]:
+    """Returns the course's own files, and as much of the starter as fits the part."""
+    files = {}
+    if not part.adapter:  # A starter serves Partita's client API.
+        files = lab_files(
+            find(part.algorithm),
+            language,
+            own_protocol=part.own_protocol,
+            virtual_time=virtual_time,
+        )
+    if part.has_command:
+        needed = named_files(part.given_program)
+        if not needed or any(name in part.provided or name not in files for name in needed):
+            files = {n: text for n, text in files.items() if n.endswith((".proto", "handout.md"))}
+        files[PROGRAM_FILE] = yaml_text(part.program)
+    return files | {name: data.decode() for name, data in part.provided.items()}
+
+
 def _try_scenarios(part: Part) -> None:
     """Grading would refuse them, but only after the students have had them."""
-    algorithm, scenarios = find(part.algorithm), [*part.scenarios, *part.private_scenarios]
-    if not (scenarios and algorithm.reference.exists()):
+    algorithm, scenarios = find(part.algorithm), part.all_scenarios
+    if part.reference or not (scenarios and algorithm.reference.exists()):
         return
     with TRUSTED.simulator(part.algorithm, read_reference(algorithm)) as box:
         for scenario in scenarios:

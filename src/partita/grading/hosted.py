@@ -12,17 +12,20 @@ from time import monotonic
 from typing import Any
 
 from partita.grading.archives import Refused, folder_entries, unpack
-from partita.grading.assignment import Assignment, Part, read_assignment
+from partita.grading.assignment import Assignment, read_assignment
 from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners
-from partita.grading.finder import Finder, NotFound
+from partita.grading.finder import Finder
+from partita.grading.found import NotFound
 from partita.grading.ledger import write_tree
+from partita.grading.part import Part
 from partita.grading.points import format_points
 from partita.grading.records import PartGrade
 from partita.grading.texts import part_lines
 from partita.grading.venue import Venue
 
-_VENUE = Venue("hosted", user=65534, memory_bytes=400 << 20)
+_VENUE = Venue("hosted", user=65534, memory_bytes=400 << 20, clusters=2)
+"""Gradescope's container has 768 MB, whatever the machine around it has."""
 _TIME_S = 570
 """Just under Gradescope's own default limit, which would score 0 and say nothing."""
 _NOT_REACHED = "the autograder stopped before it had graded this part"

@@ -1,8 +1,10 @@
 """Whether a solution is the reference again, under other names, comments and layout."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from partita.grading.program_names import GENERATED
+from partita.model.limits import MAX_SOLUTION_BYTES
 from partita.model.setup import Solution
 
 _RUN = 12
@@ -10,21 +12,33 @@ _COPIED = 0.6
 """Right solutions that were written apart from a reference have up to a quarter of it."""
 
 
-def is_copy(solution: Solution, reference: Solution) -> bool:
-    return share(solution, reference) >= _COPIED
+def is_copy(solution: Solution, reference: Solution, given: Iterable[bytes] = ()) -> bool:
+    return share(solution, reference, given) >= _COPIED
 
 
-def share(solution: Solution, reference: Solution) -> float:
-    """Of the reference's runs of syntax, those that the solution has too."""
-    wanted = _runs(reference)
-    return len(wanted & _runs(solution)) / len(wanted) if wanted else 0
+def share(solution: Solution, reference: Solution, given: Iterable[bytes] = ()) -> float:
+    """Of the reference's runs of syntax, those that the solution has too.
+
+    Generated modules do not count, and nor does code that every student was `given`.
+    """
+    wanted = _runs(_sources(reference)) - _runs(given)
+    return len(wanted & _runs(_sources(solution))) / len(wanted) if wanted else 0
 
 
-def _runs(solution: Solution) -> set[tuple[str, ...]]:
+def _sources(solution: Solution) -> Iterator[bytes]:
+    """Yields its Python files, as far as they fit in the size of a `Node`."""
+    room = MAX_SOLUTION_BYTES
+    for name, data in solution.files.items():
+        if name.lower().endswith(".py") and not GENERATED.fullmatch(name) and len(data) <= room:
+            room -= len(data)
+            yield data
+
+
+def _runs(sources: Iterable[bytes]) -> set[tuple[str, ...]]:
     runs = set()
-    for name in (name for name in solution.files if name.lower().endswith(".py")):
+    for source in sources:
         try:
-            tree = ast.parse(solution.files[name])
+            tree = ast.parse(source)
             functions = (ast.FunctionDef, ast.AsyncFunctionDef)
             for function in (node for node in ast.walk(tree) if isinstance(node, functions)):
                 words = [word for statement in function.body for word in _words(statement)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from partita.grading.assignment import SCENARIOS, SEEDS, Part
+from partita.grading.part import SCENARIOS, SEEDS, Part
 from partita.search.stages import STAGES
 
 CONTAINERS = "containers"
@@ -26,6 +26,8 @@ class Step:
     runs: int = 0
     untested: str = ""
     """Why its pass is no evidence. That is not the student's doing, so it costs no points."""
+    meaning: str = ""
+    """What it tries, if that is not the usual."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Flaw:
     counterexample: str = ""
     private: bool = False
     """It comes from a private scenario."""
+    output: tuple[tuple[int, str], ...] = ()
+    """For an ordinary program: each node, with the last lines that it printed in that run."""
 
     def briefly(self) -> str:
         if self.private:
@@ -82,7 +86,7 @@ def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
     if SEEDS in part.withheld and any(step.verdict == "pass" for step in exam.steps):
         remark = "private, so grading makes more runs of each stage"
         found.append(Mark(SEEDS, "not-judged", 0, remark, 0, 0))
-    if untested := [f"{name}, since {why}" for name, why in exam.properties.items() if why]:
+    if untested := _by_reason(exam.properties):
         found.append(Mark(_PROPERTIES, "not-judged", 0, f"not judged: {'; '.join(untested)}", 0, 0))
     if part.rest and exam.steps:
         rest = Mark(WHOLE, "pass", 0, "every step above", part.rest, part.rest)
@@ -94,9 +98,18 @@ def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
     return tuple(found)
 
 
+def _by_reason(properties: Mapping[str, str | None]) -> list[str]:
+    """Lists the properties that were not judged, with each reason once."""
+    names: dict[str, list[str]] = {}
+    for name, why in properties.items():
+        if why:
+            names.setdefault(why, []).append(name)
+    return [f"{', '.join(names[why])}, since {why}" for why in names]
+
+
 def _mark(part: Part, step: Step, exam: Exam) -> Mark:
     worth = part.stages.get(step.name, 0)
-    mark = Mark(step.name, step.verdict, step.runs, _MEANINGS[step.name], 0, worth)
+    mark = Mark(step.name, step.verdict, step.runs, step.meaning or _MEANINGS[step.name], 0, worth)
     if step.verdict != "pass":
         return mark
     if step.untested:

@@ -8,9 +8,12 @@ from zipfile import ZipFile
 
 from partita.engine.source import may_ask_late
 from partita.grading.archives import Refused, unpack, zip_entries
-from partita.grading.assignment import Assignment, Part
+from partita.grading.assignment import Assignment
 from partita.grading.exports import zipped
-from partita.grading.finder import Found, NotFound, found_in
+from partita.grading.finder import found_in
+from partita.grading.found import Found, NotFound
+from partita.grading.part import Part
+from partita.grading.preview import preview_venue
 from partita.grading.pythons import DiffersOnPython, runnable
 from partita.grading.venue import TRUSTED
 from partita.model.errors import InputError
@@ -33,9 +36,13 @@ def pack(
         if isinstance(one := found[part.name], NotFound):
             complain(f"{part.name}: {one}")
             continue
-        if why := _why_it_cannot_run(part, one):
+        if one.solution.program:
+            why = _why_it_does_not_start(assignment, part, one.solution)
+        else:
+            why = _why_it_cannot_run(part, one)
+        if why:
             complain(f"{part.name}: {why}")
-        home = one.path.parent
+        home = one.home
         mains[part.name] = str(one.path)
         if one.is_starter(part):
             mains[part.name] += " (still the starter)"
@@ -53,11 +60,19 @@ def pack(
     return data, mains
 
 
+def _why_it_does_not_start(assignment: Assignment, part: Part, program: Solution) -> str | None:
+    from partita.grading.program_exam import load_error  # The simulator needs no gRPC.
+
+    venue, _ = preview_venue(assignment, [program], lambda text: None)
+    program = replace(program, python=part.python)
+    return load_error(part, runnable(program) if venue is TRUSTED else program, venue)
+
+
 def _why_it_cannot_run(part: Part, found: Found) -> str | None:
     solution = found.solution
     if solution.plain:
         return None
-    if part.plain_grpc:
+    if part.needs_grpc:
         return f"{found.path} uses Node, but this part asks for plain gRPC"
     try:
         solution = runnable(replace(solution, python=part.python))

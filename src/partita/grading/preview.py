@@ -1,20 +1,34 @@
 """Computes the public score of a student's folder, as `check` does with an assignment."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Semaphore
 
-from partita.grading.assignment import Assignment, Part
+from partita.grading.assignment import Assignment
 from partita.grading.desk import graded, not_found
-from partita.grading.examiner import Examiners
-from partita.grading.finder import Found, NotFound, found_in
+from partita.grading.examiner import Examiners, usual_programs_at_once
+from partita.grading.finder import found_in
+from partita.grading.found import Found, NotFound
 from partita.grading.marks import Exam
+from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import PartGrade
 from partita.grading.venue import TRUSTED, Say, Venue, sandbox
+from partita.model.setup import Solution
 from partita.model.verdict import Judgement, Verdict, Violation
 from partita.problems import find
+
+_REAL_TIME = (
+    "A program runs in real time, so no two searches are alike: grading can meet a rare flaw that "
+    "this one missed. A failure is a flaw even if it does not come back."
+)
+_NO_SANDBOX = (
+    "Docker is not running, so the program had this machine's libraries, tools and network. "
+    "In grading it has only those of its image."
+)
 
 
 @dataclass(frozen=True)
@@ -27,23 +41,44 @@ class PartPreview:
 def preview(
     assignment: Assignment, folder: Path, jobs: int, say: Say, tick: Say
 ) -> tuple[list[PartPreview], str]:
-    """Returns the public results, and a notice if another Python stood in for the assignment's.
-
-    A Dockerfile is built as it will be for grading. A Node needs no Docker.
-    """
+    """Returns the public results, and a notice of how grading could differ from them."""
     found = found_in(folder, assignment)
-    plain = any(isinstance(each, Found) and each.solution.plain for each in found.values())
-    venue: Venue = sandbox(assignment, say, enforced=False) if plain else TRUSTED
-    notice = "" if plain else stand_in_notice(assignment.python, say)
+    assignment.try_adapters()
+    solutions = [each.solution for each in found.values() if isinstance(each, Found)]
+    venue, notice = preview_venue(assignment, solutions, say)
+    if any(each.program for each in solutions):
+        notice = f"{_REAL_TIME} {notice}".strip()
+    program_turns = Semaphore(usual_programs_at_once(jobs))
 
     def examine(part: Part) -> PartPreview:
         if isinstance(one := found[part.name], NotFound):
             return PartPreview(not_found(part, one), _stopped(part, "fail", "nothing was run"))
-        exam = examiners.examine(part, one.solution, lambda text: tick(f"{part.name}: {text}"))
+        tell = say if one.solution.program else tick  # It takes long, so a pipe hears of it too.
+        with program_turns if one.solution.program else nullcontext():
+            exam = examiners.examine(part, one.solution, lambda text: tell(f"{part.name}: {text}"))
         return PartPreview(graded(part, one, exam), _judgement(part, exam))
 
     with ThreadPoolExecutor(jobs) as threads, closing(Examiners(assignment, venue)) as examiners:
         return list(threads.map(examine, [part.public for part in assignment.parts])), notice
+
+
+def preview_venue(
+    assignment: Assignment, solutions: Sequence[Solution], say: Say
+) -> tuple[Venue, str]:
+    """Returns where a student's own solutions run, and a notice if that is unlike grading.
+
+    A Node needs no Docker. A Dockerfile is built as it will be for grading, and so is a program if
+    Docker runs here: only then does it have the same libraries and tools.
+    """
+    if any(each.plain for each in solutions):
+        return sandbox(assignment, say, enforced=False), ""
+    if not any(each.program for each in solutions):
+        return TRUSTED, stand_in_notice(assignment.python, say)
+    from partita.cluster import docker_engine  # Docker's SDK is slow to import.
+
+    if docker_engine.available():
+        return sandbox(assignment, say, enforced=False), ""
+    return TRUSTED, f"{_NO_SANDBOX} {stand_in_notice(assignment.python, say)}".strip()
 
 
 def _judgement(part: Part, exam: Exam) -> Judgement:

@@ -51,6 +51,8 @@ def runnable(solution: Solution, say: Callable[[str], None] = lambda text: None)
     """Returns the solution with a Python that this machine has. Raises DiffersOnPython."""
     if solution.plain or not (reason := why_missing(solution.python, say)):
         return solution
+    if solution.program:  # It is no module of ours to compare, and may not be Python at all.
+        return replace(solution, python="")
     python = solution.python
     there, here = _complaints(solution, python), _complaints(solution, OWN_PYTHON)
     for complaint in (there[place] for place in there if place not in here):

@@ -37,6 +37,8 @@ class PartGrade:
     marks: tuple[Mark, ...] = ()
     flaw: Flaw | None = None
     """Without its counterexample, which the exam has."""
+    program: bool = False
+    """Its solution is an ordinary gRPC program."""
 
 
 def total(parts: Sequence[PartGrade]) -> float | None:

@@ -14,6 +14,7 @@ from partita.model.setup import Solution
 from partita.search.trial import Outcome, Trial
 
 if TYPE_CHECKING:
+    from partita.search.programs.bench import ProgramBench
     from partita.search.real import RealBench
 
 _ADVICE = (
@@ -31,7 +32,7 @@ class Sandboxed:
     """The stored failure is a `load-error`, so a build that fails here reproduces it."""
 
     def simulate(self, trial: Trial, solution: Solution) -> Outcome:
-        venue = self._venue(trial.scenario, solution)
+        venue = self._venue(solution, trial.scenario.algorithm)
         with venue.simulator(trial.scenario.algorithm, solution, debugging=True) as box:
             return box.simulate(trial, detailed=True)
 
@@ -45,28 +46,37 @@ class Sandboxed:
                 "this code is not from your own check or run, so it needs the sandbox, "
                 f"which has no network for `mode: direct`. {_ADVICE}"
             )
-        venue = self._venue(scenario, solution)
-        if solution.plain:
-            venue = replace(venue, images=_local_images())
+        venue, size = self._venue(solution, scenario.algorithm), len(scenario.nodes)
+        with self._building(), venue.cluster(solution, size, self.say, observed=observed) as bench:
+            yield bench
+
+    @contextmanager
+    def programs(self, backend: str, solution: Solution, size: int) -> Iterator["ProgramBench"]:
+        with self._building(), self._venue(solution).programs(solution, size, self.say) as bench:
+            yield bench
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
         try:
-            with venue.cluster(solution, len(scenario.nodes), self.say, observed=observed) as bench:
-                yield bench
+            yield
         except BuildFailed as failure:
             if self.failed_to_load:
                 raise
             raise MachineError(
-                "this Dockerfile does not build in the sandbox, which has no network and pulls "
+                "this solution does not build in the sandbox, which has no network and pulls "
                 f"no image: {' '.join(str(failure).split())}. {_ADVICE}"
             ) from None
 
-    def _venue(self, scenario: Scenario, solution: Solution) -> Venue:
+    def _venue(self, solution: Solution, *algorithms: str) -> Venue:
         if not docker_engine.available():
             raise MachineError(
                 "this code is not from your own check or run, so it needs the sandbox, "
                 f"and Docker is not running for this user. {_ADVICE}"
             )
         self.say("This code is not from your own check or run, so it runs in the sandbox")
-        return sandbox_for([scenario.algorithm], solution.python, self.say)
+        venue = sandbox_for(algorithms, solution.python, self.say)
+        is_built = solution.plain or solution.program
+        return replace(venue, images=_local_images()) if is_built else venue
 
 
 def _local_images() -> tuple[str, ...]:

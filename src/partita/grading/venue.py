@@ -1,21 +1,23 @@
 """Where a student's code runs, and how far it is trusted there."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from partita.cluster import lifecycle
 from partita.cluster.machines import Guard
+from partita.engine.backend import needs_containers, usual_backend
 from partita.grading.assignment import Assignment
 from partita.grading.box import Box
 from partita.grading.cells import Cell, ContainerCell, ProcessCell
 from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
-from partita.model.setup import Solution
+from partita.model.setup import DOCKERFILE, Solution
 
 if TYPE_CHECKING:
+    from partita.search.programs.bench import ProgramBench
     from partita.search.real import RealBench
 
 Say = Callable[[str], None]
@@ -26,9 +28,11 @@ class Venue:
     kind: Literal["sandbox", "trusted", "hosted"]
     simulator_image: str = ""
     images: tuple[str, ...] = ()
-    """What a Dockerfile may start from."""
+    """What a Dockerfile or a program may start from."""
     user: int | None = None
     memory_bytes: int = SANDBOX_SIMULATOR_BYTES * 3 // 4
+    clusters: int | None = None
+    """How many of a program's clusters run at once, if not as many as there is room for."""
 
     @contextmanager
     def simulator(
@@ -52,20 +56,53 @@ class Venue:
         """Raises BuildFailed if a Dockerfile does not build in the sandbox."""
         from partita.search.real import RealBench  # The simulator needs no gRPC.
 
-        sealed, image = self.kind == "sandbox", None
-        if solution.plain and self.kind == "hosted":
-            raise MachineError("a Dockerfile cannot run here, so the instructor grades this part.")
-        with ExitStack() as stack:
-            if sealed and (solution.plain or solution.program):
-                from partita.cluster.sealed_build import build_sealed
+        backend, seats = self.backend_for(solution), range(1, size + 1)
+        with (
+            self._guard(solution, say) as guard,
+            RealBench(backend, seats, say, observed=observed, guard=guard) as bench,
+        ):
+            yield bench
 
-                claim = stack.enter_context(lifecycle.claimed("compose"))
-                image = build_sealed(claim, solution, self.images, say)
-            backend = "compose" if sealed or solution.plain else "process"
-            guard = Guard(sealed, image, self.user)
-            yield stack.enter_context(
-                RealBench(backend, range(1, size + 1), say, observed=observed, guard=guard)
-            )
+    @contextmanager
+    def programs(self, solution: Solution, size: int, say: Say) -> Iterator["ProgramBench"]:
+        """Raises BuildFailed if the program does not build in the sandbox."""
+        from partita.search.programs.bench import ProgramBench  # The simulator needs no gRPC.
+
+        backend, jobs = self.backend_for(solution), self.clusters
+        with (
+            self._guard(solution, say) as guard,
+            ProgramBench(backend, solution, size, say, jobs=jobs, guard=guard) as bench,
+        ):
+            yield bench
+
+    def backend_for(self, solution: Solution) -> str:
+        """Returns where its real nodes run. Raises MachineError if they cannot run here."""
+        if self.kind == "sandbox":
+            return "compose"
+        if self.kind == "hosted" and (what := needs_containers(solution)):
+            raise MachineError(f"{what} cannot run here, so the instructor grades this part.")
+        if self.kind == "trusted" and usual_backend(solution) == "compose":
+            from partita.cluster import docker_engine  # Docker's SDK is slow to import.
+
+            if needs_containers(solution) or docker_engine.available():
+                return "compose"
+        return "process"
+
+    def lacks_image_of(self, solution: Solution) -> bool:
+        """Says whether a program runs as processes here, although it names an image."""
+        has_image = DOCKERFILE in solution.files or (solution.program and solution.program.image)
+        return bool(has_image) and self.backend_for(solution) == "process"
+
+    @contextmanager
+    def _guard(self, solution: Solution, say: Say) -> Iterator[Guard]:
+        """Builds the solution's image, if it needs one. That goes when the block ends."""
+        if self.kind == "sandbox" and (solution.plain or solution.program):
+            from partita.cluster.sealed_build import build_sealed
+
+            with lifecycle.claimed("compose") as claim:
+                yield Guard(True, build_sealed(claim, solution, self.images, say), self.user)
+        else:
+            yield Guard(self.kind == "sandbox", None, self.user)
 
 
 TRUSTED = Venue("trusted")
@@ -86,12 +123,23 @@ def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Venue
     if enforced and (ignored := confinement.unenforced()):
         raise MachineError(f"this Docker cannot limit {' or '.join(ignored)}. {advice}")
     venue = sandbox_for([part.algorithm for part in assignment.parts], assignment.python, say)
+    _make_program_images(assignment, say)
     for name in assignment.images:
         with docker_engine.trying_to(f"get {name}, which the assignment lists"):
             if not bases.exists(name):
                 say(f"Pulling {name}")
                 docker_engine.client().images.pull(name)
     return replace(venue, images=assignment.images)
+
+
+def _make_program_images(assignment: Assignment, say: Say) -> None:
+    """Makes those of Partita's images that the parts name, so that no exam's time goes on it."""
+    from partita.cluster import images
+
+    for part in (part for part in assignment.parts if part.has_command):
+        with lifecycle.claimed("compose") as claim, claim.on_all_that_starts():
+            name = part.given_program.image or "partita-python-grpc"
+            images.language_image(name, say, assignment.python)
 
 
 def sandbox_for(algorithms: Sequence[str], python: str, say: Say) -> Venue:

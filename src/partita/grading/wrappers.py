@@ -12,10 +12,11 @@ from pathlib import PurePosixPath
 from partita.grading.archives import ARCHIVE, DAMAGE, Entry, zip_entries
 from partita.grading.assignment import Assignment
 from partita.grading.names import plain, words
+from partita.grading.program_names import SOURCE, named_files, same_name
 from partita.grading.senders import MOODLE, canvas_name, is_canvas, is_loose, owner
 from partita.model.limits import MAX_ARCHIVE_DEPTH, MAX_FOLDER_DEPTH, MAX_SUBMISSION_BYTES
 
-_CODE = re.compile(rf".*\.py|Dockerfile|{ARCHIVE.pattern}", re.IGNORECASE)
+_CODE = re.compile(rf"{SOURCE.pattern}|Dockerfile|partita\.ya?ml|{ARCHIVE.pattern}", re.IGNORECASE)
 _BATCH_WORD = re.compile(
     r"late|ontime|(re)?sub(s|missions|mitted)|resubmission|handins|uploads|downloads?|students"
     r"|class|all|batch|extra|section|extensions?|stragglers|extracted|unzipped|archive|canvas"
@@ -97,6 +98,9 @@ class Unwrapper:
             for part in assignment.parts
             for name in (part.name, part.algorithm, *PurePosixPath(part.file).parts)
         }
+        needed = [n for part in assignment.parts for n in named_files(part.given_program)]
+        self._main_files = {PurePosixPath(name).name for name in needed}
+        self._own_names |= {plain(PurePosixPath(w).stem) for n in needed for w in n.split("/")}
 
     def levels(self, entries: list[Entry], download_name: str) -> Iterator[Level]:
         return self._levels(entries, (), download_name, MAX_ARCHIVE_DEPTH)
@@ -233,8 +237,12 @@ class Unwrapper:
     def _could_be_solution(self, entry: Entry) -> bool:
         """Judges a file by its name, or by what it imports."""
         file = PurePosixPath(entry.name[-1])
+        if entry.kind == "file" and any(same_name(file.name, each) for each in self._main_files):
+            return True
         if entry.kind != "file" or not _CODE.fullmatch(file.name):
             return False
+        if file.suffix.lower() != ".py" and SOURCE.fullmatch(file.name):
+            return False  # Its folder's Dockerfile or partita.yaml speaks for it.
         if file.suffix.lower() != ".py" or plain(file.stem) in self._own_names:
             return True
         return b"partita" in _small_text(entry)

@@ -64,6 +64,8 @@ MAX_GRADED_NODES = 25
 EXAM_ATTEMPTS = 3
 NODE_EXAM_S = 900
 PLAIN_EXAM_S = 3_600
+PROGRAM_EXAM_S = 1_800
+MAX_PROVIDED_BYTES = 256 << 10  # the files that an assignment gives to programs
 
 # One student's submission, unpacked.
 MAX_SUBMISSION_BYTES = 100 << 20

@@ -12,6 +12,7 @@ from typing import Any
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+from partita.cluster.hub.programs.patterns import MAX_MATCH_CPU_S, find_all
 from partita.engine import launch
 from partita.engine.life import Life
 from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_MESSAGE_BYTES
@@ -122,7 +123,13 @@ class Output:
         kept.append(line)
         self._log.write(f"{line}\n")
         for name, pattern, fixed in self._patterns:
-            for found in pattern.finditer(line):
+            try:
+                matches = find_all(pattern, line)
+            except TimeoutError:
+                self._patterns = []
+                self._refuse(line, f"the pattern for {name} takes over {MAX_MATCH_CPU_S:g}s on it")
+                return
+            for found in matches:
                 given = {key: text for key, text in found.groupdict().items() if text is not None}
                 self._report_groups(name, fixed | given, line)
 
