@@ -245,7 +245,7 @@ class Commands:
         for life, answer in (await self._probe(final=True)).items():
             life.waiting(dict(answer.waits) if answer else {})
         states = {life: life.state for life in run.fabric.lives.values()}
-        self._current().fabric.end(settled=ending.settled, idle=ending.idle)
+        self._current().fabric.end(settled=ending.settled, idle=ending.idle, busy=run.busy)
         run.clock.agenda.entries.clear()
         for life, state in {} if run.halted else states.items():
             number = run.seat(life).number

@@ -42,7 +42,8 @@ class Run:
             self.gate.hold(Pattern())
         self.reports: dict[Life, dict[str, Report]] = {}
         self.failures: dict[int, Failure] = {}
-        self.halted = False
+        self.halted = self.busy = False
+        """For `busy`, see `End.busy`."""
         self._seats, self._order = seats, order
         self._worst_lag_s = 0.001
         self._change = asyncio.Event()

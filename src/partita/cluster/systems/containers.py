@@ -8,6 +8,7 @@ from partita.cluster.compose import Containers, published_address
 from partita.cluster.docker_engine import LABEL, client, trying_to
 from partita.cluster.systems.project import OTHER
 from partita.model.codec import decode
+from partita.model.errors import MachineError
 from partita.model.system import System, client_relay, metrics_relay
 
 MAX_LOG_LINES = 20_000
@@ -37,6 +38,24 @@ class SystemContainers(Containers):
 
     def metrics_address(self, seat: int) -> str:
         return published_address(self._hub, metrics_relay(seat)) or ""
+
+    def kill(self, seat: int) -> None:
+        """Docker applies no `restart:` policy to a container that it was told to kill."""
+        super().kill(seat)
+        self._require(seat, "crash", "exited")
+
+    def pause(self, seat: int) -> None:
+        super().pause(seat)
+        self._require(seat, "pause", "paused")
+
+    def _require(self, seat: int, fault: str, wanted: str) -> None:
+        with trying_to("inspect a container"):
+            status = client().api.inspect_container(self._ids[str(seat)])["State"]["Status"]
+        if status != wanted:
+            service = self.system.nodes[seat]
+            raise MachineError(
+                f"the {fault} of {service} does not hold: its container is {status}."
+            )
 
     def published_ports(self) -> Iterator[tuple[str, str, str]]:
         """Yields each port that the file publishes: its service, like `80/tcp`, and where it is."""

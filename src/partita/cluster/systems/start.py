@@ -1,7 +1,6 @@
 """Starts an existing system, and says with its own output why it does not start."""
 
 import subprocess
-from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -21,8 +20,7 @@ from partita.model.system import System
 from partita.model.trace import Blame
 from partita.model.units import format_duration
 
-_LOOK_EVERY_S = 0.5
-_LEAST_UPTIME_S = 1.0
+_LOOK_EVERY_S = 1.0
 _MOST_RESTARTS = 8
 _SHOWN_LINES = 15
 _LISTENING, _DOCKERS_DNS = "0A", "0B00007F"
@@ -97,7 +95,7 @@ def _why_compose_failed(name: str, system: System, said: str) -> Exception:
     if containers := _find(name):
         with trying_to("inspect a container"):
             found = {s: client().api.inspect_container(id) for s, id in containers.services.items()}
-        for describe in (_ended_badly, _unhealthy):
+        for describe in (_gave_up, _ended_badly, _unhealthy):
             for service, state in found.items():
                 if problem := describe(state):
                     return _not_started(f"service {service} {problem}", state)
@@ -117,6 +115,12 @@ def _ended_badly(container: dict[str, Any]) -> str:
     return ""
 
 
+def _gave_up(container: dict[str, Any]) -> str:
+    """Describes a container that Docker has marked unhealthy, which is what stops Compose."""
+    marked = container["State"].get("Health", {}).get("Status") == "unhealthy"
+    return _unhealthy(container) if marked else ""
+
+
 def _unhealthy(container: dict[str, Any]) -> str:
     health = container["State"].get("Health")
     if not container["State"]["Running"] or not health or health["Status"] == "healthy":
@@ -127,39 +131,46 @@ def _unhealthy(container: dict[str, Any]) -> str:
 
 
 def _wait_for_nodes(containers: SystemContainers, deadline_s: float, say: Say) -> None:
-    """A node is ready once its ports are open or, with no client port, once it is healthy."""
-    system, began_s, told = containers.system, monotonic(), ""
-    while (waits := list(_waits(containers))) or monotonic() < began_s + _LEAST_UPTIME_S:
-        if waits:
-            service, problem, container = waits[0]
+    """Returns once all are ready, and none has been restarted since the look before."""
+    system, told = containers.system, ""
+    ready_at: list[str] | None = None
+    while True:
+        found = {
+            node: client().api.inspect_container(containers.services[service])
+            for node, service in system.nodes.items()
+        }
+        waits = {node: _wait_for(containers, node, found[node]) for node in found}
+        if node := next(filter(waits.get, waits), None):
+            ready_at, who = None, f"service {system.nodes[node]}"
             if monotonic() > deadline_s:
-                raise _not_started(
-                    f"{_too_slow(f'service {service}', system)}: it {problem}", container
-                )
-            if told != (told := f"Waiting for {service}, which {problem}"):
-                say(told)
+                raise _not_started(f"{_too_slow(who, system)}: it {waits[node]}", found[node])
+            if told != waits[node]:
+                told = waits[node]
+                say(f"Waiting for {who}, which {told}")
+        elif ready_at == (started_at := [each["State"]["StartedAt"] for each in found.values()]):
+            return
+        else:
+            ready_at = started_at
         sleep(_LOOK_EVERY_S)
 
 
-def _waits(containers: SystemContainers) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Yields each node that is not ready, and why. Raises BuildFailed if one has ended."""
+def _wait_for(containers: SystemContainers, node: int, container: dict[str, Any]) -> str:
+    """Says why a node is not ready, if it is not. Raises BuildFailed if it has ended for good.
+
+    It is ready once its ports are open and, if it has no client port, once it is healthy.
+    """
     system = containers.system
-    for node, service in system.nodes.items():
-        container = client().api.inspect_container(containers.services[service])
-        if not container["State"]["Running"] or container["RestartCount"] >= _MOST_RESTARTS:
-            problem = _ended_badly(container) or "ended with status 0 as it started"
-            raise _not_started(f"service {service} {problem}", container)
-        wanted = {
-            ports[node] for ports in (system.client_ports, system.metrics_ports) if node in ports
-        }
-        open_ports = _open_ports(containers.warden(node)) if wanted else set()
-        if container["State"]["Restarting"]:
-            yield service, _ended_badly(container), container
-        elif missing := sorted(wanted - open_ports):
-            others = f", only on {', '.join(map(str, sorted(open_ports)))}" if open_ports else ""
-            yield service, f"does not listen on port {missing[0]}{others}", container
-        elif node not in system.client_ports and (problem := _unhealthy(container)):
-            yield service, problem, container
+    if not container["State"]["Running"] or container["RestartCount"] >= _MOST_RESTARTS:
+        problem = _ended_badly(container) or "ended with status 0 as it started"
+        raise _not_started(f"service {system.nodes[node]} {problem}", container)
+    if container["State"]["Restarting"]:
+        return "keeps ending"
+    wanted = {ports[node] for ports in (system.client_ports, system.metrics_ports) if node in ports}
+    open_ports = _open_ports(containers.warden(node)) if wanted else set()
+    if missing := sorted(wanted - open_ports):
+        others = f", only on {', '.join(map(str, sorted(open_ports)))}" if open_ports else ""
+        return f"does not listen on port {missing[0]}{others}"
+    return "" if node in system.client_ports else _unhealthy(container)
 
 
 def _open_ports(warden: str) -> set[int]:

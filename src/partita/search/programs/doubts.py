@@ -85,6 +85,8 @@ def _machine_may_be_to_blame(outcome: Outcome) -> bool:
         return True
     if _lost_a_call(algorithm, history):
         return True
+    if history.scenario.system:  # Its messages are not seen, so its silence shows nothing.
+        return not history.all(Failure)
     # Nodes that have said nothing for so long were not waiting for a processor.
     last_send_s = max((send.time for _, send in history.all(Send)[-1:]), default=0)
     silent = history.end.time - last_send_s > algorithm.settle_for(history.scenario) / 2

@@ -52,8 +52,6 @@ class ProgramRun(Run):
         self.network = Network(self.fabric, self.choices, self)
         self.nodes: dict[int, Node] = {}
         """The latest boot of each."""
-        self.busy = False
-        """See `End.busy`."""
         self._machine_was_full = machine_was_full
         self._rpcs = Rpcs(beginning.setup)
         self._callers: defaultdict[int, set[Connection]] = defaultdict(set)

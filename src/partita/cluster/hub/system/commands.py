@@ -8,6 +8,7 @@ from functools import partial
 
 from partita.cluster.hub.commands import Commands, metrics_page
 from partita.cluster.hub.firewall import SystemFirewall
+from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.system.pages import PageChanges
 from partita.cluster.hub.system.run import SystemRun
@@ -21,11 +22,13 @@ from partita.model.trace import Blame
 from partita.node.own_metrics import page_of
 from partita.v1.hub.hub_pb2 import Probed
 
+_TICKS_PER_SECOND = 20
+
 
 async def open_system(board: Switchboard, token: str, encoded: str) -> Callable[[], Commands]:
     """Starts the relays, and returns what makes the hub's commands."""
     system: System = decode(System, json.loads(encoded))
-    firewall = SystemFirewall(token, list(system.nodes))
+    firewall, board.pressure = SystemFirewall(token, list(system.nodes)), Pressure()
     for own_port, (node, port) in system.relays.items():
         await asyncio.start_server(partial(_relay, firewall, node, port), "0.0.0.0", own_port)
     return partial(SystemCommands, board, system, firewall)
@@ -56,6 +59,11 @@ class SystemCommands(Commands):
         run = self._current()
         assert isinstance(run, SystemRun)
         return run
+
+    def tick(self, number: int, late_s: float) -> None:
+        super().tick(number, late_s)
+        if self.run and number % _TICKS_PER_SECOND == 0 and self._board.machine_was_full(1.0):
+            self.run.busy = True
 
     async def _probe(self, *, final: bool) -> dict[Life, Probed | None]:
         return {}
