@@ -5,7 +5,18 @@ from dataclasses import replace
 from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.model.faults import Fault
-from partita.model.trace import Deliver, End, Inject, Invoke, Protos, Report, Return, Send, Stall
+from partita.model.trace import (
+    Abort,
+    Deliver,
+    End,
+    Inject,
+    Invoke,
+    Protos,
+    Report,
+    Return,
+    Send,
+    Stall,
+)
 from partita.problems import find
 from partita.problems.quiet import Quiet
 from partita.v1.election.election_pb2 import Leader
@@ -63,6 +74,12 @@ def test_a_call_that_the_network_made_fail_voids_a_failure_only_in_a_reliable_mo
     assert judged("ricart-agrawala", PROGRAM, *entry(1), expired=1).verdict == "pass"
     usurps = hop(1, 1, 2, raft.AppendEntries(term=1))
     assert judged("raft", PROGRAM, *usurps, expired=1).verdict == "fail"
+
+
+def test_a_lock_must_not_answer_with_an_error():
+    asks = Invoke(0, 1, 1, "Acquire", b"")
+    assert broken("token-ring", PROGRAM, asks, Abort(0, 1, 1, "UNAVAILABLE")) == ["liveness"]
+    assert not broken("token-ring", PROGRAM, Inject(0, Fault("crash", 1)), asks, Abort(0, 1, 1))
 
 
 def test_a_stall_excuses_a_programs_failure_and_leaves_its_pass():

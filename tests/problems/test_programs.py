@@ -98,7 +98,7 @@ def test_the_reference_passes_as_a_program(name):
     ("mutant", "scenario", "broken"),
     [
         ("raft/stale_read", "raft-partitions", "quorum"),
-        ("two-phase-commit/vote_not_logged", "two-phase-commit-recovery", "termination"),
+        ("two-phase-commit/vote_not_logged", "two-phase-commit-recovery", "durability"),
         ("chord/ignores_its_fingers", "chord-example", "routing"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, NotJudged, Property, Ruling
-from partita.model.trace import Deliver, Invoke, Waiting
+from partita.model.trace import Abort, Deliver, Invoke, Waiting
 from partita.model.units import name_nodes
 
 
@@ -10,7 +10,7 @@ def unfinished_calls(history: History) -> Finding | None:
     running = set(history.running)
     stuck = [pair for pair in history.open_calls if pair[1].node in running]
     if not stuck:
-        return None
+        return _failed_call(history)
     waits = {event.call: event.where for _, event in history.all(Waiting)}
     heard = {event.node: history.sends.get(event.message) for _, event in history.all(Deliver)}
     first = stuck[0][1]
@@ -26,6 +26,15 @@ def unfinished_calls(history: History) -> Finding | None:
         f"Node {first.node} {place}{news}",
         tuple(position for position, _ in stuck),
     )
+
+
+def _failed_call(history: History) -> Finding | None:
+    """A call that a live node ended with an error, as one through an adapter may."""
+    for position, abort in history.all(Abort):
+        if abort.status:
+            text = f"a call at node {abort.node} ended with {abort.status}, and had no answer"
+            return Finding(text, (position,))
+    return None
 
 
 def calls_return(name: str, meaning: str) -> Property:
