@@ -4,11 +4,9 @@ import asyncio
 from contextlib import suppress
 
 from partita.cluster.hub.programs import headers
-from partita.cluster.hub.programs.http2 import Part
 from partita.cluster.hub.programs.node import CLIENT, Node
 from partita.cluster.wire import Forward, Forwarded
-from partita.model.setup import Setup
-from partita.model.trace import Blame, Invoke
+from partita.engine.calls.parts import Part
 
 _EXIT_S = 1.0
 """A connection breaks a little before its process is seen to have ended."""
@@ -32,7 +30,7 @@ async def exchange(node: Node, call: Forward) -> Forwarded:
         if part.message is not None:
             replies.append(part.message)
         if part.end:
-            finish(*headers.status_in(part), part)
+            finish(part.code, part.details, part)
 
     stream.on_part, stream.on_reset = hear, lambda: finish("UNAVAILABLE", _BROKEN, Part())
     metadata = [(key.encode(), value.encode()) for key, value in call.metadata.items()]
@@ -54,26 +52,3 @@ async def exchange(node: Node, call: Forward) -> Forwarded:
                 node.ended.wait(), _EXIT_S if answer.details == _BROKEN else 0.05
             )
     return answer
-
-
-def record_answer(setup: Setup, node: Node, invoke: Invoke, answer: Forwarded) -> None:
-    """Ends a client call as its status says: with a return, an unknown outcome or a failure."""
-    life, status = node.life, headers.status_text(answer.code, answer.details)
-    if not status and len(answer.messages) == 1:
-        life.returned(invoke.call, answer.messages[0])
-    elif answer.code == "UNIMPLEMENTED" and invoke.rpc in setup.optional_calls:
-        life.returned(invoke.call, b"")
-    elif answer.code == "UNIMPLEMENTED":
-        message = (
-            f"node {life.node} does not serve {setup.api.client_service}/{invoke.rpc} ({status}). "
-            "A program with a client .proto of its own needs an adapter"
-        )
-        life.fail(Blame("load-error", message))
-    elif status and setup.calls_may_fail:
-        life.aborted(invoke.call, status)
-        return
-    else:
-        ending = status or f"{len(answer.messages)} replies"
-        life.fail(Blame("exception", f"{invoke.rpc} ended with {ending}"))
-    if setup.standing:  # There a failure does not end the run, and somebody waits for the call.
-        life.aborted(invoke.call, status)

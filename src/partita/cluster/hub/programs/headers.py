@@ -6,13 +6,15 @@ from urllib.parse import quote, unquote
 
 from grpc import StatusCode
 
-from partita.cluster.hub.programs.http2 import Headers, Part
+from partita.engine.calls.parts import Part
+from partita.node.channel import SENDER_KEY
+
+Headers = list[tuple[bytes, bytes]]
 
 _CODES = {str(code.value[0]).encode(): code.name for code in StatusCode}
 _TIMEOUT = re.compile(rb"(\d{1,8})([HMSmun])")
 _UNITS_S = {b"H": 3600.0, b"M": 60.0, b"S": 1.0, b"m": 1e-3, b"u": 1e-6, b"n": 1e-9}
 _CONTENT_TYPE = (b"content-type", b"application/grpc")
-_MAX_STATUS_CHARS = 500
 
 
 def request_headers(path: str, metadata: Iterable[tuple[bytes, bytes]] = ()) -> Headers:
@@ -47,20 +49,20 @@ def status_in(last: Part) -> tuple[str, str]:
     return _CODES.get(values.get(b"grpc-status", b""), "UNKNOWN"), details
 
 
-def status_text(code: str, details: str) -> str:
-    """Like `NOT_FOUND: no such key`. Empty for OK."""
-    if code == "OK":
-        return ""
-    return f"{code}: {details}"[:_MAX_STATUS_CHARS] if details else code
+def as_reply(part: Part, *, is_first: bool) -> Part:
+    """Gives a reply that the network has made or cut short its headers and trailers."""
+    if not part.end or part.headers is not None:
+        return part
+    trailers = part.trailers
+    if trailers is None and part.code != "OK":
+        code, message = StatusCode[part.code].value[0], quote(part.details, safe=" ")
+        trailers = [(b"grpc-status", b"%d" % code), (b"grpc-message", message.encode())]
+    if is_first:
+        return Part([(b":status", b"200"), _CONTENT_TYPE, *(trailers or ())], end=True)
+    return Part(None, part.message, True, trailers)
 
 
-def unavailable(details: str) -> Part:
-    """The end of a call that the network has broken."""
-    code = b"%d" % StatusCode.UNAVAILABLE.value[0]
-    message = quote(details, safe=" ").encode()
-    return Part(end=True, trailers=[(b"grpc-status", code), (b"grpc-message", message)])
-
-
-def with_status(trailers: Headers) -> Headers:
-    """The only headers of a reply that has nothing but its trailers."""
-    return [(b":status", b"200"), _CONTENT_TYPE, *trailers]
+def from_sender(headers: Headers, node: int) -> Headers:
+    """The same headers, which now say who sent them."""
+    key = SENDER_KEY.encode()
+    return [*(header for header in headers if header[0] != key), (key, b"%d" % node)]

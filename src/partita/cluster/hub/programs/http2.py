@@ -8,7 +8,6 @@ import zlib
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from h2 import events
@@ -19,9 +18,9 @@ from h2.exceptions import ProtocolError
 from h2.settings import SettingCodes, Settings
 from hyperframe.frame import GoAwayFrame
 
+from partita.cluster.hub.programs.headers import Headers, as_reply, status_in
+from partita.engine.calls.parts import Part
 from partita.model.limits import MAX_CARRIED_BYTES
-
-Headers = list[tuple[bytes, bytes]]
 
 _WINDOW_BYTES = 1 << 24
 _MAX_STREAMS = 10_000
@@ -29,16 +28,6 @@ _PREFIX_BYTES = 5
 _GATHER_S = 0.005
 """How long the first piece of a call waits for those that usually come with it."""
 _ANY_ZLIB_HEADER = 47
-
-
-@dataclass(slots=True)
-class Part:
-    """What travels together in one direction of a call. A unary request or reply is one part."""
-
-    headers: Headers | None = None
-    message: bytes | None = None
-    end: bool = False
-    trailers: Headers | None = None
 
 
 class Stream:
@@ -56,12 +45,14 @@ class Stream:
         self._timer: asyncio.TimerHandle | None = None
         self._waited = False
         self._unsent: deque[tuple[Part, memoryview]] = deque()
-        self._sent_end = self._received_end = self.closed = False
+        self._has_sent = self._sent_end = self._received_end = self.closed = False
 
     def send(self, part: Part) -> None:
         if self.closed or self._sent_end:
             return
-        self._sent_end = part.end
+        if not self.connection.is_client:
+            part = as_reply(part, is_first=not self._has_sent)
+        self._has_sent, self._sent_end = True, part.end
         data = b""
         if part.message is not None:
             data = b"\0" + len(part.message).to_bytes(4) + part.message
@@ -101,7 +92,10 @@ class Stream:
             return
         if not self._received:
             self._received.append(Part())
-        self._received[-1].end, self._received[-1].trailers = True, trailers
+        last = self._received[-1]
+        last.end, last.trailers = True, trailers
+        if self.connection.is_client:
+            last.code, last.details = status_in(last)
         self._received_end = True
 
     def pass_on(self) -> None:
@@ -162,9 +156,12 @@ class Stream:
 
 
 class Connection(asyncio.Protocol):
-    """A client's end may be used before it is connected. With `on_call`, it is a server's end."""
+    """A client's end may be used before it is connected. With `on_call`, it is a server's end.
 
-    def __init__(self, on_call: Callable[[Stream, Headers], None] | None = None) -> None:
+    That function hears of each call, and returns the headers with which it goes on.
+    """
+
+    def __init__(self, on_call: Callable[[Stream, Headers], Headers] | None = None) -> None:
         self.is_client, self._on_call = on_call is None, on_call
         self.greeted = asyncio.Event()
         """The other side has spoken HTTP/2, or the connection is over."""
@@ -229,8 +226,7 @@ class Connection(asyncio.Protocol):
         match event:
             case events.RequestReceived() if self._on_call and not self._leaving:
                 stream = self._streams[event.stream_id] = Stream(self, event.stream_id)
-                self._on_call(stream, list(event.headers))
-                stream.take_headers(list(event.headers))
+                stream.take_headers(self._on_call(stream, list(event.headers)))
             case events.ResponseReceived() if stream:
                 stream.take_headers(list(event.headers))
             case events.DataReceived():

@@ -6,7 +6,7 @@ from prometheus_client.metrics_core import Metric
 
 from partita.cluster.hub.programs import own_pages
 from partita.cluster.hub.programs.meter import NodeMeter
-from partita.cluster.hub.programs.rpcs import Rpcs
+from partita.engine.calls.rpcs import Rpcs
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.tasks import checked
 from partita.engine.life import Life

@@ -8,7 +8,7 @@ from time import monotonic
 
 from partita.cluster.hub.programs import endings
 from partita.cluster.hub.programs.http2 import Connection, Stream
-from partita.cluster.hub.programs.output import Output
+from partita.cluster.hub.programs.pipes import PipedOutput
 from partita.cluster.hub.programs.site import CannotStart, Process, Site
 from partita.cluster.hub.tasks import checked
 from partita.engine.fabric import Fabric
@@ -49,7 +49,7 @@ class Node:
         self._fabric, self._site, self._touch = fabric, site, touch
         self._machine_was_full = machine_was_full
         self._process: Process | None = None
-        self._output: Output | None = None
+        self._output: PipedOutput | None = None
         self._connections: dict[int, Connection] = {}
         self._listens = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -62,7 +62,7 @@ class Node:
             self._fail(Blame("load-error", f"node {self.life.node} did not start: {error}"))
             return
         setup = self._fabric.setup
-        self._output = output = Output(
+        self._output = output = PipedOutput(
             setup, self.life, process.stdout, process.stderr, self._touch
         )
         if self.life.state == "crashed":
@@ -90,7 +90,7 @@ class Node:
         self._touch()
         self.life.fail(blame)
 
-    async def _await_port(self, process: Process, output: Output) -> None:
+    async def _await_port(self, process: Process, output: PipedOutput) -> None:
         """Time counts against the program only while the machine has a processor to spare."""
         program = self._fabric.setup.solution.program
         assert program

@@ -22,4 +22,4 @@ def find_all(pattern: re.Pattern[str], line: str) -> list[re.Match[str]]:
 
 
 def _give_up(*_: object) -> NoReturn:
-    raise TimeoutError
+    raise TimeoutError(f"takes over {MAX_MATCH_CPU_S:g}s")

@@ -10,16 +10,17 @@ from time import monotonic
 from typing import Any
 
 from partita.cluster.hub.programs import client_call, headers
-from partita.cluster.hub.programs.http2 import Connection, Headers, Stream
-from partita.cluster.hub.programs.network import Network
+from partita.cluster.hub.programs.http2 import Connection, Stream
 from partita.cluster.hub.programs.node import Node
-from partita.cluster.hub.programs.peer_call import PeerCall
-from partita.cluster.hub.programs.rpcs import Rpcs
 from partita.cluster.hub.programs.site import Site, Sites
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import Beginning, Forward
+from partita.engine.calls.answers import record_answer
+from partita.engine.calls.network import Network
+from partita.engine.calls.peer_call import PeerCall
+from partita.engine.calls.rpcs import Rpcs
 from partita.engine.launch import launch_of
 from partita.engine.life import Life
 from partita.model.faults import Clock
@@ -146,7 +147,9 @@ class ProgramRun(Run):
         path = f"/{self.fabric.setup.api.client_service}/{invoke.rpc}"
         answer = await client_call.exchange(node, Forward(invoke.node, path, (invoke.data,)))
         self.catch_up(node.life)
-        client_call.record_answer(self.fabric.setup, node, invoke, answer)
+        record_answer(
+            self.fabric.setup, node.life, invoke, answer.messages, answer.code, answer.details
+        )
 
     def changed(self, life: Life) -> None:
         node = self.nodes.get(life.node)
@@ -167,6 +170,9 @@ class ProgramRun(Run):
         self.fabric.trouble("the clock of an ordinary program cannot be set")
 
     # The nodes, for their calls.
+
+    def now(self) -> float:
+        return monotonic()
 
     def open_stream(self, target: Life, caller: int) -> Stream:
         return self.nodes[target.node].open_stream(caller)
@@ -209,13 +215,12 @@ class ProgramRun(Run):
             self._callers[target].add(connection)
             self._spawn(_serve(connection, sock))
 
-    def _take_call(self, caller: Life, target: int, stream: Stream, sent: Headers) -> None:
+    def _take_call(
+        self, caller: Life, target: int, stream: Stream, sent: headers.Headers
+    ) -> headers.Headers:
         rpc = self._rpcs.find(headers.path_in(sent))
-        view = self.fabric.setup.views[caller.node]
-        if not (view.overlay or target in view.peers or target == caller.node):
-            message = f"it calls node {target}, to which it has no link"
-            caller.fail(Blame("exception", message))
-        PeerCall(self.network, rpc, caller, target, stream, sent)
+        PeerCall(self.network, rpc, caller, target, stream, headers.timeout_in(sent))
+        return headers.from_sender(sent, caller.node)
 
     def _closed_by(self, caller: Life, target: int, connection: Connection) -> None:
         self._callers[target].discard(connection)

@@ -2,16 +2,13 @@
 
 from collections import deque
 from dataclasses import replace
-from time import monotonic
 
-from partita.cluster.hub.programs import headers
-from partita.cluster.hub.programs.http2 import Headers, Part, Stream
-from partita.cluster.hub.programs.network import Network, Transit
-from partita.cluster.hub.programs.rpcs import Rpc
 from partita.engine.agenda import Entry
+from partita.engine.calls.network import Network, Transit
+from partita.engine.calls.parts import Part, Stream, status_text, unavailable
+from partita.engine.calls.rpcs import Rpc
 from partita.engine.life import Life
 from partita.model.trace import Blame, DropReason, Send
-from partita.node.channel import SENDER_KEY
 
 _SILENCE_S = (0.0, 1.0)
 """After some losses the caller hears nothing for this long, and only then UNAVAILABLE."""
@@ -21,14 +18,19 @@ _DEADLINE_SHARE = 0.8
 """A caller that gives up after this share of its timeout has met its deadline."""
 _NETWORK_SHARE = 0.25
 """If the network took this share of the timeout, it is to blame for that."""
-_SENDER = SENDER_KEY.encode()
 
 
 class PeerCall:
     """Each direction keeps its order, whatever the link does. A lost part breaks the whole call."""
 
     def __init__(
-        self, network: Network, rpc: Rpc, caller: Life, to: int, stream: Stream, sent: Headers
+        self,
+        network: Network,
+        rpc: Rpc,
+        caller: Life,
+        to: int,
+        stream: Stream,
+        timeout_s: float | None,
     ) -> None:
         self._network, self._fabric, self._rpc = network, network.fabric, rpc
         self.caller, self.target = caller, network.fabric.lives[to]
@@ -37,9 +39,10 @@ class PeerCall:
         self._to_target: Stream | None = None
         self._requests: deque[Transit] = deque()
         self._replies: deque[Transit] = deque()
-        self._timeout_s, self._began_s = headers.timeout_in(sent), monotonic()
+        self._now = network.nodes.now
+        self._timeout_s, self._began_s = timeout_s, self._now()
         self._handed_s = self._answered_s = 0.0
-        self._headers_returned = self._abandoned = self._broken = False
+        self._abandoned = self._broken = False
         stream.unary = rpc.unary_request
         stream.on_part, stream.on_reset = self._hear_request, self._abandon
         network.calls[self] = None
@@ -61,8 +64,9 @@ class PeerCall:
     def _post_request(self, part: Part) -> None:
         if part.headers is not None:
             self.target = self._fabric.lives[self.target.node]  # It may have restarted since.
-            others = [header for header in part.headers if header[0] != _SENDER]
-            part.headers = [*others, (_SENDER, b"%d" % self.caller.node)]
+            view, to = self._fabric.setup.views[self.caller.node], self.target.node
+            if not (view.overlay or to in view.peers or to == view.id):
+                self.caller.fail(Blame("exception", f"it calls node {to}, to which it has no link"))
         if self._rpc.refusal:
             self.caller.fail(Blame("load-error", self._rpc.refusal))
         if not (self._broken or self._answered_s):
@@ -75,7 +79,7 @@ class PeerCall:
         rpc, status = self._rpc, ""
         if part.end:
             self._stop_the_clock()
-            status = headers.status_text(*headers.status_in(part))
+            status = status_text(part.code, part.details)
         if status and not rpc.own_path:
             self._tell_of_error(status)
         shown = part.message is not None or bool(status and rpc.own_path)
@@ -92,7 +96,7 @@ class PeerCall:
             self.target.log(f"(its handler for {what} ended with {status})")
 
     def _stop_the_clock(self) -> None:
-        self._answered_s = monotonic()
+        self._answered_s = self._now()
         if self._handed_s and self.target.state == "running":
             self._network.nodes.note_handling(self._answered_s - self._handed_s)
 
@@ -112,7 +116,15 @@ class PeerCall:
         call = -self._number if transit.is_reply else self._number
         data = transit.part.message or b""
         self._fabric.carry(
-            sender, receiver.node, name, data, call, "", "", self._rpc.own_path, status
+            sender,
+            receiver.node,
+            name,
+            data,
+            call,
+            transit.part.where,
+            "",
+            self._rpc.own_path,
+            status,
         )
         sender.step("sends", name, receiver.node)
 
@@ -146,7 +158,7 @@ class PeerCall:
         part, (_, receiver) = transit.part, self._ends(transit)
         if part and transit.send:
             receiver.delivered(transit.send)
-            if part.message is not None:  # A traitor's message has been rewritten.
+            if transit.send.meant is not None:  # A traitor's message has been rewritten.
                 part = replace(part, message=transit.send.data)
         if transit.is_reply and part:
             self._return(part)
@@ -160,7 +172,7 @@ class PeerCall:
             stream = self._network.nodes.open_stream(self.target, self.caller.node)
             stream.unary = self._rpc.unary_reply
             stream.on_part, stream.on_reset = self._hear_reply, self._hear_reset
-            self._to_target, self._handed_s = stream, monotonic()
+            self._to_target, self._handed_s = stream, self._now()
         return self._to_target
 
     def _reset_target(self) -> None:
@@ -168,12 +180,9 @@ class PeerCall:
             self._to_target.reset()
 
     def _return(self, part: Part) -> None:
-        if part.end and not (part.headers or self._headers_returned):
-            part = Part(headers.with_status(part.trailers or []), end=True)
-        self._headers_returned = True
         self._from_caller.send(part)
         if part.end:
-            self._network.ended(self, self._rpc.request, headers.status_in(part)[0])
+            self._network.ended(self, self._rpc.request, part.code)
 
     def repeat(self, request: Part, send: Send) -> None:
         """Hands a unary request over once more. Nobody waits for that reply."""
@@ -188,8 +197,8 @@ class PeerCall:
         """Ends the call with UNAVAILABLE, behind the replies that are on their way."""
         if self._broken or self._answered_s:
             return
-        self._answered_s = monotonic()
-        self._replies.append(transit := Transit(self, headers.unavailable(details), is_reply=True))
+        self._answered_s = self._now()
+        self._replies.append(transit := Transit(self, unavailable(details), is_reply=True))
         self._travel_unrecorded(transit, may_be_lost=False)
 
     def lose(self) -> None:
@@ -204,7 +213,7 @@ class PeerCall:
         silence_s = choices.seconds(_SILENCE_S) if choices.chance(0.5) else 0.0
 
         def give_notice(entry: Entry) -> None:
-            self._return(headers.unavailable("the connection was lost"))
+            self._return(unavailable("the connection was lost"))
             self._reset_target()
 
         agenda.add(agenda.now + silence_s, give_notice)
@@ -212,7 +221,7 @@ class PeerCall:
     def _abandon(self) -> None:
         """The caller has met its deadline, cancelled the call or died."""
         self._network.nodes.catch_up(self.caller)
-        expired = self._met_deadline(monotonic())
+        expired = self._met_deadline(self._now())
         self._network.ended(
             self, self._rpc.request, "DEADLINE_EXCEEDED" if expired else "CANCELLED"
         )
@@ -244,7 +253,7 @@ class PeerCall:
         return self._timeout_s is not None and waited_s >= _DEADLINE_SHARE * self._timeout_s
 
     def _expired_in_the_network(self) -> bool:
-        now_s, states = monotonic(), (self.caller.state, self.target.state)
+        now_s, states = self._now(), (self.caller.state, self.target.state)
         if self._timeout_s is None or not self._met_deadline(now_s):
             return False
         if "crashed" in states or (self.target.state == "starting" and self._fabric.begun):

@@ -1,21 +1,18 @@
 """Reads what a program prints: its reports, and its log."""
 
-import asyncio
 import json
-import os
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from partita.cluster.hub.programs.patterns import MAX_MATCH_CPU_S, find_all
 from partita.engine import launch
 from partita.engine.life import Life
-from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_MESSAGE_BYTES
+from partita.model.limits import MAX_LOG_LINE_CHARS
 from partita.model.setup import Setup
 from partita.model.trace import Blame
 from partita.node.contract import contract_of
@@ -23,57 +20,18 @@ from partita.node.log import NodeLog
 
 _REPORT = re.compile(r"REPORT[ \t]+(\w+)[ \t]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_READ_BYTES = 1 << 16
 _KEPT_LINES = 60
 
-
-class Lines:
-    """The lines of one pipe."""
-
-    def __init__(self, descriptor: int, take: Callable[[str], None]) -> None:
-        self._descriptor, self._take = descriptor, take
-        self._unfinished = b""
-        self._open = True
-        os.set_blocking(descriptor, False)
-        asyncio.get_running_loop().add_reader(descriptor, self.read)
-
-    def read(self) -> None:
-        """Takes the lines that have been written so far."""
-        try:
-            data = os.read(self._descriptor, _READ_BYTES) if self._open else b""
-        except BlockingIOError:
-            return
-        except OSError:
-            data = b""
-        *lines, unfinished = (self._unfinished + data).split(b"\n")
-        self._unfinished = unfinished[:MAX_MESSAGE_BYTES]
-        for line in lines:
-            self._take_bytes(line)
-        if not data:
-            self.close()
-
-    def close(self) -> None:
-        if self._open:
-            self._open = False
-            asyncio.get_running_loop().remove_reader(self._descriptor)
-            os.close(self._descriptor)
-            if unfinished := self._unfinished:
-                self._unfinished = b""
-                self._take_bytes(unfinished)
-
-    def _take_bytes(self, line: bytes) -> None:
-        self._take(_COLOUR.sub("", line.decode(errors="replace")).rstrip("\r"))
+FindAll = Callable[[re.Pattern[str], str], Iterable[re.Match[str]]]
 
 
 class Output:
-    """Both pipes of one boot."""
+    """Takes the lines of one boot."""
 
-    def __init__(
-        self, setup: Setup, life: Life, stdout: int, stderr: int, touch: Callable[[], object]
-    ) -> None:
-        """`touch` sets the fabric's time."""
+    def __init__(self, setup: Setup, life: Life, find_all: FindAll = re.Pattern.finditer) -> None:
+        """`find_all` may raise TimeoutError, with a text like `takes over 1s`."""
         assert setup.solution.program
-        self._life, self._touch, self._own_protocol = life, touch, setup.own_protocol
+        self._life, self._find_all, self._own_protocol = life, find_all, setup.own_protocol
         self._reports = contract_of(setup.api).reports
         own = {"id": str(life.node)}
         self._patterns = [
@@ -87,31 +45,21 @@ class Output:
         self._log = NodeLog(life.log, capped=not setup.standing)
         self._printed: deque[str] = deque(maxlen=_KEPT_LINES)
         self._errors: deque[str] = deque(maxlen=_KEPT_LINES)
-        self._pipes = Lines(stdout, self._take_printed), Lines(stderr, self._take_error)
-
-    def catch_up(self) -> None:
-        for pipe in self._pipes:
-            pipe.read()
-
-    def close(self) -> None:
-        self.catch_up()
-        for pipe in self._pipes:
-            pipe.close()
 
     def last_words(self) -> str:
         """The end of its output, with its error output last."""
         return "\n".join([*self._printed, *self._errors])
 
-    def _take_printed(self, line: str) -> None:
-        self._touch()
+    def take_printed(self, line: str) -> None:
+        line = _plain(line)
         while found := _first_report(line):
             before, name, text, line = found
             self._take_log(before, self._printed)
             self._report_json(name, text)
         self._take_log(line, self._printed)
 
-    def _take_error(self, line: str) -> None:
-        self._touch()
+    def take_error(self, line: str) -> None:
+        line = _plain(line)
         self._take_log(line, self._errors)
         found = _REPORT.search(line)
         if found and found[1] in self._reports and line.endswith("}"):
@@ -124,10 +72,10 @@ class Output:
         self._log.write(f"{line}\n")
         for name, pattern, fixed in self._patterns:
             try:
-                matches = find_all(pattern, line)
-            except TimeoutError:
+                matches = self._find_all(pattern, line)
+            except TimeoutError as error:
                 self._patterns = []
-                self._refuse(line, f"the pattern for {name} takes over {MAX_MATCH_CPU_S:g}s on it")
+                self._refuse(line, f"the pattern for {name} {error} on it")
                 return
             for found in matches:
                 given = {key: text for key, text in found.groupdict().items() if text is not None}
@@ -162,6 +110,10 @@ class Output:
     def _refuse(self, line: str, reason: str) -> None:
         message = f"the line `{line[:200]}` cannot be read as a report, since {reason[:300]}"
         self._life.fail(Blame("exception", message.removesuffix(".")))
+
+
+def _plain(line: str) -> str:
+    return _COLOUR.sub("", line).rstrip("\r")
 
 
 def _first_report(line: str) -> tuple[str, str, str, str] | None:

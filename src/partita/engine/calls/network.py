@@ -8,20 +8,23 @@ from itertools import count
 from typing import TYPE_CHECKING, Protocol
 
 from partita.cluster.hub.meter import BoundedNames
-from partita.cluster.hub.programs.http2 import Part, Stream
+from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
 from partita.engine.life import Life
 from partita.model.choices import Choices
 from partita.model.trace import Drop, DropReason, Send
 
 if TYPE_CHECKING:
-    from partita.cluster.hub.programs.peer_call import PeerCall
+    from partita.engine.calls.peer_call import PeerCall
 
 _KEPT_FOR_DUPLICATES = 1_000
 
 
 class Nodes(Protocol):
     """What a call needs of the nodes' processes."""
+
+    def now(self) -> float:
+        """Reads a clock that also runs while the nodes start."""
 
     def open_stream(self, target: Life, caller: int) -> Stream: ...
 
@@ -65,7 +68,7 @@ class Network:
         transit.number = fabric.messages + 1
         self._on_the_way[transit.number] = transit
         faults = (active.fault.kind for active in fabric.links.faults)
-        whole_request = part and part.headers and part.end and not transit.is_reply
+        whole_request = part and part.headers is not None and part.end and not transit.is_reply
         if whole_request and (fabric.setup.network.duplicate or "duplicate" in faults):
             self._repeatable[transit.number] = transit
             if len(self._repeatable) > _KEPT_FOR_DUPLICATES:

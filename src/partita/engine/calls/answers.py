@@ -1,0 +1,33 @@
+"""What the status of a client call means for the run."""
+
+from collections.abc import Sequence
+
+from partita.engine.calls.parts import status_text
+from partita.engine.life import Life
+from partita.model.setup import Setup
+from partita.model.trace import Blame, Invoke
+
+
+def record_answer(
+    setup: Setup, life: Life, invoke: Invoke, replies: Sequence[bytes], code: str, details: str
+) -> None:
+    """Ends a client call as its status says: with a return, an unknown outcome or a failure."""
+    status = status_text(code, details)
+    if not status and len(replies) == 1:
+        life.returned(invoke.call, replies[0])
+    elif code == "UNIMPLEMENTED" and invoke.rpc in setup.optional_calls:
+        life.returned(invoke.call, b"")
+    elif code == "UNIMPLEMENTED":
+        message = (
+            f"node {life.node} does not serve {setup.api.client_service}/{invoke.rpc} ({status}). "
+            "A program with a client .proto of its own needs an adapter"
+        )
+        life.fail(Blame("load-error", message))
+    elif status and setup.calls_may_fail:
+        life.aborted(invoke.call, status)
+        return
+    else:
+        ending = status or f"{len(replies)} replies"
+        life.fail(Blame("exception", f"{invoke.rpc} ended with {ending}"))
+    if setup.standing:  # There a failure does not end the run, and somebody waits for the call.
+        life.aborted(invoke.call, status)
