@@ -126,6 +126,13 @@ def test_a_reply_that_was_kept_waiting_has_a_row_of_its_own():
     assert "2.000s ◀── 2 Vote reply{leading: true}" in " ".join(text.split())
 
 
+def test_a_call_that_is_never_answered_says_so():
+    trace = Trace()
+    trace.message(0, 1, 2, "Vote", b"", 1)
+    text = printed(diagram.draw(BULLY, [1, 2], [*trace, End(9, True)], [], 120, to_the_end=True))
+    assert "Vote ──▶ 2 ··· 2 no reply" in " ".join(text.split())
+
+
 @pytest.mark.parametrize(
     ("protos", "data", "fields"),
     [

@@ -128,6 +128,8 @@ class _Writer:
         if isinstance(answer := step.answer, Drop):
             what = "" if answer.message == send.message else "reply "
             cell.answers["✕──", f"{what}lost ({answer.reason})"] = [send.to]
+        elif step.unanswered:
+            cell.answers["···", "no reply"] = [send.to]
         elif answer:
             said = self._text(answer, "" if answer.rpc else answer.type).strip()
             cell.answers["◀──", said or "OK"] = [send.to]

@@ -25,6 +25,7 @@ from partita.model.trace import (
 
 _OF_CALLS = (Invoke, Return, Abort, Send, Deliver, Drop)
 _AT_ONCE_S = 0.1
+_LONG_WAIT_S = 1.0
 _LEAST_ROUTINE = 6
 """So many messages of one type on one link, each soon after the last with no client call,
 report or fault between them, are a routine."""
@@ -39,6 +40,8 @@ class Step:
     """The message that the event sends, delivers or drops."""
     answer: Send | Drop | None = None
     """How the call that `send` begins ended, if it did so at once or was lost."""
+    unanswered: bool = False
+    """The call that `send` begins arrived long before the end, and has had no reply."""
     call: int | None = None
     """The position of the request of the call, a node's or a client's, that it is part of."""
     repeats: bool = False
@@ -126,6 +129,7 @@ class _Calls:
                 outcomes[getattr(event, "node", 0)] += 1
             elif isinstance(event, Invoke):
                 prompts[event.node] += 1
+        self._unanswered = {call[0] for call in unanswered.values()}
 
     def by_link(self) -> list[list[list[int]]]:
         """Groups the calls by sender, receiver and type."""
@@ -144,8 +148,9 @@ class _Calls:
         said = [self._content(call) for call in link]
         for index, call in enumerate(link):
             follows = routine and soon[index] and not any(at in self._marks for at in call)
-            # The run may have ended before the last call did.
-            before = said[index - 1][: len(said[index]) if call is link[-1] else None]
+            # The run may have ended before the call did.
+            cut_short = self._events[-1].time - times[index] < _LONG_WAIT_S
+            before = said[index - 1][: len(said[index]) if cut_short else None]
             repeats = follows and said[index] == before
             resembles = follows and _shape(said[index]) == _shape(before)
             for step in self._steps(call):
@@ -180,12 +185,14 @@ class _Calls:
         if not any(position in self._marks for position in call[1:]):
             if isinstance(ending, Drop):
                 step.answer = ending
+            elif first in self._unanswered and isinstance(ending, Deliver):
+                step.unanswered = self._events[-1].time - ending.time > _LONG_WAIT_S
             elif self._send_at(last) is not request and not self._apart(first, last):
                 step.answer = self._send_at(last) if isinstance(ending, Deliver) else None
         yield step
         for index, position in enumerate(call[1:], 1):
             if position == last:
-                matters = step.answer is None
+                matters = step.answer is None and not step.unanswered
             elif isinstance(self._events[position], Send):
                 matters = step.answer is None and self._apart(position, call[index + 1])
             else:

@@ -53,12 +53,14 @@ def _weight(step: Step, blamed: Collection[int], values: Collection[bytes]) -> f
     if isinstance(step.event, Report | Inject | Lift):
         return 0.4
     if (send := step.send) is None:
-        return 3
+        return 3 if values else 0.3  # With no values to go by, as with a lock, each call counts.
     weight = 1.0 if send.node in blamed or send.to in blamed else 2.0
     if _carries(step, values):
         weight /= 8
     elif step.resembles:
         weight *= 40
+    if step.unanswered:
+        weight /= 8
     answer = step.answer or step.event
     if isinstance(answer, Drop) or send.status or (isinstance(answer, Send) and answer.status):
         weight /= 2
