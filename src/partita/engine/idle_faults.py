@@ -23,7 +23,8 @@ def idle_faults(algorithm: Algorithm, history: History) -> Iterator[str]:
             continue
         if _acts_on_messages(algorithm, fault):
             if not count:
-                yield f"{fault} at {inject.time:.3f}s met no {'packet' if history.scenario.system else 'message'}"
+                what = "packet" if history.scenario.system else "message"
+                yield f"{fault} at {inject.time:.3f}s met no {what}"
         elif position > last_step and not by_trigger:  # A trigger cuts into a step.
             yield f"{fault} at {inject.time:.3f}s came after the last message, call and report"
 
