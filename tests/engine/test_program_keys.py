@@ -106,6 +106,7 @@ def test_values_stay_text_with_and_without_a_shell(start, words, expected):
         ("command: x {timeout}", "Did you mean {params.timeout}?"),
         ("command: x {ids.leader}", "This lab has no roles"),
         ("command: x 'y", "2: command: this has a quote that is not closed"),
+        ("command: .venv/bin/python x.py", ".venv/bin/python is left out"),
         ("command: []", "write the command that starts one node"),
         ("env:\n  A: b\n  B: '{x}'", "4: env.B: unknown placeholder {x}"),
         ("env: {a b: c}", "is not the name of a variable"),

@@ -127,8 +127,10 @@ def solution_at(
     from partita.engine.source import read_reference, read_solution
 
     algorithm.require_support(program=bool(keys), own_protocol=own_protocol)
+    if keys and not path:
+        path = Path(keys.folder)
     try:
-        if not (path := path or (keys and Path(keys.folder))):
+        if not path:
             return read_reference(algorithm)
         solution = read_solution(path, keys, algorithm, trusted=trusted, own_protocol=own_protocol)
     except OSError as error:

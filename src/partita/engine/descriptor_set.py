@@ -35,7 +35,7 @@ def descriptor_set(files: Mapping[str, bytes]) -> bytes:
         for imported in descriptor.dependency:
             add(imported)
         try:
-            pool.Add(descriptor)  # type: ignore[no-untyped-call]
+            pool.Add(descriptor)
         except TypeError:  # It repeats a name, or lacks an import.
             return
         kept.append(descriptor)

@@ -15,6 +15,7 @@ from partita.model.program import Program, ReportPattern
 from partita.model.scenario import Scenario
 
 _OF_THE_LAB = ("params.", "ids.", "addresses.")
+_OWN_PYTHON = re.compile(r"(?<!\S)(\./)?\.?venv/(bin|Scripts)/\w+")
 _IN_PATHS = ("id", "index", "role")
 _OTHER_NAMES = {name.lower(): key for name, key in VARIABLES.items()}
 
@@ -30,6 +31,9 @@ def check_program(program: Program, algorithm: Algorithm | None) -> tuple[Report
             for name in _names(text):
                 if algorithm or not name.startswith(_OF_THE_LAB):
                     _require_known(name, known)
+    if not program.build and (own := _OWN_PYTHON.search(" ".join(program.command))):
+        message = f"{own[0]} is left out of the program. Write `python`, which has grpcio."
+        raise KeyProblem(message, "command")
     for path in program.files:
         with at("files", path):
             if others := set(_names(path)) - set(_IN_PATHS):

@@ -25,8 +25,11 @@ _LEFT_OUT = re.compile(
     r"\.?venv|node_modules|__MACOSX|\.DS_Store|\._.*|.*\.pyc"
     r"|\.(hg|svn|idea|vscode|gradle|tox|hypothesis|direnv|(mypy|pytest|ruff)_cache)"
 )
-_MARKERS = ("pyvenv.cfg", "conda-meta", ".rustc_info.json")
-"""A folder with one of these is a Python environment, or Cargo's output."""
+_MARKERS = (
+    *(("pyvenv.cfg",), ("conda-meta",), (".rustc_info.json",)),
+    *((".partita-sweep",), ("result.json", "scenario.yaml", "report.html")),
+)
+"""What marks a folder as a Python environment, Cargo's output, or a saved sweep or run."""
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe\0\0\0\2")
 _MERGED = ("env", "files")
 """The keys whose entries are merged one by one."""
@@ -176,7 +179,7 @@ def _merged(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _is_left_out(entry: Path) -> bool:
     with suppress(OSError):
-        if entry.is_dir() and any((entry / marker).exists() for marker in _MARKERS):
+        if entry.is_dir() and any(all((entry / n).exists() for n in each) for each in _MARKERS):
             return True
     return bool(_LEFT_OUT.fullmatch(entry.name))
 

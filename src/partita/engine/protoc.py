@@ -168,8 +168,8 @@ def _result(
     modules = [next(out.rglob(f"*{end}.py"), None) for end in ("_pb2", "_pb2_grpc")]
     if all(modules) and (out / "set").exists():
         descriptors = FileDescriptorSet.FromString((out / "set").read_bytes()).file
-        texts = (module.read_text("utf-8", "replace") for module in modules if module)
-        return Compiled(tuple(descriptors), *texts)
+        messages, services = (each.read_text("utf-8", "replace") for each in modules if each)
+        return Compiled(tuple(descriptors), messages, services)
     errors = (out / "errors").read_text("utf-8", "replace") if out.exists() else ""
     paths = {name: each for each, name in names.items()}
     for found in _ERROR.finditer(errors):

@@ -43,7 +43,7 @@ class YamlFile:
         except yaml.YAMLError:
             raise InputError(f"{path} is not plain text. Save it as UTF-8.") from None
         if optional and not documents:
-            documents = [yaml.compose("{}", yaml.SafeLoader)]
+            documents = list(yaml.compose_all("{}", yaml.SafeLoader))
         if len(documents) != 1:
             raise InputError(f"{path} {'holds several documents' if documents else 'is empty'}.")
         self.data = self._convert(documents[0], ())

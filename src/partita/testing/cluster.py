@@ -95,7 +95,7 @@ class Cluster:
         self.__exit__()
         plan = parse_scenario({"algorithm": algorithm, **scenario}, find)
         self._algorithm, self.events = find(plan.algorithm), []
-        if path := self._impl or path or (plan.program and plan.program.folder):
+        if path := self._impl or path or (plan.program.folder if plan.program else None):
             solution = read_solution(
                 Path(path),
                 plan.program,
