@@ -120,7 +120,8 @@ def test_a_broken_proto_fails_only_the_code_that_imports_it():
     files |= {"client/kv.proto": kv(), "old.py": "import old_pb2"}
     assert services(program(files).program.protos) == ["kv.Kv"]
     assert run(files).returncode == 0
-    assert 'old/old.proto:3: "int" is not defined' in run(files, "old.py").stderr
+    said = run(files, "old.py").stderr
+    assert 'File "old/old.proto", line 3' in said and '"int" is not defined' in said
 
 
 def test_an_adapter_takes_its_own_protos_and_no_submissions():

@@ -194,4 +194,4 @@ def _raising(problem: Blame) -> bytes:
     """A module whose traceback ends at the line of the `.proto` file."""
     frame = problem.frames[0]
     place = (frame.file, frame.line, None, frame.text)
-    return f"raise SyntaxError({f'{frame}: {problem.message}'!r}, {place!r})\n".encode()
+    return f"raise SyntaxError({problem.message!r}, {place!r})\n".encode()

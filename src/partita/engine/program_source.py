@@ -45,6 +45,8 @@ def program_file(names: Iterable[str]) -> str | None:
 
 def read_keys(path: Path, algorithm: Algorithm | None = None) -> ProgramKeys:
     """Reads a file like `partita.yaml` that lies outside the program's folder."""
+    if algorithm:
+        algorithm.require_support(program=True, own_protocol=False)
     file = YamlFile(path, optional=True)
     with placed(file.place):
         return validated(ProgramSection, file.data).checked(path.parent, algorithm)

@@ -74,8 +74,10 @@ def read_solution(
                 )
             return solution
     if not dockerfile:
-        advice = _advice(path, own_protocol)
-        raise InputError(f"{path} has no solution.py and no Dockerfile{advice}")
+        raise InputError(
+            f"{path} has no solution.py and no Dockerfile or {PROGRAM_FILE}. "
+            + _advice(path, own_protocol)
+        )
     solution = read_context(dockerfile)
     if own_protocol and not uses_harness(solution):
         return read_program(folder, None, algorithm)
@@ -83,12 +85,12 @@ def read_solution(
 
 
 def _advice(folder: Path, own_protocol: bool) -> str:
-    """The rest of the sentence about a folder that holds no solution."""
+    """Says what to do about a folder that holds no solution."""
     scripts = {file.name: file.read_bytes() for file in folder.glob("*.py") if file.is_file()}
     has_protos = any(folder.glob("*.proto")) or any(folder.glob("*/*.proto"))
     if own_protocol or has_protos or any(map(is_server, scripts.values())):
-        return f", and no {PROGRAM_FILE}. {what_to_write(scripts)}"
-    return f". Name the file, write a {PROGRAM_FILE}, or start with `partita new`."
+        return what_to_write(scripts)
+    return "Name the file, or start with `partita new`."
 
 
 def is_program(path: Path) -> bool:

@@ -10,6 +10,9 @@ from partita.model.program import Program
 from partita.model.topology import View
 
 DOCKERFILE = "Dockerfile"
+_SOURCES = (".py", ".proto", ".go", ".java", ".kt", ".rs", ".js", ".ts", ".sh")
+_GENERATED = ("_pb2.py", "_pb2_grpc.py", ".pb.go")
+_QUOTABLE_BYTES = 256 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +38,20 @@ class Solution:
     def for_nodes(self) -> "Solution":
         """A plain solution's files are in its image already, and a program's in its folder."""
         if self.program:
-            program = replace(self.program, adapter=None)
-            return Solution("", self.main, dict.fromkeys(self.files, b""), program=program)
+            program = replace(self.program, adapter=None, given={})
+            return Solution("", self.main, _only_sources(self.files), program=program)
         return Solution("", self.main, {}) if self.plain else self
+
+
+def _only_sources(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Keeps each file's name, and the text of some source files, for a failure to quote."""
+    kept, room = dict.fromkeys(files, b""), _QUOTABLE_BYTES
+    for name in sorted(files, key=lambda name: name.count("/")):
+        is_source = name.endswith(_SOURCES) and not name.endswith(_GENERATED)
+        if is_source and len(files[name]) <= room:
+            kept[name] = files[name]
+            room -= len(files[name])
+    return kept
 
 
 @dataclass(frozen=True, slots=True)
