@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import json
+import os
 import socket
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
@@ -28,6 +29,7 @@ from tests.support import ROOT, eventually, partita, partita_json
 pytestmark = pytest.mark.docker
 NODES = (1, 2)
 INSPECTOR = ROOT / "tests/programs/inspector"
+COMPOSE = ("--backend", "compose")
 SEALED = Guard(sealed=True)
 
 
@@ -62,7 +64,7 @@ class Containers:
     async def run(self, slot=0):
         scenario = parse_scenario({"algorithm": "raft", "nodes": list(NODES)}, find)
         setup = find("raft").setup(replace(scenario, own_protocol=True), self.solution, Dice(0))
-        async with asyncio.timeout(300), Session(self.machines, slot) as session:
+        async with asyncio.timeout(120), Session(self.machines, slot) as session:
             cluster = RealCluster(session, NODES)
             await cluster.start(setup, lambda event: None)
             yield Run(cluster)
@@ -151,20 +153,24 @@ class TestInFull:
 
     def test_a_node_that_takes_too_much_memory_is_blamed(self, sandbox):
         async def story(run):
-            await run.ask("kept = b'x' * (600 << 20); time.sleep(600)")
+            hog = "import time; kept = b'x' * (600 << 20); time.sleep(600)"
+            await run.ask(f"subprocess.Popen(['python', '-c', {hog!r}]).pid")
             return await run.ending()
 
         assert "more than its 512 MiB" in sandbox.play(story).blame.message
         assert sandbox.ask("1 + 1") == 2
 
     def test_a_node_with_too_many_processes_leaves_other_runs_theirs(self, sandbox):
-        many = "[subprocess.Popen(['sleep', '600']).pid for _ in range(600)]"
+        many = "sleep 1; for i in $(seq 600); do sleep 600 & done 2>&-; exit"
+        shell = f"subprocess.Popen(['sh', '-c', {many!r}]).pid"
 
         async def story():
-            async with sandbox.run(0) as greedy:
-                assert await greedy.ask(many) == "BlockingIOError"
-                async with sandbox.run(1) as other:
-                    assert await other.ask("subprocess.call(['true'])") == 0
+            async with sandbox.run(0) as greedy, sandbox.run(1) as other:
+                status = f"Path('/proc/{await greedy.ask(shell)}/status').read_text()"
+                while "zombie" not in await other.ask(status):
+                    await asyncio.sleep(0.2)
+                assert 400 < await other.ask("len(list(Path('/proc').glob('[0-9]*')))") < 520
+                assert await other.ask("subprocess.call(['true'])") == 0
 
         asyncio.run(story())
         assert sandbox.ask("len(list(Path('/proc').glob('[0-9]*')))") == 2
@@ -249,7 +255,7 @@ CMD python /root/code/server.py {id} "$NAME"
         scenario = tmp_path / "store.yaml"
         scenario.write_text("{algorithm: raft, nodes: 2, own_protocol: true}")
         try:
-            url = partita_json("up", scenario, "--impl", INSPECTOR, *name)["prometheus"]
+            url = partita_json("up", scenario, "--impl", INSPECTOR, *COMPOSE, *name)["prometheus"]
 
             def targets():
                 with urlopen(f"{url}/api/v1/query?query=up") as page:
@@ -262,9 +268,13 @@ CMD python /root/code/server.py {id} "$NAME"
             partita("down", *name)
         assert docker_parts.parts(name[1]) == []
 
-    def test_nothing_is_left_after_kill_9(self, start, tmp_path):
-        harness = start("up", "raft", "--own-protocol", "--impl", INSPECTOR, "--name", "killed")
-        harness.await_part("prometheus")
+    def test_nothing_is_left_after_kill_9(self, start):
+        name = f"killed-{os.getpid()}"
+        harness = start(
+            "up", "raft", "--own-protocol", "--impl", INSPECTOR, *COMPOSE, "--name", name
+        )
+        eventually(lambda: any(part.running for part in docker_parts.parts(name)), True, 300)
+        harness.await_reaper()
         harness.kill()
         harness.assert_leaves_nothing()
-        assert docker_parts.parts("killed") == []
+        assert docker_parts.parts(name) == []

@@ -6,7 +6,6 @@ Only the classic builder runs each step in a container that can be watched and l
 import json
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -178,7 +177,7 @@ def _writing(document: HereDocument, target: str, executable: bool) -> str:
     mode = "755" if executable else "644"
     return (
         f'set -e; mkdir -p "{posixpath.dirname(path) or "."}"\n'
-        f'cat > "{path}" <<{shlex.quote(document.name)}\n{text}{document.name}\n'
+        f'cat > "{path}" <<{document.name}\n{text}{document.name}\n'
         f'chmod {mode} "{path}"'
     )
 

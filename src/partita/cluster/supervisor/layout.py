@@ -42,6 +42,8 @@ def arrange(plan: dict[str, Any]) -> None:
     for path in wanted:
         _let_all_enter(path)
     wanted = [path for path in wanted if _can_move(path)]
+    for path in wanted:
+        path.mkdir(parents=True, exist_ok=True)
     files: list[Path] = []
     for named in map(_resolved, plan["paths"]):
         if place := _unused_part(named):
