@@ -140,10 +140,18 @@ def test_files_get_back_what_handing_in_took():
         "RUN.sh": "#!/bin/sh\r\nexec python server.py\r\n",
         "raft_pb2 (1).py": "",
         "stale.o": ELF,
+        "gen/stale.go": "",
+        ".dockerignore": "gen",
         "lib/fast.so": ELF,
     }
     solution = loaded(sent, FREE)
-    assert sorted(solution.files) == ["lib/fast.so", "partita.yaml", "raft_pb2.py", "run.sh"]
+    assert sorted(solution.files) == [
+        ".dockerignore",
+        "lib/fast.so",
+        "partita.yaml",
+        "raft_pb2.py",
+        "run.sh",
+    ]
     assert "run.sh" in solution.executables and b"\r" not in solution.files["run.sh"]
 
 

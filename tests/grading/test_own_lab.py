@@ -1,20 +1,15 @@
 """The guide's example, installed as an instructor would, in the sandbox and on Gradescope."""
 
-import io
-import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 
 import pytest
 
-from partita.cluster.docker_engine import client
-from partita.cluster.python_image import python_image
-from partita.grading.assignment import DEFAULT_PYTHON
 from tests.grading.classroom import grades, scores, write
+from tests.grading.hosting import on_gradescope
 from tests.support import ROOT, partita
 
 EXAMPLE = ROOT / "examples/barrier-lab"
@@ -40,33 +35,6 @@ def install(folder):
     return os.environ | {"PYTHONPATH": str(folder / "site")}
 
 
-def on_gradescope(bundle, submission):
-    """Its layout and its default limits, with no network."""
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        files = {f"source/{name}": bundle.read(name) for name in bundle.namelist()}
-        files |= {"run_autograder": files["source/run_autograder"], "submission/a.py": submission}
-        for name, data in files.items():
-            member = tarfile.TarInfo(f"autograder/{name}")
-            member.size, member.mode = len(data), 0o755
-            tar.addfile(member, io.BytesIO(data))
-    steps = "source/setup.sh >&2 && ./run_autograder >&2 && cat results/results.json"
-    container = client().containers.create(
-        python_image(DEFAULT_PYTHON, print),
-        ["timeout", "600", "bash", "-c", f"cd /autograder && {steps}"],
-        network_mode="none",
-        nano_cpus=500_000_000,
-        mem_limit="768m",
-    )
-    try:
-        container.put_archive("/", archive.getvalue())
-        container.start()
-        assert container.wait(timeout=700)["StatusCode"] == 0, container.logs()
-        return json.loads(container.logs(stderr=False))
-    finally:
-        container.remove(force=True)
-
-
 @pytest.mark.soak
 def test_it_is_graded_here_and_on_gradescope(tmp_path):
     env = install(tmp_path)
@@ -89,7 +57,7 @@ def test_it_is_graded_here_and_on_gradescope(tmp_path):
     assert all(
         bundle.getinfo(n).external_attr >> 16 & 0o100 for n in ("setup.sh", "run_autograder")
     )
-    results = on_gradescope(bundle, PRYING.encode())
+    results = on_gradescope(bundle, {"a.py": PRYING})
     assert results["score"] == 10, results
     assert [(t["name"], t["status"], t["output_format"]) for t in results["tests"]] == [
         ("central-barrier", "passed", "text"),

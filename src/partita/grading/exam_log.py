@@ -153,8 +153,12 @@ def _last_output(outcome: Outcome) -> tuple[tuple[int, str], ...]:
     """Returns the last lines that each node printed before the run's first violation showed."""
     violation = outcome.judgement.violations[0]
     end = len(outcome.events) if violation.at_end else max(violation.events, default=-1) + 1
+    events = outcome.events[: end or None]
+    if violation.property == "load-error":  # The other nodes say the same.
+        failed = next((event.node for event in events if isinstance(event, Failure)), 0)
+        events = [event for event in events if isinstance(event, Log) and event.node == failed]
     lines: dict[int, list[str]] = {}
-    for event in outcome.events[: end or None]:
+    for event in events:
         if isinstance(event, Log):
             text = printable(event.text[:_SHOWN_LINE_CHARS])
             lines.setdefault(event.node, []).append(f"{event.time:7.3f}s  {text}")

@@ -33,9 +33,10 @@ class Found:
     passed_over: tuple[str, ...] = ()
     """Other solutions to the same part, whose names are not the one that it asks for."""
 
-    @cached_property
-    def _text(self) -> bytes:
-        return b"\n".join([*map(str.encode, self.solution.files), *self.solution.files.values()])
+    def _mentions(self, pattern: bytes) -> bool:
+        """Searches the names and the contents of its files."""
+        files = self.solution.files
+        return any(re.search(pattern, text) for text in (*map(str.encode, files), *files.values()))
 
     @property
     def is_folder(self) -> bool:
@@ -51,7 +52,7 @@ class Found:
         elif self.solution.program and part.own_protocol:
             files = [algorithm.problem.service.file.name]
         stems = (re.escape(PurePosixPath(file).stem.encode()) for file in files)
-        return any(re.search(rb"\b%s(_pb2|\.proto)" % stem, self._text) for stem in stems)
+        return any(self._mentions(rb"\b%s(_pb2|\.proto)" % stem) for stem in stems)
 
     def is_starter(self, part: Part) -> bool:
         if self.solution.program:
@@ -71,7 +72,7 @@ class Found:
     @property
     def mute(self) -> bool:
         """It names no contract, perhaps because a syntax error hides its helpers."""
-        return b"_pb2" not in self._text and b".proto" not in self._text
+        return not self._mentions(rb"_pb2|\.proto")
 
     @property
     def set_aside(self) -> bool:

@@ -40,7 +40,7 @@ def examine_program(part: Part, sent: Solution, venue: Venue, say: Say, *, stric
         log = ExamLog(part, solution, stages, venue.backend_for(solution))
         with venue.programs(solution, part.most_nodes, say) as bench:
             search = hunt(algorithm, bench, _terms(part), seeds=part.seeds)
-            if _add_search(log, part, search, partial(explain, bench)) and SCENARIOS in log.steps:
+            if add_search(log, part, search, partial(explain, bench)) and SCENARIOS in log.steps:
                 log.add_scenarios(partial(_play, bench, strict=strict), strict=strict)
     except BuildFailed as failure:
         log = ExamLog(part, sent, stages, "")
@@ -77,7 +77,7 @@ def _loaded(part: Part, sent: Solution) -> Solution:
         raise BuildFailed(Blame("load-error", str(error))) from None
 
 
-def _add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bool:
+def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bool:
     """Sets the verdicts of the stages, which ran side by side, and says whether all passed."""
     failed = search.total.verdict == "fail"
     for name in [name for name in log.steps if name != SCENARIOS]:

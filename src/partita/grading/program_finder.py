@@ -3,6 +3,7 @@
 Nothing here parses what a student wrote. That is left to the exam, which has a time limit.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator
@@ -10,6 +11,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
+from partita.engine.program_source import read_program_files
 from partita.grading.archives import Entry, folder_entries, without_junk
 from partita.grading.assignment import PUBLIC_COPY
 from partita.grading.found import FOLDER, Found, NotFound, is_set_aside, lies_in_folder_of
@@ -23,6 +25,7 @@ from partita.grading.program_names import (
     same_name,
     without_copy_number,
 )
+from partita.model.errors import InputError
 from partita.model.limits import MAX_CANDIDATES, MAX_CONTEXT_BYTES, MAX_CONTEXT_FILES
 from partita.model.program import PROGRAM_FILE, Program
 from partita.model.setup import DOCKERFILE, Solution
@@ -114,7 +117,8 @@ class ProgramFinder:
     def _found(self, main: PurePosixPath, name: str, home: PurePosixPath) -> Found:
         # A student may hand in what is inside `src/`, where the command says `src/server.py`.
         lacking = PurePosixPath(name if _home(main, name) is None else "").parent
-        paths = {str(lacking / path.relative_to(home)): path for path in self._below(home)}
+        below = self._below(home, as_check_does=name in (PROGRAM_FILE, DOCKERFILE))
+        paths = {str(lacking / path.relative_to(home)): path for path in below}
         if "*" not in name:
             copies = [each for each in paths if same_name(each, name) and each != name]
             if not name.endswith(".py"):  # Python may import the file under the name that it has.
@@ -129,9 +133,17 @@ class ProgramFinder:
         others = (str(paths[each]) for each in _other_copies(files) if not same_name(each, name))
         return Found(main, solution, home, tuple(others))
 
-    def _below(self, home: PurePosixPath) -> list[PurePosixPath]:
+    def _below(self, home: PurePosixPath, *, as_check_does: bool) -> list[PurePosixPath]:
+        """Lists a program's files. One that the part's command starts has no `.dockerignore`."""
         inside = (path for path in self._entries if path.is_relative_to(home))
         paths = [path for path in inside if path.relative_to(home).parts[0] not in _OUR_OWN]
+        if as_check_does:
+            try:
+                kept = set(map(str.lower, read_program_files(self._folder / home)[0]))
+            except (InputError, OSError) as error:
+                why = str(error).replace(f"{self._folder.resolve()}{os.sep}", "")
+                raise NotFound("refused", why) from None
+            return [path for path in paths if str(path.relative_to(home)).lower() in kept]
         where = f"the folder {home}" if home.name else "the program's folder"
         if len(paths) > MAX_CONTEXT_FILES:
             raise NotFound("refused", f"{where} has more than {MAX_CONTEXT_FILES:,} files")
