@@ -26,12 +26,16 @@ class BlackBoxClients(Clients):
 
     async def play(self) -> None:
         self._client.watch(self._notice)
-        if not await self._heals():
-            return
-        if not self._standing:  # These come before any join, so their answers must be right.
-            await self._make_lookups(iter(self._pairs(self._client.stream("first lookups"))))
-        await super().play()
-        await self._heals()
+        if await self._heals():
+            await super().play()
+            await self._heals()
+
+    async def _before_searches(self) -> None:
+        """No node has joined or left yet, so these answers must be right at once."""
+        choices = self._client.stream("first lookups")
+        await self._make_lookups(iter(self._pairs(choices)))
+        for key in list(self._keys):
+            await self._get(choices, key)
 
     async def _join(self, node: int, pause_s: float) -> None:
         await super()._join(node, pause_s)

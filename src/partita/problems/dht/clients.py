@@ -68,8 +68,7 @@ class Clients:
         client.watch(self._suffer)
         choices = client.stream("items")
         await client.together(self._put(choices) for _ in range(settings.items))
-        if self._standing:  # Its searches take all of a load's time.
-            await self._make_lookups(iter(self._pairs(client.stream("lookups"))))
+        await self._before_searches()
 
         choices, pause_s, works = client.stream("searches"), 0.0, list[Work]()
         span_s = max(0.0, self._until_s - client.now())
@@ -88,6 +87,10 @@ class Clients:
             pairs = iter(() if self._standing else self._pairs(choices))
             await client.together(self._get(choices, key) for key in keys)
             await self._make_lookups(pairs)
+
+    async def _before_searches(self) -> None:
+        if self._standing:  # Its searches take all of a load's time.
+            await self._make_lookups(iter(self._pairs(self._client.stream("lookups"))))
 
     # Items.
 

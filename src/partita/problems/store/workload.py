@@ -65,7 +65,8 @@ class Crowd:
         await client.until(lambda: not self.probes)
         if self._insists:
             await self._put(client.nodes[0], settings.key_names[0], "last")
-        if settings.late_tries and not client.time_is_up:
+        # A program's runs all have a duration, which its clients use up.
+        if settings.late_tries and (client.of_program or not client.time_is_up):
             await self.try_late(settings.late_tries, client.stream("late tries"))
         for node in client.nodes[: _MOST_PROBED_NODES * bool(settings.readers)]:
             await self.read_all(node)
