@@ -7,8 +7,8 @@ compose:
   metrics: 2379/metrics
   debian_packages: [etcd-server] # if the image cannot be pulled
 adapter: serializable_adapter.py
-duration: 12s
+duration: 15s
 workload: {clients: 4, keys: 1}
 faults:
-  - {at: 2s, partition: [[etcd3], [etcd1, etcd2]], for: 10s}
+  - {after: {node: etcd3, returns: Put}, partition: [[etcd3], [etcd1, etcd2]], for: 15s}
 expect: {violates: linearizability}

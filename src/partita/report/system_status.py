@@ -34,8 +34,7 @@ async def system_data(standing: Standing) -> dict[str, Any]:
         {"service": service, "port": port, "address": address}
         for service, port, address in sorted(containers.published_ports())
     ]
-    own = {"compose": system.files[0], "nodes": nodes, "ports": ports, "lost_packets": lost}
-    return data | own
+    return data | {"compose": system.files[0], "nodes": nodes, "ports": ports, "lost_packets": lost}
 
 
 def system_text(data: dict[str, Any]) -> Iterator[RenderableType]:
