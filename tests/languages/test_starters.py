@@ -115,6 +115,11 @@ def test_the_untouched_starter_says_what_is_not_written_yet(language):
     assert f"not written yet: acquire in {Path(MAIN[language]).name.lower()}" in message.lower()
 
 
+def test_it_says_so_where_the_client_api_is_optional():
+    write_lab(find("bully"), Path("lab"), "python-grpc")
+    assert "not written yet: Elect" in violation("bully", "lab", "--runs", 1, "--stage", "calm")[1]
+
+
 @SOAK
 @DOCKER
 @pytest.mark.parametrize("language", MAIN)

@@ -5,7 +5,9 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from partita.engine.scenario_file import parse_scenario
 from partita.engine.spec import Algorithm
+from partita.model.scenario import Scenario
 from partita.node.contract import module_name
 from partita.starters import go_names
 from partita.starters.contracts import Contracts, contracts_of, flat_name, flattened
@@ -38,6 +40,8 @@ def program_files(algorithm: Algorithm, language: str, own_protocol: bool) -> di
     protos = flattened(contracts.texts(required=True))
     protos = {_PROTO_FOLDERS[language] + name: text for name, text in protos.items()}
     model = algorithm.model
+    data = {"algorithm": algorithm.name, "nodes": max(3, model.min_nodes)}
+    scenario = parse_scenario(data | {"own_protocol": own_protocol}, lambda name: algorithm)
     values = {
         **handout_values(algorithm, own_protocol),
         "language": language,
@@ -48,7 +52,8 @@ def program_files(algorithm: Algorithm, language: str, own_protocol: bool) -> di
         "own_protos": list(protos),
         "proto_folder": _PROTO_FOLDERS[language].rstrip("/") or ".",
         "contracts": contracts,
-        "variables": variables_of(algorithm, own_protocol),
+        "variables": variables_of(algorithm, scenario),
+        "unwritten": _unwritten_status(algorithm, scenario),
         "calls_fail": bool(model.tolerates & {"crash", "restart", "loss"}),
         "flat_name": flat_name,
         "quote": shlex.quote,
@@ -67,6 +72,12 @@ def program_files(algorithm: Algorithm, language: str, own_protocol: bool) -> di
         ".dockerignore": "program/ignore.j2",
     }
     return {name: render(template, values) for name, template in templates.items()} | protos
+
+
+def _unwritten_status(algorithm: Algorithm, scenario: Scenario) -> str:
+    """The status of a method that is not written. A check passes over an optional UNIMPLEMENTED."""
+    all_optional = set(algorithm.contract.client_rpcs) <= set(algorithm.optional_calls(scenario))
+    return "INTERNAL" if all_optional else "UNIMPLEMENTED"
 
 
 def _signatures(contracts: Contracts) -> list[type[Message]]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from partita.engine.assumptions import views
 from partita.engine.launch import Place, launch_of
-from partita.engine.scenario_file import parse_scenario
 from partita.engine.spec import Algorithm
 from partita.model.program import Program
+from partita.model.scenario import Scenario
 
 _FIRST_PORT = 5001
 
@@ -29,13 +29,12 @@ class Variables:
     """The values of `names` for each node of a small cluster on localhost."""
 
 
-def variables_of(algorithm: Algorithm, own_protocol: bool) -> Variables:
+def variables_of(algorithm: Algorithm, scenario: Scenario) -> Variables:
+    """`scenario` gives the cluster to run by hand, and the parameters' defaults."""
     model = algorithm.model
-    data = {"algorithm": algorithm.name, "nodes": max(3, model.min_nodes)}
-    scenario = parse_scenario(data, lambda name: algorithm)
     known = views(model, scenario.nodes, scenario.topology)
     params = dict(scenario.params)
-    if own_protocol:  # The others tune the lab's own algorithm.
+    if scenario.own_protocol:  # The others tune the lab's own algorithm.
         text = algorithm.problem.handout.read_text(encoding="utf-8")
         params = {n: v for n, v in params.items() if n == model.round_trip or f"`{n}`" in text}
     params |= algorithm.derived_params(scenario)

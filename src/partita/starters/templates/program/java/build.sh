@@ -26,6 +26,6 @@ fi
 # Many nodes share one machine, so these options favour a quick start and little memory.
 cat > target/java.args <<END
 -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xms8m -Xmx128m ${archive:-}
--Dio.netty.allocator.type=unpooled -Dio.netty.eventLoopThreads=1
+-Dio.netty.allocator.type=unpooled -Dio.netty.eventLoopThreads=1 -Dio.netty.machineId=02:00:00:00:00:01
 -cp "${jars}target/classes"
 END
