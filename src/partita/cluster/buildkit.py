@@ -14,6 +14,7 @@ from partita.model.limits import MAX_BUILD_S
 _LINE = re.compile(r"#(\d+) (.*)")
 _STEP = re.compile(r"\[[^\]]*\] (.*)")
 _OUTPUT = re.compile(r"\d+\.\d+ (.*)")
+_RUNTIME = re.compile(r"runc run failed|container_linux\.go")
 _METADATA = "load metadata for "
 
 
@@ -22,6 +23,12 @@ class Failure(NamedTuple):
     """The instruction that failed. Empty if BuildKit did not get as far as the Dockerfile's own."""
     output: str
     error: str
+
+    @property
+    def is_final(self) -> bool:
+        """A base image is not to be had, or a command ran and failed, as with any builder."""
+        ran = "exit code" in self.error and not _RUNTIME.search(self.output)
+        return self.step.startswith("FROM ") or bool(self.step and ran)
 
 
 def build(context: bytes, tag: str, labels: Mapping[str, str]) -> Failure | None:

@@ -41,12 +41,12 @@ _NETWORK = re.compile(
 def build(solution: Solution, tag: str) -> None:
     """Builds the user's own Dockerfile, with the network and Docker's cache.
 
-    The classic builder takes over where BuildKit is missing, or cannot read the Dockerfile.
+    The classic builder takes over where BuildKit is missing, or does not work here.
     """
     failure = buildkit.build(archive(solution).getvalue(), tag, IMAGE_LABELS)
     if failure is None:
         return
-    if failure.step:
+    if failure.is_final:
         raise explain(solution, *failure)
     instructions, rewritten = for_classic_builder(solution, processor())
     if instructions != parse(solution.files[DOCKERFILE]):

@@ -32,10 +32,11 @@ def bundle(target: Path) -> None:
         file = Path(getattr(module, "__file__", None) or "")
         if file.suffix == ".so":
             binaries.append(Path(shutil.copy(file, modules / "lib-dynload")))
-        elif file.suffix == ".py" and module.__name__ == name != "__main__":
-            parts = name.split(".") if file.stem == "__init__" else name.split(".")[:-1]
-            modules.joinpath(*parts).mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, modules.joinpath(*parts))
+        elif file.name == "__init__.py" and "." not in name:
+            # All of it, since a package may import its parts late or under other names.
+            shutil.copytree(file.parent, modules / name, ignore=shutil.ignore_patterns("*.pyc"))
+        elif file.name == f"{name}.py":
+            shutil.copy(file, modules)
     compileall.compile_dir(modules, quiet=1)
     _copy_libraries([Path(sys.executable).resolve(), *binaries[1:]], target / "lib")
     _check(target)

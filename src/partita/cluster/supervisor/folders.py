@@ -17,7 +17,8 @@ STORE = Path("/.partita/files")
 ROOT_DESCRIPTOR = 999
 """In a node's processes, this is open on the folder that stands for `/`."""
 
-_MOST_COPIED_FILES, _MOST_COPIED_BYTES = 300, 8 << 20
+_MOST_COPIED_FILES, _MOST_COPIED_FOLDER_BYTES = 300, 64 << 20
+_MOST_COPIED_BYTES = 8 << 20
 _LEAST_SHARED_BYTES = 1 << 20
 
 
@@ -72,14 +73,21 @@ class RunFolder:
         return self.root / path.lstrip("/")
 
 
-def is_within(folder: Path, most_files: int, most_bytes: int) -> bool:
-    """Says whether a folder is no larger than this. It stops reading once it is."""
-    total_bytes = 0
-    for count, size in enumerate(_sizes(folder), 1):
-        total_bytes += size
-        if count > most_files or total_bytes > most_bytes:
-            return False
-    return True
+class Budget:
+    """How many more files and bytes may be copied."""
+
+    def __init__(self, files: int, size_bytes: int) -> None:
+        self._files, self._bytes = files, size_bytes
+
+    def take(self, folder: Path) -> bool:
+        """Counts a folder in and returns True, unless it is too large. Then it stops reading."""
+        files, size_bytes = self._files, self._bytes
+        for size in _sizes(folder):
+            files, size_bytes = files - 1, size_bytes - size
+            if files < 0 or size_bytes < 0:
+                return False
+        self._files, self._bytes = files, size_bytes
+        return True
 
 
 def _sizes(folder: Path) -> Iterator[int]:
@@ -109,7 +117,7 @@ def _mirror(source: Path, target: Path, *, link_folders: bool = False) -> None:
                 _mirror(entry, copy)
         elif not stat.S_ISREG(status.st_mode):
             continue
-        elif status.st_size > _LEAST_SHARED_BYTES and status.st_mode & 0o111:
+        elif _is_large_code(entry, status):
             # Through a symbolic link, a binary would not find the folder that it seems to be in.
             copy.hardlink_to(_shared_copy(entry))
         elif status.st_size > _MOST_COPIED_BYTES:
@@ -117,6 +125,11 @@ def _mirror(source: Path, target: Path, *, link_folders: bool = False) -> None:
         else:
             shutil.copy2(entry, copy)
             copy.chmod(0o755 if status.st_mode & 0o111 else 0o644)
+
+
+def _is_large_code(file: Path, status: os.stat_result) -> bool:
+    is_binary = status.st_size > _LEAST_SHARED_BYTES and bool(status.st_mode & 0o111)
+    return is_binary or file.suffix in (".jar", ".so")
 
 
 @cache
@@ -129,7 +142,7 @@ def _worth_copying(folder: Path) -> bool:
     """The working folder always is, and so is each folder on the way to it."""
     if (STORE / _layout().workdir.lstrip("/")).is_relative_to(folder):
         return True
-    return is_within(folder, _MOST_COPIED_FILES, 8 * _MOST_COPIED_BYTES)
+    return Budget(_MOST_COPIED_FILES, _MOST_COPIED_FOLDER_BYTES).take(folder)
 
 
 @cache

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from partita.cluster.supervisor.folders import LAYOUT, ROOT_DESCRIPTOR, STORE, Layout, is_within
+from partita.cluster.supervisor.folders import LAYOUT, ROOT_DESCRIPTOR, STORE, Budget, Layout
 
 _MOST_MOVED_FILES, _MOST_MOVED_BYTES = 5_000, 256 << 20
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev", str(LAYOUT.parent))
@@ -36,12 +36,13 @@ def arrange(plan: dict[str, Any]) -> None:
     workdir.mkdir(parents=True, exist_ok=True)
     _add_users(range(*plan["uids"]), home)
 
-    wanted = [workdir, home, *map(_resolved, ("/tmp", "/var/tmp", *plan["volumes"]))]
+    wanted = [workdir, *map(_resolved, ("/tmp", "/var/tmp", *plan["volumes"])), home]
     if workdir == Path("/"):
         wanted += [path for path in workdir.iterdir() if not path.is_symlink() and path.is_dir()]
     for path in wanted:
         _let_all_enter(path)
-    wanted = [path for path in wanted if _can_move(path)]
+    budget = Budget(_MOST_MOVED_FILES, _MOST_MOVED_BYTES)
+    wanted = [path for path in dict.fromkeys(wanted) if _can_move(path) and budget.take(path)]
     for path in wanted:
         path.mkdir(parents=True, exist_ok=True)
     files: list[Path] = []
@@ -76,9 +77,7 @@ def _can_move(path: Path) -> bool:
         return False
     if not path.exists():
         return all(parent.is_dir() or not parent.exists() for parent in path.parents)
-    if not path.is_dir() or path.is_mount():
-        return False
-    return is_within(path, _MOST_MOVED_FILES, _MOST_MOVED_BYTES)
+    return path.is_dir() and not path.is_mount()
 
 
 def _unused_part(path: Path) -> Path | None:
