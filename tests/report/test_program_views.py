@@ -37,6 +37,7 @@ from partita.report import diagram, exports
 from partita.report.last_output import last_output
 from partita.report.page.curves import cost
 from partita.report.page.html import page_bytes
+from partita.report.page.scene import scene
 from partita.report.page.svg import diagram_svg
 from partita.report.record import Record
 from partita.report.text import body
@@ -229,3 +230,6 @@ def test_no_garbled_trace_crashes_the_diagram(failover):
         marks = random.sample(range(len(events)), random.randint(0, 3))
         parts = diagram.draw(BULLY, [1, 2, 3], events, marks, 20 + 4 * seed, to_the_end=True)
         assert "node 1" in printed(parts) or "node 2" in printed(parts)
+        broken = [{"property": "agreement", "message": "", "events": marks}]
+        record = Record(SCENARIO, events, {"violations": broken})
+        assert len(scene(record, range(10, len(events)))["rows"]) == len(events) - 10

@@ -39,8 +39,10 @@ def last_output(events: Sequence[Event], violation: Violation) -> Iterator[Text]
     blamed = [getattr(event, "node", 0) for event in reversed(marked)] or sorted(logs)
     for node in list(dict.fromkeys(n for n in [*latest, *blamed] if n in logs))[:_MAX_NODES]:
         lines = stacks[node] if node in latest else logs[node]
-        if any(lines[-1].text.strip() in failure.blame.message for failure in failures):
-            continue  # The failure quotes it already.
+        told = node in latest and any(failure.blame.frames for failure in failures)
+        quoted = lines[-1:] if told else lines[-_LAST_LINES:]
+        if all(any(line.text.strip() in f.blame.message for f in failures) for line in quoted):
+            continue  # The failure says it already.
         if node in latest:
             yield Text(f"Node {node} logged an exception at {lines[0].time:.3f}s:")
             yield from (_line(line.text) for line in lines)

@@ -6,9 +6,9 @@ from prometheus_client.metrics_core import Metric
 
 from partita.cluster.hub.programs import own_pages
 from partita.cluster.hub.programs.meter import NodeMeter
-from partita.engine.calls.rpcs import Rpcs
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.tasks import checked
+from partita.engine.calls.rpcs import Rpcs
 from partita.engine.life import Life
 from partita.model.setup import Setup
 from partita.node.own_metrics import merged
