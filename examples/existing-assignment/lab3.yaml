@@ -2,7 +2,6 @@ title: Lab 3
 parts:
   - algorithm: abd
     points: 10
-    stages: {calm: 2}
     own_protocol: true
     program:
       command: python replica.py --id {id} --listen {port} --others {peers}

@@ -26,7 +26,11 @@ from tests.programs import cases
 from tests.support import ROOT, partita, partita_json, trial
 
 EXAMPLE = ROOT / "examples/existing-assignment"
-LAB = (EXAMPLE / "lab3.yaml").read_text(encoding="utf-8").replace("    reference: solution\n", "")
+LAB = (
+    (EXAMPLE / "lab3.yaml")
+    .read_text(encoding="utf-8")
+    .replace("reference: solution", "stages: {calm: 2}")
+)
 RIGHT = {file.name: file.read_bytes() for file in (EXAMPLE / "solution").glob("replica.*")}
 LOCAL_READ = (EXAMPLE / "submissions/bergbo_1002_50003_replica.py").read_text(encoding="utf-8")
 GRADE = ("grade", "lab.yaml", "class.zip", "--out", "out")
@@ -94,9 +98,9 @@ import socket
 for address in {addresses}:
     try:
         socket.create_connection(address, 2)
-        print("reached", "the listener")
+        SEEN = "reached"
     except OSError:
-        print("missed", "the listener")
+        SEEN = "missed"
 """
 
 
@@ -113,13 +117,12 @@ def was_reached(listener):
 def test_a_program_reaches_a_listener_only_without_the_sandbox(trust):
     course()
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        source = CALLS_OUT.format(addresses=[listener.getsockname()]) + "import not_installed"
+        source = CALLS_OUT.format(addresses=[listener.getsockname()]) + "exit(SEEN + ' it')"
         canvas(ada={"replica-1.py": source})
         assert "No program for abd started" in partita(*GRADE, *["--trust"] * trust).text
         assert was_reached(listener) == trust
     assert (scores(), grades()["ada"]["note"]) == ({"ada": ("0", "graded")}, "load-error")
-    page = feedback("ada")[1]
-    assert "not_installed" in page and f"{'reached' if trust else 'missed'} the listener" in page
+    assert ("reached it" if trust else "missed it") in feedback("ada")[1]
 
 
 def test_a_match_is_given_up_after_its_processor_time(monkeypatch):

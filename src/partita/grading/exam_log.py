@@ -14,7 +14,6 @@ from partita.model.verdict import NOTHING_JUDGED
 from partita.problems import find
 from partita.report import searches
 from partita.report.counterexample import counterexample_text
-from partita.report.text import printable
 from partita.search.experiment import insist_on_faults
 from partita.search.explain import Explanation
 from partita.search.tally import Tally
@@ -22,7 +21,6 @@ from partita.search.trial import Outcome, judged, within_model
 from partita.search.worlds import Worlds
 
 _KEPT_LOG_LINES = 200
-_SHOWN_LINES, _SHOWN_LINE_CHARS = 15, 300
 _MAY_BE_THE_VERSION = re.compile(r"\b(Syntax|Import|ModuleNotFound|Attribute|Name|Type)Error\b")
 _NO_PROGRESS = Flaw("progress", "no call finished and nothing was reported, in any run")
 
@@ -125,7 +123,6 @@ class ExamLog:
             violation.message,
             picture,
             counterexample_text(_without_log_flood(outcome), self._solution, self.backend),
-            output=_last_output(outcome) if self._solution.program else (),
         )
 
 
@@ -147,19 +144,3 @@ def _without_log_flood(outcome: Outcome) -> Outcome:
         return outcome
     events = [event for at, event in enumerate(outcome.events) if at not in dropped]
     return judged(outcome.trial, events, outcome.tape)
-
-
-def _last_output(outcome: Outcome) -> tuple[tuple[int, str], ...]:
-    """Returns the last lines that each node printed before the run's first violation showed."""
-    violation = outcome.judgement.violations[0]
-    end = len(outcome.events) if violation.at_end else max(violation.events, default=-1) + 1
-    events = outcome.events[: end or None]
-    if violation.property == "load-error":  # The other nodes say the same.
-        failed = next((event.node for event in events if isinstance(event, Failure)), 0)
-        events = [event for event in events if isinstance(event, Log) and event.node == failed]
-    lines: dict[int, list[str]] = {}
-    for event in events:
-        if isinstance(event, Log):
-            text = printable(event.text[:_SHOWN_LINE_CHARS])
-            lines.setdefault(event.node, []).append(f"{event.time:7.3f}s  {text}")
-    return tuple((node, "\n".join(lines[node][-_SHOWN_LINES:])) for node in sorted(lines))

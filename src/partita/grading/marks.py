@@ -39,8 +39,6 @@ class Flaw:
     counterexample: str = ""
     private: bool = False
     """It comes from a private scenario."""
-    output: tuple[tuple[int, str], ...] = ()
-    """For an ordinary program: each node, with the last lines that it printed in that run."""
 
     def briefly(self) -> str:
         if self.private:
@@ -104,7 +102,7 @@ def _by_reason(properties: Mapping[str, str | None]) -> list[str]:
     for name, why in properties.items():
         if why:
             names.setdefault(why, []).append(name)
-    return [f"{', '.join(names[why])}, since {why}" for why in names]
+    return [f"{' and '.join(names[why])}, since {why}" for why in names]
 
 
 def _mark(part: Part, step: Step, exam: Exam) -> Mark:

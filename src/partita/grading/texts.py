@@ -13,7 +13,6 @@ from partita.report.searches import line
 from partita.report.text import printable, shorten
 
 _MOST_LISTED = 20
-_SHOWN_LINES = 5
 
 
 def out_of(score: float | None, points: float, undecided: float = 0) -> str:
@@ -39,10 +38,6 @@ def part_lines(grade: PartGrade) -> Iterator[Text]:
         flaw = grade.flaw.for_student()
         yield Text()
         yield from map(Text, (flaw.picture or f"✗ {flaw.property}: {flaw.message}").splitlines())
-        for node, output in flaw.output:
-            yield Text()
-            yield Text(f"  Node {node} printed last:", "dim")
-            yield from (Text(f"  {each}") for each in output.splitlines()[-_SHOWN_LINES:])
 
 
 def student_line(record: Record) -> str:
