@@ -14,8 +14,8 @@ import pytest
 from partita.model.errors import MachineError
 from partita.search import outpost
 from partita.search.scheduler import Scheduler
-from tests.grading.classroom import LCR, WRONG, scores, when_elected, write
-from tests.support import eventually, no_tie_break, partita, partita_json
+from tests.grading.classroom import LCR, WRONG, grades, scores, when_elected, write
+from tests.support import ROOT, eventually, no_tie_break, partita, partita_json
 
 RA = "ricart-agrawala"
 SWEEP = ("sweep", "mutex-cost", "--vary", "nodes=2,3,4", "--seeds", 2)
@@ -108,6 +108,18 @@ def test_grading_keeps_student_code_in_the_workers_sandbox(dask):
     without_docker = {**os.environ, "DOCKER_HOST": f"unix://{Path.cwd()}/none"}
     partita("grade", "lab.yaml", "class", "--out", "out", *dask.option, env=without_docker)
     assert scores() == {n: ("0" if n == "wrong" else "10", "graded") for n in sent}
+
+
+@pytest.mark.soak
+@pytest.mark.docker
+def test_a_program_s_adapter_and_provided_files_travel_to_the_workers(dask):
+    example = ROOT / "examples/existing-assignment"
+    files = {name: (example / name).read_bytes() for name in ("adapter.py", "kv.proto")}
+    text = (example / "lab3.yaml").read_text(encoding="utf-8").replace("reference: solution", "")
+    wrong = (example / "submissions/bergbo_1002_50003_replica.py").read_bytes()
+    write(".", {"lab.yaml": text, "class/bo/replica.py": wrong, **files})
+    partita("grade", "lab.yaml", "class", "--out", "out", *dask.option)
+    assert grades()["bo"]["note"] == "linearizability"
 
 
 def test_a_worker_with_other_code_refuses():

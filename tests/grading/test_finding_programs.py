@@ -97,6 +97,20 @@ def test_a_program_is_found_or_flagged(text, files, expected):
     assert found(files, text) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"w/server.py": OTHER}, "w/server.py"),
+        ({"w/logic.py": ""}, "w/logic.py"),
+        ({"a/server.py": SERVER, "b/server.py": OTHER}, "ambiguous"),
+        ({"main.py": OTHER}, "ambiguous"),
+    ],
+)
+def test_a_provided_server_never_hides_the_student_s(files, expected):
+    write(".", {"server.py": SERVER})
+    assert found(files, lab(keyed(more="provided: server.py"))) == [expected]
+
+
 TWO = lab(keyed(more="name: store"), keyed(more="name: lock").replace("abd", "ricart-agrawala"))
 
 

@@ -57,7 +57,7 @@ class ProgramFinder:
     def for_command(self, part: Part, chosen: Collection[str]) -> list[Found]:
         """Returns a candidate for each folder in which the part's `program` could run."""
         names = self.needed(part)
-        if not names:
+        if self._needs_no_file(part, names):
             return self._around_the_source(part)
         for name in names:
             wanted = PurePosixPath(name).name
@@ -74,12 +74,24 @@ class ProgramFinder:
         return found if name == DOCKERFILE else list(map(_without_dockerfile, found))
 
     def needed(self, part: Part) -> list[str]:
-        """Returns the files that the part's command looks for, and that students write."""
+        """Returns the files that the part's command looks for: those not provided, if any."""
         if not part.has_command:
             return []
         if part.file.lower().endswith(DOCKERFILE.lower()):
             return [DOCKERFILE]
-        return [name for name in named_files(part.given_program) if name not in part.provided]
+        names = named_files(part.given_program)
+        return [name for name in names if name not in part.provided] or names
+
+    def _needs_no_file(self, part: Part, names: list[str]) -> bool:
+        """Says whether the submission has none of these files, and the course's own will do.
+
+        A provided server is a skeleton to fill in, if the student has a server of their own.
+        """
+        sent = (matches(path.name, PurePosixPath(n).name) for n in names for path in self._entries)
+        if not set(names) <= set(part.provided) or any(sent):
+            return False
+        has_skeleton = any(_STARTS_A_SERVER.search(part.provided[name]) for name in names)
+        return not (has_skeleton and self.servers())
 
     def sources(self) -> list[PurePosixPath]:
         """Returns the files of source code that are neither generated nor named as old."""
