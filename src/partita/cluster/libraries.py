@@ -22,7 +22,7 @@ NODE_LIBRARIES = (
     "protobuf",
     "tzdata",
 )
-PROBLEM_LIBRARIES = ("msgspec", "networkx", "pydantic")
+PROBLEM_LIBRARIES = ("greenlet", "msgspec", "networkx", "pydantic")
 """What the engine and the problems import, beyond what a node does."""
 HARNESS_LIBRARIES = (
     *NODE_LIBRARIES,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 from math import inf
 
-from partita.engine.backend import Backend, Recording
+from partita.engine.backend import Backend, Pulse, Recording
 from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
@@ -145,19 +145,22 @@ class Conductor:
         for poll in count(1):
             if calm:  # A trigger may have disturbed the network again.
                 await backend.calm()
-            quiet_s = await self._quiet_s(_PROGRAM_PATIENCE_S if not calm else inf)
+            pulse = await backend.pulse()
+            if pulse.idle and not self._working:  # Only the simulator can tell.
+                return True
+            quiet_s = self._quiet_s(pulse, inf if calm else _PROGRAM_PATIENCE_S)
             may_end = not self._working and quiet_s >= least_s and (calm or self._hasty)
             if (may_end and not self._would_fail(idle=False)) or (calm and quiet_s >= most_s):
                 break
             if poll % _POLLS_PER_SAFETY_CHECK == 0 and self._has_failed():
                 return None
             calm = calm or quiet_s >= (_PROGRAM_PATIENCE_S if self._working else _PROGRAM_HASTY_S)
-            await backend.sleep(_PROGRAM_POLL_S)
+            await backend.sleep(max(_PROGRAM_POLL_S, -quiet_s if backend.poll_s == inf else 0))
         return False
 
-    async def _quiet_s(self, patience_s: float) -> float:
+    def _quiet_s(self, pulse: Pulse, patience_s: float) -> float:
         """The time since the last call, fault or slow message, as `_settle` counts it."""
-        pulse, now_s = await self._backend.pulse(), self._backend.now()
+        now_s = self._backend.now()
         if self.client.faults_under_way:
             return 0.0
         last_s = max(self.client.progress_s, now_s + pulse.last_fault_s)

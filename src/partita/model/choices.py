@@ -46,6 +46,17 @@ class Steps:
 
 
 @dataclass(frozen=True, slots=True)
+class Preemption:
+    """How the simulator holds a program's threads up, so that they overtake each other."""
+
+    every: int
+    """At about every so many locks, waits, calls and file operations."""
+    longest_s: float
+    by_line: bool = False
+    """Every line of a function counts as well."""
+
+
+@dataclass(frozen=True, slots=True)
 class Dice:
     """Where a run's choices come from: its tape if it has one, or else its seed."""
 
@@ -61,6 +72,7 @@ class Dice:
     """The run may end before the cluster has had all its time, if nothing is wrong by then."""
     idle_laps: int = 500
     """How often idle messages go round, with nothing else happening, before they are slowed."""
+    preemption: Preemption | None = None
 
 
 class Stream:

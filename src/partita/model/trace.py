@@ -161,12 +161,17 @@ class State:
 
 @dataclass(slots=True)
 class Waiting:
-    """Where a client call stood when the run ended. For display only."""
+    """Where a client call, or a program's thread, stood when the run ended. For display only."""
 
     time: float
     node: int
     call: int
+    """0 for a thread that serves no client."""
     where: str
+    what: str = ""
+    """Which thread it is, and what it waits for."""
+    for_ever: bool = False
+    """The wait has no timeout."""
 
 
 @dataclass(slots=True)

@@ -11,13 +11,52 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self
 
 if TYPE_CHECKING:
-    from partita.node.runtime import Runtime
+    from partita.model.setup import Boot
+    from partita.model.topology import View
+    from partita.node.loader import Loader
+    from partita.node.own_metrics import OwnMetrics
+    from partita.node.program import Program
 
-current: Runtime | None = None
+
+class RunningNode(Protocol):
+    """One boot of a `Node`, or of an ordinary program in the simulator."""
+
+    boot: Boot
+    view: View
+    metrics: OwnMetrics | None
+
+    @property
+    def program(self) -> Program: ...
+
+    @property
+    def loader(self) -> Loader: ...
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """What its environment has beyond the usual."""
+
+    def now(self) -> float: ...
+
+    def monotonic(self) -> float: ...
+
+    def run_time(self) -> float:
+        """The time as the trace has it."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+    def exit(self, status: int) -> NoReturn: ...
+
+    def escape(self, what: str) -> NoReturn:
+        """Ends a simulated run, since the code uses something that is beyond the simulator."""
+
+    def write_output(self, descriptor: int, text: str) -> None: ...
+
+
+current: RunningNode | None = None
 """The node whose code is running."""
 
 hard_exit = os._exit
@@ -38,8 +77,8 @@ def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
 
 def install() -> None:
     sys.unraisablehook = lambda _: None  # Coroutines of dead nodes complain as they are collected.
-    replace(time, "sleep", _sleep)
-    replace(os, "_exit", _exit)
+    replace(time, "sleep", lambda runtime, seconds: runtime.sleep(seconds))
+    replace(os, "_exit", lambda runtime, status: runtime.exit(status))
     replace(time, "time", lambda runtime: runtime.now())
     replace(time, "time_ns", lambda runtime: round(runtime.now() * 1e9))
     vars(datetime)["datetime"] = _Datetime
@@ -64,13 +103,8 @@ class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):
 
 
 def _watched(combine: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda runtime, *args, **keywords: runtime.tasks.watch(combine(*args, **keywords))
+    def call(runtime: Any, *args: Any, **keywords: Any) -> Any:
+        combined = combine(*args, **keywords)
+        return combined if runtime.boot.solution.program else runtime.tasks.watch(combined)
 
-
-def _sleep(runtime: Runtime, seconds: float) -> None:
-    raise RuntimeError("time.sleep() stops the whole node. Write `await asyncio.sleep(...)`")
-
-
-def _exit(runtime: Runtime, status: int) -> None:
-    runtime.blame_exit(status, sys._getframe())
-    raise SystemExit(status)
+    return call

@@ -223,7 +223,10 @@ def _open(
         encoding = "utf-8"
     if opener or own.is_real(file):
         closefd = closefd and file != 0
-        return real(file, mode, buffering, encoding, errors, newline, closefd, opener)
+        opened = real(file, mode, buffering, encoding, errors, newline, closefd, opener)
+        if _raw_of(opened).writable():
+            own.watch(opened, _raw_of(opened))
+        return opened
 
     path = own.to_read(file) if "r" in mode else own.to_create(file)
     if "r" in mode and "+" in mode:
@@ -233,14 +236,19 @@ def _open(
             opened = real(path, mode, buffering, encoding, errors, newline)
     except FileNotFoundError:
         raise missing(file) from None
-    raw = opened if "b" in mode else opened.buffer
-    raw = getattr(raw, "raw", raw)
+    raw = _raw_of(opened)
     raw.name = os.fspath(file)
-    if not raw.readable() and "x" not in mode:
-        if copy := own.start_copy(file, append="a" in mode):
-            raw.write = _copying(raw, copy)
-        own.opened.add(opened)
+    is_log = not raw.readable() and "x" not in mode
+    if is_log and (copy := own.start_copy(file, append="a" in mode)):
+        raw.write = _copying(raw, copy)
+    if raw.writable():
+        own.watch(opened, raw)
     return opened
+
+
+def _raw_of(opened: Any) -> Any:
+    buffered = getattr(opened, "buffer", opened)
+    return getattr(buffered, "raw", buffered)
 
 
 class _StandsForFileIO(type):

@@ -16,14 +16,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import local
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakSet
 
 from partita.node import ambient
 from partita.node.program import FOLDER, Program
-
-if TYPE_CHECKING:
-    from partita.node.runtime import Runtime
 
 HOME = "/home/partita"
 SCRATCH_VARIABLE = "PARTITA_SCRATCH"
@@ -37,7 +34,7 @@ _SCRATCH = Path(
     or Path(os.environ.get("TMPDIR", "/tmp"), f"partita-{os.urandom(6).hex()}")
 ).absolute()
 
-_by_node: dict[Runtime, NodeFiles] = {}
+_by_node: dict[ambient.RunningNode, NodeFiles] = {}
 _unchanged_for: Program | None = None
 """The program whose files are in the folder that nodes share until they first write."""
 
@@ -55,8 +52,18 @@ def of_current_node() -> NodeFiles | None:
     if runtime is None or _redirection.paused:
         return None
     if runtime not in _by_node:
-        _by_node[runtime] = NodeFiles(runtime.program, _SCRATCH / str(len(_by_node)))
+        _by_node[runtime] = NodeFiles(runtime.program, new_root())
     return _by_node[runtime]
+
+
+def new_root() -> Path:
+    """A place for the files of the node that is next given some."""
+    return _SCRATCH / str(len(_by_node))
+
+
+def assign(node: ambient.RunningNode, own: NodeFiles) -> None:
+    """Gives a boot files that may be an earlier boot's."""
+    _by_node[node], own.working_folder = own, FOLDER
 
 
 @contextmanager
@@ -80,6 +87,8 @@ def remove_scratch() -> None:
 
 
 class NodeFiles:
+    empty_folders: tuple[str, ...] = (HOME, "/tmp")
+
     def __init__(self, program: Program, root: Path) -> None:
         self.working_folder = FOLDER
         self.opened: WeakSet[io.IOBase] = WeakSet()
@@ -131,6 +140,16 @@ class NodeFiles:
             Path(real).parent.mkdir(parents=True, exist_ok=True)
         return real
 
+    def put(self, path: str, data: bytes) -> None:
+        """Adds a file before the node starts."""
+        with real_paths():
+            (file := Path(NodeFiles.to_write(self, path))).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
+
+    def watch(self, opened: io.IOBase, raw: Any) -> None:
+        """Hears of a file that has been opened for writing, and of the unbuffered one inside it."""
+        self.opened.add(opened)
+
     def start_copy(self, path: Any, *, append: bool) -> Path | None:
         """Prepares the machine's own file at that path to get a copy of a log.
 
@@ -175,6 +194,7 @@ class NodeFiles:
             with suppress(OSError, ValueError):
                 file.close()
         if self._has_written:
+            self._has_written = False
             with real_paths():
                 shutil.rmtree(self._root, ignore_errors=True)
 
@@ -182,7 +202,7 @@ class NodeFiles:
         with real_paths():
             _SCRATCH.mkdir(mode=0o700, exist_ok=True)
             shutil.rmtree(root, ignore_errors=True)
-            for folder in (HOME, "/tmp"):
+            for folder in self.empty_folders:
                 (root / folder.lstrip("/")).mkdir(parents=True)
             for name, data in self._program.solution.files.items():
                 if ".." not in (file := Path(FOLDER.lstrip("/"), name)).parts and not file.anchor:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from os import PathLike
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from partita.node import ambient, file_calls, files, isolation, libraries, node_class, surroundings
 from partita.node.base import Node
@@ -17,9 +17,6 @@ from partita.node.contract import Contract
 from partita.node.isolation import PACKAGE
 from partita.node.own_sys import OwnSys
 from partita.node.program import FOLDER, Program, Source
-
-if TYPE_CHECKING:
-    from partita.node.runtime import Runtime
 
 
 def install() -> None:
@@ -36,7 +33,7 @@ def install() -> None:
 def _if_solution_calls(method: Callable[..., Any], original: Any) -> Callable[..., Any]:
     """Libraries call these too, and mean the solution's package only when they read its data."""
 
-    def call(runtime: "Runtime", name: str, *args: Any, **keywords: Any) -> Any:
+    def call(runtime: "ambient.RunningNode", name: str, *args: Any, **keywords: Any) -> Any:
         caller = sys._getframe(2)
         reads_data = caller.f_globals.get("__name__", "").startswith(
             ("importlib.resources", "pkgutil")
@@ -159,14 +156,18 @@ class Loader:
         if parent:
             package = self._find(parent)
             folders = [package.folder] if package and package.folder else []
-        elif self._sys:
-            inside = (
-                _in_solution(each) for each in self._sys.path if isinstance(each, str | PathLike)
-            )
-            folders = [*(folder for folder in inside if folder is not None), ""]
         else:
-            folders = [""]
+            folders = self._folders()
         return self._program.find(last, folders)
+
+    def _folders(self) -> list[str]:
+        """Where in the solution a module with no dot in its name may be."""
+        return [*self._on_path(), ""] if self._sys else [""]
+
+    def _on_path(self) -> list[str]:
+        assert self._sys
+        paths = (each for each in self._sys.path if isinstance(each, str | PathLike))
+        return [folder for folder in map(_in_solution, paths) if folder is not None]
 
     def _module(self, name: str) -> ModuleType:
         if name not in self.modules:

@@ -10,8 +10,8 @@ from functools import cached_property, partial
 from inspect import isawaitable
 from logging import Logger
 from random import Random
-from types import CoroutineType, FrameType
-from typing import TYPE_CHECKING, Any, Protocol
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from google.protobuf.message import Message
 
@@ -61,7 +61,7 @@ class Runtime:
         detailed: bool = True,
     ) -> None:
         self.boot, self.view, self.program, self.contract = boot, boot.view, program, contract
-        self.loop, self.clock, self._run_time = loop, boot.clock, run_time
+        self.loop, self.clock, self.run_time = loop, boot.clock, run_time
         self.loader = Loader(program, contract)
         self.disk = Disk(boot.disk, outlet.write)
         self.log = NodeLog(outlet.log, capped=not boot.standing)
@@ -78,7 +78,28 @@ class Runtime:
         self._last_request = boot.number << 32
 
     def now(self) -> float:
-        return self.boot.epoch_s + self.clock.read(self._run_time())
+        return self.boot.epoch_s + self.clock.read(self.run_time())
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {}
+
+    def monotonic(self) -> float:
+        return self.loop.time()
+
+    def sleep(self, seconds: float) -> None:
+        raise RuntimeError("time.sleep() stops the whole node. Write `await asyncio.sleep(...)`")
+
+    def exit(self, status: int) -> NoReturn:
+        self._outlet.fail(blame.exited(status, blame.stack(self.program, sys._getframe())))
+        raise SystemExit(status)
+
+    def escape(self, what: str) -> NoReturn:
+        simulated: Any = self.loop
+        raise simulated.escape(what)
+
+    def write_output(self, descriptor: int, text: str) -> None:
+        self.log.write(text)
 
     @cached_property
     def random(self) -> Random:
@@ -149,9 +170,6 @@ class Runtime:
 
     def _doubt(self, error: BaseException | None) -> None:
         self._outlet.doubt(blame.describe(error, self.program) if error else None)
-
-    def blame_exit(self, status: int, frame: FrameType) -> None:
-        self._outlet.fail(blame.exited(status, blame.stack(self.program, frame)))
 
     # What the node does.
 

@@ -72,7 +72,7 @@ class _Output(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         if ambient.current:
-            ambient.current.log.write(bytes(data).decode(errors="replace"))
+            ambient.current.write_output(self._descriptor, bytes(data).decode(errors="replace"))
         else:
             os.write(2, data)
         return len(data)

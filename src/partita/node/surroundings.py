@@ -14,14 +14,11 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from partita.node import ambient, file_calls, files, isolation, streams
 from partita.node.base import Node
 from partita.node.program import FOLDER
-
-if TYPE_CHECKING:
-    from partita.node.runtime import Runtime
 
 _USER, _HOST, _LOCALE = "partita", "localhost", "C.UTF-8"
 _VARIABLES = {
@@ -37,7 +34,7 @@ _VARIABLES = {
     "PATH": os.environ.get("PATH", os.defpath),
 }
 
-_environments: dict[Runtime, dict[Any, Any]] = {}
+_environments: dict[ambient.RunningNode, dict[Any, Any]] = {}
 
 
 def install() -> None:
@@ -163,7 +160,10 @@ def _install_environment() -> None:
         if (runtime := ambient.current) is None:
             return vars(mapping)["_data"]
         if runtime not in _environments:
-            _environments[runtime] = dict(start)
+            given = runtime.variables.items()
+            _environments[runtime] = start | {
+                environ.encodekey(k): environ.encodevalue(v) for k, v in given
+            }
         return _environments[runtime]
 
     per_node = type("_Environ", (type(environ),), {"_data": property(variables)})
@@ -172,7 +172,7 @@ def _install_environment() -> None:
             getattr(os, name).__class__ = per_node
 
 
-def _refuse_other_nodes(runtime: Runtime, *args: Any, **keywords: Any) -> None:
+def _refuse_other_nodes(runtime: ambient.RunningNode, *args: Any, **keywords: Any) -> None:
     raise RuntimeError("this would find the objects of other nodes. Send them a message instead")
 
 

@@ -50,7 +50,7 @@ def install(
             lines = decode_source(program.solution.files[name]).splitlines(keepends=True)
             linecache.cache[path] = (0, None, lines, path)
         if node := ambient.current:
-            debugger.prompt = f"(node {node.view.id} at {node.loop.time():.3f}s) "
+            debugger.prompt = f"(node {node.view.id} at {node.run_time():.3f}s) "
         debugger.set_trace(sys._getframe(1))
 
     sys.breakpointhook = stop

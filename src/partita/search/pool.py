@@ -40,6 +40,10 @@ class Worker:
 
     def __init__(self, algorithm: str, solution: Solution, *, debugging: bool = False) -> None:
         """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
+        if solution.program:
+            from partita.engine.generated import with_generated
+
+            solution = with_generated(solution)
         self._greeting, self._solution = (algorithm, solution, debugging), solution
         self._closed = False
         self._switch = Lock()

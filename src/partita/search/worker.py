@@ -56,6 +56,12 @@ class Bench:
 
     def __init__(self, solution: Solution, send: Callable[[Any], None]) -> None:
         self.program, self._send = Program(solution), send
+        self._kind = Simulator
+        if solution.program:  # Only then is grpcio needed.
+            from partita.sim.programs.backend import ProgramSimulator
+            from partita.sim.programs.script import Script
+
+            self.program, self._kind = Script(solution), ProgramSimulator
         self.kept: Any = None
         """Whatever one job leaves for the next."""
         self._runs, self._parent = 0, os.getppid()
@@ -66,6 +72,7 @@ class Bench:
         watchdog = Watchdog(self.progress, self.stuck)
         watchdog.start()
         determinism.install()
+        self._kind.install()
         atexit.register(files.remove_scratch)  # A killed harness breaks the pipe.
         gc.disable()
         gc.freeze()
@@ -81,7 +88,7 @@ class Bench:
         else:
             gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
         choices = Choices(trial.dice)
-        simulator = Simulator(self.program, choices, **options)
+        simulator = self._kind(self.program, choices, **options)
         self._now = trial, simulator
         return simulator, Conductor(
             simulator, find(trial.scenario.algorithm), trial.scenario, choices

@@ -34,6 +34,10 @@ class Simulator(Virtual[SimulatedHosts]):
         self._slices = 0
         futures.restart_serials()
 
+    @staticmethod
+    def install() -> None:
+        """Changes what this kind of simulator needs changed in the whole process."""
+
     @property
     def pages(self) -> list[tuple[float, str]]:
         """The solution's own metrics, in a detailed run."""

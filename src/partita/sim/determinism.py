@@ -9,16 +9,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from partita.node import ambient, loader, surroundings
+from partita.node.ambient import RunningNode
 from partita.node.runtime import Runtime
 from partita.sim import futures
-from partita.sim.loop import Handle, Loop
+from partita.sim.loop import Handle
 
-_generators: WeakKeyDictionary[Runtime, random.Random] = WeakKeyDictionary()
-_entropy: WeakKeyDictionary[Runtime, random.Random] = WeakKeyDictionary()
+_generators: WeakKeyDictionary[RunningNode, random.Random] = WeakKeyDictionary()
+_entropy: WeakKeyDictionary[RunningNode, random.Random] = WeakKeyDictionary()
 
 
 def install() -> None:
@@ -37,8 +38,8 @@ def install() -> None:
     ambient.replace(random.Random, "seed", _seeded(random.Random.seed))
 
     for name in ("monotonic", "perf_counter"):
-        ambient.replace(time, name, lambda node: node.loop.time())
-        ambient.replace(time, f"{name}_ns", lambda node: round(node.loop.time() * 1e9))
+        ambient.replace(time, name, lambda node: node.monotonic())
+        ambient.replace(time, f"{name}_ns", lambda node: round(node.monotonic() * 1e9))
 
     ambient.replace(threading.Thread, "start", _escape("a thread"))
     ambient.replace(socket.socket, "__init__", _escape("a socket"))
@@ -49,11 +50,11 @@ def install() -> None:
 
 def _close_generator(generator: Any) -> None:
     """As asyncio's own loop does for an async generator that is dropped halfway."""
-    if ambient.current:
+    if isinstance(ambient.current, Runtime):
         ambient.current.loop.create_task(generator.aclose())
 
 
-def _entropy_of(node: Runtime) -> random.Random:
+def _entropy_of(node: RunningNode) -> random.Random:
     if node not in _entropy:
         boot = node.boot
         _entropy[node] = random.Random(f"entropy/{boot.seed}/{boot.view.id}/{boot.number}")
@@ -63,7 +64,7 @@ def _entropy_of(node: Runtime) -> random.Random:
 def _from_generator(name: str) -> Callable[..., Any]:
     """Each node has its own `random` module, as it would in a process of its own."""
 
-    def call(node: Runtime, *args: Any, **keywords: Any) -> Any:
+    def call(node: RunningNode, *args: Any, **keywords: Any) -> Any:
         if node not in _generators:
             _generators[node] = random.Random()
         return getattr(_generators[node], name)(*args, **keywords)
@@ -72,11 +73,11 @@ def _from_generator(name: str) -> Callable[..., Any]:
 
 
 def _seeded(seed: Callable[..., None]) -> Callable[..., None]:
-    def call(node: Runtime, self: random.Random, a: Any = None, version: int = 2) -> None:
+    def call(node: RunningNode, self: random.Random, a: Any = None, version: int = 2) -> None:
         seed(self, _entropy_of(node).getrandbits(64) if a is None else a, version)
 
     return call
 
 
 def _escape(what: str) -> Callable[..., None]:
-    return lambda node, *args, **keywords: cast(Loop, node.loop).escape(what)
+    return lambda node, *args, **keywords: node.escape(what)

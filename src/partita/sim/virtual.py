@@ -84,6 +84,9 @@ class Virtual(ABC, Generic[H]):
     @abstractmethod
     def _make_hosts(self, setup: Setup, listener: Listener) -> H: ...
 
+    def _recorder(self) -> Callable[[Event], None]:
+        return self.events.append
+
     async def start(self, setup: Setup, listener: Listener) -> None:
         def hear(event: Event) -> None:
             listener(event)
@@ -92,7 +95,7 @@ class Virtual(ABC, Generic[H]):
 
         self._hosts = hosts = self._make_hosts(setup, hear)
         self._fabric = hosts.fabric = Fabric(
-            setup, self._choices, self._agenda, hosts, self.events.append
+            setup, self._choices, self._agenda, hosts, self._recorder()
         )
         if setup.held:
             self._gate.hold(Pattern())

@@ -45,6 +45,8 @@ def timeout_in(headers: Headers) -> float | None:
 def status_in(last: Part) -> tuple[str, str]:
     """The name of the status code with which a reply ends, and its details."""
     values = dict(last.trailers or last.headers or ())
+    if b"grpc-status" not in values:
+        return "UNKNOWN", "the reply has no grpc-status, so what answers may be no gRPC server"
     details = unquote(values.get(b"grpc-message", b"").decode(errors="replace"))
     return _CODES.get(values.get(b"grpc-status", b""), "UNKNOWN"), details
 

@@ -1,0 +1,1 @@
+"""Runs unchanged grpcio programs in the simulator, with a greenlet for each of their threads."""

@@ -1,0 +1,74 @@
+"""The `sim` backend for an ordinary program."""
+
+from collections.abc import Callable
+from heapq import heappop
+
+from partita.engine.agenda import Entry
+from partita.engine.backend import Listener, Pulse, Recording
+from partita.model.setup import Setup
+from partita.model.trace import Drop, Event, Protos
+from partita.sim.backend import Simulator
+from partita.sim.programs import disk, system
+from partita.sim.programs.hosts import ProgramHosts
+from partita.sim.programs.kernel import Timer
+from partita.sim.programs.script import Script
+
+_START_POLL_S = 0.001
+
+
+class ProgramSimulator(Simulator):
+    _hosts: ProgramHosts  # type: ignore[assignment]
+
+    @staticmethod
+    def install() -> None:
+        system.install()
+        disk.install()
+
+    @property
+    def pages(self) -> list[tuple[float, str]]:
+        return []
+
+    def _make_hosts(self, setup: Setup, listener: Listener) -> ProgramHosts:  # type: ignore[override]
+        script = self._program
+        assert isinstance(script, Script)
+        assert setup.solution.program
+        self.events.append(Protos(0.0, setup.solution.program.protos))
+        return ProgramHosts(
+            self.scheduler, script, setup, self._choices, listener, detailed=self._detailed
+        )
+
+    def _recorder(self) -> Callable[[Event], None]:
+        def record(event: Event) -> None:
+            self.events.append(event)
+            if type(event) is Drop:
+                self._hosts.network.dropped(event)
+
+        return record
+
+    async def start(self, setup: Setup, listener: Listener) -> None:
+        await super().start(setup, listener)
+        while not (self._fabric.begun or self._hosts.halted):
+            await self.sleep(_START_POLL_S)
+
+    async def stop(self, *, settled: bool, idle: bool) -> Recording:
+        self._hosts.audit()
+        self._fabric.end(settled=settled, idle=idle, expired=self._hosts.network.expired)
+        return Recording(self.events, {})
+
+    async def calm(self) -> None:
+        self._hosts.calm()
+        await super().calm()
+
+    async def pulse(self) -> Pulse:
+        entries = self._agenda.entries
+        while entries and (timer := _timer_of(entries[0])) and not timer.action:
+            heappop(entries)
+        return await super().pulse()
+
+    def _may_be_late(self, entry: Entry) -> bool:
+        return _timer_of(entry) is not None or super()._may_be_late(entry)
+
+
+def _timer_of(entry: Entry) -> Timer | None:
+    owner = getattr(entry[2], "__self__", None)
+    return owner if isinstance(owner, Timer) else None

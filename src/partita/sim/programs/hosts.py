@@ -1,0 +1,232 @@
+"""The nodes of a simulated program: a process for each life, and the calls between them."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from heapq import heapify
+
+from partita.engine.backend import Listener
+from partita.engine.calls.answers import record_answer
+from partita.engine.calls.network import Network
+from partita.engine.calls.parts import Part, Stream
+from partita.engine.calls.peer_call import PeerCall
+from partita.engine.calls.rpcs import Rpcs
+from partita.engine.fabric import Fabric
+from partita.engine.launch import Place, launch_of
+from partita.engine.life import Life
+from partita.model.choices import Choices
+from partita.model.faults import Clock
+from partita.model.setup import Boot, Setup
+from partita.model.trace import Event, Failure, Invoke, Send, Trouble
+from partita.node import files
+from partita.node.contract import contract_of
+from partita.sim.loop import Scheduler
+from partita.sim.programs.calls import Incoming, Outgoing
+from partita.sim.programs.disk import DATA_DIR, ProgramFiles
+from partita.sim.programs.kernel import Timer
+from partita.sim.programs.process import Process
+from partita.sim.programs.script import NotPython, Script, entry_of
+from partita.sim.programs.waits import waits_of
+
+LEAVES_THE_SIMULATOR = "which takes real processes"
+"""Ends the Trouble of a program that the simulator cannot hold."""
+
+_FIRST_PORT, _PORTS_PER_NODE = 20_000, 4
+_CALLS_FIRST_S = 0.5
+"""A node that calls a peer and does not listen for this long is waiting for the answer."""
+
+
+class ProgramHosts:
+    """With `detailed`, the trace also gets each send's line."""
+
+    fabric: Fabric
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        script: Script,
+        setup: Setup,
+        choices: Choices,
+        listener: Listener,
+        *,
+        detailed: bool,
+    ) -> None:
+        self.scheduler, self.script, self.choices = scheduler, script, choices
+        self.contract, self.preemption = contract_of(setup.api), setup.dice.preemption
+        self.detailed, self.halted = detailed, False
+        self.places = _places(tuple(sorted(setup.views)))
+        self._node_at = {place.port - 1: node for node, place in self.places.items()}
+        self.taken_ports = self._node_at.keys()
+        self.processes: dict[Life, Process] = {}
+        self._agenda, self._listener, self._rpcs = scheduler.agenda, listener, Rpcs(setup)
+        self._files: dict[int, ProgramFiles] = {}
+        self._start_s = 1_000.0
+        """What the nodes' monotonic clocks read at time zero."""
+        self._start_timers: dict[Life, Timer] = {}
+        self._network: Network | None = None
+
+    @property
+    def network(self) -> Network:
+        if self._network is None:
+            self._network = Network(self.fabric, self.choices, self)
+        return self._network
+
+    def give_up(self, reason: str) -> None:
+        if not self.halted:
+            self.fabric.trouble(f"{reason}, {LEAVES_THE_SIMULATOR}")
+
+    # The hosts, for the fabric.
+
+    def boot(self, life: Life, boot: Boot) -> None:
+        program = self.script.solution.program
+        assert program
+        if self.halted:
+            return
+        launch = launch_of(program, boot.view, boot.params, self.places)
+        try:
+            entry = entry_of(launch, self.script.solution.files)
+        except NotPython as command:
+            self.give_up(f"its command is `{command}`")
+            return
+        self.processes[life] = process = Process(self, life, boot, entry)
+        if life.node not in self._files:
+            self._files[life.node] = ProgramFiles(self.script, files.new_root())
+            for name, text in launch.files.items():
+                self._files[life.node].put(name, text.encode())
+        files.assign(process, self._files[life.node])
+        if self.preemption:
+            process.kernel.preempt_as(self.preemption, process.choices)
+        process.start()
+        timeout_s = program.start_timeout_s
+        self._start_timers[life] = process.kernel.call_later(
+            timeout_s, lambda: self._look_at_port(process)
+        )
+        if boot.bounded and life.number:  # No call to a live node may fail there.
+            for each in self.processes.values():
+                for connection in each.connections.values():
+                    if connection.node == life.node:
+                        connection.retry_now()
+
+    def _look_at_port(self, process: Process) -> None:
+        if process.port not in process.listeners and not process.kernel.halted:
+            self.give_up(f"node {process.view.id} does not listen on its PORT")
+
+    def ready(self, process: Process) -> None:
+        if process.port in process.listeners:
+            self._start_timers[process.life].action = None
+        if not process.life.loaded:
+            self.fabric.loaded(process.life)
+
+    def begin(self, life: Life) -> None:
+        """Time zero is when all nodes listen, however long their start has taken."""
+        agenda = self._agenda
+        if not life.number and (took_s := agenda.now):
+            agenda.entries[:] = [(entry[0] - took_s, *entry[1:]) for entry in agenda.entries]
+            heapify(agenda.entries)
+            agenda.now, self._start_s = 0.0, self._start_s + took_s
+
+    def deliver(self, life: Life, send: Send) -> None:
+        self.network.deliver(send)
+
+    def invoke(self, life: Life, invoke: Invoke) -> None:
+        process, setup = self.processes[life], self.fabric.setup
+        call, replies = Incoming(process, process.port, client_call=invoke.call), list[bytes]()
+
+        def hear(part: Part) -> None:
+            if part.message is not None:
+                replies.append(part.message)
+            if part.end:
+                record_answer(setup, life, invoke, replies, part.code, part.details)
+
+        call.on_part = hear
+        life.serving(invoke.call)
+        call.send(Part((f"/{setup.api.client_service}/{invoke.rpc}", (), None), invoke.data, True))
+
+    def changed(self, life: Life) -> None:
+        if (process := self.processes.get(life)) is None:
+            return
+        if life.state == "paused":
+            process.kernel.pause()
+        elif life.state == "running":
+            process.kernel.resume()
+        else:
+            process.kernel.kill()
+            self.network.crashed(life)
+            for call in list(process.open_calls):
+                call.reset()
+            for each in self.processes.values():
+                for connection in each.connections.values():
+                    connection.peer_crashed(life)
+
+    def set_clock(self, life: Life, clock: Clock) -> None:
+        self.fabric.trouble("the clock of an ordinary program cannot be set")
+
+    def notice(self, event: Event) -> None:
+        if isinstance(event, Failure | Trouble) and not self.halted:
+            self.halted = True
+            for life, process in self.processes.items():
+                life.silence()
+                process.kernel.kill()
+        self._listener(event)
+
+    def audit(self) -> None:
+        if not (self.detailed or any(life.calls for life in self.fabric.lives.values())):
+            return
+        for life in self.fabric.lives.values():
+            if life.state in ("running", "paused"):
+                for waiting in waits_of(self.processes[life], self._agenda.now):
+                    self.fabric.record(waiting)
+
+    def calm(self) -> None:
+        self.preemption = None
+        for process in self.processes.values():
+            process.kernel.stop_preempting()
+
+    def close(self) -> None:
+        for life, process in self.processes.items():
+            life.silence()
+            process.kernel.kill()
+        for process in self.processes.values():
+            process.kernel.unwind()
+
+    # The nodes, for their calls.
+
+    def now(self) -> float:
+        return self._start_s + self._agenda.now
+
+    def open_stream(self, target: Life, caller: int) -> Stream:
+        process = self.processes[target]
+        return Incoming(process, process.port, caller)
+
+    def catch_up(self, life: Life) -> None:
+        """A simulated node's output is recorded as it is written."""
+
+    def note_handling(self, seconds: float) -> None:
+        """No machine can be too busy here."""
+
+    def node_at(self, port: int, caller: Process) -> int:
+        """The node whose address has that port, or 0."""
+        if self._node_at.get(port - 1, caller.view.id) != caller.view.id:
+            caller.escape("the PORT of another node in place of its address")
+        return self._node_at.get(port, 0)
+
+    def carry(self, caller: Process, call: Outgoing, node: int, port: int) -> None:
+        """Connects a call to a node's address or, for node 0, to a port of the caller's own."""
+        if node:
+            life = caller.life
+            PeerCall(self.network, self._rpcs.find(call.path), life, node, call, call.timeout_s)
+            if not life.loaded:
+                caller.kernel.call_later(_CALLS_FIRST_S, lambda: self.ready(caller))
+        else:
+            served = Incoming(caller, port)
+            call.on_part, call.on_reset, served.on_part = served.send, served.reset, call.send
+        call.connect()
+
+
+@lru_cache(maxsize=1024)
+def _places(nodes: tuple[int, ...]) -> dict[int, Place]:
+    ports = {node: _FIRST_PORT + _PORTS_PER_NODE * index for index, node in enumerate(nodes)}
+    return {
+        node: Place(f"127.0.0.1:{port}", port + 1, port + 2, DATA_DIR)
+        for node, port in ports.items()
+    }

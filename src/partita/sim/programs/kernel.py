@@ -1,0 +1,322 @@
+"""The threads of one simulated process. They take turns, and waiting takes no real time."""
+
+from __future__ import annotations
+
+import sys
+from asyncio import events
+from collections.abc import Callable
+from heapq import heappush
+from typing import Any
+
+from greenlet import GreenletExit, greenlet
+
+from partita.engine.agenda import Entry
+from partita.model.choices import Preemption, Stream
+from partita.model.limits import SHORTEST_TIMER_S
+from partita.node import ambient, isolation
+from partita.sim.loop import Scheduler
+
+_PAUSE_SHARES = (0.0, 0.01, 0.1, 0.3, 1.0)
+"""Of the longest pause. With the first, the thread only lets those go first that are ready."""
+_PAUSES_PER_WAKING = 2
+"""A thread is held up for at most this many longest pauses between two of its own waits."""
+_SPINS_PER_TURN, _ROUNDS_PER_TURN = 20, 20_000
+_EVENT_LOOP_ROUNDS = 200
+_ROUNDS_S = 0.005
+"""CPython's switch interval, in which a loop that computes makes about that many rounds."""
+_MOST_IDLE_GREENLETS = 500
+
+_idle: list[greenlet] = []
+"""Making a greenlet costs more than running a handler, so they are used again."""
+
+
+class ProcessEnded(GreenletExit):
+    """Unwinds a thread whose process is gone. Whatever that thread still tries raises it again."""
+
+
+class Timer:
+    __slots__ = ("action",)
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self.action: Callable[[], None] | None = action
+        """None once it is cancelled."""
+
+    def run(self, entry: Entry) -> None:
+        if action := self.action:
+            self.action = None
+            action()
+
+
+class KernelThread:
+    """What the kernel knows of a thread. `owner` is the `threading.Thread` that a program sees."""
+
+    __slots__ = (
+        "asyncio_state",
+        "awaited",
+        "event_loop",
+        "glet",
+        "held_s",
+        "kernel",
+        "name",
+        "owner",
+        "serves",
+        "spins",
+        "timer",
+        "waiting",
+        "woken",
+        "work",
+    )  # fmt: skip
+
+    def __init__(self, kernel: Kernel, work: Callable[[], object], name: str, owner: Any) -> None:
+        self.kernel, self.work, self.name, self.owner = kernel, work, name, owner
+        self.glet: greenlet | None = None
+        self.timer: Timer | None = None
+        self.serves: Any = None
+        """The call whose handler it runs."""
+        self.event_loop: Any = None
+        self.awaited: object = None
+        """What it waits for. Its `str` completes "the thread waits for"."""
+        self.waiting = self.woken = False
+        self.spins, self.held_s = 0, 0.0
+        self.asyncio_state: tuple[Any, Any] | None = None
+        """Its running loop and its hooks for async generators, which Python keeps by OS thread."""
+
+    def run(self) -> None:
+        kernel = self.kernel
+        if kernel.halted:
+            kernel.parked.append(self)
+            return
+        if ambient.current is not kernel.node:
+            if isolation.active:
+                isolation.switch_to(kernel.node)
+            ambient.current = kernel.node
+        kernel.current = self
+        if self.glet is None:
+            self.glet = _idle.pop() if _idle else greenlet(_serve)
+            self.glet.gr_context = None
+            self.glet.switch(self)
+        elif self.asyncio_state:
+            events._set_running_loop(self.asyncio_state[0])
+            sys.set_asyncgen_hooks(*self.asyncio_state[1])
+            self.glet.switch()
+        else:
+            self.glet.switch()
+        kernel.current = None
+
+    def wake(self) -> None:
+        """Ends its wait, if it is waiting."""
+        if self.waiting:
+            self.waiting, self.woken = False, True
+            if self.timer:
+                self.timer.action = self.timer = None
+            self.kernel.scheduler.ready.append(self)
+
+    def time_out(self) -> None:
+        self.waiting, self.timer = False, None
+        self.kernel.scheduler.ready.append(self)
+
+
+def _serve(thread: KernelThread) -> None:
+    """The body of each greenlet: one thread after another."""
+    glet = greenlet.getcurrent()
+    assert glet.parent is not None
+    while True:
+        kernel = thread.kernel
+        try:
+            thread.work()
+        except BaseException as error:
+            if not kernel.dead:
+                kernel.on_escaped_error(error)
+        del kernel.threads[thread], thread, kernel
+        if len(_idle) >= _MOST_IDLE_GREENLETS:
+            return
+        _idle.append(glet)
+        thread = glet.parent.switch()
+
+
+class Kernel:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        node: ambient.RunningNode,
+        on_escaped_error: Callable[[BaseException], None],
+    ) -> None:
+        self.scheduler, self.node, self.on_escaped_error = scheduler, node, on_escaped_error
+        self.current: KernelThread | None = None
+        self.threads: dict[KernelThread, None] = {}
+        self.parked: list[KernelThread] = []
+        self.halted = self.dead = False
+        """A paused process is only halted."""
+        self.has_asyncio = False
+        self._agenda = scheduler.agenda
+        self._spinners: list[KernelThread] = []
+        self._countdown = -1
+        self._preemption: tuple[Preemption, Stream] | None = None
+
+    # Threads and timers.
+
+    def spawn(self, work: Callable[[], object], name: str, owner: Any = None) -> KernelThread:
+        thread = KernelThread(self, work, name, owner)
+        if not self.dead:
+            self.threads[thread] = None
+            self.scheduler.ready.append(thread)
+        return thread
+
+    def call_later(self, seconds: float, action: Callable[[], None]) -> Timer:
+        """The action runs outside any thread, so it must not wait or run the program's code."""
+        agenda, timer = self._agenda, Timer(action)
+        due_s = agenda.now + (seconds if seconds > SHORTEST_TIMER_S else SHORTEST_TIMER_S)
+        heappush(agenda.entries, (due_s, next(agenda.order), timer.run))
+        return timer
+
+    def wait(self, awaited: object, timeout_s: float | None = None) -> bool:
+        """Blocks the current thread. Says whether it was woken before the timeout."""
+        thread = self.current
+        if thread is None or self.dead:
+            raise ProcessEnded
+        if timeout_s is None or timeout_s > 0:  # A wait for no time is a way to poll.
+            thread.spins, thread.held_s = 0, 0.0
+        while self._spinners:  # This thread may have set what they look at.
+            self._spinners.pop().wake()
+        return self._block(thread, awaited, timeout_s)
+
+    def _block(self, thread: KernelThread, awaited: object, timeout_s: float | None) -> bool:
+        thread.awaited, thread.waiting, thread.woken = awaited, True, False
+        if timeout_s is not None:
+            thread.timer = self.call_later(timeout_s, thread.time_out)
+        self._switch_away(thread)
+        return thread.woken
+
+    def _switch_away(self, thread: KernelThread) -> None:
+        if self.has_asyncio:
+            loop = events._get_running_loop()
+            thread.asyncio_state = (loop, sys.get_asyncgen_hooks()) if loop else None
+            events._set_running_loop(None)
+        thread.glet.parent.switch()  # type: ignore[union-attr]
+
+    def require_life(self) -> None:
+        """Comes before anything that would outlast the process, such as a write to a file."""
+        if self.dead:
+            raise ProcessEnded
+
+    # Preemption.
+
+    def preempt_as(self, preemption: Preemption, choices: Stream) -> None:
+        self._preemption = preemption, choices
+        self._countdown = choices.below(2 * preemption.every)
+
+    def stop_preempting(self) -> None:
+        self._countdown = -1
+
+    def point(self) -> None:
+        """A place at which the search may hold the current thread up, so that others run."""
+        self._countdown -= 1
+        if not self._countdown and self._preemption:
+            self._preempt(*self._preemption)
+
+    def _preempt(self, preemption: Preemption, choices: Stream) -> None:
+        # A countdown of 0 never runs out, so the plainest tape has no preemption.
+        self._countdown = choices.below(2 * preemption.every) or -1
+        thread, pause_s = self.current, preemption.longest_s * choices.pick(_PAUSE_SHARES)
+        if thread is None or self.dead:
+            return
+        if pause_s and thread.held_s + pause_s <= _PAUSES_PER_WAKING * preemption.longest_s:
+            thread.held_s += pause_s
+            self.call_later(pause_s, lambda: self.scheduler.ready.append(thread))
+        else:
+            self.scheduler.ready.append(thread)
+        thread.awaited = "a processor"
+        self._switch_away(thread)
+
+    def spin(self) -> bool:
+        """Begins each round of a loop that may only be waiting for another thread. Is True."""
+        if (thread := self.current) and not self.dead:
+            thread.spins += 1
+            if thread.spins % _SPINS_PER_TURN == 0:
+                # The longer it has spun, the later it may notice that some time has come.
+                pause_s = max(SHORTEST_TIMER_S, thread.held_s / 16)
+                began_s = self._agenda.now
+                self._spinners.append(thread)
+                self._block(thread, "something that it keeps looking at", pause_s)
+                thread.held_s += self._agenda.now - began_s
+                if thread in self._spinners:
+                    self._spinners.remove(thread)
+        elif self.dead:
+            raise ProcessEnded
+        return True
+
+    def round(self) -> bool:
+        """Begins each round of any other loop, which takes about as long as it would. Is True."""
+        if (thread := self.current) and not self.dead:
+            thread.spins += 1
+            if thread.spins % _ROUNDS_PER_TURN == 0:
+                self.scheduler.steps += _ROUNDS_PER_TURN // 10
+                self._block(thread, "the end of a loop", _ROUNDS_S)
+        elif self.dead:
+            raise ProcessEnded
+        return True
+
+    def spin_slowly(self) -> None:
+        """Like `spin`, for an event loop, which has many rounds of real work to do as well."""
+        self.point()
+        if (thread := self.current) and thread.spins < _EVENT_LOOP_ROUNDS:
+            thread.spins += 1
+        else:
+            self.spin()
+
+    # Signals.
+
+    def pause(self) -> None:
+        self.halted = True
+
+    def resume(self) -> None:
+        self.halted = False
+        self.scheduler.ready += self.parked
+        self.parked.clear()
+
+    def kill(self) -> None:
+        """No thread runs again. The current one goes on until it next waits or writes."""
+        self.halted = self.dead = True
+        for thread in self.threads:
+            if thread.timer:
+                thread.timer.action = None
+
+    def unwind(self) -> None:
+        """Frees the greenlets of a dead process."""
+        for thread in list(self.threads):
+            if thread.glet:
+                if isolation.active:
+                    isolation.switch_to(self.node)
+                ambient.current, self.current = self.node, thread
+                if thread.asyncio_state:
+                    events._set_running_loop(thread.asyncio_state[0])
+                thread.glet.throw(ProcessEnded)
+                events._set_running_loop(None)
+        self.current = None
+        self.threads.clear()
+
+
+class CallbackThread:
+    """Runs callbacks one after another, on a thread that exists while there are any."""
+
+    def __init__(self, kernel: Kernel, name: str) -> None:
+        self._kernel, self._name = kernel, name
+        self._callbacks: list[Callable[[], object]] = []
+
+    def post(self, callback: Callable[[], object]) -> None:
+        self._callbacks.append(callback)
+        if len(self._callbacks) == 1:
+            self._kernel.spawn(self._run, self._name)
+
+    def _run(self) -> None:
+        while self._callbacks:
+            try:
+                self._callbacks[0]()
+            except Exception as error:
+                self._kernel.on_escaped_error(error)
+            del self._callbacks[0]
+
+
+def current_kernel() -> Kernel:
+    kernel: Kernel = ambient.current.kernel  # type: ignore[union-attr]
+    return kernel
