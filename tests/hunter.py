@@ -24,7 +24,8 @@ def first_failure(bench, name, solution, seed, expected=(), most_runs=None, only
         if found := tally.stopped_at:
             named = {violation.property for violation in found.judgement.violations}
             if found.survived and expected and named.isdisjoint(expected):
-                named |= {each for each, _ in survey_runs(bench, name, stage, None)}
+                survey = survey_runs(bench, found.trial.scenario, stage, None)
+                named |= {each for each, _ in survey}
             yield found, named
             return
 

@@ -3,7 +3,6 @@
 import pytest
 
 from partita.model.choices import Dice, Preemption
-from partita.sim.programs.hosts import LEAVES_THE_SIMULATOR
 from tests.conformance.runner import all_cases, observations, run_for_real, simulate
 
 CASES = list(all_cases())
@@ -34,4 +33,4 @@ def test_both_agree(case, request):
 @pytest.mark.parametrize("case", [each for each in CASES if each.escapes], ids=str)
 def test_what_the_simulator_cannot_hold_is_named(case):
     _, ending = simulate(case, Dice(0))
-    assert case.escapes in ending and ending.endswith(LEAVES_THE_SIMULATOR)
+    assert case.escapes in ending

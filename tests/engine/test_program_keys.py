@@ -195,9 +195,9 @@ def test_each_program_gets_a_backend_that_can_run_it():
     assert usual_backend(read("command: x")) == "process"
     assert usual_backend(read("command: x\nport: 80")) == "compose"
     require_fit("process", read("command: x\nimage: golang"))
-    for text, backend in (("command: x", "sim"), ("image: golang", "process")):
+    for backend in ("sim", "process"):
         with pytest.raises(InputError, match="backend"):
-            require_fit(backend, read(text))
+            require_fit(backend, read("image: golang"))
 
 
 def test_a_scenario_with_a_program_is_written_back_the_same():

@@ -145,7 +145,7 @@ def check(
                 only_stage=stage,
                 progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
                 say=say,
-                jobs=asked_jobs if solution.program else jobs,
+                jobs=asked_jobs if solution.program and backend != BackendName.sim else jobs,
                 own_protocol=own_protocol,
                 settle_s=settle_s,
                 found=lambda line: note(printable(line)),

@@ -54,10 +54,6 @@ def require_fit(backend: str, solution: Solution, scenario: Scenario | None = No
         raise InputError("an ordinary program's calls go through the hub: use `mode: relay`.")
     if backend != "compose" and (what := needs_containers(solution, scenario)):
         raise InputError(f"{what} runs only in containers: use the compose backend, not {backend}.")
-    if backend == "sim" and solution.program:
-        raise InputError(
-            "the simulator cannot run an ordinary program: use the process or compose backend."
-        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from partita.model.choices import Stream
 from partita.problems import find
-from partita.search.stages import STAGES
+from partita.search.programs.plan import Terms
+from partita.search.space import Space
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
-from partita.search.worlds import Params, Worlds
+from partita.search.worlds import Params
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +28,17 @@ class Batch:
     params: Params = None
     first: int = 0
     """How many runs of the stage come before it."""
+    terms: Terms | None = None
+    """Those of an ordinary program in the simulator."""
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
     """A tally for each run. One that was set aside does not count, so another takes its place."""
-    worlds = Worlds(
-        find(batch.algorithm),
-        Stream(f"{batch.stage}/{batch.key}"),
-        real=batch.real,
-        frugal=batch.frugal,
-        params=batch.params,
-        first=batch.first,
-    )
+    space = Space(find(batch.algorithm), batch.params, batch.terms)
+    choices = Stream(f"{batch.stage}/{batch.key}")
+    worlds = space.worlds(choices, real=batch.real, frugal=batch.frugal, first=batch.first)
     left = batch.runs
-    for outcome in STAGES[batch.stage].outcomes(worlds, run):
+    for outcome in space.stage(batch.stage).outcomes(worlds, run):
         yield (tally := Tally.of(outcome))
         left -= tally.runs
         if tally.stopped_at or left <= 0:

@@ -22,6 +22,8 @@ from partita.search.batch import Batch, play
 from partita.search.crew import Site, here
 from partita.search.explain import Explanation
 from partita.search.pool import Worker, WorkerDied
+from partita.search.programs.plan import Terms
+from partita.search.simulated.stages import program_stages
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Simulates, Trial, within_model
@@ -70,13 +72,14 @@ def check(
     """`jobs` are simulator processes, or a program's clusters. `found` hears of a program's
     failure before it is shrunk."""
     require_fit(backend, solution)
-    if solution.program:
+    terms = Terms(own_protocol, settle_s) if solution.program else None
+    if terms:
+        algorithm.require_support(program=True, own_protocol=own_protocol)
+    if terms and backend != "sim":
         from partita.search.programs import hunt as programs  # The simulator needs no gRPC.
         from partita.search.programs.bench import ProgramBench
         from partita.search.programs.shrink import explain
 
-        algorithm.require_support(program=True, own_protocol=own_protocol)
-        terms = programs.Terms(own_protocol, settle_s)
         with ProgramBench(backend, solution, algorithm.search_nodes[1], say, jobs=jobs) as bench:
             search = programs.hunt(
                 algorithm, bench, terms, seeds=[seed], runs=runs, only_stage=only_stage, found=found
@@ -85,7 +88,8 @@ def check(
                 search.shown = explain(bench, search.total.stopped_at)
         return search
     real = backend != "sim"
-    planned = shares(usual_runs(algorithm, solution, real=real), runs, only_stage)
+    terms = terms and terms.fitted(algorithm, solution)
+    planned = shares(usual_runs(algorithm, solution, real=real, terms=terms), runs, only_stage)
     search = Search(planned={stage.name: share for stage, share in planned.items()})
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
@@ -96,7 +100,8 @@ def check(
             search.stages[stage.name] = tally = Tally()
             if not real:
                 say(f"{stage.name}: up to {plural(share, 'run')}")
-            for part in hunt(*plan(algorithm, stage, share, seed, real=real, all_runs=bool(runs))):
+            work = plan(algorithm, stage, share, seed, real=real, all_runs=bool(runs), terms=terms)
+            for part in hunt(*work):
                 if real and not tally.runs:  # After all that is said of starting the cluster.
                     say(f"{stage.name}: up to {plural(share, 'run')}")
                 tally.add(part)
@@ -118,10 +123,15 @@ def plan(
     real: bool,
     all_runs: bool = False,
     params: Params = None,
+    terms: Terms | None = None,
 ) -> tuple[list[Batch], float]:
-    """One stage's batches and its budget of steps, as a `Hunt` takes them."""
+    """One stage's batches and its budget of steps, as a `Hunt` takes them.
+
+    An ordinary program has `terms`, which have been fitted to it.
+    """
     steps = inf if all_runs else runs * _STEPS_PER_RUN * (1 + real)
     whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, frugal=real, params=params)
+    whole = replace(whole, terms=terms)
     return [
         replace(whole, key=f"{seed}/{first}", runs=min(_BATCH_RUNS, runs - first), first=first)
         for first in range(0, runs, _BATCH_RUNS)
@@ -139,8 +149,15 @@ def hunt_on(bench: Simulates, batches: list[Batch], steps: float) -> Iterator[Ta
 
 
 def usual_runs(
-    algorithm: Algorithm, solution: Solution, *, real: bool, params: Params = None
+    algorithm: Algorithm,
+    solution: Solution,
+    *,
+    real: bool,
+    params: Params = None,
+    terms: Terms | None = None,
 ) -> dict[Stage, int]:
+    if terms:
+        return {stage: stage.runs for stage in program_stages(algorithm, terms)}
     usual = {}
     for stage in stages_of(algorithm, params):
         runs = algorithm.search_runs.get(stage.name, stage.runs)

@@ -10,15 +10,17 @@ from typing import Any, Protocol
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.model.choices import Stream
 from partita.model.errors import InputError, MachineError
+from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.search.experiment import run_trial
 from partita.search.pool import Worker
 from partita.search.shrink import Shrinker
+from partita.search.space import Space
 from partita.search.stages import STAGES
 from partita.search.trial import Outcome, Simulates, Trial, within_model
-from partita.search.worlds import Params, Worlds
+from partita.search.worlds import Params
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
 
@@ -118,16 +120,18 @@ def _witnesses(found: Outcome, stage: str | None, jobs: Jobs, params: Params) ->
     gravity = [*witnesses.keys() & {"exception"}, *(each.name for each in algorithm.properties)]
     if stage and found.survived:
         with suppress(MachineError):
-            for name, outcome in jobs.stream(survey_runs, algorithm.name, stage, params):
+            for name, outcome in jobs.stream(survey_runs, found.trial.scenario, stage, params):
                 witnesses.setdefault(name, outcome)
     return {name: witnesses[name] for name in [*gravity, *witnesses] if name in witnesses}
 
 
 def survey_runs(
-    bench: Simulates, algorithm: str, stage: str, params: Params
+    bench: Simulates, scenario: Scenario, stage: str, params: Params
 ) -> Iterator[tuple[str, Outcome]]:
-    worlds, seen, steps = Worlds(find(algorithm), Stream("survey"), params=params), set(), 0
-    for outcome in islice(STAGES[stage].outcomes(worlds, bench.simulate), _SURVEY_RUNS):
+    """A run for each property that the stage breaks, in worlds like that scenario."""
+    space, seen, steps = Space.around(scenario, params), set(), 0
+    outcomes = space.stage(stage).outcomes(space.worlds(Stream("survey")), bench.simulate)
+    for outcome in islice(outcomes, _SURVEY_RUNS):
         for violation in outcome.judgement.violations:
             if violation.property not in seen and not (violation.at_end and outcome.hurried):
                 seen.add(violation.property)
@@ -139,7 +143,9 @@ def survey_runs(
 def _shrink(
     bench: Simulates, found: Outcome, stage: str | None, params: Params
 ) -> Iterator[tuple[Trial, int]]:
-    for outcome in Shrinker(bench, found, params).shrink(STAGES.get(stage or "")):
+    space = Space.around(found.trial.scenario, params)
+    found_in = space.stage(stage) if stage and stage in STAGES else None
+    for outcome in Shrinker(bench, found).shrink(found_in, space.worlds):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)
             yield outcome.replay, outcome.judgement.messages

@@ -16,12 +16,12 @@ from typing import Any, Self
 from partita.cluster.interpreters import executable
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
-from partita.model.trace import Event, Failure, Trouble
+from partita.model.trace import Event, Trouble
 from partita.node.blame import from_last_words
 from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
 from partita.search.trial import Outcome, Trial, judged
-from partita.search.worker import Bench, Finished, Job, Stuck, Terminal
+from partita.search.worker import Bench, Finished, Job, Stuck, Terminal, stuck_event
 
 _WORKER = "from partita.search.worker import main; main()"
 
@@ -136,7 +136,7 @@ class Worker:
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
         words = self._errors.read().decode(errors="replace")
         if blame := from_last_words(Program(self._solution), words):
-            return Failure(0, 0, blame)
+            return stuck_event(self._solution, 0, 0, blame)
         last = (words.strip().splitlines() or ["no message"])[-1][:300]
         return Trouble(0, f"the simulator's process ended with status {status} ({last})")
 

@@ -1,8 +1,9 @@
 """From a run that fails to the smallest one that can be found which breaks the same property."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from partita.model.choices import Stream, Tape
@@ -14,7 +15,7 @@ from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
 from partita.search.stages import Stage
 from partita.search.trial import Outcome, Simulates, Trial, within_model
-from partita.search.worlds import Params, Worlds
+from partita.search.worlds import Worlds
 
 _BUDGET_STEPS = 700_000
 _STEPS_PER_START = 60
@@ -45,18 +46,20 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
 class Shrinker:
     """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
 
-    def __init__(self, bench: Simulates, failure: Outcome, params: Params = None) -> None:
-        self.best, self._size, self._params = failure, size_of(failure), params
+    def __init__(self, bench: Simulates, failure: Outcome) -> None:
+        self.best, self._size = failure, size_of(failure)
         self._bench, self._property = bench, failure.judgement.violations[0].property
         self._algorithm = find(failure.trial.scenario.algorithm)
         self._steps_left = _BUDGET_STEPS
         self._seeds = Stream("shrink")
 
-    def shrink(self, stage: Stage | None) -> Iterator[Outcome]:
-        """Yields each better run. `stage` is the one that found the failure."""
+    def shrink(
+        self, stage: Stage | None, worlds: Callable[[Stream], Worlds] | None = None
+    ) -> Iterator[Outcome]:
+        """Yields each better run. `stage` is the one that found the failure, in those `worlds`."""
         yield from self._change_scenario()
         if stage:
-            yield from self._search_smaller(stage)
+            yield from self._search_smaller(stage, worlds or partial(Worlds, self._algorithm))
         before = None
         while before != self._size and self._steps_left > 0:
             before = self._size
@@ -77,10 +80,10 @@ class Shrinker:
     def _improves(self, trial: Trial) -> bool:
         return self._steps_left > 0 and self._run(trial) is self.best
 
-    def _search_smaller(self, stage: Stage) -> Iterator[Outcome]:
+    def _search_smaller(self, stage: Stage, draw: Callable[[Stream], Worlds]) -> Iterator[Outcome]:
         """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
         for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
-            worlds = Worlds(self._algorithm, self._seeds, size=size, params=self._params)
+            worlds = draw(self._seeds).sized(size)
             stop_at = self._steps_left - _BUDGET_STEPS // 10
             for outcome in islice(stage.outcomes(worlds, self._run), _RUNS_PER_SIZE):
                 if outcome.trial is self.best.trial:

@@ -19,7 +19,7 @@ from partita.engine.backend import Recording
 from partita.engine.conductor import Conductor
 from partita.model.choices import Choices
 from partita.model.setup import Solution
-from partita.model.trace import Blame, Failure
+from partita.model.trace import Blame, Event, Failure, Trouble
 from partita.node import ambient, files
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog, no_last_resort
@@ -118,13 +118,21 @@ class Bench:
         assert self._now
         assert ambient.current
         trial, simulator = self._now
-        events = [*simulator.events, Failure(simulator.now(), ambient.current.view.id, blame)]
-        self._send(Stuck(judged(trial, events, None)))
+        last = stuck_event(self.program.solution, simulator.now(), ambient.current.view.id, blame)
+        self._send(Stuck(judged(trial, [*simulator.events, last], None)))
         end_process()
 
 
 Job = Callable[..., Iterator[Any]]
 """A module-level generator function whose first argument is the `Bench`."""
+
+
+def stuck_event(solution: Solution, time_s: float, node: int, blame: Blame) -> Event:
+    """For code that never gave way. In a real process, it would hold up only its own thread."""
+    if not solution.program:
+        return Failure(time_s, node, blame)
+    place = blame.frames[-1] if blame.frames else "the program"
+    return Trouble(time_s, f"{place} blocks, computes for seconds or crashes inside a library")
 
 
 def end_process() -> NoReturn:

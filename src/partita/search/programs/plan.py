@@ -70,8 +70,9 @@ class Moment:
 class ProgramWorlds(Worlds):
     """Worlds whose ids are such as a program may expect, and whose clients may pause for long."""
 
-    def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms) -> None:
-        super().__init__(algorithm, choices, real=True, params=terms.params_in(algorithm))
+    def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms, **options: Any) -> None:
+        options = {"real": True, **options}
+        super().__init__(algorithm, choices, params=terms.params_in(algorithm), **options)
         self.terms = terms
 
     def _nodes(self) -> tuple[int, ...]:

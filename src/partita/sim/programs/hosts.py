@@ -28,9 +28,6 @@ from partita.sim.programs.process import Process
 from partita.sim.programs.script import NotPython, Script, entry_of
 from partita.sim.programs.waits import waits_of
 
-LEAVES_THE_SIMULATOR = "which takes real processes"
-"""Ends the Trouble of a program that the simulator cannot hold."""
-
 _FIRST_PORT, _PORTS_PER_NODE = 20_000, 4
 _CALLS_FIRST_S = 0.5
 """A node that calls a peer and does not listen for this long is waiting for the answer."""
@@ -73,7 +70,7 @@ class ProgramHosts:
 
     def give_up(self, reason: str) -> None:
         if not self.halted:
-            self.fabric.trouble(f"{reason}, {LEAVES_THE_SIMULATOR}")
+            self.fabric.trouble(reason)
 
     # The hosts, for the fabric.
 

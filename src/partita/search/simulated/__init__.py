@@ -1,0 +1,1 @@
+"""What the search in the simulator does differently for an ordinary program."""

@@ -1,0 +1,37 @@
+"""The worlds and stages that a search draws from, which differ for an ordinary program."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from partita.engine.spec import Algorithm
+from partita.model.choices import Stream
+from partita.model.scenario import Scenario
+from partita.problems import find
+from partita.search.programs.plan import Terms
+from partita.search.simulated.stages import PROGRAM_STAGES
+from partita.search.simulated.worlds import SimulatedWorlds
+from partita.search.stages import STAGES, Stage
+from partita.search.worlds import Params, Worlds
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    algorithm: Algorithm
+    params: Params = None
+    terms: Terms | None = None
+    """Those of an ordinary program. They have the parameters then."""
+
+    @classmethod
+    def around(cls, scenario: Scenario, params: Params = None) -> Self:
+        """Where a search found that scenario."""
+        terms = Terms(scenario.own_protocol, scenario.settle_s, params, scenario)
+        return cls(find(scenario.algorithm), params, terms if scenario.program else None)
+
+    def worlds(self, choices: Stream, **options: Any) -> Worlds:
+        """`options` are those of `Worlds`."""
+        if self.terms:
+            return SimulatedWorlds(self.algorithm, choices, self.terms, **options)
+        return Worlds(self.algorithm, choices, params=self.params, **options)
+
+    def stage(self, name: str) -> Stage:
+        return PROGRAM_STAGES[name] if self.terms else STAGES[name]
