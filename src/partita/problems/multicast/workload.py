@@ -121,11 +121,16 @@ class Workload(Settings):
         )
 
     def contended(self, choices: Stream, pause_s: float) -> Self:
-        if pause_s >= 1 or self.script or self.withhold:
+        """No link is withheld, because a program's call across it would miss its deadline."""
+        if self.script:
             return self
+        if pause_s >= 1:
+            return self._with(multicasts=(2, 2), think=(0.0, pause_s), withhold=None)
         if not pause_s:
-            return self._with(multicasts=(13, 13), senders=None, think=(0.0, 0.0), replies=0.0)
-        return self._with(multicasts=None, senders=None, think=(0.0, choices.pick([0.2, 0.4])))
+            rush = {"multicasts": (13, 13), "think": (0.0, 0.0), "replies": 0.0}
+            return self._with(senders=None, withhold=None, **rush)
+        think = (0.0, choices.pick([0.1, 0.2, 0.4]))
+        return self._with(multicasts=None, senders=None, think=think, withhold=None)
 
     def simpler(self) -> Iterator[Self]:
         for gone in reversed(self.script or ()):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from math import ceil
@@ -11,13 +12,14 @@ from time import monotonic
 import psutil
 
 _LOOK_S = 0.05
-_SAMPLE_S = 0.2
+_GLANCE_S, _LONG_LOOK_S = 0.15, 1.0
+_KEPT_SAMPLES = 40
 _SPARE_CORES = 0.6
 _SPARE_BYTES = 512 << 20
 _CLUSTERS_PER_CORE, _MOST_CLUSTERS = 6, 48
 _LEAST_CLUSTERS = 4
 """So many run even on a machine with no processor to spare, or a check would never end."""
-_DRAIN_S = 8.0
+_DRAIN_S = 3.0
 
 
 def usable_cores() -> int:
@@ -35,21 +37,23 @@ def usual_clusters() -> int:
 
 
 class IdleCores:
-    """Measures how many processors were idle of late."""
+    """Measures how many processors have been idle since some moment."""
 
     def __init__(self) -> None:
         self.restart()
 
     def restart(self) -> None:
-        """Forgets the past, because a cluster that starts now changes the load."""
-        self._since_s, self._idle_s, self._cores = monotonic(), _idle_s(), 0.0
+        self._samples = deque([(monotonic(), _idle_s())], maxlen=_KEPT_SAMPLES)
 
-    def read(self) -> float:
-        if (passed_s := monotonic() - self._since_s) >= _SAMPLE_S:
-            cores = (_idle_s() - self._idle_s) / passed_s
-            self.restart()
-            self._cores = cores
-        return self._cores
+    def sample(self) -> None:
+        self._samples.append((monotonic(), _idle_s()))
+
+    def over(self, window_s: float) -> float:
+        """The mean over the last `window_s`, or since the restart. It is 0 until that can tell."""
+        now_s, idle_s = self._samples[-1]
+        earlier = (each for each in reversed(self._samples) if each[0] <= now_s - window_s)
+        then_s, idle_then_s = next(earlier, self._samples[0])
+        return (idle_s - idle_then_s) / (now_s - then_s) if now_s - then_s >= _GLANCE_S else 0.0
 
 
 def _idle_s() -> float:
@@ -64,9 +68,11 @@ class Admission:
     def __init__(self, limit: int, *, adapts: bool) -> None:
         """Unless it `adapts`, there are `limit` clusters at once whatever the load."""
         self.running = 0
+        self.leaves_room = False
+        """Processors must have been idle on average, and not only just now."""
         self._limit, self._adapts = limit, adapts
         self._starting, self._most_starting = 0, max(1, usable_cores() // 2)
-        self._idle = IdleCores()
+        self._idle, self._admitted_s = IdleCores(), 0.0
         self._queue, self._reruns, self._exclusive = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
@@ -80,8 +86,8 @@ class Admission:
                 await asyncio.sleep(_LOOK_S)
         self.running += 1
         self._starting += 1
-        starting = True
-        self._idle.restart()
+        self._admitted_s, starting = monotonic(), True
+        self._idle.restart()  # This cluster changes the load.
 
         def started() -> None:
             nonlocal starting
@@ -114,8 +120,10 @@ class Admission:
             return True
         if self._adapts and psutil.virtual_memory().available < _SPARE_BYTES:
             return False
-        spare = self._idle.read() >= _SPARE_CORES
+        self._idle.sample()
+        spare = self._idle.over(_LONG_LOOK_S if self.leaves_room else _GLANCE_S) >= _SPARE_CORES
         if self._starting >= self._most_starting:
             # A start takes all processors, unless it waits for Docker or the program sleeps.
             return spare and self._starting < 2 * self._most_starting
-        return spare or rerun or not self._adapts or self.running < _LEAST_CLUSTERS
+        overdue = monotonic() - self._admitted_s > _LONG_LOOK_S or not self.leaves_room
+        return spare or not self._adapts or (overdue and (rerun or self.running < _LEAST_CLUSTERS))

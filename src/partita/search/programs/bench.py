@@ -29,6 +29,8 @@ _CLUSTERS_PER_HUB = 16
 _MOST_HUBS = 4
 _RERUNS = (3, 1, 1)
 """How many run side by side, each time that a doubtful failure is tried again."""
+_MOST_UNDECIDED = 2
+"""After so many failures that no rerun could decide, the machine is too busy for more."""
 _STOP_S = 10.0
 
 
@@ -67,6 +69,7 @@ class ProgramBench:
         self._connected = AsyncExitStack()
         self._unbuilt: Blame | None = None
         self._has_passed = False
+        self._undecided = 0
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -102,6 +105,10 @@ class ProgramBench:
     @property
     def running(self) -> int:
         return self._admission.running
+
+    def leave_room(self) -> None:
+        """Starts clusters at a slower pace, so that the machine is never full for long."""
+        self._admission.leaves_room = True
 
     def drive(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs a coroutine that uses this bench's own."""
@@ -172,16 +179,17 @@ class ProgramBench:
         a rerun that passed. If it only comes back under stalls, the run is inconclusive.
         """
         # If the program has started before, another process may have taken a node's port.
-        unlucky_start = self._has_passed and outcome.breaks("load-error")
-        if not (unlucky_start or doubts.is_doubtful(outcome)):
+        at_boot = outcome.breaks("load-error") and not outcome.events[-1].time
+        if not ((at_boot and self._has_passed) or doubts.is_doubtful(outcome)):
             return doubts.beyond_doubt(outcome)
         async with self._admission.alone():
-            for count in _RERUNS:
+            for count in _RERUNS if self._undecided < _MOST_UNDECIDED else ():
                 reruns = await self.until(doubts.came_back, [outcome.trial] * count, rerun=True)
                 if doubts.came_back(reruns[-1]):
                     return reruns[-1]
                 if all(each.judgement.verdict == "pass" for each in reruns):
                     return replace(reruns[0], excused=True)
+            self._undecided += 1
         return doubts.undecided(outcome)
 
     async def until(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
 from partita.model.errors import resolve
+from partita.model.trace import Trouble
 from partita.search.check import Search, shares
 from partita.search.programs.bench import ProgramBench, cancel
 from partita.search.programs.doubts import held_too_long
@@ -39,6 +40,8 @@ def hunt(
     if only_stage:
         only_stage = resolve(only_stage, [stage.name for stage in usual], "stage")
     planned = shares(usual, runs, only_stage)
+    if algorithm.model.round_trip:
+        bench.leave_room()
     return bench.drive(_Hunt(algorithm, bench, terms, found).search(planned, seeds))
 
 
@@ -126,22 +129,29 @@ class _Hunt:
         return MIXES["calm"].strategies[0](worlds, self._observed).trial()
 
     def _count(self, stage: str, outcome: Outcome) -> None:
-        """A failure ends its own stage and all later ones. An undecided run ends nothing, since
-        another run may yet fail beyond doubt."""
-        tally, names = self._tallies[stage], list(self._tallies)
+        """A failure ends its own stage and all later ones, and trouble in the testbed ends all.
+
+        Any other undecided run ends nothing, since another may yet fail beyond doubt.
+        """
         failed = outcome.judgement.verdict == "fail"
+        troubled = not failed and any(isinstance(event, Trouble) for event in outcome.events)
+        if troubled:  # No stage that is cut short may pass.
+            stage = self._first_open_stage()
+        tally, names = self._tallies[stage], list(self._tallies)
         if tally.verdict == "fail":
             return
         if failed:
             tally.stopped_at = None
             self._announce(outcome)
         tally.add(Tally.of(outcome))
-        if failed:
-            last = 0 if outcome.breaks("load-error") else names.index(stage)
-            over = (task for task, name in self._tasks.items() if name in names[last:])
-            for task in over:
-                if task is not asyncio.current_task() and not task.cancelling():
-                    task.cancel()
+        over = names[names.index(stage) :] if failed or troubled else []
+        for task, name in self._tasks.items():
+            if name in over and task is not asyncio.current_task() and not task.cancelling():
+                task.cancel()
+
+    def _first_open_stage(self) -> str:
+        open_stages = {name for task, name in self._tasks.items() if not task.done()}
+        return next((name for name in self._tallies if name in open_stages), "done")
 
     def _announce(self, outcome: Outcome) -> None:
         if all(tally.verdict != "fail" for tally in self._tallies.values()):
@@ -149,12 +159,13 @@ class _Hunt:
             self._found(f"Found {violation.property}: {violation.message.splitlines()[0]}")
 
     def _progress(self) -> str:
-        open_stages = [name for task, name in list(self._tasks.items()) if not task.done()]
         if self._doubts:
             return "a run failed while the machine was busy, so it is made again"
-        first = next((name for name in self._tallies if name in open_stages), "done")
         made = sum(tally.runs for tally in self._tallies.values())
-        return f"{first}: {made} of {made + len(open_stages)} runs, {self._bench.running} under way"
+        total = made + sum(not task.done() for task in self._tasks)
+        return (
+            f"{self._first_open_stage()}: {made} of {total} runs, {self._bench.running} under way"
+        )
 
     def _result(self, planned: dict[Stage, int], seeds: int) -> Search:
         """Stages count up to the first failure. Without one, up to the first undecided run."""

@@ -107,7 +107,6 @@ class Plan:
         size: int | None = None,
         *,
         pause_s: float = _USUAL_PAUSE_S,
-        contended: bool = True,
     ) -> None:
         """`pause_s` is roughly how long clients pause: see `Settings.contended`."""
         algorithm, choices = worlds.algorithm, worlds.choices
@@ -116,7 +115,7 @@ class Plan:
         usual = algorithm.telling_nodes or max(3, least)
         size = size or choices.pick([usual, usual, usual + 1, max(usual, min(5, most))])
         drawn = worlds.sized(size).calm(pause_s).scenario
-        workload = drawn.workload.contended(choices, pause_s) if contended else drawn.workload
+        workload = drawn.workload.contended(choices, pause_s)
         self._goes_on = workload != drawn.workload and pause_s < 1
         drawn = replace(drawn, workload=workload, network=Network(drawn.network.delay))
         self.scenario = self.terms.applied(drawn)

@@ -25,7 +25,7 @@ class Mix:
     """These are run once each. They mostly sleep, so they start before the stage's turn."""
 
     def turns(self, runs: int) -> list[s.Strategy]:
-        long = self.long[: (runs + 1) // 2]
+        long = self.long[: runs // 2]
         return [*long, *islice(cycle(self.strategies), runs - len(long))]
 
 

@@ -48,7 +48,7 @@ def quick(worlds: ProgramWorlds, observed: Observed) -> Plan:
 def skewed(worlds: ProgramWorlds, observed: Observed) -> Plan:
     """Most calls are quick, while some calls or whole links are slow."""
     choices = worlds.choices
-    plan = Plan(worlds, observed, contended=choices.chance(0.75))
+    plan = Plan(worlds, observed)
     held, slow_links = choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
     most_s = round(plan.longest_delay_s * choices.pick([0.3, 1]), 6)
     plan.set_network(Pace(2_000, held, slow_links), delay=(0.0, most_s))
