@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from partita.cluster.hub.meter import MAX_NAMES, BoundedNames
 from partita.cluster.hub.programs.own_pages import (
     MAX_PAGE_BYTES,
     UnusablePage,
     families_of,
     fetch_page,
 )
+from partita.model.metrics import MAX_NAMES, BoundedNames
 from partita.node.own_metrics import page_of
 from tests.cluster.test_adapters import save
 from tests.cluster.test_metrics import above_zero, fetch

@@ -2,6 +2,7 @@
 
 from math import ceil
 
+MAX_NAMES = 100
 METRICS: dict[str, tuple[str, str]] = {
     f"partita_{name}": (type, meaning)
     for name, type, meaning in [
@@ -43,3 +44,15 @@ def step_ms(duration_s: float) -> int:
 def tick_s(time_s: float, every_ms: int) -> float:
     """The first sample that sees what happened at that time."""
     return ceil(round(time_s * 1000 / every_ms, 6)) * every_ms / 1000
+
+
+class BoundedNames:
+    """Keeps the labels that a program can cause few: past the first hundred, a name is `other`."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+
+    def of(self, name: str) -> str:
+        if len(self._known) < MAX_NAMES:
+            self._known.add(name)
+        return name if name in self._known else "other"

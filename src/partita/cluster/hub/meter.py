@@ -6,22 +6,10 @@ from collections import Counter, defaultdict
 from partita.cluster.wire import Traffic
 from partita.engine.fabric import Fabric
 from partita.model.faults import Fault
+from partita.model.metrics import BoundedNames
 from partita.model.trace import Deliver, Drop, Event, Failure, Inject, Send
 
 DELAY_BOUNDS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0)
-MAX_NAMES = 100
-
-
-class BoundedNames:
-    """Keeps the labels that a program can cause few: past the first hundred, a name is `other`."""
-
-    def __init__(self) -> None:
-        self._known: set[str] = set()
-
-    def of(self, name: str) -> str:
-        if len(self._known) < MAX_NAMES:
-            self._known.add(name)
-        return name if name in self._known else "other"
 
 
 class Meter:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Protocol
 
-from partita.cluster.hub.meter import BoundedNames
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
 from partita.engine.life import Life
 from partita.model.choices import Choices
+from partita.model.metrics import BoundedNames
 from partita.model.trace import Drop, DropReason, Send
 
 if TYPE_CHECKING:

@@ -7,9 +7,8 @@ from typing import Any
 from prometheus_client import Histogram
 from prometheus_client.metrics_core import Metric
 
-from partita.cluster.hub.meter import MAX_NAMES, BoundedNames
 from partita.cluster.hub.metrics import family
-from partita.model.metrics import METRICS
+from partita.model.metrics import MAX_NAMES, METRICS, BoundedNames
 from partita.model.setup import Setup
 from partita.model.trace import Abort, Deliver, Drop, Event, Invoke, Report, Return, Send
 from partita.node.contract import contract_of

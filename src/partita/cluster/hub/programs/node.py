@@ -77,7 +77,7 @@ class Node:
         if self.life.state == "crashed":
             return
         node, words = self.life.node, output.last_words()
-        if status in _FROM_OUTSIDE and not words.endswith("MiB of memory"):
+        if status in _FROM_OUTSIDE:
             self._fabric.trouble(f"node {node} was ended from outside, or ran out of memory")
         elif self._listens.is_set():
             self._fail(endings.blame_exit(setup.solution, status, words))
