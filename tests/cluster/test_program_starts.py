@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from partita.cluster.hub.pressure import Pressure
-from partita.cluster.hub.programs import endings
+from partita.cluster.hub.programs import endings, spawn
 from partita.engine.source import read_solution
 from partita.model.trace import Send
 from partita.search.real import RealBench
@@ -113,3 +113,17 @@ def test_a_node_may_call_a_peer_before_it_listens_and_behind_a_shell(tmp_path):
     assert outcome.judgement.verdict == "pass", outcome.judgement
     sends = [(each.node, each.type) for each in outcome.events if isinstance(each, Send)]
     assert sends == [(1, "Who"), (2, "Who reply")]
+
+
+def test_nodes_share_no_file_that_they_write_beside_a_large_folder(tmp_path):
+    for folder, files in {"build": 399, "data": 2, "src/conf": 500}.items():
+        (tmp_path / "program" / folder).mkdir(parents=True)
+        for number in range(files):
+            (tmp_path / "program" / folder / str(number)).touch()
+    for node in "12":
+        spawn.copy_folder(tmp_path / "program", tmp_path / node)
+        spawn.write_files(tmp_path / node, {"src/conf/node.json": node})
+        (tmp_path / node / "data/0").write_text(node)
+    for name in ("src/conf/node.json", "data/0"):
+        assert [(tmp_path / node / name).read_text() for node in "12"] == ["1", "2"]
+    assert (tmp_path / "1/src/conf/499").is_file()

@@ -163,3 +163,10 @@ def test_a_build_that_fails_says_why(script, said, monkeypatch):
     with pytest.raises(BuildFailed) as caught:
         build(script, **{"main.go": "package main\nvar y = x\n"})
     assert said in str(caught.value)
+
+
+def test_a_module_that_was_made_from_a_long_path_with_a_space_is_read():
+    name = "distributed_systems_assignment_number_two/key value.proto"
+    made = compile_protos({name: COMMON.encode()})[name].messages
+    files = {"key value.proto": COMMON.encode(), "key_value_pb2.py": made.encode()}
+    assert compile_protos(files)["key value.proto"].problem is None

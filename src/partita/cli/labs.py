@@ -36,6 +36,9 @@ def list_(
             {"name": name, "shows": _opening_comment(path)}
             for name, path in shipped_scenarios().items()
         ]
+        table = Table("name", "shows", box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*row.values())
     else:
         algorithms = list(map(find, names()))
         details = [
@@ -56,10 +59,13 @@ def list_(
             }
             for each in algorithms
         ]
-    table = Table(*rows[0], box=None, pad_edge=False)
+        table = Table("problem and name", "programs", "model and cost", box=None, pad_edge=False)
+        table.columns[1].no_wrap = True
+        for problem in dict.fromkeys(row["problem"] for row in rows):
+            table.add_row(problem, style="bold")
+            for row in (row for row in rows if row["problem"] == problem):
+                table.add_row(f"  {row['name']}", row["programs"], f"{row['model']}\n{row['cost']}")
     table.columns[0].no_wrap = True
-    for row in rows:
-        table.add_row(*row.values())
     data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue={})]
     finish(PASSED, as_json, data, [table])
 

@@ -140,11 +140,7 @@ class AdapterCalls:
             self._forwards.add(answer)
         try:
             return answer.result()
-        except (
-            CancelledError,
-            MachineError,
-            InputError,
-        ):
+        except (CancelledError, MachineError, InputError):
             raise RunOver from None
         finally:
             with self._lock:

@@ -14,11 +14,12 @@ from google.protobuf.message import Message
 
 from partita.adapter import Flaw, Refused, Target, Unknown
 from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, load, mistake, unchanged
+from partita.engine.calls.parts import status_text
 from partita.model.program import Adapter
 from partita.node.contract import Contract, Rpc
 
 _REFUSAL_PAUSE_S = 0.05
-_MAX_STATUS_CHARS = 500
+_MAX_QUOTED_CHARS = 500
 _NO_ANSWER = (Unknown, ConnectionError, TimeoutError, URLError, HTTPException)
 _NEVER_A_FLAW = (
     grpc.StatusCode.UNAVAILABLE,  # A fault can cause these two, whatever the program does.
@@ -92,15 +93,15 @@ class AdapterRun:
             except grpc.RpcError as error:
                 return self._failed(error)
             except _NO_ANSWER as error:
-                return Answer(status=_short(f"UNKNOWN: {str(error) or type(error).__name__}"))
+                return Answer(status=status_text("UNKNOWN", str(error) or type(error).__name__))
             self._closed.wait(_REFUSAL_PAUSE_S)
         raise RunOver
 
     def _failed(self, error: grpc.RpcError) -> Answer:
         if not isinstance(error, grpc.Call):
             return Answer(status="UNKNOWN")
-        code, details = error.code(), error.details()
-        status = _short(f"{code.name}: {details}" if details else code.name)
+        code = error.code()
+        status = status_text(code.name, error.details())
         if code in self._adapter.unknown or code in _NEVER_A_FLAW:
             return Answer(status=status)
         return Answer(flaw=f"it ended with {status}, which this API does not allow")
@@ -139,4 +140,4 @@ def _hinted(hint: int | str | None, addresses: Mapping[int, str]) -> int:
 
 
 def _short(text: str) -> str:
-    return text[:_MAX_STATUS_CHARS]
+    return text[:_MAX_QUOTED_CHARS]

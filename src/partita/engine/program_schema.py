@@ -248,6 +248,11 @@ def _template(name: str, folder: Path, read: Callable[[str], bytes] | None) -> s
         raise InputError(f"there is no file {folder / name}.") from None
     if len(data) > MAX_SCENARIO_BYTES:
         raise InputError(f"{name} is larger than {MAX_SCENARIO_BYTES >> 20} MiB.")
+    return plain_text(name, data)
+
+
+def plain_text(name: str, data: bytes) -> str:
+    """Decodes a file, with plain line ends. Raises InputError unless it is UTF-8."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:

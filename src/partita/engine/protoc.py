@@ -24,6 +24,7 @@ from partita.model.trace import Blame, Frame
 
 _IMPORT = re.compile(rb"""(\bimport\s+(?:public\s+|weak\s+)?["'])([^"'\n]+)(?=["'])""")
 _ERROR = re.compile(r"(.+?\.proto):(\d+):\d+: (?!warning:)(.*)")
+_PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _SCRIPT = """
 import os, sys
 from grpc_tools import protoc
@@ -62,7 +63,7 @@ def compile_protos(files: Mapping[str, bytes]) -> Mapping[str, Compiled]:
     for module, descriptor in handed_in(files).items():
         for name in (descriptor.name, *descriptor.dependency):
             path = _find(name, module, sources)
-            if path and name not in names.values() and re.fullmatch(r"(\w[\w.-]*/?)+", name):
+            if path and name not in names.values() and _PLAIN_PATH.fullmatch(name):
                 names[path] = name
     return _compile(tuple((path, names[path], data) for path, data in sorted(sources.items())))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from partita.engine.program_schema import path_below
+from partita.engine.program_schema import path_below, plain_text
 from partita.engine.program_source import read_adapter
 from partita.engine.settings import KeyProblem, Settings, validated
 from partita.grading.archives import folder_entries, without_junk
@@ -78,13 +78,7 @@ def _files_at(name: str, path: Path) -> Iterator[tuple[str, Path]]:
 
 def _as_text(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Returns the files as UTF-8 with plain line ends, as they come back from a YAML file."""
-    texts = {}
-    for name, data in files.items():
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = "\0"
-        if "\0" in text:
-            raise InputError(f"{name} is not plain text. Save it as UTF-8.")
-        texts[name] = text.replace("\r\n", "\n").replace("\N{NO-BREAK SPACE}", " ").encode()
-    return texts
+    return {
+        name: plain_text(name, data).replace("\N{NO-BREAK SPACE}", " ").encode()
+        for name, data in files.items()
+    }

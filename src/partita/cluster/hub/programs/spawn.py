@@ -19,10 +19,11 @@ def copy_folder(source: Path, target: Path) -> None:
     """
     target.mkdir(parents=True)
     left = _MOST_COPIED_ENTRIES
-    for entry in sorted(source.iterdir()):
-        size = _count_entries(entry, left) if entry.is_dir() and not entry.is_symlink() else None
-        if size is not None:
-            left -= size
+    sizes = {entry: _count_entries(entry) for entry in source.iterdir()}
+    # The smallest first: a program may write into `data` or `logs`, but hardly into a library.
+    for entry in sorted(sizes, key=lambda entry: (sizes[entry], entry)):
+        if sizes[entry] <= left:
+            left -= sizes[entry]
             shutil.copytree(entry, target / entry.name, symlinks=True, copy_function=_copy_or_link)
         elif entry.is_file():
             _copy_or_link(str(entry), str(target / entry.name))
@@ -30,14 +31,17 @@ def copy_folder(source: Path, target: Path) -> None:
             (target / entry.name).symlink_to(entry)
 
 
-def _count_entries(folder: Path, most: int) -> int | None:
-    """Returns None if there are more than `most`, or some cannot be read."""
+def _count_entries(folder: Path) -> int:
+    """Returns more than the budget unless it is a real folder that fits, and can be read."""
+    too_many = _MOST_COPIED_ENTRIES + 1
+    if folder.is_symlink() or not folder.is_dir():
+        return too_many
     count = 0
     errors: list[OSError] = []
     for _, folders, files in os.walk(folder, onerror=errors.append):
-        if (count := count + len(folders) + len(files)) > most:
-            return None
-    return None if errors else count
+        if (count := count + len(folders) + len(files)) >= too_many:
+            return too_many
+    return too_many if errors else count
 
 
 def _copy_or_link(source: str, target: str) -> None:
@@ -48,10 +52,23 @@ def _copy_or_link(source: str, target: str) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Writes a node's own files, and never through a link to what all nodes share."""
     for name, text in files.items():
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)  # It may be a link to a file that all nodes share.
-        path.write_text(text, encoding="utf-8")
+        for parent in reversed(Path(name).parents[:-1]):
+            _make_own(folder / parent)
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _make_own(folder: Path) -> None:
+    """Makes a folder. One that is a link becomes a real one, with a link for each entry."""
+    entries: list[Path] = []
+    if folder.is_symlink():
+        entries = list(folder.resolve().iterdir())
+        folder.unlink()
+    folder.mkdir(exist_ok=True)
+    for entry in entries:
+        (folder / entry.name).symlink_to(entry)
 
 
 def give_to(folder: Path, user: int) -> None:
