@@ -1,0 +1,2 @@
+command: python3 lock_server.py --id {id} --port {port} --master {addresses.coordinator}
+adapter: adapter.py

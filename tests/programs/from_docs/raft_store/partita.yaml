@@ -1,0 +1,1 @@
+command: python main.py --id {id} --port {port} --peers {peers} --dir {data_dir}

@@ -1,0 +1,2 @@
+command: python -u ring.py --id {id} --port {port} --next {peers}
+peers: {format: "{address}"}

@@ -1,0 +1,3 @@
+command: python chat.py
+env:
+  SEQUENCER: "{addresses.coordinator}"

@@ -1,0 +1,2 @@
+command: python suzuki.py {index} {peers}
+peers: {format: "{address}", separator: " ", self: true}
