@@ -43,7 +43,8 @@ def build_rootfs(
     }
     apt = ["apt-get", "-qy", *(f"-o{key}={value}" for key, value in settings.items())]
     if release:
-        (sources := scratch / "sources.list").write_text(f"deb {_mirror(apt)} {release} main\n")
+        sources = scratch / "sources.list"
+        sources.write_text(f"deb {_mirror(apt)} {release} main\n", encoding="utf-8")
         apt += [f"-oDir::Etc::sourcelist={sources}", "-oDir::Etc::sourceparts=-"]
     # One unreachable third-party source fails the update, and does not matter.
     subprocess.run([*apt, "update"], capture_output=True)

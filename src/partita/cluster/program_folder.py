@@ -73,7 +73,8 @@ def _build(
         Path(tools).chmod(0o755)
         if not shutil.which("protoc"):
             protoc = Path(tools, "protoc")
-            protoc.write_text(f'#!/bin/sh\nexec {shlex.quote(python)} -m grpc_tools.protoc "$@"\n')
+            script = f'#!/bin/sh\nexec {shlex.quote(python)} -m grpc_tools.protoc "$@"\n'
+            protoc.write_text(script, encoding="utf-8")
             protoc.chmod(0o755)
         say("Building the program")
         status, output = _run(
