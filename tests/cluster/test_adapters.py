@@ -13,13 +13,12 @@ import pytest
 
 from partita.adapter import Target
 from partita.cluster import lifecycle
-from partita.cluster.adapter_run import AdapterRun, Answer
 from partita.cluster.backend import RealCluster
 from partita.cluster.machines import Fleet
 from partita.cluster.session import Session
-from partita.cluster.tunnel import Tunnel
-from partita.cluster.wire import Forwarded
-from partita.engine.adapter import AdapterError, fit
+from partita.engine.adapter import AdapterError, fit, load
+from partita.engine.adapter_run import AdapterRun, Answer
+from partita.engine.calls.tunnel import Forwarded, Tunnel
 from partita.engine.program_source import read_adapter, read_program
 from partita.model.choices import Dice
 from partita.model.trace import Failure, Return
@@ -50,11 +49,15 @@ def adapter(source, proto=FILES["kv.proto"]):
     return read_adapter(Path("mine.py"))
 
 
+def run_of(source, contract=STORE):
+    return AdapterRun(load(source, contract), contract, lambda seconds: None)
+
+
 def call(source, rpc, *answers, contract=STORE):
     """Makes one call, on a node that gives those answers in turn."""
     left = list(answers)
     target = Target(2, Tunnel(2, lambda forward: left.pop(0)))
-    return asyncio.run(AdapterRun(adapter(source), contract).call(target, rpc, b"", ADDRESSES))
+    return run_of(adapter(source), contract).call(target, rpc, b"", ADDRESSES)
 
 
 def result(**fields):
@@ -139,9 +142,9 @@ def test_its_protos_may_share_names_with_any_others():
             part = Request(none=empty_pb2.Empty()).Part(%s=SAFE)
             return {"value": json_format.MessageToJson(part, indent=None)}
     """
-    runs = {name: AdapterRun(adapter(source % name, proto % name), STORE) for name in "ab"}
+    runs = {name: run_of(adapter(source % name, proto % name)) for name in "ab"}
     for name, run in runs.items():
-        answer = asyncio.run(run.call(Target(1, None), "Get", b"", {}))
+        answer = run.call(Target(1, None), "Get", b"", {})
         assert answer == result(value=f'{{"{name}": "SAFE"}}')
 
 

@@ -5,25 +5,29 @@ import json
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock, Thread
 from typing import Self, cast
 
 import grpc
 
 from partita.adapter import Target
-from partita.cluster.adapter_run import AdapterRun, Answer, RunOver
 from partita.cluster.machines import state_folder
 from partita.cluster.session import Session
-from partita.cluster.tunnel import Tunnel
-from partita.cluster.wire import Call, Closing, Forward, Forwarded
-from partita.engine.adapter import AdapterError
+from partita.cluster.wire import Call
+from partita.engine.adapter import AdapterError, load, unchanged
+from partita.engine.adapter_run import AdapterRun, Answer
+from partita.engine.calls.answers import Closing
+from partita.engine.calls.tunnel import Forward, Forwarded, Tunnel
 from partita.model.codec import decode, encode
 from partita.model.errors import InputError, MachineError
 from partita.model.program import Adapter
 from partita.model.setup import Api, Setup
-from partita.model.trace import Blame
 from partita.node import channel
 from partita.node.contract import contract_of
+
+
+class RunOver(BaseException):
+    """Ends an adapter's thread. It is no Exception, so that a loop of retries lets it through."""
 
 
 @dataclass(frozen=True)
@@ -72,13 +76,15 @@ class AdapterCalls:
 
     def __init__(self, session: Session, plan: ClientPlan) -> None:
         self._session, self._plan = session, plan
-        self._run = AdapterRun(plan.adapter, contract_of(plan.api))
+        contract = contract_of(plan.api)
+        adapter = load(plan.adapter, contract) if plan.adapter else unchanged(contract)
+        self._run = AdapterRun(adapter, contract, self._sleep)
         self._loop = asyncio.get_running_loop()
         self._peer_addresses = plan.addresses
         self._channels: dict[int, grpc.Channel] = {}
         self._lock = Lock()
         self._forwards: set[Future[Forwarded]] = set()
-        self._closed = False
+        self._closed = Event()
 
     async def call(self, call: Call) -> bytes | None:
         """Returns the reply, or None if there is none. Raises AdapterError."""
@@ -87,35 +93,45 @@ class AdapterCalls:
             self._peer_addresses = await self._session.ask("addresses", None, dict[int, str])
         if not (number := await self._session.ask("open_call", call, int)):
             return None
-        target = self._target(call.node)
         try:
-            answer = await self._run.call(target, call.rpc, call.data, self._peer_addresses)
+            answer = await self._on_own_thread(call)
         except AdapterError:
             await self._session.ask("close_call", Closing(call.node, number))
             raise
-        closing = self._closing(call, number, answer)
+        closing = answer.closing(
+            call.node,
+            number,
+            call.rpc,
+            optional=call.rpc in self._plan.optional_calls,
+            may_fail=self._plan.calls_may_fail,
+        )
         reply: bytes | None = await self._session.ask("close_call", closing, bytes | None)
         return reply
 
-    def _closing(self, call: Call, number: int, answer: Answer) -> Closing:
-        """Judges an error as the hub judges one of a program that needs no adapter."""
-        flaw = None
-        if answer.flaw:
-            flaw = Blame("exception", f"{call.rpc} failed: {answer.flaw}")
-        elif answer.status.startswith("UNIMPLEMENTED"):
-            if call.rpc in self._plan.optional_calls:
-                return Closing(call.node, number, b"")
-            message = f"node {call.node} lacks an rpc that a {call.rpc} needs ({answer.status})"
-            flaw = Blame("load-error", message)
-        elif answer.status and not self._plan.calls_may_fail:
-            flaw = Blame("exception", f"{call.rpc} ended with {answer.status}")
-        return Closing(call.node, number, answer.data, answer.status, flaw)
+    async def _on_own_thread(self, call: Call) -> Answer:
+        """A pool would fill up with calls that block, as Acquire does."""
+        target, answer = self._target(call.node), Future[Answer]()
+        answer.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                answer.set_result(self._run.call(target, call.rpc, call.data, self._peer_addresses))
+            except RunOver:
+                answer.set_result(Answer(status="CANCELLED: the run is over"))
+            except BaseException as error:
+                answer.set_exception(error)
+
+        Thread(target=work, name=f"adapter {call.rpc}", daemon=True).start()
+        return await asyncio.wrap_future(answer)
+
+    def _sleep(self, seconds: float) -> None:
+        if self._closed.wait(seconds):
+            raise RunOver
 
     def close(self) -> None:
         """Ends every thread that waits for a node."""
-        self._run.close()
         with self._lock:
-            self._closed = True
+            self._closed.set()
             waiting = list(self._forwards)
         for forward in waiting:
             forward.cancel()
@@ -133,7 +149,7 @@ class AdapterCalls:
     def _forward(self, forward: Forward) -> Forwarded:
         """Sends one rpc through the hub and waits for its end. It runs on an adapter's thread."""
         with self._lock:
-            if self._closed or self._loop.is_closed():
+            if self._closed.is_set() or self._loop.is_closed():
                 raise RunOver
             asking = self._session.ask("forward", forward, Forwarded)
             answer: Future[Forwarded] = asyncio.run_coroutine_threadsafe(asking, self._loop)

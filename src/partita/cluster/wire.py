@@ -2,7 +2,7 @@
 
 import hmac
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from partita.model.faults import Fault, NodeState
@@ -44,43 +44,6 @@ class Call:
     node: int
     rpc: str
     data: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class Forward:
-    """One rpc on a node of an ordinary program."""
-
-    node: int
-    path: str
-    """Like `/kv.KV/Get`."""
-    messages: tuple[bytes, ...]
-    metadata: Mapping[str, str] = field(default_factory=dict)
-    timeout_s: float | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Forwarded:
-    """All that such an rpc has returned."""
-
-    messages: tuple[bytes, ...]
-    code: str
-    """The name of its status code, like `OK`."""
-    details: str = ""
-    metadata: Mapping[str, str] = field(default_factory=dict)
-    """The trailing metadata."""
-
-
-@dataclass(frozen=True, slots=True)
-class Closing:
-    """How a client call that an adapter made has ended."""
-
-    node: int
-    call: int
-    data: bytes | None = None
-    """The response. None leaves the outcome unknown."""
-    status: str = ""
-    """The error that did so."""
-    flaw: Blame | None = None
 
 
 @dataclass(frozen=True, slots=True)

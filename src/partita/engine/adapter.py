@@ -6,9 +6,9 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import PurePosixPath
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import grpc
@@ -25,6 +25,9 @@ from partita.node.contract import Contract, Rpc
 ONLY_CONFIRMED = ("Put",)
 """Rpcs whose answer tells no more than that they were done, though its type has fields."""
 _MAX_ERROR_CHARS = 500
+
+Library = Callable[[str, Sequence[str]], ModuleType]
+"""Imports a module, given its name and the names that are wanted from it."""
 
 
 class AdapterError(InputError):
@@ -49,10 +52,13 @@ def fit(scenario: Scenario, adapter: Adapter, contract: Contract) -> Scenario:
     return replace(scenario, missing_calls=missing, sessions=loaded.sessions)
 
 
-def load(adapter: Adapter, contract: Contract) -> LoadedAdapter:
-    """Runs the adapter's file anew, so that no two runs share its variables."""
+def load(adapter: Adapter, contract: Contract, library: Library | None = None) -> LoadedAdapter:
+    """Runs the adapter's file anew, so that no two runs share its variables.
+
+    `library` takes the place of Python's own import, for all but the adapter's files and protos.
+    """
     try:
-        names = vars(_Importer(adapter).run(adapter.main))
+        names = vars(_Importer(adapter, library or _real_library).run(adapter.main))
     except (Exception, SystemExit) as error:
         raise mistake(adapter, error) from None
     functions = {}
@@ -115,11 +121,20 @@ def _check_function(adapter: Adapter, name: str, function: Any) -> None:
         raise wrong from None
 
 
+def _real_library(name: str, fromlist: Sequence[str]) -> ModuleType:
+    return builtins.__import__(name, None, None, fromlist)
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: bytes, path: str) -> CodeType:
+    return compile(source, path, "exec", dont_inherit=True)
+
+
 class _Importer:
     """Gives the adapter its own files and protos as modules, and leaves `sys.modules` alone."""
 
-    def __init__(self, adapter: Adapter) -> None:
-        self._files = adapter.files
+    def __init__(self, adapter: Adapter, library: Library) -> None:
+        self._files, self._library = adapter.files, library
         self._modules = stub_modules(files_of(adapter.protos))
         self._builtins = vars(builtins) | {
             "__import__": self._import,
@@ -130,7 +145,7 @@ class _Importer:
         module = ModuleType(name := PurePosixPath(path).stem)
         self._modules[name] = module
         vars(module).update(__builtins__=self._builtins, __file__=path)
-        exec(compile(self._files[path], path, "exec", dont_inherit=True), vars(module))
+        exec(_compiled(self._files[path], path), vars(module))
         return module
 
     def _import(
@@ -147,7 +162,7 @@ class _Importer:
             return self._module(name if fromlist else name.partition(".")[0])
         if any(f"{name}.{each}" in self._modules for each in fromlist or ()):
             return self._module(name)
-        return builtins.__import__(name, None, None, fromlist or (), level)
+        return self._library(name, fromlist or ())
 
     def _module(self, name: str) -> ModuleType:
         """Returns one of the adapter's modules, or a package that holds some of them."""

@@ -20,7 +20,6 @@ from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.wire import (
     Beginning,
     Call,
-    Closing,
     Death,
     Ending,
     Glance,
@@ -31,6 +30,7 @@ from partita.cluster.wire import (
     Status,
 )
 from partita.engine.backend import Pattern, Pulse
+from partita.engine.calls.answers import Closing, record_closing
 from partita.engine.life import Answer, Life
 from partita.engine.recent import Recent
 from partita.model.codec import encode_event
@@ -179,12 +179,7 @@ class Commands:
         if closing.call not in self._adapted:
             return None
         life, response = self._adapted.pop(closing.call)
-        if closing.flaw:
-            life.fail(closing.flaw)
-        if closing.data is not None:
-            life.returned(closing.call, closing.data)
-        elif run.standing or not closing.flaw:
-            life.aborted(closing.call, closing.status)
+        record_closing(life, closing, standing=run.standing)
         return None if life.over else await response
 
     async def inject(self, fault: Fault) -> None:

@@ -1,11 +1,25 @@
 """What the status of a client call means for the run."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from partita.engine.calls.parts import status_text
 from partita.engine.life import Life
 from partita.model.setup import Setup
 from partita.model.trace import Blame, Invoke
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """How a client call that an adapter made has ended."""
+
+    node: int
+    call: int
+    data: bytes | None = None
+    """The response. None leaves the outcome unknown."""
+    status: str = ""
+    """The error that did so."""
+    flaw: Blame | None = None
 
 
 def record_answer(
@@ -31,3 +45,13 @@ def record_answer(
         life.fail(Blame("exception", f"{invoke.rpc} ended with {ending}"))
     if setup.standing:  # There a failure does not end the run, and somebody waits for the call.
         life.aborted(invoke.call, status)
+
+
+def record_closing(life: Life, closing: Closing, *, standing: bool) -> None:
+    """Ends a client call that an adapter has made."""
+    if closing.flaw:
+        life.fail(closing.flaw)
+    if closing.data is not None:
+        life.returned(closing.call, closing.data)
+    elif standing or not closing.flaw:
+        life.aborted(closing.call, closing.status)

@@ -21,6 +21,7 @@ from partita.model.trace import Event, Failure, Invoke, Send, Trouble
 from partita.node import files
 from partita.node.contract import contract_of
 from partita.sim.loop import Scheduler
+from partita.sim.programs.adapter import AdapterProcess
 from partita.sim.programs.calls import Incoming, Outgoing
 from partita.sim.programs.disk import DATA_DIR, ProgramFiles
 from partita.sim.programs.kernel import Timer
@@ -61,6 +62,7 @@ class ProgramHosts:
         """What the nodes' monotonic clocks read at time zero."""
         self._start_timers: dict[Life, Timer] = {}
         self._network: Network | None = None
+        self._adapter: AdapterProcess | None = None
 
     @property
     def network(self) -> Network:
@@ -85,6 +87,8 @@ class ProgramHosts:
         except NotPython as command:
             self.give_up(f"its command is `{command}`")
             return
+        if program.adapter and not self._adapter:
+            self._adapter = AdapterProcess(self, boot, program.adapter)
         self.processes[life] = process = Process(self, life, boot, entry)
         if life.node not in self._files:
             self._files[life.node] = ProgramFiles(self.script, files.new_root())
@@ -126,6 +130,9 @@ class ProgramHosts:
         self.network.deliver(send)
 
     def invoke(self, life: Life, invoke: Invoke) -> None:
+        if self._adapter:
+            self._adapter.invoke(life, invoke)
+            return
         process, setup = self.processes[life], self.fabric.setup
         call, replies = Incoming(process, process.port, client_call=invoke.call), list[bytes]()
 
@@ -149,6 +156,8 @@ class ProgramHosts:
         else:
             process.kernel.kill()
             self.network.crashed(life)
+            if self._adapter:
+                self._adapter.node_crashed(life)
             for call in list(process.open_calls):
                 call.reset()
             for each in self.processes.values():
@@ -164,6 +173,8 @@ class ProgramHosts:
             for life, process in self.processes.items():
                 life.silence()
                 process.kernel.kill()
+            if self._adapter:
+                self._adapter.kernel.kill()
         self._listener(event)
 
     def audit(self) -> None:
@@ -185,6 +196,9 @@ class ProgramHosts:
             process.kernel.kill()
         for process in self.processes.values():
             process.kernel.unwind()
+        if self._adapter:
+            self._adapter.kernel.kill()
+            self._adapter.kernel.unwind()
 
     # The nodes, for their calls.
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from partita.cluster.hub.programs import headers
 from partita.cluster.hub.programs.node import CLIENT, Node
-from partita.cluster.wire import Forward, Forwarded
 from partita.engine.calls.parts import Part
+from partita.engine.calls.tunnel import Forward, Forwarded
 
 _EXIT_S = 1.0
 """A connection breaks a little before its process is seen to have ended."""

@@ -13,8 +13,9 @@ from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Beginning, Ending, Forward, Forwarded
+from partita.cluster.wire import Beginning, Ending
 from partita.engine.backend import Pulse
+from partita.engine.calls.tunnel import Forward, Forwarded
 from partita.engine.life import Life
 from partita.model.trace import Blame, Deliver, Drop, Event, Invoke, Log, Send, Serve
 from partita.node.own_metrics import page_of
@@ -107,7 +108,7 @@ class ProgramCommands(Commands):
         run = self._program_run()
         node = run.nodes.get(call.node)
         if node is None or node.life.state in ("crashed", "starting"):
-            return Forwarded((), "UNAVAILABLE", f"node {call.node} is down")
+            return Forwarded.from_dead_node(call.node)
         answer = await client_call.exchange(node, call)
         run.catch_up(node.life)
         return answer

@@ -16,11 +16,12 @@ from partita.cluster.hub.programs.site import Site, Sites
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Beginning, Forward
+from partita.cluster.wire import Beginning
 from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
 from partita.engine.calls.peer_call import PeerCall
 from partita.engine.calls.rpcs import Rpcs
+from partita.engine.calls.tunnel import Forward
 from partita.engine.launch import launch_of
 from partita.engine.life import Life
 from partita.model.faults import Clock

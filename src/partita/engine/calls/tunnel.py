@@ -1,19 +1,46 @@
-"""A gRPC channel whose calls are handed to a function, which sends them through the hub."""
+"""A gRPC channel whose calls are handed to a function, which carries them to a node."""
 
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partialmethod
 from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 
-from partita.cluster.wire import Forward, Forwarded
-
 _KEY = re.compile(r"[0-9a-z_.-]+")
 Metadata = Sequence[tuple[str, str | bytes]]
+
+
+@dataclass(frozen=True, slots=True)
+class Forward:
+    """One rpc on a node of an ordinary program."""
+
+    node: int
+    path: str
+    """Like `/kv.KV/Get`."""
+    messages: tuple[bytes, ...]
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Forwarded:
+    """All that such an rpc has returned."""
+
+    messages: tuple[bytes, ...]
+    code: str
+    """The name of its status code, like `OK`."""
+    details: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    """The trailing metadata."""
+
+    @classmethod
+    def from_dead_node(cls, node: int) -> "Forwarded":
+        return cls((), "UNAVAILABLE", f"node {node} is down")
 
 
 class _Ending(grpc.RpcError, grpc.Call):
@@ -75,10 +102,10 @@ class _Rpc:
         requests = request if self._streams_requests else [request]
         messages = tuple(map(self._serialize, requests))
         answer = self._channel.send(
-            Forward(self._channel.node, self._path, messages, _as_text(metadata or ()), timeout)
+            Forward(self._channel.node, self._path, messages, as_text(metadata or ()), timeout)
         )
         code = grpc.StatusCode.__members__.get(answer.code, grpc.StatusCode.UNKNOWN)
-        ending = _Ending(code, answer.details, _from_text(answer.metadata))
+        ending = _Ending(code, answer.details, from_text(answer.metadata))
         replies = self._replies(answer.messages, ending)
         if self._streams_replies:
             return replies, ending
@@ -95,7 +122,7 @@ class _Rpc:
             raise ending
 
 
-def _as_text(metadata: Metadata) -> dict[str, str]:
+def as_text(metadata: Metadata) -> dict[str, str]:
     """Returns metadata as HTTP/2 carries it, with bytes in base64."""
     texts = {}
     for key, value in metadata:
@@ -105,7 +132,7 @@ def _as_text(metadata: Metadata) -> dict[str, str]:
     return texts
 
 
-def _from_text(texts: Mapping[str, str]) -> Metadata:
+def from_text(texts: Mapping[str, str]) -> Metadata:
     metadata: list[tuple[str, str | bytes]] = []
     for key, text in texts.items():
         with suppress(ValueError):

@@ -1,9 +1,6 @@
-"""Makes one run's client calls through an adapter, each on a thread of its own."""
+"""Makes one run's client calls through an adapter, and says what each one's end means."""
 
-import asyncio
-import threading
-from collections.abc import Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Any
@@ -13,9 +10,10 @@ import grpc
 from google.protobuf.message import Message
 
 from partita.adapter import Flaw, Refused, Target, Unknown
-from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, load, mistake, unchanged
+from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, LoadedAdapter, mistake
+from partita.engine.calls.answers import Closing
 from partita.engine.calls.parts import status_text
-from partita.model.program import Adapter
+from partita.model.trace import Blame
 from partita.node.contract import Contract, Rpc
 
 _REFUSAL_PAUSE_S = 0.05
@@ -28,10 +26,6 @@ _NEVER_A_FLAW = (
 )
 
 
-class RunOver(BaseException):
-    """Ends an adapter's thread. It is no Exception, so that a loop of retries lets it through."""
-
-
 @dataclass(frozen=True, slots=True)
 class Answer:
     """How a call ended. Exactly one field is set."""
@@ -41,13 +35,29 @@ class Answer:
     """The error that leaves the outcome unknown, like `UNAVAILABLE: no leader`."""
     flaw: str = ""
 
+    def closing(
+        self, node: int, number: int, rpc: str, *, optional: bool, may_fail: bool
+    ) -> Closing:
+        """Judges an error as one of a program that needs no adapter is judged."""
+        flaw = None
+        if self.flaw:
+            flaw = Blame("exception", f"{rpc} failed: {self.flaw}")
+        elif self.status.startswith("UNIMPLEMENTED"):
+            if optional:
+                return Closing(node, number, b"")
+            message = f"node {node} lacks an rpc that a {rpc} needs ({self.status})"
+            flaw = Blame("load-error", message)
+        elif self.status and not may_fail:
+            flaw = Blame("exception", f"{rpc} ended with {self.status}")
+        return Closing(node, number, self.data, self.status, flaw)
+
 
 class AdapterRun:
-    def __init__(self, adapter: Adapter | None, contract: Contract) -> None:
-        """With no adapter, each call goes down the node's channel as it is."""
-        self._adapter = load(adapter, contract) if adapter else unchanged(contract)
-        self._rpcs = contract.client_rpcs
-        self._closed = threading.Event()
+    def __init__(
+        self, adapter: LoadedAdapter, contract: Contract, sleep: Callable[[float], None]
+    ) -> None:
+        """`sleep` blocks the calling thread, and raises a BaseException once the run is over."""
+        self._adapter, self._rpcs, self._sleep = adapter, contract.client_rpcs, sleep
 
     def require(self, rpc: str) -> None:
         """Raises AdapterError unless the adapter has a function for that rpc."""
@@ -55,34 +65,24 @@ class AdapterRun:
             main, name = self._adapter.source.main, self._rpcs[rpc].handler
             raise AdapterError(f"{main} has no `def {name}(node, request)`, so it cannot {rpc}.")
 
-    async def call(
+    def call(
         self, target: Target, rpc: str, request: bytes, addresses: Mapping[int, str]
     ) -> Answer:
-        """Makes one of the problem's calls. `addresses` tells which node a hint names."""
+        """Makes one of the problem's calls, and blocks until it ends. Raises AdapterError.
+
+        `addresses` tells which node a hint names.
+        """
         self.require(rpc)
-        answer: Future[Answer] = Future()
-        answer.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                answer.set_result(self._call(target, self._rpcs[rpc], request, addresses))
-            except RunOver:
-                answer.set_result(Answer(status="CANCELLED: the run is over"))
-            except BaseException as error:
-                own = isinstance(error, AdapterError)
-                answer.set_exception(error if own else mistake(self._adapter.source, error))
-
-        # A pool would fill up with calls that block, as Acquire does.
-        threading.Thread(target=work, name=f"adapter {rpc}", daemon=True).start()
-        return await asyncio.wrap_future(answer)
-
-    def close(self) -> None:
-        """Stops the retries. A thread that waits on a channel ends once that is closed."""
-        self._closed.set()
+        try:
+            return self._call(target, self._rpcs[rpc], request, addresses)
+        except AdapterError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise mistake(self._adapter.source, error) from None
 
     def _call(self, target: Target, rpc: Rpc, data: bytes, addresses: Mapping[int, str]) -> Answer:
         function = self._adapter.functions[rpc.name]
-        while not self._closed.is_set():
+        while True:
             try:
                 return Answer(self._reply(rpc, function(target, rpc.request.FromString(data))))
             except Refused as refusal:
@@ -94,8 +94,7 @@ class AdapterRun:
                 return self._failed(error)
             except _NO_ANSWER as error:
                 return Answer(status=status_text("UNKNOWN", str(error) or type(error).__name__))
-            self._closed.wait(_REFUSAL_PAUSE_S)
-        raise RunOver
+            self._sleep(_REFUSAL_PAUSE_S)
 
     def _failed(self, error: grpc.RpcError) -> Answer:
         if not isinstance(error, grpc.Call):
