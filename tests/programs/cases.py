@@ -16,13 +16,14 @@ class Case:
     """Partita's own, of which the folder gets flat copies."""
     own_protocol: bool = True
     edits: tuple[tuple[str, str], ...] = ()
-    """Each replaces a text that occurs once in server.py."""
+    """Each replaces a text that occurs once in `main`."""
+    main: str = "server.py"
 
     def but(self, *edits: tuple[str, str]) -> "Case":
         return replace(self, edits=edits)
 
     def source(self) -> str:
-        text = (HERE / self.folder / "server.py").read_text(encoding="utf-8")
+        text = (HERE / self.folder / self.main).read_text(encoding="utf-8")
         for old, new in self.edits:
             assert text.count(old) == 1, old
             text = text.replace(old, new)
@@ -32,8 +33,13 @@ class Case:
         shutil.copytree(HERE / self.folder, folder, dirs_exist_ok=True)
         for proto in self.protos:
             shutil.copy(PROTOS / proto, folder)
-        (folder / "server.py").write_text(self.source(), encoding="utf-8")
+        (folder / self.main).write_text(self.source(), encoding="utf-8")
         return folder
+
+    def check_arguments(self, folder: Path) -> list[str]:
+        """Writes the program, and returns what follows `partita check` to judge it."""
+        options = ["--own-protocol"] if self.own_protocol else []
+        return [self.algorithm, str(self.write(folder)), *options]
 
 
 _MUTEX = "mutex/mutex.proto"
@@ -101,4 +107,12 @@ WRONG = {
             "                self.changed.wait_for(\n",
         )
     ),
+}
+
+# The simulator cannot run these, and their build needs Go or Docker.
+GO_STORE = Case("go_store", "raft", (), main="raft.go")
+RIGHT_IN_GO = {"go-raft": GO_STORE}
+WRONG_IN_GO = {
+    "go-votes-for-a-stale-log": GO_STORE.but(("|| behind ||", "|| behind && false ||")),
+    "go-commits-alone": GO_STORE.but(("if n.isMajority(copies) {", "if copies > 0 {")),
 }
