@@ -9,6 +9,7 @@ with a schedule inside the lab's model that breaks it.
 writes every case into FOLDER, and prints the arguments with which `partita check` judges it.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -59,7 +60,7 @@ RIGHT = {
         "lcr", ("election/election.proto", "election/lcr.proto"), own_protocol=False
     ),
     "raft_store": Right("raft", ("store/store.proto",), proto_folder="proto"),
-    "quorum_store": Right("abd", ("store/store.proto",), generated=True),
+    "quorum_store": Right("abd", ("store/store.proto", "store/abd.proto"), generated=True),
     "two_phase": Right("two-phase-commit", ("commit/commit.proto",)),
     "sequencer": Right("sequencer", ("multicast/multicast.proto",)),
 }
@@ -73,7 +74,9 @@ def write(name, folder):
     right = RIGHT[source]
     shutil.copytree(HERE / source, folder, dirs_exist_ok=True)
     for proto in right.protos:
-        shutil.copy(PROTOS / proto, folder / right.proto_folder)
+        text = (PROTOS / proto).read_text(encoding="utf-8")
+        flat = re.sub(r'import "partita/v1/\w+/', 'import "', text)
+        (folder / right.proto_folder / Path(proto).name).write_text(flat, encoding="utf-8")
     for file, old, new in edits:
         text = (folder / file).read_text(encoding="utf-8")
         assert text.count(old) == 1, f"{name}: {file} has {old!r} {text.count(old)} times"

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import abd_pb2_grpc
 import grpc
 import quorum_pb2
 import quorum_pb2_grpc
 import store_pb2
-import store_pb2_grpc
 
 
 @dataclass(frozen=True, order=True)
@@ -29,7 +29,7 @@ class Versioned:
         return self.version, self.writer
 
 
-class Replica(store_pb2_grpc.StoreServicer, quorum_pb2_grpc.ReplicaServicer):
+class Replica(abd_pb2_grpc.RegisterServicer, quorum_pb2_grpc.ReplicaServicer):
     def __init__(self, config):
         self.id = config["id"]
         self.stubs = [
@@ -87,7 +87,7 @@ if __name__ == "__main__":
     config = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     replica = Replica(config)
     server = grpc.server(ThreadPoolExecutor(max_workers=100))
-    store_pb2_grpc.add_StoreServicer_to_server(replica, server)
+    abd_pb2_grpc.add_RegisterServicer_to_server(replica, server)
     quorum_pb2_grpc.add_ReplicaServicer_to_server(replica, server)
     server.add_insecure_port(f"0.0.0.0:{config['port']}")
     server.start()
