@@ -89,7 +89,7 @@ def test_a_stored_program_is_checked(keys):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["check", "bully", MINIMAL, "--backend", "sim"], "the simulator cannot run"),
+        (["check", "bully", MINIMAL, "--exhaustive"], "a program's threads overlap"),
         (["check", "raft", "--own-protocol"], "the reference is none"),
         (["up", "bully", "--impl", MINIMAL, "--mode", "direct"], "use `mode: relay`"),
         (["sweep", "bully", "--impl", MINIMAL, "--settle", "soon"], "--settle: "),

@@ -42,7 +42,7 @@ AssignmentFile = Annotated[Path, typer.Argument(help="An assignment's YAML file.
 FittingBackend = Annotated[
     BackendName | None,
     typer.Option(
-        help="Where nodes run. Default: sim, process for a partita.yaml, "
+        help="Where nodes run. Default: sim, process for a program that it cannot run, "
         "or compose for a Dockerfile, an image or direct mode.",
         case_sensitive=False,
     ),
@@ -167,12 +167,6 @@ def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
     elif solution.python not in ("", OWN_PYTHON):
         note(f"Using Python {solution.python}, as the assignment's folder asks")
     return solution
-
-
-def fitting(solution: "Solution", scenario: "Scenario | None" = None) -> BackendName:
-    from partita.engine.backend import usual_backend
-
-    return BackendName(usual_backend(solution, scenario))
 
 
 def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":

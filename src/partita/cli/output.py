@@ -42,6 +42,13 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def notice(text: str) -> None:
+    """A note that may quote a solution."""
+    from partita.report.text import printable
+
+    note(printable(text))
+
+
 @contextmanager
 def progress() -> Iterator[tuple[Callable[[str], None], Callable[[str], None]]]:
     """Gives `say`, for steps that are worth a line in a log, and `tick`, for a terminal only."""

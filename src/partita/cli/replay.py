@@ -1,5 +1,6 @@
 """The `replay` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +11,12 @@ from partita.cli.options import (
     Impl,
     Json,
     Out,
-    fitting,
 )
-from partita.cli.output import STATUS, console, finish, note
+from partita.cli.output import STATUS, console, finish, note, notice
 from partita.cli.programs import ProgramFile
 
 if TYPE_CHECKING:
+    from partita.engine.backend import Backends
     from partita.model.setup import Solution
     from partita.report.counterexample import Counterexample
 
@@ -44,7 +45,7 @@ def replay(
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
-    from partita.report.text import printable
+    from partita.search.fallback import with_fallback
     from partita.search.replay import Runner, Unconfined
     from partita.search.replay import replay as run_again
 
@@ -52,21 +53,24 @@ def replay(
     spec = find(stored.trial.scenario.algorithm)
     keys = read_keys(program, spec) if program else None
     solution, own = code_to_replay(stored, impl, keys, trust=trust)
-    where = backend or _backend(stored, solution)
+    backends = _backends(backend, stored, solution)
     run_folder.check_out(out)
     runner: Runner
     if sandboxed := not (own or trust):
         from partita.grading.sandboxed_replay import Sandboxed
 
-        runner = Sandboxed(lambda text: note(printable(text)), stored.property == "load-error")
+        runner = Sandboxed(notice, stored.property == "load-error")
     else:
         from partita.grading.pythons import runnable, stand_in_notice
 
-        if not solution.plain and (notice := stand_in_notice(solution.python, note)):
-            note(notice)
+        if not solution.plain and (stand_in := stand_in_notice(solution.python, note)):
+            note(stand_in)
         solution, runner = runnable(solution, note), Unconfined(note)
     # No spinner: it would draw over the debugger's prompt.
-    outcome = run_again(stored.trial, stored.events, stored.shown_by, solution, where, runner)
+    run_on = partial(
+        run_again, stored.trial, stored.events, stored.shown_by, solution, runner=runner
+    )
+    outcome, where = with_fallback(run_on, lambda each: each, backends, notice)
     data = run_folder.save(out, spec, outcome, solution, where, own=own)
     data |= {
         "reproduced": outcome.breaks(stored.property),
@@ -77,10 +81,15 @@ def replay(
     finish(STATUS[outcome.judgement.verdict], as_json, data, text)
 
 
-def _backend(stored: "Counterexample", solution: "Solution") -> BackendName:
-    """The one that found the failure, if it can run this solution."""
-    from partita.engine.backend import needs_containers
+def _backends(named: str | None, stored: "Counterexample", solution: "Solution") -> "Backends":
+    """By default the one that found the failure, if it can run this solution."""
+    from partita.engine.backend import Backends, needs_containers, real_backend
+    from partita.engine.python_programs import starts_python
 
-    if needs_containers(solution) or (solution.program and stored.backend == "sim"):
-        return fitting(solution)
-    return BackendName(stored.backend)
+    if named or needs_containers(solution):
+        return Backends.choose(named, solution)
+    if stored.backend != "sim" or not solution.program:
+        return Backends(stored.backend)
+    if not starts_python(solution.program):
+        return Backends(real_backend(solution))
+    return Backends("sim", real_backend(solution))

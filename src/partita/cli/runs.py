@@ -1,6 +1,7 @@
 """The `check` and `run` commands."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -17,7 +18,6 @@ from partita.cli.options import (
     Out,
     PlainGrpc,
     SchedulerAddress,
-    fitting,
     is_assignment,
     scenario_at,
     site_of,
@@ -25,7 +25,7 @@ from partita.cli.options import (
     solution_for,
     usual_jobs,
 )
-from partita.cli.output import FAILED, PASSED, STATUS, console, finish, note, progress
+from partita.cli.output import FAILED, PASSED, STATUS, console, finish, notice, progress
 from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides, settle_seconds
 from partita.model.errors import InputError, resolve
 
@@ -93,21 +93,21 @@ def check(
             raise InputError("a preview runs on this machine. With --scheduler, name an algorithm.")
         preview(Path(algorithm), path or Path(), jobs or usual_jobs(), out, junit, as_json)
 
-    from partita.engine.backend import require_fit
+    from partita.engine.backend import Backends
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import run_folder, searches
-    from partita.report.text import printable
     from partita.search import exhaustive as every_order
+    from partita.search.check import Search
     from partita.search.check import check as search_by_stages
     from partita.search.explain import Explanation, explain
+    from partita.search.fallback import with_fallback
     from partita.search.stages import stages_of
 
     spec = find(algorithm)
     settle_s, keys = settle_seconds(settle), read_keys(program, spec) if program else None
     solution = solution_at(path, spec, keys, own_protocol=own_protocol)
-    backend = backend or fitting(solution)
-    require_fit(backend, solution)
+    backends = Backends.choose(backend, solution)
     if (own_protocol or settle) and not solution.program:
         option = "--own-protocol" if own_protocol else "--settle"
         named = path or "the reference"
@@ -120,45 +120,54 @@ def check(
     if stage is not None:
         stage = resolve(stage, [each.name for each in stages_of(spec)], "stage")
     if exhaustive and solution.program:
-        raise InputError("--exhaustive needs the simulator, which cannot run a program.")
-    if exhaustive and (stage or backend != BackendName.sim or solution.plain):
+        raise InputError(
+            "--exhaustive takes a node's steps to be whole, but a program's threads overlap. "
+            "Leave it out: the usual search switches threads too."
+        )
+    if exhaustive and (stage or backends.first != BackendName.sim or solution.plain):
         raise InputError("--exhaustive runs in the simulator, and has no stages.")
     if nodes and not exhaustive:
         raise InputError("--nodes goes with --exhaustive. A search varies the size by itself.")
-    if scheduler and backend != BackendName.sim:
+    if scheduler and backends.first != BackendName.sim:
         raise InputError("a check on real nodes has one cluster, so --scheduler cannot spread it.")
     run_folder.check_out(out)
-    asked_jobs, shown = jobs, None
+    asked_jobs, shown, where = jobs, None, backends.first
     with site_of(scheduler, jobs, usual_jobs()) as (site, jobs), progress() as (say, tick):
         if exhaustive:
             limit = runs or every_order.DEFAULT_RUNS
             covered = every_order.exhaust(spec, solution, nodes, limit, jobs, tick, site)
             result = searches.of_coverage(spec, covered, limit)
         else:
-            search = search_by_stages(
-                spec,
-                solution,
-                backend=backend,
-                seed=seed,
-                runs=runs,
-                site=site,
-                only_stage=stage,
-                progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
-                say=say,
-                jobs=asked_jobs if solution.program and backend != BackendName.sim else jobs,
-                own_protocol=own_protocol,
-                settle_s=settle_s,
-                found=lambda line: note(printable(line)),
+
+            def search_on(backend: str) -> Search:
+                return search_by_stages(
+                    spec,
+                    solution,
+                    backend=backend,
+                    seed=seed,
+                    runs=runs,
+                    site=site,
+                    only_stage=stage,
+                    progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
+                    say=say,
+                    jobs=asked_jobs if solution.program and backend != "sim" else jobs,
+                    own_protocol=own_protocol,
+                    settle_s=settle_s,
+                    found=notice,
+                )
+
+            search, where = with_fallback(
+                search_on, lambda each: each.total.stopped_at, backends, notice
             )
-            result, stage = searches.of_stages(spec, search, backend), list(search.stages)[-1]
-            shown = search.shown
+            result = searches.of_stages(spec, search, where, program=bool(solution.program))
+            stage, shown = list(search.stages)[-1], search.shown
         if (found := result.total.stopped_at) and not shown:
             shown = Explanation(found, found)
             if found.judgement.verdict == "fail":
-                shown = explain(found, stage, solution, tick, backend)
-    saved = run_folder.save(out, spec, shown.smallest, solution, backend) if shown else {}
+                shown = explain(found, stage, solution, tick, where)
+    saved = run_folder.save(out, spec, shown.smallest, solution, where) if shown else {}
     data = searches.data(spec, result, shown, saved)
-    data.update(backend=backend, seed=seed)
+    data.update(backend=where, seed=seed)
     _write_junit(junit, data, searches.picture(spec, shown) if junit and shown else "")
     text = searches.text(spec, result, shown, data, console().width)
     finish(STATUS[data["verdict"]], as_json, data, text)
@@ -204,10 +213,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one experiment and judge it."""
+    from partita.engine.backend import Backends
     from partita.model.choices import Dice
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.search.experiment import as_expected, insist_on_faults, run_trial
+    from partita.search.fallback import with_fallback
     from partita.search.trial import Trial
 
     systems.refuse_compose_file(scenario)
@@ -215,11 +226,13 @@ def run(
     plan = plan if seed is None else replace(plan, seed=seed)
     spec = find(plan.algorithm)
     plan, solution = solution_for(plan, impl)
-    backend = backend or fitting(solution, plan)
+    backends = Backends.choose(backend, solution, plan)
     run_folder.check_out(out)
     with progress() as (say, _):
-        outcome = insist_on_faults(run_trial(Trial(plan, Dice(plan.seed)), solution, backend, say))
-    data = run_folder.save(out, spec, outcome, solution, backend)
+        run_on = partial(run_trial, Trial(plan, Dice(plan.seed)), solution, say=say)
+        outcome, where = with_fallback(run_on, lambda each: each, backends, notice)
+    outcome = insist_on_faults(outcome)
+    data = run_folder.save(out, spec, outcome, solution, where)
     data["as_expected"] = as_expected(outcome)
     status = PASSED if data["as_expected"] else max(FAILED, STATUS[outcome.judgement.verdict])
     finish(status, as_json, data, results.run_text(spec, outcome, data, console().width))

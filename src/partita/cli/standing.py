@@ -14,7 +14,6 @@ from partita.cli.options import (
     Impl,
     Json,
     Name,
-    fitting,
     scenario_at,
     solution_for,
 )
@@ -108,7 +107,7 @@ def up(
 
     from partita.cluster import lifecycle
     from partita.cluster.machines import BuildFailed, Fleet
-    from partita.engine.backend import require_fit
+    from partita.engine.backend import real_backend, require_fit
     from partita.engine.judge import blamed
     from partita.engine.scenario_file import parse_scenario, scenario_data
     from partita.model.trace import Failure
@@ -136,7 +135,9 @@ def up(
     scenario, solution = solution_for(parse_scenario(data, find, place), impl)
     if not backend:
         needs_no_prometheus = solution.program and not (port or grafana)
-        backend = fitting(solution, scenario) if needs_no_prometheus else BackendName.compose
+        backend = BackendName(
+            real_backend(solution, scenario) if needs_no_prometheus else "compose"
+        )
     require_fit(backend, solution, scenario)
     fleet = Fleet.of(solution, scenario)
     try:

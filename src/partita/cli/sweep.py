@@ -15,7 +15,7 @@ from partita.cli.options import (
     solution_at,
     usual_jobs,
 )
-from partita.cli.output import STATUS, console, finish, note, progress
+from partita.cli.output import STATUS, console, finish, note, notice, progress
 from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
 from partita.model.errors import InputError, resolve
 from partita.model.shipped import shipped_scenarios
@@ -23,7 +23,8 @@ from partita.model.shipped import shipped_scenarios
 if TYPE_CHECKING:
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
-    from partita.sweep.plan import Base
+    from partita.sweep.conduct import Sweep
+    from partita.sweep.plan import Base, Plan
 
 _USUAL_CLUSTERS = 2
 
@@ -70,10 +71,10 @@ def sweep(
 
     The same command again makes only the runs that are missing.
     """
+    from partita.search import fallback
     from partita.sweep import summary
     from partita.sweep.axes import parse_axes
-    from partita.sweep.conduct import conduct
-    from partita.sweep.folder import usual_folder
+    from partita.sweep.conduct import LeftTheSimulator
     from partita.sweep.plan import make_plan
 
     base = _base(scenario)
@@ -86,18 +87,30 @@ def sweep(
         _solution,
         backend and backend.value,
     )
-    usual = usual_jobs() if plan.backend == "sim" else min(usual_jobs(), _USUAL_CLUSTERS)
-    out = out or usual_folder(plan)
     try:
-        with site_of(scheduler, jobs, usual) as (site, jobs), progress() as (say, tick):
-            done = conduct(plan, out, jobs, site, say, tick)
-    except KeyboardInterrupt:
-        note(f"Stopped. The finished runs are kept in {out}, and the same command goes on.")
-        raise
+        done = _conduct(plan, out, jobs, scheduler)
+    except LeftTheSimulator as why:
+        assert plan.fallback
+        notice(fallback.notice(str(why), plan.fallback))
+        done = _conduct(replace(plan, backend=plan.fallback, fallback=None), out, jobs, scheduler)
     findings = done.findings
     data = summary.data(findings, done.made, done.plots)
     text = summary.text(findings, done.made, console().width)
     finish(STATUS[findings.verdict], as_json, data, text)
+
+
+def _conduct(plan: "Plan", out: Path | None, jobs: int | None, scheduler: str | None) -> "Sweep":
+    from partita.sweep.conduct import conduct
+    from partita.sweep.folder import usual_folder
+
+    usual = usual_jobs() if plan.backend == "sim" else min(usual_jobs(), _USUAL_CLUSTERS)
+    out = out or usual_folder(plan)
+    try:
+        with site_of(scheduler, jobs, usual) as (site, jobs), progress() as (say, tick):
+            return conduct(plan, out, jobs, site, say, tick)
+    except KeyboardInterrupt:
+        note(f"Stopped. The finished runs are kept in {out}, and the same command goes on.")
+        raise
 
 
 def _solution(name: str, scenario: "Scenario") -> "Solution":

@@ -8,8 +8,9 @@ import os
 import shutil
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
+from partita.engine.python_programs import starts_python
 from partita.model.choices import Tape
 from partita.model.errors import InputError
 from partita.model.faults import Fault
@@ -41,12 +42,35 @@ def needs_containers(solution: Solution, scenario: Scenario | None = None) -> st
 
 def usual_backend(solution: Solution, scenario: Scenario | None = None) -> str:
     """The backend for a command that names none."""
+    backend, program = real_backend(solution, scenario), solution.program
+    return "sim" if backend == "process" and (not program or starts_python(program)) else backend
+
+
+def real_backend(solution: Solution, scenario: Scenario | None = None) -> str:
+    """The usual backend where the simulator will not do."""
     if needs_containers(solution, scenario):
         return "compose"
-    if not (program := solution.program):
-        return "sim"
-    has_image = program.image or DOCKERFILE in solution.files
+    has_image = solution.program and (solution.program.image or DOCKERFILE in solution.files)
     return "compose" if has_image and shutil.which("docker") else "process"
+
+
+@dataclass(frozen=True, slots=True)
+class Backends:
+    """Where a command runs a solution."""
+
+    first: str
+    fallback: str | None = None
+    """Where an ordinary program goes if the simulator cannot run it."""
+
+    @classmethod
+    def choose(
+        cls, named: str | None, solution: Solution, scenario: Scenario | None = None
+    ) -> Self:
+        """A backend that the user has named is the only one. Raises InputError if it is unfit."""
+        first = named or usual_backend(solution, scenario)
+        require_fit(first, solution, scenario)
+        may_leave = first == "sim" and solution.program and not named
+        return cls(str(first), real_backend(solution, scenario) if may_leave else None)
 
 
 def require_fit(backend: str, solution: Solution, scenario: Scenario | None = None) -> None:

@@ -12,7 +12,6 @@ from rich.text import Text
 
 from partita.engine.spec import Algorithm, Property
 from partita.engine.topology_schema import topology_data
-from partita.model.trace import Protos
 from partita.model.units import plural
 from partita.model.verdict import NOTHING_JUDGED, Judgement
 from partita.report import summary
@@ -31,6 +30,10 @@ MARKS = {
     "not reached": ("-", "dim"),
 }
 _PICTURE_WIDTH = 120
+_SIMULATED = (
+    "The program ran in the simulator, on stand-ins for gRPC, threads and time. "
+    "`--backend process` runs it as real processes."
+)
 _SCOPE = (
     "An order is one of deliveries and client calls, as the links allow it. A step is out of turn "
     "if an older one waits. Not covered: faults, other ids or parameters, and timers that fire "
@@ -47,13 +50,17 @@ class Result:
     unless_stopped: Judgement
     passed: str
     """Where the properties were kept, as in "in 200 runs on sim"."""
+    footnote: str = ""
+    """What a pass covers."""
 
 
 def line(verdict: str, name: str, count: str, remark: str) -> Text:
     return Text.assemble("  ", MARKS[verdict], f" {name:<10} {count:>13}  ", (remark, "dim"))
 
 
-def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
+def of_stages(
+    algorithm: Algorithm, search: Search, backend: str, *, program: bool = False
+) -> Result:
     stages, lines = [], []
     for name, planned in search.planned.items():
         tally, remark = search.stages.get(name), search.meanings.get(name, STAGES[name].meaning)
@@ -63,7 +70,7 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
             verdict, remark = "not-judged", f"{remark} (not judged: {why}{advice})"
         elif verdict == "pass" and tally and tally.excused:
             remark += f" ({tally.excused} failed on a busy machine, but not when made again)"
-        elif verdict == "pass" and runs < planned and search.meanings:
+        elif verdict == "pass" and runs < planned and program and backend != "sim":
             remark += f" (not {planned:,}: the others left the model)"
         elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
@@ -76,7 +83,8 @@ def of_stages(algorithm: Algorithm, search: Search, backend: str) -> Result:
     if search.total.empty == search.total.runs:
         judgement = judgement.voided("no call finished in any run. Raise --runs")
     details = {"stages": stages, "empty_runs": search.total.empty}
-    return Result(search.total, lines, details, judgement, passed)
+    footnote = _SIMULATED if program and backend == "sim" else ""
+    return Result(search.total, lines, details, judgement, passed, footnote)
 
 
 def why_no_evidence(stage: str, tally: Tally) -> str | None:
@@ -143,7 +151,7 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
         reason = "some world was not covered. Raise --runs"
         judgement = replace(judgement, verdict="inconclusive", reason=reason)
     passed = "in the orders above"
-    return Result(total, lines, {"covered": worlds, "scope": scope}, judgement, passed)
+    return Result(total, lines, {"covered": worlds, "scope": scope}, judgement, passed, scope)
 
 
 def data(
@@ -189,8 +197,8 @@ def text(
         judgement = result.unless_stopped
         yield from summary.headline(judgement, f"{summary.kept_text(judgement)} {result.passed}")
         yield from summary.other_properties(judgement)
-        if scope := result.details.get("scope"):
-            yield from ("", scope)
+        if result.footnote:
+            yield from ("", result.footnote)
         return
     yield from failure(algorithm, shown, width)
     if others := list(summary.other_properties(_stopped(result, shown))):
@@ -220,7 +228,7 @@ def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[Re
         yield f"  Other runs also break {', '.join(v.property for v in shown.elsewhere)}."
     if not shown.repeats:
         yield ""
-        if any(isinstance(event, Protos) for event in outcome.events[:1]):
+        if outcome.trial.scenario.program and outcome.tape is None:
             yield "  No shorter run failed in the same way. A replay may need several tries."
         else:
             yield (

@@ -21,6 +21,7 @@ from partita.problems import find
 from partita.search.batch import Batch, play
 from partita.search.crew import Site, here
 from partita.search.explain import Explanation
+from partita.search.fallback import explained
 from partita.search.pool import Worker, WorkerDied
 from partita.search.programs.plan import Terms
 from partita.search.simulated.stages import program_stages
@@ -42,7 +43,7 @@ class Search:
     planned: dict[str, int] = field(default_factory=dict)
     total: Tally = field(default_factory=Tally)
     meanings: dict[str, str] = field(default_factory=dict)
-    """What each stage does, where that is not the usual."""
+    """What each stage does."""
     shown: Explanation | None = None
     """For a program: the run that stopped the search, shrunk while its hub was still warm."""
 
@@ -91,6 +92,7 @@ def check(
     terms = terms and terms.fitted(algorithm, solution)
     planned = shares(usual_runs(algorithm, solution, real=real, terms=terms), runs, only_stage)
     search = Search(planned={stage.name: share for stage, share in planned.items()})
+    search.meanings = {stage.name: stage.meaning for stage in planned}
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
         if real
@@ -108,6 +110,8 @@ def check(
                 progress(stage.name, tally.runs, share)
                 if tally.stopped_at:
                     break
+            if tally.stopped_at and not real:
+                tally.stopped_at = explained(tally.stopped_at)
             search.total.add(tally)
             if tally.stopped_at:
                 break

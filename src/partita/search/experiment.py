@@ -10,6 +10,7 @@ from partita.model.choices import Dice
 from partita.model.setup import Solution
 from partita.model.trace import End
 from partita.problems import find
+from partita.search.fallback import explained
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial
 
@@ -20,7 +21,7 @@ def run_trial(
     require_fit(backend, solution, trial.scenario)
     if backend == "sim":
         with Worker(trial.scenario.algorithm, solution) as worker:
-            return worker.simulate(trial)
+            return explained(worker.simulate(trial))
     from partita.search.real import RealBench  # The simulator needs no gRPC.
 
     with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:

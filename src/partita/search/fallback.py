@@ -1,7 +1,14 @@
 """Tells when the simulator cannot hold an ordinary program, which then needs real processes."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from partita.engine.backend import Backends
 from partita.model.trace import Trouble
 from partita.search.trial import Outcome
+
+T = TypeVar("T")
 
 
 def why_left(outcome: Outcome | None) -> str | None:
@@ -13,3 +20,35 @@ def why_left(outcome: Outcome | None) -> str | None:
     if outcome is None or outcome.judgement.verdict != "inconclusive":
         return None
     return next((event.message for event in outcome.events if isinstance(event, Trouble)), None)
+
+
+def in_words(why: str) -> str:
+    return f"the simulator cannot run this program: {why}"
+
+
+def explained(outcome: Outcome) -> Outcome:
+    """For a run in the simulator. If a program left it, the verdict's reason says so."""
+    if outcome.trial.scenario.program and (why := why_left(outcome)):
+        return replace(outcome, judgement=outcome.judgement.voided(in_words(why)))
+    return outcome
+
+
+def notice(why: str, backend: str) -> str:
+    """What a command says as it turns to a real backend."""
+    where = "in containers" if backend == "compose" else "as real processes"
+    return f"The simulator cannot run this program ({why}), so it runs {where}."
+
+
+def with_fallback(
+    attempt: Callable[[str], T],
+    last_run: Callable[[T], Outcome | None],
+    backends: Backends,
+    say: Callable[[str], None],
+) -> tuple[T, str]:
+    """Does the work on the first backend, and anew on the fallback if a program left the
+    simulator. Returns the result and the backend that gave it."""
+    result = attempt(backends.first)
+    if backends.fallback and (why := why_left(last_run(result))):
+        say(notice(why, backends.fallback))
+        return attempt(backends.fallback), backends.fallback
+    return result, backends.first

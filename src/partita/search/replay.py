@@ -14,6 +14,7 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import End, Event, Failure
 from partita.problems import find
+from partita.search.fallback import explained
 from partita.search.pool import Worker
 from partita.search.trial import Outcome, Trial, judged, within_model
 
@@ -73,15 +74,11 @@ def replay(
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
     require_fit(backend, solution, trial.scenario)
     runner, scenario = runner or Unconfined(), trial.scenario
-    if solution.program:
-        from partita.search.programs.replay import try_again
-
-        with runner.programs(backend, solution, len(scenario.nodes)) as programs:
-            dice = Dice(trial.dice.seed, trial.dice.pace, hasty=trial.dice.hasty)
-            return try_again(programs, Trial(scenario, dice))
+    if solution.program and backend != "sim":
+        return _replay_program(trial, events[:shown_by], solution, backend, runner)
     try:
         if backend == "sim":
-            outcome = runner.simulate(trial, solution)
+            outcome = explained(runner.simulate(trial, solution))
         elif trial.dice.lockstep:
             with runner.cluster(backend, scenario, solution, observed=False) as bench:
                 outcome = _in_lockstep(bench, trial, solution)
@@ -98,6 +95,26 @@ def replay(
         # With a changed solution, a fault's trigger may come at a time that the model rules out.
         outcome = within_model(algorithm, outcome)
     return replace(outcome, departure=departure_from(events, outcome.events))
+
+
+def _replay_program(
+    trial: Trial, events: Sequence[Event], solution: Solution, backend: str, runner: Runner
+) -> Outcome:
+    """Real processes first follow the order of a run that the simulator made. If that shows
+    nothing, or the run was made in real time, they play its scenario several times."""
+    from partita.search.programs.replay import try_again
+
+    scenario, dice = trial.scenario, trial.dice
+    # While the hub holds a message for a step that never comes, it breaks any bound on delay.
+    if dice.tape is not None and not find(scenario.algorithm).model.round_trip:
+        with runner.cluster(backend, scenario, solution, observed=False) as bench:
+            outcome = bench.run(_without_delays(trial), solution, script_of(events))
+        if outcome.judgement.verdict == "fail":
+            return outcome
+    with runner.programs(backend, solution, len(scenario.nodes)) as programs:
+        tape = None if scenario.duration_s else dice.tape  # It could run out before the time does.
+        again = Dice(dice.seed or scenario.seed, dice.pace, tape, hasty=dice.hasty)
+        return try_again(programs, Trial(scenario, again))
 
 
 def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:

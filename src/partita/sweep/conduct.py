@@ -19,6 +19,10 @@ from partita.sweep.summary import CSV, PAGE
 Say = Callable[[str], None]
 
 
+class LeftTheSimulator(Exception):
+    """The sweep must be made on its plan's fallback. The text says why."""
+
+
 @dataclass(frozen=True)
 class Sweep:
     findings: Findings
@@ -60,6 +64,8 @@ def gather(
 
         def keep(run: Run, result: Result) -> None:
             nonlocal made
+            if result.left_simulator and plan.fallback:
+                raise LeftTheSimulator(result.left_simulator)
             journal.add(run.key, result)
             made += 1
             tick(f"Made {made:,} of {len(missing):,} runs")

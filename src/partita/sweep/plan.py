@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from partita.engine.backend import require_fit, usual_backend
+from partita.engine.backend import real_backend, require_fit, usual_backend
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data, scenario_text
 from partita.engine.spec import Formula
@@ -90,6 +90,8 @@ class Plan:
     points: Sequence[Point]
     seeds: Sequence[int]
     backend: str
+    fallback: str | None = None
+    """Where all runs are made if an ordinary program leaves the simulator."""
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -150,7 +152,11 @@ def make_plan(
     if not axes:
         axes = [Axis("algorithm", {first.algorithm: first.algorithm})]
         points = [replace(points[0], values={"algorithm": first.algorithm})]
-    return Plan(base.name, axes, points, chosen, _fitting(backend, points))
+    first, fallback = _fitting(backend, points), None
+    if first == "sim" and not backend:
+        programs = (point.solution for point in points if point.solution.program)
+        fallback = next(map(real_backend, programs), None)
+    return Plan(base.name, axes, points, chosen, first, fallback)
 
 
 def _require_size(points: int, seeds: int) -> None:

@@ -32,6 +32,8 @@ class Result:
     details: Numbers
     not_judged: tuple[str, ...] = ()
     late: LateMessages | None = None
+    left_simulator: str = ""
+    """Why the simulator could not run an ordinary program."""
 
     @classmethod
     def of(cls, outcome: Outcome, *, repeatable: bool = False, real_time: bool = False) -> Self:

@@ -1,9 +1,11 @@
 """One run in a simulator worker, measured there so that its trace need not travel."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from partita.search.fallback import explained, why_left
 from partita.search.pool import Worker, WorkerDied
-from partita.search.trial import Trial
+from partita.search.trial import Outcome, Trial
 from partita.search.worker import Bench
 from partita.sweep.result import Result
 
@@ -12,10 +14,16 @@ def simulate(worker: Worker, trial: Trial) -> Result:
     try:
         (result,) = worker.stream(_measured, trial)
     except WorkerDied as death:
-        return Result.of(death.during(trial))
+        return _result(death.during(trial), repeatable=False)
     assert isinstance(result, Result)
     return result
 
 
 def _measured(bench: Bench, trial: Trial) -> Iterator[Result]:
-    yield Result.of(bench.simulate(trial), repeatable=True)
+    yield _result(bench.simulate(trial), repeatable=True)
+
+
+def _result(outcome: Outcome, *, repeatable: bool) -> Result:
+    if outcome.trial.scenario.program and (why := why_left(outcome)):
+        return replace(Result.of(explained(outcome)), left_simulator=why)
+    return Result.of(outcome, repeatable=repeatable)

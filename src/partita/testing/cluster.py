@@ -1,6 +1,7 @@
 """What a test sees: plain calls that return once their effects have played out."""
 
 import io
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, Self
 from google.protobuf.message import Message
 from rich.console import Console
 
-from partita.engine.backend import Pattern, require_fit, usual_backend
+from partita.engine.backend import Backends, Pattern
 from partita.engine.client import NodeDown
 from partita.engine.conductor import Conductor
 from partita.engine.history import parse
@@ -26,6 +27,8 @@ from partita.model.verdict import Violation
 from partita.problems import find
 from partita.report import summary
 from partita.report.own_rpcs import own_message
+from partita.report.text import printable
+from partita.search.fallback import explained, notice, why_left
 from partita.search.pool import Worker, WorkerDied
 from partita.search.trial import Trial, judged
 from partita.testing.puppet import Puppet, in_worker
@@ -68,12 +71,14 @@ class Cluster:
     """Any method raises AssertionError, with the run drawn, if the solution throws or loops."""
 
     def __init__(self, backend: str | None = None, impl: Path | None = None) -> None:
-        """With no `backend`, it uses the simulator or, for an ordinary program, real nodes."""
+        """With no `backend`, it uses the simulator or, if that cannot run a program, real nodes."""
         self._chosen, self.backend = backend, backend or "sim"
         self.events: list[Event] = []
         """The trace so far."""
         self._impl, self._stack = impl, ExitStack()
         self._send: Callable[..., tuple[Any, list[Event]]] | None = None
+        self._fallback: str | None = None
+        self._commands: list[tuple[Any, ...]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -94,7 +99,7 @@ class Cluster:
             raise InputError(f"start() takes no {min(extra)}: the test itself does that.")
         self.__exit__()
         plan = parse_scenario({"algorithm": algorithm, **scenario}, find)
-        self._algorithm, self.events = find(plan.algorithm), []
+        self._algorithm = find(plan.algorithm)
         if path := self._impl or path or (plan.program.folder if plan.program else None):
             solution = read_solution(
                 Path(path),
@@ -106,11 +111,18 @@ class Cluster:
         else:
             solution = read_reference(self._algorithm)
         plan, self._program = fitted(plan, solution, self._algorithm), solution.program
-        self._trial = trial = Trial(plan, Dice(plan.seed))
-        self.backend = self._chosen or (usual_backend(solution) if solution.program else "sim")
-        require_fit(self.backend, solution, plan)
+        self._trial, self._solution = Trial(plan, Dice(plan.seed)), solution
+        named = self._chosen or (None if solution.program else "sim")
+        backends = Backends.choose(named, solution, plan)
         if hold and plan.network.direct:
             raise InputError(beyond_the_kernel("holding of messages"))
+        self._connect(backends)
+        self._do("start", solution, hold)
+
+    def _connect(self, backends: Backends) -> None:
+        self.backend, self._fallback = backends.first, backends.fallback
+        self.events, self._commands = [], []
+        trial, plan, solution = self._trial, self._trial.scenario, self._solution
         if self.backend == "sim":
             worker = self._stack.enter_context(Worker(plan.algorithm, solution))
             self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
@@ -127,7 +139,6 @@ class Cluster:
                 real, Conductor(real, self._algorithm, plan, Choices(trial.dice)), trial
             )
             self._send = lambda *command: runner.run(puppet.do(*command))
-        self._do("start", solution, hold)
 
     def begin(self, node: int, rpc: str, request: Message | None = None) -> Call:
         """Make a client call without waiting for its return."""
@@ -232,14 +243,27 @@ class Cluster:
         except WorkerDied as death:
             result, news = None, death.during(self._trial).events[-1:]
         self.events += news
+        self._commands.append(command)
         if any(isinstance(event, Failure | Trouble) for event in news):
             self._send = None
+            if self._fallback and (why := why_left(judged(self._trial, self.events, None))):
+                return self._start_over(self._fallback, why)
             self._assert_passed()
         return result
+
+    def _start_over(self, backend: str, why: str) -> Any:
+        """Carries out the test's commands so far on real nodes, and returns the last result."""
+        print(printable(notice(why, backend)), file=sys.stderr)
+        commands = self._commands
+        self.__exit__()
+        self._connect(Backends(backend))
+        return [self._do(*command) for command in commands][-1]
 
     def _assert_passed(self) -> None:
         __tracebackhide__ = True
         outcome = judged(self._trial, self.events, None)
+        if self.backend == "sim":
+            outcome = explained(outcome)
         if outcome.judgement.verdict == "inconclusive":
             raise MachineError(f"inconclusive: {outcome.judgement.reason}")
         if outcome.judgement.verdict == "fail":

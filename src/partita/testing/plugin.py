@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         choices=["sim", "process", "compose"],
         help="where the `cluster` fixture runs; repeat it for several "
-        "(default: sim, or real nodes for an ordinary program)",
+        "(default: sim, or real nodes for a program that it cannot run)",
     )
     group.addoption("--partita-impl", help="the solution to test, in place of what tests name")
 

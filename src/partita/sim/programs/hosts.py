@@ -14,6 +14,7 @@ from partita.engine.calls.rpcs import Rpcs
 from partita.engine.fabric import Fabric
 from partita.engine.launch import Place, launch_of
 from partita.engine.life import Life
+from partita.engine.python_programs import only_prepares_grpc
 from partita.model.choices import Choices
 from partita.model.faults import Clock
 from partita.model.setup import Boot, Setup
@@ -80,6 +81,9 @@ class ProgramHosts:
         program = self.script.solution.program
         assert program
         if self.halted:
+            return
+        if not only_prepares_grpc(program.build, self.script.solution.files):
+            self.give_up("its `build` does more than run protoc and install gRPC")
             return
         launch = launch_of(program, boot.view, boot.params, self.places)
         try:
