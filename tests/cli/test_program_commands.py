@@ -103,20 +103,23 @@ def test_what_cannot_work_is_refused_before_the_run(words, said):
     assert said in partita(*words, status=2).text
 
 
-def test_a_test_steers_a_programs_own_calls():
-    with Cluster() as cluster:
+@pytest.mark.parametrize("backend", [None, "process"])
+def test_a_test_steers_a_programs_own_calls(backend):
+    with Cluster(backend) as cluster:
         cluster.start("bully", MINIMAL, nodes=2, own_protocol=True, hold=True)
-        assert cluster.backend == "process"
+        assert cluster.backend == (backend or "sim")
         assert cluster.deliver("ping", sender=1).message.sender == 1
         cluster.check()
         assert [report.id for node in (1, 2) for report in cluster.reports(node)] == [2, 2]
 
 
 @pytest.mark.soak
-def test_a_scenario_runs_its_own_folder_and_its_failure_replays():
+@pytest.mark.parametrize("backend", ["sim", "process"])
+def test_a_scenario_runs_its_own_folder_and_its_failure_replays(backend):
     shutil.copytree(MINIMAL, "lab")
     Path("lab/s.yaml").write_text(SCENARIO % "env: {SELFISH: yes}")
-    found = partita_json("run", "lab/s.yaml", status=1)["counterexample"]["path"]
+    found = partita_json("run", "lab/s.yaml", "--backend", backend, status=1)
+    found = found["counterexample"]["path"]
     assert partita_json("replay", found, status=1)["reproduced"]
     server = Path("lab/server.py")
     server.write_text(server.read_text().replace('"SELFISH"', '"NEVER"'))

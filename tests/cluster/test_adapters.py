@@ -218,7 +218,9 @@ def test_a_store_without_sessions_is_judged_under_crashes(forgets):
         f"algorithm: raft\nnodes: 3\nown_protocol: true\nfaults: {faults}\n"
         "workload: {keys: 6, reads: 0.8}\n"
     )
-    done = partita_json("run", "s.yaml", "--impl", "store", status=int(forgets))
+    done = partita_json(
+        "run", "s.yaml", "--impl", "store", "--backend", "process", status=int(forgets)
+    )
     assert done["properties"]["linearizability"] == ("broken" if forgets else "kept")
 
 

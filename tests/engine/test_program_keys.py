@@ -235,7 +235,6 @@ def test_a_trigger_names_the_programs_own_rpc():
     ("fault", "said"),
     [
         ({"after": {"node": 1, "sends": "Pong"}, "crash": 1}, "Did you mean Ping?"),
-        ({"after": {"node": 1, "writes": "x"}, "crash": 1}, "does not see"),
         ({"at": 1, "clock": {"node": 1, "offset": "1s"}}, "cannot be set"),
         ({"at": 1, "byzantine": 1}, "cannot forge"),
     ],

@@ -78,6 +78,12 @@ def require_fit(backend: str, solution: Solution, scenario: Scenario | None = No
         raise InputError("an ordinary program's calls go through the hub: use `mode: relay`.")
     if backend != "compose" and (what := needs_containers(solution, scenario)):
         raise InputError(f"{what} runs only in containers: use the compose backend, not {backend}.")
+    steps = (planned.after.step for planned in scenario.faults if planned.after) if scenario else ()
+    if solution.program and backend != "sim" and "writes" in steps:
+        raise InputError(
+            "only the simulator sees an ordinary program's writes. "
+            "On real nodes, let the fault wait for a message or a report."
+        )
 
 
 @dataclass(frozen=True, slots=True)

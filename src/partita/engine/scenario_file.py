@@ -201,9 +201,6 @@ def check_planned(
         "reports": (contract.reports, "report"),
         "returns": (contract.client_rpcs, "rpc"),
     }
-    if scenario.program and after.step == "writes":
-        message = "Partita does not see an ordinary program's writes. Wait for a message or report."
-        raise KeyProblem(message, "faults", index, "after", after.step)
     if scenario.own_protocol or scenario.program:  # They are checked once the solution is read.
         del names["sends"], names["receives"]
     if after.step not in names:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
 from partita.cluster.machines import BuildFailed
@@ -12,7 +13,7 @@ from partita.model.choices import Dice
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.trace import End, Event, Failure
+from partita.model.trace import End, Event, Failure, Inject
 from partita.problems import find
 from partita.search.fallback import explained
 from partita.search.pool import Worker
@@ -72,9 +73,11 @@ def replay(
     runner: Runner | None = None,
 ) -> Outcome:
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
+    if real_program := solution.program and backend != "sim":
+        trial = _with_writes_timed(trial, events)
     require_fit(backend, solution, trial.scenario)
     runner, scenario = runner or Unconfined(), trial.scenario
-    if solution.program and backend != "sim":
+    if real_program:
         return _replay_program(trial, events[:shown_by], solution, backend, runner)
     try:
         if backend == "sim":
@@ -115,6 +118,18 @@ def _replay_program(
         tape = None if scenario.duration_s else dice.tape  # It could run out before the time does.
         again = Dice(dice.seed or scenario.seed, dice.pace, tape, hasty=dice.hasty)
         return try_again(programs, Trial(scenario, again))
+
+
+def _with_writes_timed(trial: Trial, events: Sequence[Event]) -> Trial:
+    """A real process's writes are not seen, so a fault that waited for one comes at its time."""
+    faults = []
+    for planned in trial.scenario.faults:
+        if not (planned.after and planned.after.step == "writes"):
+            faults.append(planned)
+            continue
+        came = (e for e in events if isinstance(e, Inject) and planned.fault.may_become(e.fault))
+        faults += [Planned(event.fault, event.time) for event in islice(came, 1)]
+    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.dice)
 
 
 def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
