@@ -62,6 +62,7 @@ rare = st.one_of(
     st.builds(trace.Log, time, small, text),
     st.builds(trace.State, time, small, st.dictionaries(text, text, max_size=2)),
     st.builds(trace.Waiting, time, small, small, text),
+    st.builds(trace.Preempted, time, small, text, text, time),
     st.builds(trace.Inject, time, fault),
     st.builds(trace.Lift, time, fault),
     st.builds(trace.Calm, time),

@@ -385,12 +385,15 @@ class Fabric:
         self.record(event := Trouble(self.agenda.now, message))
         self.hosts.notice(event)
 
-    def end(self, *, settled: bool, idle: bool, expired: int = 0, busy: bool = False) -> None:
+    def end(
+        self, *, settled: bool, idle: bool, expired: int = 0, busy: bool = False, abandoned: int = 0
+    ) -> None:
         for life in self.lives.values():
             if life.state == "paused" and life.doubted:
                 self.blame(life.node, life.doubted)
         unfired = [*self._misfired, *self.triggers.unfired()]
         touched = tuple(active.touched for active in self._injected)
-        self.record(End(self.agenda.now, settled, idle, touched, tuple(unfired), expired, busy))
+        now_s = self.agenda.now
+        self.record(End(now_s, settled, idle, touched, tuple(unfired), expired, busy, abandoned))
         for life in self.lives.values():
             life.silence()

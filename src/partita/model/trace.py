@@ -175,6 +175,18 @@ class Waiting:
 
 
 @dataclass(slots=True)
+class Preempted:
+    """The simulator held a program's thread up, so that others overtook it. For display only."""
+
+    time: float
+    node: int
+    thread: str
+    where: str
+    seconds: float
+    """0 if it only let those go first that were ready."""
+
+
+@dataclass(slots=True)
 class Failure:
     time: float
     node: int
@@ -244,9 +256,11 @@ class End:
     """Calls between two live nodes whose deadline passed while the network held them."""
     busy: bool = False
     """For some of an ordinary program's run, the machine had no processor to spare."""
+    abandoned: int = 0
+    """In the simulator: calls between two live nodes that their callers gave up, for any reason."""
 
 
 Event = (
     Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log | State
-    | Waiting | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End | Protos
+    | Waiting | Preempted | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End | Protos
 )  # fmt: skip

@@ -16,13 +16,23 @@ from partita.model.trace import (
     Invoke,
     Lift,
     Log,
+    Preempted,
     Report,
     Return,
     Send,
     State,
     Waiting,
 )
-from partita.report.text import before_forging, body, failed_text, message_text, printable, shorten
+from partita.report.text import (
+    before_forging,
+    body,
+    failed_text,
+    message_text,
+    preempted_text,
+    printable,
+    shorten,
+    waiting_text,
+)
 
 _CALL, _OUTCOME, _FORGED = "cyan", "bold", "magenta"
 
@@ -139,7 +149,9 @@ class Rows:
                 changes = " ".join(f"{name}={text}" for name, text in event.changes.items())
                 return Cell(shorten(printable(changes), 160), "dim")
             case Waiting():
-                return Cell(f"still waits at {printable(event.where)}", "red")
+                return Cell(waiting_text(event), "red")
+            case Preempted():
+                return Cell(preempted_text(event), "magenta")
             case Failure():
                 return Cell(event.blame.kind, "red")
         return None

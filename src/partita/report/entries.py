@@ -8,7 +8,15 @@ from partita.engine.spec import Algorithm
 from partita.model import trace
 from partita.model.trace import Event
 from partita.report.own_rpcs import protos_in
-from partita.report.text import before_forging, body, failed_text, message_text, printable
+from partita.report.text import (
+    before_forging,
+    body,
+    failed_text,
+    message_text,
+    preempted_text,
+    printable,
+    waiting_text,
+)
 
 SAYS = {
     "invoke": "is called: {label}",
@@ -23,6 +31,7 @@ SAYS = {
     "log": "logs: {label}",
     "state": "changes {label}",
     "waiting": "{label}",
+    "preempted": "{label}",
     "failure": "fails: {label}",
     "inject": "fault: {label}",
 }
@@ -107,7 +116,7 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
                 cause = calls.get(event.call)
                 name, label, _ = ("a call",) * 3 if cause is None else carried(events[cause])
                 if isinstance(event, trace.Waiting):
-                    label = f"still waits at {printable(event.where)}"
+                    label = waiting_text(event)
                 elif isinstance(event, trace.Abort):
                     label = failed_text(name, event.status, 400)
                 return Entry(time, kind, event.node, name, label, cause=cause)
@@ -133,6 +142,8 @@ def _plain(event: Event) -> tuple[int | None, str, str, str]:
             return event.node, "", event.text, ""
         case trace.Write():
             return event.node, "", f"writes {', '.join(event.keys)}", ""
+        case trace.Preempted():
+            return event.node, "", preempted_text(event), event.thread
         case trace.State():
             return event.node, "", ", ".join(event.changes), json.dumps(event.changes)
         case trace.Failure():

@@ -7,7 +7,20 @@ from dataclasses import replace
 from typing import Any
 
 from partita.engine.history import parse
-from partita.model.trace import Event, Failure, Inject, Invoke, Lift, Log, Report, Return, Send
+from partita.model.trace import (
+    Event,
+    Failure,
+    Inject,
+    Invoke,
+    Lift,
+    Log,
+    Preempted,
+    Report,
+    Return,
+    Send,
+    Waiting,
+)
+from partita.model.units import format_duration
 from partita.node.contract import Contract, to_data
 from partita.report.own_rpcs import own_fields
 
@@ -81,3 +94,14 @@ def log_lines(events: Iterable[Event]) -> defaultdict[int | None, list[str]]:
         if line := log_line(event):
             lines[line[0]].append(f"{event.time:9.3f}s {line[1]}")
     return lines
+
+
+def waiting_text(event: Waiting) -> str:
+    if not event.what:
+        return printable(f"still waits at {event.where}")
+    return printable(f"{event.where}: {event.what}" if event.where else event.what)
+
+
+def preempted_text(event: Preempted) -> str:
+    length = f" for {format_duration(round(event.seconds, 6))}" if event.seconds else ""
+    return printable(f"a thread is held up at {event.where}{length}")

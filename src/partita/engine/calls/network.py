@@ -56,6 +56,8 @@ class Network:
         self.calls: dict[PeerCall, None] = {}
         self.expired = 0
         """See `End.expired`."""
+        self.abandoned = 0
+        """See `End.abandoned`."""
         self.outcomes: Counter[tuple[int, str, str]] = Counter()
         """How many calls have ended, by caller, rpc and status code."""
         self._names = BoundedNames()
@@ -104,6 +106,9 @@ class Network:
         """Forgets a call that is over for its caller, and counts how it ended."""
         if call in self.calls:
             del self.calls[call]
+            given_up = code in ("DEADLINE_EXCEEDED", "CANCELLED")
+            if given_up and "crashed" not in (call.caller.state, call.target.state):
+                self.abandoned += 1
             self.outcomes[call.caller.node, self._names.of(rpc), code] += 1
 
     def crashed(self, life: Life) -> None:

@@ -52,7 +52,10 @@ class ProgramSimulator(Simulator):
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
         self._hosts.audit()
-        self._fabric.end(settled=settled, idle=idle, expired=self._hosts.network.expired)
+        calls = self._hosts.network
+        self._fabric.end(
+            settled=settled, idle=idle, expired=calls.expired, abandoned=calls.abandoned
+        )
         return Recording(self.events, {})
 
     async def calm(self) -> None:

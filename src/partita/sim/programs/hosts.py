@@ -26,6 +26,7 @@ from partita.sim.programs.adapter import AdapterProcess
 from partita.sim.programs.calls import Incoming, Outgoing
 from partita.sim.programs.disk import DATA_DIR, ProgramFiles
 from partita.sim.programs.kernel import Timer
+from partita.sim.programs.preemption import Preempter
 from partita.sim.programs.process import Process
 from partita.sim.programs.script import NotPython, Script, entry_of
 from partita.sim.programs.waits import waits_of
@@ -100,7 +101,7 @@ class ProgramHosts:
                 self._files[life.node].put(name, text.encode())
         files.assign(process, self._files[life.node])
         if self.preemption:
-            process.kernel.preempt_as(self.preemption, process.choices)
+            process.kernel.preempt_as(Preempter(process, self.preemption))
         process.start()
         timeout_s = program.start_timeout_s
         self._start_timers[life] = process.kernel.call_later(

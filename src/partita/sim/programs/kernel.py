@@ -11,15 +11,11 @@ from typing import Any
 from greenlet import GreenletExit, greenlet
 
 from partita.engine.agenda import Entry
-from partita.model.choices import Preemption, Stream
 from partita.model.limits import SHORTEST_TIMER_S
 from partita.node import ambient, isolation
 from partita.sim.loop import Scheduler
+from partita.sim.programs.preemption import Preempter
 
-_PAUSE_SHARES = (0.0, 0.01, 0.1, 0.3, 1.0)
-"""Of the longest pause. With the first, the thread only lets those go first that are ready."""
-_PAUSES_PER_WAKING = 2
-"""A thread is held up for at most this many longest pauses between two of its own waits."""
 _SPINS_PER_TURN, _ROUNDS_PER_TURN = 20, 20_000
 _EVENT_LOOP_ROUNDS = 200
 _ROUNDS_S = 0.005
@@ -151,7 +147,7 @@ class Kernel:
         self._agenda = scheduler.agenda
         self._spinners: list[KernelThread] = []
         self._countdown = -1
-        self._preemption: tuple[Preemption, Stream] | None = None
+        self._preempter: Preempter | None = None
 
     # Threads and timers.
 
@@ -201,9 +197,8 @@ class Kernel:
 
     # Preemption.
 
-    def preempt_as(self, preemption: Preemption, choices: Stream) -> None:
-        self._preemption = preemption, choices
-        self._countdown = choices.below(2 * preemption.every)
+    def preempt_as(self, preempter: Preempter) -> None:
+        self._preempter, self._countdown = preempter, preempter.next_gap()
 
     def stop_preempting(self) -> None:
         self._countdown = -1
@@ -211,16 +206,14 @@ class Kernel:
     def point(self) -> None:
         """A place at which the search may hold the current thread up, so that others run."""
         self._countdown -= 1
-        if not self._countdown and self._preemption:
-            self._preempt(*self._preemption)
+        if not self._countdown and self._preempter:
+            self._preempt(self._preempter)
 
-    def _preempt(self, preemption: Preemption, choices: Stream) -> None:
-        # A countdown of 0 never runs out, so the plainest tape has no preemption.
-        self._countdown = choices.below(2 * preemption.every) or -1
-        thread, pause_s = self.current, preemption.longest_s * choices.pick(_PAUSE_SHARES)
-        if thread is None or self.dead:
+    def _preempt(self, preempter: Preempter) -> None:
+        self._countdown, thread = preempter.next_gap(), self.current
+        if thread is None or self.dead or (pause_s := preempter.pause_s(thread)) is None:
             return
-        if pause_s and thread.held_s + pause_s <= _PAUSES_PER_WAKING * preemption.longest_s:
+        if pause_s:
             thread.held_s += pause_s
             self.call_later(pause_s, lambda: self.scheduler.ready.append(thread))
         else:

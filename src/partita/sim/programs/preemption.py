@@ -1,0 +1,43 @@
+"""Chooses where one process's threads are held up, and for how long."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from partita.model.choices import Preemption
+from partita.model.trace import Preempted
+
+if TYPE_CHECKING:
+    from partita.sim.programs.kernel import KernelThread
+    from partita.sim.programs.process import Process
+
+_PAUSE_SHARES = (None, 0.0, 0.03, 0.3, 1.0, 1.0)
+"""Of the longest pause. With 0, the thread only lets those go first that are ready."""
+_PAUSES_PER_WAKING = 2
+"""A thread is held up for at most this many longest pauses between two of its own waits."""
+
+
+class Preempter:
+    """Places and lengths have a stream each, so the shrinker can drop a pause and move no other."""
+
+    def __init__(self, process: Process, preemption: Preemption) -> None:
+        self._process, self._longest_s = process, preemption.longest_s
+        self._widest_gap = 2 * preemption.every
+        self._gaps = process.hosts.choices.stream(f"preemptions {process.view.id}")
+        self._pauses = process.hosts.choices.stream(f"pauses {process.view.id}")
+
+    def next_gap(self) -> int:
+        """How many locks, waits, calls and file operations on the next pause may come."""
+        return self._widest_gap - self._gaps.below(self._widest_gap)
+
+    def pause_s(self, thread: KernelThread) -> float | None:
+        """Returns None if the thread goes on."""
+        if (share := self._pauses.pick(_PAUSE_SHARES)) is None:
+            return None
+        process, pause_s = self._process, share * self._longest_s
+        if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
+            pause_s = 0.0
+        if (where := process.where()) and not process.life.shut:
+            event = Preempted(process.run_time(), process.view.id, thread.name, where, pause_s)
+            process.hosts.fabric.record(event)
+        return pause_s
