@@ -75,5 +75,9 @@ def install() -> None:
     builtins.__build_class__ = build_hashed_class
     patches = {"Future": Future, "as_completed": as_completed_in_order}
     vars(asyncio).update(patches)
-    gathering = vars(asyncio.tasks)["_GatheringFuture"]
-    gathering._serial, gathering.__hash__ = 0, _hash
+    hash_by_use(vars(asyncio.tasks)["_GatheringFuture"])
+
+
+def hash_by_use(kind: Any) -> None:
+    """Does the same for a library's class."""
+    kind._serial, kind.__hash__ = 0, _hash

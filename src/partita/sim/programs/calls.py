@@ -99,10 +99,11 @@ class Outgoing(End):
             self.deadline_s = process.monotonic() + timeout_s
             self._timer = process.kernel.call_later(timeout_s, self._expire)
 
-    def write(self, message: bytes | None, *, last: bool) -> None:
+    def write(self, message: bytes | None, *, last: bool, where: str = "") -> None:
+        """`where` is the line that sends it, if that is not the one that is running."""
         if self.code is not None or self.closed:
             return
-        part = Part(None, message, last, where=self.process.where())
+        part = Part(None, message, last, where=where or self.process.where())
         self.closed = last
         if self.connected:
             self._pass_on(part)
@@ -232,10 +233,12 @@ class Incoming(End):
         if (left_s := self.time_remaining()) is not None and not self._timer:
             self._timer = self.process.kernel.call_later(left_s, self.reset)
 
-    def reply(self, message: bytes | None, initial_metadata: Metadata = ()) -> None:
+    def reply(
+        self, message: bytes | None, initial_metadata: Metadata = (), where: str = ""
+    ) -> None:
         if not (self.finished or self.cancelled):
             headers, self.has_replied = None if self.has_replied else initial_metadata, True
-            self.on_part(Part(headers, message, where=self.process.where()))
+            self.on_part(Part(headers, message, where=where or self.process.where()))
 
     def finish(
         self, code: StatusCode, details: str, trailers: Metadata = (), message: bytes | None = None

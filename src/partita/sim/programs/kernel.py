@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from asyncio import events
 from collections.abc import Callable
 from heapq import heappush
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit, greenlet
 
@@ -16,8 +14,10 @@ from partita.node import ambient, isolation
 from partita.sim.loop import Scheduler
 from partita.sim.programs.preemption import Preempter
 
+if TYPE_CHECKING:
+    from partita.sim.programs.event_loop import EventLoop
+
 _SPINS_PER_TURN, _ROUNDS_PER_TURN = 20, 20_000
-_EVENT_LOOP_ROUNDS = 200
 _ROUNDS_S = 0.005
 """CPython's switch interval, in which a loop that computes makes about that many rounds."""
 _MOST_IDLE_GREENLETS = 500
@@ -47,7 +47,6 @@ class KernelThread:
     """What the kernel knows of a thread. `owner` is the `threading.Thread` that a program sees."""
 
     __slots__ = (
-        "asyncio_state",
         "awaited",
         "event_loop",
         "glet",
@@ -55,6 +54,7 @@ class KernelThread:
         "kernel",
         "name",
         "owner",
+        "running_loop",
         "serves",
         "spins",
         "timer",
@@ -74,8 +74,7 @@ class KernelThread:
         """What it waits for. Its `str` completes "the thread waits for"."""
         self.waiting = self.woken = False
         self.spins, self.held_s = 0, 0.0
-        self.asyncio_state: tuple[Any, Any] | None = None
-        """Its running loop and its hooks for async generators, which Python keeps by OS thread."""
+        self.running_loop: EventLoop | None = None
 
     def run(self) -> None:
         kernel = self.kernel
@@ -91,10 +90,6 @@ class KernelThread:
             self.glet = _idle.pop() if _idle else greenlet(_serve)
             self.glet.gr_context = None
             self.glet.switch(self)
-        elif self.asyncio_state:
-            events._set_running_loop(self.asyncio_state[0])
-            sys.set_asyncgen_hooks(*self.asyncio_state[1])
-            self.glet.switch()
         else:
             self.glet.switch()
         kernel.current = None
@@ -143,7 +138,7 @@ class Kernel:
         self.parked: list[KernelThread] = []
         self.halted = self.dead = False
         """A paused process is only halted."""
-        self.has_asyncio = False
+        self.event_loops: list[EventLoop] = []
         self._agenda = scheduler.agenda
         self._spinners: list[KernelThread] = []
         self._countdown = -1
@@ -184,11 +179,10 @@ class Kernel:
         return thread.woken
 
     def _switch_away(self, thread: KernelThread) -> None:
-        if self.has_asyncio:
-            loop = events._get_running_loop()
-            thread.asyncio_state = (loop, sys.get_asyncgen_hooks()) if loop else None
-            events._set_running_loop(None)
-        thread.glet.parent.switch()  # type: ignore[union-attr]
+        if thread.running_loop:
+            thread.running_loop.switch_away(thread.glet.parent.switch)  # type: ignore[union-attr]
+        else:
+            thread.glet.parent.switch()  # type: ignore[union-attr]
 
     def require_life(self) -> None:
         """Comes before anything that would outlast the process, such as a write to a file."""
@@ -249,14 +243,6 @@ class Kernel:
             raise ProcessEnded
         return True
 
-    def spin_slowly(self) -> None:
-        """Like `spin`, for an event loop, which has many rounds of real work to do as well."""
-        self.point()
-        if (thread := self.current) and thread.spins < _EVENT_LOOP_ROUNDS:
-            thread.spins += 1
-        else:
-            self.spin()
-
     # Signals.
 
     def pause(self) -> None:
@@ -276,15 +262,15 @@ class Kernel:
 
     def unwind(self) -> None:
         """Frees the greenlets of a dead process."""
+        if isolation.active:
+            isolation.switch_to(self.node)
+        ambient.current = self.node
         for thread in list(self.threads):
             if thread.glet:
-                if isolation.active:
-                    isolation.switch_to(self.node)
-                ambient.current, self.current = self.node, thread
-                if thread.asyncio_state:
-                    events._set_running_loop(thread.asyncio_state[0])
+                self.current = thread
                 thread.glet.throw(ProcessEnded)
-                events._set_running_loop(None)
+        while self.event_loops:
+            self.event_loops.pop().abandon()
         self.current = None
         self.threads.clear()
 

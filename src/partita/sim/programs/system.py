@@ -14,22 +14,18 @@ from typing import Any
 import grpc
 
 from partita.node import ambient
-from partita.sim.programs import event_loop, executors, grpc_client, grpc_server, threads
+from partita.sim.programs import aio_library, executors, grpc_client, grpc_server, threads
 from partita.sim.programs.kernel import current_kernel
 from partita.sim.programs.stand_ins import overlay, private_copy
 
 
 def install() -> None:
     """Changes libraries for the whole process, so only a program's worker calls it."""
-    event_loop.install()
+    aio_library.install()
     ambient.replace(grpc, "server", grpc_server.Server)
     ambient.replace(grpc, "insecure_channel", grpc_client.Channel)
     ambient.replace(grpc, "channel_ready_future", grpc_client.channel_ready_future)
     ambient.replace(grpc, "secure_channel", lambda process, *args, **options: process.escape("TLS"))
-    for name in ("server", "insecure_channel", "secure_channel"):
-        ambient.replace(
-            grpc.aio, name, lambda process, *args, **options: process.escape("grpc.aio")
-        )
     vars(builtins.__import__("grpc._channel")._channel).update(grpc_client.PRIVATE_CLASSES)
     ambient.replace(os, "getpid", lambda process: 1_000 + process.view.id % 30_000)
     ambient.replace(os, "cpu_count", lambda process: 2)
