@@ -10,6 +10,7 @@ from textwrap import dedent
 
 from partita.engine.scenario_file import read_scenario
 from partita.engine.settings import Settings
+from partita.engine.source import grpc_reference
 from partita.engine.spec import Algorithm
 from partita.model.shipped import shipped_scenarios
 from partita.problems import built_in, find
@@ -22,7 +23,8 @@ _HEAD = """\
 `python -m scripts.catalogue` writes this page. A name links to the algorithm's rules, which
 `partita new` puts into its handout. Scenarios run by name, and ✗ marks what one breaks.
 
-"Programs" says which [ordinary gRPC programs](verdicts.md#ordinary-programs) a lab takes.
+"Programs" says which [ordinary gRPC programs](verdicts.md#ordinary-programs) a lab takes, and links
+to a reference that is one, where there is any.
 With a protocol of one's own, only the properties in **bold** are judged.
 """
 
@@ -71,13 +73,20 @@ def _properties(algorithm: Algorithm) -> str:
     return ", ".join(f"**{name}**" if name in black_box else name for name in names)
 
 
+def _programs(algorithm: Algorithm) -> str:
+    if not (folder := grpc_reference(algorithm)):
+        return algorithm.programs_in_words
+    link = folder.resolve().relative_to(ROOT.resolve()).as_posix()
+    return f"{algorithm.programs_in_words}<br>[a reference](../{link}/server.py)"
+
+
 def _section(algorithms: Sequence[Algorithm], ready: Mapping[str, list[str]]) -> Iterator[str]:
     rows = [
         (
             f"[`{each.name}`](../{each.handout.relative_to(ROOT).as_posix()})",
             str(each.model),
             each.cost,
-            each.programs_in_words,
+            _programs(each),
             _properties(each),
             "<br>".join(ready[each.name]),
         )

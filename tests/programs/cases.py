@@ -43,7 +43,7 @@ class Case:
 
 
 _MUTEX = "mutex/mutex.proto"
-RICART = Case("locks/ricart", "ricart-agrawala", (_MUTEX, "mutex/ricart_agrawala.proto"), False)
+RICART = Case("../../services/mutex/ricart_agrawala_grpc", "ricart-agrawala", (), False)
 BLOCKING = Case("locks/blocking", "ricart-agrawala", (_MUTEX,))
 CENTRAL = Case("locks/central", "central-mutex", (_MUTEX,))
 BULLY = Case("elections/bully", "bully", ("election/election.proto",))

@@ -28,9 +28,11 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the algorithms, with model and cost, and whether they take an ordinary gRPC program."""
+    from partita.engine.source import grpc_reference
     from partita.problems import find, names
 
     details: list[dict[str, object]] = []
+    notes = []
     if scenarios:
         rows = [
             {"name": name, "shows": _opening_comment(path)}
@@ -41,11 +43,16 @@ def list_(
             table.add_row(*row.values())
     else:
         algorithms = list(map(find, names()))
+        services = {each.name: str(path) for each in algorithms if (path := grpc_reference(each))}
+        if services:
+            notes = ["", "These references also exist as ordinary gRPC services:"]
+            notes += [f"  {name}: {folder}" for name, folder in services.items()]
         details = [
             {
                 "own_protocol": not each.why_no_own_protocol,
                 "why_no_programs": each.why_no_programs,
                 "why_no_own_protocol": each.why_no_own_protocol,
+                "grpc_reference": services.get(each.name),
             }
             for each in algorithms
         ]
@@ -67,7 +74,7 @@ def list_(
                 table.add_row(f"  {row['name']}", row["programs"], f"{row['model']}\n{row['cost']}")
     table.columns[0].no_wrap = True
     data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue={})]
-    finish(PASSED, as_json, data, [table])
+    finish(PASSED, as_json, data, [table, *notes])
 
 
 def new(

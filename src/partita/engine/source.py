@@ -116,6 +116,12 @@ def read_reference(algorithm: Algorithm) -> Solution:
     return read_solution(algorithm.reference)
 
 
+def grpc_reference(algorithm: Algorithm) -> Path | None:
+    """The folder in which the reference also exists as an ordinary gRPC service, if any."""
+    folder = algorithm.reference.with_name(f"{algorithm.reference.stem}_grpc")
+    return folder if (folder / PROGRAM_FILE).is_file() else None
+
+
 def uses_node(source: bytes) -> bool:
     return bool(_USES_NODE.search(source.removeprefix(BOM_UTF8)))
 

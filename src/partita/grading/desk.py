@@ -8,8 +8,9 @@ from importlib.metadata import version
 from threading import Lock, Semaphore
 
 from partita.cluster.interpreters import OWN_PYTHON
+from partita.engine.program_source import read_program_files
 from partita.engine.scenario_file import scenario_data
-from partita.engine.source import read_reference
+from partita.engine.source import grpc_reference, read_reference
 from partita.grading import likeness
 from partita.grading.assignment import Assignment
 from partita.grading.examiner import Examiners
@@ -97,6 +98,14 @@ def reference_of(part: Part) -> Solution:
         raise InputError(f"part {part.name}: in {part.reference}, {problem}.") from None
 
 
+def copies_reference(part: Part, solution: Solution, reference: Solution) -> bool:
+    """Partita's own gRPC service is public, so it counts whatever reference the part has."""
+    references = [reference]
+    if folder := grpc_reference(find(part.algorithm)):
+        references.append(Solution(FOLDER, "", read_program_files(folder)[0]))
+    return any(likeness.is_copy(solution, each, part.provided.values()) for each in references)
+
+
 class Desk:
     """Threads may share it."""
 
@@ -165,9 +174,7 @@ class Desk:
         grade = graded(part, found, result.exam)
         return replace(
             grade,
-            copies_reference=likeness.is_copy(
-                found.solution, self._references[part.name], part.provided.values()
-            ),
+            copies_reference=copies_reference(part, found.solution, self._references[part.name]),
             result=key,
             graded_at=result.graded_at,
             flaw=grade.flaw and replace(grade.flaw, counterexample=""),

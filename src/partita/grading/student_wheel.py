@@ -8,7 +8,8 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import partita
-from partita.engine.source import read_reference
+from partita.engine.program_source import read_program_files
+from partita.engine.source import grpc_reference, read_reference
 from partita.engine.spec import Algorithm
 from partita.grading.exports import zipped
 from partita.model.errors import InputError
@@ -38,6 +39,12 @@ def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
             raise InputError(f"{algorithm.name} comes from another package, not from this wheel.")
         home = Path(reference.folder).relative_to(root).as_posix()
         files |= {f"partita_references/{home}/{n}": data for n, data in reference.files.items()}
+        if folder := grpc_reference(algorithm):
+            home, service = (
+                folder.resolve().relative_to(root).as_posix(),
+                read_program_files(folder)[0],
+            )
+            files |= {f"partita_references/{home}/{n}": data for n, data in service.items()}
 
     installed = distribution("partita")
     version = installed.version.partition("+")[0] + "+students"
