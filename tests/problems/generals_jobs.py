@@ -48,5 +48,5 @@ def treason_among_four(bench, solution, seed):
 
 def shrunk(bench, trial, solution):
     bench.program = Program(solution)
-    *_, smallest = Shrinker(bench, bench.simulate(trial)).shrink(None)
+    *_, smallest = Shrinker(bench.simulate, bench.simulate(trial)).shrink(None)
     yield smallest

@@ -179,7 +179,7 @@ def test_the_shrinker_ends_with_the_same_property_and_nothing_larger(
     stuck = [trace.Invoke(0, 1, 9, "Acquire", b""), *first, trace.End(100, True)]
     failure = judged(Trial(scenario, Dice(tape=tape)), stuck, tape)
     if failure.judgement.violations:
-        shrinker = Shrinker(ArbitraryBench([stuck, *others]), failure)
+        shrinker = Shrinker(ArbitraryBench([stuck, *others]).simulate, failure)
         sizes = [size_of(failure), *map(size_of, shrinker.shrink(stages_of(find(algorithm))[-1]))]
         assert sizes == sorted(set(sizes), reverse=True)
         assert shrinker.best.breaks(failure.judgement.violations[0].property)

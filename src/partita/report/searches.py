@@ -74,7 +74,7 @@ def of_stages(
             remark += f" (not {planned:,}: the others left the model)"
         elif verdict == "pass" and runs < planned and tally and tally.own_time:
             remark += f" (not {planned:,}: only timers from SetTimer can be skipped)"
-        elif verdict == "pass" and runs < planned:
+        elif verdict == "pass" and runs < planned and not program:
             remark += f" (not {planned:,}: runs take many steps, as with polling or a token)"
         stages.append({"name": name, "verdict": verdict, "runs": runs, "planned": planned})
         lines.append(line(verdict, name, plural(runs, "run") if runs else verdict, remark))

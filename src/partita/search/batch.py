@@ -38,7 +38,7 @@ def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
     choices = Stream(f"{batch.stage}/{batch.key}")
     worlds = space.worlds(choices, real=batch.real, frugal=batch.frugal, first=batch.first)
     left = batch.runs
-    for outcome in space.stage(batch.stage).outcomes(worlds, run):
+    for outcome in space.stage(batch.stage).outcomes(worlds, space.judging(run)):
         yield (tally := Tally.of(outcome))
         left -= tally.runs
         if tally.stopped_at or left <= 0:

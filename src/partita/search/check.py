@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from math import inf
+from math import ceil, inf
 
 from partita.engine.backend import require_fit
 from partita.engine.spec import Algorithm
@@ -24,14 +24,15 @@ from partita.search.explain import Explanation
 from partita.search.fallback import explained
 from partita.search.pool import Worker, WorkerDied
 from partita.search.programs.plan import Terms
-from partita.search.simulated.stages import program_stages
+from partita.search.simulated.stages import program_stages, steps_for
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Simulates, Trial, within_model
 from partita.search.worker import Bench
 from partita.search.worlds import Params
 
-_BATCH_RUNS = 40
+_BATCH_RUNS, _PROGRAM_BATCH_RUNS = 40, 100
+_PROGRAM_BATCHES = 4
 _STEPS_PER_RUN = 3_000
 """A solution that polls takes far more, and gets fewer runs instead of an hour's wait."""
 
@@ -135,10 +136,13 @@ def plan(
     """
     steps = inf if all_runs else runs * _STEPS_PER_RUN * (1 + real)
     whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, frugal=real, params=params)
-    whole = replace(whole, terms=terms)
+    size = _BATCH_RUNS
+    if terms:  # Its batches share the steps out, so that none is made in vain.
+        size = _PROGRAM_BATCH_RUNS if all_runs else ceil(runs / _PROGRAM_BATCHES)
+        whole, steps = replace(whole, terms=terms, steps=inf if all_runs else steps_for(size)), inf
     return [
-        replace(whole, key=f"{seed}/{first}", runs=min(_BATCH_RUNS, runs - first), first=first)
-        for first in range(0, runs, _BATCH_RUNS)
+        replace(whole, key=f"{seed}/{first}", runs=min(size, runs - first), first=first)
+        for first in range(0, runs, size)
     ], steps
 
 

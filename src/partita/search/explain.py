@@ -130,7 +130,8 @@ def survey_runs(
 ) -> Iterator[tuple[str, Outcome]]:
     """A run for each property that the stage breaks, in worlds like that scenario."""
     space, seen, steps = Space.around(scenario, params), set(), 0
-    outcomes = space.stage(stage).outcomes(space.worlds(Stream("survey")), bench.simulate)
+    run = space.judging(bench.simulate)
+    outcomes = space.stage(stage).outcomes(space.worlds(Stream("survey")), run)
     for outcome in islice(outcomes, _SURVEY_RUNS):
         for violation in outcome.judgement.violations:
             if violation.property not in seen and not (violation.at_end and outcome.hurried):
@@ -145,7 +146,7 @@ def _shrink(
 ) -> Iterator[tuple[Trial, int]]:
     space = Space.around(found.trial.scenario, params)
     found_in = space.stage(stage) if stage and stage in STAGES else None
-    for outcome in Shrinker(bench, found).shrink(found_in, space.worlds):
+    for outcome in Shrinker(space.judging(bench.simulate), found).shrink(found_in, space.worlds):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)
             yield outcome.replay, outcome.judgement.messages

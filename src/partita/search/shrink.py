@@ -14,7 +14,7 @@ from partita.model.shapes import no_way
 from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
 from partita.search.stages import Stage
-from partita.search.trial import Outcome, Simulates, Trial, within_model
+from partita.search.trial import Outcome, Trial, within_model
 from partita.search.worlds import Worlds
 
 _BUDGET_STEPS = 700_000
@@ -46,9 +46,9 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
 class Shrinker:
     """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
 
-    def __init__(self, bench: Simulates, failure: Outcome) -> None:
+    def __init__(self, simulate: Callable[[Trial], Outcome], failure: Outcome) -> None:
         self.best, self._size = failure, size_of(failure)
-        self._bench, self._property = bench, failure.judgement.violations[0].property
+        self._simulate, self._property = simulate, failure.judgement.violations[0].property
         self._algorithm = find(failure.trial.scenario.algorithm)
         self._steps_left = _BUDGET_STEPS
         self._seeds = Stream("shrink")
@@ -67,7 +67,7 @@ class Shrinker:
             yield from self._flatten_tape()
 
     def _run(self, trial: Trial) -> Outcome:
-        outcome = within_model(self._algorithm, self._bench.simulate(trial))
+        outcome = within_model(self._algorithm, self._simulate(trial))
         self._steps_left -= outcome.steps + _STEPS_PER_START
         if not outcome.survived:
             self._steps_left = 0
@@ -108,8 +108,9 @@ class Shrinker:
     def _smaller_trials(self, trial: Trial) -> Iterator[Trial]:
         scenario, nodes = trial.scenario, trial.scenario.nodes
         if len(nodes) > self._algorithm.search_nodes[0]:
-            for gone in nodes:
-                yield renamed(trial, {node: node for node in nodes if node != gone})
+            # A program may count on the first node having the lowest id.
+            removable = nodes[1:] if scenario.program else nodes
+            yield from (without_node(trial, gone) for gone in removable)
         for index, planned in enumerate(scenario.faults):
             for rest in [(), *((plainer,) for plainer in _plainer(planned))]:
                 faults = (*scenario.faults[:index], *rest, *scenario.faults[index + 1 :])
@@ -182,6 +183,13 @@ def _milder(strategy: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     for index, move in enumerate(strategy if len(strategy) > 1 else ()):
         if move != "honest":
             yield (*strategy[:index], "honest", *strategy[index + 1 :])
+
+
+def without_node(trial: Trial, gone: int) -> Trial:
+    """Under a protocol of one's own, the ids stay 1 to N."""
+    left = [node for node in trial.scenario.nodes if node != gone]
+    ids = range(1, len(left) + 1) if trial.scenario.own_protocol else left
+    return renamed(trial, dict(zip(left, ids, strict=True)))
 
 
 def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:

@@ -1,6 +1,8 @@
 """The worlds and stages that a search draws from, which differ for an ordinary program."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from partita.engine.spec import Algorithm
@@ -8,9 +10,11 @@ from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.problems import find
 from partita.search.programs.plan import Terms
+from partita.search.simulated.fairness import run_fairly
 from partita.search.simulated.stages import PROGRAM_STAGES
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
+from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Params, Worlds
 
 
@@ -32,6 +36,10 @@ class Space:
         if self.terms:
             return SimulatedWorlds(self.algorithm, choices, self.terms, **options)
         return Worlds(self.algorithm, choices, params=self.params, **options)
+
+    def judging(self, run: Callable[[Trial], Outcome]) -> Callable[[Trial], Outcome]:
+        """Wraps a way to make runs, so that a program is held only to what it may be."""
+        return partial(run_fairly, run) if self.terms else run
 
     def stage(self, name: str) -> Stage:
         return PROGRAM_STAGES[name] if self.terms else STAGES[name]

@@ -7,6 +7,7 @@ from itertools import cycle
 from partita.engine.spec import Algorithm, Model
 from partita.model.verdict import Judgement
 from partita.search.strategies import (
+    Campaign,
     Strategy,
     crashes,
     failover,
@@ -41,11 +42,11 @@ class Stage:
         A trial whose plan leaves the model is not even run. If the stage finds no way to stay
         inside, it stops setting runs aside, and so the search ends as inconclusive.
         """
-        worlds, algorithm = worlds.where(self.applies), worlds.algorithm
+        worlds, algorithm = self._fitted(worlds), worlds.algorithm
         campaigns = [strategy(worlds) for strategy in self.mix]
         trials = {each: trial for each in campaigns if (trial := next(each, None))}
-        outside = 0
-        for campaign in cycle(list(trials)):
+        outside, steps = 0, dict.fromkeys(trials, 0)
+        for campaign in self._turns(steps, worlds):
             trial = trials[campaign]
             if outside >= _MOST_OUTSIDE_IN_A_ROW:
                 yield replace(outcome := within_model(algorithm, run(trial)), set_aside=False)
@@ -54,7 +55,15 @@ class Stage:
             else:
                 yield (outcome := within_model(algorithm, run(trial)))
             outside = outside + 1 if outcome.set_aside else 0
+            steps[campaign] += outcome.steps + 1
             trials[campaign] = campaign.send(outcome)
+
+    def _fitted(self, worlds: Worlds) -> Worlds:
+        return worlds.where(self.applies)
+
+    def _turns(self, steps: dict[Campaign, int], worlds: Worlds) -> Iterator[Campaign]:
+        """Whose trial is next. `steps` is kept up with how many each has had."""
+        return cycle(list(steps))
 
 
 STAGES = {

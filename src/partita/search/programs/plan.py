@@ -7,7 +7,7 @@ from typing import Any, Self
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm
+from partita.engine.spec import Algorithm, Model
 from partita.model.choices import Dice, Pace, Stream
 from partita.model.errors import InputError
 from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, Trigger, left_down
@@ -52,6 +52,12 @@ class Terms:
             scenario, program=fit.program, missing_calls=fit.missing_calls, sessions=fit.sessions
         )
 
+    def model_in(self, model: Model) -> Model:
+        """gRPC repeats no call, and nobody can lie in messages that only the program knows."""
+        if not self.own_protocol:
+            return model
+        return replace(model, tolerates=model.tolerates - {"duplicate", "byzantine"})
+
     def params_in(self, algorithm: Algorithm) -> Params:
         """A program with its own protocol need not read the lab's parameters."""
         return self.params or (algorithm.default_params if self.own_protocol else None)
@@ -86,6 +92,12 @@ class ProgramWorlds(Worlds):
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
     ) -> Settings:
         return self._varied_workload(nodes, params, pause_s or _USUAL_PAUSE_S)
+
+
+def longest_delay_s(model: Model, params: Mapping[str, Any]) -> float:
+    if bound := model.round_trip:
+        return float(round(params[bound] * _SHARE_OF_BOUND, 6))
+    return _LONGEST_DELAY_S
 
 
 def is_sound(algorithm: Algorithm, trial: Trial) -> bool:
@@ -134,9 +146,7 @@ class Plan:
 
     @property
     def longest_delay_s(self) -> float:
-        if bound := self.model.round_trip:
-            return float(round(self.scenario.params[bound] * _SHARE_OF_BOUND, 6))
-        return _LONGEST_DELAY_S
+        return longest_delay_s(self.model, self.scenario.params)
 
     def set_network(self, pace: Pace | None = None, **changes: Any) -> None:
         self.scenario = replace(self.scenario, network=replace(self.scenario.network, **changes))

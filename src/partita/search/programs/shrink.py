@@ -13,7 +13,7 @@ from partita.search.explain import Explanation
 from partita.search.programs.bench import ProgramBench
 from partita.search.programs.doubts import came_back
 from partita.search.programs.plan import is_sound
-from partita.search.shrink import renamed
+from partita.search.shrink import without_node
 from partita.search.trial import Outcome, Trial
 
 USUAL_BUDGET_S = 20.0
@@ -104,10 +104,7 @@ def _trimmed(outcome: Outcome) -> Trial:
 
 
 def _without_node(trial: Trial, gone: int) -> Trial:
-    """Under a protocol of one's own, the ids stay 1 to N."""
-    left = [node for node in trial.scenario.nodes if node != gone]
-    ids = range(1, len(left) + 1) if trial.scenario.own_protocol else left
-    return Trial(renamed(trial, dict(zip(left, ids, strict=True))).scenario, trial.dice)
+    return Trial(without_node(trial, gone).scenario, trial.dice)
 
 
 def _sooner(trial: Trial, faults: tuple[Planned, ...]) -> Trial:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
-from partita.engine.spec import Algorithm, Model
+from partita.engine.spec import Algorithm
 from partita.search.programs import strategies as s
 from partita.search.programs.plan import Terms
 from partita.search.stages import STAGES, Stage, stages_of
@@ -73,7 +73,7 @@ def stages_for(algorithm: Algorithm, terms: Terms) -> list[Stage]:
     stages = [
         stage
         for stage in stages_of(algorithm, terms.params_in(algorithm))
-        if stage.name in MIXES and any(_applies(stage, model, terms) for model in models)
+        if stage.name in MIXES and any(stage.applies(terms.model_in(model)) for model in models)
     ]
     total = sum(MIXES[stage.name].weight for stage in stages)
     return [
@@ -84,10 +84,3 @@ def stages_for(algorithm: Algorithm, terms: Terms) -> list[Stage]:
         )
         for stage in stages
     ]
-
-
-def _applies(stage: Stage, model: Model, terms: Terms) -> bool:
-    """gRPC repeats no call, and nobody can lie in messages that only the program knows."""
-    if terms.own_protocol:
-        model = replace(model, tolerates=model.tolerates - {"duplicate", "byzantine"})
-    return stage.applies(model)

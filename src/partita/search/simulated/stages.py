@@ -1,40 +1,96 @@
-"""The stages of a program's search in the simulator."""
+"""The stages of a program's search in the simulator, and their budgets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from partita.engine.spec import Algorithm
-from partita.search.programs.doubts import held_too_long
 from partita.search.programs.plan import Terms
 from partita.search.programs.stages import stages_for
+from partita.search.simulated.strategies import as_in_real_time, races
+from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
-from partita.search.strategies import timing
-from partita.search.trial import Outcome, Trial
+from partita.search.strategies import Campaign, Strategy, failover, timing
 from partita.search.worlds import Worlds
+
+_USUAL_STEPS = 600_000
+"""Of a default check."""
+_REPLICATED_FACTOR = 5
+"""A lab that survives partitions has longer runs, and mistakes that take more faults to show."""
+_STEPS_PER_RUN = 100
+"""A default check makes no more runs than if each took so few steps."""
 
 
 @dataclass(frozen=True)
 class ProgramStage(Stage):
-    def outcomes(self, worlds: Worlds, run: Callable[[Trial], Outcome]) -> Iterator[Outcome]:
-        """Sets a run aside if it failed after the network had held a call past its deadline, in a
-        model in which no call fails."""
+    """Its `runs` are only an upper bound, since the steps of a program's runs vary widely."""
 
-        def run_fairly(trial: Trial) -> Outcome:
-            outcome = run(trial)
-            excused = outcome.judgement.worth_retrying and held_too_long(outcome)
-            return replace(outcome, set_aside=True) if excused else outcome
+    weight: int = 1
+    """Its part of a check's steps."""
+    preempted_share: float = 0.0
 
-        return super().outcomes(worlds, run_fairly)
+    def _fitted(self, worlds: Worlds) -> Worlds:
+        assert isinstance(worlds, SimulatedWorlds)
+        return worlds.where(self.applies).preempting(self.preempted_share)
+
+    def _turns(self, steps: dict[Campaign, int], worlds: Worlds) -> Iterator[Campaign]:
+        """Whichever has had the fewest steps, so that long runs do not crowd out short ones."""
+        campaigns = worlds.choices.shuffled(list(steps))
+        while True:
+            yield min(campaigns, key=steps.__getitem__)
 
 
-def _like(name: str, **changes: object) -> ProgramStage:
-    return ProgramStage(**{**vars(STAGES[name]), **changes})
+def _stage(
+    name: str, weight: int, preempted_share: float, *mix: Strategy, meaning: str = ""
+) -> ProgramStage:
+    """Without a `mix`, it has the strategies of a `Node`'s stage."""
+    usual = STAGES[name]
+    return ProgramStage(
+        **vars(usual)
+        | {
+            "mix": (*(mix or usual.mix), as_in_real_time(name)),
+            "meaning": meaning or usual.meaning,
+        },
+        weight=weight,
+        preempted_share=preempted_share,
+    )
 
 
-PROGRAM_STAGES = {name: _like(name, runs=STAGES[name].runs // 10) for name in STAGES}
-PROGRAM_STAGES["stalled"] = _like("stalled", runs=20, mix=(timing.skewed,))
+PROGRAM_STAGES = {
+    stage.name: stage
+    for stage in (
+        _stage("calm", 1, 0.0),
+        _stage(
+            "reordered",
+            4,
+            0.4,
+            *(races, races, timing.lottery, timing.skewed, timing.priorities, timing.bursts),
+            meaning="calls and threads overtake each other",
+        ),
+        _stage("stalled", 1, 0.0, timing.stalls, meaning="a link, node or client held for hours"),
+        _stage("lossy", 2, 0.3),
+        _stage("cuts", 3, 0.3),
+        _stage("crashes", 2, 0.2),
+        _stage("restarts", 5, 0.2, *STAGES["restarts"].mix * 3),
+        _stage("partitions", 3, 0.3),
+        _stage(
+            "failovers",
+            6,
+            0.3,
+            *(failover.depositions, failover.depositions, failover.lapses, failover.comebacks),
+        ),
+        _stage("byzantine", 4, 0.0),
+    )
+}
 
 
 def program_stages(algorithm: Algorithm, terms: Terms) -> list[ProgramStage]:
-    """Those that apply. They have the names of the stages in real time."""
-    return [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, terms)]
+    """Those that apply, which are those of a check in real time, with a default check's `runs`."""
+    stages = [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, terms)]
+    steps = _USUAL_STEPS * (_REPLICATED_FACTOR if "partition" in algorithm.model.tolerates else 1)
+    runs_per_weight = steps // _STEPS_PER_RUN // sum(stage.weight for stage in stages)
+    return [replace(stage, runs=stage.weight * runs_per_weight) for stage in stages]
+
+
+def steps_for(runs: int) -> int:
+    """The budget of a stage that may make so many runs."""
+    return runs * _STEPS_PER_RUN

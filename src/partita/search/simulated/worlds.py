@@ -1,27 +1,50 @@
 """Random worlds for an ordinary program in the simulator."""
 
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from partita.engine.spec import Algorithm
 from partita.model.choices import Preemption, Stream
-from partita.search.programs.plan import ProgramWorlds, Terms
+from partita.search.programs.plan import ProgramWorlds, Terms, longest_delay_s
 from partita.search.trial import Trial
 
-_PREEMPTED_SHARE = 0.6
-_LONGEST_PAUSE_S = 0.01
+_PAUSES_S = (0.002, 0.01, 0.04)
+"""A thread's longest pause. The last outlasts a few round trips on a calm network."""
+_PAUSE_SHARE_OF_BOUND = 0.02
+_GAPS, _GAPS_BY_LINE = (2, 5, 20), (4, 12, 60)
+_BY_LINE_SHARE = 0.5
 
 
 class SimulatedWorlds(ProgramWorlds):
-    """In most of them, threads are held up now and then."""
+    """Delays stay as short as in real time, because a program's calls have deadlines."""
 
     def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms, **options: Any) -> None:
         super().__init__(algorithm, choices, terms, **{**options, "real": False})
+        self.model = terms.model_in(self.model)
+        self._preempted_share = 0.0
+
+    def preempting(self, share: float) -> Self:
+        """In that share of them, threads are held up now and then."""
+        worlds = copy(self)
+        worlds._preempted_share = share
+        return worlds
+
+    def maybe_preempted(self, trial: Trial) -> Trial:
+        choices = self.choices
+        if not choices.chance(self._preempted_share):
+            return trial
+        longest_s, by_line = choices.pick(_PAUSES_S), choices.chance(_BY_LINE_SHARE)
+        if bound := self.model.round_trip:
+            longest_s = min(longest_s, _PAUSE_SHARE_OF_BOUND * trial.scenario.params[bound])
+        every = choices.pick(_GAPS_BY_LINE if by_line else _GAPS)
+        preemption = Preemption(every, longest_s, by_line)
+        return Trial(trial.scenario, replace(trial.dice, preemption=preemption))
 
     def _world(self, *arguments: Any, **keywords: Any) -> Trial:
-        trial, choices = super()._world(*arguments, **keywords), self.choices
-        dice = replace(trial.dice, hasty=True)
-        if choices.chance(_PREEMPTED_SHARE):
-            preemption = Preemption(choices.pick([5, 20]), _LONGEST_PAUSE_S, choices.chance(0.3))
-            dice = replace(dice, preemption=None if self.model.round_trip else preemption)
-        return Trial(self.terms.applied(trial.scenario), dice)
+        trial = super()._world(*arguments, **keywords)
+        network, (least_s, most_s) = trial.scenario.network, trial.scenario.network.delay
+        most_s = min(most_s, longest_delay_s(self.model, trial.scenario.params))
+        network = replace(network, delay=(min(least_s, most_s), most_s))
+        scenario = self.terms.applied(replace(trial.scenario, network=network))
+        return self.maybe_preempted(Trial(scenario, replace(trial.dice, hasty=True)))

@@ -1,0 +1,64 @@
+"""Times default checks of ordinary programs in the simulator, and counts the wrong ones that fail.
+
+`bench_programs.py` is the baseline: the same check on real processes.
+"""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from partita.search.check import Search, check
+from tests.programs.simulated_cases import RIGHT, WRONG, load
+
+
+def cpu_s() -> float:
+    """Of this process and its workers."""
+    return sum(os.times()[:4])
+
+
+def result_of(search: Search) -> str:
+    total = search.total
+    text = f"{total.verdict}, {total.runs:,} runs, {total.steps:,} steps"
+    if stopped := total.stopped_at:
+        stage, tally = list(search.stages.items())[-1]
+        what = next((v.property for v in stopped.judgement.violations), stopped.judgement.reason)
+        text += f"; {what} in run {tally.runs} of {stage}"
+    return text
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["right", "wrong"])
+    parser.add_argument("--only", default="", help="a pattern for the programs' names")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--runs", type=int)
+    parser.add_argument("--stage")
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    cases, expected = (RIGHT, "pass") if options.kind == "right" else (WRONG, "fail")
+    verdicts = []
+    for name in filter(re.compile(options.only).search, cases):
+        with TemporaryDirectory() as folder:
+            algorithm, solution = load(cases[name], Path(folder))
+            for seed in range(options.seeds):
+                began_s, began_cpu_s = perf_counter(), cpu_s()
+                search = check(
+                    algorithm,
+                    solution,
+                    seed=seed,
+                    runs=options.runs,
+                    jobs=options.jobs,
+                    only_stage=options.stage,
+                    own_protocol=cases[name].own_protocol,
+                )
+                verdicts.append(search.total.verdict)
+                took = f"{perf_counter() - began_s:5.1f}s {cpu_s() - began_cpu_s:5.1f} CPU s"
+                print(f"{name:<28} seed {seed} {took}  {result_of(search)}", flush=True)
+    print(f"{verdicts.count(expected)} of {len(verdicts)} checks {expected}")
+
+
+if __name__ == "__main__":
+    main()
