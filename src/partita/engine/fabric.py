@@ -27,6 +27,7 @@ from partita.model.trace import (
     Blame,
     Calm,
     Drop,
+    DropReason,
     End,
     Epoch,
     Event,
@@ -93,6 +94,7 @@ class Fabric:
         self._cuts_drop = setup.lossy and not setup.solution.program
         self._kernel_cuts = setup.network.direct and not setup.solution.plain
         self.messages = 0
+        self.on_drop: Callable[[Drop], None] | None = None
         self._last_fault_s = 0.0
         self._last_landing_s = 0.0
         self._seed = choices.stream("random").below(2**31)
@@ -184,9 +186,9 @@ class Fabric:
         wire = life.wires.get(to) or life.wires.setdefault(to, self.links.wire(life.node, to))
         target = self.lives.get(to)
         if withheld:
-            self.record(Drop(now_s, to, number, "withheld"))
+            self.drop(to, number, "withheld")
         elif target is None or (target.shut and target.state not in self._awaited):
-            self.record(Drop(now_s, to, number, "crashed"))
+            self.drop(to, number, "crashed")
         elif wire.cuts and self._cuts_drop and not self._kernel_cuts:
             self._meet_cut((0, 0, None, send, wire, target))
         else:
@@ -198,7 +200,7 @@ class Fabric:
                 if due_s - now_s > _SLOW_S and due_s > self._last_landing_s:
                     self._last_landing_s = due_s
             if not arrivals:
-                self.record(Drop(now_s, to, number, "loss"))
+                self.drop(to, number, "loss")
         if self.storm.rages(now_s, len(data)):
             self.blame_storm(life, type, where)
         if number == MAX_MESSAGES_PER_RUN and not self.setup.standing:
@@ -212,6 +214,11 @@ class Fabric:
         Wire.align((self.links.wire(life.node, to) for to in others), self.agenda.now)
         for to in others:
             self.carry(life, to, type, data, 0, where, lan)
+
+    def drop(self, to: int, message: int, reason: DropReason) -> None:
+        self.record(event := Drop(self.agenda.now, to, message, reason))
+        if self.on_drop:
+            self.on_drop(event)
 
     def intercept(self, catch: Callable[[Entry], None]) -> None:
         """When due, messages sent from now on go to `catch`, which hands them to `arrive`."""
@@ -235,7 +242,7 @@ class Fabric:
         if self._kernel_cuts:
             self.hosts.deliver(target, send)
         elif self._cuts_drop:
-            self.record(Drop(self.agenda.now, send.to, send.message, "cut"))
+            self.drop(send.to, send.message, "cut")
         else:
             self._held.append(entry)
 

@@ -11,7 +11,6 @@ from partita.model.trace import (
     Abort,
     Blame,
     Deliver,
-    Drop,
     Invoke,
     Log,
     Report,
@@ -81,7 +80,7 @@ class Life:
         elif self.state != "crashed":
             self._later(self.delivered, send)
         elif not self.over:
-            self._record(Drop(self._agenda.now, self.node, send.message, "crashed"))
+            self._fabric.drop(self.node, send.message, "crashed")
 
     def serving(self, call: int) -> None:
         if self.shut:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Protocol
@@ -11,7 +11,6 @@ from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
 from partita.engine.life import Life
 from partita.model.choices import Choices
-from partita.model.metrics import BoundedNames
 from partita.model.trace import Drop, DropReason, Send
 
 if TYPE_CHECKING:
@@ -43,6 +42,8 @@ class Transit:
     part: Part | None
     """None cancels the call."""
     is_reply: bool
+    sender: Life
+    receiver: Life
     number: int = 0
     """That of its message, or 0 if the trace does not show it."""
     send: Send | None = None
@@ -58,17 +59,19 @@ class Network:
         """See `End.expired`."""
         self.abandoned = 0
         """See `End.abandoned`."""
-        self.outcomes: Counter[tuple[int, str, str]] = Counter()
-        """How many calls have ended, by caller, rpc and status code."""
-        self._names = BoundedNames()
+        self.on_ended: Callable[[int, str, str], None] | None = None
+        """Hears the caller, rpc and status code of each call that ends."""
         self._on_the_way: dict[int, Transit] = {}
         self._repeatable: dict[int, Transit] = {}
+        fabric.on_drop = self._dropped
 
     def expect(self, transit: Transit) -> None:
         """Ties the fabric's next message to that part."""
         fabric, part = self.fabric, transit.part
         transit.number = fabric.messages + 1
         self._on_the_way[transit.number] = transit
+        if not (fabric.links.faults or fabric.setup.network.duplicate):
+            return
         faults = (active.fault.kind for active in fabric.links.faults)
         whole_request = part and part.headers is not None and part.end and not transit.is_reply
         if whole_request and (fabric.setup.network.duplicate or "duplicate" in faults):
@@ -84,7 +87,7 @@ class Network:
         elif (transit := self._repeatable.pop(send.message, None)) and transit.part:
             transit.call.repeat(transit.part, send)
 
-    def dropped(self, drop: Drop) -> None:
+    def _dropped(self, drop: Drop) -> None:
         """Takes a message that the fabric has dropped."""
         if transit := self._on_the_way.pop(drop.message, None):
             transit.number = 0
@@ -99,17 +102,17 @@ class Network:
             transit.number = 0
             self._on_the_way.pop(number, None)
             self._repeatable.pop(number, None)
-            receiver = transit.call.caller if transit.is_reply else transit.call.target
-            self.fabric.record(Drop(self.fabric.agenda.now, receiver.node, number, reason))
+            self.fabric.drop(transit.receiver.node, number, reason)
 
     def ended(self, call: PeerCall, rpc: str, code: str) -> None:
-        """Forgets a call that is over for its caller, and counts how it ended."""
+        """Forgets a call that is over for its caller."""
         if call in self.calls:
             del self.calls[call]
             given_up = code in ("DEADLINE_EXCEEDED", "CANCELLED")
             if given_up and "crashed" not in (call.caller.state, call.target.state):
                 self.abandoned += 1
-            self.outcomes[call.caller.node, self._names.of(rpc), code] += 1
+            if self.on_ended:
+                self.on_ended(call.caller.node, rpc, code)
 
     def crashed(self, life: Life) -> None:
         for call in [call for call in self.calls if call.target is life]:

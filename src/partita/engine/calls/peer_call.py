@@ -32,17 +32,16 @@ class PeerCall:
         stream: Stream,
         timeout_s: float | None,
     ) -> None:
-        self._network, self._fabric, self._rpc = network, network.fabric, rpc
-        self.caller, self.target = caller, network.fabric.lives[to]
+        self._network, self._fabric, self._nodes = network, network.fabric, network.nodes
+        self.caller, self.target, self._rpc = caller, network.fabric.lives[to], rpc
         self._number = next(network.call_numbers) if rpc.reply else 0
         self._from_caller = stream
         self._to_target: Stream | None = None
-        self._requests: deque[Transit] = deque()
-        self._replies: deque[Transit] = deque()
-        self._now = network.nodes.now
-        self._timeout_s, self._began_s = timeout_s, self._now()
         self._handed_s = self._answered_s = 0.0
         self._abandoned = self._broken = False
+        self._requests: deque[Transit] = deque()
+        self._replies: deque[Transit] = deque()
+        self._timeout_s, self._began_s = timeout_s, network.nodes.now()
         stream.unary = rpc.unary_request
         stream.on_part, stream.on_reset = self._hear_request, self._abandon
         network.calls[self] = None
@@ -50,40 +49,51 @@ class PeerCall:
     # What the two nodes say.
 
     def _hear_request(self, part: Part) -> None:
-        self._network.nodes.catch_up(self.caller)
+        self._nodes.catch_up(self.caller)
         self.caller.output(self._post_request, part)
 
     def _hear_reply(self, part: Part) -> None:
-        self._network.nodes.catch_up(self.target)
+        self._nodes.catch_up(self.target)
         self.target.output(self._post_reply, part)
 
     def _hear_reset(self) -> None:
-        self._network.nodes.catch_up(self.target)
+        self._nodes.catch_up(self.target)
         self.target.output(self.fail, f"node {self.target.node} broke the call off")
 
     def _post_request(self, part: Part) -> None:
+        caller, rpc = self.caller, self._rpc
         if part.headers is not None:
-            self.target = self._fabric.lives[self.target.node]  # It may have restarted since.
-            view, to = self._fabric.setup.views[self.caller.node], self.target.node
-            if not (view.overlay or to in view.peers or to == view.id):
-                self.caller.fail(Blame("exception", f"it calls node {to}, to which it has no link"))
-        if self._rpc.refusal:
-            self.caller.fail(Blame("load-error", self._rpc.refusal))
-        if not (self._broken or self._answered_s):
-            name = "" if part.message is None else self._rpc.request
-            self._post(Transit(self, part, is_reply=False), name)
+            view, to = self._fabric.setup.views[caller.node], self.target.node
+            self.target = self._fabric.lives[to]  # It may have restarted since.
+            if not (to in view.peers or view.overlay or to == view.id):
+                caller.fail(Blame("exception", f"it calls node {to}, to which it has no link"))
+        if rpc.refusal:
+            caller.fail(Blame("load-error", rpc.refusal))
+        if self._broken or self._answered_s:
+            return
+        self._requests.append(transit := Transit(self, part, False, caller, self.target))
+        if part.message is None:
+            self._travel_unrecorded(transit, may_be_lost=True)
+        else:
+            self._travel(transit, part, rpc.request, self._number, "")
 
     def _post_reply(self, part: Part) -> None:
         if self._broken or self._answered_s or self._abandoned:
             return
         rpc, status = self._rpc, ""
         if part.end:
-            self._stop_the_clock()
-            status = status_text(part.code, part.details)
+            self._answered_s = self._nodes.now()
+            if self._handed_s and self.target.state == "running":
+                self._nodes.note_handling(self._answered_s - self._handed_s)
+            if part.code != "OK":
+                status = status_text(part.code, part.details)
         if status and not rpc.own_path:
             self._tell_of_error(status)
-        shown = part.message is not None or bool(status and rpc.own_path)
-        self._post(Transit(self, part, is_reply=True), rpc.reply if shown else "", status)
+        self._replies.append(transit := Transit(self, part, True, self.target, self.caller))
+        if rpc.reply and (part.message is not None or (status and rpc.own_path)):
+            self._travel(transit, part, rpc.reply, -self._number, status)
+        else:
+            self._travel_unrecorded(transit, may_be_lost=True)
 
     def _tell_of_error(self, status: str) -> None:
         """The trace has no place for the status of a lab's rpc, so it goes into the log."""
@@ -95,85 +105,60 @@ class PeerCall:
         else:
             self.target.log(f"(its handler for {what} ended with {status})")
 
-    def _stop_the_clock(self) -> None:
-        self._answered_s = self._now()
-        if self._handed_s and self.target.state == "running":
-            self._network.nodes.note_handling(self._answered_s - self._handed_s)
-
     # Crossing the link.
 
-    def _ends(self, transit: Transit) -> tuple[Life, Life]:
-        return (self.target, self.caller) if transit.is_reply else (self.caller, self.target)
-
-    def _post(self, transit: Transit, name: str, status: str = "") -> None:
-        """With a `name`, the trace shows it as a message."""
-        (self._replies if transit.is_reply else self._requests).append(transit)
-        sender, receiver = self._ends(transit)
-        if not name or not transit.part:
-            self._travel_unrecorded(transit, may_be_lost=True)
-            return
+    def _travel(self, transit: Transit, part: Part, name: str, call: int, status: str) -> None:
+        """Sends a part as a message of the trace."""
+        sender, to, data = transit.sender, transit.receiver.node, part.message or b""
         self._network.expect(transit)
-        call = -self._number if transit.is_reply else self._number
-        data = transit.part.message or b""
-        self._fabric.carry(
-            sender,
-            receiver.node,
-            name,
-            data,
-            call,
-            transit.part.where,
-            "",
-            self._rpc.own_path,
-            status,
-        )
-        sender.step("sends", name, receiver.node)
+        self._fabric.carry(sender, to, name, data, call, part.where, "", self._rpc.own_path, status)
+        sender.step("sends", name, to)
 
     def _travel_unrecorded(
         self, transit: Transit, *, may_be_lost: bool, after_s: float = 0
     ) -> None:
-        sender, receiver = self._ends(transit)
-        agenda, wire = self._fabric.agenda, self._fabric.links.wire(sender.node, receiver.node)
-        arrivals = wire.arrivals(agenda.now)
-
-        def land(entry: Entry) -> None:
-            if self._broken or (self._abandoned and transit.is_reply):
-                return
-            if wire.cuts or receiver.state in ("paused", "starting"):
-                self._fabric.hold(entry)
-            else:
-                self.arrive(transit)
-
-        if arrivals or not may_be_lost:
-            agenda.add(min(arrivals, default=agenda.now) + after_s, land)
-        else:
+        agenda, sender, to = self._fabric.agenda, transit.sender, transit.receiver.node
+        wire = sender.wires.get(to) or self._fabric.links.wire(sender.node, to)
+        if arrivals := wire.arrivals(agenda.now):
+            agenda.add(min(arrivals) + after_s, self._land, transit, wire)
+        elif may_be_lost:
             self.lose()
+        else:
+            agenda.add(agenda.now + after_s, self._land, transit, wire)
+
+    def _land(self, entry: Entry) -> None:
+        _, _, _, transit, wire = entry
+        if self._broken or (self._abandoned and transit.is_reply):
+            return
+        if wire.cuts or transit.receiver.state in ("paused", "starting"):
+            self._fabric.hold(entry)
+        else:
+            self.arrive(transit)
 
     def arrive(self, transit: Transit) -> None:
+        """Hands over each part whose predecessors have all arrived."""
         transit.arrived = True
         queue = self._replies if transit.is_reply else self._requests
         while queue and queue[0].arrived:
-            self._hand_over(queue.popleft())
+            transit = queue.popleft()
+            if (part := transit.part) is None:
+                self._reset_target()
+                continue
+            if send := transit.send:
+                transit.receiver.delivered(send)
+                if send.meant is not None:  # A traitor's message has been rewritten.
+                    part = replace(part, message=send.data)
+            if transit.is_reply:
+                self._return(part)
+            elif transit.receiver.state != "crashed":
+                (self._to_target or self._open_stream()).send(part)
 
-    def _hand_over(self, transit: Transit) -> None:
-        part, (_, receiver) = transit.part, self._ends(transit)
-        if part and transit.send:
-            receiver.delivered(transit.send)
-            if transit.send.meant is not None:  # A traitor's message has been rewritten.
-                part = replace(part, message=transit.send.data)
-        if transit.is_reply and part:
-            self._return(part)
-        elif part is None:
-            self._reset_target()
-        elif receiver.state != "crashed":
-            self._stream_to_target().send(part)
-
-    def _stream_to_target(self) -> Stream:
-        if self._to_target is None:
-            stream = self._network.nodes.open_stream(self.target, self.caller.node)
-            stream.unary = self._rpc.unary_reply
-            stream.on_part, stream.on_reset = self._hear_reply, self._hear_reset
-            self._to_target, self._handed_s = stream, self._now()
-        return self._to_target
+    def _open_stream(self) -> Stream:
+        self._to_target = stream = self._nodes.open_stream(self.target, self.caller.node)
+        stream.unary = self._rpc.unary_reply
+        stream.on_part, stream.on_reset = self._hear_reply, self._hear_reset
+        self._handed_s = self._nodes.now()
+        return stream
 
     def _reset_target(self) -> None:
         if self._to_target:
@@ -188,7 +173,7 @@ class PeerCall:
         """Hands a unary request over once more. Nobody waits for that reply."""
         self.target.delivered(send)
         if self.target.state != "crashed":
-            stream = self._network.nodes.open_stream(self.target, self.caller.node)
+            stream = self._nodes.open_stream(self.target, self.caller.node)
             stream.send(replace(request, message=send.data))
 
     # Endings.
@@ -197,8 +182,9 @@ class PeerCall:
         """Ends the call with UNAVAILABLE, behind the replies that are on their way."""
         if self._broken or self._answered_s:
             return
-        self._answered_s = self._now()
-        self._replies.append(transit := Transit(self, unavailable(details), is_reply=True))
+        self._answered_s = self._nodes.now()
+        transit = Transit(self, unavailable(details), True, self.target, self.caller)
+        self._replies.append(transit)
         self._travel_unrecorded(transit, may_be_lost=False)
 
     def lose(self) -> None:
@@ -220,8 +206,8 @@ class PeerCall:
 
     def _abandon(self) -> None:
         """The caller has met its deadline, cancelled the call or died."""
-        self._network.nodes.catch_up(self.caller)
-        expired = self._met_deadline(self._now())
+        self._nodes.catch_up(self.caller)
+        expired = self._met_deadline(self._nodes.now())
         self._network.ended(
             self, self._rpc.request, "DEADLINE_EXCEEDED" if expired else "CANCELLED"
         )
@@ -245,7 +231,7 @@ class PeerCall:
             self.caller.output(self._post_cancel)
 
     def _post_cancel(self) -> None:
-        self._requests.append(transit := Transit(self, None, is_reply=False))
+        self._requests.append(transit := Transit(self, None, False, self.caller, self.target))
         self._travel_unrecorded(transit, may_be_lost=False, after_s=_CANCEL_DELAY_S)
 
     def _met_deadline(self, now_s: float) -> bool:
@@ -253,13 +239,13 @@ class PeerCall:
         return self._timeout_s is not None and waited_s >= _DEADLINE_SHARE * self._timeout_s
 
     def _expired_in_the_network(self) -> bool:
-        now_s, states = self._now(), (self.caller.state, self.target.state)
+        now_s, states = self._nodes.now(), (self.caller.state, self.target.state)
         if self._timeout_s is None or not self._met_deadline(now_s):
             return False
         if "crashed" in states or (self.target.state == "starting" and self._fabric.begun):
             return False
         at_node_s = (self._answered_s or now_s) - self._handed_s if self._handed_s else 0.0
         if not self._answered_s and self._handed_s and self.target.state == "running":
-            self._network.nodes.note_handling(at_node_s)
+            self._nodes.note_handling(at_node_s)
         held_s = now_s - self._began_s - at_node_s
         return "paused" in states or held_s >= _NETWORK_SHARE * self._timeout_s

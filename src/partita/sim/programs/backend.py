@@ -1,12 +1,11 @@
 """The `sim` backend for an ordinary program."""
 
-from collections.abc import Callable
 from heapq import heappop
 
 from partita.engine.agenda import Entry
 from partita.engine.backend import Listener, Pulse, Recording
 from partita.model.setup import Setup
-from partita.model.trace import Drop, Event, Protos
+from partita.model.trace import Protos
 from partita.sim.backend import Simulator
 from partita.sim.programs import disk, system
 from partita.sim.programs.hosts import ProgramHosts
@@ -36,14 +35,6 @@ class ProgramSimulator(Simulator):
         return ProgramHosts(
             self.scheduler, script, setup, self._choices, listener, detailed=self._detailed
         )
-
-    def _recorder(self) -> Callable[[Event], None]:
-        def record(event: Event) -> None:
-            self.events.append(event)
-            if type(event) is Drop:
-                self._hosts.network.dropped(event)
-
-        return record
 
     async def start(self, setup: Setup, listener: Listener) -> None:
         await super().start(setup, listener)

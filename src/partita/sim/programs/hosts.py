@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from heapq import heapify
 
 from partita.engine.backend import Listener
@@ -63,14 +63,11 @@ class ProgramHosts:
         self._start_s = 1_000.0
         """What the nodes' monotonic clocks read at time zero."""
         self._start_timers: dict[Life, Timer] = {}
-        self._network: Network | None = None
         self._adapter: AdapterProcess | None = None
 
-    @property
+    @cached_property
     def network(self) -> Network:
-        if self._network is None:
-            self._network = Network(self.fabric, self.choices, self)
-        return self._network
+        return Network(self.fabric, self.choices, self)
 
     def give_up(self, reason: str) -> None:
         if not self.halted:

@@ -99,7 +99,7 @@ class KernelThread:
         if self.waiting:
             self.waiting, self.woken = False, True
             if self.timer:
-                self.timer.action = self.timer = None
+                self.timer.action, self.timer = None, None
             self.kernel.scheduler.ready.append(self)
 
     def time_out(self) -> None:

@@ -23,7 +23,7 @@ class ProgramMetrics:
     def families(self, run: ProgramRun) -> list[Metric]:
         """A node's own metrics are those of the last scrape, for as long as the node runs."""
         own = [each for life, page in self._own.items() if life.state == "running" for each in page]
-        return merged([*self.meter.families(run.network.outcomes), *own])
+        return merged([*self.meter.families(run.outcomes), *own])
 
     def scrape_soon(self, run: ProgramRun) -> asyncio.Task[None]:
         """Starts to fetch the nodes' own pages, unless that is under way."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
@@ -25,8 +25,9 @@ from partita.engine.calls.tunnel import Forward
 from partita.engine.launch import launch_of
 from partita.engine.life import Life
 from partita.model.faults import Clock
+from partita.model.metrics import BoundedNames
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Drop, Event, Invoke, Protos, Send
+from partita.model.trace import Blame, Event, Invoke, Protos, Send
 
 _SLOW_HANDLING_S = 0.05
 _BUSY_WINDOW_S = 1.0
@@ -42,16 +43,15 @@ class ProgramRun(Run):
         record: Callable[[Event], None],
         machine_was_full: Callable[[float], bool],
     ) -> None:
-        def hear(event: Event) -> None:
-            record(event)
-            if isinstance(event, Drop):
-                self.network.dropped(event)
-
         assert beginning.setup.solution.program
         self.program = beginning.setup.solution.program
         record(Protos(0.0, self.program.protos))
-        super().__init__(beginning, Seats(), hear, lambda order: None)
+        super().__init__(beginning, Seats(), record, lambda order: None)
         self.network = Network(self.fabric, self.choices, self)
+        self.network.on_ended = self._count_call
+        self.outcomes: Counter[tuple[int, str, str]] = Counter()
+        """How many peer calls have ended, by caller, rpc and status code."""
+        self._names = BoundedNames()
         self.nodes: dict[int, Node] = {}
         """The latest boot of each."""
         self._machine_was_full = machine_was_full
@@ -188,6 +188,9 @@ class ProgramRun(Run):
         slow = self.fabric.setup.bounded and seconds > _SLOW_HANDLING_S
         if slow and self._machine_was_full(seconds):
             self.stalled(seconds)
+
+    def _count_call(self, caller: int, rpc: str, code: str) -> None:
+        self.outcomes[caller, self._names.of(rpc), code] += 1
 
     def look_for_the_dead(self) -> None:
         """Each node watches its own process."""
