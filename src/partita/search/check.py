@@ -24,7 +24,8 @@ from partita.search.explain import Explanation
 from partita.search.fallback import explained
 from partita.search.pool import Worker, WorkerDied
 from partita.search.programs.plan import Terms
-from partita.search.simulated.stages import program_stages, steps_for
+from partita.search.simulated.budget import steps_for
+from partita.search.simulated.stages import program_stages
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Simulates, Trial, within_model

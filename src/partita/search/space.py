@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 from partita.engine.spec import Algorithm
@@ -10,6 +9,7 @@ from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.problems import find
 from partita.search.programs.plan import Terms
+from partita.search.simulated.budget import fully_counted
 from partita.search.simulated.fairness import run_fairly
 from partita.search.simulated.stages import PROGRAM_STAGES
 from partita.search.simulated.worlds import SimulatedWorlds
@@ -38,8 +38,10 @@ class Space:
         return Worlds(self.algorithm, choices, params=self.params, **options)
 
     def judging(self, run: Callable[[Trial], Outcome]) -> Callable[[Trial], Outcome]:
-        """Wraps a way to make runs, so that a program is held only to what it may be."""
-        return partial(run_fairly, run) if self.terms else run
+        """Wraps a way to make runs, so that a program's are judged and counted as they must be."""
+        if not self.terms:
+            return run
+        return lambda trial: fully_counted(run_fairly(run, trial))
 
     def stage(self, name: str) -> Stage:
         return PROGRAM_STAGES[name] if self.terms else STAGES[name]

@@ -6,18 +6,12 @@ from dataclasses import dataclass, replace
 from partita.engine.spec import Algorithm
 from partita.search.programs.plan import Terms
 from partita.search.programs.stages import stages_for
+from partita.search.simulated.budget import most_runs
 from partita.search.simulated.strategies import as_in_real_time, races
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
 from partita.search.strategies import Campaign, Strategy, failover, timing
 from partita.search.worlds import Worlds
-
-_USUAL_STEPS = 600_000
-"""Of a default check."""
-_REPLICATED_FACTOR = 5
-"""A lab that survives partitions has longer runs, and mistakes that take more faults to show."""
-_STEPS_PER_RUN = 100
-"""A default check makes no more runs than if each took so few steps."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +80,5 @@ PROGRAM_STAGES = {
 def program_stages(algorithm: Algorithm, terms: Terms) -> list[ProgramStage]:
     """Those that apply, which are those of a check in real time, with a default check's `runs`."""
     stages = [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, terms)]
-    steps = _USUAL_STEPS * (_REPLICATED_FACTOR if "partition" in algorithm.model.tolerates else 1)
-    runs_per_weight = steps // _STEPS_PER_RUN // sum(stage.weight for stage in stages)
+    runs_per_weight = most_runs(algorithm) // sum(stage.weight for stage in stages)
     return [replace(stage, runs=stage.weight * runs_per_weight) for stage in stages]
-
-
-def steps_for(runs: int) -> int:
-    """The budget of a stage that may make so many runs."""
-    return runs * _STEPS_PER_RUN
