@@ -31,6 +31,8 @@ class Stream(Protocol):
     """The node has given the call up, or its connection is lost."""
     unary: bool
     """The node is known to send one message."""
+    withdrawn: bool
+    """The node has given the call up before its request could leave."""
 
     def send(self, part: Part) -> None: ...
 

@@ -219,7 +219,7 @@ class PeerCall:
         while self._replies:
             self._network.drop(self._replies.popleft(), reason)
         wire = self._fabric.links.wire(self.caller.node, self.target.node)
-        if wire.cuts or self.target.state == "paused":
+        if wire.cuts or self.target.state == "paused" or self._from_caller.withdrawn:
             while self._requests:
                 self._network.drop(self._requests.popleft(), "cut" if wire.cuts else "deadline")
             if not self._to_target:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from grpc import ChannelConnectivity, StatusCode, aio
 
 from partita.sim.programs.aio_calls import Completion, Stream
-from partita.sim.programs.calls import Metadata, Outgoing, checked_metadata
+from partita.sim.programs.calls import Outgoing
 from partita.sim.programs.connections import ChannelCore
 from partita.sim.programs.event_loop import EventLoop
+from partita.sim.programs.metadata import Metadata, checked_metadata
 
 if TYPE_CHECKING:
     from partita.sim.programs.process import Process
@@ -30,14 +31,14 @@ class Channel:
         self._watchers: list[Callable[[], None]] = []
 
     def check_connectivity_state(self, try_to_connect: bool) -> int:
-        state = ChannelConnectivity.SHUTDOWN if self.core.closed else self.core.connection.state
+        state = ChannelConnectivity.SHUTDOWN if self.core.closed else self.core.state
         if try_to_connect and not self.core.closed:
-            self.core.connection.try_to_connect()
+            self.core.try_to_connect()
         return int(state.value[0])
 
     async def watch_connectivity_state(self, last_state: int, deadline: None) -> bool:
         self._require_open()
-        changed, watchers = asyncio.Event(), self.core.connection.watchers
+        changed, watchers = asyncio.Event(), self.core.watchers
 
         def hear() -> None:
             self.loop.post(changed.set)
@@ -213,7 +214,7 @@ class Call:
         await self._stream.until_readable()
         if not call.messages:
             return aio.EOF
-        message = call.messages.popleft()
+        message = call.read()
         call.changed()
         return message
 

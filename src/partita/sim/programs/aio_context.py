@@ -8,10 +8,11 @@ from typing import Any
 from grpc import StatusCode, aio
 from grpc._cython import cygrpc  # type: ignore[import-not-found]
 
-from partita.sim.programs import grpc_server
 from partita.sim.programs.aio_calls import Completion, Stream
-from partita.sim.programs.calls import Incoming, Metadata, checked_metadata
+from partita.sim.programs.calls import Incoming
 from partita.sim.programs.event_loop import EventLoop
+from partita.sim.programs.grpc_context import CallDetails
+from partita.sim.programs.metadata import Metadata, checked_metadata
 
 _CODES = {code.value[0]: code for code in StatusCode}
 _AS_ON_THREADS = frozenset(
@@ -86,7 +87,7 @@ class Context:
     def __getattr__(self, name: str) -> Any:
         if name not in _AS_ON_THREADS:
             raise AttributeError(f"'_ServicerContext' object has no attribute {name!r}")
-        return getattr(grpc_server.Context(self._rpc.call), name)
+        return getattr(CallDetails(self._rpc.call), name)
 
     def parse(self, data: bytes) -> Any:
         return self._parse(data) if self._parse else data

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from grpc import StatusCode
 
 from partita.engine.calls.parts import Part
-from partita.node.channel import SENDER_KEY
-from partita.sim.programs.kernel import CallbackThread, Timer
+from partita.sim.programs.kernel import Timer
+from partita.sim.programs.metadata import (
+    MAX_METADATA_BYTES,
+    Metadata,
+    Metadatum,
+    as_received,
+    size_of,
+)
+from partita.sim.programs.options import USUAL_LIMITS, Limits
 
 if TYPE_CHECKING:
     from partita.sim.programs.process import Process
 
-Metadata = tuple[tuple[str, Any], ...]
-Headers = tuple[str, Metadata, float | None]
-"""What a request begins with: its path, metadata and timeout."""
-
-USUAL_MAX_MESSAGE_BYTES = 4 << 20
-
-
-class Metadatum(NamedTuple):
-    key: str
-    value: Any
+_CODES = {code.name: code for code in StatusCode}
+_OVERTAKING_S, _OVERTAKING_CHANCE = 0.001, 0.25
+"""A call that is dropped this soon after its start is cancelled before its request has left."""
 
 
 def _ignore(*_: object) -> None:
@@ -32,15 +31,18 @@ def _ignore(*_: object) -> None:
 
 
 class End:
-    """It is a `Stream` for the network, whose methods are called outside any thread."""
+    """It is a `Stream` for the network, whose methods are called outside any thread.
 
-    unary = False
-    on_part: Callable[[Part], None] = staticmethod(_ignore)
-    on_reset: Callable[[], None] = staticmethod(_ignore)
+    A request's headers are its path, metadata and timeout. A reply's are its initial metadata.
+    """
+
+    unary = withdrawn = False
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.messages: deque[bytes] = deque()
+        self.on_part: Callable[[Part], None] = _ignore
+        self.on_reset: Callable[[], None] = _ignore
+        self.messages: list[bytes] = []
         self.watchers: list[Callable[[], None]] = []
         """Each is called once, when anything next arrives or changes."""
         self.deadline_s: float | None = None
@@ -51,12 +53,13 @@ class End:
         for watcher in watchers:
             watcher()
 
-    def wait(self, timeout_s: float | None = None) -> bool:
-        """Blocks the current thread until something changes."""
+    def wait(self, timeout_s: float | None = None, awaited: object = None) -> bool:
+        """Blocks the current thread until something changes. `awaited` says what for."""
         kernel = self.process.kernel
         if thread := kernel.current:
             self.watchers.append(thread.wake)
-        if not (woken := kernel.wait(self, timeout_s)) and thread and thread.wake in self.watchers:
+        woken = kernel.wait(awaited or self, timeout_s)
+        if not woken and thread and thread.wake in self.watchers:
             self.watchers.remove(thread.wake)
         return woken
 
@@ -65,16 +68,22 @@ class End:
             return None
         return max(0.0, self.deadline_s - self.process.monotonic())
 
-    def _stop_timer(self) -> None:
+    def _close(self) -> None:
+        """Lets go of the other end, so that both are freed without the garbage collector."""
+        self.on_part = self.on_reset = _ignore
         if self._timer:
             self._timer.action = self._timer = None
+        if self.watchers:
+            self.changed()
+
+    def _check_size(self, metadata: Metadata, details: str = "") -> None:
+        if size_of(metadata) + len(details) > MAX_METADATA_BYTES:
+            what = f"a status or metadata of more than {MAX_METADATA_BYTES:,} bytes"
+            self.process.hosts.give_up(f"node {self.process.view.id} sends {what}")
 
 
 class Outgoing(End):
     """The client's end. What it writes waits here until its channel has connected."""
-
-    callbacks: CallbackThread
-    """Its channel's."""
 
     def __init__(
         self,
@@ -82,26 +91,38 @@ class Outgoing(End):
         path: str,
         metadata: Metadata,
         timeout_s: float | None,
-        max_bytes: int = USUAL_MAX_MESSAGE_BYTES,
+        limits: Limits = USUAL_LIMITS,
     ) -> None:
-        super().__init__(process)
-        self.path, self.timeout_s, self.target = path, timeout_s, ""
+        End.__init__(self, process)
+        self.path, self.metadata, self.timeout_s, self.target = path, metadata, timeout_s, ""
         self.initial_metadata: Metadata | None = None
         self.trailing_metadata: Metadata = ()
         self.code: StatusCode | None = None
         self.details = ""
         self.connected = self.closed = False
-        self.number = next(process.serials)
-        self._metadata, self._max_bytes = metadata, max_bytes
+        self.streams_replies = False
+        """Then the status comes only once `read` has taken every message."""
+        self._limits = limits
         self._unsent: list[Part] = []
-        self._has_sent = False
+        self._unread_end: Part | None = None
+        self._sent_s: float | None = None
+        if metadata:
+            self._check_size(metadata)
         if timeout_s is not None:
             self.deadline_s = process.monotonic() + timeout_s
             self._timer = process.kernel.call_later(timeout_s, self._expire)
 
+    @property
+    def rpc(self) -> str:
+        return self.path.rpartition("/")[2]
+
     def write(self, message: bytes | None, *, last: bool, where: str = "") -> None:
         """`where` is the line that sends it, if that is not the one that is running."""
         if self.code is not None or self.closed:
+            return
+        if message and len(message) > self._limits.sent:
+            details = _too_large("CLIENT: Sent", message, self._limits.sent)
+            self.cancel(StatusCode.RESOURCE_EXHAUSTED, details)
             return
         part = Part(None, message, last, where=where or self.process.where())
         self.closed = last
@@ -113,60 +134,91 @@ class Outgoing(End):
     def connect(self) -> None:
         """Comes once `on_part` and `on_reset` lead somewhere."""
         self.connected = True
-        for part in self._unsent:
-            self._pass_on(part)
-        self._unsent.clear()
+        while self._unsent:
+            self._pass_on(self._unsent.pop(0))
+        if self.watchers:
+            self.changed()
 
     def _pass_on(self, part: Part) -> None:
-        if not self._has_sent:
-            self._has_sent = True
-            part.headers = self.path, self._metadata, self.time_remaining()
+        if self._sent_s is None:
+            self._sent_s, deadline_s = self.process.monotonic(), self.deadline_s
+            left_s = None if deadline_s is None else deadline_s - self._sent_s
+            part.headers = self.path, self.metadata, left_s
         self.on_part(part)
+
+    def read(self) -> bytes:
+        """Takes the next reply."""
+        message = self.messages.pop(0)
+        if self._unread_end and not self.messages:
+            self._take_status(self._unread_end)
+        return message
 
     def cancel(self, code: StatusCode, details: str) -> bool:
         """Ends the call at this end, and says whether it was still open."""
         if self.code is not None:
             return False
         self.messages.clear()
+        on_reset = self.on_reset
         self._finish(code, details)
-        self.on_reset()
+        on_reset()
         return True
+
+    def drop(self) -> None:
+        """Cancels a call that the program no longer refers to, as grpcio does."""
+        process = self.process
+        if self.code is not None or process.kernel.dead:
+            return
+        if self._sent_s is not None and process.monotonic() - self._sent_s < _OVERTAKING_S:
+            self.withdrawn = process.choices.chance(_OVERTAKING_CHANCE)
+        if self.withdrawn or self._sent_s is None:
+            process.life.log(
+                f"(its call of {self.rpc} on {self.target} is lost: gRPC cancels a call as soon as "
+                "nothing refers to its future. Keep the future, or give it a done callback)"
+            )
+        self.cancel(StatusCode.CANCELLED, "Cancelled upon garbage collection!")
 
     def _expire(self) -> None:
         self.cancel(StatusCode.DEADLINE_EXCEEDED, "Deadline Exceeded")
 
     def _finish(self, code: StatusCode, details: str) -> None:
         self.code, self.details = code, details
-        self.on_part, self.initial_metadata = _ignore, self.initial_metadata or ()
-        self._stop_timer()
-        self.process.open_calls.pop(self, None)
-        self.changed()
+        if self.initial_metadata is None:
+            self.initial_metadata = ()
+        if (channel := self.process.open_calls.pop(self, None)) and channel.closed:
+            channel.leave_if_unused()
+        self._close()
 
     def send(self, part: Part) -> None:
-        if self.code is not None:
+        if self.code is not None or self._unread_end:
             return
         if part.headers is not None:
             self.initial_metadata = part.headers
         if (message := part.message) is not None:
-            if len(message) > self._max_bytes:
-                self.cancel(StatusCode.RESOURCE_EXHAUSTED, too_large(message, self._max_bytes))
+            if len(message) > self._limits.received:
+                details = _too_large("CLIENT: Received", message, self._limits.received)
+                self.cancel(StatusCode.RESOURCE_EXHAUSTED, f"Stream removed ({details})")
                 return
             self.messages.append(message)
-        if part.end:
-            self.trailing_metadata = part.trailers or ()
-            self._finish(StatusCode[part.code], part.details)
-        else:
+        if not part.end:
             self.changed()
+        elif self.streams_replies and self.messages:
+            self._unread_end, self.on_part, self.on_reset = part, _ignore, _ignore
+            self.changed()
+        else:
+            self._take_status(part)
+
+    def _take_status(self, last: Part) -> None:
+        self.trailing_metadata = last.trailers or ()
+        self._finish(_CODES[last.code], last.details)
 
     def reset(self) -> None:
         self.cancel(StatusCode.UNAVAILABLE, "Socket closed")
 
     def __str__(self) -> str:
-        rpc = self.path.rpartition("/")[2]
         limit = ", with no deadline" if self.deadline_s is None else ""
         if not self.connected:
-            return f"a connection to {self.target} for its call of {rpc}{limit}"
-        return f"the reply to its call of {rpc} on {self.target}{limit}"
+            return f"a connection to {self.target} for its call of {self.rpc}{limit}"
+        return f"the reply to its call of {self.rpc} on {self.target}{limit}"
 
 
 class Incoming(End):
@@ -174,11 +226,10 @@ class Incoming(End):
 
     def __init__(self, process: Process, port: int, sender: int = 0, client_call: int = 0) -> None:
         """`sender` is 0 unless the call has come through the network."""
-        super().__init__(process)
+        End.__init__(self, process)
         self.port, self.sender, self.client_call = port, sender, client_call
-        self.path = ""
+        self.path, self.limits = "", USUAL_LIMITS
         self.metadata: Metadata = ()
-        self.max_bytes = USUAL_MAX_MESSAGE_BYTES
         self.half_closed = self.cancelled = self.finished = self.has_replied = False
 
     def send(self, part: Part) -> None:
@@ -198,30 +249,35 @@ class Incoming(End):
     def reset(self) -> None:
         if not (self.finished or self.cancelled):
             self.cancelled = True
-            self._stop_timer()
-            self.changed()
+            self._close()
+
+    def break_off(self, code: StatusCode, details: str) -> None:
+        """Ends the call behind the back of its handler, which sees it as cancelled."""
+        if not (self.finished or self.cancelled):
+            self.cancelled = True
+            self.on_part(Part(None, None, True, (), code._name_, details))
+            self._close()
 
     @property
     def rpc(self) -> str:
         return self.path.rpartition("/")[2]
 
     def invocation_metadata(self) -> tuple[Metadatum, ...]:
-        pairs = [*self.metadata, ("user-agent", "grpc-python")]
-        if self.sender:
-            pairs = [pair for pair in pairs if pair[0] != SENDER_KEY]
-            pairs.append((SENDER_KEY, str(self.sender)))
-        return tuple(map(Metadatum._make, pairs))
+        return as_received(self.metadata, self.sender)
 
     def read(self, parse: Callable[[bytes], Any] | None) -> Any:
         """Takes the next request. If that cannot be read, it ends the call and returns None."""
-        if len(data := self.messages.popleft()) > self.max_bytes:
-            self.finish(StatusCode.RESOURCE_EXHAUSTED, too_large(data, self.max_bytes))
+        if len(data := self.messages.pop(0)) > self.limits.received:
+            details = _too_large("SERVER: Received", data, self.limits.received)
+            self.break_off(StatusCode.RESOURCE_EXHAUSTED, details)
             return None
         try:
-            return parse(data) if parse else data
+            request = parse(data) if parse else data
         except Exception:
+            request = None
+        if request is None:
             self.finish(StatusCode.INTERNAL, "Exception deserializing request!")
-            return None
+        return request
 
     @property
     def is_active(self) -> bool:
@@ -230,12 +286,17 @@ class Incoming(End):
 
     def watch_deadline(self) -> None:
         """Has `watchers` hear of the deadline, which otherwise passes unnoticed."""
-        if (left_s := self.time_remaining()) is not None and not self._timer:
+        if self.deadline_s is not None and not (self._timer or self.finished or self.cancelled):
+            left_s = self.deadline_s - self.process.monotonic()
             self._timer = self.process.kernel.call_later(left_s, self.reset)
 
     def reply(
         self, message: bytes | None, initial_metadata: Metadata = (), where: str = ""
     ) -> None:
+        if message and len(message) > self.limits.sent:
+            self._refuse_to_send(message)
+        if initial_metadata:
+            self._check_size(initial_metadata)
         if not (self.finished or self.cancelled):
             headers, self.has_replied = None if self.has_replied else initial_metadata, True
             self.on_part(Part(headers, message, where=where or self.process.where()))
@@ -243,32 +304,24 @@ class Incoming(End):
     def finish(
         self, code: StatusCode, details: str, trailers: Metadata = (), message: bytes | None = None
     ) -> None:
+        if message and len(message) > self.limits.sent:
+            self._refuse_to_send(message)
         if self.finished or self.cancelled:
             return
+        if details or trailers:
+            self._check_size(trailers, details)
         self.finished = True
-        self._stop_timer()
         headers = None if self.has_replied else ()
-        self.on_part(Part(headers, message, True, trailers, code.name, details))
-        self.changed()
+        self.on_part(Part(headers, message, True, trailers, code._name_, details))
+        self._close()
+
+    def _refuse_to_send(self, message: bytes) -> None:
+        details = _too_large("SERVER: Sent", message, self.limits.sent)
+        self.break_off(StatusCode.RESOURCE_EXHAUSTED, details)
 
     def __str__(self) -> str:
         return f"the next message of {self.rpc}"
 
 
-def too_large(message: bytes, most: int) -> str:
-    return f"Received message larger than max ({len(message)} vs. {most})"
-
-
-def checked_metadata(metadata: Any) -> Metadata:
-    """Refuses what grpcio refuses."""
-    pairs = tuple(Metadatum(key, value) for key, value in metadata or ())
-    for key, value in pairs:
-        if key.endswith("-bin") and not isinstance(value, bytes):
-            raise TypeError(f'Binary metadata key="{key}" expected bytes, got {type(value)}')
-        if not isinstance(value, str | bytes):
-            raise TypeError(f"Expected str, not {type(value)}")
-        if key != key.lower() or not (
-            isinstance(value, bytes) or (value.isascii() and value.isprintable())
-        ):
-            raise ValueError(f"metadata was invalid: {list(pairs)}")
-    return pairs
+def _too_large(how: str, message: bytes, most: int) -> str:
+    return f"{how} message larger than max ({len(message)} vs. {most})"

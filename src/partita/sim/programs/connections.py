@@ -4,152 +4,234 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from grpc import ChannelConnectivity, StatusCode
 
+from partita.engine.calls.parts import unavailable
 from partita.engine.life import Life
-from partita.sim.programs.calls import USUAL_MAX_MESSAGE_BYTES, Metadata, Outgoing
-from partita.sim.programs.kernel import CallbackThread, Timer
+from partita.sim.programs.calls import Outgoing
+from partita.sim.programs.kernel import Timer
+from partita.sim.programs.metadata import Metadata
+from partita.sim.programs.options import USUAL_LIMITS, Options
+from partita.sim.programs.retries import MethodConfig, RetriedCall, method_configs
 
 if TYPE_CHECKING:
     from partita.sim.programs.process import Process
 
-_TARGET = re.compile(r"(?:dns:/*|ipv4:|ipv6:)?(.*):(\d{1,5})")
-_LOOPBACK = re.compile(r"localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1?\]")
-_FIRST_BACK_OFF_MS, _LONGEST_BACK_OFF_MS, _GROWTH, _JITTER = 1_000, 120_000, 1.6, 0.2
+LOOPBACK = r"localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1?\]"
+_TARGET = re.compile(rf"(?:dns:|dns:///|ipv4:|ipv6:)?(?:{LOOPBACK}):(\d{{1,5}})")
+_FIRST_BACK_OFF_MS, _SHORTEST_BACK_OFF_MS, _LONGEST_BACK_OFF_MS = 1_000, 100, 120_000
+_GROWTH, _JITTER = 1.6, 0.2
+_LONGEST_TIMEOUT_S = 7e9
+"""A later deadline overflows in gRPC, and has passed at once."""
 _REFUSED = "failed to connect to all addresses; last error: UNKNOWN: {}: Connection refused"
-_NOT_SIMULATED = re.compile(r"grpc\.(service_config|lb_policy_name|client_idle_timeout_ms)")
-
-
-def max_bytes_in(options: dict[str, Any]) -> int:
-    most = int(options.get("grpc.max_receive_message_length", USUAL_MAX_MESSAGE_BYTES))
-    return 1 << 62 if most < 0 else most
+_IDLE, _CONNECTING = ChannelConnectivity.IDLE, ChannelConnectivity.CONNECTING
+_READY, _FAILING = ChannelConnectivity.READY, ChannelConnectivity.TRANSIENT_FAILURE
 
 
 class Connection:
-    """One process's way to one address. Its channels with the same options share it."""
+    """One process's way to one address, which gRPC calls a subchannel.
 
-    def __init__(self, process: Process, target: str, options: dict[str, Any]) -> None:
-        self.state = ChannelConnectivity.IDLE
-        self.watchers: list[Callable[[], None]] = []
-        """Each hears of every change of state."""
-        self.users = 0
-        self._process, self._target = process, target
-        found = _TARGET.fullmatch(target)
-        if not (found and _LOOPBACK.fullmatch(found[1])):
+    Channels with the same options share it, from their first use until it is lost.
+    """
+
+    def __init__(self, process: Process, target: str, options: Options | None) -> None:
+        if not (found := _TARGET.fullmatch(target)):
             process.escape(f"the address {target[:100]!r}, which is no node's")
-        self._port = int(found[2])
-        self.node = process.hosts.node_at(self._port, process)
+        self.state, self.port = _IDLE, int(found[1])
+        self.node = process.hosts.node_at(self.port, process)
         """0 if the port is not that of any node's address."""
-        first_ms = options.get("grpc.initial_reconnect_backoff_ms", _FIRST_BACK_OFF_MS)
-        self._longest_s = (
-            int(options.get("grpc.max_reconnect_backoff_ms", _LONGEST_BACK_OFF_MS)) / 1e3
-        )
-        self._first_s = self._back_off_s = min(int(first_ms) / 1e3, self._longest_s)
+        self.name = f"node {self.node}" if self.node else target
+        self._process, self._target = process, target
+        first_ms, longest_ms = _FIRST_BACK_OFF_MS, _LONGEST_BACK_OFF_MS
+        if options:
+            first_ms = options.number("grpc.initial_reconnect_backoff_ms", first_ms)
+            longest_ms = options.number("grpc.max_reconnect_backoff_ms", longest_ms)
+        self._longest_s = max(longest_ms, _SHORTEST_BACK_OFF_MS) / 1e3
+        self._first_s = min(max(first_ms, _SHORTEST_BACK_OFF_MS) / 1e3, self._longest_s)
+        self._back_off_s = self._first_s
+        self._channels: dict[ChannelCore, None] = {}
         self._peer: Life | None = None
-        self._waiting: list[Outgoing] = []
-        self._retry: Timer | None = None
+        self._waiting: list[tuple[Outgoing, bool]] = []
+        """Each with its `wait_for_ready`."""
+        self._next_attempt: Timer | None = None
 
-    def start(self, call: Outgoing, *, wait_for_ready: bool) -> None:
-        call.target = f"node {self.node}" if self.node else self._target
-        if self.state is not ChannelConnectivity.READY:
-            self.try_to_connect()
-        if self.state is ChannelConnectivity.READY:
-            self._process.hosts.carry(self._process, call, self.node, self._port)
-        elif wait_for_ready:
-            self._waiting.append(call)
+    @property
+    def is_ready(self) -> bool:
+        return self.state is _READY
+
+    def join(self, channel: ChannelCore) -> None:
+        self._channels[channel] = None
+        if self.state is _IDLE:
+            self.state = _CONNECTING
+            self._next_attempt = self._process.kernel.call_later(0, self._attempt)
+        channel.become(self.state)
+
+    def leave(self, channel: ChannelCore) -> None:
+        self._channels.pop(channel, None)
+        if not self._channels:
+            self.lose()
+
+    def hold(self, call: Outgoing, wait_for_ready: bool) -> None:
+        """Takes a call that cannot be carried now."""
+        if wait_for_ready or self.state is _CONNECTING:
+            self._waiting.append((call, wait_for_ready))
         else:
             # Failing takes a moment, or a loop that tries again at once would freeze the clock.
-            details = _REFUSED.format(self._target)
-            self._process.kernel.call_later(0, lambda: self._refuse(call, details))
+            self._process.kernel.call_later(0, partial(self._refuse, call))
 
-    @staticmethod
-    def _refuse(call: Outgoing, details: str) -> None:
-        call.cancel(StatusCode.UNAVAILABLE, details)
-
-    def try_to_connect(self) -> None:
-        if self.state is ChannelConnectivity.IDLE:
-            self._become(ChannelConnectivity.CONNECTING)
-            self._attempt()
+    def _refuse(self, call: Outgoing) -> None:
+        call.send(unavailable(_REFUSED.format(self._target)))
 
     def _attempt(self) -> None:
-        process, self._retry = self._process, None
+        process, self._next_attempt = self._process, None
         if process.kernel.dead:
             return
-        life = process.hosts.fabric.lives.get(self.node)
-        if (life and life.state != "crashed") or (not life and self._port in process.listeners):
-            self._peer, self._back_off_s = life, self._first_s
-            self._become(ChannelConnectivity.READY)
-            waiting, self._waiting = self._waiting, []
-            for call in waiting:
+        waiting, self._waiting = self._waiting, []
+        if self._is_answered():
+            self._peer, self._back_off_s = process.hosts.fabric.lives.get(self.node), self._first_s
+            self._become(_READY)
+            for call, _ in waiting:
                 if call.code is None:
-                    process.hosts.carry(process, call, self.node, self._port)
+                    process.hosts.carry(process, call, self.node, self.port)
             return
-        if life and self.state is not ChannelConnectivity.TRANSIENT_FAILURE:
-            process.life.log(f"(it cannot connect to node {self.node}, which is down)")
-        self._become(ChannelConnectivity.TRANSIENT_FAILURE)
-        self._waiting = [call for call in self._waiting if call.code is None]
         span = (1 - _JITTER) * self._back_off_s, (1 + _JITTER) * self._back_off_s
-        self._retry = process.kernel.call_later(process.choices.seconds(span), self._attempt)
+        self._next_attempt = process.kernel.call_later(process.choices.seconds(span), self._attempt)
         self._back_off_s = min(_GROWTH * self._back_off_s, self._longest_s)
+        if self.state is not _FAILING:
+            if self.node:
+                process.life.log(f"(it cannot connect to node {self.node}, which is down)")
+            self._become(_FAILING)
+        for call, wait_for_ready in waiting:
+            if not wait_for_ready:
+                self._refuse(call)
+            elif call.code is None:
+                self._waiting.append((call, True))
+
+    def _is_answered(self) -> bool:
+        process, hosts = self._process, self._process.hosts
+        if self.node:
+            return hosts.fabric.lives[self.node].state != "crashed"
+        if self.port in process.bound_ports:
+            return True
+        for other in hosts.processes.values():
+            if self.port in other.bound_ports and other.view.id != process.view.id:
+                caller, callee = process.view.id, other.view.id
+                hosts.give_up(
+                    f"node {caller} calls node {callee} on a port that is not its address"
+                )
+        return False
 
     def retry_now(self) -> None:
-        if self._retry:
-            self._retry.action = None
+        if self._next_attempt:
+            self._next_attempt.action = None
             self._attempt()
 
     def peer_crashed(self, life: Life) -> None:
         if life is self._peer:
-            self._peer = None
-            self._become(ChannelConnectivity.IDLE)
+            self.lose()
 
-    def close(self) -> None:
-        if self._retry:
-            self._retry.action = None
+    def lose(self) -> None:
+        """Its channels go idle, and the next call connects anew."""
+        if self._next_attempt:
+            self._next_attempt.action = None
+        self._next_attempt = self._peer = None
+        self.state, self._back_off_s = _IDLE, self._first_s
+        self._waiting.clear()
+        channels, self._channels = self._channels, {}
+        for channel in channels:
+            channel.become(_IDLE)
 
     def _become(self, state: ChannelConnectivity) -> None:
-        if state is not self.state:
-            self.state = state
-            for watcher in list(self.watchers):
-                watcher()
+        self.state = state
+        for channel in list(self._channels):
+            channel.become(state)
 
 
 class ChannelCore:
     """What the channels of threads and of asyncio have in common."""
 
     def __init__(self, process: Process, target: str, options: Iterable[tuple[str, Any]]) -> None:
-        settings = dict(options)
-        for name in filter(_NOT_SIMULATED.fullmatch, settings):
-            process.escape(f"the channel option {name}")
-        self.process, self.closed = process, False
-        self.callbacks = CallbackThread(process.kernel, "gRPC's callback thread")
-        self._max_bytes = max_bytes_in(settings)
-        alone = settings.get("grpc.use_local_subchannel_pool")
-        self._key = target, repr(sorted(settings.items())), next(process.serials) if alone else 0
+        self.process, self.closed, self.state = process, False, _IDLE
+        self.watchers: list[Callable[[], None]] = []
+        """Each hears of every change of state."""
+        self._limits, self._may_retry, self._is_alone = USUAL_LIMITS, True, False
+        self._configs: dict[tuple[str, str], MethodConfig] = {}
+        read = self._read_options(options) if options else None
+        self._key: object = self if self._is_alone else (target, read and read.identity)
         if self._key not in process.connections:
-            process.connections[self._key] = Connection(process, target, settings)
-        self.connection = process.connections[self._key]
-        self.connection.users += 1
+            process.connections[self._key] = Connection(process, target, read)
+        self._connection = process.connections[self._key]
+
+    def _read_options(self, pairs: Iterable[tuple[str, Any]]) -> Options:
+        options = Options(self.process, pairs)
+        self._limits = options.limits
+        self._may_retry = bool(options.number("grpc.enable_retries", 1))
+        self._is_alone = bool(options.number("grpc.use_local_subchannel_pool", 0))
+        if (configs := method_configs(options.text("grpc.service_config") or "{}")) is None:
+            self.process.escape("a grpc.service_config with more than retries and waitForReady")
+        self._configs = configs
+        return options
+
+    def try_to_connect(self) -> None:
+        if self.state is _IDLE and not self.closed:
+            self._connection.join(self)
+
+    def become(self, state: ChannelConnectivity) -> None:
+        self.state = state
+        for watcher in list(self.watchers):
+            watcher()
 
     def call(
         self, path: str, metadata: Metadata, timeout_s: float | None, wait_for_ready: bool | None
     ) -> Outgoing:
-        process = self.process
+        process, policy = self.process, None
         process.kernel.require_life()
-        call = Outgoing(process, path, metadata, timeout_s, self._max_bytes)
-        process.open_calls[call], call.callbacks = self, self.callbacks
-        if timeout_s is None or timeout_s > 0:
-            self.connection.start(call, wait_for_ready=bool(wait_for_ready))
+        if timeout_s is not None and not 0 < timeout_s < _LONGEST_TIMEOUT_S:
+            return Outgoing(process, path, metadata, 0)
+        if self._configs and (config := self._config_for(path)):
+            wait_for_ready = config.wait_for_ready if wait_for_ready is None else wait_for_ready
+            policy = config.retry_policy
+        if policy and self._may_retry:
+            retried = RetriedCall(process, path, metadata, timeout_s, self._limits)
+            process.open_calls[retried] = self
+            retried.begin(policy, partial(self._start, wait_for_ready))
+            return retried
+        call = Outgoing(process, path, metadata, timeout_s, self._limits)
+        process.open_calls[call] = self
+        self._start(wait_for_ready, call)
         return call
 
+    def _config_for(self, path: str) -> MethodConfig | None:
+        service, _, rpc = path.removeprefix("/").rpartition("/")
+        names = (service, rpc), (service, ""), ("", "")
+        return next((self._configs[name] for name in names if name in self._configs), None)
+
+    def _start(self, wait_for_ready: bool | None, call: Outgoing) -> None:
+        connection = self._connection
+        call.target = connection.name
+        if self.state is _IDLE:
+            connection.join(self)
+        if self.state is _READY:
+            self.process.hosts.carry(self.process, call, connection.node, connection.port)
+        else:
+            connection.hold(call, bool(wait_for_ready))
+
     def close(self, *, cancel: bool = True) -> None:
+        """Without `cancel` its open calls go on, as those of a channel that is only dropped do."""
         if self.closed:
             return
+        if cancel:
+            for call, channel in list(self.process.open_calls.items()):
+                if channel is self:
+                    call.cancel(StatusCode.CANCELLED, "Channel closed!")
         self.closed = True
-        for call, channel in list(self.process.open_calls.items()):
-            if cancel and channel is self:
-                call.cancel(StatusCode.CANCELLED, "Channel closed!")
-        self.connection.users -= 1
-        if not self.connection.users:
-            self.process.connections.pop(self._key).close()
+        self.leave_if_unused()
+
+    def leave_if_unused(self) -> None:
+        if self not in self.process.open_calls.values():
+            self._connection.leave(self)
+            if self._is_alone:
+                del self.process.connections[self._key]

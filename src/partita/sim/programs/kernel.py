@@ -282,6 +282,10 @@ class CallbackThread:
         self._kernel, self._name = kernel, name
         self._callbacks: list[Callable[[], object]] = []
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._callbacks)
+
     def post(self, callback: Callable[[], object]) -> None:
         self._callbacks.append(callback)
         if len(self._callbacks) == 1:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from grpc import StatusCode
 
 from partita.sim.programs.calls import Incoming
-from partita.sim.programs.connections import max_bytes_in
+from partita.sim.programs.connections import LOOPBACK
+from partita.sim.programs.options import Options
 
 if TYPE_CHECKING:
     from partita.sim.programs.process import Process
+
+_ADDRESS = re.compile(rf"(?:{LOOPBACK}):(\d{{1,5}})")
+_FIRST_FREE_PORT = 50_000
 
 
 class Listener:
@@ -23,34 +29,45 @@ class Listener:
         most_calls: int | None,
     ) -> None:
         """`accept` gets each new call, outside any thread."""
-        self.max_bytes = max_bytes_in(dict(options or ()))
+        read = Options(process, options or ())
+        self._limits, self._most_streams = read.limits, read.limit("grpc.max_concurrent_streams")
         self._process, self._accept, self._most_calls = process, accept, most_calls
         self._ports: list[int] = []
         self._calls: dict[Incoming, None] = {}
-        self._started = self._stopping = False
+        self.started = self.stopping = False
         self._on_stopped: list[Callable[[], None]] = []
 
     def bind(self, address: str) -> int:
-        process, text = self._process, address.rpartition(":")[2]
-        if not text.isdecimal() or any(
-            address.endswith(f":{port}") for port in process.hosts.taken_ports
-        ):
+        process, found = self._process, _ADDRESS.fullmatch(address)
+        if not found or int(found[1]) in process.hosts.taken_ports:
             process.escape(f"a server on {address[:100]!r}")
-        self._ports.append(port := int(text) or 50_000 + next(process.serials))
+        if (port := int(found[1]) or self._free_port()) not in self._ports:
+            if port in process.bound_ports:
+                process.escape("two servers on one port")
+            process.bound_ports.add(port)
+            self._ports.append(port)
         return port
 
+    def _free_port(self) -> int:
+        """All nodes are on one machine."""
+        others = self._process.hosts.processes.values()
+        taken = {port for each in others for port in (*each.bound_ports, *each.listeners)}
+        return next(port for port in count(_FIRST_FREE_PORT) if port not in taken)
+
     def start(self) -> None:
-        if self._started:
+        if self.stopping:
+            self._process.escape("a server that is started again after its stop")
+        if self.started:
             raise ValueError("Cannot start already-started server!")
-        self._started = True
+        self.started = True
         for port in self._ports:
             self._process.listen(port, self)
 
     def accept(self, call: Incoming) -> None:
-        if self._stopping:
-            call.finish(StatusCode.UNAVAILABLE, "Cancelling all calls")
+        if self.stopping:
+            call.break_off(StatusCode.UNAVAILABLE, "the server has stopped")
         else:
-            call.max_bytes = self.max_bytes
+            call.limits = self._limits
             self._accept(call)
 
     def admit(self, call: Incoming) -> bool:
@@ -58,28 +75,47 @@ class Listener:
         if self._most_calls is not None and len(self._calls) >= self._most_calls:
             call.finish(StatusCode.RESOURCE_EXHAUSTED, "Concurrent RPC limit exceeded!")
             return False
+        if len(self._calls) >= self._most_streams:
+            node = self._process.view.id
+            self._process.hosts.give_up(f"node {node} reaches its grpc.max_concurrent_streams")
         self._calls[call] = None
         return True
 
     def release(self, call: Incoming) -> None:
         self._calls.pop(call, None)
-        if self._stopping and not self._calls:
-            self._announce_stop()
+        if self.stopping:
+            self._look_at_calls()
+
+    def close_ports(self) -> None:
+        """Takes no more calls."""
+        if not self.stopping:
+            self.stopping = True
+            self._process.bound_ports.difference_update(self._ports)
+            for connection in list(self._process.connections.values()):
+                if connection.port in self._ports and connection.is_ready:
+                    connection.lose()
 
     def stop(self, grace_s: float | None, on_stopped: Callable[[], None]) -> None:
         """Takes no more calls, and ends those that are still open after the grace."""
-        self._stopping = True
+        self.close_ports()
         self._on_stopped.append(on_stopped)
-        if grace_s and self._calls:
-            self._process.kernel.call_later(grace_s, self._end_calls)
-        else:
+        if grace_s is None:
             self._end_calls()
+        elif self._calls:
+            self._process.kernel.call_later(grace_s, self._end_calls)
+        self._look_at_calls()
 
     def _end_calls(self) -> None:
         for call in list(self._calls):
-            call.finish(StatusCode.UNAVAILABLE, "Cancelling all calls")
-        self._announce_stop()
+            call.break_off(StatusCode.UNAVAILABLE, "Cancelling all calls")
 
-    def _announce_stop(self) -> None:
+    def _look_at_calls(self) -> None:
+        """The server has stopped once its calls are over, even if their handlers go on."""
+        for call in self._calls:
+            if not (call.finished or call.cancelled):
+                call.watch_deadline()
+                if self._look_at_calls not in call.watchers:
+                    call.watchers.append(self._look_at_calls)
+                return
         while self._on_stopped:
-            self._on_stopped.pop()()
+            self._on_stopped.pop(0)()

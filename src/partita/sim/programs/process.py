@@ -41,6 +41,7 @@ class Process:
         self.kernel = Kernel(hosts.scheduler, self, self._note_escaped)
         self.serials = count(1)
         """Objects hash by these, so that sets of them iterate alike in every run."""
+        self.bound_ports: set[int] = set()
         self.listeners: dict[int, Listener] = {}
         self.connections: dict[object, Connection] = {}
         self.open_calls: dict[Outgoing, ChannelCore] = {}
@@ -181,8 +182,9 @@ class Process:
         self.listeners[port] = listener
         if port == self.port:
             self.hosts.ready(self)
-            while self._unaccepted:
-                listener.accept(self._unaccepted.pop(0))
+        unaccepted, self._unaccepted = self._unaccepted, []
+        for call in unaccepted:
+            self.accept(call)
 
     def accept(self, call: Incoming) -> None:
         if listener := self.listeners.get(call.port):

@@ -7,14 +7,22 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
 import grpc
+import grpc.experimental
 
 from partita.node import ambient
-from partita.sim.programs import aio_library, executors, grpc_client, grpc_server, threads
+from partita.sim.programs import (
+    aio_library,
+    executors,
+    grpc_client,
+    grpc_futures,
+    grpc_server,
+    threads,
+)
 from partita.sim.programs.kernel import current_kernel
 from partita.sim.programs.stand_ins import overlay, private_copy
 
@@ -24,9 +32,13 @@ def install() -> None:
     aio_library.install()
     ambient.replace(grpc, "server", grpc_server.Server)
     ambient.replace(grpc, "insecure_channel", grpc_client.Channel)
-    ambient.replace(grpc, "channel_ready_future", grpc_client.channel_ready_future)
+    ambient.replace(grpc, "channel_ready_future", grpc_client.ChannelReadyFuture)
     ambient.replace(grpc, "secure_channel", lambda process, *args, **options: process.escape("TLS"))
-    vars(builtins.__import__("grpc._channel")._channel).update(grpc_client.PRIVATE_CLASSES)
+    for name in ("unary_unary", "unary_stream", "stream_unary", "stream_stream"):
+        ambient.replace(grpc.experimental, name, partial(_escape, f"grpc.experimental.{name}"))
+    for name in ("protos", "services", "protos_and_services"):
+        ambient.replace(grpc, name, partial(_escape, f"grpc.{name}"))
+    vars(builtins.__import__("grpc._channel")._channel).update(grpc_futures.PRIVATE_CLASSES)
     ambient.replace(os, "getpid", lambda process: 1_000 + process.view.id % 30_000)
     ambient.replace(os, "cpu_count", lambda process: 2)
     ambient.replace(os, "kill", lambda process, *args: process.escape("a signal"))
@@ -36,6 +48,10 @@ def install() -> None:
     ambient.replace(signal, "signal", lambda process, number, handler: signal.SIG_DFL)
     for name in {"alarm", "setitimer", "raise_signal", "sigwait"}.intersection(dir(signal)):
         ambient.replace(signal, name, lambda process, *args: process.escape("a signal"))
+
+
+def _escape(what: str, process: ambient.RunningNode, *args: Any, **options: Any) -> None:
+    process.escape(what)
 
 
 @contextmanager

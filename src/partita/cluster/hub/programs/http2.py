@@ -39,6 +39,7 @@ class Stream:
         """The other side gave the call up, or the connection was lost."""
         self.unary = False
         """The other side sends one message, which then waits for the end that follows it."""
+        self.withdrawn = False
         self.connection, self.number = connection, number
         self._bytes = bytearray()
         self._received: list[Part] = []
