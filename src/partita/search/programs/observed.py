@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import median
+from math import inf
+from statistics import fmean, median
 from typing import NamedTuple
 
 from partita.model.faults import Step
@@ -13,6 +14,7 @@ from partita.search.trial import Outcome
 _STEADY_COUNT = 4
 _CENTRAL_SHARE = 0.8
 _COMMON_SHARE = 0.05
+_SOON_S = 0.25
 
 
 class Kind(NamedTuple):
@@ -32,6 +34,8 @@ class Observed:
         """Receiving a message that a node sent back to whom it had last heard from."""
         self.aimed_at: Counter[object] = Counter()
         """How often each target was chosen, so that all get their turn."""
+        self._followed: defaultdict[Kind, list[bool]] = defaultdict(list)
+        """For each send of a kind: whether its node soon made another request."""
         self._warm_ups_s: list[float] = []
         self._restarts_s: list[float] = []
 
@@ -48,6 +52,10 @@ class Observed:
     @property
     def restart_s(self) -> float:
         return median(self._restarts_s or [0.5])
+
+    def unfinished_share(self, kind: Kind) -> float:
+        """How often a node has more to do after such a send, so that a crash there cuts it short."""
+        return fmean(self._followed.get(kind) or [0.0])
 
     def learn(self, outcome: Outcome) -> None:
         scenario = outcome.trial.scenario
@@ -66,6 +74,7 @@ class Observed:
                     self._restarts_s.append(event.time - due_s.pop(fault.node))
         if taken and not scenario.faults:
             self._learn_routine(taken)
+            self._learn_sequels(outcome.events)
         self._learn_answers(outcome.events)
 
     def _learn_answers(self, events: Sequence[Event]) -> None:
@@ -79,6 +88,16 @@ class Observed:
                 sent_back = last and last.node == event.to and last.type != event.type
                 if event.call < 0 or (sent_back and not event.call):
                     self.answers.add(Kind("receives", event.type))
+
+    def _learn_sequels(self, events: Sequence[Event]) -> None:
+        """A request that goes on all the time is no sequel to a rare send."""
+        next_s: dict[tuple[int, bool], float] = {}
+        for send in reversed([event for event in events if isinstance(event, Send)]):
+            kind = Kind("sends", send.type)
+            same_sort = send.node, kind in self.steady
+            self._followed[kind].append(next_s.get(same_sort, inf) - send.time <= _SOON_S)
+            if send.call >= 0:
+                next_s[same_sort] = send.time
 
     def _learn_routine(self, taken: dict[Kind, list[tuple[float, int]]]) -> None:
         total = sum(map(len, taken.values()))

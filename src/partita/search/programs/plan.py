@@ -1,8 +1,8 @@
 """One run in real time as it is being planned: its world, and faults aimed at observed steps."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data
@@ -19,6 +19,8 @@ from partita.search.shrink import torn
 from partita.search.trial import Trial
 from partita.search.worlds import Params, Worlds
 
+T = TypeVar("T")
+_LEAST_WEIGHT = 0.1
 _USUAL_PAUSE_S = 0.005
 _QUIET_RUN_S = 2.0
 _LEAST_BEAT_S, _MOST_BEAT_S = 1.0, 10.0
@@ -207,15 +209,26 @@ class Plan:
         targets = [(kind, rank) for kind in kinds if kind.step == "sends" for rank in takers[kind]]
         if not targets:
             return self.at_reaction()
-        kind, rank = target = self.least_tried(targets)
+        kind, rank = target = self.least_tried(targets, lambda each: self._weight(each[0]))
         count = self.choices.between(1, min(self.observed.aimed_at[target], len(self.nodes) - 1))
         return self.at_step(kind, ids[rank], count)
 
-    def least_tried(self, targets: Collection[Any]) -> Any:
+    def at_unfinished_work(self) -> Moment:
+        """At a send that only a start or a fault sets off, most often one with a sequel."""
+        if not (kinds := {kind for kind in self.observed.rare if kind.step == "sends"}):
+            return self.at_reaction()
+        return self.at_step(self.least_tried(kinds, self._weight))
+
+    def least_tried(self, targets: Collection[T], weight: Callable[[T], float] = lambda _: 1) -> T:
+        """Gives each target its turns, in proportion to its weight."""
         tried = self.observed.aimed_at
-        target = min(self.choices.shuffled(sorted(targets)), key=tried.__getitem__)
+        shuffled = self.choices.shuffled(sorted(targets, key=str))
+        target = min(shuffled, key=lambda each: (tried[each] + 1) / weight(each))
         tried[target] += 1
         return target
+
+    def _weight(self, kind: Kind) -> float:
+        return _LEAST_WEIGHT + self.observed.unfinished_share(kind) ** 2
 
     def at_one_of(self, kinds: Collection[Kind], counts: Sequence[int] = (1, 2, 3)) -> Moment:
         if not kinds:

@@ -11,6 +11,8 @@ from partita.search.worlds import options
 
 USUAL_RUNS = 36
 """Of a default check. Each takes seconds, and starts a process for each node."""
+_CRASHES_UNDER_A_BOUND = 4
+"""Where delay is bounded, a run's end is judged, so each run can try only one pair of crashes."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ MIXES = {
     ),
     "lossy": Mix(STAGES["lossy"].meaning, 3, (s.lossy,), aims=False),
     "cuts": Mix("links fail for a while", 6, (s.episodes(s.bridge),)),
-    "crashes": Mix(STAGES["crashes"].meaning, 4, (s.early_crash, s.crashes, s.early_crash)),
+    "crashes": Mix(STAGES["crashes"].meaning, 4, (s.crashes, s.early_crash)),
     "restarts": Mix(
         "nodes die and come back, one or all at once",
         4,
@@ -75,12 +77,14 @@ def stages_for(algorithm: Algorithm, terms: Terms) -> list[Stage]:
         for stage in stages_of(algorithm, terms.params_in(algorithm))
         if stage.name in MIXES and any(stage.applies(terms.model_in(model)) for model in models)
     ]
-    total = sum(MIXES[stage.name].weight for stage in stages)
+    weights = {stage.name: MIXES[stage.name].weight for stage in stages}
+    if algorithm.model.round_trip and "crashes" in weights:
+        weights["crashes"] *= _CRASHES_UNDER_A_BOUND
     return [
         replace(
             stage,
             meaning=MIXES[stage.name].meaning,
-            runs=round(USUAL_RUNS * MIXES[stage.name].weight / total),
+            runs=round(USUAL_RUNS * weights[stage.name] / sum(weights.values())),
         )
         for stage in stages
     ]

@@ -115,13 +115,17 @@ def early_crash(worlds: ProgramWorlds, observed: Observed) -> Plan:
 
 def crashes(worlds: ProgramWorlds, observed: Observed) -> Plan:
     """A node dies for good. So does another as it reacts, if the model allows two."""
-    plan = Plan(worlds, observed, 5 if worlds.model.max_down(3) < 2 else None)
+    # In a small cluster, fewer other nodes can make up for the two.
+    choices = worlds.choices
+    plan = Plan(worlds, observed, 5 if worlds.model.max_down(3) < 2 else choices.pick([3, 3, 4]))
+    plan.set_network(Pace(5_000, 0.2, 0.3), delay=(0.001, plan.longest_delay_s))
     plan.wait(plan.beats(0.5, 1))
-    first = plan.at_leader() if worlds.choices.chance(0.7) else plan.at_routine()
+    first = plan.at_leader() if choices.chance(0.9) else plan.at_routine()
     plan.add(first, Fault("crash", first.node))
-    if plan.model.max_down(len(plan.nodes)) > 1 and not plan.model.recovery_s:
+    several = plan.model.max_down(len(plan.nodes)) > 1 and not plan.model.recovery_s
+    if several and choices.chance(0.85):
         plan.wait(0.01)
-        second = plan.at_reaction()
+        second = plan.at_unfinished_work()
         plan.add(second, Fault("crash", second.node))
     plan.wait(plan.beats(1.5, 2))
     return plan
