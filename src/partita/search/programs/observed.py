@@ -27,13 +27,15 @@ class Observed:
         self.takers: defaultdict[Kind, set[str]] = defaultdict(set)
         """Each kind of step, and whether the `lowest` id, the `highest` or an `other` took it."""
         self.steady: set[Kind] = set()
-        """Those that go on throughout a run without faults."""
+        """Those that go on throughout at least half of the runs without faults."""
         self.central: set[Kind] = set()
         """The steady ones that are nearly all one node's, as a leader's heartbeats are."""
         self.answers: set[Kind] = set()
         """Receiving a message that a node sent back to whom it had last heard from."""
         self.aimed_at: Counter[object] = Counter()
         """How often each target was chosen, so that all get their turn."""
+        self._steady_runs: Counter[Kind] = Counter()
+        self._central_runs: Counter[Kind] = Counter()
         self._followed: defaultdict[Kind, list[bool]] = defaultdict(list)
         """For each send of a kind: whether its node soon made another request."""
         self._warm_ups_s: list[float] = []
@@ -54,7 +56,7 @@ class Observed:
         return median(self._restarts_s or [0.5])
 
     def unfinished_share(self, kind: Kind) -> float:
-        """How often a node has more to do after such a send, so that a crash there cuts it short."""
+        """How often a node has more to do after such a send, which a crash would cut short."""
         return fmean(self._followed.get(kind) or [0.0])
 
     def learn(self, outcome: Outcome) -> None:
@@ -100,6 +102,7 @@ class Observed:
                 next_s[same_sort] = send.time
 
     def _learn_routine(self, taken: dict[Kind, list[tuple[float, int]]]) -> None:
+        """No single run decides, because a stalled machine can set off elections in it."""
         total = sum(map(len, taken.values()))
         common = [each for each in taken.values() if len(each) >= _COMMON_SHARE * total]
         warm_up_s = max((each[0][0] for each in common), default=0)
@@ -107,6 +110,9 @@ class Observed:
         for kind, each in taken.items():
             later = Counter(node for time_s, node in each if time_s > warm_up_s + 0.5)
             if later.total() >= _STEADY_COUNT:
-                self.steady.add(kind)
+                self._steady_runs[kind] += 1
                 if max(later.values()) >= _CENTRAL_SHARE * later.total():
-                    self.central.add(kind)
+                    self._central_runs[kind] += 1
+        runs, steady_runs = len(self._warm_ups_s), self._steady_runs
+        self.steady = {kind for kind, count in steady_runs.items() if 2 * count >= runs}
+        self.central = {k for k in self.steady if 2 * self._central_runs[k] >= steady_runs[k]}
