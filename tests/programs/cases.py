@@ -48,8 +48,10 @@ BLOCKING = Case("locks/blocking", "ricart-agrawala", (_MUTEX,))
 CENTRAL = Case("locks/central", "central-mutex", (_MUTEX,))
 BULLY = Case("elections/bully", "bully", ("election/election.proto",))
 RAFT = Case("stores/raft", "raft", ("store/store.proto",))
+AIO_RAFT = Case("stores/aio_raft", "raft", ("store/store.proto",))
 
 RIGHT = {"ricart": RICART, "blocking": BLOCKING, "central": CENTRAL, "bully": BULLY, "raft": RAFT}
+RIGHT |= {"aio-raft": AIO_RAFT}
 
 _GET = '        return self.submit("Get", request)\n'
 _LOCAL_READ = '            return store_pb2.Result(value=self.values.get(request.key, ""))\n'

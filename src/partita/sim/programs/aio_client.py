@@ -221,7 +221,7 @@ class Call:
     async def send_serialized_message(self, message: bytes | None) -> None:
         assert self.outgoing
         sent = self._stream.begin_write()
-        self.outgoing.write(message or b"", last=False, where=self._process.where() or self._where)
+        self.outgoing.write(message or b"", last=False, where=self._line_of_write())
         await sent
 
     async def send_receive_close(self) -> None:
@@ -230,6 +230,12 @@ class Call:
         if call := self.outgoing:
             call.write(None, last=True)
             await Completion(self._loop, call, lambda: True)
+
+    def _line_of_write(self) -> str:
+        """If a task of grpcio's writes what an iterator gives, that is the line of the call."""
+        task: Any = self._where and asyncio.current_task()
+        is_fed = task and task.get_coro().__name__ == "_consume_request_iterator"
+        return self._where if is_fed else ""
 
     def _start(self, metadata: Metadata, only_request: bytes | None) -> Outgoing:
         sent = checked_metadata(metadata) if metadata else ()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from grpc import StatusCode, aio
-from grpc._cython import cygrpc  # type: ignore[import-not-found]
+from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 from partita.sim.programs.aio_calls import Completion, Stream
 from partita.sim.programs.calls import Incoming
@@ -106,14 +106,15 @@ class Context:
         rpc.require_open()
         return aio.EOF if (data := rpc.take_request()) is None else self.parse(data)
 
-    async def write(self, message: Any, _yielded_by: Any = None) -> None:
-        rpc, process = self._rpc, self._rpc.call.process
+    async def write(self, message: Any) -> None:
+        await self.write_from("", message)
+
+    async def write_from(self, where: str, message: Any) -> None:
+        """`where` is the line that has yielded the message, for the trace."""
+        rpc = self._rpc
         rpc.require_open()
         data, was_active = self.serialize(message), rpc.call.is_active
         sent = rpc.stream.begin_write()
-        where = ""
-        if _yielded_by and process.hosts.detailed:
-            where = process.program.where(_yielded_by.ag_frame)
         rpc.call.reply(data, where=where)
         await sent
         if not was_active:

@@ -11,11 +11,11 @@ from asyncio import base_events, mixins, tasks
 from typing import Any
 
 import grpc
-from grpc._cython import cygrpc  # type: ignore[import-not-found]
+from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 from partita.node import ambient
 from partita.sim import futures
-from partita.sim.programs import aio_client, aio_server, executors, threads
+from partita.sim.programs import aio_client, aio_context, aio_server, executors, threads
 from partita.sim.programs.event_loop import EventLoop, Task, on_main_thread
 from partita.sim.programs.kernel import KernelThread, current_kernel
 
@@ -58,7 +58,8 @@ def _working_loop(process: object) -> Any:
 
 def _all_tasks(loop: Any = None) -> set[Task]:
     """asyncio's own goes through the tasks of all nodes and runs, in no fixed order."""
-    return {task for task in (loop or asyncio.get_running_loop()).tasks if not task.done()}
+    loop = loop or asyncio.get_running_loop()
+    return {task for task in loop.tasks if not task.done()}
 
 
 def _warn_unawaited(coroutine: Any) -> None:
@@ -95,5 +96,10 @@ def install() -> None:
     ambient.replace(cygrpc, "AioServer", aio_server.Server)
     for name in ("init_grpc_aio", "shutdown_grpc_aio"):
         ambient.replace(grpc.aio, name, lambda process: None)
-    for kind in (mixins._LoopBoundMixin, grpc.aio.RpcContext, grpc.aio.Channel, aio_server.Context):
+    for kind in (
+        mixins._LoopBoundMixin,
+        grpc.aio.RpcContext,
+        grpc.aio.Channel,
+        aio_context.Context,
+    ):
         futures.hash_by_use(kind)

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextvars import copy_context
 from functools import partial
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from grpc import StatusCode, aio
@@ -172,7 +173,7 @@ class Server(Handlers):
             elif is_async:
                 responses = behavior(request, context)
                 async for response in responses:
-                    await context.write(response, _yielded_by=responses)
+                    await context.write_from(self._line_of(responses.ag_frame), response)
             else:
                 responses = behavior(request, SyncContext(context, self._loop))
                 await self._in_pool(rpc, self._write_all, responses, context)
@@ -190,6 +191,9 @@ class Server(Handlers):
         rpc.require_open()
         message = context.serialize(response) if rpc.code is StatusCode.OK else None
         rpc.finish(rpc.code, rpc.details, message)
+
+    def _line_of(self, frame: FrameType | None) -> str:
+        return self._process.program.where(frame) if self._process.hosts.detailed else ""
 
     # Handlers that are not coroutines.
 
@@ -214,7 +218,10 @@ class Server(Handlers):
 
     def _write_all(self, responses: Iterator[Any], context: Context) -> None:
         for response in responses:
-            asyncio.run_coroutine_threadsafe(context.write(response), self._loop).result()
+            writing = context.write_from(
+                self._line_of(getattr(responses, "gi_frame", None)), response
+            )
+            asyncio.run_coroutine_threadsafe(writing, self._loop).result()
 
 
 class _Requests(AsyncIterator[Any]):

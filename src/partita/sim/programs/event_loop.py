@@ -27,6 +27,8 @@ _ROUND_S = 1e-5
 """About how long a round of a real loop takes."""
 _ROUNDS_PER_PAUSE = 20
 _LONGEST_POLL_S = 0.05
+_HELD_BACK = 0.4
+"""The chance that an event waits for another round, in a run with preemption."""
 _TRIES_TO_CLOSE = 5
 """A coroutine may wait again in each of its `finally` blocks."""
 
@@ -69,6 +71,8 @@ class EventLoop(asyncio.BaseEventLoop):
         self.own_context = Context()
         self.thread: KernelThread | None = None
         """The one that runs it."""
+        self.interrupted_task: Any = None
+        """The one whose thread has blocked or been preempted, if any."""
         self.rounds = 0
         self.progress = 0
         """Counts tasks, futures and events. A loop that is busy and makes none only polls."""
@@ -82,9 +86,6 @@ class EventLoop(asyncio.BaseEventLoop):
         self._signals: set[int] = set()
         kernel.event_loops.append(self)
 
-    def __str__(self) -> str:
-        return "something for its event loop to do"
-
     def time(self) -> float:
         return self.process.monotonic()
 
@@ -92,11 +93,11 @@ class EventLoop(asyncio.BaseEventLoop):
         self.progress += 1
         return futures.Future(loop=self)
 
-    def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:
+    def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         """Timers of one instant keep their order, as real ones do whose clock moves on."""
         self._check_closed()  # type: ignore[attr-defined]
         timer = events.TimerHandle(when, callback, args, self, context)
-        heappush(self.timers, (when + 0.0, next(self._timer_order), timer))
+        heappush(self.timers, (when, next(self._timer_order), timer))
         return timer
 
     def post(self, callback: Callable[[], object]) -> None:
@@ -124,7 +125,7 @@ class EventLoop(asyncio.BaseEventLoop):
 
     def switch_away(self, switch: Callable[[], object]) -> None:
         """Lets other simulated threads run. Python keeps the running loop for each real thread."""
-        task = None if self._is_idle else asyncio.current_task(self)
+        task = self.interrupted_task = None if self._is_idle else asyncio.current_task(self)
         hooks = sys.get_asyncgen_hooks()
         if task:
             asyncio._leave_task(self, task)
@@ -133,6 +134,7 @@ class EventLoop(asyncio.BaseEventLoop):
         try:
             switch()
         finally:
+            self.interrupted_task = None
             sys.set_asyncgen_hooks(*hooks)
             events._set_running_loop(self)
             if task:
@@ -168,9 +170,10 @@ class EventLoop(asyncio.BaseEventLoop):
         posted, self._posted = self._posted, []
         self.progress += 1
         if self.process.hosts.preemption and (self._ready or len(posted) > 1):
-            choices, all_posted, posted = self.process.choices, posted, []
+            choices = self.process.hosts.choices.stream(f"events {self.process.view.id}")
+            all_posted, posted = posted, []
             for callback in all_posted:
-                (self._posted if choices.chance(0.4) else posted).append(callback)
+                (self._posted if choices.chance(_HELD_BACK) else posted).append(callback)
         for callback in posted:
             callback()
 
@@ -190,7 +193,8 @@ class EventLoop(asyncio.BaseEventLoop):
         if self._alarm and self._alarm.action and due_s == self._alarm_s:
             return
         if self._alarm:
-            self._alarm.action = self._alarm = None
+            self._alarm.action = None
+            self._alarm = None
         if due_s is not None:
             self._alarm_s = due_s
             self._alarm = self._kernel.call_later(due_s - self.time(), self._write_to_self)
@@ -258,7 +262,7 @@ class EventLoop(asyncio.BaseEventLoop):
         """The debug mode would only log real times and addresses."""
         self._debug = False
 
-    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:
+    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:  # type: ignore[override]
         if asyncio.iscoroutine(callback) or inspect.iscoroutinefunction(callback):
             raise TypeError("coroutines cannot be used with add_signal_handler()")
         if not on_main_thread():
@@ -276,9 +280,9 @@ class EventLoop(asyncio.BaseEventLoop):
     def _outside(self, *args: Any, **options: Any) -> NoReturn:
         self.process.escape("the real network or another process")
 
-    create_connection = create_server = create_datagram_endpoint = _outside  # type: ignore[assignment]
-    create_unix_connection = create_unix_server = getaddrinfo = getnameinfo = _outside  # type: ignore[assignment]
-    subprocess_exec = subprocess_shell = _outside  # type: ignore[assignment]
+    create_connection = create_server = create_datagram_endpoint = _outside
+    create_unix_connection = create_unix_server = getaddrinfo = getnameinfo = _outside
+    subprocess_exec = subprocess_shell = _outside
     add_reader = add_writer = connect_read_pipe = connect_write_pipe = _outside  # type: ignore[assignment]
 
 

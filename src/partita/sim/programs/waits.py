@@ -1,29 +1,44 @@
-"""Says what each thread of a process was waiting for when a run ended."""
+"""Says what each thread and task of a process was waiting for when a run ended."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from partita.model.trace import Waiting
-from partita.sim.programs.kernel import KernelThread
+from partita.sim.programs.aio_waits import Wait, task_waits
 from partita.sim.programs.process import Process
 
-_MOST_THREADS = 30
+_MOST_WAITS = 30
 
 
 def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
-    node, threads = process.view.id, [each for each in process.kernel.threads if each.waiting]
-    threads.sort(key=lambda thread: not _client_call(thread))
-    for thread in threads[:_MOST_THREADS]:
-        if thread.glet and (where := process.program.where(thread.glet.gr_frame)):
-            name = thread.name
-            if thread.serves:
-                sender = f" from node {thread.serves.sender}" if thread.serves.sender else ""
-                name = f"{name}, serving {thread.serves.rpc}{sender},"
-            what = f"{name} waits for {thread.awaited}"
-            yield Waiting(time_s, node, _client_call(thread), where, what, thread.timer is None)
+    node, waits = process.view.id, list(_thread_waits(process))
+    for loop in process.kernel.event_loops:
+        waits += task_waits(loop)
+    waits.sort(key=lambda wait: not _client_call(wait.serves))
+    for name, serves, where, awaited, for_ever in waits[:_MOST_WAITS]:
+        sender = f" from node {serves.sender}" if serves and serves.sender else ""
+        who = f"{name}, serving {serves.rpc}{sender}," if serves else name
+        what = f"{who} waits for {awaited}"
+        yield Waiting(time_s, node, _client_call(serves), where, what, for_ever)
     for executor in process.executors:
         if backlog := executor.backlog:
             yield Waiting(time_s, node, 0, "", backlog, True)
 
 
-def _client_call(thread: KernelThread) -> int:
-    return int(thread.serves.client_call) if thread.serves else 0
+def _thread_waits(process: Process) -> Iterator[Wait]:
+    """An event loop with nothing to do is left out, since its tasks tell more."""
+    for thread in process.kernel.threads:
+        loop, awaited = thread.running_loop, str(thread.awaited)
+        if not (thread.waiting and thread.glet) or (loop and thread.awaited is loop):
+            continue
+        name, serves = thread.name, thread.serves
+        if loop:
+            awaited += ", which blocks the event loop"
+            if task := loop.interrupted_task:
+                name, serves = task.get_name(), task.serves
+        if where := process.program.where(thread.glet.gr_frame):
+            yield Wait(name, serves, where, awaited, thread.timer is None)
+
+
+def _client_call(serves: Any) -> int:
+    return int(serves.client_call) if serves else 0
