@@ -107,7 +107,7 @@ def test_a_file_that_this_python_cannot_parse_keeps_its_helpers_and_data():
 
 def packed(habit, folder="lab"):
     complaints = []
-    data, _ = pack(assignment(), write(folder, habit.files), complaints.append)
+    data, _ = pack(assignment(), write(folder, habit.files), complaints.append, print)
     assert bool(complaints) != habit.packs and all(habit.fails in each for each in complaints)
     assert set(ZipFile(BytesIO(data)).namelist()) == {"solution.py", *habit.needs}
     return data

@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from partita.cli.options import AssignmentFile, Json, write_file, zip_path
-from partita.cli.output import FAILED, PASSED, STATUS, finish, progress
+from partita.cli.output import FAILED, PASSED, STATUS, finish, note, progress
 from partita.model import shell
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def pack(
 
     problems: list[str] = []
     plan, out = read_assignment(assignment), zip_path(out, "submission.zip")
-    data, parts = pack_folder(plan, folder, problems.append)
+    data, parts = pack_folder(plan, folder, problems.append, note)
     lines = [f"✗ {problem}" for problem in problems]
     if refused := bool(problems) and not anyway:
         lines += ["", "Nothing was written. Put that right, or add --anyway."]

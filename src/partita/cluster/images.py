@@ -38,7 +38,7 @@ _NODE_CODE = (
     "cluster/supervisor/protocol.py",
 )
 _SIMULATOR_CODE = (
-    *("sim/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
+    *("adapter.py", "sim/**/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
     *(f"search/{name}.py" for name in ("__init__", "debugger", "tracer", "trial", "worker")),
 )
 NO_REFERENCES = {"partita_references/__init__.py": b""}

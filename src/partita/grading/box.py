@@ -16,12 +16,12 @@ from partita.grading.cells import Cell
 from partita.model.errors import MachineError
 from partita.model.limits import MAX_TRACE_BYTES
 from partita.model.setup import Solution
-from partita.model.trace import Blame, Failure, Trouble
+from partita.model.trace import Blame, Event, Failure, Log, Trouble
 from partita.node.lane import whole_messages
 from partita.report.text import printable
 from partita.search.tracer import Trace, unpack
 from partita.search.trial import Outcome, Trial, judged
-from partita.search.worker import Terminal
+from partita.search.worker import Terminal, stuck_event
 
 _ATTEMPTS = 3
 _JOB_S = 20
@@ -31,6 +31,15 @@ _TRACEBACK = re.compile(r"^Traceback \(most recent call last\):", re.MULTILINE)
 
 class _Ended(Exception):
     pass
+
+
+def _ran_out_of_memory(events: list[Event]) -> bool:
+    """A program's thread may die of it and leave no more than a line in the log."""
+    return any(
+        (type(event) is Log and "MemoryError" in event.text)
+        or (type(event) is Failure and "MemoryError" in event.blame.message)
+        for event in events
+    )
 
 
 class Box:
@@ -82,28 +91,40 @@ class Box:
                 events, tape, steps, pages = self._trace(cell, trial, detailed)
             except ValueError:
                 self.close()
-                return judged(trial, [Failure(0, 0, _GARBAGE)], None)
+                return judged(trial, [stuck_event(self._solution, 0, 0, _GARBAGE)], None)
             except _Ended:
                 words = cell.last_words()
                 self.close()
-                death = autopsy.examine(self._solution, 0, words)
-                if death.blame and death.blame.frames:
+                blame = self._blame(words)
+                if blame and blame.frames:
                     break
             else:
                 outcome = judged(trial, events, tape, steps)
+                if self._solution.program and _ran_out_of_memory(events):
+                    self.close()
+                    return judged(trial, [self._too_large()], None)
                 spent = any("MemoryError" in v.message for v in outcome.judgement.violations)
                 if tape is None or spent:
                     self.close()
                 return replace(outcome, bereft=spent, pages=tuple(pages))
-        return judged(trial, [self._cause(death.blame, words)], None)
+        return judged(trial, [self._cause(blame, words)], None)
 
-    def _cause(self, blame: Blame | None, words: str) -> Failure | Trouble:
+    def _blame(self, words: str) -> Blame | None:
+        """In the simulator a program's process ends as a Node's does, with Python's last stack."""
+        return autopsy.examine(replace(self._solution, program=None), 0, words).blame
+
+    def _too_large(self) -> Trouble:
+        """Real nodes would each have memory of their own."""
+        return Trouble(0, f"its nodes together use more than {self._memory_bytes >> 20} MiB")
+
+    def _cause(self, blame: Blame | None, words: str) -> Event:
         *said, ending = filter(str.strip, words.splitlines())
         if not blame and re.search(r"^MemoryError", words, re.MULTILINE):
             blame = Blame("exit", f"the solution used more than {self._memory_bytes >> 20} MiB")
         if not blame and _TRACEBACK.search(words):
             return Trouble(0, f"the simulator failed: {said[-1][:300]}")
-        return Failure(0, 0, blame or Blame("exit", f"the solution ended its process {ending}"))
+        blame = blame or Blame("exit", f"the solution ended its process {ending}")
+        return stuck_event(self._solution, 0, 0, blame)
 
     def _start(self) -> Cell:
         self._cell, self._buffer = self._open_cell(), bytearray()

@@ -68,7 +68,8 @@ def vet(part: Part, exam: Exam) -> None:
     if exam.worth_retrying:
         raise MachineError(f"the reference of {part.name} could not be tried: {exam.trouble}")
     if problem := exam.trouble or (exam.flaw and f"{exam.flaw.property}: {exam.flaw.message}"):
-        step = next((each.name for each in exam.steps if each.verdict != "pass"), "its exam")
+        failed = (each.name for each in exam.steps if each.verdict not in ("pass", "not-judged"))
+        step = next(failed, "its exam")
         raise unfair(part, step, problem)
 
 

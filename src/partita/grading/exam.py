@@ -4,20 +4,21 @@ It ends at the first flaw. Private scenarios come last in their process, so that
 student is shown was written by code that had seen them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from partita.cluster.machines import BuildFailed
 from partita.grading.exam_log import ExamLog, Explain
 from partita.grading.marks import CONTAINERS, Exam, Step
 from partita.grading.part import SCENARIOS, Part
+from partita.grading.stage_runs import search_stage, until_stopped
 from partita.grading.venue import Say, Venue
 from partita.model.choices import Dice, Stream
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Blame
 from partita.problems import find
-from partita.search.check import Hunt, hunt_on, plan, usual_runs
+from partita.search.check import Hunt, hunt_on, usual_runs
 from partita.search.explain import Workshop, explain_in
 from partita.search.lockstep import KeepsOwnTime
 from partita.search.stages import STAGES, stages_of
@@ -106,11 +107,7 @@ class _Sitting:
         algorithm, real, params = self._algorithm, self._real, self._part.params
         for stage, runs in usual_runs(algorithm, self._solution, real=real, params=params).items():
             self._say(stage.name)
-            plans = (
-                plan(algorithm, stage, runs, seed, real=real, params=params)
-                for seed in self._part.seeds
-            )
-            total = _until_stopped(tally for each in plans for tally in hunt(*each))
+            total = search_stage(self._part, stage, runs, hunt, real=real)
             explain = self._explainer(workshop, stage.name, real=real)
             if not self._log.add_stage(stage.name, total, explain):
                 return
@@ -155,7 +152,7 @@ class _Sitting:
             # No survey, which would try more nodes than this cluster has.
             explain = self._explainer(partial(bench.workshop, solution), None, real=True)
             for stage in stages:
-                total, before = _until_stopped(runs(stage)), steps[stage]
+                total, before = until_stopped(runs(stage)), steps[stage]
                 made += total.runs
                 if not self._log.judge_stage(stage, total, explain):
                     names, verdict = list(steps), steps[stage].verdict
@@ -165,12 +162,3 @@ class _Sitting:
                     return
                 steps[stage] = before
         steps[CONTAINERS] = Step(CONTAINERS, "pass", made)
-
-
-def _until_stopped(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
-    for tally in tallies:
-        total.add(tally)
-        if total.stopped_at:
-            break
-    return total

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from partita.grading.marks import Exam, Flaw, Step
+from partita.grading.marks import CONTAINERS, Exam, Flaw, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.model.choices import Stream
 from partita.model.scenario import Scenario
@@ -105,6 +105,18 @@ class ExamLog:
                     self._end(Explanation(outcome, outcome), private=private)
                     return
 
+    def add_confirmation(self, real: "ExamLog") -> None:
+        """Takes in the same stages from real nodes. What did not pass there has not passed."""
+        runs, ending = sum(step.runs for step in real.steps.values()), real._ending
+        if not (ending.flaw or ending.trouble):
+            self.steps[CONTAINERS] = Step(CONTAINERS, "pass", runs)
+            return
+        for name in self.steps:
+            if (step := real.steps.get(name, Step(name, "not reached"))).verdict != "pass":
+                self.steps[name] = step
+        self.steps[CONTAINERS] = Step(CONTAINERS, "fail" if ending.flaw else "inconclusive", runs)
+        self._ending = ending
+
     def _end(self, shown: Explanation, *, private: bool = False) -> None:
         judgement = shown.smallest.judgement
         if judgement.verdict == "fail":
@@ -123,6 +135,7 @@ class ExamLog:
             violation.message,
             picture,
             counterexample_text(_without_log_flood(outcome), self._solution, self.backend),
+            simulated=self.backend == "sim",
         )
 
 

@@ -9,6 +9,8 @@ from partita.search.stages import STAGES
 
 CONTAINERS = "containers"
 """The step in which real nodes confirm what the simulator said."""
+SIMULATOR = "simulator"
+"""The line that says why a Python program was examined without the simulator."""
 WHOLE = "all"
 _PROPERTIES = "properties"
 StepVerdict = Literal["pass", "fail", "inconclusive", "not reached", "not-judged"]
@@ -39,6 +41,8 @@ class Flaw:
     counterexample: str = ""
     private: bool = False
     """It comes from a private scenario."""
+    simulated: bool = False
+    """The simulator found it, so a replay repeats it exactly."""
 
     def briefly(self) -> str:
         if self.private:

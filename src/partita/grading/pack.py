@@ -1,6 +1,6 @@
 """Builds the zip that a student hands in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -15,7 +15,7 @@ from partita.grading.found import Found, NotFound
 from partita.grading.part import Part
 from partita.grading.preview import preview_venue
 from partita.grading.pythons import DiffersOnPython, runnable
-from partita.grading.venue import TRUSTED
+from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
@@ -26,7 +26,7 @@ from partita.search.check import hunt_on, plan, usual_runs
 
 
 def pack(
-    assignment: Assignment, folder: Path, complain: Callable[[str], None]
+    assignment: Assignment, folder: Path, complain: Say, say: Say
 ) -> tuple[bytes, Mapping[str, str]]:
     """The zip, and each part's file in it. It holds only what the solutions need."""
     files: dict[str, bytes] = {}
@@ -37,7 +37,7 @@ def pack(
             complain(f"{part.name}: {one}")
             continue
         if one.solution.program:
-            why = _why_it_does_not_start(assignment, part, one.solution)
+            why = _why_it_does_not_start(assignment, part, one.solution, say)
         else:
             why = _why_it_cannot_run(part, one)
         if why:
@@ -60,12 +60,14 @@ def pack(
     return data, mains
 
 
-def _why_it_does_not_start(assignment: Assignment, part: Part, program: Solution) -> str | None:
+def _why_it_does_not_start(
+    assignment: Assignment, part: Part, program: Solution, say: Say
+) -> str | None:
     from partita.grading.program_exam import load_error  # The simulator needs no gRPC.
 
     venue, _ = preview_venue(assignment, [program], lambda text: None)
     program = replace(program, python=part.python)
-    return load_error(part, runnable(program) if venue is TRUSTED else program, venue)
+    return load_error(part, runnable(program) if venue is TRUSTED else program, venue, say)
 
 
 def _why_it_cannot_run(part: Part, found: Found) -> str | None:

@@ -12,7 +12,7 @@ from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners, usual_programs_at_once
 from partita.grading.finder import found_in
 from partita.grading.found import Found, NotFound
-from partita.grading.marks import Exam
+from partita.grading.marks import CONTAINERS, Exam
 from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import PartGrade
@@ -22,8 +22,8 @@ from partita.model.verdict import Judgement, Verdict, Violation
 from partita.problems import find
 
 _REAL_TIME = (
-    "A program runs in real time, so no two searches are alike: grading can meet a rare flaw that "
-    "this one missed. A failure is a flaw even if it does not come back."
+    "This program ran in real time, so no two searches are alike: grading can meet a rare flaw "
+    "that this one missed. A failure is a flaw even if it does not come back."
 )
 _NO_SANDBOX = (
     "Docker is not running, so the program had this machine's libraries, tools and network. "
@@ -46,8 +46,6 @@ def preview(
     assignment.try_adapters()
     solutions = [each.solution for each in found.values() if isinstance(each, Found)]
     venue, notice = preview_venue(assignment, solutions, say)
-    if any(each.program for each in solutions):
-        notice = f"{_REAL_TIME} {notice}".strip()
     program_turns = Semaphore(usual_programs_at_once(jobs))
 
     def examine(part: Part) -> PartPreview:
@@ -59,7 +57,14 @@ def preview(
         return PartPreview(graded(part, one, exam), _judgement(part, exam))
 
     with ThreadPoolExecutor(jobs) as threads, closing(Examiners(assignment, venue)) as examiners:
-        return list(threads.map(examine, [part.public for part in assignment.parts])), notice
+        results = list(threads.map(examine, [part.public for part in assignment.parts]))
+    if any(_was_searched_in_real_time(each.grade) for each in results):
+        notice = f"{_REAL_TIME} {notice}".strip()
+    return results, notice
+
+
+def _was_searched_in_real_time(grade: PartGrade) -> bool:
+    return grade.program and all(mark.name != CONTAINERS for mark in grade.marks)
 
 
 def preview_venue(

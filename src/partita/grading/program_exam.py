@@ -1,18 +1,23 @@
-"""One ordinary program against one part: the stages side by side, and then the scenarios.
+"""One ordinary program against one part: the stages, and then the scenarios.
 
-Nothing runs after the private scenarios, so no file that a node kept of them can reach feedback.
+A Python program takes them in the simulator, and the stages that passed once more, briefly, on real
+nodes. Any other program, and one that leaves the simulator, takes them all in real time. Nodes that
+have seen a private scenario run nothing after it, so no file that they kept can reach feedback.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from partita.cluster.machines import BuildFailed
 from partita.engine.program_fit import fitted
+from partita.engine.python_programs import starts_python
 from partita.grading.exam_log import ExamLog, Explain
-from partita.grading.marks import Exam, Step
+from partita.grading.marks import CONTAINERS, SIMULATOR, Exam, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_files import load_program
+from partita.grading.stage_runs import search_stage, until_stopped
 from partita.grading.venue import Say, Venue
 from partita.model.choices import Dice
 from partita.model.errors import InputError
@@ -20,48 +25,189 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Blame
 from partita.problems import find
-from partita.search.check import Search
-from partita.search.programs.bench import ProgramBench
+from partita.report.text import printable, shorten
+from partita.search.check import Search, hunt_on, plan, usual_runs
+from partita.search.explain import explain_in
+from partita.search.fallback import notice, why_left
 from partita.search.programs.hunt import Terms, hunt
 from partita.search.programs.shrink import explain
 from partita.search.programs.stages import stages_for
-from partita.search.stages import STAGES
+from partita.search.stages import STAGES, Stage
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
+
+_CONFIRMING_RUNS = 12
+"""The stages share them. It is more than there are stages, so each gets one."""
+_MAX_REASON_CHARS = 300
+
+
+class _LeftTheSimulator(Exception):
+    """Its text says why, in words that a student may see."""
 
 
 def examine_program(part: Part, sent: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
     """`sent` is as the finder gives it. If `strict`, each scenario's faults must take effect."""
-    algorithm, solution = find(part.algorithm), sent
-    meanings = {stage.name: stage.meaning for stage in stages_for(algorithm, _terms(part))}
-    stages = [name for name in STAGES if name in meanings or name in part.stages]
+    solution, remarks = sent, []
     try:
         solution = _loaded(part, sent)
-        log = ExamLog(part, solution, stages, venue.backend_for(solution))
-        with venue.programs(solution, part.most_nodes, say) as bench:
-            search = hunt(algorithm, bench, _terms(part), seeds=part.seeds)
-            if add_search(log, part, search, partial(explain, bench)) and SCENARIOS in log.steps:
-                log.add_scenarios(partial(_play, bench, strict=strict), strict=strict)
+        if _suits_the_simulator(solution):
+            try:
+                return _in_the_simulator(part, solution, venue, say, strict=strict)
+            except _LeftTheSimulator as left:
+                say(sentence := notice(str(left), venue.backend_for(solution)))
+                remarks.append(Step(SIMULATOR, "not-judged", meaning=sentence))
+        exam = _in_real_time(part, solution, venue, say, strict=strict)
     except BuildFailed as failure:
-        log = ExamLog(part, sent, stages, "")
+        log = ExamLog(part, sent, _stage_names(part), "")
         log.refuse(failure.blame)
-    exam = log.exam
+        exam = _described(log.exam, _real_stages(part))
     if exam.flaw and exam.flaw.property == "load-error" and venue.lacks_image_of(solution):
         why = "" if exam.flaw.private else f": {exam.flaw.message}"
         return Exam(trouble=f"it has an image, which needs Docker, and did not start without{why}")
+    return replace(exam, steps=(*exam.steps, *remarks))
+
+
+def load_error(part: Part, sent: Solution, venue: Venue, say: Say) -> str | None:
+    """Makes a few runs, and returns why the program did not build or load in them."""
+    try:
+        solution = _loaded(part, sent)
+        found = _briefly_simulated(part, solution, venue, say)
+        if not (found and found.breaks("load-error")):
+            with venue.programs(solution, part.most_nodes, lambda text: None) as bench:
+                search = hunt(find(part.algorithm), bench, _terms(part), runs=1, only_stage="calm")
+            found = search.total.stopped_at
+    except BuildFailed as failure:
+        return str(failure)
+    violations = found.judgement.violations if found else ()
+    return next((each.message for each in violations if each.property == "load-error"), None)
+
+
+def _briefly_simulated(part: Part, solution: Solution, venue: Venue, say: Say) -> Outcome | None:
+    """Makes one run of each stage, and returns the first that did not pass."""
+    if not _suits_the_simulator(solution):
+        return None
+    algorithm = find(part.algorithm)
+    terms = _terms(part).fitted(algorithm, solution)
+    plans = (
+        plan(algorithm, stage, 1, 0, real=False, all_runs=True, terms=terms)
+        for stage in usual_runs(algorithm, solution, real=False, terms=terms)
+    )
+    with venue.simulator(part.algorithm, solution) as box:
+        found = until_stopped(tally for each in plans for tally in hunt_on(box, *each)).stopped_at
+    if why := why_left(found):
+        say(notice(_shown(why), venue.backend_for(solution)))
+    return found
+
+
+def _suits_the_simulator(solution: Solution) -> bool:
+    """The answer is the same in every venue, so that a preview takes the exam that grading does.
+
+    An image of the program's own may have other libraries, files and variables than the simulator.
+    """
+    from partita.cluster.program_image import DEFAULT_IMAGE, base_name  # It imports Docker's SDK.
+
+    assert solution.program
+    is_python = starts_python(solution.program) and not solution.program.port
+    return is_python and base_name(solution) == DEFAULT_IMAGE
+
+
+def _in_the_simulator(
+    part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool
+) -> Exam:
+    algorithm = find(part.algorithm)
+    terms = _terms(part).fitted(algorithm, solution)
+    usual = usual_runs(algorithm, solution, real=False, terms=terms)
+    stages = {stage.name: stage for stage in usual}
+    log = ExamLog(part, solution, names := _stage_names(part), "sim")
+    log.steps[CONTAINERS] = Step(CONTAINERS, "not reached")
+
+    def passes(name: str) -> bool:
+        if not (stage := stages.get(name)):
+            log.steps[name] = _without_runs(name)
+            return True
+        say(f"{name}, in the simulator")
+        simulate = partial(hunt_on, box)
+        total = search_stage(part, stage, usual[stage], simulate, real=False, terms=terms)
+        if why := why_left(total.stopped_at):
+            raise _LeftTheSimulator(_shown(why))
+        return log.add_stage(
+            name,
+            total,
+            lambda found: explain_in(box.workshop(), found, name, real=False, params=part.params),
+        )
+
+    def play(scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
+        for scenario, trial in zip(scenarios, _trials(scenarios, solution, strict), strict=True):
+            if why := why_left(outcome := box.simulate(trial, detailed=True)):
+                is_public = scenario in part.scenarios  # The reason may quote the run.
+                raise _LeftTheSimulator(_shown(why) if is_public else "in a private scenario")
+            yield outcome
+
+    with venue.simulator(part.algorithm, solution) as box:
+        passed = list(takewhile(passes, names))
+        if passed == names and log.end_search() and SCENARIOS in log.steps:
+            log.add_scenarios(play, strict=strict)
+    if log.exam.flaw:  # Only the stages up to the last one with points can change the score.
+        while passed and not part.partial.get(passed[-1]):
+            passed.pop()
+    if passed and not log.exam.trouble:
+        log.add_confirmation(_confirmation(part, solution, passed, venue, say))
+    return _described(log.exam, usual)
+
+
+def _confirmation(
+    part: Part, solution: Solution, stages: list[str], venue: Venue, say: Say
+) -> ExamLog:
+    """On real nodes a program cannot rely on the simulator's ways, or forge its trace."""
+    log = ExamLog(part, solution, stages, venue.backend_for(solution))
+    with venue.programs(solution, part.most_nodes, say) as bench:
+        search = hunt(
+            find(part.algorithm),
+            bench,
+            _terms(part),
+            seeds=part.seeds[-1:],
+            runs=_CONFIRMING_RUNS,
+            among=stages,
+        )
+        add_search(log, part, search, partial(explain, bench))
+    return log
+
+
+def _in_real_time(part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
+    log = ExamLog(part, solution, _stage_names(part), venue.backend_for(solution))
+    with venue.programs(solution, part.most_nodes, say) as bench:
+        search = hunt(find(part.algorithm), bench, _terms(part), seeds=part.seeds)
+        if add_search(log, part, search, partial(explain, bench)) and SCENARIOS in log.steps:
+            log.add_scenarios(
+                lambda scenarios: bench.run_all(_trials(scenarios, solution, strict)), strict=strict
+            )
+    return _described(log.exam, _real_stages(part))
+
+
+def _real_stages(part: Part) -> list[Stage]:
+    return stages_for(find(part.algorithm), _terms(part))
+
+
+def _stage_names(part: Part) -> list[str]:
+    """Returns those that have runs for a program, or points."""
+    with_runs = {stage.name for stage in _real_stages(part)}
+    return [name for name in STAGES if name in with_runs or name in part.stages]
+
+
+def _without_runs(stage: str) -> Step:
+    """That is not the student's doing, so it costs no points."""
+    return Step(stage, "pass", untested="it has no runs for a program")
+
+
+def _described(exam: Exam, stages: Iterable[Stage]) -> Exam:
+    meanings = {stage.name: stage.meaning for stage in stages}
     steps = (replace(step, meaning=meanings.get(step.name, "")) for step in exam.steps)
     return replace(exam, steps=tuple(steps))
 
 
-def load_error(part: Part, sent: Solution, venue: Venue) -> str | None:
-    """Makes one calm run, and returns why the program did not build or start in it."""
-    try:
-        with venue.programs(_loaded(part, sent), part.most_nodes, lambda text: None) as bench:
-            search = hunt(find(part.algorithm), bench, _terms(part), runs=1, only_stage="calm")
-    except BuildFailed as failure:
-        return str(failure)
-    violations = search.total.stopped_at.judgement.violations if search.total.stopped_at else ()
-    return next((each.message for each in violations if each.property == "load-error"), None)
+def _shown(why: str) -> str:
+    """The reason may quote the program."""
+    return printable(shorten(why, _MAX_REASON_CHARS))
 
 
 def _terms(part: Part) -> Terms:
@@ -78,12 +224,12 @@ def _loaded(part: Part, sent: Solution) -> Solution:
 
 
 def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bool:
-    """Sets the verdicts of the stages, which ran side by side, and says whether all passed."""
+    """Sets the verdicts of stages that ran side by side, and says whether all passed."""
     failed = search.total.verdict == "fail"
     for name in [name for name in log.steps if name != SCENARIOS]:
         total = search.stages.get(name, Tally())
-        if name not in search.planned:  # Not the student's doing, so it costs no points.
-            log.steps[name] = Step(name, "pass", untested="it has no runs for a program")
+        if name not in search.planned:
+            log.steps[name] = _without_runs(name)
         elif failed and not total.runs:
             continue  # The program did not start in a later stage, which ended them all.
         elif failed and total.verdict == "inconclusive" and not part.partial.get(name):
@@ -94,9 +240,8 @@ def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bo
     return log.end_search()
 
 
-def _play(bench: ProgramBench, scenarios: Sequence[Scenario], *, strict: bool) -> list[Outcome]:
-    trials = [Trial(_fitted(each, bench.solution, strict), Dice(each.seed)) for each in scenarios]
-    return bench.run_all(trials)
+def _trials(scenarios: Sequence[Scenario], solution: Solution, strict: bool) -> list[Trial]:
+    return [Trial(_fitted(each, solution, strict), Dice(each.seed)) for each in scenarios]
 
 
 def _fitted(scenario: Scenario, solution: Solution, strict: bool) -> Scenario:

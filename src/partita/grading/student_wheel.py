@@ -40,10 +40,8 @@ def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
         home = Path(reference.folder).relative_to(root).as_posix()
         files |= {f"partita_references/{home}/{n}": data for n, data in reference.files.items()}
         if folder := grpc_reference(algorithm):
-            home, service = (
-                folder.resolve().relative_to(root).as_posix(),
-                read_program_files(folder)[0],
-            )
+            home = folder.resolve().relative_to(root).as_posix()
+            service, _ = read_program_files(folder)
             files |= {f"partita_references/{home}/{n}": data for n, data in service.items()}
 
     installed = distribution("partita")

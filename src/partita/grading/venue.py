@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from partita.cluster import lifecycle
 from partita.cluster.machines import Guard
-from partita.engine.backend import needs_containers, usual_backend
+from partita.engine.backend import needs_containers, real_backend
 from partita.grading.assignment import Assignment
 from partita.grading.box import Box
 from partita.grading.cells import Cell, ContainerCell, ProcessCell
@@ -38,6 +38,10 @@ class Venue:
     def simulator(
         self, algorithm: str, solution: Solution, *, debugging: bool = False
     ) -> Iterator[Box]:
+        if solution.program:
+            from partita.engine.generated import with_generated  # A Node needs no protoc.
+
+            solution = with_generated(solution)
         with lifecycle.claimed("compose" if self.kind == "sandbox" else "process") as claim:
             cell: Callable[[], Cell] = partial(
                 ProcessCell, claim, Guard(user=self.user), solution.python
@@ -81,7 +85,7 @@ class Venue:
             return "compose"
         if self.kind == "hosted" and (what := needs_containers(solution)):
             raise MachineError(f"{what} cannot run here, so the instructor grades this part.")
-        if self.kind == "trusted" and usual_backend(solution) == "compose":
+        if self.kind == "trusted" and real_backend(solution) == "compose":
             from partita.cluster import docker_engine  # Docker's SDK is slow to import.
 
             if needs_containers(solution) or docker_engine.available():
@@ -135,10 +139,11 @@ def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Venue
 def _make_program_images(assignment: Assignment, say: Say) -> None:
     """Makes those of Partita's images that the parts name, so that no exam's time goes on it."""
     from partita.cluster import images
+    from partita.cluster.program_image import DEFAULT_IMAGE
 
     for part in (part for part in assignment.parts if part.has_command):
         with lifecycle.claimed("compose") as claim, claim.on_all_that_starts():
-            name = part.given_program.image or "partita-python-grpc"
+            name = part.given_program.image or DEFAULT_IMAGE
             images.language_image(name, say, assignment.python)
 
 

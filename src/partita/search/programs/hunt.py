@@ -1,7 +1,7 @@
 """Looks for a run in which a program fails. Stages overlap, but their results count in order."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from partita.engine.spec import Algorithm
@@ -32,11 +32,17 @@ def hunt(
     seeds: Sequence[int] = (0,),
     runs: int | None = None,
     only_stage: str | None = None,
+    among: Collection[str] | None = None,
     found: Callable[[str], None] = lambda line: None,
 ) -> Search:
-    """Each seed gets `runs`, or the usual number. `found` hears of a failure at once."""
+    """Each seed gets `runs`, or the usual number. `found` hears of a failure at once.
+
+    With `among`, only the stages of those names are searched.
+    """
     terms = terms.fitted(algorithm, bench.solution)
     usual = {stage: stage.runs for stage in stages_for(algorithm, terms)}
+    if among is not None:
+        usual = {stage: share for stage, share in usual.items() if stage.name in among}
     if only_stage:
         only_stage = resolve(only_stage, [stage.name for stage in usual], "stage")
     planned = shares(usual, runs, only_stage)
