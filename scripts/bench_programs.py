@@ -38,7 +38,8 @@ class Check:
             return f"error: {result['error']}"
         text = f"{result['verdict']} in {self.took_s:.0f}s, {result['runs']} runs"
         if result["violations"] and self.found_s is not None:
-            what, stage = result["violations"][0]["property"], result["stages"][-1]["name"]
+            what = result["violations"][0]["property"]
+            stage = next(each["name"] for each in result["stages"] if each["verdict"] == "fail")
             text += f"; {what} in {stage}, found after {self.found_s:.0f}s"
         if result["reason"]:
             text += f"; {result['reason']}"

@@ -27,7 +27,7 @@ _ATTEMPTS = 3
 _CLUSTERS_PER_HUB = 16
 """A hub has one thread, which so many clusters keep busy."""
 _MOST_HUBS = 4
-_RERUNS = (3, 1, 1)
+_RERUNS = (3, 2, 1)
 """How many run side by side, each time that a doubtful failure is tried again."""
 _MOST_UNDECIDED = 2
 """After so many failures that no rerun could decide, the machine is too busy for more."""
@@ -183,11 +183,15 @@ class ProgramBench:
         if not ((at_boot and self._has_passed) or doubts.is_doubtful(outcome)):
             return doubts.beyond_doubt(outcome)
         async with self._admission.alone():
-            for count in _RERUNS if self._undecided < _MOST_UNDECIDED else ():
+            # A race may need more than one round to come back, and a stall is the better excuse.
+            least_rounds = 1 if doubts.harmful_stall(outcome) else 2
+            counts = _RERUNS if self._undecided < _MOST_UNDECIDED else ()
+            for rounds, count in enumerate(counts, 1):
                 reruns = await self.until(doubts.came_back, [outcome.trial] * count, rerun=True)
                 if doubts.came_back(reruns[-1]):
                     return reruns[-1]
-                if all(each.judgement.verdict == "pass" for each in reruns):
+                passed = all(each.judgement.verdict == "pass" for each in reruns)
+                if passed and rounds >= least_rounds:
                     return replace(reruns[0], excused=True)
             self._undecided += 1
         return doubts.undecided(outcome)

@@ -27,7 +27,7 @@ def is_doubtful(outcome: Outcome) -> bool:
 def came_back(rerun: Outcome) -> bool:
     """Whether a rerun failed with no stall to excuse it."""
     failed = rerun.judgement.verdict == "fail"
-    return failed and (bool(_certain_part(rerun)) or not _harmful_stall(rerun))
+    return failed and (bool(_certain_part(rerun)) or not harmful_stall(rerun))
 
 
 def beyond_doubt(outcome: Outcome) -> Outcome:
@@ -41,7 +41,7 @@ def undecided(outcome: Outcome) -> Outcome:
     """The verdict on a doubtful run whose reruns were no better."""
     if held_too_long(outcome):
         return outcome
-    why = _harmful_stall(outcome) or "the machine was busy"
+    why = harmful_stall(outcome) or "the machine was busy"
     judgement = outcome.judgement.voided(f"a run failed, but {why}. Try again when it is idle")
     return replace(outcome, judgement=replace(judgement, worth_retrying=True))
 
@@ -77,7 +77,7 @@ def _certain_part(outcome: Outcome) -> Outcome | None:
 
 def _machine_may_be_to_blame(outcome: Outcome) -> bool:
     algorithm, history = _read(outcome)
-    if _harmful_stall(outcome):
+    if harmful_stall(outcome):
         return True
     if not (history.end and history.end.busy):
         return False
@@ -93,7 +93,7 @@ def _machine_may_be_to_blame(outcome: Outcome) -> bool:
     return not (silent or history.all(Failure))
 
 
-def _harmful_stall(outcome: Outcome) -> str | None:
+def harmful_stall(outcome: Outcome) -> str | None:
     """Says how the machine stalled, if that was enough to make a right program fail."""
     if outcome.judgement.overrun:
         return outcome.judgement.reason

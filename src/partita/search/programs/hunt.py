@@ -69,6 +69,8 @@ class _Hunt:
         self._tallies: dict[str, Tally] = {}
         self._tasks: dict[asyncio.Task[None], str] = {}
         """Each run, with the name of its stage."""
+        self._set_aside: dict[str, Outcome] = {}
+        """For a stage: a run that left the model in each of its tries."""
         self._doubts = 0
         """How many runs wait to be made again."""
 
@@ -95,6 +97,9 @@ class _Hunt:
                 await ended
         finally:
             await cancel(list(self._tasks))
+        for name, outcome in self._set_aside.items():
+            if not self._tallies[name].runs:  # Nothing of this stage was judged.
+                self._tallies[name].stopped_at = outcome
         return self._result(planned, len(seeds))
 
     async def _pilot(self, job: _Job) -> None:
@@ -117,6 +122,8 @@ class _Hunt:
             outcome = await self._confirmed(outcome)
             if not outcome.set_aside:
                 break
+        else:
+            self._set_aside[job.stage.name] = outcome
         self._count(job.stage.name, outcome)
 
     async def _confirmed(self, outcome: Outcome) -> Outcome:
@@ -157,21 +164,25 @@ class _Hunt:
 
     def _first_open_stage(self) -> str:
         open_stages = {name for task, name in self._tasks.items() if not task.done()}
-        return next((name for name in self._tallies if name in open_stages), "done")
+        return next(name for name in self._tallies if name in open_stages)
+
+    def _has_failed(self) -> bool:
+        return any(tally.verdict == "fail" for tally in self._tallies.values())
 
     def _announce(self, outcome: Outcome) -> None:
-        if all(tally.verdict != "fail" for tally in self._tallies.values()):
+        if not self._has_failed():
             violation = outcome.judgement.violations[0]
             self._found(f"Found {violation.property}: {violation.message.splitlines()[0]}")
 
     def _progress(self) -> str:
-        if self._doubts:
-            return "a run failed while the machine was busy, so it is made again"
         made = sum(tally.runs for tally in self._tallies.values())
         total = made + sum(not task.done() for task in self._tasks)
-        return (
-            f"{self._first_open_stage()}: {made} of {total} runs, {self._bench.running} under way"
-        )
+        counts = f"{made} of {total} runs made, {self._bench.running} under way"
+        if self._doubts:
+            return f"{counts}: one failed while the machine was busy, so it is made again"
+        if self._has_failed():
+            return f"{counts}: ending the stages before the one that failed"
+        return counts
 
     def _result(self, planned: dict[Stage, int], seeds: int) -> Search:
         """Stages count up to the first failure. Without one, up to the first undecided run."""

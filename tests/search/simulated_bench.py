@@ -1,0 +1,50 @@
+"""A bench for the real-time search whose runs are made in the simulator, and so take no time."""
+
+import asyncio
+import atexit
+from functools import cache
+from pathlib import Path
+
+from partita.engine.source import read_solution
+from partita.problems import find
+from partita.search.pool import Worker
+from partita.search.programs.admission import Admission
+from partita.search.programs.bench import ProgramBench
+from partita.search.programs.hunt import hunt
+from partita.search.programs.plan import Terms
+from partita.search.trial import judged
+from tests.programs.cases import RIGHT, WRONG
+
+CASES = RIGHT | WRONG
+
+
+@cache
+def loaded(name):
+    """The program and its simulator process, whose start costs more than a test's runs."""
+    solution = read_solution(CASES[name].write(Path(name)))
+    worker = Worker(CASES[name].algorithm, solution)
+    atexit.register(worker.close)
+    return solution, worker
+
+
+class SimulatedBench(ProgramBench):
+    def __init__(self, name, spoil=lambda events, number: events):
+        """`spoil` may change the events of each run, as a busy machine would."""
+        case, (solution, self._worker) = CASES[name], loaded(name)
+        super().__init__("process", solution, 5, lambda text: None)
+        self._admission = Admission(1, adapts=False)
+        self.algorithm, self.terms = find(case.algorithm), Terms(case.own_protocol)
+        self.spoil, self.outcomes = spoil, []
+
+    def hunt(self, **options):
+        return hunt(self.algorithm, self, self.terms, **options)
+
+    def drive(self, work):
+        self._admission = Admission(1, adapts=False)  # Its locks belong to one event loop.
+        return asyncio.run(work)
+
+    async def _attempt(self, trial, started):
+        await asyncio.sleep(0)  # As a real run, it can be cancelled.
+        events = self._worker.simulate(trial).events
+        self.outcomes.append(judged(trial, self.spoil(events, len(self.outcomes)), None))
+        return self.outcomes[-1]
