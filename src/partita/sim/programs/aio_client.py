@@ -265,8 +265,9 @@ class Call:
 
     def _follow_stream(self, call: Outgoing) -> None:
         """The status of a stream of responses comes when all of them have been read."""
+        call.streams_replies = True
         self._stream = Stream(self._loop, call, lambda: call.code)
-        ended = Completion(self._loop, call, lambda: call.code and not call.messages)
+        ended = Completion(self._loop, call, lambda: call.code)
         ended.add_done_callback(lambda _: self._take_status())
 
     def _take_status(self) -> None:
