@@ -13,11 +13,16 @@ from tests.hunter import one_run
 from tests.support import ROOT
 
 
-@cache
-def shared_worker():
+def worker_for_tests(algorithm, solution):
+    """Starts a worker that can import jobs from the tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
-        worker = Worker("lcr", read_solution(find("lcr").reference))
+        return Worker(algorithm, solution)
+
+
+@cache
+def shared_worker():
+    worker = worker_for_tests("lcr", read_solution(find("lcr").reference))
     atexit.register(worker.__exit__)
     return worker
 

@@ -16,15 +16,13 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pytest
-
 from partita.engine.generated import with_generated
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
 from partita.model.trace import Failure, Log, Trouble
 from partita.problems import find
-from partita.search.pool import Worker
 from partita.search.trial import Trial
+from tests.simulator import worker_for_tests
 
 PROGRAMS = Path(__file__).parent / "programs"
 _LONGEST_REAL_S, _LONGEST_SIMULATED_S = 120, 600
@@ -87,9 +85,7 @@ def run_for_real(cases):
 
 @cache
 def _worker():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(PROGRAMS.parents[2]), prepend=os.pathsep)
-        worker = Worker("raft", _solution())
+    worker = worker_for_tests("raft", _solution())
     atexit.register(worker.close)
     return worker
 

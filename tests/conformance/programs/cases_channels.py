@@ -182,9 +182,11 @@ def case_a_retry_policy():
         attempts.append(request.text)
         if request.text == "committed":
             context.send_initial_metadata([("a", "b")])
-        if request.text == "twice" and len(attempts) == 3:
-            return request
-        context.abort(StatusCode.ABORTED if request.text == "other" else StatusCode.UNAVAILABLE, "")
+        if request.text == "other":
+            context.abort(StatusCode.ABORTED, "")
+        if request.text != "twice" or len(attempts) < 3:
+            context.abort(StatusCode.UNAVAILABLE, "")
+        return request
 
     address = serve(Unary=unary, Upload=lambda all, c: unary(Note(text="".join(texts(all))), c))
     stub, attempts, watch = configured(address, retryPolicy=RETRY), [], Stopwatch()

@@ -20,13 +20,19 @@ HEARD = Path(os.environ["DATA_DIR"], "heard")
 HEARD.touch()
 
 
+def note(text):
+    with HEARD.open("a") as file:
+        print(text, file=file)
+
+
 class Probe(probe_pb2_grpc.ProbeServicer):
     def Echo(self, request, context):
-        with HEARD.open("a") as file:
-            print(request.text[:20], file=file)
+        if request.text == "watch":
+            context.add_callback(lambda: note("ended"))
+        note(request.text[:20])
         if request.text == "refuse":
             context.abort(grpc.StatusCode.NOT_FOUND, "no such thing: 100 % é")
-        if request.text == "hang":
+        if request.text in ("hang", "watch"):
             time.sleep(600)
         if request.text == "metadata":
             given = dict(context.invocation_metadata())
@@ -43,8 +49,9 @@ class Probe(probe_pb2_grpc.ProbeServicer):
         yield from requests
 
 
-def call(rpc, to, text="", times=1, address=None, gzip=False, **options):
-    channel = grpc.insecure_channel(address) if address else CHANNELS[str(to)]
+def call(rpc, to, text="", times=1, address=None, back_off_ms=1000, gzip=False, **options):
+    settings = [("grpc.initial_reconnect_backoff_ms", back_off_ms)]
+    channel = grpc.insecure_channel(address, settings) if address else CHANNELS[str(to)]
     KEPT.append(channel)
     method = getattr(probe_pb2_grpc.ProbeStub(channel), rpc)
     request = Note(text=text * times)
@@ -70,6 +77,12 @@ def get(request, context):
     if request.key == "print":
         sys.stdout.write(request.value)
         return Result()
+    if request.key == "drop":
+        probe_pb2_grpc.ProbeStub(CHANNELS[request.value]).Echo.future(Note(text="dropped"))
+        return Result()
+    if request.key == "stop":
+        server.stop(0.1)
+        return Result()
     if request.key == "raise":
         raise ValueError("on purpose")
     if request.key == "exit":
@@ -87,3 +100,4 @@ server.add_generic_rpc_handlers(
 server.add_insecure_port(f"localhost:{os.environ['PORT']}")
 server.start()
 server.wait_for_termination()
+time.sleep(600)

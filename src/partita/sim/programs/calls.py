@@ -72,7 +72,7 @@ class End:
         """Lets go of the other end, so that both are freed without the garbage collector."""
         self.on_part = self.on_reset = _ignore
         if self._timer:
-            self._timer.action = self._timer = None
+            self._timer.action = None
         if self.watchers:
             self.changed()
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import grpc
 from grpc import StatusCode
-from grpc._utilities import _ChannelReadyFuture  # type: ignore[import-not-found]
+from grpc._utilities import _ChannelReadyFuture
 
 from partita.sim.programs import locks
 from partita.sim.programs.calls import Outgoing
@@ -252,13 +252,14 @@ class Channel(grpc.Channel):
             self.core.close(cancel=False)
 
 
-class ChannelReadyFuture(_ChannelReadyFuture):  # type: ignore[misc]
+class ChannelReadyFuture(_ChannelReadyFuture):
     """grpcio's own, on a condition that simulated threads can wait for."""
 
     def __init__(self, process: Process, channel: grpc.Channel) -> None:
         super().__init__(channel)
-        self._condition, self._number = locks.Condition(), next(process.serials)
-        self.start()
+        self._condition = locks.Condition()  # type: ignore[assignment]
+        self._number = next(process.serials)
+        channel.subscribe(self._update, try_to_connect=True)
 
     def __hash__(self) -> int:
         return self._number

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import grpc
 from greenlet import getcurrent
 from grpc import StatusCode
-from grpc._server import _HandlerCallDetails  # type: ignore[import-not-found]
-from grpc._utilities import DictionaryGenericHandler  # type: ignore[import-not-found]
+from grpc._server import _HandlerCallDetails
+from grpc._utilities import DictionaryGenericHandler
 
 from partita.sim.programs import locks
 from partita.sim.programs.calls import Incoming
