@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self
 
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
             return original(*args, **keywords)
         return for_node(current, *args, **keywords)
 
-    setattr(owner, name, either)
+    # Like a built-in function, it must not become a method of a class that holds it.
+    is_unbound = isinstance(owner, ModuleType) and not isinstance(original, FunctionType)
+    setattr(owner, name, staticmethod(either) if is_unbound else either)
 
 
 def install() -> None:
@@ -81,10 +84,19 @@ def install() -> None:
     replace(os, "_exit", lambda runtime, status: runtime.exit(status))
     replace(time, "time", lambda runtime: runtime.now())
     replace(time, "time_ns", lambda runtime: round(runtime.now() * 1e9))
+    for name in ("localtime", "gmtime", "ctime"):
+        replace(time, name, _of_now(getattr(time, name)))
+    asctime, strftime = time.asctime, time.strftime
+    replace(time, "asctime", lambda runtime, when=None: asctime(when or time.localtime()))
+    replace(time, "strftime", lambda runtime, text, at=None: strftime(text, at or time.localtime()))
     vars(datetime)["datetime"] = _Datetime
     sys.breakpointhook = lambda *args, **keywords: None  # It stops only under `partita replay`.
     for name in ("gather", "shield"):
         replace(asyncio, name, _watched(getattr(asyncio, name)))
+
+
+def _of_now(convert: Callable[[float], Any]) -> Callable[..., Any]:
+    return lambda runtime, seconds=None: convert(runtime.now() if seconds is None else seconds)
 
 
 class _StandsForDatetime(type):

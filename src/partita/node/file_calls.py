@@ -93,7 +93,7 @@ def _replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
     def either(*args: Any, **keywords: Any) -> Any:
         own = files.of_current_node()
         in_open_folder = any(v is not None for k, v in keywords.items() if k.endswith("dir_fd"))
-        if own is None or in_open_folder:
+        if own is None or (in_open_folder and name != "open"):
             return real(*args, **keywords)
         return for_node(own, real, *args, **keywords)
 
@@ -111,13 +111,15 @@ def _redirect(owner: Any, name: str, locate: Callable[[NodeFiles, Any], str]) ->
 
 
 @contextmanager
-def _errors_name(path: Any) -> Iterator[None]:
+def _errors_name(path: Any, second: Any = None) -> Iterator[None]:
     """An error gives the path as the solution wrote it."""
     try:
         yield
     except OSError as error:
         if error.filename is not None and not isinstance(path, int):
             error.filename = os.fspath(path)
+        if error.filename2 is not None and second is not None:
+            error.filename2 = os.fspath(second)
         raise
 
 
@@ -130,7 +132,7 @@ def _with_two_paths(
     own: NodeFiles, real: Any, src: Any, dst: Any, *args: Any, **keywords: Any
 ) -> None:
     source, target = (path if own.is_real(path) else own.to_write(path) for path in (src, dst))
-    with _errors_name(src):
+    with _errors_name(src, dst):
         real(source, target, *args, **keywords)
 
 
@@ -138,25 +140,27 @@ def _open_descriptor(
     own: NodeFiles, real: Any, path: Any, flags: int, *args: Any, **keywords: Any
 ) -> Any:
     located = path
-    if not own.is_real(path):
+    if keywords.get("dir_fd") is None and not own.is_real(path):
         # Through a folder's descriptor, as in `shutil.rmtree`, its files can be changed.
         writes = flags & _WRITE_FLAGS or Path(path).is_dir()
         located = own.to_create(path) if writes else own.to_read(path)
     with _errors_name(path):
-        return real(located, flags, *args, **keywords)
+        descriptor = real(located, flags, *args, **keywords)
+    own.note_descriptor(descriptor, path)
+    return descriptor
 
 
 def _listdir(own: NodeFiles, real: Any, path: Any = None) -> Any:
     path = "." if path is None else path
     with _errors_name(path):
-        return sorted(real(path if own.is_real(path) else own.to_read(path)))
+        return sorted(real(path if own.is_real(path) else own.to_list(path)))
 
 
 def _scandir(own: NodeFiles, real: Any, path: Any = None) -> Any:
     path = "." if path is None else path
     if own.is_real(path):
         return real(path)
-    with _errors_name(path), real(own.to_read(path)) as entries:
+    with _errors_name(path), real(own.to_list(path)) as entries:
         return _Listing([_Entry(entry, os.fsdecode(path)) for entry in entries])
 
 
@@ -224,25 +228,23 @@ def _open(
     if opener or own.is_real(file):
         closefd = closefd and file != 0
         opened = real(file, mode, buffering, encoding, errors, newline, closefd, opener)
-        if _raw_of(opened).writable():
-            own.watch(opened, _raw_of(opened))
+        own.watch(opened, _raw_of(opened))
         return opened
 
-    path = own.to_read(file) if "r" in mode else own.to_create(file)
-    if "r" in mode and "+" in mode:
-        path = own.to_write(file)
+    path = own.to_open(file, mode)
     try:
         with _errors_name(file):
             opened = real(path, mode, buffering, encoding, errors, newline)
     except FileNotFoundError:
-        raise missing(file) from None
+        if own.explains_missing_files:
+            raise missing(file) from None
+        raise
     raw = _raw_of(opened)
     raw.name = os.fspath(file)
     is_log = not raw.readable() and "x" not in mode
     if is_log and (copy := own.start_copy(file, append="a" in mode)):
         raw.write = _copying(raw, copy)
-    if raw.writable():
-        own.watch(opened, raw)
+    own.watch(opened, raw)
     return opened
 
 

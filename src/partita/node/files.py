@@ -33,6 +33,7 @@ _SCRATCH = Path(
     os.environ.get(SCRATCH_VARIABLE)
     or Path(os.environ.get("TMPDIR", "/tmp"), f"partita-{os.urandom(6).hex()}")
 ).absolute()
+_UNCHANGED = _SCRATCH / "unchanged"
 
 _by_node: dict[ambient.RunningNode, NodeFiles] = {}
 _unchanged_for: Program | None = None
@@ -81,13 +82,17 @@ def reset() -> None:
         _by_node.popitem()[1].remove()
 
 
+def make_scratch() -> None:
+    _SCRATCH.mkdir(mode=0o700, exist_ok=True)
+
+
 def remove_scratch() -> None:
     with real_paths():
         shutil.rmtree(_SCRATCH, ignore_errors=True)
 
 
 class NodeFiles:
-    empty_folders: tuple[str, ...] = (HOME, "/tmp")
+    explains_missing_files = True
 
     def __init__(self, program: Program, root: Path) -> None:
         self.working_folder = FOLDER
@@ -117,15 +122,18 @@ class NodeFiles:
 
     def to_read(self, path: Any) -> str:
         """Where the file really is."""
-        global _unchanged_for
         self._sought.add(name := self.absolute(path))
-        root = self._root
-        if not self._has_written:
-            root = _SCRATCH / "unchanged"
-            if _unchanged_for is not self._program:
-                self._fill(root)
-                _unchanged_for = self._program
+        root = self._root if self._has_written else self._unchanged_root()
         return str(root / name.lstrip("/"))
+
+    def to_list(self, path: Any) -> str:
+        return self.to_read(path)
+
+    def to_open(self, path: Any, mode: str) -> str:
+        if "r" not in mode:
+            return self.to_create(path)
+        real = self.to_read(path)
+        return self.to_write(path) if "+" in mode else real
 
     def to_write(self, path: Any) -> str:
         if not self._has_written:
@@ -140,15 +148,12 @@ class NodeFiles:
             Path(real).parent.mkdir(parents=True, exist_ok=True)
         return real
 
-    def put(self, path: str, data: bytes) -> None:
-        """Adds a file before the node starts."""
-        with real_paths():
-            (file := Path(NodeFiles.to_write(self, path))).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(data)
-
     def watch(self, opened: io.IOBase, raw: Any) -> None:
-        """Hears of a file that has been opened for writing, and of the unbuffered one inside it."""
+        """Hears of a file that has been opened, and of the unbuffered one inside it."""
         self.opened.add(opened)
+
+    def note_descriptor(self, descriptor: int, path: Any) -> None:
+        """Hears of a file that `os.open` has opened."""
 
     def start_copy(self, path: Any, *, append: bool) -> Path | None:
         """Prepares the machine's own file at that path to get a copy of a log.
@@ -198,12 +203,23 @@ class NodeFiles:
             with real_paths():
                 shutil.rmtree(self._root, ignore_errors=True)
 
+    def _unchanged_root(self) -> Path:
+        global _unchanged_for
+        if _unchanged_for is not self._program:
+            self._fill(_UNCHANGED)
+            _unchanged_for = self._program
+        return _UNCHANGED
+
     def _fill(self, root: Path) -> None:
         with real_paths():
-            _SCRATCH.mkdir(mode=0o700, exist_ok=True)
+            make_scratch()
             shutil.rmtree(root, ignore_errors=True)
-            for folder in self.empty_folders:
+            for folder in (HOME, "/tmp"):
                 (root / folder.lstrip("/")).mkdir(parents=True)
+        self._write_program(root)
+
+    def _write_program(self, root: Path) -> None:
+        with real_paths():
             for name, data in self._program.solution.files.items():
                 if ".." not in (file := Path(FOLDER.lstrip("/"), name)).parts and not file.anchor:
                     (root / file).parent.mkdir(parents=True, exist_ok=True)

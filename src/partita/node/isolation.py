@@ -64,6 +64,7 @@ _isolated: dict[tuple[int, object], _Entry | _Contents] = {}
 _exposed: dict[int, tuple[Any, dict[Any, object]]] = {}
 """The dicts and classes in which a solution could change any key, each with what it held before."""
 _library_objects: set[int] = set()
+_shared_objects: dict[int, object] = {}
 _modules_seen: set[str] = set()
 _modules_counted = 0
 
@@ -72,6 +73,13 @@ def assign(target: object, name: str, value: object) -> None:
     """Sets an attribute for the running node alone."""
     _isolate(_owner(target), name, vars(target).get(name, _ABSENT))
     setattr(target, name, value)
+
+
+def share(*objects: object) -> None:
+    """Declares that all nodes get these modules or classes, though no library holds them."""
+    for each in objects:
+        _shared_objects[id(each)] = each
+        _library_objects.add(id(each))
 
 
 def switch_to(node: object) -> None:
@@ -172,7 +180,7 @@ def _expose(owner: object) -> None:
 def _is_shared(target: object) -> bool:
     """Whether it is a library's module, class, function or global object."""
     if isinstance(target, (type, FunctionType)):
-        return not str(target.__module__).startswith(PACKAGE)
+        return not str(target.__module__).startswith(PACKAGE) or id(target) in _shared_objects
     return _is_in_library(target) and hasattr(target, "__dict__")
 
 

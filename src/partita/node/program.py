@@ -3,6 +3,8 @@
 import ast
 import os
 from collections.abc import Iterable
+from functools import cached_property
+from pathlib import PurePosixPath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -48,6 +50,12 @@ class Program:
             for end in range(1, name.count("/") + 1)
         }
         self._code: dict[str, CodeType] = {}
+
+    @cached_property
+    def in_folder(self) -> set[str]:
+        """The paths at which a node sees its files, and the folders that hold them."""
+        paths = [PurePosixPath(FOLDER, name) for name in self.solution.files]
+        return {str(each) for path in paths for each in (path, *path.parents[:-1])}
 
     def find(self, module: str, folders: Iterable[str]) -> Source | None:
         """Looks for a module, whose name has no dot, in those folders as Python would."""

@@ -11,10 +11,12 @@ import logging
 import os
 import socket
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from partita.node import ambient, file_calls, files, isolation, streams
 from partita.node.base import Node
@@ -34,6 +36,11 @@ _VARIABLES = {
     "PATH": os.environ.get("PATH", os.defpath),
 }
 
+_LEVELS, _LEVEL_NAMES = logging.getLevelNamesMapping(), dict(vars(logging)["_levelToName"])
+
+_RandomNames = vars(tempfile)["_RandomNameSequence"]
+"""A new one is seeded from the running node's own randomness."""
+
 _environments: dict[ambient.RunningNode, dict[Any, Any]] = {}
 
 
@@ -47,6 +54,7 @@ def install() -> None:
     if sys.platform != "win32":
         time.tzset()
     _install_environment()
+    ambient.replace(tempfile, "_get_candidate_names", lambda runtime: _RandomNames())
     for owner, name, answer in (
         (os, "getlogin", _USER),
         (socket, "gethostname", _HOST),
@@ -142,6 +150,11 @@ def _isolate_logging() -> None:
         (root.manager, "_disable", logging.NOTSET),
         (logging, "_loggerClass", logging.Logger),
         (logging, "_logRecordFactory", logging.LogRecord),
+        (logging, "_handlers", WeakValueDictionary()),
+        (logging, "_handlerList", []),
+        (logging, "_levelToName", dict(_LEVEL_NAMES)),
+        (logging, "_nameToLevel", dict(_LEVELS)),
+        (logging, "_startTime", time.time_ns() if sys.version_info >= (3, 13) else time.time()),
     ):
         isolation.assign(target, name, value)
 

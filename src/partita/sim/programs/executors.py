@@ -1,16 +1,23 @@
-"""`concurrent.futures`, for simulated threads."""
+"""`concurrent.futures`, for simulated threads.
+
+`Future`, `wait` and `as_completed` keep Python's own code. No thread is held up inside them, so
+their locks have nothing to do.
+"""
 
 import concurrent.futures as real
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures._base import PENDING, DoneAndNotDoneFutures
-from functools import partial
-from types import ModuleType
+from collections.abc import Callable
+from concurrent.futures import _base
+from concurrent.futures._base import FINISHED, PENDING, RUNNING
+from functools import cached_property, partial
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from partita.model.units import plural
+from partita.node import ambient
+from partita.sim import futures
 from partita.sim.programs import locks
-from partita.sim.programs.kernel import ProcessEnded, current_kernel
+from partita.sim.programs.kernel import Kernel, ProcessEnded
 from partita.sim.programs.stand_ins import overlay, stand_in
 from partita.sim.programs.threads import Thread
 
@@ -18,15 +25,62 @@ _USUAL_WORKERS = 6
 """Python's default on two cores, which is the fewest that a student's program is likely to get."""
 
 
-class Future(real.Future[Any]):
-    def __init__(self) -> None:
-        self._condition = locks.Condition()  # type: ignore[assignment]
-        self._state, self._result, self._exception = PENDING, None, None
-        self._waiters, self._done_callbacks = [], list[Any]()
-        self._number = next(current_kernel().node.serials)  # type: ignore[attr-defined]
+class _Monitor(locks.Waitable):
+    """Is the lock, condition and event of futures."""
 
-    def __hash__(self) -> int:
-        return int(self._number)
+    _is_set = False
+
+    def acquire(self, *_: object) -> None:
+        pass
+
+    __enter__ = __exit__ = release = acquire
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return self._is_set or self._wait(timeout)
+
+    def notify_all(self) -> None:
+        self._wake_all()
+
+    def set(self) -> None:
+        self._is_set = True
+        self._wake_all()
+
+    def clear(self) -> None:
+        self._is_set = False
+
+    def __str__(self) -> str:
+        return "a future to be done"
+
+
+class Future(real.Future[Any]):
+    """Most are never looked at, so its parts are made when they are first needed."""
+
+    _state, _result, _exception = PENDING, None, None
+    _condition: Any = cached_property(lambda self: _Monitor())
+    _waiters: Any = cached_property(lambda self: [])
+    _done_callbacks: Any = cached_property(lambda self: [])
+
+    def __init__(self) -> None:
+        pass
+
+
+def _run(future: Future, function: Callable[..., Any], args: Any, keywords: Any) -> None:
+    if future._state is PENDING:
+        future._state = RUNNING
+    elif not future.set_running_or_notify_cancel():
+        return
+    try:
+        result = function(*args, **keywords)
+    except ProcessEnded:
+        raise
+    except BaseException as error:
+        future.set_exception(error)
+        del future  # The error's traceback holds this frame.
+        return
+    if "_condition" in future.__dict__:
+        future.set_result(result)
+    else:
+        future._state, future._result = FINISHED, result
 
 
 class ThreadPoolExecutor(real.Executor):
@@ -41,33 +95,28 @@ class ThreadPoolExecutor(real.Executor):
     ) -> None:
         if max_workers is not None and max_workers <= 0:
             raise ValueError("max_workers must be greater than 0")
-        self._kernel, self._max_workers = current_kernel(), max_workers or _USUAL_WORKERS
-        self._process: Any = self._kernel.node
-        self._prefix = thread_name_prefix or f"ThreadPoolExecutor-{len(self._process.executors)}"
+        process: Any = ambient.current
+        self._process, self._max_workers = process, max_workers or _USUAL_WORKERS
+        self._kernel: Kernel = process.kernel
+        self._prefix = thread_name_prefix or f"ThreadPoolExecutor-{next(process.pool_numbers)}"
         self._initializer = initializer and partial(initializer, *initargs)
         self._queue: deque[tuple[Callable[[], None], Future | None]] = deque()
         self._idle: list[Thread] = []
         self._workers = self._busy = 0
         self._shutdown = False
-        self._drained: locks.Event | None = None
-        self._process.executors.append(self)
+        self._drained: _Drained | None = None
+        self._made_at = process.where()
+        process.executors.append(self)
+
+    @property
+    def _threads(self) -> Any:
+        self._process.escape("the insides of a ThreadPoolExecutor")
+
+    _work_queue = _threads
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future:
         future = Future()
-
-        def work() -> None:
-            if not future.set_running_or_notify_cancel():
-                return
-            try:
-                result = fn(*args, **keywords)
-            except ProcessEnded:
-                raise
-            except BaseException as error:
-                future.set_exception(error)
-            else:
-                future.set_result(result)
-
-        self.enqueue(work, future)
+        self.enqueue(partial(_run, future, fn, args, keywords), future)
         self._kernel.point()
         return future
 
@@ -75,24 +124,29 @@ class ThreadPoolExecutor(real.Executor):
         """Has a worker run that. The simulator's server calls it too, outside any thread."""
         if self._shutdown:
             raise RuntimeError("cannot schedule new futures after shutdown")
-        if self._busy == self._max_workers:
+        if self._process.is_ending:
+            raise RuntimeError("cannot schedule new futures after interpreter shutdown")
+        if self._busy >= self._max_workers:
             self._queue.append((work, future))
             return
         self._busy += 1
-        is_new = not self._idle
-        if is_new:
-            name = f"{self._prefix}_{self._workers}"
+        if is_new := not self._idle:
+            worker = Thread.of(self._process, f"{self._prefix}_{self._workers}", daemon=False)
             self._workers += 1
-            self._idle.append(Thread.of(self._process, name, daemon=False))
-        worker = self._idle.pop()
-        self._kernel.spawn(partial(self._serve, worker, work, is_new), worker.name, worker)
+        else:
+            worker = self._idle.pop()
+        self._kernel.spawn(partial(self._serve, worker, work, is_new), worker._name, worker)
 
     def _serve(self, worker: Thread, work: Callable[[], None], is_new: bool) -> None:
         if is_new and self._initializer:
-            self._initializer()
+            try:
+                self._initializer()
+            except Exception:
+                self._process.escape("a thread pool whose initializer fails")
         work()
         while self._queue:
             self._queue.popleft()[0]()
+            self._kernel.round()
         self._busy -= 1
         self._idle.append(worker)
         if self._drained and not self._busy:
@@ -100,11 +154,20 @@ class ThreadPoolExecutor(real.Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._shutdown = True
-        while cancel_futures and self._queue:
-            if future := self._queue.popleft()[1]:
-                future.cancel()
-        if wait and self._busy:
-            self._drained = self._drained or locks.Event()
+        if cancel_futures:
+            queued, self._queue = self._queue, deque()
+            for _, future in queued:
+                if future:
+                    future.cancel()
+        if wait:
+            self.drain()
+
+    def drain(self) -> None:
+        """Waits until all work is done."""
+        if self._busy:
+            if self._kernel.current and self._kernel.current.name.startswith(f"{self._prefix}_"):
+                raise RuntimeError("cannot join current thread")
+            self._drained = self._drained or _Drained()
             self._drained.wait()
 
     @property
@@ -112,51 +175,39 @@ class ThreadPoolExecutor(real.Executor):
         """Says so if work waits for a worker."""
         if not self._queue:
             return ""
-        waiting = plural(len(self._queue), "more task")
-        return f"all {self._max_workers} threads of {self._prefix} are busy, with {waiting} queued"
+        pool = f"{self._prefix}, made at {self._made_at}," if self._made_at else self._prefix
+        busy = "the only thread" if self._max_workers == 1 else f"all {self._max_workers} threads"
+        verb = "is" if self._max_workers == 1 else "are"
+        return f"{busy} of {pool} {verb} busy, with {plural(len(self._queue), 'more call')} queued"
 
 
-def as_completed(fs: Iterable[Future], timeout: float | None = None) -> Iterator[Future]:
-    clock, futures = current_kernel().node.monotonic, list(dict.fromkeys(fs))
-    end_s = None if timeout is None else clock() + timeout
-    done: deque[Future] = deque()
-    arrived = locks.Semaphore(0)
-
-    def hear(future: Any) -> None:
-        done.append(future)
-        arrived.release()
-
-    for future in futures:
-        future.add_done_callback(hear)
-    for left in range(len(futures), 0, -1):
-        if not arrived.acquire(timeout=None if end_s is None else end_s - clock()):
-            raise TimeoutError(f"{left} (of {len(futures)}) futures unfinished")
-        yield done.popleft()
+class _Drained(_Monitor):
+    def __str__(self) -> str:
+        return "a thread pool to finish its work"
 
 
-def wait(
-    fs: Iterable[Future], timeout: float | None = None, return_when: str = real.ALL_COMPLETED
-) -> Any:
-    futures = list(fs)
-    try:
-        for future in as_completed(futures, timeout):
-            failed = not future.cancelled() and future.exception() is not None
-            if return_when == real.FIRST_COMPLETED or (
-                failed and return_when == real.FIRST_EXCEPTION
-            ):
-                break
-    except TimeoutError:
-        pass
-    done = {future for future in futures if future.done()}
-    return DoneAndNotDoneFutures(done, set(futures) - done)
+def install() -> None:
+    vars(_base)["threading"] = SimpleNamespace(Lock=_Monitor, Condition=_Monitor, Event=_Monitor)
+    futures.hash_by_use(real.Future)
 
 
 def modules() -> dict[str, ModuleType]:
-    own = {"Future": Future, "ThreadPoolExecutor": ThreadPoolExecutor}
     thread = stand_in("concurrent.futures.thread", ThreadPoolExecutor=ThreadPoolExecutor)
-    futures = overlay(real, **own, as_completed=as_completed, wait=wait, thread=thread)
+    own = overlay(
+        real,
+        Future=Future,
+        ThreadPoolExecutor=ThreadPoolExecutor,
+        ProcessPoolExecutor=_ProcessPoolExecutor,
+        thread=thread,
+    )
     return {
-        "concurrent": stand_in("concurrent", futures=futures),
-        "concurrent.futures": futures,
+        "concurrent": stand_in("concurrent", futures=own),
+        "concurrent.futures": own,
         "concurrent.futures.thread": thread,
     }
+
+
+class _ProcessPoolExecutor(real.Executor):
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        assert ambient.current
+        ambient.current.escape("another process")

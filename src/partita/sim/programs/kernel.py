@@ -17,7 +17,7 @@ from partita.sim.programs.preemption import Preempter
 if TYPE_CHECKING:
     from partita.sim.programs.event_loop import EventLoop
 
-_SPINS_PER_TURN, _ROUNDS_PER_TURN = 20, 20_000
+_ROUNDS_PER_TURN = 20_000
 _ROUNDS_S = 0.005
 """CPython's switch interval, in which a loop that computes makes about that many rounds."""
 _MOST_IDLE_GREENLETS = 500
@@ -118,6 +118,8 @@ def _serve(thread: KernelThread) -> None:
         except BaseException as error:
             if not kernel.dead:
                 kernel.on_escaped_error(error)
+        if kernel._spinners:
+            kernel.wake_spinners()
         del kernel.threads[thread], thread, kernel
         if len(_idle) >= _MOST_IDLE_GREENLETS:
             return
@@ -167,8 +169,8 @@ class Kernel:
             raise ProcessEnded
         if timeout_s is None or timeout_s > 0:  # A wait for no time is a way to poll.
             thread.spins, thread.held_s = 0, 0.0
-        while self._spinners:  # This thread may have set what they look at.
-            self._spinners.pop().wake()
+        if self._spinners:
+            self.wake_spinners()
         return self._block(thread, awaited, timeout_s)
 
     def _block(self, thread: KernelThread, awaited: object, timeout_s: float | None) -> bool:
@@ -215,25 +217,41 @@ class Kernel:
         thread.awaited = "a processor"
         self._switch_away(thread)
 
-    def spin(self) -> bool:
-        """Begins each round of a loop that may only be waiting for another thread. Is True."""
+    def pick_waiter(self, count: int) -> int:
+        """Which of a lock's waiters is woken. Without preemption it is the first."""
+        if count > 1 and self._preempter and self._countdown > 0:
+            return self._preempter.pick_waiter(count)
+        return 0
+
+    def give_way(self) -> None:
+        """Lets the threads that are ready go first."""
         if (thread := self.current) and not self.dead:
-            thread.spins += 1
-            if thread.spins % _SPINS_PER_TURN == 0:
-                # The longer it has spun, the later it may notice that some time has come.
-                pause_s = max(SHORTEST_TIMER_S, thread.held_s / 16)
-                began_s = self._agenda.now
-                self._spinners.append(thread)
-                self._block(thread, "something that it keeps looking at", pause_s)
-                thread.held_s += self._agenda.now - began_s
-                if thread in self._spinners:
-                    self._spinners.remove(thread)
-        elif self.dead:
+            thread.awaited = "a processor"
+            self.scheduler.ready.append(thread)
+            self._switch_away(thread)
+
+    def hold(self, awaited: str, seconds: float) -> None:
+        """Time passes while the current thread is busy. That does not count as a wait."""
+        if self.current is None or self.dead:
             raise ProcessEnded
-        return True
+        self._block(self.current, awaited, seconds)
+
+    def spin(self, seconds: float) -> None:
+        """Holds a thread that is busy waiting, at most until another may have changed something."""
+        thread = self.current
+        assert thread
+        self._spinners.append(thread)
+        self.hold("something that its loop keeps looking at", seconds)
+        thread.held_s = 0.0
+        if thread in self._spinners:
+            self._spinners.remove(thread)
+
+    def wake_spinners(self) -> None:
+        while self._spinners:
+            self._spinners.pop().wake()
 
     def round(self) -> bool:
-        """Begins each round of any other loop, which takes about as long as it would. Is True."""
+        """Begins each round of a loop, which takes about as long as it would. Is True."""
         if (thread := self.current) and not self.dead:
             thread.spins += 1
             if thread.spins % _ROUNDS_PER_TURN == 0:

@@ -1,62 +1,111 @@
 """The locks, conditions and events of `threading`, for simulated threads."""
 
 import threading
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from partita.sim.programs.kernel import KernelThread, current_kernel
+from partita.node import ambient
+from partita.sim import futures
+from partita.sim.programs.kernel import Kernel, KernelThread
 
 T = TypeVar("T")
 
 
-class _Waitable:
+class Waitable:
+    """Something for which threads wait. Its `str` completes "the thread waits for"."""
+
+    made_at = ""
+    """The program's line that made it, in a detailed run."""
+
     def __init__(self) -> None:
-        self._kernel = current_kernel()
-        self._waiters: deque[KernelThread] = deque()
+        self._process: Any = ambient.current
+        self._kernel: Kernel = self._process.kernel
+        self._waiters: list[Any] = []
+        if self._process.detailed:
+            self.made_at = self._process.where()
 
     def _wait(self, timeout_s: float | None) -> bool:
         """Says whether the thread was woken in time."""
-        thread = self._kernel.current
-        self._waiters.append(thread)  # type: ignore[arg-type]  # Then `wait` raises.
-        if woken := self._kernel.wait(self, timeout_s):
-            return woken
-        try:
-            self._waiters.remove(thread)  # type: ignore[arg-type]
-        except ValueError:  # It was woken between its timeout and its turn.
-            return True
+        kernel = self._kernel
+        if timeout_s is not None:
+            timeout_s = self._process.clock.outlast(timeout_s)
+        self._waiters.append(thread := kernel.current)
+        if kernel.wait(self, timeout_s) or thread not in self._waiters:
+            return True  # The second is a thread that was woken between its timeout and its turn.
+        self._waiters.remove(thread)
         return False
 
-    def _wait_until(self, done: Callable[[], T], timeout_s: float | None) -> T:
-        clock = self._kernel.node.monotonic
+    def _repeat(
+        self, wait: Callable[[Any], object], done: Callable[[], T], timeout_s: float | None
+    ) -> T:
+        """Waits again and again until `done` returns something true, or the time is up."""
+        clock = self._process.monotonic
         end_s = None if timeout_s is None else clock() + timeout_s
         while not (result := done()):
             left_s = None if end_s is None else end_s - clock()
             if left_s is not None and left_s <= 0:
                 break
-            self._wait(left_s)
+            wait(left_s)
         return result
 
+    def _wake_all(self) -> None:
+        for thread in self._waiters:
+            thread.wake()
+        self._waiters.clear()
 
-class Lock(_Waitable):
-    """As in CPython, a waiter is woken at a release, but another thread may take the lock first."""
+    def _named(self, kind: str) -> str:
+        """Like "the lock self.guard", or "a lock" if its line assigns it to nothing."""
+        if name := self._process.program.assigned_at(self.made_at):
+            return f"the {kind} {name}"
+        return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
 
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise TypeError("cannot pickle '_thread.lock' object")
+
+
+futures.hash_by_use(Waitable)
+
+
+class _Contended(Waitable):
+    """As in CPython, a release wakes a waiter, but another thread may still come first.
+
+    That happens to a waiter only once in a row. A real one is not starved for ever either.
+    """
+
+    _overtaken = False
+
+    def _wait_for_turn(self, is_free: Callable[[], object], timeout_s: float | None) -> bool:
+        def wait(left_s: float | None) -> None:
+            self._overtaken = self._wait(left_s) and not is_free()
+
+        return bool(self._repeat(wait, is_free, timeout_s))
+
+    def _wake_one(self) -> None:
+        self._waiters.pop(self._kernel.pick_waiter(len(self._waiters))).wake()
+
+
+class Lock(_Contended):
     _holder: KernelThread | None = None
     _locked = False
+    _held_since = ""
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         kernel = self._kernel
         kernel.point()
-        if self._locked:
-            if not blocking and timeout != -1:
-                raise ValueError("can't specify a timeout for a non-blocking call")
-            if not (blocking and self._wait_until(self._is_free, None if timeout < 0 else timeout)):
-                return False
+        if timeout != -1:
+            _check_timeout(blocking, timeout)
+        if self._overtaken:
+            kernel.give_way()
+        if self._locked and not (
+            blocking and self._wait_for_turn(self._is_free, None if timeout < 0 else timeout)
+        ):
+            return False
         self._locked, self._holder = True, kernel.current
+        if self.made_at:
+            self._held_since = self._process.where()
         return True
 
-    __enter__ = acquire
+    __enter__ = acquire_lock = acquire
 
     def _is_free(self) -> bool:
         return not self._locked
@@ -67,9 +116,11 @@ class Lock(_Waitable):
             raise RuntimeError("release unlocked lock")
         self._locked, self._holder = False, None
         if self._waiters:
-            self._waiters.popleft().wake()
+            self._wake_one()
 
-    def __exit__(self, *_: object) -> None:
+    release_lock = release
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
 
     def locked(self) -> bool:
@@ -86,34 +137,47 @@ class Lock(_Waitable):
         self.acquire()
 
     def __str__(self) -> str:
-        holder = self._holder
+        lock, holder = self._named("lock"), self._holder
         if holder is None:
-            return "a lock"
+            return lock
+        taken = f"took at {self._held_since}" if self._held_since else "took"
         if holder not in self._kernel.threads:
-            return f"a lock that {holder.name} did not release before it ended"
+            return f"{lock}, which {holder.name} {taken} and did not release before it ended"
         if holder in self._waiters:
-            return f"a lock that {holder.name} holds and also waits for"
-        return f"a lock that {holder.name} holds"
+            return f"{lock}, which {holder.name} {taken} and now waits for itself"
+        return f"{lock}, which {holder.name} {taken} and still holds"
+
+
+def _check_timeout(blocking: bool, timeout_s: float) -> None:
+    if not blocking:
+        raise ValueError("can't specify a timeout for a non-blocking call")
+    if timeout_s < 0:
+        raise ValueError("timeout value must be positive")
 
 
 class RLock(Lock):
     _depth = 0
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
-        if not self._is_owned() and not Lock.acquire(self, blocking, timeout):
+        if self._depth and self._holder is self._kernel.current:
+            self._depth += 1
+        elif Lock.acquire(self, blocking, timeout):
+            self._depth = 1
+        else:
             return False
-        self._depth += 1
         return True
 
     __enter__ = acquire
 
     def release(self) -> None:
-        if not self._is_owned():
+        if not self._depth or self._holder is not self._kernel.current:
             self._kernel.require_life()
             raise RuntimeError("cannot release un-acquired lock")
         self._depth -= 1
         if not self._depth:
-            Lock.release(self)
+            self._locked, self._holder = False, None
+            if self._waiters:
+                self._wake_one()
 
     def _is_owned(self) -> bool:
         return self._locked and self._holder is self._kernel.current
@@ -128,52 +192,58 @@ class RLock(Lock):
         self._depth = depth
 
 
-class Condition(_Waitable):
-    def __init__(self, lock: Lock | None = None) -> None:
+class Condition(Waitable):
+    def __init__(self, lock: Any = None) -> None:
         super().__init__()
-        self._lock = lock = lock or RLock()
+        if isinstance(lock, Condition):
+            lock = lock._lock
+        elif lock is None:
+            lock = RLock()
+        elif not isinstance(lock, Lock):
+            self._process.escape("a Condition around a lock of its own making")
+        self._lock: Lock = lock
         self.acquire, self.release, self.locked = lock.acquire, lock.release, lock.locked
 
     def __enter__(self) -> bool:
-        return self.acquire()
+        return self._lock.acquire()
 
-    def __exit__(self, *_: object) -> None:
-        self.release()
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self._lock.release()
+
+    def _is_owned(self) -> bool:
+        return self._lock._is_owned()
 
     def wait(self, timeout: float | None = None) -> bool:
         if not self._lock._is_owned():
             raise RuntimeError("cannot wait on un-acquired lock")
         depth = self._lock._release_save()
-        woken = self._wait(timeout)
-        self._lock._acquire_restore(depth)
-        return woken
+        try:
+            return self._wait(timeout)
+        finally:
+            self._kernel.require_life()
+            self._lock._acquire_restore(depth)
 
     def wait_for(self, predicate: Callable[[], T], timeout: float | None = None) -> T:
-        clock = self._kernel.node.monotonic
-        end_s = None if timeout is None else clock() + timeout
-        while not (result := predicate()):
-            left_s = None if end_s is None else end_s - clock()
-            if left_s is not None and left_s <= 0:
-                break
-            self.wait(left_s)
-        return result
+        return self._repeat(self.wait, predicate, timeout)
 
     def notify(self, n: int = 1) -> None:
         if not self._lock._is_owned():
             raise RuntimeError("cannot notify on un-acquired lock")
         for _ in range(min(n, len(self._waiters))):
-            self._waiters.popleft().wake()
+            self._waiters.pop(0).wake()
 
     def notify_all(self) -> None:
-        self.notify(len(self._waiters))
+        if not self._lock._is_owned():
+            raise RuntimeError("cannot notify on un-acquired lock")
+        self._wake_all()
 
     notifyAll = notify_all
 
     def __str__(self) -> str:
-        return "a condition to be notified"
+        return f"{self._named('condition')} to be notified"
 
 
-class Event(_Waitable):
+class Event(Waitable):
     _flag = False
 
     def is_set(self) -> bool:
@@ -184,8 +254,7 @@ class Event(_Waitable):
     def set(self) -> None:
         self._kernel.point()
         self._flag = True
-        while self._waiters:
-            self._waiters.popleft().wake()
+        self._wake_all()
 
     def clear(self) -> None:
         self._kernel.point()
@@ -196,10 +265,10 @@ class Event(_Waitable):
         return self._flag or self._wait(timeout)
 
     def __str__(self) -> str:
-        return "an event to be set"
+        return f"{self._named('event')} to be set"
 
 
-class Semaphore(_Waitable):
+class Semaphore(_Contended):
     _most: int | None = None
 
     def __init__(self, value: int = 1) -> None:
@@ -212,12 +281,17 @@ class Semaphore(_Waitable):
         if not blocking and timeout is not None:
             raise ValueError("can't specify timeout for non-blocking acquire")
         self._kernel.point()
-        if not self._wait_until(lambda: self._value, timeout if blocking else 0):
+        if self._overtaken:
+            self._kernel.give_way()
+        if not self._value and not (blocking and self._wait_for_turn(self._is_free, timeout)):
             return False
         self._value -= 1
         return True
 
     __enter__ = acquire
+
+    def _is_free(self) -> bool:
+        return self._value > 0
 
     def release(self, n: int = 1) -> None:
         if n < 1:
@@ -225,15 +299,14 @@ class Semaphore(_Waitable):
         if self._most is not None and self._value + n > self._most:
             raise ValueError("Semaphore released too many times")
         self._value += n
-        for _ in range(n):
-            with suppress(IndexError):
-                self._waiters.popleft().wake()
+        for _ in range(min(n, len(self._waiters))):
+            self._wake_one()
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
 
     def __str__(self) -> str:
-        return "a semaphore"
+        return self._named("semaphore")
 
 
 class BoundedSemaphore(Semaphore):

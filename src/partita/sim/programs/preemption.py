@@ -30,6 +30,10 @@ class Preempter:
         """How many locks, waits, calls and file operations on the next pause may come."""
         return self._widest_gap - self._gaps.below(self._widest_gap)
 
+    def pick_waiter(self, count: int) -> int:
+        process = self._process
+        return process.hosts.choices.stream(f"waiters {process.view.id}").below(count)
+
     def pause_s(self, thread: KernelThread) -> float | None:
         """Returns None if the thread goes on."""
         if (share := self._pauses.pick(_PAUSE_SHARES)) is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from traceback import walk_tb
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -14,10 +14,11 @@ from partita.engine.life import Life
 from partita.model.choices import Stream
 from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Frame
+from partita.model.trace import Blame, Frame, Write
 from partita.node import blame
 from partita.node.log import storable
 from partita.sim.programs.calls import Incoming, Outgoing
+from partita.sim.programs.clock import Clock
 from partita.sim.programs.kernel import Kernel, ProcessEnded
 from partita.sim.programs.loader import ProgramLoader
 from partita.sim.programs.script import Entry
@@ -39,6 +40,11 @@ class Process:
         self.program, self.contract, self.variables = hosts.script, hosts.contract, entry.env
         self.port = hosts.places[life.node].port
         self.kernel = Kernel(hosts.scheduler, self, self._note_escaped)
+        self.clock, self.detailed = Clock(self.kernel, life.node), hosts.detailed
+        self.thread_numbers, self.pool_numbers = count(1), count()
+        self.signal_handlers: dict[int, object] = {}
+        self.is_ending = False
+        """Its main thread has returned."""
         self.serials = count(1)
         """Objects hash by these, so that sets of them iterate alike in every run."""
         self.bound_ports: set[int] = set()
@@ -76,17 +82,25 @@ class Process:
         except BaseException as error:
             ending = error
             if not isinstance(error, SystemExit):
-                self.print_exception(error, "")
+                self._try(self.loader.show_error, error)
+        self.is_ending = True
         for executor in self.executors:
-            executor.shutdown()
-        while others := [
-            t for t in self.live_threads if not t.daemon and t is not self.main_thread
-        ]:
+            executor.drain()
+        self.main_thread._finish()
+        while others := [t for t in self.live_threads if t.is_alive() and not t.daemon]:
             others[0].join()
         while self.at_exit:
             function, args, keywords = self.at_exit.pop()
-            function(*args, **keywords)
+            self._try(partial(function, *args, **keywords))
         self._end(ending)
+
+    def _try(self, function: Callable[..., object], *args: object) -> None:
+        try:
+            function(*args)
+        except SystemExit:
+            pass
+        except Exception as error:
+            self.print_exception(error, "")
 
     def _end(self, error: BaseException | None) -> None:
         if error:
@@ -114,7 +128,7 @@ class Process:
     # What libraries ask of the running node.
 
     def now(self) -> float:
-        return self.boot.epoch_s + self.monotonic()
+        return self.boot.epoch_s + self.clock.read()
 
     def run_time(self) -> float:
         return self.hosts.scheduler.agenda.now
@@ -123,9 +137,9 @@ class Process:
         if seconds < 0:
             raise ValueError("sleep length must be non-negative")
         if seconds:
-            self.kernel.wait("the end of a sleep", seconds)
+            self.kernel.wait("the end of a sleep", self.clock.outlast(seconds))
         else:
-            self.kernel.point()
+            self.kernel.give_way()
 
     def exit(self, status: int) -> NoReturn:
         ending = blame.exited(status, blame.stack(self.program, sys._getframe()))
@@ -146,11 +160,16 @@ class Process:
             (self._output.take_printed if descriptor == 1 else self._output.take_error)(line)
 
     def record_write(self, name: str) -> None:
-        self.life.write({storable(name): b"written"})
+        """Notes a change of the file with that name, which may set off a fault."""
+        self.life.output(self._record_write, storable(name))
+
+    def _record_write(self, name: str) -> None:
+        self.hosts.fabric.record(Write(self.run_time(), self.view.id, (name,)))
+        self.life.step("writes", name)
 
     def where(self) -> str:
         """The line of the program that is running, if the trace is to show it."""
-        return self.program.where(sys._getframe()) if self.hosts.detailed else ""
+        return self.program.where(sys._getframe()) if self.detailed else ""
 
     # Errors that do not end the process.
 

@@ -6,19 +6,25 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from partita.node import ambient
+from partita.node import ambient, isolation
+
+_USED = ("__all__", "__version__")
+"""Python looks for a module's other special names by itself."""
 
 
 def stand_in(name: str, /, **members: object) -> ModuleType:
     """Using anything but these members takes the program out of the simulator."""
 
     def missing(member: str) -> Any:
-        if member.startswith("__") or ambient.current is None:
+        if (member.startswith("__") and member not in _USED) or ambient.current is None:
             raise AttributeError(member)
-        ambient.current.escape(f"{name}.{member}")
+        ambient.current.escape(f"{name}.{member}" if members else f"the library {name}")
 
     module = ModuleType(name)
     vars(module).update(members, __getattr__=missing, __all__=list(members))
+    if not members:
+        del module.__all__
+    isolation.share(module)
     return module
 
 
@@ -27,6 +33,7 @@ def overlay(real: ModuleType, /, **members: object) -> ModuleType:
     module = ModuleType(real.__name__)
     public = getattr(real, "__all__", [name for name in vars(real) if not name.startswith("_")])
     vars(module).update(members, __getattr__=lambda name: getattr(real, name), __all__=public)
+    isolation.share(module)
     return module
 
 
@@ -38,4 +45,5 @@ def private_copy(name: str, importer: Callable[..., ModuleType]) -> ModuleType:
     module = ModuleType(name)
     vars(module)["__builtins__"] = {**vars(builtins), "__import__": importer}
     exec(spec.loader.get_code(name), vars(module))  # type: ignore[attr-defined]
+    isolation.share(module)
     return module

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from partita.sim.programs import locks
 from partita.sim.programs.kernel import KernelThread, ProcessEnded, current_kernel
@@ -32,11 +33,13 @@ class Thread:
         *,
         daemon: bool | None = None,
     ) -> None:
-        self.__set_up(_process())
+        assert group is None, "group argument must be None for now"
+        self.__set_up(process := _process())
         if not name:
-            called = getattr(target, "__name__", "")
-            name = f"Thread-{self.__number} ({called})" if called else f"Thread-{self.__number}"
-        self._target, self._args, self._kwargs = target, args, kwargs or {}
+            name = f"Thread-{next(process.thread_numbers)}"
+            if called := getattr(target, "__name__", ""):
+                name = f"{name} ({called})"
+        self._target, self._args, self._kwargs = target, args, {} if kwargs is None else kwargs
         self._name = str(name)
         self._daemonic = current_thread().daemon if daemon is None else daemon
 
@@ -68,24 +71,39 @@ class Thread:
         kernel = self.__process.kernel
         self._ident = self.__number
         self.__process.live_threads[self] = None
-        kernel.spawn(self.__bootstrap, self._name, self)
-        kernel.point()
+        starter = kernel.current
+        kernel.spawn(lambda: self.__bootstrap(starter), self._name, self)
+        kernel.wait("a thread to start")
 
-    def __bootstrap(self) -> None:
+    def __bootstrap(self, starter: KernelThread | None) -> None:
+        """As in CPython, the new thread usually goes on before the one that has started it."""
+        assert starter
+        starter.wake()
+        self.__process.kernel.point()
         try:
             self.run()
-        except (SystemExit, ProcessEnded):
-            pass
+        except ProcessEnded:
+            raise
         except BaseException as error:
-            self.__process.print_exception(error, f"Exception in thread {self._name}:")
+            self.__process.kernel.require_life()
+            failure = threading.ExceptHookArgs((type(error), error, error.__traceback__, self))
+            module().excepthook(failure)
+            del failure
+        finally:
+            del self.__process.live_threads[self]
+            self._finish()
+
+    def _finish(self) -> None:
         self._is_stopped = True
-        del self.__process.live_threads[self]
         while self.__joiners:
             self.__joiners.pop().wake()
 
     def run(self) -> None:
-        if self._target is not None:
-            self._target(*self._args, **self._kwargs)
+        try:
+            if self._target is not None:
+                self._target(*self._args, **self._kwargs)
+        finally:
+            self._target, self._args, self._kwargs = None, (), {}
 
     def join(self, timeout: float | None = None) -> None:
         if self._ident is None:
@@ -93,7 +111,10 @@ class Thread:
         if self is current_thread():
             raise RuntimeError("cannot join current thread")
         kernel = self.__process.kernel
+        kernel.point()
         if not self._is_stopped and kernel.current:
+            if timeout is not None:
+                timeout = self.__process.clock.outlast(timeout)
             self.__joiners.append(kernel.current)
             if not kernel.wait(f"{self._name} to end", timeout) and not self._is_stopped:
                 self.__joiners.remove(kernel.current)
@@ -112,6 +133,9 @@ class Thread:
 
     def setName(self, name: str) -> None:
         self._name = str(name)
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise TypeError("cannot pickle '_thread.lock' object")
 
     def isDaemon(self) -> bool:
         return self._daemonic
@@ -135,7 +159,8 @@ class Timer(Thread):
     ) -> None:
         super().__init__()
         self.interval, self.function = interval, function
-        self.args, self.kwargs = args or [], kwargs or {}
+        self.args = [] if args is None else args
+        self.kwargs = {} if kwargs is None else kwargs
         self.finished = locks.Event()
 
     def cancel(self) -> None:
@@ -204,6 +229,12 @@ def _enumerate() -> list[Thread]:
     return list(_process().live_threads)
 
 
+def _print_failure(failure: Any) -> None:
+    if not issubclass(failure.exc_type, SystemExit):
+        _process().print_exception(failure.exc_value, f"Exception in thread {failure.thread.name}:")
+
+
+@cache
 def module() -> ModuleType:
     primitives = ("Lock", "RLock", "Condition", "Event", "Semaphore", "BoundedSemaphore", "Barrier")
     return stand_in(
@@ -217,6 +248,10 @@ def module() -> ModuleType:
         main_thread=main_thread,
         enumerate=_enumerate,
         active_count=lambda: len(_enumerate()),
+        activeCount=lambda: len(_enumerate()),
+        excepthook=_print_failure,
+        __excepthook__=_print_failure,
+        ExceptHookArgs=threading.ExceptHookArgs,
         get_ident=lambda: current_thread().ident,
         get_native_id=lambda: current_thread().ident,
         stack_size=lambda size=0: 0,
