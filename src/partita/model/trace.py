@@ -181,6 +181,7 @@ class Preempted:
     time: float
     node: int
     thread: str
+    """Its name, or the rpc that it serves."""
     where: str
     seconds: float
     """0 if it only let those go first that were ready."""

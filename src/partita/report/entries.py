@@ -17,6 +17,7 @@ from partita.report.text import (
     printable,
     waiting_text,
 )
+from partita.report.waits import may_be_stuck
 
 SAYS = {
     "invoke": "is called: {label}",
@@ -116,7 +117,7 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
                 cause = calls.get(event.call)
                 name, label, _ = ("a call",) * 3 if cause is None else carried(events[cause])
                 if isinstance(event, trace.Waiting):
-                    label = waiting_text(event)
+                    label = waiting_text(event) if may_be_stuck(event) else ""
                 elif isinstance(event, trace.Abort):
                     label = failed_text(name, event.status, 400)
                 return Entry(time, kind, event.node, name, label, cause=cause)
@@ -143,7 +144,7 @@ def _plain(event: Event) -> tuple[int | None, str, str, str]:
         case trace.Write():
             return event.node, "", f"writes {', '.join(event.keys)}", ""
         case trace.Preempted():
-            return event.node, "", preempted_text(event), event.thread
+            return event.node, "", preempted_text(event), ""
         case trace.State():
             return event.node, "", ", ".join(event.changes), json.dumps(event.changes)
         case trace.Failure():

@@ -18,6 +18,7 @@ from partita.model.trace import (
     Inject,
     Invoke,
     Lift,
+    Preempted,
     Report,
     Return,
     Send,
@@ -68,7 +69,7 @@ def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]
             same = reported[event.node].get(event.type) == event.data
             reported[event.node][event.type] = event.data
             yield Step(position, event, repeats=same and position not in marks)
-        elif isinstance(event, Inject | Lift | Failure):
+        elif isinstance(event, Inject | Lift | Failure | Preempted):
             if isinstance(event, Inject) and event.fault.kind == "crash":
                 reported[event.fault.node].clear()
             yield Step(position, event)

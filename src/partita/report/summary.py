@@ -18,6 +18,7 @@ from partita.model.verdict import Judgement, Violation
 from partita.report import diagram
 from partita.report.last_output import last_output
 from partita.report.text import printable, shorten
+from partita.report.waits import stuck_threads
 from partita.search.trial import Outcome
 
 _MAX_FAULTS_SHOWN = 20
@@ -94,9 +95,10 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
         ):
             yield ""
             yield from indented(*parts)
-        if output := list(last_output(outcome.events, violation)):
-            yield ""
-            yield from indented(*output)
+        for section in (stuck_threads, last_output):
+            if lines := list(section(outcome.events, violation)):
+                yield ""
+                yield from indented(*lines)
 
 
 def size(outcome: Outcome) -> str:

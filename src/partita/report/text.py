@@ -104,4 +104,4 @@ def waiting_text(event: Waiting) -> str:
 
 def preempted_text(event: Preempted) -> str:
     length = f" for {format_duration(round(event.seconds, 6))}" if event.seconds else ""
-    return printable(f"a thread is held up at {event.where}{length}")
+    return printable(f"{event.thread} is held up at {event.where}{length}")

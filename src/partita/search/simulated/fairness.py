@@ -1,7 +1,7 @@
 """Sets aside the failures that a right program could show under what the search did to it.
 
-A lab's model allows any delay, but an ordinary program may count on two things more: where the
-model loses no message no call fails, and no process starts in no time.
+A lab's model allows any delay, but an ordinary program may count on more: where the model loses
+no message no call fails, no wait outlasts common timeouts, and no process starts in no time.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from partita.model.trace import End, Failure, Inject
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.search.programs.doubts import held_too_long, may_lose_calls
+from partita.search.shrink import renamed
 from partita.search.trial import Outcome, Trial
 
 _HOLDS = ("pause", "cut", "partition", "delay")
@@ -24,14 +25,30 @@ def run_fairly(run: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
     outcome = run(_with_slow_starts(model, trial))
     if outcome.judgement.worth_retrying and held_too_long(outcome):
         return replace(outcome, set_aside=True)
-    if outcome.judgement.verdict == "fail" and (excuse := _excuse(model, outcome)):
-        return replace(outcome, judgement=outcome.judgement.voided(excuse), set_aside=True)
-    return outcome
+    if outcome.judgement.verdict == "pass" or outcome.judgement.empty:
+        return outcome
+    excuse = _excuse(model, outcome)
+    if not excuse and _counts_on_ids_from_one(run, outcome.replay):
+        excuse = "the program counts on the ids being 1 to N"
+    if not excuse:
+        return outcome
+    return replace(outcome, judgement=outcome.judgement.voided(excuse), set_aside=True)
+
+
+def _counts_on_ids_from_one(run: Callable[[Trial], Outcome], trial: Trial) -> bool:
+    """Under its own protocol it may, so other ids show only whether it orders them as text. They
+    do if the same run passes with lower ids and with higher ones, which are all of one length."""
+    nodes = trial.scenario.nodes
+    if not trial.scenario.own_protocol or min(nodes) == 1:
+        return False
+    shifted = ({node: node + shift for node in nodes} for shift in (-len(nodes), len(nodes)))
+    controls = (renamed(trial, ids) for ids in shifted)
+    return any(run(control).judgement.verdict != "pass" for control in controls)
 
 
 def _excuse(model: Model, outcome: Outcome) -> str | None:
     trial, end = outcome.trial, outcome.events[-1]
-    if not isinstance(end, End) or outcome.breaks("load-error"):
+    if not (outcome.judgement.violations and isinstance(end, End)) or outcome.breaks("load-error"):
         return None
     unsafe = any(_is_of_safety(each, outcome) for each in outcome.judgement.violations)
     if trial.dice.late_timers and not unsafe:

@@ -7,7 +7,7 @@ from partita.engine.spec import Algorithm
 from partita.search.programs.plan import Terms
 from partita.search.programs.stages import stages_for
 from partita.search.simulated.budget import most_runs
-from partita.search.simulated.strategies import as_in_real_time, races
+from partita.search.simulated.strategies import as_in_real_time, longer_ids, races
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
 from partita.search.strategies import Campaign, Strategy, failover, timing
@@ -52,7 +52,7 @@ def _stage(
 PROGRAM_STAGES = {
     stage.name: stage
     for stage in (
-        _stage("calm", 1, 0.0),
+        _stage("calm", 1, 0.0, timing.calm, timing.calm, longer_ids),
         _stage(
             "reordered",
             4,

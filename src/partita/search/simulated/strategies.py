@@ -7,11 +7,13 @@ from partita.search.programs import strategies as real_time
 from partita.search.programs.observed import Observed
 from partita.search.programs.plan import is_sound
 from partita.search.programs.stages import MIXES
+from partita.search.shrink import renamed
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.strategies import Campaign, Strategy
 from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
+_FIRST_OF_TWO_DIGITS = 10
 _QUICK_DELAYS = ((0.001, 0.001), (0.0005, 0.002), (0.001, 0.005))
 
 
@@ -32,6 +34,16 @@ def as_in_real_time(stage: str) -> Strategy:
                 observed.learn(outcome)
 
     return strategy
+
+
+def longer_ids(worlds: Worlds) -> Campaign:
+    """The ids end at 10, so they sort differently as text. A lab's own worlds have such ids."""
+    assert isinstance(worlds, SimulatedWorlds)
+    while worlds.terms.own_protocol:
+        trial = worlds.sized(3).calm()
+        nodes = trial.scenario.nodes
+        ids = {node: _FIRST_OF_TWO_DIGITS - len(nodes) + node for node in nodes}
+        yield Trial(renamed(trial, ids).scenario, trial.dice)
 
 
 def races(worlds: Worlds) -> Campaign:

@@ -26,7 +26,6 @@ _WAITS_IN = {
     "to_thread": "a thread",
     "Channel.channel_ready": "a channel to connect",
     "Server.stop": "its server to stop",
-    "Server.wait_for_termination": "its server to stop",
 }
 """By the library's function in which a task waits."""
 
@@ -42,12 +41,14 @@ class Wait(NamedTuple):
 
 
 def task_waits(loop: EventLoop) -> Iterator[Wait]:
-    """Leaves out the tasks that run none of the program's code, such as grpcio's own."""
+    """Leaves out the tasks that run none of the program's code, such as grpcio's own, and one
+    that only keeps its server's process alive."""
     program, timed = loop.process.program, _timed(loop)
     for task in loop.tasks:
         frames, waiter = _frames(task), _waiter(task)
         own = [frame for frame in frames if frame.f_code.co_filename in program.names]
-        if own and waiter is not None:
+        idle = any(frame.f_code.co_name == "wait_for_termination" for frame in frames)
+        if own and waiter is not None and not idle:
             awaited, has_limit = _describe(waiter, frames[frames.index(own[-1]) + 1 :])
             for_ever = not (has_limit or id(task) in timed or id(waiter) in timed)
             yield Wait(_name(task), task.serves, program.where(own[-1]), awaited, for_ever)

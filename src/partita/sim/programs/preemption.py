@@ -42,6 +42,7 @@ class Preempter:
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
         if (where := process.where()) and not process.life.shut:
-            event = Preempted(process.run_time(), process.view.id, thread.name, where, pause_s)
+            name = f"{thread.serves.rpc}'s handler" if thread.serves else thread.name
+            event = Preempted(process.run_time(), process.view.id, name, where, pause_s)
             process.hosts.fabric.record(event)
         return pause_s

@@ -1,6 +1,7 @@
 """Says what each thread and task of a process was waiting for when a run ended."""
 
 from collections.abc import Iterator
+from traceback import walk_stack
 from typing import Any
 
 from partita.model.trace import Waiting
@@ -26,10 +27,14 @@ def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
 
 
 def _thread_waits(process: Process) -> Iterator[Wait]:
-    """An event loop with nothing to do is left out, since its tasks tell more."""
+    """An event loop with nothing to do is left out, since its tasks tell more. So is a thread that
+    only keeps its server's process alive."""
     for thread in process.kernel.threads:
         loop, awaited = thread.running_loop, str(thread.awaited)
         if not (thread.waiting and thread.glet) or (loop and thread.awaited is loop):
+            continue
+        callers = (frame.f_code.co_name for frame, _ in walk_stack(thread.glet.gr_frame))
+        if "wait_for_termination" in callers:
             continue
         name, serves = thread.name, thread.serves
         if loop:
