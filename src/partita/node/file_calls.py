@@ -29,16 +29,16 @@ _real_open = io.open
 
 def install() -> None:
     for name in _READS:
-        _redirect(os, name, NodeFiles.to_read)
+        _redirect(os, name, _to_read)
     for name in ("exists", "lexists", "isdir", "isfile", "islink"):
         if isinstance(getattr(os.path, name), BuiltinFunctionType):  # Windows has them in C.
-            _redirect(os.path, name, NodeFiles.to_read)
+            _redirect(os.path, name, _to_read)
     for name in _CHANGES:
-        _redirect(os, name, NodeFiles.to_write)
+        _redirect(os, name, _to_write)
     for name in ("remove", "unlink"):
         _redirect(os, name, _to_remove)
-    _redirect(os, "mkdir", NodeFiles.to_create)
-    _redirect(io, "open_code", NodeFiles.to_read)
+    _redirect(os, "mkdir", _to_create)
+    _redirect(io, "open_code", _to_read)
     for name in ("rename", "replace", "link", "symlink"):
         _replace(os, name, _with_two_paths)
     _replace(os, "open", _open_descriptor)
@@ -78,7 +78,7 @@ def redirect_sqlite() -> None:
 def redirect_dbm() -> None:
     import dbm
 
-    _redirect(dbm, "open", NodeFiles.to_create)
+    _redirect(dbm, "open", _to_create)
 
 
 def missing(path: Any) -> FileNotFoundError:
@@ -121,6 +121,18 @@ def _errors_name(path: Any, second: Any = None) -> Iterator[None]:
         if error.filename2 is not None and second is not None:
             error.filename2 = os.fspath(second)
         raise
+
+
+def _to_read(own: NodeFiles, path: Any) -> str:
+    return own.to_read(path)
+
+
+def _to_write(own: NodeFiles, path: Any) -> str:
+    return own.to_write(path)
+
+
+def _to_create(own: NodeFiles, path: Any) -> str:
+    return own.to_create(path)
 
 
 def _to_remove(own: NodeFiles, path: Any) -> str:
@@ -227,7 +239,9 @@ def _open(
         encoding = "utf-8"
     if opener or own.is_real(file):
         closefd = closefd and file != 0
-        opened = real(file, mode, buffering, encoding, errors, newline, closefd, opener)
+        with files.real_paths(opener is not None):  # Only the opener knows which file it opens.
+            opener = opener and files.real_paths(False)(opener)
+            opened = real(file, mode, buffering, encoding, errors, newline, closefd, opener)
         own.watch(opened, _raw_of(opened))
         return opened
 

@@ -68,8 +68,8 @@ def assign(node: ambient.RunningNode, own: NodeFiles) -> None:
 
 
 @contextmanager
-def real_paths() -> Iterator[None]:
-    before, _redirection.paused = _redirection.paused, True
+def real_paths(real: bool = True) -> Iterator[None]:
+    before, _redirection.paused = _redirection.paused, real
     try:
         yield
     finally:

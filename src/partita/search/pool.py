@@ -24,6 +24,7 @@ from partita.search.trial import Outcome, Trial, judged
 from partita.search.worker import Bench, Finished, Job, Stuck, Terminal, stuck_event
 
 _WORKER = "from partita.search.worker import main; main()"
+_MEMORY_FOLDER, _LEAST_FREE_BYTES, _MOST_COPIES = "/dev/shm", 48 << 20, 100
 
 
 class WorkerDied(MachineError):
@@ -64,7 +65,7 @@ class Worker:
     def _start(self) -> None:
         python = executable(self._solution.python)
         self._errors = TemporaryFile()  # noqa: SIM115
-        self._scratch = Path(gettempdir(), f"partita-{secrets.token_hex(6)}")
+        self._scratch = Path(_scratch_parent(self._solution), f"partita-{secrets.token_hex(6)}")
         """The worker makes it if a node uses files."""
         self._process = subprocess.Popen(
             [python, "-P", "-c", _WORKER, str(os.getpid())],
@@ -139,6 +140,15 @@ class Worker:
             return stuck_event(self._solution, 0, 0, blame)
         last = (words.strip().splitlines() or ["no message"])[-1][:300]
         return Trouble(0, f"the simulator's process ended with status {status} ({last})")
+
+
+def _scratch_parent(solution: Solution) -> str:
+    """A program may replace a file at every step, and a disk takes milliseconds for that."""
+    if solution.program and os.access(_MEMORY_FOLDER, os.W_OK | os.X_OK):
+        needed = _LEAST_FREE_BYTES + _MOST_COPIES * sum(map(len, solution.files.values()))
+        if shutil.disk_usage(_MEMORY_FOLDER).free > needed:
+            return _MEMORY_FOLDER
+    return gettempdir()
 
 
 def _simulate(bench: Bench, trial: Trial) -> Iterator[Outcome]:

@@ -5,6 +5,7 @@ Sets of them then iterate the same way in every process.
 
 import asyncio
 import builtins
+import dataclasses
 from itertools import count
 from typing import Any
 
@@ -37,6 +38,17 @@ def _hash_object(self: object) -> int:
     return _objects[id(self)][0]
 
 
+def _replace_address_hash(kind: Any) -> None:
+    """Also keeps the hash that a mixin has got here from hiding that of a later base."""
+    if kind.__hash__ is object.__hash__:
+        kind.__hash__ = _hash_object
+    elif kind.__hash__ is _hash_object:
+        for base in kind.__mro__[1:-1]:
+            if vars(base).get("__hash__", _hash_object) is not _hash_object:
+                kind.__hash__ = vars(base)["__hash__"]
+                return
+
+
 class _StandsForFuture(type):
     def __instancecheck__(cls, instance: Any) -> bool:
         if cls is Future:
@@ -66,12 +78,21 @@ def install() -> None:
         made = build_class(*args, **keywords)
         if args[2:] == (Node,):
             return made  # It has one instance, and this would cost time at every boot.
-        if getattr(made, "__hash__", None) is object.__hash__ and made.__module__.startswith(
-            PACKAGE
-        ):
-            made.__hash__ = _hash_object
+        if isinstance(made, type) and made.__module__.startswith(PACKAGE):
+            _replace_address_hash(made)
         return made
 
+    make_dataclass = vars(dataclasses)["_process_class"]
+
+    def make_hashed_dataclass(kind: Any, *args: Any, **keywords: Any) -> Any:
+        """A dataclass would take our hash for its author's, and keep it."""
+        if vars(kind).get("__hash__") is not _hash_object:
+            return make_dataclass(kind, *args, **keywords)
+        del kind.__hash__
+        _replace_address_hash(made := make_dataclass(kind, *args, **keywords))
+        return made
+
+    vars(dataclasses)["_process_class"] = make_hashed_dataclass
     builtins.__build_class__ = build_hashed_class
     patches = {"Future": Future, "as_completed": as_completed_in_order}
     vars(asyncio).update(patches)

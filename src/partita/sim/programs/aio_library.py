@@ -16,6 +16,7 @@ from grpc._cython import cygrpc  # type: ignore[attr-defined]
 from partita.node import ambient
 from partita.sim import futures
 from partita.sim.programs import aio_client, aio_context, aio_server, executors, threads
+from partita.sim.programs.escapes import escaping
 from partita.sim.programs.event_loop import EventLoop, Task, on_main_thread
 from partita.sim.programs.kernel import KernelThread, current_kernel
 
@@ -71,10 +72,6 @@ def _warn_unawaited(coroutine: Any) -> None:
         process.write_output(2, f"{place}: {warning}" if place else warning)
 
 
-def _escape(what: str) -> Any:
-    return lambda process, *args, **options: process.escape(what)
-
-
 def install() -> None:
     """Changes both libraries for the whole process."""
     concurrent = executors.modules()["concurrent"]
@@ -88,8 +85,10 @@ def install() -> None:
     for module in (asyncio, tasks):
         vars(module).update(members)
     vars(warnings)["_warn_unawaited_coroutine"] = _warn_unawaited
-    ambient.replace(asyncio, "set_event_loop_policy", _escape("an event loop policy"))
-    ambient.replace(asyncio.SelectorEventLoop, "__init__", _escape("an event loop with a selector"))
+    ambient.replace(asyncio, "set_event_loop_policy", escaping("an event loop policy"))
+    ambient.replace(
+        asyncio.SelectorEventLoop, "__init__", escaping("an event loop with a selector")
+    )
 
     ambient.replace(cygrpc, "get_working_loop", _working_loop)
     ambient.replace(cygrpc, "AioChannel", aio_client.Channel)
