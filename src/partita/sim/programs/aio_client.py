@@ -214,9 +214,7 @@ class Call:
         await self._stream.until_readable()
         if not call.messages:
             return aio.EOF
-        message = call.read()
-        call.changed()
-        return message
+        return call.read()
 
     async def send_serialized_message(self, message: bytes | None) -> None:
         assert self.outgoing
