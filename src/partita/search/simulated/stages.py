@@ -24,7 +24,9 @@ class ProgramStage(Stage):
 
     def _fitted(self, worlds: Worlds) -> Worlds:
         assert isinstance(worlds, SimulatedWorlds)
-        return worlds.where(self.applies).preempting(self.preempted_share)
+        # Timeouts tell failures apart only if a node acts at once on what it has heard.
+        in_time = worlds.model.round_trip and self.needs_faults
+        return worlds.where(self.applies).preempting(0.0 if in_time else self.preempted_share)
 
     def _turns(self, steps: dict[Campaign, int], worlds: Worlds) -> Iterator[Campaign]:
         """Whichever has had the fewest steps, so that long runs do not crowd out short ones."""
