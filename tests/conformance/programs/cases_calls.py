@@ -217,8 +217,8 @@ def case_an_iterator_of_requests_that_raises():
 def case_requests_are_not_read_ahead_of_the_connection():
     taken = []
     requests = (taken.append(note.text) or note for note in notes("abcdef"))
-    future = stub_at(vacant_address()).Upload.future(requests, timeout=0.2, wait_for_ready=True)
-    yield future.code(), len(taken) <= 1
+    future = stub_at(vacant_address()).Upload.future(requests, wait_for_ready=True)
+    yield outcome(future.result, 0.2), len(taken) <= 1
 
 
 def case_messages_that_cannot_be_parsed():
@@ -284,6 +284,15 @@ def case_limits_on_messages():
     yield stub_at(serve(settings={"options": options}), options).Unary(large) == large
 
 
+def case_limits_on_metadata():
+    def unary(request, context):
+        context.abort(grpc.StatusCode.ABORTED, request.text)
+
+    stub = stub_for(Unary=unary)
+    for text in ("x" * 7_000, "x" * 17_000):
+        yield code_of(stub.Unary, Note(text=text)), code_of(stub.Unary, HELLO, None, [("a", text)])
+
+
 def case_compression():
     channel = grpc.insecure_channel(serve(), compression=grpc.Compression.Gzip)
     yield echo_pb2_grpc.EchoStub(channel).Unary(HELLO, compression=grpc.Compression.Deflate).text
@@ -317,11 +326,6 @@ def case_client_interceptors():
 @escapes("_state")
 def case_the_private_state_of_an_error():
     yield stub_for(Unary=refuse).Unary.future(HELLO)._state.code
-
-
-@escapes("metadata of more than")
-def case_very_long_metadata():
-    yield stub_for().Unary(HELLO, metadata=[("long", "x" * 10_000)])
 
 
 @escapes("grpc.experimental.unary_unary")

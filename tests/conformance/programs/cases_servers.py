@@ -333,8 +333,9 @@ def case_several_ports_and_servers():
 def case_a_port_that_is_bound_holds_calls_until_the_start():
     server = grpc.server(ThreadPoolExecutor(1))
     echo_pb2_grpc.add_EchoServicer_to_server(Echo(), server)
-    future = stub_at(f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}").Unary.future(HELLO)
-    yield outcome(future.result, 0.1)
+    channel = grpc.insecure_channel(f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}")
+    future = echo_pb2_grpc.EchoStub(channel).Unary.future(HELLO)
+    yield outcome(future.result, 0.1), outcome(grpc.channel_ready_future(channel).result, 0.1)
     server.start()
     yield outcome(future.result)
 

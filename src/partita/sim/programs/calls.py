@@ -9,21 +9,17 @@ from grpc import StatusCode
 
 from partita.engine.calls.parts import Part
 from partita.sim.programs.kernel import Timer
-from partita.sim.programs.metadata import (
-    MAX_METADATA_BYTES,
-    Metadata,
-    Metadatum,
-    as_received,
-    size_of,
-)
+from partita.sim.programs.metadata import Metadata, Metadatum, as_received, size_of
 from partita.sim.programs.options import USUAL_LIMITS, Limits
 
 if TYPE_CHECKING:
     from partita.sim.programs.process import Process
 
 _CODES = {code.name: code for code in StatusCode}
+_SOFT_METADATA_BYTES, _HARD_METADATA_BYTES = 8 << 10, 16 << 10
+_TOO_MUCH_METADATA = "received metadata size exceeds its limit"
 _OVERTAKING_S, _OVERTAKING_CHANCE = 0.001, 0.25
-"""A call that is dropped this soon after its start is cancelled before its request has left."""
+"""If a call is dropped this soon after its start, its cancellation may overtake its request."""
 
 
 def _ignore(*_: object) -> None:
@@ -76,10 +72,11 @@ class End:
         if self.watchers:
             self.changed()
 
-    def _check_size(self, metadata: Metadata, details: str = "") -> None:
-        if size_of(metadata) + len(details) > MAX_METADATA_BYTES:
-            what = f"a status or metadata of more than {MAX_METADATA_BYTES:,} bytes"
-            self.process.hosts.give_up(f"node {self.process.view.id} sends {what}")
+    def _refuses(self, metadata: Metadata, details: str = "") -> bool:
+        """Between its two limits, gRPC refuses metadata the more often the larger it is."""
+        excess = size_of(metadata) + len(details) - _SOFT_METADATA_BYTES
+        share = excess / (_HARD_METADATA_BYTES - _SOFT_METADATA_BYTES)
+        return share > 0 and self.process.choices.chance(share)
 
 
 class Outgoing(End):
@@ -106,8 +103,6 @@ class Outgoing(End):
         self._unsent: list[Part] = []
         self._unread_end: Part | None = None
         self._sent_s: float | None = None
-        if metadata:
-            self._check_size(metadata)
         if timeout_s is not None:
             self.deadline_s = process.monotonic() + timeout_s
             self._timer = process.kernel.call_later(timeout_s, self._expire)
@@ -191,6 +186,11 @@ class Outgoing(End):
     def send(self, part: Part) -> None:
         if self.code is not None or self._unread_end:
             return
+        if (part.headers and self._refuses(part.headers)) or (
+            (part.trailers or part.details) and self._refuses(part.trailers or (), part.details)
+        ):
+            self.cancel(StatusCode.RESOURCE_EXHAUSTED, _TOO_MUCH_METADATA)
+            return
         if part.headers is not None:
             self.initial_metadata = part.headers
         if (message := part.message) is not None:
@@ -244,7 +244,10 @@ class Incoming(End):
         self.path, self.metadata, timeout_s = part.headers
         if timeout_s is not None:
             self.deadline_s = self.process.monotonic() + timeout_s
-        self.process.accept(self)
+        if self.metadata and self._refuses(self.metadata):
+            self.break_off(StatusCode.RESOURCE_EXHAUSTED, _TOO_MUCH_METADATA)
+        else:
+            self.process.accept(self)
 
     def reset(self) -> None:
         if not (self.finished or self.cancelled):
@@ -295,8 +298,6 @@ class Incoming(End):
     ) -> None:
         if message and len(message) > self.limits.sent:
             self._refuse_to_send(message)
-        if initial_metadata:
-            self._check_size(initial_metadata)
         if not (self.finished or self.cancelled):
             headers, self.has_replied = None if self.has_replied else initial_metadata, True
             self.on_part(Part(headers, message, where=where or self.process.where()))
@@ -308,8 +309,6 @@ class Incoming(End):
             self._refuse_to_send(message)
         if self.finished or self.cancelled:
             return
-        if details or trailers:
-            self._check_size(trailers, details)
         self.finished = True
         headers = None if self.has_replied else ()
         self.on_part(Part(headers, message, True, trailers, code._name_, details))

@@ -58,10 +58,6 @@ class Connection:
         """Each with its `wait_for_ready`."""
         self._next_attempt: Timer | None = None
 
-    @property
-    def is_ready(self) -> bool:
-        return self.state is _READY
-
     def join(self, channel: ChannelCore) -> None:
         self._channels[channel] = None
         if self.state is _IDLE:
@@ -88,6 +84,9 @@ class Connection:
     def _attempt(self) -> None:
         process, self._next_attempt = self._process, None
         if process.kernel.dead:
+            return
+        listener = None if self.node else process.bound_ports.get(self.port)
+        if listener and not listener.started:  # It answers once it has started.
             return
         waiting, self._waiting = self._waiting, []
         if self._is_answered():
@@ -128,6 +127,13 @@ class Connection:
         if self._next_attempt:
             self._next_attempt.action = None
             self._attempt()
+
+    def own_server_changed(self, *, serves: bool) -> None:
+        """Hears that a server of the same process has started or stopped on its port."""
+        if self.state is _READY and not serves:
+            self.lose()
+        elif self.state in (_CONNECTING, _FAILING) and not self._next_attempt:
+            self._next_attempt = self._process.kernel.call_later(0, self._attempt)
 
     def peer_crashed(self, life: Life) -> None:
         if life is self._peer:

@@ -14,6 +14,8 @@ from partita.sim.programs.kernel import CallbackThread
 from partita.sim.programs.metadata import Metadata, checked_metadata
 
 _NO_DEADLINE_S = 9.223372035e18
+_SEEMS_COMPLETE_CHANCE = 0.1
+"""To a handler that waits for a request, a cancellation sometimes looks like the stream's end."""
 
 
 class CallDetails:
@@ -148,6 +150,8 @@ class Requests:
         call.process.kernel.point()
         while call.is_active and not (call.messages or call.half_closed):
             call.wait()
+            if call.cancelled and call.process.choices.chance(_SEEMS_COMPLETE_CHANCE):
+                raise StopIteration
         if call.is_active and call.messages and (request := call.read(self._parse)) is not None:
             return request
         if call.is_active or call.finished:

@@ -65,6 +65,11 @@ class Handlers:
         return _HandlerCallDetails(call.path, call.invocation_metadata())
 
 
+class _Stopped(locks.Event):
+    def __str__(self) -> str:
+        return "its server to stop"
+
+
 class Server(grpc.Server):
     """The program's handle. Only the program refers to it, since a server stops without one."""
 
@@ -81,7 +86,7 @@ class Server(grpc.Server):
         compression: object = None,
         xds: bool = False,
     ) -> None:
-        self._process, self._stopped = process, locks.Event()
+        self._process, self._stopped = process, _Stopped()
         self._dispatcher = _Dispatcher(
             process, thread_pool, handlers, interceptors, options, maximum_concurrent_rpcs
         )

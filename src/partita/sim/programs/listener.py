@@ -44,7 +44,7 @@ class Listener:
         if (port := int(found[1]) or self._free_port()) not in self._ports:
             if port in process.bound_ports:
                 process.escape("two servers on one port")
-            process.bound_ports.add(port)
+            process.bound_ports[port] = self
             self._ports.append(port)
         return port
 
@@ -62,6 +62,12 @@ class Listener:
         self.started = True
         for port in self._ports:
             self._process.listen(port, self)
+        self._tell_connections()
+
+    def _tell_connections(self) -> None:
+        for connection in self._process.connections.values():
+            if connection.port in self._ports:
+                connection.own_server_changed(serves=not self.stopping)
 
     def accept(self, call: Incoming) -> None:
         if self.stopping:
@@ -90,10 +96,9 @@ class Listener:
         """Takes no more calls."""
         if not self.stopping:
             self.stopping = True
-            self._process.bound_ports.difference_update(self._ports)
-            for connection in list(self._process.connections.values()):
-                if connection.port in self._ports and connection.is_ready:
-                    connection.lose()
+            for port in self._ports:
+                del self._process.bound_ports[port]
+            self._tell_connections()
 
     def stop(self, grace_s: float | None, on_stopped: Callable[[], None]) -> None:
         """Takes no more calls, and ends those that are still open after the grace."""

@@ -10,9 +10,6 @@ from partita.node.channel import SENDER_KEY
 
 Metadata = tuple[tuple[str, Any], ...]
 
-MAX_METADATA_BYTES = 7_000
-"""With gRPC's own headers this nears 8 KiB, from where a peer refuses calls at random."""
-
 _KEY, _VALUE = re.compile(r"[a-z0-9_.-]+"), re.compile(r"[ -~]*")
 
 

@@ -47,7 +47,7 @@ class Process:
         """Its main thread has returned."""
         self.serials = count(1)
         """Objects hash by these, so that sets of them iterate alike in every run."""
-        self.bound_ports: set[int] = set()
+        self.bound_ports: dict[int, Listener] = {}
         self.listeners: dict[int, Listener] = {}
         self.connections: dict[object, Connection] = {}
         self.open_calls: dict[Outgoing, ChannelCore] = {}
@@ -201,9 +201,8 @@ class Process:
         self.listeners[port] = listener
         if port == self.port:
             self.hosts.ready(self)
-        unaccepted, self._unaccepted = self._unaccepted, []
-        for call in unaccepted:
-            self.accept(call)
+            while self._unaccepted:
+                listener.accept(self._unaccepted.pop(0))
 
     def accept(self, call: Incoming) -> None:
         if listener := self.listeners.get(call.port):
