@@ -5,10 +5,18 @@ from traceback import walk_stack
 from typing import Any
 
 from partita.model.trace import Waiting
+from partita.sim.programs import locks
 from partita.sim.programs.aio_waits import Wait, task_waits
+from partita.sim.programs.kernel import KernelThread
 from partita.sim.programs.process import Process
 
 _MOST_WAITS = 30
+_LIBRARY_WAITS: dict[object, str] = {
+    ("queue", "get"): "an item from an empty queue",
+    ("queue", "put"): "room in a full queue",
+    ("queue", "join"): "task_done to be called for each item of a queue",
+    ("threading", "_wait"): "more threads to reach a barrier",
+}
 
 
 def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
@@ -30,7 +38,7 @@ def _thread_waits(process: Process) -> Iterator[Wait]:
     """An event loop with nothing to do is left out, since its tasks tell more. So is a thread that
     only keeps its server's process alive."""
     for thread in process.kernel.threads:
-        loop, awaited = thread.running_loop, str(thread.awaited)
+        loop, awaited = thread.running_loop, _awaited_by(thread)
         if not (thread.waiting and thread.glet) or (loop and thread.awaited is loop):
             continue
         callers = (frame.f_code.co_name for frame, _ in walk_stack(thread.glet.gr_frame))
@@ -43,6 +51,17 @@ def _thread_waits(process: Process) -> Iterator[Wait]:
                 name, serves = task.get_name(), task.serves
         if where := process.program.where(thread.glet.gr_frame):
             yield Wait(name, serves, where, awaited, thread.timer is None)
+
+
+def _awaited_by(thread: KernelThread) -> str:
+    """A queue or a barrier waits on a condition of its own, which the program does not know."""
+    frame = thread.glet.gr_frame if thread.glet else None
+    while frame and frame.f_globals.get("__name__", "").startswith("partita."):
+        frame = frame.f_back
+    if frame and isinstance(thread.awaited, locks.Condition | locks.Semaphore):
+        caller = frame.f_globals.get("__name__"), frame.f_code.co_name
+        return _LIBRARY_WAITS.get(caller, str(thread.awaited))
+    return str(thread.awaited)
 
 
 def _client_call(serves: Any) -> int:
