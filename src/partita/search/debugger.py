@@ -29,6 +29,18 @@ class _Line(io.StringIO):
 
 
 class _Debugger(pdb.Pdb):
+    def preloop(self) -> None:
+        if node := ambient.current:
+            self.prompt = f"(node {node.view.id} at {node.run_time():.3f}s) "
+        super().preloop()
+
+    def get_stack(self, f: Any, t: Any) -> tuple[list[Any], int]:
+        """Leaves out the simulator's frames, with which each thread and step begins."""
+        stack, current = super().get_stack(f, t)
+        while current and stack[0][0].f_globals.get("__name__", "").startswith("partita."):
+            stack, current = stack[1:], current - 1
+        return stack, current
+
     def do_quit(self, arg: str) -> Any:
         """Let the run go to its end, and stop at no more breakpoints."""
         sys.breakpointhook = lambda *args, **keywords: None
@@ -49,8 +61,6 @@ def install(
         for name, path in program.paths.items():  # The file on disk may have changed since.
             lines = decode_source(program.solution.files[name]).splitlines(keepends=True)
             linecache.cache[path] = (0, None, lines, path)
-        if node := ambient.current:
-            debugger.prompt = f"(node {node.view.id} at {node.run_time():.3f}s) "
         debugger.set_trace(sys._getframe(1))
 
     sys.breakpointhook = stop

@@ -52,7 +52,9 @@ class Run:
     def ending(self):
         """Why the run ended early, if it did."""
         endings = [f"left: {each.message}" for each in self.of_kind(Trouble)]
-        return "".join(endings + [f"failed: {each.blame.message}" for each in self.of_kind(Failure)])
+        return "".join(
+            endings + [f"failed: {each.blame.message}" for each in self.of_kind(Failure)]
+        )
 
 
 def program(main, others=None, keys="command: python main.py"):

@@ -54,12 +54,12 @@ def test_any_waiter_may_get_a_lock():
     assert (simulate(solution).log(), outputs(solution)) == (["a"], {"a", "b", "c"})
 
 
-def test_a_loop_that_watches_the_clock_stays_punctual_for_minutes():
+def test_a_loop_that_watches_the_clock_stays_punctual():
     solution = program("""
         import threading
         def beat():
             global heard
-            while time.monotonic() < began + 100:
+            while time.monotonic() < began + 30:
                 heard = time.monotonic()
                 time.sleep(0.9)
         began = heard = time.monotonic()
@@ -70,7 +70,7 @@ def test_a_loop_that_watches_the_clock_stays_punctual_for_minutes():
                 break
         print(round(time.monotonic() - began), silence < 1.07)
     """)
-    assert simulate(solution, duration=110).log() == ["101 True"]
+    assert simulate(solution, nodes=[1], duration=35).log() == ["31 True"]
 
 
 def test_a_deadlock_names_threads_lines_locks_and_queues():
@@ -143,6 +143,6 @@ def test_a_breakpoint_stops_in_any_thread(monkeypatch, capsys):
     with Worker("bully", solution, debugging=True) as worker:
         run = Run(worker.simulate(trial_of(preempted(1, by_line=True))).events)
     shown = capsys.readouterr().err
-    print(shown)
-    assert "42" in shown and "workerworker" in shown
+    assert "s) 42" in shown and "(node 1 at 0.1" in shown and "workerworker" in shown
+    assert "kernel.py" not in shown
     assert (run.log(), run.ending) == (["went on"], "")

@@ -12,12 +12,14 @@ _USED = ("__all__", "__version__")
 """Python looks for a module's other special names by itself."""
 
 
-def stand_in(name: str, /, **members: object) -> ModuleType:
-    """Using anything but these members takes the program out of the simulator."""
+def stand_in(name: str, real: ModuleType | None = None, /, **members: object) -> ModuleType:
+    """Using any other member of the real module takes the program out of the simulator."""
 
     def missing(member: str) -> Any:
-        if (member.startswith("__") and member not in _USED) or ambient.current is None:
-            raise AttributeError(member)
+        is_special = member.startswith("__") and member not in _USED
+        is_unknown = real is not None and not hasattr(real, member)
+        if is_special or is_unknown or ambient.current is None:
+            raise AttributeError(f"module {name!r} has no attribute {member!r}")
         ambient.current.escape(f"{name}.{member}" if members else f"the library {name}")
 
     module = ModuleType(name)

@@ -239,6 +239,7 @@ def module() -> ModuleType:
     primitives = ("Lock", "RLock", "Condition", "Event", "Semaphore", "BoundedSemaphore", "Barrier")
     return stand_in(
         "threading",
+        threading,
         **{name: getattr(locks, name) for name in primitives},
         Thread=Thread,
         Timer=Timer,
