@@ -123,6 +123,7 @@ def test_a_program_reaches_a_listener_only_without_the_sandbox(trust):
         assert was_reached(listener) == trust
     assert (scores(), grades()["ada"]["note"]) == ({"ada": ("0", "graded")}, "load-error")
     assert ("reached it" if trust else "missed it") in feedback("ada")[1]
+    assert "The simulator cannot run this program (replica.py:5 uses " in feedback("ada")[1]
 
 
 def test_a_match_is_given_up_after_its_processor_time(monkeypatch):
@@ -216,7 +217,7 @@ def test_from_the_preview_to_a_replay_of_the_feedback():
     partita("new", "lab.yaml", "work")
     write("work", {"replica.py": LOCAL_READ, "venv/lib/large.py": ""})
     result = partita_json("check", "assignment.yaml", cwd="work", status=1)
-    assert "real time" in result["notice"]
+    assert "real time" not in (result["notice"] or "")
     partita("pack", "assignment.yaml", cwd="work")
     assert sorted(zipfile.ZipFile("work/submission.zip").namelist()) == [
         *("kv.proto", "partita.yaml", "replica.py")
