@@ -129,7 +129,7 @@ def test_gradescope_grades_a_plain_grpc_part():
     partita("export", "gradescope", "lab.yaml")
     bundle = zipfile.ZipFile("autograder.zip")
     right = on_gradescope(bundle, files_in(RICART.write(Path("right"))))
-    assert right["score"] == 10, right
+    assert right["score"] == 10, right["tests"][0]["output"]
     assert "again on real nodes" in right["tests"][0]["output"]
     wrong = on_gradescope(bundle, files_in(NEVER_WAKES.write(Path("wrong"))))
     assert wrong["score"] == 0 and "server.py:" in wrong["tests"][0]["output"], wrong

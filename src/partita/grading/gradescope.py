@@ -14,9 +14,11 @@ from partita.grading.examiner import Examiners
 from partita.grading.exports import zipped
 from partita.grading.hosted import not_graded, results_json
 from partita.grading.labs import lab_files, lab_pins
+from partita.grading.student_wheel import package_files
 from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
 from partita.model.setup import DOCKERFILE
+from partita.model.shipped import shipped
 
 _SCRIPTS = ("setup.sh", "run_autograder")
 
@@ -35,6 +37,7 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
     names = [part.algorithm for part in assignment.parts]
     code = images.own_files("**/*.py", "problems/*/handouts/*.md")
     code |= images.NO_REFERENCES | lab_files(names)
+    code |= package_files("partita_protos", shipped("protos"))  # A program's protos import them.
     files = {f"lib/any/{name}": data for name, data in code.items()}
     for machine in sorted({"x86_64", _this_machine()}):
         say(f"Fetching Python packages for {machine}")

@@ -20,18 +20,9 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: partita\nRoot-Is-Purelib: true\nTag: p
 
 def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
     """Its file name and content. The references of `examples` stay in."""
-    folders = {
-        "partita": Path(partita.__file__).parent,
-        "partita_compose": shipped("compose"),
-        "partita_protos": shipped("protos"),
-        "partita_scenarios": shipped("scenarios"),
-    }
-    files = {
-        f"{name}/{path.relative_to(folder).as_posix()}": path.read_bytes()
-        for name, folder in folders.items()
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
-    }
+    files = package_files("partita", Path(partita.__file__).parent)
+    for folder in ("compose", "protos", "scenarios"):
+        files |= package_files(f"partita_{folder}", shipped(folder))
     files["partita_references/__init__.py"] = b""
     for algorithm in examples:
         reference, root = read_reference(algorithm), shipped("references").resolve()
@@ -57,6 +48,15 @@ def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
     record = "".join(f"{name},sha256={_hash(data)},{len(data)}\n" for name, data in files.items())
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
     return f"partita-{version}-py3-none-any.whl", zipped(files)
+
+
+def package_files(name: str, folder: Path) -> dict[str, bytes]:
+    """Returns an installed package's files, by their paths in a folder of libraries."""
+    return {
+        f"{name}/{path.relative_to(folder).as_posix()}": path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
 
 
 def _hash(data: bytes) -> str:

@@ -24,4 +24,5 @@ chmod -R a+rX,go-w /opt/partita
 chmod go-rwx "$source"
 
 # An autograder that cannot start fails now, before the instructor, and not before each student.
-PYTHONPATH=/opt/partita "$python" -P -c "import partita.grading.exam, partita.grading.hosted"
+PYTHONPATH=/opt/partita "$python" -P -c \
+  "import partita.grading.exam, partita.grading.hosted, partita.grading.program_exam, partita.sim.programs.backend"
