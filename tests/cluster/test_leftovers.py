@@ -1,5 +1,6 @@
 """Nothing of a run remains, however and whenever its harness ends."""
 
+import json
 import os
 import secrets
 import shutil
@@ -13,7 +14,7 @@ import pytest
 from partita.cluster import images, lifecycle
 from partita.cluster.docker_engine import client
 from partita.cluster.machines import state_folder
-from tests.support import REAL_BACKENDS, eventually, leftovers, partita, partita_json
+from tests.support import REAL_BACKENDS, ROOT, eventually, leftovers, partita, partita_json
 
 PAUSED = "algorithm: bully\nnodes: 2\nduration: 5m\nfaults: [{at: 0s, pause: 1}]"
 
@@ -54,6 +55,22 @@ def test_a_run_that_is_ended_with_a_paused_node(start, backend, ending):
     harness.signal_group(ending)
     harness.assert_leaves_nothing()
     assert harness.returncode in (128 + ending, -ending)
+
+
+@pytest.mark.parametrize("key", ["build", "command"])
+def test_a_program_that_is_building_or_has_a_detached_child(start, key):
+    shutil.copytree(ROOT / "tests/programs/minimal", "lab")
+    detach = "python -c 'import os, time; os.setsid(); time.sleep(602)'"
+    scripts = {"build": detach, "command": f"{detach} & python server.py {{id}} {{peers}}"}
+    Path("keys.yaml").write_text(f"{key}: {json.dumps(scripts[key])}")
+    harness = start(
+        *("run", "s.yaml", "--backend", "process", "--own-protocol"),
+        *("--impl", "lab", "--program", "keys.yaml"),
+    )
+    harness.await_reaper()
+    eventually(lambda: bool(harness.processes("sleep(602)")), True, 300)
+    harness.signal_group(SIGKILL)
+    harness.assert_leaves_nothing()
 
 
 def test_a_logout_that_signals_the_reaper_too(start):

@@ -262,6 +262,7 @@ CMD python /root/code/server.py {id} "$NAME"
                     found = json.load(page)["data"]["result"]
                 return [(each["metric"]["job"], each["value"][1]) for each in found]
 
+            assert partita_json("status", *name)["nodes"][0]["grpc"] is None
             assert "2" in partita("call", 1, "Get", '{"value": "1 + 1"}', *name).stdout
             eventually(targets, [("hub", "1")])
         finally:

@@ -113,6 +113,7 @@ def test_the_untouched_starter_says_what_is_not_written_yet(language):
     kind, message = violation(RA, "lab", "--backend", "process", "--runs", 1, "--stage", "calm")
     assert kind == "load-error"
     assert f"not written yet: acquire in {Path(MAIN[language]).name.lower()}" in message.lower()
+    assert "adapter" not in message
 
 
 def test_it_says_so_where_the_client_api_is_optional():

@@ -108,6 +108,9 @@ class LocalSite:
             if self._user is not None:
                 spawn.give_to(self._folder / str(node), self._user)
 
+    def own_address(self, node: int) -> str:
+        return f"{_HOST}:{self.places[node].port}"
+
     def complete(self, program: Program) -> Program:
         return program
 

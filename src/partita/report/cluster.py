@@ -36,7 +36,7 @@ def status_data(standing: Standing) -> dict[str, Any]:
                 "state": node.state,
                 "reports": {report.type: body(contract, report) for report in node.reports},
                 "error": node.failure and blamed(0, node.failure).message,
-                "grpc": node.grpc if node.state in ("running", "paused") else None,
+                "grpc": (node.grpc or None) if node.state in ("running", "paused") else None,
                 "metrics": f"http://{node.metrics}/metrics" if node.state == "running" else None,
             }
             for node in status.nodes

@@ -1,5 +1,6 @@
 """What the status of a client call means for the run."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,9 @@ from partita.engine.calls.parts import status_text
 from partita.engine.life import Life
 from partita.model.setup import Setup
 from partita.model.trace import Blame, Invoke
+
+_NO_SUCH_RPC = re.compile(r"^$|not found|unknown (service|method)|does not implement", re.I)
+"""What gRPC's libraries say of an rpc that no handler is registered for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +36,10 @@ def record_answer(
     elif code == "UNIMPLEMENTED" and invoke.rpc in setup.optional_calls:
         life.returned(invoke.call, b"")
     elif code == "UNIMPLEMENTED":
-        message = (
-            f"node {life.node} does not serve {setup.api.client_service}/{invoke.rpc} ({status}). "
-            "A program with a client .proto of its own needs an adapter"
-        )
+        rpc = f"{setup.api.client_service}/{invoke.rpc}"
+        message = f"node {life.node} does not serve {rpc} ({status})"
+        if _NO_SUCH_RPC.search(details):
+            message += ". A program with a client .proto of its own needs an adapter"
         life.fail(Blame("load-error", message))
     elif status and setup.calls_may_fail:
         life.aborted(invoke.call, status)

@@ -122,5 +122,4 @@ class ProgramCommands(Commands):
         return [page_of(self.collect())]
 
     def _addresses(self, life: Life) -> tuple[str, str]:
-        place = self._program_run().site.places[life.node]
-        return f"127.0.0.1:{place.port}", self._own_page()
+        return self._program_run().site.own_address(life.node), self._own_page()

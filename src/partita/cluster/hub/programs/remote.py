@@ -109,6 +109,9 @@ class RemoteSite:
                     raise
         await asyncio.gather(*(each.ask("open", self._slot) for each in self._supervisors.values()))
 
+    def own_address(self, node: int) -> str:
+        return ""  # Its container has no network.
+
     def complete(self, program: Program) -> Program:
         templates = {k: text for k, text in self._settings.env.items() if PLACEHOLDER.search(text)}
         program = replace(program, env={**templates, **program.env})

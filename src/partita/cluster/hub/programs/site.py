@@ -37,6 +37,9 @@ class Site(Protocol):
     @property
     def places(self) -> Mapping[int, Place]: ...
 
+    def own_address(self, node: int) -> str:
+        """Returns where the user's own client can call the node, or nothing if none can."""
+
     def complete(self, program: Program) -> Program:
         """Adds what the program leaves to its image: a command, and variables."""
 
