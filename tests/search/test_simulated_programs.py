@@ -1,0 +1,106 @@
+"""The search of ordinary programs in the simulator: what it finds, what it spares, how it tells."""
+
+from pathlib import Path
+
+import pytest
+
+from partita.search.check import check
+from tests.programs.cases import BLOCKING, BULLY, RICART
+from tests.programs.simulated_cases import RIGHT, WRONG, load
+from tests.support import DEEP, partita, partita_json
+
+
+def search(case, **options):
+    algorithm, solution = load(case, Path("lab").absolute())
+    return check(algorithm, solution, own_protocol=case.own_protocol, **options).total
+
+
+def broken(total):
+    assert total.verdict == "fail"
+    return total.stopped_at.judgement.violations[0].property
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "properties"),
+    [
+        ("missing-lock", "reordered", {"liveness", "mutual-exclusion"}),
+        ("wakes-one-waiter", "calm", {"liveness"}),
+        ("deadline-is-a-grant", "stalled", {"mutual-exclusion"}),
+        ("file-rewritten-in-place", "restarts", {"exit"}),
+    ],
+)
+def test_a_stage_finds_the_mistake_that_it_is_for(name, stage, properties):
+    assert broken(search(WRONG[name], only_stage=stage)) in properties
+
+
+def test_a_right_program_gets_the_same_runs_with_any_number_of_jobs():
+    one, two = (search(BULLY, runs=120, jobs=jobs) for jobs in (1, 2))
+    assert one.verdict == "pass"
+    assert (one.runs, one.steps, one.messages) == (120, two.steps, two.messages)
+
+
+def test_a_short_deadline_is_no_flaw_where_no_call_may_fail():
+    hurried = RICART.but(("timeout=5", "timeout=0.05"))
+    assert search(hurried, only_stage="reordered", runs=40).verdict == "pass"
+
+
+def test_a_long_timeout_is_a_flaw_only_if_it_breaks_safety():
+    gives_up = BLOCKING.but(("wait_for_ready=True", "timeout=60"))
+    assert search(gives_up, only_stage="stalled", runs=30).verdict == "pass"
+    goes_in = BLOCKING.but(*gives_up.edits, ("call.result()", "call.exception()"))
+    assert broken(search(goes_in, only_stage="stalled")) == "mutual-exclusion"
+
+
+def test_ids_may_be_counted_from_one_but_not_ordered_as_text():
+    by_count = BULLY.but(("in PEERS if node > ME", "in range(ME + 1, len(PEERS) + 2)"))
+    assert search(by_count, only_stage="calm", runs=12).verdict == "pass"
+    as_text = BULLY.but(("node > ME", "str(node) > str(ME)"), ("node < ME", "str(node) < str(ME)"))
+    assert broken(search(as_text, only_stage="calm")) == "agreement"
+
+
+def test_a_race_shows_where_a_thread_was_held_up_and_replays_exactly():
+    arguments = WRONG["gap-between-two-locks"].check_arguments(Path("lab"))
+    options = "--stage", "reordered", "--jobs", 1, "--out", "found"
+    said = partita("check", *arguments, *options, status=1).stdout
+    lines = Path("lab/server.py").read_text(encoding="utf-8").splitlines()
+    second_lock = lines.index("            if defers:")
+    assert "2 nodes" in said
+    assert f"OnRequest's handler is held up at server.py:{second_lock} " in said
+    partita("replay", "found", "--out", "again", status=1)
+    assert Path("again/trace.jsonl").read_bytes() == Path("found/trace.jsonl").read_bytes()
+    mended = partita_json("replay", "found", "--impl", RICART.write(Path("right")))
+    assert (mended["backend"], mended["reproduced"]) == ("sim", False)
+
+
+def test_a_deadlock_names_each_thread_and_a_replay_stops_at_a_breakpoint():
+    case = WRONG["call-under-a-lock"]
+    case = case.but(*case.edits, ("self.highest += 1", "self.highest += 1; breakpoint()"))
+    arguments = case.check_arguments(Path("lab"))
+    said = partita("check", *arguments, "--jobs", 1, "--out", "found", status=1).stdout
+    assert "serving Ask from node 2, waits for a lock that" in said
+    assert "serving Acquire, waits for the reply to its call of Ask on node 1" in said
+    assert "MainThread" not in said
+    debugged = partita("replay", "found", input="p self.highest + 41\nq\n", status=1).stderr
+    assert "(node 1 at 0.000s) 42" in debugged
+
+
+@pytest.mark.soak
+def test_real_processes_follow_a_simulated_counterexample():
+    arguments = WRONG["no-tie-break"].check_arguments(Path("lab"))
+    partita("check", *arguments, "--out", "found", status=1)
+    again = partita_json("replay", "found", "--backend", "process", status=1)
+    assert (again["backend"], again["reproduced"]) == ("process", True)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", RIGHT)
+def test_a_right_program_passes(name):
+    total = search(RIGHT[name], runs=10_000 if DEEP else None, jobs=2)
+    assert total.verdict == "pass", total.stopped_at.judgement
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(10 if DEEP else 1))
+@pytest.mark.parametrize("name", WRONG)
+def test_a_wrong_program_fails(name, seed):
+    assert search(WRONG[name], seed=seed, jobs=2).verdict == "fail"
