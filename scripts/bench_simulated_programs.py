@@ -6,9 +6,11 @@
 import argparse
 import os
 import re
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any
 
 from partita.search.check import Search, check
 from tests.programs.simulated_cases import RIGHT, WRONG, load
@@ -29,6 +31,24 @@ def result_of(search: Search) -> str:
     return text
 
 
+def measure(name: str, case: Any, seed: int, options: argparse.Namespace) -> str:
+    """Makes one check, and returns its line of the output."""
+    with TemporaryDirectory() as folder:
+        algorithm, solution = load(case, Path(folder))
+        began_s, began_cpu_s = perf_counter(), cpu_s()
+        search = check(
+            algorithm,
+            solution,
+            seed=seed,
+            runs=options.runs,
+            jobs=options.jobs,
+            only_stage=options.stage,
+            own_protocol=case.own_protocol,
+        )
+    took = f"{perf_counter() - began_s:5.1f}s {cpu_s() - began_cpu_s:5.1f} CPU s"
+    return f"{name:<28} seed {seed} {took}  {result_of(search)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["right", "wrong"])
@@ -37,27 +57,23 @@ def main() -> None:
     parser.add_argument("--runs", type=int)
     parser.add_argument("--stage")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--log", type=Path, help="adds to this file, and skips what it has")
     options = parser.parse_args()
     cases, expected = (RIGHT, "pass") if options.kind == "right" else (WRONG, "fail")
-    verdicts = []
-    for name in filter(re.compile(options.only).search, cases):
-        with TemporaryDirectory() as folder:
-            algorithm, solution = load(cases[name], Path(folder))
-            for seed in range(options.seeds):
-                began_s, began_cpu_s = perf_counter(), cpu_s()
-                search = check(
-                    algorithm,
-                    solution,
-                    seed=seed,
-                    runs=options.runs,
-                    jobs=options.jobs,
-                    only_stage=options.stage,
-                    own_protocol=cases[name].own_protocol,
-                )
-                verdicts.append(search.total.verdict)
-                took = f"{perf_counter() - began_s:5.1f}s {cpu_s() - began_cpu_s:5.1f} CPU s"
-                print(f"{name:<28} seed {seed} {took}  {result_of(search)}", flush=True)
-    print(f"{verdicts.count(expected)} of {len(verdicts)} checks {expected}")
+    logged = options.log.read_text("utf-8") if options.log and options.log.exists() else ""
+    lines = []
+    for seed, name in product(range(options.seeds), filter(re.compile(options.only).search, cases)):
+        if earlier := re.search(rf"^{re.escape(name)} +seed {seed} .*", logged, re.MULTILINE):
+            line = earlier[0]
+        else:
+            line = measure(name, cases[name], seed, options)
+            if options.log:
+                with options.log.open("a", encoding="utf-8") as log:
+                    print(line, file=log)
+        print(line, flush=True)
+        lines.append(line)
+    as_expected = sum(f" CPU s  {expected}," in line for line in lines)
+    print(f"{as_expected} of {len(lines)} checks {expected}")
 
 
 if __name__ == "__main__":

@@ -84,6 +84,11 @@ RIGHT = {
     "dht": DHT,
     "multicast": MULTICAST,
     "starter": Starter("lamport-mutex"),
+    "bully-reference": Case("../../services/election/bully_grpc", "bully", (), False),
+    "commit-reference": Case(
+        "../../services/commit/two_phase_commit_grpc", "two-phase-commit", (), False
+    ),
+    "abd-reference": Case("../../services/store/abd_grpc", "abd", (), False),
     **_from_docs(from_docs.RIGHT),
 }
 WRONG = {

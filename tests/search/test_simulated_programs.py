@@ -40,7 +40,7 @@ def test_a_right_program_gets_the_same_runs_with_any_number_of_jobs():
 
 
 def test_a_short_deadline_is_no_flaw_where_no_call_may_fail():
-    hurried = RICART.but(("timeout=5", "timeout=0.05"))
+    hurried = RICART.but(("wait_for_ready=True", "timeout=0.05"))
     assert search(hurried, only_stage="reordered", runs=40).verdict == "pass"
 
 
