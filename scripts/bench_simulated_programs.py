@@ -3,9 +3,10 @@
 `bench_programs.py` is the baseline: the same check on real processes.
 """
 
-import argparse
 import os
 import re
+from argparse import ArgumentParser, Namespace
+from collections import Counter
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,8 @@ from time import perf_counter
 from typing import Any
 
 from partita.search.check import Search, check
+from partita.search.programs.plan import Terms
+from partita.search.simulated.stages import program_stages
 from tests.programs.simulated_cases import RIGHT, WRONG, load
 
 
@@ -31,26 +34,39 @@ def result_of(search: Search) -> str:
     return text
 
 
-def measure(name: str, case: Any, seed: int, options: argparse.Namespace) -> str:
+def likeliest_first(stages: list[str], earlier: list[str]) -> list[str]:
+    """Those that failed most often in the earlier lines, then `calm`, then the harshest."""
+    failures = Counter(line.rpartition(" of ")[2] for line in earlier)
+    return sorted([stages[0], *reversed(stages[1:])], key=lambda stage: -failures[stage])
+
+
+def measure(name: str, case: Any, seed: int, options: Namespace, earlier: list[str]) -> str:
     """Makes one check, and returns its line of the output."""
     with TemporaryDirectory() as folder:
         algorithm, solution = load(case, Path(folder))
+        stages = [options.stage]
+        if options.likeliest_first:
+            usual = program_stages(algorithm, Terms(case.own_protocol))
+            stages = likeliest_first([stage.name for stage in usual], earlier)
         began_s, began_cpu_s = perf_counter(), cpu_s()
-        search = check(
-            algorithm,
-            solution,
-            seed=seed,
-            runs=options.runs,
-            jobs=options.jobs,
-            only_stage=options.stage,
-            own_protocol=case.own_protocol,
-        )
+        for stage in stages:
+            search = check(
+                algorithm,
+                solution,
+                seed=seed,
+                runs=options.runs,
+                jobs=options.jobs,
+                only_stage=stage,
+                own_protocol=case.own_protocol,
+            )
+            if search.total.stopped_at:
+                break
     took = f"{perf_counter() - began_s:5.1f}s {cpu_s() - began_cpu_s:5.1f} CPU s"
     return f"{name:<28} seed {seed} {took}  {result_of(search)}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["right", "wrong"])
     parser.add_argument("--only", default="", help="a pattern for the programs' names")
     parser.add_argument("--seeds", type=int, default=1)
@@ -58,22 +74,29 @@ def main() -> None:
     parser.add_argument("--stage")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--log", type=Path, help="adds to this file, and skips what it has")
+    parser.add_argument(
+        "--likeliest-first",
+        action="store_true",
+        help="reorders the stages, whose runs stay the same, so that the verdict comes sooner",
+    )
     options = parser.parse_args()
     cases, expected = (RIGHT, "pass") if options.kind == "right" else (WRONG, "fail")
-    logged = options.log.read_text("utf-8") if options.log and options.log.exists() else ""
-    lines = []
-    for seed, name in product(range(options.seeds), filter(re.compile(options.only).search, cases)):
-        if earlier := re.search(rf"^{re.escape(name)} +seed {seed} .*", logged, re.MULTILINE):
-            line = earlier[0]
-        else:
-            line = measure(name, cases[name], seed, options)
-            if options.log:
-                with options.log.open("a", encoding="utf-8") as log:
-                    print(line, file=log)
+    log = options.log
+    lines = log.read_text("utf-8").splitlines() if log and log.exists() else []
+    checks = list(product(range(options.seeds), filter(re.compile(options.only).search, cases)))
+    as_expected = 0
+    for seed, name in checks:
+        earlier = [line for line in lines if line.startswith(f"{name} ")]
+        line = next((line for line in earlier if f" seed {seed} " in line), None)
+        if line is None:
+            line = measure(name, cases[name], seed, options, earlier)
+            lines.append(line)
+            if log:
+                with log.open("a", encoding="utf-8") as file:
+                    print(line, file=file)
         print(line, flush=True)
-        lines.append(line)
-    as_expected = sum(f" CPU s  {expected}," in line for line in lines)
-    print(f"{as_expected} of {len(lines)} checks {expected}")
+        as_expected += f" CPU s  {expected}," in line
+    print(f"{as_expected} of {len(checks)} checks {expected}")
 
 
 if __name__ == "__main__":
