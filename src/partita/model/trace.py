@@ -185,6 +185,17 @@ class Preempted:
     where: str
     seconds: float
     """0 if it only let those go first that were ready."""
+    code: str = ""
+    """The text of the line at `where`."""
+
+
+@dataclass(slots=True)
+class Remark:
+    """What the simulator saw inside a program's process, in words. For display only."""
+
+    time: float
+    node: int
+    text: str
 
 
 @dataclass(slots=True)
@@ -263,5 +274,6 @@ class End:
 
 Event = (
     Invoke | Serve | Return | Abort | Send | Deliver | Drop | Report | Write | Log | State
-    | Waiting | Preempted | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End | Protos
+    | Waiting | Preempted | Remark | Failure | Epoch | Inject | Lift | Calm | Stall | Trouble | End
+    | Protos
 )  # fmt: skip

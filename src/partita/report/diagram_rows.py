@@ -17,6 +17,7 @@ from partita.model.trace import (
     Lift,
     Log,
     Preempted,
+    Remark,
     Report,
     Return,
     Send,
@@ -152,6 +153,8 @@ class Rows:
                 return Cell(waiting_text(event), "red")
             case Preempted():
                 return Cell(preempted_text(event), "magenta")
+            case Remark():
+                return Cell(shorten(printable(event.text), 160), "magenta")
             case Failure():
                 return Cell(event.blame.kind, "red")
         return None

@@ -33,6 +33,7 @@ SAYS = {
     "state": "changes {label}",
     "waiting": "{label}",
     "preempted": "{label}",
+    "remark": "{label}",
     "failure": "fails: {label}",
     "inject": "fault: {label}",
 }
@@ -139,7 +140,7 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
 def _plain(event: Event) -> tuple[int | None, str, str, str]:
     """The node, name, label and detail of an event that has no message."""
     match event:
-        case trace.Log():
+        case trace.Log() | trace.Remark():
             return event.node, "", event.text, ""
         case trace.Write():
             return event.node, "", f"writes {', '.join(event.keys)}", ""

@@ -19,6 +19,7 @@ from partita.model.trace import (
     Invoke,
     Lift,
     Preempted,
+    Remark,
     Report,
     Return,
     Send,
@@ -69,7 +70,7 @@ def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]
             same = reported[event.node].get(event.type) == event.data
             reported[event.node][event.type] = event.data
             yield Step(position, event, repeats=same and position not in marks)
-        elif isinstance(event, Inject | Lift | Failure | Preempted):
+        elif isinstance(event, Inject | Lift | Failure | Preempted | Remark):
             if isinstance(event, Inject) and event.fault.kind == "crash":
                 reported[event.fault.node].clear()
             yield Step(position, event)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from partita.model.trace import Drop, Inject, Invoke, Lift, Preempted, Report, Return, Send
+from partita.model.trace import Drop, Inject, Invoke, Lift, Preempted, Remark, Report, Return, Send
 from partita.node.contract import Contract
 from partita.report.program_steps import Step
 from partita.report.text import body
@@ -50,7 +50,7 @@ def _is_beside_the_point(contract: Contract, step: Step, texts: set[str]) -> boo
 
 def _weight(step: Step, blamed: Collection[int], values: Collection[bytes]) -> float:
     """Returns a factor that is lower for a step that is likelier to explain the violation."""
-    if isinstance(step.event, Preempted):  # Shrinking has left only those that the failure needs.
+    if isinstance(step.event, Preempted | Remark):  # Shrinking leaves those that a failure needs.
         return 0.2
     if isinstance(step.event, Report) and step.event.node in blamed:
         return 0.1

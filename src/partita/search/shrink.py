@@ -37,7 +37,8 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
         for event in outcome.events
     )
     return (
-        *(len(scenario.nodes), len(scenario.faults), calls, outcome.judgement.messages),
+        *(len(scenario.nodes), len(scenario.faults), bool(outcome.trial.dice.preemption)),
+        *(calls, outcome.judgement.messages),
         *(treason, sum(len(planned.fault.strategy) for planned in scenario.faults), length),
         *(sum(scenario.nodes), lasting, len(values), sum(values)),
     )
@@ -107,6 +108,8 @@ class Shrinker:
 
     def _smaller_trials(self, trial: Trial) -> Iterator[Trial]:
         scenario, nodes = trial.scenario, trial.scenario.nodes
+        if trial.dice.preemption:
+            yield Trial(scenario, replace(trial.dice, preemption=None))
         if len(nodes) > self._algorithm.search_nodes[0]:
             # A program may count on the first node having the lowest id.
             removable = nodes[1:] if scenario.program else nodes

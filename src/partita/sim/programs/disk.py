@@ -7,6 +7,7 @@ import os
 import posixpath
 import shutil
 import weakref
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ AUDIT_EVENTS = {
 
 _FOLDERS = (DATA_DIR, FOLDER, "/tmp", HOME)
 _CHANGING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_CHANGES = {"os.rename": "renamed a file to", "os.remove": "removed", "os.mkdir": "made the folder"}
 _real_close, _real_write = os.close, os.write
 
 
@@ -48,6 +50,8 @@ class ProgramFiles(NodeFiles):
         """The name of each file that it has opened, or nothing for a log."""
         self._bare_descriptors: set[int] = set()
         """Those that no file object will close."""
+        self._dropped: Counter[str] = Counter()
+        """By a file's name: the bytes that it was given after its process had died."""
 
     # Where files are.
 
@@ -135,7 +139,7 @@ class ProgramFiles(NodeFiles):
         name = self._name_of(target)
         process.kernel.require_life()
         if name and not (event == "open" and self._is_log(name, arguments[2] & os.O_APPEND)):
-            process.record_write(posixpath.basename(name))
+            process.record_write(posixpath.basename(name), _change_in_words(event, arguments))
 
     def before_write(self, descriptor: int) -> None:
         self.require_own(descriptor)
@@ -186,9 +190,17 @@ class ProgramFiles(NodeFiles):
             self._bare_descriptors.discard(descriptor)
         if raw.writable():
             self.require_own(descriptor)
-            changes = _RawChanges(raw, kernel, self._descriptors[descriptor])
+            changes = _RawChanges(raw, kernel, self._descriptors[descriptor], self._dropped)
             raw.write, raw.truncate = changes.write, changes.truncate
             kernel.point()
+
+    def drop_buffers(self) -> dict[str, int]:
+        """For a node that has just crashed. Returns how many bytes each file has lost."""
+        self._dropped.clear()
+        for opened in list(self.opened):
+            with suppress(ValueError, RuntimeError):  # It is closed, or in the middle of a write.
+                opened.flush()
+        return {name: size for name, size in sorted(self._dropped.items()) if name}
 
     def remove(self) -> None:
         super().remove()
@@ -201,12 +213,15 @@ class _RawChanges:
     """The methods of an unbuffered file that change it. They never switch threads, since the
     buffer around the file holds a real lock."""
 
-    def __init__(self, raw: io.FileIO, kernel: Kernel, name: str) -> None:
+    def __init__(self, raw: io.FileIO, kernel: Kernel, name: str, dropped: Counter[str]) -> None:
         self._raw, self._descriptor = weakref.ref(raw), raw.fileno()  # A dropped file must close.
-        self._kernel, self._name = kernel, name
+        self._kernel, self._name, self._dropped = kernel, name, dropped
 
     def write(self, data: Any) -> int:
-        return _real_write(self._descriptor, data) if self._may_change() else len(data)
+        if self._may_change():
+            return _real_write(self._descriptor, data)
+        self._dropped[self._name] += len(data)
+        return len(data)
 
     def truncate(self, size: int | None = None) -> int:
         if size is None:
@@ -224,6 +239,12 @@ class _RawChanges:
         if self._name:
             self._kernel.node.record_write(self._name)  # type: ignore[attr-defined]
         return True
+
+
+def _change_in_words(event: str, arguments: tuple[Any, ...]) -> str:
+    if event == "open":
+        return "opened, and thereby emptied," if arguments[2] & os.O_TRUNC else "opened"
+    return _CHANGES.get(event, "changed")
 
 
 def changes_a_file(flags: int) -> bool:

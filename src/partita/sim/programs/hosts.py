@@ -19,6 +19,7 @@ from partita.model.choices import Choices
 from partita.model.faults import Clock
 from partita.model.setup import Boot, Setup
 from partita.model.trace import Event, Failure, Invoke, Send, Trouble
+from partita.model.units import plural
 from partita.node import files
 from partita.node.contract import contract_of
 from partita.sim.loop import Scheduler
@@ -157,6 +158,9 @@ class ProgramHosts:
             process.kernel.resume()
         else:
             process.kernel.kill()
+            if self.detailed:
+                for name, size in self._files[life.node].drop_buffers().items():
+                    process.remark(f"loses {plural(size, 'byte')} of {name} that it had not flushed")
             self.network.crashed(life)
             if self._adapter:
                 self._adapter.node_crashed(life)

@@ -216,6 +216,7 @@ class Kernel:
             self.scheduler.ready.append(thread)
         thread.awaited = "a processor"
         self._switch_away(thread)
+        preempter.note_end_of_pause(thread)
 
     def pick_waiter(self, count: int) -> int:
         """Which of a lock's waiters is woken. Without preemption it is the first."""

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+from partita.model.units import plural
 from partita.node import ambient
 from partita.sim import futures
 from partita.sim.programs.kernel import Kernel, KernelThread
@@ -193,6 +194,9 @@ class RLock(Lock):
 
 
 class Condition(Waitable):
+    _last_notify = ""
+    """In a detailed run, says so if that left threads waiting."""
+
     def __init__(self, lock: Any = None) -> None:
         super().__init__()
         if isinstance(lock, Condition):
@@ -231,16 +235,21 @@ class Condition(Waitable):
             raise RuntimeError("cannot notify on un-acquired lock")
         for _ in range(min(n, len(self._waiters))):
             self._waiters.pop(0).wake()
+        if self.made_at:
+            where, left = self._process.where(), plural(len(self._waiters), "thread")
+            passed_over = f" (the last notify, at {where}, left {left} waiting)"
+            self._last_notify = passed_over if self._waiters else ""
 
     def notify_all(self) -> None:
         if not self._lock._is_owned():
             raise RuntimeError("cannot notify on un-acquired lock")
+        self._last_notify = ""
         self._wake_all()
 
     notifyAll = notify_all
 
     def __str__(self) -> str:
-        return f"{self._named('condition')} to be notified"
+        return f"{self._named('condition')} to be notified{self._last_notify}"
 
 
 class Event(Waitable):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import asyncio
+from typing import TYPE_CHECKING, Any
 
 from partita.model.choices import Preemption
 from partita.model.trace import Preempted
@@ -42,7 +43,19 @@ class Preempter:
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
         if (where := process.where()) and not process.life.shut:
-            name = f"{thread.serves.rpc}'s handler" if thread.serves else thread.name
-            event = Preempted(process.run_time(), process.view.id, name, where, pause_s)
+            time_s, code = process.run_time(), process.program.text_at(where)
+            event = Preempted(time_s, process.view.id, _name(thread), where, pause_s, code)
             process.hosts.fabric.record(event)
         return pause_s
+
+    def note_end_of_pause(self, thread: KernelThread) -> None:
+        process = self._process
+        if process.where() and not process.life.shut:
+            process.remark(f"{_name(thread)} goes on")
+
+
+def _name(thread: KernelThread) -> str:
+    """An event loop's thread goes by the task that it is running."""
+    task: Any = thread.running_loop and asyncio.current_task(thread.running_loop)
+    serves = task.serves if task else thread.serves
+    return f"{serves.rpc}'s handler" if serves else thread.name

@@ -14,7 +14,7 @@ from partita.engine.life import Life
 from partita.model.choices import Stream
 from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Frame, Write
+from partita.model.trace import Blame, Frame, Remark, Write
 from partita.node import blame
 from partita.node.log import storable
 from partita.sim.programs.calls import Incoming, Outgoing
@@ -121,6 +121,8 @@ class Process:
                 f"node {self.view.id} does not start in the simulator ({place}{message})"
             )
         else:
+            if not self.life.loaded:
+                self.remark("starts again")
             self.life.fail(Blame("exit", message, frames))
         self.kernel.kill()
         raise ProcessEnded
@@ -159,9 +161,15 @@ class Process:
         for line in lines:
             (self._output.take_printed if descriptor == 1 else self._output.take_error)(line)
 
-    def record_write(self, name: str) -> None:
+    def record_write(self, name: str, change: str = "written to") -> None:
         """Notes a change of the file with that name, which may set off a fault."""
         self.life.output(self._record_write, storable(name))
+        if self.detailed and self.life.state == "crashed":
+            self.remark(f"{self.where() or 'it'} had just {change} {storable(name)}")
+
+    def remark(self, text: str) -> None:
+        if self.detailed and not self.hosts.halted:
+            self.hosts.fabric.record(Remark(self.run_time(), self.view.id, text))
 
     def _record_write(self, name: str) -> None:
         self.hosts.fabric.record(Write(self.run_time(), self.view.id, (name,)))

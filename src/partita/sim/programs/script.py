@@ -116,9 +116,12 @@ class Script(Program):
 
     def assigned_at(self, place: str) -> str:
         """What the line at a place like `server.py:12` assigns a new object to, if anything."""
-        name, _, line = place.rpartition(":")
-        found = place and _ASSIGNED.fullmatch(self.frame(name, int(line)).text)
+        found = place and _ASSIGNED.fullmatch(self.text_at(place))
         return found[1] if found else ""
+
+    def text_at(self, place: str) -> str:
+        name, _, line = place.rpartition(":")
+        return self.frame(name, int(line)).text
 
 
 def _is_as_generated(tree: ast.Module) -> bool:

@@ -1,10 +1,12 @@
 """Says what each thread and task of a process was waiting for when a run ended."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from traceback import walk_stack
 from typing import Any
 
 from partita.model.trace import Waiting
+from partita.model.units import name_nodes
 from partita.sim.programs import locks
 from partita.sim.programs.aio_waits import Wait, task_waits
 from partita.sim.programs.kernel import KernelThread
@@ -24,14 +26,35 @@ def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
     for loop in process.kernel.event_loops:
         waits += task_waits(loop)
     waits.sort(key=lambda wait: not _client_call(wait.serves))
-    for name, serves, where, awaited, for_ever in waits[:_MOST_WAITS]:
-        sender = f" from node {serves.sender}" if serves and serves.sender else ""
-        who = f"{name}, serving {serves.rpc}{sender}," if serves else name
-        what = f"{who} waits for {awaited}"
-        yield Waiting(time_s, node, _client_call(serves), where, what, for_ever)
+    for alike in _grouped(waits)[:_MOST_WAITS]:
+        first, verb = alike[0], "wait" if len(alike) > 1 else "waits"
+        what = f"{_who(alike)} {verb} for {first.awaited}"
+        yield Waiting(time_s, node, _client_call(first.serves), first.where, what, first.for_ever)
     for executor in process.executors:
         if backlog := executor.backlog:
             yield Waiting(time_s, node, 0, "", backlog, True)
+
+
+def _grouped(waits: list[Wait]) -> list[list[Wait]]:
+    """Puts those together that serve peers' calls of one rpc, and wait at one line alike."""
+    groups: defaultdict[object, list[Wait]] = defaultdict(list)
+    for index, wait in enumerate(waits):
+        if wait.serves and wait.serves.sender:
+            groups[wait.serves.rpc, wait.where, wait.awaited, wait.for_ever].append(wait)
+        else:
+            groups[index].append(wait)
+    return list(groups.values())
+
+
+def _who(alike: list[Wait]) -> str:
+    name, serves = alike[0].name, alike[0].serves
+    if not serves:
+        return name
+    if not serves.sender:
+        return f"{name}, serving {serves.rpc},"
+    handlers = f"{len(alike)} handlers" if len(alike) > 1 else name
+    senders = name_nodes(sorted({wait.serves.sender for wait in alike}))
+    return f"{handlers}, serving {serves.rpc} from {senders},"
 
 
 def _thread_waits(process: Process) -> Iterator[Wait]:

@@ -27,7 +27,7 @@ function laneLabel(run, event) {
   if (event.kind === "inject" && event.name !== "clock") return event.name;
   const phase = run.phaseAt(event.lane, event.row);
   if (phase?.from === event.row && phase.text === event.label) return "";
-  if (["waiting", "preempted"].includes(event.kind)) return event.label;
+  if (["waiting", "preempted", "remark"].includes(event.kind)) return event.label;
   return shortened(event.kind === "log" ? `“${event.label}”` : event.label, LANE_LABEL_CHARS);
 }
 
