@@ -133,3 +133,11 @@ def test_gradescope_grades_a_plain_grpc_part():
     assert "again on real nodes" in right["tests"][0]["output"]
     wrong = on_gradescope(bundle, files_in(NEVER_WAKES.write(Path("wrong"))))
     assert wrong["score"] == 0 and "server.py:" in wrong["tests"][0]["output"], wrong
+
+
+def test_a_failed_scenario_counts_whatever_its_ids(monkeypatch):
+    monkeypatch.setattr(program_exam, "search_stage", lambda *_, **__: Tally(500))
+    monkeypatch.setattr(program_exam, "_confirmation", lambda *_: pytest.fail("it passed"))
+    part = "algorithm: ricart-agrawala, points: 10, own_protocol: true"
+    exam = exam_of(NEVER_WAKES, f"title: Lab\nparts: [{{{part}, scenarios: [nodes: [2, 4, 6]]}}]")
+    assert (verdicts(exam)["scenarios"], exam.flaw.property) == ("fail", "liveness")

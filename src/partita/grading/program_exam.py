@@ -32,7 +32,7 @@ from partita.search.fallback import notice, why_left
 from partita.search.programs.hunt import Terms, hunt
 from partita.search.programs.shrink import explain
 from partita.search.programs.stages import stages_for
-from partita.search.space import Space
+from partita.search.simulated.fairness import run_fairly
 from partita.search.stages import STAGES, Stage
 from partita.search.tally import Tally
 from partita.search.trial import Outcome, Trial
@@ -139,8 +139,8 @@ def _in_the_simulator(
 
     def play(scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
         for scenario, trial in zip(scenarios, _trials(scenarios, solution, strict), strict=True):
-            simulate = Space.around(trial.scenario).judging(partial(box.simulate, detailed=True))
-            if why := why_left(outcome := simulate(trial)):
+            outcome = run_fairly(partial(box.simulate, detailed=True), trial)
+            if why := why_left(outcome):
                 is_public = scenario in part.scenarios  # The reason may quote the run.
                 raise _LeftTheSimulator(_shown(why) if is_public else "in a private scenario")
             yield outcome

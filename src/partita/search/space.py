@@ -10,7 +10,7 @@ from partita.model.scenario import Scenario
 from partita.problems import find
 from partita.search.programs.plan import Terms
 from partita.search.simulated.budget import fully_counted
-from partita.search.simulated.fairness import run_fairly
+from partita.search.simulated.fairness import run_in_search
 from partita.search.simulated.stages import PROGRAM_STAGES
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
@@ -41,7 +41,7 @@ class Space:
         """Wraps a way to make runs, so that a program's are judged and counted as they must be."""
         if not self.terms:
             return run
-        return lambda trial: fully_counted(run_fairly(run, trial))
+        return lambda trial: fully_counted(run_in_search(run, trial))
 
     def stage(self, name: str) -> Stage:
         return PROGRAM_STAGES[name] if self.terms else STAGES[name]

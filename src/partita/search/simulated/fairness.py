@@ -28,10 +28,20 @@ def run_fairly(run: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
     if outcome.judgement.verdict == "pass" or outcome.judgement.empty:
         return outcome
     excuse = _excuse(model, outcome)
-    if not excuse and _counts_on_ids_from_one(run, outcome.replay):
-        excuse = "the program counts on the ids being 1 to N"
-    if not excuse:
+    return _set_aside(outcome, excuse) if excuse else outcome
+
+
+def run_in_search(run: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
+    """Like `run_fairly`, for a trial whose ids the search has chosen and no scenario has given."""
+    outcome = run_fairly(run, trial)
+    if outcome.set_aside or outcome.judgement.verdict == "pass" or outcome.judgement.empty:
         return outcome
+    if _counts_on_ids_from_one(run, outcome.replay):
+        return _set_aside(outcome, "the program counts on the ids being 1 to N")
+    return outcome
+
+
+def _set_aside(outcome: Outcome, excuse: str) -> Outcome:
     return replace(outcome, judgement=outcome.judgement.voided(excuse), set_aside=True)
 
 
