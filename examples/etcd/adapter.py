@@ -3,6 +3,9 @@
 from etcd_pb2 import Compare, PutRequest, RangeRequest, TxnRequest
 from etcd_pb2_grpc import KVStub
 
+# A write at a member without a majority hangs, and clients keep only a few calls open at one node.
+WRITE_TIMEOUT_S = 2
+
 
 def value_in(found):
     """A key that nobody has written holds the empty string."""
@@ -15,7 +18,8 @@ def get(node, request, serializable=False):
 
 
 def put(node, request):
-    KVStub(node.channel).Put(PutRequest(key=request.key.encode(), value=request.value.encode()))
+    write = PutRequest(key=request.key.encode(), value=request.value.encode())
+    KVStub(node.channel).Put(write, timeout=WRITE_TIMEOUT_S)
 
 
 def cas(node, request):
@@ -29,7 +33,7 @@ def cas(node, request):
         success=[{"request_put": {"key": key, "value": request.value.encode()}}],
         failure=[{"request_range": {"key": key}}],
     )
-    done = KVStub(node.channel).Txn(swap)
+    done = KVStub(node.channel).Txn(swap, timeout=WRITE_TIMEOUT_S)
     if done.succeeded:
         return {"swapped": True}
     return {"value": value_in(done.responses[0].response_range)}

@@ -5,7 +5,7 @@ import json
 import traceback
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
@@ -25,19 +25,24 @@ from partita.v1.store.store_pb2 import Request, Result
 from tests.simulator import worker_for_tests
 from tests.support import ROOT
 
-CALLER = read_solution(ROOT / "tests/programs/caller")
 NODES = (1, 2)
+
+
+@cache
+def caller():
+    """It is not read on import, since the simulator's process imports this module too."""
+    return read_solution(ROOT / "tests/programs/caller")
 
 
 @pytest.fixture(scope="module")
 def machines():
-    with lifecycle.cluster("process", NODES, print, fleet=Fleet.of(CALLER)) as started:
+    with lifecycle.cluster("process", NODES, print, fleet=Fleet.of(caller())) as started:
         yield started
 
 
 @pytest.fixture(scope="module")
 def worker():
-    with worker_for_tests("raft", CALLER) as started:
+    with worker_for_tests("raft", caller()) as started:
         yield started
 
 
@@ -99,7 +104,7 @@ def scenario_of(*faults, own_protocol=True, **data):
 async def started(machines, scenario, slot=0):
     async with Session(machines, slot) as session:
         cluster = RealCluster(session, NODES)
-        await cluster.start(find("raft").setup(scenario, CALLER, Dice(0)), lambda event: None)
+        await cluster.start(find("raft").setup(scenario, caller(), Dice(0)), lambda event: None)
         yield Probed(cluster)
         await cluster.stop(settled=False, idle=False)
 

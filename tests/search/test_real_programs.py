@@ -17,7 +17,8 @@ def arguments(name, backend):
 
 
 def test_a_failure_on_processes_is_told_before_it_is_shrunk():
-    done = partita(*arguments("local-read", "process"), "--stage=calm", "--out=out", status=1)
+    until_found = "--stage=calm", "--runs=100"
+    done = partita(*arguments("local-read", "process"), *until_found, "--out=out", status=1)
     assert "Found linearizability: " in done.stderr
     assert "✗ linearizability" in done.stdout
     assert Path("out/counterexample.json").exists()

@@ -73,7 +73,8 @@ def list_(
             for row in (row for row in rows if row["problem"] == problem):
                 table.add_row(f"  {row['name']}", row["programs"], f"{row['model']}\n{row['cost']}")
     table.columns[0].no_wrap = True
-    data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue={})]
+    no_details: dict[str, object] = {}
+    data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue=no_details)]
     finish(PASSED, as_json, data, [table, *notes])
 
 

@@ -23,6 +23,11 @@ _KEPT_BYTES = 1 << 20
 _SHOWN_LINES = 12
 _NOT_FOUND = 127
 _TICK_S = 2
+# grpcio-tools adds an import path of its own, after which protoc no longer defaults to `.`.
+_PROTOC = """#!/bin/sh
+case " $*" in *" -I"* | *" --proto_path"*) ;; *) set -- -I. "$@" ;; esac
+exec {python} -m grpc_tools.protoc "$@"
+"""
 
 
 def prepare(
@@ -73,8 +78,7 @@ def _build(
         Path(tools).chmod(0o755)
         if not shutil.which("protoc"):
             protoc = Path(tools, "protoc")
-            script = f'#!/bin/sh\nexec {shlex.quote(python)} -m grpc_tools.protoc "$@"\n'
-            protoc.write_text(script, encoding="utf-8")
+            protoc.write_text(_PROTOC.format(python=shlex.quote(python)), encoding="utf-8")
             protoc.chmod(0o755)
         say("Building the program")
         status, output = _run(

@@ -83,7 +83,7 @@ def seat_image(
     """
     assert solution.program
     api = client().api
-    config = api.inspect_image(built)["Config"] or {}
+    config = client().images.get(built).attrs["Config"] or {}
     base, workdir = base_name(solution), config.get("WorkingDir") or "/"
     if base and solution.program.command:
         workdir = _FOLDER

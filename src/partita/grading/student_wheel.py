@@ -30,9 +30,9 @@ def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
             raise InputError(f"{algorithm.name} comes from another package, not from this wheel.")
         home = Path(reference.folder).relative_to(root).as_posix()
         files |= {f"partita_references/{home}/{n}": data for n, data in reference.files.items()}
-        if folder := grpc_reference(algorithm):
-            home = folder.resolve().relative_to(root).as_posix()
-            service, _ = read_program_files(folder)
+        if service_folder := grpc_reference(algorithm):
+            home = service_folder.resolve().relative_to(root).as_posix()
+            service, _ = read_program_files(service_folder)
             files |= {f"partita_references/{home}/{n}": data for n, data in service.items()}
 
     installed = distribution("partita")

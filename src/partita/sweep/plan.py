@@ -152,11 +152,11 @@ def make_plan(
     if not axes:
         axes = [Axis("algorithm", {first.algorithm: first.algorithm})]
         points = [replace(points[0], values={"algorithm": first.algorithm})]
-    first, fallback = _fitting(backend, points), None
-    if first == "sim" and not backend:
+    first_backend, fallback = _fitting(backend, points), None
+    if first_backend == "sim" and not backend:
         programs = (point.solution for point in points if point.solution.program)
         fallback = next(map(real_backend, programs), None)
-    return Plan(base.name, axes, points, chosen, first, fallback)
+    return Plan(base.name, axes, points, chosen, first_backend, fallback)
 
 
 def _require_size(points: int, seeds: int) -> None:

@@ -21,6 +21,11 @@ _MEASURE_EVERY_S = 0.25
 _BACKLOG = 128
 
 
+def _close_all(sockets: list[socket.socket]) -> None:
+    for each in sockets:
+        each.close()
+
+
 class Supervisor:
     def __init__(self, hub: socket.socket, first_uid: int, limits: Limits) -> None:
         self._hub, self._first_uid, self._limits = hub, first_uid, limits
@@ -52,7 +57,7 @@ class Supervisor:
             for descriptor in descriptors:
                 stack.callback(os.close, descriptor)
             sockets: list[socket.socket] = []
-            stack.callback(lambda: [each.close() for each in sockets])
+            stack.callback(_close_all, sockets)
             try:
                 answer = self._carry_out(request, descriptors, sockets)
             except OSError as error:

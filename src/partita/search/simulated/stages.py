@@ -40,12 +40,9 @@ def _stage(
 ) -> ProgramStage:
     """Without a `mix`, it has the strategies of a `Node`'s stage."""
     usual = STAGES[name]
+    mix = (*(mix or usual.mix), as_in_real_time(name))
     return ProgramStage(
-        **vars(usual)
-        | {
-            "mix": (*(mix or usual.mix), as_in_real_time(name)),
-            "meaning": meaning or usual.meaning,
-        },
+        **vars(replace(usual, mix=mix, meaning=meaning or usual.meaning)),
         weight=weight,
         preempted_share=preempted_share,
     )

@@ -105,7 +105,8 @@ class Outgoing(End):
         self._sent_s: float | None = None
         if timeout_s is not None:
             self.deadline_s = process.monotonic() + timeout_s
-            self._timer = process.kernel.call_later(timeout_s, self._expire)
+            wait_s = timeout_s + process.clock.ahead_s()
+            self._timer = process.kernel.call_later(wait_s, self._expire)
 
     @property
     def rpc(self) -> str:

@@ -40,7 +40,11 @@ class Clock:
             return 0.0
         if timeout_s > threading.TIMEOUT_MAX:
             raise OverflowError("timestamp out of range for platform time_t")
-        return timeout_s + _TIMER_SLACK_S + max(0.0, self._last_s - self._kernel.node.monotonic())
+        return timeout_s + _TIMER_SLACK_S + self.ahead_s()
+
+    def ahead_s(self) -> float:
+        """How far the latest reading is ahead of simulated time."""
+        return max(0.0, self._last_s - self._kernel.node.monotonic())
 
 
 def install() -> None:

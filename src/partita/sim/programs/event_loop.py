@@ -87,7 +87,11 @@ class EventLoop(asyncio.BaseEventLoop):
         kernel.event_loops.append(self)
 
     def time(self) -> float:
-        return self.process.monotonic()
+        return self.process.clock.read()
+
+    def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        """It does not read the clock, so that equal delays of one instant end in one round."""
+        return self.call_at(self.process.monotonic() + delay, callback, *args, context=context)
 
     def create_future(self) -> Any:
         self.progress += 1
@@ -154,7 +158,7 @@ class EventLoop(asyncio.BaseEventLoop):
         if self._posted:
             self._take_posted()
         if timers:
-            end_s = self.time() + _CLOCK_RESOLUTION_S
+            end_s = self.process.monotonic() + _CLOCK_RESOLUTION_S
             while timers and timers[0][0] < end_s:
                 ready.append(heappop(timers)[2])
         kernel.scheduler.steps += 1
@@ -197,18 +201,20 @@ class EventLoop(asyncio.BaseEventLoop):
             self._alarm = None
         if due_s is not None:
             self._alarm_s = due_s
-            self._alarm = self._kernel.call_later(due_s - self.time(), self._write_to_self)
+            self._alarm = self._kernel.call_later(
+                due_s - self.process.monotonic(), self._write_to_self
+            )
 
     def _let_time_pass(self) -> None:
         """Work takes time. `while not done: await asyncio.sleep(0)` takes more and more of it."""
-        pause_s, began_s = _ROUNDS_PER_PAUSE * _ROUND_S, self.time()
+        pause_s, began_s = _ROUNDS_PER_PAUSE * _ROUND_S, self.process.monotonic()
         if self.progress == self._progress_seen:
             pause_s = min(max(pause_s, self._polled_s / 16), _LONGEST_POLL_S)
         if (due_s := self._next_timer_s()) is not None:
             pause_s = max(SHORTEST_TIMER_S, min(pause_s, due_s - began_s))
         self._progress_seen = self.progress
         self._wait(pause_s)
-        self._polled_s += self.time() - began_s
+        self._polled_s += self.process.monotonic() - began_s
 
     def _wait(self, timeout_s: float | None) -> None:
         self._is_idle = True

@@ -19,7 +19,8 @@ class Waitable:
     """The program's line that made it, in a detailed run."""
 
     def __init__(self) -> None:
-        self._process: Any = ambient.current
+        process: Any = ambient.current
+        self._process = process
         self._kernel: Kernel = self._process.kernel
         self._waiters: list[Any] = []
         if self._process.detailed:

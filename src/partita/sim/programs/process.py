@@ -39,13 +39,15 @@ class Process:
         self.hosts, self.life, self.boot, self.view = hosts, life, boot, boot.view
         self.program, self.contract, self.variables = hosts.script, hosts.contract, entry.env
         self.port = hosts.places[life.node].port
-        self.kernel = Kernel(hosts.scheduler, self, self._note_escaped)
-        self.clock, self.detailed = Clock(self.kernel, life.node), hosts.detailed
-        self.thread_numbers, self.pool_numbers = count(1), count()
+        self.kernel: Kernel = Kernel(hosts.scheduler, self, self._note_escaped)
+        self.clock: Clock = Clock(self.kernel, life.node)
+        self.detailed = hosts.detailed
+        self.thread_numbers: count[int] = count(1)
+        self.pool_numbers: count[int] = count()
         self.signal_handlers: dict[int, object] = {}
         self.is_ending = False
         """Its main thread has returned."""
-        self.serials = count(1)
+        self.serials: count[int] = count(1)
         """Objects hash by these, so that sets of them iterate alike in every run."""
         self.bound_ports: dict[int, Listener] = {}
         self.listeners: dict[int, Listener] = {}
@@ -57,7 +59,7 @@ class Process:
         self.live_threads = {self.main_thread: None}
         preemption = hosts.preemption
         self.loader = ProgramLoader(self, entry, by_line=bool(preemption and preemption.by_line))
-        self.monotonic = hosts.now
+        self.monotonic: Callable[[], float] = hosts.now
         self._unaccepted: list[Incoming] = []
         self._unfinished_lines = ["", "", ""]
 

@@ -51,7 +51,8 @@ class Supervisor:
     ) -> Answer:
         """Raises Refused, or ConnectionError if the supervisor has gone."""
         number = next(self._numbers)
-        self._answers[number] = future = self._loop.create_future()
+        future: asyncio.Future[Answer | None] = self._loop.create_future()
+        self._answers[number] = future
         timer = self._loop.call_later(PATIENCE_S, self.give_up)
         try:
             self.tell(do, slot, descriptors, id=number, **fields)
