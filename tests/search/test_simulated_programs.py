@@ -1,5 +1,6 @@
 """The search of ordinary programs in the simulator: what it finds, what it spares, how it tells."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,12 @@ from tests.support import DEEP, partita, partita_json
 def search(case, **options):
     algorithm, solution = load(case, Path("lab").absolute())
     return check(algorithm, solution, own_protocol=case.own_protocol, **options).total
+
+
+def output(*arguments):
+    """Of a check that fails, with no line wrapped."""
+    environment = {**os.environ, "COLUMNS": "250"}
+    return partita("check", *arguments, "--jobs", 1, status=1, env=environment).stdout
 
 
 def broken(total):
@@ -60,12 +67,12 @@ def test_ids_may_be_counted_from_one_but_not_ordered_as_text():
 
 def test_a_race_shows_where_a_thread_was_held_up_and_replays_exactly():
     arguments = WRONG["gap-between-two-locks"].check_arguments(Path("lab"))
-    options = "--stage", "reordered", "--jobs", 1, "--out", "found"
-    said = partita("check", *arguments, *options, status=1).stdout
+    said = output(*arguments, "--stage", "reordered", "--out", "found")
     lines = Path("lab/server.py").read_text(encoding="utf-8").splitlines()
     second_lock = lines.index("            if defers:")
     assert "2 nodes" in said
     assert f"OnRequest's handler is held up at server.py:{second_lock} " in said
+    assert "OnRequest's handler goes on" in said
     partita("replay", "found", "--out", "again", status=1)
     assert Path("again/trace.jsonl").read_bytes() == Path("found/trace.jsonl").read_bytes()
     mended = partita_json("replay", "found", "--impl", RICART.write(Path("right")))
@@ -76,8 +83,8 @@ def test_a_deadlock_names_each_thread_and_a_replay_stops_at_a_breakpoint():
     case = WRONG["call-under-a-lock"]
     case = case.but(*case.edits, ("self.highest += 1", "self.highest += 1; breakpoint()"))
     arguments = case.check_arguments(Path("lab"))
-    said = partita("check", *arguments, "--jobs", 1, "--out", "found", status=1).stdout
-    assert "serving Ask from node 2, waits for a lock that" in said
+    said = output(*arguments, "--out", "found")
+    assert "serving Ask from node 2, waits for the lock self.changed, which" in said
     assert "serving Acquire, waits for the reply to its call of Ask on node 1" in said
     assert "MainThread" not in said
     debugged = partita("replay", "found", input="p self.highest + 41\nq\n", status=1).stderr

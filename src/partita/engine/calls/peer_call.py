@@ -14,6 +14,9 @@ _SILENCE_S = (0.0, 1.0)
 """After some losses the caller hears nothing for this long, and only then UNAVAILABLE."""
 _CANCEL_DELAY_S = 0.05
 """A request gets this long to take effect before its cancellation follows."""
+_SERVING_S = 1.0
+"""A lab's message gets this long after its delivery. The judge takes it as handled, and gRPC skips
+the handler of a call that is cancelled first."""
 _DEADLINE_SHARE = 0.8
 """A caller that gives up after this share of its timeout has met its deadline."""
 _NETWORK_SHARE = 0.25
@@ -142,7 +145,7 @@ class PeerCall:
         while queue and queue[0].arrived:
             transit = queue.popleft()
             if (part := transit.part) is None:
-                self._reset_target()
+                self._hand_cancel_over()
                 continue
             if send := transit.send:
                 transit.receiver.delivered(send)
@@ -159,6 +162,13 @@ class PeerCall:
         stream.on_part, stream.on_reset = self._hear_reply, self._hear_reset
         self._handed_s = self._nodes.now()
         return stream
+
+    def _hand_cancel_over(self) -> None:
+        agenda, early_s = self._fabric.agenda, self._handed_s + _SERVING_S - self._nodes.now()
+        if self._to_target and early_s > 0 and not self._rpc.own_path:
+            agenda.add(agenda.now + early_s, lambda entry: self._reset_target())
+        else:
+            self._reset_target()
 
     def _reset_target(self) -> None:
         if self._to_target:

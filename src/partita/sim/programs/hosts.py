@@ -160,7 +160,7 @@ class ProgramHosts:
             process.kernel.kill()
             if self.detailed:
                 for name, size in self._files[life.node].drop_buffers().items():
-                    process.remark(f"loses {plural(size, 'byte')} of {name} that it had not flushed")
+                    process.remark(f"loses {plural(size, 'unflushed byte')} of {name}")
             self.network.crashed(life)
             if self._adapter:
                 self._adapter.node_crashed(life)
