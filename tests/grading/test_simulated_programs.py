@@ -9,9 +9,11 @@ import msgspec
 import pytest
 
 from partita.grading import program_exam
+from partita.grading.desk import graded, result_key
 from partita.grading.exam_log import ExamLog
 from partita.grading.finder import Finder
-from partita.grading.marks import Exam, Step, score
+from partita.grading.hosted import results_json
+from partita.grading.marks import Exam, Flaw, Step, score
 from partita.grading.venue import TRUSTED
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
@@ -35,6 +37,7 @@ OWN_PROTOCOL = f"{LAB}    own_protocol: true\n"
 IS_REAL = 'type(threading.Lock()).__module__ == "_thread"'
 WAITS = "            self.changed.wait_for(lambda: not self.missing)\n"
 ONLY_SIMULATED = RICART.but((WAITS, f"            if not {IS_REAL}:\n    {WAITS}"))
+ONLY_REAL = RICART.but(("def sender(", f"assert {IS_REAL}\ndef sender("))
 NEVER_WAKES = RICART.but(("            self.changed.notify_all()\n", ""))
 
 
@@ -48,7 +51,8 @@ def verdicts(exam):
     return {step.name: step.verdict for step in exam.steps}
 
 
-def test_a_deadlock_is_shrunk_and_told_by_thread_and_line():
+def test_a_deadlock_is_shrunk_and_told_by_thread_and_line(monkeypatch):
+    monkeypatch.setattr(program_exam, "_fails_only_in", lambda *_: False)  # It waits in real time.
     exam = exam_of(NEVER_WAKES)
     line = NEVER_WAKES.source().splitlines(keepends=True).index(WAITS) + 1
     assert (exam.flaw.property, exam.flaw.simulated) == ("liveness", True)
@@ -86,6 +90,38 @@ def test_a_program_that_outgrows_the_simulator_s_memory_is_left_to_real_nodes(mo
     assert "its nodes together use more than 500 MiB" in step.meaning
 
 
+@pytest.mark.soak
+def test_a_program_that_works_only_on_real_nodes_loses_nothing():
+    exam = exam_of(ONLY_REAL)
+    assert score(assignment(LAB).parts[0], exam) == 10
+    assert "it fails every calm run there, and none on real nodes" in exam.steps[-1].meaning
+
+
+def test_a_program_is_examined_again_when_another_stage_gets_points():
+    def key(stages):
+        (part,) = assignment(LAB.replace("{calm: 2, reordered: 3}", stages)).parts
+        return result_key(part, Finder(RICART.write(Path("sent")), [part]).find(part).solution)
+
+    assert key("{calm: 2}") == key("{calm: 3}") != key("{calm: 2, reordered: 3}")
+
+
+@pytest.mark.parametrize(
+    ("private_seeds", "flaw", "told"),
+    [
+        ("[]", {"simulated": True}, "`partita check assignment.yaml` makes this same run"),
+        ("[8204177]", {"simulated": True}, '{"the": "run"}'),
+        ("[]", {}, '{"the": "run"}'),
+        ("[]", {"private": True}, "a private scenario breaks this"),
+    ],
+)
+def test_gradescope_says_how_to_replay_a_failure(private_seeds, flaw, told):
+    (part,) = assignment(f"{LAB}    private: {{seeds: {private_seeds}}}\n").parts
+    exam = Exam((Step("calm", "fail", 1),), Flaw("liveness", "", "", '{"the": "run"}', **flaw))
+    grade = graded(part, Finder(RICART.write(Path("sent")), [part]).find(part), exam)
+    (test,) = json.loads(results_json([grade]))["tests"]
+    assert told in test["output"].splitlines()[-1]
+
+
 def test_an_exam_that_an_earlier_release_stored_opens():
     steps, flaw = [{"name": "calm", "verdict": "fail"}], {"property": "a", "message": ""}
     exam = msgspec.convert({"steps": steps, "flaw": flaw}, Exam)
@@ -117,9 +153,9 @@ def test_a_class_in_the_sandbox_gets_what_its_previews_said():
 
     write("bo", {"assignment.yaml": OWN_PROTOCOL})
     (previewed,) = partita_json("check", "assignment.yaml", cwd="bo", status=1)["parts"]
-    (graded,) = record(feedback("bo")[0].name)["parts"]
-    assert previewed["score"] == graded["score"]
-    assert previewed["violations"][0]["message"] == graded["flaw"]["message"]
+    (recorded,) = record(feedback("bo")[0].name)["parts"]
+    assert previewed["score"] == recorded["score"]
+    assert previewed["violations"][0]["message"] == recorded["flaw"]["message"]
 
 
 @pytest.mark.soak

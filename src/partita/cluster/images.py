@@ -185,8 +185,9 @@ def _grpc_tools(python: str) -> Recipe:
 
 
 def _simulator_libraries(python: str, more: Sequence[str] = ()) -> Recipe:
+    """It has all that `partita-python-grpc` has, so that no import fails only when simulated."""
     wanted = [*requirements(*PROBLEM_LIBRARIES), *more]
-    return _python_with(python, "simulator-libraries", wanted, _libraries(python))
+    return _python_with(python, "simulator-libraries", wanted, _grpc_tools(python))
 
 
 def _simulator(python: str, lab_files: Mapping[str, bytes], lab_pins: Sequence[str]) -> Recipe:

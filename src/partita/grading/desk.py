@@ -189,7 +189,7 @@ class Desk:
             return self.examiners.do(Examiners.examine, part, solution, say, strict=strict)
 
     def _key(self, part: Part, solution: Solution, *more: str) -> str:
-        """All that an exam depends on. Points are not part of it."""
+        """All that an exam depends on. The amounts of points are not part of it."""
         images = self.venue.images if solution.plain or solution.program else ()
         here = (self.versions["code"], self.venue.kind, bool(self.stand_in), images)
         return result_key(part, solution, repr(here), *more)
@@ -197,9 +197,11 @@ class Desk:
 
 def result_key(part: Part, solution: Solution, *more: str) -> str:
     """Hashes the solution and all that the part asks of it, with `more`."""
+    # A program's exam confirms only those stages on which its points depend.
+    partial = list(part.partial) if solution.program else bool(part.partial)
     asked = (
         *(part.algorithm, sorted(part.params.items()), part.seeds, part.plain_grpc),
-        *(bool(part.partial), part.python, part.own_protocol, part.settle_s),
+        *(partial, part.python, part.own_protocol, part.settle_s),
         *(part.program, part.adapter, part.provided),
         *([scenario_data(s) for s in each] for each in (part.scenarios, part.private_scenarios)),
         *(solution.main, solution.executables, bool(solution.program)),

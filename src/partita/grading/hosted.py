@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any
 
 from partita.grading.archives import Refused, folder_entries, unpack
-from partita.grading.assignment import Assignment, read_assignment
+from partita.grading.assignment import PUBLIC_COPY, Assignment, read_assignment
 from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners
 from partita.grading.finder import Finder
@@ -28,6 +28,7 @@ _VENUE = Venue("hosted", user=65534, memory_bytes=400 << 20, clusters=2)
 """Gradescope's container has 768 MB, whatever the machine around it has."""
 _TIME_S = 570
 """Just under Gradescope's own default limit, which would score 0 and say nothing."""
+_MAX_COUNTEREXAMPLE_CHARS = 200_000
 _NOT_REACHED = "the autograder stopped before it had graded this part"
 
 
@@ -88,7 +89,7 @@ def results_json(grades: Sequence[PartGrade]) -> bytes:
     undecided = [grade for grade in grades if grade.status in ("pending", "review")]
     tests = []
     for grade in grades:
-        lines = list(map(str, part_lines(grade)))
+        lines = [*map(str, part_lines(grade)), *_how_to_replay(grade)]
         test: dict[str, Any] = {"name": grade.name, "max_score": grade.points}
         if grade in undecided:
             lines.insert(0, "NOT GRADED: the testbed reached no verdict.")
@@ -112,6 +113,23 @@ def results_json(grades: Sequence[PartGrade]) -> bytes:
             "Submit again, or tell your instructor."
         )
     return json.dumps(data, indent=2).encode()
+
+
+def _how_to_replay(grade: PartGrade) -> list[str]:
+    """Gradescope shows no files, so a run that the preview would not make is given as text."""
+    if not (grade.flaw and (counterexample := grade.flaw.for_student().counterexample)):
+        return []
+    if grade.flaw.simulated and len(grade.seeds) == 1:
+        return ["", f"`partita check {PUBLIC_COPY}` makes this same run, and saves it for replay."]
+    if len(counterexample) > _MAX_COUNTEREXAMPLE_CHARS:
+        return ["", "This run is too large to give here for a replay."]
+    return [
+        "",
+        "To make this run again, save the text below as counterexample.json. Then, with your",
+        "solution's folder: partita replay counterexample.json --impl FOLDER --trust",
+        "",
+        counterexample,
+    ]
 
 
 def _write(path: Path, grades: Sequence[PartGrade]) -> None:

@@ -13,6 +13,7 @@ from itertools import takewhile
 from partita.cluster.machines import BuildFailed
 from partita.engine.program_fit import fitted
 from partita.engine.python_programs import starts_python
+from partita.grading.box import Box
 from partita.grading.exam_log import ExamLog, Explain
 from partita.grading.marks import CONTAINERS, SIMULATOR, Exam, Step
 from partita.grading.part import SCENARIOS, Part
@@ -39,6 +40,8 @@ from partita.search.trial import Outcome, Trial
 
 _CONFIRMING_RUNS = 12
 """The stages share them. It is more than there are stages, so each gets one."""
+_CALM_SIMULATED_RUNS, _CALM_REAL_RUNS = 10, 2
+"""If all of the first fail and none of the second, the fault is the simulator's."""
 _MAX_REASON_CHARS = 300
 
 
@@ -131,6 +134,12 @@ def _in_the_simulator(
         total = search_stage(part, stage, usual[stage], simulate, real=False, terms=terms)
         if why := why_left(total.stopped_at):
             raise _LeftTheSimulator(_shown(why))
+        if (
+            name == "calm"
+            and _all_failed(total)
+            and _fails_only_in(box, part, solution, venue, say)
+        ):
+            raise _LeftTheSimulator("it fails every calm run there, and none on real nodes")
         return log.add_stage(
             name,
             total,
@@ -157,10 +166,31 @@ def _in_the_simulator(
     return _described(log.exam, usual)
 
 
+def _all_failed(total: Tally) -> bool:
+    """A run in which no call finished counts as failed."""
+    failed = 1 if total.verdict == "fail" else 0
+    return total.empty + failed >= total.runs
+
+
+def _fails_only_in(box: Box, part: Part, solution: Solution, venue: Venue, say: Say) -> bool:
+    """Says whether the program needs something of a real process that the simulator lacks."""
+    algorithm = find(part.algorithm)
+    terms = _terms(part).fitted(algorithm, solution)
+    for seed in range(_CALM_SIMULATED_RUNS):
+        one_run = plan(algorithm, STAGES["calm"], 1, seed, real=False, terms=terms)
+        if not _all_failed(until_stopped(hunt_on(box, *one_run))):
+            return False
+    say("calm, on real nodes")
+    with venue.programs(solution, part.most_nodes, say) as bench:
+        search = hunt(algorithm, bench, _terms(part), runs=_CALM_REAL_RUNS, only_stage="calm")
+    return search.total.verdict != "fail" and not _all_failed(search.total)
+
+
 def _confirmation(
     part: Part, solution: Solution, stages: list[str], venue: Venue, say: Say
 ) -> ExamLog:
     """On real nodes a program cannot rely on the simulator's ways, or forge its trace."""
+    say("the stages that passed, again on real nodes")
     log = ExamLog(part, solution, stages, venue.backend_for(solution))
     with venue.programs(solution, part.most_nodes, say) as bench:
         search = hunt(
