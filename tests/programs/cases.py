@@ -116,5 +116,8 @@ GO_STORE = Case("go_store", "raft", (), main="raft.go")
 RIGHT_IN_GO = {"go-raft": GO_STORE}
 WRONG_IN_GO = {
     "go-votes-for-a-stale-log": GO_STORE.but(("|| behind ||", "|| behind && false ||")),
+    "go-vote-not-on-disk": replace(GO_STORE, main="journal.go").but(
+        ("\treturn j\n", "\tj.vote = 0\n\treturn j\n")
+    ),
     "go-commits-alone": GO_STORE.but(("if n.isMajority(copies) {", "if copies > 0 {")),
 }

@@ -132,23 +132,49 @@ def crashes(worlds: ProgramWorlds, observed: Observed) -> Plan:
 
 
 def forgetful(worlds: ProgramWorlds, observed: Observed) -> Plan:
-    """A node restarts just after its first answer, and a rival then asks it the same question.
+    """A node restarts just after it has answered one asker, and a rival then asks it the same.
 
-    The first asker is cut off as it hears the answer. The rival is paused until the restart is
-    over, so it knows nothing of either. Then the rival is cut off in turn, and the first is heard.
+    Both must ask from the same state, which real timers do not give by chance. So the two restart
+    together and are paused, and each is woken, with its timers overdue, as the third comes back.
+    That third has been paused before, so it knows less than they do and has no reason to refuse.
     """
     answers = {kind for kind in observed.rare & observed.answers if kind.step == "receives"}
-    if not answers:
-        return episodes(restart)(worlds, observed)
     plan = Plan(worlds, observed, 3)
-    rival, longest_s = plan.choices.pick(plan.nodes), plan.beats(4, 4)
-    plan.add(plan.on_time(), Fault("pause", rival, lasts_s=longest_s))
-    answered = plan.at_step(plan.least_tried(answers))
-    plan.add(answered, _isolation(SELF, lasts_s=longest_s), Fault("crash", PEER, lasts_s=0.0))
-    plan.add(plan.at_step(Kind("completes", "restart")), Fault("resume", rival))
-    plan.wait(observed.warm_up_s + observed.restart_s + plan.beats(1.5, 2))
-    plan.add(plan.on_time(), _isolation(rival, lasts_s=(apart_s := plan.beats(1.5, 2))))
-    plan.wait(apart_s + plan.beats(0.5, 1))
+    if not answers or plan.model.most_down_at_once(3) < 2:
+        return episodes(restart)(worlds, observed)
+    asker, rival, asked = plan.choices.shuffled(plan.nodes)
+    answer, restarted = plan.least_tried(answers), Kind("completes", "restart")
+    overdue_s, apart_s = plan.beats(0.5, 0.5), plan.beats(1.5, 1.5)
+    until_rival_s = round(overdue_s + 3 * observed.restart_s + plan.beats(1, 1), 2)
+
+    plan.wait(plan.beats(0.5, 0.7))
+    behind_s = plan.beats(0.8, 1)
+    plan.add(plan.on_time(), Fault("pause", asked, lasts_s=round(behind_s + until_rival_s, 2)))
+    plan.wait(behind_s)
+    for node in asker, rival:
+        plan.add(plan.on_time(), Fault("crash", node, lasts_s=0.0))
+        plan.add(plan.at_step(restarted, node), Fault("pause", node, lasts_s=until_rival_s))
+    plan.add(plan.at_step(restarted, count=2), Fault("crash", asked, lasts_s=overdue_s))
+
+    plan.add(
+        plan.at_step(restarted, asked),
+        Fault("cut", link=(asker, rival), lasts_s=until_rival_s, both_ways=True),
+        Fault("resume", asker),
+    )
+    plan.add(
+        plan.at_step(answer, asker),
+        _isolation(asker, lasts_s=until_rival_s),
+        Fault("crash", asked, lasts_s=0.0),
+    )
+    plan.add(plan.at_step(restarted, asked, count=2), Fault("resume", rival))
+    # The rival gets some work done. Then both reach the third, but not each other.
+    plan.add(
+        plan.at_step(answer, rival),
+        Fault("heal"),
+        Fault("cut", link=(asker, rival), lasts_s=apart_s, both_ways=True),
+        _isolation(asker, lasts_s=round(apart_s / 3, 2)),
+    )
+    plan.wait(until_rival_s + apart_s)
     return plan
 
 
