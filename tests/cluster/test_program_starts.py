@@ -127,3 +127,25 @@ def test_nodes_share_no_file_that_they_write_beside_a_large_folder(tmp_path):
     for name in ("src/conf/node.json", "data/0"):
         assert [(tmp_path / node / name).read_text() for node in "12"] == ["1", "2"]
     assert (tmp_path / "1/src/conf/499").is_file()
+
+
+BACK_ONLY_TOGETHER = """
+import time
+from pathlib import Path
+
+mark, back = Path(os.environ["DATA_DIR"], "started"), Path(os.environ["BACK"])
+if mark.exists():
+    (back / os.environ["NODE_ID"]).touch()
+    while len(list(back.iterdir())) < 2:
+        time.sleep(0.05)
+mark.touch()
+print('REPORT Leader {"id": 2}')
+"""
+
+
+def test_a_fault_does_not_wait_for_another_node_to_come_back(tmp_path, tmp_path_factory):
+    keys = f"command: python server.py\nenv: {{BACK: {tmp_path_factory.mktemp('back')}}}"
+    faults = [{"at": "0.1s", "crash": node, "for": "0s"} for node in (1, 2)]
+    scenario = ELECTION | {"settle": "1s", "faults": faults}
+    outcome = run(tmp_path, BACK_ONLY_TOGETHER + SERVE, keys, **scenario)
+    assert outcome.judgement.verdict == "pass", outcome.judgement

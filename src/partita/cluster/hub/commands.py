@@ -187,7 +187,10 @@ class Commands:
         if not run.halted:
             (run.fabric.apply if run.standing else run.fabric.fire)(fault)
             self._owners.set_by_hand(fault)
-            await self._until_faults_hold(run)
+            if run.standing or fault.kind == "restart":
+                await self._until_faults_hold(run)
+            else:  # Waiting for a node to come back would make the scenario's next fault late.
+                await run.faults_hold()
 
     async def inject_owned(self, owned: OwnedFault) -> None:
         run = self._current()
