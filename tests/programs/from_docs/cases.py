@@ -2,7 +2,8 @@
 
 Their author had the manual, the handouts and the `.proto` files, and saw neither Partita's source
 nor its tests. Each folder is a right program. A wrong one is a few replacements in a right one,
-with a schedule inside the lab's model that breaks it.
+with a schedule inside the lab's model that breaks it. The replacements were made later, with
+Partita's source at hand.
 
     python -m tests.programs.from_docs.cases FOLDER
 
@@ -65,7 +66,74 @@ RIGHT = {
     "sequencer": Right("sequencer", ("multicast/multicast.proto",)),
 }
 
-WRONG: dict[str, Wrong] = {}
+WRONG = {
+    "ricart_holder_replies": Wrong(
+        "ricart_lock",
+        [("node.py", "self.state is State.HELD or (", "(")],
+        {"mutual-exclusion"},
+        "A request reaches the node that holds the lock.",
+    ),
+    "central_gives_up_waiting": Wrong(
+        "central_lock",
+        [("lock_server.py", "turn.wait()", "turn.wait(5)")],
+        {"mutual-exclusion", "liveness"},
+        "One client holds the lock for over five seconds while another waits.",
+    ),
+    "token_stays_when_idle": Wrong(
+        "token_lock",
+        [("suzuki.py", "if token is not None and not inside:", "if False:")],
+        {"liveness"},
+        "A request reaches the token's node after its last Release.",
+    ),
+    "bully_never_pings_again": Wrong(
+        "bully_election",
+        [("bully.py", "        threading.Timer(TIMEOUT, self.check_leader).start()\n", "")],
+        {"agreement", "termination"},
+        "The leader crashes.",
+    ),
+    "bully_waits_for_ever": Wrong(
+        "bully_election",
+        [("bully.py", "threading.Timer(3 * TIMEOUT, self.no_coordinator, [my_round]).start()", "")],
+        {"agreement", "termination"},
+        "The leader crashes, and so does the next node just after it has answered an Election.",
+    ),
+    "raft_forgets_its_vote": Wrong(
+        "raft_store",
+        [("raft.py", 'saved["voted_for"]', "None")],
+        {"linearizability"},
+        "A node votes, restarts, and votes for another candidate of the same term.",
+    ),
+    "raft_follower_saves_nothing": Wrong(
+        "raft_store",
+        [("raft.py", "if request.entries:", "if False:")],
+        {"linearizability"},
+        "All nodes restart after a write, and a former follower is elected.",
+    ),
+    "raft_reads_locally": Wrong(
+        "raft_store",
+        [
+            (
+                "main.py",
+                'return self.handle("get", request)',
+                'return store_pb2.Result(value=self.raft.machine.data.get(request.key, ""))',
+            )
+        ],
+        {"linearizability"},
+        "A client reads at a follower that has not yet heard of the last commit.",
+    ),
+    "quorum_no_write_back": Wrong(
+        "quorum_store",
+        [
+            (
+                "replica.py",
+                'self.ask_quorum("Write", quorum_pb2.Record(key=request.key, **asdict(newest)))',
+                "",
+            )
+        ],
+        {"linearizability"},
+        "A write has reached one replica. One read meets that replica, and a later one does not.",
+    ),
+}
 
 
 def write(name, folder):
