@@ -33,8 +33,10 @@ from partita.model.trace import (
 )
 from partita.model.verdict import Violation
 from partita.problems import find
+from partita.problems.liveness import unfinished_calls
 from partita.report import diagram, exports
 from partita.report.last_output import last_output
+from partita.report.open_calls import open_calls
 from partita.report.page.curves import cost
 from partita.report.page.html import page_bytes
 from partita.report.page.scene import scene
@@ -132,6 +134,43 @@ def test_a_call_that_is_never_answered_says_so():
     trace.message(0, 1, 2, "Vote", b"", 1)
     text = printed(diagram.draw(BULLY, [1, 2], [*trace, End(9, True)], [], 120, to_the_end=True))
     assert "Vote ──▶ 2 ··· 2 no reply" in " ".join(text.split())
+
+
+def stuck_behind_node_3():
+    trace = Trace()
+    trace += [Invoke(0, 1, 1, "Acquire", b""), Invoke(0, 3, 2, "Release", b"")]
+    trace.message(0.1, 1, 2, "Vote", b"", 1)
+    trace.message(0.2, 1, 3, "Vote", b"", 2)
+    trace.message(0.3, 2, 3, "Vote", b"", 3)
+    return trace
+
+
+def test_the_node_that_the_others_wait_for_is_blamed():
+    history = History(SCENARIO, [*stuck_behind_node_3(), End(9, True)])
+    finding = unfinished_calls(history.for_checkers)
+    assert finding.message.startswith("Release at node 3 had not returned")
+    assert "Node 3 has not answered nodes 1 and 2 either" in finding.message
+    violation = Violation("liveness", "", (), at_end=True)
+    _, first, *others, hint = (line.plain for line in open_calls(history, violation))
+    assert first == (
+        "│ node 3 waits for no peer, and has not answered Release from a client; "
+        "Vote from nodes 1 and 2"
+    )
+    assert len(others) == 2 and "a pool of fewer than 3 threads is full" in hint
+
+
+def test_a_call_is_not_open_if_it_may_have_ended_or_need_not():
+    def callees(trace, **end):
+        history = History(SCENARIO, [*trace, End(9, True, **end)])
+        return [send.to for send in history.unanswered_requests]
+
+    trace = stuck_behind_node_3()
+    trace.call(1, 1, 2, "Ping")
+    assert callees(trace) == [2, 3, 3]
+    assert callees(trace, abandoned=1) == [3, 3]
+    assert callees([*trace, Inject(2, Fault("crash", 3)), Inject(3, Fault("restart", 3))]) == [2]
+    trace.message(4, 1, 2, "Vote", b"", 1)  # A second request makes it a stream.
+    assert callees(trace) == []
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ from partita.model.trace import (
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
 T = TypeVar("T")
+_LONG_WAIT_S = 1.0
 
 
 class History:
@@ -130,6 +131,34 @@ class History:
     def open_calls(self) -> list[tuple[int, Invoke]]:
         closed = {e.call for _, e in self.all(Return)} | {e.call for _, e in self.all(Abort)}
         return [pair for pair in self.all(Invoke) if pair[1].call not in closed]
+
+    @cached_property
+    def unanswered_requests(self) -> list[Send]:
+        """A program's calls between running nodes that arrived long ago, and have had no reply."""
+        if not self.of_program:
+            return []
+        requests: dict[int, Send] = {}
+        answered = {-send.call for _, send in self.all(Send) if send.call < 0}
+        latest_s = self.events[-1].time - _LONG_WAIT_S
+        for _, event in self.merged(Deliver, Inject):
+            if isinstance(event, Deliver) and (send := self.sends.get(event.message)):
+                if send.call > 0 and send.call not in answered and event.time < latest_s:
+                    requests.setdefault(send.call, send)
+            elif isinstance(event, Inject) and event.fault.kind == "crash":
+                dead = event.fault.node
+                requests = {call: s for call, s in requests.items() if dead not in (s.node, s.to)}
+        parts = Counter((send.type, send.call) for _, send in self.all(Send) if send.call > 0)
+        streams = {rpc for (rpc, _), count in parts.items() if count > 1}  # They need never end.
+        left = [
+            send
+            for send in requests.values()
+            if {send.node, send.to} <= {*self.running} and send.type not in streams
+        ]
+        if not (self.end and self.end.abandoned):
+            return left
+        # A trace lacks the replies that came after a deadline, so only a silent node's calls count.
+        replied_s = {send.node: send.time for _, send in self.all(Send) if send.call < 0}
+        return [send for send in left if replied_s.get(send.to, 0) < send.time]
 
     @cached_property
     def latencies(self) -> list[tuple[Return, float]]:

@@ -269,7 +269,7 @@ class End:
     busy: bool = False
     """For some of an ordinary program's run, the machine had no processor to spare."""
     abandoned: int = 0
-    """In the simulator: calls between two live nodes that their callers gave up, for any reason."""
+    """Calls between two live nodes that their callers gave up, for any reason."""
 
 
 Event = (

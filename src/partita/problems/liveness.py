@@ -13,12 +13,18 @@ def unfinished_calls(history: History) -> Finding | None:
         return _failed_call(history)
     waits = {event.call: event.where for _, event in history.all(Waiting)}
     heard = {event.node: history.sends.get(event.message) for _, event in history.all(Deliver)}
-    first = stuck[0][1]
+    awaited = {send.node: send for send in reversed(history.unanswered_requests)}
+    # A node that waits for a peer's reply may only be a bystander.
+    first = min((invoke for _, invoke in stuck), key=lambda invoke: invoke.node in awaited)
     place = f"waits at {waits[first.call]} and " if first.call in waits else ""
     last = heard.get(first.node)
     news = (
         f"last heard {last.type.lstrip('/')} from node {last.node}" if last else "has heard nothing"
     )
+    if request := awaited.get(first.node):
+        news = f"has had no reply to its {request.type.lstrip('/')} from node {request.to}"
+    elif callers := {send.node for send in history.unanswered_requests if send.to == first.node}:
+        news = f"has not answered {name_nodes(sorted(callers))} either, though it waits for no peer"
     others = sorted({invoke.node for _, invoke in stuck} - {first.node})
     also = f"; nor had a call at {name_nodes(others)}" if others else ""
     return Finding(

@@ -17,6 +17,7 @@ from partita.model.units import plural
 from partita.model.verdict import Judgement, Violation
 from partita.report import diagram
 from partita.report.last_output import last_output
+from partita.report.open_calls import open_calls
 from partita.report.text import printable, shorten
 from partita.report.waits import stuck_threads
 from partita.search.trial import Outcome
@@ -95,8 +96,12 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
         ):
             yield ""
             yield from indented(*parts)
-        for section in (stuck_threads, last_output):
-            if lines := list(section(outcome.events, violation)):
+        for section in (
+            stuck_threads(outcome.events, violation),
+            open_calls(History(outcome.trial.scenario, outcome.events), violation),
+            last_output(outcome.events, violation),
+        ):
+            if lines := list(section):
                 yield ""
                 yield from indented(*lines)
 

@@ -99,8 +99,13 @@ class ProgramCommands(Commands):
             run.fabric.blame(caller, Blame("load-error", message))
         for life in run.fabric.lives.values():
             run.catch_up(life)
-        expired = run.network.expired
-        run.fabric.end(settled=ending.settled, idle=False, expired=expired, busy=run.busy)
+        run.fabric.end(
+            settled=ending.settled,
+            idle=False,
+            expired=run.network.expired,
+            busy=run.busy,
+            abandoned=run.network.abandoned,
+        )
         await run.close()
 
     async def forward(self, call: Forward) -> Forwarded:
