@@ -7,7 +7,7 @@ exactly, so faults wait for a kind of step from some time on, at whichever node 
 from collections.abc import Callable
 
 from partita.model.choices import Pace
-from partita.model.faults import PEER, SELF, Fault
+from partita.model.faults import SELF, Fault
 from partita.search.programs.doubts import may_lose_calls
 from partita.search.programs.observed import Kind, Observed
 from partita.search.programs.plan import SHORT_HOLD_S, Plan, ProgramWorlds
