@@ -5,7 +5,7 @@ check in real time finds only by luck.
 """
 
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from partita.engine.source import read_solution
@@ -29,9 +29,19 @@ class FromDocs:
     name: str
     algorithm: str
     own_protocol: bool
+    file: str = ""
+    edits: tuple[tuple[str, str], ...] = ()
+
+    def but(self, file, *edits):
+        return replace(self, file=file, edits=edits)
 
     def write(self, folder):
-        return from_docs.write(self.name, folder)
+        from_docs.write(self.name, folder)
+        for old, new in self.edits:
+            text = (folder / self.file).read_text(encoding="utf-8")
+            assert text.count(old) == 1, old
+            (folder / self.file).write_text(text.replace(old, new), encoding="utf-8")
+        return folder
 
 
 def _from_docs(listed):
@@ -51,6 +61,8 @@ class Starter:
 
 
 _DEFERS = "self.inside or (self.mine and self.mine < (request.timestamp, node))"
+_IS_NEWER = "offered.tag() > self.data[request.key].tag()"
+QUORUM, RAFT_STORE = map(_from_docs(from_docs.RIGHT).get, ("quorum_store", "raft_store"))
 
 OF_THREADS_AND_FILES = {
     "gap-between-two-locks": RICART.but(
@@ -75,6 +87,28 @@ OF_THREADS_AND_FILES = {
     ),
     "file-rewritten-in-place": COMMIT.but(
         ("new.write_text(", "FILE.write_text("), ("        new.replace(FILE)\n", "")
+    ),
+    "store-gap-between-two-locks": QUORUM.but(
+        "replica.py",
+        (
+            f"if {_IS_NEWER}:",
+            f"newer = {_IS_NEWER}\n        with self.lock:\n            if newer:",
+        ),
+    ),
+    "store-missing-lock": QUORUM.but(
+        "replica.py",
+        (f"with self.lock:\n            if {_IS_NEWER}", f"if True:\n            if {_IS_NEWER}"),
+    ),
+    "store-wakes-one-waiter": QUORUM.but("replica.py", ("notify_all()", "notify()")),
+    # It takes an empty file for a first start, so only what it forgot can give it away.
+    "store-rewritten-in-place": RAFT_STORE.but(
+        "storage.py",
+        (
+            "os.path.exists(self.path):",
+            "os.path.exists(self.path) or not os.path.getsize(self.path):",
+        ),
+        ('open(self.path + ".tmp", "w"', 'open(self.path, "w"'),
+        ('        os.replace(self.path + ".tmp", self.path)\n', ""),
     ),
 }
 

@@ -1,14 +1,19 @@
 """The search of ordinary programs in the simulator: what it finds, what it spares, how it tells."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from partita.model.trace import Remark, Send
+from partita.report.summary import evidence
 from partita.search.check import check
+from partita.search.experiment import run_trial
 from tests.programs.cases import BLOCKING, BULLY, RICART
 from tests.programs.simulated_cases import RIGHT, WRONG, load
-from tests.support import DEEP, partita, partita_json
+from tests.support import DEEP, of_kind, partita, partita_json, trial
 
 
 def search(case, **options):
@@ -89,6 +94,54 @@ def test_a_deadlock_names_each_thread_and_a_replay_stops_at_a_breakpoint():
     assert "MainThread" not in said
     debugged = partita("replay", "found", input="p self.highest + 41\nq\n", status=1).stderr
     assert "(node 1 at 0.000s) 42" in debugged
+
+
+def evidence_of(name, **scenario):
+    """What the terminal shows of one run of that wrong program."""
+    case = WRONG[name]
+    algorithm, solution = load(case, Path("lab").absolute())
+    asked = trial(algorithm=case.algorithm, own_protocol=True, program={}, **scenario)
+    outcome, console = run_trial(asked, solution, "sim"), Console(width=250, record=True)
+    console.print(*evidence(algorithm, outcome, console.width))
+    return console.export_text()
+
+
+def test_a_full_pool_comes_first_and_alike_waits_are_one_line():
+    waits = evidence_of("exhausted-pool", nodes=5, workload={"think": 0}).split("at the end:")[1]
+    assert "all 4 threads of ThreadPoolExecutor-0, made at server.py:" in waits.splitlines()[1]
+    assert "3 handlers, serving Ask from nodes " in waits
+
+
+def test_a_waiter_hears_of_the_notify_that_passed_it_over():
+    assert "(the last notify, at server.py:39, left " in evidence_of("wakes-one-waiter", nodes=4)
+
+
+def test_a_crash_says_which_file_operation_it_followed():
+    crash = {"after": {"node": 2, "writes": "state.json"}, "crash": 2, "for": "1s"}
+    said = evidence_of("file-rewritten-in-place", nodes=2, faults=[crash])
+    assert "had just opened, and thereby emptied, state.json" in said
+    assert "starts again" in said
+
+
+def test_a_crash_says_what_was_not_flushed():
+    solution = load(WRONG["journal-not-flushed"], Path("lab").absolute())[1]
+    crash = {"after": {"node": 2, "sends": "Append reply"}, "crash": 2, "for": "1s"}
+    asked = trial(algorithm="raft", own_protocol=True, program={}, nodes=3, faults=[crash])
+    (remark,) = of_kind(run_trial(asked, solution, "sim"), Remark)
+    assert re.fullmatch(r"loses \d+ unflushed bytes of journal", remark.text)
+
+
+def test_a_delivered_message_is_handled_though_its_cancellation_was_quicker():
+    solution = load(RIGHT["commit-reference"], Path("lab").absolute())[1]
+    faults = [
+        {"at": 0, "delay": "300ms", "link": [1, 2]},
+        {"after": {"node": 1, "sends": "Prepare"}, "heal": "all"},
+        {"after": {"node": 1, "sends": "Prepare"}, "crash": 1, "for": "1s"},
+    ]
+    asked = trial(algorithm="two-phase-commit", program={}, nodes=2, faults=faults)
+    outcome = run_trial(asked, solution, "sim")
+    assert of_kind(outcome, Send, type="Vote")[0].time < 1
+    assert outcome.judgement.verdict == "pass"
 
 
 @pytest.mark.soak
