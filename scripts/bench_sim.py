@@ -31,6 +31,7 @@ from scripts.workers import script_worker
 
 DELIVERIES = 50_000
 RA = find("ricart-agrawala")
+THREADED_RA = Path(__file__).parent.parent / "services/mutex/ricart_agrawala_grpc"
 PING_PONG = b"""
 from partita import Node
 from partita.v1.mutex.ricart_agrawala_pb2 import Request
@@ -80,8 +81,8 @@ def peer_messages(*command: str) -> float:
     return float(result["deliveries"] / result["cpu_s"])
 
 
-def our_runs() -> float:
-    return 1000 / ours(read_solution(RA.reference), 1000, nodes=3, workload={"entries": 3})[0]
+def our_runs(solution: Solution) -> float:
+    return 1000 / ours(solution, 1000, nodes=3, workload={"entries": 3})[0]
 
 
 def bare_runs() -> float:
@@ -115,9 +116,12 @@ def main() -> None:
     for name, rate in rates.items():
         print(f"  {name:<10} {rate:>9,.0f}  partita makes {rates['partita'] / rate:.2f}× that")
 
-    rates = medians(options.rounds, {"ours": our_runs, "bare": bare_runs})
-    print(f"Checked runs per CPU second: {rates['ours']:,.0f}; bare asyncio: {rates['bare']:,.0f}")
-    print(f"  {rates['ours'] / rates['bare']:.2f}× (target: 0.5×)")
+    node, program = read_solution(RA.reference), read_solution(THREADED_RA, algorithm=RA)
+    contenders = {"node": partial(our_runs, node), "program": partial(our_runs, program)}
+    rates = medians(options.rounds, {**contenders, "bare": bare_runs})
+    print(f"Checked runs per CPU second: {rates['node']:,.0f}; bare asyncio: {rates['bare']:,.0f}")
+    print(f"  {rates['node'] / rates['bare']:.2f}× (target: 0.5×)")
+    print(f"  as a threaded gRPC program: {rates['program']:,.0f} (target: 500)")
 
     sizes = [
         [ours(read_solution(RA.reference), nodes=5, workload={"entries": n}) for n in (500, 5000)]

@@ -92,6 +92,8 @@ class History:
         for position, event in self.merged(Send, Deliver, Drop) if left_out else ():
             if isinstance(event, Send | Deliver | Drop) and event.message in left_out:
                 events[position] = Log(event.time, event.node, "")  # The others keep their places.
+        if not (own_protocol or left_out or any(send.rpc for _, send in self.all(Send))):
+            return None
         masked = History(
             self.scenario, events, from_boot=self.from_boot, reports_before=self.reports_before
         )

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -167,16 +167,18 @@ def _install_environment() -> None:
     """Partita's own variables stay, since they mark a node's child processes for removal."""
     environ: Any = os.environ
     own = {name: value for name, value in environ.items() if name.startswith("PARTITA_")}
-    start = {environ.encodekey(k): environ.encodevalue(v) for k, v in (own | _VARIABLES).items()}
+
+    @lru_cache(maxsize=256)
+    def encoded(*pairs: tuple[str, str]) -> dict[Any, Any]:
+        return {environ.encodekey(name): environ.encodevalue(value) for name, value in pairs}
+
+    start = encoded(*(own | _VARIABLES).items())
 
     def variables(mapping: object) -> Any:
         if (runtime := ambient.current) is None:
             return vars(mapping)["_data"]
         if runtime not in _environments:
-            given = runtime.variables.items()
-            _environments[runtime] = start | {
-                environ.encodekey(k): environ.encodevalue(v) for k, v in given
-            }
+            _environments[runtime] = start | encoded(*runtime.variables.items())
         return _environments[runtime]
 
     per_node = type("_Environ", (type(environ),), {"_data": property(variables)})

@@ -104,6 +104,12 @@ def case_a_reentrant_lock():
     yield raised(lock.release), in_a_thread(lambda: lock.acquire(blocking=False))
 
 
+def case_a_worker_keeps_a_reentrant_lock_from_task_to_task():
+    lock = threading.RLock()
+    with futures.ThreadPoolExecutor(1) as pool:
+        yield [pool.submit(lock.acquire, timeout=0.05).result() for _ in range(2)]
+
+
 def case_a_lock_excludes():
     lock, count = threading.Lock(), [0]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
@@ -29,6 +29,9 @@ class Nodes(Protocol):
 
     def catch_up(self, life: Life) -> None:
         """Sets the fabric's time, and records what the node has printed so far."""
+
+    def output(self, life: Life, action: Callable[..., None], /, *arguments: Any) -> None:
+        """Catches up with a node, and then does as `Life.output`."""
 
     def note_handling(self, seconds: float) -> None:
         """Hears how long a node has taken over a call."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 from partita.engine.agenda import Entry
 from partita.engine.calls.network import Network, Transit
@@ -46,22 +47,14 @@ class PeerCall:
         self._replies: deque[Transit] = deque()
         self._timeout_s, self._began_s = timeout_s, network.nodes.now()
         stream.unary = rpc.unary_request
-        stream.on_part, stream.on_reset = self._hear_request, self._abandon
+        stream.on_part = partial(network.nodes.output, caller, self._post_request)
+        stream.on_reset = self._abandon
         network.calls[self] = None
 
     # What the two nodes say.
 
-    def _hear_request(self, part: Part) -> None:
-        self._nodes.catch_up(self.caller)
-        self.caller.output(self._post_request, part)
-
-    def _hear_reply(self, part: Part) -> None:
-        self._nodes.catch_up(self.target)
-        self.target.output(self._post_reply, part)
-
     def _hear_reset(self) -> None:
-        self._nodes.catch_up(self.target)
-        self.target.output(self.fail, f"node {self.target.node} broke the call off")
+        self._nodes.output(self.target, self.fail, f"node {self.target.node} broke the call off")
 
     def _post_request(self, part: Part) -> None:
         caller, rpc = self.caller, self._rpc
@@ -159,7 +152,8 @@ class PeerCall:
     def _open_stream(self) -> Stream:
         self._to_target = stream = self._nodes.open_stream(self.target, self.caller.node)
         stream.unary = self._rpc.unary_reply
-        stream.on_part, stream.on_reset = self._hear_reply, self._hear_reset
+        stream.on_part = partial(self._nodes.output, self.target, self._post_reply)
+        stream.on_reset = self._hear_reset
         self._handed_s = self._nodes.now()
         return stream
 

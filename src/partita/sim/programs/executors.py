@@ -17,7 +17,7 @@ from partita.model.units import plural
 from partita.node import ambient
 from partita.sim import futures
 from partita.sim.programs import locks
-from partita.sim.programs.kernel import Kernel, ProcessEnded
+from partita.sim.programs.kernel import Kernel, KernelThread, ProcessEnded
 from partita.sim.programs.stand_ins import overlay, stand_in
 from partita.sim.programs.threads import Thread
 
@@ -83,8 +83,15 @@ def _run(future: Future, function: Callable[..., Any], args: Any, keywords: Any)
         future._state, future._result = FINISHED, result
 
 
+class _Worker(KernelThread):
+    __slots__ = ("task",)
+
+    task: Callable[[], None]
+    """What it does first when it is next started."""
+
+
 class ThreadPoolExecutor(real.Executor):
-    """A worker has a thread only while it has work, which makes no difference to a program."""
+    """A worker runs only while it has work, which makes no difference to a program."""
 
     def __init__(
         self,
@@ -101,7 +108,7 @@ class ThreadPoolExecutor(real.Executor):
         self._prefix = thread_name_prefix or f"ThreadPoolExecutor-{next(process.pool_numbers)}"
         self._initializer = initializer and partial(initializer, *initargs)
         self._queue: deque[tuple[Callable[[], None], Future | None]] = deque()
-        self._idle: list[Thread] = []
+        self._idle: list[_Worker] = []
         self._workers = self._busy = 0
         self._shutdown = False
         self._drained: _Drained | None = None
@@ -117,7 +124,8 @@ class ThreadPoolExecutor(real.Executor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future:
         future = Future()
         self.enqueue(partial(_run, future, fn, args, keywords), future)
-        self._kernel.point()
+        if self._kernel.preempter:
+            self._kernel.point()
         return future
 
     def enqueue(self, work: Callable[[], None], future: Future | None = None) -> None:
@@ -130,20 +138,30 @@ class ThreadPoolExecutor(real.Executor):
             self._queue.append((work, future))
             return
         self._busy += 1
-        if is_new := not self._idle:
-            worker = Thread.of(self._process, f"{self._prefix}_{self._workers}", daemon=False)
-            self._workers += 1
-        else:
-            worker = self._idle.pop()
-        self._kernel.spawn(partial(self._serve, worker, work, is_new), worker._name, worker)
+        worker = self._idle.pop() if self._idle else self._new_worker()
+        worker.task = work
+        self._kernel.start(worker)
 
-    def _serve(self, worker: Thread, work: Callable[[], None], is_new: bool) -> None:
-        if is_new and self._initializer:
-            try:
-                self._initializer()
-            except Exception:
-                self._process.escape("a thread pool whose initializer fails")
-        work()
+    def _new_worker(self) -> _Worker:
+        name = f"{self._prefix}_{self._workers}"
+        self._workers += 1
+        work = self._initialize_and_serve if self._initializer else self._serve
+        return _Worker(self._kernel, work, name, Thread.of(self._process, name, daemon=False))
+
+    def _initialize_and_serve(self) -> None:
+        assert self._initializer
+        assert self._kernel.current
+        try:
+            self._initializer()
+        except Exception:
+            self._process.escape("a thread pool whose initializer fails")
+        self._kernel.current.work = self._serve
+        self._serve()
+
+    def _serve(self) -> None:
+        worker: _Worker = self._kernel.current  # type: ignore[assignment]
+        worker.task()
+        del worker.task
         while self._queue:
             self._queue.popleft()[0]()
             self._kernel.round()

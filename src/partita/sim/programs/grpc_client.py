@@ -41,7 +41,8 @@ class _Method:
         core, data = self._channel.core, None
         if not self.streams_requests and (data := self._serialized(request)) is None:
             raise Failure(self._failed(_NOT_SERIALIZED), None)
-        core.process.kernel.point()
+        if core.process.kernel.preempter:
+            core.process.kernel.point()
         if core.closed:
             raise ValueError(
                 "Cannot invoke RPC on closed channel!"

@@ -200,7 +200,8 @@ class _Dispatcher(Handlers):
         thread = kernel.current
         assert thread
         thread.serves, getcurrent().gr_context = call, variables
-        kernel.point()
+        if kernel.preempter:
+            kernel.point()
         try:
             if handler.request_streaming:
                 self._answer(call, handler, Requests(call, handler.request_deserializer))
@@ -218,7 +219,8 @@ class _Dispatcher(Handlers):
         try:
             if not handler.response_streaming:
                 response = (handler.unary_unary or handler.stream_unary)(request, context)
-                self._process.kernel.point()
+                if self._process.kernel.preempter:
+                    self._process.kernel.point()
                 data = _serialized(call, context, response, handler.response_serializer)
                 context.finish(_OK, "", data)
                 return

@@ -10,11 +10,9 @@ from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.calls.peer_call import PeerCall
-from partita.engine.calls.rpcs import Rpcs
 from partita.engine.fabric import Fabric
-from partita.engine.launch import Place, launch_of
+from partita.engine.launch import Place
 from partita.engine.life import Life
-from partita.engine.python_programs import only_prepares_grpc
 from partita.model.choices import Choices
 from partita.model.faults import Clock
 from partita.model.setup import Boot, Setup
@@ -29,7 +27,7 @@ from partita.sim.programs.disk import DATA_DIR, ProgramFiles
 from partita.sim.programs.kernel import Timer
 from partita.sim.programs.preemption import Preempter
 from partita.sim.programs.process import Process
-from partita.sim.programs.script import NotPython, Script, entry_of
+from partita.sim.programs.script import NotPython, Script
 from partita.sim.programs.waits import waits_of
 
 _FIRST_PORT, _PORTS_PER_NODE = 20_000, 4
@@ -59,7 +57,7 @@ class ProgramHosts:
         self._node_at = {place.port - 1: node for node, place in self.places.items()}
         self.taken_ports = self._node_at.keys()
         self.processes: dict[Life, Process] = {}
-        self._agenda, self._listener, self._rpcs = scheduler.agenda, listener, Rpcs(setup)
+        self._agenda, self._listener, self._rpcs = scheduler.agenda, listener, script.rpcs(setup)
         self._files: dict[int, ProgramFiles] = {}
         self._start_s = 1_000.0
         """What the nodes' monotonic clocks read at time zero."""
@@ -81,12 +79,11 @@ class ProgramHosts:
         assert program
         if self.halted:
             return
-        if not only_prepares_grpc(program.build, self.script.solution.files):
+        if not self.script.needs_no_build:
             self.give_up("its `build` does more than run protoc and install gRPC")
             return
-        launch = launch_of(program, boot.view, boot.params, self.places)
         try:
-            entry = entry_of(launch, self.script.solution.files)
+            launch, entry = self.script.launch(boot, self.places)
         except NotPython as command:
             self.give_up(f"its command is `{command}`")
             return
@@ -217,6 +214,8 @@ class ProgramHosts:
 
     def catch_up(self, life: Life) -> None:
         """A simulated node's output is recorded as it is written."""
+
+    output = staticmethod(Life.output)
 
     def note_handling(self, seconds: float) -> None:
         """No machine can be too busy here."""

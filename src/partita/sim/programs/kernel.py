@@ -120,6 +120,7 @@ def _serve(thread: KernelThread) -> None:
                 kernel.on_escaped_error(error)
         if kernel._spinners:
             kernel.wake_spinners()
+        thread.glet, thread.spins, thread.held_s = None, 0, 0.0
         del kernel.threads[thread], thread, kernel
         if len(_idle) >= _MOST_IDLE_GREENLETS:
             return
@@ -143,17 +144,21 @@ class Kernel:
         self.event_loops: list[EventLoop] = []
         self._agenda = scheduler.agenda
         self._spinners: list[KernelThread] = []
-        self._countdown = -1
-        self._preempter: Preempter | None = None
+        self.preempter: Preempter | None = None
+        """Without one `point` does nothing, so the busiest places look here first."""
+        self._countdown = 0
 
     # Threads and timers.
 
     def spawn(self, work: Callable[[], object], name: str, owner: Any = None) -> KernelThread:
-        thread = KernelThread(self, work, name, owner)
+        self.start(thread := KernelThread(self, work, name, owner))
+        return thread
+
+    def start(self, thread: KernelThread) -> None:
+        """Has a thread do its work. One that has finished does it again."""
         if not self.dead:
             self.threads[thread] = None
             self.scheduler.ready.append(thread)
-        return thread
 
     def call_later(self, seconds: float, action: Callable[[], None]) -> Timer:
         """The action runs outside any thread, so it must not wait or run the program's code."""
@@ -162,18 +167,19 @@ class Kernel:
         heappush(agenda.entries, (due_s, next(agenda.order), timer.run))
         return timer
 
-    def wait(self, awaited: object, timeout_s: float | None = None) -> bool:
-        """Blocks the current thread. Says whether it was woken before the timeout."""
+    def wait(self, awaited: object, timeout_s: float | None = None, *, busy: bool = False) -> bool:
+        """Blocks the current thread. Says whether it was woken before the timeout.
+
+        A `busy` thread would be computing meanwhile, so that does not count as a rest.
+        """
         thread = self.current
         if thread is None or self.dead:
             raise ProcessEnded
-        if timeout_s is None or timeout_s > 0:  # A wait for no time is a way to poll.
-            thread.spins, thread.held_s = 0, 0.0
-        if self._spinners:
-            self.wake_spinners()
-        return self._block(thread, awaited, timeout_s)
-
-    def _block(self, thread: KernelThread, awaited: object, timeout_s: float | None) -> bool:
+        if not busy:
+            if timeout_s is None or timeout_s > 0:  # A wait for no time is a way to poll.
+                thread.spins, thread.held_s = 0, 0.0
+            if self._spinners:
+                self.wake_spinners()
         thread.awaited, thread.waiting, thread.woken = awaited, True, False
         if timeout_s is not None:
             thread.timer = self.call_later(timeout_s, thread.time_out)
@@ -194,16 +200,17 @@ class Kernel:
     # Preemption.
 
     def preempt_as(self, preempter: Preempter) -> None:
-        self._preempter, self._countdown = preempter, preempter.next_gap()
+        self.preempter, self._countdown = preempter, preempter.next_gap()
 
     def stop_preempting(self) -> None:
-        self._countdown = -1
+        self.preempter = None
 
     def point(self) -> None:
         """A place at which the search may hold the current thread up, so that others run."""
-        self._countdown -= 1
-        if not self._countdown and self._preempter:
-            self._preempt(self._preempter)
+        if self.preempter:
+            self._countdown -= 1
+            if not self._countdown:
+                self._preempt(self.preempter)
 
     def _preempt(self, preempter: Preempter) -> None:
         self._countdown, thread = preempter.next_gap(), self.current
@@ -220,8 +227,8 @@ class Kernel:
 
     def pick_waiter(self, count: int) -> int:
         """Which of a lock's waiters is woken. Without preemption it is the first."""
-        if count > 1 and self._preempter and self._countdown > 0:
-            return self._preempter.pick_waiter(count)
+        if count > 1 and self.preempter:
+            return self.preempter.pick_waiter(count)
         return 0
 
     def give_way(self) -> None:
@@ -233,9 +240,7 @@ class Kernel:
 
     def hold(self, awaited: str, seconds: float) -> None:
         """Time passes while the current thread is busy. That does not count as a wait."""
-        if self.current is None or self.dead:
-            raise ProcessEnded
-        self._block(self.current, awaited, seconds)
+        self.wait(awaited, seconds, busy=True)
 
     def spin(self, seconds: float) -> None:
         """Holds a thread that is busy waiting, at most until another may have changed something."""
@@ -257,7 +262,7 @@ class Kernel:
             thread.spins += 1
             if thread.spins % _ROUNDS_PER_TURN == 0:
                 self.scheduler.steps += _ROUNDS_PER_TURN // 10
-                self._block(thread, "the end of a loop", _ROUNDS_S)
+                self.hold("the end of a loop", _ROUNDS_S)
         elif self.dead:
             raise ProcessEnded
         return True
@@ -300,14 +305,12 @@ class CallbackThread:
     def __init__(self, kernel: Kernel, name: str) -> None:
         self._kernel, self._name = kernel, name
         self._callbacks: list[Callable[[], object]] = []
-
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._callbacks)
+        self.is_busy = False
 
     def post(self, callback: Callable[[], object]) -> None:
         self._callbacks.append(callback)
-        if len(self._callbacks) == 1:
+        if not self.is_busy:
+            self.is_busy = True
             self._kernel.spawn(self._run, self._name)
 
     def _run(self) -> None:
@@ -317,6 +320,7 @@ class CallbackThread:
             except Exception as error:
                 self._kernel.on_escaped_error(error)
             del self._callbacks[0]
+        self.is_busy = False
 
 
 def current_kernel() -> Kernel:

@@ -93,7 +93,8 @@ class Lock(_Contended):
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         kernel = self._kernel
-        kernel.point()
+        if kernel.preempter:
+            kernel.point()
         if timeout != -1:
             _check_timeout(blocking, timeout)
         if self._overtaken:

@@ -27,8 +27,13 @@ class InvalidMetadata(ValueError):
 
 def checked_metadata(metadata: Any) -> Metadata:
     """Returns the pairs as the other side gets them. Raises TypeError or ValueError."""
+    return _checked(tuple(map(tuple, metadata or ())))
+
+
+@lru_cache(maxsize=1024)
+def _checked(metadata: tuple[Any, ...]) -> Metadata:
     pairs = []
-    for key, value in metadata or ():
+    for key, value in metadata:
         key = _text(key)
         if not key.endswith("-bin"):
             value = _text(value)
@@ -37,7 +42,7 @@ def checked_metadata(metadata: Any) -> Metadata:
         pairs.append(Metadatum(key, value))
     for key, value in pairs:
         if not (_KEY.fullmatch(key) and (isinstance(value, bytes) or _VALUE.fullmatch(value))):
-            raise InvalidMetadata(f"metadata was invalid: {metadata}")
+            raise InvalidMetadata(f"metadata was invalid: {list(metadata)}")
     return tuple(pairs)
 
 
@@ -49,19 +54,16 @@ def _text(given: object) -> str:
     return given or ""
 
 
+@lru_cache(maxsize=1024)
 def size_of(metadata: Metadata) -> int:
     """Counts as HTTP/2 does, with 32 bytes for each pair."""
     return sum(32 + len(key) + len(value) for key, value in metadata)
 
 
+@lru_cache(maxsize=1024)
 def as_received(sent: Metadata, sender: int) -> tuple[Metadatum, ...]:
     """Adds what gRPC and the network add to a request. `sender` is 0 if it is no node."""
-    if not sent:
-        return _added(sender)
-    own = (Metadatum(key, value) for key, value in sent if not (sender and key == SENDER_KEY))
-    return *own, *_added(sender)
-
-
-@lru_cache(maxsize=1024)
-def _added(sender: int) -> tuple[Metadatum, ...]:
-    return (Metadatum(SENDER_KEY, str(sender)), _USER_AGENT) if sender else (_USER_AGENT,)
+    pairs = [Metadatum(key, value) for key, value in sent if not (sender and key == SENDER_KEY)]
+    if sender:
+        pairs.append(Metadatum(SENDER_KEY, str(sender)))
+    return *pairs, _USER_AGENT

@@ -14,8 +14,10 @@ from types import CodeType, ModuleType
 
 from google.protobuf import descriptor_pool
 
-from partita.engine.launch import Launch
-from partita.model.setup import DOCKERFILE, Solution
+from partita.engine.calls.rpcs import Rpcs
+from partita.engine.launch import Launch, Place, launch_of
+from partita.engine.python_programs import only_prepares_grpc
+from partita.model.setup import DOCKERFILE, Boot, Setup, Solution
 from partita.node.instrument import instrument
 from partita.node.program import Program
 from partita.sim.programs.rewriter import Rewriter
@@ -26,6 +28,7 @@ _PLAIN_SHELL = re.compile(r"""(?:[^|&;<>()`\\*?#~\n'$]|\$\w+|\$\{\w+\}|'[^'$]*')
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _ASSIGNED = re.compile(r"([\w.]+)\s*(?::[^=]+)?=\s*[\w.]+\([^()]*(?:\(\))?\)\s*(?:#.*)?")
 _GENERATED_IMPORT = re.compile(r"(google\.protobuf|grpc|warnings)\b.*|.*_pb2\b.*")
+_MOST_LAUNCHES = 1_000
 
 
 class NotPython(Exception):
@@ -89,6 +92,11 @@ class Script(Program):
         self.may_have_more_libraries = DOCKERFILE in solution.files or bool(
             solution.program and solution.program.image
         )
+        assert solution.program
+        self._keys = solution.program
+        self.needs_no_build = only_prepares_grpc(self._keys.build, solution.files)
+        self._launches: dict[str, tuple[Launch, Entry]] = {}
+        self._rpcs: dict[tuple[str, bool], Rpcs] = {}
         self._variants: dict[tuple[str, bool], CodeType] = {}
         for name, path in self.paths.items():  # A printed traceback must not depend on the disk.
             with suppress(SyntaxError, UnicodeError):
@@ -102,6 +110,22 @@ class Script(Program):
             return generated if all(_is_as_generated(self.tree(n)) for n in generated) else set()
         except (SyntaxError, ValueError):
             return set()
+
+    def launch(self, boot: Boot, places: Mapping[int, Place]) -> tuple[Launch, Entry]:
+        """How a node starts, which is the same in most runs. Raises NotPython."""
+        key = repr((boot.view, boot.params, list(places)))
+        if key not in self._launches:
+            if len(self._launches) >= _MOST_LAUNCHES:
+                self._launches.clear()
+            launch = launch_of(self._keys, boot.view, boot.params, places)
+            self._launches[key] = launch, entry_of(launch, self.solution.files)
+        return self._launches[key]
+
+    def rpcs(self, setup: Setup) -> Rpcs:
+        key = setup.algorithm, setup.own_protocol
+        if key not in self._rpcs:
+            self._rpcs[key] = Rpcs(setup)
+        return self._rpcs[key]
 
     def variant(self, name: str, *, by_line: bool) -> CodeType:
         """With `by_line`, another thread may run between any two lines of a function."""

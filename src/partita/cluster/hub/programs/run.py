@@ -183,6 +183,10 @@ class ProgramRun(Run):
         if (node := self.nodes.get(life.node)) and node.life is life:
             node.catch_up()
 
+    def output(self, life: Life, action: Callable[..., None], /, *arguments: Any) -> None:
+        self.catch_up(life)
+        life.output(action, *arguments)
+
     def note_handling(self, seconds: float) -> None:
         """A node that is slow while no processor is idle may have been waiting for one."""
         slow = self.fabric.setup.bounded and seconds > _SLOW_HANDLING_S
