@@ -18,8 +18,9 @@ def _etcd_image() -> str:
 
 
 def main() -> None:
-    with ThreadPoolExecutor(max_workers=8) as pool:
+    with ThreadPoolExecutor(max_workers=9) as pool:
         builds: list[Future[object]] = [
+            pool.submit(images.language_image, "partita-go", print),
             pool.submit(images.node_image, print),
             pool.submit(images.prometheus_image, print),
             pool.submit(images.warden_image, print),

@@ -225,7 +225,7 @@ CMD python /root/code/server.py {id} "$NAME"
     def test_a_build_runs_on_the_image_and_a_fixed_port_leaves_one_slot(self):
         keys = {
             "image": "partita-python-grpc",
-            "build": "cp server.py built.py",
+            "build": "cp server.py built.py && protoc -o made inspector.proto",
             "command": "python built.py",
             "port": 50051,
             "env": {"LISTEN": "localhost:50051"},

@@ -172,6 +172,14 @@ def test_a_filled_in_starter_passes_its_check(language, name, backend):
     assert result["verdict"] == "pass"
 
 
+@DOCKER
+def test_a_go_store_is_built_and_judged_in_containers():
+    one_run = "--backend", "compose", "--stage", "calm", "--runs", 1
+    result = partita_json("check", "raft", GO_STORE, "--own-protocol", *one_run)
+    assert (result["verdict"], result["properties"]["linearizability"]) == ("pass", "kept")
+    assert result["messages"] > 0
+
+
 @SOAK
 @pytest.mark.parametrize(
     "backend", [pytest.param("process", marks=NEEDS_GO), pytest.param("compose", marks=DOCKER)]
