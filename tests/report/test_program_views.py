@@ -121,6 +121,16 @@ def test_the_diagram_keeps_the_few_steps_that_matter(failover):
     assert 0 < shown < 8 and f"left out: {600 - shown} Ping" in text
 
 
+def test_the_call_that_set_a_fault_off_is_shown_however_long_ago():
+    trace = Trace()
+    trace.call(1, 1, 2, "Vote", b"\x08\x07", b"\x08\x01")
+    trace.append(Inject(1, Fault("crash", 2)))
+    for number in range(100):
+        trace.call(2 + 2 * number, 1, 3, "Vote", b"\x08\x09")
+    text = printed(diagram.draw(BULLY, [1, 2, 3], trace, [], 120, to_the_end=True))
+    assert "Vote{beat: 7} ──▶ 2 ◀── 2 {leading: true} CRASH" in " ".join(text.split())
+
+
 def test_a_reply_that_was_kept_waiting_has_a_row_of_its_own():
     trace = Trace()
     trace.message(0, 1, 2, "Vote", b"", 1)

@@ -16,7 +16,7 @@ from partita.report.text import body, failed_text, message_text, printable
 
 _MAX_LINES = 36
 _MAX_MARKS = 12
-_MAX_FAULTS = 6
+_MAX_FAULTS = 12
 _BOOKKEEPING = ("session", "sequence")
 _MAX_TYPES_COUNTED = 5
 _BROADCAST_S = 0.03
@@ -29,7 +29,7 @@ def program_rows(
     """Returns the rows, and a remark on what they leave out."""
     steps, writer = steps_of(events, marks), _Writer(algorithm, protos)
     news = [step for step in steps if not step.repeats and writer.lines(step)]
-    faults = [step for step in news if isinstance(step.event, Inject | Lift)][-_MAX_FAULTS:]
+    faults = _faults_and_triggers(events, news)
     marked = [step for step in news if step.position in marks][-_MAX_MARKS:]
     calls = defaultdict(list)
     for step in news:
@@ -52,6 +52,22 @@ def program_rows(
         writer.rows.rows[-1].after_gap |= skipped
         skipped = False
     return writer.rows.rows, _left_out([step for step in steps if step.position not in chosen])
+
+
+def _faults_and_triggers(events: Sequence[Event], steps: list[Step]) -> list[Step]:
+    """Returns the last faults, and the calls between nodes at whose very moment they came."""
+    faults = [step for step in steps if isinstance(step.event, Inject | Lift)][-_MAX_FAULTS:]
+    triggers = set()
+    for fault in faults:
+        before = events[fault.position - 1]
+        at_once = isinstance(fault.event, Inject) and before.time == fault.event.time
+        if at_once and isinstance(before, Send | Deliver):
+            triggers.add(before.message)
+    return faults + [
+        step
+        for step in steps
+        if any(part and part.message in triggers for part in (step.send, step.answer))
+    ]
 
 
 def _left_out(steps: list[Step]) -> str:
