@@ -47,6 +47,7 @@ bench: $(READY)
 	$(BIN)/python -m scripts.bench_report
 	$(BIN)/python -m scripts.bench_grade --students 44 --sample 22
 	$(BIN)/python -m scripts.bench_programs
+	$(BIN)/python -m scripts.bench_simulated_programs right
 	$(BIN)/python -m scripts.bench_grade_programs
 
 cluster-up: $(READY)
