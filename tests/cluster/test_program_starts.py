@@ -129,6 +129,16 @@ def test_nodes_share_no_file_that_they_write_beside_a_large_folder(tmp_path):
     assert (tmp_path / "1/src/conf/499").is_file()
 
 
+def test_the_hub_reads_nothing_for_a_node_through_a_link_that_its_build_made(tmp_path):
+    (program := tmp_path / "program").mkdir()
+    (tmp_path / "private").touch()
+    (program / "own").touch()
+    (program / "outside").symlink_to(tmp_path / "private")
+    (program / "inside").symlink_to("own")
+    spawn.copy_folder(program, tmp_path / "1")
+    assert [each.name for each in (tmp_path / "1").iterdir() if each.is_symlink()] == ["outside"]
+
+
 BACK_ONLY_TOGETHER = """
 import time
 from pathlib import Path

@@ -15,7 +15,8 @@ _MOST_COPIED_BYTES = 1 << 20
 def copy_folder(source: Path, target: Path) -> None:
     """Gives a node a working folder of its own, so that no two nodes or runs share a file.
 
-    Large files, and folders that do not fit what is left of a budget, are links.
+    Large files, and folders that do not fit what is left of a budget, are links. So is a link that
+    leaves the folder: the hub may have the right to read its target where the node has not.
     """
     target.mkdir(parents=True)
     left = _MOST_COPIED_ENTRIES
@@ -25,7 +26,7 @@ def copy_folder(source: Path, target: Path) -> None:
         if sizes[entry] <= left:
             left -= sizes[entry]
             shutil.copytree(entry, target / entry.name, symlinks=True, copy_function=_copy_or_link)
-        elif entry.is_file():
+        elif entry.is_file() and entry.resolve().is_relative_to(source.resolve()):
             _copy_or_link(str(entry), str(target / entry.name))
         else:
             (target / entry.name).symlink_to(entry)
@@ -57,7 +58,8 @@ def write_files(folder: Path, files: Mapping[str, str]) -> None:
         for parent in reversed(Path(name).parents[:-1]):
             _make_own(folder / parent)
         (folder / name).unlink(missing_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
+        with (folder / name).open("x", encoding="utf-8") as file:
+            file.write(text)
 
 
 def _make_own(folder: Path) -> None:
