@@ -162,6 +162,8 @@ def test_only_a_busy_stage_that_has_points_leaves_a_failure_undecided():
     busy, failed = ended_by(Trouble(0, "busy")), ended_by(Failure(0, 1, Blame("exit", "it ended")))
     assert searched(passed, busy, passed, failed) == 5
     assert searched(passed, passed, busy, failed) is None
+    assert searched(passed, passed, Tally(stopped_at=busy.stopped_at), failed) is None
+    assert searched(passed, busy, Tally(), failed) == 5
     assert searched(passed, busy) is None
     assert searched(passed, passed, passed, idle) == 10
     assert searched(idle, passed, passed, passed) == 0

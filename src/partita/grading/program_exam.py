@@ -262,8 +262,6 @@ def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bo
         total = search.stages.get(name, Tally())
         if name not in search.planned:
             log.steps[name] = _without_runs(name)
-        elif failed and not total.runs:
-            continue  # The program did not start in a later stage, which ended them all.
         elif failed and total.verdict == "inconclusive" and not part.partial.get(name):
             log.steps[name] = Step(name, "inconclusive", total.runs)  # It cannot change the score.
         # With so few runs, faults may leave nothing to finish in. A calm network does not.
