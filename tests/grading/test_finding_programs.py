@@ -188,6 +188,18 @@ def test_the_course_s_files_fill_gaps_and_replace_nothing():
     assert "kv.proto" not in files and files["lib/util.py"] == b"mine"
 
 
+def test_a_number_that_belongs_to_a_name_stays():
+    given = {"conf/node-1.json": "1", "conf/node-2.json": "2", "lab-3.proto": PROTO}
+    write(".", given)
+    sent = {"server.py": "import lab_3_pb2, lab_pb2", "lab.proto": PROTO.replace("K", "Peer")}
+    files = loaded(sent, lab(keyed(more="provided: [conf, lab-3.proto]"))).files
+    assert {name: data.decode() for name, data in files.items() if data} == given | sent
+
+
+def test_a_proto_keeps_the_number_under_which_it_is_imported():
+    assert "pa-2.proto" in loaded({"server.py": "import pa_2_pb2", "pa-2.proto": PROTO}).files
+
+
 @pytest.mark.parametrize("own", ["command: python cheat.py\nadapter: mine.py", "command: ["])
 def test_the_part_overrules_the_submission(own):
     sent = {"server.py": "", "mine.py": ADAPTER, "Dockerfile": "FROM x", "partita.yaml": own}
@@ -262,6 +274,7 @@ def test_a_stored_result_depends_on_all_that_the_part_says(file, old, new):
         (keyed(more="provided: kv.proto"), "there is no file"),
         (keyed(more="adapter: gone.py"), "does not exist"),
         (keyed(more="reference: gone"), "there is no folder"),
+        (keyed(more="scenarios: [{compose: {file: lab.yaml, nodes: [a, b, c]}}]"), "Compose file"),
         (keyed(more="scenarios: [{program: {command: x}}]"), "Give its keys in the part"),
     ],
 )

@@ -270,6 +270,8 @@ def _scenario(
         if part.settle:
             data["settle"] = part.settle
         data |= {key.lower().replace("-", "_"): item[key] for key in item}
+        if "compose" in data:
+            raise InputError("a graded scenario runs the student's solution, and no Compose file.")
         if "program" in data or "adapter" in data:
             raise InputError("all of a part's runs start one program. Give its keys in the part.")
         if part.program is not None or part.own_protocol or part.adapter:

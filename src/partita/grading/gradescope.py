@@ -17,7 +17,6 @@ from partita.grading.labs import lab_files, lab_pins
 from partita.grading.student_wheel import package_files
 from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
-from partita.model.setup import DOCKERFILE
 from partita.model.shipped import shipped
 
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -28,7 +27,7 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
     assignment.require_private_parts()
     assignment.try_adapters()
     for part in assignment.parts:
-        if part.given_program.image or part.given_program.port or part.file.endswith(DOCKERFILE):
+        if part.given_program.image or part.given_program.port or part.asks_for_dockerfile:
             raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
     with closing(Examiners(assignment, TRUSTED)) as examiners:
         for trial in filter(None, map(trial_of_reference, assignment.parts)):

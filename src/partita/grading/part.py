@@ -8,6 +8,7 @@ from typing import Any
 from partita.engine.program_schema import ProgramSection
 from partita.model.program import Adapter, Program
 from partita.model.scenario import Scenario
+from partita.model.setup import DOCKERFILE
 from partita.problems import find
 
 SCENARIOS = "scenarios"
@@ -51,6 +52,10 @@ class Part:
     def has_command(self) -> bool:
         """The part says how to start a node, so a submission needs no `partita.yaml`."""
         return "command" in (self.program or {})
+
+    @property
+    def asks_for_dockerfile(self) -> bool:
+        return self.file.lower().endswith(DOCKERFILE.lower())
 
     @property
     def wants_program(self) -> bool:

@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from partita.engine.program_source import program_of
 from partita.grading.found import FOLDER
 from partita.grading.part import Part
-from partita.grading.program_names import named_files, same_name, without_copy_number
+from partita.grading.program_names import is_copy_of, named_files, same_name, without_copy_number
 from partita.model.errors import InputError
 from partita.model.program import PROGRAM_FILE, Program, ProgramKeys
 from partita.model.setup import DOCKERFILE, Solution
@@ -33,7 +33,7 @@ def load_program(part: Part, sent: Solution) -> Solution:
             raise
         solution = _read(part, files, sent.executables)  # The part has no need of that file.
     assert solution.program
-    if (repaired := _repaired(files, solution.program)) != files:
+    if (repaired := _repaired(files, solution.program, part.provided)) != files:
         solution = _read(part, repaired, sent.executables)
     assert solution.program
     program = replace(solution.program, adapter=part.adapter)
@@ -53,18 +53,20 @@ def _with_provided(files: Mapping[str, bytes], provided: Mapping[str, bytes]) ->
 
     Students may have added their peer rpcs to the course's `.proto`, or have moved it.
     """
-    protos = [posixpath.basename(name) for name in files if name.lower().endswith(".proto")]
-    merged = dict(files)
-    for name, data in provided.items():
-        if own := next((each for each in sorted(merged) if same_name(each, name)), None):
-            if name not in merged:
-                merged[name] = merged.pop(own)
-        elif not any(same_name(each, posixpath.basename(name)) for each in protos):
-            merged[name] = data
+    merged, others = dict(files), sorted(files.keys() - provided.keys())
+    protos = [posixpath.basename(name) for name in others if name.lower().endswith(".proto")]
+    for name in (name for name in provided if name not in files):
+        if own := next((each for each in others if is_copy_of(each, name)), None):
+            others.remove(own)
+            merged[name] = merged.pop(own)
+        elif not any(is_copy_of(each, posixpath.basename(name)) for each in protos):
+            merged[name] = provided[name]
     return merged
 
 
-def _repaired(files: Mapping[str, bytes], program: Program) -> dict[str, bytes]:
+def _repaired(
+    files: Mapping[str, bytes], program: Program, provided: Collection[str]
+) -> dict[str, bytes]:
     """Gives files their names back, and drops what another machine compiled if there is a build."""
     found, text = dict(files), f"{' '.join(program.command)} {program.build}"
     for name in (name for name in named_files(program) if name not in files):
@@ -78,6 +80,8 @@ def _repaired(files: Mapping[str, bytes], program: Program) -> dict[str, bytes]:
             found[DOCKERFILE] = found.pop(name)
         elif usual == name or file in text or not name.endswith((".py", ".proto")):
             continue
+        elif name in provided or _is_used_as(file, files):
+            continue  # Its number is part of its name, as in `lab-3.proto`.
         elif usual not in found:
             found[usual] = found.pop(name)
         elif name.endswith(".proto"):  # It would define everything a second time.
@@ -85,6 +89,13 @@ def _repaired(files: Mapping[str, bytes], program: Program) -> dict[str, bytes]:
     if program.build:  # `make` would take them to be up to date.
         return {name: data for name, data in found.items() if not _is_compiled(name, data)}
     return found
+
+
+def _is_used_as(file: str, files: Mapping[str, bytes]) -> bool:
+    """Says whether any file refers to this name, or to the module that protoc makes of it."""
+    module = file.replace("-", "_").replace(".proto", "_pb2")
+    names = [name.encode(errors="replace") for name in (file, module)]
+    return any(name in data for data in files.values() for name in names)
 
 
 def _is_compiled(name: str, data: bytes) -> bool:

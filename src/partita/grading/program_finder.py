@@ -77,7 +77,7 @@ class ProgramFinder:
         """Returns the files that the part's command looks for: those not provided, if any."""
         if not part.has_command:
             return []
-        if part.file.lower().endswith(DOCKERFILE.lower()):
+        if part.asks_for_dockerfile:
             return [DOCKERFILE]
         names = named_files(part.given_program)
         return [name for name in names if name not in part.provided] or names

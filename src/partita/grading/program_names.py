@@ -40,6 +40,12 @@ def same_name(one: str, other: str) -> bool:
     return usual(one) == usual(other)
 
 
+def is_copy_of(path: str, original: str) -> bool:
+    """Like `same_name`, but a number in the original counts: `node-2.json` is no `node-1.json`."""
+    stem = PurePosixPath(original.lower()).name.partition(".")[0]
+    return same_name(path, original) and PurePosixPath(path.lower()).name.startswith(stem)
+
+
 def matches(name: str, wanted: str) -> bool:
     """Compares a file's name with one that a command gives, which may have a `*`."""
     return fnmatchcase(name, wanted) if "*" in wanted else same_name(name, wanted)
