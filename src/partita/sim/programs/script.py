@@ -93,8 +93,7 @@ class Script(Program):
             solution.program and solution.program.image
         )
         assert solution.program
-        self._keys = solution.program
-        self.needs_no_build = only_prepares_grpc(self._keys.build, solution.files)
+        self.needs_no_build = only_prepares_grpc(solution.program.build, solution.files)
         self._launches: dict[str, tuple[Launch, Entry]] = {}
         self._rpcs: dict[tuple[str, bool], Rpcs] = {}
         self._variants: dict[tuple[str, bool], CodeType] = {}
@@ -113,11 +112,13 @@ class Script(Program):
 
     def launch(self, boot: Boot, places: Mapping[int, Place]) -> tuple[Launch, Entry]:
         """How a node starts, which is the same in most runs. Raises NotPython."""
-        key = repr((boot.view, boot.params, list(places)))
+        keys = self.solution.program
+        assert keys
+        key = repr((keys.command, boot.view, boot.params, list(places)))
         if key not in self._launches:
             if len(self._launches) >= _MOST_LAUNCHES:
                 self._launches.clear()
-            launch = launch_of(self._keys, boot.view, boot.params, places)
+            launch = launch_of(keys, boot.view, boot.params, places)
             self._launches[key] = launch, entry_of(launch, self.solution.files)
         return self._launches[key]
 
