@@ -1,5 +1,8 @@
 """A program that does not start is told why, and one that starts unusually still runs."""
 
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import pytest
@@ -129,7 +132,7 @@ def test_nodes_share_no_file_that_they_write_beside_a_large_folder(tmp_path):
     assert (tmp_path / "1/src/conf/499").is_file()
 
 
-def test_the_hub_reads_nothing_for_a_node_through_a_link_that_its_build_made(tmp_path):
+def test_a_link_that_leaves_the_program_stays_a_link(tmp_path):
     (program := tmp_path / "program").mkdir()
     (tmp_path / "private").touch()
     (program / "own").touch()
@@ -137,6 +140,24 @@ def test_the_hub_reads_nothing_for_a_node_through_a_link_that_its_build_made(tmp
     (program / "inside").symlink_to("own")
     spawn.copy_folder(program, tmp_path / "1")
     assert [each.name for each in (tmp_path / "1").iterdir() if each.is_symlink()] == ["outside"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_node_s_folder_is_filled_with_its_user_s_rights_alone():
+    nobody = 65534
+    with TemporaryDirectory() as scratch:
+        program, home, private = (Path(scratch, name) for name in ("program", "home", "private"))
+        for folder in (program, home, private):
+            folder.mkdir()
+        Path(scratch).chmod(0o755)
+        os.chown(home, nobody, nobody)
+        (program / "server.py").touch()
+        spawn.call_as(nobody, spawn.make_folders, program, [home])
+        assert (home / "work/server.py").stat().st_uid == nobody
+        (home / "swapped").symlink_to(private)
+        with pytest.raises(OSError, match="Permission denied"):
+            spawn.call_as(nobody, spawn.write_files, home / "swapped", {"conf": ""})
+        assert list(private.iterdir()) == []
 
 
 BACK_ONLY_TOGETHER = """

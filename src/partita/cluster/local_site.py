@@ -101,12 +101,12 @@ class LocalSite:
             asyncio.get_running_loop().add_reader(listener, self._take_connection, node)
 
     def make_folders(self, program: Path) -> None:
-        for node, place in self.places.items():
-            spawn.copy_folder(program, self._folder / str(node) / "work")
-            Path(place.data_dir).mkdir()
-            (self._folder / str(node) / "tmp").mkdir()
+        homes = [self._folder / str(node) for node in self.places]
+        for home in homes:
+            home.mkdir(parents=True)
             if self._user is not None:
-                spawn.give_to(self._folder / str(node), self._user)
+                os.chown(home, self._user, self._user)
+        spawn.call_as(self._user, spawn.make_folders, program, homes)
 
     def own_address(self, node: int) -> str:
         return f"{_HOST}:{self.places[node].port}"
@@ -120,8 +120,8 @@ class LocalSite:
         if self._user is not None:
             env["HOME"] = launch.env.get("HOME", env["TMPDIR"])
         try:
-            if node not in self._processes:  # Later, the program could have put a link there.
-                spawn.write_files(folder / "work", launch.files)
+            if launch.files and node not in self._processes:
+                spawn.call_as(self._user, spawn.write_files, folder / "work", dict(launch.files))
             started = spawn.start(launch.command, env, folder / "work", self._user)
         except OSError as error:
             raise CannotStart(spawn.why_not_started(launch.command, error)) from None

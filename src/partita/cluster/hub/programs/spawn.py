@@ -1,9 +1,11 @@
 """Starts one node of a program. It needs only the standard library."""
 
 import os
+import pickle
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,19 @@ _MOST_COPIED_ENTRIES = 400
 _MOST_COPIED_BYTES = 1 << 20
 
 
+def make_folders(program: Path, homes: Sequence[Path]) -> None:
+    """Fills each node's empty folder."""
+    for home in homes:
+        copy_folder(program, home / "work")
+        (home / "data").mkdir()
+        (home / "tmp").mkdir()
+
+
 def copy_folder(source: Path, target: Path) -> None:
     """Gives a node a working folder of its own, so that no two nodes or runs share a file.
 
     Large files, and folders that do not fit what is left of a budget, are links. So is a link that
-    leaves the folder: the hub may have the right to read its target where the node has not.
+    leaves the folder.
     """
     target.mkdir(parents=True)
     left = _MOST_COPIED_ENTRIES
@@ -73,12 +83,27 @@ def _make_own(folder: Path) -> None:
         (folder / entry.name).symlink_to(entry)
 
 
-def give_to(folder: Path, user: int) -> None:
-    """Makes a user the owner of a folder and all in it, but not of what its links lead to."""
-    os.chown(folder, user, user)
-    for parent, folders, files in os.walk(folder):
-        for name in (*folders, *files):
-            os.chown(Path(parent, name), user, user, follow_symlinks=False)
+def call_as(user: int | None, function: Callable[..., None], *arguments: object) -> None:
+    """Calls a function of this module with no more rights than that user has. Raises OSError.
+
+    A program can put a link into any folder of its user's, at any moment. So root touches none.
+    """
+    if user is None:
+        function(*arguments)
+        return
+    call = pickle.dumps((user, function.__name__, arguments))
+    done = subprocess.run([sys.executable, "-I", "-S", __file__], input=call, capture_output=True)
+    if done.returncode:
+        raise OSError(None, done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+
+
+def _serve_call() -> None:
+    """The other end of `call_as`. It starts as root, since the user may not read this Python."""
+    user, name, arguments = pickle.load(sys.stdin.buffer)
+    os.setgroups([])
+    os.setgid(user)
+    os.setuid(user)
+    globals()[name](*arguments)
 
 
 def start(
@@ -123,3 +148,7 @@ def why_not_started(command: Sequence[str], error: OSError) -> str:
     if isinstance(error, FileNotFoundError):
         return f"its command cannot be run: there is no `{name}`, or no interpreter for it"
     return f"its command cannot be run: `{name}`: {error.strerror}"
+
+
+if __name__ == "__main__":
+    _serve_call()
