@@ -74,7 +74,7 @@ def _build(
     say: Callable[[str], None],
 ) -> None:
     assert solution.program
-    with tempfile.TemporaryDirectory(prefix="partita-tools-") as tools:
+    with tempfile.TemporaryDirectory(prefix="tools-", dir=folder.parent) as tools:
         Path(tools).chmod(0o755)
         if not shutil.which("protoc"):
             protoc = Path(tools, "protoc")
