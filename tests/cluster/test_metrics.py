@@ -147,7 +147,7 @@ KNOWN = {
     "partita_messages_in_flight": {"": 0},
     "partita_messages_held": {"": 0},
     "partita_calls_open": {"1": 0, "2": 0, "3": 0},
-    '{job="nodes", node!="", le="", __name__!~"partita_.*"}': {"1": 1, "3": 1, "3 other": 1},
+    '{job=~"nodes|hub", node!="", le="", __name__!~"partita_.*"}': {"1": 1, "3": 1, "3 other": 1},
 }
 
 

@@ -78,6 +78,7 @@ def test_a_race_shows_where_a_thread_was_held_up_and_replays_exactly():
     assert "2 nodes" in said
     assert f"OnRequest's handler is held up at server.py:{second_lock} " in said
     assert "OnRequest's handler goes on" in said
+    assert f"server.py:{second_lock}: with self.changed:" in said
     partita("replay", "found", "--out", "again", status=1)
     assert Path("again/trace.jsonl").read_bytes() == Path("found/trace.jsonl").read_bytes()
     mended = partita_json("replay", "found", "--impl", RICART.write(Path("right")))

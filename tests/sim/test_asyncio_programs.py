@@ -168,7 +168,7 @@ def test_each_waiting_task_is_named_with_its_line(tmp_path):
         (
             2,
             line_of(tmp_path, "Queue"),
-            f"serving Hear from node 1, waits for {queue}",
+            f"handlers, serving Hear from node 1, wait for {queue}",
             False,
             False,
         ),

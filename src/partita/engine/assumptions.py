@@ -75,6 +75,11 @@ class Model:
             return self
         return replace(self, tolerates=self.tolerates_under(params), tolerates_under=None)
 
+    @property
+    def may_lose_calls(self) -> bool:
+        """Whether a program must cope with a call that passes its deadline."""
+        return not self.tolerates.isdisjoint({"loss", "partition", "cut"})
+
     def __str__(self) -> str:
         if self.tolerates_under:
             faults = ", ".join(sorted(self.tolerates))

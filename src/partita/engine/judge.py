@@ -43,8 +43,7 @@ def _call_expired(algorithm: Algorithm, history: History, judgement: Judgement) 
     if any(each.property == "load-error" for each in judgement.violations):
         return False
     model = algorithm.model.under(history.scenario.params)
-    reliable = model.tolerates.isdisjoint({"loss", "partition", "cut"})
-    return reliable and not model.departures(history.scenario)
+    return not (model.may_lose_calls or model.departures(history.scenario))
 
 
 def _judge_run(algorithm: Algorithm, history: History) -> Judgement:

@@ -19,7 +19,7 @@ from partita.report import diagram
 from partita.report.last_output import last_output
 from partita.report.open_calls import open_calls
 from partita.report.text import printable, shorten
-from partita.report.waits import stuck_threads
+from partita.report.waits import held_threads, stuck_threads
 from partita.search.trial import Outcome
 
 _MAX_FAULTS_SHOWN = 20
@@ -97,6 +97,7 @@ def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[Ren
             yield ""
             yield from indented(*parts)
         for section in (
+            held_threads(outcome.events, violation),
             stuck_threads(outcome.events, violation),
             open_calls(History(outcome.trial.scenario, outcome.events), violation),
             last_output(outcome.events, violation),

@@ -7,7 +7,7 @@ time. It stands if the machine had room, and otherwise it must come back without
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Algorithm, Model
+from partita.engine.spec import Algorithm
 from partita.model.trace import Drop, Failure, Send, Stall, Trouble
 from partita.problems import find
 from partita.search.trial import Outcome
@@ -51,11 +51,6 @@ def held_too_long(outcome: Outcome) -> bool:
     judgement, (_, history) = outcome.judgement, _read(outcome)
     voided = judgement.worth_retrying and not (judgement.overrun or history.all(Trouble))
     return voided and bool(history.end and history.end.expired)
-
-
-def may_lose_calls(model: Model) -> bool:
-    """Whether the model makes a program cope with a call that passes its deadline."""
-    return not model.tolerates.isdisjoint({"loss", "partition", "cut"})
 
 
 def _read(outcome: Outcome) -> tuple[Algorithm, History]:
@@ -116,7 +111,7 @@ def harmful_stall(outcome: Outcome) -> str | None:
 
 def _lost_a_call(algorithm: Algorithm, history: History) -> bool:
     """A deadline passed, though the model promises that no call between live nodes fails."""
-    if may_lose_calls(algorithm.model.under(history.scenario.params)):
+    if algorithm.model.under(history.scenario.params).may_lose_calls:
         return False
     return (
         any(drop.reason == "deadline" for _, drop in history.all(Drop))

@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from partita.model.choices import Pace
 from partita.model.faults import SELF, Fault
-from partita.search.programs.doubts import may_lose_calls
 from partita.search.programs.observed import Kind, Observed
 from partita.search.programs.plan import SHORT_HOLD_S, Plan, ProgramWorlds
 from partita.search.strategies.traitors import seeded
@@ -181,7 +180,7 @@ def forgetful(worlds: ProgramWorlds, observed: Observed) -> Plan:
 def hold(plan: Plan) -> None:
     """A node, a link or a few calls are held up while the rest goes on."""
     moment, choices = plan.at_routine(), plan.choices
-    held_s = plan.beats(1, 2) if may_lose_calls(plan.model) else SHORT_HOLD_S
+    held_s = plan.beats(1, 2) if plan.model.may_lose_calls else SHORT_HOLD_S
     link = choices.pick([(moment.node, moment.peer), (moment.peer, moment.node)])
     faults = [
         Fault("pause", moment.node, lasts_s=held_s),
@@ -194,7 +193,7 @@ def hold(plan: Plan) -> None:
 
 def paused_leader(plan: Plan) -> None:
     """It wakes up to calls that came long after its time."""
-    if not may_lose_calls(plan.model):
+    if not plan.model.may_lose_calls:
         return hold(plan)
     moment, paused_s = plan.at_leader(), plan.beats(1.5, 2)
     plan.add(moment, Fault("pause", moment.node, lasts_s=paused_s))

@@ -11,7 +11,7 @@ from partita.engine.spec import Model
 from partita.model.trace import End, Failure, Inject
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.search.programs.doubts import held_too_long, may_lose_calls
+from partita.search.programs.doubts import held_too_long
 from partita.search.shrink import renamed
 from partita.search.trial import Outcome, Trial
 
@@ -63,7 +63,7 @@ def _excuse(model: Model, outcome: Outcome) -> str | None:
     unsafe = any(_is_of_safety(each, outcome) for each in outcome.judgement.violations)
     if trial.dice.late_timers and not unsafe:
         return "the program gave up during a wait that is longer than common timeouts"
-    if end.abandoned and not may_lose_calls(model) and _holds_calls_up(trial):
+    if end.abandoned and not model.may_lose_calls and _holds_calls_up(trial):
         return "the search held a call up until its caller gave up, which this model rules out"
     if _restarted_too_soon(model, outcome):
         return "a node was back sooner than a process can start"
