@@ -126,6 +126,7 @@ def test_students_get_all_but_the_references_on_the_newest_python():
     wheel = partita_json("wheel", "--keep", "bully")["path"]
     installed = Installation(wheel, python=newest_python())
     kept = {"services/__init__.py", "services/election/bully.py"}
+    kept |= set(own_files("services/election/bully_grpc"))
     assert set(installed.lacks()) == set(own_files("services")) - kept
     assert installed.ask("doctor")["backends"]["process"]["works"]
     assert "has no reference for lcr" in installed.tell("check", "lcr", status=2).stderr
