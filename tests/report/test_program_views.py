@@ -272,6 +272,29 @@ def test_an_exception_that_ended_a_thread_is_quoted():
     ]
 
 
+def quoted_of(logs):
+    events = [Protos(0, b""), *logs, Report(9, 1, "Leader", b"")]
+    return [line.plain for line in last_output(events, Violation("ring", "", (len(events) - 1,)))]
+
+
+def test_an_error_in_the_handler_of_a_node_that_is_not_blamed_is_quoted():
+    failed = "(its handler for Find raised _InactiveRpcError: UNAVAILABLE at node.py:3)"
+    mistake = "its handler for Keep raised KeyError: 3 at node.py:7"
+    logs = [Log(1, 2, failed), Log(2, 2, f"({mistake})"), Log(3, 3, f"({mistake})")]
+    assert quoted_of(logs) == [
+        "Node 2 had an error at 2.000s:",
+        f"│ {mistake} (2 times in all)",
+    ]
+
+
+@pytest.mark.parametrize("node", [2, 3])
+def test_the_stack_trace_of_a_failed_call_hides_no_other(node):
+    start = ["Traceback (most recent call last):", '  File "node.py", line 7']
+    logs = [Log(1, 2, line) for line in [*start, "KeyError: 3"]]
+    logs += [Log(2, node, line) for line in [*start, "grpc._channel._InactiveRpcError: <"]]
+    assert quoted_of(logs)[-1] == "│ KeyError: 3"
+
+
 def test_no_garbled_trace_crashes_the_diagram(failover):
     for seed in range(40):
         random = Random(seed)
