@@ -185,6 +185,9 @@ class _Entry:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._entry, name)
 
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return os.stat(self._entry.path, follow_symlinks=follow_symlinks)  # noqa: PTH116
+
     def __fspath__(self) -> str:
         return self.path
 

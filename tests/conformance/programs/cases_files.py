@@ -1,12 +1,13 @@
 """Files under DATA_DIR, in the working folder and in the temporary folder."""
 
-# ruff: noqa: PTH103, PTH105, PTH107, PTH109, PTH110, PTH118, PTH120, PTH121, PTH123, PTH207, PTH208
+# ruff: noqa: PTH103, PTH105, PTH107, PTH109, PTH110, PTH118, PTH120, PTH121, PTH123, PTH204, PTH205, PTH207, PTH208
 import csv
 import glob
 import json
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 from observing import alone, escapes, raised
@@ -23,6 +24,28 @@ def error_of(function, *args):
     """An error's type and text, without the path of DATA_DIR."""
     kind, text = raised(function, *args)
     return kind, text.replace(str(DATA), "DATA")
+
+
+def case_times_of_files_follow_the_clock():
+    def newest():
+        return max(os.scandir(home), key=lambda entry: entry.stat().st_mtime_ns).name
+
+    home = folder("times")
+    for name in "acb":
+        time.sleep(0.03)
+        (home / "new").write_text(name, encoding="utf-8")
+        (home / "new").replace(home / name)
+    yield [path.name for path in sorted(home.iterdir(), key=os.path.getmtime)], newest()
+    yield [abs(time.time() - os.path.getctime(path)) < 100 for path in (home, home / "a")]
+    time.sleep(0.03)
+    with open(home / "a", "ab") as file:
+        file.write(b"more")
+    yield newest()
+    time.sleep(0.03)
+    (home / "c").touch()
+    yield newest()
+    os.utime(home / "c", (5, 7))
+    yield os.path.getmtime(shutil.copy2(home / "c", home / "d")), (home / "d").stat()[6:9:2]
 
 
 def case_writes_wait_in_a_buffer():

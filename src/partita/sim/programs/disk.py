@@ -8,13 +8,16 @@ import posixpath
 import shutil
 import weakref
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from partita.node import ambient, files
 from partita.node.files import HOME, NodeFiles
 from partita.node.program import FOLDER, Program
+from partita.sim.programs.file_times import FileTimes
 from partita.sim.programs.kernel import Kernel, current_kernel
 
 DATA_DIR = "/data"
@@ -43,6 +46,7 @@ class ProgramFiles(NodeFiles):
 
     def __init__(self, program: Program, root: Path) -> None:
         super().__init__(program, root)
+        self.times = FileTimes()
         self._real_root = str(root)
         self._made: set[str] = set()
         self._has_own_copy = False
@@ -138,6 +142,8 @@ class ProgramFiles(NodeFiles):
             self._name_of(arguments[0])
         name = self._name_of(target)
         process.kernel.require_life()
+        if event in ("os.truncate", "os.utime"):
+            self.times.note_change_of(target, *arguments[1:3] if event == "os.utime" else ())
         if name and not (event == "open" and self._is_log(name, arguments[2] & os.O_APPEND)):
             process.record_write(posixpath.basename(name), _change_in_words(event, arguments))
 
@@ -145,6 +151,7 @@ class ProgramFiles(NodeFiles):
         self.require_own(descriptor)
         process = _process()
         process.kernel.require_life()
+        self.times.note_change_of(descriptor)
         if name := self._descriptors[descriptor]:
             process.record_write(name)
 
@@ -172,6 +179,7 @@ class ProgramFiles(NodeFiles):
     def note_descriptor(self, descriptor: int, path: Any) -> None:
         self._descriptors[descriptor] = posixpath.basename(self.absolute(path))
         self._bare_descriptors.add(descriptor)
+        self.times.note_opened(descriptor)
 
     def close_descriptor(self, descriptor: int) -> None:
         self.require_own(descriptor)
@@ -190,7 +198,8 @@ class ProgramFiles(NodeFiles):
             self._bare_descriptors.discard(descriptor)
         if raw.writable():
             self.require_own(descriptor)
-            changes = _RawChanges(raw, kernel, self._descriptors[descriptor], self._dropped)
+            stamp = partial(self.times.note_change, self.times.note_opened(descriptor))
+            changes = _RawChanges(raw, kernel, self._descriptors[descriptor], self._dropped, stamp)
             raw.write, raw.truncate = changes.write, changes.truncate
             kernel.point()
 
@@ -213,9 +222,16 @@ class _RawChanges:
     """The methods of an unbuffered file that change it. They never switch threads, since the
     buffer around the file holds a real lock."""
 
-    def __init__(self, raw: io.FileIO, kernel: Kernel, name: str, dropped: Counter[str]) -> None:
+    def __init__(
+        self,
+        raw: io.FileIO,
+        kernel: Kernel,
+        name: str,
+        dropped: Counter[str],
+        stamp: Callable[[], None],
+    ) -> None:
         self._raw, self._descriptor = weakref.ref(raw), raw.fileno()  # A dropped file must close.
-        self._kernel, self._name, self._dropped = kernel, name, dropped
+        self._kernel, self._name, self._dropped, self._stamp = kernel, name, dropped, stamp
 
     def write(self, data: Any) -> int:
         if self._may_change():
@@ -236,6 +252,7 @@ class _RawChanges:
             raise ValueError("I/O operation on closed file")
         if self._kernel.dead:
             return False
+        self._stamp()
         if self._name:
             self._kernel.node.record_write(self._name)  # type: ignore[attr-defined]
         return True
@@ -288,6 +305,17 @@ def install() -> None:
         own = files.of_current_node()
         (own.close_descriptor if isinstance(own, ProgramFiles) else _real_close)(descriptor)
 
+    def on_own_clock(real: Any) -> Any:
+        def status(process: Any, *args: Any, **keywords: Any) -> Any:
+            found, own = real(*args, **keywords), files.of_current_node()
+            if isinstance(own, ProgramFiles):
+                return own.times.as_seen(found, process)
+            return found
+
+        return status
+
+    for name in ("stat", "lstat", "fstat"):
+        ambient.replace(os, name, on_own_clock(getattr(os, name)))
     for name in {"write", "writev", "pwrite", "pwritev"}.intersection(dir(os)):
         ambient.replace(os, name, writing(getattr(os, name)))
     ambient.replace(os, "close", close)
