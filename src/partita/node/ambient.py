@@ -113,6 +113,9 @@ class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):
     def utcnow(cls) -> Self:
         return cls.now(datetime.UTC).replace(tzinfo=None)
 
+    def __repr__(self) -> str:
+        return super().__repr__().replace(_Datetime.__name__, "datetime.datetime", 1)
+
 
 def _watched(combine: Callable[..., Any]) -> Callable[..., Any]:
     def call(runtime: Any, *args: Any, **keywords: Any) -> Any:

@@ -239,3 +239,8 @@ def case_load_balancing():
 @escapes("_channel")
 def case_the_private_state_of_a_channel():
     yield grpc.insecure_channel(serve())._channel.check_connectivity_state(True)
+
+
+@escapes("_channel")
+def case_the_private_channel_of_a_stub():
+    yield stub_at(serve()).Unary._channel.target()

@@ -89,7 +89,7 @@ def case_all_clocks_agree():
     ]
     yield [abs(each - now) < 100 for each in readings]
     yield isinstance(datetime.datetime.now(), datetime.datetime), time.gmtime(0).tm_year
-    yield pickle.loads(pickle.dumps(datetime.datetime(2000, 1, 2))).isoformat()
+    yield pickle.loads(pickle.dumps(datetime.datetime(2000, 1, 2)))
 
 
 def case_the_clock_moves():
@@ -224,6 +224,24 @@ def case_what_programs_do_as_they_start():
     yield socket.gethostname() == platform.node(), sys.stdout.isatty()
 
 
+def case_names_that_are_imported_and_never_used():
+    from multiprocessing import Process, Queue, cpu_count
+    from multiprocessing.pool import ThreadPool  # noqa: F401
+    from select import select  # noqa: F401
+
+    from numpy.linalg import LinAlgError
+
+    def start_all(results: Queue):
+        Process().start()
+
+    try:
+        yield 1 // 0
+    except LinAlgError:
+        start_all(Queue())
+    except ZeroDivisionError:
+        yield cpu_count() > 0
+
+
 def case_a_deep_recursion():
     def depth(left):
         return left and 1 + depth(left - 1)
@@ -303,7 +321,24 @@ def case_a_process_pool():
 def case_multiprocessing():
     from multiprocessing import Process
 
-    yield Process
+    yield Process()
+
+
+@escapes("uses multiprocessing.Process")
+def case_a_subclass_of_process():
+    from multiprocessing import Process
+
+    class Node(Process):
+        pass
+
+    yield
+
+
+@escapes("uses the library numpy")
+def case_a_constant_of_another_library():
+    from numpy import inf
+
+    yield min(1, inf)
 
 
 @escapes("uses the library numpy")

@@ -9,7 +9,7 @@ import threading
 import time
 from concurrent import futures
 
-from observing import Stopwatch, alone, raised
+from observing import Stopwatch, alone, escapes, raised
 
 
 def started(target, *args, **options):
@@ -53,6 +53,11 @@ def case_a_subclass_of_thread():
         def run(self):
             self.process.append(threading.current_thread() is self)
             self.process.append(threading.Thread().daemon)
+
+        def finish(self):
+            self.process.append("finished")
+
+        _finish = finish
 
     class Forgetful(threading.Thread):
         def __init__(self):
@@ -347,3 +352,43 @@ def case_loops_that_compute_take_little_time():
     while left > 0:
         left -= 0.01
     yield watch.shows(0, 0.02)
+
+
+def case_subclasses_of_an_event_and_a_pool():
+    class Answer(threading.Event):
+        def give(self, value):
+            self._answer = value
+            self.set()
+
+    class Pool(futures.ThreadPoolExecutor):
+        def submit(self, function, *args):
+            return super().submit(function, *args, 5)
+
+    answer = Answer()
+    Pool(1).submit(answer.give)
+    yield answer.wait(), answer._answer
+
+
+@escapes("the name _queue in a subclass of ThreadPoolExecutor")
+def case_a_pool_with_a_queue_of_its_own():
+    class Pool(futures.ThreadPoolExecutor):
+        def __init__(self):
+            super().__init__()
+            self._queue = []
+
+    yield Pool()
+
+
+@escapes("the name _wait in a subclass of Event")
+def case_an_event_with_a_method_of_its_own():
+    class Answer(threading.Event):
+        def _wait(self):
+            return self.wait()
+
+    yield Answer()
+
+
+@escapes("the insides of a ThreadPoolExecutor")
+def case_a_bounded_pool():
+    futures.ThreadPoolExecutor()._work_queue = queue.Queue(1)
+    yield

@@ -18,7 +18,7 @@ from partita.node import ambient
 from partita.sim import futures
 from partita.sim.programs import locks
 from partita.sim.programs.kernel import Kernel, KernelThread, ProcessEnded
-from partita.sim.programs.stand_ins import overlay, stand_in
+from partita.sim.programs.stand_ins import overlay, refuse_clashes, stand_in
 from partita.sim.programs.threads import Thread
 
 _USUAL_WORKERS = 6
@@ -93,6 +93,9 @@ class _Worker(KernelThread):
 class ThreadPoolExecutor(real.Executor):
     """A worker runs only while it has work, which makes no difference to a program."""
 
+    def __init_subclass__(cls) -> None:
+        refuse_clashes(cls, ThreadPoolExecutor, "backlog", "drain", "enqueue")
+
     def __init__(
         self,
         max_workers: int | None = None,
@@ -115,11 +118,10 @@ class ThreadPoolExecutor(real.Executor):
         self._made_at = process.where()
         process.executors.append(self)
 
-    @property
-    def _threads(self) -> Any:
+    def _reach_inside(self, *_: object) -> Any:
         self._process.escape("the insides of a ThreadPoolExecutor")
 
-    _work_queue = _threads
+    _threads = _work_queue = property(_reach_inside, _reach_inside)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future:
         future = Future()

@@ -26,9 +26,10 @@ _NOT_SERIALIZED = "Exception serializing request!"
 
 class _Method:
     streams_requests = streams_replies = False
+    _channel, _method, _target = private("_channel"), private("_method"), private("_target")
 
     def __init__(self, channel: Channel, path: str, serialize: Codec, parse: Codec) -> None:
-        self._channel, self._path, self._serialize, self._parse = channel, path, serialize, parse
+        self._owner, self._path, self._serialize, self._parse = channel, path, serialize, parse
 
     def _start(
         self,
@@ -38,7 +39,7 @@ class _Method:
         wait_for_ready: bool | None,
         blocks: bool,
     ) -> Outgoing:
-        core, data = self._channel.core, None
+        core, data = self._owner.core, None
         if not self.streams_requests and (data := self._serialized(request)) is None:
             raise Failure(self._failed(_NOT_SERIALIZED), None)
         if core.process.kernel.preempter:
@@ -66,14 +67,14 @@ class _Method:
             data: bytes | None = self._serialize(request) if self._serialize else request
         except Exception as error:
             what = f"serialising a {type(request).__name__} for {self._path.rpartition('/')[2]}"
-            self._channel.core.process.note_exception(what, error)
+            self._owner.core.process.note_exception(what, error)
             return None
         if not (data is None or isinstance(data, bytes)):
-            self._channel.core.process.escape("a request that is not serialised")
+            self._owner.core.process.escape("a request that is not serialised")
         return data
 
     def _failed(self, details: str) -> Outgoing:
-        call = Outgoing(self._channel.core.process, self._path, (), None)
+        call = Outgoing(self._owner.core.process, self._path, (), None)
         call.cancel(StatusCode.INTERNAL, details)
         return call
 
@@ -108,7 +109,7 @@ class _Method:
         compression: object = None,
     ) -> Any:
         call = self._start(request, timeout, metadata, wait_for_ready, False)
-        return Future(call, self._parse, self._channel.callbacks)
+        return Future(call, self._parse, self._owner.callbacks)
 
     def _with_call(
         self,

@@ -16,7 +16,7 @@ from google.protobuf import descriptor_pool
 from partita.node import ambient, files
 from partita.sim.programs import system, threads
 from partita.sim.programs.script import Script
-from partita.sim.programs.stand_ins import overlay, private_copy, stand_in
+from partita.sim.programs.stand_ins import overlay, private_copy, stand_in, with_placeholders
 
 PACKAGES = {
     *sys.stdlib_module_names,
@@ -39,12 +39,14 @@ def library(script: Script, name: str, fromlist: tuple[str, ...]) -> ModuleType:
     top = name.partition(".")[0]
     with files.real_paths(), system.outside_any_node():
         stand_ins = system.stand_ins()
+        if name == "multiprocessing":
+            return with_placeholders(stand_ins[name], fromlist)
         if name in stand_ins:
             return stand_ins[name if fromlist else top]
         if top in _BEYOND_THE_SIMULATOR or top not in PACKAGES:
             if not script.may_have_more_libraries and find_spec(top) is None:
                 raise ModuleNotFoundError(f"No module named {top!r}", name=top)
-            return stand_in(name if fromlist else top)
+            return with_placeholders(stand_in(name), fromlist) if fromlist else stand_in(top)
         if top in ("google", "partita"):
             module = _with_own_pool(script, name)
             for item in fromlist:

@@ -8,6 +8,7 @@ from partita.model.units import plural
 from partita.node import ambient
 from partita.sim import futures
 from partita.sim.programs.kernel import Kernel, KernelThread
+from partita.sim.programs.stand_ins import refuse_clashes
 
 T = TypeVar("T")
 
@@ -17,6 +18,9 @@ class Waitable:
 
     made_at = ""
     """The program's line that made it, in a detailed run."""
+
+    def __init_subclass__(cls) -> None:
+        refuse_clashes(cls, Waitable, "made_at")
 
     def __init__(self) -> None:
         process: Any = ambient.current

@@ -88,7 +88,7 @@ class Process:
         self.is_ending = True
         for executor in self.executors:
             executor.drain()
-        self.main_thread._finish()
+        self.main_thread.finish()
         while others := [t for t in self.live_threads if t.is_alive() and not t.daemon]:
             others[0].join()
         while self.at_exit:

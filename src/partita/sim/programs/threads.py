@@ -91,9 +91,10 @@ class Thread:
             del failure
         finally:
             del self.__process.live_threads[self]
-            self._finish()
+            Thread.finish(self)
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
+        """Call it through the class, since a subclass may have a `finish` of its own."""
         self._is_stopped = True
         while self.__joiners:
             self.__joiners.pop().wake()
