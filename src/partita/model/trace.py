@@ -172,6 +172,8 @@ class Waiting:
     """Which thread it is, and what it waits for."""
     for_ever: bool = False
     """The wait has no timeout."""
+    in_the_way: bool = False
+    """Others wait for it with no limit: it blocks an event loop, or serves a peer's call."""
 
 
 @dataclass(slots=True)

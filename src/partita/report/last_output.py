@@ -21,13 +21,13 @@ _STACK_S = 0.2
 _PYTHON_STACK = "Traceback (most recent call last)"
 _FAILED_CALL = re.compile(r"(RpcError|Rendezvous|CancelledError)\b")
 _CAUGHT = re.compile(r"\((its handler for .+|.+ raised .+)\)")
-"""The testbed's own line about an error that gRPC has kept quiet about."""
+"""The testbed's own line about an error that gRPC, a pool or asyncio has caught."""
 _MAX_CAUGHT = 2
 _OTHER_STACK = re.compile(r"panic: |Exception in thread \"|SEVERE: |[\w.]+\.\w+Exception\b")
 
 
 def last_output(events: Sequence[Event], violation: Violation) -> Iterator[Text]:
-    """Yields the errors that gRPC caught, the latest stack trace that a node logged, and the
+    """Yields the errors that a library caught, the latest stack trace that a node logged, and the
     blamed nodes' last lines. Failed calls are routine, so any other error is quoted first."""
     marked = [events[position] for position in violation.events]
     failures = [event for event in marked if isinstance(event, Failure)]

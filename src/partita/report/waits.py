@@ -17,7 +17,7 @@ _WAIT_CHARS = 220
 
 def may_be_stuck(wait: Waiting) -> bool:
     """A thread that sleeps between two rounds of its work is not."""
-    return bool(wait.call or wait.for_ever)
+    return bool(wait.call or wait.for_ever or wait.in_the_way)
 
 
 def stuck_threads(events: Sequence[Event], violation: Violation) -> Iterator[RenderableType]:

@@ -4,6 +4,8 @@ import io
 
 import pytest
 
+from partita.model.trace import Waiting
+from partita.report.waits import may_be_stuck
 from partita.search.pool import Worker
 from tests.sim.programs.running import Run, preempted, program, simulate, trial_of
 
@@ -96,6 +98,58 @@ def test_a_deadlock_names_threads_lines_locks_and_queues():
         ("main.py:9", "B waits for the lock first, which A took at main.py:7 and still holds"),
         ("main.py:12", "senders_0 waits for an item from an empty queue"),
         ("", "the only thread of senders, made at main.py:5, is busy, with 1 more call queued"),
+    ]
+
+
+def test_an_error_that_a_pool_keeps_to_itself_is_noted():
+    solution = program("""
+        def fail(key):
+            time.sleep(0.1)
+            return {}[key]
+        ThreadPoolExecutor().submit(fail, "unheard")
+        ThreadPoolExecutor().submit(fail, "heard").exception()
+    """)
+    assert simulate(solution).log() == [
+        "(a function that it gave to a thread pool raised KeyError: 'unheard' at main.py:4)"
+    ]
+
+
+def test_the_error_of_a_task_that_is_kept_and_never_awaited_is_noted():
+    solution = program("""
+        import asyncio
+        async def fail(key):
+            return {}[key]
+        async def main():
+            kept = asyncio.create_task(fail("unheard"), name="beat")
+            await asyncio.gather(fail("heard"), return_exceptions=True)
+            await asyncio.sleep(1e6)
+        asyncio.run(main())
+    """)
+    assert simulate(solution).log() == ["(the task beat raised KeyError: 'unheard' at main.py:4)"]
+
+
+def test_a_sleeper_is_listed_only_if_others_wait_for_it():
+    solution = program("""
+        import asyncio, threading
+        def poll(*_):
+            while True:
+                time.sleep(0.3)
+        async def tick():
+            time.sleep(1e6)
+        polling = grpc.server(ThreadPoolExecutor(1))
+        rpcs = {"Poll": grpc.unary_unary_rpc_method_handler(poll)}
+        polling.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Own", rpcs)])
+        channel = grpc.insecure_channel(f"localhost:{polling.add_insecure_port('localhost:0')}")
+        polling.start()
+        call = channel.unary_unary("/Own/Poll").future(b"")
+        threading.Thread(target=poll).start()
+        asyncio.run(tick())
+    """)
+    waits = [each for each in simulate(solution).of_kind(Waiting) if each.node == 1]
+    assert len(waits) == 3
+    assert sorted(each.what for each in waits if may_be_stuck(each)) == [
+        "Task-1 waits for the end of a sleep, which blocks the event loop",
+        "ThreadPoolExecutor-1_0, serving Poll, waits for the end of a sleep",
     ]
 
 

@@ -38,6 +38,7 @@ class Wait(NamedTuple):
     where: str
     awaited: str
     for_ever: bool
+    blocks_a_loop: bool = False
 
 
 def task_waits(loop: EventLoop) -> Iterator[Wait]:

@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import signal
 import sys
+import weakref
 from asyncio import events
 from collections import deque
 from collections.abc import Callable
@@ -47,10 +48,23 @@ class Task(asyncio.Task[Any]):
         super().__init__(coro, loop=loop, name=name or f"Task-{number}", **options)
         loop.tasks[self] = None
         loop.progress += 1
-        self.add_done_callback(loop.tasks.pop, context=loop.own_context)
+        self.add_done_callback(_forget, context=loop.own_context)
 
     def __hash__(self) -> int:
         return self._hash
+
+
+def _forget(task: Any) -> None:
+    loop = task.get_loop()
+    del loop.tasks[task]
+    if task._log_traceback:
+        loop.call_soon(_note_if_unheard, weakref.ref(task), context=loop.own_context)
+
+
+def _note_if_unheard(failed: Callable[[], Any]) -> None:
+    """asyncio logs the error of a task that nobody awaits only once the program drops the task."""
+    if (task := failed()) and task._log_traceback:
+        task.get_loop().process.note_exception(f"the task {task.get_name()}", task._exception)
 
 
 class EventLoop(asyncio.BaseEventLoop):

@@ -63,6 +63,11 @@ class Future(real.Future[Any]):
     def __init__(self) -> None:
         pass
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether a thread waits for it or a callback will hear of it."""
+        return bool(self._condition._waiters or self._waiters or self._done_callbacks)
+
 
 def _run(future: Future, function: Callable[..., Any], args: Any, keywords: Any) -> None:
     if future._state is PENDING:
@@ -74,6 +79,9 @@ def _run(future: Future, function: Callable[..., Any], args: Any, keywords: Any)
     except ProcessEnded:
         raise
     except BaseException as error:
+        if not future.is_watched and not isinstance(error, SystemExit):
+            process: Any = ambient.current
+            process.note_exception("a function that it gave to a thread pool", error)
         future.set_exception(error)
         del future  # The error's traceback holds this frame.
         return

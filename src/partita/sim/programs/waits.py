@@ -29,10 +29,15 @@ def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
     for alike in _grouped(waits)[:_MOST_WAITS]:
         first, verb = alike[0], "wait" if len(alike) > 1 else "waits"
         what = f"{_who(alike)} {verb} for {first.awaited}"
-        yield Waiting(time_s, node, _client_call(first.serves), first.where, what, first.for_ever)
+        call, in_the_way = _client_call(first.serves), any(map(_is_in_the_way, alike))
+        yield Waiting(time_s, node, call, first.where, what, first.for_ever, in_the_way)
     for executor in process.executors:
         if backlog := executor.backlog:
             yield Waiting(time_s, node, 0, "", backlog, True)
+
+
+def _is_in_the_way(wait: Wait) -> bool:
+    return wait.blocks_a_loop or bool(wait.serves and wait.serves.deadline_s is None)
 
 
 def _grouped(waits: list[Wait]) -> list[list[Wait]]:
@@ -73,7 +78,7 @@ def _thread_waits(process: Process) -> Iterator[Wait]:
             if task := loop.interrupted_task:
                 name, serves = task.get_name(), task.serves
         if where := process.program.where(thread.glet.gr_frame):
-            yield Wait(name, serves, where, awaited, thread.timer is None)
+            yield Wait(name, serves, where, awaited, thread.timer is None, bool(loop))
 
 
 def _awaited_by(thread: KernelThread) -> str:
