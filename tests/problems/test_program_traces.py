@@ -11,6 +11,7 @@ from partita.model.trace import (
     End,
     Inject,
     Invoke,
+    Preempted,
     Protos,
     Report,
     Return,
@@ -18,6 +19,7 @@ from partita.model.trace import (
     Stall,
 )
 from partita.problems import find
+from partita.problems.calm import is_calm
 from partita.problems.quiet import Quiet
 from partita.v1.election.election_pb2 import Leader
 from partita.v1.rpc_semantics import rpc_semantics_pb2 as semantics
@@ -124,6 +126,19 @@ def test_a_call_that_a_dead_server_refused_is_not_missed():
     call = [Invoke(0, 2, 1, "Submit", asked), Return(1, 2, 1, "Submit", b"")]
     assert not broken("rpc-semantics", PROGRAM, Inject(0, Fault("crash", 1)), *call)
     assert broken("rpc-semantics", PROGRAM, *call) == ["maybe"]
+
+
+def test_a_thread_that_the_search_holds_up_counts_as_a_stall():
+    scenario = trial(algorithm="two-phase-commit", nodes=3).scenario
+    overtaken, held = (
+        History(scenario, [PROGRAM, Preempted(1, 1, "Commit's handler", "server.py:9", seconds)])
+        for seconds in (0, 0.04)
+    )
+    assert is_calm(overtaken)
+    assert Quiet(overtaken, 1).between(1.03, 2)
+    assert not is_calm(held)
+    assert not Quiet(held, 1).between(1.03, 2)
+    assert Quiet(held, 1).between(1.05, 2)
 
 
 def test_a_run_is_not_quiet_until_channels_have_reconnected():

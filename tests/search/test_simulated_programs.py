@@ -56,6 +56,10 @@ def test_a_short_deadline_is_no_flaw_where_no_call_may_fail():
     assert search(hurried, only_stage="reordered", runs=40).verdict == "pass"
 
 
+def test_timers_that_fire_while_threads_are_held_up_are_no_flaw():
+    assert search(RIGHT["commit-reference"], only_stage="reordered", runs=120).verdict == "pass"
+
+
 def test_a_long_timeout_is_a_flaw_only_if_it_breaks_safety():
     gives_up = BLOCKING.but(("wait_for_ready=True", "timeout=60"))
     assert search(gives_up, only_stage="stalled", runs=30).verdict == "pass"

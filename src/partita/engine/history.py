@@ -22,11 +22,13 @@ from partita.model.trace import (
     Inject,
     Invoke,
     Log,
+    Preempted,
     Protos,
     Report,
     Return,
     Send,
     Serve,
+    Stall,
 )
 
 E = TypeVar("E", bound=Event)
@@ -115,6 +117,13 @@ class History:
     def sends(self) -> dict[int, Send]:
         """By message number."""
         return {send.message: send for _, send in self.all(Send)}
+
+    @cached_property
+    def stalls(self) -> list[Stall]:
+        """Each wait for a processor: on a busy machine, or of a thread that the search held up."""
+        held = (each for _, each in self.all(Preempted) if each.seconds)
+        simulated = [Stall(each.time + each.seconds, each.seconds) for each in held]
+        return [stall for _, stall in self.all(Stall)] + simulated
 
     @cached_property
     def running(self) -> list[int]:

@@ -178,13 +178,14 @@ class Waiting:
 
 @dataclass(slots=True)
 class Preempted:
-    """The simulator held a program's thread up, so that others overtook it. For display only."""
+    """The simulator held a program's thread up, so that others overtook it."""
 
     time: float
     node: int
     thread: str
     """Its name, or the rpc that it serves."""
     where: str
+    """Empty unless the run is detailed and the thread is in the program's own code."""
     seconds: float
     """0 if it only let those go first that were ready."""
     code: str = ""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from partita.engine.history import History
 from partita.engine.spec import Property
-from partita.model.trace import Deliver, Inject, Stall
+from partita.model.trace import Deliver, Inject
 
 _QUICK_S = 0.02
 
@@ -12,7 +12,7 @@ _QUICK_S = 0.02
 def is_calm(history: History) -> bool:
     """There was no fault, and every message came once, quickly and in its link's order."""
     faults = {inject.fault.kind for _, inject in history.all(Inject)} - {"clock"}
-    if faults or not history.faultless or history.all(Stall):
+    if faults or not history.faultless or history.stalls:
         return False
     latest: dict[tuple[int, int], int] = {}
     for _, deliver in history.all(Deliver):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from partita.engine.history import History, per_history
 from partita.model.faults import Clock
-from partita.model.trace import Inject, Stall
+from partita.model.trace import Inject
 
 ROUNDING_S = 1e-6
 _AFTERMATH_S = 0.1
@@ -53,7 +53,7 @@ def lost_s(history: History, node: int, since_s: float, until_s: float) -> float
 def _holdups(history: History) -> dict[int | None, _Timeline]:
     """By node. Stalls, which may have met any node, are under None."""
     found: defaultdict[int | None, list[_Holdup]] = defaultdict(list)
-    for _, stall in history.all(Stall):
+    for stall in history.stalls:
         found[None].append(_Holdup(stall.time - stall.seconds, stall.time, stall.seconds))
     paused_s: dict[int | None, float] = {}
     clocks: dict[int | None, tuple[float, Clock]] = {}

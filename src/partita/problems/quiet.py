@@ -7,7 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from partita.engine.history import History
-from partita.model.trace import Calm, Deliver, Drop, DropReason, Inject, Lift, Stall
+from partita.model.trace import Calm, Deliver, Drop, DropReason, Inject, Lift
 from partita.model.units import Span
 from partita.problems.real_threads import backoff_s
 
@@ -75,7 +75,7 @@ def _faults(history: History, recovery_s: float) -> Iterator[Span]:
             unreached_s = backoff_s(history, inject.time - max(since_s, 0.0))
             yield since_s, inject.time + unreached_s + recovery_s
     yield from ((since_s, inf) for since_s in down_since_s.values())
-    yield from ((stall.time - stall.seconds, stall.time) for _, stall in history.all(Stall))
+    yield from ((stall.time - stall.seconds, stall.time) for stall in history.stalls)
     if history.scenario.network.direct and history.scenario.network.loss:
         yield -inf, inf
     elif history.of_program and history.scenario.network.loss:  # Lost empty replies do not show.

@@ -29,12 +29,17 @@ def unless_busy(promise: Property) -> Property:
 
     def check(history: History) -> Ruling:
         ruling = promise.check(history)
-        busy = history.all(Stall) or (history.end and history.end.busy)
-        if isinstance(ruling, Finding) and history.of_program and busy:
+        if isinstance(ruling, Finding) and history.of_program and _was_busy(history):
             return NotJudged("the machine was busy, so the program's threads may have run late")
         return ruling
 
     return replace(promise, check=check)
+
+
+def _was_busy(history: History) -> bool:
+    if history.all(Stall) or (history.end and history.end.busy):
+        return True
+    return sum(stall.seconds for stall in history.stalls) > THREAD_START_S
 
 
 def backoff_s(history: History, down_s: float) -> float:

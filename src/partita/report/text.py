@@ -104,4 +104,5 @@ def waiting_text(event: Waiting) -> str:
 
 def preempted_text(event: Preempted) -> str:
     length = f" for {format_duration(round(event.seconds, 6))}" if event.seconds else ""
-    return printable(f"{event.thread} is held up at {event.where}{length}")
+    place = f" at {event.where}" if event.where else ""
+    return printable(f"{event.thread} is held up{place}{length}")

@@ -40,7 +40,8 @@ def held_threads(events: Sequence[Event], violation: Violation) -> Iterator[Rend
     """Quotes the last few lines at which the search switched threads before the violation."""
     if violation.events and not violation.at_end:
         events = events[: max(violation.events)]
-    places = {event.where: event.code for event in events if isinstance(event, Preempted)}
+    held = (event for event in events if isinstance(event, Preempted))
+    places = {event.where: event.code for event in held if event.where}
     if not places:
         return
     yield Text("Other threads ran while one was held up here, as can happen at any line:")

@@ -2,7 +2,6 @@
 
 from partita.engine.history import History
 from partita.engine.spec import Finding, NotJudged, Property, Ruling, settle_time
-from partita.model.trace import Stall
 from partita.problems.multicast.stack_layers import settle_s
 from partita.problems.multicast.view_checks import inconsistent_views
 from partita.problems.multicast.views import braced, views
@@ -27,7 +26,7 @@ def _unsettled(history: History) -> Ruling:
     params = history.scenario.params
     whole_s = settle_time(history.scenario, settle_s(params))
     # A node that the machine held up looks dead to the others.
-    stalled_s = sum(e.seconds for _, e in history.all(Stall) if history.is_late(e, whole_s))
+    stalled_s = sum(e.seconds for e in history.stalls if history.is_late(e, whole_s))
     if stalled_s >= 2 * params["heartbeat"]:
         return NotJudged("the machine stalled near the end, so live nodes may have looked dead")
     latest, live = {view.node: view for view in views(history).stays}, history.running

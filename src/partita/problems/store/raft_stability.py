@@ -7,7 +7,7 @@ from math import inf
 from partita.engine.history import History
 from partita.engine.spec import Finding, NotJudged, Property, Ruling
 from partita.model.faults import NODE_MOVES
-from partita.model.trace import Inject, Stall
+from partita.model.trace import Inject
 from partita.model.units import Span
 from partita.problems.quiet import Quiet, Spans, trips
 from partita.problems.real_threads import unless_busy
@@ -103,7 +103,7 @@ class _Disturbances:
                     spans[-1] = spans[-1][0], time_s
                 if not fault.mends:
                     spans.append((time_s, inf))
-        yield from ((stall.time - stall.seconds, stall.time) for _, stall in history.all(Stall))
+        yield from ((stall.time - stall.seconds, stall.time) for stall in history.stalls)
 
     @staticmethod
     def _messages(history: History, quick_s: float) -> Iterator[Span]:

@@ -42,8 +42,9 @@ class Preempter:
         process, pause_s = self._process, share * self._longest_s
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
-        if (where := process.where()) and not process.life.shut:
-            time_s, code = process.run_time(), process.program.text_at(where)
+        where = process.where()
+        if (where or pause_s) and not process.life.shut:  # Checkers allow for the time.
+            time_s, code = process.run_time(), process.program.text_at(where) if where else ""
             event = Preempted(time_s, process.view.id, _name(thread), where, pause_s, code)
             process.hosts.fabric.record(event)
         return pause_s
