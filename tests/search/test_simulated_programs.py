@@ -36,6 +36,7 @@ def broken(total):
     ("name", "stage", "properties"),
     [
         ("missing-lock", "reordered", {"liveness", "mutual-exclusion"}),
+        ("store-missing-lock", "reordered", {"linearizability"}),
         ("wakes-one-waiter", "calm", {"liveness"}),
         ("deadline-is-a-grant", "stalled", {"mutual-exclusion"}),
         ("file-rewritten-in-place", "restarts", {"exit"}),

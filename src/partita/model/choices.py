@@ -54,6 +54,9 @@ class Preemption:
     longest_s: float
     by_line: bool = False
     """Every line of a function counts as well."""
+    only_at: str = ""
+    """A place like `server.py:12`. If set, each node holds one thread at a time there, while the
+    rest run at full speed. Those of all nodes go on together, at each multiple of `longest_s`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -185,7 +185,7 @@ class Preempted:
     thread: str
     """Its name, or the rpc that it serves."""
     where: str
-    """Empty unless the run is detailed and the thread is in the program's own code."""
+    """Empty if the thread is not in the program's own code."""
     seconds: float
     """0 if it only let those go first that were ready."""
     code: str = ""

@@ -4,7 +4,8 @@ import io
 
 import pytest
 
-from partita.model.trace import Waiting
+from partita.model.choices import Dice, Preemption
+from partita.model.trace import Preempted, Waiting
 from partita.report.waits import may_be_stuck
 from partita.search.pool import Worker
 from tests.sim.programs.running import Run, preempted, program, simulate, trial_of
@@ -42,6 +43,22 @@ print(total)
 )
 def test_updates_are_lost_only_where_a_thread_may_be_held_up(adding, by_line, loses):
     assert (outputs(program(ADDING.format(adding)), by_line=by_line) != {"6"}) == loses
+
+
+def test_threads_held_at_one_place_go_on_together_at_all_nodes():
+    solution = program("""
+        def count():
+            for number in range(40):
+                time.sleep(0.007)
+                latest = number
+        count()
+    """)
+    dice = Dice(0, preemption=Preemption(1, 0.04, by_line=True, only_at="main.py:5"))
+    held = simulate(solution, dice).of_kind(Preempted)
+    assert {(each.node, each.where) for each in held} == {(1, "main.py:5"), (2, "main.py:5")}
+    for each in held:
+        ticks = (each.time + each.seconds) / 0.04
+        assert ticks == pytest.approx(round(ticks))
 
 
 def test_any_waiter_may_get_a_lock():

@@ -7,7 +7,12 @@ from partita.engine.spec import Algorithm
 from partita.search.programs.plan import Terms
 from partita.search.programs.stages import stages_for
 from partita.search.simulated.budget import most_runs
-from partita.search.simulated.strategies import as_in_real_time, longer_ids, races
+from partita.search.simulated.strategies import (
+    as_in_real_time,
+    longer_ids,
+    races,
+    races_at_one_line,
+)
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
 from partita.search.strategies import Campaign, Strategy, failover, timing
@@ -56,7 +61,8 @@ PROGRAM_STAGES = {
             "reordered",
             4,
             0.4,
-            *(races, races, timing.lottery, timing.skewed, timing.priorities, timing.bursts),
+            *(races, races_at_one_line, races_at_one_line, races_at_one_line),
+            *(timing.lottery, timing.skewed, timing.priorities, timing.bursts),
             meaning="calls and threads overtake each other",
         ),
         _stage("stalled", 1, 0.0, timing.stalls, meaning="a link, node or client held for hours"),

@@ -1,20 +1,29 @@
 """Strategies that only a simulated program gets, beside those of a `Node`."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, dropwhile
 
+from partita.model.choices import Preemption
+from partita.model.trace import Deliver, Event, Preempted
 from partita.search.programs import strategies as real_time
 from partita.search.programs.observed import Observed
 from partita.search.programs.plan import is_sound
 from partita.search.programs.stages import MIXES
 from partita.search.shrink import renamed
-from partita.search.simulated.worlds import SimulatedWorlds
+from partita.search.simulated.worlds import LONGEST_PAUSE_S, SimulatedWorlds
 from partita.search.strategies import Campaign, Strategy
 from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
 _FIRST_OF_TWO_DIGITS = 10
 _QUICK_DELAYS = ((0.001, 0.001), (0.0005, 0.002), (0.001, 0.005))
+_PILOT = Preemption(4, LONGEST_PAUSE_S, by_line=True)
+_RUNS_PER_PILOT = 20
+_LOCKS_OR_STORES = re.compile(r"with |del |.*\.acquire\(|\w+(\.\w+|\[.*\])+ *[-+|]?=[^=]")
+_WEIGHT_OF_A_STORE = 8
+"""Against any other line. A check and an act are likeliest to come apart just before the act."""
 
 
 def as_in_real_time(stage: str) -> Strategy:
@@ -49,8 +58,38 @@ def longer_ids(worlds: Worlds) -> Campaign:
 def races(worlds: Worlds) -> Campaign:
     """On a few nodes and a quick network, whole calls come and go while a thread is held up."""
     assert isinstance(worlds, SimulatedWorlds)
-    worlds, choices = worlds.preempting(1.0), worlds.choices
     while True:
-        trial = worlds.mostly_small().calm(pause_s=choices.pick([0.001, 0.005]))
-        network = replace(trial.scenario.network, delay=choices.pick(_QUICK_DELAYS))
-        yield Trial(replace(trial.scenario, network=network), trial.dice)
+        yield _quick(worlds.preempting(1.0).mostly_small())
+
+
+def races_at_one_line(worlds: Worlds) -> Campaign:
+    """Threads are held up at a single line, which a pilot has reached, and all else overtakes them.
+
+    Replicas then make one mistake at one moment, which a quorum would hide if only one made it.
+    """
+    assert isinstance(worlds, SimulatedWorlds)
+    least = worlds.algorithm.telling_nodes or worlds.algorithm.search_nodes[0]
+    small, weights = worlds.preempting(0.0).sized(least), dict[str, int]()
+    while True:
+        pilot = yield worlds.preempted(_quick(small), _PILOT)
+        weights |= _weights_of_places(pilot.events)
+        places = [place for place, weight in weights.items() for _ in range(weight)]
+        for _ in range(_RUNS_PER_PILOT if places else 0):
+            aimed = replace(_PILOT, only_at=worlds.choices.pick(places))
+            yield worlds.preempted(_quick(small), aimed)
+
+
+def _weights_of_places(events: Sequence[Event]) -> dict[str, int]:
+    """Of those at which threads were held up once the nodes had started."""
+    started = dropwhile(lambda event: not isinstance(event, Deliver), events)
+    return {
+        event.where: _WEIGHT_OF_A_STORE if _LOCKS_OR_STORES.match(event.code) else 1
+        for event in started
+        if isinstance(event, Preempted) and event.where
+    }
+
+
+def _quick(worlds: Worlds) -> Trial:
+    trial = worlds.calm(pause_s=worlds.choices.pick([0.001, 0.005]))
+    network = replace(trial.scenario.network, delay=worlds.choices.pick(_QUICK_DELAYS))
+    return Trial(replace(trial.scenario, network=network), trial.dice)

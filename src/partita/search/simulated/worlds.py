@@ -9,8 +9,9 @@ from partita.model.choices import Preemption, Stream
 from partita.search.programs.plan import ProgramWorlds, Terms, longest_delay_s
 from partita.search.trial import Trial
 
-_PAUSES_S = (0.002, 0.01, 0.04)
-"""A thread's longest pause. The last outlasts a few round trips on a calm network."""
+LONGEST_PAUSE_S = 0.04
+"""It outlasts a few round trips on a calm network."""
+_PAUSES_S = (0.002, 0.01, LONGEST_PAUSE_S)
 _PAUSE_SHARE_OF_BOUND = 0.02
 _GAPS, _GAPS_BY_LINE = (2, 5, 20), (4, 12, 60)
 _BY_LINE_SHARE = 0.5
@@ -35,10 +36,14 @@ class SimulatedWorlds(ProgramWorlds):
         if not choices.chance(self._preempted_share):
             return trial
         longest_s, by_line = choices.pick(_PAUSES_S), choices.chance(_BY_LINE_SHARE)
-        if bound := self.model.round_trip:
-            longest_s = min(longest_s, _PAUSE_SHARE_OF_BOUND * trial.scenario.params[bound])
         every = choices.pick(_GAPS_BY_LINE if by_line else _GAPS)
-        preemption = Preemption(every, longest_s, by_line)
+        return self.preempted(trial, Preemption(every, longest_s, by_line))
+
+    def preempted(self, trial: Trial, preemption: Preemption) -> Trial:
+        """Pauses are cut short if the model has a bound on delay."""
+        if bound := self.model.round_trip:
+            most_s = _PAUSE_SHARE_OF_BOUND * trial.scenario.params[bound]
+            preemption = replace(preemption, longest_s=min(preemption.longest_s, most_s))
         return Trial(trial.scenario, replace(trial.dice, preemption=preemption))
 
     def _world(self, *arguments: Any, **keywords: Any) -> Trial:

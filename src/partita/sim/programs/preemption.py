@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from typing import TYPE_CHECKING, Any
 
 from partita.model.choices import Preemption
@@ -23,12 +24,15 @@ class Preempter:
 
     def __init__(self, process: Process, preemption: Preemption) -> None:
         self._process, self._longest_s = process, preemption.longest_s
-        self._widest_gap = 2 * preemption.every
+        self._widest_gap, self._only_at = 2 * preemption.every, preemption.only_at
+        self._held_until_s = 0.0
         self._gaps = process.hosts.choices.stream(f"preemptions {process.view.id}")
         self._pauses = process.hosts.choices.stream(f"pauses {process.view.id}")
 
     def next_gap(self) -> int:
         """How many locks, waits, calls and file operations on the next pause may come."""
+        if self._only_at:
+            return 1
         return self._widest_gap - self._gaps.below(self._widest_gap)
 
     def pick_waiter(self, count: int) -> int:
@@ -37,17 +41,28 @@ class Preempter:
 
     def pause_s(self, thread: KernelThread) -> float | None:
         """Returns None if the thread goes on."""
-        if (share := self._pauses.pick(_PAUSE_SHARES)) is None:
+        share = self._share_at_one_place() if self._only_at else self._pauses.pick(_PAUSE_SHARES)
+        if share is None:
             return None
         process, pause_s = self._process, share * self._longest_s
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
-        where = process.where()
+        where = process.program.where(sys._getframe())
         if (where or pause_s) and not process.life.shut:  # Checkers allow for the time.
             time_s, code = process.run_time(), process.program.text_at(where) if where else ""
             event = Preempted(time_s, process.view.id, _name(thread), where, pause_s, code)
             process.hosts.fabric.record(event)
         return pause_s
+
+    def _share_at_one_place(self) -> float | None:
+        process, now_s = self._process, self._process.run_time()
+        if now_s < self._held_until_s or process.program.where(sys._getframe()) != self._only_at:
+            return None
+        if not self._pauses.below(2):
+            return None
+        left_s = self._longest_s - now_s % self._longest_s
+        self._held_until_s = now_s + left_s
+        return left_s / self._longest_s
 
     def note_end_of_pause(self, thread: KernelThread) -> None:
         process = self._process
