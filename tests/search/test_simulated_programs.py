@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from partita.model.trace import Remark, Send
+from partita.model.trace import Remark, Report
 from partita.report.summary import evidence
 from partita.search.check import check
 from partita.search.experiment import run_trial
@@ -146,7 +146,7 @@ def test_a_delivered_message_is_handled_though_its_cancellation_was_quicker():
     ]
     asked = trial(algorithm="two-phase-commit", program={}, nodes=2, faults=faults)
     outcome = run_trial(asked, solution, "sim")
-    assert of_kind(outcome, Send, type="Vote")[0].time < 1
+    assert of_kind(outcome, Report, type="Decided")[0].time < 1
     assert outcome.judgement.verdict == "pass"
 
 
