@@ -171,6 +171,8 @@ def test_only_a_busy_stage_that_has_points_leaves_a_failure_undecided():
 
 def test_new_hands_out_the_course_s_files_and_not_its_solution():
     shutil.copytree(EXAMPLE, "course")
+    refused = partita("new", "course/lab3.yaml", "work", "--virtual-time", status=2)
+    assert "needs an ordinary program" in refused.stderr
     partita("new", "course/lab3.yaml", "work")
     assert sorted(each.name for each in Path("work").iterdir()) == [
         *("assignment.yaml", "kv.proto", "partita.yaml")

@@ -48,6 +48,8 @@ def write_assignment(
 
 def _program_files(part: Part, language: str, virtual_time: bool) -> dict[str, str]:
     """Returns the course's own files, and as much of the starter as fits the part."""
+    if virtual_time and part.wants_program:
+        raise InputError(f"{part.name} needs an ordinary program. Leave --virtual-time out.")
     files = {}
     if not part.adapter:  # A starter serves Partita's client API.
         files = lab_files(
