@@ -149,6 +149,14 @@ def test_a_build_has_the_python_with_grpc_and_a_protoc():
     assert Path("built/made").exists()
 
 
+def test_python_has_its_usual_names_where_it_was_installed_under_another(monkeypatch):
+    Path("python3.99").write_text("#!/bin/sh\necho $1 >> asked\n")
+    Path("python3.99").chmod(0o755)
+    monkeypatch.setattr(program_folder, "executable", lambda *_: str(Path("python3.99").resolve()))
+    build("[python first, python3 second]", **{"x.proto": COMMON})
+    assert Path("built/asked").read_text().split()[:2] == ["first", "second"]
+
+
 @pytest.mark.parametrize(
     ("script", "said"),
     [

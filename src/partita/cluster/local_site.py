@@ -44,8 +44,8 @@ class LocalSites:
 
     async def open(self, seats: Mapping[int, int], accept: Accept) -> "LocalSite":
         folder = self._root / f"run-{next(self._numbers)}"
-        site = LocalSite(folder, list(seats), accept, self._user)
-        await asyncio.to_thread(site.make_folders, self._root / "program")
+        site = LocalSite(self._root / "program", folder, list(seats), accept, self._user)
+        await asyncio.to_thread(site.make_folders)
         return site
 
 
@@ -90,8 +90,10 @@ class LocalProcess:
 
 
 class LocalSite:
-    def __init__(self, folder: Path, nodes: list[int], accept: Accept, user: int | None) -> None:
-        self._folder, self._accept, self._user = folder, accept, user
+    def __init__(
+        self, program: Path, folder: Path, nodes: list[int], accept: Accept, user: int | None
+    ) -> None:
+        self._program, self._folder, self._accept, self._user = program, folder, accept, user
         self._processes: dict[int, LocalProcess] = {}
         self._listeners = {node: _listen() for node in nodes}
         self.places: dict[int, Place] = {}
@@ -100,13 +102,13 @@ class LocalSite:
             self.places[node] = Place(f"{_HOST}:{port}", port + 1, port + 2, str(data))
             asyncio.get_running_loop().add_reader(listener, self._take_connection, node)
 
-    def make_folders(self, program: Path) -> None:
+    def make_folders(self) -> None:
         homes = [self._folder / str(node) for node in self.places]
         for home in homes:
             home.mkdir(parents=True)
             if self._user is not None:
                 os.chown(home, self._user, self._user)
-        spawn.call_as(self._user, spawn.make_folders, program, homes)
+        spawn.call_as(self._user, spawn.make_folders, self._program, homes)
 
     def own_address(self, node: int) -> str:
         return f"{_HOST}:{self.places[node].port}"
@@ -116,7 +118,8 @@ class LocalSite:
 
     async def start(self, node: int, launch: Launch) -> LocalProcess:
         folder = self._folder / str(node)
-        env = {**dict(_inherited()), "TMPDIR": str(folder / "tmp"), **launch.env}
+        own = {"PATH": search_path(self._program, sys.executable), "TMPDIR": str(folder / "tmp")}
+        env = {**dict(_inherited()), **own, **launch.env}
         if self._user is not None:
             env["HOME"] = launch.env.get("HOME", env["TMPDIR"])
         try:
@@ -207,16 +210,23 @@ def _own_hosts() -> list[tuple[socket.AddressFamily, str]]:
     return [(socket.AF_INET, _HOST), (socket.AF_INET6, "::1"), *others]
 
 
-def _inherited() -> Iterator[tuple[str, str]]:
-    """The user's variables, without the hub's own and without proxies, which divert even loopback.
+def tools_folder(program: Path) -> Path:
+    """Has `python` and `python3`, which start the interpreter that has grpcio."""
+    return program.with_name("tools")
 
-    `python` is the interpreter that has grpcio.
-    """
+
+def search_path(program: Path, python: str) -> str:
+    """The PATH of the build and the nodes of the program in that folder."""
+    firsts = [tools_folder(program), Path(python).parent]
+    return os.pathsep.join([*map(str, firsts), *os.get_exec_path()])
+
+
+def _inherited() -> Iterator[tuple[str, str]]:
+    """The user's variables, but for the hub's own and for proxies, which divert even loopback."""
     for name, value in os.environ.items():
         ours = name.startswith("PARTITA_") and name != VARIABLE
         if not (ours or name == "PYTHONHASHSEED" or name.lower().endswith("_proxy")):
             yield name, value
-    yield "PATH", os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
 
 def _session_of(pid: int) -> int:

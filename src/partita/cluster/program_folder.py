@@ -13,6 +13,7 @@ from pathlib import Path
 from time import monotonic
 
 from partita.cluster.interpreters import executable
+from partita.cluster.local_site import search_path, tools_folder
 from partita.cluster.machines import BuildFailed, Guard
 from partita.engine.generated import with_generated
 from partita.model.limits import MAX_BUILD_S
@@ -23,6 +24,10 @@ _KEPT_BYTES = 1 << 20
 _SHOWN_LINES = 12
 _NOT_FOUND = 127
 _TICK_S = 2
+# A link would not do: a virtual environment is found from the path that Python is started by.
+_PYTHON = """#!/bin/sh
+exec {python} "$@"
+"""
 # grpcio-tools adds an import path of its own, after which protoc no longer defaults to `.`.
 _PROTOC = """#!/bin/sh
 case " $*" in *" -I"* | *" --proto_path"*) ;; *) set -- -I. "$@" ;; esac
@@ -55,39 +60,40 @@ def prepare(
         for path in (folder, *folder.rglob("*")):
             os.chown(path, guard.user, guard.user)
     python = executable(solution.python, say)
-    search_path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", os.defpath)])
-    env = {**os.environ, **(claim or {}), **guard.environment, "PATH": search_path}
+    _write_tools(tools_folder(folder), python)
+    env = {**os.environ, **(claim or {}), **guard.environment, "PATH": search_path(folder, python)}
     if solution.program.build:
-        _build(solution, folder, python, env, guard, say)
+        _build(solution, folder, env, guard, say)
     if any(name.endswith(".py") for name in files):
         # Each node runs in a copy, whose files have new times. So the check goes by hash.
         compile_all = [python, "-P", "-m", "compileall", "-qq", "--invalidation-mode=checked-hash"]
         _run([*compile_all, "."], folder, env, guard, lambda seconds: None)
 
 
+def _write_tools(tools: Path, python: str) -> None:
+    """The interpreter may have only a name like `python3.11`, beside another `python3`."""
+    scripts = {"python": _PYTHON, "python3": _PYTHON}
+    if not shutil.which("protoc"):
+        scripts["protoc"] = _PROTOC
+    tools.mkdir(exist_ok=True)
+    tools.chmod(0o755)
+    for name, script in scripts.items():
+        (tools / name).write_text(script.format(python=shlex.quote(python)), encoding="utf-8")
+        (tools / name).chmod(0o755)
+
+
 def _build(
-    solution: Solution,
-    folder: Path,
-    python: str,
-    env: dict[str, str],
-    guard: Guard,
-    say: Callable[[str], None],
+    solution: Solution, folder: Path, env: dict[str, str], guard: Guard, say: Callable[[str], None]
 ) -> None:
     assert solution.program
-    with tempfile.TemporaryDirectory(prefix="tools-", dir=folder.parent) as tools:
-        Path(tools).chmod(0o755)
-        if not shutil.which("protoc"):
-            protoc = Path(tools, "protoc")
-            protoc.write_text(_PROTOC.format(python=shlex.quote(python)), encoding="utf-8")
-            protoc.chmod(0o755)
-        say("Building the program")
-        status, output = _run(
-            ["sh", "-ec", solution.program.build],
-            folder,
-            env | {"PATH": env["PATH"] + os.pathsep + tools},
-            guard,
-            lambda seconds: say(f"Building the program ({seconds:.0f}s)"),
-        )
+    say("Building the program")
+    status, output = _run(
+        ["sh", "-ec", solution.program.build],
+        folder,
+        env,
+        guard,
+        lambda seconds: say(f"Building the program ({seconds:.0f}s)"),
+    )
     if status != 0:
         raise BuildFailed(_blame(solution, status, output.replace(f"{folder}/", "")))
 
