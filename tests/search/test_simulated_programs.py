@@ -46,6 +46,12 @@ def test_a_stage_finds_the_mistake_that_it_is_for(name, stage, properties):
     assert broken(search(WRONG[name], only_stage=stage)) in properties
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_store_soon_loses_what_all_its_nodes_rewrite_in_place(seed):
+    case = WRONG["store-rewritten-in-place"]
+    assert search(case, only_stage="restarts", seed=seed, runs=100).verdict == "fail"
+
+
 def test_a_right_program_gets_the_same_runs_with_any_number_of_jobs():
     one, two = (search(BULLY, runs=120, jobs=jobs) for jobs in (1, 2))
     assert one.verdict == "pass"

@@ -12,6 +12,7 @@ from partita.search.simulated.strategies import (
     longer_ids,
     races,
     races_at_one_line,
+    torn_saves,
 )
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
@@ -69,7 +70,7 @@ PROGRAM_STAGES = {
         _stage("lossy", 2, 0.3),
         _stage("cuts", 3, 0.3),
         _stage("crashes", 2, 0.2),
-        _stage("restarts", 5, 0.2, *STAGES["restarts"].mix * 3),
+        _stage("restarts", 5, 0.2, *STAGES["restarts"].mix * 3, torn_saves),
         _stage("partitions", 3, 0.3),
         _stage(
             "failovers",

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import cycle, dropwhile
 
 from partita.model.choices import Preemption
+from partita.model.faults import Fault, Planned
 from partita.model.trace import Deliver, Event, Preempted
 from partita.search.programs import strategies as real_time
 from partita.search.programs.observed import Observed
@@ -14,6 +15,7 @@ from partita.search.programs.stages import MIXES
 from partita.search.shrink import renamed
 from partita.search.simulated.worlds import LONGEST_PAUSE_S, SimulatedWorlds
 from partita.search.strategies import Campaign, Strategy
+from partita.search.strategies.recovery import Gap, gaps, restarts
 from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
@@ -24,6 +26,9 @@ _RUNS_PER_PILOT = 20
 _LOCKS_OR_STORES = re.compile(r"with |del |.*\.acquire\(|\w+(\.\w+|\[.*\])+ *[-+|]?=[^=]")
 _WEIGHT_OF_A_STORE = 8
 """Against any other line. A check and an act are likeliest to come apart just before the act."""
+_OUTAGES_PER_PILOT = 3
+_AWAY_SHARES = (0.1, 0.3)
+"""Of the settle time. The others have to reach their own next save meanwhile."""
 
 
 def as_in_real_time(stage: str) -> Strategy:
@@ -87,6 +92,34 @@ def _weights_of_places(events: Sequence[Event]) -> dict[str, int]:
         for event in started
         if isinstance(event, Preempted) and event.where
     }
+
+
+def torn_saves(worlds: Worlds) -> Campaign:
+    """As many nodes as may be down each die between two file operations of their next save.
+
+    What one of them loses there, it could otherwise get back from the rest. A program that
+    has no such save gets ordinary restarts instead.
+    """
+    choices = worlds.choices
+    small = worlds.sized(worlds.algorithm.telling_nodes or worlds.algorithm.search_nodes[0])
+    while True:
+        pilot = yield small.calm()
+        scenario = pilot.trial.scenario
+        most_down = worlds.model.most_down_at_once(len(scenario.nodes))
+        inside = [gap for gap in gaps(pilot.events) if gap.parts_two_writes]
+        if not (inside and most_down):
+            yield from restarts(worlds)
+        for _ in range(_OUTAGES_PER_PILOT):
+            first = choices.pick(inside[len(inside) // 2 :])
+            firsts: dict[int, Gap] = {}
+            for gap in inside:
+                if gap.position >= first.position and gap.kind == first.kind:
+                    firsts.setdefault(gap.node, gap)
+            away_s = round(choices.pick(_AWAY_SHARES) * worlds.algorithm.settle_s(scenario), 3)
+            trial = pilot.trial
+            for node, gap in list(firsts.items())[:most_down]:
+                trial = trial.plus(Planned(Fault("crash", node, lasts_s=away_s), after=gap.after))
+            yield trial
 
 
 def _quick(worlds: Worlds) -> Trial:

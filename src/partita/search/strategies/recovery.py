@@ -38,6 +38,10 @@ class Gap(NamedTuple):
         steps = {words.partition(" ")[0] for words in self.kind}
         return "writes" in steps and steps.isdisjoint({"", "receives"})
 
+    @property
+    def parts_two_writes(self) -> bool:
+        return all(words.startswith("writes ") for words in self.kind)
+
 
 class _Taken(NamedTuple):
     position: int
