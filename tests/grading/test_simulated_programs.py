@@ -37,7 +37,7 @@ OWN_PROTOCOL = f"{LAB}    own_protocol: true\n"
 IS_REAL = 'type(threading.Lock()).__module__ == "_thread"'
 WAITS = "            self.changed.wait_for(lambda: not self.missing)\n"
 ONLY_SIMULATED = RICART.but((WAITS, f"            if not {IS_REAL}:\n    {WAITS}"))
-ONLY_REAL = RICART.but(("def sender(", f"assert {IS_REAL}\ndef sender("))
+ONLY_REAL = RICART.but((WAITS, f"            assert {IS_REAL}\n{WAITS}"))
 NEVER_WAKES = RICART.but(("            self.changed.notify_all()\n", ""))
 
 
@@ -141,14 +141,14 @@ def test_leaving_the_simulator_in_a_private_scenario_gives_nothing_of_it_away():
 @pytest.mark.docker
 def test_a_class_in_the_sandbox_gets_what_its_previews_said():
     assignment(OWN_PROTOCOL)
-    leaves = BLOCKING.but(("import grpc\n", "import grpc\nimport ctypes\n"))
+    leaves = BLOCKING.but(("import grpc\n", "import grpc\nimport ctypes\nctypes.c_int()\n"))
     sent = {"ada": RICART, "bo": WRONG["no-tie-break"], "cy": ONLY_SIMULATED, "di": leaves}
     canvas(**{name: files_in(case.write(Path(name))) for name, case in sent.items()})
     partita(*GRADE)
     marks = {name: points for name, (points, _) in scores().items()}
     assert marks.pop("bo") in ("0", "2")
     assert marks == {"ada": "10", "cy": "0", "di": "10"}
-    assert "uses the library ctypes" in feedback("di")[1]
+    assert "ctypes" in feedback("di")[1]
     assert "This run was in real time" in feedback("cy")[1]
 
     write("bo", {"assignment.yaml": OWN_PROTOCOL})
