@@ -25,6 +25,7 @@ from partita.engine.launch import Launch, Place
 from partita.model.program import Program
 
 _HOST = "127.0.0.1"
+_HUB_SETTINGS = ("PYTHONHASHSEED", "GRPC_ENABLE_FORK_SUPPORT")
 _PORTS = range(20_000, 32_000, 4)
 """Below those that systems give to outgoing connections. Whoever listens on one of these has the
 next two as well, so that two hubs never give a node the same port."""
@@ -225,7 +226,7 @@ def _inherited() -> Iterator[tuple[str, str]]:
     """The user's variables, but for the hub's own and for proxies, which divert even loopback."""
     for name, value in os.environ.items():
         ours = name.startswith("PARTITA_") and name != VARIABLE
-        if not (ours or name == "PYTHONHASHSEED" or name.lower().endswith("_proxy")):
+        if not (ours or name in _HUB_SETTINGS or name.lower().endswith("_proxy")):
             yield name, value
 
 

@@ -65,6 +65,8 @@ class Processes:
             program_folder.prepare(fleet.program, root / "program", guard, say, claimed)
             env["PARTITA_PROGRAM_ROOT"] = str(root)
             env["PARTITA_PROGRAM_USER"] = "" if guard.user is None else str(guard.user)
+            # Its forks only start commands, and gRPC's fork handlers can crash before they do.
+            env["GRPC_ENABLE_FORK_SUPPORT"] = "0"
             module, seats = "partita.cluster.local_hub", ()
         hub = self._spawn(_HUB, module, env, stdout=subprocess.PIPE)
         assert hub.stdout
