@@ -55,9 +55,11 @@ PROTOS = text_format.Parse(
       name: "partita/v1/election/election.proto" package: "partita.v1.election" syntax: "proto3"
       message_type { name: "Leader" field { name: "beat" number: 1 type: TYPE_INT32 }
                                     field { name: "load" number: 2 type: TYPE_FLOAT } }
+      message_type { name: "Blob" field { name: "value" number: 1 type: TYPE_BYTES } }
       message_type { name: "Ok" field { name: "leading" number: 1 type: TYPE_BOOL } }
       service { name: "Own"
         method { name: "Ping" input_type: "Leader" output_type: "Ok" }
+        method { name: "Keep" input_type: "Blob" output_type: "Ok" }
         method { name: "Vote" input_type: "Leader" output_type: "Ok" } }
     }""",
     FileDescriptorSet(),
@@ -197,6 +199,12 @@ def test_a_call_is_not_open_if_it_may_have_ended_or_need_not():
 def test_a_message_is_decoded_as_far_as_it_can_be(protos, data, fields):
     send = Send(0, 1, 2, 1, "Ping", data, 1, rpc="/partita.v1.election.Own/Ping")
     assert body(BULLY.contract, send, protos) == fields
+
+
+@pytest.mark.parametrize(("value", "shown"), [(b"a1", "a1"), (b"\xff\x00", "/wA=")])
+def test_bytes_are_shown_as_text_if_they_are_printable(value, shown):
+    send = Send(0, 1, 2, 1, "Keep", b"\x0a\x02" + value, 1, rpc="/partita.v1.election.Own/Keep")
+    assert body(BULLY.contract, send, PROTOS) == {"value": shown}
 
 
 def test_the_trace_and_the_exports_name_the_rpcs(failover):

@@ -33,7 +33,7 @@ def own_fields(contract: Contract, protos: bytes, send: Send) -> dict[str, Any]:
         return {}
     if kind := _message_class(contract, protos, send):
         with suppress(DecodeError, TypeError, ValueError):
-            fields: dict[str, Any] = _finite(to_data(kind.FromString(send.data)))
+            fields: dict[str, Any] = _finite(to_data(kind.FromString(send.data), _spelt))
             return fields
     raw = _raw_fields(send.data, _MAX_RAW_DEPTH)
     return {"bytes": len(send.data)} if raw is None else raw
@@ -87,8 +87,16 @@ def _raw_fields(data: bytes, depth: int) -> dict[str, Any] | None:
 def _raw_value(value: Any, depth: int) -> Any:
     if not isinstance(value, bytes):
         return value if isinstance(value, int) else "a group"
+    nested = _raw_fields(value, depth - 1) if depth and not _is_text(value) else None
+    return nested or _spelt(value)
+
+
+def _spelt(data: bytes) -> str:
+    """Text as it is, since programs often carry values or JSON in bytes, and else base64."""
+    return data.decode() if _is_text(data) else b64encode(data).decode()
+
+
+def _is_text(data: bytes) -> bool:
     with suppress(UnicodeDecodeError):
-        if (text := value.decode()).isprintable():
-            return text
-    nested = _raw_fields(value, depth - 1) if depth else None
-    return nested or b64encode(value).decode()
+        return data.decode().isprintable()
+    return False
