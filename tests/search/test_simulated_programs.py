@@ -67,6 +67,11 @@ def test_timers_that_fire_while_threads_are_held_up_are_no_flaw():
     assert search(RIGHT["commit-reference"], only_stage="reordered", runs=120).verdict == "pass"
 
 
+def test_a_program_that_asks_again_all_through_a_stall_keeps_near_its_budget():
+    total = search(RIGHT["commit-reference"], only_stage="stalled")
+    assert (total.verdict, total.steps < 500_000) == ("pass", True)
+
+
 def test_a_long_timeout_is_a_flaw_only_if_it_breaks_safety():
     gives_up = BLOCKING.but(("wait_for_ready=True", "timeout=60"))
     assert search(gives_up, only_stage="stalled", runs=30).verdict == "pass"

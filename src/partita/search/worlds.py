@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from math import inf
 from typing import Any, Self
 
 from partita.engine.settings import Settings
@@ -68,6 +69,10 @@ class Worlds:
     def waits_are_dear(self) -> bool:
         """On lossy links nodes send all through a wait, and lockstep plays each such message."""
         return self._frugal and "loss" in self.model.tolerates
+
+    @property
+    def longest_stall_s(self) -> float:
+        return inf
 
     def affords_a_long_run(self) -> bool:
         return not self._frugal or self.choices.chance(0.25)

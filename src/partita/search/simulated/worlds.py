@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from math import inf
 from typing import Any, Self
 
 from partita.engine.spec import Algorithm
@@ -15,6 +16,7 @@ _PAUSES_S = (0.002, 0.01, LONGEST_PAUSE_S)
 _PAUSE_SHARE_OF_BOUND = 0.02
 _GAPS, _GAPS_BY_LINE = (2, 5, 20), (4, 12, 60)
 _BY_LINE_SHARE = 0.5
+_LONGEST_LOSSY_STALL_S = 700.0
 
 
 class SimulatedWorlds(ProgramWorlds):
@@ -24,6 +26,11 @@ class SimulatedWorlds(ProgramWorlds):
         super().__init__(algorithm, choices, terms, **{**options, "real": False})
         self.model = terms.model_in(self.model)
         self._preempted_share = 0.0
+
+    @property
+    def longest_stall_s(self) -> float:
+        """On lossy links a program asks again all through a stall, and each call is dear."""
+        return _LONGEST_LOSSY_STALL_S if "loss" in self.model.tolerates else inf
 
     def preempting(self, share: float) -> Self:
         """In that share of them, threads are held up now and then."""

@@ -90,6 +90,7 @@ def stalls(worlds: Worlds) -> Campaign:
         targets = Targets(pilot.events)
         for _ in range(4):
             stall_s = _REAL_STALL_S if worlds.real else choices.pick(stalls_s)
+            stall_s = min(stall_s, worlds.longest_stall_s)
             trial, trigger = pilot.trial, targets.aim(choices)
             if trigger is None or (not worlds.real and choices.chance(0.3)):
                 trial = worlds.calm(pause_s=stall_s)
