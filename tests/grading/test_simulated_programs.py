@@ -148,7 +148,7 @@ def test_a_class_in_the_sandbox_gets_what_its_previews_said():
     marks = {name: points for name, (points, _) in scores().items()}
     assert marks.pop("bo") in ("0", "2")
     assert marks == {"ada": "10", "cy": "0", "di": "10"}
-    assert "ctypes" in feedback("di")[1]
+    assert "uses the library ctypes" in feedback("di")[1]
     assert "This run was in real time" in feedback("cy")[1]
 
     write("bo", {"assignment.yaml": OWN_PROTOCOL})
