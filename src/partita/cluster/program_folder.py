@@ -71,7 +71,10 @@ def prepare(
 
 
 def _write_tools(tools: Path, python: str) -> None:
-    """The interpreter may have only a name like `python3.11`, beside another `python3`."""
+    """Writes scripts named `python` and `python3`, and `protoc` if the machine has none.
+
+    The interpreter itself may have only a name like `python3.11`, beside another `python3`.
+    """
     scripts = {"python": _PYTHON, "python3": _PYTHON}
     if not shutil.which("protoc"):
         scripts["protoc"] = _PROTOC

@@ -72,14 +72,23 @@ class Worlds:
 
     @property
     def longest_stall_s(self) -> float:
+        """An upper bound on how long the `stalls` strategy holds a link, node or client."""
         return inf
 
     def affords_a_long_run(self) -> bool:
         return not self._frugal or self.choices.chance(0.25)
 
+    @property
+    def _fewest_nodes(self) -> int:
+        return self.algorithm.telling_nodes or self.algorithm.search_nodes[0]
+
+    def smallest(self) -> "Worlds":
+        """With the fewest nodes on which the algorithm's bugs show."""
+        return self.sized(self._fewest_nodes)
+
     def mostly_small(self) -> "Worlds":
         """For one world. Bugs that need many steps in a row show soonest on few nodes."""
-        least, small = self.algorithm.telling_nodes or self.algorithm.search_nodes[0], copy(self)
+        least, small = self._fewest_nodes, copy(self)
         size = self._size or self.choices.pick([least, least, least, least + 1, None])
         small._size = None if self.real else size
         return small

@@ -23,9 +23,9 @@ _FIRST_OF_TWO_DIGITS = 10
 _QUICK_DELAYS = ((0.001, 0.001), (0.0005, 0.002), (0.001, 0.005))
 _PILOT = Preemption(4, LONGEST_PAUSE_S, by_line=True)
 _RUNS_PER_PILOT = 20
-_LOCKS_OR_STORES = re.compile(r"with |del |.*\.acquire\(|\w+(\.\w+|\[.*\])+ *[-+|]?=[^=]")
-_WEIGHT_OF_A_STORE = 8
-"""Against any other line. A check and an act are likeliest to come apart just before the act."""
+_LOCK_OR_WRITE = re.compile(r"with |del |.*\.acquire\(|\w+(\.\w+|\[.*\])+ *[-+|]?=[^=]")
+_LOCK_OR_WRITE_WEIGHT = 8
+"""How much likelier such a line is chosen: a check-then-act race needs a switch just before it."""
 _OUTAGES_PER_PILOT = 3
 _AWAY_SHARES = (0.1, 0.3)
 """Of the settle time. The others have to reach their own next save meanwhile."""
@@ -64,7 +64,7 @@ def races(worlds: Worlds) -> Campaign:
     """On a few nodes and a quick network, whole calls come and go while a thread is held up."""
     assert isinstance(worlds, SimulatedWorlds)
     while True:
-        yield _quick(worlds.preempting(1.0).mostly_small())
+        yield _on_a_quick_network(worlds.preempting(1.0).mostly_small())
 
 
 def races_at_one_line(worlds: Worlds) -> Campaign:
@@ -73,56 +73,61 @@ def races_at_one_line(worlds: Worlds) -> Campaign:
     Replicas then make one mistake at one moment, which a quorum would hide if only one made it.
     """
     assert isinstance(worlds, SimulatedWorlds)
-    least = worlds.algorithm.telling_nodes or worlds.algorithm.search_nodes[0]
-    small, weights = worlds.preempting(0.0).sized(least), dict[str, int]()
+    small = worlds.preempting(0.0).smallest()
+    weights: dict[str, int] = {}
     while True:
-        pilot = yield worlds.preempted(_quick(small), _PILOT)
+        pilot = yield worlds.preempted(_on_a_quick_network(small), _PILOT)
         weights |= _weights_of_places(pilot.events)
         places = [place for place, weight in weights.items() for _ in range(weight)]
         for _ in range(_RUNS_PER_PILOT if places else 0):
             aimed = replace(_PILOT, only_at=worlds.choices.pick(places))
-            yield worlds.preempted(_quick(small), aimed)
+            yield worlds.preempted(_on_a_quick_network(small), aimed)
 
 
 def _weights_of_places(events: Sequence[Event]) -> dict[str, int]:
-    """Of those at which threads were held up once the nodes had started."""
+    """Returns a weight for each line at which a thread was held up after the first delivery."""
     started = dropwhile(lambda event: not isinstance(event, Deliver), events)
     return {
-        event.where: _WEIGHT_OF_A_STORE if _LOCKS_OR_STORES.match(event.code) else 1
+        event.where: _LOCK_OR_WRITE_WEIGHT if _LOCK_OR_WRITE.match(event.code) else 1
         for event in started
         if isinstance(event, Preempted) and event.where
     }
 
 
 def torn_saves(worlds: Worlds) -> Campaign:
-    """As many nodes as may be down each die between two file operations of their next save.
+    """Crashes as many nodes as the model allows, each between two file operations of one save.
 
-    What one of them loses there, it could otherwise get back from the rest. A program that
-    has no such save gets ordinary restarts instead.
+    A single node would get back from the others what it lost. If a pilot run shows no two file
+    operations in a row, the strategy goes on with ordinary restarts.
     """
     choices = worlds.choices
-    small = worlds.sized(worlds.algorithm.telling_nodes or worlds.algorithm.search_nodes[0])
     while True:
-        pilot = yield small.calm()
+        pilot = yield worlds.smallest().calm()
         scenario = pilot.trial.scenario
         most_down = worlds.model.most_down_at_once(len(scenario.nodes))
-        inside = [gap for gap in gaps(pilot.events) if gap.parts_two_writes]
-        if not (inside and most_down):
+        mid_save = [gap for gap in gaps(pilot.events) if gap.is_between_writes]
+        if not (mid_save and most_down):
             yield from restarts(worlds)
         for _ in range(_OUTAGES_PER_PILOT):
-            first = choices.pick(inside[len(inside) // 2 :])
-            firsts: dict[int, Gap] = {}
-            for gap in inside:
-                if gap.position >= first.position and gap.kind == first.kind:
-                    firsts.setdefault(gap.node, gap)
+            start = choices.pick(mid_save[len(mid_save) // 2 :])  # By then there is data to lose.
             away_s = round(choices.pick(_AWAY_SHARES) * worlds.algorithm.settle_s(scenario), 3)
             trial = pilot.trial
-            for node, gap in list(firsts.items())[:most_down]:
-                trial = trial.plus(Planned(Fault("crash", node, lasts_s=away_s), after=gap.after))
+            for gap in _next_of_each_node(mid_save, start)[:most_down]:
+                crash = Fault("crash", gap.node, lasts_s=away_s)
+                trial = trial.plus(Planned(crash, after=gap.after))
             yield trial
 
 
-def _quick(worlds: Worlds) -> Trial:
+def _next_of_each_node(options: Sequence[Gap], start: Gap) -> list[Gap]:
+    """Returns each node's first gap of the same kind as `start`, from `start` on."""
+    by_node: dict[int, Gap] = {}
+    for gap in options:
+        if gap.position >= start.position and gap.kind == start.kind:
+            by_node.setdefault(gap.node, gap)
+    return list(by_node.values())
+
+
+def _on_a_quick_network(worlds: Worlds) -> Trial:
     trial = worlds.calm(pause_s=worlds.choices.pick([0.001, 0.005]))
     network = replace(trial.scenario.network, delay=worlds.choices.pick(_QUICK_DELAYS))
     return Trial(replace(trial.scenario, network=network), trial.dice)

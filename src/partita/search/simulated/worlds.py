@@ -11,7 +11,7 @@ from partita.search.programs.plan import ProgramWorlds, Terms, longest_delay_s
 from partita.search.trial import Trial
 
 LONGEST_PAUSE_S = 0.04
-"""It outlasts a few round trips on a calm network."""
+"""The longest that a thread is held up: a few round trips on a calm network."""
 _PAUSES_S = (0.002, 0.01, LONGEST_PAUSE_S)
 _PAUSE_SHARE_OF_BOUND = 0.02
 _GAPS, _GAPS_BY_LINE = (2, 5, 20), (4, 12, 60)
@@ -29,7 +29,7 @@ class SimulatedWorlds(ProgramWorlds):
 
     @property
     def longest_stall_s(self) -> float:
-        """On lossy links a program asks again all through a stall, and each call is dear."""
+        """On lossy links a program retries all through a stall, so a long one takes many steps."""
         return _LONGEST_LOSSY_STALL_S if "loss" in self.model.tolerates else inf
 
     def preempting(self, share: float) -> Self:

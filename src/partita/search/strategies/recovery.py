@@ -39,7 +39,7 @@ class Gap(NamedTuple):
         return "writes" in steps and steps.isdisjoint({"", "receives"})
 
     @property
-    def parts_two_writes(self) -> bool:
+    def is_between_writes(self) -> bool:
         return all(words.startswith("writes ") for words in self.kind)
 
 

@@ -48,13 +48,15 @@ class Preempter:
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
         where = process.program.where(sys._getframe())
-        if (where or pause_s) and not process.life.shut:  # Checkers allow for the time.
-            time_s, code = process.run_time(), process.program.text_at(where) if where else ""
+        if (where or pause_s) and not process.life.shut:  # Checkers count a pause as a stall.
+            time_s = process.run_time()
+            code = process.program.text_at(where) if where else ""
             event = Preempted(time_s, process.view.id, _name(thread), where, pause_s, code)
             process.hosts.fabric.record(event)
         return pause_s
 
     def _share_at_one_place(self) -> float | None:
+        """Holds every other thread, on average, until the next multiple of the longest pause."""
         process, now_s = self._process, self._process.run_time()
         if now_s < self._held_until_s or process.program.where(sys._getframe()) != self._only_at:
             return None
