@@ -28,7 +28,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
 
 def run(code: CodeType, seed: int, size: int, entries: int) -> None:
-    loop, dice = VirtualLoop(), random.Random(seed)
+    loop, rng = VirtualLoop(), random.Random(seed)
     nodes: dict[int, Any] = {}
 
     def deliver(sender: int, to: int, kind: type[Message], data: bytes) -> None:
@@ -37,7 +37,7 @@ def run(code: CodeType, seed: int, size: int, entries: int) -> None:
     def boot(own: int) -> Any:
         def send(to: int, message: Message) -> None:
             data = message.SerializeToString()
-            loop.call_later(dice.uniform(0.001, 0.01), deliver, own, to, type(message), data)
+            loop.call_later(rng.uniform(0.001, 0.01), deliver, own, to, type(message), data)
 
         def broadcast(message: Message) -> None:
             for peer in node.peers:
@@ -51,9 +51,9 @@ def run(code: CodeType, seed: int, size: int, entries: int) -> None:
 
     async def client(node: Any) -> None:
         for _ in range(entries):
-            await asyncio.sleep(dice.uniform(0, 0.02))
+            await asyncio.sleep(rng.uniform(0, 0.02))
             await node.acquire(None)
-            await asyncio.sleep(dice.uniform(0.001, 0.01))
+            await asyncio.sleep(rng.uniform(0.001, 0.01))
             node.release(None)
 
     async def main() -> None:

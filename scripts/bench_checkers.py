@@ -12,7 +12,7 @@ from time import process_time
 from partita.engine.history import History
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.trace import Send
 from partita.problems import find
 from partita.problems.multicast.arrivals import arrivals
@@ -29,7 +29,9 @@ def _history(deliveries: int, senders: int) -> History:
     workload = {"multicasts": deliveries // _NODES // senders, "senders": [*range(1, senders + 1)]}
     data = {"algorithm": _ALGORITHM.name, "nodes": _NODES, "workload": workload}
     scenario = parse_scenario(data, find)
-    events = run_trial(Trial(scenario, Dice()), read_solution(_ALGORITHM.reference), "sim").events
+    events = run_trial(
+        Trial(scenario, Schedule()), read_solution(_ALGORITHM.reference), "sim"
+    ).events
     # Promptness is judged only while some message is still under way.
     events.insert(-1, Send(events[-1].time, 1, 2, 0, "Data", b""))
     return History(scenario, events)

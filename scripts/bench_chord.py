@@ -14,7 +14,7 @@ from time import process_time
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
 from partita.engine.yaml_file import YamlFile
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find
 from partita.search.trial import Trial
@@ -40,7 +40,7 @@ def row(nodes: int, lookup: str) -> list[str]:
     gc.disable()
     gc.freeze()
     began_s, idle_kib = process_time(), _peak_kib()
-    result = Result.of(bench.simulate(Trial(scenario, Dice())))
+    result = Result.of(bench.simulate(Trial(scenario, Schedule())))
     cpu_s, peak_kib = process_time() - began_s, _peak_kib()
     if result.verdict != "pass":
         raise SystemExit(f"{nodes} nodes, {lookup}: {result.reason}")

@@ -5,7 +5,7 @@ import argparse
 from partita.engine.history import History
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.trace import Deliver, Lift
 from partita.problems import find
 from partita.search.real import RealBench
@@ -24,7 +24,7 @@ def main() -> None:
             scenario = parse_scenario(
                 data | {"faults": [{"at": 1, kind: value, "for": lasts_s}]}, find
             )
-            outcome = bench.run(Trial(scenario, Dice()), read_solution(algorithm.reference))
+            outcome = bench.run(Trial(scenario, Schedule()), read_solution(algorithm.reference))
             history = History(scenario, outcome.events)
             healed_s = history.all(Lift)[0][1].time
             held = (e for _, e in history.all(Deliver) if history.sends[e.message].time < healed_s)

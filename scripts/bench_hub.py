@@ -17,7 +17,7 @@ from typing import Any
 import grpc
 
 from partita.engine.scenario_file import parse_scenario
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Failure
 from partita.node.channel import OPTIONS
@@ -57,7 +57,7 @@ def hub_rate() -> float:
     data |= {"network": {"delay": "0s..1ms"}, "workload": {"think": 0, "hold": 0}}
     flood = Solution("/bench", "solution.py", {"solution.py": FLOOD.encode()})
     with RealBench("process", range(1, NODES + 1), lambda text: None) as bench:
-        events = bench.run(Trial(parse_scenario(data, find), Dice()), flood).events
+        events = bench.run(Trial(parse_scenario(data, find), Schedule()), flood).events
     assert not any(isinstance(event, Failure) for event in events)
     return sum(isinstance(e, Deliver) and 1 <= e.time < SECONDS for e in events) / (SECONDS - 1)
 

@@ -52,14 +52,14 @@ def registers(path: Path) -> list[list[Operation]]:
 
 def made_up(count: int, clients: int = 5) -> Iterator[Operation]:
     """A linearizable history. Each operation overlaps its neighbours, and 2% have no end."""
-    dice, value = Random(count), ""
+    rng, value = Random(count), ""
     for index in range(count):
         instant, slack = index * 3 * count, clients * 3 * count // 2
-        began = instant - dice.randrange(slack) // count * count - count + index
-        ended = instant + dice.randrange(slack) // count * count + count + index
+        began = instant - rng.randrange(slack) // count * count - count + index
+        ended = instant + rng.randrange(slack) // count * count + count + index
         new = str(index)
-        sees, writes = dice.choice([(value, None), (None, new), (value, new)])
-        yield Operation(2 * began, None if dice.random() < 0.02 else 2 * ended + 1, sees, writes)
+        sees, writes = rng.choice([(value, None), (None, new), (value, new)])
+        yield Operation(2 * began, None if rng.random() < 0.02 else 2 * ended + 1, sees, writes)
         value = writes or value
 
 

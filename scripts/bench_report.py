@@ -12,7 +12,7 @@ from selenium import webdriver
 
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.problems import find
 from partita.report import run_folder
 from partita.report.page.html import page_bytes
@@ -44,7 +44,7 @@ def measure(browser: webdriver.Chrome, folder: Path, entries: int) -> None:
     algorithm = find("ricart-agrawala")
     data = {"algorithm": algorithm.name, "nodes": 10, "workload": {"entries": entries}}
     scenario, solution = parse_scenario(data, find), read_solution(algorithm.reference)
-    outcome = run_trial(Trial(scenario, Dice()), solution, "sim")
+    outcome = run_trial(Trial(scenario, Schedule()), solution, "sim")
     page = Path(run_folder.save(folder, algorithm, outcome, solution, "sim")["report"])
     trace_s = _seconds(partial(write_trace, folder / "again", algorithm, scenario, outcome.events))
     page_s = _seconds(partial(page_bytes, read_record(folder)))

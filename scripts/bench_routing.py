@@ -8,7 +8,7 @@ from time import process_time
 
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shapes import Shape
 from partita.problems import find
 from partita.search.trial import Trial
@@ -39,7 +39,7 @@ def _trial(algorithm: str, routers: int, seed: int) -> Trial:
         "workload": {"senders": [1, 2], "density": 0.2, "packets": 20, "changes": [{}]},
         "faults": [{"at": 1, "cut": f"{first}-1", "for": 1}],
     }
-    return Trial(parse_scenario(data, find), Dice(seed))
+    return Trial(parse_scenario(data, find), Schedule(seed))
 
 
 def measure(algorithm: str, routers: int) -> tuple[float, float]:

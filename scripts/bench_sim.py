@@ -19,7 +19,7 @@ import psutil
 
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import Deliver
 from partita.problems import find
@@ -54,7 +54,7 @@ def simulate(bench: Bench, data: dict[str, object], runs: int) -> Iterator[tuple
     scenario = parse_scenario({"algorithm": RA.name, **data}, find)
     memory, began_s = psutil.Process().memory_info().rss, process_time()
     for seed in range(runs):
-        outcome = bench.simulate(Trial(scenario, Dice(seed)))
+        outcome = bench.simulate(Trial(scenario, Schedule(seed)))
     took_s, grown = process_time() - began_s, psutil.Process().memory_info().rss - memory
     yield took_s, sum(isinstance(event, Deliver) for event in outcome.events), grown
 

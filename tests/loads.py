@@ -60,7 +60,7 @@ def _loads(bench, made, solution, loads, between):
     simulator, conductor = bench.open(made, detailed=False)
     clients, judgements, holding = [conductor.client], [], []
     if algorithm.problem.attendant:
-        clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.dice)))
+        clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.schedule)))
         algorithm.problem.attendant(clients[-1])
 
     def hear(event):
@@ -68,7 +68,9 @@ def _loads(bench, made, solution, loads, between):
             client.hear(event)
 
     async def play():
-        await simulator.start(algorithm.setup(scenario, solution, made.dice, standing=True), hear)
+        await simulator.start(
+            algorithm.setup(scenario, solution, made.schedule, standing=True), hear
+        )
         await simulator.within(conductor.open(), 30)
         clients.remove(conductor.client)
         for _ in range(loads):

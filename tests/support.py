@@ -13,7 +13,7 @@ import pytest
 from partita.cluster import docker_engine
 from partita.cluster.machines import state_folder
 from partita.engine.scenario_file import parse_scenario
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.problems import find
 from partita.search.trial import Trial
@@ -56,7 +56,7 @@ def eventually(look, expected, patience_s=60):
 
 def trial(**data):
     scenario = parse_scenario(data, find)
-    return Trial(scenario, Dice(scenario.seed))
+    return Trial(scenario, Schedule(scenario.seed))
 
 
 def solution(source, **helpers):

@@ -11,7 +11,7 @@ import pytest
 
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
@@ -138,7 +138,9 @@ def assert_ends_as_expected(outcome):
 
 def as_shipped(name):
     scenario = SCENARIOS[name]
-    return Trial(scenario, Dice(scenario.seed)), read_solution(find(scenario.algorithm).reference)
+    return Trial(scenario, Schedule(scenario.seed)), read_solution(
+        find(scenario.algorithm).reference
+    )
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

@@ -20,7 +20,7 @@ from partita.engine.adapter import AdapterError, fit, load
 from partita.engine.adapter_run import AdapterRun, Answer
 from partita.engine.calls.tunnel import Forwarded, Tunnel
 from partita.engine.program_source import read_adapter, read_program
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.trace import Failure, Return
 from partita.problems import find
 from partita.v1.store.store_pb2 import Result
@@ -160,7 +160,9 @@ async def running(machines, algorithm, solution, slot=0):
     scenario = replace(trial(algorithm=algorithm, nodes=2).scenario, own_protocol=True)
     async with Session(machines, slot) as session, asyncio.timeout(240):
         cluster = RealCluster(session, scenario.nodes)
-        await cluster.start(find(algorithm).setup(scenario, solution, Dice()), lambda event: None)
+        await cluster.start(
+            find(algorithm).setup(scenario, solution, Schedule()), lambda event: None
+        )
         yield cluster
         await cluster.stop(settled=False, idle=False)
 

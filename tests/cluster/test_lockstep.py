@@ -82,7 +82,9 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_bench, monk
             # In turns, all happens at few instants, and within one the order may differ.
             # So it may as a node resumes with both messages and retransmissions due.
             paused = any(p.fault.kind == "pause" for p in simulated.trial.scenario.faults)
-            crowded = simulated.trial.dice.steps or (paused and "loss" in algorithm.model.tolerates)
+            crowded = simulated.trial.schedule.steps or (
+                paused and "loss" in algorithm.model.tolerates
+            )
             if not crowded:
                 alike.append(moves(real) == moves(simulated))
                 assert alike[-1] or has_a_tie(simulated)
@@ -102,7 +104,7 @@ def test_it_finds_what_takes_long_waits_or_many_runs(mutant, stage):
     algorithm, solution = mutant.split("/")[0], read_solution(ROOT / f"tests/mutants/{mutant}.py")
     search = check(find(algorithm), solution, backend="process", only_stage=stage)
     assert search.total.verdict == "fail"
-    assert search.total.stopped_at.trial.dice.lockstep
+    assert search.total.stopped_at.trial.schedule.lockstep
 
 
 def test_a_failure_is_shrunk_and_replays_on_real_nodes_and_in_the_simulator():
@@ -174,7 +176,7 @@ def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
     run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0, "crash": 2}])
     with pytest.raises(KeepsOwnTime):
         bench.run_in_lockstep(run, solution)
-    found = replace(run, dice=replace(run.dice, lockstep=True))
+    found = replace(run, schedule=replace(run.schedule, lockstep=True))
     assert replay(found, [], 0, solution, "process").judgement.verdict == "pass"
 
 

@@ -15,7 +15,7 @@ from partita.cluster.machines import Fleet
 from partita.cluster.session import Session
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Abort, Deliver, Drop, Failure, Log, Report, Send, Trouble
 from partita.problems import find
@@ -104,7 +104,7 @@ def scenario_of(*faults, own_protocol=True, **data):
 async def started(machines, scenario, slot=0):
     async with Session(machines, slot) as session:
         cluster = RealCluster(session, NODES)
-        await cluster.start(find("raft").setup(scenario, caller(), Dice(0)), lambda event: None)
+        await cluster.start(find("raft").setup(scenario, caller(), Schedule(0)), lambda event: None)
         yield Probed(cluster)
         await cluster.stop(settled=False, idle=False)
 
@@ -120,11 +120,11 @@ def play_for_real(machines, story, *faults, **options):
 
 def play_simulated(bench, story, *faults, **options):
     scenario = scenario_of(*faults, **options)
-    simulator, _ = bench.open(Trial(scenario, Dice(0)), detailed=True)
+    simulator, _ = bench.open(Trial(scenario, Schedule(0)), detailed=True)
     probed = Probed(simulator)
 
     async def whole():
-        setup = find("raft").setup(scenario, bench.program.solution, Dice(0))
+        setup = find("raft").setup(scenario, bench.program.solution, Schedule(0))
         await simulator.start(setup, lambda event: None)
         await simulator.within(story(probed), 600)
         assert simulator.now() < 600, simulator.events[-5:]

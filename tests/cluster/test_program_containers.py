@@ -19,7 +19,7 @@ from partita.cluster.machines import BuildFailed, Fleet, Guard
 from partita.cluster.session import Session
 from partita.engine.program_source import program_of
 from partita.engine.scenario_file import parse_scenario
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Fault
 from partita.model.trace import Failure, Trouble
 from partita.problems import find
@@ -63,7 +63,7 @@ class Containers:
     @asynccontextmanager
     async def run(self, slot=0):
         scenario = parse_scenario({"algorithm": "raft", "nodes": list(NODES)}, find)
-        setup = find("raft").setup(replace(scenario, own_protocol=True), self.solution, Dice(0))
+        setup = find("raft").setup(replace(scenario, own_protocol=True), self.solution, Schedule(0))
         async with asyncio.timeout(120), Session(self.machines, slot) as session:
             cluster = RealCluster(session, NODES)
             await cluster.start(setup, lambda event: None)

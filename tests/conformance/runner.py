@@ -90,21 +90,21 @@ def _worker():
     return worker
 
 
-def simulate(case, dice):
+def simulate(case, schedule):
     """Returns the lines that the case has printed, and why the run ended early, if it did."""
-    (events,) = _worker().stream(_simulate, case, dice)
+    (events,) = _worker().stream(_simulate, case, schedule)
     endings = [each.message for each in events if isinstance(each, Trouble)]
     endings += [str(each.blame) for each in events if isinstance(each, Failure)]
     return [each.text for each in events if isinstance(each, Log)], "\n".join(endings)
 
 
-def _simulate(bench, case, dice):
+def _simulate(bench, case, schedule):
     """A job. All cases share the worker's compiled code, and differ only in their command."""
     solution = bench.program.solution
     program = replace(solution.program, command=("python", "main.py", case.module, case.name))
     bench.program.solution = solution = replace(solution, program=program)
     scenario = parse_scenario({"algorithm": "raft", "nodes": [1]}, find)
-    trial = Trial(replace(scenario, own_protocol=True), dice)
+    trial = Trial(replace(scenario, own_protocol=True), schedule)
     simulator, conductor = bench.open(trial, detailed=True)
 
     def has_ended():
@@ -115,7 +115,7 @@ def _simulate(bench, case, dice):
             await simulator.sleep(0.1 + simulator.now())
 
     async def play():
-        await conductor.start(solution, dice)
+        await conductor.start(solution, schedule)
         await simulator.until_halted(wait_for_the_end())
 
     try:

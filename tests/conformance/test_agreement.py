@@ -2,11 +2,11 @@
 
 import pytest
 
-from partita.model.choices import Dice, Preemption
+from partita.model.choices import Preemption, Schedule
 from tests.conformance.runner import all_cases, observations, run_for_real, simulate
 
 CASES = list(all_cases())
-SCHEDULES = (Dice(0), *(Dice(seed, preemption=Preemption(3, 0.001)) for seed in (1, 2)))
+SCHEDULES = (Schedule(0), *(Schedule(seed, preemption=Preemption(3, 0.001)) for seed in (1, 2)))
 
 
 def chosen_beside(case, session):
@@ -22,15 +22,15 @@ def test_both_agree(case, request):
     real = observations(case, lines)
     print("Real:", *real, sep="\n  ")
     assert len(real) > 1 and real[-1] == "end", errors[-3_000:]
-    for dice in SCHEDULES:
-        lines, ending = simulate(case, dice)
+    for schedule in SCHEDULES:
+        lines, ending = simulate(case, schedule)
         simulated = observations(case, lines)
         if ending or simulated != real:
-            print(f"Simulated, with seed {dice.seed}:", *lines, ending, sep="\n  ")
+            print(f"Simulated, with seed {schedule.seed}:", *lines, ending, sep="\n  ")
         assert (simulated, ending) == (real, "")
 
 
 @pytest.mark.parametrize("case", [each for each in CASES if each.escapes], ids=str)
 def test_what_the_simulator_cannot_hold_is_named(case):
-    _, ending = simulate(case, Dice(0))
+    _, ending = simulate(case, Schedule(0))
     assert case.escapes in ending

@@ -6,7 +6,7 @@ import pytest
 
 from partita.engine.agenda import Agenda
 from partita.engine.fabric import Fabric
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.faults import Clock, Fault
 from partita.model.setup import DOCKERFILE, Solution
 from partita.model.trace import Epoch, Inject
@@ -24,9 +24,11 @@ class Boots(list):
 
 def booted(clocks, source, scale=1.0):
     algorithm = replace(find("lcr"), clocks=lambda scenario: clocks)
-    setup = algorithm.setup(trial(algorithm="lcr", nodes=2).scenario, source, Dice(7))
+    setup = algorithm.setup(trial(algorithm="lcr", nodes=2).scenario, source, Schedule(7))
     boots, events = Boots(), []
-    fabric = Fabric(replace(setup, scale=scale), Choices(Dice(7)), Agenda(), boots, events.append)
+    fabric = Fabric(
+        replace(setup, scale=scale), Choices(Schedule(7)), Agenda(), boots, events.append
+    )
     for life in fabric.lives.values():
         fabric.boot(life)
     return boots, events

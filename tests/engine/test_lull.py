@@ -8,7 +8,7 @@ import pytest
 
 from partita.engine.agenda import Agenda
 from partita.engine.lull import Lull
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.trace import Invoke, Log, Send
 
 HOP_S = 0.01
@@ -19,7 +19,9 @@ class Ring:
 
     def __init__(self):
         self.agenda, self.arrived = Agenda(), []
-        setup = SimpleNamespace(idle_messages=("Token",), views=[1, 2, 3], dice=Dice(idle_laps=2))
+        setup = SimpleNamespace(
+            idle_messages=("Token",), views=[1, 2, 3], schedule=Schedule(idle_laps=2)
+        )
         self.lull = Lull(setup, self.agenda, lambda event: None, self.arrive)
         self.send("Token")
 

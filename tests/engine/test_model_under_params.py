@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from partita.engine.spec import Model
-from partita.model.choices import Dice, Stream
+from partita.model.choices import Schedule, Stream
 from partita.problems import find
 from partita.search.stages import STAGES, stages_of
 from partita.search.trial import judged
@@ -25,7 +25,7 @@ def test_a_scenario_has_the_model_of_its_parameters(policy, beyond):
     faults = [{"at": "1s", "crash": 1}, {"at": "1s", "loss": 0.5}]
     scenario = trial(algorithm="central-mutex", params={"policy": policy}, faults=faults).scenario
     assert MODEL.departures(scenario) == [beyond]
-    assert ALGORITHM.setup(scenario, solution(""), Dice()).lossy == (beyond != "loss")
+    assert ALGORITHM.setup(scenario, solution(""), Schedule()).lossy == (beyond != "loss")
 
 
 @pytest.mark.parametrize("real", [False, True])

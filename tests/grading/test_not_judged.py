@@ -16,7 +16,7 @@ from partita.grading.exam_log import ExamLog
 from partita.grading.examiner import Examiners
 from partita.grading.marks import Exam, Flaw, Step, marks, not_judged, score
 from partita.grading.venue import TRUSTED
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.search.trial import Trial
 from tests.grading.classroom import RIGHT, assignment, write
@@ -100,7 +100,9 @@ def test_a_scenario_whose_fault_touched_nothing_gets_no_tick_and_costs_nothing()
     part = lab(f"stages: {{scenarios: 7}}, scenarios: {idle}").parts[0]
     log = ExamLog(part, solution(RIGHT), (), "sim")
     with TRUSTED.simulator("lcr", solution(RIGHT)) as box:
-        log.add_scenarios(lambda all: (box.simulate(Trial(s, Dice())) for s in all), strict=False)
+        log.add_scenarios(
+            lambda all: (box.simulate(Trial(s, Schedule())) for s in all), strict=False
+        )
     (mark,) = marks(part, log.exam)
     assert (mark.verdict, mark.earned) == ("not-judged", 7)
 

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.program import PROGRAM_FILE, Program
 from partita.model.setup import Solution
 from partita.search.real import RealBench
@@ -39,4 +39,4 @@ def with_own_protocol(problem, folder, mistake=""):
 
 def run(scenario, solution):
     with RealBench("process", scenario.nodes, print) as bench:
-        return bench.run(Trial(scenario, Dice(scenario.seed, hasty=True)), solution)
+        return bench.run(Trial(scenario, Schedule(scenario.seed, hasty=True)), solution)

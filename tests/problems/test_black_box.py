@@ -7,7 +7,7 @@ import pytest
 from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.program import Program
@@ -58,12 +58,12 @@ def test_six_problems_allow_it_and_the_list_says_why_others_do_not():
 def test_a_lab_refuses_what_it_cannot_judge(name, changes, words):
     scenario = replace(trial(algorithm=name).scenario, **changes)
     with pytest.raises(InputError, match=words):
-        find(name).setup(scenario, PROGRAM, Dice(0))
+        find(name).setup(scenario, PROGRAM, Schedule(0))
 
 
 def test_the_setup_says_what_a_program_may_leave_out():
     def setup(name):
-        return find(name).setup(own(algorithm=name).scenario, PROGRAM, Dice(0))
+        return find(name).setup(own(algorithm=name).scenario, PROGRAM, Schedule(0))
 
     assert setup("lcr").optional_calls == ("Elect",)
     assert find("lcr").optional_calls(trial(algorithm="lcr").scenario) == ()

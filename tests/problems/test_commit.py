@@ -8,7 +8,7 @@ from partita.engine.figures import Phase
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Log, Report, Send, Stall
 from partita.problems import find
@@ -36,7 +36,7 @@ def run(name, workload=ONE, solution=None, **more):
 
 def shipped(name):
     scenario = read_scenario(shipped_scenarios()[name], find)
-    return simulate(Trial(scenario, Dice(0)), reference(scenario.algorithm))
+    return simulate(Trial(scenario, Schedule(0)), reference(scenario.algorithm))
 
 
 def decisions(outcome):

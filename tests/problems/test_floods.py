@@ -3,7 +3,7 @@
 import pytest
 
 from partita.engine.figures import Edge
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.problems import find
 from partita.problems.routing.trips import ledger
@@ -86,4 +86,6 @@ def test_a_packet_sent_at_the_moment_of_a_leave_is_not_owed(algorithm):
     """With an empty tape, no client pauses before its call."""
     workload = {"senders": [1], "members": [3], "changes": [{"leave": [3]}], "overlap": True}
     chosen = trial(algorithm=algorithm, topology="1-2, 2-3", workload=workload | {"interval": 0})
-    assert (judgement := run(Trial(chosen.scenario, Dice(tape={})))[1]).verdict == "pass", judgement
+    assert (judgement := run(Trial(chosen.scenario, Schedule(tape={})))[1]).verdict == "pass", (
+        judgement
+    )

@@ -8,7 +8,7 @@ from partita.engine.figures import Caption
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Report, Return, Send
@@ -75,7 +75,7 @@ def test_what_is_made_up_is_named(kind, message, complaint):
 
 def test_the_diagram_marks_copies_and_stale_replies():
     scenario = read_scenario(shipped_scenarios()["group-call-stale-replies"], find)
-    outcome = run(Trial(scenario, Dice(0)))
+    outcome = run(Trial(scenario, Schedule(0)))
     figures = ALGORITHM.illustrate(History(scenario, outcome.events))
     marks = [f.text for f in figures if isinstance(f, Caption) and outcome.events[f.at].node == 1]
     assert sorted(marks) == sorted(["1 of 2", "copy", "2 of 2", "stale"] * 3)

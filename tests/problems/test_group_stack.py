@@ -94,7 +94,7 @@ def test_an_assignment_gives_no_points_for_a_stage_beyond_its_stack():
 
 def test_hours_of_heartbeats_are_skipped(simulate):
     run = stacked("membership", faults=[{"at": "1s", "pause": 3, "for": "10h"}])
-    outcome = simulate(replace(run, dice=replace(run.dice, late_timers=True)))
+    outcome = simulate(replace(run, schedule=replace(run.schedule, late_timers=True)))
     assert outcome.judgement.verdict == "pass" and outcome.judgement.messages < 5_000
 
 

@@ -9,7 +9,7 @@ from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Invoke, Report, Return, Send
@@ -25,7 +25,7 @@ NINE = ["a1", "a2", "a3", "b1", "b2", "b3", "c1", "c2", "c3"]
 
 
 def shipped(name, **changes):
-    return Trial(replace(read_scenario(shipped_scenarios()[name], find), **changes), Dice(0))
+    return Trial(replace(read_scenario(shipped_scenarios()[name], find), **changes), Schedule(0))
 
 
 def run(trial, path=None, backend="sim"):

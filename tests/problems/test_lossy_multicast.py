@@ -9,7 +9,7 @@ from partita.engine.figures import Wait
 from partita.engine.history import History
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Send, Stall
@@ -28,7 +28,7 @@ def run(trial, path=None):
 
 
 def ready(name):
-    return run(Trial(read_scenario(shipped_scenarios()[name], find), Dice(0)))
+    return run(Trial(read_scenario(shipped_scenarios()[name], find), Schedule(0)))
 
 
 def sent(outcome):
@@ -101,7 +101,7 @@ def test_hours_of_retransmission_are_skipped_though_a_message_is_always_under_wa
         workload=ONE_MESSAGE,
         faults=[{"at": "0s", "cut": [1, 3], "for": "600m"}],
     )
-    outcome = run(Trial(world.scenario, replace(world.dice, late_timers=True)))
+    outcome = run(Trial(world.scenario, replace(world.schedule, late_timers=True)))
     assert outcome.judgement.verdict == "pass"
     assert outcome.events[-1].time > 36_000 and outcome.judgement.messages < 5_000
 

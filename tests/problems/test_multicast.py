@@ -8,7 +8,7 @@ from partita.engine.figures import Caption, Reading, Wait
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Invoke, Report, Send
@@ -41,7 +41,7 @@ def test_the_reference_breaks_a_stronger_property_and_keeps_its_own(name):
     own = [s for s in SCENARIOS.values() if s.algorithm == name and algorithm.unpromised(s)]
     assert LADDER & {scenario.violates for scenario in own}
     for seed, scenario in enumerate(own, 1):
-        broken = properties(run(Trial(scenario, Dice(seed))))
+        broken = properties(run(Trial(scenario, Schedule(seed))))
         assert scenario.violates in broken
         assert len(broken) == 1 or algorithm.model.departures(scenario)
 
@@ -76,7 +76,7 @@ def test_clients_go_on_until_the_duration_has_passed():
 
 @pytest.mark.parametrize("readable", [True, False])
 def test_the_answer_is_shown_as_held_from_its_arrival_to_its_delivery(readable):
-    outcome = run(Trial(SCENARIOS["causal-multicast-answer"], Dice(0)))
+    outcome = run(Trial(SCENARIOS["causal-multicast-answer"], Schedule(0)))
     events = [
         replace(e, data=b"\xff\xff") if isinstance(e, Send) and not readable else e
         for e in outcome.events
@@ -100,7 +100,7 @@ def test_the_answer_is_shown_as_held_from_its_arrival_to_its_delivery(readable):
 
 
 def test_an_unordered_message_passes_one_that_waits():
-    outcome = run(Trial(SCENARIOS["causal-multicast-unordered"], Dice(0)))
+    outcome = run(Trial(SCENARIOS["causal-multicast-unordered"], Schedule(0)))
     assert [m.text for m in ledger(history(outcome)).members[2].delivered] == ["aside"]
 
 

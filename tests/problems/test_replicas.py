@@ -6,7 +6,7 @@ from partita.engine.figures import Phase, Reading
 from partita.engine.history import History
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Fault
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Send
@@ -124,7 +124,7 @@ class TestPrimaryBackup:
     def test_the_report_of_a_partition_shows_two_primaries(self):
         algorithm = find("primary-backup")
         scenario = read_scenario(shipped_scenarios()["primary-backup-partition"], find)
-        outcome = simulate(Trial(scenario, Dice(0)), read_solution(algorithm.reference))
+        outcome = simulate(Trial(scenario, Schedule(0)), read_solution(algorithm.reference))
         assert {"linearizability", "one-primary"} <= set(properties(outcome))
         phases = [f for f in algorithm.illustrate(history_of(outcome)) if isinstance(f, Phase)]
         assert [(each.node, each.text) for each in phases] == [(4, "primary"), (2, "primary")]

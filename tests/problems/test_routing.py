@@ -10,7 +10,7 @@ from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Fault
 from partita.model.routing import Routing
 from partita.model.shipped import shipped_scenarios
@@ -35,7 +35,7 @@ def run(chosen, path=None):
 
 
 def shipped(name):
-    history, judgement = run(Trial(read_scenario(shipped_scenarios()[name], find), Dice()))
+    history, judgement = run(Trial(read_scenario(shipped_scenarios()[name], find), Schedule()))
     assert judgement.verdict == "pass"
     return history
 
@@ -174,17 +174,17 @@ def test_a_partition_splits_a_lan_but_a_cut_within_it_leaves_nothing_to_judge():
 
 @pytest.mark.parametrize("name", ["pim-dense-assert", "pim-sparse-join-and-prune", "cbt-two-way"])
 def test_garbage_crashes_no_checker_figure_or_measure(name):
-    history, dice = shipped(name), Random(0)
+    history, rng = shipped(name), Random(0)
     algorithm = find(history.scenario.algorithm)
     payloads = [e.data for e in history.events if isinstance(e, Send | Report)] + [b"", b"\xff"]
     verdicts = set()
     for share in (0.01, 0.03, 0.1, 0.5) * 5:
         events = [
-            replace(event, data=dice.choice(payloads))
-            if isinstance(event, Send | Report) and dice.random() < share
+            replace(event, data=rng.choice(payloads))
+            if isinstance(event, Send | Report) and rng.random() < share
             else event
             for event in history.events
-            if not isinstance(event, Deliver) or dice.random() > share
+            if not isinstance(event, Deliver) or rng.random() > share
         ]
         verdicts.add(judge(algorithm, history.scenario, events).verdict)
         assert algorithm.illustrate(garbled := History(history.scenario, events))

@@ -130,17 +130,17 @@ def test_the_references_outlast_ordinary_faults(algorithm, fault):
 
 @pytest.mark.parametrize("name", ["dvmrp-tunnel", "mospf-join"])
 def test_garbage_crashes_no_checker_figure_or_measure(name):
-    history, dice = shipped(name), Random(0)
+    history, rng = shipped(name), Random(0)
     algorithm = find(history.scenario.algorithm)
     payloads = [event.data for _, event in history.all(Send)] + [b"", b"\xff"]
     verdicts = set()
     for share in (0.03, 0.1, 0.5) * 5:
         events = [
-            replace(event, data=dice.choice(payloads))
-            if isinstance(event, Send) and dice.random() < share
+            replace(event, data=rng.choice(payloads))
+            if isinstance(event, Send) and rng.random() < share
             else event
             for event in history.events
-            if not isinstance(event, Deliver) or dice.random() > share
+            if not isinstance(event, Deliver) or rng.random() > share
         ]
         verdicts.add(judge(algorithm, history.scenario, events).verdict)
         assert algorithm.illustrate(garbled := History(history.scenario, events))

@@ -8,7 +8,7 @@ from partita.engine.figures import Caption
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Report, Return
@@ -26,7 +26,7 @@ REFERENCE = read_solution(ALGORITHM.reference)
 def shipped(name, **params):
     scenario = read_scenario(shipped_scenarios()[f"rpc-semantics-{name}"], find)
     scenario = replace(scenario, params={**scenario.params, **params})
-    outcome = simulate(Trial(scenario, Dice(0)), REFERENCE)
+    outcome = simulate(Trial(scenario, Schedule(0)), REFERENCE)
     return outcome, History(scenario, outcome.events)
 
 

@@ -7,7 +7,7 @@ import pytest
 from partita.engine.history import History
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
@@ -29,7 +29,7 @@ def changed(right, wrong):
 
 
 def shipped(name):
-    return Trial(read_scenario(shipped_scenarios()[f"three-tier-{name}"], find), Dice(0))
+    return Trial(read_scenario(shipped_scenarios()[f"three-tier-{name}"], find), Schedule(0))
 
 
 def test_five_nodes_are_one_interface_two_processors_and_two_servers():

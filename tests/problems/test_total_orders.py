@@ -12,7 +12,7 @@ from partita.engine.figures import Phase
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Report, Send
 from partita.problems import find
@@ -141,7 +141,7 @@ def test_every_order_can_be_visited_though_the_token_never_stops():
 @pytest.fixture
 def laps(run):
     scenario = read_scenario(shipped_scenarios()["token-sequencer-laps"], find)
-    return run(Trial(scenario, Dice()))
+    return run(Trial(scenario, Schedule()))
 
 
 def test_a_second_token_is_named_with_the_send_before_it(laps):

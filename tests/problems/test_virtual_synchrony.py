@@ -6,7 +6,7 @@ from partita.engine.figures import Phase
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice, Stream
+from partita.model.choices import Schedule, Stream
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Inject, Invoke, Report, Send
 from partita.problems import find
@@ -31,7 +31,7 @@ def worker():
 
 def played(worker, name):
     scenario = read_scenario(shipped_scenarios()[f"virtual-synchrony-{name}"], find)
-    return History(scenario, worker.simulate(Trial(scenario, Dice(0))).events)
+    return History(scenario, worker.simulate(Trial(scenario, Schedule(0))).events)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from partita.engine.figures import Caption
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Report, Return, Send
 from partita.problems import find
@@ -51,7 +51,7 @@ def test_with_no_missed_deadline_each_unit_is_computed_once_for_two_messages():
 
 def test_an_overdue_unit_is_computed_twice_and_counted_once():
     scenario = read_scenario(shipped_scenarios()["volunteer-computing-late-result"], find)
-    outcome = simulate(Trial(scenario, Dice(0)), REFERENCE)
+    outcome = simulate(Trial(scenario, Schedule(0)), REFERENCE)
     history = History(scenario, outcome.events)
     credited = [parse(Counted, e.data).worker for e in of_kind(outcome, Report, type="Counted")]
     assert credited == [3] * 4

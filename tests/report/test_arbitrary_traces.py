@@ -18,7 +18,7 @@ from partita.engine.scenario_file import read_scenario
 from partita.engine.script import departure, script_of
 from partita.engine.source import read_solution
 from partita.model import trace
-from partita.model.choices import Dice, Stream
+from partita.model.choices import Schedule, Stream
 from partita.model.faults import Fault
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
@@ -85,7 +85,7 @@ reusing_the_folder = settings(suppress_health_check=list(HealthCheck), max_examp
 def real_events(algorithm):
     scenario = next(each for each in READY if each.algorithm == algorithm)
     reference = read_solution(find(algorithm).reference)
-    return scenario, run_trial(Trial(scenario, Dice()), reference, "sim").events[:120]
+    return scenario, run_trial(Trial(scenario, Schedule()), reference, "sim").events[:120]
 
 
 @st.composite
@@ -117,7 +117,7 @@ def drawing():
 @given(data=st.data(), width=st.integers(20, 200))
 def test_any_trace_is_judged_drawn_and_saved(algorithm, drawing, data, width):
     events = data.draw(garbled(algorithm))
-    outcome = judged(Trial(real_events(algorithm)[0], Dice()), events, {})
+    outcome = judged(Trial(real_events(algorithm)[0], Schedule()), events, {})
     others = events[1:]
     judgement = outcome.judgement
     assert (judgement.verdict == "fail") == bool(judgement.violations)
@@ -156,7 +156,9 @@ class ArbitraryBench:
         self._traces, self._choices = traces, Stream("bench")
 
     def simulate(self, trial):
-        return judged(trial, self._choices.pick(self._traces), trial.dice.tape or {}, steps=5_000)
+        return judged(
+            trial, self._choices.pick(self._traces), trial.schedule.tape or {}, steps=5_000
+        )
 
 
 tapes = st.dictionaries(
@@ -177,7 +179,7 @@ def test_the_shrinker_ends_with_the_same_property_and_nothing_larger(
     ]
     scenario = trial(algorithm=algorithm, nodes=[3, 1, 20, 2], faults=faults).scenario
     stuck = [trace.Invoke(0, 1, 9, "Acquire", b""), *first, trace.End(100, True)]
-    failure = judged(Trial(scenario, Dice(tape=tape)), stuck, tape)
+    failure = judged(Trial(scenario, Schedule(tape=tape)), stuck, tape)
     if failure.judgement.violations:
         shrinker = Shrinker(ArbitraryBench([stuck, *others]).simulate, failure)
         sizes = [size_of(failure), *map(size_of, shrinker.shrink(stages_of(find(algorithm))[-1]))]

@@ -10,7 +10,7 @@ from textwrap import dedent
 import pytest
 
 from partita.engine.source import read_solution
-from partita.model.choices import Dice, Preemption
+from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Log, Waiting
 from partita.search.pool import Worker
 from partita.search.trial import Trial
@@ -53,10 +53,10 @@ def simulating(folder, code):
     (folder / "server.py").write_text(FRAME.format(dedent(code)), encoding="utf-8")
     with Worker("ricart-agrawala", read_solution(folder)) as worker:
 
-        def simulate(dice=None, **keys):
+        def simulate(schedule=None, **keys):
             made = trial(algorithm="ricart-agrawala", nodes=2, **keys)
             scenario = replace(made.scenario, own_protocol=True)
-            return worker.simulate(Trial(scenario, dice or Dice(0)))
+            return worker.simulate(Trial(scenario, schedule or Schedule(0)))
 
         yield simulate
 
@@ -83,9 +83,9 @@ def test_a_run_follows_from_its_seed_alone(tmp_path):
         asyncio.create_task(fail())
     """
     with simulating(tmp_path, code) as simulate:
-        first, other, again = (simulate(Dice(seed, preemption=PREEMPTED)) for seed in (1, 2, 1))
+        first, other, again = (simulate(Schedule(seed, preemption=PREEMPTED)) for seed in (1, 2, 1))
     with simulating(tmp_path, code) as simulate:
-        assert simulate(Dice(2, preemption=PREEMPTED)).events == other.events
+        assert simulate(Schedule(2, preemption=PREEMPTED)).events == other.events
     assert first.events == again.events
     assert printed(first)[0] != printed(other)[0]
     for node in (1, 2):
@@ -108,8 +108,10 @@ def test_the_search_varies_the_order_of_replies_and_never_that_of_tasks(tmp_path
     """
     with simulating(tmp_path, code) as simulate:
         even = {"network": {"delay": "1ms"}}
-        plain = {printed(simulate(Dice(seed), **even))[0] for seed in range(4)}
-        varied = {printed(simulate(Dice(n, preemption=PREEMPTED), **even))[0] for n in range(12)}
+        plain = {printed(simulate(Schedule(seed), **even))[0] for seed in range(4)}
+        varied = {
+            printed(simulate(Schedule(n, preemption=PREEMPTED), **even))[0] for n in range(12)
+        }
     assert (plain, varied) == ({"abAB"}, {"abAB", "abBA"})
 
 
@@ -190,7 +192,9 @@ def test_a_store_survives_crashes_and_leaves_nothing_behind(tmp_path, monkeypatc
         made = trial(
             algorithm="raft", nodes=3, faults=[{"after": after, "crash": "self", "for": 1}]
         )
-        return Trial(replace(made.scenario, own_protocol=True), Dice(seed, preemption=PREEMPTED))
+        return Trial(
+            replace(made.scenario, own_protocol=True), Schedule(seed, preemption=PREEMPTED)
+        )
 
     monkeypatch.setenv("PYTHONPATH", str(HERE.parent.parent), prepend=os.pathsep)
     with Worker("raft", read_solution(AIO_RAFT.write(tmp_path))) as worker:

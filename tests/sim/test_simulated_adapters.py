@@ -18,7 +18,7 @@ LOCK = "ricart-agrawala"
 def simulate(folder, algorithm, times=1, **keys):
     solution = read_program(folder, trusted=True)
     made = trial(algorithm=algorithm, nodes=3, own_protocol=True, program={}, **keys)
-    made = Trial(fitted(made.scenario, solution, find(algorithm)), made.dice)
+    made = Trial(fitted(made.scenario, solution, find(algorithm)), made.schedule)
     with Worker(algorithm, solution) as worker:
         first, *later = (worker.simulate(made) for _ in range(times))
     assert all(each.events == first.events for each in later)

@@ -7,7 +7,7 @@ from barrier_lab import barrier_pb2
 from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.engine.spec import Finding, NotJudged, Problem, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Problem, Property
 from partita.model.trace import Invoke, Return
 from partita.problems.liveness import calls_return
 
@@ -29,7 +29,7 @@ async def workload(client: Client, settings: Workload) -> None:
     await client.together(map(one_client, client.nodes))
 
 
-def early_leaver(history: History) -> Ruling:
+def early_leaver(history: History) -> CheckResult:
     if not history.all(Return):
         return NotJudged("no node passed the barrier")
     calls: Counter[int] = Counter()

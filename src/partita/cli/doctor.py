@@ -72,7 +72,7 @@ def _try_backends() -> dict[str, dict[str, Any]]:
 
 def _try_a_run(backend: str, detail: str) -> str:
     from partita.engine.scenario_file import parse_scenario
-    from partita.model.choices import Dice
+    from partita.model.choices import Schedule
     from partita.model.setup import Solution
     from partita.model.trace import Report
     from partita.problems import find
@@ -81,7 +81,7 @@ def _try_a_run(backend: str, detail: str) -> str:
 
     scenario = parse_scenario({"algorithm": "lcr", "nodes": 2}, find)
     probe = Solution("/doctor", "probe.py", {"probe.py": _PROBE})
-    outcome = run_trial(Trial(scenario, Dice()), probe, backend)
+    outcome = run_trial(Trial(scenario, Schedule()), probe, backend)
     if not any(isinstance(event, Report) for event in outcome.events):
         raise MachineError(outcome.judgement.reason or outcome.judgement.violations[0].message)
     return detail

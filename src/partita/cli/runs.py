@@ -214,7 +214,7 @@ def run(
 ) -> None:
     """Run one experiment and judge it."""
     from partita.engine.backend import Backends
-    from partita.model.choices import Dice
+    from partita.model.choices import Schedule
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.search.experiment import as_expected, insist_on_faults, run_trial
@@ -229,7 +229,7 @@ def run(
     backends = Backends.choose(backend, solution, plan)
     run_folder.check_out(out)
     with progress() as (say, _):
-        run_on = partial(run_trial, Trial(plan, Dice(plan.seed)), solution, say=say)
+        run_on = partial(run_trial, Trial(plan, Schedule(plan.seed)), solution, say=say)
         outcome, where = with_fallback(run_on, lambda each: each, backends, notice)
     outcome = insist_on_faults(outcome)
     data = run_folder.save(out, spec, outcome, solution, where)

@@ -8,7 +8,7 @@ from partita.engine.backend import Backend, Pulse, Recording
 from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.faults import LINK_QUALITY_FAULTS
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
@@ -40,13 +40,13 @@ class Conductor:
         """The network has been calmed, but a trigger could still disturb it."""
         self._clients = [self.client]
 
-    async def run(self, solution: Solution, dice: Dice) -> Recording:
-        await self.start(solution, dice)
+    async def run(self, solution: Solution, schedule: Schedule) -> Recording:
+        await self.start(solution, schedule)
         return await self.stop(await self._backend.until_halted(self._play()))
 
-    async def start(self, solution: Solution, dice: Dice, *, held: bool = False) -> None:
-        self._hasty, self._is_program = dice.hasty, solution.program is not None
-        setup = self._algorithm.setup(self._scenario, solution, dice)
+    async def start(self, solution: Solution, schedule: Schedule, *, held: bool = False) -> None:
+        self._hasty, self._is_program = schedule.hasty, solution.program is not None
+        setup = self._algorithm.setup(self._scenario, solution, schedule)
         hear = self.client.hear
         if attend := self._algorithm.problem.attendant:
             own = Client(self._backend, self._algorithm.contract, self._scenario, self._choices)

@@ -9,7 +9,7 @@ from partita.engine.history import History
 from partita.engine.judge import judge_history
 from partita.engine.requests import requests_in
 from partita.engine.spec import Algorithm
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.faults import Fault
 from partita.model.scenario import Scenario
 from partita.model.trace import End, Event, Failure, Inject, Report, Trouble
@@ -43,7 +43,7 @@ class Load:
         self._earlier: list[Event] = [Inject(began_s, fault) for fault in holding]
         self._reports = reports
         self._patience_s = algorithm.settle_for(scenario) + algorithm.grace_for(scenario)
-        choices = Choices(Dice(scenario.seed))
+        choices = Choices(Schedule(scenario.seed))
         self._conductor = Conductor(backend, algorithm, self._scenario, choices)
         self.client = self._conductor.client
         self.client.reports.update({(each.node, each.type): each for each in reports})

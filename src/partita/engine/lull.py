@@ -29,7 +29,7 @@ class Lull:
     ) -> None:
         self._agenda, self._record, self._onward = agenda, record, onward
         self._idle, self._lap = setup.idle_messages, len(setup.views)
-        self._free = self._free_after_news = setup.dice.idle_laps * self._lap
+        self._free = self._free_after_news = setup.schedule.idle_laps * self._lap
         self._news_s = 0.0
         self._brief = self._brief_after_news = 0
         self._waiting: list[Entry] = []

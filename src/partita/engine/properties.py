@@ -24,7 +24,7 @@ class NotJudged:
     """Completes "NAME was not judged: ", as in "no node crashed"."""
 
 
-Ruling = Finding | NotJudged | None
+CheckResult = Finding | NotJudged | None
 """What a check returns. None means that the property was tested and held."""
 Need = Callable[[History], str | None]
 """A condition on a run. It returns None if the run meets it, and otherwise why it does not."""
@@ -34,7 +34,7 @@ Need = Callable[[History], str | None]
 class Property:
     name: str
     meaning: str
-    check: Callable[[History], Ruling]
+    check: Callable[[History], CheckResult]
     """A pure function of the trace. It returns the first thing that it finds wrong."""
     at_end: bool = False
     """Judged only once the cluster has settled, as liveness must be."""

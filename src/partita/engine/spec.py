@@ -15,13 +15,13 @@ from partita.engine.assumptions import Model as Model
 from partita.engine.assumptions import views
 from partita.engine.figures import Figure
 from partita.engine.forgery import Forger
+from partita.engine.properties import CheckResult as CheckResult
 from partita.engine.properties import Finding as Finding
 from partita.engine.properties import NotJudged as NotJudged
 from partita.engine.properties import Property as Property
-from partita.engine.properties import Ruling as Ruling
 from partita.engine.properties import labs_protocol
 from partita.engine.settings import Settings
-from partita.model.choices import Dice, Stream
+from partita.model.choices import Schedule, Stream
 from partita.model.errors import InputError
 from partita.model.faults import Clock, Fault
 from partita.model.scenario import Scenario
@@ -275,7 +275,7 @@ class Algorithm:
         return _BOUNDED_GRACE_S if has_deadline else self.grace_s
 
     def setup(
-        self, scenario: Scenario, solution: Solution, dice: Dice, *, standing: bool = False
+        self, scenario: Scenario, solution: Solution, schedule: Schedule, *, standing: bool = False
     ) -> Setup:
         self.require_support(program=bool(solution.program), own_protocol=scenario.own_protocol)
         self.require_calls(scenario.missing_calls)
@@ -289,7 +289,7 @@ class Algorithm:
             self.model.fifo,
             bool(self.model.routing) or "loss" in self.model.under(scenario.params).tolerates,
             tuple(planned for planned in scenario.faults if planned.after),
-            dice,
+            schedule,
             () if standing else self.model.latecomers(scenario.nodes),
             standing,
             durations=self._durations,

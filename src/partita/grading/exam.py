@@ -13,7 +13,7 @@ from partita.grading.marks import CONTAINERS, Exam, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.stage_runs import search_stage, until_stopped
 from partita.grading.venue import Say, Venue
-from partita.model.choices import Dice, Stream
+from partita.model.choices import Schedule, Stream
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Blame
@@ -113,7 +113,7 @@ class _Sitting:
                 return
 
         def play(scenarios: tuple[Scenario, ...]) -> Iterator[Outcome]:
-            return (run(Trial(scenario, Dice(scenario.seed))) for scenario in scenarios)
+            return (run(Trial(scenario, Schedule(scenario.seed))) for scenario in scenarios)
 
         if self._log.end_search() and SCENARIOS in self._log.steps:
             self._say(SCENARIOS)

@@ -9,7 +9,7 @@ from partita.grading.desk import unfair
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_names import named_files
 from partita.grading.venue import TRUSTED
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.program import PROGRAM_FILE
 from partita.problems import find
@@ -73,7 +73,7 @@ def _try_scenarios(part: Part) -> None:
         return
     with TRUSTED.simulator(part.algorithm, read_reference(algorithm)) as box:
         for scenario in scenarios:
-            outcome = insist_on_faults(box.simulate(Trial(scenario, Dice(scenario.seed))))
+            outcome = insist_on_faults(box.simulate(Trial(scenario, Schedule(scenario.seed))))
             if Tally.of(outcome).stopped_at:
                 judgement = outcome.judgement
                 flaws = (f"{each.property}: {each.message}" for each in judgement.violations)

@@ -20,7 +20,7 @@ from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_files import load_program
 from partita.grading.stage_runs import search_stage, until_stopped
 from partita.grading.venue import Say, Venue
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
@@ -271,7 +271,7 @@ def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bo
 
 
 def _trials(scenarios: Sequence[Scenario], solution: Solution, strict: bool) -> list[Trial]:
-    return [Trial(_fitted(each, solution, strict), Dice(each.seed)) for each in scenarios]
+    return [Trial(_fitted(each, solution, strict), Schedule(each.seed)) for each in scenarios]
 
 
 def _fitted(scenario: Scenario, solution: Solution, strict: bool) -> Scenario:

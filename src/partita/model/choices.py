@@ -60,7 +60,7 @@ class Preemption:
 
 
 @dataclass(frozen=True, slots=True)
-class Dice:
+class Schedule:
     """Where a run's choices come from: its tape if it has one, or else its seed."""
 
     seed: int = 0
@@ -152,17 +152,17 @@ class _Taped(Stream):
 
 
 class Choices:
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
         self._streams: dict[str, Stream] = {}
 
     def stream(self, name: str, *, paced: bool = False) -> Stream:
         if name not in self._streams:
-            dice, key = self._dice, f"{self._dice.seed}/{name}"
-            if dice.tape is not None:
-                self._streams[name] = _Taped(dice.tape.get(name, ()))
-            elif paced and dice.pace:
-                self._streams[name] = _Paced(key, dice.pace)
+            schedule, key = self._schedule, f"{self._schedule.seed}/{name}"
+            if schedule.tape is not None:
+                self._streams[name] = _Taped(schedule.tape.get(name, ()))
+            elif paced and schedule.pace:
+                self._streams[name] = _Paced(key, schedule.pace)
             else:
                 self._streams[name] = Stream(key)
         return self._streams[name]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Clock, Fault, Network, Planned
 from partita.model.program import Program
 from partita.model.topology import View
@@ -77,7 +77,7 @@ class Setup:
     lossy: bool
     """A cut link drops messages, where a reliable one holds them."""
     triggered: tuple[Planned, ...]
-    dice: Dice
+    schedule: Schedule
     absent: tuple[int, ...] = ()
     """Down at time zero. They join when a workload restarts them."""
     standing: bool = False

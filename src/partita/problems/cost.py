@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from partita.engine.history import History, tally
 from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Invoke
 from partita.model.units import plural
 
@@ -15,7 +15,7 @@ def message_cost(
     """`allowance` gives the most that a run may send, and says what for. Messages of the type
     `free` are not counted."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         sends = [pair for pair in history.peer_sends if pair[1].type != free]
         most, purpose = allowance(history)
         if not (most or history.all(Invoke) or sends):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject
 
 _SEPARATING = ("partition", "cut", "pause")
@@ -13,7 +13,7 @@ _SEPARATING = ("partition", "cut", "pause")
 def only_kept_if(promise: Property, evidence: Callable[[History], object], reason: str) -> Property:
     """The same property, but not judged for `reason` if it finds nothing and has no `evidence`."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         return promise.check(history) or (None if evidence(history) else NotJudged(reason))
 
     return replace(promise, check=check)
@@ -47,7 +47,7 @@ def decided_by(
 ) -> Property:
     """One of several properties that a pass decides. `reason` is for when it was not tested."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         ruled = rulings(history)
         return ruled.found.get(name) or (None if name in ruled.tested else NotJudged(reason))
 

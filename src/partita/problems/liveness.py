@@ -1,7 +1,7 @@
 """Client calls that never returned, and what their nodes were doing."""
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Abort, Deliver, Invoke, Waiting
 from partita.model.units import name_nodes
 
@@ -46,7 +46,7 @@ def _failed_call(history: History) -> Finding | None:
 def calls_return(name: str, meaning: str) -> Property:
     """The property that every call at a running node returns. A load judges it too."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         if not history.all(Invoke):
             return NotJudged("no client made a call")
         return unfinished_calls(history)

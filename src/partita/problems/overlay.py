@@ -7,7 +7,7 @@ from google.protobuf.message import Message
 
 from partita.engine.assumptions import views
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver, Invoke, Send
 from partita.problems import find
 
@@ -21,7 +21,7 @@ def knowledge(*id_fields: str) -> Property:
     counts. What a node has learnt may be on its disk, so it still knows it after a restart.
     """
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         scenario = history.scenario
         algorithm = find(scenario.algorithm)
         contract = algorithm.contract

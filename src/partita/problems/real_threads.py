@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Stall
 
 THREAD_START_S = 0.1
@@ -27,7 +27,7 @@ def unless_busy(promise: Property) -> Property:
     What it finds in a program is not judged if the machine was busy. What it keeps stays kept.
     """
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         ruling = promise.check(history)
         if isinstance(ruling, Finding) and history.of_program and _was_busy(history):
             return NotJudged("the machine was busy, so the program's threads may have run late")

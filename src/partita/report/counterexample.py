@@ -11,7 +11,7 @@ from partita.cluster.interpreters import OWN_PYTHON
 from partita.engine.program_checks import check_program
 from partita.engine.program_schema import ProgramSection
 from partita.engine.scenario_file import parse_scenario, scenario_data
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.codec import decode, decode_event, encode, encode_event
 from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_START_TIMEOUT_S
@@ -61,7 +61,7 @@ def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> s
         else max(violation.events, default=0) + 1,
         "backend": backend,
         "scenario": scenario_data(replace(trial.scenario, program=_bare_keys(solution))),
-        "dice": encode(trial.dice),
+        "dice": encode(trial.schedule),
         "solution": encode(replace(solution, python=solution.python or OWN_PYTHON)),
         "events": [encode_event(event) for event in outcome.events],
     }
@@ -109,7 +109,7 @@ def read_counterexample(path: Path) -> Counterexample:
             raise InputError(f"{path} names a Compose file, and such a run cannot be replayed.")
         scenario = replace(scenario, program=_bare_keys(solution))
         events = [decode_event(event) for event in data["events"]]
-        trial = Trial(scenario, decode(Dice, data["dice"]))
+        trial = Trial(scenario, decode(Schedule, data["dice"]))
         backend = resolve(data["backend"], ["sim", "process", "compose"], "backend")
         shown_by = int(data["shown_by"])
         own = signing.verify(solution, str(data.get("signature")))

@@ -1,14 +1,14 @@
 """Which faults hold, as a trace goes by."""
 
 from partita.engine.links import Active, Links
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.faults import NODE_MOVES, Fault, Network
 from partita.model.trace import Calm, Event, Inject, Lift
 
 
 class Holding:
     def __init__(self) -> None:
-        self._links = Links(Network(), False, Choices(Dice()))
+        self._links = Links(Network(), False, Choices(Schedule()))
         """They say which faults a heal, a partition or the calm has ended."""
         self._on_nodes: dict[tuple[int | None, str], Active] = {}
         """A node has at most one on its process, one on its clock and one on its messages."""

@@ -72,7 +72,7 @@ def save(
     write_metrics(
         folder / run_parts.METRICS,
         outcome,
-        scraped=backend != "sim" and not outcome.trial.dice.lockstep,
+        scraped=backend != "sim" and not outcome.trial.schedule.lockstep,
     )
     _write_logs(folder / run_parts.LOGS, outcome)
     real_time = ran_in_real_time(outcome.trial, backend)

@@ -16,7 +16,7 @@ from partita.cluster.claim import Claim
 from partita.cluster.session import Session
 from partita.engine.client import Client
 from partita.engine.scenario_file import parse_scenario, scenario_data
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.errors import MachineError
 from partita.model.scenario import Scenario
 from partita.problems import find
@@ -49,7 +49,7 @@ async def _attend(name: str, scenario: Scenario) -> None:
     assert machines and algorithm.problem.attendant
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
-        client = Client(cluster, algorithm.contract, scenario, Choices(Dice(scenario.seed)))
+        client = Client(cluster, algorithm.contract, scenario, Choices(Schedule(scenario.seed)))
         algorithm.problem.attendant(client)
         await cluster.follow(client.hear)
         print(flush=True)

@@ -7,7 +7,7 @@ from typing import get_args
 from partita.engine.assumptions import views
 from partita.engine.scenario_file import check_fault
 from partita.engine.spec import Algorithm
-from partita.model.choices import Choices, Dice, Stream
+from partita.model.choices import Choices, Schedule, Stream
 from partita.model.errors import InputError, resolve
 from partita.model.faults import (
     NODE_MOVES,
@@ -58,7 +58,7 @@ class Chaos:
         """
         self._algorithm, self._scenario, self._in_model = algorithm, scenario, kinds is None
         self._network_has_faults, self._wrong_clocks = network_has_faults, wrong_clocks
-        self._stream = Choices(Dice(seed)).stream("chaos")
+        self._stream = Choices(Schedule(seed)).stream("chaos")
         self._active: list[Fault] = []
         self._has_traitors = has_traitors
         self._treason: set[Fault] = set()
@@ -111,7 +111,7 @@ class Chaos:
             return "the cluster has had a traitor, whose lies may live on."
         if kind == "crash" and self._most_down < 1:
             return "no node of this cluster may be down."
-        sample = self._draw(kind, nodes, Choices(Dice()).stream("sample"))
+        sample = self._draw(kind, nodes, Choices(Schedule()).stream("sample"))
         try:
             check_fault(sample, self._algorithm, self._scenario)
         except InputError as error:

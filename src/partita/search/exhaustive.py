@@ -15,7 +15,7 @@ from math import inf
 
 from partita.engine.assumptions import views
 from partita.engine.spec import Algorithm
-from partita.model.choices import Dice, Steps
+from partita.model.choices import Schedule, Steps
 from partita.model.errors import InputError
 from partita.model.faults import Network
 from partita.model.scenario import Scenario
@@ -32,7 +32,7 @@ from partita.sim.stepper import Action
 
 DEFAULT_RUNS = 5_000
 # So quick that no timer fires while something waits.
-_DICE = Dice(steps=Steps(every_s=1e-8), idle_laps=1)
+_SCHEDULE = Schedule(steps=Steps(every_s=1e-8), idle_laps=1)
 _RUNS_PER_WORD = 200
 
 Key = tuple[Hashable, int]
@@ -63,7 +63,7 @@ class _Covered(Exception):
 class Explorer:
     def __init__(self, bench: Bench, scenario: Scenario, bound: int | None = None) -> None:
         """With a `bound`, only that many steps pass over the oldest, and nothing is left out."""
-        self._bench, self._trial, self._bound = bench, Trial(scenario, _DICE), bound
+        self._bench, self._trial, self._bound = bench, Trial(scenario, _SCHEDULE), bound
         self._local_calls = find(scenario.algorithm).problem.local_calls
         self._forks: list[_Fork] = []
 
@@ -192,7 +192,7 @@ def _cover(worker: Worker, scenario: Scenario, runs: int, tick: Aside) -> Covera
                 coverage.bound, coverage.orders = part
             tick(f"{len(scenario.nodes)} nodes: {coverage.tally.runs:,} orders")
     except WorkerDied as death:
-        coverage.tally.add(Tally.of(death.during(Trial(scenario, _DICE))))
+        coverage.tally.add(Tally.of(death.during(Trial(scenario, _SCHEDULE))))
     return coverage
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from partita.engine.backend import require_fit
 from partita.engine.history import History
 from partita.engine.idle_faults import idle_faults
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import End
 from partita.problems import find
@@ -44,7 +44,7 @@ def insist_on_faults(outcome: Outcome) -> Outcome:
 
 def ran_in_real_time(trial: Trial, backend: str) -> bool:
     """Whether messages took the scenario's delays by a real clock, with no search steering them."""
-    return backend != "sim" and trial.dice == Dice(trial.dice.seed)
+    return backend != "sim" and trial.schedule == Schedule(trial.schedule.seed)
 
 
 def as_expected(outcome: Outcome) -> bool:

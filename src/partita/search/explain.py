@@ -66,7 +66,7 @@ def explain_in(
     params: Params = None,
 ) -> Explanation:
     # Another cluster would take seconds, and without a message there is nothing to leave out.
-    worth_it = found.trial.dice.lockstep and found.survived and found.judgement.messages
+    worth_it = found.trial.schedule.lockstep and found.survived and found.judgement.messages
     if found.tape is None or (real and not worth_it):
         return Explanation(found, found)
     first, algorithm = found, find(found.trial.scenario.algorithm)

@@ -113,15 +113,15 @@ class LockstepBench:
     def _run(self, trial: Trial, linger_s: float, **options: Any) -> tuple[Outcome, Lockstep]:
         if not self.fit:
             raise MachineError("a node's process has ended.")
-        trial = Trial(trial.scenario, replace(trial.dice, lockstep=True))
-        scenario, choices = trial.scenario, Choices(trial.dice)
+        trial = Trial(trial.scenario, replace(trial.schedule, lockstep=True))
+        scenario, choices = trial.scenario, Choices(trial.schedule)
         backend = Lockstep(
             self._hub, dict(zip(scenario.nodes, self._seats, strict=False)), choices, **options
         )
         conductor = _Lingering(backend, find(scenario.algorithm), scenario, choices)
         conductor.linger_s = linger_s
         try:
-            recording = backend.drive(conductor.run(self._solution, trial.dice))
+            recording = backend.drive(conductor.run(self._solution, trial.schedule))
         except MachineError as error:
             self.fit = False
             return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend

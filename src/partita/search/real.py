@@ -213,8 +213,8 @@ async def play(
     cluster.director = Director(cluster, script) if script else None
     cluster.longest_think_s = 0 if script else inf  # The director says when clients move.
     try:
-        conductor = Conductor(cluster, algorithm, scenario, Choices(trial.dice))
-        recording = await conductor.run(solution, trial.dice)
+        conductor = Conductor(cluster, algorithm, scenario, Choices(trial.schedule))
+        recording = await conductor.run(solution, trial.schedule)
     except MachineError as error:
         return judged(trial, [*cluster.events, Trouble(cluster.now(), str(error))], None)
     outcome = judged(trial, recording.events, recording.tape)

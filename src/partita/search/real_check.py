@@ -95,7 +95,7 @@ class RealHunt:
         with suppress(KeepsOwnTime):
             pilot = max(pilots, key=_longest_call_s)
             if _longest_call_s(pilot) >= _LONG_PAUSE_S:
-                return Trial(pilot.trial.scenario, replace(pilot.trial.dice, lockstep=False))
+                return Trial(pilot.trial.scenario, replace(pilot.trial.schedule, lockstep=False))
         calm = worlds.calm()
         cut_off = Fault("partition", groups=(calm.scenario.nodes[:1],), lasts_s=_LONG_WAIT_S)
         return calm.plus(Planned(cut_off, 0.0))

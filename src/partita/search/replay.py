@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from partita.cluster.machines import BuildFailed
 from partita.engine.backend import require_fit
 from partita.engine.script import departure, script_of
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
@@ -82,7 +82,7 @@ def replay(
     try:
         if backend == "sim":
             outcome = explained(runner.simulate(trial, solution))
-        elif trial.dice.lockstep:
+        elif trial.schedule.lockstep:
             with runner.cluster(backend, scenario, solution, observed=False) as bench:
                 outcome = _in_lockstep(bench, trial, solution)
         else:
@@ -107,16 +107,18 @@ def _replay_program(
     nothing, or the run was made in real time, they play its scenario several times."""
     from partita.search.programs.replay import try_again
 
-    scenario, dice = trial.scenario, trial.dice
+    scenario, schedule = trial.scenario, trial.schedule
     # While the hub holds a message for a step that never comes, it breaks any bound on delay.
-    if dice.tape is not None and not find(scenario.algorithm).model.round_trip:
+    if schedule.tape is not None and not find(scenario.algorithm).model.round_trip:
         with runner.cluster(backend, scenario, solution, observed=False) as bench:
             outcome = bench.run(_without_delays(trial), solution, script_of(events))
         if outcome.judgement.verdict == "fail":
             return outcome
     with runner.programs(backend, solution, len(scenario.nodes)) as programs:
-        tape = None if scenario.duration_s else dice.tape  # It could run out before the time does.
-        again = Dice(dice.seed or scenario.seed, dice.pace, tape, hasty=dice.hasty)
+        tape = (
+            None if scenario.duration_s else schedule.tape
+        )  # It could run out before the time does.
+        again = Schedule(schedule.seed or scenario.seed, schedule.pace, tape, hasty=schedule.hasty)
         return try_again(programs, Trial(scenario, again))
 
 
@@ -129,7 +131,7 @@ def _with_writes_timed(trial: Trial, events: Sequence[Event]) -> Trial:
             continue
         came = (e for e in events if isinstance(e, Inject) and planned.fault.may_become(e.fault))
         faults += [Planned(event.fault, event.time) for event in islice(came, 1)]
-    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.dice)
+    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.schedule)
 
 
 def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
@@ -149,8 +151,8 @@ def _in_lockstep(bench: "RealBench", trial: Trial, solution: Solution) -> Outcom
             if outcome.judgement.verdict != "pass":
                 break
     except KeepsOwnTime:
-        dice = replace(trial.dice, lockstep=False, hasty=False)
-        return bench.run(Trial(trial.scenario, dice), solution)
+        schedule = replace(trial.schedule, lockstep=False, hasty=False)
+        return bench.run(Trial(trial.scenario, schedule), solution)
     return outcome
 
 
@@ -165,7 +167,9 @@ def _without_delays(trial: Trial) -> Trial:
         )
 
     scenario = replace(trial.scenario, faults=tuple(map(shortened, trial.scenario.faults)))
-    dice = trial.dice
-    if dice.tape is not None:
-        dice = Dice(tape={k: v for k, v in dice.tape.items() if not k.startswith("delay ")})
-    return Trial(scenario, dice)
+    schedule = trial.schedule
+    if schedule.tape is not None:
+        schedule = Schedule(
+            tape={k: v for k, v in schedule.tape.items() if not k.startswith("delay ")}
+        )
+    return Trial(scenario, schedule)

@@ -37,7 +37,7 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
         for event in outcome.events
     )
     return (
-        *(len(scenario.nodes), len(scenario.faults), bool(outcome.trial.dice.preemption)),
+        *(len(scenario.nodes), len(scenario.faults), bool(outcome.trial.schedule.preemption)),
         *(calls, outcome.judgement.messages),
         *(treason, sum(len(planned.fault.strategy) for planned in scenario.faults), length),
         *(sum(scenario.nodes), lasting, len(values), sum(values)),
@@ -103,13 +103,13 @@ class Shrinker:
         if torn(trial.scenario) or self._algorithm.model.departures(trial.scenario):
             return False
         seeds = (self._seeds.below(2**31) for _ in range(_RETRIES))
-        fresh = (Trial(trial.scenario, replace(trial.dice, seed=s, tape=None)) for s in seeds)
+        fresh = (Trial(trial.scenario, replace(trial.schedule, seed=s, tape=None)) for s in seeds)
         return self._improves(trial) or any(map(self._improves, fresh))
 
     def _smaller_trials(self, trial: Trial) -> Iterator[Trial]:
         scenario, nodes = trial.scenario, trial.scenario.nodes
-        if trial.dice.preemption:
-            yield Trial(scenario, replace(trial.dice, preemption=None))
+        if trial.schedule.preemption:
+            yield Trial(scenario, replace(trial.schedule, preemption=None))
         if len(nodes) > self._algorithm.search_nodes[0]:
             # A program may count on the first node having the lowest id.
             removable = nodes[1:] if scenario.program else nodes
@@ -117,11 +117,11 @@ class Shrinker:
         for index, planned in enumerate(scenario.faults):
             for rest in [(), *((plainer,) for plainer in _plainer(planned))]:
                 faults = (*scenario.faults[:index], *rest, *scenario.faults[index + 1 :])
-                yield Trial(replace(scenario, faults=faults), trial.dice)
+                yield Trial(replace(scenario, faults=faults), trial.schedule)
         for workload in scenario.workload.simpler():
-            yield Trial(replace(scenario, workload=workload), trial.dice)
+            yield Trial(replace(scenario, workload=workload), trial.schedule)
         for shape in scenario.topology.thinner(nodes) if scenario.topology else ():
-            yield Trial(replace(scenario, topology=shape), trial.dice)
+            yield Trial(replace(scenario, topology=shape), trial.schedule)
         if max(nodes) > len(nodes):
             yield renamed(trial, {node: rank for rank, node in enumerate(sorted(nodes), 1)})
 
@@ -149,7 +149,7 @@ class Shrinker:
 
     def _taped(self, name: str, values: list[int]) -> Trial:
         trial = self.best.replay
-        return _with_tape(trial, {**(trial.dice.tape or {}), name: values})
+        return _with_tape(trial, {**(trial.schedule.tape or {}), name: values})
 
 
 def torn(scenario: Scenario) -> bool:
@@ -163,7 +163,7 @@ def torn(scenario: Scenario) -> bool:
 
 
 def _with_tape(trial: Trial, tape: Tape) -> Trial:
-    return Trial(trial.scenario, replace(trial.dice, tape=tape))
+    return Trial(trial.scenario, replace(trial.schedule, tape=tape))
 
 
 def _plainer(planned: Planned) -> Iterator[Planned]:
@@ -206,7 +206,7 @@ def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
             faults.append(Planned(fault.renamed(ids), planned.at_s, after))
     tape = {
         re.sub(r"\d+", lambda number: str(ids[int(number[0])]), name): values
-        for name, values in (trial.dice.tape or {}).items()
+        for name, values in (trial.schedule.tape or {}).items()
         if all(int(number) in ids for number in re.findall(r"\d+", name))
     }
     nodes = tuple(ids[node] for node in scenario.nodes if node in ids)
@@ -217,4 +217,4 @@ def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
         workload=scenario.workload.renamed(ids),
         topology=scenario.topology and scenario.topology.renamed(ids),
     )
-    return _with_tape(Trial(smaller, trial.dice), tape)
+    return _with_tape(Trial(smaller, trial.schedule), tape)

@@ -22,7 +22,7 @@ from partita.engine.load import Load
 from partita.engine.recent import Recent
 from partita.engine.scenario_file import check_fault, parse_scenario, scenario_data
 from partita.engine.spec import Algorithm
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.codec import decode_event
 from partita.model.errors import InputError, MachineError
 from partita.model.faults import Fault
@@ -40,14 +40,14 @@ _NOTICE_S = 5.0
 
 async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> Violation | None:
     """Start the solution on a new cluster. Returns what kept it from getting going."""
-    algorithm, dice = find(scenario.algorithm), Dice(scenario.seed)
-    setup = algorithm.setup(scenario, solution, dice, standing=True)
+    algorithm, schedule = find(scenario.algorithm), Schedule(scenario.seed)
+    setup = algorithm.setup(scenario, solution, schedule, standing=True)
     if algorithm.problem.attendant:
         await attendant.launch(machines.name, scenario)
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
         cluster.note = json.dumps(scenario_data(scenario))
-        conductor = Conductor(cluster, algorithm, scenario, Choices(dice))
+        conductor = Conductor(cluster, algorithm, scenario, Choices(schedule))
         await cluster.start(setup, conductor.client.hear)
         with suppress(TimeoutError):  # The cluster is up all the same, for its owner to look into.
             await asyncio.wait_for(cluster.until_halted(conductor.open()), MAX_SERVER_START_S)

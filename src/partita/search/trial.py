@@ -5,7 +5,7 @@ from typing import Protocol
 
 from partita.engine.judge import judge
 from partita.engine.spec import Algorithm
-from partita.model.choices import Dice, Tape
+from partita.model.choices import Schedule, Tape
 from partita.model.faults import Planned
 from partita.model.scenario import Scenario
 from partita.model.trace import End, Event
@@ -18,10 +18,10 @@ FATAL = ("load-error", "endless-loop", "exit", "message-storm")
 @dataclass(frozen=True, slots=True)
 class Trial:
     scenario: Scenario
-    dice: Dice
+    schedule: Schedule
 
     def plus(self, *faults: Planned) -> "Trial":
-        return Trial(replace(self.scenario, faults=(*self.scenario.faults, *faults)), self.dice)
+        return Trial(replace(self.scenario, faults=(*self.scenario.faults, *faults)), self.schedule)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ class Outcome:
             self.trial
             if self.tape is None
             else Trial(
-                self.trial.scenario, replace(self.trial.dice, seed=0, pace=None, tape=self.tape)
+                self.trial.scenario, replace(self.trial.schedule, seed=0, pace=None, tape=self.tape)
             )
         )
 

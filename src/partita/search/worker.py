@@ -87,7 +87,7 @@ class Bench:
                 gc.collect()
         else:
             gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
-        choices = Choices(trial.dice)
+        choices = Choices(trial.schedule)
         simulator = self._kind(self.program, choices, **options)
         self._now = trial, simulator
         return simulator, Conductor(
@@ -104,7 +104,7 @@ class Bench:
 
     def record(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Recording:
         try:
-            return simulator.drive(conductor.run(self.program.solution, trial.dice))
+            return simulator.drive(conductor.run(self.program.solution, trial.schedule))
         finally:
             simulator.close()
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from partita.engine.settings import Settings
 from partita.engine.spec import Algorithm, Model
-from partita.model.choices import Dice, Pace, Steps, Stream
+from partita.model.choices import Pace, Schedule, Steps, Stream
 from partita.model.faults import CALM_DELAY, Network
 from partita.model.routing import UNICAST
 from partita.model.scenario import Scenario
@@ -135,13 +135,13 @@ class Worlds:
         if algorithm.alike_ids and senders > 1 and len(nodes) <= len(_ALIKE_IDS[0]):
             nodes = _ALIKE_IDS[0][: len(nodes)]
         workload = algorithm.problem.burst(nodes[:senders], calls, think_s)
-        return Trial(replace(trial.scenario, nodes=nodes, workload=workload), trial.dice)
+        return Trial(replace(trial.scenario, nodes=nodes, workload=workload), trial.schedule)
 
     def drawn_out(self, trial: Trial, pause_s: float) -> Trial:
         """The same world with another workload, whose clients pause for roughly so long."""
         scenario = trial.scenario
         workload = self._workload(scenario.nodes, scenario.params, pause_s)
-        return Trial(replace(scenario, workload=workload), trial.dice)
+        return Trial(replace(scenario, workload=workload), trial.schedule)
 
     def _workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
@@ -223,7 +223,7 @@ class Worlds:
             scenario = replace(scenario, topology=self._shape(nodes))
         dear = self.algorithm.restless or (self._frugal and bool(self.model.round_trip))
         hasty = dear and self.choices.chance(_HASTY_SHARE)
-        dice = Dice(self.choices.below(2**31), pace, steps=steps, hasty=hasty)
+        schedule = Schedule(self.choices.below(2**31), pace, steps=steps, hasty=hasty)
         if self.algorithm.idle_messages:
-            dice = replace(dice, idle_laps=self._idle_laps(pause_s))
-        return Trial(scenario, dice)
+            schedule = replace(schedule, idle_laps=self._idle_laps(pause_s))
+        return Trial(scenario, schedule)

@@ -66,7 +66,7 @@ class Simulator(Virtual[SimulatedHosts]):
         self._slices += 1
         if self._slices % _SLICES_PER_COLLECTION == 0:
             gc.collect(0)
-        if self._fabric.setup.dice.late_timers:
+        if self._fabric.setup.schedule.late_timers:
             self._skip_long_wait()
         budget = STEP_BUDGET + STEPS_PER_MESSAGE * self._fabric.messages
         if self.scheduler.steps > budget and not self._hosts.halted:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from partita.engine.agenda import Entry
 from partita.engine.fabric import Fabric
-from partita.model.choices import Dice, Steps, Stream
+from partita.model.choices import Schedule, Steps, Stream
 from partita.sim.fibers import Fiber
 
 _TICKETS = (1, 30, 1000)
@@ -85,10 +85,10 @@ class Stepper:
             self._fabric.arrive(action.subject)
 
 
-def picker_for(dice: Dice, steps: Steps) -> Picker:
-    if dice.tape is not None:
-        return from_tape(dice.tape.get("order", ()))
-    choices = Stream(f"{dice.seed}/order")
+def picker_for(schedule: Schedule, steps: Steps) -> Picker:
+    if schedule.tape is not None:
+        return from_tape(schedule.tape.get("order", ()))
+    choices = Stream(f"{schedule.seed}/order")
     return (
         by_priority(choices, steps.changes, steps.horizon) if steps.horizon else by_lottery(choices)
     )

@@ -38,7 +38,7 @@ H = TypeVar("H", bound=Bodies)
 
 
 class Virtual(ABC, Generic[H]):
-    """Good for one run. A `picker` takes the place of the one that the dice describe."""
+    """Good for one run. A `picker` takes the place of the one that the schedule describes."""
 
     poll_s = longest_think_s = inf
     _hosts: H
@@ -99,8 +99,8 @@ class Virtual(ABC, Generic[H]):
         )
         if setup.held:
             self._gate.hold(Pattern())
-        if steps := setup.dice.steps:
-            pick = self._picker or stepper.picker_for(setup.dice, steps)
+        if steps := setup.schedule.steps:
+            pick = self._picker or stepper.picker_for(setup.schedule, steps)
             record = self._choices.stream("order")
             self._stepper = stepper.Stepper(self._fabric, steps.every_s, pick, record)
         for life in self._fabric.lives.values():

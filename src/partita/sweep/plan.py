@@ -13,7 +13,7 @@ from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data, scenario_text
 from partita.engine.spec import Formula
 from partita.engine.yaml_file import KeyPath
-from partita.model.choices import Dice
+from partita.model.choices import Schedule
 from partita.model.digest import digest
 from partita.model.errors import InputError
 from partita.model.limits import MAX_REAL_NODES, MAX_SWEEP_POINTS, MAX_SWEEP_RUNS
@@ -80,7 +80,7 @@ class Run:
 
     @property
     def trial(self) -> Trial:
-        return Trial(replace(self.point.scenario, seed=self.seed), Dice(self.seed))
+        return Trial(replace(self.point.scenario, seed=self.seed), Schedule(self.seed))
 
 
 @dataclass(frozen=True)

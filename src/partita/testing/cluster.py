@@ -19,7 +19,7 @@ from partita.engine.program_fit import fitted, message_types
 from partita.engine.scenario_file import check_fault, parse_scenario
 from partita.engine.scenario_schema import beyond_the_kernel, parse_strategy
 from partita.engine.source import read_reference, read_solution
-from partita.model.choices import Choices, Dice
+from partita.model.choices import Choices, Schedule
 from partita.model.errors import InputError, MachineError, resolve
 from partita.model.faults import STRATEGIES, Fault
 from partita.model.trace import End, Event, Failure, Report, Send, Trouble
@@ -111,7 +111,7 @@ class Cluster:
         else:
             solution = read_reference(self._algorithm)
         plan, self._program = fitted(plan, solution, self._algorithm), solution.program
-        self._trial, self._solution = Trial(plan, Dice(plan.seed)), solution
+        self._trial, self._solution = Trial(plan, Schedule(plan.seed)), solution
         named = self._chosen or (None if solution.program else "sim")
         backends = Backends.choose(named, solution, plan)
         if hold and plan.network.direct:
@@ -136,7 +136,7 @@ class Cluster:
             except BuildFailed as failure:
                 raise AssertionError(f"load-error: {failure}") from None
             puppet = Puppet(
-                real, Conductor(real, self._algorithm, plan, Choices(trial.dice)), trial
+                real, Conductor(real, self._algorithm, plan, Choices(trial.schedule)), trial
             )
             self._send = lambda *command: runner.run(puppet.do(*command))
 

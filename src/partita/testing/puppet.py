@@ -33,7 +33,7 @@ class Puppet:
         return result, news
 
     async def start(self, solution: Solution, held: bool) -> None:
-        await self._conductor.start(solution, self._trial.dice, held=held)
+        await self._conductor.start(solution, self._trial.schedule, held=held)
         await self._backend.until_halted(self._conductor.open())
         await self._backend.until_halted(self.flow())
 

@@ -12,7 +12,7 @@ import pytest
 
 from partita.engine.generated import with_generated
 from partita.engine.source import read_solution
-from partita.model.choices import Dice, Preemption
+from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Failure, Log, Trouble, Waiting
 from partita.search.pool import Worker
 from partita.search.trial import Trial
@@ -32,7 +32,7 @@ time.sleep(0.01)
 
 
 def preempted(seed, *, by_line=False):
-    return Dice(seed, preemption=Preemption(3, 0.002, by_line))
+    return Schedule(seed, preemption=Preemption(3, 0.002, by_line))
 
 
 @dataclass
@@ -68,13 +68,13 @@ def program(main, others=None, keys="command: python main.py"):
         return with_generated(read_solution(Path(folder)))
 
 
-def trial_of(dice=None, **keys):
+def trial_of(schedule=None, **keys):
     scenario = trial(**{"algorithm": "bully", "nodes": 2, "duration": 1, **keys}).scenario
-    return Trial(replace(scenario, own_protocol=True), dice or Dice(0))
+    return Trial(replace(scenario, own_protocol=True), schedule or Schedule(0))
 
 
-def simulate(solution, dice=None, **keys):
-    (events,) = worker().stream(_simulate, solution, trial_of(dice, **keys))
+def simulate(solution, schedule=None, **keys):
+    (events,) = worker().stream(_simulate, solution, trial_of(schedule, **keys))
     return Run(events)
 
 

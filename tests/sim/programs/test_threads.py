@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from partita.model.choices import Dice, Preemption
+from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Preempted, Waiting
 from partita.report.waits import may_be_stuck
 from partita.search.pool import Worker
@@ -53,8 +53,8 @@ def test_threads_held_at_one_place_go_on_together_at_all_nodes():
                 latest = number
         count()
     """)
-    dice = Dice(0, preemption=Preemption(1, 0.04, by_line=True, only_at="main.py:5"))
-    held = simulate(solution, dice).of_kind(Preempted)
+    schedule = Schedule(0, preemption=Preemption(1, 0.04, by_line=True, only_at="main.py:5"))
+    held = simulate(solution, schedule).of_kind(Preempted)
     assert {(each.node, each.where) for each in held} == {(1, "main.py:5"), (2, "main.py:5")}
     for each in held:
         ticks = (each.time + each.seconds) / 0.04

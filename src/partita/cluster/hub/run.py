@@ -35,7 +35,7 @@ class Run:
     ) -> None:
         self.beginning, self.standing = beginning, beginning.setup.standing
         self.clock = Clock(beginning.setup.scale)
-        self.choices = Choices(beginning.setup.dice)
+        self.choices = Choices(beginning.setup.schedule)
         self.fabric = Fabric(beginning.setup, self.choices, self.clock.agenda, self, record)
         self.gate = Gate(self.fabric)
         if beginning.setup.held:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.units import name_nodes
 from partita.problems.clock_sync.calls import ROUNDING_S, Look, Round, against, amount, calls_of
 
@@ -57,7 +57,7 @@ def _outcomes(history: History) -> Iterator[_Outcome]:
             yield _Outcome(sync, before, after, wander_s)
 
 
-def _skew(history: History) -> Ruling:
+def _skew(history: History) -> CheckResult:
     one_way = history.scenario.params["mode"] == "utc"
     tested = False
     for outcome in _outcomes(history):
@@ -161,7 +161,7 @@ def _moved_by_itself(history: History) -> Finding | None:
     return None
 
 
-def _average(history: History) -> Ruling:
+def _average(history: History) -> CheckResult:
     params = history.scenario.params
     if moved := _moved_by_itself(history):
         return moved

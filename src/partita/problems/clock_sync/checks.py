@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.problems.clock_sync.calls import ROUNDING_S, Calls, Exchange, amount, calls_of
 from partita.problems.liveness import calls_return
@@ -59,7 +59,7 @@ def round_trips(
     """`turnaround_s` is the part of an exchange that its round trip leaves out. A node may ignore
     an Answer that is not `of_use`."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         calls, late_s = calls_of(history), lateness_s(history)
         for sync in calls.rounds:
             for peer, given_s in sync.round_trips.items():

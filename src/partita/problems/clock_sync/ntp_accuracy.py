@@ -10,7 +10,7 @@ from heapq import merge
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject
 from partita.problems.clock_sync.calls import (
@@ -107,7 +107,7 @@ class _Audit:
             state.filters[peer] = _Filter(deque([unknown], maxlen=self._params["window"]))
         return state
 
-    def first_finding(self) -> Ruling:
+    def first_finding(self) -> CheckResult:
         if not self._machines.calibrated:
             return NotJudged("the source was never read, so true time is not known")
         looks = ((look.at, look) for look in self._calls.looks)
@@ -276,7 +276,7 @@ def _account(best: _Sample) -> str:
     )
 
 
-def _steps_back(history: History) -> Ruling:
+def _steps_back(history: History) -> CheckResult:
     calls = calls_of(history)
     last, tested = dict[int, Look](), False
     for look in calls.looks:
@@ -294,7 +294,7 @@ def _steps_back(history: History) -> Ruling:
     return None if tested else NotJudged("no node was read twice")
 
 
-def _answers_early(history: History) -> Ruling:
+def _answers_early(history: History) -> CheckResult:
     due_s, exact = history.scenario.params["turnaround"], lateness_s(history) < inf
     if not due_s:
         return NotJudged("`turnaround` is 0")

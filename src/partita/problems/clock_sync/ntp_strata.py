@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.model.shapes import hops
 from partita.model.trace import Inject, Lift
@@ -37,7 +37,7 @@ def in_order(history: History) -> Iterator[tuple[int, Round | Exchange | Inject]
     return iter(sorted(steps, key=lambda step: step[0]))
 
 
-def _wrong_stratum(history: History) -> Ruling:
+def _wrong_stratum(history: History) -> CheckResult:
     source, machines = history.scenario.nodes[0], calls_of(history).machines
     own: dict[int, int] = {}
     busy_at: defaultdict[int, int] = defaultdict(int)
@@ -135,7 +135,7 @@ def rounds_to_recover(scenario: Scenario, up: Collection[int]) -> int:
     return max(_depths(scenario, up).values(), default=0) + _PATIENCE
 
 
-def _adrift(history: History) -> Ruling:
+def _adrift(history: History) -> CheckResult:
     scenario, up = history.scenario, set(history.running)
     source, depths = scenario.nodes[0], _depths(scenario, up)
     since_at = max((at for at, _ in history.merged(Inject, Lift)), default=-1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import Fault
 from partita.model.trace import Abort, Inject, Invoke, Return
 from partita.model.units import name_nodes
@@ -205,7 +205,7 @@ observed = per_history(Observed)
 
 
 def _in_the_end(name: str, meaning: str, rpc: str) -> Property:
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         ring = observed(history)
         if excuse := ring.excuse(rpc):
             return NotJudged(excuse)

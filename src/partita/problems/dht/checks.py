@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.units import name_nodes
 from partita.problems import overlay
 from partita.problems.dht.story import Story, story_of
@@ -29,9 +29,9 @@ def _excuse(history: History) -> str | None:
 
 
 def _once_healed(
-    name: str, meaning: str, look: Callable[[Story], Ruling], *, always: bool = False
+    name: str, meaning: str, look: Callable[[Story], CheckResult], *, always: bool = False
 ) -> Property:
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         story = story_of(history)
         ring, end_s = story.ring, history.end.time if history.end else 0.0
         if ring.moving:
@@ -84,7 +84,7 @@ def _wrong_neighbours(story: Story) -> Finding | None:
     return None
 
 
-def _wrong_finger(story: Story) -> Ruling:
+def _wrong_finger(story: Story) -> CheckResult:
     circle = story.ring.circle
     if circle.terms.linear:
         return NotJudged("linear lookups use no fingers")
@@ -104,7 +104,7 @@ def _wrong_finger(story: Story) -> Ruling:
     return None
 
 
-def _misplaced_item(story: Story) -> Ruling:
+def _misplaced_item(story: Story) -> CheckResult:
     ring = story.ring
     if not ring.stored:
         return NotJudged("the ring had no items")
@@ -121,7 +121,7 @@ def _misplaced_item(story: Story) -> Ruling:
     return None
 
 
-def _stuck_call(history: History) -> Ruling:
+def _stuck_call(history: History) -> CheckResult:
     ruling = _CALLS_RETURN.check(history)
     if isinstance(ruling, Finding) and (excuse := _excuse(history)):
         return NotJudged(excuse)

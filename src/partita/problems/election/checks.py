@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, NotJudged, Property, Ruling, settle_time
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property, settle_time
 from partita.model.scenario import Scenario
 from partita.model.trace import Inject, Report
 from partita.model.units import name_nodes
@@ -36,7 +36,7 @@ def _beliefs(history: History) -> dict[int, _Belief]:
     return {node: beliefs[node] for node in history.running if node in beliefs}
 
 
-def _disagreement(history: History) -> Ruling:
+def _disagreement(history: History) -> CheckResult:
     highest, wrong = max(history.running, default=0), defaultdict(list)
     beliefs = _beliefs(history)
     for node, (leader, _) in beliefs.items():
@@ -52,7 +52,7 @@ def _disagreement(history: History) -> Ruling:
     return Finding(f"in the end {camps} as leader, but the highest live id is {highest}", shown)
 
 
-def _wrong_report(history: History) -> Ruling:
+def _wrong_report(history: History) -> CheckResult:
     highest = max(history.scenario.nodes)
     reports: list[tuple[Report, tuple[int, ...]]] = [(each, ()) for each in history.reports_before]
     reports += [(report, (position,)) for position, report in history.all(Report)]
@@ -86,7 +86,7 @@ def _quiet_s(scenario: Scenario, settle_s: Settle) -> float:
 def termination(settle_s: Settle, campaign: Collection[str]) -> Property:
     """`campaign` holds the messages that only an election under way would send."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         if not history.running:
             return NotJudged("no node was up at the end")
         beliefs, window_s = _beliefs(history), _quiet_s(history.scenario, settle_s)

@@ -7,7 +7,7 @@ from pydantic import Field
 from partita.engine.figures import Caption
 from partita.engine.history import History, parse
 from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Finding, Formula, Model, Ruling
+from partita.engine.spec import Algorithm, CheckResult, Finding, Formula, Model
 from partita.model.limits import MAX_NODES
 from partita.model.scenario import Scenario
 from partita.model.shapes import STRONGLY_CONNECTED, Shape, diameter
@@ -79,7 +79,7 @@ def _hold_up(history: History) -> str:
 _TERMINATION = checks.termination(_settle_s, {"Highest"})
 
 
-def _unfinished(history: History) -> Ruling:
+def _unfinished(history: History) -> CheckResult:
     finding = _TERMINATION.check(history)
     if not isinstance(finding, Finding):
         return finding

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver, Inject, Return, Send
 from partita.model.units import plural
 from partita.problems.evidence import only_kept_if
@@ -149,7 +149,7 @@ def _bad_transfer(history: History) -> Finding | None:
     return None
 
 
-def _gave_up(history: History) -> Ruling:
+def _gave_up(history: History) -> CheckResult:
     ledger, tested = ledger_of(history), False
     for download, returned_at in ledger.finished("Download"):
         sharing = ledger.sharing(download.name, download.at, returned_at)

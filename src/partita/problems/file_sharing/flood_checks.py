@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.problems.evidence import only_kept_if
 from partita.problems.file_sharing.checks import any_complete_search, missed
@@ -129,7 +129,7 @@ def _where_it_stopped(
 
 
 def completeness(meaning: str, overlay_of: Callable[[History], Overlay]) -> Property:
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         ledger = ledger_of(history)
         if floods_of(history).flaws:  # It would only show their sequel.
             return NotJudged("a flood broke its rules")

@@ -7,7 +7,7 @@ from functools import cached_property
 from math import inf
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Property, Ruling
+from partita.engine.spec import CheckResult, Property
 from partita.model.faults import RATE_FAULTS, Fault
 from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
@@ -183,7 +183,7 @@ def inside_the_model(history: History) -> str | None:
 
 
 def timed_property(
-    name: str, meaning: str, check: Callable[[History], Ruling], *, in_loads: bool = True
+    name: str, meaning: str, check: Callable[[History], CheckResult], *, in_loads: bool = True
 ) -> Property:
     """A promise that rests on timeouts, so its check skips the calls that other faults meet."""
     meaning = f"{meaning} Judged only while a run is inside the model."

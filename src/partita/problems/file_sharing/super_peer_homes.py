@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from partita.engine.figures import Edge
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged
 from partita.model.trace import Deliver
 from partita.problems.file_sharing.figures import link
 from partita.problems.file_sharing.flood_checks import grace_s
@@ -58,7 +58,7 @@ class Homes:
 homes_of = per_history(Homes)
 
 
-def wrong_tier(history: History) -> Ruling:
+def wrong_tier(history: History) -> CheckResult:
     layout = ledger_of(history).layout
     for position, send in history.peer_sends:
         from_leaf, to_leaf = (layout.roles.get(n) == "leaf" for n in (send.node, send.to))
@@ -77,7 +77,7 @@ def wrong_tier(history: History) -> Ruling:
     return None if floods_of(history).of_search else NotJudged("no Query was sent")
 
 
-def homeless(history: History) -> Ruling:
+def homeless(history: History) -> CheckResult:
     homes, ledger, running = homes_of(history), ledger_of(history), set(history.running)
     if homes.restless:
         return homes.restless

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
 from partita.model.trace import Abort, Inject, Invoke, Return
 from partita.model.units import plural
 from partita.problems.cost import message_cost
@@ -17,7 +17,7 @@ Stamps = Callable[[History], Mapping[int, S]]
 """Each event's stamp, by the position of its report."""
 
 
-def _unfounded(history: History) -> Ruling:
+def _unfounded(history: History) -> CheckResult:
     line = timeline(history)
     if line.flaws:
         return line.flaws[0]
@@ -39,7 +39,7 @@ INTEGRITY = Property(
 )
 
 
-def _left_undone(history: History) -> Ruling:
+def _left_undone(history: History) -> CheckResult:
     if stuck := unfinished_calls(history):
         return stuck
     running, aborted = set(history.running), {event.call for _, event in history.all(Abort)}
@@ -81,7 +81,7 @@ def clock_condition(
 ) -> Property:
     """`fault` says why the first stamp is not below the second, unless it is."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         line, stamp = timeline(history), stamps(history)
         for cause, effect in line.happened.edges():
             if why := fault(stamp[cause], stamp[effect]):
@@ -98,7 +98,7 @@ def comparisons(name: str, meaning: str, answer: Callable[[bytes], tuple[int, st
     """From a request, `answer` gives the right order, and the two stamps in words."""
     words = {value: word for word, value in Comparison.Order.items()}
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         asked = {e.call: (at, e.data) for at, e in history.all(Invoke) if e.rpc == "Compare"}
         for position, reply in history.all(Return):
             if reply.call in asked:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from partita.engine.figures import Figure, Reading
 from partita.engine.history import History, parse, per_history
 from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, Finding, NotJudged, Property, Ruling
+from partita.engine.spec import Algorithm, CheckResult, Finding, NotJudged, Property
 from partita.model.choices import Stream
 from partita.model.trace import Invoke, Report, Return
 from partita.problems import files
@@ -67,7 +67,7 @@ def _total_order(data: bytes) -> tuple[int, str]:
     return order, f"(timestamp, node) = {a} and {b}"
 
 
-def _not_advanced(history: History) -> Ruling:
+def _not_advanced(history: History) -> CheckResult:
     asked = {e.call: (at, e) for at, e in history.all(Invoke) if e.rpc == "Advance"}
     if not asked:
         return NotJudged("no client called Advance")

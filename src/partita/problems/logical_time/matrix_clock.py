@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from partita.engine.figures import Caption, Figure, Reading
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Algorithm, Finding, NotJudged, Property, Ruling
+from partita.engine.spec import Algorithm, CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Report
 from partita.problems import files
 from partita.problems.logical_time import checks, figures, problem, vectors
@@ -39,7 +39,7 @@ def _own_rows(history: History) -> dict[int, Vector]:
     return {at: stamp.own_row for at, stamp in _stamps(history).items()}
 
 
-def _wrong_row(history: History) -> Ruling:
+def _wrong_row(history: History) -> CheckResult:
     line, stamps = timeline(history), _stamps(history)
     for at in line.happened.order:
         known, rows = line.happened.latest_known(at), stamps[at].rows
@@ -60,7 +60,7 @@ def _wrong_row(history: History) -> Ruling:
     return None if line.events else NotJudged("no event was reported")
 
 
-def _wrongly_seen(history: History) -> Ruling:
+def _wrongly_seen(history: History) -> CheckResult:
     nodes, stamps = history.scenario.nodes, _stamps(history)
     for at, event in timeline(history).events.items():
         stamp = stamps[at]
@@ -81,7 +81,7 @@ def _integers(data: bytes) -> int:
     return sum(len(matrix[node].counts) for node in matrix)
 
 
-def _too_large(history: History) -> Ruling:
+def _too_large(history: History) -> CheckResult:
     nodes = len(history.scenario.nodes)
     for at, send in history.peer_sends:
         if (size := _integers(send.data)) > nodes**2:

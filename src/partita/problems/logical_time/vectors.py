@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.problems.logical_time.checks import Stamps, clock_condition
 from partita.problems.logical_time.timeline import timeline
 
@@ -48,7 +48,7 @@ def _not_below(a: Vector, b: Vector) -> str | None:
 def exactly_causal(vectors: Stamps[Vector]) -> tuple[Property, Property]:
     """The two halves of: a → b exactly when V(a) < V(b). The vectors have no zero entries."""
 
-    def false_order(history: History) -> Ruling:
+    def false_order(history: History) -> CheckResult:
         # If vectors rise along each node's events, its first unknown event has the lowest.
         line, vector = timeline(history), vectors(history)
         for b in line.happened.order:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject
 from partita.model.units import Span, format_duration, plural
 from partita.problems.multicast.ledger import quoted
@@ -120,7 +120,7 @@ def _uneven(message: list[Exchange]) -> Finding | None:
     )
 
 
-def _misdirected(history: History) -> Ruling:
+def _misdirected(history: History) -> CheckResult:
     backlogs, whole_group = _backlogs(history), history.scenario.params["retransmit"] == "group"
     quiet = Quiet(history, _SOONEST_TIMER_S) if history.of_program else None
     for message in _messages(history):
@@ -149,7 +149,7 @@ RETRANSMISSION = Property(
 )
 
 
-def _restless(history: History) -> Ruling:
+def _restless(history: History) -> CheckResult:
     for each in _exchanges(history):
         position, last = each.copies[-1]
         waits = each.acked_at is None and each.origin in history.running
@@ -185,7 +185,7 @@ def _ack_was_awaited(history: History) -> bool:
 def sparing_timers(cost: Property) -> Property:
     """One ticker for all messages may tick just after a send, and then costs more by chance."""
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         ruling = cost.check(history)
         if isinstance(ruling, Finding) and _ack_was_awaited(history):
             return NotJudged("a timer ticked between a Data and its Ack")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Report
 from partita.model.units import name_nodes
 from partita.problems.multicast.arrivals import arrivals
@@ -18,7 +18,7 @@ from partita.problems.multicast.withheld import nothing_withheld
 from partita.v1.multicast.view_pb2 import View
 
 
-def _minority_acts(history: History) -> Ruling:
+def _minority_acts(history: History) -> CheckResult:
     book, calls = views(history), requests(history)
     for old, new in pairwise(book.sequence.values()):
         kept = old.members & (new.members | before(calls.leaves, new.at))
@@ -55,7 +55,7 @@ MAJORITY = Property(
 )
 
 
-def _groundless(history: History) -> Ruling:
+def _groundless(history: History) -> CheckResult:
     book, calls, first = views(history), requests(history), founders(history.scenario)
     sequence = list(book.sequence.values())
     for view in sequence[:1]:
@@ -143,7 +143,7 @@ def primary(history: History) -> Audience:
     return ViewAudience(history, bound.difference(requests(history).leaves))
 
 
-def _unsettled(history: History) -> Ruling:
+def _unsettled(history: History) -> CheckResult:
     book, calls, running = views(history), requests(history), set(history.running)
     for position, call in history.open_calls:
         if call.rpc != "Multicast" and call.node in running:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse, tally
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.units import plural
 from partita.problems.calm import when_calm
 from partita.problems.multicast.ledger import ledger
@@ -19,7 +19,7 @@ def _first_copies(history: History) -> dict[tuple[int, int, int], int]:
     }
 
 
-def _asks_needlessly(history: History) -> Ruling:
+def _asks_needlessly(history: History) -> CheckResult:
     nacks = sends_of(history, "Nack")
     came = _first_copies(history) if nacks else {}
     needless: defaultdict[tuple[int, int, int], list[Sent]] = defaultdict(list)
@@ -54,7 +54,7 @@ def _announced_early(history: History) -> bool:
     )
 
 
-def _too_dear(history: History) -> Ruling:
+def _too_dear(history: History) -> CheckResult:
     sends = [pair for pair in history.peer_sends if pair[1].type != "Heartbeat"]
     count, size = len(ledger(history).messages), len(history.scenario.nodes)
     most = count * (size - 1)

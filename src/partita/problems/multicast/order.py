@@ -6,14 +6,14 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.problems.multicast.audience import Audience, AudienceOf
 from partita.problems.multicast.ledger import Member, Multicast, ledger
 
 
 def _overtaken(
     history: History, audience: Audience, causes: Callable[[Multicast], Iterable[Multicast]]
-) -> Ruling:
+) -> CheckResult:
     """Direct causes are enough: a node that keeps to them keeps to every chain of them."""
     tested = False
     for position, member, message in ledger(history).deliveries:
@@ -96,7 +96,7 @@ def _shortened(cycle: list[_Before]) -> list[_Before]:
     return path
 
 
-def _no_common_order(history: History, audience: Audience) -> Ruling:
+def _no_common_order(history: History, audience: Audience) -> CheckResult:
     orders = {
         member: [message for message in member.delivered if message.ordered]
         for member in ledger(history).members

@@ -9,7 +9,7 @@ from itertools import takewhile
 from operator import itemgetter
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience
@@ -45,7 +45,7 @@ def _possible_causes(history: History) -> dict[Multicast, Past]:
     return pasts
 
 
-def _held_needlessly(history: History) -> Ruling:
+def _held_needlessly(history: History) -> CheckResult:
     landed = {deliver.message for _, deliver in history.all(Deliver)}
     if landed >= history.sends.keys() and not history.scenario.workload.withhold:
         return NotJudged("no message was held up for good")  # Then `validity` covers it.

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver
 from partita.model.units import name_nodes
 from partita.problems.evidence import in_loads_too
@@ -15,7 +15,7 @@ from partita.problems.multicast.ledger import Member, Multicast, ledger
 from partita.problems.multicast.withheld import nothing_withheld
 
 
-def _unfounded(history: History) -> Ruling:
+def _unfounded(history: History) -> CheckResult:
     book = ledger(history)
     if book.flaws:
         return book.flaws[0]
@@ -65,7 +65,7 @@ def _missing(
 
 
 def validity(audience_of: AudienceOf) -> Property:
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         live = _live(history, audience := audience_of(history))
         messages = sorted((each for member in live for each in member.sent), key=lambda m: m.at)
         if not all(message.returned for message in messages):
@@ -88,7 +88,7 @@ def validity(audience_of: AudienceOf) -> Property:
 
 
 def agreement(audience_of: AudienceOf) -> Property:
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         live = _live(history, audience := audience_of(history))
         witnesses = {message: member for member in reversed(live) for message in member.delivered}
         for message in ledger(history).messages:

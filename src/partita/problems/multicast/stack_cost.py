@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from partita.engine.history import History, parse, tally
 from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling, settle_time
+from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property, settle_time
 from partita.model.scenario import Scenario
 from partita.model.trace import Send
 from partita.model.units import plural
@@ -39,7 +39,7 @@ def _identity(send: Send) -> Hashable:
     return send.node, send.to, packet.link_number or (packet.ack, packet.text)
 
 
-def _too_many(history: History) -> Ruling:
+def _too_many(history: History) -> CheckResult:
     scenario, chosen = history.scenario, layers(history.scenario.params)
     firsts: dict[Hashable, tuple[int, Send]] = {}
     for position, send in opened(history).peer_sends:
@@ -71,7 +71,7 @@ MESSAGE_COST = Property(
 )
 
 
-def _restless(history: History) -> Ruling:
+def _restless(history: History) -> CheckResult:
     params = history.scenario.params
     window_s = settle_time(history.scenario, settle_s(params)) / 3
     for position, send in reversed(opened(history).peer_sends):

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver, Send
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.v1.multicast.group_stack_pb2 import Heartbeat, Packet, Sealed
@@ -70,7 +70,7 @@ def _flaw(send: Send, plaintext: bytes | None) -> str | None:
     return None
 
 
-def _exposed(history: History) -> Ruling:
+def _exposed(history: History) -> CheckResult:
     plain = _plaintexts(history)
     for position, send in history.peer_sends:
         if flaw := _flaw(send, plain.get(send.data)):
@@ -104,7 +104,7 @@ CONFIDENTIALITY = Property(
 )
 
 
-def _reused(history: History) -> Ruling:
+def _reused(history: History) -> CheckResult:
     plain = _plaintexts(history)
     firsts: dict[bytes, tuple[int, Send]] = {}
     for position, send in history.peer_sends:

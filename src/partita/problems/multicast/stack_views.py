@@ -1,14 +1,14 @@
 """What a stack's membership layer promises: views that are consistent, and right in the end."""
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling, settle_time
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property, settle_time
 from partita.problems.multicast.stack_layers import settle_s
 from partita.problems.multicast.view_checks import inconsistent_views
 from partita.problems.multicast.views import braced, views
 from partita.problems.multicast.withheld import nothing_withheld
 
 
-def _inconsistent(history: History) -> Ruling:
+def _inconsistent(history: History) -> CheckResult:
     if not views(history).stays:
         return NotJudged("no view was installed")
     return inconsistent_views(history)
@@ -22,7 +22,7 @@ VIEW_CONSISTENCY = Property(
 )
 
 
-def _unsettled(history: History) -> Ruling:
+def _unsettled(history: History) -> CheckResult:
     params = history.scenario.params
     whole_s = settle_time(history.scenario, settle_s(params))
     # A node that the machine held up looks dead to the others.

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Report
 from partita.problems.multicast.dynamic_workload import founders
 from partita.problems.multicast.ledger import ledger, quoted
@@ -24,7 +24,7 @@ def _had(stay: Stay, states: dict[int, _Received]) -> dict[str, int]:
     return inherited | {m.text: at for m, at in stay.member.delivered.items() if at < stay.at}
 
 
-def _wrong_state(history: History) -> Ruling:
+def _wrong_state(history: History) -> CheckResult:
     first, states = founders(history.scenario), dict[int, _Received]()
     for position, report in history.all(Report):
         if report.type == "State":

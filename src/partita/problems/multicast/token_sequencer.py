@@ -8,7 +8,7 @@ from pydantic import Field
 from partita.engine.figures import Figure, Phase
 from partita.engine.history import History
 from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Finding, Model, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, Model, NotJudged, Property
 from partita.model.trace import Deliver, Send
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import TOTAL_ORDER
@@ -36,7 +36,7 @@ def _moves(history: History) -> Iterator[tuple[int, int, bool]]:
                 yield position, event.node, True
 
 
-def _second_token(history: History) -> Ruling:
+def _second_token(history: History) -> CheckResult:
     held, last_sent = Counter[int](), None
     for position, node, got in _moves(history):
         if got:

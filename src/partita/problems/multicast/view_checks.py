@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.problems.multicast.ledger import Member, ledger
 from partita.problems.multicast.views import Stay, braced, views
 
@@ -45,7 +45,7 @@ def _skipped(history: History) -> Finding | None:
     return None
 
 
-def _out_of_order(history: History) -> Ruling:
+def _out_of_order(history: History) -> CheckResult:
     if not views(history).stays:
         return NotJudged("no view was installed")
     return inconsistent_views(history) or _skipped(history)
@@ -59,7 +59,7 @@ VIEW_ORDER = Property(
 )
 
 
-def _unsynchronised(history: History) -> Ruling:
+def _unsynchronised(history: History) -> CheckResult:
     book = views(history)
     for position, member, message in book.viewless[:1]:
         text = f"node {member.node} delivered {message} before it had reported any view"

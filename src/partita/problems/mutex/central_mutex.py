@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from partita.engine.history import History
 from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, Finding, Model, NotJudged, Property, Ruling
+from partita.engine.spec import Algorithm, CheckResult, Finding, Model, NotJudged, Property
 from partita.model.topology import first_coordinates
 from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.model.units import plural
@@ -39,7 +39,7 @@ class _Place:
         return self.joined and certain and surely_before(history, self.position, later.position)
 
 
-def _overtaken(history: History) -> Ruling:
+def _overtaken(history: History) -> CheckResult:
     coordinator, entries = history.scenario.nodes[0], 0
     own_acquires = {
         e.call for _, e in history.all(Invoke) if e.node == coordinator and e.rpc == "Acquire"

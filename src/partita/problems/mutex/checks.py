@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.model.trace import Abort, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes, plural
@@ -17,7 +17,7 @@ from partita.v1.mutex import lamport_mutex_pb2, ricart_agrawala_pb2
 StampedRequest = type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request]
 
 
-def _two_holders(history: History) -> Ruling:
+def _two_holders(history: History) -> CheckResult:
     holders: dict[int, int] = {}
     contested = False
     asking: set[int] = set()
@@ -97,7 +97,7 @@ def timestamp_order(request: StampedRequest) -> Property:
     def stamp_in(data: bytes) -> int:
         return parse(request, data).timestamp
 
-    def check(history: History) -> Ruling:
+    def check(history: History) -> CheckResult:
         entries = 0
         asking: dict[int, _Asked | None] = {}
         latest: tuple[_Asked, int] | None = None

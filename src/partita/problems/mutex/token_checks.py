@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Formula, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
 from partita.model.trace import Deliver, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes, plural
 from partita.problems.mutex import checks
@@ -25,7 +25,7 @@ def _whereabouts(move: Move) -> str:
     return f"at node {move.node}"
 
 
-def _two_tokens(history: History) -> Ruling:
+def _two_tokens(history: History) -> CheckResult:
     last: Move | None = None
     for move in moves(history):
         if last and last.state != "lost" and move.token != last.token:
@@ -39,7 +39,7 @@ def _two_tokens(history: History) -> Ruling:
     return None if last else NotJudged("no node used a token")
 
 
-def _stuck(history: History) -> Ruling:
+def _stuck(history: History) -> CheckResult:
     finding = checks.LIVENESS.check(history)
     if not isinstance(finding, Finding):
         return finding
@@ -72,7 +72,7 @@ def _fit_network(history: History) -> str | None:
     return None
 
 
-def _unfair(history: History) -> Ruling:
+def _unfair(history: History) -> CheckResult:
     """Judges the run up to its first fault. A wrong clock is none: timers ignore it."""
     faults = (at for at, inject in history.all(Inject) if not inject.fault.clock)
     if (fault_at := next(faults, None)) is not None:
@@ -112,7 +112,7 @@ def _short_lap(history: History) -> Finding | None:
     return None
 
 
-def _endless_election(history: History) -> Ruling:
+def _endless_election(history: History) -> CheckResult:
     """A node may know an Election only on seeing it again, so a second lap is allowed."""
     gone = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
     if history.scenario.network.duplicate:
@@ -165,7 +165,7 @@ def _begins_with_election(history: History, first_pass: Send) -> bool:
     return any(send.type == "Election" and send.time <= early_s for _, send in history.peer_sends)
 
 
-def _too_dear(history: History) -> Ruling:
+def _too_dear(history: History) -> CheckResult:
     nodes = len(history.scenario.nodes)
     route = passes(history)
     if route and _begins_with_election(history, route[0][1]):

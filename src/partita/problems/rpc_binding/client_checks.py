@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver, Inject, Invoke, Return, Send
 from partita.model.units import name_nodes
 from partita.problems.callers import brief, having
@@ -13,7 +13,7 @@ from partita.problems.rpc_binding.exports import Export, Timeline, exports_of, i
 from partita.v1.rpc_binding import rpc_binding_pb2 as wire
 
 
-def _skipped_step(history: History) -> Ruling:
+def _skipped_step(history: History) -> CheckResult:
     roles, exchanges = hosts.roles(history.scenario.nodes), exchanges_of(history)
     daemons: set[tuple[int, str, int]] = set()
     endpoints: set[tuple[int, str, int, int]] = set()
@@ -55,7 +55,7 @@ BINDING = Property(
 )
 
 
-def _assumed_directory(history: History) -> Ruling:
+def _assumed_directory(history: History) -> CheckResult:
     directory, *_ = nodes = history.scenario.nodes
     segment = {directory, *having(hosts.roles(nodes), "client")}
     crashed = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
@@ -108,7 +108,7 @@ def _unfounded(call: Call, recorded: Exchange | None) -> str | None:
     return None
 
 
-def _unfounded_answer(history: History) -> Ruling:
+def _unfounded_answer(history: History) -> CheckResult:
     returns = {call.returned_at: call for call in calls_of(history)}
     recorded: dict[int | None, Exchange | None] = {}
     for position, event in history.merged(Return, Inject):
@@ -150,7 +150,7 @@ def _registered_in_vain(history: History) -> Finding | None:
     return None
 
 
-def _failed_needlessly(history: History) -> Ruling:
+def _failed_needlessly(history: History) -> CheckResult:
     timeline, nodes = Timeline(history), history.scenario.nodes
     directory, daemons = nodes[0], hosts.daemons(nodes)
     calls = {call.returned_at: call for call in calls_of(history)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject, Invoke, Send
 from partita.problems.callers import brief
 from partita.problems.evidence import Rulings, decided_by
@@ -146,7 +146,7 @@ GUARDS = (
 )
 
 
-def _leaked_key(history: History) -> Ruling:
+def _leaked_key(history: History) -> CheckResult:
     offers = (offer for export in exports_of(history) for offer in export.offers.values())
     users = {grant.key.encode(): grant.user for offer in offers for grant in offer.grants}
     for position, send in history.peer_sends:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from partita.engine.history import History, parse
-from partita.engine.spec import Algorithm, Finding, Formula, Model, NotJudged, Property, Ruling
+from partita.engine.spec import Algorithm, CheckResult, Finding, Formula, Model, NotJudged, Property
 from partita.model.scenario import Scenario
 from partita.model.shapes import STRONGLY_CONNECTED
 from partita.model.trace import Deliver, Invoke, Send
@@ -36,7 +36,7 @@ def _snapshots(history: History) -> int:
     return sum(invoke.rpc == "TakeSnapshot" for _, invoke in history.all(Invoke))
 
 
-def _extra_marker(history: History) -> Ruling:
+def _extra_marker(history: History) -> CheckResult:
     markers = []
     for ledger in ledgers(history):
         first: dict[tuple[Name, int, int], int] = {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from partita.engine.figures import Figure, Reading
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Deliver, Send
 from partita.model.units import name_nodes
 from partita.problems.store.requests import quoted, requests_of, writes_of
@@ -50,7 +50,7 @@ def _spread(history: History) -> _Spread:
     return _Spread(counters, dict(rises))
 
 
-def _shown_too_soon(history: History) -> Ruling:
+def _shown_too_soon(history: History) -> CheckResult:
     (counters, rises), nodes = _spread(history), history.scenario.nodes
 
     def has(node: int, key: str, counter: int, by: int) -> bool:

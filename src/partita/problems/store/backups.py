@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from partita.engine.history import History, parse
 from partita.engine.properties import sends_in_order
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject
 from partita.model.units import name_nodes
 from partita.problems.store.requests import Asked, quoted, requests_of, writes_of
@@ -36,7 +36,7 @@ class _Spread:
         return in_state or self._firsts.get((node, request.key, request.value), by) < by
 
 
-def _unreplicated(history: History) -> Ruling:
+def _unreplicated(history: History) -> CheckResult:
     spread, writes = _Spread(history), writes_of(history)
     crashes = [(at, e.fault.node) for at, e in history.all(Inject) if e.fault.kind == "crash"]
     tested = False

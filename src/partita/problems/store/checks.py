@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.problems.linearizability import STEPS, Operation, TooHard, witness
 from partita.problems.store.requests import Answer, Asked, quoted, requests_of
 
@@ -107,7 +107,7 @@ def too_hard(history: History) -> str | None:
     return _ruling(history).too_hard
 
 
-def _no_order(history: History) -> Ruling:
+def _no_order(history: History) -> CheckResult:
     ruling = _ruling(history)
     if ruling.finding:
         return ruling.finding

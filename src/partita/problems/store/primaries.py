@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from partita.engine.figures import Figure, Phase
 from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject, Report, Send
 from partita.v1.store.primary_backup_pb2 import Primary, Update
 
@@ -42,7 +42,7 @@ def takeovers(history: History) -> list[Takeover]:
     return found
 
 
-def _two_primaries(history: History) -> Ruling:
+def _two_primaries(history: History) -> CheckResult:
     for later in takeovers(history):
         if first := later.rival:
             first_s, later_s = history.events[first.at].time, history.events[later.at].time

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from partita.engine.history import History
 from partita.engine.links import Active
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, Inject, Lift, Waiting
 from partita.model.units import name_nodes, plural
@@ -60,7 +60,7 @@ def _ends_in_vain(history: History, asked: Asked) -> bool:
     return asked is last and asked.request.value.startswith(INSISTENT)
 
 
-def _unanswered(history: History, able: Collection[int]) -> Ruling:
+def _unanswered(history: History, able: Collection[int]) -> CheckResult:
     if not able:
         return NotJudged("too few nodes were up and connected at the end")
     if not requests_of(history):
@@ -116,7 +116,7 @@ TERMINATION = Property(
 )
 
 
-def _lone_answer(history: History) -> Ruling:
+def _lone_answer(history: History) -> CheckResult:
     splits = (at for at, inject in history.all(Inject) if inject.fault.kind == "partition")
     if (split_at := next(splits, None)) is None:
         return NotJudged("there was no partition")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.units import name_nodes
 from partita.problems.store.raft_trace import Step, steps_of
 
@@ -31,7 +31,7 @@ def leaders_of(history: History) -> dict[int, Step]:
     return leaders
 
 
-def _wrong_leader(history: History) -> Ruling:
+def _wrong_leader(history: History) -> CheckResult:
     first: dict[int, Step] = {}
     voters: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
     size = len(history.scenario.nodes)
@@ -62,7 +62,7 @@ ONE_LEADER = Property(
 )
 
 
-def _second_vote(history: History) -> Ruling:
+def _second_vote(history: History) -> CheckResult:
     votes: dict[tuple[int, int], tuple[int, int]] = {}
     crashed_at: dict[int, int] = {}
     for at, node, verb, type, message, peer in steps_of(history):

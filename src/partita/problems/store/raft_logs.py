@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.units import name_nodes
 from partita.problems.store.progress import connected_majority
 from partita.problems.store.raft_elections import leaders_of
@@ -162,7 +162,7 @@ class Logs:
 logs_of = per_history(Logs)
 
 
-def _mismatch(history: History) -> Ruling:
+def _mismatch(history: History) -> CheckResult:
     logs = logs_of(history)
     if logs.mismatch or logs.has_entries:
         return logs.mismatch
@@ -179,7 +179,7 @@ LOG_MATCHING = Property(
 )
 
 
-def _uncommitted(history: History) -> Ruling:
+def _uncommitted(history: History) -> CheckResult:
     logs = logs_of(history)
     if logs.early:
         return logs.early
@@ -203,7 +203,7 @@ COMMITMENT = Property(
 )
 
 
-def _left_behind(history: History) -> Ruling:
+def _left_behind(history: History) -> CheckResult:
     """A leader with no entry of its own may never learn what its predecessors committed."""
     logs, last_term = logs_of(history), max(leaders_of(history), default=0)
     written = (logs.writes.get(each.request.value) for each in requests_of(history) if each.wrote)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from partita.engine.history import History, per_history
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.problems.store.raft_logs import Commit, logs_of
 from partita.problems.store.raft_trace import Step, several_nodes, steps_of
 
@@ -153,14 +153,14 @@ class _Promises:
 _promises_of = per_history(_Promises)
 
 
-def _outdated_vote(history: History) -> Ruling:
+def _outdated_vote(history: History) -> CheckResult:
     promises = _promises_of(history)
     if promises.outdated or promises.asked_while_holding:
         return promises.outdated
     return NotJudged("no node that held an entry was asked for its vote")
 
 
-def _forgotten(history: History) -> Ruling:
+def _forgotten(history: History) -> CheckResult:
     promises = _promises_of(history)
     if promises.forgotten or promises.heard_after_crash:
         return promises.forgotten

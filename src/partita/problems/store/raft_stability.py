@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import NODE_MOVES
 from partita.model.trace import Inject
 from partita.model.units import Span
@@ -115,7 +115,7 @@ class _Disturbances:
                 yield trip.sent_s, trip.ended_s
 
 
-def _needless_elections(history: History) -> Ruling:
+def _needless_elections(history: History) -> CheckResult:
     timeout_s = history.scenario.params["election_timeout"]
     if not (reigns := _reigns(history)):
         return NotJudged("no node followed a leader")

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from math import inf
 
 from partita.engine.history import History
-from partita.engine.spec import Finding, NotJudged, Property, Ruling
+from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject
 from partita.problems.evidence import in_loads_too, only_kept_if
 from partita.problems.holdups import ROUNDING_S, lost_s
@@ -163,7 +163,7 @@ def _idle_worker(history: History, quiet: Quiet) -> Finding | None:
     return None
 
 
-def _idling(history: History) -> Ruling:
+def _idling(history: History) -> CheckResult:
     events, network = history.events, history.scenario.network
     if network.duplicate or any(e.fault.kind == "duplicate" for _, e in history.all(Inject)):
         return NotJudged("messages could be repeated")

@@ -8,7 +8,7 @@ from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data
 from partita.engine.settings import Settings
 from partita.engine.spec import Algorithm, Model
-from partita.model.choices import Dice, Pace, Stream
+from partita.model.choices import Pace, Schedule, Stream
 from partita.model.errors import InputError
 from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, Trigger, left_down
 from partita.model.program import ProgramKeys
@@ -134,7 +134,7 @@ class Plan:
         drawn = replace(drawn, workload=workload, network=Network(drawn.network.delay))
         self.scenario = self.terms.applied(drawn)
         self.nodes, self.model = drawn.nodes, algorithm.model.under(drawn.params)
-        self._dice = Dice(choices.below(2**31), hasty=True)
+        self._schedule = Schedule(choices.below(2**31), hasty=True)
         beat_s = max(_LEAST_BEAT_S, algorithm.settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3)
         self.beat_s = min(beat_s, _MOST_BEAT_S)
         """About how long the program takes to get over a fault."""
@@ -152,7 +152,7 @@ class Plan:
 
     def set_network(self, pace: Pace | None = None, **changes: Any) -> None:
         self.scenario = replace(self.scenario, network=replace(self.scenario.network, **changes))
-        self._dice = replace(self._dice, pace=pace or self._dice.pace)
+        self._schedule = replace(self._schedule, pace=pace or self._schedule.pace)
 
     def beats(self, least: float, most: float) -> float:
         """A length of time in that range, in units of `beat_s`."""
@@ -171,8 +171,8 @@ class Plan:
         if self._goes_on:
             duration_s = max(duration_s, _QUIET_RUN_S + self.observed.warm_up_s)
         if not (duration_s and self.has_duration):
-            return Trial(self.scenario, self._dice)
-        return Trial(replace(self.scenario, duration_s=round(duration_s, 2)), self._dice)
+            return Trial(self.scenario, self._schedule)
+        return Trial(replace(self.scenario, duration_s=round(duration_s, 2)), self._schedule)
 
     # Moments, all from `now_s` on.
 

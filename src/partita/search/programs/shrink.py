@@ -104,7 +104,7 @@ def _trimmed(outcome: Outcome) -> Trial:
 
 
 def _without_node(trial: Trial, gone: int) -> Trial:
-    return Trial(without_node(trial, gone).scenario, trial.dice)
+    return Trial(without_node(trial, gone).scenario, trial.schedule)
 
 
 def _sooner(trial: Trial, faults: tuple[Planned, ...]) -> Trial:
@@ -132,4 +132,4 @@ def _moment_s(planned: Planned) -> float:
 
 
 def _with(trial: Trial, **changes: object) -> Trial:
-    return Trial(replace(trial.scenario, **changes), trial.dice)  # type: ignore[arg-type]
+    return Trial(replace(trial.scenario, **changes), trial.schedule)  # type: ignore[arg-type]

@@ -61,7 +61,7 @@ def _excuse(model: Model, outcome: Outcome) -> str | None:
     if not (outcome.judgement.violations and isinstance(end, End)) or outcome.breaks("load-error"):
         return None
     unsafe = any(_is_of_safety(each, outcome) for each in outcome.judgement.violations)
-    if trial.dice.late_timers and not unsafe:
+    if trial.schedule.late_timers and not unsafe:
         return "the program gave up during a wait that is longer than common timeouts"
     if end.abandoned and not model.may_lose_calls and _holds_calls_up(trial):
         return "the search held a call up until its caller gave up, which this model rules out"
@@ -77,7 +77,7 @@ def _is_of_safety(violation: Violation, outcome: Outcome) -> bool:
 
 def _holds_calls_up(trial: Trial) -> bool:
     held = any(planned.fault.kind in _HOLDS for planned in trial.scenario.faults)
-    return bool(held or trial.dice.preemption or trial.dice.steps)
+    return bool(held or trial.schedule.preemption or trial.schedule.steps)
 
 
 def _shortest_start_s(model: Model, trial: Trial) -> float:
@@ -96,7 +96,7 @@ def _with_slow_starts(model: Model, trial: Trial) -> Trial:
             faults[index] = replace(planned, fault=replace(fault, lasts_s=least_s))
     if tuple(faults) == trial.scenario.faults:
         return trial
-    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.dice)
+    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.schedule)
 
 
 def _restarted_too_soon(model: Model, outcome: Outcome) -> bool:

@@ -57,7 +57,7 @@ def longer_ids(worlds: Worlds) -> Campaign:
         trial = worlds.sized(3).calm()
         nodes = trial.scenario.nodes
         ids = {node: _FIRST_OF_TWO_DIGITS - len(nodes) + node for node in nodes}
-        yield Trial(renamed(trial, ids).scenario, trial.dice)
+        yield Trial(renamed(trial, ids).scenario, trial.schedule)
 
 
 def races(worlds: Worlds) -> Campaign:
@@ -130,4 +130,4 @@ def _next_of_each_node(options: Sequence[Gap], start: Gap) -> list[Gap]:
 def _on_a_quick_network(worlds: Worlds) -> Trial:
     trial = worlds.calm(pause_s=worlds.choices.pick([0.001, 0.005]))
     network = replace(trial.scenario.network, delay=worlds.choices.pick(_QUICK_DELAYS))
-    return Trial(replace(trial.scenario, network=network), trial.dice)
+    return Trial(replace(trial.scenario, network=network), trial.schedule)

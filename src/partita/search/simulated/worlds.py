@@ -51,7 +51,7 @@ class SimulatedWorlds(ProgramWorlds):
         if bound := self.model.round_trip:
             most_s = _PAUSE_SHARE_OF_BOUND * trial.scenario.params[bound]
             preemption = replace(preemption, longest_s=min(preemption.longest_s, most_s))
-        return Trial(trial.scenario, replace(trial.dice, preemption=preemption))
+        return Trial(trial.scenario, replace(trial.schedule, preemption=preemption))
 
     def _world(self, *arguments: Any, **keywords: Any) -> Trial:
         trial = super()._world(*arguments, **keywords)
@@ -59,4 +59,4 @@ class SimulatedWorlds(ProgramWorlds):
         most_s = min(most_s, longest_delay_s(self.model, trial.scenario.params))
         network = replace(network, delay=(min(least_s, most_s), most_s))
         scenario = self.terms.applied(replace(trial.scenario, network=network))
-        return self.maybe_preempted(Trial(scenario, replace(trial.dice, hasty=True)))
+        return self.maybe_preempted(Trial(scenario, replace(trial.schedule, hasty=True)))

@@ -98,7 +98,7 @@ def chains(worlds: Worlds) -> Campaign:
         scenario = trial.scenario
         if "loss" in worlds.model.under(scenario.params).tolerates and choices.chance(0.8):
             scenario = replace(scenario, network=replace(scenario.network, loss=0.6))
-        pilot = yield Trial(scenario, trial.dice)
+        pilot = yield Trial(scenario, trial.schedule)
         size = len(pilot.trial.scenario.nodes)
         firsts = [send for send in sends_after(pilot.events) if send.name not in idle]
         for _ in range(3):

@@ -20,7 +20,7 @@ def lossy(worlds: Worlds) -> Campaign:
         loss = choices.pick([0.0, 0.05, 0.3]) if "loss" in tolerates else 0.0
         duplicate = choices.pick([0.0, 0.1, 0.5]) if "duplicate" in tolerates else 0.0
         network = replace(trial.scenario.network, loss=loss, duplicate=duplicate)
-        outcome = yield Trial(replace(trial.scenario, network=network), trial.dice)
+        outcome = yield Trial(replace(trial.scenario, network=network), trial.schedule)
         if not worlds.model.round_trip and (trigger := Targets(outcome.events).aim(choices)):
             lasts_s = choices.pick([0.1, 1]) * worlds.algorithm.settle_s(trial.scenario)
             split = Fault("partition", groups=((trigger.node,),), lasts_s=round(lasts_s, 3))

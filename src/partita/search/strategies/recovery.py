@@ -131,7 +131,7 @@ def _pilot(worlds: Worlds) -> Trial:
         network = replace(network, loss=0.2)
     if "duplicate" in tolerates and choices.chance(0.15):
         network = replace(network, duplicate=0.3)
-    return Trial(replace(trial.scenario, network=network), trial.dice)
+    return Trial(replace(trial.scenario, network=network), trial.schedule)
 
 
 def recoveries(worlds: Worlds) -> Campaign:

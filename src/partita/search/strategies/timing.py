@@ -101,7 +101,7 @@ def stalls(worlds: Worlds) -> Campaign:
                 if peers and choices.chance(0.6):
                     stall = Fault("cut", link=(trigger.node, choices.pick(peers)), lasts_s=stall_s)
                 trial = trial.plus(Planned(stall, after=trigger))
-            yield Trial(trial.scenario, replace(trial.dice, late_timers=True))
+            yield Trial(trial.scenario, replace(trial.schedule, late_timers=True))
 
 
 def wrong_clocks(worlds: Worlds) -> Campaign:

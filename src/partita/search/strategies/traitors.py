@@ -32,7 +32,7 @@ def _listed(worlds: Worlds, index: int) -> Trial | None:
     if index >= len(_LISTS) * len(cases) or not worlds.model.max_traitors(trial.scenario):
         return None
     node, workload = cases[index % len(cases)]
-    trial = Trial(replace(trial.scenario, nodes=nodes, workload=workload), trial.dice)
+    trial = Trial(replace(trial.scenario, nodes=nodes, workload=workload), trial.schedule)
     return _betrayed(trial, [Fault("byzantine", node, strategy=_LISTS[index // len(cases)])])
 
 
@@ -52,7 +52,7 @@ def seeded(worlds: Worlds) -> Trial:
     if unbounded and choices.chance(0.3):
         # A slow node looks like a silent one, to a solution that tells them apart by a timeout.
         faults.append(Fault("pause", suspects[-1], lasts_s=choices.pick(_STALLS_S)))
-        trial = Trial(trial.scenario, replace(trial.dice, late_timers=True))
+        trial = Trial(trial.scenario, replace(trial.schedule, late_timers=True))
     return _betrayed(trial, faults)
 
 
@@ -65,4 +65,4 @@ def _strategy(worlds: Worlds) -> tuple[str, ...]:
 
 def _betrayed(trial: Trial, faults: Iterable[Fault]) -> Trial:
     plan = tuple(Planned(fault, at_s=0.0) for fault in faults)
-    return Trial(replace(trial.scenario, faults=plan), trial.dice)
+    return Trial(replace(trial.scenario, faults=plan), trial.schedule)

@@ -51,7 +51,7 @@ class ProgramHosts:
         detailed: bool,
     ) -> None:
         self.scheduler, self.script, self.choices = scheduler, script, choices
-        self.contract, self.preemption = contract_of(setup.api), setup.dice.preemption
+        self.contract, self.preemption = contract_of(setup.api), setup.schedule.preemption
         self.detailed, self.halted = detailed, False
         self.places = _places(tuple(sorted(setup.views)))
         self._node_at = {place.port - 1: node for node, place in self.places.items()}
