@@ -21,7 +21,7 @@ async def workload(client: Client, settings: Workload) -> None:
     rounds = client.stream("rounds").between(*settings.rounds)
 
     async def one_client(node: int) -> None:
-        choices = client.stream(f"client {node}")
+        choices = client.stream("client {}", node)
         for _ in range(rounds):
             await client.sleep(choices.seconds(settings.think))
             await client.call(node, "Wait")

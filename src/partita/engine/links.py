@@ -35,13 +35,13 @@ class Wire:
     """One direction of one link."""
 
     __slots__ = (
-        "_choices", "_delays", "_fifo", "_last_due_s", "_least_s", "_name", "_network", "_plain",
+        "_choices", "_delays", "_fifo", "_last_due_s", "_least_s", "_link", "_network", "_plain",
         "_spread_us", "_weather", "cuts", "kernel_loss",
     )  # fmt: skip
 
-    def __init__(self, name: str, choices: Choices) -> None:
-        self._name, self._choices = name, choices
-        self._delays = choices.stream(f"delay {name}", paced=True)
+    def __init__(self, source: int, target: int, choices: Choices) -> None:
+        self._link, self._choices = (source, target), choices
+        self._delays = choices.stream("delay {}>{}", source, target, paced=True)
         self._last_due_s = 0.0
         self.cuts: list[Active] = []
 
@@ -90,7 +90,7 @@ class Wire:
         return (self._last_due_s,) if self._plain else self.arrivals(now_s)
 
     def _disturbed(self, due_s: float) -> tuple[float, ...]:
-        network, fate = self._network, self._choices.stream(f"fate {self._name}")
+        network, fate = self._network, self._choices.stream("fate {}>{}", *self._link)
         for active in self._weather:
             active.touched += 1
         if fate.chance(network.loss):
@@ -117,7 +117,7 @@ class Links:
 
     def wire(self, source: int, target: int) -> Wire:
         if (source, target) not in self._wires:
-            self._wires[source, target] = Wire(f"{source}>{target}", self._choices)
+            self._wires[source, target] = Wire(source, target, self._choices)
             self._configure(source, target)
         return self._wires[source, target]
 

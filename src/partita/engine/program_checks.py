@@ -12,7 +12,6 @@ from partita.engine.settings import KeyProblem, at
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError, resolve, suggest
 from partita.model.program import Program, ReportPattern
-from partita.model.scenario import Scenario
 
 _OF_THE_LAB = ("params.", "ids.", "addresses.")
 _OWN_PYTHON = re.compile(r"(?<!\S)(\./)?\.?venv/(bin|Scripts)/\w+")
@@ -77,7 +76,7 @@ def _lab_placeholders(algorithm: Algorithm) -> list[str]:
     nodes = tuple(range(1, algorithm.search_nodes[1] + 1))
     shape = next(iter(algorithm.model.shapes), None)
     workload = algorithm.problem.settings()
-    scenario = Scenario(algorithm.name, nodes, algorithm.default_params, workload, topology=shape)
+    scenario = algorithm.scenario(nodes, algorithm.default_params, workload, topology=shape)
     params = {**algorithm.default_params, **algorithm.derived_params(scenario)}
     known = views(algorithm.model, nodes, shape).values()
     roles = sorted({role for view in known for role in view.roles.values()})

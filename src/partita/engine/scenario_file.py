@@ -90,6 +90,7 @@ def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
         settle_s=file.settle,
         missing_calls=missing_calls,
         sessions=file.sessions,
+        client_service=algorithm.api.client_service,
         program=_program(file, algorithm, folder),
         system=system,
     )

@@ -260,6 +260,13 @@ class Algorithm:
                     f"cannot do without {rpc}."
                 )
 
+    def scenario(
+        self, nodes: tuple[int, ...], params: Mapping[str, Any], workload: Settings, **more: Any
+    ) -> Scenario:
+        """Returns a scenario for this algorithm. `more` gives other fields of `Scenario`."""
+        service = self.api.client_service
+        return Scenario(self.name, nodes, params, workload, client_service=service, **more)
+
     def settle_for(self, scenario: Scenario) -> float:
         """The time that the cluster gets to settle. Use this in place of `settle_s`."""
         return settle_time(scenario, self.settle_s(scenario))

@@ -53,7 +53,7 @@ class Traitors:
             rank = traitor.audience.setdefault(send.to, len(traitor.audience))
             move = "honest" if rank % 2 else "lie"
         elif move == "random":
-            choices = self._choices.stream(f"treason {send.node}>{send.to}")
+            choices = self._choices.stream("treason {}>{}", send.node, send.to)
             move = choices.pick(_RANDOM_MOVES)
         if (
             move == "lie"

@@ -5,6 +5,7 @@ a run leaves the other parts' choices alone. Each choice is a small whole number
 and the tape of them replays the run.
 """
 
+import re
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ from partita.model.units import Span
 
 T = TypeVar("T")
 Tape = Mapping[str, Sequence[int]]
+"""The choices of a run, by stream. A key has its stream's nodes in braces: `delay {1}>{2}`."""
 
 _BLOCK = Struct("<32I")
 _NO_WORDS = array("I")
 _MILLION = 1_000_000
+_NODE_IN_KEY = re.compile(r"\{(\d+)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,20 +155,31 @@ class _Taped(Stream):
 
 
 class Choices:
+    """The streams of one run, and the record of what they chose."""
+
     def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
         self._streams: dict[str, Stream] = {}
+        # The keys of a tape from release 0.1 have no braces, so both kinds are looked up without.
+        self._recorded = {_label(key): values for key, values in (schedule.tape or {}).items()}
 
-    def stream(self, name: str, *, paced: bool = False) -> Stream:
-        if name not in self._streams:
-            schedule, key = self._schedule, f"{self._schedule.seed}/{name}"
-            if schedule.tape is not None:
-                self._streams[name] = _Taped(schedule.tape.get(name, ()))
-            elif paced and schedule.pace:
-                self._streams[name] = _Paced(key, schedule.pace)
-            else:
-                self._streams[name] = Stream(key)
-        return self._streams[name]
+    def stream(self, name: str, *nodes: int, paced: bool = False) -> Stream:
+        """Returns the stream with this name, in which each `{}` stands for one of `nodes`.
+
+        When the shrinker removes or renames a node, the streams that name it go with it.
+        """
+        key = name.format(*(f"{{{node}}}" for node in nodes)) if nodes else name
+        if key not in self._streams:
+            self._streams[key] = self._new_stream(name.format(*nodes) if nodes else name, paced)
+        return self._streams[key]
+
+    def _new_stream(self, label: str, paced: bool) -> Stream:
+        schedule = self._schedule
+        if schedule.tape is not None:
+            return _Taped(self._recorded.get(label, ()))
+        if paced and schedule.pace:
+            return _Paced(f"{schedule.seed}/{label}", schedule.pace)
+        return Stream(f"{schedule.seed}/{label}")
 
     def tape(self) -> dict[str, list[int]]:
         return {name: s.values for name, s in sorted(self._streams.items()) if any(s.values)}
@@ -176,3 +190,16 @@ class Choices:
         for name in taken:
             self._streams[name].values = []
         return taken
+
+
+def renamed_tape(tape: Tape, ids: Mapping[int, int]) -> Tape:
+    """Returns the tape for nodes with new ids, without the streams of nodes that `ids` lacks."""
+    return {
+        _NODE_IN_KEY.sub(lambda node: f"{{{ids[int(node[1])]}}}", key): values
+        for key, values in tape.items()
+        if all(int(node) in ids for node in _NODE_IN_KEY.findall(key))
+    }
+
+
+def _label(key: str) -> str:
+    return _NODE_IN_KEY.sub(r"\1", key)

@@ -38,6 +38,8 @@ class Scenario:
     """If the scenario says that its solution is an ordinary program: what it says of it."""
     system: System | None = None
     """If the nodes are services of an existing Compose file: that system."""
+    client_service: str = ""
+    """The full name of the problem's gRPC service, by which a `History` decodes client calls."""
 
     @property
     def peers(self) -> Peers:

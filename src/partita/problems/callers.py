@@ -30,7 +30,7 @@ async def take_turns(
     client: Client, settings: Callers, node: int, turn: Callable[[int, Stream], Awaitable[None]]
 ) -> None:
     """A turn that meets a crashed node is given up."""
-    choices, made = client.stream(f"client {node}"), 0
+    choices, made = client.stream("client {}", node), 0
     count = choices.between(*settings.calls) if settings.calls else _USUAL_TURNS
     while made < count or (not settings.calls and client.more_to_come):
         await client.sleep(choices.seconds(settings.think))

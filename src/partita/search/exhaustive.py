@@ -138,7 +138,7 @@ class Coverage:
 
 def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
     """Ids 1 to N in every arrangement that gives another topology, with the smallest workloads."""
-    name, params, network = algorithm.name, algorithm.default_params, Network((0.0, 0.0))
+    params, network = algorithm.default_params, Network((0.0, 0.0))
     shapes: Sequence[Shape | None] = algorithm.model.shapes or [None]
     for size in range(algorithm.search_nodes[0], most_nodes + 1):
         seen = []
@@ -146,7 +146,9 @@ def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
             if (layout := views(algorithm.model, nodes, shape)) not in seen:
                 seen.append(layout)
                 for workload in algorithm.problem.smallest(nodes):
-                    scenario = Scenario(name, nodes, params, workload, network, topology=shape)
+                    scenario = algorithm.scenario(
+                        nodes, params, workload, network=network, topology=shape
+                    )
                     if not algorithm.model.departures(scenario):
                         yield scenario
 

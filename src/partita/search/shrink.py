@@ -1,12 +1,11 @@
 """From a run that fails to the smallest one that can be found which breaks the same property."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from partita.model.choices import Stream, Tape
+from partita.model.choices import Stream, Tape, renamed_tape
 from partita.model.faults import ANY_NODE, ROLES, Planned
 from partita.model.routing import flaw
 from partita.model.scenario import Scenario
@@ -204,11 +203,7 @@ def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
         if named <= ids.keys():
             after = after and replace(after, node=ids.get(after.node, ANY_NODE))
             faults.append(Planned(fault.renamed(ids), planned.at_s, after))
-    tape = {
-        re.sub(r"\d+", lambda number: str(ids[int(number[0])]), name): values
-        for name, values in (trial.schedule.tape or {}).items()
-        if all(int(number) in ids for number in re.findall(r"\d+", name))
-    }
+    tape = renamed_tape(trial.schedule.tape or {}, ids)
     nodes = tuple(ids[node] for node in scenario.nodes if node in ids)
     smaller = replace(
         scenario,

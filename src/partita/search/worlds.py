@@ -11,7 +11,6 @@ from partita.engine.spec import Algorithm, Model
 from partita.model.choices import Pace, Schedule, Steps, Stream
 from partita.model.faults import CALM_DELAY, Network
 from partita.model.routing import UNICAST
-from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
 from partita.search.trial import Trial
 
@@ -218,7 +217,7 @@ class Worlds:
             network = replace(network, delay=(min(least_s, most_s), most_s))
         nodes = self._nodes()
         workload = self._workload(nodes, params, pause_s)
-        scenario = Scenario(self.algorithm.name, nodes, params, workload, network)
+        scenario = self.algorithm.scenario(nodes, params, workload, network=network)
         if self.model.shapes:
             scenario = replace(scenario, topology=self._shape(nodes))
         dear = self.algorithm.restless or (self._frugal and bool(self.model.round_trip))

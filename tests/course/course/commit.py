@@ -19,7 +19,7 @@ def star(ids):
 async def workload(client, settings):
     for node in client.nodes[1:]:
         with suppress(NodeDown):
-            yes = not client.stream(f"client {node}").chance(0.1)
+            yes = not client.stream("client {}", node).chance(0.1)
             await client.call(node, "SetVote", commit_pb2.Vote(yes=yes))
     with suppress(NodeDown):
         await client.call(client.nodes[0], "Begin")

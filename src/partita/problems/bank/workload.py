@@ -87,7 +87,7 @@ async def play(client: Client, settings: Workload) -> None:
 
 
 async def _use(client: Client, node: int, settings: Workload) -> None:
-    choices = client.stream(f"client {node}")
+    choices = client.stream("client {}", node)
     for number, (kind, amount) in enumerate(_wishes(client, node, settings, choices), 1):
         await client.sleep(choices.seconds(settings.think))
         if client.time_is_up:

@@ -175,7 +175,7 @@ class Clients:
                 return
 
     async def _join(self, node: int, pause_s: float) -> None:
-        client, ring, choices = self._client, self._ring, self._client.stream(f"join {node}")
+        client, ring, choices = self._client, self._ring, self._client.stream("join {}", node)
         await client.sleep(pause_s)
         while not (client.time_is_up or node in ring.circle or node in ring.moving):
             if not (contact := self._member(choices)):

@@ -46,7 +46,7 @@ async def _workload(client: Client, settings: Workload) -> None:
 
 
 async def _one_client(client: Client, node: int, settings: Workload) -> None:
-    await client.sleep(client.stream(f"client {node}").seconds(settings.wait))
+    await client.sleep(client.stream("client {}", node).seconds(settings.wait))
     # A late client joins the election that is under way. It does not open a second one.
     too_late = settings.wait[1] and client.reports and client.calls_made
     if not too_late:

@@ -109,7 +109,7 @@ class _Clients:
 
     async def _join_later(self, node: int) -> None:
         assert self._settings.joins
-        await self._client.sleep(self._client.stream(f"join {node}").seconds(self._settings.joins))
+        await self._client.sleep(self._client.stream("join {}", node).seconds(self._settings.joins))
         await self._join(node)
 
     async def _searches(self) -> None:

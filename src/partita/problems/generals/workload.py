@@ -69,7 +69,7 @@ class _Agreement:
     async def _call(
         self, node: int, rpc: str, request: Message | None = None, begins: int = 0
     ) -> None:
-        await self._client.sleep(self._client.stream(f"client {node}").seconds(self._think))
+        await self._client.sleep(self._client.stream("client {}", node).seconds(self._think))
         with suppress(NodeDown):
             response = await self._client.call(node, rpc, request)
             if begins:

@@ -58,7 +58,7 @@ async def play(client: Client, settings: Workload) -> None:
 
 
 async def _ask(client: Client, node: int, settings: Workload) -> None:
-    choices, members, made = client.stream(f"client {node}"), len(client.nodes) - 1, 0
+    choices, members, made = client.stream("client {}", node), len(client.nodes) - 1, 0
     count = choices.between(*settings.calls) if settings.calls else _USUAL_CALLS
     while made < count or (not settings.calls and client.more_to_come):
         await client.sleep(choices.seconds(settings.think))

@@ -85,9 +85,9 @@ def _letters(index: int) -> str:
 
 
 async def _one_client(client: Client, node: int, prefix: str, settings: Workload) -> None:
-    choices, peers = client.stream(f"client {node}"), client.peers[node]
+    choices, peers = client.stream("client {}", node), client.peers[node]
     events = choices.between(*settings.events) if settings.events else _USUAL_EVENTS
-    others, made = client.stream(f"asides {node}"), 0
+    others, made = client.stream("asides {}", node), 0
     asides: dict[int, list[Aside]] = {}
     for aside in settings.asides(others, client.nodes, node):
         asides.setdefault(others.below(events or 1), []).append(aside)

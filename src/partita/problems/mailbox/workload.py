@@ -4,6 +4,7 @@ from collections import Counter
 from hashlib import sha256
 
 from partita.engine.client import Client, NodeDown
+from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.problems.mailbox.settings import BOXES, MODES, Address, Mode, Step, Workload
 from partita.v1.mailbox import mailbox_pb2 as pb
@@ -32,8 +33,14 @@ class _Users:
         self._written[node, address] += 1
         return f"{name}-{sha256(f'{self._secret}{name}'.encode()).hexdigest()[:3]}"
 
+    def _stream(self, address: Address, name: str, *nodes: int) -> Stream:
+        """Returns the stream with this name for one address, which is a node or a named box."""
+        if isinstance(address, int):
+            return self._client.stream(name + " at {}", *nodes, address)
+        return self._client.stream(f"{name} at {address}", *nodes)
+
     async def _think(self, node: int, address: Address, step: str) -> None:
-        choices = self._client.stream(f"{step} {node} at {address}")
+        choices = self._stream(address, step + " {}", node)
         await self._client.sleep(choices.seconds(self._settings.think))
 
     async def _post(self, node: int, address: Address, mode: Mode) -> bool:
@@ -68,7 +75,7 @@ class _Users:
 
     async def use(self, address: Address) -> None:
         client, settings = self._client, self._settings
-        choices, played = client.stream(f"rounds at {address}"), 0
+        choices, played = self._stream(address, "rounds"), 0
         count = choices.between(*settings.rounds) if settings.rounds else _USUAL_ROUNDS
         readers = [address] if isinstance(address, int) else self._nodes
         await self._empty(readers[0], address)
@@ -99,7 +106,7 @@ class _Users:
             self._spoilt.add(address)
 
     async def _write(self, node: int, address: Address, count: int) -> None:
-        choices, asked = self._client.stream(f"post {node} at {address}"), self._settings.mode
+        choices, asked = self._stream(address, "post {}", node), self._settings.mode
         try:
             for _ in range(count):
                 await self._think(node, address, "post")
@@ -110,7 +117,7 @@ class _Users:
             self._spoilt.add(address)
 
     async def _read(self, node: int, address: Address, senders: list[int]) -> None:
-        choices = self._client.stream(f"receive {node} at {address}")
+        choices = self._stream(address, "receive {}", node)
         try:
             for sender in senders:
                 await self._think(node, address, "receive")

@@ -57,7 +57,7 @@ class Clients:
 
     async def _talk(self, node: int) -> None:
         client, settings = self._client, self._settings
-        choices = client.stream(f"client {node}")
+        choices = client.stream("client {}", node)
         count = choices.between(*settings.multicasts) if settings.multicasts else _USUAL_MULTICASTS
         while self._made[node] < count or (not settings.multicasts and client.more_to_come):
             await client.sleep(choices.seconds(settings.think))
@@ -65,7 +65,7 @@ class Clients:
             await client.until(lambda: self._ready(node))
             if client.time_is_up:
                 return
-            text = self._text(node, topic, client.stream(f"texts {node}"))
+            text = self._text(node, topic, client.stream("texts {}", node))
             if not await self._multicast(node, text, choices.chance(settings.unordered)):
                 if not client.more_to_come:
                     return

@@ -66,7 +66,7 @@ class DynamicClients(Clients):
 
     async def _suspect(self, node: int, other: int, lag_s: float) -> None:
         client = self._client
-        wait_s = client.stream(f"detector {node}").seconds(self._dynamic.detection)
+        wait_s = client.stream("detector {}", node).seconds(self._dynamic.detection)
         await client.sleep(wait_s + lag_s)
         with suppress(NodeDown):
             await client.call(node, "Suspect", Suspicion(node=other))
@@ -92,12 +92,12 @@ class DynamicClients(Clients):
     def _react(self, node: int) -> None:
         """Keeps messages flowing through each view change, however late it comes."""
         client, settings = self._client, self._dynamic
-        choices = client.stream(f"reactions {node}")
+        choices = client.stream("reactions {}", node)
 
         async def speak() -> None:
             await client.sleep(choices.seconds(settings.think))
             if not client.time_is_up and self._ready(node):
-                text = self._text(node, None, client.stream(f"texts {node}"))
+                text = self._text(node, None, client.stream("texts {}", node))
                 await self._multicast(node, text, unordered=False)
 
         talks = settings.script is None and node in (settings.senders or client.nodes)

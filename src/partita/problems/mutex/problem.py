@@ -46,7 +46,7 @@ async def _workload(client: Client, settings: Workload) -> None:
 
 
 async def _one_client(client: Client, node: int, settings: Workload) -> None:
-    choices = client.stream(f"client {node}")
+    choices = client.stream("client {}", node)
     left = choices.between(*settings.entries) if settings.entries else _USUAL_ENTRIES
     while left > 0 and not client.time_is_up:
         left -= 1

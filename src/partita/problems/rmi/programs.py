@@ -76,7 +76,7 @@ class Programs:
         proxies = self._proxies[node]
         if not (thing := proxies.get(proxy)):
             return
-        amount = 0 if other else self._client.stream(f"amounts {node}").between(1, 99)
+        amount = 0 if other else self._client.stream("amounts {}", node).between(1, 99)
         invocation = Invocation(proxy=proxy, method=method, amount=amount, other=other)
         users = {"add": Counter[object](), "set_link": self._writers}.get(method, self._readers)
         if method == "add_to_link" and self._relinks:

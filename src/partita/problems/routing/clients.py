@@ -84,7 +84,7 @@ class Clients:
     async def _move(self, node: int, change: Change) -> None:
         for rpc, nodes in (("Leave", change.leave), ("Join", change.join)):
             if node in nodes and node in self._able:
-                await self.client.sleep(self.client.stream(f"client {node}").seconds((0, 0.02)))
+                await self.client.sleep(self.client.stream("client {}", node).seconds((0, 0.02)))
                 await self._call(node, rpc, GroupRequest(group=group_of(self.client, change.group)))
                 self._moved_s = self.client.now()
 

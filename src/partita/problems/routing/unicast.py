@@ -88,7 +88,7 @@ class Unicast:
     async def _tell(self, node: int, request: RerouteRequest, since_s: float) -> None:
         client = self._client
         await sleep_until(
-            client, since_s + client.stream(f"routes {node}").seconds(self._convergence)
+            client, since_s + client.stream("routes {}", node).seconds(self._convergence)
         )
         if node not in self.world.down:
             with suppress(NodeDown):

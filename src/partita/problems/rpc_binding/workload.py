@@ -91,7 +91,7 @@ class _Cell:
 
     async def export(self, server: int) -> None:
         """Ports are few, so an old one often goes to another interface, or to the same again."""
-        choices, held = self._client.stream(f"server {server}"), self._held[server]
+        choices, held = self._client.stream("server {}", server), self._held[server]
         ports = choices.sample(range(_FIRST_PORT, _FIRST_PORT + len(held) + 1), len(held))
         if len(self._ports[server]) == len(held) and choices.chance(0.4):
             ports = self._ports[server]
@@ -150,7 +150,7 @@ class _Cell:
         await self._client.together(map(self._probe, self.clients[:2]))
 
     async def _probe(self, node: int) -> None:
-        choices = self._client.stream(f"probe {node}")
+        choices = self._client.stream("probe {}", node)
         with suppress(NodeDown):
             if node in self._recorded and self._settings.replays:
                 await self._call(node, "Replay")

@@ -71,7 +71,7 @@ class _Users:
         client.listeners.append(self._hear)
 
     def _choices(self, node: int) -> Stream:
-        return self._client.stream(f"client {node}")
+        return self._client.stream("client {}", node)
 
     def _hear(self, report: Report) -> None:
         """Each order's first execution is progress, so that a long queue is no deadlock."""

@@ -112,7 +112,7 @@ class _Clients:
 
     async def _transfer(self, node: int, may_go_on: bool) -> None:
         client, settings = self._client, self._settings
-        choices = client.stream(f"client {node}")
+        choices = client.stream("client {}", node)
         least = choices.between(*settings.transfers) if settings.transfers else _USUAL_TRANSFERS
         for _ in self._turns(least, may_go_on):
             await self._think(choices)

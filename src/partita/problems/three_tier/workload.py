@@ -68,7 +68,7 @@ class Workload(Settings):
 class _User:
     def __init__(self, client: Client, settings: Workload, node: int, letter: str) -> None:
         self._client, self._settings, self._node = client, settings, node
-        self._choices = client.stream(f"user {letter} at {node}")
+        self._choices = client.stream(f"user {letter} at {{}}", node)
         self._tiers = tiers_of(client.nodes)
         self._name, self._secret = f"{letter}{node}", self._choices.below(2**31)
         self._made, self._written = 0, client.first_number - 1

@@ -53,7 +53,7 @@ class Workload(Settings):
 
 async def play(client: Client, settings: Workload) -> None:
     def takes_s(worker: int) -> float:
-        own = client.stream(f"processor {worker}")
+        own = client.stream("processor {}", worker)
         slow = worker in (settings.slow or ()) or own.chance(settings.stragglers)
         return own.seconds(settings.slow_compute if slow else settings.compute)
 

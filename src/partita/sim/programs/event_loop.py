@@ -188,7 +188,7 @@ class EventLoop(asyncio.BaseEventLoop):
         posted, self._posted = self._posted, []
         self.progress += 1
         if self.process.hosts.preemption and (self._ready or len(posted) > 1):
-            choices = self.process.hosts.choices.stream(f"events {self.process.view.id}")
+            choices = self.process.hosts.choices.stream("events {}", self.process.view.id)
             all_posted, posted = posted, []
             for callback in all_posted:
                 (self._posted if choices.chance(_HELD_BACK) else posted).append(callback)

@@ -26,8 +26,8 @@ class Preempter:
         self._process, self._longest_s = process, preemption.longest_s
         self._widest_gap, self._only_at = 2 * preemption.every, preemption.only_at
         self._held_until_s = 0.0
-        self._gaps = process.hosts.choices.stream(f"preemptions {process.view.id}")
-        self._pauses = process.hosts.choices.stream(f"pauses {process.view.id}")
+        self._gaps = process.hosts.choices.stream("preemptions {}", process.view.id)
+        self._pauses = process.hosts.choices.stream("pauses {}", process.view.id)
 
     def next_gap(self) -> int:
         """How many locks, waits, calls and file operations on the next pause may come."""
@@ -37,7 +37,7 @@ class Preempter:
 
     def pick_waiter(self, count: int) -> int:
         process = self._process
-        return process.hosts.choices.stream(f"waiters {process.view.id}").below(count)
+        return process.hosts.choices.stream("waiters {}", process.view.id).below(count)
 
     def pause_s(self, thread: KernelThread) -> float | None:
         """Returns None if the thread goes on."""

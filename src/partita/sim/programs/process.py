@@ -65,7 +65,7 @@ class Process:
 
     @cached_property
     def choices(self) -> Stream:
-        return self.hosts.choices.stream(f"process {self.view.id}")
+        return self.hosts.choices.stream("process {}", self.view.id)
 
     @cached_property
     def _output(self) -> Output:
