@@ -17,8 +17,8 @@ from partita.model.trace import Send
 from partita.problems import find
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.ledger import ledger
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 
 _NODES = 10
 _SIZES = (10_000, 100_000)

@@ -17,8 +17,8 @@ from partita.engine.yaml_file import YamlFile
 from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find
-from partita.search.trial import Trial
-from partita.search.worker import Bench
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Trial
 from partita.sim import determinism
 from partita.sweep.result import Result
 

@@ -8,8 +8,8 @@ from partita.engine.source import read_solution
 from partita.model.choices import Schedule
 from partita.model.trace import Deliver, Lift
 from partita.problems import find
-from partita.search.real import RealBench
-from partita.search.trial import Trial
+from partita.runner.real import RealBench
+from partita.runner.trial import Trial
 
 FAULTS = {"partition": [[1, 2]], "cut": [1, 2], "loss": 0.9}
 

@@ -22,8 +22,8 @@ from partita.model.setup import Solution
 from partita.model.trace import Deliver, Failure
 from partita.node.channel import OPTIONS
 from partita.problems import find
-from partita.search.real import RealBench
-from partita.search.trial import Trial
+from partita.runner.real import RealBench
+from partita.runner.trial import Trial
 
 NODES, WINDOW, SECONDS = 4, 64, 6
 FLOOD = f"""

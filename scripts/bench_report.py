@@ -18,8 +18,8 @@ from partita.report import run_folder
 from partita.report.page.html import page_bytes
 from partita.report.record import read_record
 from partita.report.trace_file import write_trace
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 
 _ACTIONS = {
     "step": "viewer.step(1)",

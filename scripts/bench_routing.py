@@ -11,8 +11,8 @@ from partita.engine.source import read_solution
 from partita.model.choices import Schedule
 from partita.model.shapes import Shape
 from partita.problems import find
-from partita.search.trial import Trial
-from partita.search.worker import Bench
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Trial
 
 _SIZES = (20, 200)
 _REPEATS = 3

@@ -23,8 +23,8 @@ from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import Deliver
 from partita.problems import find
-from partita.search.trial import Trial
-from partita.search.worker import Bench
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Trial
 from scripts import bare_loop
 from scripts.bench_checks import check_s
 from scripts.workers import script_worker

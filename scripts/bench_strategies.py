@@ -12,9 +12,9 @@ from pathlib import Path
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.problems import find
+from partita.runner.simulator_worker import Bench
 from partita.search.stages import STAGES, stages_of
 from partita.search.strategies import Campaign, Strategy
-from partita.search.worker import Bench
 from partita.search.worlds import Worlds
 from scripts.workers import script_worker
 

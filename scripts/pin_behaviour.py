@@ -30,9 +30,9 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Send, Waiting
 from partita.node.program import Program
 from partita.problems import find, names
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Outcome, Trial
 from partita.search.check import hunt_on, plan, usual_runs
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench
 from partita.search.worlds import Worlds
 from scripts.workers import script_worker
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from partita.model.setup import Solution
-from partita.search.pool import Worker
+from partita.runner.simulator import Worker
 
 
 def script_worker(algorithm: str, solution: Solution) -> Worker:

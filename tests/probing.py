@@ -6,8 +6,8 @@ from textwrap import dedent, indent
 
 from partita.model.trace import Deliver, Report, Send
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.real import RealBench
+from partita.runner.experiment import run_trial
+from partita.runner.real import RealBench
 from tests.support import of_kind, solution, trial
 
 HEAD = """\

@@ -8,7 +8,7 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.search.pool import Worker
+from partita.runner.simulator import Worker
 from tests.hunter import one_run
 from tests.support import ROOT
 

@@ -16,7 +16,7 @@ from partita.engine.scenario_file import parse_scenario
 from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.problems import find
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from scripts.demo import RIGHT, WRONG
 
 ROOT = Path(__file__).parent.parent

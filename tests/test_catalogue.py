@@ -15,10 +15,10 @@ from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
+from partita.runner.experiment import as_expected, insist_on_faults, run_trial
+from partita.runner.trial import Trial
 from partita.search.check import check, usual_runs
-from partita.search.experiment import as_expected, insist_on_faults, run_trial
 from partita.search.stages import stages_of
-from partita.search.trial import Trial
 from partita.starters import lab
 from scripts import catalogue
 from scripts.bench_mutants import catch

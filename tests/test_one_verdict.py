@@ -10,7 +10,7 @@ from partita.engine.source import read_solution
 from partita.grading.pack import pack
 from partita.grading.venue import sandbox
 from partita.model.trace import Log
-from partita.search.real import RealBench
+from partita.runner.real import RealBench
 from tests.grading.classroom import assignment, grades, write
 from tests.habits import ALL_AT_ONCE, EVERYDAY, HABITS, STREAMS, Habit
 from tests.simulator import simulate

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from partita.model.errors import MachineError
-from partita.search import outpost
-from partita.search.scheduler import Scheduler
+from partita.runner import dask_worker
+from partita.runner.dask_pool import Scheduler
 from tests.grading.classroom import LCR, WRONG, grades, scores, when_elected, write
 from tests.support import ROOT, eventually, no_tie_break, partita, partita_json
 
@@ -124,7 +124,7 @@ def test_a_program_s_adapter_and_provided_files_travel_to_the_workers(dask):
 
 def test_a_worker_with_other_code_refuses():
     with pytest.raises(MachineError, match=r"for partita, the worker on .* this command has old"):
-        outpost.serve(outpost.edition() | {"partita": "old"}, "crew", b"")
+        dask_worker.serve(dask_worker.edition() | {"partita": "old"}, "crew", b"")
 
 
 @pytest.mark.parametrize("address", ["", "ftp://127.0.0.1:1", "127.0.0.1:x"])
@@ -133,7 +133,7 @@ def test_what_is_no_address(address):
 
 
 def test_no_scheduler_answers(monkeypatch):
-    monkeypatch.setattr("partita.search.scheduler._CONNECT_S", 0.2)
+    monkeypatch.setattr("partita.runner.dask_pool._CONNECT_S", 0.2)
     with socket.socket() as deaf, pytest.raises(MachineError, match="no Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
         Scheduler(f"127.0.0.1:{deaf.getsockname()[1]}", print)

@@ -7,8 +7,8 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.trace import Report, Send
 from partita.problems import find
+from partita.runner.experiment import run_trial
 from partita.search.check import check
-from partita.search.experiment import run_trial
 from tests.support import BACKENDS, of_kind, partita, trial
 
 pytestmark = pytest.mark.usefixtures("course")

@@ -12,7 +12,7 @@ from partita.model.errors import InputError
 from partita.model.program import ProgramKeys
 from partita.model.trace import Blame, Failure
 from partita.report.counterexample import read_counterexample, write_counterexample
-from partita.search.trial import judged
+from partita.runner.trial import judged
 from partita.testing.cluster import Cluster
 from tests.support import REAL_BACKENDS, ROOT, eventually, leftovers, partita, partita_json, trial
 

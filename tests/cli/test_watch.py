@@ -16,7 +16,7 @@ from rich.console import Console
 from partita.problems import find
 from partita.report.watch_data import watch_data
 from partita.report.watch_view import View
-from partita.search.standing import connect
+from partita.standing.cluster import connect
 from tests.support import eventually, partita, partita_json
 
 NOISY = """

@@ -15,7 +15,7 @@ from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.model.trace import Inject
 from partita.problems import find, names
-from partita.search.real import RealBench
+from partita.runner.real import RealBench
 from partita.search.stages import stages_of
 from partita.search.worlds import Worlds
 from tests.support import COMPOSE, DEEP, ROOT, properties, trial

@@ -8,8 +8,8 @@ from partita.cluster import lifecycle
 from partita.cluster.wire import Order, OwnedFault, Status
 from partita.model.errors import InputError
 from partita.model.faults import Clock, Fault
-from partita.search.chaos_player import undo_abandoned
-from partita.search.standing import connect
+from partita.standing.chaos_player import undo_abandoned
+from partita.standing.cluster import connect
 from tests.support import partita
 
 HALVES, ONE_ALONE = (Fault("partition", groups=(group,)) for group in ((1, 2), (1,)))

@@ -163,7 +163,7 @@ def test_a_kill_during_an_image_build(start, build_image):
 
 
 def test_the_name_of_a_killed_up_is_free_at_once_and_a_finished_up_stays(start, cluster_name):
-    hang = "import time\nfrom partita.search import standing\n"
+    hang = "import time\nfrom partita.standing import cluster as standing\n"
     hang += "standing.begin = lambda *_: print(flush=True) or time.sleep(600)"
     killed = start("up", "lcr", "--nodes", 2, "--backend", "process", program=with_patch(hang))
     killed.stdout.readline()

@@ -13,9 +13,9 @@ from partita.model.choices import Stream
 from partita.model.trace import Deliver, Invoke, Send
 from partita.node.lane import Lane
 from partita.problems import find, names
+from partita.runner.lockstep import KeepsOwnTime
+from partita.runner.real import RealBench
 from partita.search.check import check
-from partita.search.lockstep import KeepsOwnTime
-from partita.search.real import RealBench
 from partita.search.replay import replay
 from partita.search.stages import stages_of
 from partita.search.worlds import Worlds

@@ -6,12 +6,12 @@ from partita.engine.storm import OVERLOADED, StormGauge
 from partita.model.trace import Blame, End, Failure, Stall, Trouble
 from partita.model.verdict import Judgement
 from partita.problems import find
+from partita.runner.lockstep import KeepsOwnTime, LockstepBench
+from partita.runner.real import RealBench
+from partita.runner.trial import Outcome, judged
 from partita.search.check import plan
-from partita.search.lockstep import KeepsOwnTime, LockstepBench
-from partita.search.real import RealBench
 from partita.search.real_check import RealHunt
 from partita.search.stages import STAGES
-from partita.search.trial import Outcome, judged
 from partita.v1.hub.hub_pb2 import FromNode, Hello, Rest, Said, TurnResult
 from tests.support import of_kind, properties, solution, trial
 

@@ -19,7 +19,7 @@ from partita.model.choices import Schedule
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Abort, Deliver, Drop, Failure, Log, Report, Send, Trouble
 from partita.problems import find
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.v1.store.raft_pb2 import Leader
 from partita.v1.store.store_pb2 import Request, Result
 from tests.simulator import worker_for_tests

@@ -11,7 +11,7 @@ from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.programs import endings, spawn
 from partita.engine.source import read_solution
 from partita.model.trace import Send
-from partita.search.real import RealBench
+from partita.runner.real import RealBench
 from tests.support import trial
 
 PRELUDE = """\

@@ -21,7 +21,7 @@ from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
 from partita.model.trace import Failure, Log, Trouble
 from partita.problems import find
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from tests.simulator import worker_for_tests
 
 PROGRAMS = Path(__file__).parent / "programs"

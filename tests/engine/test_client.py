@@ -5,7 +5,7 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.trace import End, Invoke, Report, Send
 from partita.problems import find
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
 from tests.support import ROOT, of_kind, properties, trial
 
 SCRIPT = [

@@ -7,7 +7,7 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.trace import Deliver, Inject, Invoke, Send
 from partita.problems import find
-from partita.search.experiment import insist_on_faults, run_trial
+from partita.runner.experiment import insist_on_faults, run_trial
 from tests.support import of_kind, trial
 
 

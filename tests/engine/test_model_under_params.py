@@ -8,8 +8,8 @@ import pytest
 from partita.engine.spec import Model
 from partita.model.choices import Schedule, Stream
 from partita.problems import find
+from partita.runner.trial import judged
 from partita.search.stages import STAGES, stages_of
-from partita.search.trial import judged
 from partita.search.worlds import Worlds
 from tests.support import solution, trial
 

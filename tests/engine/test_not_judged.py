@@ -13,8 +13,8 @@ from partita.engine.spec import Finding, NotJudged, Property
 from partita.model.trace import Blame, End, Failure, Invoke, Return, Trouble
 from partita.problems import find
 from partita.report import searches
+from partita.runner.experiment import insist_on_faults
 from partita.search.check import Search
-from partita.search.experiment import insist_on_faults
 from partita.search.tally import Tally
 from tests.simulator import simulate
 from tests.support import partita, trial

@@ -10,7 +10,7 @@ from partita.engine.spec import Finding, Property
 from partita.model.trace import End, Invoke, Return
 from partita.report import record, results, summary
 from partita.report.page.html import page_bytes
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 from partita.starters import lab
 from tests.support import trial
 

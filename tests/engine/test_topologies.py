@@ -17,8 +17,8 @@ from partita.model.shapes import STRONGLY_CONNECTED, Shape, diameter, no_way
 from partita.model.trace import Send
 from partita.problems import find
 from partita.report.summary import links
+from partita.runner.experiment import run_trial
 from partita.search.exhaustive import small_worlds
-from partita.search.experiment import run_trial
 from partita.search.explain import explain
 from partita.search.strategies import timing
 from partita.search.worlds import Worlds

@@ -16,10 +16,10 @@ from partita.grading.marks import Exam, Step, score
 from partita.grading.program_exam import add_search
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
+from partita.runner.trial import judged
 from partita.search.check import Search
 from partita.search.explain import Explanation
 from partita.search.tally import Tally
-from partita.search.trial import judged
 from tests.grading.classroom import assignment, grades, record, scores, table, write, zip_of
 from tests.grading.hosting import on_gradescope
 from tests.programs import cases

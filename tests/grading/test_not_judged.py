@@ -18,7 +18,7 @@ from partita.grading.marks import Exam, Flaw, Step, marks, not_judged, score
 from partita.grading.venue import TRUSTED
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from tests.grading.classroom import RIGHT, assignment, write
 from tests.support import solution
 

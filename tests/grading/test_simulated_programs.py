@@ -17,9 +17,9 @@ from partita.grading.marks import Exam, Flaw, Step, score
 from partita.grading.venue import TRUSTED
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
+from partita.runner.trial import judged
 from partita.search.explain import Explanation
 from partita.search.tally import Tally
-from partita.search.trial import judged
 from tests.grading.classroom import assignment, record, scores, write
 from tests.grading.hosting import on_gradescope
 from tests.grading.test_grading_programs import GRADE, canvas, feedback, files_in

@@ -29,7 +29,7 @@ def exam_of(course, monkeypatch):
     """Examines the reference by one property, which needs a crash."""
     lab = find(LAB)
     only = Property("survival", "Calls return despite a crash.", survival)
-    monkeypatch.setattr("partita.search.trial.find", lambda _: replace(lab, properties=(only,)))
+    monkeypatch.setattr("partita.runner.trial.find", lambda _: replace(lab, properties=(only,)))
     monkeypatch.setattr("partita.grading.exam._Sitting._confirm", lambda *_: None)
     (part,) = assignment(f"title: Lab\nparts: [{{algorithm: {LAB}, points: 10}}]\n").parts
 

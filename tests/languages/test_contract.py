@@ -6,7 +6,7 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.search.real import RealBench
+from partita.runner.real import RealBench
 from partita.starters.lab import write_lab
 from tests.support import partita, partita_json, trial
 

@@ -18,7 +18,7 @@ from grpc_tools import protoc
 from partita.engine.source import read_solution
 from partita.model.shipped import shipped
 from partita.problems import find, names
-from partita.search.real import RealBench
+from partita.runner.real import RealBench
 from partita.starters.contracts import contracts_of
 from partita.starters.lab import lab_files, write_lab
 from tests.languages.starters import MAIN, NEEDS_GO, NEEDS_JAVA, PLUMBING, filled_in

@@ -7,8 +7,8 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.trace import Report, Send
 from partita.problems import find, names
+from partita.runner.real import RealBench
 from partita.search.check import check
-from partita.search.real import RealBench
 from partita.starters.lab import write_lab
 from tests.probing import notes
 from tests.support import of_kind, partita, partita_json, properties, trial

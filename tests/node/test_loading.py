@@ -10,7 +10,7 @@ from partita.model.errors import InputError
 from partita.model.setup import Api
 from partita.node.contract import Contract
 from partita.problems import find
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
 from tests.support import trial
 
 LCR = find("lcr").reference.read_text(encoding="utf-8")

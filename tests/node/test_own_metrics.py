@@ -10,7 +10,7 @@ from partita.cluster.hub.plain.measures import Measures
 from partita.model.trace import Log
 from partita.node.own_metrics import MAX_SERIES, OwnMetrics
 from partita.report.metrics_file import read_metrics, write_metrics
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
 from partita.v1.control.control_pb2 import Measurement
 from tests.probing import node, notes, prober
 from tests.support import of_kind, trial

@@ -5,11 +5,11 @@ from partita.model.trace import Drop, Invoke
 from partita.model.verdict import Judgement
 from partita.node.program import Program
 from partita.problems import find
+from partita.runner.trial import Outcome
 from partita.search.batch import play
 from partita.search.check import plan, usual_runs
 from partita.search.shrink import Shrinker
 from partita.search.stages import STAGES
-from partita.search.trial import Outcome
 from partita.v1.generals.byzantine_generals_pb2 import Relay
 from partita.v1.generals.generals_pb2 import Order
 

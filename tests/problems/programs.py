@@ -9,8 +9,8 @@ from partita.engine.source import read_solution
 from partita.model.choices import Schedule
 from partita.model.program import PROGRAM_FILE, Program
 from partita.model.setup import Solution
-from partita.search.real import RealBench
-from partita.search.trial import Trial
+from partita.runner.real import RealBench
+from partita.runner.trial import Trial
 from tests.support import ROOT
 
 PROGRAMS = ROOT / "tests/programs"

@@ -13,7 +13,7 @@ from partita.engine.source import read_solution
 from partita.model.trace import Epoch, Return, Send, Serve
 from partita.problems import find
 from partita.problems.clock_sync.calls import amount
-from partita.search.trial import judged
+from partita.runner.trial import judged
 from partita.v1.clock_sync import berkeley_pb2, ntp_pb2
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult, SyncResult
 from tests.simulator import simulate

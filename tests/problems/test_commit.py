@@ -12,8 +12,8 @@ from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Log, Report, Send, Stall
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 from partita.v1.commit.commit_pb2 import Decided, Vote, Work
 from tests.simulator import simulate
 from tests.support import ROOT, of_kind, properties, trial

@@ -7,7 +7,7 @@ from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.problems import find
 from partita.problems.routing.trips import ledger
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from tests.problems.test_routing import SQUARE, costs, run, shipped
 from tests.support import trial
 

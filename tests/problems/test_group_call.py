@@ -13,8 +13,8 @@ from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Report, Return, Send
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 from partita.v1.group_call.group_call_pb2 import Answer, Answers, Execution
 from tests.support import of_kind, trial
 

@@ -13,9 +13,9 @@ from partita.model.errors import InputError
 from partita.model.trace import Send
 from partita.problems import find
 from partita.problems.multicast.stack_layers import stacks
-from partita.search.experiment import run_trial
-from partita.search.pool import Worker
-from partita.search.trial import judged
+from partita.runner.experiment import run_trial
+from partita.runner.simulator import Worker
+from partita.runner.trial import judged
 from partita.v1.multicast.group_stack_pb2 import Packet, Sealed
 from tests.grading.classroom import assignment
 from tests.support import ROOT, of_kind, properties, trial

@@ -14,8 +14,8 @@ from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Invoke, Report, Return, Send
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 from partita.v1.logical_time import lamport_clock_pb2, matrix_clock_pb2
 from partita.v1.logical_time.logical_time_pb2 import PostRequest
 from tests.simulator import simulate

@@ -15,8 +15,8 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Send, Stall
 from partita.problems import find
 from partita.problems.calm import is_calm
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 from tests.support import ROOT, of_kind, properties, trial
 
 ONE_MESSAGE = {"script": [{"node": 1, "text": "news", "at": "10ms"}]}

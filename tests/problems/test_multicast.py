@@ -14,8 +14,8 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Invoke, Report, Send
 from partita.problems import find, names
 from partita.problems.multicast.ledger import ledger
-from partita.search.experiment import run_trial
-from partita.search.trial import Trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial
 from partita.v1.multicast.multicast_pb2 import MulticastRequest
 from tests.support import of_kind, properties, trial
 

@@ -11,7 +11,7 @@ from partita.model.faults import Fault
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Send
 from partita.problems import find
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.v1.store import abd_pb2
 from partita.v1.store.primary_backup_pb2 import Primary, State, Update
 from partita.v1.store.store_pb2 import Command, Request

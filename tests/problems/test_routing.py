@@ -19,7 +19,7 @@ from partita.problems import find
 from partita.problems.routing.trees import off_tree
 from partita.problems.routing.trips import Hop, ledger
 from partita.problems.routing.world import Outages
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.starters import lab
 from tests.simulator import simulate
 from tests.support import ROOT, eventually, partita, partita_json, trial

@@ -14,7 +14,7 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Report, Return
 from partita.problems import find
 from partita.problems.rpc_semantics.calls import calls_of
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.v1.rpc_semantics.rpc_semantics_pb2 import Outcome
 from tests.simulator import simulate
 from tests.support import eventually, leftovers, of_kind, partita, partita_json, properties, trial

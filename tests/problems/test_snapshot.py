@@ -12,7 +12,7 @@ from partita.model.faults import Fault
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Return, Send
 from partita.problems import find
 from partita.problems.snapshot.ledger import holdings, ledgers
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
 from partita.search.replay import replay
 from partita.v1.snapshot import snapshot_pb2 as pb
 from partita.v1.snapshot.chandy_lamport_pb2 import Marker

@@ -13,7 +13,7 @@ from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
 from partita.problems.three_tier.calls import Call, Versions
 from partita.problems.three_tier.tiers import tiers_of, topology
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.v1.three_tier.three_tier_pb2 import Page
 from tests.simulator import simulate
 from tests.support import of_kind, properties, trial

@@ -11,8 +11,8 @@ from partita.engine.source import read_solution
 from partita.model.faults import Fault
 from partita.model.trace import Blame, Deliver, End, Failure, Inject, Invoke, Return, Send
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.pool import Worker
+from partita.runner.experiment import run_trial
+from partita.runner.simulator import Worker
 from partita.v1.mutex.token_ring_pb2 import Election
 from tests.support import ROOT, of_kind, properties, trial
 

@@ -16,9 +16,9 @@ from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Report, Send
 from partita.problems import find
+from partita.runner.simulator import Worker
+from partita.runner.trial import Trial, judged
 from partita.search.exhaustive import exhaust
-from partita.search.pool import Worker
-from partita.search.trial import Trial, judged
 from partita.v1.multicast.abcast_pb2 import Final
 from partita.v1.multicast.multicast_pb2 import Delivery
 from tests.support import of_kind, partita_json, properties, trial

@@ -11,10 +11,10 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Inject, Invoke, Report, Send
 from partita.problems import find
 from partita.problems.multicast.views import views
-from partita.search.experiment import run_trial
-from partita.search.pool import Worker
+from partita.runner.experiment import run_trial
+from partita.runner.simulator import Worker
+from partita.runner.trial import Trial
 from partita.search.stages import STAGES
-from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 from partita.v1.multicast.dynamic_group_pb2 import Suspicion
 from tests.support import of_kind, trial

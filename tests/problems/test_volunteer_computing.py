@@ -12,7 +12,7 @@ from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Report, Return, Send
 from partita.problems import find
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.v1.volunteer_computing.volunteer_computing_pb2 import (
     Compute,
     Counted,

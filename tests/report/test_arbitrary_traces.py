@@ -29,11 +29,11 @@ from partita.report.page.html import DRAWING, sources
 from partita.report.page.scene import scene
 from partita.report.record import Record
 from partita.report.trace_file import read_trace, write_trace
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
+from partita.runner.trial import Trial, judged
 from partita.search.shrink import Shrinker, size_of
 from partita.search.stages import stages_of
 from partita.search.strategies.aim import Targets
-from partita.search.trial import Trial, judged
 from tests.support import trial
 
 READY = [read_scenario(path, find) for path in shipped_scenarios().values()]

@@ -9,7 +9,7 @@ from partita.model.errors import InputError
 from partita.model.trace import Drop
 from partita.problems import find
 from partita.report.metrics_file import Family, Series, read_metrics, write_metrics
-from partita.search.experiment import run_trial
+from partita.runner.experiment import run_trial
 from tests.support import of_kind, trial
 
 FILE = Path("metrics.jsonl")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.search.pool import Worker
-from partita.search.programs.admission import Admission
-from partita.search.programs.bench import ProgramBench
+from partita.runner.admission import Admission
+from partita.runner.programs import ProgramBench
+from partita.runner.simulator import Worker
+from partita.runner.trial import judged
 from partita.search.programs.hunt import hunt
 from partita.search.programs.plan import Terms
-from partita.search.trial import judged
 from tests.programs.cases import RIGHT, WRONG
 
 CASES = RIGHT | WRONG

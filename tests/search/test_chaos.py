@@ -8,7 +8,7 @@ from partita.engine.scenario_file import parse_scenario
 from partita.model.errors import InputError
 from partita.model.faults import NODE_MOVES, Clock, Planned
 from partita.problems import find
-from partita.search.chaos import KINDS, Chaos, parse_kinds
+from partita.standing.chaos import KINDS, Chaos, parse_kinds
 
 
 def chaos_for(name, seed=0, kinds=None, nodes=5, model=None, **options):

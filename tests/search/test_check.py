@@ -11,11 +11,11 @@ from partita.model.choices import Stream
 from partita.model.trace import End
 from partita.problems import find, names
 from partita.report.searches import of_stages
+from partita.runner.trial import judged
 from partita.search.check import Search, check
 from partita.search.stages import stages_of
 from partita.search.strategies.timing import _STALLS_S
 from partita.search.tally import Tally
-from partita.search.trial import judged
 from partita.search.worlds import Worlds
 from tests.simulator import simulate
 from tests.support import ROOT, trial

@@ -7,8 +7,8 @@ from partita.engine.script import script_of
 from partita.engine.source import read_solution
 from partita.model.trace import Deliver, Invoke, Report, Return
 from partita.problems import find
+from partita.runner.simulator import Worker
 from partita.search.exhaustive import Explorer, small_worlds
-from partita.search.pool import Worker
 from tests.support import ROOT, no_tie_break, partita, partita_json
 
 

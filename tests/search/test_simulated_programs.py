@@ -9,8 +9,8 @@ from rich.console import Console
 
 from partita.model.trace import Remark, Report
 from partita.report.summary import evidence
+from partita.runner.experiment import run_trial
 from partita.search.check import check
-from partita.search.experiment import run_trial
 from tests.programs.cases import BLOCKING, BULLY, RICART
 from tests.programs.simulated_cases import RIGHT, WRONG, load
 from tests.support import DEEP, of_kind, partita, partita_json, trial

@@ -10,7 +10,7 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Inject, Send
 from partita.problems import find
-from partita.search.pool import Worker
+from partita.runner.simulator import Worker
 from partita.search.stages import STAGES
 from partita.search.strategies.aim import Targets
 from partita.search.worlds import Worlds

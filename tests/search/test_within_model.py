@@ -12,11 +12,11 @@ from partita.model.trace import End
 from partita.problems import find
 from partita.report.counterexample import write_counterexample
 from partita.report.record import read_record
+from partita.runner.simulator import Worker
+from partita.runner.trial import judged, within_model
 from partita.search.exhaustive import small_worlds
-from partita.search.pool import Worker
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import judged, within_model
 from partita.search.worlds import Worlds
 from tests.support import properties, solution, trial
 

@@ -12,8 +12,8 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Log, Waiting
-from partita.search.pool import Worker
-from partita.search.trial import Trial
+from partita.runner.simulator import Worker
+from partita.runner.trial import Trial
 from tests.programs.cases import AIO_RAFT, CENTRAL, HERE
 from tests.support import of_kind, trial
 

@@ -6,9 +6,9 @@ from partita.engine.program_fit import fitted
 from partita.engine.program_source import read_program
 from partita.model.trace import Abort, Invoke, Return
 from partita.problems import find
-from partita.search.fallback import why_left
-from partita.search.pool import Worker
-from partita.search.trial import Trial
+from partita.runner.fallback import why_left
+from partita.runner.simulator import Worker
+from partita.runner.trial import Trial
 from tests.cluster.test_adapters import FILES, save
 from tests.support import of_kind, properties, trial
 

@@ -12,7 +12,7 @@ from partita.model.faults import Fault
 from partita.model.units import format_duration, parse_duration
 
 if TYPE_CHECKING:
-    from partita.search.standing import Standing
+    from partita.standing.cluster import Standing
 
 _SHORTEST_S = 0.01
 
@@ -29,8 +29,8 @@ def chaos(
     as_json: Json = False,
 ) -> None:
     """Inject a seeded stream of random faults, and undo them at the end."""
-    from partita.search.chaos import parse_kinds
-    from partita.search.chaos_player import Player
+    from partita.standing.chaos import parse_kinds
+    from partita.standing.chaos_player import Player
 
     duration_s, every_s = _seconds(duration, "--duration"), _seconds(every, "--every")
     kinds = None if faults is None else parse_kinds(faults)

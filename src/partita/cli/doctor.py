@@ -76,8 +76,8 @@ def _try_a_run(backend: str, detail: str) -> str:
     from partita.model.setup import Solution
     from partita.model.trace import Report
     from partita.problems import find
-    from partita.search.experiment import run_trial
-    from partita.search.trial import Trial
+    from partita.runner.experiment import run_trial
+    from partita.runner.trial import Trial
 
     scenario = parse_scenario({"algorithm": "lcr", "nodes": 2}, find)
     probe = Solution("/doctor", "probe.py", {"probe.py": _PROBE})

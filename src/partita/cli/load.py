@@ -10,7 +10,7 @@ from partita.cli.standing import with_cluster
 
 if TYPE_CHECKING:
     from partita.engine.history import History
-    from partita.search.standing import Standing
+    from partita.standing.cluster import Standing
 
 
 def load(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from partita.model.program import ProgramKeys
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
-    from partita.search.crew import Site
+    from partita.runner.pool import Site
 
 _MAX_DEFAULT_JOBS = 8
 
@@ -72,7 +72,7 @@ SchedulerAddress = Annotated[
 @contextmanager
 def site_of(address: str | None, jobs: int | None, usual: int) -> Iterator[tuple["Site", int]]:
     """Where jobs run, and how many at once. `usual` is for this machine."""
-    from partita.search.crew import here
+    from partita.runner.pool import here
 
     if address is None:
         yield here, jobs or usual
@@ -81,7 +81,7 @@ def site_of(address: str | None, jobs: int | None, usual: int) -> Iterator[tuple
         raise InputError("--scheduler needs an address, like tcp://HOST:8786.")
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Install Partita with its extra: partita[dask].")
-    from partita.search.scheduler import Scheduler
+    from partita.runner.dask_pool import Scheduler
 
     with closing(Scheduler(address.strip(), note)) as scheduler:
         yield scheduler, jobs or scheduler.jobs

@@ -45,7 +45,7 @@ def replay(
     from partita.problems import find
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
-    from partita.search.fallback import with_fallback
+    from partita.runner.fallback import with_fallback
     from partita.search.replay import Runner, Unconfined
     from partita.search.replay import replay as run_again
 

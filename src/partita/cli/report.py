@@ -15,7 +15,7 @@ from partita.model.errors import InputError, MachineError, resolve
 from partita.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from partita.search.standing import Standing
+    from partita.standing.cluster import Standing
 
 _POLL_S = 0.25
 _SUFFIXES = {

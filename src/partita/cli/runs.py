@@ -97,11 +97,11 @@ def check(
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import run_folder, searches
+    from partita.runner.fallback import with_fallback
     from partita.search import exhaustive as every_order
     from partita.search.check import Search
     from partita.search.check import check as search_by_stages
     from partita.search.explain import Explanation, explain
-    from partita.search.fallback import with_fallback
     from partita.search.stages import stages_of
 
     spec = find(algorithm)
@@ -217,9 +217,9 @@ def run(
     from partita.model.choices import Schedule
     from partita.problems import find
     from partita.report import results, run_folder
-    from partita.search.experiment import as_expected, insist_on_faults, run_trial
-    from partita.search.fallback import with_fallback
-    from partita.search.trial import Trial
+    from partita.runner.experiment import as_expected, insist_on_faults, run_trial
+    from partita.runner.fallback import with_fallback
+    from partita.runner.trial import Trial
 
     systems.refuse_compose_file(scenario)
     plan = systems.for_a_run(scenario_at(scenario, overrides(own_protocol, settle, program)))

@@ -26,7 +26,7 @@ from partita.model.units import format_span, parse_duration, plural
 
 if TYPE_CHECKING:
     from partita.model.verdict import Violation
-    from partita.search.standing import Standing
+    from partita.standing.cluster import Standing
 
 T = TypeVar("T")
 _USUAL_DELAY = ("delay", format_span(CALM_DELAY))
@@ -43,7 +43,7 @@ NodeArgument = Annotated[
 def with_cluster(name: str, work: "Callable[[Standing], Awaitable[T]]") -> T:
     import asyncio
 
-    from partita.search.standing import connect
+    from partita.standing.cluster import connect
 
     async def connected() -> T:
         async with connect(name) as standing:
@@ -153,7 +153,7 @@ def up(
                 fleet=fleet,
             ) as machines,
         ):
-            from partita.search.standing import begin  # It loads while the nodes do.
+            from partita.standing.cluster import begin  # It loads while the nodes do.
 
             if violation := asyncio.run(begin(machines, scenario, solution)):
                 _fail(violation, as_json)

@@ -71,7 +71,7 @@ def sweep(
 
     The same command again makes only the runs that are missing.
     """
-    from partita.search import fallback
+    from partita.runner import fallback
     from partita.sweep import summary
     from partita.sweep.axes import parse_axes
     from partita.sweep.conduct import LeftTheSimulator

@@ -14,7 +14,7 @@ from partita.model.errors import MachineError
 from partita.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from partita.search.standing import Standing
+    from partita.standing.cluster import Standing
 
 _REFRESH_S = 0.5
 _GLANCES_PER_RATE = 5

@@ -8,7 +8,7 @@ from partita.grading.assignment import Assignment
 from partita.grading.examiner import Examiners
 from partita.grading.venue import Venue, sandbox
 from partita.model.errors import MachineError
-from partita.search.worker import take_pipes
+from partita.runner.simulator_worker import take_pipes
 
 _PROGRAM = "from partita.grading.abroad import main; main()"
 

@@ -19,9 +19,9 @@ from partita.model.setup import Solution
 from partita.model.trace import Blame, Event, Failure, Log, Trouble
 from partita.node.lane import whole_messages
 from partita.report.text import printable
-from partita.search.tracer import Trace, unpack
-from partita.search.trial import Outcome, Trial, judged
-from partita.search.worker import Terminal, stuck_event
+from partita.runner.simulator_worker import Terminal, stuck_event
+from partita.runner.trial import Outcome, Trial, judged
+from partita.runner.untrusted_worker import Trace, unpack
 
 _ATTEMPTS = 3
 _JOB_S = 20

@@ -14,7 +14,7 @@ from partita.cluster.interpreters import executable
 from partita.cluster.machines import Guard
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
 
-_TRACER = ("-P", "-c", "from partita.search.tracer import main; main()")
+_TRACER = ("-P", "-c", "from partita.runner.untrusted_worker import main; main()")
 _KEPT_BYTES = 20_000
 
 

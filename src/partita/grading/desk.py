@@ -27,7 +27,7 @@ from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.problems import built_in, find
-from partita.search.crew import Aside, Crew
+from partita.runner.pool import Aside, Crew
 
 
 def versions(assignment: Assignment) -> dict[str, str]:

@@ -18,12 +18,12 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import Blame
 from partita.problems import find
+from partita.runner.lockstep import KeepsOwnTime
+from partita.runner.trial import Outcome, Trial
 from partita.search.check import Hunt, hunt_on, usual_runs
 from partita.search.explain import Workshop, explain_in
-from partita.search.lockstep import KeepsOwnTime
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 from partita.sim.hosts import ESCAPES
 

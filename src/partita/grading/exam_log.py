@@ -14,10 +14,10 @@ from partita.model.verdict import NOTHING_JUDGED
 from partita.problems import find
 from partita.report import searches
 from partita.report.counterexample import counterexample_text
-from partita.search.experiment import insist_on_faults
+from partita.runner.experiment import insist_on_faults
+from partita.runner.trial import Outcome, judged, within_model
 from partita.search.explain import Explanation
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, judged, within_model
 from partita.search.worlds import Worlds
 
 _KEPT_LOG_LINES = 200

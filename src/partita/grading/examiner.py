@@ -117,7 +117,7 @@ def _usual_limit_s(solution: Solution) -> int:
 
 def main() -> None:
     from partita.grading.exam import examine
-    from partita.search.worker import take_pipes
+    from partita.runner.simulator_worker import take_pipes
 
     inbox, outbox = take_pipes()
     gc.freeze()

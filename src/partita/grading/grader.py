@@ -29,7 +29,7 @@ from partita.grading.students import Directory, Enrolment, Student, enrol
 from partita.grading.venue import TRUSTED, Say, Venue, sandbox
 from partita.grading.wrappers import names_a_batch
 from partita.model.units import plural
-from partita.search.crew import Crew, Site, here
+from partita.runner.pool import Crew, Site, here
 
 _REFRESH_S = 5
 

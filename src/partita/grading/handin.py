@@ -13,9 +13,9 @@ from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.program import PROGRAM_FILE
 from partita.problems import find
-from partita.search.experiment import insist_on_faults
+from partita.runner.experiment import insist_on_faults
+from partita.runner.trial import Trial
 from partita.search.tally import Tally
-from partita.search.trial import Trial
 from partita.starters.lab import lab_files, write_files
 
 

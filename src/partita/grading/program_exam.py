@@ -27,16 +27,16 @@ from partita.model.setup import Solution
 from partita.model.trace import Blame
 from partita.problems import find
 from partita.report.text import printable, shorten
+from partita.runner.fallback import notice, why_left
+from partita.runner.trial import Outcome, Trial
 from partita.search.check import Search, hunt_on, plan, usual_runs
 from partita.search.explain import explain_in
-from partita.search.fallback import notice, why_left
 from partita.search.programs.hunt import Terms, hunt
 from partita.search.programs.shrink import explain
 from partita.search.programs.stages import stages_for
 from partita.search.simulated.fairness import run_fairly
 from partita.search.stages import STAGES, Stage
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
 
 _CONFIRMING_RUNS = 12
 """The stages share them. It is more than there are stages, so each gets one."""

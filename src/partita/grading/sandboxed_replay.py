@@ -11,11 +11,11 @@ from partita.grading.venue import Say, Venue, sandbox_for
 from partita.model.errors import InputError, MachineError
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.search.trial import Outcome, Trial
+from partita.runner.trial import Outcome, Trial
 
 if TYPE_CHECKING:
-    from partita.search.programs.bench import ProgramBench
-    from partita.search.real import RealBench
+    from partita.runner.programs import ProgramBench
+    from partita.runner.real import RealBench
 
 _ADVICE = (
     "Use --impl with your own files, or --trust to run this code with all your rights, "

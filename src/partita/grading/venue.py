@@ -17,8 +17,8 @@ from partita.model.limits import SANDBOX_SIMULATOR_BYTES
 from partita.model.setup import DOCKERFILE, Solution
 
 if TYPE_CHECKING:
-    from partita.search.programs.bench import ProgramBench
-    from partita.search.real import RealBench
+    from partita.runner.programs import ProgramBench
+    from partita.runner.real import RealBench
 
 Say = Callable[[str], None]
 
@@ -58,7 +58,7 @@ class Venue:
         self, solution: Solution, size: int, say: Say, *, observed: bool = False
     ) -> Iterator["RealBench"]:
         """Raises BuildFailed if a Dockerfile does not build in the sandbox."""
-        from partita.search.real import RealBench  # The simulator needs no gRPC.
+        from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
         backend, seats = self.backend_for(solution), range(1, size + 1)
         with (
@@ -70,7 +70,7 @@ class Venue:
     @contextmanager
     def programs(self, solution: Solution, size: int, say: Say) -> Iterator["ProgramBench"]:
         """Raises BuildFailed if the program does not build in the sandbox."""
-        from partita.search.programs.bench import ProgramBench  # The simulator needs no gRPC.
+        from partita.runner.programs import ProgramBench  # The simulator needs no gRPC.
 
         backend, jobs = self.backend_for(solution), self.clusters
         with (

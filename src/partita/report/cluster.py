@@ -10,7 +10,7 @@ from rich.text import Text
 from partita.engine.judge import blamed
 from partita.model.units import plural
 from partita.report.text import body, message_text, printable
-from partita.search.standing import Standing
+from partita.standing.cluster import Standing
 
 STATE_STYLES = {"running": "green", "paused": "yellow", "starting": "yellow", "crashed": "red"}
 

@@ -22,7 +22,7 @@ from partita.problems import find
 from partita.report import signing
 from partita.report.run_parts import COUNTEREXAMPLE
 from partita.report.trace_file import require_format
-from partita.search.trial import Outcome, Trial
+from partita.runner.trial import Outcome, Trial
 
 FORMAT = 1
 

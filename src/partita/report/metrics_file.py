@@ -15,7 +15,7 @@ from partita.model.errors import InputError
 from partita.model.metrics import METRICS, step_ms, tick_s
 from partita.report.metrics_of_trace import Counted, Key, samples_of
 from partita.report.trace_file import require_format
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 FORMAT = 1
 Sample = tuple[float, Key, float]

@@ -26,7 +26,7 @@ from partita.report.counterexample import Counterexample, read_counterexample
 from partita.report.message_types import message_types
 from partita.report.text import printable
 from partita.report.trace_file import read_trace, require_format
-from partita.search.trial import Outcome, within_model
+from partita.runner.trial import Outcome, within_model
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from partita.model.units import plural
 from partita.report import summary
 from partita.report.text import printable
 from partita.report.timing import timing_lines
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 
 def run_text(

@@ -19,8 +19,8 @@ from partita.report.record import Record
 from partita.report.text import log_lines
 from partita.report.timing import timing_data
 from partita.report.trace_file import write_trace
-from partita.search.experiment import ran_in_real_time
-from partita.search.trial import Outcome
+from partita.runner.experiment import ran_in_real_time
+from partita.runner.trial import Outcome
 
 
 def check_out(out: Path | None) -> None:

@@ -20,7 +20,7 @@ from partita.report.last_output import last_output
 from partita.report.open_calls import open_calls
 from partita.report.text import printable, shorten
 from partita.report.waits import held_threads, stuck_threads
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 _MAX_FAULTS_SHOWN = 20
 

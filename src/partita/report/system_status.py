@@ -10,7 +10,7 @@ from rich.text import Text
 
 from partita.model.units import plural
 from partita.report.cluster import STATE_STYLES, status_data, status_ending
-from partita.search.standing import Standing
+from partita.standing.cluster import Standing
 
 
 async def system_data(standing: Standing) -> dict[str, Any]:

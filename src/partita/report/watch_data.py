@@ -9,7 +9,7 @@ from partita.model.codec import decode_event
 from partita.model.trace import DropReason, Failure, Log
 from partita.report.cluster import status_data
 from partita.report.text import log_line
-from partita.search.standing import Standing
+from partita.standing.cluster import Standing
 
 K = TypeVar("K")
 

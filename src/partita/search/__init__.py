@@ -1,1 +1,1 @@
-"""Carrying runs out: one experiment, or a hunt for the run that fails."""
+"""Finds a run that fails, shrinks it and replays it."""

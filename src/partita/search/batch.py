@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from partita.model.choices import Stream
 from partita.problems import find
+from partita.runner.trial import Outcome, Trial
 from partita.search.programs.plan import Terms
 from partita.search.space import Space
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Params
 
 

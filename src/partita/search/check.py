@@ -18,18 +18,18 @@ from partita.engine.spec import Algorithm
 from partita.model.setup import Solution
 from partita.model.units import plural
 from partita.problems import find
+from partita.runner.fallback import explained
+from partita.runner.pool import Site, here
+from partita.runner.simulator import Worker, WorkerDied
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Outcome, Simulates, Trial, within_model
 from partita.search.batch import Batch, play
-from partita.search.crew import Site, here
 from partita.search.explain import Explanation
-from partita.search.fallback import explained
-from partita.search.pool import Worker, WorkerDied
 from partita.search.programs.plan import Terms
 from partita.search.simulated.budget import steps_for
 from partita.search.simulated.stages import program_stages
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Simulates, Trial, within_model
-from partita.search.worker import Bench
 from partita.search.worlds import Params
 
 _BATCH_RUNS, _PROGRAM_BATCH_RUNS = 40, 100
@@ -79,8 +79,8 @@ def check(
     if terms:
         algorithm.require_support(program=True, own_protocol=own_protocol)
     if terms and backend != "sim":
+        from partita.runner.programs import ProgramBench
         from partita.search.programs import hunt as programs  # The simulator needs no gRPC.
-        from partita.search.programs.bench import ProgramBench
         from partita.search.programs.shrink import explain
 
         with ProgramBench(backend, solution, algorithm.search_nodes[1], say, jobs=jobs) as bench:
@@ -194,7 +194,7 @@ def _on_cluster(
     say: Callable[[str], None],
     runs: int | None,
 ) -> Iterator[Hunt]:
-    from partita.search.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.real import RealBench  # The simulator needs no gRPC.
     from partita.search.real_check import RealHunt
 
     with RealBench(backend, range(1, algorithm.search_nodes[1] + 1), say) as bench:

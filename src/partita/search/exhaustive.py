@@ -23,11 +23,11 @@ from partita.model.setup import Solution
 from partita.model.shapes import Shape
 from partita.model.trace import Deliver, Event, Invoke, Report, Return
 from partita.problems import find
-from partita.search.crew import Aside, Site, here
-from partita.search.pool import Worker, WorkerDied
+from partita.runner.pool import Aside, Site, here
+from partita.runner.simulator import Worker, WorkerDied
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Outcome, Trial
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench
 from partita.sim.stepper import Action
 
 DEFAULT_RUNS = 5_000

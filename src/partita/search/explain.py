@@ -14,12 +14,12 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.search.experiment import run_trial
-from partita.search.pool import Worker
+from partita.runner.experiment import run_trial
+from partita.runner.simulator import Worker
+from partita.runner.trial import Outcome, Simulates, Trial, within_model
 from partita.search.shrink import Shrinker
 from partita.search.space import Space
 from partita.search.stages import STAGES
-from partita.search.trial import Outcome, Simulates, Trial, within_model
 from partita.search.worlds import Params
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
@@ -102,7 +102,7 @@ def _workshop(
         with Worker(scenario.algorithm, solution) as worker:
             yield worker, partial(run_trial, solution=solution, backend=backend)
         return
-    from partita.search.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
     seats = range(1, find(scenario.algorithm).search_nodes[1] + 1)
     with RealBench(backend, seats, lambda text: None).workshop(solution) as tools:

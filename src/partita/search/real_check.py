@@ -13,12 +13,12 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault, Planned
 from partita.model.setup import Solution
 from partita.model.trace import Trouble
+from partita.runner.lockstep import KeepsOwnTime
+from partita.runner.real import RealBench
+from partita.runner.trial import Outcome, Trial, judged, within_model
 from partita.search.batch import Batch, play
-from partita.search.lockstep import KeepsOwnTime
-from partita.search.real import RealBench
 from partita.search.stages import stages_of
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial, judged, within_model
 from partita.search.worlds import Worlds
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0

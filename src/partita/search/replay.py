@@ -15,13 +15,13 @@ from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.model.trace import End, Event, Failure, Inject
 from partita.problems import find
-from partita.search.fallback import explained
-from partita.search.pool import Worker
-from partita.search.trial import Outcome, Trial, judged, within_model
+from partita.runner.fallback import explained
+from partita.runner.simulator import Worker
+from partita.runner.trial import Outcome, Trial, judged, within_model
 
 if TYPE_CHECKING:
-    from partita.search.programs.bench import ProgramBench
-    from partita.search.real import RealBench
+    from partita.runner.programs import ProgramBench
+    from partita.runner.real import RealBench
 
 _TRIES = 5
 
@@ -54,12 +54,12 @@ class Unconfined:
     def cluster(
         self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
     ) -> "RealBench":
-        from partita.search.real import RealBench  # The simulator needs no gRPC.
+        from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
         return RealBench(backend, scenario.nodes, self.say, observed=observed)
 
     def programs(self, backend: str, solution: Solution, size: int) -> "ProgramBench":
-        from partita.search.programs.bench import ProgramBench
+        from partita.runner.programs import ProgramBench
 
         return ProgramBench(backend, solution, size, self.say)
 
@@ -143,7 +143,7 @@ def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
 
 
 def _in_lockstep(bench: "RealBench", trial: Trial, solution: Solution) -> Outcome:
-    from partita.search.lockstep import KeepsOwnTime
+    from partita.runner.lockstep import KeepsOwnTime
 
     try:
         for _ in range(_TRIES if solution.plain else 1):  # Its threads may race.

@@ -12,8 +12,8 @@ from partita.model.scenario import Scenario
 from partita.model.shapes import no_way
 from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
+from partita.runner.trial import Outcome, Trial, within_model
 from partita.search.stages import Stage
-from partita.search.trial import Outcome, Trial, within_model
 from partita.search.worlds import Worlds
 
 _BUDGET_STEPS = 700_000

@@ -8,13 +8,13 @@ from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.problems import find
+from partita.runner.trial import Outcome, Trial
 from partita.search.programs.plan import Terms
 from partita.search.simulated.budget import fully_counted
 from partita.search.simulated.fairness import run_in_search
 from partita.search.simulated.stages import PROGRAM_STAGES
 from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Params, Worlds
 
 

@@ -6,6 +6,7 @@ from itertools import cycle
 
 from partita.engine.spec import Algorithm, Model
 from partita.model.verdict import Judgement
+from partita.runner.trial import Outcome, Trial, within_model
 from partita.search.strategies import (
     Campaign,
     Strategy,
@@ -17,7 +18,6 @@ from partita.search.strategies import (
     timing,
 )
 from partita.search.strategies.traitors import traitors
-from partita.search.trial import Outcome, Trial, within_model
 from partita.search.worlds import Params, Worlds, options
 
 _MOST_OUTSIDE_IN_A_ROW = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from partita.model.trace import End
 from partita.model.verdict import NOTHING_JUDGED, Verdict
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from partita.model.choices import Pace, Schedule, Steps, Stream
 from partita.model.faults import CALM_DELAY, Network
 from partita.model.routing import UNICAST
 from partita.model.shapes import Shape
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 
 # Gaps, unequal digit counts, and values past Python's cache of small integers.
 _ODD_IDS = (1, 2, 3, 5, 7, 8, 9, 10, 11, 16, 20, 23, 42, 64, 95, 100, 101, 300, 999, 1000, 4097)

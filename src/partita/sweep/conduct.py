@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from partita.search.crew import Site, here
+from partita.runner.pool import Site, here
 from partita.sweep.charts import charts
 from partita.sweep.findings import Findings
 from partita.sweep.folder import Folder, open_folder

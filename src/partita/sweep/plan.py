@@ -22,7 +22,7 @@ from partita.model.setup import Solution
 from partita.problems import find
 from partita.report.message_types import formula_of
 from partita.report.text import shorten
-from partita.search.trial import Trial
+from partita.runner.trial import Trial
 from partita.sweep.axes import IMPL, Axis, with_value
 from partita.sweep.fingerprint import fingerprint
 

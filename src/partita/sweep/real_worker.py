@@ -14,8 +14,8 @@ from threading import Event, Lock, Thread
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Trouble
-from partita.search.trial import Trial, judged
-from partita.search.worker import take_pipes
+from partita.runner.simulator_worker import take_pipes
+from partita.runner.trial import Trial, judged
 from partita.sweep.result import Result
 
 _PROGRAM = "from partita.sweep.real_worker import main; main()"
@@ -110,7 +110,7 @@ def _serve(
     next_job: Callable[[], tuple[Trial, Solution] | None],
     send: Callable[[str | Result], None],
 ) -> None:
-    from partita.search.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
     size = 0
     with ExitStack() as stack:

@@ -8,8 +8,8 @@ from partita.model.verdict import Verdict
 from partita.problems import find
 from partita.report.late_messages import LateMessages, late_messages
 from partita.report.text import printable, shorten
-from partita.search.experiment import as_expected, insist_on_faults
-from partita.search.trial import Outcome
+from partita.runner.experiment import as_expected, insist_on_faults
+from partita.runner.trial import Outcome
 from partita.sweep.measures import Numbers, details, measures
 
 _MAX_REASON_CHARS = 300

@@ -6,8 +6,8 @@ from contextlib import closing
 from functools import partial
 from itertools import groupby
 
-from partita.search.crew import Aside, Crew, M, Site
-from partita.search.pool import Worker
+from partita.runner.pool import Aside, Crew, M, Site
+from partita.runner.simulator import Worker
 from partita.sweep.plan import Point, Run
 from partita.sweep.real_worker import RealWorker
 from partita.sweep.result import Result

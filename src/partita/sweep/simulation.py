@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from partita.search.fallback import explained, why_left
-from partita.search.pool import Worker, WorkerDied
-from partita.search.trial import Outcome, Trial
-from partita.search.worker import Bench
+from partita.runner.fallback import explained, why_left
+from partita.runner.simulator import Worker, WorkerDied
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Outcome, Trial
 from partita.sweep.result import Result
 
 

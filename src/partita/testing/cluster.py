@@ -28,9 +28,9 @@ from partita.problems import find
 from partita.report import summary
 from partita.report.own_rpcs import own_message
 from partita.report.text import printable
-from partita.search.fallback import explained, notice, why_left
-from partita.search.pool import Worker, WorkerDied
-from partita.search.trial import Trial, judged
+from partita.runner.fallback import explained, notice, why_left
+from partita.runner.simulator import Worker, WorkerDied
+from partita.runner.trial import Trial, judged
 from partita.testing.puppet import Puppet, in_worker
 
 _TIMEOUT_S = 10.0
@@ -128,7 +128,7 @@ class Cluster:
             self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
         else:
             from partita.cluster.machines import BuildFailed, Fleet
-            from partita.search.real import RealBench  # The simulator needs no gRPC.
+            from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
             bench = self._stack.enter_context(RealBench(self.backend, plan.nodes, lambda _: None))
             try:

@@ -9,8 +9,8 @@ from partita.model.faults import Fault
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Drop, Event, Inject, Send
 from partita.problems import find
-from partita.search.trial import Trial
-from partita.search.worker import Bench
+from partita.runner.simulator_worker import Bench
+from partita.runner.trial import Trial
 
 _POLL_S = 0.002
 _MOST_HOPS = 50

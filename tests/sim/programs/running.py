@@ -14,8 +14,8 @@ from partita.engine.generated import with_generated
 from partita.engine.source import read_solution
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Failure, Log, Trouble, Waiting
-from partita.search.pool import Worker
-from partita.search.trial import Trial
+from partita.runner.simulator import Worker
+from partita.runner.trial import Trial
 from partita.sim.programs.script import Script
 from tests.support import trial
 

@@ -7,7 +7,7 @@ import pytest
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Preempted, Waiting
 from partita.report.waits import may_be_stuck
-from partita.search.pool import Worker
+from partita.runner.simulator import Worker
 from tests.sim.programs.running import Run, preempted, program, simulate, trial_of
 
 

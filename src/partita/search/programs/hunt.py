@@ -8,9 +8,10 @@ from partita.engine.spec import Algorithm
 from partita.model.choices import Stream
 from partita.model.errors import resolve
 from partita.model.trace import Trouble
+from partita.runner.doubts import held_too_long
+from partita.runner.programs import ProgramBench, cancel
+from partita.runner.trial import Outcome, Trial
 from partita.search.check import Search, shares
-from partita.search.programs.bench import ProgramBench, cancel
-from partita.search.programs.doubts import held_too_long
 from partita.search.programs.observed import Observed
 from partita.search.programs.plan import ProgramWorlds, is_sound
 from partita.search.programs.plan import Terms as Terms
@@ -18,7 +19,6 @@ from partita.search.programs.stages import MIXES, stages_for
 from partita.search.programs.strategies import Strategy
 from partita.search.stages import Stage
 from partita.search.tally import Tally
-from partita.search.trial import Outcome, Trial
 
 _DRAWS = 50
 _TRIES_INSIDE_THE_MODEL = 3

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from partita.model.faults import Step
 from partita.model.trace import Deliver, Event, Inject, Send
+from partita.runner.trial import Outcome
 from partita.search.strategies.aim import steps
-from partita.search.trial import Outcome
 
 _STEADY_COUNT = 4
 _CENTRAL_SHARE = 0.8

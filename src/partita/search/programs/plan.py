@@ -14,9 +14,9 @@ from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, 
 from partita.model.program import ProgramKeys
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
+from partita.runner.trial import Trial
 from partita.search.programs.observed import Kind, Observed
 from partita.search.shrink import torn
-from partita.search.trial import Trial
 from partita.search.worlds import Params, Worlds
 
 T = TypeVar("T")

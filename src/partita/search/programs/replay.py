@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from partita.search.programs.bench import ProgramBench
-from partita.search.programs.doubts import came_back, is_doubtful
-from partita.search.trial import Outcome, Trial
+from partita.runner.doubts import came_back, is_doubtful
+from partita.runner.programs import ProgramBench
+from partita.runner.trial import Outcome, Trial
 
 _TRIES_AT_ONCE, _ROUNDS = 5, 2
 

@@ -9,12 +9,12 @@ from time import monotonic
 from partita.model.faults import Planned
 from partita.model.trace import Inject
 from partita.problems import find
+from partita.runner.doubts import came_back
+from partita.runner.programs import ProgramBench
+from partita.runner.trial import Outcome, Trial
 from partita.search.explain import Explanation
-from partita.search.programs.bench import ProgramBench
-from partita.search.programs.doubts import came_back
 from partita.search.programs.plan import is_sound
 from partita.search.shrink import without_node
-from partita.search.trial import Outcome, Trial
 
 USUAL_BUDGET_S = 20.0
 _CANDIDATES = 6

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from partita.engine.spec import Algorithm
 from partita.model.trace import Inject, Write
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 _USUAL_STEPS = 2_000_000
 _STEPS_BY_PROBLEM = {"mutex": 1_000_000, "election": 1_000_000, "store": 5_000_000}

@@ -11,9 +11,9 @@ from partita.engine.spec import Model
 from partita.model.trace import End, Failure, Inject
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.search.programs.doubts import held_too_long
+from partita.runner.doubts import held_too_long
+from partita.runner.trial import Outcome, Trial
 from partita.search.shrink import renamed
-from partita.search.trial import Outcome, Trial
 
 _HOLDS = ("pause", "cut", "partition", "delay")
 _SHORTEST_START_S = 0.2

@@ -8,6 +8,7 @@ from itertools import cycle, dropwhile
 from partita.model.choices import Preemption
 from partita.model.faults import Fault, Planned
 from partita.model.trace import Deliver, Event, Preempted
+from partita.runner.trial import Trial
 from partita.search.programs import strategies as real_time
 from partita.search.programs.observed import Observed
 from partita.search.programs.plan import is_sound
@@ -16,7 +17,6 @@ from partita.search.shrink import renamed
 from partita.search.simulated.worlds import LONGEST_PAUSE_S, SimulatedWorlds
 from partita.search.strategies import Campaign, Strategy
 from partita.search.strategies.recovery import Gap, gaps, restarts
-from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
 _FIRST_OF_TWO_DIGITS = 10

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from partita.engine.spec import Algorithm
 from partita.model.choices import Preemption, Stream
+from partita.runner.trial import Trial
 from partita.search.programs.plan import ProgramWorlds, Terms, longest_delay_s
-from partita.search.trial import Trial
 
 LONGEST_PAUSE_S = 0.04
 """The longest that a thread is held up: a few round trips on a calm network."""

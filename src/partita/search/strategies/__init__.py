@@ -6,7 +6,7 @@ One that does not suit the algorithm or the backend yields nothing.
 
 from collections.abc import Callable, Generator
 
-from partita.search.trial import Outcome, Trial
+from partita.runner.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 Campaign = Generator[Trial, Outcome, None]

@@ -5,9 +5,9 @@ from math import inf
 
 from partita.model.faults import Fault, Planned, Trigger, left_down
 from partita.model.trace import Abort, Inject, Invoke
+from partita.runner.trial import Outcome, Trial
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import Targets, sends_after, steps
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 _DRAWS = 8

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Deliver, Event, Inject, Return, Send
+from partita.runner.trial import Outcome, Trial
 from partita.search.strategies import Campaign
 from partita.search.strategies.aim import steps
 from partita.search.strategies.crashes import stays_in_model
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 _BLINK_S = 0.001

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Send
+from partita.runner.trial import Outcome
 from partita.search.strategies import Campaign
 from partita.search.strategies.aim import Targets, announcements, farewells
 from partita.search.strategies.crashes import next_crash
-from partita.search.trial import Outcome
 from partita.search.worlds import Worlds
 
 

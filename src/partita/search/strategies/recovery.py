@@ -8,10 +8,10 @@ from typing import NamedTuple
 from partita.model.choices import Stream
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Event, Inject, Serve, Write
+from partita.runner.trial import Outcome, Trial
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import steps
 from partita.search.strategies.crashes import crashes
-from partita.search.trial import Outcome, Trial
 from partita.search.worlds import Worlds
 
 _OUTPUTS = ("sends", "writes")

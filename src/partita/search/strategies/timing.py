@@ -5,9 +5,9 @@ from dataclasses import replace
 from partita.engine.assumptions import views
 from partita.model.faults import Clock, Fault, Planned
 from partita.model.trace import Send
+from partita.runner.trial import Trial
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import Targets
-from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
 _DEAR_STALLS_S = (7.0, 7.0, 7.0, 70.0)

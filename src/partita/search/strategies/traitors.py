@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import count, product
 
 from partita.model.faults import Fault, Planned
+from partita.runner.trial import Trial
 from partita.search.strategies import Campaign
-from partita.search.trial import Trial
 from partita.search.worlds import Worlds
 
 _MOVES = ("lie", "silent", "honest")

@@ -11,7 +11,7 @@ from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Trouble
 from partita.problems import find
-from partita.search.trial import Outcome, Trial, judged
+from partita.runner.trial import Outcome, Trial, judged
 from partita.sim.lockstep import OWN_TIMERS, Lockstep
 from partita.sim.remote import Hub
 

@@ -24,9 +24,9 @@ from partita.model.limits import MAX_TIME_SCALE
 from partita.model.setup import Solution
 from partita.model.trace import Failure, Stall, Trouble
 from partita.problems import find
-from partita.search.lockstep import LockstepBench
-from partita.search.programs import doubts
-from partita.search.trial import Outcome, Trial, judged
+from partita.runner import doubts
+from partita.runner.lockstep import LockstepBench
+from partita.runner.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
 _SLIGHT_OVERRUN = 1.5

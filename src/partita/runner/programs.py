@@ -16,11 +16,11 @@ from partita.model.errors import MachineError
 from partita.model.setup import Setup, Solution
 from partita.model.trace import Blame, Failure, Trouble
 from partita.problems import find
-from partita.search.programs import doubts
-from partita.search.programs.admission import Admission, usual_clusters
-from partita.search.programs.status import Status
-from partita.search.real import play
-from partita.search.trial import Outcome, Trial, judged, within_model
+from partita.runner import doubts
+from partita.runner.admission import Admission, usual_clusters
+from partita.runner.heartbeat import Status
+from partita.runner.real import play
+from partita.runner.trial import Outcome, Trial, judged, within_model
 
 T = TypeVar("T")
 _ATTEMPTS = 3

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from partita.engine.backend import Backends
 from partita.model.trace import Trouble
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""A crew whose members live on the workers of a Dask scheduler. `outpost` is the workers' side."""
+"""A pool whose workers live on a Dask cluster. `dask_worker` is the far side."""
 
 import logging
 import pickle
@@ -14,8 +14,8 @@ from distributed import Client, KilledWorker
 from distributed.comm.addressing import get_address_host_port
 
 from partita.model.errors import InputError, MachineError
-from partita.search import outpost
-from partita.search.crew import Crew, M, P, T
+from partita.runner import dask_worker
+from partita.runner.pool import Crew, M, P, T
 
 _CONNECT_S = 10
 _WORKERLESS_S = 60
@@ -94,11 +94,13 @@ class _RemoteCrew(Generic[M]):
     def _submit(self, order: bytes) -> Any:
         if (client := self._scheduler.client).status != "running":
             raise CancelledError
-        return client.submit(outpost.serve, outpost.edition(), self._name, order, pure=False)
+        return client.submit(
+            dask_worker.serve, dask_worker.edition(), self._name, order, pure=False
+        )
 
     def close(self) -> None:
         if not self._called_off.is_set():
             self._called_off.set()
             if (client := self._scheduler.client).status == "running":
                 with suppress(OSError, CancelledError):
-                    client.run(outpost.dismiss, self._name, on_error="ignore")
+                    client.run(dask_worker.dismiss, self._name, on_error="ignore")

@@ -15,7 +15,7 @@ from partita.model.choices import Tape
 from partita.model.trace import Event
 from partita.node.lane import framed
 from partita.problems import find
-from partita.search.worker import Bench, Stuck, Terminal, end_process, take_pipes
+from partita.runner.simulator_worker import Bench, Stuck, Terminal, end_process, take_pipes
 
 _KINDS = get_args(Event)
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
@@ -77,7 +77,7 @@ def main() -> None:
     bench = Bench(solution, last_word)
     watchdog = bench.take_over()
     if debugging:
-        from partita.search.debugger import install
+        from partita.runner.debugger import install
 
         def show(terminal: Terminal) -> None:
             send(msgspec.msgpack.encode(terminal))

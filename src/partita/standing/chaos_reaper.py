@@ -7,6 +7,6 @@ from partita.cluster.reaper import was_abandoned
 if __name__ == "__main__" and was_abandoned():
     import asyncio
 
-    from partita.search.chaos_player import undo_abandoned
+    from partita.standing.chaos_player import undo_abandoned
 
     asyncio.run(undo_abandoned(*sys.argv[1:]))

@@ -20,10 +20,10 @@ from partita.model.trace import Event, Trouble
 from partita.node.blame import from_last_words
 from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
-from partita.search.trial import Outcome, Trial, judged
-from partita.search.worker import Bench, Finished, Job, Stuck, Terminal, stuck_event
+from partita.runner.simulator_worker import Bench, Finished, Job, Stuck, Terminal, stuck_event
+from partita.runner.trial import Outcome, Trial, judged
 
-_WORKER = "from partita.search.worker import main; main()"
+_WORKER = "from partita.runner.simulator_worker import main; main()"
 _MEMORY_FOLDER, _LEAST_FREE_BYTES, _MOST_COPIES = "/dev/shm", 48 << 20, 100
 
 

@@ -10,9 +10,9 @@ from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import End
 from partita.problems import find
-from partita.search.fallback import explained
-from partita.search.pool import Worker
-from partita.search.trial import Outcome, Trial
+from partita.runner.fallback import explained
+from partita.runner.simulator import Worker
+from partita.runner.trial import Outcome, Trial
 
 
 def run_trial(
@@ -22,7 +22,7 @@ def run_trial(
     if backend == "sim":
         with Worker(trial.scenario.algorithm, solution) as worker:
             return explained(worker.simulate(trial))
-    from partita.search.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.real import RealBench  # The simulator needs no gRPC.
 
     with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:
         return bench.run(trial, solution)

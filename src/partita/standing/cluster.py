@@ -33,7 +33,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Event, Failure, Trouble
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.search import attendant
+from partita.standing import responder
 
 _NOTICE_S = 5.0
 
@@ -43,7 +43,7 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> V
     algorithm, schedule = find(scenario.algorithm), Schedule(scenario.seed)
     setup = algorithm.setup(scenario, solution, schedule, standing=True)
     if algorithm.problem.attendant:
-        await attendant.launch(machines.name, scenario)
+        await responder.launch(machines.name, scenario)
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
         cluster.note = json.dumps(scenario_data(scenario))

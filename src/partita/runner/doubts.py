@@ -10,7 +10,7 @@ from partita.engine.history import History
 from partita.engine.spec import Algorithm
 from partita.model.trace import Drop, Failure, Send, Stall, Trouble
 from partita.problems import find
-from partita.search.trial import Outcome
+from partita.runner.trial import Outcome
 
 _SLIGHT_STALL_S = 0.1
 """No deadline that a program commonly sets is lost to a stall as short as this."""

@@ -16,8 +16,8 @@ from partita.cluster.wire import OwnedFault, Status
 from partita.model.errors import InputError
 from partita.model.faults import Fault, FaultKind, NodeState
 from partita.model.trace import Event, Inject
-from partita.search.chaos import Chaos, ending_of
-from partita.search.standing import Standing, connect
+from partita.standing.chaos import Chaos, ending_of
+from partita.standing.cluster import Standing, connect
 
 Tell = Callable[[float, Fault], None]
 
@@ -71,7 +71,7 @@ class Player:
                 with suppress(NotImplementedError):
                     asyncio.get_running_loop().add_signal_handler(ending, self.interrupted.set)
         name = self._standing.session.machines.name
-        reaper = Reaper(name, self._owner, module="partita.search.chaos_reaper")
+        reaper = Reaper(name, self._owner, module="partita.standing.chaos_reaper")
         try:
             await self._play(duration_s, every_s, tell)
             reaper.dismiss()

@@ -24,7 +24,7 @@ from partita.node import ambient, files
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog, no_last_resort
 from partita.problems import find
-from partita.search.trial import Outcome, Trial, judged
+from partita.runner.trial import Outcome, Trial, judged
 from partita.sim import determinism
 from partita.sim.backend import Simulator
 
@@ -165,7 +165,7 @@ def main() -> None:
         return  # The harness was killed during our start, which the bench cannot notice.
     watchdog = bench.take_over()
     if debugging:
-        from partita.search.debugger import install
+        from partita.runner.debugger import install
 
         install(bench.program, watchdog, send, lambda: pickle.load(inbox))
     while inbox.peek(1):

@@ -12,7 +12,7 @@ from threading import Lock, Thread, Timer
 from partita.model.digest import package_digest
 from partita.model.errors import InputError, MachineError
 from partita.problems import GROUP
-from partita.search.crew import Member
+from partita.runner.pool import Member
 
 _IDLE_S = 10
 """A member goes after this long without a job, in case its crew's command was killed."""

@@ -1,0 +1,1 @@
+"""Carries runs out: in simulator workers, on real clusters, and on pools of either."""
