@@ -39,7 +39,7 @@ _NODE_CODE = (
 )
 _SIMULATOR_CODE = (
     *("adapter.py", "sim/**/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
-    *(f"search/{name}.py" for name in ("__init__", "debugger", "tracer", "trial", "worker")),
+    "runner/*.py",
 )
 NO_REFERENCES = {"partita_references/__init__.py": b""}
 _FROM_OURS = re.compile(
