@@ -57,8 +57,8 @@ def _latest(backend):
 def _loads(bench, made, solution, loads, between):
     algorithm, scenario = find(made.scenario.algorithm), made.scenario
     bench.program = Program(solution)
-    simulator, conductor = bench.open(made, detailed=False)
-    clients, judgements, holding = [conductor.client], [], []
+    simulator, orchestrator = bench.open(made, detailed=False)
+    clients, judgements, holding = [orchestrator.client], [], []
     if algorithm.problem.attendant:
         clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.schedule)))
         algorithm.problem.attendant(clients[-1])
@@ -71,8 +71,8 @@ def _loads(bench, made, solution, loads, between):
         await simulator.start(
             algorithm.setup(scenario, solution, made.schedule, standing=True), hear
         )
-        await simulator.within(conductor.open(), 30)
-        clients.remove(conductor.client)
+        await simulator.within(orchestrator.open(), 30)
+        clients.remove(orchestrator.client)
         for _ in range(loads):
             await simulator.sleep(1)
             view = _SinceNow(simulator)

@@ -75,6 +75,6 @@ def test_a_restart_and_a_resume_that_it_did_not_carry_out_are_finished(play):
         await undo_abandoned(name, "chaos")
         await restart
         assert await condition(standing) == (["running"] * 4, set())
-        await asyncio.wait_for(standing.cluster.pulse(), 60)  # Every node has to answer.
+        await asyncio.wait_for(standing.cluster.activity(), 60)  # Every node has to answer.
 
     play(story)

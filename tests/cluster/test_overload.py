@@ -2,7 +2,7 @@
 
 import pytest
 
-from partita.engine.storm import OVERLOADED, StormGauge
+from partita.engine.storm import OVERLOADED, StormDetector
 from partita.model.trace import Blame, End, Failure, Stall, Trouble
 from partita.model.verdict import Judgement
 from partita.problems import find
@@ -20,10 +20,10 @@ BULLY = trial(algorithm="bully", nodes=2)
 
 def end_of_backlog(per_second):
     """What ends a run in which nodes send so many messages, and are always behind."""
-    gauge = StormGauge(nodes=3)
+    gauge = StormDetector(nodes=3)
     for count in range(100_000):
         now_s = count / per_second
-        if gauge.rages(now_s, 1):
+        if gauge.add_output(now_s, 1):
             return "storm", now_s
         if not gauge.prolong(now_s):
             return "overload", now_s
@@ -39,8 +39,8 @@ def test_a_storm_that_slow_nodes_hold_back_is_still_one():
 
 
 def test_a_slowed_run_gives_a_nodes_own_timers_no_more_time_to_fill_the_window():
-    gauge = StormGauge(nodes=3, haste=16)
-    assert not any(gauge.rages(count / (400 * 16), 1) for count in range(50_000))
+    gauge = StormDetector(nodes=3, haste=16)
+    assert not any(gauge.add_output(count / (400 * 16), 1) for count in range(50_000))
 
 
 def after_retries(*endings):

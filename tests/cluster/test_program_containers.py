@@ -108,7 +108,7 @@ def test_runs_side_by_side_share_no_file_and_a_restart_keeps_them(sandbox):
             assert await second.ask(read) == await first.ask(read, 2) == [None] * len(paths)
             await first.cluster.inject(Fault("crash", 1))
             await first.cluster.inject(Fault("restart", 1))
-            await first.cluster.pulse()
+            await first.cluster.activity()
             assert await first.ask(read) == ["x"] * len(paths)
 
     asyncio.run(story())

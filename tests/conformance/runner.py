@@ -105,7 +105,7 @@ def _simulate(bench, case, schedule):
     bench.program.solution = solution = replace(solution, program=program)
     scenario = parse_scenario({"algorithm": "raft", "nodes": [1]}, find)
     trial = Trial(replace(scenario, own_protocol=True), schedule)
-    simulator, conductor = bench.open(trial, detailed=True)
+    simulator, orchestrator = bench.open(trial, detailed=True)
 
     def has_ended():
         return any(getattr(each, "text", "") == f"@{case.name} end" for each in simulator.events)
@@ -115,7 +115,7 @@ def _simulate(bench, case, schedule):
             await simulator.sleep(0.1 + simulator.now())
 
     async def play():
-        await conductor.start(solution, schedule)
+        await orchestrator.start(solution, schedule)
         await simulator.until_halted(wait_for_the_end())
 
     try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from partita.engine.agenda import Agenda
+from partita.engine.event_queue import EventQueue
 from partita.engine.fabric import Fabric
 from partita.model.choices import Choices, Schedule
 from partita.model.faults import Clock, Fault
@@ -15,7 +15,7 @@ from tests.support import solution, trial
 
 
 class Boots(list):
-    def boot(self, life, boot):
+    def boot(self, incarnation, boot):
         self.append(boot)
 
     def notice(self, event):
@@ -27,10 +27,10 @@ def booted(clocks, source, scale=1.0):
     setup = algorithm.setup(trial(algorithm="lcr", nodes=2).scenario, source, Schedule(7))
     boots, events = Boots(), []
     fabric = Fabric(
-        replace(setup, scale=scale), Choices(Schedule(7)), Agenda(), boots, events.append
+        replace(setup, scale=scale), Choices(Schedule(7)), EventQueue(), boots, events.append
     )
-    for life in fabric.lives.values():
-        fabric.boot(life)
+    for incarnation in fabric.incarnations.values():
+        fabric.boot(incarnation)
     return boots, events
 
 

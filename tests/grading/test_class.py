@@ -12,7 +12,7 @@ import pytest
 
 from partita.grading import examiner
 from partita.grading.examiner import Examiners
-from partita.grading.ledger import Ledger
+from partita.grading.store import GradeStore
 from partita.grading.venue import TRUSTED
 from tests.grading.classroom import (
     LCR,
@@ -207,7 +207,7 @@ def test_it_writes_over_nothing_of_the_users(out, words):
 
 def test_grades_in_format_1_still_open():
     shutil.copytree(Path(__file__).parent / "format-1", "out")
-    ledger = Ledger(Path("out"))
-    (kept,) = ledger.records()
+    store = GradeStore(Path("out"))
+    (kept,) = store.records()
     assert (kept.student.name, kept.score, kept.status) == ("ada", 7, "graded")
-    assert ledger.result(kept.parts[0].result).exam.flaw.property == "message-cost"
+    assert store.result(kept.parts[0].result).exam.flaw.property == "message-cost"

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from partita.grading import archives
 from partita.grading.archives import Entry, Refused, split_name, unpack
 from partita.grading.download import open_download
-from partita.grading.finder import Finder
+from partita.grading.finder import SolutionFinder
 from partita.grading.found import NotFound
 from partita.model.errors import InputError
 from tests.grading.classroom import (
@@ -267,7 +267,7 @@ def test_a_spoilt_archive_is_unpacked_or_refused(at, noise):
 
 def found_in(files, text=LCR):
     parts = assignment(text).parts
-    finder, paths = Finder(write("one", files), parts), []
+    finder, paths = SolutionFinder(write("one", files), parts), []
     for part in parts:
         try:
             paths.append(str(finder.find(part).path))

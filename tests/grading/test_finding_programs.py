@@ -11,10 +11,10 @@ from partita.grading.assignment import read_assignment
 from partita.grading.assignment_text import as_yaml
 from partita.grading.desk import result_key
 from partita.grading.download import open_download
-from partita.grading.finder import Finder
+from partita.grading.finder import SolutionFinder
 from partita.grading.found import NotFound
-from partita.grading.likeness import is_copy
 from partita.grading.program_files import load_program
+from partita.grading.similarity import is_copy
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from tests.grading.classroom import LOCK, assignment, write
@@ -42,7 +42,7 @@ GO = lab(keyed("command: ./node, build: go build -o node ., image: partita-go"))
 
 def found(files, text, chosen=()):
     parts = assignment(text).parts
-    finder, results = Finder(write("one", files), parts, chosen), []
+    finder, results = SolutionFinder(write("one", files), parts, chosen), []
     for part in parts:
         try:
             results.append(str(finder.find(part).path))
@@ -53,7 +53,9 @@ def found(files, text, chosen=()):
 
 def loaded(files, text=KEYED, chosen=()):
     part = assignment(text).parts[0]
-    return load_program(part, Finder(write("one", files), [part], chosen).find(part).solution)
+    return load_program(
+        part, SolutionFinder(write("one", files), [part], chosen).find(part).solution
+    )
 
 
 @pytest.mark.parametrize(
@@ -177,7 +179,7 @@ def test_a_command_s_folder_is_put_back_around_loose_files():
 def test_a_second_copy_of_a_helper_is_flagged():
     part = assignment(KEYED).parts[0]
     sent = write("one", {"server.py": SERVER, "log.py": "a", "log-1.py": "b"})
-    assert Finder(sent, [part]).find(part).passed_over == ("log-1.py",)
+    assert SolutionFinder(sent, [part]).find(part).passed_over == ("log-1.py",)
 
 
 def test_the_course_s_files_fill_gaps_and_replace_nothing():
@@ -254,7 +256,7 @@ def test_the_students_copy_needs_no_other_file():
 def test_a_stored_result_depends_on_all_that_the_part_says(file, old, new):
     def key():
         (part,) = read_assignment(Path("lab.yaml")).parts
-        return result_key(part, Finder(Path("one"), [part]).find(part).solution)
+        return result_key(part, SolutionFinder(Path("one"), [part]).find(part).solution)
 
     text = lab(keyed(more=COURSE.partition(", scenarios")[0]))
     write(".", {"lab.yaml": text, "adapter.py": ADAPTER, "kv.proto": PROTO, "one/server.py": ""})

@@ -6,14 +6,14 @@ from dataclasses import replace
 import pytest
 
 from partita.engine.source import read_solution
-from partita.grading import likeness
+from partita.grading import similarity
+from partita.grading.finalize import settled
 from partita.grading.groups import Groups
 from partita.grading.matching import Matcher
 from partita.grading.overrides import TEMPLATE, Override, read_overrides
 from partita.grading.records import PartGrade, Record
 from partita.grading.roster import Member, read_roster
 from partita.grading.senders import Sender
-from partita.grading.settling import settled
 from partita.grading.students import Student, enrol
 from partita.grading.worksheet import Worksheet
 from partita.model.errors import InputError
@@ -277,11 +277,11 @@ def test_a_renamed_reference_is_a_copy():
     renamed = renamed.replace(
         "        self.t += 1", '        print("hi")\n        self.t += 1 # mine'
     )
-    assert likeness.is_copy(solution(renamed), read_solution(find("ricart-agrawala").reference))
+    assert similarity.is_copy(solution(renamed), read_solution(find("ricart-agrawala").reference))
 
 
 @pytest.mark.parametrize("name", names())
 def test_no_other_right_solution_is(name):
     others = ROOT.glob(f"tests/solutions/{name}/*.py")
     reference = read_solution(find(name).reference)
-    assert [path for path in others if likeness.is_copy(read_solution(path), reference)] == []
+    assert [path for path in others if similarity.is_copy(read_solution(path), reference)] == []

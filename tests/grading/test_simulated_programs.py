@@ -11,7 +11,7 @@ import pytest
 from partita.grading import program_exam
 from partita.grading.desk import graded, result_key
 from partita.grading.exam_log import ExamLog
-from partita.grading.finder import Finder
+from partita.grading.finder import SolutionFinder
 from partita.grading.hosted import results_json
 from partita.grading.marks import Exam, Flaw, Step, score
 from partita.grading.venue import TRUSTED
@@ -43,7 +43,7 @@ NEVER_WAKES = RICART.but(("            self.changed.notify_all()\n", ""))
 
 def exam_of(case, text=LAB, venue=TRUSTED):
     (part,) = assignment(text).parts
-    sent = Finder(case.write(Path("sent")), [part]).find(part).solution
+    sent = SolutionFinder(case.write(Path("sent")), [part]).find(part).solution
     return program_exam.examine_program(part, sent, venue, print, strict=False)
 
 
@@ -100,7 +100,9 @@ def test_a_program_that_works_only_on_real_nodes_loses_nothing():
 def test_a_program_is_examined_again_when_another_stage_gets_points():
     def key(stages):
         (part,) = assignment(LAB.replace("{calm: 2, reordered: 3}", stages)).parts
-        return result_key(part, Finder(RICART.write(Path("sent")), [part]).find(part).solution)
+        return result_key(
+            part, SolutionFinder(RICART.write(Path("sent")), [part]).find(part).solution
+        )
 
     assert key("{calm: 2}") == key("{calm: 3}") != key("{calm: 2, reordered: 3}")
 
@@ -117,7 +119,7 @@ def test_a_program_is_examined_again_when_another_stage_gets_points():
 def test_gradescope_says_how_to_replay_a_failure(private_seeds, flaw, told):
     (part,) = assignment(f"{LAB}    private: {{seeds: {private_seeds}}}\n").parts
     exam = Exam((Step("calm", "fail", 1),), Flaw("liveness", "", "", '{"the": "run"}', **flaw))
-    grade = graded(part, Finder(RICART.write(Path("sent")), [part]).find(part), exam)
+    grade = graded(part, SolutionFinder(RICART.write(Path("sent")), [part]).find(part), exam)
     (test,) = json.loads(results_json([grade]))["tests"]
     assert told in test["output"].splitlines()[-1]
 

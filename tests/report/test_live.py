@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 import pytest
 
-from partita.engine.recent import Recent
+from partita.engine.recent import RecentEvents
 from partita.model.faults import Fault
 from partita.model.limits import RECENT_BYTES, RECENT_EVENTS
 from partita.model.trace import Inject, Lift, Log, Report, Send
@@ -51,7 +51,7 @@ def test_without_a_cluster_it_says_how_to_start_one(cluster_name):
 
 
 def test_recent_events_are_bounded_and_keep_what_still_holds():
-    recent, cut = Recent(), Fault("cut", link=(1, 2), lasts_s=1)
+    recent, cut = RecentEvents(), Fault("cut", link=(1, 2), lasts_s=1)
     holding = [Report(0, 1, "Leader", b"2"), Inject(0, Fault("crash", 3))]
     split = Inject(0, Fault("partition", groups=((1,),)))
     lasting = Inject(0, Fault("cut", link=(1, 2)))

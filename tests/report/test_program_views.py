@@ -15,7 +15,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from rich.console import Console
 
 from partita.engine.history import History
-from partita.engine.recent import Recent
+from partita.engine.recent import RecentEvents
 from partita.model.faults import Fault
 from partita.model.limits import RECENT_EVENTS
 from partita.model.trace import (
@@ -261,7 +261,7 @@ def test_counts_are_by_its_own_rpcs_with_no_formula(failover):
 
 
 def test_a_live_page_keeps_the_protos_however_old():
-    recent = Recent()
+    recent = RecentEvents()
     for event in [Protos(0, PROTOS * 100), *[Log(1, 1, "line")] * (RECENT_EVENTS + 1)]:
         recent.add(event)
     assert recent.events()[0] == Protos(0, PROTOS * 100)

@@ -8,7 +8,7 @@ from partita.cli.options import solution_at
 from partita.engine.program_source import program_of
 from partita.engine.source import is_program, uses_node
 from partita.engine.spec import Algorithm
-from partita.grading.ledger import is_submission
+from partita.grading.store import is_submission
 from partita.model.errors import InputError
 from partita.model.program import Program, ProgramKeys
 from partita.model.setup import Solution

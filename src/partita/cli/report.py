@@ -144,12 +144,12 @@ def _serve(name: str, port: int, open_it: bool) -> None:
     import asyncio
     from threading import Thread
 
-    from partita.engine.recent import Recent
+    from partita.engine.recent import RecentEvents
     from partita.report.page.live import LiveServer
     from partita.report.record import Record
 
     async def serve(standing: "Standing") -> None:
-        recent = await standing.catch_up(Recent())
+        recent = await standing.catch_up(RecentEvents())
         latest = Record(standing.scenario, recent.events()), recent.count
         with LiveServer(port, lambda: latest) as server:
             Thread(target=server.serve_forever, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The `process` and `compose` backends, as the conductor sees them."""
+"""The `process` and `compose` backends, as the orchestrator sees them."""
 
 import asyncio
 from collections.abc import Collection, Coroutine, Sequence
@@ -13,7 +13,7 @@ from partita.cluster.autopsy import examine
 from partita.cluster.director import Director
 from partita.cluster.session import Session
 from partita.cluster.wire import Beginning, Call, Ending
-from partita.engine.backend import Listener, Pattern, Pulse, Recording, Work
+from partita.engine.backend import Activity, Listener, Pattern, Recording, Work
 from partita.model.faults import Fault
 from partita.model.setup import Setup
 from partita.model.trace import Event, Failure, Send, Trouble
@@ -183,11 +183,11 @@ class RealCluster:
     async def calm(self) -> None:
         await self._session.ask("calm")
 
-    async def pulse(self) -> Pulse:
+    async def activity(self) -> Activity:
         if self.director:
             await self.director.finished.wait()
-        pulse: Pulse = await self._session.ask("pulse", None, Pulse)
-        return pulse
+        activity: Activity = await self._session.ask("activity", None, Activity)
+        return activity
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
         self.cancel_work()

@@ -8,7 +8,7 @@ import asyncio
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
-from partita.engine.script import Move, Mover, Script
+from partita.engine.script import Move, MoveReader, Script
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, Event, Inject, Invoke, Send
 
@@ -25,7 +25,7 @@ class Director:
         self.finished = asyncio.Event()
         self.departure = ""
         self._cluster, self._script = cluster, script
-        self._mover = Mover()
+        self._mover = MoveReader()
         self._seen: Counter[Move] = Counter()
         self._numbers: dict[Move, int] = {}
         self._news = asyncio.Event()

@@ -1,6 +1,6 @@
 """The one interface behind which `sim`, `process` and `compose` stand.
 
-Workloads and the conductor wait only through it, never through asyncio. That lets the simulator
+Workloads and the orchestrator wait only through it, never through asyncio. That lets the simulator
 run them without an event loop, and decide when each client moves.
 """
 
@@ -87,12 +87,12 @@ def require_fit(backend: str, solution: Solution, scenario: Scenario | None = No
 
 
 @dataclass(frozen=True, slots=True)
-class Pulse:
+class Activity:
     idle: bool
     """Nothing will happen until a client call or a fault. False may mean unknown."""
     last_fault_s: float
     """From now to the last fault: negative, unless one has yet to undo itself."""
-    last_landing_s: float
+    last_arrival_s: float
     """From now to the arrival of the last slow message."""
 
 
@@ -122,7 +122,7 @@ class Backend(Protocol):
     events: list[Event]
     """The trace so far."""
     poll_s: float
-    """How often `pulse` is worth asking while waiting."""
+    """How often `activity` is worth asking while waiting."""
     longest_think_s: float
     """A client's pause is cut to this."""
 
@@ -162,7 +162,7 @@ class Backend(Protocol):
     async def calm(self) -> None:
         """End delay, loss, duplication and reordering."""
 
-    async def pulse(self) -> Pulse: ...
+    async def activity(self) -> Activity: ...
 
     # Choosing the order of deliveries by hand.
 

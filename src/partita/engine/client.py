@@ -133,12 +133,12 @@ class Client:
     async def until(self, done: Callable[[], bool]) -> None:
         """A wait for the nodes. It is no progress, so a run in which they never act still ends."""
         began_s = self.now()
-        # Two idle pulses end a run, so there has to be a look between them.
+        # Two idle polls end a run, so there has to be a look between them.
         longest_s = min(_LOOK_S[1], self._backend.poll_s / 2)
         while not done():
             waited_s, most_s = self.now() - began_s, longest_s
             if waited_s > _LONG_WAIT_S:  # A fault that holds for hours then costs few looks.
-                most_s = max(most_s, (await self._backend.pulse()).last_fault_s)
+                most_s = max(most_s, (await self._backend.activity()).last_fault_s)
             await self._backend.sleep(min(max(_LOOK_S[0], waited_s / 8), most_s))
 
     def together(self, clients: Iterable[Work]) -> Awaitable[None]:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from heapq import heappush
 from typing import Protocol
 
-from partita.engine.agenda import Agenda, Entry
-from partita.engine.backend import Pulse
-from partita.engine.life import Answer, Life
-from partita.engine.links import Active, Links, Wire
-from partita.engine.lull import Lull
-from partita.engine.storm import OVERLOADED, StormGauge
+from partita.engine.backend import Activity
+from partita.engine.event_queue import Entry, EventQueue
+from partita.engine.idle_throttle import IdleThrottle
+from partita.engine.incarnation import Answer, Incarnation
+from partita.engine.links import ActiveFault, DirectedLink, Links
+from partita.engine.storm import OVERLOADED, StormDetector
 from partita.engine.traitors import Traitors
 from partita.engine.triggers import Triggers
 from partita.model.choices import Choices
@@ -49,20 +49,20 @@ _SLOW_S = 2 * CALM_DELAY[1]
 class Hosts(Protocol):
     """The nodes' bodies: objects in the simulator, processes behind the hub."""
 
-    def boot(self, life: Life, boot: Boot) -> None:
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         """Load the solution, then call `Fabric.loaded`."""
 
-    def begin(self, life: Life) -> None: ...
+    def begin(self, incarnation: Incarnation) -> None: ...
 
-    def deliver(self, life: Life, send: Send) -> None:
-        """Call `life.delivered` as the handler starts, or once the node is known to be dead."""
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
+        """Calls `incarnation.delivered` as the handler starts, or once the node is known dead."""
 
-    def invoke(self, life: Life, invoke: Invoke) -> None: ...
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None: ...
 
-    def changed(self, life: Life) -> None:
-        """The life was just crashed, paused or resumed."""
+    def changed(self, incarnation: Incarnation) -> None:
+        """The incarnation was just crashed, paused or resumed."""
 
-    def set_clock(self, life: Life, clock: Clock) -> None: ...
+    def set_clock(self, incarnation: Incarnation, clock: Clock) -> None: ...
 
     def notice(self, event: Event) -> None:
         """A report, a fault, a failure or a trouble, which the run may have to act on."""
@@ -73,21 +73,21 @@ class Fabric:
         self,
         setup: Setup,
         choices: Choices,
-        agenda: Agenda,
+        queue: EventQueue,
         hosts: Hosts,
         record: Callable[[Event], None],
     ) -> None:
-        self.setup, self.agenda, self.hosts, self.record = setup, agenda, hosts, record
-        self._lull = None
+        self.setup, self.queue, self.hosts, self.record = setup, queue, hosts, record
+        self._throttle = None
         if setup.idle_messages and not (setup.standing or setup.held or setup.bounded):
-            self._lull = Lull(setup, agenda, record, lambda entry: self._arrival(entry))
-            self.record = self._lull.record
+            self._throttle = IdleThrottle(setup, queue, record, lambda entry: self._arrival(entry))
+            self.record = self._throttle.record
         self.links = Links(setup.network, setup.fifo, choices)
         self.triggers = Triggers(setup.triggered)
         self.traitors = Traitors(setup, choices)
-        self.storm = StormGauge(len(setup.views), setup.scale if setup.solution.plain else 1.0)
+        self.storm = StormDetector(len(setup.views), setup.scale if setup.solution.plain else 1.0)
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
-        self.lives = {node: Life(self, node, 0) for node in setup.views}
+        self.incarnations = {node: Incarnation(self, node, 0) for node in setup.views}
         self.certain = not (setup.solution.plain or setup.solution.program)
         self._awaited = ("paused", "starting") if setup.solution.program else ("paused",)
         """The states in which a node's messages wait for it."""
@@ -96,15 +96,15 @@ class Fabric:
         self.messages = 0
         self.on_drop: Callable[[Drop], None] | None = None
         self._last_fault_s = 0.0
-        self._last_landing_s = 0.0
+        self._last_arrival_s = 0.0
         self._seed = choices.stream("random").below(2**31)
         self._epoch_s = _EPOCH_S + self._seed % 10**8
-        self._loading = len(self.lives)
+        self._loading = len(self.incarnations)
         self._calls = 0
         self._clocks = dict(setup.clocks)
         self._arrival: Callable[[Entry], None] = self.arrive
         self._held: list[Entry] = []
-        self._injected: list[Active] = []
+        self._injected: list[ActiveFault] = []
         self._misfired: list[str] = []
         if setup.clocks:
             self._record_clocks()
@@ -117,39 +117,39 @@ class Fabric:
             if clock != _TRUE_CLOCK:
                 self._inject(Fault("clock", node, clock=clock), touched=1)
 
-    def boot(self, life: Life) -> None:
-        setup, disk = self.setup, self.disks[life.node]
+    def boot(self, incarnation: Incarnation) -> None:
+        setup, disk = self.setup, self.disks[incarnation.node]
         boot = Boot(
             setup.api,
             setup.solution,
-            setup.views[life.node],
+            setup.views[incarnation.node],
             setup.params,
             disk,
-            life.number,
+            incarnation.number,
             self._seed,
             self._epoch_s,
-            self._clocks.get(life.node, _TRUE_CLOCK),
+            self._clocks.get(incarnation.node, _TRUE_CLOCK),
             setup.standing,
             setup.durations,
             setup.scale,
             setup.bounded,
         )
-        self.hosts.boot(life, boot)
+        self.hosts.boot(incarnation, boot)
 
     @property
     def begun(self) -> bool:
         return not self._loading
 
-    def loaded(self, life: Life) -> None:
-        if life.state != "starting":
+    def loaded(self, incarnation: Incarnation) -> None:
+        if incarnation.state != "starting":
             return
-        life.loaded = True
+        incarnation.loaded = True
         if self.begun:
-            self._inject(Fault("restart", life.node), touched=1)
-            starting = [life]
+            self._inject(Fault("restart", incarnation.node), touched=1)
+            starting = [incarnation]
         else:
             self._loading -= 1
-            starting = list(self.lives.values()) if self.begun else []
+            starting = list(self.incarnations.values()) if self.begun else []
             if self.begun:
                 for fault in self.setup.opening:
                     self.apply(fault)
@@ -159,16 +159,16 @@ class Fabric:
                 self.hosts.begin(each)
             else:
                 self._change(each, Fault("crash", each.node))
-        if life.number:
-            life.step("completes", "restart")
+        if incarnation.number:
+            incarnation.step("completes", "restart")
         if self.setup.solution.program:
-            self.agenda.put_back(self._held)
+            self.queue.put_back(self._held)
 
     # Messages and calls.
 
-    def carry(
+    def transmit(
         self,
-        life: Life,
+        incarnation: Incarnation,
         to: int,
         type: str,
         data: bytes,
@@ -178,45 +178,57 @@ class Fabric:
         rpc: str = "",
         status: str = "",
     ) -> None:
-        agenda, now_s = self.agenda, self.agenda.now
+        queue, now_s = self.queue, self.queue.now
         self.messages = number = self.messages + 1
-        send = Send(now_s, life.node, to, number, type, data, call, where, lan, None, rpc, status)
-        withheld = life.node in self.traitors.by_node and self.traitors.withholds(send)
+        send = Send(
+            now_s, incarnation.node, to, number, type, data, call, where, lan, None, rpc, status
+        )
+        withheld = incarnation.node in self.traitors.by_node and self.traitors.withholds(send)
         self.record(send)
-        wire = life.wires.get(to) or life.wires.setdefault(to, self.links.wire(life.node, to))
-        target = self.lives.get(to)
+        link = incarnation.links.get(to) or incarnation.links.setdefault(
+            to, self.links.between(incarnation.node, to)
+        )
+        target = self.incarnations.get(to)
         if withheld:
             self.drop(to, number, "withheld")
-        elif target is None or (target.shut and target.state not in self._awaited):
+        elif target is None or (target.blocked and target.state not in self._awaited):
             self.drop(to, number, "crashed")
-        elif wire.cuts and self._cuts_drop and not self._kernel_cuts:
-            self._meet_cut((0, 0, None, send, wire, target))
+        elif link.cuts and self._cuts_drop and not self._kernel_cuts:
+            self._meet_cut((0, 0, None, send, link, target))
         else:
-            arrivals = wire.aligned_arrivals(now_s) if lan else wire.arrivals(now_s)
-            arrival = self._lull.catch if self._lull else self._arrival
+            arrivals = link.aligned_arrivals(now_s) if lan else link.arrivals(now_s)
+            arrival = self._throttle.catch if self._throttle else self._arrival
             for due_s in arrivals:
-                entry = (due_s, next(agenda.order), arrival, send, wire, target)
-                heappush(agenda.entries, entry)
-                if due_s - now_s > _SLOW_S and due_s > self._last_landing_s:
-                    self._last_landing_s = due_s
+                entry = (due_s, next(queue.order), arrival, send, link, target)
+                heappush(queue.entries, entry)
+                if due_s - now_s > _SLOW_S and due_s > self._last_arrival_s:
+                    self._last_arrival_s = due_s
             if not arrivals:
                 self.drop(to, number, "loss")
-        if self.storm.rages(now_s, len(data)):
-            self.blame_storm(life, type, where)
+        if self.storm.add_output(now_s, len(data)):
+            self.blame_storm(incarnation, type, where)
         if number == MAX_MESSAGES_PER_RUN and not self.setup.standing:
             self.trouble(f"the run reached the limit of {number:,} messages")
 
-    def carry_shared(self, life: Life, lan: str, type: str, data: bytes, where: str) -> None:
-        links = self.setup.views[life.node].links
+    def transmit_shared(
+        self, incarnation: Incarnation, lan: str, type: str, data: bytes, where: str
+    ) -> None:
+        links = self.setup.views[incarnation.node].links
         others = [
-            to for link in links if link.name == lan for to in link.members if to != life.node
+            to
+            for link in links
+            if link.name == lan
+            for to in link.members
+            if to != incarnation.node
         ]
-        Wire.align((self.links.wire(life.node, to) for to in others), self.agenda.now)
+        DirectedLink.align(
+            (self.links.between(incarnation.node, to) for to in others), self.queue.now
+        )
         for to in others:
-            self.carry(life, to, type, data, 0, where, lan)
+            self.transmit(incarnation, to, type, data, 0, where, lan)
 
     def drop(self, to: int, message: int, reason: DropReason) -> None:
-        self.record(event := Drop(self.agenda.now, to, message, reason))
+        self.record(event := Drop(self.queue.now, to, message, reason))
         if self.on_drop:
             self.on_drop(event)
 
@@ -225,19 +237,19 @@ class Fabric:
         self._arrival = catch
 
     def arrive(self, entry: Entry) -> None:
-        _, _, _, send, wire, target = entry
-        if not (target.shut or wire.cuts):
+        _, _, _, send, link, target = entry
+        if not (target.blocked or link.cuts):
             self.hosts.deliver(target, send)
         elif target.state == "crashed":
             target.delivered(send)
-        elif wire.cuts and not (self._kernel_cuts and target.shut):
+        elif link.cuts and not (self._kernel_cuts and target.blocked):
             self._meet_cut(entry)
         else:
             self._held.append(entry)
 
     def _meet_cut(self, entry: Entry) -> None:
-        _, _, _, send, wire, target = entry
-        for cut in wire.cuts:
+        _, _, _, send, link, target = entry
+        for cut in link.cuts:
             cut.touched += 1
         if self._kernel_cuts:
             self.hosts.deliver(target, send)
@@ -247,45 +259,45 @@ class Fabric:
             self._held.append(entry)
 
     def hold(self, entry: Entry) -> None:
-        """Keeps an entry of the agenda until a fault comes or ends, or a node has started."""
+        """Keeps an entry of the queue until a fault comes or ends, or a node has started."""
         self._held.append(entry)
 
     def invoke(self, node: int, rpc: str, data: bytes, answer: Answer) -> None:
-        invoke, life = self.begin_call(node, rpc, data, answer), self.lives[node]
-        if invoke.call in life.calls:
-            entry = (invoke.time, next(self.agenda.order), self._reach, invoke, life)
-            heappush(self.agenda.entries, entry)
+        invoke, incarnation = self.begin_call(node, rpc, data, answer), self.incarnations[node]
+        if invoke.call in incarnation.calls:
+            entry = (invoke.time, next(self.queue.order), self._reach, invoke, incarnation)
+            heappush(self.queue.entries, entry)
 
     def begin_call(self, node: int, rpc: str, data: bytes, answer: Answer) -> Invoke:
         """Records a client call, and ends it at once if its node is down."""
-        life, now_s = self.lives[node], self.agenda.now
+        incarnation, now_s = self.incarnations[node], self.queue.now
         self._calls += 1
         self.record(invoke := Invoke(now_s, node, self._calls, rpc, data))
-        if life.state in ("crashed", "starting"):
+        if incarnation.state in ("crashed", "starting"):
             self.record(Abort(now_s, node, invoke.call))
             answer(None)
         else:
-            life.calls[invoke.call] = invoke, answer
+            incarnation.calls[invoke.call] = invoke, answer
         return invoke
 
     def _reach(self, entry: Entry) -> None:
-        _, _, _, invoke, life = entry
-        if life.state == "running":
-            self.hosts.invoke(life, invoke)
-        elif life.state == "paused":
+        _, _, _, invoke, incarnation = entry
+        if incarnation.state == "running":
+            self.hosts.invoke(incarnation, invoke)
+        elif incarnation.state == "paused":
             self._held.append(entry)
 
     # Faults.
 
     def apply(self, fault: Fault) -> None:
         """Raises InputError if the fault's node is in no state for it."""
-        if unknown := [node for node in fault.nodes if node not in self.lives]:
-            known = ", ".join(map(str, sorted(self.lives)))
+        if unknown := [node for node in fault.nodes if node not in self.incarnations]:
+            known = ", ".join(map(str, sorted(self.incarnations)))
             raise InputError(f"there is no node {unknown[0]}. The nodes are {known}.")
         if fault.clock and fault.node:
             self._inject(fault, touched=1)
-            self._clocks[fault.node] = clock = replace(fault.clock, since_s=self.agenda.now)
-            self.hosts.set_clock(self.lives[fault.node], clock)
+            self._clocks[fault.node] = clock = replace(fault.clock, since_s=self.queue.now)
+            self.hosts.set_clock(self.incarnations[fault.node], clock)
         elif fault.strategy and fault.node:
             self.traitors.turn(fault.node, active := self._inject(fault))
             self._undo_later(fault, self._repent, active)
@@ -294,11 +306,13 @@ class Fabric:
             self.links.add(active)
             self._undo_later(fault, self._lift, active)
         else:
-            life = self.lives[fault.node]
-            if life.state not in NODE_MOVES[fault.kind][0]:
-                raise InputError(f"cannot {fault.kind} node {life.node}: it is {life.state}.")
-            self._change(life, fault)
-        self.agenda.put_back(self._held)
+            incarnation = self.incarnations[fault.node]
+            if incarnation.state not in NODE_MOVES[fault.kind][0]:
+                raise InputError(
+                    f"cannot {fault.kind} node {incarnation.node}: it is {incarnation.state}."
+                )
+            self._change(incarnation, fault)
+        self.queue.put_back(self._held)
 
     def fire(self, fault: Fault) -> None:
         """Apply a planned fault. If that cannot be done, the trace's end says so."""
@@ -307,46 +321,51 @@ class Fabric:
         except InputError as error:
             self._misfired.append(str(error).removesuffix("."))
 
-    def _change(self, life: Life, fault: Fault) -> None:
+    def _change(self, incarnation: Incarnation, fault: Fault) -> None:
         if fault.kind == "restart":
-            self.disturb(self.agenda.now)
-            self.lives[life.node] = successor = Life(self, life.node, life.number + 1)
+            self.disturb(self.queue.now)
+            self.incarnations[incarnation.node] = successor = Incarnation(
+                self, incarnation.node, incarnation.number + 1
+            )
             self.boot(successor)
             return
         active = self._inject(fault, touched=1)
-        life.state = state = NODE_MOVES[fault.kind][1]
-        self.hosts.changed(life)
-        life.become(state)
-        if state == "crashed" and life.doubted and not self.setup.standing:
-            self.blame(life.node, life.doubted)
-        self._undo_later(fault, self._revive, active, life)
+        incarnation.state = state = NODE_MOVES[fault.kind][1]
+        self.hosts.changed(incarnation)
+        incarnation.become(state)
+        if state == "crashed" and incarnation.doubted and not self.setup.standing:
+            self.blame(incarnation.node, incarnation.doubted)
+        self._undo_later(fault, self._revive, active, incarnation)
 
-    def _inject(self, fault: Fault, touched: int = 0) -> Active:
-        self.record(event := Inject(self.agenda.now, fault))
+    def _inject(self, fault: Fault, touched: int = 0) -> ActiveFault:
+        self.record(event := Inject(self.queue.now, fault))
         self.hosts.notice(event)
-        self.disturb(self.agenda.now)
-        self._injected.append(active := Active(fault, touched))
+        self.disturb(self.queue.now)
+        self._injected.append(active := ActiveFault(fault, touched))
         return active
 
     def _undo_later(self, fault: Fault, undo: Callable[[Entry], None], *details: object) -> None:
         if fault.lasts_s is not None:
-            self.agenda.add(self.agenda.now + fault.lasts_s, undo, *details)
-            self.disturb(self.agenda.now + fault.lasts_s)
+            self.queue.add(self.queue.now + fault.lasts_s, undo, *details)
+            self.disturb(self.queue.now + fault.lasts_s)
 
     def _lift(self, entry: Entry) -> None:
         self.lift(entry[3])
 
-    def lift(self, active: Active) -> None:
+    def lift(self, active: ActiveFault) -> None:
         """Ends one fault on the network, if it still holds."""
         if active in self.links.faults:
-            self.record(Lift(self.agenda.now, active.fault))
+            self.record(Lift(self.queue.now, active.fault))
             self.links.remove(active)
-            self.agenda.put_back(self._held)
+            self.queue.put_back(self._held)
 
     def _revive(self, entry: Entry) -> None:
-        _, _, _, active, life = entry
-        undo = Fault("restart" if active.fault.kind == "crash" else "resume", life.node)
-        if self.lives[life.node] is life and life.state in NODE_MOVES[undo.kind][0]:
+        _, _, _, active, incarnation = entry
+        undo = Fault("restart" if active.fault.kind == "crash" else "resume", incarnation.node)
+        if (
+            self.incarnations[incarnation.node] is incarnation
+            and incarnation.state in NODE_MOVES[undo.kind][0]
+        ):
             self.apply(undo)
 
     def _repent(self, entry: Entry) -> None:
@@ -358,49 +377,49 @@ class Fabric:
 
     def fall_behind(self) -> None:
         """Real nodes cannot keep up with their messages, so time passing shows nothing."""
-        self._last_landing_s = max(self._last_landing_s, self.agenda.now + _BEHIND_S)
+        self._last_arrival_s = max(self._last_arrival_s, self.queue.now + _BEHIND_S)
         if self.setup.standing:  # It cannot be run again more slowly.
-            self.storm.prolong(self.agenda.now, MAX_TIME_SCALE)
-        elif not self.storm.prolong(self.agenda.now):
+            self.storm.prolong(self.queue.now, MAX_TIME_SCALE)
+        elif not self.storm.prolong(self.queue.now):
             self.trouble(OVERLOADED)
 
-    def pulse(self, *, idle: bool) -> Pulse:
-        now_s = self.agenda.now
-        return Pulse(idle, self._last_fault_s - now_s, self._last_landing_s - now_s)
+    def activity(self, *, idle: bool) -> Activity:
+        now_s = self.queue.now
+        return Activity(idle, self._last_fault_s - now_s, self._last_arrival_s - now_s)
 
     def calm(self) -> None:
-        if self._lull:
-            self._lull.calm()
+        if self._throttle:
+            self._throttle.calm()
         if self.links.calm():
-            self.record(Calm(self.agenda.now))
-            self.disturb(self.agenda.now)
+            self.record(Calm(self.queue.now))
+            self.disturb(self.queue.now)
 
     # Endings.
 
-    def blame_storm(self, life: Life, type: str, where: str = "") -> None:
+    def blame_storm(self, incarnation: Incarnation, type: str, where: str = "") -> None:
         message = f"{self.storm} while no client call finished; the last was a {type}"
         file, _, line = where.rpartition(":")
         frames = (Frame(file, int(line)),) if line.isdecimal() else ()
-        self.storm.reset(self.agenda.now)
-        self.blame(life.node, Blame("message-storm", message, frames))
+        self.storm.reset(self.queue.now)
+        self.blame(incarnation.node, Blame("message-storm", message, frames))
 
     def blame(self, node: int, blame: Blame) -> None:
-        self.record(event := Failure(self.agenda.now, node, blame))
+        self.record(event := Failure(self.queue.now, node, blame))
         self.hosts.notice(event)
 
     def trouble(self, message: str) -> None:
-        self.record(event := Trouble(self.agenda.now, message))
+        self.record(event := Trouble(self.queue.now, message))
         self.hosts.notice(event)
 
     def end(
         self, *, settled: bool, idle: bool, expired: int = 0, busy: bool = False, abandoned: int = 0
     ) -> None:
-        for life in self.lives.values():
-            if life.state == "paused" and life.doubted:
-                self.blame(life.node, life.doubted)
+        for incarnation in self.incarnations.values():
+            if incarnation.state == "paused" and incarnation.doubted:
+                self.blame(incarnation.node, incarnation.doubted)
         unfired = [*self._misfired, *self.triggers.unfired()]
         touched = tuple(active.touched for active in self._injected)
-        now_s = self.agenda.now
+        now_s = self.queue.now
         self.record(End(now_s, settled, idle, touched, tuple(unfired), expired, busy, abandoned))
-        for life in self.lives.values():
-            life.silence()
+        for incarnation in self.incarnations.values():
+            incarnation.silence()

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.codec import decode, encode
 from partita.model.faults import Clock
 from partita.model.setup import Boot
@@ -27,26 +27,28 @@ def set_clock(clock: Clock) -> ToNode:
     return ToNode(clock_json=json.dumps(encode(clock)))
 
 
-def pass_on(life: Life, kind: str | None, frame: FromNode) -> bool:
-    """Hand one of a node's outputs to its life. Says whether the frame was one."""
+def pass_on(incarnation: Incarnation, kind: str | None, frame: FromNode) -> bool:
+    """Hand one of a node's outputs to its incarnation. Says whether the frame was one."""
     match kind:
         case "send" if frame.send.lan:
-            life.send_shared(frame.send.lan, frame.send.type, frame.send.data, frame.send.where)
+            incarnation.send_shared(
+                frame.send.lan, frame.send.type, frame.send.data, frame.send.where
+            )
         case "send":
             send = frame.send
-            life.send(send.peer, send.type, send.data, send.call, send.where)
+            incarnation.send(send.peer, send.type, send.data, send.call, send.where)
         case "report":
-            life.report(frame.report.type, frame.report.data)
+            incarnation.report(frame.report.type, frame.report.data)
         case "returned":
-            life.returned(frame.returned.call, frame.returned.data)
+            incarnation.returned(frame.returned.call, frame.returned.data)
         case "write":
-            life.write(dict(frame.write.changes))
+            incarnation.write(dict(frame.write.changes))
         case "log":
-            life.log(frame.log)
+            incarnation.log(frame.log)
         case "blame_json":
-            life.fail(decode(Blame, json.loads(frame.blame_json)))
+            incarnation.fail(decode(Blame, json.loads(frame.blame_json)))
         case "doubt_json":
-            life.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
+            incarnation.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
         case _:
             return False
     return True

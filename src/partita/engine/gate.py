@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from partita.engine.agenda import Entry
 from partita.engine.backend import Pattern
+from partita.engine.event_queue import Entry
 from partita.engine.fabric import Fabric
 from partita.model.trace import Send
 
@@ -33,7 +33,7 @@ class Gate:
         self._reconsider()
 
     def _reconsider(self) -> None:
-        self._fabric.agenda.put_back(self._waiting)
+        self._fabric.queue.put_back(self._waiting)
 
     def _catch(self, entry: Entry) -> None:
         send: Send = entry[3]

@@ -15,7 +15,7 @@ def longest_hold_back_s(longest_delay_s: float) -> float:
 
 
 @dataclass(slots=True, eq=False)
-class Active:
+class ActiveFault:
     """A fault that has been injected."""
 
     fault: Fault
@@ -31,28 +31,38 @@ class Active:
         return self.fault.covers(source, target)
 
 
-class Wire:
+class DirectedLink:
     """One direction of one link."""
 
     __slots__ = (
-        "_choices", "_delays", "_fifo", "_last_due_s", "_least_s", "_link", "_network", "_plain",
-        "_spread_us", "_weather", "cuts", "kernel_loss",
+        "_choices",
+        "_delays",
+        "_ends",
+        "_fifo",
+        "_last_due_s",
+        "_least_s",
+        "_network",
+        "_plain",
+        "_quality_faults",
+        "_spread_us",
+        "cuts",
+        "kernel_loss",
     )  # fmt: skip
 
     def __init__(self, source: int, target: int, choices: Choices) -> None:
-        self._link, self._choices = (source, target), choices
+        self._ends, self._choices = (source, target), choices
         self._delays = choices.stream("delay {}>{}", source, target, paced=True)
         self._last_due_s = 0.0
-        self.cuts: list[Active] = []
+        self.cuts: list[ActiveFault] = []
 
-    def configure(self, network: Network, fifo: bool, faults: list[Active]) -> None:
-        self.cuts, self._weather = [], []
+    def configure(self, network: Network, fifo: bool, faults: list[ActiveFault]) -> None:
+        self.cuts, self._quality_faults = [], []
         for active in faults:
             fault = active.fault
             if fault.kind in ("partition", "cut"):
                 self.cuts.append(active)
             else:
-                self._weather.append(active)
+                self._quality_faults.append(active)
                 change = {fault.kind: fault.delay or fault.rate}
                 network = replace(network, **change)  # type: ignore[arg-type]
         self.kernel_loss = 1.0 if self.cuts else network.loss
@@ -63,7 +73,9 @@ class Wire:
         self._fifo = fifo or network.reorder == 0
         self._least_s, most_s = network.delay
         self._spread_us = round((most_s - self._least_s) * 1e6) + 1
-        self._plain = not (self._weather or network.loss or network.duplicate or network.reorder)
+        self._plain = not (
+            self._quality_faults or network.loss or network.duplicate or network.reorder
+        )
 
     def arrivals(self, now_s: float) -> tuple[float, ...]:
         """When the copies of a message that is sent now arrive. There are none if it is lost."""
@@ -77,21 +89,21 @@ class Wire:
         return (due_s,)
 
     @staticmethod
-    def align(wires: Iterable["Wire"], now_s: float) -> None:
+    def align(links: Iterable["DirectedLink"], now_s: float) -> None:
         """One send on a LAN reaches all at the same moment, so all hear the LAN in one order."""
-        if plain := [wire for wire in wires if wire._plain]:
+        if plain := [link for link in links if link._plain]:
             (due_s,) = plain[0].arrivals(now_s)
-            due_s = max([due_s, *(wire._last_due_s for wire in plain if wire._fifo)])
-            for wire in plain:
-                wire._last_due_s = due_s
+            due_s = max([due_s, *(link._last_due_s for link in plain if link._fifo)])
+            for link in plain:
+                link._last_due_s = due_s
 
     def aligned_arrivals(self, now_s: float) -> tuple[float, ...]:
-        """After `align`. A wire that has weather of its own keeps to that."""
+        """After `align`. A link that has weather of its own keeps to that."""
         return (self._last_due_s,) if self._plain else self.arrivals(now_s)
 
     def _disturbed(self, due_s: float) -> tuple[float, ...]:
-        network, fate = self._network, self._choices.stream("fate {}>{}", *self._link)
-        for active in self._weather:
+        network, fate = self._network, self._choices.stream("fate {}>{}", *self._ends)
+        for active in self._quality_faults:
             active.touched += 1
         if fate.chance(network.loss):
             return ()
@@ -107,21 +119,21 @@ class Wire:
 
 
 class Links:
-    """Every wire, made when first used, and the faults that lie on them."""
+    """Every link, made when first used, and the faults that lie on them."""
 
     def __init__(self, network: Network, fifo: bool, choices: Choices) -> None:
         self._network, self._fifo, self._choices = network, fifo, choices
-        self._wires: dict[tuple[int, int], Wire] = {}
-        self.faults: list[Active] = []
+        self._links: dict[tuple[int, int], DirectedLink] = {}
+        self.faults: list[ActiveFault] = []
         self.on_change: Callable[[], None] = lambda: None
 
-    def wire(self, source: int, target: int) -> Wire:
-        if (source, target) not in self._wires:
-            self._wires[source, target] = Wire(source, target, self._choices)
+    def between(self, source: int, target: int) -> DirectedLink:
+        if (source, target) not in self._links:
+            self._links[source, target] = DirectedLink(source, target, self._choices)
             self._configure(source, target)
-        return self._wires[source, target]
+        return self._links[source, target]
 
-    def add(self, active: Active) -> None:
+    def add(self, active: ActiveFault) -> None:
         """A heal ends every fault, and a partition takes the place of the one before it."""
         if active.fault.kind == "heal":
             active.touched = len(self.faults)
@@ -131,7 +143,7 @@ class Links:
         else:
             self._set([*self.faults, active])
 
-    def remove(self, active: Active) -> None:
+    def remove(self, active: ActiveFault) -> None:
         self._set([other for other in self.faults if other is not active])
 
     def lift(self, fault: Fault) -> None:
@@ -151,16 +163,16 @@ class Links:
         self._set(cuts)
         return True
 
-    def _set(self, faults: list[Active]) -> None:
+    def _set(self, faults: list[ActiveFault]) -> None:
         self.faults = faults
-        for source, target in self._wires:
+        for source, target in self._links:
             self._configure(source, target)
         self.on_change()
 
     def _configure(self, source: int, target: int) -> None:
-        wire = self._wires[source, target]
+        link = self._links[source, target]
         if source == target:
-            wire.configure(Network(delay=(0, 0)), True, [])
+            link.configure(Network(delay=(0, 0)), True, [])
         else:
             covering = [a for a in self.faults if a.covers(source, target)] if self.faults else []
-            wire.configure(self._network, self._fifo, covering)
+            link.configure(self._network, self._fifo, covering)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partita.engine.backend import Backend
-from partita.engine.conductor import Conductor
 from partita.engine.history import History
 from partita.engine.judge import judge_history
+from partita.engine.orchestrator import Orchestrator
 from partita.engine.requests import requests_in
 from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Schedule
@@ -44,8 +44,8 @@ class Load:
         self._reports = reports
         self._patience_s = algorithm.settle_for(scenario) + algorithm.grace_for(scenario)
         choices = Choices(Schedule(scenario.seed))
-        self._conductor = Conductor(backend, algorithm, self._scenario, choices)
-        self.client = self._conductor.client
+        self._orchestrator = Orchestrator(backend, algorithm, self._scenario, choices)
+        self.client = self._orchestrator.client
         self.client.reports.update({(each.node, each.type): each for each in reports})
         self.client.first_number += _NUMBERS_PER_TENTH * round(10 * began_s)
 
@@ -56,7 +56,7 @@ class Load:
         return await self._backend.until_halted(self._play()) or self._history(settled=False)
 
     async def _play(self) -> History:
-        if await self._conductor.load():
+        if await self._orchestrator.load():
             return await self._settle()
         return self._out_of_time()
 
@@ -70,7 +70,7 @@ class Load:
             if backend.now() >= deadline_s - _ROUNDING_S:
                 return self._out_of_time()
             await backend.sleep(min(wait_s, deadline_s - backend.now()))
-            await backend.pulse()  # Every node has now dealt with what it was sent.
+            await backend.activity()  # Every node has now dealt with what it was sent.
             history, wait_s = self._history(settled=True), 2 * wait_s
         return history
 

@@ -21,7 +21,7 @@ from partita.model.trace import (
 _KEPT_BYTES = 4096
 
 
-class Recent:
+class RecentEvents:
     """Of older events, it keeps those that still tell a state: faults, last reports, last calls.
 
     It also keeps a program's `Protos`, without which its messages cannot be read.

@@ -34,7 +34,7 @@ class Move:
 Script = list[Move]
 
 
-class Mover:
+class MoveReader:
     """Turns one run's events into moves, in order."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class Mover:
 
 
 def script_of(events: Sequence[Event]) -> Script:
-    return list(filter(None, map(Mover().move, events)))
+    return list(filter(None, map(MoveReader().move, events)))
 
 
 def departure(before: Script, now: Script) -> str:

@@ -5,7 +5,7 @@ from partita.model.limits import SLOWEST_STORM_RATE, STORM_BYTES, STORM_WINDOW_S
 OVERLOADED = "the nodes could not keep up with their messages"
 
 
-class StormGauge:
+class StormDetector:
     __slots__ = ("_began_s", "_bytes", "_count", "_limit", "_since_s", "_window_s")
 
     def __init__(self, nodes: int, haste: float = 1.0) -> None:
@@ -30,7 +30,7 @@ class StormGauge:
         self._since_s = now_s
         return True
 
-    def rages(self, now_s: float, size: int) -> bool:
+    def add_output(self, now_s: float, size: int) -> bool:
         """Count one more output."""
         if now_s - self._since_s > self._window_s:
             self.reset(now_s)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from partita.engine.forgery import Forger
-from partita.engine.links import Active
+from partita.engine.links import ActiveFault
 from partita.model.choices import Choices
 from partita.model.setup import Setup
 from partita.model.trace import Send
@@ -15,7 +15,7 @@ _RANDOM_MOVES = ("honest", "lie", "lie", "silent")
 
 @dataclass(slots=True)
 class _Traitor:
-    active: Active
+    active: ActiveFault
     messages: int = 0
     audience: dict[int, int] = field(default_factory=dict)
     """For each node that it has written to, how many others came first."""
@@ -31,10 +31,10 @@ class Traitors:
         return Forger(contract_of(self._setup.api), self._setup.forgeable)
 
     @property
-    def faults(self) -> list[Active]:
+    def faults(self) -> list[ActiveFault]:
         return [traitor.active for _, traitor in sorted(self.by_node.items())]
 
-    def turn(self, node: int, active: Active) -> None:
+    def turn(self, node: int, active: ActiveFault) -> None:
         """The fault takes the place of the node's earlier one."""
         if active.fault.mends:
             self.by_node.pop(node, None)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from partita.grading.canvas import NO_EXPORT, Column, holds_grades, read_column
 from partita.grading.groups import Groups
-from partita.grading.ledger import Ledger
 from partita.grading.matching import Matcher, with_worksheet
 from partita.grading.names import Index
 from partita.grading.roster import read_roster
 from partita.grading.senders import Sender
+from partita.grading.store import GradeStore
 from partita.grading.worksheet import Worksheet
 from partita.model.errors import InputError
 
@@ -18,11 +18,11 @@ class ClassLists:
     """Reads the lists. Nothing is stored for later runs until `remember`."""
 
     def __init__(
-        self, ledger: Ledger, title: str, roster: Path | None, worksheet: Path | None
+        self, store: GradeStore, title: str, roster: Path | None, worksheet: Path | None
     ) -> None:
-        self._ledger = ledger
-        old_roster = ledger.remembered("roster.csv", None)
-        old_worksheet = ledger.remembered("worksheet.csv", None)
+        self._store = store
+        old_roster = store.remembered("roster.csv", None)
+        old_worksheet = store.remembered("worksheet.csv", None)
         # Canvas's grades stay known when a roster with groups follows its export.
         export = next((path for path in (roster, old_roster) if path and holds_grades(path)), None)
         self._given = {"gradebook.csv": export, "roster.csv": roster, "worksheet.csv": worksheet}
@@ -34,7 +34,7 @@ class ClassLists:
         worksheet = worksheet or old_worksheet
         self.worksheet = Worksheet(worksheet) if worksheet else None
         self.has_new_worksheet = bool(worksheet) and _bytes(worksheet) != _bytes(old_worksheet)
-        gradebook = ledger.remembered("gradebook.csv", export) or roster_file
+        gradebook = store.remembered("gradebook.csv", export) or roster_file
         self.column = (
             read_column(gradebook, title) if gradebook else Column(title, remark=NO_EXPORT)
         )
@@ -55,7 +55,7 @@ class ClassLists:
 
     def remember(self) -> None:
         for name, path in self._given.items():
-            self._ledger.remember(name, path)
+            self._store.remember(name, path)
 
 
 def _bytes(path: Path | None) -> bytes | None:

@@ -11,17 +11,17 @@ from partita.cluster.interpreters import OWN_PYTHON
 from partita.engine.program_source import read_program_files
 from partita.engine.scenario_file import scenario_data
 from partita.engine.source import grpc_reference, read_reference
-from partita.grading import likeness
+from partita.grading import similarity
 from partita.grading.assignment import Assignment
 from partita.grading.examiner import Examiners
-from partita.grading.finder import Finder
+from partita.grading.finder import SolutionFinder
 from partita.grading.found import FOLDER, Found, NotFound
 from partita.grading.labs import lab_files, lab_versions
-from partita.grading.ledger import Ledger, Result
 from partita.grading.marks import Exam, marks, score
 from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import FORMAT, PartGrade
+from partita.grading.store import GradeStore, Result
 from partita.grading.venue import Say, Venue
 from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError, MachineError
@@ -94,7 +94,7 @@ def reference_of(part: Part) -> Solution:
     if not part.reference:
         return replace(read_reference(find(part.algorithm)), folder=FOLDER)
     try:
-        return Finder(part.reference, [part]).find(part).solution
+        return SolutionFinder(part.reference, [part]).find(part).solution
     except NotFound as problem:
         raise InputError(f"part {part.name}: in {part.reference}, {problem}.") from None
 
@@ -104,7 +104,7 @@ def copies_reference(part: Part, solution: Solution, reference: Solution) -> boo
     references = [reference]
     if folder := grpc_reference(find(part.algorithm)):
         references.append(Solution(FOLDER, "", read_program_files(folder)[0]))
-    return any(likeness.is_copy(solution, each, part.provided.values()) for each in references)
+    return any(similarity.is_copy(solution, each, part.provided.values()) for each in references)
 
 
 class Desk:
@@ -113,7 +113,7 @@ class Desk:
     def __init__(
         self,
         assignment: Assignment,
-        ledger: Ledger,
+        store: GradeStore,
         venue: Venue,
         examiners: Crew[Examiners],
         files: Mapping[str, Collection[str]],
@@ -127,7 +127,7 @@ class Desk:
         self.stand_in = ""
         """What to tell the instructor, if another Python stands in for the assignment's."""
         self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
-        self.examiners, self._ledger = examiners, ledger
+        self.examiners, self._store = examiners, store
         self._references = {part.name: reference_of(part) for part in assignment.parts}
         self._locks: dict[str, Lock] = defaultdict(Lock)
         """Identical solutions wait for one exam."""
@@ -141,15 +141,15 @@ class Desk:
                 self.versions["python"] = OWN_PYTHON
         for trial in filter(None, map(trial_of_reference, self.assignment.parts)):
             key = self._key(*trial, "strict")
-            if not self._ledger.result(key):
+            if not self._store.result(key):
                 say(f"Trying the reference on {trial[0].name}")
                 vet(trial[0], exam := self._examine("The reference", *trial, strict=True))
-                self._ledger.store_result(key, Result(FORMAT, _now(), exam))
+                self._store.store_result(key, Result(FORMAT, _now(), exam))
 
     def grade(self, folder: str, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
         """Unless it may `examine`, a part without a stored result is pending."""
-        tree, grades = self._ledger.submission(folder), []
-        finder = Finder(tree, self.assignment.parts, self._files.get(folder, ()))
+        tree, grades = self._store.submission(folder), []
+        finder = SolutionFinder(tree, self.assignment.parts, self._files.get(folder, ()))
         for part in self.assignment.parts:
             try:
                 grades.append(self._grade(folder, part, finder.find(part), examine, afresh))
@@ -162,14 +162,14 @@ class Desk:
     ) -> PartGrade:
         key = self._key(part, found.solution)
         with self._locks[key]:
-            result = None if afresh else self._ledger.result(key)
+            result = None if afresh else self._store.result(key)
             if not result and examine:
                 exam = self._examine(folder, part, found.solution)
                 if exam.worth_retrying and found.solution.program:
                     self.crowded_out.add(folder)
                 result = Result(FORMAT, _now(), exam)
                 if not exam.trouble:
-                    self._ledger.store_result(key, result)
+                    self._store.store_result(key, result)
         if not result:
             return PartGrade(part.name, part.algorithm, part.points, "pending", result=key)
         grade = graded(part, found, result.exam)

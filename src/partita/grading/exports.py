@@ -7,9 +7,9 @@ from pathlib import Path
 
 from partita.grading import pages
 from partita.grading.imports import Imports
-from partita.grading.ledger import Ledger
 from partita.grading.points import format_points
 from partita.grading.records import Record
+from partita.grading.store import GradeStore
 from partita.report.csv_file import as_text, csv_bytes
 
 _PAGE = "feedback.html"
@@ -18,7 +18,7 @@ _LATE = {True: "yes", False: "no", None: ""}
 _ZIP_DATE = (2000, 1, 1, 0, 0, 0)
 
 
-def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
+def write_grades(store: GradeStore, records: Sequence[Record]) -> None:
     """Excel needs the BOM for names. It lands on `folder`, which scripts seldom look for."""
     parts = list(dict.fromkeys(part.name for record in records for part in record.parts))
     rows = [
@@ -38,17 +38,17 @@ def write_grades(ledger: Ledger, records: Sequence[Record]) -> None:
             *("; ".join(record.flags), record.note, record.sha256),
         ]
         rows.append(list(map(as_text, cells)))
-    ledger.write("grades.csv", csv_bytes(rows, bom=True))
+    store.write("grades.csv", csv_bytes(rows, bom=True))
 
 
-def write_all(ledger: Ledger, title: str, imports: Imports) -> list[Path]:
+def write_all(store: GradeStore, title: str, imports: Imports) -> list[Path]:
     """Writes the records, the feedback and the files for the platform, and returns their paths."""
     records = imports.records
     canvas, moodle = BytesIO(), BytesIO()
     with zipfile.ZipFile(canvas, "w") as for_canvas, zipfile.ZipFile(moodle, "w") as for_moodle:
         for record in records:
-            ledger.store_record(record)
-            files, student = _feedback(ledger, title, record), record.student
+            store.store_record(record)
+            files, student = _feedback(store, title, record), record.student
             if id := imports.moodle_feedback_ids.get(student.folder):
                 name = student.name.replace("/", " ").replace("\\", " ").replace("_", " ")
                 folder = f"{name}_{id}_assignsubmission_file_"
@@ -62,36 +62,36 @@ def write_all(ledger: Ledger, title: str, imports: Imports) -> list[Path]:
         "moodle.csv": imports.moodle,
         "feedback-moodle.zip": moodle.getvalue() if for_moodle.namelist() else None,
     }
-    write_grades(ledger, records)
+    write_grades(store, records)
     for name, data in outputs.items():
         if data is None:
-            ledger.remove(name)
+            store.remove(name)
         else:
-            ledger.write(name, data)
+            store.write(name, data)
     written = ["grades.csv", "feedback", *(name for name in outputs if outputs[name])]
-    return [ledger.folder / name for name in written]
+    return [store.folder / name for name in written]
 
 
-def _feedback(ledger: Ledger, title: str, record: Record) -> dict[str, bytes]:
+def _feedback(store: GradeStore, title: str, record: Record) -> dict[str, bytes]:
     counterexamples = {}
     for part in record.parts:
-        result = ledger.result(part.result) if part.flaw else None
+        result = store.result(part.result) if part.flaw else None
         flaw = result.exam.flaw if result else None
         for_instructor = f"private/{record.student.folder}/{pages.counterexample_name(part.name)}"
         if flaw and flaw.private:
-            ledger.write(for_instructor, flaw.counterexample.encode())
+            store.write(for_instructor, flaw.counterexample.encode())
             continue
-        ledger.remove(for_instructor)
+        store.remove(for_instructor)
         if flaw and flaw.counterexample:
             counterexamples[part.name] = flaw.counterexample.encode()
     files = {_PAGE: pages.feedback(title, record, counterexamples).encode()}
     files |= {pages.counterexample_name(name): data for name, data in counterexamples.items()}
     folder = f"feedback/{record.student.folder}"
-    for old in (ledger.folder / folder).glob(pages.counterexample_name("*")):
+    for old in (store.folder / folder).glob(pages.counterexample_name("*")):
         if old.name not in files:
             old.unlink()
     for name, data in files.items():
-        ledger.write(f"{folder}/{name}", data)
+        store.write(f"{folder}/{name}", data)
     return files
 
 

@@ -24,7 +24,7 @@ _IMPORT = re.compile(rb"^(?:from|import) .*", re.MULTILINE)
 _UNOPENED = (".rar", ".7z", ".xz", ".bz2", ".gz", ".zst", ".ipynb", ".py.txt")
 
 
-class Finder:
+class SolutionFinder:
     def __init__(self, folder: Path, parts: Sequence[Part], chosen: Collection[str] = ()) -> None:
         """`chosen` are the files that the instructor has said were meant."""
         self._folder, self._parts, self._chosen = folder, parts, chosen
@@ -206,7 +206,7 @@ def found_in(folder: Path, assignment: Assignment) -> dict[str, Found | NotFound
     """Finds each part's solution in a student's own folder."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. An assignment is checked with all its parts.")
-    finder = Finder(folder, assignment.parts)
+    finder = SolutionFinder(folder, assignment.parts)
     found: dict[str, Found | NotFound] = {}
     for part in assignment.parts:
         try:

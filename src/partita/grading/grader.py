@@ -16,15 +16,15 @@ from partita.grading.class_lists import ClassLists
 from partita.grading.desk import Desk
 from partita.grading.download import Contents, Download, open_download
 from partita.grading.examiner import Examiners
+from partita.grading.finalize import settled
 from partita.grading.imports import prepare_imports, start_export_log
 from partita.grading.intake import Intake, history_of, sender_of, take_in
-from partita.grading.ledger import Ledger, open_ledger
 from partita.grading.matching import Matcher
 from partita.grading.names import Index
 from partita.grading.overrides import TEMPLATE, read_overrides
 from partita.grading.ownership import owner_of, refuse_another, store_owner, stored_owner
 from partita.grading.records import FORMAT, PartGrade, Record
-from partita.grading.settling import settled
+from partita.grading.store import GradeStore, open_store
 from partita.grading.students import Directory, Enrolment, Student, enrol
 from partita.grading.venue import TRUSTED, Say, Venue, sandbox
 from partita.grading.wrappers import names_a_batch
@@ -81,34 +81,34 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
     assignment.try_adapters()
     with (
         open_download(request.submissions) as download,
-        open_ledger(request.out, request.submissions) as ledger,
+        open_store(request.out, request.submissions) as store,
     ):
         # Nothing is written until the inputs are known to be sound, and to belong here.
-        earlier = ledger.records()
-        lists = ClassLists(ledger, assignment.title, request.roster, request.worksheet)
+        earlier = store.records()
+        lists = ClassLists(store, assignment.title, request.roster, request.worksheet)
         contents = _contents(download, assignment, lists, earlier)
         owner = owner_of(assignment, request.assignment_file, lists.column.id)
-        old_owner = stored_owner(ledger, earlier)
+        old_owner = stored_owner(store, earlier)
         if old_owner and not request.same_assignment:
             refuse_another(request.out, old_owner, owner, earlier, contents.submissions)
         class_ = _class(request, contents, lists, earlier)
         students, authors = class_.enrolment.students, class_.enrolment.possible_authors
-        if not ledger.overrides.exists():
-            ledger.write(ledger.overrides.name, TEMPLATE)
-        rulings = read_overrides(ledger.overrides, students, assignment.points)
+        if not store.overrides.exists():
+            store.write(store.overrides.name, TEMPLATE)
+        rulings = read_overrides(store.overrides, students, assignment.points)
 
         at_once = request.programs_at_once or request.jobs
-        desk = Desk(assignment, ledger, *_staff(request, say), rulings.files, at_once, say)
+        desk = Desk(assignment, store, *_staff(request, say), rulings.files, at_once, say)
         with closing(desk.examiners):
             desk.try_references()
-            start_export_log(ledger, old_owner.title if old_owner else assignment.title)
-            store_owner(ledger, owner)
+            start_export_log(store, old_owner.title if old_owner else assignment.title)
+            store_owner(store, owner)
             lists.remember()
             say(f"Unpacking {plural(len(contents.submissions), 'submission')}")
             for gone in {r.student.folder for r in earlier} - {s.folder for s in students}:
-                ledger.remove(f"records/{gone}.json")
-                ledger.remove(f"feedback/{gone}")
-            records = _receive_all(desk, ledger, class_, lists.has_new_worksheet)
+                store.remove(f"records/{gone}.json")
+                store.remove(f"feedback/{gone}")
+            records = _receive_all(desk, store, class_, lists.has_new_worksheet)
             todo = [
                 record
                 for folder, record in records.items()
@@ -118,21 +118,21 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
 
             def save_table() -> None:
                 table = settled(list(records.values()), rulings.scores, authors)
-                exports.write_grades(ledger, table)
+                exports.write_grades(store, table)
 
             try:
-                _examine_all(desk, ledger, todo, records, request, progress, save_table)
+                _examine_all(desk, store, todo, records, request, progress, save_table)
                 if request.jobs > 1 and len(todo) > 1:
-                    _examine_alone(desk, ledger, records, say)
+                    _examine_alone(desk, store, records, say)
             finally:
                 save_table()
         # The instructor may have written some while the class was being graded.
-        overrides = read_overrides(ledger.overrides, students, assignment.points).scores
+        overrides = read_overrides(store.overrides, students, assignment.points).scores
         final = settled(list(records.values()), overrides, authors)
-        imports = prepare_imports(ledger, final, class_.matcher, lists.column, lists.worksheet)
+        imports = prepare_imports(store, final, class_.matcher, lists.column, lists.worksheet)
         imports.remarks.extend(_remarks(contents, class_, desk))
         imports.remarks.extend(_parts_that_never_started(assignment, final))
-        files = exports.write_all(ledger, assignment.title, imports)
+        files = exports.write_all(store, assignment.title, imports)
     worked_on = {record.student.folder for record in todo}
     examined = [each for each in imports.records if each.student.folder in worked_on]
     return Graded(imports.records, examined, files, imports.remarks)
@@ -210,7 +210,7 @@ def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
 
 
 def _receive_all(
-    desk: Desk, ledger: Ledger, class_: _Class, has_new_worksheet: bool
+    desk: Desk, store: GradeStore, class_: _Class, has_new_worksheet: bool
 ) -> dict[str, Record]:
     """If some are chosen, they start afresh and the grades of the others stand."""
     records = {}
@@ -218,21 +218,21 @@ def _receive_all(
         intake = class_.intakes.get(student.folder)
         kept, chosen = intake and intake.stored, student.folder in (class_.chosen or ())
         if kept and class_.chosen is not None and not chosen:
-            record = _unchanged(desk, ledger, student, kept)
+            record = _unchanged(desk, store, student, kept)
         else:
-            record = _receive(desk, ledger, student, intake, afresh=chosen)
+            record = _receive(desk, store, student, intake, afresh=chosen)
         if kept:
             record = _following(record, kept, has_new_worksheet)
         records[student.folder] = record
-        ledger.store_record(record)  # A later download must find it, whatever becomes of this run.
+        store.store_record(record)  # A later download must find it, whatever becomes of this run.
     return records
 
 
-def _unchanged(desk: Desk, ledger: Ledger, student: Student, kept: Record) -> Record:
+def _unchanged(desk: Desk, store: GradeStore, student: Student, kept: Record) -> Record:
     """A record that was completed from others' work is made again from the student's own."""
     if kept.shared_from or not kept.sha256:
         intake = Intake(sender_of(kept), history_of(kept), None, kept)
-        return replace(_receive(desk, ledger, student, intake, afresh=False), earlier=kept.earlier)
+        return replace(_receive(desk, store, student, intake, afresh=False), earlier=kept.earlier)
     return replace(kept, student=student, sender=sender_of(kept))
 
 
@@ -253,13 +253,13 @@ def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
 
 
 def _receive(
-    desk: Desk, ledger: Ledger, student: Student, intake: Intake | None, *, afresh: bool
+    desk: Desk, store: GradeStore, student: Student, intake: Intake | None, *, afresh: bool
 ) -> Record:
     parts = (PartGrade(p.name, p.algorithm, p.points, "pending") for p in desk.assignment.parts)
     record = Record(FORMAT, student, tuple(parts), "", desk.versions, desk.venue.kind)
     if intake is None:
         return replace(record.without_work("missing", "nothing was sent"), sent=False)
-    submission, tree = intake.submission, ledger.submission(student.folder)
+    submission, tree = intake.submission, store.submission(student.folder)
     record = replace(record, sender=intake.sender, history=intake.history, earlier=not submission)
     if not submission and intake.stored and not tree.is_dir():
         if (first := intake.stored.parts[0]).status == "refused":
@@ -275,10 +275,10 @@ def _receive(
     try:
         files = unpack(submission.entries if submission else folder_entries(tree))
         if submission:
-            ledger.store_submission(student.folder, files)
+            store.store_submission(student.folder, files)
     except Refused as refusal:
         if submission:
-            ledger.remove(f"submissions/{student.folder}")
+            store.remove(f"submissions/{student.folder}")
         return record.without_work("refused", str(refusal))
     return replace(
         record,
@@ -289,7 +289,7 @@ def _receive(
 
 def _examine_all(
     desk: Desk,
-    ledger: Ledger,
+    store: GradeStore,
     todo: Sequence[Record],
     records: dict[str, Record],
     request: Request,
@@ -308,7 +308,7 @@ def _examine_all(
         for done, future in enumerate(as_completed(futures), 1):
             record = future.result()
             records[record.student.folder] = record
-            ledger.store_record(record)
+            store.store_record(record)
             if monotonic() - saved_s > _REFRESH_S:
                 save_table()
                 saved_s = monotonic()
@@ -320,9 +320,9 @@ def _examine_all(
         threads.shutdown()
 
 
-def _examine_alone(desk: Desk, ledger: Ledger, records: dict[str, Record], say: Say) -> None:
+def _examine_alone(desk: Desk, store: GradeStore, records: dict[str, Record], say: Say) -> None:
     """Gives the whole machine to each program for which it was too busy beside other exams."""
     for folder in sorted(desk.crowded_out):
         say(f"Examining {records[folder].student.shown} again, with nothing beside it")
         records[folder] = replace(records[folder], parts=desk.grade(folder, examine=True))
-        ledger.store_record(records[folder])
+        store.store_record(records[folder])

@@ -15,12 +15,12 @@ from partita.grading.archives import Refused, folder_entries, unpack
 from partita.grading.assignment import PUBLIC_COPY, Assignment, read_assignment
 from partita.grading.desk import graded, not_found
 from partita.grading.examiner import Examiners
-from partita.grading.finder import Finder
+from partita.grading.finder import SolutionFinder
 from partita.grading.found import NotFound
-from partita.grading.ledger import write_tree
 from partita.grading.part import Part
 from partita.grading.points import format_points
 from partita.grading.records import PartGrade
+from partita.grading.store import write_tree
 from partita.grading.texts import part_lines
 from partita.grading.venue import Venue
 
@@ -56,7 +56,7 @@ def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iter
         except Refused as refusal:
             yield from (not_found(p, NotFound("refused", str(refusal))) for p in assignment.parts)
             return
-        finder = Finder(Path(tree), assignment.parts)
+        finder = SolutionFinder(Path(tree), assignment.parts)
         for index, part in enumerate(assignment.parts):
             share_s = (deadline_s - monotonic()) / (len(assignment.parts) - index)
             limit_s = assignment.time_limit_s or max(int(share_s), 1)
@@ -67,7 +67,7 @@ def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iter
                 yield PartGrade(part.name, part.algorithm, part.points, "review")
 
 
-def _grade(assignment: Assignment, part: Part, finder: Finder) -> PartGrade:
+def _grade(assignment: Assignment, part: Part, finder: SolutionFinder) -> PartGrade:
     try:
         found = finder.find(part)
     except NotFound as problem:

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from partita.grading.canvas import Column, import_file, read_column
-from partita.grading.ledger import Ledger
 from partita.grading.matching import Matcher
 from partita.grading.overrides import Override
 from partita.grading.points import format_points, parse_points
 from partita.grading.records import FORMAT, Record
+from partita.grading.store import GradeStore
 from partita.grading.worksheet import Worksheet
 from partita.model.errors import InputError
 from partita.model.units import plural
@@ -52,17 +52,17 @@ class Imports:
     remarks: list[str]
 
 
-def start_export_log(ledger: Ledger, title: str) -> None:
+def start_export_log(store: GradeStore, title: str) -> None:
     """Makes the log if there is none, from the import files that the folder already has."""
-    if ledger.state(_STATE, ExportLog):
+    if store.state(_STATE, ExportLog):
         return
-    log, folder = ExportLog(), ledger.folder
+    log, folder = ExportLog(), store.folder
     with suppress(InputError):
         log.canvas = _as_exported(read_column(folder / "canvas.csv", title).grades)
     with suppress(InputError):
         given = Worksheet(folder / "inputs/worksheet.csv").grades.items()
         log.moodle = _as_exported(dict(Worksheet(folder / "moodle.csv").grades.items() - given))
-    ledger.store_state(_STATE, log)
+    store.store_state(_STATE, log)
 
 
 def _as_exported(cells: Mapping[str, str]) -> dict[str, Exported]:
@@ -77,13 +77,13 @@ def _number(cell: str) -> float | None:
 
 
 def prepare_imports(
-    ledger: Ledger,
+    store: GradeStore,
     records: Sequence[Record],
     matcher: Matcher,
     column: Column,
     worksheet: Worksheet | None,
 ) -> Imports:
-    log = ledger.state(_STATE, ExportLog) or ExportLog()
+    log = store.state(_STATE, ExportLog) or ExportLog()
     reasons: dict[str, str] = {}
     remarks = list(_remarks(records, matcher, worksheet))
     canvas = moodle = None
@@ -110,7 +110,7 @@ def prepare_imports(
             listed = _listed([each.name for each in matcher.members if each.participant in absent])
             remarks.append(f"The worksheet shows work that no download has, of {listed}")
 
-    ledger.store_state(_STATE, log)
+    store.store_state(_STATE, log)
     feedback_ids, feedback_remarks = _moodle_feedback(records, matcher)
     marked = [replace(each, withheld=reasons.get(each.student.folder, "")) for each in records]
     return Imports(marked, canvas, moodle, feedback_ids, remarks + feedback_remarks)

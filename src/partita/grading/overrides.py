@@ -30,7 +30,7 @@ class Override:
 
 
 @dataclass(frozen=True)
-class Rulings:
+class Overrides:
     """By student's folder."""
 
     scores: dict[str, Override]
@@ -38,7 +38,7 @@ class Rulings:
     """Which of several solutions was meant."""
 
 
-def read_overrides(path: Path, students: Sequence[Student], most: float) -> Rulings:
+def read_overrides(path: Path, students: Sequence[Student], most: float) -> Overrides:
     """A student's own score goes before their group's."""
     own: dict[str, Override] = {}
     shared: dict[str, Override] = {}
@@ -63,7 +63,7 @@ def read_overrides(path: Path, students: Sequence[Student], most: float) -> Ruli
                     raise ValueError(f"{student.shown} already has an override. Keep one.")
         except (ValueError, InputError) as error:
             raise InputError(f"{row.place}: {error}".strip()) from None
-    return Rulings(shared | own, dict(files))
+    return Overrides(shared | own, dict(files))
 
 
 def _refuse_shifted_cells(cells: dict[str, str]) -> None:

@@ -13,8 +13,8 @@ from partita.grading.assignment import Assignment
 from partita.grading.download import Submission
 from partita.grading.history import Version
 from partita.grading.intake import history_of, sender_of
-from partita.grading.ledger import Ledger
 from partita.grading.records import FORMAT, Record
+from partita.grading.store import GradeStore
 from partita.grading.titles import compare_titles
 from partita.model.errors import InputError
 
@@ -39,16 +39,16 @@ def owner_of(assignment: Assignment, file: Path, canvas_id: str) -> Owner:
     return Owner(FORMAT, assignment.title, algorithms, quote(bytes(file.resolve())), canvas_id)
 
 
-def store_owner(ledger: Ledger, owner: Owner) -> None:
-    ledger.store_state(_STATE, owner)
+def store_owner(store: GradeStore, owner: Owner) -> None:
+    store.store_state(_STATE, owner)
 
 
-def stored_owner(ledger: Ledger, records: Sequence[Record]) -> Owner | None:
+def stored_owner(store: GradeStore, records: Sequence[Record]) -> Owner | None:
     """A folder that release 0.1.0 wrote has the title only in its pages."""
-    if (owner := ledger.state(_STATE, Owner)) or not records:
+    if (owner := store.state(_STATE, Owner)) or not records:
         return owner
     title = ""
-    for page in (ledger.folder / "summary.html", *ledger.folder.glob("feedback/*/feedback.html")):
+    for page in (store.folder / "summary.html", *store.folder.glob("feedback/*/feedback.html")):
         with suppress(OSError):
             if found := re.search("<title>(.*?)</title>", page.read_text("utf-8", "replace")):
                 title = html.unescape(found[1])

@@ -9,7 +9,7 @@ from partita.engine.links import longest_hold_back_s
 from partita.engine.spec import Algorithm
 from partita.model.faults import Fault, Network
 from partita.model.trace import Calm, Deliver, Inject, Lift, Send
-from partita.report.holding import Holding
+from partita.report.fault_tracker import FaultTracker
 
 _USUAL_OVERHEAD_S = 0.005
 """What a real message may add to its link's delay, unless half of that delay is more."""
@@ -50,7 +50,7 @@ def _is_late(trip: _Trip) -> bool:
 
 def _trips(algorithm: Algorithm, history: History) -> Iterator[_Trip]:
     """The first arrival of each message that no cut or pause held up."""
-    holding, faults = Holding(), list[Fault]()
+    tracker, faults = FaultTracker(), list[Fault]()
     ended: list[Fault] = []
     under_way: dict[int, tuple[Send, float, int]] = {}
     busy_until_s: dict[tuple[int, int], float] = {}
@@ -68,8 +68,8 @@ def _trips(algorithm: Algorithm, history: History) -> Iterator[_Trip]:
                 if not any(_holds_up(fault, send) for fault in ended[ended_before:]):
                     yield _Trip(event.time - send.time, link_s)
         else:
-            ended += [active.fault for active in holding.hear(event)[1]]
-            faults = holding.faults
+            ended += [active.fault for active in tracker.hear(event)[1]]
+            faults = tracker.faults
 
 
 def _longest_delay_s(network: Network, faults: list[Fault], send: Send) -> float:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from partita.engine.links import Active
+from partita.engine.links import ActiveFault
 from partita.model.trace import (
     Abort,
     Calm,
@@ -17,7 +17,7 @@ from partita.model.trace import (
     Return,
     Send,
 )
-from partita.report.holding import Holding
+from partita.report.fault_tracker import FaultTracker
 
 Key = tuple[str, tuple[tuple[str, str], ...]]
 """A series: its name and its labels."""
@@ -35,7 +35,7 @@ def samples_of(events: Iterable[Event]) -> Iterator[tuple[float, Key, float]]:
 def _changes(events: Iterable[Event]) -> Iterator[tuple[float, Key, float]]:
     types: dict[int, str] = {}
     began: dict[int, float] = {}
-    holding = Holding()
+    tracker = FaultTracker()
     for event in events:
         time = event.time
         if isinstance(event, Send) and event.node != event.to:
@@ -57,13 +57,13 @@ def _changes(events: Iterable[Event]) -> Iterator[tuple[float, Key, float]]:
                 yield time, _key("call_duration_seconds_count", event.node, rpc=event.rpc), 1
                 yield time, _key("call_duration_seconds_sum", event.node, rpc=event.rpc), took_s
         elif isinstance(event, Inject | Lift | Calm):
-            begun, ended = holding.hear(event)
+            begun, ended = tracker.hear(event)
             change = _by_kind(begun)
             change.subtract(_by_kind(ended))
             yield from ((time, key, amount) for key, amount in change.items() if amount)
 
 
-def _by_kind(faults: Iterable[Active]) -> Counter[Key]:
+def _by_kind(faults: Iterable[ActiveFault]) -> Counter[Key]:
     return Counter(_key("faults_active", a.fault.node, kind=a.fault.kind) for a in faults)
 
 

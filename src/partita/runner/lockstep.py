@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
-from partita.engine.conductor import Conductor
+from partita.engine.orchestrator import Orchestrator
 from partita.model.choices import Choices
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
@@ -35,7 +35,7 @@ class KeepsOwnTime(Exception):
     """The solution does not behave the same when its waits are skipped."""
 
 
-class _Lingering(Conductor):
+class _Lingering(Orchestrator):
     """What looks stuck in virtual time gets real time, in which threads and timers may act."""
 
     linger_s = LINGER_S
@@ -118,10 +118,10 @@ class LockstepBench:
         backend = Lockstep(
             self._hub, dict(zip(scenario.nodes, self._seats, strict=False)), choices, **options
         )
-        conductor = _Lingering(backend, find(scenario.algorithm), scenario, choices)
-        conductor.linger_s = linger_s
+        orchestrator = _Lingering(backend, find(scenario.algorithm), scenario, choices)
+        orchestrator.linger_s = linger_s
         try:
-            recording = backend.drive(conductor.run(self._solution, trial.schedule))
+            recording = backend.drive(orchestrator.run(self._solution, trial.schedule))
         except MachineError as error:
             self.fit = False
             return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend

@@ -15,7 +15,7 @@ from partita.cluster.director import Director
 from partita.cluster.machines import UNGUARDED, BuildFailed, Fleet, Guard, Machines
 from partita.cluster.session import Session
 from partita.cluster.turns import Turns
-from partita.engine.conductor import Conductor
+from partita.engine.orchestrator import Orchestrator
 from partita.engine.script import Script
 from partita.engine.storm import OVERLOADED
 from partita.model.choices import Choices
@@ -213,8 +213,8 @@ async def play(
     cluster.director = Director(cluster, script) if script else None
     cluster.longest_think_s = 0 if script else inf  # The director says when clients move.
     try:
-        conductor = Conductor(cluster, algorithm, scenario, Choices(trial.schedule))
-        recording = await conductor.run(solution, trial.schedule)
+        orchestrator = Orchestrator(cluster, algorithm, scenario, Choices(trial.schedule))
+        recording = await orchestrator.run(solution, trial.schedule)
     except MachineError as error:
         return judged(trial, [*cluster.events, Trouble(cluster.now(), str(error))], None)
     outcome = judged(trial, recording.events, recording.tape)

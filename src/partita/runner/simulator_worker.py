@@ -16,7 +16,7 @@ from io import BufferedReader, BufferedWriter
 from typing import Any, NoReturn
 
 from partita.engine.backend import Recording
-from partita.engine.conductor import Conductor
+from partita.engine.orchestrator import Orchestrator
 from partita.model.choices import Choices
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Event, Failure, Trouble
@@ -78,7 +78,7 @@ class Bench:
         gc.freeze()
         return watchdog
 
-    def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Conductor]:
+    def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Orchestrator]:
         """A simulator under the watchdog's eye. `options` are its own."""
         aged = self._now is not None and self._now[1].has_aged
         self._runs, self._now = self._runs + 1, None
@@ -90,21 +90,21 @@ class Bench:
         choices = Choices(trial.schedule)
         simulator = self._kind(self.program, choices, **options)
         self._now = trial, simulator
-        return simulator, Conductor(
+        return simulator, Orchestrator(
             simulator, find(trial.scenario.algorithm), trial.scenario, choices
         )
 
     def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
         return self.finish(trial, *self.open(trial, detailed=detailed))
 
-    def finish(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Outcome:
-        recording = self.record(trial, simulator, conductor)
+    def finish(self, trial: Trial, simulator: Simulator, orchestrator: Orchestrator) -> Outcome:
+        recording = self.record(trial, simulator, orchestrator)
         outcome = judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
         return replace(outcome, pages=tuple(simulator.pages)) if simulator.pages else outcome
 
-    def record(self, trial: Trial, simulator: Simulator, conductor: Conductor) -> Recording:
+    def record(self, trial: Trial, simulator: Simulator, orchestrator: Orchestrator) -> Recording:
         try:
-            return simulator.drive(conductor.run(self.program.solution, trial.schedule))
+            return simulator.drive(orchestrator.run(self.program.solution, trial.schedule))
         finally:
             simulator.close()
 

@@ -86,8 +86,8 @@ def main() -> None:
     send(b"")  # From here on, the solution's code runs.
     while inbox.peek(1):
         trial, detailed = pickle.load(inbox)
-        simulator, conductor = bench.open(trial, detailed=detailed)
-        recording = bench.record(trial, simulator, conductor)
+        simulator, orchestrator = bench.open(trial, detailed=detailed)
+        recording = bench.record(trial, simulator, orchestrator)
         pages = simulator.pages if debugging else ()  # Only a replay saves them.
         send(pack(recording.events, recording.tape, simulator.scheduler.steps, pages))
     end_process()

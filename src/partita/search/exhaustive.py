@@ -70,10 +70,12 @@ class Explorer:
     def outcomes(self) -> Iterator[Outcome | None]:
         """One for each run: None if it was broken off as covered."""
         while True:
-            simulator, conductor = self._bench.open(self._trial, detailed=False, picker=self._pick)
+            simulator, orchestrator = self._bench.open(
+                self._trial, detailed=False, picker=self._pick
+            )
             self._events, self._depth, self._seen, self._spent = simulator.events, 0, 0, 0
             try:
-                outcome = self._bench.finish(self._trial, simulator, conductor)
+                outcome = self._bench.finish(self._trial, simulator, orchestrator)
                 self._measure()
                 yield outcome
             except _Covered:

@@ -2,8 +2,8 @@
 
 import gc
 
-from partita.engine.agenda import Agenda, Entry
 from partita.engine.backend import Listener
+from partita.engine.event_queue import Entry, EventQueue
 from partita.model.choices import Choices
 from partita.model.limits import STEP_BUDGET, STEPS_PER_MESSAGE
 from partita.model.setup import Setup
@@ -13,14 +13,14 @@ from partita.node.program import Program
 from partita.sim import futures, stepper
 from partita.sim.hosts import SimulatedHosts
 from partita.sim.loop import Handle, Scheduler
-from partita.sim.virtual import Virtual
+from partita.sim.virtual import VirtualBackend
 
 _SLICES_PER_COLLECTION = 50
 _LONG_WAIT_S = 100.0
 _RESTLESS_MESSAGES = 1_000
 
 
-class Simulator(Virtual[SimulatedHosts]):
+class Simulator(VirtualBackend[SimulatedHosts]):
     def __init__(
         self,
         program: Program,
@@ -29,7 +29,7 @@ class Simulator(Virtual[SimulatedHosts]):
         detailed: bool = True,
         picker: stepper.Picker | None = None,
     ) -> None:
-        super().__init__(Scheduler(Agenda()), choices, picker)
+        super().__init__(Scheduler(EventQueue()), choices, picker)
         self._program, self._detailed = program, detailed
         self._slices = 0
         futures.restart_serials()
@@ -77,15 +77,15 @@ class Simulator(Virtual[SimulatedHosts]):
 
     def _skip_long_wait(self) -> None:
         """Spare a solution that polls from hours of it. Its timers only fire late."""
-        agenda = self._agenda
-        punctual = (entry[0] for entry in agenda.entries if not self._may_be_late(entry))
-        next_s = min(punctual, default=agenda.now)  # The harness may be between two waits.
-        if next_s - agenda.now > _LONG_WAIT_S:
-            agenda.now = next_s - 1
+        queue = self._queue
+        punctual = (entry[0] for entry in queue.entries if not self._may_be_late(entry))
+        next_s = min(punctual, default=queue.now)  # The harness may be between two waits.
+        if next_s - queue.now > _LONG_WAIT_S:
+            queue.now = next_s - 1
 
     def _may_be_late(self, entry: Entry) -> bool:
         """Nodes that resend or beat do so all through a wait, so a message is always under way."""
         restless = self._fabric.setup.lossy or self._fabric.messages > _RESTLESS_MESSAGES
         if restless and entry[2] == self._fabric.arrive:
-            return bool(entry[0] - self._agenda.now < _LONG_WAIT_S)
+            return bool(entry[0] - self._queue.now < _LONG_WAIT_S)
         return isinstance(getattr(entry[2], "__self__", None), Handle)

@@ -1,11 +1,11 @@
-"""The bodies of simulated nodes: for each life, a loop and a runtime."""
+"""The bodies of simulated nodes: for each incarnation, a loop and a runtime."""
 
 import sys
 from typing import NoReturn
 
 from partita.engine.backend import Listener
 from partita.engine.fabric import Fabric
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.faults import Clock
 from partita.model.limits import MAX_STATE_EVENTS
 from partita.model.setup import Boot
@@ -36,10 +36,10 @@ class SimulatedHosts:
         detailed: bool,
     ) -> None:
         self.halted = False
-        self.bodies: dict[Life, tuple[Loop, Runtime]] = {}
+        self.bodies: dict[Incarnation, tuple[Loop, Runtime]] = {}
         self._scheduler, self._program, self._contract = scheduler, program, contract
         self._listener, self._detailed = listener, detailed
-        self._watched: dict[Loop | None, tuple[Life, Runtime, Attributes]] = {}
+        self._watched: dict[Loop | None, tuple[Incarnation, Runtime, Attributes]] = {}
         self._states = 0
         self.sampler: Sampler | None = None
         if detailed:
@@ -48,62 +48,68 @@ class SimulatedHosts:
                 self.sampler = Sampler(scheduler)
                 scheduler.after_step = self._note_state_and_metrics
 
-    def boot(self, life: Life, boot: Boot) -> None:
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         loop = Loop(self._scheduler, self._escape)  # type: ignore[abstract]
         loop.halted = self.halted
         loop.runtime = runtime = Runtime(
-            boot, self._program, self._contract, life, loop, loop.time, detailed=self._detailed
+            boot,
+            self._program,
+            self._contract,
+            incarnation,
+            loop,
+            loop.time,
+            detailed=self._detailed,
         )
         runtime.tasks.make = futures.Task
-        self.bodies[life] = loop, runtime
+        self.bodies[incarnation] = loop, runtime
         if self._detailed:
-            self._watched[loop] = life, runtime, Attributes()
-        loop.call_soon(self._load, life, runtime)
+            self._watched[loop] = incarnation, runtime, Attributes()
+        loop.call_soon(self._load, incarnation, runtime)
 
-    def _load(self, life: Life, runtime: Runtime) -> None:
+    def _load(self, incarnation: Incarnation, runtime: Runtime) -> None:
         runtime.load()
         if not self.halted:
-            self.fabric.loaded(life)
+            self.fabric.loaded(incarnation)
 
-    def begin(self, life: Life) -> None:
-        loop, runtime = self.bodies[life]
+    def begin(self, incarnation: Incarnation) -> None:
+        loop, runtime = self.bodies[incarnation]
         if self.sampler:
             self.sampler.watch(loop)
         # Ahead of any call or message that is due at this same instant.
-        self._scheduler.agenda.add(-1, Handle(loop, runtime.start, (), None).run)
+        self._scheduler.queue.add(-1, Handle(loop, runtime.start, (), None).run)
 
-    def deliver(self, life: Life, send: Send) -> None:
-        loop, runtime = self.bodies[life]
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
+        loop, runtime = self.bodies[incarnation]
         if self._scheduler.loop is not loop:
             self._scheduler.enter(loop)
-        life.delivered(send)
-        if life.state != "crashed":
+        incarnation.delivered(send)
+        if incarnation.state != "crashed":
             runtime.deliver(send.node, send.type, send.data, send.call)
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        loop, runtime = self.bodies[life]
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
+        loop, runtime = self.bodies[incarnation]
         if self._scheduler.loop is not loop:
             self._scheduler.enter(loop)
-        life.serving(invoke.call)
+        incarnation.serving(invoke.call)
         runtime.invoke(invoke.call, invoke.rpc, invoke.data)
 
-    def changed(self, life: Life) -> None:
-        loop, _ = self.bodies[life]
-        if life.state == "running":
+    def changed(self, incarnation: Incarnation) -> None:
+        loop, _ = self.bodies[incarnation]
+        if incarnation.state == "running":
             loop.resume()
         else:
             loop.halted = True
         if self.sampler:
             (self.sampler.ignore if loop.halted else self.sampler.watch)(loop)
 
-    def set_clock(self, life: Life, clock: Clock) -> None:
-        self.bodies[life][1].clock = clock
+    def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
+        self.bodies[incarnation][1].clock = clock
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for life, (loop, _) in self.bodies.items():
-                life.silence()
+            for incarnation, (loop, _) in self.bodies.items():
+                incarnation.silence()
                 loop.halted = True
         self._listener(event)
         if isinstance(event, Trouble) or (
@@ -113,23 +119,27 @@ class SimulatedHosts:
 
     def audit(self) -> None:
         if self.sampler:
-            self.sampler.sample(self._scheduler.agenda.now)
-        for life in self.fabric.lives.values():
-            if life.state in ("running", "paused"):
-                life.waiting(self.bodies[life][1].audit())
+            self.sampler.sample(self._scheduler.queue.now)
+        for incarnation in self.fabric.incarnations.values():
+            if incarnation.state in ("running", "paused"):
+                incarnation.waiting(self.bodies[incarnation][1].audit())
 
     def close(self) -> None:
-        for life, (loop, runtime) in self.bodies.items():
-            life.silence()
+        for incarnation, (loop, runtime) in self.bodies.items():
+            incarnation.silence()
             if not all(map(futures.Task.done, runtime.tasks.running.values())):
                 self._scheduler.enter(loop)
                 runtime.tasks.close()
 
     def _note_state(self) -> None:
         if watched := self._watched.get(self._scheduler.loop):
-            life, runtime, attributes = watched
-            if runtime.node and not life.shut and (changes := attributes.changes(runtime.node)):
-                self.fabric.record(State(self._scheduler.agenda.now, life.node, changes))
+            incarnation, runtime, attributes = watched
+            if (
+                runtime.node
+                and not incarnation.blocked
+                and (changes := attributes.changes(runtime.node))
+            ):
+                self.fabric.record(State(self._scheduler.queue.now, incarnation.node, changes))
                 self._states += 1
                 if self._states == MAX_STATE_EVENTS:
                     self._scheduler.after_step = self.sampler.after_step if self.sampler else None

@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from heapq import heappop
 from math import inf
 
-from partita.engine.agenda import Agenda
-from partita.engine.backend import Listener, Pulse
+from partita.engine.backend import Activity, Listener
+from partita.engine.event_queue import EventQueue
 from partita.model.choices import Choices
 from partita.model.limits import STEPS_PER_MESSAGE, TURN_BUDGET
 from partita.model.setup import Setup
 from partita.sim.fibers import Fiber, suspend
 from partita.sim.loop import Scheduler
 from partita.sim.remote import Hub, RemoteHosts
-from partita.sim.virtual import Virtual
+from partita.sim.virtual import VirtualBackend
 
 _LONGEST_LOOK_S = 0.25
 _SHORTEST_LINGER_S = 0.002
@@ -30,22 +30,22 @@ OWN_TIMERS = "a node has timers of its own, which go on while the run's clock st
 
 class _Turns(Scheduler):
     def __init__(self, owner: "Lockstep") -> None:
-        super().__init__(Agenda())
+        super().__init__(EventQueue())
         self._owner = owner
 
     def run(self, steps: int) -> None:
-        agenda, limit = self.agenda, self.steps + steps
+        queue, limit = self.queue, self.steps + steps
         while self.steps < limit and not self.stopped:
             if self.ready:
                 self._run_ready()
-            elif self._owner.may_go_to(agenda.entries[0][0] if agenda.entries else inf):
-                entry = heappop(agenda.entries)
-                agenda.now = max(agenda.now, entry[0])
+            elif self._owner.may_go_to(queue.entries[0][0] if queue.entries else inf):
+                entry = heappop(queue.entries)
+                queue.now = max(queue.now, entry[0])
                 self.steps += 1
                 entry[2](entry)
 
 
-class Lockstep(Virtual[RemoteHosts]):
+class Lockstep(VirtualBackend[RemoteHosts]):
     """Good for one run. If `paced`, no wait is skipped, so a node's own clock keeps up."""
 
     def __init__(
@@ -104,9 +104,9 @@ class Lockstep(Virtual[RemoteHosts]):
         if self.turns > budget and not self._hosts.halted:
             self._fabric.trouble(f"the run used up its {budget:,} turns, nearly all on timers")
 
-    async def pulse(self) -> Pulse:
-        idle = not (self._agenda.entries or self.scheduler.ready or (self._paced and self.unsure))
-        return self._fabric.pulse(idle=idle)
+    async def activity(self) -> Activity:
+        idle = not (self._queue.entries or self.scheduler.ready or (self._paced and self.unsure))
+        return self._fabric.activity(idle=idle)
 
     async def linger(self, seconds: float) -> float:
         """Let real time pass until a node does something. Says how much, up to `seconds`."""
@@ -121,14 +121,14 @@ class Lockstep(Virtual[RemoteHosts]):
 
     def may_go_to(self, due_s: float) -> bool:
         """If real time has yet to get there, wait a little and say no."""
-        hosts, agenda = self._hosts, self._agenda
+        hosts, queue = self._hosts, self._queue
         if not hosts.halted and self._has_own_timers():
             self._fabric.trouble(OWN_TIMERS)
         if self.scheduler.ready:
             return False
         if not (self._paced or self._lingerer) or hosts.halted:
             return True
-        left_s = due_s - agenda.now
+        left_s = due_s - queue.now
         if self._lingerer:
             fiber, seconds, outputs = self._lingerer
             if hosts.outputs != outputs or self._waited_s >= seconds:
@@ -136,12 +136,12 @@ class Lockstep(Virtual[RemoteHosts]):
                 fiber.wake(None)
                 return False
             left_s = min(left_s, seconds - self._waited_s)
-        if due_s <= agenda.now:
+        if due_s <= queue.now:
             return True
         waited_s = hosts.wait(min(left_s, _LONGEST_LOOK_S))
         # Only listening counts, and a machine that kept the harness waiting kept the nodes too.
         self._waited_s += min(waited_s, 2 * _LONGEST_LOOK_S)
-        agenda.now = min(due_s, agenda.now + waited_s)
+        queue.now = min(due_s, queue.now + waited_s)
         return False
 
     def _has_own_timers(self) -> bool:

@@ -9,7 +9,7 @@ from contextvars import Context, copy_context
 from heapq import heappop, heappush
 from typing import Any, NoReturn, Protocol
 
-from partita.engine.agenda import Agenda, Entry
+from partita.engine.event_queue import Entry, EventQueue
 from partita.model.limits import SHORTEST_TIMER_S
 from partita.node import ambient, isolation
 from partita.node.runtime import Runtime
@@ -30,8 +30,8 @@ class Runnable(Protocol):
 class Scheduler:
     """Like asyncio's own loop it runs what is ready, then what is due. Waiting takes no time."""
 
-    def __init__(self, agenda: Agenda) -> None:
-        self.agenda = agenda
+    def __init__(self, queue: EventQueue) -> None:
+        self.queue = queue
         self.ready: list[Runnable] = []
         self.after_step: Callable[[], None] | None = None
         self.steps = 0
@@ -46,8 +46,8 @@ class Scheduler:
 
     def run(self, steps: int) -> None:
         """Turn until `stopped` is set or about `steps` more have been taken."""
-        agenda, entries, limit = self.agenda, self.agenda.entries, self.steps + steps
-        rounds, busy_since_s = 0, agenda.now
+        queue, entries, limit = self.queue, self.queue.entries, self.steps + steps
+        rounds, busy_since_s = 0, queue.now
         while self.steps < limit and not self.stopped:
             if self.ready:
                 self._run_ready()
@@ -55,16 +55,16 @@ class Scheduler:
                 if self.stopped:
                     return
                 rounds, busy_since_s = 0, entries[0][0]
-            elif entries[0][0] > agenda.now if entries else True:
+            elif entries[0][0] > queue.now if entries else True:
                 # `while not done: await asyncio.sleep(0)` is legal, so spinning takes time.
                 rounds += 1
                 if rounds % _ROUNDS_PER_INSTANT == 0:
-                    later_s = agenda.now + max(1e-3, (agenda.now - busy_since_s) / 16)
-                    agenda.now = min(later_s, entries[0][0]) if entries else later_s
+                    later_s = queue.now + max(1e-3, (queue.now - busy_since_s) / 16)
+                    queue.now = min(later_s, entries[0][0]) if entries else later_s
                 continue
             entry = heappop(entries)
-            if entry[0] > agenda.now:
-                agenda.now = entry[0]
+            if entry[0] > queue.now:
+                queue.now = entry[0]
             self.steps += 1
             entry[2](entry)
             if self.after_step:
@@ -128,7 +128,7 @@ class Loop(asyncio.AbstractEventLoop):
         self.runtime: Runtime | None = None
         self.halted = False
         self.escape = escape
-        self._agenda = scheduler.agenda
+        self._queue = scheduler.queue
         self._parked_ready: list[Runnable] = []
         self._parked_timers: list[Entry] = []
         self._task_factory: Any = None
@@ -144,10 +144,10 @@ class Loop(asyncio.AbstractEventLoop):
         self.halted = False
         self.scheduler.ready += self._parked_ready
         self._parked_ready.clear()
-        self._agenda.put_back(self._parked_timers)
+        self._queue.put_back(self._parked_timers)
 
     def time(self) -> float:
-        return self._agenda.now
+        return self._queue.now
 
     def call_soon(self, callback: Any, *args: Any, context: Context | None = None) -> Any:
         if context is None:  # Futures and tasks pass one.
@@ -160,16 +160,16 @@ class Loop(asyncio.AbstractEventLoop):
     def call_later(
         self, delay: float, callback: Any, *args: Any, context: Context | None = None
     ) -> Any:
-        return self.call_at(self._agenda.now + delay, callback, *args, context=context)
+        return self.call_at(self._queue.now + delay, callback, *args, context=context)
 
     def call_at(
         self, when: float, callback: Any, *args: Any, context: Context | None = None
     ) -> Any:
         require_callback(callback)
-        agenda, handle = self._agenda, Handle(self, callback, args, context)
-        soonest_s = agenda.now + SHORTEST_TIMER_S
+        queue, handle = self._queue, Handle(self, callback, args, context)
+        soonest_s = queue.now + SHORTEST_TIMER_S
         handle._when = when = when if when > soonest_s else soonest_s
-        heappush(agenda.entries, (when, next(agenda.order), handle.run))
+        heappush(queue.entries, (when, next(queue.order), handle.run))
         return handle
 
     def create_future(self) -> Any:

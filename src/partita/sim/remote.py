@@ -7,10 +7,10 @@ from time import monotonic
 from typing import Protocol
 
 from partita.engine import frames
-from partita.engine.agenda import Entry
 from partita.engine.backend import Listener
+from partita.engine.event_queue import Entry
 from partita.engine.fabric import Fabric
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame, Event, Failure, Invoke, Send, Stall, Trouble
@@ -33,7 +33,7 @@ class Hub(Protocol):
 class _Body:
     alarm_s: float | None = None
     entry: object = None
-    """Stands for the one agenda entry that may still wake it."""
+    """Stands for the one queue entry that may still wake it."""
     stirred_s: float = 0.0
     """When it last got or did anything."""
     turn_s: float = 0.0
@@ -62,55 +62,55 @@ class RemoteHosts:
         self.may_be_late = False
         self.quiet_s = 0.0
         """How long to wait after each turn for what a node's own threads may add."""
-        self._scheduler, self._agenda, self._hub = scheduler, scheduler.agenda, hub
+        self._scheduler, self._queue, self._hub = scheduler, scheduler.queue, hub
         self._seats, self._listener = seats, listener
         self._told: list[Told] = []
         self._in_turn: set[int] = set()
         self._wait_began_s: float | None = None
-        self._bodies: dict[Life, _Body] = {}
-        self._booting: dict[int, deque[Life]] = {seat: deque() for seat in seats.values()}
-        self._speaking: dict[int, Life] = {}
+        self._bodies: dict[Incarnation, _Body] = {}
+        self._booting: dict[int, deque[Incarnation]] = {seat: deque() for seat in seats.values()}
+        self._speaking: dict[int, Incarnation] = {}
 
     # For the fabric.
 
-    def boot(self, life: Life, boot: Boot) -> None:
-        self._bodies[life] = _Body()
-        self._booting[self._seats[life.node]].append(life)
-        self._tell(life, frames.boot(boot))
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
+        self._bodies[incarnation] = _Body()
+        self._booting[self._seats[incarnation.node]].append(incarnation)
+        self._tell(incarnation, frames.boot(boot))
 
-    def begin(self, life: Life) -> None:
-        self._tell(life, ToNode(start=self._agenda.now))
+    def begin(self, incarnation: Incarnation) -> None:
+        self._tell(incarnation, ToNode(start=self._queue.now))
 
-    def deliver(self, life: Life, send: Send) -> None:
-        life.delivered(send)
-        if life.state != "crashed":
-            self._tell(life, frames.deliver(send))
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
+        incarnation.delivered(send)
+        if incarnation.state != "crashed":
+            self._tell(incarnation, frames.deliver(send))
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        life.serving(invoke.call)
-        self._tell(life, frames.invoke(invoke))
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
+        incarnation.serving(invoke.call)
+        self._tell(incarnation, frames.invoke(invoke))
 
-    def changed(self, life: Life) -> None:
-        if life.state == "running":
-            self._set_alarm(life)
+    def changed(self, incarnation: Incarnation) -> None:
+        if incarnation.state == "running":
+            self._set_alarm(incarnation)
 
-    def set_clock(self, life: Life, clock: Clock) -> None:
-        if life.state != "crashed":
-            self._tell(life, frames.set_clock(clock))
+    def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
+        if incarnation.state != "crashed":
+            self._tell(incarnation, frames.set_clock(clock))
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for life in self._bodies:
-                life.silence()
+            for incarnation in self._bodies:
+                incarnation.silence()
         self._listener(event)
 
     # For the backend.
 
     def audit(self) -> None:
-        for life in self.fabric.lives.values():
-            if life.state in ("running", "paused"):
-                self._tell(life, ToNode(probe=True))
+        for incarnation in self.fabric.incarnations.values():
+            if incarnation.state in ("running", "paused"):
+                self._tell(incarnation, ToNode(probe=True))
         self.run()
 
     def close(self) -> None:
@@ -118,8 +118,8 @@ class RemoteHosts:
 
     def be_punctual(self) -> None:
         self.may_be_late = False
-        for life in self.fabric.lives.values():
-            self._set_alarm(life)
+        for incarnation in self.fabric.incarnations.values():
+            self._set_alarm(incarnation)
 
     def run(self) -> None:
         """Hand over what is waiting, and hear the nodes out."""
@@ -128,7 +128,7 @@ class RemoteHosts:
             self.listen(0)
             took_s = monotonic() - began_s
             self.busy_s += took_s
-            if self._agenda.now:  # The first boots may wait for a server to start.
+            if self._queue.now:  # The first boots may wait for a server to start.
                 self.longest_turn_s = max(self.longest_turn_s, took_s)
             if self.quiet_s and self.unsure and not self.halted:
                 self.listen(self.quiet_s)
@@ -173,31 +173,31 @@ class RemoteHosts:
                 return self.fabric.trouble(f"node {node} {why}")
         return None
 
-    def _tell(self, life: Life, frame: ToNode, *, stirs: bool = True) -> None:
+    def _tell(self, incarnation: Incarnation, frame: ToNode, *, stirs: bool = True) -> None:
         if stirs:
-            self._bodies[life].stirred_s = self._agenda.now
-        frame.now = self._bodies[life].turn_s = self._agenda.now
-        self._bodies[life].real_turn_s = monotonic()
+            self._bodies[incarnation].stirred_s = self._queue.now
+        frame.now = self._bodies[incarnation].turn_s = self._queue.now
+        self._bodies[incarnation].real_turn_s = monotonic()
         if not self._told:
             self._scheduler.ready.append(self)
-        self._told.append(Told(seat=self._seats[life.node], frame=frame))
+        self._told.append(Told(seat=self._seats[incarnation.node], frame=frame))
 
     def _hear(self, seat: int, frame: FromNode) -> None:
         kind = frame.WhichOneof("frame")
         if kind == "hello" and self._booting.get(seat):
             self._speaking[seat] = self._booting[seat].popleft()
-        elif (life := self._speaking.get(seat)) is None or life.state == "crashed":
+        elif (incarnation := self._speaking.get(seat)) is None or incarnation.state == "crashed":
             return
         elif kind == "rest":
-            self._rested(life, frame.rest)
+            self._rested(incarnation, frame.rest)
         elif kind == "loaded":
-            self.fabric.loaded(life)
+            self.fabric.loaded(incarnation)
         elif kind == "probed":
-            life.waiting(dict(frame.probed.waits))
-        elif frames.pass_on(life, kind, frame) and kind != "log":
+            incarnation.waiting(dict(frame.probed.waits))
+        elif frames.pass_on(incarnation, kind, frame) and kind != "log":
             self.outputs += 1
-            body = self._bodies[life]
-            body.stirred_s = self._agenda.now
+            body = self._bodies[incarnation]
+            body.stirred_s = self._queue.now
             if kind != "returned":
                 waited_s = monotonic() - self._wait_began_s if self._wait_began_s else 0
                 self.lag_s = max(self.lag_s, body.stirred_s + waited_s - body.turn_s)
@@ -212,21 +212,21 @@ class RemoteHosts:
         """
         if body.real_turn_s is None or self.halted or self.fabric.setup.bounded:
             return
-        now_s = self._agenda.now
+        now_s = self._queue.now
         seconds = max(now_s - body.turn_s, monotonic() - body.real_turn_s)
         body.real_turn_s = None
         self.fabric.record(Stall(now_s, round(seconds, 3)))
 
-    def _rested(self, life: Life, rest: Rest) -> None:
+    def _rested(self, incarnation: Incarnation, rest: Rest) -> None:
         self.unsure |= not rest.sure
-        body, alarm_s = self._bodies[life], rest.alarm if rest.HasField("alarm") else None
+        body, alarm_s = self._bodies[incarnation], rest.alarm if rest.HasField("alarm") else None
         if alarm_s != body.alarm_s or self.may_be_late:
             body.alarm_s = alarm_s
-            self._set_alarm(life)
+            self._set_alarm(incarnation)
 
-    def _set_alarm(self, life: Life) -> None:
+    def _set_alarm(self, incarnation: Incarnation) -> None:
         """Where the model lets a node be slow, one that polls in vain does so ever more seldom."""
-        body, now_s = self._bodies[life], self._agenda.now
+        body, now_s = self._bodies[incarnation], self._queue.now
         body.entry = None
         if (due_s := body.alarm_s) is None:
             return
@@ -234,10 +234,10 @@ class RemoteHosts:
         if self.may_be_late and due_s < soonest_s:
             due_s, self.late = soonest_s, True
         body.entry = object()
-        self._agenda.add(max(due_s, now_s), self._ring, life, body.entry)
+        self._queue.add(max(due_s, now_s), self._ring, incarnation, body.entry)
 
     def _ring(self, entry: Entry) -> None:
-        life, body = entry[3], self._bodies[entry[3]]
-        if body.entry is entry[4] and life.state == "running":
+        incarnation, body = entry[3], self._bodies[entry[3]]
+        if body.entry is entry[4] and incarnation.state == "running":
             body.alarm_s = None
-            self._tell(life, ToNode(), stirs=False)
+            self._tell(incarnation, ToNode(), stirs=False)

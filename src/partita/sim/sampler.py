@@ -11,7 +11,7 @@ class Sampler:
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.pages: list[tuple[float, str]] = []
-        self._scheduler, self._agenda = scheduler, scheduler.agenda
+        self._scheduler, self._queue = scheduler, scheduler.queue
         self._running: dict[Loop, dict[str, str]] = {}
         self._due_s = 0.0
         self._chars = 0
@@ -23,17 +23,17 @@ class Sampler:
         self._running.pop(loop, None)
 
     def after_step(self) -> None:
-        scheduler, agenda = self._scheduler, self._agenda
-        waits = agenda.entries and not (scheduler.ready or scheduler.stopped)
-        next_s = max(agenda.entries[0][0], agenda.now) if waits else agenda.now
+        scheduler, queue = self._scheduler, self._queue
+        waits = queue.entries and not (scheduler.ready or scheduler.stopped)
+        next_s = max(queue.entries[0][0], queue.now) if waits else queue.now
         if next_s > self._due_s and self._chars < _MAX_CHARS:
             self.sample(self._due_s)
             self._due_s = max(next_s, tick_s(next_s, step_ms(next_s)))
 
     def sample(self, time_s: float) -> None:
         """Callbacks see their own node's clock, at that time."""
-        scheduler, agenda = self._scheduler, self._agenda
-        entered, now_s, agenda.now = scheduler.loop, agenda.now, time_s
+        scheduler, queue = self._scheduler, self._queue
+        entered, now_s, queue.now = scheduler.loop, queue.now, time_s
         for loop, before in list(self._running.items()):
             if loop.runtime and loop.runtime.metrics:
                 scheduler.enter(loop)
@@ -42,7 +42,7 @@ class Sampler:
                     self.pages.append((time_s, page))
                     self._chars += len(page)
                     before.update(texts)
-        agenda.now = now_s
+        queue.now = now_s
         if entered:
             scheduler.enter(entered)
         else:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from partita.engine.agenda import Entry
+from partita.engine.event_queue import Entry
 from partita.engine.fabric import Fabric
 from partita.model.choices import Schedule, Steps, Stream
 from partita.sim.fibers import Fiber
@@ -33,7 +33,7 @@ Picker = Callable[[list[Action]], int]
 class Stepper:
     def __init__(self, fabric: Fabric, step_s: float, pick: Picker, record: Stream) -> None:
         self._fabric, self._step_s, self._pick, self._record = fabric, step_s, pick, record
-        self._agenda = fabric.agenda
+        self._queue = fabric.queue
         self._fifo = fabric.setup.fifo or fabric.setup.network.reorder == 0
         self._options: list[Action] = []
         self._behind: dict[Hashable, deque[Action]] = {}
@@ -50,7 +50,7 @@ class Stepper:
         """Oldest first from here on, so that a starved link cannot fail liveness."""
         self._fair = True
         if self._options:
-            self._fabric.disturb(self._agenda.now)
+            self._fabric.disturb(self._queue.now)
 
     def _catch(self, entry: Entry) -> None:
         send = entry[3]
@@ -65,7 +65,7 @@ class Stepper:
         if self._fifo:
             self._behind[actor] = deque()
         if not self._options:
-            self._agenda.add(self._agenda.now + self._step_s, self._tick)
+            self._queue.add(self._queue.now + self._step_s, self._tick)
         self._options.append(action)
 
     def _tick(self, entry: Entry) -> None:
@@ -78,7 +78,7 @@ class Stepper:
         elif self._fifo:
             del self._behind[action.actor]
         if options:
-            self._agenda.add(self._agenda.now + self._step_s, self._tick)
+            self._queue.add(self._queue.now + self._step_s, self._tick)
         if isinstance(action.subject, Fiber):
             action.subject.run()
         else:

@@ -8,7 +8,7 @@ from heapq import heappush
 from math import inf
 from typing import Any, Generic, Protocol, TypeVar
 
-from partita.engine.backend import Listener, Pattern, Pulse, Recording, Work
+from partita.engine.backend import Activity, Listener, Pattern, Recording, Work
 from partita.engine.fabric import Fabric, Hosts
 from partita.engine.gate import Gate
 from partita.model.choices import Choices
@@ -24,7 +24,7 @@ _QUICKEST_S = 1e-4
 _STEPS_PER_SLICE = 2_000
 
 
-class Bodies(Hosts, Protocol):
+class VirtualHosts(Hosts, Protocol):
     fabric: Fabric
     halted: bool
 
@@ -34,10 +34,10 @@ class Bodies(Hosts, Protocol):
     def close(self) -> None: ...
 
 
-H = TypeVar("H", bound=Bodies)
+H = TypeVar("H", bound=VirtualHosts)
 
 
-class Virtual(ABC, Generic[H]):
+class VirtualBackend(ABC, Generic[H]):
     """Good for one run. A `picker` takes the place of the one that the schedule describes."""
 
     poll_s = longest_think_s = inf
@@ -48,7 +48,7 @@ class Virtual(ABC, Generic[H]):
     ) -> None:
         self.events: list[Event] = []
         self.scheduler, self._choices = scheduler, choices
-        self._agenda, self._picker = scheduler.agenda, picker
+        self._queue, self._picker = scheduler.queue, picker
         self._stepper: stepper.Stepper | None = None
         self._fibers: list[Fiber] = []
         self._on_halt: Callable[[Any], None] | None = None
@@ -95,7 +95,7 @@ class Virtual(ABC, Generic[H]):
 
         self._hosts = hosts = self._make_hosts(setup, hear)
         self._fabric = hosts.fabric = Fabric(
-            setup, self._choices, self._agenda, hosts, self._recorder()
+            setup, self._choices, self._queue, hosts, self._recorder()
         )
         if setup.held:
             self._gate.hold(Pattern())
@@ -103,8 +103,8 @@ class Virtual(ABC, Generic[H]):
             pick = self._picker or stepper.picker_for(setup.schedule, steps)
             record = self._choices.stream("order")
             self._stepper = stepper.Stepper(self._fabric, steps.every_s, pick, record)
-        for life in self._fabric.lives.values():
-            self._fabric.boot(life)
+        for incarnation in self._fabric.incarnations.values():
+            self._fabric.boot(incarnation)
         await self._catch_up()
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
@@ -115,7 +115,7 @@ class Virtual(ABC, Generic[H]):
     # Waiting.
 
     def now(self) -> float:
-        return self._agenda.now
+        return self._queue.now
 
     def sleep(self, seconds: float) -> Awaitable[None]:
         return suspend(self._wake_after, seconds)
@@ -127,8 +127,8 @@ class Virtual(ABC, Generic[H]):
         return suspend(self._wake_after, seconds if seconds > _QUICKEST_S else _QUICKEST_S)
 
     def _wake_after(self, fiber: Fiber, seconds: float) -> None:
-        agenda = self._agenda
-        heappush(agenda.entries, (agenda.now + seconds, next(agenda.order), fiber.run))
+        queue = self._queue
+        heappush(queue.entries, (queue.now + seconds, next(queue.order), fiber.run))
 
     def _fiber(self, work: Coroutine[Any, Any, Any], done: Callable[[Any], None]) -> None:
         self._fibers.append(Fiber(self.scheduler, work, done))
@@ -159,7 +159,7 @@ class Virtual(ABC, Generic[H]):
                     waiting.pop().wake(None)
 
             self._fiber(work, finish)
-            self._agenda.add(self._agenda.now + seconds, finish)
+            self._queue.add(self._queue.now + seconds, finish)
 
         return suspend(arrange)
 
@@ -204,8 +204,8 @@ class Virtual(ABC, Generic[H]):
             self._stepper.be_fair()
         self._fabric.calm()
 
-    async def pulse(self) -> Pulse:
-        return self._fabric.pulse(idle=not (self._agenda.entries or self.scheduler.ready))
+    async def activity(self) -> Activity:
+        return self._fabric.activity(idle=not (self._queue.entries or self.scheduler.ready))
 
     @cached_property
     def _gate(self) -> Gate:

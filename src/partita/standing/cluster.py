@@ -15,11 +15,11 @@ from partita.cluster.machines import Machines
 from partita.cluster.session import Session
 from partita.cluster.wire import Glance, News, Status
 from partita.engine.backend import Listener
-from partita.engine.conductor import Conductor
 from partita.engine.history import History
 from partita.engine.judge import blamed
 from partita.engine.load import Load
-from partita.engine.recent import Recent
+from partita.engine.orchestrator import Orchestrator
+from partita.engine.recent import RecentEvents
 from partita.engine.scenario_file import check_fault, parse_scenario, scenario_data
 from partita.engine.spec import Algorithm
 from partita.model.choices import Choices, Schedule
@@ -47,11 +47,11 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> V
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
         cluster.note = json.dumps(scenario_data(scenario))
-        conductor = Conductor(cluster, algorithm, scenario, Choices(schedule))
-        await cluster.start(setup, conductor.client.hear)
+        orchestrator = Orchestrator(cluster, algorithm, scenario, Choices(schedule))
+        await cluster.start(setup, orchestrator.client.hear)
         with suppress(TimeoutError):  # The cluster is up all the same, for its owner to look into.
-            await asyncio.wait_for(cluster.until_halted(conductor.open()), MAX_SERVER_START_S)
-        await cluster.pulse()
+            await asyncio.wait_for(cluster.until_halted(orchestrator.open()), MAX_SERVER_START_S)
+        await cluster.activity()
     for position, event in enumerate(cluster.events):
         if isinstance(event, Failure):
             return blamed(position, event)
@@ -119,11 +119,11 @@ class Standing:
         glance: Glance = await self.session.ask("glance", lines, Glance)
         return glance
 
-    async def catch_up(self, recent: Recent) -> Recent:
+    async def catch_up(self, recent: RecentEvents) -> RecentEvents:
         """Adds what has happened since. After a gap, it starts anew."""
         news: News = await self.session.ask("news", recent.count, News)
         if not news.gapless:
-            recent = Recent(news.count - len(news.events))
+            recent = RecentEvents(news.count - len(news.events))
         for data in news.events:
             recent.add(decode_event(data))
         return recent

@@ -13,8 +13,8 @@ from rich.console import Console
 
 from partita.engine.backend import Backends, Pattern
 from partita.engine.client import NodeDown
-from partita.engine.conductor import Conductor
 from partita.engine.history import parse
+from partita.engine.orchestrator import Orchestrator
 from partita.engine.program_fit import fitted, message_types
 from partita.engine.scenario_file import check_fault, parse_scenario
 from partita.engine.scenario_schema import beyond_the_kernel, parse_strategy
@@ -136,7 +136,7 @@ class Cluster:
             except BuildFailed as failure:
                 raise AssertionError(f"load-error: {failure}") from None
             puppet = Puppet(
-                real, Conductor(real, self._algorithm, plan, Choices(trial.schedule)), trial
+                real, Orchestrator(real, self._algorithm, plan, Choices(trial.schedule)), trial
             )
             self._send = lambda *command: runner.run(puppet.do(*command))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from partita.engine.backend import Backend, Pattern
-from partita.engine.conductor import Conductor
+from partita.engine.orchestrator import Orchestrator
 from partita.model.faults import Fault
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Drop, Event, Inject, Send
@@ -17,8 +17,8 @@ _MOST_HOPS = 50
 
 
 class Puppet:
-    def __init__(self, backend: Backend, conductor: Conductor, trial: Trial) -> None:
-        self._backend, self._conductor, self._trial = backend, conductor, trial
+    def __init__(self, backend: Backend, orchestrator: Orchestrator, trial: Trial) -> None:
+        self._backend, self._orchestrator, self._trial = backend, orchestrator, trial
         self._responses: dict[int, bytes | None] = {}
         self._calls = self._told = 0
 
@@ -33,17 +33,17 @@ class Puppet:
         return result, news
 
     async def start(self, solution: Solution, held: bool) -> None:
-        await self._conductor.start(solution, self._trial.schedule, held=held)
-        await self._backend.until_halted(self._conductor.open())
+        await self._orchestrator.start(solution, self._trial.schedule, held=held)
+        await self._backend.until_halted(self._orchestrator.open())
         await self._backend.until_halted(self.flow())
 
     async def finish(self) -> None:
         await self._backend.release()
-        await self._conductor.stop(await self._backend.until_halted(self._wind_down()))
+        await self._orchestrator.stop(await self._backend.until_halted(self._wind_down()))
 
     async def _wind_down(self) -> bool | None:
-        self._conductor.client.progress_s = self._backend.now()
-        return await self._conductor.wind_down()
+        self._orchestrator.client.progress_s = self._backend.now()
+        return await self._orchestrator.wind_down()
 
     async def begin(self, node: int, rpc: str, request: bytes) -> int:
         self._calls = number = self._calls + 1
@@ -62,7 +62,7 @@ class Puppet:
 
     async def wait(self, seconds: float) -> None:
         await self._backend.sleep(seconds)
-        await self._backend.pulse()
+        await self._backend.activity()
 
     async def flow(self) -> None:
         """Let messages travel until one delay passes in which nothing happens."""
@@ -119,7 +119,7 @@ class Puppet:
 
 def in_worker(bench: Bench, trial: Trial, command: str, *arguments: Any) -> Iterator[Any]:
     if command == "start":
-        simulator, conductor = bench.open(trial)
-        bench.kept = simulator, Puppet(simulator, conductor, trial)
+        simulator, orchestrator = bench.open(trial)
+        bench.kept = simulator, Puppet(simulator, orchestrator, trial)
     simulator, puppet = bench.kept
     yield simulator.drive(puppet.do(command, *arguments))

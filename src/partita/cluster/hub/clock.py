@@ -1,15 +1,15 @@
-"""Turns the fabric's agenda in real time."""
+"""Turns the fabric's queue in real time."""
 
 import asyncio
 from heapq import heappop
 from time import monotonic
 
-from partita.engine.agenda import Agenda
+from partita.engine.event_queue import EventQueue
 
 
 class Clock:
     def __init__(self, scale: float) -> None:
-        self.agenda, self.scale = Agenda(), scale
+        self.queue, self.scale = EventQueue(), scale
         self._zero_s: float | None = None
         self._alarm: asyncio.Handle | None = None
         self._turning = False
@@ -20,7 +20,7 @@ class Clock:
             self._zero_s = monotonic()
 
     def touch(self) -> float:
-        """Call before using the fabric: it sets the time, and looks at the agenda afterwards."""
+        """Call before using the fabric: it sets the time, and looks at the queue afterwards."""
         if not self._turning:
             self._turning = True
             asyncio.get_running_loop().call_soon(self._turn)
@@ -28,11 +28,11 @@ class Clock:
 
     def _read(self) -> float:
         if self._zero_s is not None:
-            self.agenda.now = round((monotonic() - self._zero_s) / self.scale, 6)
-        return self.agenda.now
+            self.queue.now = round((monotonic() - self._zero_s) / self.scale, 6)
+        return self.queue.now
 
     def _turn(self) -> None:
-        entries, now_s = self.agenda.entries, self._read()
+        entries, now_s = self.queue.entries, self._read()
         while entries and entries[0][0] <= now_s:
             entry = heappop(entries)
             entry[2](entry)

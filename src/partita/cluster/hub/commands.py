@@ -29,10 +29,10 @@ from partita.cluster.wire import (
     OwnedFault,
     Status,
 )
-from partita.engine.backend import Pattern, Pulse
+from partita.engine.backend import Activity, Pattern
 from partita.engine.calls.answers import Closing, record_closing
-from partita.engine.life import Answer, Life
-from partita.engine.recent import Recent
+from partita.engine.incarnation import Answer, Incarnation
+from partita.engine.recent import RecentEvents
 from partita.model.codec import encode_event
 from partita.model.errors import InputError
 from partita.model.faults import NODE_MOVES, Fault
@@ -66,10 +66,10 @@ class Commands:
         self.run: Run | None = None
         self._lines: deque[Event] = deque(maxlen=_KEPT_LINES)
         self._recorded = 0
-        self._recent: Recent | None = None
+        self._recent: RecentEvents | None = None
         self._meter = Meter()
         self._owners = Owners()
-        self._adapted: dict[int, tuple[Life, asyncio.Future[bytes | None]]] = {}
+        self._adapted: dict[int, tuple[Incarnation, asyncio.Future[bytes | None]]] = {}
         self.metrics_at: tuple[str, int] | None = None
         """The host and port of the hub's own page."""
 
@@ -122,15 +122,21 @@ class Commands:
             self._current().fabric.trouble(f"a node took more than {_PATIENCE_S}s to {what}")
             return None
 
-    async def _probe(self, *, final: bool) -> dict[Life, Probed | None]:
+    async def _probe(self, *, final: bool) -> dict[Incarnation, Probed | None]:
         run = self._current()
-        lives = [life for life in run.fabric.lives.values() if life.state == "running"]
-        probes = asyncio.gather(*(run.seat(life).probe(final=final) for life in lives))
-        return dict(zip(lives, await self._patiently(probes, "answer") or (), strict=False))
+        incarnations = [
+            incarnation
+            for incarnation in run.fabric.incarnations.values()
+            if incarnation.state == "running"
+        ]
+        probes = asyncio.gather(
+            *(run.seat(incarnation).probe(final=final) for incarnation in incarnations)
+        )
+        return dict(zip(incarnations, await self._patiently(probes, "answer") or (), strict=False))
 
     async def begin(self, beginning: Beginning) -> None:
         for seat in self.seats.values():
-            seat.life, seat.excused_until_s = None, 0
+            seat.incarnation, seat.excused_until_s = None, 0
             seat.handed.clear()
         self._forget_last_run(beginning)
         parts = beginning, self.seats, self._record, self._order
@@ -145,14 +151,14 @@ class Commands:
 
     def _forget_last_run(self, beginning: Beginning) -> None:
         self._meter = Meter()
-        self._recent = Recent() if beginning.setup.standing else None
+        self._recent = RecentEvents() if beginning.setup.standing else None
         self._adapted.clear()
 
     async def _boot(self, run: Run) -> None:
         self.run = run
         await run.prepare()
-        for life in [] if run.halted else run.fabric.lives.values():
-            run.fabric.boot(life)
+        for incarnation in [] if run.halted else run.fabric.incarnations.values():
+            run.fabric.boot(incarnation)
         await self._patiently(run.until(run.nobody_starting), "start")
 
     async def call(self, call: Call) -> bytes | None:
@@ -163,14 +169,14 @@ class Commands:
     async def open_call(self, call: Call) -> int:
         """Begins an adapter's client call. Returns its number, or 0 if the node is down."""
         fabric, (response, answer) = self._current().fabric, _awaited_answer()
-        invoke, life = (
+        invoke, incarnation = (
             fabric.begin_call(call.node, call.rpc, call.data, answer),
-            fabric.lives[call.node],
+            fabric.incarnations[call.node],
         )
         if response.done():
             return 0
-        life.serving(invoke.call)
-        self._adapted[invoke.call] = life, response
+        incarnation.serving(invoke.call)
+        self._adapted[invoke.call] = incarnation, response
         return invoke.call
 
     async def close_call(self, closing: Closing) -> bytes | None:
@@ -178,9 +184,9 @@ class Commands:
         run = self._current()
         if closing.call not in self._adapted:
             return None
-        life, response = self._adapted.pop(closing.call)
-        record_closing(life, closing, standing=run.standing)
-        return None if life.over else await response
+        incarnation, response = self._adapted.pop(closing.call)
+        record_closing(incarnation, closing, standing=run.standing)
+        return None if incarnation.over else await response
 
     async def inject(self, fault: Fault) -> None:
         run = self._current()
@@ -208,19 +214,19 @@ class Commands:
     async def calm(self, _: None) -> None:
         self._current().fabric.calm()
 
-    async def pulse(self, _: None) -> Pulse:
+    async def activity(self, _: None) -> Activity:
         """Every running node has caught up with its stream before this answers."""
         run = self._current()
         await self._patiently(run.until(run.nobody_starting), "restart")
         recorded = self._recorded
         answers = await self._probe(final=False)
-        quiet = recorded == self._recorded and not run.clock.agenda.entries
+        quiet = recorded == self._recorded and not run.clock.queue.entries
         idle = (
             quiet
             and not run.moving()
             and all(answer and answer.idle for answer in answers.values())
         )
-        return self._current().fabric.pulse(idle=idle)
+        return self._current().fabric.activity(idle=idle)
 
     async def hold(self, pattern: Pattern) -> None:
         self._current().gate.hold(pattern)
@@ -240,13 +246,15 @@ class Commands:
         """Close the trace, and get each process ready for another run."""
         run = self._current()
         await run.faults_hold()
-        for life, answer in (await self._probe(final=True)).items():
-            life.waiting(dict(answer.waits) if answer else {})
-        states = {life: life.state for life in run.fabric.lives.values()}
+        for incarnation, answer in (await self._probe(final=True)).items():
+            incarnation.waiting(dict(answer.waits) if answer else {})
+        states = {
+            incarnation: incarnation.state for incarnation in run.fabric.incarnations.values()
+        }
         self._current().fabric.end(settled=ending.settled, idle=ending.idle, busy=run.busy)
-        run.clock.agenda.entries.clear()
-        for life, state in {} if run.halted else states.items():
-            number = run.seat(life).number
+        run.clock.queue.entries.clear()
+        for incarnation, state in {} if run.halted else states.items():
+            number = run.seat(incarnation).number
             if state == "paused":
                 self.seats[number].paused = False
                 self._order(Order("resume", number))
@@ -278,7 +286,7 @@ class Commands:
     async def died(self, death: Death) -> None:
         run = self._current()
         node = next((n for n, seat in run.beginning.seats.items() if seat == death.seat), None)
-        if run.halted or node is None or run.fabric.lives[node].state == "crashed":
+        if run.halted or node is None or run.fabric.incarnations[node].state == "crashed":
             return
         if death.blame:
             run.fabric.blame(node, death.blame)
@@ -288,20 +296,25 @@ class Commands:
 
     async def status(self, _: None) -> Status:
         run, nodes = self._current(), []
-        for node, life in sorted(run.fabric.lives.items()):
-            reports, (grpc, page) = tuple(run.reports.get(life, {}).values()), self._addresses(life)
-            doubt = Failure(0, node, life.doubted) if life.doubted else None
+        for node, incarnation in sorted(run.fabric.incarnations.items()):
+            reports, (grpc, page) = (
+                tuple(run.reports.get(incarnation, {}).values()),
+                self._addresses(incarnation),
+            )
+            doubt = Failure(0, node, incarnation.doubted) if incarnation.doubted else None
             nodes.append(
-                NodeStatus(node, life.state, reports, run.failures.get(node, doubt), grpc, page)
+                NodeStatus(
+                    node, incarnation.state, reports, run.failures.get(node, doubt), grpc, page
+                )
             )
         faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
-        now_s = run.clock.agenda.now
+        now_s = run.clock.queue.now
         page = self._own_page()
         return Status(run.beginning.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
 
-    def _addresses(self, life: Life) -> tuple[str, str]:
+    def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
         """Of a node's gRPC server, and of the page with its metrics."""
-        seat = self._current().seat(life)
+        seat = self._current().seat(incarnation)
         page = f"{seat.host}:{seat.metrics_port}"
         if self._board.plain:
             page = f"{gethostbyname('hub')}:{METRICS_PORT}"
@@ -323,7 +336,7 @@ class Commands:
 
     async def news(self, known: int) -> News:
         """The events after the first `known`, or all that are left if some of those are gone."""
-        recent = self._recent or Recent()
+        recent = self._recent or RecentEvents()
         new = recent.after(known)
         events = recent.events() if new is None else new
         return News(recent.count, tuple(map(encode_event, events)), new is not None)
@@ -337,7 +350,11 @@ class Commands:
         run, own = self._current(), page_of(self.collect())
         if self._board.plain:
             return [own, page_of(self._board.plain.collect())]
-        seats = [run.seat(life) for life in run.fabric.lives.values() if life.state == "running"]
+        seats = [
+            run.seat(incarnation)
+            for incarnation in run.fabric.incarnations.values()
+            if incarnation.state == "running"
+        ]
         pages = await asyncio.gather(
             *(asyncio.to_thread(metrics_page, seat.host, seat.metrics_port) for seat in seats)
         )

@@ -48,7 +48,7 @@ class FirewallRun(Run):
 
     async def _set_rules(self) -> None:
         """Makes the firewall do what the faults now say. Raises RuleFailed."""
-        seats, wire = self.beginning.seats, self.fabric.links.wire
+        seats, wire = self.beginning.seats, self.fabric.links.between
         shares = {(seats[a], seats[b]): wire(a, b).kernel_loss for a, b in permutations(seats, 2)}
         await self._firewall.apply({link: share for link, share in shares.items() if share})
 

@@ -53,11 +53,23 @@ class Meter:
 
     def faults(self, fabric: Fabric) -> tuple[Fault, ...]:
         """All that hold now, on nodes and on the network."""
-        lives = [life for _, life in sorted(fabric.lives.items()) if not life.over]
+        incarnations = [
+            incarnation
+            for _, incarnation in sorted(fabric.incarnations.items())
+            if not incarnation.over
+        ]
         return (
             *(active.fault for active in (*fabric.links.faults, *fabric.traitors.faults)),
-            *(Fault("crash", life.node) for life in lives if life.state == "crashed"),
-            *(Fault("pause", life.node) for life in lives if life.state == "paused"),
+            *(
+                Fault("crash", incarnation.node)
+                for incarnation in incarnations
+                if incarnation.state == "crashed"
+            ),
+            *(
+                Fault("pause", incarnation.node)
+                for incarnation in incarnations
+                if incarnation.state == "paused"
+            ),
             *(fault for fault in self._clocks.values() if not fault.mends),
         )
 
@@ -66,14 +78,17 @@ class Meter:
         held = sum(
             count
             for (source, target), count in links.items()
-            if fabric.lives[target].state == "paused" or fabric.links.wire(source, target).cuts
+            if fabric.incarnations[target].state == "paused"
+            or fabric.links.between(source, target).cuts
         )
         return Traffic(
             sent=dict(self._sent),
             received=dict(self._received),
             types=dict(self._types),
             dropped=dict(self._dropped),
-            open_calls={node: len(life.calls) for node, life in fabric.lives.items()},
+            open_calls={
+                node: len(incarnation.calls) for node, incarnation in fabric.incarnations.items()
+            },
             in_flight=links.total() - held,
             held=held,
         )

@@ -33,7 +33,7 @@ def _faults(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
     on_nodes: Series = (
         ({"kind": kind, "node": node}, active[kind, node])
         for kind in _ON_NODES
-        for node in fabric.lives
+        for node in fabric.incarnations
     )
     yield family("partita_faults_active", [*on_links, *on_nodes])
     yield family(
@@ -56,21 +56,27 @@ def _messages(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
 
 
 def _nodes(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
-    lives = fabric.lives.items()
+    incarnations = fabric.incarnations.items()
     yield family(
         "partita_node_state",
         (
-            ({"node": node, "state": state}, life.state == state)
-            for node, life in lives
-            if not life.over
+            ({"node": node, "state": state}, incarnation.state == state)
+            for node, incarnation in incarnations
+            if not incarnation.over
             for state in get_args(NodeState)
         ),
     )
-    yield family("partita_node_restarts_total", (({"node": n}, life.number) for n, life in lives))
     yield family(
-        "partita_node_failures_total", (({"node": n}, meter.failures[n]) for n, _ in lives)
+        "partita_node_restarts_total",
+        (({"node": n}, incarnation.number) for n, incarnation in incarnations),
     )
-    yield family("partita_calls_open", (({"node": n}, len(life.calls)) for n, life in lives))
+    yield family(
+        "partita_node_failures_total", (({"node": n}, meter.failures[n]) for n, _ in incarnations)
+    )
+    yield family(
+        "partita_calls_open",
+        (({"node": n}, len(incarnation.calls)) for n, incarnation in incarnations),
+    )
 
 
 def family(name: str, series: Series) -> Metric:

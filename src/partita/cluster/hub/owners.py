@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from partita.cluster.wire import OwnedFault
 from partita.engine.fabric import Fabric
-from partita.engine.links import Active
+from partita.engine.links import ActiveFault
 from partita.model.errors import InputError
 from partita.model.faults import NODE_MOVES, Fault
 
@@ -13,7 +13,7 @@ class Owners:
     """A fault is its owner's until it ends or somebody replaces it."""
 
     def __init__(self) -> None:
-        self._on_network: dict[Active, str] = {}
+        self._on_network: dict[ActiveFault, str] = {}
         self._on_nodes: dict[tuple[int | None, str], OwnedFault] = {}
 
     def faults_of(self, owner: str, fabric: Fabric) -> list[Fault]:
@@ -41,7 +41,7 @@ class Owners:
             fabric.apply(fault)
             self._on_nodes[_subject(fault)] = owned
 
-    def _network_faults_of(self, owner: str, fabric: Fabric) -> list[Active]:
+    def _network_faults_of(self, owner: str, fabric: Fabric) -> list[ActiveFault]:
         return [active for active in fabric.links.faults if self._on_network.get(active) == owner]
 
     def _heal(self, owned: OwnedFault, fabric: Fabric) -> None:

@@ -11,7 +11,7 @@ from partita.engine import frames
 from partita.engine.backend import Pattern
 from partita.engine.fabric import Fabric
 from partita.engine.gate import Gate
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.choices import Choices
 from partita.model.faults import Clock as NodeClock
 from partita.model.faults import Fault
@@ -36,11 +36,11 @@ class Run:
         self.beginning, self.standing = beginning, beginning.setup.standing
         self.clock = Clock(beginning.setup.scale)
         self.choices = Choices(beginning.setup.schedule)
-        self.fabric = Fabric(beginning.setup, self.choices, self.clock.agenda, self, record)
+        self.fabric = Fabric(beginning.setup, self.choices, self.clock.queue, self, record)
         self.gate = Gate(self.fabric)
         if beginning.setup.held:
             self.gate.hold(Pattern())
-        self.reports: dict[Life, dict[str, Report]] = {}
+        self.reports: dict[Incarnation, dict[str, Report]] = {}
         self.failures: dict[int, Failure] = {}
         self.halted = self.busy = False
         """For `busy`, see `End.busy`."""
@@ -48,8 +48,8 @@ class Run:
         self._worst_lag_s = 0.001
         self._change = asyncio.Event()
 
-    def seat(self, life: Life) -> Seat:
-        return self._seats[self.beginning.seats[life.node]]
+    def seat(self, incarnation: Incarnation) -> Seat:
+        return self._seats[self.beginning.seats[incarnation.node]]
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for nodes to change state. A judged run that has failed waits for nothing."""
@@ -65,88 +65,94 @@ class Run:
 
     def moving(self) -> bool:
         """Some message is on its way."""
-        lives = self.fabric.lives.values()
-        return any(self.seat(life).handed for life in lives if life.state == "running")
+        incarnations = self.fabric.incarnations.values()
+        return any(
+            self.seat(incarnation).handed
+            for incarnation in incarnations
+            if incarnation.state == "running"
+        )
 
     def nobody_starting(self) -> bool:
-        return all(life.state != "starting" for life in self.fabric.lives.values())
+        return all(
+            incarnation.state != "starting" for incarnation in self.fabric.incarnations.values()
+        )
 
     # The hosts, for the fabric.
 
-    def boot(self, life: Life, boot: Boot) -> None:
-        if life.number:
-            self._seats.clear_out(self.seat(life).number)
-            self.failures.pop(life.node, None)
-            self._tell_harness("launch", life)
-        seat = self.seat(life)
-        seat.booting.append(life)
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
+        if incarnation.number:
+            self._seats.clear_out(self.seat(incarnation).number)
+            self.failures.pop(incarnation.node, None)
+            self._tell_harness("launch", incarnation)
+        seat = self.seat(incarnation)
+        seat.booting.append(incarnation)
         seat.put(frames.boot(boot))
 
-    def begin(self, life: Life) -> None:
+    def begin(self, incarnation: Incarnation) -> None:
         self.clock.start()
-        self.seat(life).put(ToNode(start=self.clock.agenda.now))
+        self.seat(incarnation).put(ToNode(start=self.clock.queue.now))
         self._change.set()
 
-    def deliver(self, life: Life, send: Send) -> None:
-        seat = self.seat(life)
-        seat.handed.append((send, self.clock.agenda.now))
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
+        seat = self.seat(incarnation)
+        seat.handed.append((send, self.clock.queue.now))
         seat.put(frames.deliver(send))
         if len(seat.handed) > _BACKLOG:
             self.fabric.fall_behind()
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        seat = self.seat(life)
-        seat.handed.append((invoke, self.clock.agenda.now))
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
+        seat = self.seat(incarnation)
+        seat.handed.append((invoke, self.clock.queue.now))
         seat.put(frames.invoke(invoke))
 
-    def changed(self, life: Life) -> None:
-        seat = self.seat(life)
+    def changed(self, incarnation: Incarnation) -> None:
+        seat = self.seat(incarnation)
         seat.give_up_probes()
-        seat.paused = life.state == "paused"
-        if life.state == "crashed":
-            self.reports.pop(life, None)
+        seat.paused = incarnation.state == "paused"
+        if incarnation.state == "crashed":
+            self.reports.pop(incarnation, None)
             seat.booting.clear()
             while seat.handed:
-                self._took(life, seat.handed.popleft()[0])
-            self._tell_harness("kill", life)
-        elif life.state == "paused":
+                self._took(incarnation, seat.handed.popleft()[0])
+            self._tell_harness("kill", incarnation)
+        elif incarnation.state == "paused":
             seat.excused_until_s = inf
-            self._tell_harness("pause", life)
+            self._tell_harness("pause", incarnation)
         else:
-            seat.excused_until_s = self.clock.agenda.now + _PAUSE_LAG_S
-            self._tell_harness("resume", life)
+            seat.excused_until_s = self.clock.queue.now + _PAUSE_LAG_S
+            self._tell_harness("resume", incarnation)
         self._change.set()
 
-    def set_clock(self, life: Life, clock: NodeClock) -> None:
-        self.seat(life).put(frames.set_clock(clock))
+    def set_clock(self, incarnation: Incarnation, clock: NodeClock) -> None:
+        self.seat(incarnation).put(frames.set_clock(clock))
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Inject):
             return
         if isinstance(event, Report):
-            self.reports.setdefault(self.fabric.lives[event.node], {})[event.type] = event
+            self.reports.setdefault(self.fabric.incarnations[event.node], {})[event.type] = event
         elif not self.standing:
             self.halt()
         elif isinstance(event, Failure):
             self.failures.setdefault(event.node, event)
-            life = self.fabric.lives[event.node]
-            if event.blame.kind != "exception" and life.state != "crashed":
+            incarnation = self.fabric.incarnations[event.node]
+            if event.blame.kind != "exception" and incarnation.state != "crashed":
                 # No harness may be there to kill it, but a node ends with its stream.
-                self.seat(life).put(None)
+                self.seat(incarnation).put(None)
                 if self.fabric.begun:
-                    self.fabric.fire(Fault("crash", life.node))
+                    self.fabric.fire(Fault("crash", incarnation.node))
                 else:
                     self.halt()
 
     def halt(self) -> None:
         self.halted = True
         self._change.set()
-        for life in self.fabric.lives.values():
-            life.silence()
-            self.seat(life).give_up_probes()
+        for incarnation in self.fabric.incarnations.values():
+            incarnation.silence()
+            self.seat(incarnation).give_up_probes()
 
-    def _tell_harness(self, action: Action, life: Life) -> None:
-        self._order(Order(action, self.seat(life).number))
+    def _tell_harness(self, action: Action, incarnation: Incarnation) -> None:
+        self._order(Order(action, self.seat(incarnation).number))
 
     # What nodes say.
 
@@ -158,36 +164,38 @@ class Run:
     def _hear(self, seat: Seat, frame: FromNode) -> None:
         kind = frame.WhichOneof("frame")
         if kind == "hello" and seat.booting:
-            seat.life = seat.booting.popleft()
+            seat.incarnation = seat.booting.popleft()
             seat.give_up_probes()
             seat.probes.clear()  # Their answers may have come during a run in lockstep.
             seat.grpc_port, seat.metrics_port = frame.hello.grpc_port, frame.hello.metrics_port
         elif kind == "probed" and seat.probes:
             if not (answer := seat.probes.popleft()).done():
                 answer.set_result(frame.probed)
-        elif (life := seat.life) and life.state != "crashed":
-            self._hear_life(seat, life, kind, frame)
+        elif (incarnation := seat.incarnation) and incarnation.state != "crashed":
+            self._hear_incarnation(seat, incarnation, kind, frame)
 
-    def _hear_life(self, seat: Seat, life: Life, kind: str | None, frame: FromNode) -> None:
+    def _hear_incarnation(
+        self, seat: Seat, incarnation: Incarnation, kind: str | None, frame: FromNode
+    ) -> None:
         match kind:
             case "took" if seat.handed:
                 handed, handed_s = seat.handed.popleft()
-                self._note_lag(self.clock.agenda.now - handed_s)
-                self._took(life, handed)
+                self._note_lag(self.clock.queue.now - handed_s)
+                self._took(incarnation, handed)
             case "loaded":
-                self.fabric.loaded(life)
+                self.fabric.loaded(incarnation)
             case "stalled_s":
                 seconds = frame.stalled_s / self.clock.scale
-                if self.clock.agenda.now - seconds > seat.excused_until_s:
+                if self.clock.queue.now - seconds > seat.excused_until_s:
                     self.stalled(seconds)
             case _:
-                frames.pass_on(life, kind, frame)
+                frames.pass_on(incarnation, kind, frame)
 
-    def _took(self, life: Life, handed: Send | Invoke) -> None:
+    def _took(self, incarnation: Incarnation, handed: Send | Invoke) -> None:
         if isinstance(handed, Send):
-            life.delivered(handed)
+            incarnation.delivered(handed)
         else:
-            life.serving(handed.call)
+            incarnation.serving(handed.call)
 
     def _note_lag(self, seconds: float) -> None:
         """Watchdogs miss short stalls, so a slow hop counts as one, up to what they would see."""
@@ -205,15 +213,15 @@ class Run:
     def lost(self, seat: Seat) -> None:
         """A node's stream ended without our doing."""
         self.clock.touch()
-        life = seat.booting[-1] if seat.booting else seat.life
-        if life and life.state != "crashed":
+        incarnation = seat.booting[-1] if seat.booting else seat.incarnation
+        if incarnation and incarnation.state != "crashed":
             if self.standing and self.fabric.begun:
-                self.fabric.fire(Fault("crash", life.node))
+                self.fabric.fire(Fault("crash", incarnation.node))
             else:
                 self._order(Order("examine", seat.number))
 
     def look_for_the_dead(self) -> None:
         """A process that ends before it has connected leaves no stream to end."""
-        for life in self.fabric.lives.values():
-            if life.state == "starting" and not self.seat(life).attached:
-                self._tell_harness("check", life)
+        for incarnation in self.fabric.incarnations.values():
+            if incarnation.state == "starting" and not self.seat(incarnation).attached:
+                self._tell_harness("check", incarnation)

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.trace import Invoke, Send
 from partita.node.channel import MAX_BATCH_BYTES
 from partita.v1.hub.hub_pb2 import Probed, ToNode, ToNodeBatch
@@ -20,8 +20,8 @@ class Seat:
         """A run has left it without a process."""
         self.host = ""
         self.grpc_port = self.metrics_port = 0
-        self.booting: deque[Life] = deque()
-        self.life: Life | None = None
+        self.booting: deque[Incarnation] = deque()
+        self.incarnation: Incarnation | None = None
         """Whose frames are now arriving."""
         self.handed: deque[tuple[Send | Invoke, float]] = deque()
         """Written to the stream at that time, and not yet taken up by the node."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from partita.engine.calls.parts import status_text
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.setup import Setup
 from partita.model.trace import Blame, Invoke
 
@@ -27,35 +27,40 @@ class Closing:
 
 
 def record_answer(
-    setup: Setup, life: Life, invoke: Invoke, replies: Sequence[bytes], code: str, details: str
+    setup: Setup,
+    incarnation: Incarnation,
+    invoke: Invoke,
+    replies: Sequence[bytes],
+    code: str,
+    details: str,
 ) -> None:
     """Ends a client call as its status says: with a return, an unknown outcome or a failure."""
     status = status_text(code, details)
     if not status and len(replies) == 1:
-        life.returned(invoke.call, replies[0])
+        incarnation.returned(invoke.call, replies[0])
     elif code == "UNIMPLEMENTED" and invoke.rpc in setup.optional_calls:
-        life.returned(invoke.call, b"")
+        incarnation.returned(invoke.call, b"")
     elif code == "UNIMPLEMENTED":
         rpc = f"{setup.api.client_service}/{invoke.rpc}"
-        message = f"node {life.node} does not serve {rpc} ({status})"
+        message = f"node {incarnation.node} does not serve {rpc} ({status})"
         if _NO_SUCH_RPC.search(details):
             message += ". A program with a client .proto of its own needs an adapter"
-        life.fail(Blame("load-error", message))
+        incarnation.fail(Blame("load-error", message))
     elif status and setup.calls_may_fail:
-        life.aborted(invoke.call, status)
+        incarnation.aborted(invoke.call, status)
         return
     else:
         ending = status or f"{len(replies)} replies"
-        life.fail(Blame("exception", f"{invoke.rpc} ended with {ending}"))
+        incarnation.fail(Blame("exception", f"{invoke.rpc} ended with {ending}"))
     if setup.standing:  # There a failure does not end the run, and somebody waits for the call.
-        life.aborted(invoke.call, status)
+        incarnation.aborted(invoke.call, status)
 
 
-def record_closing(life: Life, closing: Closing, *, standing: bool) -> None:
+def record_closing(incarnation: Incarnation, closing: Closing, *, standing: bool) -> None:
     """Ends a client call that an adapter has made."""
     if closing.flaw:
-        life.fail(closing.flaw)
+        incarnation.fail(closing.flaw)
     if closing.data is not None:
-        life.returned(closing.call, closing.data)
+        incarnation.returned(closing.call, closing.data)
     elif standing or not closing.flaw:
-        life.aborted(closing.call, closing.status)
+        incarnation.aborted(closing.call, closing.status)

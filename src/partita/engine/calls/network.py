@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.choices import Choices
 from partita.model.trace import Drop, DropReason, Send
 
@@ -25,13 +25,15 @@ class Nodes(Protocol):
     def now(self) -> float:
         """Reads a clock that also runs while the nodes start."""
 
-    def open_stream(self, target: Life, caller: int) -> Stream: ...
+    def open_stream(self, target: Incarnation, caller: int) -> Stream: ...
 
-    def catch_up(self, life: Life) -> None:
+    def catch_up(self, incarnation: Incarnation) -> None:
         """Sets the fabric's time, and records what the node has printed so far."""
 
-    def output(self, life: Life, action: Callable[..., None], /, *arguments: Any) -> None:
-        """Catches up with a node, and then does as `Life.output`."""
+    def output(
+        self, incarnation: Incarnation, action: Callable[..., None], /, *arguments: Any
+    ) -> None:
+        """Catches up with a node, and then does as `Incarnation.output`."""
 
     def note_handling(self, seconds: float) -> None:
         """Hears how long a node has taken over a call."""
@@ -45,8 +47,8 @@ class Transit:
     part: Part | None
     """None cancels the call."""
     is_reply: bool
-    sender: Life
-    receiver: Life
+    sender: Incarnation
+    receiver: Incarnation
     number: int = 0
     """That of its message, or 0 if the trace does not show it."""
     send: Send | None = None
@@ -117,6 +119,6 @@ class Network:
             if self.on_ended:
                 self.on_ended(call.caller.node, rpc, code)
 
-    def crashed(self, life: Life) -> None:
-        for call in [call for call in self.calls if call.target is life]:
-            call.fail(f"node {life.node} is down")
+    def crashed(self, incarnation: Incarnation) -> None:
+        for call in [call for call in self.calls if call.target is incarnation]:
+            call.fail(f"node {incarnation.node} is down")

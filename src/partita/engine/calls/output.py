@@ -11,7 +11,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from partita.engine import launch
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.limits import MAX_LOG_LINE_CHARS
 from partita.model.setup import Setup
 from partita.model.trace import Blame
@@ -28,12 +28,18 @@ FindAll = Callable[[re.Pattern[str], str], Iterable[re.Match[str]]]
 class Output:
     """Takes the lines of one boot."""
 
-    def __init__(self, setup: Setup, life: Life, find_all: FindAll = re.Pattern.finditer) -> None:
+    def __init__(
+        self, setup: Setup, incarnation: Incarnation, find_all: FindAll = re.Pattern.finditer
+    ) -> None:
         """`find_all` may raise TimeoutError, with a text like `takes over 1s`."""
         assert setup.solution.program
-        self._life, self._find_all, self._own_protocol = life, find_all, setup.own_protocol
+        self._incarnation, self._find_all, self._own_protocol = (
+            incarnation,
+            find_all,
+            setup.own_protocol,
+        )
         self._reports = contract_of(setup.api).reports
-        own = {"id": str(life.node)}
+        own = {"id": str(incarnation.node)}
         self._patterns = [
             (
                 each.report,
@@ -42,7 +48,7 @@ class Output:
             )
             for each in setup.solution.program.reports
         ]
-        self._log = NodeLog(life.log, capped=not setup.standing)
+        self._log = NodeLog(incarnation.log, capped=not setup.standing)
         self._printed: deque[str] = deque(maxlen=_KEPT_LINES)
         self._errors: deque[str] = deque(maxlen=_KEPT_LINES)
 
@@ -105,11 +111,11 @@ class Output:
         except (json_format.ParseError, RecursionError) as error:
             self._refuse(line, f"it is no {name} in protobuf JSON: {' '.join(str(error).split())}")
         else:
-            self._life.report(name, message.SerializeToString())
+            self._incarnation.report(name, message.SerializeToString())
 
     def _refuse(self, line: str, reason: str) -> None:
         message = f"the line `{line[:200]}` cannot be read as a report, since {reason[:300]}"
-        self._life.fail(Blame("exception", message.removesuffix(".")))
+        self._incarnation.fail(Blame("exception", message.removesuffix(".")))
 
 
 def _plain(line: str) -> str:

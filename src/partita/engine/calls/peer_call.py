@@ -4,11 +4,11 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
-from partita.engine.agenda import Entry
 from partita.engine.calls.network import Network, Transit
 from partita.engine.calls.parts import Part, Stream, status_text, unavailable
 from partita.engine.calls.rpcs import Rpc
-from partita.engine.life import Life
+from partita.engine.event_queue import Entry
+from partita.engine.incarnation import Incarnation
 from partita.model.trace import Blame, DropReason, Send
 
 _SILENCE_S = (0.0, 1.0)
@@ -31,13 +31,13 @@ class PeerCall:
         self,
         network: Network,
         rpc: Rpc,
-        caller: Life,
+        caller: Incarnation,
         to: int,
         stream: Stream,
         timeout_s: float | None,
     ) -> None:
         self._network, self._fabric, self._nodes = network, network.fabric, network.nodes
-        self.caller, self.target, self._rpc = caller, network.fabric.lives[to], rpc
+        self.caller, self.target, self._rpc = caller, network.fabric.incarnations[to], rpc
         self._number = next(network.call_numbers) if rpc.reply else 0
         self._from_caller = stream
         self._to_target: Stream | None = None
@@ -60,7 +60,7 @@ class PeerCall:
         caller, rpc = self.caller, self._rpc
         if part.headers is not None:
             view, to = self._fabric.setup.views[caller.node], self.target.node
-            self.target = self._fabric.lives[to]  # It may have restarted since.
+            self.target = self._fabric.incarnations[to]  # It may have restarted since.
             if not (to in view.peers or view.overlay or to == view.id):
                 caller.fail(Blame("exception", f"it calls node {to}, to which it has no link"))
         if rpc.refusal:
@@ -107,26 +107,28 @@ class PeerCall:
         """Sends a part as a message of the trace."""
         sender, to, data = transit.sender, transit.receiver.node, part.message or b""
         self._network.expect(transit)
-        self._fabric.carry(sender, to, name, data, call, part.where, "", self._rpc.own_path, status)
+        self._fabric.transmit(
+            sender, to, name, data, call, part.where, "", self._rpc.own_path, status
+        )
         sender.step("sends", name, to)
 
     def _travel_unrecorded(
         self, transit: Transit, *, may_be_lost: bool, after_s: float = 0
     ) -> None:
-        agenda, sender, to = self._fabric.agenda, transit.sender, transit.receiver.node
-        wire = sender.wires.get(to) or self._fabric.links.wire(sender.node, to)
-        if arrivals := wire.arrivals(agenda.now):
-            agenda.add(min(arrivals) + after_s, self._land, transit, wire)
+        queue, sender, to = self._fabric.queue, transit.sender, transit.receiver.node
+        link = sender.links.get(to) or self._fabric.links.between(sender.node, to)
+        if arrivals := link.arrivals(queue.now):
+            queue.add(min(arrivals) + after_s, self._land, transit, link)
         elif may_be_lost:
             self.lose()
         else:
-            agenda.add(agenda.now + after_s, self._land, transit, wire)
+            queue.add(queue.now + after_s, self._land, transit, link)
 
     def _land(self, entry: Entry) -> None:
-        _, _, _, transit, wire = entry
+        _, _, _, transit, link = entry
         if self._broken or (self._abandoned and transit.is_reply):
             return
-        if wire.cuts or transit.receiver.state in ("paused", "starting"):
+        if link.cuts or transit.receiver.state in ("paused", "starting"):
             self._fabric.hold(entry)
         else:
             self.arrive(transit)
@@ -134,9 +136,9 @@ class PeerCall:
     def arrive(self, transit: Transit) -> None:
         """Hands over each part whose predecessors have all arrived."""
         transit.arrived = True
-        queue = self._replies if transit.is_reply else self._requests
-        while queue and queue[0].arrived:
-            transit = queue.popleft()
+        transits = self._replies if transit.is_reply else self._requests
+        while transits and transits[0].arrived:
+            transit = transits.popleft()
             if (part := transit.part) is None:
                 self._hand_cancel_over()
                 continue
@@ -158,9 +160,9 @@ class PeerCall:
         return stream
 
     def _hand_cancel_over(self) -> None:
-        agenda, early_s = self._fabric.agenda, self._handed_s + _SERVING_S - self._nodes.now()
+        queue, early_s = self._fabric.queue, self._handed_s + _SERVING_S - self._nodes.now()
         if self._to_target and early_s > 0 and not self._rpc.own_path:
-            agenda.add(agenda.now + early_s, lambda entry: self._reset_target())
+            queue.add(queue.now + early_s, lambda entry: self._reset_target())
         else:
             self._reset_target()
 
@@ -196,17 +198,17 @@ class PeerCall:
         if self._broken:
             return
         self._broken = True
-        for queue in (self._requests, self._replies):
-            while queue:
-                self._network.drop(queue.popleft(), "loss")
-        choices, agenda = self._network.choices.stream("silences"), self._fabric.agenda
+        for transits in (self._requests, self._replies):
+            while transits:
+                self._network.drop(transits.popleft(), "loss")
+        choices, queue = self._network.choices.stream("silences"), self._fabric.queue
         silence_s = choices.seconds(_SILENCE_S) if choices.chance(0.5) else 0.0
 
         def give_notice(entry: Entry) -> None:
             self._return(unavailable("the connection was lost"))
             self._reset_target()
 
-        agenda.add(agenda.now + silence_s, give_notice)
+        queue.add(queue.now + silence_s, give_notice)
 
     def _abandon(self) -> None:
         """The caller has met its deadline, cancelled the call or died."""
@@ -222,10 +224,10 @@ class PeerCall:
         reason: DropReason = "crashed" if self.caller.state == "crashed" else "deadline"
         while self._replies:
             self._network.drop(self._replies.popleft(), reason)
-        wire = self._fabric.links.wire(self.caller.node, self.target.node)
-        if wire.cuts or self.target.state == "paused" or self._from_caller.withdrawn:
+        link = self._fabric.links.between(self.caller.node, self.target.node)
+        if link.cuts or self.target.state == "paused" or self._from_caller.withdrawn:
             while self._requests:
-                self._network.drop(self._requests.popleft(), "cut" if wire.cuts else "deadline")
+                self._network.drop(self._requests.popleft(), "cut" if link.cuts else "deadline")
             if not self._to_target:
                 self._broken = True
                 return

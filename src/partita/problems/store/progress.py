@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
 from partita.engine.history import History
-from partita.engine.links import Active
+from partita.engine.links import ActiveFault
 from partita.engine.spec import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, Inject, Lift, Waiting
@@ -29,7 +29,7 @@ def connected_majority(history: History) -> list[int]:
             faults.append(event.fault)
     if any(fault.kind == "cut" for fault in faults):
         return []
-    splits = [Active(fault) for fault in faults]
+    splits = [ActiveFault(fault) for fault in faults]
     for node in history.running:
         side = [to for to in history.running if not any(each.covers(node, to) for each in splits)]
         if 2 * len(side) > len(history.scenario.nodes):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from partita.engine.history import History
-from partita.engine.links import Active
+from partita.engine.links import ActiveFault
 from partita.model.faults import Fault
 from partita.model.trace import Calm, Inject, Lift
-from partita.report.holding import Holding
+from partita.report.fault_tracker import FaultTracker
 
 
 @dataclass(slots=True)
@@ -18,9 +18,9 @@ class Band:
 
 
 def bands(history: History) -> list[Band]:
-    holding, found = Holding(), dict[Active, Band]()
+    tracker, found = FaultTracker(), dict[ActiveFault, Band]()
     for position, event in history.merged(Inject, Lift, Calm):
-        begun, ended = holding.hear(event)
+        begun, ended = tracker.hear(event)
         found |= {active: Band(active.fault, position, len(history.events)) for active in begun}
         for active in ended:
             found[active].stop = position

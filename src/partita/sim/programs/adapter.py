@@ -19,7 +19,7 @@ from partita.engine.adapter_run import AdapterRun
 from partita.engine.calls.answers import record_closing
 from partita.engine.calls.parts import Part
 from partita.engine.calls.tunnel import Forward, Forwarded, Tunnel, as_text, from_text
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.program import Adapter
 from partita.model.setup import Boot
 from partita.model.trace import Invoke
@@ -58,22 +58,25 @@ class AdapterProcess(Process):
 
     def __init__(self, hosts: ProgramHosts, boot: Boot, adapter: Adapter) -> None:
         """`boot` is that of any node."""
-        unrecorded, entry = Life(hosts.fabric, boot.view.id, 0), Entry(adapter.main, (), "", {})
+        unrecorded, entry = (
+            Incarnation(hosts.fabric, boot.view.id, 0),
+            Entry(adapter.main, (), "", {}),
+        )
         unrecorded.silence()
         super().__init__(hosts, unrecorded, replace(boot, view=replace(boot.view, id=0)), entry)
         self.loader = self._libraries = _StandardLibrary(self, entry, by_line=False)
         self._adapter = adapter
         self._addresses = {node: place.address for node, place in hosts.places.items()}
-        self._waiting: dict[KernelThread, Life] = {}
+        self._waiting: dict[KernelThread, Incarnation] = {}
         """The threads that wait for a reply, and the node that owes it."""
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        life.serving(invoke.call)
-        self.kernel.spawn(partial(self._call, life, invoke), f"adapter {invoke.rpc}")
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
+        incarnation.serving(invoke.call)
+        self.kernel.spawn(partial(self._call, incarnation, invoke), f"adapter {invoke.rpc}")
 
-    def node_crashed(self, life: Life) -> None:
+    def node_crashed(self, incarnation: Incarnation) -> None:
         for thread, callee in self._waiting.items():
-            if callee is life:
+            if callee is incarnation:
                 thread.wake()
 
     def escape(self, what: str) -> NoReturn:
@@ -104,46 +107,46 @@ class AdapterProcess(Process):
     def _own_channel(self, *args: Any, **options: Any) -> NoReturn:
         self.escape("a channel of its own")
 
-    def _call(self, life: Life, invoke: Invoke) -> None:
+    def _call(self, incarnation: Incarnation, invoke: Invoke) -> None:
         setup, earlier_rpcs = self.hosts.fabric.setup, count()
 
         def send(forward: Forward) -> Forwarded:
             self.sleep(min(next(earlier_rpcs) * _PAUSE_STEP_S, _LONGEST_PAUSE_S))
             return self._exchange(forward, invoke.call)
 
-        target = Target(life.node, cast(grpc.Channel, Tunnel(life.node, send)))
+        target = Target(incarnation.node, cast(grpc.Channel, Tunnel(incarnation.node, send)))
         try:
             answer = self._run.call(target, invoke.rpc, invoke.data, self._addresses)
         except AdapterError as error:
             self.hosts.give_up(str(error).rstrip("."))
             return
         closing = answer.closing(
-            life.node,
+            incarnation.node,
             invoke.call,
             invoke.rpc,
             optional=invoke.rpc in setup.optional_calls,
             may_fail=setup.calls_may_fail,
         )
-        record_closing(life, closing, standing=False)
+        record_closing(incarnation, closing, standing=False)
 
     def _exchange(self, forward: Forward, client_call: int) -> Forwarded:
         """Makes one rpc, and blocks the current thread until all of its reply has come."""
         self.kernel.require_life()
-        life, thread = self.hosts.fabric.lives[forward.node], self.kernel.current
+        incarnation, thread = self.hosts.fabric.incarnations[forward.node], self.kernel.current
         assert thread
-        if life.state in ("crashed", "starting"):
+        if incarnation.state in ("crashed", "starting"):
             return Forwarded.from_dead_node(forward.node)
-        node = self.hosts.processes[life]
+        node = self.hosts.processes[incarnation]
         call, heard = Incoming(node, node.port, client_call=client_call), list[Part]()
 
         def hear(part: Part) -> None:
-            if life.state == "crashed":  # Its thread goes on until it next waits.
+            if incarnation.state == "crashed":  # Its thread goes on until it next waits.
                 return
             heard.append(part)
             if part.end:
                 thread.wake()
 
-        call.on_part, self._waiting[thread] = hear, life
+        call.on_part, self._waiting[thread] = hear, incarnation
         parts = [Part(message=message) for message in forward.messages] or [Part()]
         parts[0].headers = forward.path, tuple(from_text(forward.metadata)), forward.timeout_s
         parts[-1].end = True

@@ -2,8 +2,8 @@
 
 from heapq import heappop
 
-from partita.engine.agenda import Entry
-from partita.engine.backend import Listener, Pulse, Recording
+from partita.engine.backend import Activity, Listener, Recording
+from partita.engine.event_queue import Entry
 from partita.model.setup import Setup
 from partita.model.trace import Protos
 from partita.sim.backend import Simulator
@@ -53,11 +53,11 @@ class ProgramSimulator(Simulator):
         self._hosts.calm()
         await super().calm()
 
-    async def pulse(self) -> Pulse:
-        entries = self._agenda.entries
+    async def activity(self) -> Activity:
+        entries = self._queue.entries
         while entries and (timer := _timer_of(entries[0])) and not timer.action:
             heappop(entries)
-        return await super().pulse()
+        return await super().activity()
 
     def _may_be_late(self, entry: Entry) -> bool:
         return _timer_of(entry) is not None or super()._may_be_late(entry)

@@ -167,7 +167,7 @@ class Outgoing(End):
         if self._sent_s is not None and process.monotonic() - self._sent_s < _OVERTAKING_S:
             self.withdrawn = process.choices.chance(_OVERTAKING_CHANCE)
         if self.withdrawn or self._sent_s is None:
-            process.life.log(
+            process.incarnation.log(
                 f"(its call of {self.rpc} on {self.target} is lost: gRPC cancels a call as soon as "
                 "nothing refers to its future. Keep the future, or give it a done callback)"
             )

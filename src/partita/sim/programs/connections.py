@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from grpc import ChannelConnectivity, StatusCode
 
 from partita.engine.calls.parts import unavailable
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.sim.programs.calls import Outgoing
 from partita.sim.programs.kernel import Timer
 from partita.sim.programs.metadata import Metadata
@@ -53,7 +53,7 @@ class Connection:
         self._first_s = min(max(first_ms, _SHORTEST_BACK_OFF_MS) / 1e3, self._longest_s)
         self._back_off_s = self._first_s
         self._channels: dict[ChannelCore, None] = {}
-        self._peer: Life | None = None
+        self._peer: Incarnation | None = None
         self._waiting: list[tuple[Outgoing, bool]] = []
         """Each with its `wait_for_ready`."""
         self._next_attempt: Timer | None = None
@@ -90,7 +90,10 @@ class Connection:
             return
         waiting, self._waiting = self._waiting, []
         if self._is_answered():
-            self._peer, self._back_off_s = process.hosts.fabric.lives.get(self.node), self._first_s
+            self._peer, self._back_off_s = (
+                process.hosts.fabric.incarnations.get(self.node),
+                self._first_s,
+            )
             self._become(_READY)
             for call, _ in waiting:
                 if call.code is None:
@@ -101,7 +104,7 @@ class Connection:
         self._back_off_s = min(_GROWTH * self._back_off_s, self._longest_s)
         if self.state is not _FAILING:
             if self.node:
-                process.life.log(f"(it cannot connect to node {self.node}, which is down)")
+                process.incarnation.log(f"(it cannot connect to node {self.node}, which is down)")
             self._become(_FAILING)
         for call, wait_for_ready in waiting:
             if not wait_for_ready:
@@ -112,7 +115,7 @@ class Connection:
     def _is_answered(self) -> bool:
         process, hosts = self._process, self._process.hosts
         if self.node:
-            return hosts.fabric.lives[self.node].state != "crashed"
+            return hosts.fabric.incarnations[self.node].state != "crashed"
         if self.port in process.bound_ports:
             return True
         for other in hosts.processes.values():
@@ -135,8 +138,8 @@ class Connection:
         elif self.state in (_CONNECTING, _FAILING) and not self._next_attempt:
             self._next_attempt = self._process.kernel.call_later(0, self._attempt)
 
-    def peer_crashed(self, life: Life) -> None:
-        if life is self._peer:
+    def peer_crashed(self, incarnation: Incarnation) -> None:
+        if incarnation is self._peer:
             self.lose()
 
     def lose(self) -> None:

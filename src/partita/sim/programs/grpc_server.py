@@ -151,7 +151,7 @@ class _Dispatcher(Handlers):
 
     def stop_as_dropped(self) -> None:
         if not (self.listener.stopping or self._process.kernel.dead):
-            self._process.life.log(
+            self._process.incarnation.log(
                 "(its server stops: gRPC stops a server as soon as nothing refers to it. "
                 "Keep it, or call its wait_for_termination)"
             )
@@ -284,6 +284,8 @@ def _serialized(call: Incoming, context: Context, response: Any, serialize: Code
         call.process.escape("a response that is not serialised")
     if context.code() is None:
         what = "None" if response is None else f"a {type(response).__name__}"
-        call.process.life.log(f"(its handler for {call.rpc} gave {what} in place of a message)")
+        call.process.incarnation.log(
+            f"(its handler for {call.rpc} gave {what} in place of a message)"
+        )
     context.finish(StatusCode.INTERNAL, "Failed to serialize response!")
     return None

@@ -1,4 +1,4 @@
-"""The nodes of a simulated program: a process for each life, and the calls between them."""
+"""The nodes of a simulated program: a process for each incarnation, and the calls between them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from partita.engine.calls.network import Network
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.calls.peer_call import PeerCall
 from partita.engine.fabric import Fabric
+from partita.engine.incarnation import Incarnation
 from partita.engine.launch import Place
-from partita.engine.life import Life
 from partita.model.choices import Choices
 from partita.model.faults import Clock
 from partita.model.setup import Boot, Setup
@@ -56,12 +56,12 @@ class ProgramHosts:
         self.places = _places(tuple(sorted(setup.views)))
         self._node_at = {place.port - 1: node for node, place in self.places.items()}
         self.taken_ports = self._node_at.keys()
-        self.processes: dict[Life, Process] = {}
-        self._agenda, self._listener, self._rpcs = scheduler.agenda, listener, script.rpcs(setup)
+        self.processes: dict[Incarnation, Process] = {}
+        self._queue, self._listener, self._rpcs = scheduler.queue, listener, script.rpcs(setup)
         self._files: dict[int, ProgramFiles] = {}
         self._start_s = 1_000.0
         """What the nodes' monotonic clocks read at time zero."""
-        self._start_timers: dict[Life, Timer] = {}
+        self._start_timers: dict[Incarnation, Timer] = {}
         self._adapter: AdapterProcess | None = None
 
     @cached_property
@@ -74,7 +74,7 @@ class ProgramHosts:
 
     # The hosts, for the fabric.
 
-    def boot(self, life: Life, boot: Boot) -> None:
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         program = self.script.solution.program
         assert program
         if self.halted:
@@ -89,23 +89,23 @@ class ProgramHosts:
             return
         if program.adapter and not self._adapter:
             self._adapter = AdapterProcess(self, boot, program.adapter)
-        self.processes[life] = process = Process(self, life, boot, entry)
-        if life.node not in self._files:
-            self._files[life.node] = ProgramFiles(self.script, files.new_root())
+        self.processes[incarnation] = process = Process(self, incarnation, boot, entry)
+        if incarnation.node not in self._files:
+            self._files[incarnation.node] = ProgramFiles(self.script, files.new_root())
             for name, text in launch.files.items():
-                self._files[life.node].put(name, text.encode())
-        files.assign(process, self._files[life.node])
+                self._files[incarnation.node].put(name, text.encode())
+        files.assign(process, self._files[incarnation.node])
         if self.preemption:
             process.kernel.preempt_as(Preempter(process, self.preemption))
         process.start()
         timeout_s = program.start_timeout_s
-        self._start_timers[life] = process.kernel.call_later(
+        self._start_timers[incarnation] = process.kernel.call_later(
             timeout_s, lambda: self._look_at_port(process)
         )
-        if boot.bounded and life.number:  # No call to a live node may fail there.
+        if boot.bounded and incarnation.number:  # No call to a live node may fail there.
             for each in self.processes.values():
                 for connection in each.connections.values():
-                    if connection.node == life.node:
+                    if connection.node == incarnation.node:
                         connection.retry_now()
 
     def _look_at_port(self, process: Process) -> None:
@@ -114,78 +114,81 @@ class ProgramHosts:
 
     def ready(self, process: Process) -> None:
         if process.port in process.listeners:
-            self._start_timers[process.life].action = None
-        if not process.life.loaded:
-            self.fabric.loaded(process.life)
+            self._start_timers[process.incarnation].action = None
+        if not process.incarnation.loaded:
+            self.fabric.loaded(process.incarnation)
 
-    def begin(self, life: Life) -> None:
+    def begin(self, incarnation: Incarnation) -> None:
         """Time zero is when all nodes listen, however long their start has taken."""
-        agenda = self._agenda
-        if not life.number and (took_s := agenda.now):
-            agenda.entries[:] = [(entry[0] - took_s, *entry[1:]) for entry in agenda.entries]
-            heapify(agenda.entries)
-            agenda.now, self._start_s = 0.0, self._start_s + took_s
+        queue = self._queue
+        if not incarnation.number and (took_s := queue.now):
+            queue.entries[:] = [(entry[0] - took_s, *entry[1:]) for entry in queue.entries]
+            heapify(queue.entries)
+            queue.now, self._start_s = 0.0, self._start_s + took_s
 
-    def deliver(self, life: Life, send: Send) -> None:
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
         self.network.deliver(send)
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
         if self._adapter:
-            self._adapter.invoke(life, invoke)
+            self._adapter.invoke(incarnation, invoke)
             return
-        process, setup = self.processes[life], self.fabric.setup
+        process, setup = self.processes[incarnation], self.fabric.setup
         call, replies = Incoming(process, process.port, client_call=invoke.call), list[bytes]()
 
         def hear(part: Part) -> None:
             if part.message is not None:
                 replies.append(part.message)
             if part.end:
-                record_answer(setup, life, invoke, replies, part.code, part.details)
+                record_answer(setup, incarnation, invoke, replies, part.code, part.details)
 
         call.on_part = hear
-        life.serving(invoke.call)
+        incarnation.serving(invoke.call)
         call.send(Part((f"/{setup.api.client_service}/{invoke.rpc}", (), None), invoke.data, True))
 
-    def changed(self, life: Life) -> None:
-        if (process := self.processes.get(life)) is None:
+    def changed(self, incarnation: Incarnation) -> None:
+        if (process := self.processes.get(incarnation)) is None:
             return
-        if life.state == "paused":
+        if incarnation.state == "paused":
             process.kernel.pause()
-        elif life.state == "running":
+        elif incarnation.state == "running":
             process.kernel.resume()
         else:
             process.kernel.kill()
             if self.detailed:
-                for name, size in self._files[life.node].drop_buffers().items():
+                for name, size in self._files[incarnation.node].drop_buffers().items():
                     process.remark(f"loses {plural(size, 'unflushed byte')} of {name}")
-            self.network.crashed(life)
+            self.network.crashed(incarnation)
             if self._adapter:
-                self._adapter.node_crashed(life)
+                self._adapter.node_crashed(incarnation)
             for call in list(process.open_calls):
                 call.reset()
             for each in self.processes.values():
                 for connection in each.connections.values():
-                    connection.peer_crashed(life)
+                    connection.peer_crashed(incarnation)
 
-    def set_clock(self, life: Life, clock: Clock) -> None:
+    def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
         self.fabric.trouble("the clock of an ordinary program cannot be set")
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for life, process in self.processes.items():
-                life.silence()
+            for incarnation, process in self.processes.items():
+                incarnation.silence()
                 process.kernel.kill()
             if self._adapter:
                 self._adapter.kernel.kill()
         self._listener(event)
 
     def audit(self) -> None:
-        if not (self.detailed or any(life.calls for life in self.fabric.lives.values())):
+        if not (
+            self.detailed
+            or any(incarnation.calls for incarnation in self.fabric.incarnations.values())
+        ):
             return
-        for life in self.fabric.lives.values():
-            if life.state in ("running", "paused"):
-                for waiting in waits_of(self.processes[life], self._agenda.now):
+        for incarnation in self.fabric.incarnations.values():
+            if incarnation.state in ("running", "paused"):
+                for waiting in waits_of(self.processes[incarnation], self._queue.now):
                     self.fabric.record(waiting)
 
     def calm(self) -> None:
@@ -194,8 +197,8 @@ class ProgramHosts:
             process.kernel.stop_preempting()
 
     def close(self) -> None:
-        for life, process in self.processes.items():
-            life.silence()
+        for incarnation, process in self.processes.items():
+            incarnation.silence()
             process.kernel.kill()
         for process in self.processes.values():
             process.kernel.unwind()
@@ -206,16 +209,16 @@ class ProgramHosts:
     # The nodes, for their calls.
 
     def now(self) -> float:
-        return self._start_s + self._agenda.now
+        return self._start_s + self._queue.now
 
-    def open_stream(self, target: Life, caller: int) -> Stream:
+    def open_stream(self, target: Incarnation, caller: int) -> Stream:
         process = self.processes[target]
         return Incoming(process, process.port, caller)
 
-    def catch_up(self, life: Life) -> None:
+    def catch_up(self, incarnation: Incarnation) -> None:
         """A simulated node's output is recorded as it is written."""
 
-    output = staticmethod(Life.output)
+    output = staticmethod(Incarnation.output)
 
     def note_handling(self, seconds: float) -> None:
         """No machine can be too busy here."""
@@ -229,9 +232,11 @@ class ProgramHosts:
     def carry(self, caller: Process, call: Outgoing, node: int, port: int) -> None:
         """Connects a call to a node's address or, for node 0, to a port of the caller's own."""
         if node:
-            life = caller.life
-            PeerCall(self.network, self._rpcs.find(call.path), life, node, call, call.timeout_s)
-            if not life.loaded:
+            incarnation = caller.incarnation
+            PeerCall(
+                self.network, self._rpcs.find(call.path), incarnation, node, call, call.timeout_s
+            )
+            if not incarnation.loaded:
                 caller.kernel.call_later(_CALLS_FIRST_S, lambda: self.ready(caller))
         else:
             served = Incoming(caller, port)

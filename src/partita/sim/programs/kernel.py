@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from greenlet import GreenletExit, greenlet
 
-from partita.engine.agenda import Entry
+from partita.engine.event_queue import Entry
 from partita.model.limits import SHORTEST_TIMER_S
 from partita.node import ambient, isolation
 from partita.sim.loop import Scheduler
@@ -142,7 +142,7 @@ class Kernel:
         self.halted = self.dead = False
         """A paused process is only halted."""
         self.event_loops: list[EventLoop] = []
-        self._agenda = scheduler.agenda
+        self._queue = scheduler.queue
         self._spinners: list[KernelThread] = []
         self.preempter: Preempter | None = None
         """Without one `point` does nothing, so the busiest places look here first."""
@@ -162,9 +162,9 @@ class Kernel:
 
     def call_later(self, seconds: float, action: Callable[[], None]) -> Timer:
         """The action runs outside any thread, so it must not wait or run the program's code."""
-        agenda, timer = self._agenda, Timer(action)
-        due_s = agenda.now + (seconds if seconds > SHORTEST_TIMER_S else SHORTEST_TIMER_S)
-        heappush(agenda.entries, (due_s, next(agenda.order), timer.run))
+        queue, timer = self._queue, Timer(action)
+        due_s = queue.now + (seconds if seconds > SHORTEST_TIMER_S else SHORTEST_TIMER_S)
+        heappush(queue.entries, (due_s, next(queue.order), timer.run))
         return timer
 
     def wait(self, awaited: object, timeout_s: float | None = None, *, busy: bool = False) -> bool:

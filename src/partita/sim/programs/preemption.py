@@ -48,7 +48,9 @@ class Preempter:
         if thread.held_s + pause_s > _PAUSES_PER_WAKING * self._longest_s:
             pause_s = 0.0
         where = process.program.where(sys._getframe())
-        if (where or pause_s) and not process.life.shut:  # Checkers count a pause as a stall.
+        if (
+            where or pause_s
+        ) and not process.incarnation.blocked:  # Checkers count a pause as a stall.
             time_s = process.run_time()
             code = process.program.text_at(where) if where else ""
             event = Preempted(time_s, process.view.id, _name(thread), where, pause_s, code)
@@ -68,7 +70,7 @@ class Preempter:
 
     def note_end_of_pause(self, thread: KernelThread) -> None:
         process = self._process
-        if process.where() and not process.life.shut:
+        if process.where() and not process.incarnation.blocked:
             process.remark(f"{_name(thread)} goes on")
 
 

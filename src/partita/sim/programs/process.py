@@ -10,7 +10,7 @@ from traceback import walk_tb
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from partita.engine.calls.output import Output
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.choices import Stream
 from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.setup import Boot
@@ -35,12 +35,14 @@ if TYPE_CHECKING:
 class Process:
     metrics: OwnMetrics | None = None
 
-    def __init__(self, hosts: ProgramHosts, life: Life, boot: Boot, entry: Entry) -> None:
-        self.hosts, self.life, self.boot, self.view = hosts, life, boot, boot.view
+    def __init__(
+        self, hosts: ProgramHosts, incarnation: Incarnation, boot: Boot, entry: Entry
+    ) -> None:
+        self.hosts, self.incarnation, self.boot, self.view = hosts, incarnation, boot, boot.view
         self.program, self.contract, self.variables = hosts.script, hosts.contract, entry.env
-        self.port = hosts.places[life.node].port
+        self.port = hosts.places[incarnation.node].port
         self.kernel: Kernel = Kernel(hosts.scheduler, self, self._note_escaped)
-        self.clock: Clock = Clock(self.kernel, life.node)
+        self.clock: Clock = Clock(self.kernel, incarnation.node)
         self.detailed = hosts.detailed
         self.thread_numbers: count[int] = count(1)
         self.pool_numbers: count[int] = count()
@@ -69,7 +71,7 @@ class Process:
 
     @cached_property
     def _output(self) -> Output:
-        return Output(self.hosts.fabric.setup, self.life)
+        return Output(self.hosts.fabric.setup, self.incarnation)
 
     def start(self) -> None:
         self.kernel.spawn(self._main, "MainThread", self.main_thread)
@@ -117,15 +119,15 @@ class Process:
 
     def _exit(self, message: str, frames: tuple[Frame, ...]) -> NoReturn:
         """A first start that fails is left to real processes, which explain it in full."""
-        if not (self.life.number or self.port in self.listeners):
+        if not (self.incarnation.number or self.port in self.listeners):
             place = f"{frames[-1]}: " if frames else ""
             self.hosts.give_up(
                 f"node {self.view.id} does not start in the simulator ({place}{message})"
             )
         else:
-            if not self.life.loaded:
+            if not self.incarnation.loaded:
                 self.remark("starts again")
-            self.life.fail(Blame("exit", message, frames))
+            self.incarnation.fail(Blame("exit", message, frames))
         self.kernel.kill()
         raise ProcessEnded
 
@@ -135,7 +137,7 @@ class Process:
         return self.boot.epoch_s + self.clock.read()
 
     def run_time(self) -> float:
-        return self.hosts.scheduler.agenda.now
+        return self.hosts.scheduler.queue.now
 
     def sleep(self, seconds: float) -> None:
         if seconds < 0:
@@ -165,8 +167,8 @@ class Process:
 
     def record_write(self, name: str, change: str = "written to") -> None:
         """Notes a change of the file with that name, which may set off a fault."""
-        self.life.output(self._record_write, storable(name))
-        if self.detailed and self.life.state == "crashed":
+        self.incarnation.output(self._record_write, storable(name))
+        if self.detailed and self.incarnation.state == "crashed":
             self.remark(f"{self.where() or 'it'} had just {change} {storable(name)}")
 
     def remark(self, text: str) -> None:
@@ -175,7 +177,7 @@ class Process:
 
     def _record_write(self, name: str) -> None:
         self.hosts.fabric.record(Write(self.run_time(), self.view.id, (name,)))
-        self.life.step("writes", name)
+        self.incarnation.step("writes", name)
 
     def where(self) -> str:
         """The line of the program that is running, if the trace is to show it."""
@@ -198,7 +200,7 @@ class Process:
         """For one that grpcio would pass over in silence."""
         found = blame.describe(error, self.program)
         place = f" at {found.frames[-1]}" if found.frames else ""
-        self.life.log(f"({what} raised {found.message.splitlines()[0]}{place})")
+        self.incarnation.log(f"({what} raised {found.message.splitlines()[0]}{place})")
 
     def _note_escaped(self, error: BaseException) -> None:
         if not self.program.frames(walk_tb(error.__traceback__)):

@@ -126,7 +126,7 @@ def _symbols(script: Any) -> Any:
 
 
 def _process_id(process: Any) -> int:
-    return int(1_000 + process.view.id % 1_000 + 1_000 * process.life.number)
+    return int(1_000 + process.view.id % 1_000 + 1_000 * process.incarnation.number)
 
 
 def _set_handler(process: Any, number: int, handler: Any) -> Any:

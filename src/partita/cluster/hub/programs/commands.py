@@ -14,9 +14,9 @@ from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import Beginning, Ending
-from partita.engine.backend import Pulse
+from partita.engine.backend import Activity
 from partita.engine.calls.tunnel import Forward, Forwarded
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.trace import Blame, Deliver, Drop, Event, Invoke, Log, Send, Serve
 from partita.node.own_metrics import page_of
 
@@ -79,13 +79,13 @@ class ProgramCommands(Commands):
             await run.open(self._sites)
             await self._boot(run)
 
-    async def pulse(self, _: None) -> Pulse:
+    async def activity(self, _: None) -> Activity:
         """A program's timers are unknown, so it is never idle."""
         run = self._program_run()
         await self._patiently(run.until(run.nobody_starting), "restart")
-        for life in run.fabric.lives.values():
-            run.catch_up(life)
-        return run.fabric.pulse(idle=False)
+        for incarnation in run.fabric.incarnations.values():
+            run.catch_up(incarnation)
+        return run.fabric.activity(idle=False)
 
     async def end(self, ending: Ending) -> None:
         run = self._program_run()
@@ -97,8 +97,8 @@ class ProgramCommands(Commands):
                 "Call the addresses in PEERS, and pass on ADDRESS, not an address made from PORT"
             )
             run.fabric.blame(caller, Blame("load-error", message))
-        for life in run.fabric.lives.values():
-            run.catch_up(life)
+        for incarnation in run.fabric.incarnations.values():
+            run.catch_up(incarnation)
         run.fabric.end(
             settled=ending.settled,
             idle=False,
@@ -112,10 +112,10 @@ class ProgramCommands(Commands):
         """One rpc of an adapter's."""
         run = self._program_run()
         node = run.nodes.get(call.node)
-        if node is None or node.life.state in ("crashed", "starting"):
+        if node is None or node.incarnation.state in ("crashed", "starting"):
             return Forwarded.from_dead_node(call.node)
         answer = await client_call.exchange(node, call)
-        run.catch_up(node.life)
+        run.catch_up(node.incarnation)
         return answer
 
     async def addresses(self, _: None) -> dict[int, str]:
@@ -126,5 +126,5 @@ class ProgramCommands(Commands):
         await asyncio.shield(self._metrics.scrape_soon(self._program_run()))
         return [page_of(self.collect())]
 
-    def _addresses(self, life: Life) -> tuple[str, str]:
-        return self._program_run().site.own_address(life.node), self._own_page()
+    def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
+        return self._program_run().site.own_address(incarnation.node), self._own_page()

@@ -9,7 +9,7 @@ from partita.cluster.hub.programs.meter import NodeMeter
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.tasks import checked
 from partita.engine.calls.rpcs import Rpcs
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.setup import Setup
 from partita.node.own_metrics import merged
 
@@ -17,12 +17,17 @@ from partita.node.own_metrics import merged
 class ProgramMetrics:
     def __init__(self, setup: Setup) -> None:
         self.meter = NodeMeter(setup, Rpcs(setup).peer_types())
-        self._own: dict[Life, list[Metric]] = {}
+        self._own: dict[Incarnation, list[Metric]] = {}
         self._scraping: asyncio.Task[None] | None = None
 
     def families(self, run: ProgramRun) -> list[Metric]:
         """A node's own metrics are those of the last scrape, for as long as the node runs."""
-        own = [each for life, page in self._own.items() if life.state == "running" for each in page]
+        own = [
+            each
+            for incarnation, page in self._own.items()
+            if incarnation.state == "running"
+            for each in page
+        ]
         return merged([*self.meter.families(run.outcomes), *own])
 
     def scrape_soon(self, run: ProgramRun) -> asyncio.Task[None]:
@@ -33,6 +38,12 @@ class ProgramMetrics:
 
     async def _scrape(self, run: ProgramRun) -> None:
         if path := run.program.metrics_path:
-            lives = [life for life in run.fabric.lives.values() if life.state == "running"]
-            pages = (own_pages.scrape(run.site, life.node, path) for life in lives)
-            self._own = dict(zip(lives, await asyncio.gather(*pages), strict=True))
+            incarnations = [
+                incarnation
+                for incarnation in run.fabric.incarnations.values()
+                if incarnation.state == "running"
+            ]
+            pages = (
+                own_pages.scrape(run.site, incarnation.node, path) for incarnation in incarnations
+            )
+            self._own = dict(zip(incarnations, await asyncio.gather(*pages), strict=True))

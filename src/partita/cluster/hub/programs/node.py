@@ -12,8 +12,8 @@ from partita.cluster.hub.programs.pipes import PipedOutput
 from partita.cluster.hub.programs.site import CannotStart, Process, Site
 from partita.cluster.hub.tasks import checked
 from partita.engine.fabric import Fabric
+from partita.engine.incarnation import Incarnation
 from partita.engine.launch import Launch
-from partita.engine.life import Life
 from partita.model.trace import Blame
 
 CLIENT = 0
@@ -37,13 +37,13 @@ class Node:
     def __init__(
         self,
         fabric: Fabric,
-        life: Life,
+        incarnation: Incarnation,
         site: Site,
         touch: Callable[[], object],
         machine_was_full: Callable[[float], bool],
     ) -> None:
         """`touch` sets the fabric's time."""
-        self.life, self.place = life, site.places[life.node]
+        self.incarnation, self.place = incarnation, site.places[incarnation.node]
         self.first_call_s: float | None = None
         self.ended = asyncio.Event()
         self._fabric, self._site, self._touch = fabric, site, touch
@@ -57,15 +57,15 @@ class Node:
     async def run(self, launch: Launch) -> None:
         """Starts the process, and returns when it has ended."""
         try:
-            self._process = process = await self._site.start(self.life.node, launch)
+            self._process = process = await self._site.start(self.incarnation.node, launch)
         except CannotStart as error:
-            self._fail(Blame("load-error", f"node {self.life.node} did not start: {error}"))
+            self._fail(Blame("load-error", f"node {self.incarnation.node} did not start: {error}"))
             return
         setup = self._fabric.setup
         self._output = output = PipedOutput(
-            setup, self.life, process.stdout, process.stderr, self._touch
+            setup, self.incarnation, process.stdout, process.stderr, self._touch
         )
-        if self.life.state == "crashed":
+        if self.incarnation.state == "crashed":
             self.kill()
         waiting = checked(self._await_port(process, output))
         try:
@@ -74,9 +74,9 @@ class Node:
             waiting.cancel()
             output.close()
         self._touch()
-        if self.life.state == "crashed":
+        if self.incarnation.state == "crashed":
             return
-        node, words = self.life.node, output.last_words()
+        node, words = self.incarnation.node, output.last_words()
         if status in _FROM_OUTSIDE:
             self._fabric.trouble(f"node {node} was ended from outside, or ran out of memory")
         elif self._listens.is_set():
@@ -88,7 +88,7 @@ class Node:
 
     def _fail(self, blame: Blame) -> None:
         self._touch()
-        self.life.fail(blame)
+        self.incarnation.fail(blame)
 
     async def _await_port(self, process: Process, output: PipedOutput) -> None:
         """Time counts against the program only while the machine has a processor to spare."""
@@ -101,7 +101,7 @@ class Node:
             now_s = monotonic()
             if self.first_call_s and now_s - self.first_call_s > _CALLS_FIRST_S:
                 self._become_ready()
-            if (took_s := now_s - looked_s) < _LOOK_EVERY_S or self.life.state == "paused":
+            if (took_s := now_s - looked_s) < _LOOK_EVERY_S or self.incarnation.state == "paused":
                 continue
             looked_s, ports = now_s, []
             with suppress(OSError):  # Then `wait` raises it too.
@@ -113,12 +113,16 @@ class Node:
             if idle_s > program.start_timeout_s or other_port_s > _OTHER_PORT_S:
                 words = output.last_words()
                 self._fail(
-                    endings.blame_silence(self.life.node, self.place.port, ports, idle_s, words)
+                    endings.blame_silence(
+                        self.incarnation.node, self.place.port, ports, idle_s, words
+                    )
                 )
                 return
             if now_s - began_s > max(_LONGEST_START_S, 2 * program.start_timeout_s):
                 self._touch()
-                self._fabric.trouble(f"the machine is too busy to start node {self.life.node}")
+                self._fabric.trouble(
+                    f"the machine is too busy to start node {self.incarnation.node}"
+                )
                 return
         self._listens.set()
         self._become_ready()
@@ -140,8 +144,8 @@ class Node:
     def _become_ready(self) -> None:
         self._touch()
         self.catch_up()
-        if not self.life.loaded:
-            self._fabric.loaded(self.life)
+        if not self.incarnation.loaded:
+            self._fabric.loaded(self.incarnation)
 
     def open_stream(self, caller: int) -> Stream:
         """Each caller has a connection of its own, as it would without the hub."""
@@ -158,7 +162,7 @@ class Node:
 
     async def _connect(self, connection: Connection) -> None:
         try:
-            socket = await self._site.connect(self.life.node, self.place.port)
+            socket = await self._site.connect(self.incarnation.node, self.place.port)
             await asyncio.get_running_loop().create_connection(lambda: connection, sock=socket)
         except OSError:
             connection.close()

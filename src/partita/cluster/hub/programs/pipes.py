@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from partita.cluster.hub.programs.patterns import find_all
 from partita.engine.calls.output import Output
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.setup import Setup
 
@@ -56,10 +56,15 @@ class Lines:
 
 class PipedOutput(Output):
     def __init__(
-        self, setup: Setup, life: Life, stdout: int, stderr: int, touch: Callable[[], object]
+        self,
+        setup: Setup,
+        incarnation: Incarnation,
+        stdout: int,
+        stderr: int,
+        touch: Callable[[], object],
     ) -> None:
         """`touch` sets the fabric's time."""
-        super().__init__(setup, life, find_all)
+        super().__init__(setup, incarnation, find_all)
         self._pipes = Lines(stdout, self.take_printed, touch), Lines(stderr, self.take_error, touch)
 
     def catch_up(self) -> None:

@@ -22,8 +22,8 @@ from partita.engine.calls.network import Network
 from partita.engine.calls.peer_call import PeerCall
 from partita.engine.calls.rpcs import Rpcs
 from partita.engine.calls.tunnel import Forward
+from partita.engine.incarnation import Incarnation
 from partita.engine.launch import launch_of
-from partita.engine.life import Life
 from partita.model.faults import Clock
 from partita.model.metrics import BoundedNames
 from partita.model.setup import Boot
@@ -58,7 +58,7 @@ class ProgramRun(Run):
         self._rpcs = Rpcs(beginning.setup)
         self._callers: defaultdict[int, set[Connection]] = defaultdict(set)
         """The open connections to each node's address."""
-        self._refused: defaultdict[int, dict[Life, float]] = defaultdict(dict)
+        self._refused: defaultdict[int, dict[Incarnation, float]] = defaultdict(dict)
         """For each node, who has not connected since it was refused, and when that first was."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._opening = asyncio.Lock()
@@ -89,7 +89,7 @@ class ProgramRun(Run):
         async with self._opening:
             if self._opened:
                 await self.site.close()
-        self.clock.agenda.entries.clear()
+        self.clock.queue.entries.clear()
 
     def halt(self) -> None:
         super().halt()
@@ -102,11 +102,11 @@ class ProgramRun(Run):
 
     # The hosts, for the fabric.
 
-    def boot(self, life: Life, boot: Boot) -> None:
-        self.failures.pop(life.node, None)
-        before = self.nodes.get(life.node)
-        node = Node(self.fabric, life, self.site, self.clock.touch, self._machine_was_full)
-        self.nodes[life.node] = node
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
+        self.failures.pop(incarnation.node, None)
+        before = self.nodes.get(incarnation.node)
+        node = Node(self.fabric, incarnation, self.site, self.clock.touch, self._machine_was_full)
+        self.nodes[incarnation.node] = node
         self._spawn(self._run_node(node, boot, before))
 
     async def _run_node(self, node: Node, boot: Boot, before: Node | None) -> None:
@@ -114,13 +114,13 @@ class ProgramRun(Run):
             if before:
                 await before.ended.wait()  # Or it could still hold the port.
             if before and boot.bounded:
-                await self._until_peers_reconnect(node.life.node)
-            if node.life.state != "crashed":
+                await self._until_peers_reconnect(node.incarnation.node)
+            if node.incarnation.state != "crashed":
                 await node.run(launch_of(self.program, boot.view, boot.params, self.site.places))
         except OSError as error:
-            if node.life.state != "crashed":
+            if node.incarnation.state != "crashed":
                 self.clock.touch()
-                self.fabric.trouble(f"node {node.life.node}: {error}")
+                self.fabric.trouble(f"node {node.incarnation.node}: {error}")
         finally:
             node.ended.set()
 
@@ -129,45 +129,52 @@ class ProgramRun(Run):
         refused, now_s = self._refused[node], monotonic()
         down_s = now_s - min(refused.values(), default=now_s)
         deadline_s = now_s + min(_BACK_OFF_S + _BACK_OFF_SHARE * down_s, _LONGEST_BACK_OFF_S)
-        while monotonic() < deadline_s and any(life.state != "crashed" for life in refused):
+        while monotonic() < deadline_s and any(
+            incarnation.state != "crashed" for incarnation in refused
+        ):
             await asyncio.sleep(_POLL_S)
         refused.clear()
 
-    def begin(self, life: Life) -> None:
+    def begin(self, incarnation: Incarnation) -> None:
         self.clock.start()
         self._change.set()
 
-    def deliver(self, life: Life, send: Send) -> None:
+    def deliver(self, incarnation: Incarnation, send: Send) -> None:
         self.network.deliver(send)
 
-    def invoke(self, life: Life, invoke: Invoke) -> None:
-        life.serving(invoke.call)
-        self._spawn(self._call(self.nodes[life.node], invoke))
+    def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
+        incarnation.serving(invoke.call)
+        self._spawn(self._call(self.nodes[incarnation.node], invoke))
 
     async def _call(self, node: Node, invoke: Invoke) -> None:
         path = f"/{self.fabric.setup.api.client_service}/{invoke.rpc}"
         answer = await client_call.exchange(node, Forward(invoke.node, path, (invoke.data,)))
-        self.catch_up(node.life)
+        self.catch_up(node.incarnation)
         record_answer(
-            self.fabric.setup, node.life, invoke, answer.messages, answer.code, answer.details
+            self.fabric.setup,
+            node.incarnation,
+            invoke,
+            answer.messages,
+            answer.code,
+            answer.details,
         )
 
-    def changed(self, life: Life) -> None:
-        node = self.nodes.get(life.node)
-        if life.state == "crashed":
-            self.reports.pop(life, None)
-            self.network.crashed(life)
-            for connection in list(self._callers[life.node]):
+    def changed(self, incarnation: Incarnation) -> None:
+        node = self.nodes.get(incarnation.node)
+        if incarnation.state == "crashed":
+            self.reports.pop(incarnation, None)
+            self.network.crashed(incarnation)
+            for connection in list(self._callers[incarnation.node]):
                 connection.go_away()
-        if node and life.state == "crashed":
+        if node and incarnation.state == "crashed":
             node.kill()
-        elif node and life.state == "paused":
+        elif node and incarnation.state == "paused":
             node.pause()
         elif node:
             node.resume()
         self._change.set()
 
-    def set_clock(self, life: Life, clock: Clock) -> None:
+    def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
         self.fabric.trouble("the clock of an ordinary program cannot be set")
 
     # The nodes, for their calls.
@@ -175,17 +182,19 @@ class ProgramRun(Run):
     def now(self) -> float:
         return monotonic()
 
-    def open_stream(self, target: Life, caller: int) -> Stream:
+    def open_stream(self, target: Incarnation, caller: int) -> Stream:
         return self.nodes[target.node].open_stream(caller)
 
-    def catch_up(self, life: Life) -> None:
+    def catch_up(self, incarnation: Incarnation) -> None:
         self.clock.touch()
-        if (node := self.nodes.get(life.node)) and node.life is life:
+        if (node := self.nodes.get(incarnation.node)) and node.incarnation is incarnation:
             node.catch_up()
 
-    def output(self, life: Life, action: Callable[..., None], /, *arguments: Any) -> None:
-        self.catch_up(life)
-        life.output(action, *arguments)
+    def output(
+        self, incarnation: Incarnation, action: Callable[..., None], /, *arguments: Any
+    ) -> None:
+        self.catch_up(incarnation)
+        incarnation.output(action, *arguments)
 
     def note_handling(self, seconds: float) -> None:
         """A node that is slow while no processor is idle may have been waiting for one."""
@@ -208,29 +217,29 @@ class ProgramRun(Run):
     def _accept(self, caller: int | None, target: int, sock: socket.socket) -> None:
         self.clock.touch()
         node = self.nodes.get(caller or 0)
-        if self.halted or node is None or node.life.state == "crashed":
+        if self.halted or node is None or node.incarnation.state == "crashed":
             sock.close()
-        elif self.fabric.lives[target].state == "crashed":
+        elif self.fabric.incarnations[target].state == "crashed":
             sock.close()
-            if node.life not in self._refused[target]:
-                node.life.log(f"(it cannot connect to node {target}, which is down)")
-            self._refused[target].setdefault(node.life, monotonic())
+            if node.incarnation not in self._refused[target]:
+                node.incarnation.log(f"(it cannot connect to node {target}, which is down)")
+            self._refused[target].setdefault(node.incarnation, monotonic())
         else:
-            self._refused[target].pop(node.life, None)
+            self._refused[target].pop(node.incarnation, None)
             node.first_call_s = node.first_call_s or monotonic()
-            connection = Connection(partial(self._take_call, node.life, target))
-            connection.on_close = partial(self._closed_by, node.life, target, connection)
+            connection = Connection(partial(self._take_call, node.incarnation, target))
+            connection.on_close = partial(self._closed_by, node.incarnation, target, connection)
             self._callers[target].add(connection)
             self._spawn(_serve(connection, sock))
 
     def _take_call(
-        self, caller: Life, target: int, stream: Stream, sent: headers.Headers
+        self, caller: Incarnation, target: int, stream: Stream, sent: headers.Headers
     ) -> headers.Headers:
         rpc = self._rpcs.find(headers.path_in(sent))
         PeerCall(self.network, rpc, caller, target, stream, headers.timeout_in(sent))
         return headers.from_sender(sent, caller.node)
 
-    def _closed_by(self, caller: Life, target: int, connection: Connection) -> None:
+    def _closed_by(self, caller: Incarnation, target: int, connection: Connection) -> None:
         self._callers[target].discard(connection)
         if connection.error:
             self.clock.touch()

@@ -14,7 +14,7 @@ from partita.cluster.hub.system.pages import PageChanges
 from partita.cluster.hub.system.run import SystemRun
 from partita.cluster.warden import join
 from partita.cluster.wire import Beginning, Call, Death, Ending
-from partita.engine.life import Life
+from partita.engine.incarnation import Incarnation
 from partita.model.codec import decode
 from partita.model.errors import InputError
 from partita.model.system import NO_CLIENT_PORT, System, metrics_relay
@@ -65,13 +65,13 @@ class SystemCommands(Commands):
         if self.run and number % _TICKS_PER_SECOND == 0 and self._board.machine_was_full(1.0):
             self.run.busy = True
 
-    async def _probe(self, *, final: bool) -> dict[Life, Probed | None]:
+    async def _probe(self, *, final: bool) -> dict[Incarnation, Probed | None]:
         return {}
 
-    def _addresses(self, life: Life) -> tuple[str, str]:
+    def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
         """Returns the client address that another node may give as a hint."""
-        port = self._system.client_ports.get(life.node)
-        return f"{self._system.nodes[life.node]}:{port}" if port else "", ""
+        port = self._system.client_ports.get(incarnation.node)
+        return f"{self._system.nodes[incarnation.node]}:{port}" if port else "", ""
 
     async def begin(self, beginning: Beginning) -> None:
         self._forget_last_run(beginning)
@@ -84,11 +84,11 @@ class SystemCommands(Commands):
 
     async def launched(self, seat: int) -> None:
         fabric = self._current().fabric
-        fabric.loaded(fabric.lives[seat])
+        fabric.loaded(fabric.incarnations[seat])
 
     async def died(self, death: Death) -> None:
         run = self._current()
-        if run.fabric.lives[death.seat].state != "running":
+        if run.fabric.incarnations[death.seat].state != "running":
             return
         if run.standing:  # The node counts as crashed, and the cluster goes on.
             run.fabric.blame(death.seat, death.blame or Blame("exit", f"it {death.explanation}"))
@@ -110,8 +110,8 @@ class SystemCommands(Commands):
 
     async def scrape(self, _: None) -> list[str]:
         """Each node's page has only the samples that have changed since its last."""
-        lives, path = self._current().fabric.lives, self._system.metrics_path
-        nodes = [node for node in self._pages if lives[node].state == "running"]
+        incarnations, path = self._current().fabric.incarnations, self._system.metrics_path
+        nodes = [node for node in self._pages if incarnations[node].state == "running"]
         pages = await asyncio.gather(
             *(asyncio.to_thread(metrics_page, "127.0.0.1", metrics_relay(n), path) for n in nodes)
         )

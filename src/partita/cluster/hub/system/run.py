@@ -9,8 +9,8 @@ from partita.cluster.hub.firewall import RuleFailed, SystemFirewall
 from partita.cluster.hub.firewall_run import FirewallRun
 from partita.cluster.hub.seat import Seats
 from partita.cluster.wire import Beginning, Order
-from partita.engine.life import Life
-from partita.engine.links import Active
+from partita.engine.incarnation import Incarnation
+from partita.engine.links import ActiveFault
 from partita.model.setup import Boot
 from partita.model.trace import Event
 
@@ -32,7 +32,7 @@ class SystemRun(FirewallRun):
     ) -> None:
         super().__init__(beginning, seats, record, order, firewall)
         self._counted: Counter[Link] = Counter()
-        self._in_force: dict[Link, list[Active]] = {}
+        self._in_force: dict[Link, list[ActiveFault]] = {}
         """The faults behind the rules that are now set."""
         self._counting = asyncio.Lock()
 
@@ -40,24 +40,24 @@ class SystemRun(FirewallRun):
         """Its messages are not seen, so it is never known to be idle."""
         return True
 
-    def boot(self, life: Life, boot: Boot) -> None:
+    def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         """A restart is over once the container runs: its port may wait for other nodes."""
-        if life.number:
-            self.failures.pop(life.node, None)
-            self._tell_harness("launch", life)
+        if incarnation.number:
+            self.failures.pop(incarnation.node, None)
+            self._tell_harness("launch", incarnation)
         else:
-            self.fabric.loaded(life)
+            self.fabric.loaded(incarnation)
 
-    def begin(self, life: Life) -> None:
+    def begin(self, incarnation: Incarnation) -> None:
         self.clock.start()
         self._change.set()
 
     def look_for_the_dead(self) -> None:
         """Nobody takes a standing cluster's orders between commands, so each command looks."""
         if not (self.standing or self.halted):
-            for life in self.fabric.lives.values():
-                if life.state == "running":
-                    self._tell_harness("check", life)
+            for incarnation in self.fabric.incarnations.values():
+                if incarnation.state == "running":
+                    self._tell_harness("check", incarnation)
 
     async def count_packets(self) -> None:
         """Adds the packets that were lost since the last count to the faults that lost them."""
@@ -74,17 +74,17 @@ class SystemRun(FirewallRun):
             if before:
                 await self._count(self._in_force | before)
 
-    def _faults_by_link(self) -> dict[Link, list[Active]]:
+    def _faults_by_link(self) -> dict[Link, list[ActiveFault]]:
         links, by_link = self.fabric.links, {}
         for link in permutations(self.beginning.seats, 2):
             losses = [a for a in links.faults if a.fault.kind == "loss" and a.covers(*link)]
-            if faults := links.wire(*link).cuts or losses[-1:]:
+            if faults := links.between(*link).cuts or losses[-1:]:
                 by_link[link] = faults
-            elif links.wire(*link).kernel_loss:
+            elif links.between(*link).kernel_loss:
                 by_link[link] = []  # The scenario's network loses packets by itself.
         return by_link
 
-    async def _count(self, causes: dict[Link, list[Active]]) -> None:
+    async def _count(self, causes: dict[Link, list[ActiveFault]]) -> None:
         lost = await self._firewall.lost_packets()
         for link, packets in (lost - self._counted).items():
             for active in causes.get(link, ()):

@@ -9,7 +9,7 @@ Entry = tuple[Any, ...]
 """(due, order, action, ...). When it is due, `action` is called with the entry itself."""
 
 
-class Agenda:
+class EventQueue:
     """Entries that are due together keep the order in which they were first added, so one that
     is put back after its time goes ahead of all that came later."""
 

@@ -1,19 +1,19 @@
 """Which faults hold, as a trace goes by."""
 
-from partita.engine.links import Active, Links
+from partita.engine.links import ActiveFault, Links
 from partita.model.choices import Choices, Schedule
 from partita.model.faults import NODE_MOVES, Fault, Network
 from partita.model.trace import Calm, Event, Inject, Lift
 
 
-class Holding:
+class FaultTracker:
     def __init__(self) -> None:
         self._links = Links(Network(), False, Choices(Schedule()))
         """They say which faults a heal, a partition or the calm has ended."""
-        self._on_nodes: dict[tuple[int | None, str], Active] = {}
+        self._on_nodes: dict[tuple[int | None, str], ActiveFault] = {}
         """A node has at most one on its process, one on its clock and one on its messages."""
 
-    def hear(self, event: Event) -> tuple[list[Active], list[Active]]:
+    def hear(self, event: Event) -> tuple[list[ActiveFault], list[ActiveFault]]:
         """The faults that begin with this event, and those that end."""
         before = self._all()
         if isinstance(event, Calm):
@@ -21,10 +21,10 @@ class Holding:
         elif isinstance(event, Lift):
             self._links.lift(event.fault)
         elif isinstance(event, Inject) and event.fault.node is None:
-            self._links.add(Active(event.fault))
+            self._links.add(ActiveFault(event.fault))
         elif isinstance(event, Inject):
             part = "process" if event.fault.kind in NODE_MOVES else event.fault.kind
-            self._on_nodes[event.fault.node, part] = Active(event.fault)
+            self._on_nodes[event.fault.node, part] = ActiveFault(event.fault)
         after = self._all()
         return [a for a in after if a not in before], [a for a in before if a not in after]
 
@@ -33,6 +33,6 @@ class Holding:
         """Those that hold now."""
         return [active.fault for active in self._all()]
 
-    def _all(self) -> dict[Active, None]:
+    def _all(self) -> dict[ActiveFault, None]:
         faults = *self._links.faults, *self._on_nodes.values()
         return dict.fromkeys(active for active in faults if not active.fault.mends)

@@ -23,36 +23,36 @@ from partita.model.trace import (
 
 if TYPE_CHECKING:
     from partita.engine.fabric import Fabric
-    from partita.engine.links import Wire
+    from partita.engine.links import DirectedLink
 
 Answer = Callable[[bytes | None], None]
 """Gets a client call's response, or None if the node was down."""
 
 
-class Life:
+class Incarnation:
     """A fault takes hold here, between two outputs, however long the process takes to notice.
 
-    A crashed life's outputs vanish, and a paused one's wait for the resume.
+    A crashed incarnation's outputs vanish, and a paused one's wait for the resume.
     """
 
     def __init__(self, fabric: Fabric, node: int, number: int) -> None:
         self.node, self.number = node, number
         self.state: NodeState = "starting"
-        self.shut = True
+        self.blocked = True
         self.loaded = self.over = False
         self.doubted: Blame | None = None
-        self.wires: dict[int, Wire] = {}
+        self.links: dict[int, DirectedLink] = {}
         self.calls: dict[int, tuple[Invoke, Answer]] = {}
-        self._fabric, self._agenda, self._record = fabric, fabric.agenda, fabric.record
+        self._fabric, self._queue, self._record = fabric, fabric.queue, fabric.record
         self._triggers = fabric.triggers if fabric.triggers.watches(node) else None
         self._backlog: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
 
     def become(self, state: NodeState) -> None:
-        self.state, self.shut = state, state != "running"
+        self.state, self.blocked = state, state != "running"
         if state == "crashed":
             calls, self.calls = self.calls, {}
             for call, (_, answer) in calls.items():
-                self._record(Abort(self._agenda.now, self.node, call))
+                self._record(Abort(self._queue.now, self.node, call))
                 answer(None)
         while self._backlog and self.state in ("running", "crashed"):
             output, arguments = self._backlog.popleft()
@@ -60,7 +60,7 @@ class Life:
 
     def silence(self) -> None:
         """The run is over: nothing more that this node does is recorded."""
-        self.state, self.shut, self.over = "crashed", True, True
+        self.state, self.blocked, self.over = "crashed", True, True
 
     def _later(self, output: Callable[..., None], *arguments: Any) -> None:
         if self.state != "crashed":
@@ -69,12 +69,12 @@ class Life:
     def step(self, step: Step, name: str, peer: int = 0) -> None:
         """Fires the faults that wait for this step."""
         if self._triggers:
-            for fault in self._triggers.due(self.node, step, name, peer, self._agenda.now):
+            for fault in self._triggers.due(self.node, step, name, peer, self._queue.now):
                 self._fabric.fire(fault)
 
     def delivered(self, send: Send) -> None:
-        if not self.shut:
-            self._record(Deliver(self._agenda.now, self.node, send.message))
+        if not self.blocked:
+            self._record(Deliver(self._queue.now, self.node, send.message))
             if self._triggers:
                 self.step("receives", send.type, send.node)
         elif self.state != "crashed":
@@ -83,71 +83,71 @@ class Life:
             self._fabric.drop(self.node, send.message, "crashed")
 
     def serving(self, call: int) -> None:
-        if self.shut:
+        if self.blocked:
             return self._later(self.serving, call)
-        return self._record(Serve(self._agenda.now, self.node, call, self._fabric.certain))
+        return self._record(Serve(self._queue.now, self.node, call, self._fabric.certain))
 
     def waiting(self, waits: dict[int, str]) -> None:
         for call, where in sorted(waits.items()):
             if call in self.calls:
-                self._record(Waiting(self._agenda.now, self.node, call, where))
+                self._record(Waiting(self._queue.now, self.node, call, where))
 
     # The node's outlet.
 
     def output(self, action: Callable[..., None], *arguments: Any) -> None:
         """Takes any other action of the node's: now, once it runs, or never if it has crashed."""
-        if self.shut:
+        if self.blocked:
             self._later(self.output, action, *arguments)
         else:
             action(*arguments)
 
     def send(self, to: int, type: str, data: bytes, call: int, where: str) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.send, to, type, data, call, where)
             return
-        self._fabric.carry(self, to, type, data, call, where, "")
+        self._fabric.transmit(self, to, type, data, call, where, "")
         if self._triggers:
             self.step("sends", type, to)
 
     def send_shared(self, lan: str, type: str, data: bytes, where: str) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.send_shared, lan, type, data, where)
             return
-        self._fabric.carry_shared(self, lan, type, data, where)
+        self._fabric.transmit_shared(self, lan, type, data, where)
         self.step("sends", type)
 
     def report(self, type: str, data: bytes) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.report, type, data)
             return
-        self._record(event := Report(self._agenda.now, self.node, type, data))
+        self._record(event := Report(self._queue.now, self.node, type, data))
         self._fabric.hosts.notice(event)
-        if self._fabric.storm.rages(self._agenda.now, len(data)):
+        if self._fabric.storm.add_output(self._queue.now, len(data)):
             self._fabric.blame_storm(self, type)
         self.step("reports", type)
 
     def returned(self, call: int, data: bytes) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.returned, call, data)
         elif call in self.calls:
             invoke, answer = self.calls.pop(call)
-            self._record(Return(self._agenda.now, self.node, call, invoke.rpc, data))
-            self._fabric.storm.reset(self._agenda.now)
+            self._record(Return(self._queue.now, self.node, call, invoke.rpc, data))
+            self._fabric.storm.reset(self._queue.now)
             answer(data)
             if self._triggers:
                 self.step("returns", invoke.rpc)
 
     def aborted(self, call: int, status: str) -> None:
         """The node has ended a client call with an error, which leaves its outcome unknown."""
-        if self.shut:
+        if self.blocked:
             self._later(self.aborted, call, status)
         elif call in self.calls:
             _, answer = self.calls.pop(call)
-            self._record(Abort(self._agenda.now, self.node, call, status))
+            self._record(Abort(self._queue.now, self.node, call, status))
             answer(None)
 
     def write(self, changes: dict[str, bytes]) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.write, changes)
             return
         disk = self._fabric.disks[self.node]
@@ -155,19 +155,19 @@ class Life:
             disk[key] = value
             if not value:
                 del disk[key]
-        self._record(Write(self._agenda.now, self.node, keys := tuple(sorted(changes))))
-        if self._fabric.storm.rages(self._agenda.now, 0):
+        self._record(Write(self._queue.now, self.node, keys := tuple(sorted(changes))))
+        if self._fabric.storm.add_output(self._queue.now, 0):
             self._fabric.blame_storm(self, "disk write")
         for key in keys:
             self.step("writes", key)
 
     def log(self, text: str) -> None:
-        if self.shut:
+        if self.blocked:
             return self._later(self.log, text)
-        return self._record(Log(self._agenda.now, self.node, text))
+        return self._record(Log(self._queue.now, self.node, text))
 
     def doubt(self, blame: Blame | None) -> None:
-        if self.shut:
+        if self.blocked:
             self._later(self.doubt, blame)
         else:
             self.doubted = blame
@@ -176,7 +176,7 @@ class Life:
         if self.state == "starting":
             for output, arguments in self._backlog:
                 if output == self.log:  # What it printed as it loaded.
-                    self._record(Log(self._agenda.now, self.node, *arguments))
+                    self._record(Log(self._queue.now, self.node, *arguments))
             self._backlog.clear()
         if self.state == "paused":
             self._later(self.fail, blame)

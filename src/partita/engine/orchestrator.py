@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 from math import inf
 
-from partita.engine.backend import Backend, Pulse, Recording
+from partita.engine.backend import Activity, Backend, Recording
 from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.spec import Algorithm
@@ -22,7 +22,7 @@ _PROGRAM_HASTY_S, _PROGRAM_PATIENCE_S, _PROGRAM_LONGEST_QUIET_S = 0.5, 3.0, 10.0
 _POLLS_PER_SAFETY_CHECK = 8
 
 
-class Conductor:
+class Orchestrator:
     """Boots the nodes, plays workload and faults, calms the network, and lets the cluster settle.
 
     A failure of the solution or trouble in the testbed ends the run at once.
@@ -88,7 +88,7 @@ class Conductor:
         if left_s + self._algorithm.grace_for(self._scenario) <= 0:
             return True
         # A client that tries again can wake an idle cluster.
-        return not retries and (await self._backend.pulse()).idle
+        return not retries and (await self._backend.activity()).idle
 
     async def open(self) -> None:
         if opening := self._algorithm.problem.opening:
@@ -145,10 +145,10 @@ class Conductor:
         for poll in count(1):
             if calm:  # A trigger may have disturbed the network again.
                 await backend.calm()
-            pulse = await backend.pulse()
-            if pulse.idle and not self._working:  # Only the simulator can tell.
+            activity = await backend.activity()
+            if activity.idle and not self._working:  # Only the simulator can tell.
                 return True
-            quiet_s = self._quiet_s(pulse, inf if calm else _PROGRAM_PATIENCE_S)
+            quiet_s = self._quiet_s(activity, inf if calm else _PROGRAM_PATIENCE_S)
             may_end = not self._working and quiet_s >= least_s and (calm or self._hasty)
             if (may_end and not self._would_fail(idle=False)) or (calm and quiet_s >= most_s):
                 break
@@ -158,13 +158,13 @@ class Conductor:
             await backend.sleep(max(_PROGRAM_POLL_S, -quiet_s if backend.poll_s == inf else 0))
         return False
 
-    def _quiet_s(self, pulse: Pulse, patience_s: float) -> float:
+    def _quiet_s(self, activity: Activity, patience_s: float) -> float:
         """The time since the last call, fault or slow message, as `_settle` counts it."""
         now_s = self._backend.now()
         if self.client.faults_under_way:
             return 0.0
-        last_s = max(self.client.progress_s, now_s + pulse.last_fault_s)
-        return now_s - max(last_s, min(now_s + pulse.last_landing_s, last_s + patience_s))
+        last_s = max(self.client.progress_s, now_s + activity.last_fault_s)
+        return now_s - max(last_s, min(now_s + activity.last_arrival_s, last_s + patience_s))
 
     def _has_failed(self) -> bool:
         return any(self._algorithm.violations(History(self._scenario, self._backend.events[:])))
@@ -193,7 +193,7 @@ class Conductor:
         """Wait out the settle time after the last call, fault or slow message.
 
         Slow messages put the end off by at most `patience_s`. Returns early, with True, if two
-        pulses in a row show that nothing more can happen.
+        polls in a row show that nothing more can happen.
         """
         backend, client = self._backend, self.client
         idle_since_s = None
@@ -201,14 +201,14 @@ class Conductor:
             if self._calms_again:
                 await backend.calm()
             asked_s, progress_s = backend.now(), self._moved_s
-            pulse = await backend.pulse()
-            idle = pulse.idle and not client.faults_under_way
+            activity = await backend.activity()
+            idle = activity.idle and not client.faults_under_way
             still = idle and progress_s == self._moved_s <= asked_s
             if still and idle_since_s == progress_s:
                 return True
             idle_since_s = progress_s if still else None
-            last_s = max(client.progress_s, backend.now() + pulse.last_fault_s)
-            landed_s = min(backend.now() + pulse.last_landing_s, last_s + patience_s)
+            last_s = max(client.progress_s, backend.now() + activity.last_fault_s)
+            landed_s = min(backend.now() + activity.last_arrival_s, last_s + patience_s)
             left_s = self._left_s(max(last_s, landed_s))
             if left_s <= _ROUNDING_S:
                 return still

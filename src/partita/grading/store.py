@@ -37,7 +37,7 @@ class Result:
     exam: Exam
 
 
-class Ledger:
+class GradeStore:
     def __init__(self, folder: Path) -> None:
         self.folder, self.overrides = folder, folder / "overrides.csv"
 
@@ -137,7 +137,7 @@ def _read(path: Path, kind: type[T]) -> T:
 
 
 @contextmanager
-def open_ledger(folder: Path, submissions: Path) -> Iterator[Ledger]:
+def open_store(folder: Path, submissions: Path) -> Iterator[GradeStore]:
     ours, theirs = folder.resolve(), submissions.resolve()
     if ours.is_relative_to(theirs) or any(theirs.is_relative_to(ours / name) for name in _OURS):
         raise InputError(f"--out: {folder} and {submissions} overlap. Choose another folder.")
@@ -153,4 +153,4 @@ def open_ledger(folder: Path, submissions: Path) -> Iterator[Ledger]:
     except Timeout:
         raise InputError(f"--out: another `partita grade` is at work in {folder}.") from None
     with held:
-        yield Ledger(folder)
+        yield GradeStore(folder)

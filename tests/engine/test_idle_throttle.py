@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from partita.engine.agenda import Agenda
-from partita.engine.lull import Lull
+from partita.engine.event_queue import EventQueue
+from partita.engine.idle_throttle import IdleThrottle
 from partita.model.choices import Schedule
 from partita.model.trace import Invoke, Log, Send
 
@@ -18,30 +18,30 @@ class Ring:
     """Three nodes that pass a Token on at once. Its first two laps are free."""
 
     def __init__(self):
-        self.agenda, self.arrived = Agenda(), []
+        self.queue, self.arrived = EventQueue(), []
         setup = SimpleNamespace(
             idle_messages=("Token",), views=[1, 2, 3], schedule=Schedule(idle_laps=2)
         )
-        self.lull = Lull(setup, self.agenda, lambda event: None, self.arrive)
+        self.throttle = IdleThrottle(setup, self.queue, lambda event: None, self.arrive)
         self.send("Token")
 
     def send(self, type):
-        now_s = self.agenda.now
-        self.agenda.add(now_s + HOP_S, self.lull.catch, Send(now_s, 1, 2, 0, type, b""))
+        now_s = self.queue.now
+        self.queue.add(now_s + HOP_S, self.throttle.catch, Send(now_s, 1, 2, 0, type, b""))
 
     def arrive(self, entry):
-        self.arrived.append((entry[3].type, self.agenda.now))
+        self.arrived.append((entry[3].type, self.queue.now))
         if entry[3].type == "Token":
             self.send("Token")
 
     def run(self, until_s):
         """Gives what arrives meanwhile."""
-        agenda, self.arrived = self.agenda, []
-        while agenda.entries[0][0] <= until_s:
-            entry = heappop(agenda.entries)
-            agenda.now = max(agenda.now, entry[0])
+        queue, self.arrived = self.queue, []
+        while queue.entries[0][0] <= until_s:
+            entry = heappop(queue.entries)
+            queue.now = max(queue.now, entry[0])
             entry[2](entry)
-        agenda.now = until_s
+        queue.now = until_s
         return self.arrived
 
 
@@ -59,7 +59,7 @@ def test_a_day_takes_a_few_laps_of_which_the_first_are_at_full_speed():
 def test_a_call_lets_the_token_go_at_once_and_a_log_line_does_not(event, hops):
     ring = Ring()
     ring.run(3_600)
-    ring.lull.record(event)
+    ring.throttle.record(event)
     assert len(ring.run(3_600 + 5.5 * HOP_S)) == hops
 
 
@@ -73,7 +73,7 @@ def test_another_message_does_not_pass_one_that_waits():
 def test_on_a_calm_network_waits_are_brief_for_a_minute_and_hours_stay_cheap():
     ring = Ring()
     ring.run(3_600)
-    ring.lull.calm()
+    ring.throttle.calm()
     arrived = ring.run(3_660)
     assert arrived[0][1] == 3_600 and max(gaps_s(arrived)) == pytest.approx(0.5 + HOP_S)
     assert len(ring.run(86_400)) < 50

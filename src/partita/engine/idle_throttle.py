@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from partita.engine.agenda import Agenda, Entry
+from partita.engine.event_queue import Entry, EventQueue
 from partita.model.setup import Setup
 from partita.model.trace import Event, Inject, Invoke, Lift, Report, Return
 
@@ -12,7 +12,7 @@ _SHORTEST_HOLD_S = 0.01
 _BRIEF_HOLD_S, _BRIEF_HOLDS = 0.5, 120
 
 
-class Lull:
+class IdleThrottle:
     """After some laps with no call, report, fault or other message, the idle messages wait between
     laps, each time for longer. So hours cost a few laps. Any news lets them go at once.
 
@@ -23,11 +23,11 @@ class Lull:
     def __init__(
         self,
         setup: Setup,
-        agenda: Agenda,
+        queue: EventQueue,
         record: Callable[[Event], None],
         onward: Callable[[Entry], None],
     ) -> None:
-        self._agenda, self._record, self._onward = agenda, record, onward
+        self._queue, self._record, self._onward = queue, record, onward
         self._idle, self._lap = setup.idle_messages, len(setup.views)
         self._free = self._free_after_news = setup.schedule.idle_laps * self._lap
         self._news_s = 0.0
@@ -52,7 +52,7 @@ class Lull:
             self._onward(entry)
         else:
             if not self._waiting:
-                self._agenda.add(self._agenda.now + self._next_hold_s(), self._end_hold, entry)
+                self._queue.add(self._queue.now + self._next_hold_s(), self._end_hold, entry)
             self._waiting.append(entry)
 
     def calm(self) -> None:
@@ -61,14 +61,14 @@ class Lull:
         self._let_go(self._lap)
 
     def _next_hold_s(self) -> float:
-        hold_s = max(_SHORTEST_HOLD_S, _GROWTH * (self._agenda.now - self._news_s))
+        hold_s = max(_SHORTEST_HOLD_S, _GROWTH * (self._queue.now - self._news_s))
         if not self._brief:
             return hold_s
         self._brief -= 1
         return min(hold_s, _BRIEF_HOLD_S)
 
     def _hear_news(self) -> None:
-        self._news_s, self._brief = self._agenda.now, self._brief_after_news
+        self._news_s, self._brief = self._queue.now, self._brief_after_news
         self._let_go(self._free_after_news)
 
     def _end_hold(self, alarm: Entry) -> None:
@@ -77,4 +77,4 @@ class Lull:
 
     def _let_go(self, messages: int) -> None:
         self._free = max(self._free, messages, len(self._waiting))
-        self._agenda.put_back(self._waiting)
+        self._queue.put_back(self._waiting)
