@@ -17,7 +17,7 @@ from partita.engine.yaml_file import YamlFile
 from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Trial
 from partita.sim import determinism
 from partita.sweep.result import Result
@@ -35,12 +35,12 @@ def row(nodes: int, lookup: str) -> list[str]:
     """It sets its process up as a worker does, so it needs one of its own."""
     data = YamlFile(shipped_scenarios()["chord-scale"]).data
     scenario = parse_scenario(data | {"nodes": nodes, "params": {"lookup": lookup}}, find)
-    bench = Bench(read_solution(find("chord").reference), print)
+    runner = SimulatorRunner(read_solution(find("chord").reference), print)
     determinism.install()
     gc.disable()
     gc.freeze()
     began_s, idle_kib = process_time(), _peak_kib()
-    result = Result.of(bench.simulate(Trial(scenario, Schedule())))
+    result = Result.of(runner.simulate(Trial(scenario, Schedule())))
     cpu_s, peak_kib = process_time() - began_s, _peak_kib()
     if result.verdict != "pass":
         raise SystemExit(f"{nodes} nodes, {lookup}: {result.reason}")

@@ -15,7 +15,7 @@ import psutil
 
 from partita.engine.source import read_solution
 from partita.grading.assignment import read_assignment
-from partita.grading.venue import sandbox
+from partita.grading.isolation import sandbox
 
 ALGORITHM = "ricart-agrawala"
 TESTS = Path(__file__).parent.parent / "tests"

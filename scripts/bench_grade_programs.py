@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from partita.grading.assignment import read_assignment
+from partita.grading.isolation import sandbox
 from partita.grading.marks import CONTAINERS
-from partita.grading.venue import sandbox
 from scripts.bench_grade import partita
 from tests.programs import cases
 

@@ -22,7 +22,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Deliver, Failure
 from partita.node.channel import OPTIONS
 from partita.problems import find
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from partita.runner.trial import Trial
 
 NODES, WINDOW, SECONDS = 4, 64, 6
@@ -56,8 +56,8 @@ def hub_rate() -> float:
     data = {"algorithm": "ricart-agrawala", "nodes": NODES, "duration": SECONDS}
     data |= {"network": {"delay": "0s..1ms"}, "workload": {"think": 0, "hold": 0}}
     flood = Solution("/bench", "solution.py", {"solution.py": FLOOD.encode()})
-    with RealBench("process", range(1, NODES + 1), lambda text: None) as bench:
-        events = bench.run(Trial(parse_scenario(data, find), Schedule()), flood).events
+    with ClusterRunner("process", range(1, NODES + 1), lambda text: None) as runner:
+        events = runner.run(Trial(parse_scenario(data, find), Schedule()), flood).events
     assert not any(isinstance(event, Failure) for event in events)
     return sum(isinstance(e, Deliver) and 1 <= e.time < SECONDS for e in events) / (SECONDS - 1)
 

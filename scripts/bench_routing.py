@@ -11,7 +11,7 @@ from partita.engine.source import read_solution
 from partita.model.choices import Schedule
 from partita.model.shapes import Shape
 from partita.problems import find
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Trial
 
 _SIZES = (20, 200)
@@ -44,11 +44,11 @@ def _trial(algorithm: str, routers: int, seed: int) -> Trial:
 
 def measure(algorithm: str, routers: int) -> tuple[float, float]:
     """The mean count of messages in a run, and its processor seconds."""
-    bench = Bench(read_solution(find(algorithm).reference), print)
-    bench.simulate(_trial(algorithm, 5, 0))  # Imports and compiles.
+    runner = SimulatorRunner(read_solution(find(algorithm).reference), print)
+    runner.simulate(_trial(algorithm, 5, 0))  # Imports and compiles.
     messages, began = 0, process_time()
     for seed in range(_REPEATS):
-        judgement = bench.simulate(_trial(algorithm, routers, seed)).judgement
+        judgement = runner.simulate(_trial(algorithm, routers, seed)).judgement
         assert judgement.verdict == "pass", judgement
         messages += judgement.messages
     return messages / _REPEATS, (process_time() - began) / _REPEATS

@@ -23,7 +23,7 @@ from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.trace import Deliver
 from partita.problems import find
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Trial
 from scripts import bare_loop
 from scripts.bench_checks import check_s
@@ -49,12 +49,14 @@ class PingPong(Node):
 """ % (DELIVERIES // 5)
 
 
-def simulate(bench: Bench, data: dict[str, object], runs: int) -> Iterator[tuple[float, int, int]]:
+def simulate(
+    runner: SimulatorRunner, data: dict[str, object], runs: int
+) -> Iterator[tuple[float, int, int]]:
     """In a worker: CPU seconds with judging, the last run's deliveries, and its memory."""
     scenario = parse_scenario({"algorithm": RA.name, **data}, find)
     memory, began_s = psutil.Process().memory_info().rss, process_time()
     for seed in range(runs):
-        outcome = bench.simulate(Trial(scenario, Schedule(seed)))
+        outcome = runner.simulate(Trial(scenario, Schedule(seed)))
     took_s, grown = process_time() - began_s, psutil.Process().memory_info().rss - memory
     yield took_s, sum(isinstance(event, Deliver) for event in outcome.events), grown
 

@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import Any
 
 from partita.search.check import Search, check
-from partita.search.programs.plan import Terms
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.simulated.stages import program_stages
 from tests.programs.simulated_cases import RIGHT, WRONG, load
 
@@ -46,7 +46,7 @@ def measure(name: str, case: Any, seed: int, options: Namespace, earlier: list[s
         algorithm, solution = load(case, Path(folder))
         stages = [options.stage]
         if options.likeliest_first:
-            usual = program_stages(algorithm, Terms(case.own_protocol))
+            usual = program_stages(algorithm, ProgramConstraints(case.own_protocol))
             stages = likeliest_first([stage.name for stage in usual], earlier)
         began_s, began_cpu_s = perf_counter(), cpu_s()
         for stage in stages:

@@ -12,39 +12,41 @@ from pathlib import Path
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.problems import find
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
 from partita.search.strategies import Campaign, Strategy
-from partita.search.worlds import Worlds
 from scripts.workers import script_worker
 
 MUTANTS = Path(__file__).parent.parent / "tests/mutants"
 EASY_RUNS = 25
 
 
-def uniform(worlds: Worlds) -> Campaign:
+def uniform(generator: TrialGenerator) -> Campaign:
     """The baseline: every delay is as likely as any other."""
     while True:
-        yield worlds.rough(uniform=True)
+        yield generator.rough(uniform=True)
 
 
 ALL = [uniform, *dict.fromkeys(each for stage in STAGES.values() for each in stage.mix)]
 
 
-def measure(bench: Bench, name: str, strategy: Strategy, budget: int) -> Iterator[float | None]:
+def measure(
+    runner: SimulatorRunner, name: str, strategy: Strategy, budget: int
+) -> Iterator[float | None]:
     """Yields runs per failure, None if the strategy does not apply, or infinity."""
     algorithm, runs, failures = find(name), 0, 0
     while runs < budget and failures < 20:
-        worlds = Worlds(algorithm, Stream(f"table/{runs}"))
+        generator = TrialGenerator(algorithm, Stream(f"table/{runs}"))
         applies = strategy is uniform or any(
             strategy in stage.mix for stage in stages_of(algorithm)
         )
-        campaign = strategy(worlds)
+        campaign = strategy(generator)
         if not (applies and (trial := next(campaign, None))):
             yield None
             return
         while runs < budget:
-            outcome, runs = bench.simulate(trial), runs + 1
+            outcome, runs = runner.simulate(trial), runs + 1
             if outcome.judgement.verdict == "fail":
                 failures += 1
                 break

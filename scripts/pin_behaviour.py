@@ -30,10 +30,10 @@ from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Send, Waiting
 from partita.node.program import Program
 from partita.problems import find, names
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import hunt_on, plan, usual_runs
-from partita.search.worlds import Worlds
+from partita.search.check import plan, run_batches, usual_runs
+from partita.search.generator import TrialGenerator
 from scripts.workers import script_worker
 
 _TESTS = Path(__file__).parent.parent / "tests"
@@ -62,31 +62,33 @@ def _summary(algorithm: Algorithm, outcome: Outcome) -> Json:
     }
 
 
-def _replay(bench: Bench, solution: Solution, cases: list[Json]) -> Iterator[Json]:
+def _replay(runner: SimulatorRunner, solution: Solution, cases: list[Json]) -> Iterator[Json]:
     """A job that plays stored runs, and yields the summary of each."""
-    bench.program = Program(solution)
+    runner.program = Program(solution)
     for case in cases:
         scenario = parse_scenario(case["scenario"], find)
-        outcome = bench.simulate(Trial(scenario, decode(Schedule, case["schedule"])))
+        outcome = runner.simulate(Trial(scenario, decode(Schedule, case["schedule"])))
         yield _summary(find(scenario.algorithm), outcome)
 
 
 class _Recorder:
     """A simulator that remembers its latest run."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runner: SimulatorRunner) -> None:
+        self._runner = runner
 
     def simulate(self, trial: Trial) -> Outcome:
-        self.latest = self._bench.simulate(trial)
+        self.latest = self._runner.simulate(trial)
         return self.latest
 
 
-def _searched(bench: Bench, name: str, solution: Solution, wrong: bool) -> Iterator[Trial]:
+def _searched(
+    runner: SimulatorRunner, name: str, solution: Solution, wrong: bool
+) -> Iterator[Trial]:
     """A job that yields the first runs of a default check and, if `wrong`, its first failure."""
-    bench.program, algorithm, recorder = Program(solution), find(name), _Recorder(bench)
+    runner.program, algorithm, recorder = Program(solution), find(name), _Recorder(runner)
     stages = [
-        hunt_on(recorder, *plan(algorithm, stage, runs, 0, real=False))
+        run_batches(recorder, *plan(algorithm, stage, runs, 0, real=False))
         for stage, runs in usual_runs(algorithm, solution, real=False).items()
     ]
     kept = len(stages) * (1 if wrong else _RUNS_PER_STAGE)
@@ -110,8 +112,8 @@ def _drawn_scenarios(algorithm: Algorithm) -> Json:
     """Returns digests of the scenarios that a search draws, and of the smallest workloads."""
     drawn = {}
     for pause_s in (0.005, 0.2, 5.0):
-        worlds = Worlds(algorithm, Stream("pinned"))
-        scenarios = [scenario_data(worlds.calm(pause_s).scenario) for _ in range(60)]
+        generator = TrialGenerator(algorithm, Stream("pinned"))
+        scenarios = [scenario_data(generator.calm(pause_s).scenario) for _ in range(60)]
         drawn[f"pause {pause_s}"] = _digest(json.dumps(scenarios, sort_keys=True))
     nodes = tuple(range(1, algorithm.search_nodes[0] + 1))
     smallest = [each.model_dump(mode="json") for each in algorithm.problem.smallest(nodes)]

@@ -54,10 +54,10 @@ def _latest(backend):
     return list(latest.values())
 
 
-def _loads(bench, made, solution, loads, between):
+def _loads(runner, made, solution, loads, between):
     algorithm, scenario = find(made.scenario.algorithm), made.scenario
-    bench.program = Program(solution)
-    simulator, orchestrator = bench.open(made, detailed=False)
+    runner.program = Program(solution)
+    simulator, orchestrator = runner.open(made, detailed=False)
     clients, judgements, holding = [orchestrator.client], [], []
     if algorithm.problem.attendant:
         clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.schedule)))

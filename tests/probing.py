@@ -6,8 +6,8 @@ from textwrap import dedent, indent
 
 from partita.model.trace import Deliver, Report, Send
 from partita.problems import find
+from partita.runner.cluster import ClusterRunner
 from partita.runner.experiment import run_trial
-from partita.runner.real import RealBench
 from tests.support import of_kind, solution, trial
 
 HEAD = """\
@@ -33,13 +33,13 @@ def node(methods, **helpers):
 def prober(backend):
     """Real backends keep one cluster for as long as runs pass, as `check` does."""
     real = "process" if backend == "lockstep" else backend
-    with RealBench(real, [1, 2, 3, 4], lambda text: None) as bench:
-        play = {"sim": partial(run_trial, backend="sim"), "lockstep": bench.run_in_lockstep}
+    with ClusterRunner(real, [1, 2, 3, 4], lambda text: None) as runner:
+        play = {"sim": partial(run_trial, backend="sim"), "lockstep": runner.run_in_lockstep}
 
         def probe(methods, *steps, verdict="pass", helpers=None, **scenario):
             scenario = {"algorithm": "probe", "nodes": 3, "workload": {"steps": steps}, **scenario}
             run, source = trial(**scenario), node(methods, **helpers or {})
-            outcome = play.get(backend, bench.run)(run, source)
+            outcome = play.get(backend, runner.run)(run, source)
             assert outcome.judgement.verdict == verdict, outcome.judgement
             return outcome
 

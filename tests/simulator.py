@@ -8,7 +8,7 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from tests.hunter import one_run
 from tests.support import ROOT
 
@@ -17,7 +17,7 @@ def worker_for_tests(algorithm, solution):
     """Starts a worker that can import jobs from the tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
-        return Worker(algorithm, solution)
+        return SimulatorWorker(algorithm, solution)
 
 
 @cache

@@ -7,8 +7,8 @@ import pytest
 
 from partita.engine.program_source import read_program
 from partita.engine.source import grpc_reference, read_reference
-from partita.grading.desk import copies_reference
 from partita.grading.student_wheel import student_wheel
+from partita.grading.submission_grader import copies_reference
 from partita.model.setup import Solution
 from partita.problems import built_in, find
 from partita.search.check import check

@@ -7,10 +7,10 @@ from zipfile import ZipFile
 import pytest
 
 from partita.engine.source import read_solution
+from partita.grading.isolation import sandbox
 from partita.grading.pack import pack
-from partita.grading.venue import sandbox
 from partita.model.trace import Log
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from tests.grading.classroom import assignment, grades, write
 from tests.habits import ALL_AT_ONCE, EVERYDAY, HABITS, STREAMS, Habit
 from tests.simulator import simulate
@@ -32,8 +32,8 @@ def assert_verdict(outcome, habit):
 
 @pytest.fixture(scope="module")
 def processes():
-    with RealBench("process", [1, 2, 3], lambda text: None) as bench:
-        yield bench
+    with ClusterRunner("process", [1, 2, 3], lambda text: None) as runner:
+        yield runner
 
 
 @pytest.mark.parametrize("name", HABITS)
@@ -134,10 +134,13 @@ def test_check(habit, backend):
 @pytest.mark.soak
 @pytest.mark.docker
 def test_in_the_sandbox():
-    venue, solution = sandbox(assignment(), print), saved(ALL_AT_ONCE)
-    with venue.simulator("lcr", solution) as box, venue.cluster(solution, 3, print) as bench:
-        assert_verdict(box.simulate(RUN), ALL_AT_ONCE)
-        assert_verdict(bench.run_in_lockstep(RUN, solution), ALL_AT_ONCE)
+    isolation, solution = sandbox(assignment(), print), saved(ALL_AT_ONCE)
+    with (
+        isolation.simulator("lcr", solution) as simulator,
+        isolation.cluster(solution, 3, print) as runner,
+    ):
+        assert_verdict(simulator.simulate(RUN), ALL_AT_ONCE)
+        assert_verdict(runner.run_in_lockstep(RUN, solution), ALL_AT_ONCE)
 
 
 @pytest.mark.soak

@@ -13,7 +13,7 @@ import pytest
 
 from partita.model.errors import MachineError
 from partita.runner import dask_worker
-from partita.runner.dask_pool import Scheduler
+from partita.runner.dask_pool import DaskScheduler
 from tests.grading.classroom import LCR, WRONG, grades, scores, when_elected, write
 from tests.support import ROOT, eventually, no_tie_break, partita, partita_json
 
@@ -32,8 +32,8 @@ class Dask:
         self.address = json.loads(file.read_text())["address"]
         self.option = "--scheduler", self.address
         self.workers = [self.worker(), self.worker()]
-        with closing(Scheduler(self.address, print)) as site:
-            eventually(site.threads, 2)
+        with closing(DaskScheduler(self.address, print)) as scheduler:
+            eventually(scheduler.threads, 2)
 
     def worker(self):
         return self.start("worker", self.address, "--nthreads", 1, "--no-nanny")
@@ -136,4 +136,4 @@ def test_no_scheduler_answers(monkeypatch):
     monkeypatch.setattr("partita.runner.dask_pool._CONNECT_S", 0.2)
     with socket.socket() as deaf, pytest.raises(MachineError, match="no Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
-        Scheduler(f"127.0.0.1:{deaf.getsockname()[1]}", print)
+        DaskScheduler(f"127.0.0.1:{deaf.getsockname()[1]}", print)

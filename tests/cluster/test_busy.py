@@ -15,9 +15,9 @@ from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.model.trace import Inject
 from partita.problems import find, names
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
+from partita.search.generator import TrialGenerator
 from partita.search.stages import stages_of
-from partita.search.worlds import Worlds
 from tests.support import COMPOSE, DEEP, ROOT, properties, trial
 
 QUICK = {"timeout": 0.2, "heartbeat": 0.05}
@@ -26,8 +26,8 @@ QUICK = {"timeout": 0.2, "heartbeat": 0.05}
 def stalled_once(path):
     """Stops the hub for far longer than a round trip may take, at the first fault."""
     said = []
-    with RealBench("process", [1, 2], said.append) as bench:
-        _, cluster = bench.warm(Fleet())
+    with ClusterRunner("process", [1, 2], said.append) as runner:
+        _, cluster = runner.warm(Fleet())
         (hub,) = [
             child
             for child in psutil.Process().children()
@@ -43,7 +43,7 @@ def stalled_once(path):
 
         cluster.follow = lambda listener: follow(lambda event: (listener(event), stall(event)))
         run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0.3, "crash": 2}])
-        return bench.run(run, read_solution(path)), said
+        return runner.run(run, read_solution(path)), said
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ class TestOnSaturatedCores:
             read_solution(algorithm.reference),
             range(1, algorithm.search_nodes[1] + 1),
         )
-        with saturated(), RealBench(backend, seats, print) as bench:
-            worlds = Worlds(algorithm, Stream("busy"), real=True)
+        with saturated(), ClusterRunner(backend, seats, print) as runner:
+            generator = TrialGenerator(algorithm, Stream("busy"), real=True)
             stages = [
-                stage.outcomes(worlds, lambda run: bench.run(run, solution))
+                stage.outcomes(generator, lambda run: runner.run(run, solution))
                 for stage in stages_of(algorithm)
             ]
             verdicts = [next(stage).judgement for stage in islice(cycle(stages), runs)]
@@ -103,6 +103,6 @@ class TestOnSaturatedCores:
             {"at": 1, "crash": 3},
             {"after": {"node": 2, "sends": "Answer", "count": 2}, "crash": 2},
         ]
-        with saturated(), RealBench(backend, [1, 2, 3], print) as bench:
-            outcome = bench.run(trial(algorithm="bully", nodes=3, faults=faults), solution)
+        with saturated(), ClusterRunner(backend, [1, 2, 3], print) as runner:
+            outcome = runner.run(trial(algorithm="bully", nodes=3, faults=faults), solution)
         assert outcome.judgement.verdict == "fail"

@@ -124,7 +124,7 @@ def test_simulator_workers(start, at_work):
     least_s = 1.5 if at_work else 0
 
     def workers():
-        return [p for p in harness.processes("simulator_worker") if p.cpu_times().user >= least_s]
+        return [p for p in harness.processes("runner.simulator") if p.cpu_times().user >= least_s]
 
     eventually(lambda: bool(workers()), True)
     harness.kill()

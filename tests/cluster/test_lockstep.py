@@ -13,12 +13,12 @@ from partita.model.choices import Stream
 from partita.model.trace import Deliver, Invoke, Send
 from partita.node.lane import Lane
 from partita.problems import find, names
+from partita.runner.cluster import ClusterRunner
 from partita.runner.lockstep import KeepsOwnTime
-from partita.runner.real import RealBench
 from partita.search.check import check
+from partita.search.generator import TrialGenerator
 from partita.search.replay import replay
 from partita.search.stages import stages_of
-from partita.search.worlds import Worlds
 from tests.simulator import simulate
 from tests.support import (
     ROOT,
@@ -35,16 +35,16 @@ RA, QUICK = "ricart-agrawala", {"timeout": 0.25, "heartbeat": 0.1}
 
 
 @pytest.fixture
-def bench():
-    with RealBench("process", [1, 2], print) as bench:
-        yield bench
+def runner():
+    with ClusterRunner("process", [1, 2], print) as runner:
+        yield runner
 
 
 @pytest.fixture(scope="module")
 def warm_bench():
     """For runs that leave it as it was."""
-    with RealBench("process", range(1, 9), print) as bench:
-        yield bench
+    with ClusterRunner("process", range(1, 9), print) as runner:
+        yield runner
 
 
 def changed(algorithm, right, wrong):
@@ -74,8 +74,8 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_bench, monk
 
     alike = []
     for stage in stages_of(algorithm):
-        worlds = Worlds(algorithm, Stream("alike"), frugal=True)
-        for simulated in islice(stage.outcomes(worlds, partial(simulate, solution=solution)), 4):
+        generator = TrialGenerator(algorithm, Stream("alike"), few_steps=True)
+        for simulated in islice(stage.outcomes(generator, partial(simulate, solution=solution)), 4):
             real = warm_bench.run_in_lockstep(simulated.trial, solution)
             assert real.judgement.verdict == simulated.judgement.verdict
             assert real.judgement.verdict == "pass" or real.judgement.empty
@@ -126,10 +126,10 @@ def test_a_failure_is_shrunk_and_replays_on_real_nodes_and_in_the_simulator():
     ],
     ids=["spins", "polls", "counts its polls", "sleeps in a thread"],
 )
-def test_a_right_solution_passes_however_it_waits(wait, bench):
+def test_a_right_solution_passes_however_it_waits(wait, runner):
     hold = {"entries": 1, "hold": "2h"}
     solution = changed(RA, "await self.allowed.wait()", wait)
-    outcome = bench.run_in_lockstep(trial(algorithm=RA, nodes=2, workload=hold), solution)
+    outcome = runner.run_in_lockstep(trial(algorithm=RA, nodes=2, workload=hold), solution)
     assert (outcome.judgement.verdict, outcome.judgement.operations) == ("pass", 4)
 
 
@@ -143,20 +143,20 @@ def test_a_right_solution_passes_however_it_waits(wait, bench):
         ("pass", "liveness"),
     ],
 )
-def test_a_wrong_one_gets_its_verdict_and_the_next_run_its_cluster(slip, property, bench):
+def test_a_wrong_one_gets_its_verdict_and_the_next_run_its_cluster(slip, property, runner):
     run = trial(algorithm=RA, nodes=2)
-    wrong = bench.run_in_lockstep(run, changed(RA, "self.missing.discard(sender)", slip))
+    wrong = runner.run_in_lockstep(run, changed(RA, "self.missing.discard(sender)", slip))
     assert properties(wrong) == [property]
-    assert bench.run_in_lockstep(run, changed(RA, "", "")).judgement.verdict == "pass"
+    assert runner.run_in_lockstep(run, changed(RA, "", "")).judgement.verdict == "pass"
 
 
-def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(bench):
+def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(runner):
     slow = """await asyncio.to_thread(int)
         await asyncio.sleep(20)
         self.broadcast("""
     workload = {"callers": [1], "calls": 1, "wanted": 1}
     run = trial(algorithm="group-call", nodes=2, workload=workload)
-    outcome = bench.run_in_lockstep(run, changed("group-call", "self.broadcast(", slow))
+    outcome = runner.run_in_lockstep(run, changed("group-call", "self.broadcast(", slow))
     assert outcome.judgement.verdict == "pass"
 
 
@@ -166,7 +166,7 @@ def test_two_faults_may_meet_one_node_at_one_instant(warm_bench):
     assert outcome.judgement.verdict == "pass"
 
 
-def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
+def test_timers_in_threads_are_not_failed_for_the_skipped_time(runner):
     in_a_thread = """loop, threading = asyncio.get_running_loop(), __import__("threading")
         self.timer = threading.Timer(seconds, loop.call_soon_threadsafe, [action])
         self.timer.start()"""
@@ -175,12 +175,12 @@ def test_timers_in_threads_are_not_failed_for_the_skipped_time(bench):
     )
     run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0, "crash": 2}])
     with pytest.raises(KeepsOwnTime):
-        bench.run_in_lockstep(run, solution)
+        runner.run_in_lockstep(run, solution)
     found = replace(run, schedule=replace(run.schedule, lockstep=True))
     assert replay(found, [], 0, solution, "process").judgement.verdict == "pass"
 
 
-def test_a_client_reply_that_comes_late_excuses_no_failure(bench):
+def test_a_client_reply_that_comes_late_excuses_no_failure(runner):
     """On a busy machine, a plain gRPC node's reply often misses its turn."""
     late = """async def elect(self, request):
         await asyncio.to_thread(__import__("time").sleep, 0.05)
@@ -189,14 +189,14 @@ def test_a_client_reply_that_comes_late_excuses_no_failure(bench):
     solution = changed("bully", "def elect(self, request", late)
     mute = solution.files[solution.main].replace(b"self.report(", b"id(")
     run = trial(algorithm="bully", nodes=2, params=QUICK)
-    outcome = bench.run_in_lockstep(run, replace(solution, files={solution.main: mute}))
+    outcome = runner.run_in_lockstep(run, replace(solution, files={solution.main: mute}))
     assert outcome.judgement.verdict == "fail"
 
 
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
 def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_bench):
-    runner, cluster = warm_bench.warm(Fleet())
-    lane = Lane(("127.0.0.1", runner.run(cluster.lane())), credential)
+    loop, cluster = warm_bench.warm(Fleet())
+    lane = Lane(("127.0.0.1", loop.run(cluster.lane())), credential)
     with lane.socket, pytest.raises(ConnectionError):
         lane.socket.settimeout(60)
         lane.receive()
@@ -224,9 +224,9 @@ def test_nothing_of_a_run_in_real_time_reaches_the_next_in_lockstep(tmp_path):
     """The old boot is still sending on its stream when the new one greets on its lane."""
     cue, short = tmp_path / "cue", {"algorithm": RA, "workload": {"entries": 1}}
     chatty = solution(CHATTY.format(cue=str(cue)))
-    with RealBench("process", [1, 2], print) as bench:
-        bench.run_in_lockstep(trial(nodes=2, **short), chatty)
-        assert bench.run(trial(nodes=1, **short), chatty).judgement.verdict == "pass"
+    with ClusterRunner("process", [1, 2], print) as runner:
+        runner.run_in_lockstep(trial(nodes=2, **short), chatty)
+        assert runner.run(trial(nodes=1, **short), chatty).judgement.verdict == "pass"
         cue.touch()
         eventually(cue.with_suffix(".taken").exists, True)
-        assert not of_kind(bench.run_in_lockstep(trial(nodes=2, **short), chatty), Send)
+        assert not of_kind(runner.run_in_lockstep(trial(nodes=2, **short), chatty), Send)

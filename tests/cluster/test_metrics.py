@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from partita.cluster import images, lifecycle
 from partita.cluster.docker_engine import client
-from partita.grading.venue import sandbox
+from partita.grading.isolation import sandbox
 from partita.model.errors import MachineError
 from partita.model.metrics import METRICS
 from partita.problems import find
@@ -187,9 +187,16 @@ def test_promtool_and_every_query_of_the_manual_and_the_dashboard(cluster_name):
 @pytest.mark.docker
 def test_a_solution_with_metrics_passes_in_the_grading_sandbox():
     source, run = solution(MEASURED), trial(algorithm="lcr", nodes=2)
-    venue = sandbox(assignment(), print)
-    with venue.simulator("lcr", source) as box, venue.cluster(source, 2, print) as bench:
-        outcomes = [box.simulate(run), box.simulate(run, detailed=True), bench.run(run, source)]
+    isolation = sandbox(assignment(), print)
+    with (
+        isolation.simulator("lcr", source) as simulator,
+        isolation.cluster(source, 2, print) as runner,
+    ):
+        outcomes = [
+            simulator.simulate(run),
+            simulator.simulate(run, detailed=True),
+            runner.run(run, source),
+        ]
     assert [outcome.judgement.verdict for outcome in outcomes] == ["pass"] * 3
 
 

@@ -6,11 +6,11 @@ from partita.engine.storm import OVERLOADED, StormDetector
 from partita.model.trace import Blame, End, Failure, Stall, Trouble
 from partita.model.verdict import Judgement
 from partita.problems import find
-from partita.runner.lockstep import KeepsOwnTime, LockstepBench
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
+from partita.runner.lockstep import KeepsOwnTime, LockstepRunner
 from partita.runner.trial import Outcome, judged
 from partita.search.check import plan
-from partita.search.real_check import RealHunt
+from partita.search.cluster_check import ClusterBatchRunner
 from partita.search.stages import STAGES
 from partita.v1.hub.hub_pb2 import FromNode, Hello, Rest, Said, TurnResult
 from tests.support import of_kind, properties, solution, trial
@@ -46,8 +46,8 @@ def test_a_slowed_run_gives_a_nodes_own_timers_no_more_time_to_fill_the_window()
 def after_retries(*endings):
     """The outcome and the slowdowns, if one try after another ends with these events."""
     said, tries = [], iter(endings)
-    bench = RealBench("process", [1, 2], said.append)
-    outcome = bench._persist(BULLY, lambda: judged(BULLY, next(tries), None))
+    runner = ClusterRunner("process", [1, 2], said.append)
+    outcome = runner._persist(BULLY, lambda: judged(BULLY, next(tries), None))
     return outcome, [line.split()[2] for line in said]
 
 
@@ -97,7 +97,7 @@ class SlowHub:
 
 def bench_on(hub, monkeypatch):
     monkeypatch.setattr("partita.sim.remote.monotonic", lambda: hub.now_s)
-    return LockstepBench(hub, [1, 2], solution(""))
+    return LockstepRunner(hub, [1, 2], solution(""))
 
 
 def test_real_timers_that_outrun_the_turns_end_lockstep_soon(monkeypatch):
@@ -124,7 +124,7 @@ def test_with_no_bound_on_delay_a_node_that_acts_out_of_turn_has_stalled(monkeyp
     assert not stalls(SlowHub(turn_s=0.3, message="Reply"))
 
 
-class OwnTimeBench:
+class OwnTimeRunner:
     """Every run passes, after 8 s of the run's time."""
 
     def __init__(self, scale):
@@ -142,8 +142,10 @@ class OwnTimeBench:
 )
 def test_a_search_in_real_time_gives_up_on_a_machine_that_stays_busy(scale, verdicts):
     bully = find("bully")
-    hunt = RealHunt(bully, solution(""), OwnTimeBench(scale), print, every_run=False)
-    tallies = hunt(*plan(bully, STAGES["calm"], 40, 0, real=True))
+    run_stage = ClusterBatchRunner(
+        bully, solution(""), OwnTimeRunner(scale), print, every_run=False
+    )
+    tallies = run_stage(*plan(bully, STAGES["calm"], 40, 0, real=True))
     assert [tally.verdict for tally in tallies] == verdicts
 
 

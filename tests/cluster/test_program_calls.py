@@ -118,13 +118,13 @@ def play_for_real(machines, story, *faults, **options):
     return asyncio.run(whole())
 
 
-def play_simulated(bench, story, *faults, **options):
+def play_simulated(runner, story, *faults, **options):
     scenario = scenario_of(*faults, **options)
-    simulator, _ = bench.open(Trial(scenario, Schedule(0)), detailed=True)
+    simulator, _ = runner.open(Trial(scenario, Schedule(0)), detailed=True)
     probed = Probed(simulator)
 
     async def whole():
-        setup = find("raft").setup(scenario, bench.program.solution, Schedule(0))
+        setup = find("raft").setup(scenario, runner.program.solution, Schedule(0))
         await simulator.start(setup, lambda event: None)
         await simulator.within(story(probed), 600)
         assert simulator.now() < 600, simulator.events[-5:]
@@ -138,10 +138,10 @@ def play_simulated(bench, story, *faults, **options):
     return probed
 
 
-def run_in_the_worker(bench, name):
+def run_in_the_worker(runner, name):
     """A job, which yields the traceback of a test that fails."""
     try:
-        globals()[name].body(partial(play_simulated, bench))
+        globals()[name].body(partial(play_simulated, runner))
     except Exception:
         yield traceback.format_exc()
 
@@ -379,7 +379,7 @@ def test_a_node_whose_server_has_stopped_is_unavailable(play):
     assert not play(story).all(Failure)
 
 
-def lose_some_dropped_futures(bench):
+def lose_some_dropped_futures(runner):
     async def story(p):
         for _ in range(30):
             await p.get(1, "drop", "2")
@@ -387,7 +387,7 @@ def lose_some_dropped_futures(bench):
         heard.append(await p.get(2, "heard"))
 
     heard = []
-    logs = play_simulated(bench, story).all(Log)
+    logs = play_simulated(runner, story).all(Log)
     yield heard[0].count("dropped"), [log.text for log in logs]
 
 

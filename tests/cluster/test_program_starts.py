@@ -11,7 +11,7 @@ from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.programs import endings, spawn
 from partita.engine.source import read_solution
 from partita.model.trace import Send
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from tests.support import trial
 
 PRELUDE = """\
@@ -45,8 +45,8 @@ def run(folder, code, keys="command: python server.py", **scenario):
     (folder / "partita.yaml").write_text(keys)
     (folder / "server.py").write_text(PRELUDE + dedent(code))
     planned = trial(**{"algorithm": "ricart-agrawala", "nodes": 2, **scenario})
-    with RealBench("process", (1, 2), print) as bench:
-        return bench.run(planned, read_solution(folder))
+    with ClusterRunner("process", (1, 2), print) as runner:
+        return runner.run(planned, read_solution(folder))
 
 
 @pytest.mark.parametrize(

@@ -98,14 +98,14 @@ def simulate(case, schedule):
     return [each.text for each in events if isinstance(each, Log)], "\n".join(endings)
 
 
-def _simulate(bench, case, schedule):
+def _simulate(runner, case, schedule):
     """A job. All cases share the worker's compiled code, and differ only in their command."""
-    solution = bench.program.solution
+    solution = runner.program.solution
     program = replace(solution.program, command=("python", "main.py", case.module, case.name))
-    bench.program.solution = solution = replace(solution, program=program)
+    runner.program.solution = solution = replace(solution, program=program)
     scenario = parse_scenario({"algorithm": "raft", "nodes": [1]}, find)
     trial = Trial(replace(scenario, own_protocol=True), schedule)
-    simulator, orchestrator = bench.open(trial, detailed=True)
+    simulator, orchestrator = runner.open(trial, detailed=True)
 
     def has_ended():
         return any(getattr(each, "text", "") == f"@{case.name} end" for each in simulator.events)

@@ -9,8 +9,8 @@ from partita.engine.spec import Model
 from partita.model.choices import Schedule, Stream
 from partita.problems import find
 from partita.runner.trial import judged
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
-from partita.search.worlds import Worlds
 from tests.support import solution, trial
 
 FAULTS = {"arrival": frozenset({"crash"}), "priority": frozenset({"loss"})}
@@ -34,8 +34,8 @@ def test_a_scenario_has_the_model_of_its_parameters(policy, beyond):
     [("calm", {"arrival", "priority"}), ("lossy", {"priority"}), ("crashes", {"arrival"})],
 )
 def test_a_stage_tries_the_parameters_that_tolerate_it(stage, policies, real):
-    worlds = Worlds(ALGORITHM, Stream("test"), real=real)
-    outcomes = STAGES[stage].outcomes(worlds, lambda run: judged(run, [], {}))
+    generator = TrialGenerator(ALGORITHM, Stream("test"), real=real)
+    outcomes = STAGES[stage].outcomes(generator, lambda run: judged(run, [], {}))
     assert {each.trial.scenario.params["policy"] for each in islice(outcomes, 20)} == policies
 
 

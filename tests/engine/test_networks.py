@@ -17,8 +17,8 @@ from partita.model.errors import InputError
 from partita.model.routing import SPECIAL, Routing, flaw, weighted_pairs
 from partita.model.shapes import Shape, no_way
 from partita.problems import find
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import timing
-from partita.search.worlds import Worlds
 
 PIM = find("pim-dense")
 NETWORK = "1–2, 2–3:5, lan a 1 3 4:2, hosts 4"
@@ -139,7 +139,7 @@ def test_a_campus_is_sound_and_its_routes_are_the_shortest(ids, seed):
 
 def test_a_search_varies_networks_and_each_can_be_saved():
     marking = replace(PIM, model=replace(PIM.model, routing=Routing(special=SPECIAL)))
-    scenarios = [t.scenario for t in islice(timing.calm(Worlds(marking, Stream("n"))), 30)]
+    scenarios = [t.scenario for t in islice(timing.calm(TrialGenerator(marking, Stream("n"))), 30)]
     shapes = [scenario.topology for scenario in scenarios]
     assert any(len({*lan.members} - {*s.hosts}) > 2 for s in shapes for lan in s.lans)
     assert any(shape.weights for shape in shapes)

@@ -18,10 +18,10 @@ from partita.model.trace import Send
 from partita.problems import find
 from partita.report.summary import links
 from partita.runner.experiment import run_trial
-from partita.search.exhaustive import small_worlds
+from partita.search.exhaustive import small_scenarios
 from partita.search.explain import explain
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import timing
-from partita.search.worlds import Worlds
 from tests.support import BACKENDS, ROOT, of_kind, partita, partita_json, solution, trial
 
 ONE_ROUND_SHORT = ROOT / "tests/mutants/floodmax/one_round_short.py"
@@ -168,8 +168,8 @@ def test_a_fault_needs_a_link_of_the_graph():
 
 
 def test_a_search_tries_every_shape_and_each_world_can_be_saved():
-    worlds = Worlds(find("floodmax"), Stream("shapes"))
-    scenarios = [each.scenario for each in islice(timing.calm(worlds), 120)]
+    generator = TrialGenerator(find("floodmax"), Stream("shapes"))
+    scenarios = [each.scenario for each in islice(timing.calm(generator), 120)]
     shapes = {each.topology for each in scenarios}
     assert {Shape(s.kind, s.directed) for s in shapes} == set(STRONGLY_CONNECTED)
     assert len({shape.seed for shape in shapes}) > 10
@@ -178,8 +178,8 @@ def test_a_search_tries_every_shape_and_each_world_can_be_saved():
 
 
 def test_the_exhaustive_search_has_each_graph_once():
-    worlds = [s for s in small_worlds(find("floodmax"), 3) if s.workload.starters == (1,)]
-    graphs = [links(each) for each in worlds]
+    generator = [s for s in small_scenarios(find("floodmax"), 3) if s.workload.starters == (1,)]
+    graphs = [links(each) for each in generator]
     assert len(graphs) == len(set(graphs))
     assert set(graphs) >= {
         *["1–2", "1–2, 1–3, 2–3", "1–2, 2–3", "1–2, 1–3", "1–3, 2–3"],

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from partita.grading import examiner
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
+from partita.grading.isolation import TRUSTED
 from partita.grading.store import GradeStore
-from partita.grading.venue import TRUSTED
 from tests.grading.classroom import (
     LCR,
     OTHER,
@@ -184,7 +184,7 @@ def test_a_fault_of_the_testbed_is_tried_again(failures, verdict, monkeypatch):
     dies = f"{count}; os.path.getsize('tries') > {failures} or os._exit(1); {examiner._PROGRAM}"
     monkeypatch.setattr(examiner, "_PROGRAM", dies)
     plan = assignment()
-    exam = Examiners(plan, TRUSTED).examine(plan.parts[0], solution("oops("))
+    exam = Examiner(plan, TRUSTED).examine(plan.parts[0], solution("oops("))
     assert (exam.flaw and exam.flaw.property, bool(exam.trouble)) == (verdict, not verdict)
     assert len(Path("tries").read_text()) == min(failures + 1, 3)
 

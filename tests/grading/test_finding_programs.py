@@ -9,12 +9,12 @@ import pytest
 from partita.grading.archives import unpack, zip_entries
 from partita.grading.assignment import read_assignment
 from partita.grading.assignment_text import as_yaml
-from partita.grading.desk import result_key
 from partita.grading.download import open_download
 from partita.grading.finder import SolutionFinder
 from partita.grading.found import NotFound
 from partita.grading.program_files import load_program
 from partita.grading.similarity import is_copy
+from partita.grading.submission_grader import result_key
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from tests.grading.classroom import LOCK, assignment, write

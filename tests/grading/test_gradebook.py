@@ -11,7 +11,7 @@ import pytest
 
 from partita.grading import grader
 from partita.grading.assignment import read_assignment
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
 from partita.grading.marks import Exam, Flaw, Step
 from partita.grading.titles import compare_titles
 from partita.model.errors import InputError
@@ -31,7 +31,7 @@ def _fake_exams(monkeypatch):
             return Exam((Step("calm", "pass", 1),))
         return Exam((Step("calm", "fail", 1),), Flaw("agreement", "two leaders"))
 
-    monkeypatch.setattr(Examiners, "examine", examine)
+    monkeypatch.setattr(Examiner, "examine", examine)
     write(".", {"lab.yaml": LCR})
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from partita.cluster.docker_engine import client
 from partita.cluster.hub.programs import patterns
-from partita.grading import desk, grader
+from partita.grading import grader, submission_grader
 from partita.grading.exam_log import ExamLog
 from partita.grading.marks import Exam, Step, score
 from partita.grading.program_exam import add_search
@@ -58,7 +58,7 @@ def feedback(student):
 
 
 def with_exams(monkeypatch, examine, **options):
-    monkeypatch.setattr(desk.Examiners, "examine", examine)
+    monkeypatch.setattr(submission_grader.Examiner, "examine", examine)
     canvas(ada={"replica.py": "a"}, bo={"replica.py": "b"})
     paths = map(Path, ("lab.yaml", "class.zip", "out"))
     request = grader.Request(course(), *paths, jobs=2, trust=True, **options)

@@ -13,9 +13,9 @@ from partita.cli.assignments import preview
 from partita.grading import gradescope, hosted
 from partita.grading.assignment_text import as_yaml
 from partita.grading.exam_log import ExamLog
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
+from partita.grading.isolation import TRUSTED
 from partita.grading.marks import Exam, Flaw, Step, marks, not_judged, score
-from partita.grading.venue import TRUSTED
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.runner.trial import Trial
@@ -75,7 +75,7 @@ def test_no_grade_has_points_for_scenarios_that_do_not_exist():
 
 def test_the_preview_says_so_in_text_json_and_junit(monkeypatch, capsys):
     exam = Exam((*PASSED, Step("scenarios", "pass")), properties={"a": None, "b": "no crash"})
-    monkeypatch.setattr(Examiners, "examine", lambda *_: exam)
+    monkeypatch.setattr(Examiner, "examine", lambda *_: exam)
     monkeypatch.setattr("partita.grading.preview.stand_in_notice", lambda *_: "")
     lab(f"stages: {{calm: 3, scenarios: 7}}, {PRIVATE}")
     write(".", {"solution.py": RIGHT})
@@ -99,9 +99,9 @@ def test_a_scenario_whose_fault_touched_nothing_gets_no_tick_and_costs_nothing()
     idle = "{nodes: 3, duration: 2m, faults: [{at: 1m, partition: [[1]], for: 1s}]}"
     part = lab(f"stages: {{scenarios: 7}}, scenarios: {idle}").parts[0]
     log = ExamLog(part, solution(RIGHT), (), "sim")
-    with TRUSTED.simulator("lcr", solution(RIGHT)) as box:
+    with TRUSTED.simulator("lcr", solution(RIGHT)) as simulator:
         log.add_scenarios(
-            lambda all: (box.simulate(Trial(s, Schedule())) for s in all), strict=False
+            lambda all: (simulator.simulate(Trial(s, Schedule())) for s in all), strict=False
         )
     (mark,) = marks(part, log.exam)
     assert (mark.verdict, mark.earned) == ("not-judged", 7)
@@ -123,7 +123,7 @@ def test_gradescope_gets_a_total_that_names_what_it_leaves_out(monkeypatch, firs
             raise first
         return first
 
-    monkeypatch.setattr(Examiners, "examine", examine)
+    monkeypatch.setattr(Examiner, "examine", examine)
     write("source", {"assignment.yaml": TWO})
     write("submission", {"lcr/solution.py": RIGHT, "b/solution.py": RIGHT})
     write("results", {})

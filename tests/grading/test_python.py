@@ -15,10 +15,10 @@ from partita.cluster.machines import Fleet
 from partita.grading import pythons
 from partita.grading.assignment import python_around
 from partita.grading.assignment_text import as_yaml
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
+from partita.grading.isolation import TRUSTED
 from partita.grading.marks import score
 from partita.grading.pythons import DiffersOnPython, runnable
-from partita.grading.venue import TRUSTED
 from partita.model.errors import InputError, MachineError
 from partita.problems import find
 from tests.grading.classroom import LCR, RIGHT, assignment, scores, when_elected, write
@@ -128,7 +128,7 @@ def test_without_the_python_ours_stands_in_where_both_agree(only_3_13, source):
 
 def test_an_exam_without_the_python_never_guesses(only_3_13):
     plan = assignment()
-    examiners, part = Examiners(plan, TRUSTED), plan.parts[0]
+    examiners, part = Examiner(plan, TRUSTED), plan.parts[0]
     assert score(part, examiners.examine(part, solution("from itertools import batched"))) is None
     exam = examiners.examine(part, solution("type Ids = int"))
     assert score(part, exam) == 0 and "runs on Python 3.11" in exam.flaw.picture

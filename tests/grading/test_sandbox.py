@@ -12,7 +12,7 @@ from partita.cluster.images import simulator_image
 from partita.cluster.machines import BuildFailed
 from partita.cluster.sealed_build import vetted
 from partita.engine.source import read_solution
-from partita.grading.venue import sandbox
+from partita.grading.isolation import sandbox
 from partita.model.trace import Log
 from partita.problems import built_in, find, names
 from partita.starters.lab import write_lab
@@ -113,13 +113,16 @@ class Curious(Node):
 def test_student_code_reaches_nothing_and_has_limits():
     gateway = client().networks.get("bridge").attrs["IPAM"]["Config"][0].get("Gateway")
     listeners = [socket.create_server((host, 0)) for host in filter(None, ["127.0.0.1", gateway])]
-    venue, run = sandbox(assignment(), print), trial(algorithm="lcr", nodes=2)
+    isolation, run = sandbox(assignment(), print), trial(algorithm="lcr", nodes=2)
     addresses = [listener.getsockname() for listener in listeners]
     curious = solution(LOOKS_AROUND % (addresses, str(Path("lab.yaml").resolve())))
-    with venue.simulator("lcr", curious) as box, venue.cluster(curious, 2, print) as bench:
-        outcomes = [box.simulate(run, detailed=True), bench.run(run, curious)]
-        bench.run(run, solution(RIGHT))
-        members = {"label": f"partita.cluster={bench._warm[1].name}"}
+    with (
+        isolation.simulator("lcr", curious) as simulator,
+        isolation.cluster(curious, 2, print) as runner,
+    ):
+        outcomes = [simulator.simulate(run, detailed=True), runner.run(run, curious)]
+        runner.run(run, solution(RIGHT))
+        members = {"label": f"partita.cluster={runner._warm[1].name}"}
         limits = [each.attrs["HostConfig"] for each in client().containers.list(filters=members)]
     for outcome in outcomes:
         assert json.loads(of_kind(outcome, Log, node=1)[0].text) == {
@@ -157,11 +160,11 @@ def test_the_simulator_has_what_every_algorithm_imports():
 
 @pytest.mark.docker
 def test_a_dockerfile_runs_with_no_network():
-    lock, venue = read_solution(plain_lock("lab")), sandbox(assignment(), print)
-    with venue.cluster(lock, 2, print) as bench:
+    lock, isolation = read_solution(plain_lock("lab")), sandbox(assignment(), print)
+    with isolation.cluster(lock, 2, print) as runner:
         run = trial(algorithm=RA, nodes=2)
-        outcomes = [bench.run_in_lockstep(run, lock), bench.run(run, lock)]
-        image = bench._guard.image
+        outcomes = [runner.run_in_lockstep(run, lock), runner.run(run, lock)]
+        image = runner._guard.image
     assert [(o.judgement.verdict, o.judgement.messages) for o in outcomes] == [("pass", 12)] * 2
     assert not client().images.list(image)
 

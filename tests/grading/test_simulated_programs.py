@@ -9,12 +9,12 @@ import msgspec
 import pytest
 
 from partita.grading import program_exam
-from partita.grading.desk import graded, result_key
 from partita.grading.exam_log import ExamLog
 from partita.grading.finder import SolutionFinder
 from partita.grading.hosted import results_json
+from partita.grading.isolation import TRUSTED
 from partita.grading.marks import Exam, Flaw, Step, score
-from partita.grading.venue import TRUSTED
+from partita.grading.submission_grader import graded, result_key
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
 from partita.runner.trial import judged
@@ -41,10 +41,10 @@ ONLY_REAL = RICART.but((WAITS, f"            assert {IS_REAL}\n{WAITS}"))
 NEVER_WAKES = RICART.but(("            self.changed.notify_all()\n", ""))
 
 
-def exam_of(case, text=LAB, venue=TRUSTED):
+def exam_of(case, text=LAB, isolation=TRUSTED):
     (part,) = assignment(text).parts
     sent = SolutionFinder(case.write(Path("sent")), [part]).find(part).solution
-    return program_exam.examine_program(part, sent, venue, print, strict=False)
+    return program_exam.examine_program(part, sent, isolation, print, strict=False)
 
 
 def verdicts(exam):
@@ -85,7 +85,7 @@ def test_only_what_real_nodes_confirm_earns_points_and_a_busy_machine_gives_none
 def test_a_program_that_outgrows_the_simulator_s_memory_is_left_to_real_nodes(monkeypatch):
     monkeypatch.setattr(program_exam, "_in_real_time", lambda *_, **__: Exam())
     hoards = RICART.but(("self.clock += 1", "self.clock += len(bytes(1 << 30))"))
-    (step,) = exam_of(hoards, venue=replace(TRUSTED, memory_bytes=500 << 20)).steps
+    (step,) = exam_of(hoards, isolation=replace(TRUSTED, memory_bytes=500 << 20)).steps
     assert (step.name, step.verdict) == ("simulator", "not-judged")
     assert "its nodes together use more than 500 MiB" in step.meaning
 

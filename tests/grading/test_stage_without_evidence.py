@@ -7,8 +7,8 @@ import pytest
 from partita.engine.source import read_solution
 from partita.engine.spec import NotJudged, Property
 from partita.grading.exam import examine
+from partita.grading.isolation import TRUSTED
 from partita.grading.marks import score
-from partita.grading.venue import TRUSTED
 from partita.model.trace import Inject
 from partita.problems import find
 from partita.report.searches import of_stages

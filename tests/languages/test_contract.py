@@ -6,7 +6,7 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from partita.starters.lab import write_lab
 from tests.support import partita, partita_json, trial
 
@@ -73,9 +73,9 @@ def test_each_slip_is_named():
     write_lab(find(RA), Path("lab"), "python-grpc", virtual_time=True)
     Path("lab/solution.py").write_text(NODE)
     solution = read_solution(Path("lab"))
-    with RealBench("compose", [1], lambda text: None) as bench:
+    with ClusterRunner("compose", [1], lambda text: None) as runner:
         for node, (property, message) in SLIPS.items():
-            outcome = bench.run_in_lockstep(trial(algorithm=RA, nodes=[node]), solution)
+            outcome = runner.run_in_lockstep(trial(algorithm=RA, nodes=[node]), solution)
             (violation,) = outcome.judgement.violations
             assert (violation.property, violation.message[: len(message)]) == (property, message)
     assert "node 7 starts\n" in dict(outcome.printed)[7]

@@ -18,7 +18,7 @@ from grpc_tools import protoc
 from partita.engine.source import read_solution
 from partita.model.shipped import shipped
 from partita.problems import find, names
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from partita.starters.contracts import contracts_of
 from partita.starters.lab import lab_files, write_lab
 from tests.languages.starters import MAIN, NEEDS_GO, NEEDS_JAVA, PLUMBING, filled_in
@@ -156,8 +156,8 @@ def test_the_readme_runs_nodes_by_hand(language):
 
 def test_a_filled_in_python_starter_passes():
     solution = read_solution(Path(filled_in("python-grpc", "lamport-mutex")))
-    with RealBench("process", [1, 2, 3], lambda text: None) as bench:
-        outcome = bench.run(trial(algorithm="lamport-mutex", nodes=3), solution)
+    with ClusterRunner("process", [1, 2, 3], lambda text: None) as runner:
+        outcome = runner.run(trial(algorithm="lamport-mutex", nodes=3), solution)
     assert outcome.judgement.verdict == "pass"
 
 

@@ -7,7 +7,7 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.trace import Report, Send
 from partita.problems import find, names
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from partita.search.check import check
 from partita.starters.lab import write_lab
 from tests.probing import notes
@@ -75,8 +75,8 @@ def test_the_untouched_starter_says_what_is_not_written_yet(language):
 def test_every_starter_builds_and_boots(language, name):
     write_lab(find(name), Path("lab"), language, virtual_time=True)
     smallest = trial(algorithm=name, nodes=max(3, find(name).model.min_nodes))
-    with RealBench("compose", smallest.scenario.nodes, lambda text: None) as bench:
-        outcome = bench.run_in_lockstep(smallest, read_solution(Path("lab")))
+    with ClusterRunner("compose", smallest.scenario.nodes, lambda text: None) as runner:
+        outcome = runner.run_in_lockstep(smallest, read_solution(Path("lab")))
     assert "not written yet" in outcome.judgement.violations[0].message
 
 
@@ -107,8 +107,8 @@ def test_one_without_a_tie_break_fails(language):
 @pytest.mark.docker
 def test_a_right_bully_passes_through_a_crash_and_a_restart(language):
     run = trial(algorithm="bully", nodes=2, faults=[{"at": 1, "crash": 2, "for": 3}])
-    with RealBench("compose", [1, 2], lambda text: None) as bench:
-        outcome = bench.run_in_lockstep(run, read_solution(Path(lab(language, "bully"))))
+    with ClusterRunner("compose", [1, 2], lambda text: None) as runner:
+        outcome = runner.run_in_lockstep(run, read_solution(Path(lab(language, "bully"))))
     assert outcome.judgement.verdict == "pass"
     assert [report.data[-1] for report in of_kind(outcome, Report, node=1)][-3:] == [2, 1, 2]
 
@@ -135,8 +135,8 @@ def test_the_helpers_work_for_a_courses_own_algorithm(language, mode, course):
     steps = [cut, 1, {"kind": "crash", "node": 1}, {"kind": "restart", "node": 1}]
     scenario = {"workload": {"steps": steps}, "network": {"mode": mode}}
     run = trial(algorithm="probe", nodes=2, duration="60s", **scenario)  # The error ends it.
-    with RealBench("compose", [1, 2], lambda text: None, observed=True) as bench:
-        outcome = bench.run(run, solution)
+    with ClusterRunner("compose", [1, 2], lambda text: None, observed=True) as runner:
+        outcome = runner.run(run, solution)
     assert any('pings_total{node="2"} 20.0' in page for _, page in outcome.pages)
     assert notes(outcome, 1) == ["told 42", "gave up", "remembers yes"], outcome.judgement
     assert notes(outcome, 2) == [f"{n} from 1" for n in range(20)]
@@ -151,8 +151,8 @@ def test_the_helpers_work_for_a_courses_own_algorithm(language, mode, course):
 def test_a_node_has_links_and_routes_and_reaches_an_id_beyond_them(language, mode, course):
     solution = read_solution(Path(lab(language, "probe")))
     run = trial(algorithm="wired-probe", nodes=4, workload={"steps": [1]}, network={"mode": mode})
-    with RealBench("compose", range(1, 5), lambda text: None) as bench:
-        outcome = bench.run(run, solution)
+    with ClusterRunner("compose", range(1, 5), lambda text: None) as runner:
+        outcome = runner.run(run, solution)
     assert [notes(outcome, node) for node in (2, 3, 4)] == [
         ["3 from 1"],
         ["3 from 1"],

@@ -8,16 +8,16 @@ from partita.search.batch import Batch, play
 from partita.search.stages import stages_of
 
 
-def first_failure(bench, name, solution, runs, changes):
+def first_failure(runner, name, solution, runs, changes):
     """Yields the first run that does not pass, of so many in each stage."""
-    bench.program = Program(solution)
+    runner.program = Program(solution)
 
     def run(trial):
         scenario = replace(trial.scenario, own_protocol=True, **changes)
-        return bench.simulate(replace(trial, scenario=scenario))
+        return runner.simulate(replace(trial, scenario=scenario))
 
     for stage in stages_of(find(name)):
-        for tally in play(Batch(name, stage.name, "0", runs, float("inf"), frugal=True), run):
+        for tally in play(Batch(name, stage.name, "0", runs, float("inf"), few_steps=True), run):
             if tally.stopped_at:
                 yield tally.stopped_at
                 return

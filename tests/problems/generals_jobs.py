@@ -14,10 +14,10 @@ from partita.v1.generals.byzantine_generals_pb2 import Relay
 from partita.v1.generals.generals_pb2 import Order
 
 
-def treason_among_four(bench, solution, seed):
+def treason_among_four(runner, solution, seed):
     """Of a default check's runs with one agreement among four: the traitor's place, the order, and
     what each of its receivers got, with None for silence. Other runs are not made."""
-    bench.program, algorithm, stage = (
+    runner.program, algorithm, stage = (
         Program(solution),
         find("byzantine-generals"),
         STAGES["byzantine"],
@@ -28,7 +28,7 @@ def treason_among_four(bench, solution, seed):
         nodes, (first, *more) = trial.scenario.nodes, trial.scenario.faults
         if len(nodes) > 4 or more or len(trial.scenario.workload.orders) > 1:
             return Outcome(trial, [], None, Judgement("pass"))
-        history = History(trial.scenario, (outcome := bench.simulate(trial)).events)
+        history = History(trial.scenario, (outcome := runner.simulate(trial)).events)
         withheld = {drop.message for _, drop in history.all(Drop)}
         told = {
             nodes.index(send.to): None
@@ -46,7 +46,7 @@ def treason_among_four(bench, solution, seed):
     yield seen
 
 
-def shrunk(bench, trial, solution):
-    bench.program = Program(solution)
-    *_, smallest = Shrinker(bench.simulate, bench.simulate(trial)).shrink(None)
+def shrunk(runner, trial, solution):
+    runner.program = Program(solution)
+    *_, smallest = Shrinker(runner.simulate, runner.simulate(trial)).shrink(None)
     yield smallest

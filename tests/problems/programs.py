@@ -9,7 +9,7 @@ from partita.engine.source import read_solution
 from partita.model.choices import Schedule
 from partita.model.program import PROGRAM_FILE, Program
 from partita.model.setup import Solution
-from partita.runner.real import RealBench
+from partita.runner.cluster import ClusterRunner
 from partita.runner.trial import Trial
 from tests.support import ROOT
 
@@ -38,5 +38,5 @@ def with_own_protocol(problem, folder, mistake=""):
 
 
 def run(scenario, solution):
-    with RealBench("process", scenario.nodes, print) as bench:
-        return bench.run(Trial(scenario, Schedule(scenario.seed, hasty=True)), solution)
+    with ClusterRunner("process", scenario.nodes, print) as runner:
+        return runner.run(Trial(scenario, Schedule(scenario.seed, hasty=True)), solution)

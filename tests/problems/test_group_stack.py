@@ -14,7 +14,7 @@ from partita.model.trace import Send
 from partita.problems import find
 from partita.problems.multicast.stack_layers import stacks
 from partita.runner.experiment import run_trial
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import judged
 from partita.v1.multicast.group_stack_pb2 import Packet, Sealed
 from tests.grading.classroom import assignment
@@ -31,7 +31,7 @@ def stacked(layers, **more):
 
 @pytest.fixture(scope="module")
 def simulate():
-    with Worker(STACK.name, REFERENCE) as worker:
+    with SimulatorWorker(STACK.name, REFERENCE) as worker:
         yield worker.simulate
 
 

@@ -12,7 +12,7 @@ from partita.model.faults import Fault
 from partita.model.trace import Blame, Deliver, End, Failure, Inject, Invoke, Return, Send
 from partita.problems import find
 from partita.runner.experiment import run_trial
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.v1.mutex.token_ring_pb2 import Election
 from tests.support import ROOT, of_kind, properties, trial
 
@@ -96,7 +96,7 @@ def test_the_reference_survives_a_crash_at_each_kind_of_step():
         *product(("returns",), ("Acquire", "Release")),
     ]
     busy = {"params": {"patience": 0.05}, "workload": {"hold": "100ms", "entries": 2}}
-    with Worker(RING.name, read_solution(RING.reference)) as worker:
+    with SimulatorWorker(RING.name, read_solution(RING.reference)) as worker:
         for (step, name), node, nth in product(steps, (1, 3), (1, 2)):
             faults = [{"after": {"node": node, step: name, "count": nth}, "crash": node}]
             outcome = worker.simulate(trial(algorithm=RING.name, nodes=3, faults=faults, **busy))

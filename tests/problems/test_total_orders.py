@@ -16,7 +16,7 @@ from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Report, Send
 from partita.problems import find
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial, judged
 from partita.search.exhaustive import exhaust
 from partita.v1.multicast.abcast_pb2 import Final
@@ -36,7 +36,7 @@ LATENCY, WITH_TOKEN = "delivery latency (ms)", "messages per multicast, token in
 def run():
     with ExitStack() as stack:
         workers = {
-            name: stack.enter_context(Worker(name, read_solution(find(name).reference)))
+            name: stack.enter_context(SimulatorWorker(name, read_solution(find(name).reference)))
             for name in COST
         }
         yield lambda trial: workers[trial.scenario.algorithm].simulate(trial)

@@ -12,10 +12,10 @@ from partita.model.trace import Deliver, Inject, Invoke, Report, Send
 from partita.problems import find
 from partita.problems.multicast.views import views
 from partita.runner.experiment import run_trial
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES
-from partita.search.worlds import Worlds
 from partita.v1.multicast.dynamic_group_pb2 import Suspicion
 from tests.support import of_kind, trial
 
@@ -25,7 +25,7 @@ REFERENCE = read_solution(ALGORITHM.reference)
 
 @pytest.fixture(scope="module")
 def worker():
-    with Worker(ALGORITHM.name, REFERENCE) as shared:
+    with SimulatorWorker(ALGORITHM.name, REFERENCE) as shared:
         yield shared
 
 
@@ -92,7 +92,7 @@ def test_the_detector_hears_of_faults_before_and_after_the_workload(backend):
 
 def reach(worker, stage, wanted, seen_in):
     """What the stage's default runs leave of `wanted`."""
-    outcomes = STAGES[stage].outcomes(Worlds(ALGORITHM, Stream(stage)), worker.simulate)
+    outcomes = STAGES[stage].outcomes(TrialGenerator(ALGORITHM, Stream(stage)), worker.simulate)
     for _ in range(ALGORITHM.search_runs[stage]):
         outcome = next(outcomes)
         assert outcome.judgement.verdict == "pass"

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from partita.model.trace import Blame, Failure, Stall
-from partita.search.programs import admission, status
-from tests.search.simulated_bench import SimulatedBench
+from partita.runner import admission, progress
+from tests.search.simulated_runner import SimulatedRunner
 
 
 def busy(events):
@@ -29,8 +29,8 @@ def ended(events):
 
 def one_calm_run(name, *spoilers, then=lambda events: events):
     """The first tries are spoilt by `spoilers`, and all others by `then`."""
-    bench = SimulatedBench(name, lambda events, n: (spoilers[n:] or [then])[0](events))
-    return bench.hunt(runs=1, only_stage="calm").total, len(bench.outcomes)
+    runner = SimulatedRunner(name, lambda events, n: (spoilers[n:] or [then])[0](events))
+    return runner.check(runs=1, only_stage="calm").total, len(runner.outcomes)
 
 
 def test_a_broken_safety_property_stands_whatever_the_machine_did():
@@ -69,9 +69,9 @@ def test_without_a_stall_a_rare_failure_gets_more_chances_to_come_back():
 
 
 def test_a_machine_that_stays_too_busy_gets_no_more_reruns():
-    bench = SimulatedBench("blocking", lambda events, number: stalled(ended(events)))
-    assert bench.hunt(runs=4, only_stage="reordered").total.verdict == "inconclusive"
-    assert len(bench.outcomes) == 4 + 2 * 6
+    runner = SimulatedRunner("blocking", lambda events, number: stalled(ended(events)))
+    assert runner.check(runs=4, only_stage="reordered").total.verdict == "inconclusive"
+    assert len(runner.outcomes) == 4 + 2 * 6
 
 
 @pytest.fixture
@@ -143,8 +143,8 @@ def test_only_reruns_start_while_a_doubt_is_open(machine):
 
 def test_a_long_wait_is_told_of_again_and_again(monkeypatch):
     clock, said = count(step=2), []
-    monkeypatch.setattr(status, "monotonic", lambda: next(clock))
-    waiting = status.Status(said.append)
+    monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
+    waiting = progress.ProgressTicker(said.append)
     monkeypatch.setattr(waiting._over, "wait", lambda seconds: len(said) == 3)
     waiting.say("Building")
     with waiting:

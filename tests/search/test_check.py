@@ -13,10 +13,10 @@ from partita.problems import find, names
 from partita.report.searches import of_stages
 from partita.runner.trial import judged
 from partita.search.check import Search, check
+from partita.search.generator import TrialGenerator
 from partita.search.stages import stages_of
 from partita.search.strategies.timing import _STALLS_S
 from partita.search.tally import Tally
-from partita.search.worlds import Worlds
 from tests.simulator import simulate
 from tests.support import ROOT, trial
 
@@ -31,8 +31,8 @@ def test_every_world_is_a_scenario_inside_the_model(name, real):
     algorithm = find(name)
     run = partial(simulate, solution=reference(name), detailed=False)
     for stage in stages_of(algorithm):
-        worlds = Worlds(algorithm, Stream("test"), real=real)
-        for outcome in islice(stage.outcomes(worlds, run), 4 if real else 8):
+        generator = TrialGenerator(algorithm, Stream("test"), real=real)
+        for outcome in islice(stage.outcomes(generator, run), 4 if real else 8):
             scenario = outcome.trial.scenario
             assert algorithm.model.departures(scenario) == []
             assert parse_scenario(scenario_data(scenario), find) == scenario
@@ -40,9 +40,9 @@ def test_every_world_is_a_scenario_inside_the_model(name, real):
 
 @pytest.mark.parametrize("name", [name for name in names() if not find(name).model.round_trip])
 def test_a_world_with_the_longest_stall_can_be_saved(name):
-    worlds = Worlds(find(name), Stream("test"))
+    generator = TrialGenerator(find(name), Stream("test"))
     for _ in range(100):
-        scenario = worlds.calm(pause_s=max(_STALLS_S)).scenario
+        scenario = generator.calm(pause_s=max(_STALLS_S)).scenario
         assert parse_scenario(scenario_data(scenario), find) == scenario
 
 

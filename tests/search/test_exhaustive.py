@@ -7,15 +7,15 @@ from partita.engine.script import script_of
 from partita.engine.source import read_solution
 from partita.model.trace import Deliver, Invoke, Report, Return
 from partita.problems import find
-from partita.runner.simulator import Worker
-from partita.search.exhaustive import Explorer, small_worlds
+from partita.runner.simulator_worker import SimulatorWorker
+from partita.search.exhaustive import Explorer, small_scenarios
 from tests.support import ROOT, no_tie_break, partita, partita_json
 
 
-def distinct_runs(bench, scenario, bound):
+def distinct_runs(runner, scenario, bound):
     """What each node was handed, and what clients saw, in every run."""
     runs = []
-    for outcome in filter(None, Explorer(bench, scenario, bound).outcomes()):
+    for outcome in filter(None, Explorer(runner, scenario, bound).outcomes()):
         moves, by_node = script_of(outcome.events), defaultdict(list)
         for move in moves:
             if move.kind in (Deliver, Invoke):
@@ -36,8 +36,8 @@ def distinct_runs(bench, scenario, bound):
 )
 def test_the_reduction_loses_no_order_that_brute_force_finds(name, index, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    scenario = list(small_worlds(find(name), 3))[index]
-    with Worker(name, read_solution(find(name).reference)) as worker:
+    scenario = list(small_scenarios(find(name), 3))[index]
+    with SimulatorWorker(name, read_solution(find(name).reference)) as worker:
         ((few, reduced),) = worker.stream(distinct_runs, scenario, None)
         ((many, every),) = worker.stream(distinct_runs, scenario, 1000)
     assert reduced == every

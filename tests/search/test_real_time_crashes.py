@@ -8,8 +8,8 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.problems import find
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES
-from partita.search.worlds import Worlds
 from tests.simulator import simulate
 from tests.support import ROOT
 
@@ -17,6 +17,10 @@ from tests.support import ROOT
 @pytest.mark.parametrize("seed", range(5))
 def test_a_dozen_runs_find_a_bug_that_takes_two_crashes(seed):
     wrong = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
-    worlds = Worlds(find("bully"), Stream(f"crashes/{seed}/0"), real=True, frugal=True)
-    outcomes = STAGES["crashes"].outcomes(worlds, partial(simulate, solution=wrong, detailed=False))
+    generator = TrialGenerator(
+        find("bully"), Stream(f"crashes/{seed}/0"), real=True, few_steps=True
+    )
+    outcomes = STAGES["crashes"].outcomes(
+        generator, partial(simulate, solution=wrong, detailed=False)
+    )
     assert any(outcome.judgement.verdict == "fail" for outcome in islice(outcomes, 12))

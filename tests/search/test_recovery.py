@@ -8,8 +8,8 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault, Trigger
 from partita.model.trace import Deliver, Inject, Report, Send, Serve, Write
 from partita.problems import find
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import crashes, recovery
-from partita.search.worlds import Worlds
 from tests.simulator import simulate
 
 
@@ -53,7 +53,7 @@ def test_a_second_crash_comes_after_the_restart_and_most_often_at_that_node():
 
 def outcomes(strategy, name):
     run = partial(simulate, solution=read_solution(find(name).reference), detailed=False)
-    campaign = strategy(Worlds(find(name), Stream("test")))
+    campaign = strategy(TrialGenerator(find(name), Stream("test")))
     outcome = run(next(campaign))
     while True:
         yield outcome
@@ -63,6 +63,6 @@ def outcomes(strategy, name):
 def test_nodes_that_never_write_get_the_ordinary_restarts():
     mixed, ordinary = (
         [outcome.trial for outcome in islice(outcomes(each, "bully"), 10)]
-        for each in (recovery.restarts, lambda worlds: crashes.crashes(worlds, restarts=True))
+        for each in (recovery.restarts, lambda generator: crashes.crashes(generator, restarts=True))
     )
     assert mixed == ordinary

@@ -59,8 +59,8 @@ def test_a_right_program_gets_the_same_runs_with_any_number_of_jobs():
 
 
 def test_a_short_deadline_is_no_flaw_where_no_call_may_fail():
-    hurried = RICART.but(("wait_for_ready=True", "timeout=0.05"))
-    assert search(hurried, only_stage="reordered", runs=40).verdict == "pass"
+    grace_cut_short = RICART.but(("wait_for_ready=True", "timeout=0.05"))
+    assert search(grace_cut_short, only_stage="reordered", runs=40).verdict == "pass"
 
 
 def test_timers_that_fire_while_threads_are_held_up_are_no_flaw():

@@ -10,10 +10,10 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Inject, Send
 from partita.problems import find
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES
 from partita.search.strategies.aim import Targets
-from partita.search.worlds import Worlds
 from tests.support import trial
 
 MODEL = replace(find("bully").model, recovery_s=lambda scenario: 10)
@@ -56,8 +56,10 @@ def test_a_search_crashes_several_nodes_and_leaves_time_between_them(stage):
 
     lock = find("central-mutex")
     model = replace(lock.model, tolerates=MODEL.tolerates, recovery_s=lambda scenario: 2)
-    worlds = Worlds(replace(lock, model=model, vary_workload=slow_clients), Stream("test"), size=4)
-    with Worker(lock.name, read_solution(lock.reference)) as worker:
-        outcomes = list(islice(STAGES[stage].outcomes(worlds, worker.simulate), 30))
+    generator = TrialGenerator(
+        replace(lock, model=model, vary_workload=slow_clients), Stream("test"), size=4
+    )
+    with SimulatorWorker(lock.name, read_solution(lock.reference)) as worker:
+        outcomes = list(islice(STAGES[stage].outcomes(generator, worker.simulate), 30))
     assert max(len(each.trial.scenario.faults) for each in outcomes) > 1
     assert not any(model.departures(each.trial.scenario, each.events) for each in outcomes)

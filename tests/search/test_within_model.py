@@ -12,12 +12,12 @@ from partita.model.trace import End
 from partita.problems import find
 from partita.report.counterexample import write_counterexample
 from partita.report.record import read_record
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import judged, within_model
-from partita.search.exhaustive import small_worlds
+from partita.search.exhaustive import small_scenarios
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
-from partita.search.worlds import Worlds
 from tests.support import properties, solution, trial
 
 LAB = "majority-sketch"
@@ -27,14 +27,14 @@ TWO_DOWN = [{"at": "1ms", "crash": 1}, {"at": "2ms", "crash": 2}]
 
 @pytest.fixture(scope="module")
 def right(course):
-    with Worker(LAB, read_solution(find(LAB).reference)) as worker:
+    with SimulatorWorker(LAB, read_solution(find(LAB).reference)) as worker:
         yield worker.simulate
 
 
 @pytest.fixture(scope="module")
 def stale(course):
     source = find(LAB).reference.read_text().replace("max(answers.values())", "0")
-    with Worker(LAB, solution(source)) as worker:
+    with SimulatorWorker(LAB, solution(source)) as worker:
         yield worker.simulate
 
 
@@ -44,7 +44,9 @@ def scenario(*faults, **more):
 
 @pytest.mark.parametrize("stage", ["crashes", "restarts"])
 def test_a_right_solution_passes_and_hardly_a_run_is_wasted(right, stage):
-    outcomes = list(islice(STAGES[stage].outcomes(Worlds(find(LAB), Stream("test")), right), 60))
+    outcomes = list(
+        islice(STAGES[stage].outcomes(TrialGenerator(find(LAB), Stream("test")), right), 60)
+    )
     counted = [outcome for outcome in outcomes if not outcome.set_aside]
     assert len(counted) >= 55
     assert not any(Tally.of(outcome).stopped_at for outcome in counted)
@@ -93,7 +95,7 @@ def planned(algorithm, stage, count=40):
     def run(trial):
         return judged(trial, [End(1, settled=True)], {})
 
-    return list(islice(stage.outcomes(Worlds(algorithm, Stream("test")), run), count))
+    return list(islice(stage.outcomes(TrialGenerator(algorithm, Stream("test")), run), count))
 
 
 def test_every_world_has_a_size_that_the_lab_declared():
@@ -103,8 +105,8 @@ def test_every_world_has_a_size_that_the_lab_declared():
 
 
 def test_calm_delays_keep_under_a_short_bound():
-    worlds = Worlds(find("bully"), Stream("test"), params={"timeout": 0.008})
-    assert max(worlds.calm().scenario.longest_delay_s for _ in range(20)) < 0.004
+    generator = TrialGenerator(find("bully"), Stream("test"), params={"timeout": 0.008})
+    assert max(generator.calm().scenario.longest_delay_s for _ in range(20)) < 0.004
 
 
 def test_worlds_that_break_a_labs_own_assumption_are_not_run():
@@ -113,7 +115,7 @@ def test_worlds_that_break_a_labs_own_assumption_are_not_run():
 
     algorithm = replace(find("bully"), model=Model(breaches=breaches))
     assert {len(each.trial.scenario.nodes) for each in planned(algorithm, STAGES["calm"])} == {3, 5}
-    assert {len(each.nodes) for each in small_worlds(algorithm, 4)} == {3}
+    assert {len(each.nodes) for each in small_scenarios(algorithm, 4)} == {3}
 
 
 def test_a_stage_that_cannot_stay_inside_the_model_ends_as_inconclusive():

@@ -4,11 +4,11 @@ import pytest
 
 from partita.model.choices import Stream
 from partita.problems import find
-from partita.search.worlds import Worlds
+from partita.search.generator import TrialGenerator
 
 
 @pytest.mark.parametrize("alike_ids", [True, False])
 def test_ids_that_run_together_come_only_where_the_algorithm_asks(alike_ids):
-    worlds = Worlds(replace(find("lcr"), alike_ids=alike_ids), Stream("ids"))
-    ids = [set(worlds.calm().scenario.nodes) for _ in range(100)]
+    generator = TrialGenerator(replace(find("lcr"), alike_ids=alike_ids), Stream("ids"))
+    ids = [set(generator.calm().scenario.nodes) for _ in range(100)]
     assert any({1, 11, 111} <= each for each in ids) == alike_ids

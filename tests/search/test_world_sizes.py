@@ -5,11 +5,11 @@ import pytest
 
 from partita.model.choices import Stream
 from partita.problems import find
-from partita.search.worlds import Worlds
+from partita.search.generator import TrialGenerator
 
 
 @pytest.mark.parametrize(("telling", "favoured"), [(None, 2), (5, 5)])
 def test_small_worlds_mostly_have_the_size_on_which_mistakes_show(telling, favoured):
-    worlds = Worlds(replace(find("lcr"), telling_nodes=telling), Stream("sizes"))
-    sizes = Counter(len(worlds.mostly_small().calm().scenario.nodes) for _ in range(100))
+    generator = TrialGenerator(replace(find("lcr"), telling_nodes=telling), Stream("sizes"))
+    sizes = Counter(len(generator.mostly_small().calm().scenario.nodes) for _ in range(100))
     assert sizes[favoured] > 50

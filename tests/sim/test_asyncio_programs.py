@@ -12,7 +12,7 @@ import pytest
 from partita.engine.source import read_solution
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Log, Waiting
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial
 from tests.programs.cases import AIO_RAFT, CENTRAL, HERE
 from tests.support import of_kind, trial
@@ -51,7 +51,7 @@ def simulating(folder, code):
     """Yields a function that runs two nodes of FRAME, with `code` in it."""
     CENTRAL.write(folder)
     (folder / "server.py").write_text(FRAME.format(dedent(code)), encoding="utf-8")
-    with Worker("ricart-agrawala", read_solution(folder)) as worker:
+    with SimulatorWorker("ricart-agrawala", read_solution(folder)) as worker:
 
         def simulate(schedule=None, **keys):
             made = trial(algorithm="ricart-agrawala", nodes=2, **keys)
@@ -178,9 +178,9 @@ def test_each_waiting_task_is_named_with_its_line(tmp_path):
     }
 
 
-def _loops_left_by(bench, trials):
+def _loops_left_by(runner, trials):
     """A job."""
-    verdicts = {bench.simulate(each).judgement.verdict for each in trials}
+    verdicts = {runner.simulate(each).judgement.verdict for each in trials}
     gc.collect()
     yield verdicts, sum(isinstance(each, asyncio.BaseEventLoop) for each in gc.get_objects())
 
@@ -197,7 +197,7 @@ def test_a_store_survives_crashes_and_leaves_nothing_behind(tmp_path, monkeypatc
         )
 
     monkeypatch.setenv("PYTHONPATH", str(HERE.parent.parent), prepend=os.pathsep)
-    with Worker("raft", read_solution(AIO_RAFT.write(tmp_path))) as worker:
+    with SimulatorWorker("raft", read_solution(AIO_RAFT.write(tmp_path))) as worker:
         trials = [crashing(seed) for seed in range(runs)]
         ((verdicts, loops),) = worker.stream(_loops_left_by, trials)
         assert verdicts == {"pass"}

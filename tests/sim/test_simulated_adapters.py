@@ -7,7 +7,7 @@ from partita.engine.program_source import read_program
 from partita.model.trace import Abort, Invoke, Return
 from partita.problems import find
 from partita.runner.fallback import why_left
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial
 from tests.cluster.test_adapters import FILES, save
 from tests.support import of_kind, properties, trial
@@ -19,7 +19,7 @@ def simulate(folder, algorithm, times=1, **keys):
     solution = read_program(folder, trusted=True)
     made = trial(algorithm=algorithm, nodes=3, own_protocol=True, program={}, **keys)
     made = Trial(fitted(made.scenario, solution, find(algorithm)), made.schedule)
-    with Worker(algorithm, solution) as worker:
+    with SimulatorWorker(algorithm, solution) as worker:
         first, *later = (worker.simulate(made) for _ in range(times))
     assert all(each.events == first.events for each in later)
     return first

@@ -4,7 +4,7 @@ from pathlib import Path
 from partita.cli.options import solution_at
 from partita.problems import find
 from partita.sweep.axes import parse_axes
-from partita.sweep.conduct import gather
+from partita.sweep.execute import gather
 from partita.sweep.findings import Findings
 from partita.sweep.folder import open_folder
 from partita.sweep.plan import Base, make_plan

@@ -12,7 +12,7 @@ from partita.model.faults import Fault
 from partita.model.units import format_duration, parse_duration
 
 if TYPE_CHECKING:
-    from partita.standing.cluster import Standing
+    from partita.standing.cluster import StandingCluster
 
 _SHORTEST_S = 0.01
 
@@ -30,7 +30,7 @@ def chaos(
 ) -> None:
     """Inject a seeded stream of random faults, and undo them at the end."""
     from partita.standing.chaos import parse_kinds
-    from partita.standing.chaos_player import Player
+    from partita.standing.chaos_player import ChaosPlayer
 
     duration_s, every_s = _seconds(duration, "--duration"), _seconds(every, "--every")
     kinds = None if faults is None else parse_kinds(faults)
@@ -39,8 +39,8 @@ def chaos(
     def tell(at_s: float, fault: Fault) -> None:
         say(f"{at_s:8.2f}s  {fault}")
 
-    async def play(standing: "Standing") -> Player:
-        player = await Player.on(standing, seed, kinds)
+    async def play(standing: "StandingCluster") -> ChaosPlayer:
+        player = await ChaosPlayer.on(standing, seed, kinds)
         say(f"Seed {seed}, for {format_duration(duration_s)}: {', '.join(player.chaos.kinds)}")
         await player.play(duration_s, every_s, tell)
         return player

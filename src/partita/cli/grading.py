@@ -14,7 +14,7 @@ from partita.cli.options import (
     AssignmentFile,
     Json,
     SchedulerAddress,
-    site_of,
+    pool_factory_for,
     usual_jobs,
     write_file,
     zip_path,
@@ -72,7 +72,7 @@ def grade(
     plan, asked_jobs = read_assignment(assignment), jobs
     try:
         with (
-            site_of(scheduler, jobs, usual_jobs()) as (site, jobs),
+            pool_factory_for(scheduler, jobs, usual_jobs()) as (make_pool, jobs),
             _class_progress() as (say, advance),
         ):
             request = grader.Request(
@@ -85,7 +85,7 @@ def grade(
                 only or (),
                 roster,
                 worksheet,
-                site,
+                make_pool,
                 same_assignment,
                 asked_jobs or usual_programs_at_once(jobs),
             )

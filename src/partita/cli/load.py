@@ -10,7 +10,7 @@ from partita.cli.standing import with_cluster
 
 if TYPE_CHECKING:
     from partita.engine.history import History
-    from partita.standing.cluster import Standing
+    from partita.standing.cluster import StandingCluster
 
 
 def load(
@@ -29,7 +29,7 @@ def load(
     from partita.problems import find
     from partita.report.load import load_data, load_text
 
-    async def play(standing: "Standing") -> "History":
+    async def play(standing: "StandingCluster") -> "History":
         data = scenario_data(standing.scenario)
         data.update(duration=duration, seed=seed)
         data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from partita.model.program import ProgramKeys
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
-    from partita.runner.pool import Site
+    from partita.runner.pool import PoolFactory
 
 _MAX_DEFAULT_JOBS = 8
 
@@ -70,20 +70,22 @@ SchedulerAddress = Annotated[
 
 
 @contextmanager
-def site_of(address: str | None, jobs: int | None, usual: int) -> Iterator[tuple["Site", int]]:
+def pool_factory_for(
+    address: str | None, jobs: int | None, usual: int
+) -> Iterator[tuple["PoolFactory", int]]:
     """Where jobs run, and how many at once. `usual` is for this machine."""
-    from partita.runner.pool import here
+    from partita.runner.pool import local_pool
 
     if address is None:
-        yield here, jobs or usual
+        yield local_pool, jobs or usual
         return
     if not address.strip():
         raise InputError("--scheduler needs an address, like tcp://HOST:8786.")
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Install Partita with its extra: partita[dask].")
-    from partita.runner.dask_pool import Scheduler
+    from partita.runner.dask_pool import DaskScheduler
 
-    with closing(Scheduler(address.strip(), note)) as scheduler:
+    with closing(DaskScheduler(address.strip(), note)) as scheduler:
         yield scheduler, jobs or scheduler.jobs
 
 

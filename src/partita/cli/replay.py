@@ -46,7 +46,7 @@ def replay(
     from partita.report import results, run_folder
     from partita.report.counterexample import read_counterexample
     from partita.runner.fallback import with_fallback
-    from partita.search.replay import Runner, Unconfined
+    from partita.search.replay import Launcher, Unconfined
     from partita.search.replay import replay as run_again
 
     stored = read_counterexample(counterexample)
@@ -55,20 +55,20 @@ def replay(
     solution, own = code_to_replay(stored, impl, keys, trust=trust)
     backends = _backends(backend, stored, solution)
     run_folder.check_out(out)
-    runner: Runner
+    launcher: Launcher
     if sandboxed := not (own or trust):
         from partita.grading.sandboxed_replay import Sandboxed
 
-        runner = Sandboxed(notice, stored.property == "load-error")
+        launcher = Sandboxed(notice, stored.property == "load-error")
     else:
         from partita.grading.pythons import runnable, stand_in_notice
 
         if not solution.plain and (stand_in := stand_in_notice(solution.python, note)):
             note(stand_in)
-        solution, runner = runnable(solution, note), Unconfined(note)
+        solution, launcher = runnable(solution, note), Unconfined(note)
     # No spinner: it would draw over the debugger's prompt.
     run_on = partial(
-        run_again, stored.trial, stored.events, stored.shown_by, solution, runner=runner
+        run_again, stored.trial, stored.events, stored.shown_by, solution, launcher=launcher
     )
     outcome, where = with_fallback(run_on, lambda each: each, backends, notice)
     data = run_folder.save(out, spec, outcome, solution, where, own=own)

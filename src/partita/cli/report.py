@@ -15,7 +15,7 @@ from partita.model.errors import InputError, MachineError, resolve
 from partita.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from partita.standing.cluster import Standing
+    from partita.standing.cluster import StandingCluster
 
 _POLL_S = 0.25
 _SUFFIXES = {
@@ -148,7 +148,7 @@ def _serve(name: str, port: int, open_it: bool) -> None:
     from partita.report.page.live import LiveServer
     from partita.report.record import Record
 
-    async def serve(standing: "Standing") -> None:
+    async def serve(standing: "StandingCluster") -> None:
         recent = await standing.catch_up(RecentEvents())
         latest = Record(standing.scenario, recent.events()), recent.count
         with LiveServer(port, lambda: latest) as server:

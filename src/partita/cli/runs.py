@@ -19,8 +19,8 @@ from partita.cli.options import (
     PlainGrpc,
     SchedulerAddress,
     is_assignment,
+    pool_factory_for,
     scenario_at,
-    site_of,
     solution_at,
     solution_for,
     usual_jobs,
@@ -132,10 +132,13 @@ def check(
         raise InputError("a check on real nodes has one cluster, so --scheduler cannot spread it.")
     run_folder.check_out(out)
     asked_jobs, shown, where = jobs, None, backends.first
-    with site_of(scheduler, jobs, usual_jobs()) as (site, jobs), progress() as (say, tick):
+    with (
+        pool_factory_for(scheduler, jobs, usual_jobs()) as (make_pool, jobs),
+        progress() as (say, tick),
+    ):
         if exhaustive:
             limit = runs or every_order.DEFAULT_RUNS
-            covered = every_order.exhaust(spec, solution, nodes, limit, jobs, tick, site)
+            covered = every_order.exhaust(spec, solution, nodes, limit, jobs, tick, make_pool)
             result = searches.of_coverage(spec, covered, limit)
         else:
 
@@ -146,7 +149,7 @@ def check(
                     backend=backend,
                     seed=seed,
                     runs=runs,
-                    site=site,
+                    make_pool=make_pool,
                     only_stage=stage,
                     progress=lambda name, done, total: tick(f"{name}: run {done:,} of {total:,}"),
                     say=say,

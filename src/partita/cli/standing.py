@@ -26,7 +26,7 @@ from partita.model.units import format_span, parse_duration, plural
 
 if TYPE_CHECKING:
     from partita.model.verdict import Violation
-    from partita.standing.cluster import Standing
+    from partita.standing.cluster import StandingCluster
 
 T = TypeVar("T")
 _USUAL_DELAY = ("delay", format_span(CALM_DELAY))
@@ -40,7 +40,7 @@ NodeArgument = Annotated[
 ]
 
 
-def with_cluster(name: str, work: "Callable[[Standing], Awaitable[T]]") -> T:
+def with_cluster(name: str, work: "Callable[[StandingCluster], Awaitable[T]]") -> T:
     import asyncio
 
     from partita.standing.cluster import connect
@@ -197,7 +197,7 @@ def status(name: Name = "main", as_json: Json = False) -> None:
     """Show each node's state and latest reports, and every fault that holds."""
     from partita.report import cluster, system_status
 
-    async def look(standing: "Standing") -> dict[str, Any]:
+    async def look(standing: "StandingCluster") -> dict[str, Any]:
         if standing.scenario.system:
             return await system_status.system_data(standing)
         return cluster.status_data(standing)
@@ -235,7 +235,7 @@ def call(
 
     timeout_s = parsed(parse_duration, timeout, "--timeout")
 
-    async def make_call(standing: "Standing") -> dict[str, Any] | str:
+    async def make_call(standing: "StandingCluster") -> dict[str, Any] | str:
         standing.require_node(node)
         rpcs = standing.algorithm.contract.client_rpcs
         chosen = rpcs[resolve(rpc, rpcs, "rpc")]
@@ -294,7 +294,7 @@ def logs(
             who = "network" if line[0] is None else f"node {line[0]}"
             print(f"{event.time:9.3f}s {who:<8} {line[1]}", flush=True)
 
-    async def read(standing: "Standing") -> None:
+    async def read(standing: "StandingCluster") -> None:
         if node is not None:
             standing.require_node(node)
         for each in standing.scenario.nodes if node is None else [node]:

@@ -11,7 +11,7 @@ from partita.cli.options import (
     FittingBackend,
     Json,
     SchedulerAddress,
-    site_of,
+    pool_factory_for,
     solution_at,
     usual_jobs,
 )
@@ -23,7 +23,7 @@ from partita.model.shipped import shipped_scenarios
 if TYPE_CHECKING:
     from partita.model.scenario import Scenario
     from partita.model.setup import Solution
-    from partita.sweep.conduct import Sweep
+    from partita.sweep.execute import Sweep
     from partita.sweep.plan import Base, Plan
 
 _USUAL_CLUSTERS = 2
@@ -74,7 +74,7 @@ def sweep(
     from partita.runner import fallback
     from partita.sweep import summary
     from partita.sweep.axes import parse_axes
-    from partita.sweep.conduct import LeftTheSimulator
+    from partita.sweep.execute import LeftTheSimulator
     from partita.sweep.plan import make_plan
 
     base = _base(scenario)
@@ -100,14 +100,17 @@ def sweep(
 
 
 def _conduct(plan: "Plan", out: Path | None, jobs: int | None, scheduler: str | None) -> "Sweep":
-    from partita.sweep.conduct import conduct
+    from partita.sweep.execute import run_sweep
     from partita.sweep.folder import usual_folder
 
     usual = usual_jobs() if plan.backend == "sim" else min(usual_jobs(), _USUAL_CLUSTERS)
     out = out or usual_folder(plan)
     try:
-        with site_of(scheduler, jobs, usual) as (site, jobs), progress() as (say, tick):
-            return conduct(plan, out, jobs, site, say, tick)
+        with (
+            pool_factory_for(scheduler, jobs, usual) as (make_pool, jobs),
+            progress() as (say, tick),
+        ):
+            return run_sweep(plan, out, jobs, make_pool, say, tick)
     except KeyboardInterrupt:
         note(f"Stopped. The finished runs are kept in {out}, and the same command goes on.")
         raise

@@ -14,7 +14,7 @@ from partita.model.errors import MachineError
 from partita.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from partita.standing.cluster import Standing
+    from partita.standing.cluster import StandingCluster
 
 _REFRESH_S = 0.5
 _GLANCES_PER_RATE = 5
@@ -48,7 +48,7 @@ def _snapshot(name: str, seconds: float, as_json: bool) -> None:
     from partita.report.watch_data import watch_data
     from partita.report.watch_view import View
 
-    async def look(standing: "Standing") -> dict[str, Any]:
+    async def look(standing: "StandingCluster") -> dict[str, Any]:
         before = await standing.glance(0)
         await asyncio.sleep(seconds)
         return watch_data(standing, before, await standing.glance(_SNAPSHOT_LINES))
@@ -70,7 +70,7 @@ def _live(name: str, seconds: float) -> None:
 
     last_words: list[View | str] = []
 
-    async def follow(standing: "Standing") -> None:
+    async def follow(standing: "StandingCluster") -> None:
         glances: deque[Glance] = deque(maxlen=_GLANCES_PER_RATE)
         end_s = monotonic() + seconds
         with Live(console=console(), screen=True, auto_refresh=False) as live:

@@ -9,10 +9,10 @@ from functools import partial
 
 from partita.cluster.machines import BuildFailed
 from partita.grading.exam_log import ExamLog, Explain
+from partita.grading.isolation import Isolation, Say
 from partita.grading.marks import CONTAINERS, Exam, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.stage_runs import search_stage, until_stopped
-from partita.grading.venue import Say, Venue
 from partita.model.choices import Schedule, Stream
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
@@ -20,11 +20,11 @@ from partita.model.trace import Blame
 from partita.problems import find
 from partita.runner.lockstep import KeepsOwnTime
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import Hunt, hunt_on, usual_runs
-from partita.search.explain import Workshop, explain_in
+from partita.search.check import BatchRunner, run_batches, usual_runs
+from partita.search.explain import ShrinkSession, explain_in
+from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
-from partita.search.worlds import Worlds
 from partita.sim.hosts import ESCAPES
 
 _CONFIRMING_NODES = 3
@@ -35,7 +35,7 @@ _CONFIRMING_RUNS, _CONFIRMING_STEPS = 4, 15_000
 def examine(
     part: Part,
     solution: Solution,
-    venue: Venue,
+    isolation: Isolation,
     say: Say,
     *,
     strict: bool,
@@ -48,13 +48,15 @@ def examine(
     if solution.program:
         from partita.grading.program_exam import examine_program  # The simulator needs no gRPC.
 
-        return examine_program(part, solution, venue, say, strict=strict)
-    return _Sitting(part, solution, venue, say, strict).take(refusal)
+        return examine_program(part, solution, isolation, say, strict=strict)
+    return _Sitting(part, solution, isolation, say, strict).take(refusal)
 
 
 class _Sitting:
-    def __init__(self, part: Part, solution: Solution, venue: Venue, say: Say, strict: bool):
-        self._part, self._solution, self._venue = part, solution, venue
+    def __init__(
+        self, part: Part, solution: Solution, isolation: Isolation, say: Say, strict: bool
+    ):
+        self._part, self._solution, self._isolation = part, solution, isolation
         self._say, self._strict, self._algorithm = say, strict, find(part.algorithm)
         self._begin(real=solution.plain)
 
@@ -79,8 +81,12 @@ class _Sitting:
         return self._log.exam
 
     def _in_the_simulator(self) -> None:
-        with self._venue.simulator(self._part.algorithm, self._solution) as box:
-            self._search(partial(hunt_on, box), partial(box.simulate, detailed=True), box.workshop)
+        with self._isolation.simulator(self._part.algorithm, self._solution) as simulator:
+            self._search(
+                partial(run_batches, simulator),
+                partial(simulator.simulate, detailed=True),
+                simulator.shrink_session,
+            )
         exam = self._log.exam
         passed = [s.name for s in exam.steps if s.name in STAGES and s.verdict == "pass"]
         if exam.trouble.endswith(ESCAPES):  # A solution with threads may well be right.
@@ -90,25 +96,30 @@ class _Sitting:
             self._confirm(passed)
 
     def _on_real_nodes(self) -> None:
-        from partita.search.real_check import RealHunt
+        from partita.search.cluster_check import ClusterBatchRunner
 
         solution = self._solution
         try:
-            with self._venue.cluster(solution, self._part.most_nodes, self._say) as bench:
-                hunt = RealHunt(self._algorithm, solution, bench, self._say, every_run=False)
-                run = partial(bench.run, solution=solution)
-                self._search(hunt, run, partial(bench.workshop, solution))
+            with self._isolation.cluster(solution, self._part.most_nodes, self._say) as runner:
+                run_stage = ClusterBatchRunner(
+                    self._algorithm, solution, runner, self._say, every_run=False
+                )
+                run = partial(runner.run, solution=solution)
+                self._search(run_stage, run, partial(runner.shrink_session, solution))
         except BuildFailed as failure:
             self._log.refuse(failure.blame)
 
     def _search(
-        self, hunt: Hunt, run: Callable[[Trial], Outcome], workshop: Callable[[], Workshop]
+        self,
+        run_stage: BatchRunner,
+        run: Callable[[Trial], Outcome],
+        shrink_session: Callable[[], ShrinkSession],
     ) -> None:
         algorithm, real, params = self._algorithm, self._real, self._part.params
         for stage, runs in usual_runs(algorithm, self._solution, real=real, params=params).items():
             self._say(stage.name)
-            total = search_stage(self._part, stage, runs, hunt, real=real)
-            explain = self._explainer(workshop, stage.name, real=real)
+            total = search_stage(self._part, stage, runs, run_stage, real=real)
+            explain = self._explainer(shrink_session, stage.name, real=real)
             if not self._log.add_stage(stage.name, total, explain):
                 return
 
@@ -120,10 +131,10 @@ class _Sitting:
             self._log.add_scenarios(play, strict=self._strict)
 
     def _explainer(
-        self, workshop: Callable[[], Workshop], survey: str | None, *, real: bool
+        self, shrink_session: Callable[[], ShrinkSession], survey: str | None, *, real: bool
     ) -> Explain:
         params = self._part.params
-        return lambda found: explain_in(workshop(), found, survey, real=real, params=params)
+        return lambda found: explain_in(shrink_session(), found, survey, real=real, params=params)
 
     def _confirm(self, stages: list[str]) -> None:
         """In the simulator a solution could forge its trace. Here it cannot reach the recorder."""
@@ -131,13 +142,15 @@ class _Sitting:
         least, most = self._algorithm.search_nodes
         size, solution, made = min(max(least, _CONFIRMING_NODES), most), self._solution, 0
         steps, self._log.backend = self._log.steps, "process"
-        with self._venue.cluster(solution, size, lambda text: None) as bench:
+        with self._isolation.cluster(solution, size, lambda text: None) as runner:
 
             def runs(stage: str) -> Iterator[Tally]:
-                worlds = partial(Worlds, self._algorithm, size=size, params=self._part.params)
+                generator = partial(
+                    TrialGenerator, self._algorithm, size=size, params=self._part.params
+                )
                 choices, work = Stream(f"{CONTAINERS}/{stage}/{self._part.seeds[-1]}"), 0
-                in_lockstep = partial(bench.run_in_lockstep, solution=solution)
-                outcomes = STAGES[stage].outcomes(worlds(choices, frugal=True), in_lockstep)
+                in_lockstep = partial(runner.run_in_lockstep, solution=solution)
+                outcomes = STAGES[stage].outcomes(generator(choices, few_steps=True), in_lockstep)
                 count = 0
                 try:
                     for outcome in outcomes:
@@ -147,10 +160,10 @@ class _Sitting:
                         if count >= _CONFIRMING_RUNS and work >= _CONFIRMING_STEPS:
                             return
                 except KeepsOwnTime:
-                    yield Tally.of(bench.run(worlds(choices, real=True).calm(), solution))
+                    yield Tally.of(runner.run(generator(choices, real=True).calm(), solution))
 
             # No survey, which would try more nodes than this cluster has.
-            explain = self._explainer(partial(bench.workshop, solution), None, real=True)
+            explain = self._explainer(partial(runner.shrink_session, solution), None, real=True)
             for stage in stages:
                 total, before = until_stopped(runs(stage)), steps[stage]
                 made += total.runs

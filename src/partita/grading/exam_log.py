@@ -17,8 +17,8 @@ from partita.report.counterexample import counterexample_text
 from partita.runner.experiment import insist_on_faults
 from partita.runner.trial import Outcome, judged, within_model
 from partita.search.explain import Explanation
+from partita.search.generator import TrialGenerator
 from partita.search.tally import Tally
-from partita.search.worlds import Worlds
 
 _KEPT_LOG_LINES = 200
 _MAY_BE_THE_VERSION = re.compile(r"\b(Syntax|Import|ModuleNotFound|Attribute|Name|Type)Error\b")
@@ -47,7 +47,7 @@ class ExamLog:
 
     def refuse(self, blame: Blame) -> None:
         """Fails the first step for a solution that cannot even be started."""
-        trial = Worlds(self._algorithm, Stream("refused")).calm()
+        trial = TrialGenerator(self._algorithm, Stream("refused")).calm()
         outcome, first = judged(trial, [Failure(0, 0, blame)], None), next(iter(self.steps))
         self.steps[first] = Step(first, "fail")
         flaw = self._flaw(Explanation(outcome, outcome))

@@ -13,10 +13,10 @@ from time import monotonic
 import msgspec
 
 from partita.grading.assignment import Assignment
+from partita.grading.isolation import Isolation, Say
 from partita.grading.marks import Exam
 from partita.grading.part import Part
 from partita.grading.pythons import DiffersOnPython, runnable
-from partita.grading.venue import Say, Venue
 from partita.model.errors import InputError, MachineError
 from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S, PROGRAM_EXAM_S
 from partita.model.setup import Solution
@@ -30,11 +30,11 @@ def usual_programs_at_once(cores: int) -> int:
     return max(1, cores // 2)
 
 
-class Examiners:
+class Examiner:
     """Threads may share it."""
 
-    def __init__(self, assignment: Assignment, venue: Venue) -> None:
-        self._assignment, self._venue = assignment, venue
+    def __init__(self, assignment: Assignment, isolation: Isolation) -> None:
+        self._assignment, self._isolation = assignment, isolation
         self._running: set[subprocess.Popen[bytes]] = set()
         self._called_off = Event()
 
@@ -50,7 +50,7 @@ class Examiners:
         """A fault of the testbed is tried again."""
         usual_s = _usual_limit_s(solution) * len(part.seeds)
         solution, refusal = replace(solution, python=part.python), None
-        if self._venue.kind == "trusted":
+        if self._isolation.kind == "trusted":
             try:
                 solution = runnable(solution, say)
             except DiffersOnPython as difference:
@@ -58,7 +58,7 @@ class Examiners:
                     return Exam(trouble=printable(str(difference)))
             except MachineError as error:
                 return Exam(trouble=str(error), worth_retrying=True)
-        job = pickle.dumps((part, solution, self._venue, strict, refusal))
+        job = pickle.dumps((part, solution, self._isolation, strict, refusal))
         limit_s, began_s = self._assignment.time_limit_s or usual_s, monotonic()
         for attempt in range(1, EXAM_ATTEMPTS + 1):
             exam = self._attempt(job, began_s + limit_s - monotonic(), say) or Exam(
@@ -117,7 +117,7 @@ def _usual_limit_s(solution: Solution) -> int:
 
 def main() -> None:
     from partita.grading.exam import examine
-    from partita.runner.simulator_worker import take_pipes
+    from partita.runner.simulator import take_pipes
 
     inbox, outbox = take_pipes()
     gc.freeze()
@@ -132,9 +132,9 @@ def main() -> None:
         os._exit(0)
 
     try:
-        part, solution, venue, strict, refusal = pickle.load(inbox)
+        part, solution, isolation, strict, refusal = pickle.load(inbox)
         Thread(target=end_with_the_grader, daemon=True).start()
-        send(examine(part, solution, venue, send, strict=strict, refusal=refusal))
+        send(examine(part, solution, isolation, send, strict=strict, refusal=refusal))
     except Exception as error:  # A bug of ours must not cost a student marks.
         known = isinstance(error, MachineError | InputError | OSError)
         reason = str(error) if known else f"internal error ({error!r:.200})"

@@ -13,12 +13,12 @@ from partita.grading.abroad import examiners_in_a_sandbox
 from partita.grading.archives import Refused, content_digest, folder_entries, unpack
 from partita.grading.assignment import Assignment
 from partita.grading.class_lists import ClassLists
-from partita.grading.desk import Desk
 from partita.grading.download import Contents, Download, open_download
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
 from partita.grading.finalize import settled
 from partita.grading.imports import prepare_imports, start_export_log
 from partita.grading.intake import Intake, history_of, sender_of, take_in
+from partita.grading.isolation import TRUSTED, Isolation, Say, sandbox
 from partita.grading.matching import Matcher
 from partita.grading.names import Index
 from partita.grading.overrides import TEMPLATE, read_overrides
@@ -26,10 +26,10 @@ from partita.grading.ownership import owner_of, refuse_another, store_owner, sto
 from partita.grading.records import FORMAT, PartGrade, Record
 from partita.grading.store import GradeStore, open_store
 from partita.grading.students import Directory, Enrolment, Student, enrol
-from partita.grading.venue import TRUSTED, Say, Venue, sandbox
+from partita.grading.submission_grader import SubmissionGrader
 from partita.grading.wrappers import names_a_batch
 from partita.model.units import plural
-from partita.runner.pool import Crew, Site, here
+from partita.runner.pool import PoolFactory, WorkerPool, local_pool
 
 _REFRESH_S = 5
 
@@ -45,7 +45,7 @@ class Request:
     only: Sequence[str] = ()
     roster: Path | None = None
     worksheet: Path | None = None
-    site: Site = here
+    make_pool: PoolFactory = local_pool
     same_assignment: bool = False
     """The instructor says that the folder is this assignment's."""
     programs_at_once: int | None = None
@@ -98,9 +98,11 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         rulings = read_overrides(store.overrides, students, assignment.points)
 
         at_once = request.programs_at_once or request.jobs
-        desk = Desk(assignment, store, *_staff(request, say), rulings.files, at_once, say)
-        with closing(desk.examiners):
-            desk.try_references()
+        grader = SubmissionGrader(
+            assignment, store, *_staff(request, say), rulings.files, at_once, say
+        )
+        with closing(grader.examiners):
+            grader.try_references()
             start_export_log(store, old_owner.title if old_owner else assignment.title)
             store_owner(store, owner)
             lists.remember()
@@ -108,7 +110,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             for gone in {r.student.folder for r in earlier} - {s.folder for s in students}:
                 store.remove(f"records/{gone}.json")
                 store.remove(f"feedback/{gone}")
-            records = _receive_all(desk, store, class_, lists.has_new_worksheet)
+            records = _receive_all(grader, store, class_, lists.has_new_worksheet)
             todo = [
                 record
                 for folder, record in records.items()
@@ -121,16 +123,16 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
                 exports.write_grades(store, table)
 
             try:
-                _examine_all(desk, store, todo, records, request, progress, save_table)
+                _examine_all(grader, store, todo, records, request, progress, save_table)
                 if request.jobs > 1 and len(todo) > 1:
-                    _examine_alone(desk, store, records, say)
+                    _examine_alone(grader, store, records, say)
             finally:
                 save_table()
         # The instructor may have written some while the class was being graded.
         overrides = read_overrides(store.overrides, students, assignment.points).scores
         final = settled(list(records.values()), overrides, authors)
         imports = prepare_imports(store, final, class_.matcher, lists.column, lists.worksheet)
-        imports.remarks.extend(_remarks(contents, class_, desk))
+        imports.remarks.extend(_remarks(contents, class_, grader))
         imports.remarks.extend(_parts_that_never_started(assignment, final))
         files = exports.write_all(store, assignment.title, imports)
     worked_on = {record.student.folder for record in todo}
@@ -138,9 +140,9 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
     return Graded(imports.records, examined, files, imports.remarks)
 
 
-def _remarks(contents: Contents, class_: _Class, desk: Desk) -> Iterator[str]:
-    if desk.stand_in:
-        yield desk.stand_in
+def _remarks(contents: Contents, class_: _Class, grader: SubmissionGrader) -> Iterator[str]:
+    if grader.stand_in:
+        yield grader.stand_in
     if older := [folder for folder, intake in class_.intakes.items() if intake.passed_over]:
         yield f"Kept the newer work of an earlier download for {', '.join(older)}."
     for name in contents.ignored:
@@ -191,14 +193,14 @@ def _class(
     return enrolled(_chosen(class_.enrolment.students, request.only)) if request.only else class_
 
 
-def _staff(request: Request, say: Say) -> tuple[Venue, Crew[Examiners]]:
+def _staff(request: Request, say: Say) -> tuple[Isolation, WorkerPool[Examiner]]:
     """With a scheduler, each worker makes its own sandbox, and this machine needs no Docker."""
     assignment = request.assignment
-    if request.trust or request.site is here:
-        venue = TRUSTED if request.trust else sandbox(assignment, say)
-        return venue, request.site(partial(Examiners, assignment, venue), request.jobs)
-    crew = request.site(partial(examiners_in_a_sandbox, assignment), request.jobs)
-    return Venue("sandbox", images=assignment.images), crew
+    if request.trust or request.make_pool is local_pool:
+        isolation = TRUSTED if request.trust else sandbox(assignment, say)
+        return isolation, request.make_pool(partial(Examiner, assignment, isolation), request.jobs)
+    pool = request.make_pool(partial(examiners_in_a_sandbox, assignment), request.jobs)
+    return Isolation("sandbox", images=assignment.images), pool
 
 
 def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
@@ -210,7 +212,7 @@ def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
 
 
 def _receive_all(
-    desk: Desk, store: GradeStore, class_: _Class, has_new_worksheet: bool
+    grader: SubmissionGrader, store: GradeStore, class_: _Class, has_new_worksheet: bool
 ) -> dict[str, Record]:
     """If some are chosen, they start afresh and the grades of the others stand."""
     records = {}
@@ -218,9 +220,9 @@ def _receive_all(
         intake = class_.intakes.get(student.folder)
         kept, chosen = intake and intake.stored, student.folder in (class_.chosen or ())
         if kept and class_.chosen is not None and not chosen:
-            record = _unchanged(desk, store, student, kept)
+            record = _unchanged(grader, store, student, kept)
         else:
-            record = _receive(desk, store, student, intake, afresh=chosen)
+            record = _receive(grader, store, student, intake, afresh=chosen)
         if kept:
             record = _following(record, kept, has_new_worksheet)
         records[student.folder] = record
@@ -228,11 +230,13 @@ def _receive_all(
     return records
 
 
-def _unchanged(desk: Desk, store: GradeStore, student: Student, kept: Record) -> Record:
+def _unchanged(
+    grader: SubmissionGrader, store: GradeStore, student: Student, kept: Record
+) -> Record:
     """A record that was completed from others' work is made again from the student's own."""
     if kept.shared_from or not kept.sha256:
         intake = Intake(sender_of(kept), history_of(kept), None, kept)
-        return replace(_receive(desk, store, student, intake, afresh=False), earlier=kept.earlier)
+        return replace(_receive(grader, store, student, intake, afresh=False), earlier=kept.earlier)
     return replace(kept, student=student, sender=sender_of(kept))
 
 
@@ -253,10 +257,15 @@ def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
 
 
 def _receive(
-    desk: Desk, store: GradeStore, student: Student, intake: Intake | None, *, afresh: bool
+    grader: SubmissionGrader,
+    store: GradeStore,
+    student: Student,
+    intake: Intake | None,
+    *,
+    afresh: bool,
 ) -> Record:
-    parts = (PartGrade(p.name, p.algorithm, p.points, "pending") for p in desk.assignment.parts)
-    record = Record(FORMAT, student, tuple(parts), "", desk.versions, desk.venue.kind)
+    parts = (PartGrade(p.name, p.algorithm, p.points, "pending") for p in grader.assignment.parts)
+    record = Record(FORMAT, student, tuple(parts), "", grader.versions, grader.isolation.kind)
     if intake is None:
         return replace(record.without_work("missing", "nothing was sent"), sent=False)
     submission, tree = intake.submission, store.submission(student.folder)
@@ -283,12 +292,12 @@ def _receive(
     return replace(
         record,
         sha256=content_digest(files),
-        parts=desk.grade(student.folder, examine=False, afresh=afresh),
+        parts=grader.grade(student.folder, examine=False, afresh=afresh),
     )
 
 
 def _examine_all(
-    desk: Desk,
+    grader: SubmissionGrader,
     store: GradeStore,
     todo: Sequence[Record],
     records: dict[str, Record],
@@ -297,7 +306,7 @@ def _examine_all(
     save_table: Callable[[], None],
 ) -> None:
     def examine(record: Record) -> Record:
-        parts = desk.grade(record.student.folder, examine=True, afresh=bool(request.only))
+        parts = grader.grade(record.student.folder, examine=True, afresh=bool(request.only))
         return replace(record, parts=parts)
 
     progress(None, 0, len(todo))
@@ -316,13 +325,15 @@ def _examine_all(
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         if not all(future.done() for future in futures):
-            desk.examiners.close()
+            grader.examiners.close()
         threads.shutdown()
 
 
-def _examine_alone(desk: Desk, store: GradeStore, records: dict[str, Record], say: Say) -> None:
+def _examine_alone(
+    grader: SubmissionGrader, store: GradeStore, records: dict[str, Record], say: Say
+) -> None:
     """Gives the whole machine to each program for which it was too busy beside other exams."""
-    for folder in sorted(desk.crowded_out):
+    for folder in sorted(grader.crowded_out):
         say(f"Examining {records[folder].student.shown} again, with nothing beside it")
-        records[folder] = replace(records[folder], parts=desk.grade(folder, examine=True))
+        records[folder] = replace(records[folder], parts=grader.grade(folder, examine=True))
         store.store_record(records[folder])

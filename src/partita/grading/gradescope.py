@@ -9,13 +9,13 @@ from partita.cluster import images
 from partita.cluster.libraries import HARNESS_LIBRARIES, fetch_wheels, requirements
 from partita.grading.assignment import Assignment
 from partita.grading.assignment_text import as_yaml
-from partita.grading.desk import trial_of_reference, vet
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
 from partita.grading.exports import zipped
 from partita.grading.hosted import not_graded, results_json
+from partita.grading.isolation import TRUSTED, Say
 from partita.grading.labs import lab_files, lab_pins
 from partita.grading.student_wheel import package_files
-from partita.grading.venue import TRUSTED, Say
+from partita.grading.submission_grader import trial_of_reference, vet
 from partita.model.errors import InputError
 from partita.model.shipped import shipped
 
@@ -29,7 +29,7 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
     for part in assignment.parts:
         if part.given_program.image or part.given_program.port or part.asks_for_dockerfile:
             raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
-    with closing(Examiners(assignment, TRUSTED)) as examiners:
+    with closing(Examiner(assignment, TRUSTED)) as examiners:
         for trial in filter(None, map(trial_of_reference, assignment.parts)):
             say(f"Trying the reference on {trial[0].name}")
             vet(trial[0], examiners.examine(*trial, strict=True))

@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 from partita.engine.source import read_reference
 from partita.grading.assignment import PUBLIC_COPY, Assignment
 from partita.grading.assignment_text import as_yaml, yaml_text
-from partita.grading.desk import unfair
+from partita.grading.isolation import TRUSTED
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_names import named_files
-from partita.grading.venue import TRUSTED
+from partita.grading.submission_grader import unfair
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.program import PROGRAM_FILE
@@ -71,9 +71,9 @@ def _try_scenarios(part: Part) -> None:
     algorithm, scenarios = find(part.algorithm), part.all_scenarios
     if part.reference or not (scenarios and algorithm.reference.exists()):
         return
-    with TRUSTED.simulator(part.algorithm, read_reference(algorithm)) as box:
+    with TRUSTED.simulator(part.algorithm, read_reference(algorithm)) as simulator:
         for scenario in scenarios:
-            outcome = insist_on_faults(box.simulate(Trial(scenario, Schedule(scenario.seed))))
+            outcome = insist_on_faults(simulator.simulate(Trial(scenario, Schedule(scenario.seed))))
             if Tally.of(outcome).stopped_at:
                 judgement = outcome.judgement
                 flaws = (f"{each.property}: {each.message}" for each in judgement.violations)

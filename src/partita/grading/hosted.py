@@ -13,18 +13,18 @@ from typing import Any
 
 from partita.grading.archives import Refused, folder_entries, unpack
 from partita.grading.assignment import PUBLIC_COPY, Assignment, read_assignment
-from partita.grading.desk import graded, not_found
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
 from partita.grading.finder import SolutionFinder
 from partita.grading.found import NotFound
+from partita.grading.isolation import Isolation
 from partita.grading.part import Part
 from partita.grading.points import format_points
 from partita.grading.records import PartGrade
 from partita.grading.store import write_tree
+from partita.grading.submission_grader import graded, not_found
 from partita.grading.texts import part_lines
-from partita.grading.venue import Venue
 
-_VENUE = Venue("hosted", user=65534, memory_bytes=400 << 20, clusters=2)
+_ISOLATION = Isolation("hosted", user=65534, memory_bytes=400 << 20, clusters=2)
 """Gradescope's container has 768 MB, whatever the machine around it has."""
 _TIME_S = 570
 """Just under Gradescope's own default limit, which would score 0 and say nothing."""
@@ -72,7 +72,7 @@ def _grade(assignment: Assignment, part: Part, finder: SolutionFinder) -> PartGr
         found = finder.find(part)
     except NotFound as problem:
         return not_found(part, problem)
-    with closing(Examiners(assignment, _VENUE)) as examiners:
+    with closing(Examiner(assignment, _ISOLATION)) as examiners:
         grade = graded(part, found, examiners.examine(part, found.solution))
     if grade.note and part.private_scenarios:  # The reason may quote one.
         print(f"{part.name}: {grade.note}")

@@ -12,17 +12,17 @@ from partita.grading.assignment import Assignment
 from partita.grading.exports import zipped
 from partita.grading.finder import found_in
 from partita.grading.found import Found, NotFound
+from partita.grading.isolation import TRUSTED, Say
 from partita.grading.part import Part
 from partita.grading.preview import preview_venue
 from partita.grading.pythons import DiffersOnPython, runnable
-from partita.grading.venue import TRUSTED, Say
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.node.file_calls import MISSING_FILE
 from partita.node.libraries import MISSING_MODULE
 from partita.problems import find
-from partita.search.check import hunt_on, plan, usual_runs
+from partita.search.check import plan, run_batches, usual_runs
 
 
 def pack(
@@ -65,9 +65,9 @@ def _why_it_does_not_start(
 ) -> str | None:
     from partita.grading.program_exam import load_error  # The simulator needs no gRPC.
 
-    venue, _ = preview_venue(assignment, [program], lambda text: None)
+    isolation, _ = preview_venue(assignment, [program], lambda text: None)
     program = replace(program, python=part.python)
-    return load_error(part, runnable(program) if venue is TRUSTED else program, venue, say)
+    return load_error(part, runnable(program) if isolation is TRUSTED else program, isolation, say)
 
 
 def _why_it_cannot_run(part: Part, found: Found) -> str | None:
@@ -91,11 +91,11 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
 def _first_failure(part: Part, solution: Solution) -> tuple[Violation, ...]:
     algorithm = find(part.algorithm)
     asks_late = may_ask_late(solution)
-    with TRUSTED.simulator(part.algorithm, solution) as box:
+    with TRUSTED.simulator(part.algorithm, solution) as simulator:
         for stage, usual in usual_runs(algorithm, solution, real=False, params=part.params).items():
             runs = usual if asks_late else 1
             search = plan(algorithm, stage, runs, 0, real=False, params=part.params)
-            for tally in hunt_on(box, *search):
+            for tally in run_batches(simulator, *search):
                 if tally.stopped_at:
                     return tally.stopped_at.judgement.violations
     return ()

@@ -8,15 +8,15 @@ from pathlib import Path
 from threading import Semaphore
 
 from partita.grading.assignment import Assignment
-from partita.grading.desk import graded, not_found
-from partita.grading.examiner import Examiners, usual_programs_at_once
+from partita.grading.examiner import Examiner, usual_programs_at_once
 from partita.grading.finder import found_in
 from partita.grading.found import Found, NotFound
+from partita.grading.isolation import TRUSTED, Isolation, Say, sandbox
 from partita.grading.marks import CONTAINERS, Exam
 from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import PartGrade
-from partita.grading.venue import TRUSTED, Say, Venue, sandbox
+from partita.grading.submission_grader import graded, not_found
 from partita.model.setup import Solution
 from partita.model.verdict import Judgement, Verdict, Violation
 from partita.problems import find
@@ -45,7 +45,7 @@ def preview(
     found = found_in(folder, assignment)
     assignment.try_adapters()
     solutions = [each.solution for each in found.values() if isinstance(each, Found)]
-    venue, notice = preview_venue(assignment, solutions, say)
+    isolation, notice = preview_venue(assignment, solutions, say)
     program_turns = Semaphore(usual_programs_at_once(jobs))
 
     def examine(part: Part) -> PartPreview:
@@ -56,7 +56,7 @@ def preview(
             exam = examiners.examine(part, one.solution, lambda text: tell(f"{part.name}: {text}"))
         return PartPreview(graded(part, one, exam), _judgement(part, exam))
 
-    with ThreadPoolExecutor(jobs) as threads, closing(Examiners(assignment, venue)) as examiners:
+    with ThreadPoolExecutor(jobs) as threads, closing(Examiner(assignment, isolation)) as examiners:
         results = list(threads.map(examine, [part.public for part in assignment.parts]))
     if any(_was_searched_in_real_time(each.grade) for each in results):
         notice = f"{_REAL_TIME} {notice}".strip()
@@ -69,7 +69,7 @@ def _was_searched_in_real_time(grade: PartGrade) -> bool:
 
 def preview_venue(
     assignment: Assignment, solutions: Sequence[Solution], say: Say
-) -> tuple[Venue, str]:
+) -> tuple[Isolation, str]:
     """Returns where a student's own solutions run, and a notice if that is unlike grading.
 
     A Node needs no Docker. A Dockerfile is built as it will be for grading, and so is a program if

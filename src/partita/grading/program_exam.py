@@ -13,13 +13,13 @@ from itertools import takewhile
 from partita.cluster.machines import BuildFailed
 from partita.engine.program_fit import fitted
 from partita.engine.python_programs import starts_python
-from partita.grading.box import Box
 from partita.grading.exam_log import ExamLog, Explain
+from partita.grading.isolation import Isolation, Say
 from partita.grading.marks import CONTAINERS, SIMULATOR, Exam, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_files import load_program
 from partita.grading.stage_runs import search_stage, until_stopped
-from partita.grading.venue import Say, Venue
+from partita.grading.untrusted_simulator import UntrustedSimulator
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.scenario import Scenario
@@ -29,9 +29,9 @@ from partita.problems import find
 from partita.report.text import printable, shorten
 from partita.runner.fallback import notice, why_left
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import Search, hunt_on, plan, usual_runs
+from partita.search.check import Search, plan, run_batches, usual_runs
 from partita.search.explain import explain_in
-from partita.search.programs.hunt import Terms, hunt
+from partita.search.programs.check import ProgramConstraints, check_program
 from partita.search.programs.shrink import explain
 from partita.search.programs.stages import stages_for
 from partita.search.simulated.fairness import run_fairly
@@ -49,36 +49,40 @@ class _LeftTheSimulator(Exception):
     """Its text says why, in words that a student may see."""
 
 
-def examine_program(part: Part, sent: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
+def examine_program(
+    part: Part, sent: Solution, isolation: Isolation, say: Say, *, strict: bool
+) -> Exam:
     """`sent` is as the finder gives it. If `strict`, each scenario's faults must take effect."""
     solution, remarks = sent, []
     try:
         solution = _loaded(part, sent)
         if _suits_the_simulator(solution):
             try:
-                return _in_the_simulator(part, solution, venue, say, strict=strict)
+                return _in_the_simulator(part, solution, isolation, say, strict=strict)
             except _LeftTheSimulator as left:
-                say(sentence := notice(str(left), venue.backend_for(solution)))
+                say(sentence := notice(str(left), isolation.backend_for(solution)))
                 remarks.append(Step(SIMULATOR, "not-judged", meaning=sentence))
-        exam = _in_real_time(part, solution, venue, say, strict=strict)
+        exam = _in_real_time(part, solution, isolation, say, strict=strict)
     except BuildFailed as failure:
         log = ExamLog(part, sent, _stage_names(part), "")
         log.refuse(failure.blame)
         exam = _described(log.exam, _real_stages(part))
-    if exam.flaw and exam.flaw.property == "load-error" and venue.lacks_image_of(solution):
+    if exam.flaw and exam.flaw.property == "load-error" and isolation.lacks_image_of(solution):
         why = "" if exam.flaw.private else f": {exam.flaw.message}"
         return Exam(trouble=f"it has an image, which needs Docker, and did not start without{why}")
     return replace(exam, steps=(*exam.steps, *remarks))
 
 
-def load_error(part: Part, sent: Solution, venue: Venue, say: Say) -> str | None:
+def load_error(part: Part, sent: Solution, isolation: Isolation, say: Say) -> str | None:
     """Makes a few runs, and returns why the program did not build or load in them."""
     try:
         solution = _loaded(part, sent)
-        found = _briefly_simulated(part, solution, venue, say)
+        found = _briefly_simulated(part, solution, isolation, say)
         if not (found and found.breaks("load-error")):
-            with venue.programs(solution, part.most_nodes, lambda text: None) as bench:
-                search = hunt(find(part.algorithm), bench, _terms(part), runs=1, only_stage="calm")
+            with isolation.programs(solution, part.most_nodes, lambda text: None) as runner:
+                search = check_program(
+                    find(part.algorithm), runner, _constraints(part), runs=1, only_stage="calm"
+                )
             found = search.total.stopped_at
     except BuildFailed as failure:
         return str(failure)
@@ -86,20 +90,24 @@ def load_error(part: Part, sent: Solution, venue: Venue, say: Say) -> str | None
     return next((each.message for each in violations if each.property == "load-error"), None)
 
 
-def _briefly_simulated(part: Part, solution: Solution, venue: Venue, say: Say) -> Outcome | None:
+def _briefly_simulated(
+    part: Part, solution: Solution, isolation: Isolation, say: Say
+) -> Outcome | None:
     """Makes one run of each stage, and returns the first that did not pass."""
     if not _suits_the_simulator(solution):
         return None
     algorithm = find(part.algorithm)
-    terms = _terms(part).fitted(algorithm, solution)
+    constraints = _constraints(part).fitted(algorithm, solution)
     plans = (
-        plan(algorithm, stage, 1, 0, real=False, all_runs=True, terms=terms)
-        for stage in usual_runs(algorithm, solution, real=False, terms=terms)
+        plan(algorithm, stage, 1, 0, real=False, all_runs=True, constraints=constraints)
+        for stage in usual_runs(algorithm, solution, real=False, constraints=constraints)
     )
-    with venue.simulator(part.algorithm, solution) as box:
-        found = until_stopped(tally for each in plans for tally in hunt_on(box, *each)).stopped_at
+    with isolation.simulator(part.algorithm, solution) as simulator:
+        found = until_stopped(
+            tally for each in plans for tally in run_batches(simulator, *each)
+        ).stopped_at
     if why := why_left(found):
-        say(notice(_shown(why), venue.backend_for(solution)))
+        say(notice(_shown(why), isolation.backend_for(solution)))
     return found
 
 
@@ -116,11 +124,11 @@ def _suits_the_simulator(solution: Solution) -> bool:
 
 
 def _in_the_simulator(
-    part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool
+    part: Part, solution: Solution, isolation: Isolation, say: Say, *, strict: bool
 ) -> Exam:
     algorithm = find(part.algorithm)
-    terms = _terms(part).fitted(algorithm, solution)
-    usual = usual_runs(algorithm, solution, real=False, terms=terms)
+    constraints = _constraints(part).fitted(algorithm, solution)
+    usual = usual_runs(algorithm, solution, real=False, constraints=constraints)
     stages = {stage.name: stage for stage in usual}
     log = ExamLog(part, solution, names := _stage_names(part), "sim")
     log.steps[CONTAINERS] = Step(CONTAINERS, "not reached")
@@ -130,31 +138,35 @@ def _in_the_simulator(
             log.steps[name] = _without_runs(name)
             return True
         say(f"{name}, in the simulator")
-        simulate = partial(hunt_on, box)
-        total = search_stage(part, stage, usual[stage], simulate, real=False, terms=terms)
+        simulate = partial(run_batches, simulator)
+        total = search_stage(
+            part, stage, usual[stage], simulate, real=False, constraints=constraints
+        )
         if why := why_left(total.stopped_at):
             raise _LeftTheSimulator(_shown(why))
         if (
             name == "calm"
             and _all_failed(total)
-            and _fails_only_in(box, part, solution, venue, say)
+            and _fails_only_in(simulator, part, solution, isolation, say)
         ):
             raise _LeftTheSimulator("it fails every calm run there, and none on real nodes")
         return log.add_stage(
             name,
             total,
-            lambda found: explain_in(box.workshop(), found, name, real=False, params=part.params),
+            lambda found: explain_in(
+                simulator.shrink_session(), found, name, real=False, params=part.params
+            ),
         )
 
     def play(scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
         for scenario, trial in zip(scenarios, _trials(scenarios, solution, strict), strict=True):
-            outcome = run_fairly(partial(box.simulate, detailed=True), trial)
+            outcome = run_fairly(partial(simulator.simulate, detailed=True), trial)
             if why := why_left(outcome):
                 is_public = scenario in part.scenarios  # The reason may quote the run.
                 raise _LeftTheSimulator(_shown(why) if is_public else "in a private scenario")
             yield outcome
 
-    with venue.simulator(part.algorithm, solution) as box:
+    with isolation.simulator(part.algorithm, solution) as simulator:
         passed = list(takewhile(passes, names))
         if passed == names and log.end_search() and SCENARIOS in log.steps:
             log.add_scenarios(play, strict=strict)
@@ -162,7 +174,7 @@ def _in_the_simulator(
         while passed and not part.partial.get(passed[-1]):
             passed.pop()
     if passed and not log.exam.trouble:
-        log.add_confirmation(_confirmation(part, solution, passed, venue, say))
+        log.add_confirmation(_confirmation(part, solution, passed, isolation, say))
     return _described(log.exam, usual)
 
 
@@ -172,52 +184,59 @@ def _all_failed(total: Tally) -> bool:
     return total.empty + failed >= total.runs
 
 
-def _fails_only_in(box: Box, part: Part, solution: Solution, venue: Venue, say: Say) -> bool:
+def _fails_only_in(
+    simulator: UntrustedSimulator, part: Part, solution: Solution, isolation: Isolation, say: Say
+) -> bool:
     """Says whether the program needs something of a real process that the simulator lacks."""
     algorithm = find(part.algorithm)
-    terms = _terms(part).fitted(algorithm, solution)
+    constraints = _constraints(part).fitted(algorithm, solution)
     for seed in range(_CALM_SIMULATED_RUNS):
-        one_run = plan(algorithm, STAGES["calm"], 1, seed, real=False, terms=terms)
-        if not _all_failed(until_stopped(hunt_on(box, *one_run))):
+        one_run = plan(algorithm, STAGES["calm"], 1, seed, real=False, constraints=constraints)
+        if not _all_failed(until_stopped(run_batches(simulator, *one_run))):
             return False
     say("calm, on real nodes")
-    with venue.programs(solution, part.most_nodes, say) as bench:
-        search = hunt(algorithm, bench, _terms(part), runs=_CALM_REAL_RUNS, only_stage="calm")
+    with isolation.programs(solution, part.most_nodes, say) as runner:
+        search = check_program(
+            algorithm, runner, _constraints(part), runs=_CALM_REAL_RUNS, only_stage="calm"
+        )
     return search.total.verdict != "fail" and not _all_failed(search.total)
 
 
 def _confirmation(
-    part: Part, solution: Solution, stages: list[str], venue: Venue, say: Say
+    part: Part, solution: Solution, stages: list[str], isolation: Isolation, say: Say
 ) -> ExamLog:
     """On real nodes a program cannot rely on the simulator's ways, or forge its trace."""
     say("the stages that passed, again on real nodes")
-    log = ExamLog(part, solution, stages, venue.backend_for(solution))
-    with venue.programs(solution, part.most_nodes, say) as bench:
-        search = hunt(
+    log = ExamLog(part, solution, stages, isolation.backend_for(solution))
+    with isolation.programs(solution, part.most_nodes, say) as runner:
+        search = check_program(
             find(part.algorithm),
-            bench,
-            _terms(part),
+            runner,
+            _constraints(part),
             seeds=part.seeds[-1:],
             runs=_CONFIRMING_RUNS,
             among=stages,
         )
-        add_search(log, part, search, partial(explain, bench))
+        add_search(log, part, search, partial(explain, runner))
     return log
 
 
-def _in_real_time(part: Part, solution: Solution, venue: Venue, say: Say, *, strict: bool) -> Exam:
-    log = ExamLog(part, solution, _stage_names(part), venue.backend_for(solution))
-    with venue.programs(solution, part.most_nodes, say) as bench:
-        search = hunt(find(part.algorithm), bench, _terms(part), seeds=part.seeds)
-        if add_search(log, part, search, partial(explain, bench)) and SCENARIOS in log.steps:
+def _in_real_time(
+    part: Part, solution: Solution, isolation: Isolation, say: Say, *, strict: bool
+) -> Exam:
+    log = ExamLog(part, solution, _stage_names(part), isolation.backend_for(solution))
+    with isolation.programs(solution, part.most_nodes, say) as runner:
+        search = check_program(find(part.algorithm), runner, _constraints(part), seeds=part.seeds)
+        if add_search(log, part, search, partial(explain, runner)) and SCENARIOS in log.steps:
             log.add_scenarios(
-                lambda scenarios: bench.run_all(_trials(scenarios, solution, strict)), strict=strict
+                lambda scenarios: runner.run_all(_trials(scenarios, solution, strict)),
+                strict=strict,
             )
     return _described(log.exam, _real_stages(part))
 
 
 def _real_stages(part: Part) -> list[Stage]:
-    return stages_for(find(part.algorithm), _terms(part))
+    return stages_for(find(part.algorithm), _constraints(part))
 
 
 def _stage_names(part: Part) -> list[str]:
@@ -242,8 +261,8 @@ def _shown(why: str) -> str:
     return printable(shorten(why, _MAX_REASON_CHARS))
 
 
-def _terms(part: Part) -> Terms:
-    return Terms(part.own_protocol, part.settle_s, part.params)
+def _constraints(part: Part) -> ProgramConstraints:
+    return ProgramConstraints(part.own_protocol, part.settle_s, part.params)
 
 
 def _loaded(part: Part, sent: Solution) -> Solution:

@@ -4,21 +4,35 @@ from collections.abc import Iterable
 
 from partita.grading.part import Part
 from partita.problems import find
-from partita.search.check import Hunt, plan
-from partita.search.programs.plan import Terms
+from partita.search.check import BatchRunner, plan
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.stages import Stage
 from partita.search.tally import Tally
 
 
 def search_stage(
-    part: Part, stage: Stage, runs: int, hunt: Hunt, *, real: bool, terms: Terms | None = None
+    part: Part,
+    stage: Stage,
+    runs: int,
+    run_stage: BatchRunner,
+    *,
+    real: bool,
+    constraints: ProgramConstraints | None = None,
 ) -> Tally:
     """An ordinary program has `terms`."""
     plans = (
-        plan(find(part.algorithm), stage, runs, seed, real=real, params=part.params, terms=terms)
+        plan(
+            find(part.algorithm),
+            stage,
+            runs,
+            seed,
+            real=real,
+            params=part.params,
+            constraints=constraints,
+        )
         for seed in part.seeds
     )
-    return until_stopped(tally for each in plans for tally in hunt(*each))
+    return until_stopped(tally for each in plans for tally in run_stage(*each))
 
 
 def until_stopped(tallies: Iterable[Tally]) -> Tally:

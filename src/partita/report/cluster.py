@@ -10,12 +10,12 @@ from rich.text import Text
 from partita.engine.judge import blamed
 from partita.model.units import plural
 from partita.report.text import body, message_text, printable
-from partita.standing.cluster import Standing
+from partita.standing.cluster import StandingCluster
 
 STATE_STYLES = {"running": "green", "paused": "yellow", "starting": "yellow", "crashed": "red"}
 
 
-def status_data(standing: Standing) -> dict[str, Any]:
+def status_data(standing: StandingCluster) -> dict[str, Any]:
     status, machines, contract = (
         standing.status,
         standing.session.machines,

@@ -118,10 +118,10 @@ def _stopped(result: Result, shown: Explanation) -> Judgement:
 
 
 def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Result:
-    total, worlds, lines = Tally(), [], []
+    total, generator, lines = Tally(), [], []
     for each in covered:
         total.add(each.tally)
-        worlds.append(
+        generator.append(
             {
                 "nodes": each.scenario.nodes,
                 "topology": each.scenario.topology and topology_data(each.scenario.topology),
@@ -151,7 +151,7 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
         reason = "some world was not covered. Raise --runs"
         judgement = replace(judgement, verdict="inconclusive", reason=reason)
     passed = "in the orders above"
-    return Result(total, lines, {"covered": worlds, "scope": scope}, judgement, passed, scope)
+    return Result(total, lines, {"covered": generator, "scope": scope}, judgement, passed, scope)
 
 
 def data(

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from partita.model.units import plural
 from partita.report.cluster import STATE_STYLES, status_data, status_ending
-from partita.standing.cluster import Standing
+from partita.standing.cluster import StandingCluster
 
 
-async def system_data(standing: Standing) -> dict[str, Any]:
+async def system_data(standing: StandingCluster) -> dict[str, Any]:
     """Returns the usual status, with services, ports and the packets that each fault has lost."""
     from partita.cluster.systems.containers import SystemContainers  # It imports Docker's SDK.
 

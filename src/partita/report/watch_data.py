@@ -9,12 +9,12 @@ from partita.model.codec import decode_event
 from partita.model.trace import DropReason, Failure, Log
 from partita.report.cluster import status_data
 from partita.report.text import log_line
-from partita.standing.cluster import Standing
+from partita.standing.cluster import StandingCluster
 
 K = TypeVar("K")
 
 
-def watch_data(standing: Standing, before: Glance, now: Glance) -> dict[str, Any]:
+def watch_data(standing: StandingCluster, before: Glance, now: Glance) -> dict[str, Any]:
     seconds, old, new = now.status.time_s - before.status.time_s, before.traffic, now.traffic
 
     def rate(earlier: Mapping[K, int], later: Mapping[K, int], key: K) -> float:

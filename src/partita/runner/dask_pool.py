@@ -15,7 +15,7 @@ from distributed.comm.addressing import get_address_host_port
 
 from partita.model.errors import InputError, MachineError
 from partita.runner import dask_worker
-from partita.runner.pool import Crew, M, P, T
+from partita.runner.pool import P, T, W, WorkerPool
 
 _CONNECT_S = 10
 _WORKERLESS_S = 60
@@ -23,7 +23,7 @@ _LOOK_S = 1
 _JOBS_PER_THREAD = 2
 
 
-class Scheduler:
+class DaskScheduler:
     """A `Site`. Dask gives a dead worker's jobs to another, and each result is taken once."""
 
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
@@ -46,8 +46,8 @@ class Scheduler:
         self.jobs = _JOBS_PER_THREAD * max(1, self.threads())
         """How many to hand over at once, so that no worker waits for its next."""
 
-    def __call__(self, hire: Callable[[], M], size: int) -> Crew[M]:
-        return _RemoteCrew(self, hire)
+    def __call__(self, make_worker: Callable[[], W], size: int) -> WorkerPool[W]:
+        return _DaskPool(self, make_worker)
 
     def close(self) -> None:
         with suppress(OSError):
@@ -63,14 +63,14 @@ class Scheduler:
         )
 
 
-class _RemoteCrew(Generic[M]):
-    def __init__(self, scheduler: Scheduler, hire: Callable[[], M]) -> None:
-        self._scheduler, self._name, self._hire = scheduler, uuid4().hex, hire
+class _DaskPool(Generic[W]):
+    def __init__(self, scheduler: DaskScheduler, make_worker: Callable[[], W]) -> None:
+        self._scheduler, self._name, self._make_worker = scheduler, uuid4().hex, make_worker
         self._called_off = Event()
 
-    def do(self, job: Callable[Concatenate[M, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def do(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         # As bytes, so that a worker with other code can refuse before it reads them.
-        order = pickle.dumps((self._hire, job, args, kwargs))
+        order = pickle.dumps((self._make_worker, job, args, kwargs))
         scheduler, staffed_s = self._scheduler, monotonic()
         try:
             future = self._submit(order)

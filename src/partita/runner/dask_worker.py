@@ -12,7 +12,7 @@ from threading import Lock, Thread, Timer
 from partita.model.digest import package_digest
 from partita.model.errors import InputError, MachineError
 from partita.problems import GROUP
-from partita.runner.pool import Member
+from partita.runner.pool import Worker
 
 _IDLE_S = 10
 """A member goes after this long without a job, in case its crew's command was killed."""
@@ -20,8 +20,8 @@ _IDLE_S = 10
 
 @dataclass(eq=False)
 class _Post:
-    crew: str
-    member: Member
+    pool: str
+    worker: Worker
     idle: Timer | None = None
 
 
@@ -41,18 +41,18 @@ def edition() -> dict[str, str]:
     }
 
 
-def serve(wanted: dict[str, str], crew: str, order: bytes) -> bytes:
+def serve(wanted: dict[str, str], pool: str, order: bytes) -> bytes:
     for name, theirs in wanted.items():
         if (ours := edition().get(name, "nothing")) != theirs:
             raise MachineError(
                 f"for {name}, the worker on {platform.node()} has {ours} and this command has "
                 f"{theirs}. Install the same on both, and start the worker again."
             )
-    hire, job, args, kwargs = pickle.loads(order)
+    make_worker, job, args, kwargs = pickle.loads(order)
     try:
-        post = _idle_post(crew) or _enlist(_Post(crew, hire()))
+        post = _idle_post(pool) or _enlist(_Post(pool, make_worker()))
         try:
-            result = job(post.member, *args, **kwargs)
+            result = job(post.worker, *args, **kwargs)
         finally:
             _rest(post)
     except (InputError, MachineError, OSError) as error:
@@ -61,19 +61,19 @@ def serve(wanted: dict[str, str], crew: str, order: bytes) -> bytes:
     return pickle.dumps(result)
 
 
-def dismiss(crew: str) -> None:
+def dismiss(pool: str) -> None:
     """It runs on the worker's event loop, so it does not wait."""
     with _lock:
-        _dismissed.append(crew)
-        for post in [post for post in _posts if post.crew == crew]:
+        _dismissed.append(pool)
+        for post in [post for post in _posts if post.pool == pool]:
             _posts.remove(post)
-            Thread(target=post.member.close).start()
+            Thread(target=post.worker.close).start()
 
 
-def _idle_post(crew: str) -> _Post | None:
+def _idle_post(pool: str) -> _Post | None:
     with _lock:
         for post in _posts:
-            if post.crew == crew and post.idle:
+            if post.pool == pool and post.idle:
                 post.idle.cancel()
                 post.idle = None
                 return post
@@ -82,10 +82,10 @@ def _idle_post(crew: str) -> _Post | None:
 
 def _enlist(post: _Post) -> _Post:
     with _lock:
-        if post.crew not in _dismissed:
+        if post.pool not in _dismissed:
             _posts.append(post)
             return post
-    post.member.close()
+    post.worker.close()
     raise MachineError("the work was called off.")
 
 
@@ -95,7 +95,7 @@ def _rest(post: _Post) -> None:
             if post.idle is not timer or post not in _posts:
                 return
             _posts.remove(post)
-        post.member.close()
+        post.worker.close()
 
     with _lock:
         post.idle = timer = Timer(_IDLE_S, retire)

@@ -11,7 +11,7 @@ from typing import Any
 from partita.node import ambient
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog
-from partita.runner.simulator_worker import Terminal
+from partita.runner.simulator import Terminal
 
 
 class _Line(io.StringIO):

@@ -11,7 +11,7 @@ from partita.model.setup import Solution
 from partita.model.trace import End
 from partita.problems import find
 from partita.runner.fallback import explained
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Outcome, Trial
 
 
@@ -20,12 +20,12 @@ def run_trial(
 ) -> Outcome:
     require_fit(backend, solution, trial.scenario)
     if backend == "sim":
-        with Worker(trial.scenario.algorithm, solution) as worker:
+        with SimulatorWorker(trial.scenario.algorithm, solution) as worker:
             return explained(worker.simulate(trial))
-    from partita.runner.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
-    with RealBench(backend, trial.scenario.nodes, say, observed=True) as bench:
-        return bench.run(trial, solution)
+    with ClusterRunner(backend, trial.scenario.nodes, say, observed=True) as runner:
+        return runner.run(trial, solution)
 
 
 def insist_on_faults(outcome: Outcome) -> Outcome:

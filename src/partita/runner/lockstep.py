@@ -56,7 +56,7 @@ class _Lingering(Orchestrator):
         return idle
 
 
-class LockstepBench:
+class LockstepRunner:
     def __init__(self, hub: Hub, seats: Sequence[int], solution: Solution) -> None:
         self.fit = True
         """Every run so far has left the nodes' processes fit for another."""
@@ -70,7 +70,7 @@ class LockstepBench:
         """It is quick, and a failure may be for want of real time."""
         outcome, backend = self._run(trial, _BRIEF_LINGER_S)
         steps = outcome.steps + self._solution.plain * _PLAIN_STEPS_PER_TURN * backend.turns
-        return replace(outcome, steps=steps, hurried=backend.guesses)
+        return replace(outcome, steps=steps, grace_cut_short=backend.guesses)
 
     def repeat(self, trial: Trial) -> Outcome:
         """A run again, with time for each node's threads to finish their turn."""
@@ -129,7 +129,7 @@ class LockstepBench:
             backend.close()
         steps = round(STEPS_PER_TURN * backend.turns + _STEPS_PER_SECOND * backend.lingered_s)
         outcome = judged(trial, recording.events, recording.tape, steps)
-        outcome = replace(outcome, bereft=backend.bereft)
+        outcome = replace(outcome, process_ended=backend.bereft)
         self.fit = outcome.survived
         return outcome, backend
 

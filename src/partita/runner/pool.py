@@ -12,53 +12,53 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Member(Protocol):
+class Worker(Protocol):
     def close(self) -> None:
         """From any thread, in the middle of a job too, and more than once."""
 
 
-M = TypeVar("M", bound=Member)
-M_co = TypeVar("M_co", bound=Member, covariant=True)
+W = TypeVar("W", bound=Worker)
+W_co = TypeVar("W_co", bound=Worker, covariant=True)
 
 
-class Crew(Protocol[M_co]):
+class WorkerPool(Protocol[W_co]):
     """Threads share it."""
 
-    def do(self, job: Callable[Concatenate[M_co, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def do(self, job: Callable[Concatenate[W_co, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Waits for a free member to do the job. All that it takes and gives must pickle."""
 
     def close(self) -> None: ...
 
 
-class Site(Protocol):
-    def __call__(self, hire: Callable[[], M], size: int) -> Crew[M]: ...
+class PoolFactory(Protocol):
+    def __call__(self, make_worker: Callable[[], W], size: int) -> WorkerPool[W]: ...
 
 
-class LocalCrew(Generic[M]):
-    def __init__(self, hire: Callable[[], M], size: int) -> None:
-        self._members = [hire() for _ in range(size)]
-        self._free: SimpleQueue[M] = SimpleQueue()
-        for member in self._members:
-            self._free.put(member)
+class LocalPool(Generic[W]):
+    def __init__(self, make_worker: Callable[[], W], size: int) -> None:
+        self._workers = [make_worker() for _ in range(size)]
+        self._free: SimpleQueue[W] = SimpleQueue()
+        for worker in self._workers:
+            self._free.put(worker)
 
-    def do(self, job: Callable[Concatenate[M, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        member = self._free.get()
+    def do(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        worker = self._free.get()
         try:
-            return job(member, *args, **kwargs)
+            return job(worker, *args, **kwargs)
         finally:
-            self._free.put(member)
+            self._free.put(worker)
 
     def close(self) -> None:
         """Side by side, since one with a cluster takes a while."""
-        with ThreadPoolExecutor(len(self._members)) as threads:
-            list(threads.map(lambda member: member.close(), self._members))
+        with ThreadPoolExecutor(len(self._workers)) as threads:
+            list(threads.map(lambda worker: worker.close(), self._workers))
 
 
-def here(hire: Callable[[], M], size: int) -> Crew[M]:
-    return LocalCrew(hire, size)
+def local_pool(make_worker: Callable[[], W], size: int) -> WorkerPool[W]:
+    return LocalPool(make_worker, size)
 
 
-class Aside:
+class LocalCallback:
     """A way for a job to tell of its progress. On another machine, nobody hears it."""
 
     def __init__(self, say: Callable[[str], None] = lambda text: None) -> None:
@@ -68,4 +68,4 @@ class Aside:
         self._say(text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Aside, ()
+        return LocalCallback, ()

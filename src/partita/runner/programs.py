@@ -18,8 +18,8 @@ from partita.model.trace import Blame, Failure, Trouble
 from partita.problems import find
 from partita.runner import doubts
 from partita.runner.admission import Admission, usual_clusters
-from partita.runner.heartbeat import Status
-from partita.runner.real import play
+from partita.runner.cluster import play
+from partita.runner.progress import ProgressTicker
 from partita.runner.trial import Outcome, Trial, judged, within_model
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class _Cluster(RealCluster):
         self.on_started()
 
 
-class ProgramBench:
+class ProgramRunner:
     def __init__(
         self,
         backend: str,
@@ -60,7 +60,7 @@ class ProgramBench:
         guard: Guard = UNGUARDED,
     ) -> None:
         """A run has up to `size` nodes. `jobs` clusters run at once, or as many as fit."""
-        self.solution, self.status = solution, Status(say)
+        self.solution, self.status = solution, ProgressTicker(say)
         self._backend, self._seats, self._guard = backend, range(1, size + 1), guard
         self._jobs = jobs
         self._stack = ExitStack()
@@ -79,7 +79,7 @@ class ProgramBench:
             except BuildFailed as failure:
                 self._unbuilt = failure.blame
             self._admission = Admission(len(self._free), adapts=self._jobs is None)
-            self._runner = stack.enter_context(asyncio.Runner())
+            self._loop = stack.enter_context(asyncio.Runner())
             stack.callback(lambda: self.drive(self._connected.aclose()))
             self._stack = stack.pop_all()
         return self
@@ -112,7 +112,7 @@ class ProgramBench:
 
     def drive(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs a coroutine that uses this bench's own."""
-        return self._runner.run(work)
+        return self._loop.run(work)
 
     def run(self, trial: Trial) -> Outcome:
         return self.run_all([trial])[0]

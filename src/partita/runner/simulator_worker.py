@@ -1,176 +1,155 @@
-"""The process in which solutions meet the simulator. Nothing that they do reaches the harness.
+"""The harness's side of a simulator worker."""
 
-It reads jobs from standard input and writes what they yield to standard output, both pickled.
-"""
-
-import atexit
-import gc
 import os
 import pickle
-import signal
+import secrets
+import shutil
+import subprocess
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from io import BufferedReader, BufferedWriter
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
+from threading import Lock
+from typing import Any, Self
 
-from partita.engine.backend import Recording
-from partita.engine.orchestrator import Orchestrator
-from partita.model.choices import Choices
+from partita.cluster.interpreters import executable
+from partita.model.errors import MachineError
 from partita.model.setup import Solution
-from partita.model.trace import Blame, Event, Failure, Trouble
-from partita.node import ambient, files
+from partita.model.trace import Event, Trouble
+from partita.node.blame import from_last_words
+from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
-from partita.node.watchdog import Watchdog, no_last_resort
-from partita.problems import find
+from partita.runner.simulator import Finished, Job, SimulatorRunner, Stuck, Terminal, stuck_event
 from partita.runner.trial import Outcome, Trial, judged
-from partita.sim import determinism
-from partita.sim.backend import Simulator
 
-_RUNS_PER_FULL_COLLECTION = 500
-
-
-@dataclass(frozen=True, slots=True)
-class Finished:
-    """Ends a job's stream."""
+_WORKER = "from partita.runner.simulator import main; main()"
+_MEMORY_FOLDER, _LEAST_FREE_BYTES, _MOST_COPIES = "/dev/shm", 48 << 20, 100
 
 
-@dataclass(frozen=True, slots=True)
-class Stuck:
-    """The watchdog's last word, after which the worker is gone."""
+class WorkerDied(MachineError):
+    def __init__(self, event: Event, outcome: Outcome | None = None) -> None:
+        super().__init__(event.message if isinstance(event, Trouble) else "the simulator died")
+        self._event, self.outcome = event, outcome
 
-    outcome: Outcome
-
-
-@dataclass(frozen=True, slots=True)
-class Terminal:
-    """The debugger has text for the user and, if it `asks`, waits for a line."""
-
-    text: str
-    asks: bool = False
+    def during(self, trial: Trial) -> Outcome:
+        return self.outcome or judged(trial, [self._event], None)
 
 
-class Bench:
-    """What a job gets to work with."""
+class SimulatorWorker:
+    """Starts its process at once, and again after a death."""
 
-    def __init__(self, solution: Solution, send: Callable[[Any], None]) -> None:
-        self.program, self._send = Program(solution), send
-        self._kind = Simulator
-        if solution.program:  # Only then is grpcio needed.
-            from partita.sim.programs.backend import ProgramSimulator
-            from partita.sim.programs.script import Script
+    def __init__(self, algorithm: str, solution: Solution, *, debugging: bool = False) -> None:
+        """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
+        if solution.program:
+            from partita.engine.generated import with_generated
 
-            self.program, self._kind = Script(solution), ProgramSimulator
-        self.kept: Any = None
-        """Whatever one job leaves for the next."""
-        self._runs, self._parent = 0, os.getppid()
-        self._now: tuple[Trial, Simulator] | None = None
+            solution = with_generated(solution)
+        self._greeting, self._solution = (algorithm, solution, debugging), solution
+        self._closed = False
+        self._switch = Lock()
+        """One thread may close the worker while another is about to start it again."""
+        self._start()
 
-    def take_over(self) -> Watchdog:
-        """From here on the process is the simulator's: watched, seeded, and collected by `open`."""
-        watchdog = Watchdog(self.progress, self.stuck)
-        watchdog.start()
-        determinism.install()
-        self._kind.install()
-        atexit.register(files.remove_scratch)  # A killed harness breaks the pipe.
-        gc.disable()
-        gc.freeze()
-        return watchdog
+    def __enter__(self) -> Self:
+        return self
 
-    def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Orchestrator]:
-        """A simulator under the watchdog's eye. `options` are its own."""
-        aged = self._now is not None and self._now[1].has_aged
-        self._runs, self._now = self._runs + 1, None
-        if aged:
-            with no_last_resort():  # A large cluster takes seconds to free.
-                gc.collect()
-        else:
-            gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
-        choices = Choices(trial.schedule)
-        simulator = self._kind(self.program, choices, **options)
-        self._now = trial, simulator
-        return simulator, Orchestrator(
-            simulator, find(trial.scenario.algorithm), trial.scenario, choices
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._switch:
+            self._closed = True
+            self._stop()
+
+    def _start(self) -> None:
+        python = executable(self._solution.python)
+        self._errors = TemporaryFile()  # noqa: SIM115
+        self._scratch = Path(_scratch_parent(self._solution), f"partita-{secrets.token_hex(6)}")
+        """The worker makes it if a node uses files."""
+        self._process = subprocess.Popen(
+            [python, "-P", "-c", _WORKER, str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={
+                **os.environ,
+                "PYTHONHASHSEED": "0",
+                "PYTHONUTF8": "1",
+                SCRATCH_VARIABLE: str(self._scratch),
+            },
         )
+        self._greeted = False
 
-    def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
-        return self.finish(trial, *self.open(trial, detailed=detailed))
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        for file in (self._process.stdin, self._process.stdout, self._errors):
+            with suppress(OSError, ValueError):
+                assert file
+                file.close()
 
-    def finish(self, trial: Trial, simulator: Simulator, orchestrator: Orchestrator) -> Outcome:
-        recording = self.record(trial, simulator, orchestrator)
-        outcome = judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
-        return replace(outcome, pages=tuple(simulator.pages)) if simulator.pages else outcome
-
-    def record(self, trial: Trial, simulator: Simulator, orchestrator: Orchestrator) -> Recording:
+    def stream(self, job: Job, *arguments: Any) -> Iterator[Any]:
+        """What the job yields. Raises WorkerDied if the process does not last."""
+        with self._switch:
+            if self._closed:
+                raise WorkerDied(Trouble(0, "the search was called off"))
+            if self._process.poll() is not None:
+                self._stop()
+                self._start()
+        process = self._process
+        assert process.stdin
+        assert process.stdout
         try:
-            return simulator.drive(orchestrator.run(self.program.solution, trial.schedule))
-        finally:
-            simulator.close()
+            if not self._greeted:
+                pickle.dump(self._greeting, process.stdin)
+                self._greeted = True
+            pickle.dump((job, arguments), process.stdin)
+            process.stdin.flush()
+            while not isinstance(item := pickle.load(process.stdout), Finished):
+                if isinstance(item, Stuck):
+                    process.wait()
+                    raise WorkerDied(item.outcome.events[-1], item.outcome)
+                if isinstance(item, Terminal):
+                    print(item.text, end="", file=sys.stderr, flush=True)
+                    if item.asks:
+                        pickle.dump(sys.stdin.readline(), process.stdin)
+                        process.stdin.flush()
+                else:
+                    yield item
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise WorkerDied(self._cause_of_death()) from None
 
-    def progress(self) -> object:
-        if os.getppid() != self._parent:  # The harness was killed in the middle of a job.
-            end_process()
-        now = self._now
-        return self._runs, now and now[1].scheduler.steps
+    def simulate(self, trial: Trial) -> Outcome:
+        """One run, with every detail recorded."""
+        try:
+            (outcome,) = self.stream(_simulate, trial)
+        except WorkerDied as death:
+            return death.during(trial)
+        assert isinstance(outcome, Outcome)
+        return outcome
 
-    def stuck(self, blame: Blame) -> None:
-        assert self._now
-        assert ambient.current
-        trial, simulator = self._now
-        last = stuck_event(self.program.solution, simulator.now(), ambient.current.view.id, blame)
-        self._send(Stuck(judged(trial, [*simulator.events, last], None)))
-        end_process()
-
-
-Job = Callable[..., Iterator[Any]]
-"""A module-level generator function whose first argument is the `Bench`."""
-
-
-def stuck_event(solution: Solution, time_s: float, node: int, blame: Blame) -> Event:
-    """For code that never gave way. In a real process, it would hold up only its own thread."""
-    if not solution.program:
-        return Failure(time_s, node, blame)
-    place = blame.frames[-1] if blame.frames else "the program"
-    return Trouble(time_s, f"{place} blocks, computes for seconds or crashes inside a library")
-
-
-def end_process() -> NoReturn:
-    files.remove_scratch()
-    ambient.hard_exit(0)
-
-
-def take_pipes() -> tuple[BufferedReader, BufferedWriter]:
-    """Standard input and output, out of the way of what a solution reads and prints."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the harness's to handle.
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return inbox, outbox
+    def _cause_of_death(self) -> Event:
+        status = self._process.wait()
+        if self._closed:
+            return Trouble(0, "the search was called off")
+        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
+        words = self._errors.read().decode(errors="replace")
+        if blame := from_last_words(Program(self._solution), words):
+            return stuck_event(self._solution, 0, 0, blame)
+        last = (words.strip().splitlines() or ["no message"])[-1][:300]
+        return Trouble(0, f"the simulator's process ended with status {status} ({last})")
 
 
-def main() -> None:
-    inbox, outbox = take_pipes()
-    lock = threading.Lock()
+def _scratch_parent(solution: Solution) -> str:
+    """A program may replace a file at every step, and a disk takes milliseconds for that."""
+    if solution.program and os.access(_MEMORY_FOLDER, os.W_OK | os.X_OK):
+        needed = _LEAST_FREE_BYTES + _MOST_COPIES * sum(map(len, solution.files.values()))
+        if shutil.disk_usage(_MEMORY_FOLDER).free > needed:
+            return _MEMORY_FOLDER
+    return gettempdir()
 
-    def send(item: Any) -> None:
-        with lock:
-            pickle.dump(item, outbox, pickle.HIGHEST_PROTOCOL)
-            outbox.flush()
 
-    algorithm, solution, debugging = pickle.load(inbox)
-    find(algorithm)
-    bench = Bench(solution, send)
-    if os.name == "posix" and os.getppid() != int(sys.argv[1]):
-        return  # The harness was killed during our start, which the bench cannot notice.
-    watchdog = bench.take_over()
-    if debugging:
-        from partita.runner.debugger import install
-
-        install(bench.program, watchdog, send, lambda: pickle.load(inbox))
-    while inbox.peek(1):
-        job, arguments = pickle.load(inbox)
-        for item in job(bench, *arguments):
-            send(item)
-        send(Finished())
-    end_process()
+def _simulate(runner: SimulatorRunner, trial: Trial) -> Iterator[Outcome]:
+    yield runner.simulate(trial, detailed=True)

@@ -40,9 +40,9 @@ class Outcome:
     """What each plain gRPC node's container wrote."""
     printed_by_services: tuple[tuple[str, str], ...] = ()
     """The same for the services of an existing system that are no nodes."""
-    bereft: bool = False
+    process_ended: bool = False
     """A real node's process has ended, whatever for."""
-    hurried: bool = False
+    grace_cut_short: bool = False
     """Real nodes that looked stuck were given little real time."""
     scale: float = 1.0
     """Real seconds for each second of the run, where a busy machine had it slowed down."""
@@ -60,7 +60,7 @@ class Outcome:
     def survived(self) -> bool:
         """The nodes' processes are fit for another run."""
         troubled = self.judgement.worth_retrying and not self.judgement.overrun
-        return not (troubled or self.bereft or any(map(self.breaks, FATAL)))
+        return not (troubled or self.process_ended or any(map(self.breaks, FATAL)))
 
     @property
     def replay(self) -> Trial:
@@ -74,7 +74,7 @@ class Outcome:
         )
 
 
-class Simulates(Protocol):
+class TrialRunner(Protocol):
     """The simulator, or a real cluster in lockstep."""
 
     def simulate(self, trial: Trial) -> Outcome: ...
@@ -114,9 +114,9 @@ def within_model(algorithm: Algorithm, outcome: Outcome) -> Outcome:
     before = judge(algorithm, scenario, inside)
     if broken := tuple(each for each in before.violations if outcome.breaks(each.property)):
         judgement = replace(outcome.judgement, violations=broken, properties=before.properties)
-        return replace(outcome, judgement=judgement, bereft=not outcome.survived)
+        return replace(outcome, judgement=judgement, process_ended=not outcome.survived)
     reason = f"the run left the algorithm's model by {', '.join(departures)}"
     if events and isinstance(end := events[-1], End) and end.unfired:
         reason = f"a fault never took effect: {end.unfired[0]}. So {reason}"
     judgement = replace(outcome.judgement.voided(reason), empty=False)
-    return replace(outcome, judgement=judgement, bereft=not outcome.survived, set_aside=True)
+    return replace(outcome, judgement=judgement, process_ended=not outcome.survived, set_aside=True)

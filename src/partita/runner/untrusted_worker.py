@@ -15,7 +15,7 @@ from partita.model.choices import Tape
 from partita.model.trace import Event
 from partita.node.lane import framed
 from partita.problems import find
-from partita.runner.simulator_worker import Bench, Stuck, Terminal, end_process, take_pipes
+from partita.runner.simulator import SimulatorRunner, Stuck, Terminal, end_process, take_pipes
 
 _KINDS = get_args(Event)
 _NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
@@ -74,20 +74,20 @@ def main() -> None:
 
         # Python's own MemoryError names a line, which the kernel's kill would not.
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
-    bench = Bench(solution, last_word)
-    watchdog = bench.take_over()
+    runner = SimulatorRunner(solution, last_word)
+    watchdog = runner.take_over()
     if debugging:
         from partita.runner.debugger import install
 
         def show(terminal: Terminal) -> None:
             send(msgspec.msgpack.encode(terminal))
 
-        install(bench.program, watchdog, show, lambda: pickle.load(inbox))
+        install(runner.program, watchdog, show, lambda: pickle.load(inbox))
     send(b"")  # From here on, the solution's code runs.
     while inbox.peek(1):
         trial, detailed = pickle.load(inbox)
-        simulator, orchestrator = bench.open(trial, detailed=detailed)
-        recording = bench.record(trial, simulator, orchestrator)
+        simulator, orchestrator = runner.open(trial, detailed=detailed)
+        recording = runner.record(trial, simulator, orchestrator)
         pages = simulator.pages if debugging else ()  # Only a replay saves them.
         send(pack(recording.events, recording.tape, simulator.scheduler.steps, pages))
     end_process()

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from partita.model.choices import Stream
 from partita.problems import find
 from partita.runner.trial import Outcome, Trial
-from partita.search.programs.plan import Terms
-from partita.search.space import Space
+from partita.search.generator import Params
+from partita.search.programs.plan import ProgramConstraints
+from partita.search.space import SearchSpace
 from partita.search.tally import Tally
-from partita.search.worlds import Params
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,21 +24,23 @@ class Batch:
     """It ends early after this many."""
     real: bool = False
     """Its runs take real time."""
-    frugal: bool = False
+    few_steps: bool = False
     params: Params = None
     first: int = 0
     """How many runs of the stage come before it."""
-    terms: Terms | None = None
+    constraints: ProgramConstraints | None = None
     """Those of an ordinary program in the simulator."""
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
     """A tally for each run. One that was set aside does not count, so another takes its place."""
-    space = Space(find(batch.algorithm), batch.params, batch.terms)
+    space = SearchSpace(find(batch.algorithm), batch.params, batch.constraints)
     choices = Stream(f"{batch.stage}/{batch.key}")
-    worlds = space.worlds(choices, real=batch.real, frugal=batch.frugal, first=batch.first)
+    generator = space.generator(
+        choices, real=batch.real, few_steps=batch.few_steps, first=batch.first
+    )
     left = batch.runs
-    for outcome in space.stage(batch.stage).outcomes(worlds, space.judging(run)):
+    for outcome in space.stage(batch.stage).outcomes(generator, space.judging(run)):
         yield (tally := Tally.of(outcome))
         left -= tally.runs
         if tally.stopped_at or left <= 0:

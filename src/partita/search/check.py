@@ -19,18 +19,18 @@ from partita.model.setup import Solution
 from partita.model.units import plural
 from partita.problems import find
 from partita.runner.fallback import explained
-from partita.runner.pool import Site, here
-from partita.runner.simulator import Worker, WorkerDied
-from partita.runner.simulator_worker import Bench
-from partita.runner.trial import Outcome, Simulates, Trial, within_model
+from partita.runner.pool import PoolFactory, local_pool
+from partita.runner.simulator import SimulatorRunner
+from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
+from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
 from partita.search.batch import Batch, play
 from partita.search.explain import Explanation
-from partita.search.programs.plan import Terms
+from partita.search.generator import Params
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.simulated.budget import steps_for
 from partita.search.simulated.stages import program_stages
 from partita.search.stages import Stage, stages_of
 from partita.search.tally import Tally
-from partita.search.worlds import Params
 
 _BATCH_RUNS, _PROGRAM_BATCH_RUNS = 40, 100
 _PROGRAM_BATCHES = 4
@@ -52,7 +52,7 @@ class Search:
 
 Progress = Callable[[str, int, int], None]
 """Hears a stage's name, its runs so far and its runs in all."""
-Hunt = Callable[[list[Batch], float], Iterator[Tally]]
+BatchRunner = Callable[[list[Batch], float], Iterator[Tally]]
 """Makes a stage's runs, and stops early once they have taken that many steps."""
 
 
@@ -64,7 +64,7 @@ def check(
     seed: int = 0,
     runs: int | None = None,
     jobs: int | None = None,
-    site: Site = here,
+    make_pool: PoolFactory = local_pool,
     only_stage: str | None = None,
     progress: Progress = lambda stage, done, total: None,
     say: Callable[[str], None] = lambda text: None,
@@ -75,37 +75,53 @@ def check(
     """`jobs` are simulator processes, or a program's clusters. `found` hears of a program's
     failure before it is shrunk."""
     require_fit(backend, solution)
-    terms = Terms(own_protocol, settle_s) if solution.program else None
-    if terms:
+    constraints = ProgramConstraints(own_protocol, settle_s) if solution.program else None
+    if constraints:
         algorithm.require_support(program=True, own_protocol=own_protocol)
-    if terms and backend != "sim":
-        from partita.runner.programs import ProgramBench
-        from partita.search.programs import hunt as programs  # The simulator needs no gRPC.
+    if constraints and backend != "sim":
+        from partita.runner.programs import ProgramRunner
+        from partita.search.programs import check as programs  # The simulator needs no gRPC.
         from partita.search.programs.shrink import explain
 
-        with ProgramBench(backend, solution, algorithm.search_nodes[1], say, jobs=jobs) as bench:
-            search = programs.hunt(
-                algorithm, bench, terms, seeds=[seed], runs=runs, only_stage=only_stage, found=found
+        with ProgramRunner(backend, solution, algorithm.search_nodes[1], say, jobs=jobs) as runner:
+            search = programs.check_program(
+                algorithm,
+                runner,
+                constraints,
+                seeds=[seed],
+                runs=runs,
+                only_stage=only_stage,
+                found=found,
             )
             if search.total.stopped_at:
-                search.shown = explain(bench, search.total.stopped_at)
+                search.shown = explain(runner, search.total.stopped_at)
         return search
     real = backend != "sim"
-    terms = terms and terms.fitted(algorithm, solution)
-    planned = shares(usual_runs(algorithm, solution, real=real, terms=terms), runs, only_stage)
+    constraints = constraints and constraints.fitted(algorithm, solution)
+    planned = shares(
+        usual_runs(algorithm, solution, real=real, constraints=constraints), runs, only_stage
+    )
     search = Search(planned={stage.name: share for stage, share in planned.items()})
     search.meanings = {stage.name: stage.meaning for stage in planned}
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
         if real
-        else _in_workers(algorithm, solution, jobs or 1, site)
-    ) as hunt:
+        else _in_workers(algorithm, solution, jobs or 1, make_pool)
+    ) as run_stage:
         for stage, share in planned.items():
             search.stages[stage.name] = tally = Tally()
             if not real:
                 say(f"{stage.name}: up to {plural(share, 'run')}")
-            work = plan(algorithm, stage, share, seed, real=real, all_runs=bool(runs), terms=terms)
-            for part in hunt(*work):
+            work = plan(
+                algorithm,
+                stage,
+                share,
+                seed,
+                real=real,
+                all_runs=bool(runs),
+                constraints=constraints,
+            )
+            for part in run_stage(*work):
                 if real and not tally.runs:  # After all that is said of starting the cluster.
                     say(f"{stage.name}: up to {plural(share, 'run')}")
                 tally.add(part)
@@ -129,28 +145,31 @@ def plan(
     real: bool,
     all_runs: bool = False,
     params: Params = None,
-    terms: Terms | None = None,
+    constraints: ProgramConstraints | None = None,
 ) -> tuple[list[Batch], float]:
     """One stage's batches and its budget of steps, as a `Hunt` takes them.
 
     An ordinary program has `terms`, which have been fitted to it.
     """
     steps = inf if all_runs else runs * _STEPS_PER_RUN * (1 + real)
-    whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, frugal=real, params=params)
+    whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, few_steps=real, params=params)
     size = _BATCH_RUNS
-    if terms:  # Its batches share the steps out, so that none is made in vain.
+    if constraints:  # Its batches share the steps out, so that none is made in vain.
         size = _PROGRAM_BATCH_RUNS if all_runs else ceil(runs / _PROGRAM_BATCHES)
-        whole, steps = replace(whole, terms=terms, steps=inf if all_runs else steps_for(size)), inf
+        whole, steps = (
+            replace(whole, constraints=constraints, steps=inf if all_runs else steps_for(size)),
+            inf,
+        )
     return [
         replace(whole, key=f"{seed}/{first}", runs=min(size, runs - first), first=first)
         for first in range(0, runs, size)
     ], steps
 
 
-def hunt_on(bench: Simulates, batches: list[Batch], steps: float) -> Iterator[Tally]:
+def run_batches(runner: TrialRunner, batches: list[Batch], steps: float) -> Iterator[Tally]:
     """The runs that the workers of a default check make, one after another."""
     for batch in batches:
-        for tally in _hunt(bench, batch):
+        for tally in _run_within_budget(runner, batch):
             yield tally
             steps -= tally.steps
         if steps < 0:
@@ -163,10 +182,10 @@ def usual_runs(
     *,
     real: bool,
     params: Params = None,
-    terms: Terms | None = None,
+    constraints: ProgramConstraints | None = None,
 ) -> dict[Stage, int]:
-    if terms:
-        return {stage: stage.runs for stage in program_stages(algorithm, terms)}
+    if constraints:
+        return {stage: stage.runs for stage in program_stages(algorithm, constraints)}
     usual = {}
     for stage in stages_of(algorithm, params):
         runs = algorithm.search_runs.get(stage.name, stage.runs)
@@ -193,23 +212,25 @@ def _on_cluster(
     backend: str,
     say: Callable[[str], None],
     runs: int | None,
-) -> Iterator[Hunt]:
-    from partita.runner.real import RealBench  # The simulator needs no gRPC.
-    from partita.search.real_check import RealHunt
+) -> Iterator[BatchRunner]:
+    from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
+    from partita.search.cluster_check import ClusterBatchRunner
 
-    with RealBench(backend, range(1, algorithm.search_nodes[1] + 1), say) as bench:
-        yield RealHunt(algorithm, solution, bench, say, every_run=runs is not None)
+    with ClusterRunner(backend, range(1, algorithm.search_nodes[1] + 1), say) as runner:
+        yield ClusterBatchRunner(algorithm, solution, runner, say, every_run=runs is not None)
 
 
 @contextmanager
-def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int, site: Site) -> Iterator[Hunt]:
-    def hunt(batches: list[Batch], steps: float) -> Iterator[Tally]:
+def _in_workers(
+    algorithm: Algorithm, solution: Solution, jobs: int, make_pool: PoolFactory
+) -> Iterator[BatchRunner]:
+    def run_stage(batches: list[Batch], steps: float) -> Iterator[Tally]:
         waiting = iter(batches)
         ahead: deque[Future[Tally]] = deque()
         try:
             while steps >= 0:
                 more = islice(waiting, 2 * jobs - len(ahead))
-                ahead.extend(threads.submit(crew.do, _run_batch, batch) for batch in more)
+                ahead.extend(threads.submit(pool.do, _run_batch, batch) for batch in more)
                 if not ahead:
                     return
                 yield (tally := ahead.popleft().result())
@@ -218,15 +239,15 @@ def _in_workers(algorithm: Algorithm, solution: Solution, jobs: int, site: Site)
             for future in ahead:
                 future.cancel()
 
-    crew = site(partial(Worker, algorithm.name, solution), jobs)
-    with ThreadPoolExecutor(jobs) as threads, closing(crew):
-        yield hunt
+    pool = make_pool(partial(SimulatorWorker, algorithm.name, solution), jobs)
+    with ThreadPoolExecutor(jobs) as threads, closing(pool):
+        yield run_stage
 
 
-def _run_batch(worker: Worker, batch: Batch) -> Tally:
+def _run_batch(worker: SimulatorWorker, batch: Batch) -> Tally:
     tally, made = Tally(), 0
     try:
-        for part in worker.stream(_hunt, batch):
+        for part in worker.stream(_run_within_budget, batch):
             tally.add(part)
             made += 1
     except WorkerDied as death:
@@ -235,15 +256,15 @@ def _run_batch(worker: Worker, batch: Batch) -> Tally:
     return tally
 
 
-def _hunt(bench: Simulates, batch: Batch) -> Iterator[Tally]:
+def _run_within_budget(runner: TrialRunner, batch: Batch) -> Iterator[Tally]:
     steps = 0
-    for tally in play(batch, bench.simulate):
+    for tally in play(batch, runner.simulate):
         yield tally
         if (steps := steps + tally.steps) > batch.steps:
             return
 
 
-def _trial_at(bench: Bench, batch: Batch, index: int) -> Iterator[Trial]:
+def _trial_at(runner: SimulatorRunner, batch: Batch, index: int) -> Iterator[Trial]:
     """The batch's trial number `index`, found by making the runs before it again."""
     trials: list[Trial] = []
 
@@ -251,7 +272,7 @@ def _trial_at(bench: Bench, batch: Batch, index: int) -> Iterator[Trial]:
         trials.append(trial)
         if len(trials) > index:
             raise LookupError
-        return bench.simulate(trial)
+        return runner.simulate(trial)
 
     with suppress(LookupError):
         deque(play(batch, run), maxlen=0)

@@ -23,9 +23,9 @@ from partita.model.setup import Solution
 from partita.model.shapes import Shape
 from partita.model.trace import Deliver, Event, Invoke, Report, Return
 from partita.problems import find
-from partita.runner.pool import Aside, Site, here
-from partita.runner.simulator import Worker, WorkerDied
-from partita.runner.simulator_worker import Bench
+from partita.runner.pool import LocalCallback, PoolFactory, local_pool
+from partita.runner.simulator import SimulatorRunner
+from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
 from partita.runner.trial import Outcome, Trial
 from partita.search.tally import Tally
 from partita.sim.stepper import Action
@@ -61,21 +61,23 @@ class _Covered(Exception):
 
 
 class Explorer:
-    def __init__(self, bench: Bench, scenario: Scenario, bound: int | None = None) -> None:
+    def __init__(
+        self, runner: SimulatorRunner, scenario: Scenario, bound: int | None = None
+    ) -> None:
         """With a `bound`, only that many steps pass over the oldest, and nothing is left out."""
-        self._bench, self._trial, self._bound = bench, Trial(scenario, _SCHEDULE), bound
+        self._runner, self._trial, self._bound = runner, Trial(scenario, _SCHEDULE), bound
         self._local_calls = find(scenario.algorithm).problem.local_calls
         self._forks: list[_Fork] = []
 
     def outcomes(self) -> Iterator[Outcome | None]:
         """One for each run: None if it was broken off as covered."""
         while True:
-            simulator, orchestrator = self._bench.open(
+            simulator, orchestrator = self._runner.open(
                 self._trial, detailed=False, picker=self._pick
             )
             self._events, self._depth, self._seen, self._spent = simulator.events, 0, 0, 0
             try:
-                outcome = self._bench.finish(self._trial, simulator, orchestrator)
+                outcome = self._runner.finish(self._trial, simulator, orchestrator)
                 self._measure()
                 yield outcome
             except _Covered:
@@ -138,7 +140,7 @@ class Coverage:
     """The most steps out of turn that it covered: infinite if it covered every order."""
 
 
-def small_worlds(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
+def small_scenarios(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
     """Ids 1 to N in every arrangement that gives another topology, with the smallest workloads."""
     params, network = algorithm.default_params, Network((0.0, 0.0))
     shapes: Sequence[Shape | None] = algorithm.model.shapes or [None]
@@ -162,22 +164,22 @@ def exhaust(
     runs: int,
     jobs: int,
     tick: Callable[[str], None] = lambda text: None,
-    site: Site = here,
+    make_pool: PoolFactory = local_pool,
 ) -> list[Coverage]:
     """Each small world, with at most `runs` runs for each bound, up to the first that fails."""
     least, most = algorithm.search_nodes
     if (most_nodes := most_nodes or min(max(3, least), most)) < least:
         raise InputError(f"{algorithm.name} is searched on {least} or more nodes: raise --nodes.")
-    if not any(small_worlds(algorithm, most_nodes)):
+    if not any(small_scenarios(algorithm, most_nodes)):
         raise InputError(f"none of {algorithm.name}'s smallest workloads is inside its model.")
-    covered, crew = [], site(partial(Worker, algorithm.name, solution), jobs)
+    covered, pool = [], make_pool(partial(SimulatorWorker, algorithm.name, solution), jobs)
 
     def cover(scenario: Scenario) -> Coverage:
-        return crew.do(_cover, scenario, runs, Aside(tick))
+        return pool.do(_cover, scenario, runs, LocalCallback(tick))
 
-    with ThreadPoolExecutor(jobs) as threads, closing(crew):
+    with ThreadPoolExecutor(jobs) as threads, closing(pool):
         try:
-            for coverage in threads.map(cover, small_worlds(algorithm, most_nodes)):
+            for coverage in threads.map(cover, small_scenarios(algorithm, most_nodes)):
                 covered.append(coverage)
                 if coverage.tally.stopped_at:
                     break
@@ -186,7 +188,7 @@ def exhaust(
     return covered
 
 
-def _cover(worker: Worker, scenario: Scenario, runs: int, tick: Aside) -> Coverage:
+def _cover(worker: SimulatorWorker, scenario: Scenario, runs: int, tick: LocalCallback) -> Coverage:
     coverage = Coverage(scenario)
     try:
         for part in worker.stream(_explore, scenario, runs):
@@ -200,13 +202,15 @@ def _cover(worker: Worker, scenario: Scenario, runs: int, tick: Aside) -> Covera
     return coverage
 
 
-def _explore(bench: Bench, scenario: Scenario, runs: int) -> Iterator[Tally | tuple[float, int]]:
+def _explore(
+    runner: SimulatorRunner, scenario: Scenario, runs: int
+) -> Iterator[Tally | tuple[float, int]]:
     """Yields tallies as it goes, and each bound that it completes with its number of orders."""
     with suppress(NotRepeatable):
         for bound in chain([None], count(1)):
             tally, orders, made = Tally(), 0, 0
             for made, outcome in enumerate(
-                islice(Explorer(bench, scenario, bound).outcomes(), runs + 1), 1
+                islice(Explorer(runner, scenario, bound).outcomes(), runs + 1), 1
             ):
                 if outcome:
                     tally.add(Tally.of(outcome))

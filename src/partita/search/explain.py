@@ -15,12 +15,12 @@ from partita.model.setup import Solution
 from partita.model.verdict import Violation
 from partita.problems import find
 from partita.runner.experiment import run_trial
-from partita.runner.simulator import Worker
-from partita.runner.trial import Outcome, Simulates, Trial, within_model
+from partita.runner.simulator_worker import SimulatorWorker
+from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
+from partita.search.generator import Params
 from partita.search.shrink import Shrinker
-from partita.search.space import Space
+from partita.search.space import SearchSpace
 from partita.search.stages import STAGES
-from partita.search.worlds import Params
 
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
 
@@ -35,13 +35,13 @@ class Explanation:
     """A new process made the same failure from the same choices."""
 
 
-class Jobs(Protocol):
+class JobRunner(Protocol):
     """A simulator worker, or a real cluster in lockstep."""
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]: ...
 
 
-Workshop = AbstractContextManager[tuple[Jobs, Callable[[Trial], Outcome]]]
+ShrinkSession = AbstractContextManager[tuple[JobRunner, Callable[[Trial], Outcome]]]
 """Where to search, and a way to see what `partita replay` will see."""
 
 
@@ -52,12 +52,12 @@ def explain(
     tick: Callable[[str], None],
     backend: str = "sim",
 ) -> Explanation:
-    workshop = _workshop(found, solution, backend)
-    return explain_in(workshop, found, stage, tick, real=backend != "sim")
+    shrink_session = _shrink_session(found, solution, backend)
+    return explain_in(shrink_session, found, stage, tick, real=backend != "sim")
 
 
 def explain_in(
-    workshop: Workshop,
+    shrink_session: ShrinkSession,
     found: Outcome,
     stage: str | None,
     tick: Callable[[str], None] = lambda text: None,
@@ -70,7 +70,7 @@ def explain_in(
     if found.tape is None or (real and not worth_it):
         return Explanation(found, found)
     first, algorithm = found, find(found.trial.scenario.algorithm)
-    with workshop as (jobs, anew):
+    with shrink_session as (jobs, anew):
         witnesses = _witnesses(found, stage, jobs, params)
         property, found = next(iter(witnesses.items()))
         trials = [found.replay]
@@ -94,22 +94,24 @@ def explain_in(
 
 
 @contextmanager
-def _workshop(
+def _shrink_session(
     found: Outcome, solution: Solution, backend: str
-) -> Iterator[tuple[Jobs, Callable[[Trial], Outcome]]]:
+) -> Iterator[tuple[JobRunner, Callable[[Trial], Outcome]]]:
     scenario = found.trial.scenario
     if backend == "sim":
-        with Worker(scenario.algorithm, solution) as worker:
+        with SimulatorWorker(scenario.algorithm, solution) as worker:
             yield worker, partial(run_trial, solution=solution, backend=backend)
         return
-    from partita.runner.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
     seats = range(1, find(scenario.algorithm).search_nodes[1] + 1)
-    with RealBench(backend, seats, lambda text: None).workshop(solution) as tools:
+    with ClusterRunner(backend, seats, lambda text: None).shrink_session(solution) as tools:
         yield tools
 
 
-def _witnesses(found: Outcome, stage: str | None, jobs: Jobs, params: Params) -> dict[str, Outcome]:
+def _witnesses(
+    found: Outcome, stage: str | None, jobs: JobRunner, params: Params
+) -> dict[str, Outcome]:
     """A run for each property that the stage soon breaks, the one to show first.
 
     The first failure may be a lesser symptom: a solution that lets two nodes in often breaks
@@ -126,15 +128,17 @@ def _witnesses(found: Outcome, stage: str | None, jobs: Jobs, params: Params) ->
 
 
 def survey_runs(
-    bench: Simulates, scenario: Scenario, stage: str, params: Params
+    runner: TrialRunner, scenario: Scenario, stage: str, params: Params
 ) -> Iterator[tuple[str, Outcome]]:
     """A run for each property that the stage breaks, in worlds like that scenario."""
-    space, seen, steps = Space.around(scenario, params), set(), 0
-    run = space.judging(bench.simulate)
-    outcomes = space.stage(stage).outcomes(space.worlds(Stream("survey")), run)
+    space, seen, steps = SearchSpace.around(scenario, params), set(), 0
+    run = space.judging(runner.simulate)
+    outcomes = space.stage(stage).outcomes(space.generator(Stream("survey")), run)
     for outcome in islice(outcomes, _SURVEY_RUNS):
         for violation in outcome.judgement.violations:
-            if violation.property not in seen and not (violation.at_end and outcome.hurried):
+            if violation.property not in seen and not (
+                violation.at_end and outcome.grace_cut_short
+            ):
                 seen.add(violation.property)
                 yield violation.property, outcome
         if (steps := steps + outcome.steps) > _SURVEY_STEPS or not outcome.survived:
@@ -142,11 +146,13 @@ def survey_runs(
 
 
 def _shrink(
-    bench: Simulates, found: Outcome, stage: str | None, params: Params
+    runner: TrialRunner, found: Outcome, stage: str | None, params: Params
 ) -> Iterator[tuple[Trial, int]]:
-    space = Space.around(found.trial.scenario, params)
+    space = SearchSpace.around(found.trial.scenario, params)
     found_in = space.stage(stage) if stage and stage in STAGES else None
-    for outcome in Shrinker(space.judging(bench.simulate), found).shrink(found_in, space.worlds):
+    for outcome in Shrinker(space.judging(runner.simulate), found).shrink(
+        found_in, space.generator
+    ):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)
             yield outcome.replay, outcome.judgement.messages

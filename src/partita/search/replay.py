@@ -16,17 +16,17 @@ from partita.model.setup import Solution
 from partita.model.trace import End, Event, Failure, Inject
 from partita.problems import find
 from partita.runner.fallback import explained
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Outcome, Trial, judged, within_model
 
 if TYPE_CHECKING:
-    from partita.runner.programs import ProgramBench
-    from partita.runner.real import RealBench
+    from partita.runner.cluster import ClusterRunner
+    from partita.runner.programs import ProgramRunner
 
 _TRIES = 5
 
 
-class Runner(Protocol):
+class Launcher(Protocol):
     """Runs the solution's code for a replay, either in the sandbox or outside it."""
 
     def simulate(self, trial: Trial, solution: Solution) -> Outcome:
@@ -34,11 +34,11 @@ class Runner(Protocol):
 
     def cluster(
         self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
-    ) -> AbstractContextManager["RealBench"]: ...
+    ) -> AbstractContextManager["ClusterRunner"]: ...
 
     def programs(
         self, backend: str, solution: Solution, size: int
-    ) -> AbstractContextManager["ProgramBench"]: ...
+    ) -> AbstractContextManager["ProgramRunner"]: ...
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,20 @@ class Unconfined:
     say: Callable[[str], None] = lambda text: None
 
     def simulate(self, trial: Trial, solution: Solution) -> Outcome:
-        with Worker(trial.scenario.algorithm, solution, debugging=True) as worker:
+        with SimulatorWorker(trial.scenario.algorithm, solution, debugging=True) as worker:
             return worker.simulate(trial)
 
     def cluster(
         self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
-    ) -> "RealBench":
-        from partita.runner.real import RealBench  # The simulator needs no gRPC.
+    ) -> "ClusterRunner":
+        from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
-        return RealBench(backend, scenario.nodes, self.say, observed=observed)
+        return ClusterRunner(backend, scenario.nodes, self.say, observed=observed)
 
-    def programs(self, backend: str, solution: Solution, size: int) -> "ProgramBench":
-        from partita.runner.programs import ProgramBench
+    def programs(self, backend: str, solution: Solution, size: int) -> "ProgramRunner":
+        from partita.runner.programs import ProgramRunner
 
-        return ProgramBench(backend, solution, size, self.say)
+        return ProgramRunner(backend, solution, size, self.say)
 
 
 def replay(
@@ -70,27 +70,27 @@ def replay(
     shown_by: int,
     solution: Solution,
     backend: str,
-    runner: Runner | None = None,
+    launcher: Launcher | None = None,
 ) -> Outcome:
     """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
     if real_program := solution.program and backend != "sim":
         trial = _with_writes_timed(trial, events)
     require_fit(backend, solution, trial.scenario)
-    runner, scenario = runner or Unconfined(), trial.scenario
+    launcher, scenario = launcher or Unconfined(), trial.scenario
     if real_program:
-        return _replay_program(trial, events[:shown_by], solution, backend, runner)
+        return _replay_program(trial, events[:shown_by], solution, backend, launcher)
     try:
         if backend == "sim":
-            outcome = explained(runner.simulate(trial, solution))
+            outcome = explained(launcher.simulate(trial, solution))
         elif trial.schedule.lockstep:
-            with runner.cluster(backend, scenario, solution, observed=False) as bench:
-                outcome = _in_lockstep(bench, trial, solution)
+            with launcher.cluster(backend, scenario, solution, observed=False) as runner:
+                outcome = _in_lockstep(runner, trial, solution)
         else:
-            with runner.cluster(backend, scenario, solution, observed=True) as bench:
+            with launcher.cluster(backend, scenario, solution, observed=True) as runner:
                 if not scenario.network.direct:  # The hub has no say in the order there.
                     script = script_of(events[:shown_by])
-                    return bench.run(_without_delays(trial), solution, script)
-                outcome = bench.run(trial, solution)
+                    return runner.run(_without_delays(trial), solution, script)
+                outcome = runner.run(trial, solution)
     except BuildFailed as failure:
         outcome = judged(trial, [Failure(0, 0, failure.blame)], None)
     algorithm = find(scenario.algorithm)
@@ -101,7 +101,7 @@ def replay(
 
 
 def _replay_program(
-    trial: Trial, events: Sequence[Event], solution: Solution, backend: str, runner: Runner
+    trial: Trial, events: Sequence[Event], solution: Solution, backend: str, launcher: Launcher
 ) -> Outcome:
     """Real processes first follow the order of a run that the simulator made. If that shows
     nothing, or the run was made in real time, they play its scenario several times."""
@@ -110,11 +110,11 @@ def _replay_program(
     scenario, schedule = trial.scenario, trial.schedule
     # While the hub holds a message for a step that never comes, it breaks any bound on delay.
     if schedule.tape is not None and not find(scenario.algorithm).model.round_trip:
-        with runner.cluster(backend, scenario, solution, observed=False) as bench:
-            outcome = bench.run(_without_delays(trial), solution, script_of(events))
+        with launcher.cluster(backend, scenario, solution, observed=False) as runner:
+            outcome = runner.run(_without_delays(trial), solution, script_of(events))
         if outcome.judgement.verdict == "fail":
             return outcome
-    with runner.programs(backend, solution, len(scenario.nodes)) as programs:
+    with launcher.programs(backend, solution, len(scenario.nodes)) as programs:
         tape = (
             None if scenario.duration_s else schedule.tape
         )  # It could run out before the time does.
@@ -142,17 +142,17 @@ def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
     return departure(before, now)
 
 
-def _in_lockstep(bench: "RealBench", trial: Trial, solution: Solution) -> Outcome:
+def _in_lockstep(runner: "ClusterRunner", trial: Trial, solution: Solution) -> Outcome:
     from partita.runner.lockstep import KeepsOwnTime
 
     try:
         for _ in range(_TRIES if solution.plain else 1):  # Its threads may race.
-            outcome = bench.run_in_lockstep(trial, solution, again=True)
+            outcome = runner.run_in_lockstep(trial, solution, again=True)
             if outcome.judgement.verdict != "pass":
                 break
     except KeepsOwnTime:
         schedule = replace(trial.schedule, lockstep=False, hasty=False)
-        return bench.run(Trial(trial.scenario, schedule), solution)
+        return runner.run(Trial(trial.scenario, schedule), solution)
     return outcome
 
 

@@ -13,8 +13,8 @@ from partita.model.shapes import no_way
 from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
 from partita.runner.trial import Outcome, Trial, within_model
+from partita.search.generator import TrialGenerator
 from partita.search.stages import Stage
-from partita.search.worlds import Worlds
 
 _BUDGET_STEPS = 700_000
 _STEPS_PER_START = 60
@@ -54,12 +54,14 @@ class Shrinker:
         self._seeds = Stream("shrink")
 
     def shrink(
-        self, stage: Stage | None, worlds: Callable[[Stream], Worlds] | None = None
+        self, stage: Stage | None, generator: Callable[[Stream], TrialGenerator] | None = None
     ) -> Iterator[Outcome]:
         """Yields each better run. `stage` is the one that found the failure, in those `worlds`."""
         yield from self._change_scenario()
         if stage:
-            yield from self._search_smaller(stage, worlds or partial(Worlds, self._algorithm))
+            yield from self._search_smaller(
+                stage, generator or partial(TrialGenerator, self._algorithm)
+            )
         before = None
         while before != self._size and self._steps_left > 0:
             before = self._size
@@ -80,12 +82,14 @@ class Shrinker:
     def _improves(self, trial: Trial) -> bool:
         return self._steps_left > 0 and self._run(trial) is self.best
 
-    def _search_smaller(self, stage: Stage, draw: Callable[[Stream], Worlds]) -> Iterator[Outcome]:
+    def _search_smaller(
+        self, stage: Stage, draw: Callable[[Stream], TrialGenerator]
+    ) -> Iterator[Outcome]:
         """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
         for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
-            worlds = draw(self._seeds).sized(size)
+            generator = draw(self._seeds).sized(size)
             stop_at = self._steps_left - _BUDGET_STEPS // 10
-            for outcome in islice(stage.outcomes(worlds, self._run), _RUNS_PER_SIZE):
+            for outcome in islice(stage.outcomes(generator, self._run), _RUNS_PER_SIZE):
                 if outcome.trial is self.best.trial:
                     yield self.best
                 if self._steps_left < stop_at:

@@ -9,39 +9,39 @@ from partita.model.choices import Stream
 from partita.model.scenario import Scenario
 from partita.problems import find
 from partita.runner.trial import Outcome, Trial
-from partita.search.programs.plan import Terms
+from partita.search.generator import Params, TrialGenerator
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.simulated.budget import fully_counted
 from partita.search.simulated.fairness import run_in_search
+from partita.search.simulated.generator import SimulatedTrialGenerator
 from partita.search.simulated.stages import PROGRAM_STAGES
-from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
-from partita.search.worlds import Params, Worlds
 
 
 @dataclass(frozen=True, slots=True)
-class Space:
+class SearchSpace:
     algorithm: Algorithm
     params: Params = None
-    terms: Terms | None = None
+    constraints: ProgramConstraints | None = None
     """Those of an ordinary program. They have the parameters then."""
 
     @classmethod
     def around(cls, scenario: Scenario, params: Params = None) -> Self:
         """Where a search found that scenario."""
-        terms = Terms(scenario.own_protocol, scenario.settle_s, params, scenario)
-        return cls(find(scenario.algorithm), params, terms if scenario.program else None)
+        constraints = ProgramConstraints(scenario.own_protocol, scenario.settle_s, params, scenario)
+        return cls(find(scenario.algorithm), params, constraints if scenario.program else None)
 
-    def worlds(self, choices: Stream, **options: Any) -> Worlds:
+    def generator(self, choices: Stream, **options: Any) -> TrialGenerator:
         """`options` are those of `Worlds`."""
-        if self.terms:
-            return SimulatedWorlds(self.algorithm, choices, self.terms, **options)
-        return Worlds(self.algorithm, choices, params=self.params, **options)
+        if self.constraints:
+            return SimulatedTrialGenerator(self.algorithm, choices, self.constraints, **options)
+        return TrialGenerator(self.algorithm, choices, params=self.params, **options)
 
     def judging(self, run: Callable[[Trial], Outcome]) -> Callable[[Trial], Outcome]:
         """Wraps a way to make runs, so that a program's are judged and counted as they must be."""
-        if not self.terms:
+        if not self.constraints:
             return run
         return lambda trial: fully_counted(run_in_search(run, trial))
 
     def stage(self, name: str) -> Stage:
-        return PROGRAM_STAGES[name] if self.terms else STAGES[name]
+        return PROGRAM_STAGES[name] if self.constraints else STAGES[name]

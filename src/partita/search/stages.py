@@ -7,6 +7,7 @@ from itertools import cycle
 from partita.engine.spec import Algorithm, Model
 from partita.model.verdict import Judgement
 from partita.runner.trial import Outcome, Trial, within_model
+from partita.search.generator import Params, TrialGenerator, options
 from partita.search.strategies import (
     Campaign,
     Strategy,
@@ -18,7 +19,6 @@ from partita.search.strategies import (
     timing,
 )
 from partita.search.strategies.traitors import traitors
-from partita.search.worlds import Params, Worlds, options
 
 _MOST_OUTSIDE_IN_A_ROW = 200
 
@@ -36,17 +36,19 @@ class Stage:
     needs_faults: bool = True
     """It has tested nothing unless a fault touched a node or a message."""
 
-    def outcomes(self, worlds: Worlds, run: Callable[[Trial], Outcome]) -> Iterator[Outcome]:
+    def outcomes(
+        self, generator: TrialGenerator, run: Callable[[Trial], Outcome]
+    ) -> Iterator[Outcome]:
         """Its strategies take turns, for ever, and every run is held to the model.
 
         A trial whose plan leaves the model is not even run. If the stage finds no way to stay
         inside, it stops setting runs aside, and so the search ends as inconclusive.
         """
-        worlds, algorithm = self._fitted(worlds), worlds.algorithm
-        campaigns = [strategy(worlds) for strategy in self.mix]
+        generator, algorithm = self._fitted(generator), generator.algorithm
+        campaigns = [strategy(generator) for strategy in self.mix]
         trials = {each: trial for each in campaigns if (trial := next(each, None))}
         outside, steps = 0, dict.fromkeys(trials, 0)
-        for campaign in self._turns(steps, worlds):
+        for campaign in self._turns(steps, generator):
             trial = trials[campaign]
             if outside >= _MOST_OUTSIDE_IN_A_ROW:
                 yield replace(outcome := within_model(algorithm, run(trial)), set_aside=False)
@@ -58,10 +60,10 @@ class Stage:
             steps[campaign] += outcome.steps + 1
             trials[campaign] = campaign.send(outcome)
 
-    def _fitted(self, worlds: Worlds) -> Worlds:
-        return worlds.where(self.applies)
+    def _fitted(self, generator: TrialGenerator) -> TrialGenerator:
+        return generator.where(self.applies)
 
-    def _turns(self, steps: dict[Campaign, int], worlds: Worlds) -> Iterator[Campaign]:
+    def _turns(self, steps: dict[Campaign, int], generator: TrialGenerator) -> Iterator[Campaign]:
         """Whose trial is next. `steps` is kept up with how many each has had."""
         return cycle(list(steps))
 

@@ -17,7 +17,7 @@ from partita.model.errors import InputError
 from partita.model.faults import Fault, FaultKind, NodeState
 from partita.model.trace import Event, Inject
 from partita.standing.chaos import Chaos, ending_of
-from partita.standing.cluster import Standing, connect
+from partita.standing.cluster import StandingCluster, connect
 
 Tell = Callable[[float, Fault], None]
 
@@ -25,7 +25,7 @@ Tell = Callable[[float, Fault], None]
 class _OwnedCluster(RealCluster):
     """Injects faults in an owner's name. The hub then keeps them from touching anyone else's."""
 
-    def __init__(self, standing: Standing, owner: str) -> None:
+    def __init__(self, standing: StandingCluster, owner: str) -> None:
         super().__init__(standing.session, standing.scenario.nodes)
         self._owner = owner
 
@@ -33,8 +33,8 @@ class _OwnedCluster(RealCluster):
         await self._session.ask("inject_owned", OwnedFault(self._owner, fault))
 
 
-class Player:
-    def __init__(self, standing: Standing, chaos: Chaos) -> None:
+class ChaosPlayer:
+    def __init__(self, standing: StandingCluster, chaos: Chaos) -> None:
         self.chaos = chaos
         self.played: list[tuple[float, Fault]] = []
         """Each fault with the time for which it was planned, which a seed repeats."""
@@ -44,7 +44,9 @@ class Player:
         self._standing = replace(standing, cluster=_OwnedCluster(standing, self._owner))
 
     @classmethod
-    async def on(cls, standing: Standing, seed: int, kinds: Sequence[FaultKind] | None) -> Self:
+    async def on(
+        cls, standing: StandingCluster, seed: int, kinds: Sequence[FaultKind] | None
+    ) -> Self:
         traitors: list[Fault] = [fault for fault in standing.status.faults if fault.strategy]
 
         def note(event: Event) -> None:
@@ -135,6 +137,6 @@ async def undo_abandoned(name: str, owner: str) -> None:
                 await standing.inject(ending)
 
 
-async def _faults_of(standing: Standing, owner: str) -> list[Fault]:
+async def _faults_of(standing: StandingCluster, owner: str) -> list[Fault]:
     faults: list[Fault] = await standing.session.ask("faults_of", owner, list[Fault])
     return faults

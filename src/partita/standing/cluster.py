@@ -61,7 +61,7 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> V
 
 
 @dataclass(frozen=True)
-class Standing:
+class StandingCluster:
     session: Session
     status: Status
     scenario: Scenario
@@ -163,7 +163,7 @@ async def _notice_exits(session: Session, status: Status) -> Status:
 
 
 @asynccontextmanager
-async def connect(name: str) -> AsyncIterator[Standing]:
+async def connect(name: str) -> AsyncIterator[StandingCluster]:
     machines = lifecycle.find(name)
     if machines is None:
         raise InputError(
@@ -175,4 +175,4 @@ async def connect(name: str) -> AsyncIterator[Standing]:
         if scenario.system:
             status = await _notice_exits(session, status)
         cluster = RealCluster(session, scenario.nodes)
-        yield Standing(session, status, scenario, find(scenario.algorithm), cluster)
+        yield StandingCluster(session, status, scenario, find(scenario.algorithm), cluster)

@@ -14,7 +14,7 @@ from threading import Event, Lock, Thread
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Trouble
-from partita.runner.simulator_worker import take_pipes
+from partita.runner.simulator import take_pipes
 from partita.runner.trial import Trial, judged
 from partita.sweep.result import Result
 
@@ -110,13 +110,13 @@ def _serve(
     next_job: Callable[[], tuple[Trial, Solution] | None],
     send: Callable[[str | Result], None],
 ) -> None:
-    from partita.runner.real import RealBench  # The simulator needs no gRPC.
+    from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
     size = 0
     with ExitStack() as stack:
         while job := next_job():
             if (nodes := len(job[0].scenario.nodes)) != size:
                 stack.close()
-                bench = stack.enter_context(RealBench(backend, range(1, nodes + 1), send))
+                runner = stack.enter_context(ClusterRunner(backend, range(1, nodes + 1), send))
                 size = nodes
-            send(Result.of(bench.run(*job), real_time=True))
+            send(Result.of(runner.run(*job), real_time=True))

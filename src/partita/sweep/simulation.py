@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from partita.runner.fallback import explained, why_left
-from partita.runner.simulator import Worker, WorkerDied
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
+from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
 from partita.runner.trial import Outcome, Trial
 from partita.sweep.result import Result
 
 
-def simulate(worker: Worker, trial: Trial) -> Result:
+def simulate(worker: SimulatorWorker, trial: Trial) -> Result:
     try:
         (result,) = worker.stream(_measured, trial)
     except WorkerDied as death:
@@ -19,8 +19,8 @@ def simulate(worker: Worker, trial: Trial) -> Result:
     return result
 
 
-def _measured(bench: Bench, trial: Trial) -> Iterator[Result]:
-    yield _result(bench.simulate(trial), repeatable=True)
+def _measured(runner: SimulatorRunner, trial: Trial) -> Iterator[Result]:
+    yield _result(runner.simulate(trial), repeatable=True)
 
 
 def _result(outcome: Outcome, *, repeatable: bool) -> Result:

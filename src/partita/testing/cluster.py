@@ -29,9 +29,9 @@ from partita.report import summary
 from partita.report.own_rpcs import own_message
 from partita.report.text import printable
 from partita.runner.fallback import explained, notice, why_left
-from partita.runner.simulator import Worker, WorkerDied
+from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
 from partita.runner.trial import Trial, judged
-from partita.testing.puppet import Puppet, in_worker
+from partita.testing.driver import CommandDriver, in_worker
 
 _TIMEOUT_S = 10.0
 _WIDTH = 120
@@ -124,21 +124,23 @@ class Cluster:
         self.events, self._commands = [], []
         trial, plan, solution = self._trial, self._trial.scenario, self._solution
         if self.backend == "sim":
-            worker = self._stack.enter_context(Worker(plan.algorithm, solution))
+            worker = self._stack.enter_context(SimulatorWorker(plan.algorithm, solution))
             self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
         else:
             from partita.cluster.machines import BuildFailed, Fleet
-            from partita.runner.real import RealBench  # The simulator needs no gRPC.
+            from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
-            bench = self._stack.enter_context(RealBench(self.backend, plan.nodes, lambda _: None))
+            runner = self._stack.enter_context(
+                ClusterRunner(self.backend, plan.nodes, lambda _: None)
+            )
             try:
-                runner, real = bench.warm(Fleet.of(solution, plan))
+                loop, real = runner.warm(Fleet.of(solution, plan))
             except BuildFailed as failure:
                 raise AssertionError(f"load-error: {failure}") from None
-            puppet = Puppet(
+            driver = CommandDriver(
                 real, Orchestrator(real, self._algorithm, plan, Choices(trial.schedule)), trial
             )
-            self._send = lambda *command: runner.run(puppet.do(*command))
+            self._send = lambda *command: loop.run(driver.do(*command))
 
     def begin(self, node: int, rpc: str, request: Message | None = None) -> Call:
         """Make a client call without waiting for its return."""

@@ -14,7 +14,7 @@ from partita.engine.generated import with_generated
 from partita.engine.source import read_solution
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Failure, Log, Trouble, Waiting
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial
 from partita.sim.programs.script import Script
 from tests.support import trial
@@ -82,17 +82,17 @@ def simulate(solution, schedule=None, **keys):
 def worker():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[3]), prepend=os.pathsep)
-        shared = Worker("bully", program("\n"))
+        shared = SimulatorWorker("bully", program("\n"))
     atexit.register(shared.close)
     return shared
 
 
-def load(bench, solution):
+def load(runner, solution):
     """In the worker: makes it the program of the next runs."""
-    if bench.program.solution != solution:
-        bench.program = Script(solution)
+    if runner.program.solution != solution:
+        runner.program = Script(solution)
 
 
-def _simulate(bench, solution, trial):
-    load(bench, solution)
-    yield bench.simulate(trial, detailed=True).events
+def _simulate(runner, solution, trial):
+    load(runner, solution)
+    yield runner.simulate(trial, detailed=True).events

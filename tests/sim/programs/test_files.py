@@ -146,12 +146,12 @@ def test_runs_leave_no_descriptor_file_or_object_behind(runs):
     assert after[2] < before[2] + 500
 
 
-def _run_and_count(bench, solution, trial, runs):
+def _run_and_count(runner, solution, trial, runs):
     import gc
 
-    load(bench, solution)
+    load(runner, solution)
     for _ in range(runs):
-        assert bench.simulate(trial).judgement.verdict != "inconclusive"
+        assert runner.simulate(trial).judgement.verdict != "inconclusive"
     gc.collect()
     scratch = os.environ[files.SCRATCH_VARIABLE]
     left = os.listdir(scratch) if os.path.exists(scratch) else []  # noqa: PTH110, PTH208

@@ -7,7 +7,7 @@ import pytest
 from partita.model.choices import Preemption, Schedule
 from partita.model.trace import Preempted, Waiting
 from partita.report.waits import may_be_stuck
-from partita.runner.simulator import Worker
+from partita.runner.simulator_worker import SimulatorWorker
 from tests.sim.programs.running import Run, preempted, program, simulate, trial_of
 
 
@@ -192,7 +192,7 @@ def test_a_thread_that_catches_everything_still_ends_with_its_process():
     ],
 )
 def test_what_would_hold_the_simulator_up_leaves_it(code, words):
-    with Worker("bully", program(f"\n{code}")) as worker:
+    with SimulatorWorker("bully", program(f"\n{code}")) as worker:
         ending = Run(worker.simulate(trial_of(nodes=[1])).events).ending
     assert ending.startswith(f"left: {words}")
 
@@ -211,7 +211,7 @@ def test_a_breakpoint_stops_in_any_thread(monkeypatch, capsys):
     """)
     commands = ["p number * 7", "next", "p threading.current_thread().name * 2", "where", "c"]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(commands) + "\n"))
-    with Worker("bully", solution, debugging=True) as worker:
+    with SimulatorWorker("bully", solution, debugging=True) as worker:
         run = Run(worker.simulate(trial_of(preempted(1, by_line=True))).events)
     shown = capsys.readouterr().err
     assert "s) 42" in shown and "(node 1 at 0.1" in shown and "workerworker" in shown

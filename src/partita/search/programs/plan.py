@@ -15,9 +15,9 @@ from partita.model.program import ProgramKeys
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
 from partita.runner.trial import Trial
+from partita.search.generator import Params, TrialGenerator
 from partita.search.programs.observed import Kind, Observed
 from partita.search.shrink import torn
-from partita.search.worlds import Params, Worlds
 
 T = TypeVar("T")
 _LEAST_WEIGHT = 0.1
@@ -32,7 +32,7 @@ SHORT_HOLD_S = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ProgramConstraints:
     """What the user or an assignment fixes for every run."""
 
     own_protocol: bool = False
@@ -43,7 +43,7 @@ class Terms:
 
     def fitted(self, algorithm: Algorithm, solution: Solution) -> Self:
         """Raises InputError if the lab cannot judge that program on these terms."""
-        any_run = self.applied(Worlds(algorithm, Stream("fit")).calm().scenario)
+        any_run = self.applied(TrialGenerator(algorithm, Stream("fit")).calm().scenario)
         return replace(self, fit=fitted(any_run, solution, algorithm))
 
     def applied(self, scenario: Scenario) -> Scenario:
@@ -75,17 +75,19 @@ class Moment:
     after: Trigger | None = None
 
 
-class ProgramWorlds(Worlds):
+class ProgramTrialGenerator(TrialGenerator):
     """Worlds whose ids are such as a program may expect, and whose clients may pause for long."""
 
-    def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms, **options: Any) -> None:
+    def __init__(
+        self, algorithm: Algorithm, choices: Stream, constraints: ProgramConstraints, **options: Any
+    ) -> None:
         options = {"real": True, **options}
-        super().__init__(algorithm, choices, params=terms.params_in(algorithm), **options)
-        self.terms = terms
+        super().__init__(algorithm, choices, params=constraints.params_in(algorithm), **options)
+        self.constraints = constraints
 
     def _nodes(self) -> tuple[int, ...]:
         nodes = super()._nodes()
-        if self.terms.own_protocol:
+        if self.constraints.own_protocol:
             return tuple(range(1, len(nodes) + 1))
         lowest = min(nodes)  # The first node has the first role, and a program only knows ids.
         return lowest, *(node for node in nodes if node != lowest)
@@ -116,23 +118,23 @@ def is_sound(algorithm: Algorithm, trial: Trial) -> bool:
 class Plan:
     def __init__(
         self,
-        worlds: ProgramWorlds,
+        generator: ProgramTrialGenerator,
         observed: Observed,
         size: int | None = None,
         *,
         pause_s: float = _USUAL_PAUSE_S,
     ) -> None:
         """`pause_s` is roughly how long clients pause: see `Settings.contended`."""
-        algorithm, choices = worlds.algorithm, worlds.choices
-        self.choices, self.observed, self.terms = choices, observed, worlds.terms
+        algorithm, choices = generator.algorithm, generator.choices
+        self.choices, self.observed, self.constraints = choices, observed, generator.constraints
         least, most = algorithm.search_nodes
         usual = algorithm.telling_nodes or max(3, least)
         size = size or choices.pick([usual, usual, usual + 1, max(usual, min(5, most))])
-        drawn = worlds.sized(size).calm(pause_s).scenario
+        drawn = generator.sized(size).calm(pause_s).scenario
         workload = drawn.workload.contended(choices, pause_s)
         self._goes_on = workload != drawn.workload and pause_s < 1
         drawn = replace(drawn, workload=workload, network=Network(drawn.network.delay))
-        self.scenario = self.terms.applied(drawn)
+        self.scenario = self.constraints.applied(drawn)
         self.nodes, self.model = drawn.nodes, algorithm.model.under(drawn.params)
         self._schedule = Schedule(choices.below(2**31), hasty=True)
         beat_s = max(_LEAST_BEAT_S, algorithm.settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from partita.runner.doubts import came_back, is_doubtful
-from partita.runner.programs import ProgramBench
+from partita.runner.programs import ProgramRunner
 from partita.runner.trial import Outcome, Trial
 
 _TRIES_AT_ONCE, _ROUNDS = 5, 2
 
 
-def try_again(bench: ProgramBench, trial: Trial) -> Outcome:
+def try_again(runner: ProgramRunner, trial: Trial) -> Outcome:
     """Returns a try that failed, if any did. Its `tries` say how many of all did."""
     outcomes: list[Outcome] = []
 
@@ -17,9 +17,11 @@ def try_again(bench: ProgramBench, trial: Trial) -> Outcome:
         outcomes.append(outcome)
         return outcome.breaks("load-error")
 
-    bench.status.doing = lambda: f"replaying: {len(outcomes)} tries made, {bench.running} under way"
+    runner.status.doing = lambda: (
+        f"replaying: {len(outcomes)} tries made, {runner.running} under way"
+    )
     for _ in range(_ROUNDS):
-        bench.drive(bench.until(note, [trial] * _TRIES_AT_ONCE))
+        runner.drive(runner.until(note, [trial] * _TRIES_AT_ONCE))
         if failed := [each for each in outcomes if came_back(each)]:
             break
     beyond_doubt = [each for each in failed if not is_doubtful(each)]
@@ -28,7 +30,7 @@ def try_again(bench: ProgramBench, trial: Trial) -> Outcome:
     if beyond_doubt or len(failed) > 1:
         shown = min(beyond_doubt or failed, key=lambda each: each.judgement.messages)
     elif doubtful:
-        shown = bench.drive(bench.confirmed(doubtful[0]))
+        shown = runner.drive(runner.confirmed(doubtful[0]))
     else:
         shown = (passed or outcomes)[0]
     if shown.judgement.verdict != "fail":

@@ -10,7 +10,7 @@ from partita.model.faults import Planned
 from partita.model.trace import Inject
 from partita.problems import find
 from partita.runner.doubts import came_back
-from partita.runner.programs import ProgramBench
+from partita.runner.programs import ProgramRunner
 from partita.runner.trial import Outcome, Trial
 from partita.search.explain import Explanation
 from partita.search.programs.plan import is_sound
@@ -21,14 +21,14 @@ _CANDIDATES = 6
 _MARGIN_S = 0.5
 
 
-def explain(bench: ProgramBench, found: Outcome, budget_s: float = USUAL_BUDGET_S) -> Explanation:
+def explain(runner: ProgramRunner, found: Outcome, budget_s: float = USUAL_BUDGET_S) -> Explanation:
     """Tries smaller scenarios side by side, for `budget_s` or at least for one round."""
     if found.judgement.verdict != "fail" or found.breaks("load-error") or budget_s <= 0:
         return Explanation(found, found)
-    return bench.drive(_shrink(bench, found, budget_s))
+    return runner.drive(_shrink(runner, found, budget_s))
 
 
-async def _shrink(bench: ProgramBench, found: Outcome, budget_s: float) -> Explanation:
+async def _shrink(runner: ProgramRunner, found: Outcome, budget_s: float) -> Explanation:
     algorithm, property = (
         find(found.trial.scenario.algorithm),
         found.judgement.violations[0].property,
@@ -42,7 +42,7 @@ async def _shrink(bench: ProgramBench, found: Outcome, budget_s: float) -> Expla
             best, repeats = min(best, outcome, key=_size), True
         return False
 
-    bench.status.doing = lambda: (
+    runner.status.doing = lambda: (
         f"shrinking: {len(best.trial.scenario.nodes)} nodes, {best.judgement.messages:,} messages"
     )
     while not tried or monotonic() + best.events[-1].time < deadline_s:
@@ -52,7 +52,7 @@ async def _shrink(bench: ProgramBench, found: Outcome, budget_s: float) -> Expla
         tried += candidates
         try:
             async with asyncio.timeout(deadline_s - monotonic()):
-                await bench.until(keep_if_smaller, candidates)
+                await runner.until(keep_if_smaller, candidates)
         except TimeoutError:
             break
     return Explanation(found, best, repeats=repeats or not tried)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 from partita.engine.spec import Algorithm
+from partita.search.generator import options
 from partita.search.programs import strategies as s
-from partita.search.programs.plan import Terms
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.stages import STAGES, Stage, stages_of
-from partita.search.worlds import options
 
 USUAL_RUNS = 36
 """Of a default check. Each takes seconds, and starts a process for each node."""
@@ -67,15 +67,16 @@ MIXES = {
 }
 
 
-def stages_for(algorithm: Algorithm, terms: Terms) -> list[Stage]:
+def stages_for(algorithm: Algorithm, constraints: ProgramConstraints) -> list[Stage]:
     """The stages that apply to a program. Their `runs` are those of a default check."""
     models = [
-        algorithm.model.under(each) for each in options(algorithm, terms.params_in(algorithm))
+        algorithm.model.under(each) for each in options(algorithm, constraints.params_in(algorithm))
     ]
     stages = [
         stage
-        for stage in stages_of(algorithm, terms.params_in(algorithm))
-        if stage.name in MIXES and any(stage.applies(terms.model_in(model)) for model in models)
+        for stage in stages_of(algorithm, constraints.params_in(algorithm))
+        if stage.name in MIXES
+        and any(stage.applies(constraints.model_in(model)) for model in models)
     ]
     weights = {stage.name: MIXES[stage.name].weight for stage in stages}
     if algorithm.model.round_trip and "crashes" in weights:

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from partita.model.choices import Pace
 from partita.model.faults import SELF, Fault
 from partita.search.programs.observed import Kind, Observed
-from partita.search.programs.plan import SHORT_HOLD_S, Plan, ProgramWorlds
+from partita.search.programs.plan import SHORT_HOLD_S, Plan, ProgramTrialGenerator
 from partita.search.strategies.traitors import seeded
 
-Strategy = Callable[[ProgramWorlds, Observed], Plan]
+Strategy = Callable[[ProgramTrialGenerator, Observed], Plan]
 Episode = Callable[[Plan], None]
 """Adds some faults that end by themselves, and moves the plan past them."""
 
@@ -24,30 +24,30 @@ _LONG_WAITS_S = {2: 11.0, 3: 5.5}
 # Runs in which nothing fails.
 
 
-def calm(worlds: ProgramWorlds, observed: Observed) -> Plan:
-    plan = Plan(worlds, observed, 3)
+def calm(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
+    plan = Plan(generator, observed, 3)
     plan.set_network(reorder=0.0)
     return plan
 
 
-def rush(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def rush(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """As many nodes and clients as there may be, all at once."""
-    plan = Plan(worlds, observed, 5, pause_s=0.0)
+    plan = Plan(generator, observed, 5, pause_s=0.0)
     plan.set_network(delay=(0.001, 0.002), reorder=0.0)
     return plan
 
 
-def quick(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def quick(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """Calls come so close together that a program's threads race."""
-    plan = Plan(worlds, observed)
-    plan.set_network(delay=worlds.choices.pick([(0.0, 0.001), (0.0, 0.003), (0.003, 0.003)]))
+    plan = Plan(generator, observed)
+    plan.set_network(delay=generator.choices.pick([(0.0, 0.001), (0.0, 0.003), (0.003, 0.003)]))
     return plan
 
 
-def skewed(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def skewed(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """Most calls are quick, while some calls or whole links are slow."""
-    choices = worlds.choices
-    plan = Plan(worlds, observed)
+    choices = generator.choices
+    plan = Plan(generator, observed)
     held, slow_links = choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
     most_s = round(plan.longest_delay_s * choices.pick([0.3, 1]), 6)
     plan.set_network(Pace(2_000, held, slow_links), delay=(0.0, most_s))
@@ -56,16 +56,16 @@ def skewed(worlds: ProgramWorlds, observed: Observed) -> Plan:
 
 def long_waits(size: int) -> Strategy:
     """Clients keep each other waiting, for a program that takes a timeout for an answer."""
-    return lambda worlds, observed: Plan(worlds, observed, size, pause_s=_LONG_WAITS_S[size])
+    return lambda generator, observed: Plan(generator, observed, size, pause_s=_LONG_WAITS_S[size])
 
 
-def lossy(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def lossy(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """Calls and replies are lost or repeated. Clients then end their work on a calm network."""
-    plan, choices = Plan(worlds, observed), worlds.choices
+    plan, choices = Plan(generator, observed), generator.choices
     start = plan.on_time()
     if "loss" in plan.model.tolerates:
         plan.add(start, Fault("loss", rate=choices.pick([0.05, 0.15, 0.3])))
-    if "duplicate" in plan.model.tolerates and not plan.terms.own_protocol:
+    if "duplicate" in plan.model.tolerates and not plan.constraints.own_protocol:
         plan.add(start, Fault("duplicate", rate=choices.pick([0.1, 0.5])))
     plan.set_network(Pace(5_000, 0.1), delay=(0.001, plan.longest_delay_s))
     plan.wait(plan.beats(4, 5))
@@ -74,9 +74,9 @@ def lossy(worlds: ProgramWorlds, observed: Observed) -> Plan:
     return plan
 
 
-def traitors(worlds: ProgramWorlds, observed: Observed) -> Plan:
-    plan = Plan(worlds, observed)
-    plan.scenario = plan.terms.applied(seeded(worlds).scenario)
+def traitors(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
+    plan = Plan(generator, observed)
+    plan.scenario = plan.constraints.applied(seeded(generator).scenario)
     plan.has_duration = False
     return plan
 
@@ -87,8 +87,8 @@ def traitors(worlds: ProgramWorlds, observed: Observed) -> Plan:
 def episodes(*menu: Episode, size: int | None = None) -> Strategy:
     """One episode after another. The first on the menu is always among them."""
 
-    def strategy(worlds: ProgramWorlds, observed: Observed) -> Plan:
-        plan, choices = Plan(worlds, observed, size), worlds.choices
+    def strategy(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
+        plan, choices = Plan(generator, observed, size), generator.choices
         count = _EPISODES
         if plan.model.round_trip:  # Only the end is judged there, and a later fault may mend it.
             count = 1 if plan.model.recovery_s else choices.pick([1, 1, 2])
@@ -103,20 +103,22 @@ def episodes(*menu: Episode, size: int | None = None) -> Strategy:
     return strategy
 
 
-def early_crash(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def early_crash(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """A node dies for good just after one of its first sends, so that its work is half done."""
-    plan = Plan(worlds, observed)
-    if worlds.choices.chance(0.5):
+    plan = Plan(generator, observed)
+    if generator.choices.chance(0.5):
         plan.set_network(delay=(0.001, plan.longest_delay_s / 2))
     plan.add(plan.at_untried_send(observed.rare or observed.steady), Fault("crash", SELF))
     return plan
 
 
-def crashes(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def crashes(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """A node dies for good. So does another as it reacts, if the model allows two."""
     # In a small cluster, fewer other nodes can make up for the two.
-    choices = worlds.choices
-    plan = Plan(worlds, observed, 5 if worlds.model.max_down(3) < 2 else choices.pick([3, 3, 4]))
+    choices = generator.choices
+    plan = Plan(
+        generator, observed, 5 if generator.model.max_down(3) < 2 else choices.pick([3, 3, 4])
+    )
     plan.set_network(Pace(5_000, 0.2, 0.3), delay=(0.001, plan.longest_delay_s))
     plan.wait(plan.beats(0.5, 1))
     first = plan.at_leader() if choices.chance(0.9) else plan.at_routine()
@@ -130,7 +132,7 @@ def crashes(worlds: ProgramWorlds, observed: Observed) -> Plan:
     return plan
 
 
-def forgetful(worlds: ProgramWorlds, observed: Observed) -> Plan:
+def forgetful(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
     """A node restarts just after it has answered one asker, and a rival then asks it the same.
 
     Both must ask from the same state, which real timers do not give by chance. So the two restart
@@ -138,9 +140,9 @@ def forgetful(worlds: ProgramWorlds, observed: Observed) -> Plan:
     That third has been paused before, so it knows less than they do and has no reason to refuse.
     """
     answers = {kind for kind in observed.rare & observed.answers if kind.step == "receives"}
-    plan = Plan(worlds, observed, 3)
+    plan = Plan(generator, observed, 3)
     if not answers or plan.model.most_down_at_once(3) < 2:
-        return episodes(restart)(worlds, observed)
+        return episodes(restart)(generator, observed)
     asker, rival, asked = plan.choices.shuffled(plan.nodes)
     answer, restarted = plan.least_tried(answers), Kind("completes", "restart")
     overdue_s, apart_s = plan.beats(0.5, 0.5), plan.beats(1.5, 1.5)

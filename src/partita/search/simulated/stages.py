@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from partita.engine.spec import Algorithm
-from partita.search.programs.plan import Terms
+from partita.search.generator import TrialGenerator
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.programs.stages import stages_for
 from partita.search.simulated.budget import most_runs
+from partita.search.simulated.generator import SimulatedTrialGenerator
 from partita.search.simulated.strategies import (
     as_in_real_time,
     longer_ids,
@@ -14,10 +16,8 @@ from partita.search.simulated.strategies import (
     races_at_one_line,
     torn_saves,
 )
-from partita.search.simulated.worlds import SimulatedWorlds
 from partita.search.stages import STAGES, Stage
 from partita.search.strategies import Campaign, Strategy, failover, timing
-from partita.search.worlds import Worlds
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class ProgramStage(Stage):
     """Its part of a check's steps."""
     preempted_share: float = 0.0
 
-    def _fitted(self, worlds: Worlds) -> Worlds:
-        assert isinstance(worlds, SimulatedWorlds)
+    def _fitted(self, generator: TrialGenerator) -> TrialGenerator:
+        assert isinstance(generator, SimulatedTrialGenerator)
         # Timeouts tell failures apart only if a node acts at once on what it has heard.
-        in_time = worlds.model.round_trip and self.needs_faults
-        return worlds.where(self.applies).preempting(0.0 if in_time else self.preempted_share)
+        in_time = generator.model.round_trip and self.needs_faults
+        return generator.where(self.applies).preempting(0.0 if in_time else self.preempted_share)
 
-    def _turns(self, steps: dict[Campaign, int], worlds: Worlds) -> Iterator[Campaign]:
+    def _turns(self, steps: dict[Campaign, int], generator: TrialGenerator) -> Iterator[Campaign]:
         """Whichever has had the fewest steps, so that long runs do not crowd out short ones."""
-        campaigns = worlds.choices.shuffled(list(steps))
+        campaigns = generator.choices.shuffled(list(steps))
         while True:
             yield min(campaigns, key=steps.__getitem__)
 
@@ -83,8 +83,8 @@ PROGRAM_STAGES = {
 }
 
 
-def program_stages(algorithm: Algorithm, terms: Terms) -> list[ProgramStage]:
+def program_stages(algorithm: Algorithm, constraints: ProgramConstraints) -> list[ProgramStage]:
     """Those that apply, which are those of a check in real time, with a default check's `runs`."""
-    stages = [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, terms)]
+    stages = [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, constraints)]
     runs_per_weight = most_runs(algorithm) // sum(stage.weight for stage in stages)
     return [replace(stage, runs=stage.weight * runs_per_weight) for stage in stages]

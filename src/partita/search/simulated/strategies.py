@@ -9,15 +9,15 @@ from partita.model.choices import Preemption
 from partita.model.faults import Fault, Planned
 from partita.model.trace import Deliver, Event, Preempted
 from partita.runner.trial import Trial
+from partita.search.generator import TrialGenerator
 from partita.search.programs import strategies as real_time
 from partita.search.programs.observed import Observed
 from partita.search.programs.plan import is_sound
 from partita.search.programs.stages import MIXES
 from partita.search.shrink import renamed
-from partita.search.simulated.worlds import LONGEST_PAUSE_S, SimulatedWorlds
+from partita.search.simulated.generator import LONGEST_PAUSE_S, SimulatedTrialGenerator
 from partita.search.strategies import Campaign, Strategy
 from partita.search.strategies.recovery import Gap, gaps, restarts
-from partita.search.worlds import Worlds
 
 _FIRST_OF_TWO_DIGITS = 10
 _QUICK_DELAYS = ((0.001, 0.001), (0.0005, 0.002), (0.001, 0.005))
@@ -34,54 +34,54 @@ _AWAY_SHARES = (0.1, 0.3)
 def as_in_real_time(stage: str) -> Strategy:
     """The runs that real processes get in that stage: long ones, with many clients and faults."""
 
-    def strategy(worlds: Worlds) -> Campaign:
-        assert isinstance(worlds, SimulatedWorlds)
+    def strategy(generator: TrialGenerator) -> Campaign:
+        assert isinstance(generator, SimulatedTrialGenerator)
         mix, observed = MIXES[stage], Observed()
         if mix.aims:
-            observed.learn((yield real_time.calm(worlds, observed).trial()))
-        for plan in cycle(worlds.choices.shuffled([*mix.long, *mix.strategies])):
-            trial = plan(worlds, observed).trial()
-            if not is_sound(worlds.algorithm, trial):
-                trial = worlds.calm()
-            outcome = yield worlds.maybe_preempted(trial)
+            observed.learn((yield real_time.calm(generator, observed).trial()))
+        for plan in cycle(generator.choices.shuffled([*mix.long, *mix.strategies])):
+            trial = plan(generator, observed).trial()
+            if not is_sound(generator.algorithm, trial):
+                trial = generator.calm()
+            outcome = yield generator.maybe_preempted(trial)
             if mix.aims:
                 observed.learn(outcome)
 
     return strategy
 
 
-def longer_ids(worlds: Worlds) -> Campaign:
+def longer_ids(generator: TrialGenerator) -> Campaign:
     """The ids end at 10, so they sort differently as text. A lab's own worlds have such ids."""
-    assert isinstance(worlds, SimulatedWorlds)
-    while worlds.terms.own_protocol:
-        trial = worlds.sized(3).calm()
+    assert isinstance(generator, SimulatedTrialGenerator)
+    while generator.constraints.own_protocol:
+        trial = generator.sized(3).calm()
         nodes = trial.scenario.nodes
         ids = {node: _FIRST_OF_TWO_DIGITS - len(nodes) + node for node in nodes}
         yield Trial(renamed(trial, ids).scenario, trial.schedule)
 
 
-def races(worlds: Worlds) -> Campaign:
+def races(generator: TrialGenerator) -> Campaign:
     """On a few nodes and a quick network, whole calls come and go while a thread is held up."""
-    assert isinstance(worlds, SimulatedWorlds)
+    assert isinstance(generator, SimulatedTrialGenerator)
     while True:
-        yield _on_a_quick_network(worlds.preempting(1.0).mostly_small())
+        yield _on_a_quick_network(generator.preempting(1.0).mostly_small())
 
 
-def races_at_one_line(worlds: Worlds) -> Campaign:
+def races_at_one_line(generator: TrialGenerator) -> Campaign:
     """Threads are held up at a single line, which a pilot has reached, and all else overtakes them.
 
     Replicas then make one mistake at one moment, which a quorum would hide if only one made it.
     """
-    assert isinstance(worlds, SimulatedWorlds)
-    small = worlds.preempting(0.0).smallest()
+    assert isinstance(generator, SimulatedTrialGenerator)
+    small = generator.preempting(0.0).smallest()
     weights: dict[str, int] = {}
     while True:
-        pilot = yield worlds.preempted(_on_a_quick_network(small), _PILOT)
+        pilot = yield generator.preempted(_on_a_quick_network(small), _PILOT)
         weights |= _weights_of_places(pilot.events)
         places = [place for place, weight in weights.items() for _ in range(weight)]
         for _ in range(_RUNS_PER_PILOT if places else 0):
-            aimed = replace(_PILOT, only_at=worlds.choices.pick(places))
-            yield worlds.preempted(_on_a_quick_network(small), aimed)
+            aimed = replace(_PILOT, only_at=generator.choices.pick(places))
+            yield generator.preempted(_on_a_quick_network(small), aimed)
 
 
 def _weights_of_places(events: Sequence[Event]) -> dict[str, int]:
@@ -94,23 +94,23 @@ def _weights_of_places(events: Sequence[Event]) -> dict[str, int]:
     }
 
 
-def torn_saves(worlds: Worlds) -> Campaign:
+def torn_saves(generator: TrialGenerator) -> Campaign:
     """Crashes as many nodes as the model allows, each between two file operations of one save.
 
     A single node would get back from the others what it lost. If a pilot run shows no two file
     operations in a row, the strategy goes on with ordinary restarts.
     """
-    choices = worlds.choices
+    choices = generator.choices
     while True:
-        pilot = yield worlds.smallest().calm()
+        pilot = yield generator.smallest().calm()
         scenario = pilot.trial.scenario
-        most_down = worlds.model.most_down_at_once(len(scenario.nodes))
+        most_down = generator.model.most_down_at_once(len(scenario.nodes))
         mid_save = [gap for gap in gaps(pilot.events) if gap.is_between_writes]
         if not (mid_save and most_down):
-            yield from restarts(worlds)
+            yield from restarts(generator)
         for _ in range(_OUTAGES_PER_PILOT):
             start = choices.pick(mid_save[len(mid_save) // 2 :])  # By then there is data to lose.
-            away_s = round(choices.pick(_AWAY_SHARES) * worlds.algorithm.settle_s(scenario), 3)
+            away_s = round(choices.pick(_AWAY_SHARES) * generator.algorithm.settle_s(scenario), 3)
             trial = pilot.trial
             for gap in _next_of_each_node(mid_save, start)[:most_down]:
                 crash = Fault("crash", gap.node, lasts_s=away_s)
@@ -127,7 +127,7 @@ def _next_of_each_node(options: Sequence[Gap], start: Gap) -> list[Gap]:
     return list(by_node.values())
 
 
-def _on_a_quick_network(worlds: Worlds) -> Trial:
-    trial = worlds.calm(pause_s=worlds.choices.pick([0.001, 0.005]))
-    network = replace(trial.scenario.network, delay=worlds.choices.pick(_QUICK_DELAYS))
+def _on_a_quick_network(generator: TrialGenerator) -> Trial:
+    trial = generator.calm(pause_s=generator.choices.pick([0.001, 0.005]))
+    network = replace(trial.scenario.network, delay=generator.choices.pick(_QUICK_DELAYS))
     return Trial(replace(trial.scenario, network=network), trial.schedule)

@@ -7,9 +7,9 @@ One that does not suit the algorithm or the backend yields nothing.
 from collections.abc import Callable, Generator
 
 from partita.runner.trial import Outcome, Trial
-from partita.search.worlds import Worlds
+from partita.search.generator import TrialGenerator
 
 Campaign = Generator[Trial, Outcome, None]
-Strategy = Callable[[Worlds], Campaign]
+Strategy = Callable[[TrialGenerator], Campaign]
 
 MOMENT_S = 1e-5

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Deliver, Event, Inject, Return, Send
 from partita.runner.trial import Outcome, Trial
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import Campaign
 from partita.search.strategies.aim import steps
 from partita.search.strategies.crashes import stays_in_model
-from partita.search.worlds import Worlds
 
 _BLINK_S = 0.001
 _MOST_DEPOSITIONS = 4
@@ -60,12 +60,12 @@ def takeovers(events: Sequence[Event]) -> tuple[list[Move], list[Takeover]]:
     return moves, found
 
 
-def _pilot(worlds: Worlds) -> Trial:
+def _pilot(generator: TrialGenerator) -> Trial:
     """On a very slow network the lead changes hands by itself, in runs that are long and dear."""
-    choices = worlds.choices
-    sized = worlds.mostly_small() if choices.chance(0.75) else worlds.largest()
+    choices = generator.choices
+    sized = generator.mostly_small() if choices.chance(0.75) else generator.largest()
     trial = sized.rough(uniform=True)
-    slow = trial.scenario.longest_delay_s > worlds.algorithm.settle_s(trial.scenario) / 10
+    slow = trial.scenario.longest_delay_s > generator.algorithm.settle_s(trial.scenario) / 10
     return sized.calm() if slow else trial
 
 
@@ -77,25 +77,27 @@ def _split(*group: int) -> Fault:
     return Fault("partition", groups=(group,))
 
 
-def _deposition(worlds: Worlds, before: Outcome, leader: int, trigger: Trigger) -> list[Fault]:
+def _deposition(
+    generator: TrialGenerator, before: Outcome, leader: int, trigger: Trigger
+) -> list[Fault]:
     """A new partition ends the one before it, so the last leader comes back as this one goes."""
-    choices, scenario = worlds.choices, before.trial.scenario
-    if choices.chance(0.25) and worlds.model.max_down(len(scenario.nodes)):
-        away_s = choices.pick([0, 0.1, 0.3]) * worlds.algorithm.settle_s(scenario)
+    choices, scenario = generator.choices, before.trial.scenario
+    if choices.chance(0.25) and generator.model.max_down(len(scenario.nodes)):
+        away_s = choices.pick([0, 0.1, 0.3]) * generator.algorithm.settle_s(scenario)
         crash = Fault("crash", leader, lasts_s=round(_BLINK_S + away_s, 3))
-        if stays_in_model(worlds, before, trigger, crash):
+        if stays_in_model(generator, before, trigger, crash):
             return [Fault("heal"), crash]
     others = [node for node in scenario.nodes if node != leader]
     followers = choices.sample(others, choices.below(max(1, len(others) // 2)))
     return [_split(leader, *followers)]
 
 
-def depositions(worlds: Worlds) -> Campaign:
+def depositions(generator: TrialGenerator) -> Campaign:
     """A node that has taken the lead is cut off or crashes a few moves later, with its work half
     done, or as it answers a client. Then the same befalls its successor, and the next."""
-    choices = worlds.choices
+    choices = generator.choices
     while True:
-        outcome = yield _pilot(worlds)
+        outcome = yield _pilot(generator)
         for _ in range(_MOST_DEPOSITIONS):
             moves, found = takeovers(outcome.events)
             if not found:
@@ -105,32 +107,32 @@ def depositions(worlds: Worlds) -> Campaign:
             near = [move.trigger for move in moves[start : start + reach]]
             served = [t for t, _ in moves[start:] if t.step == "returns" and t.node == leader]
             trigger = choices.pick(served if served and choices.chance(0.3) else near)
-            faults = _deposition(worlds, outcome, leader, trigger)
+            faults = _deposition(generator, outcome, leader, trigger)
             outcome = yield _with(outcome, trigger, *faults)
 
 
-def lapses(worlds: Worlds) -> Campaign:
+def lapses(generator: TrialGenerator) -> Campaign:
     """The first node to answer a new leader restarts at once, and the leader is cut off. Whoever
     comes next has missed all that, and asks the same of a node that may have forgotten."""
-    choices = worlds.choices
+    choices = generator.choices
     while True:
-        pilot = yield _pilot(worlds)
+        pilot = yield _pilot(generator)
         moves, found = takeovers(pilot.events)
         for leader, start in found[:_LAPSES_PER_PILOT]:
             answers = [t for t, peer in moves[start:] if t.step == "sends" and peer == leader]
-            if answers and worlds.model.max_down(len(pilot.trial.scenario.nodes)):
+            if answers and generator.model.max_down(len(pilot.trial.scenario.nodes)):
                 answer = choices.pick(answers[: choices.pick([1, 1, 1, 8])])
                 blink = Fault("crash", answer.node, lasts_s=_BLINK_S)
                 yield _with(pilot, answer, _split(leader), blink)
 
 
-def comebacks(worlds: Worlds) -> Campaign:
+def comebacks(generator: TrialGenerator) -> Campaign:
     """A leader is cut off with a minority, which takes up its work in vain. Its successor then
     reaches only the old leader, and goes with a minority too. So the old leader, which knows the
     most, leads again, with whatever it has kept from its first reign."""
-    choices = worlds.choices
+    choices = generator.choices
     while True:
-        outcome = yield worlds.largest().calm()
+        outcome = yield generator.largest().calm()
         nodes, (moves, found) = outcome.trial.scenario.nodes, takeovers(outcome.events)
         if not found:
             continue

@@ -5,40 +5,42 @@ from itertools import pairwise
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Send
 from partita.runner.trial import Outcome
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import Campaign
 from partita.search.strategies.aim import Targets, announcements, farewells
 from partita.search.strategies.crashes import next_crash
-from partita.search.worlds import Worlds
 
 
-def partitions(worlds: Worlds) -> Campaign:
+def partitions(generator: TrialGenerator) -> Campaign:
     """A split just after a send. Then a heal, a crash or another split, in what that set off."""
-    choices, crashing = worlds.choices, "crash" in worlds.model.tolerates
+    choices, crashing = generator.choices, "crash" in generator.model.tolerates
     while True:
-        sized = worlds.mostly_small() if choices.chance(0.6) else worlds
+        sized = generator.mostly_small() if choices.chance(0.6) else generator
         pilot = yield sized.rough(uniform=True)
         before = Targets(pilot.events)
         for _ in range(3):
             if not (trigger := before.aim(choices, only="sends")):
                 break
-            split = yield pilot.trial.plus(Planned(_split(worlds, pilot, trigger), after=trigger))
+            split = yield pilot.trial.plus(
+                Planned(_split(generator, pilot, trigger), after=trigger)
+            )
             after = Targets(split.events)
             for kind in ("heal", choices.pick(["heal", "crash", "partition"])):
                 if not (trigger := after.aim(choices, only="sends")):
                     break
                 fault = Fault("heal") if kind == "heal" else None
                 if kind == "crash" and crashing:
-                    fault = next_crash(worlds, split, trigger, restarts=False)
-                fault = fault or _split(worlds, split, trigger)
+                    fault = next_crash(generator, split, trigger, restarts=False)
+                fault = fault or _split(generator, split, trigger)
                 yield split.trial.plus(Planned(fault, after=trigger))
 
 
-def successions(worlds: Worlds) -> Campaign:
+def successions(generator: TrialGenerator) -> Campaign:
     """A leader is cut off with a few followers, one announcement short of its goal. All come back
     as a successor gets that far. Or the successor gets further and takes the followers' place."""
-    choices = worlds.choices
+    choices = generator.choices
     while True:
-        pilot = yield worlds.largest().rough(uniform=True)
+        pilot = yield generator.largest().rough(uniform=True)
         nodes = pilot.trial.scenario.nodes
         for first, goal in list(pairwise(announcements(pilot.events)))[:3]:
             if first.node != goal.node:
@@ -53,24 +55,24 @@ def successions(worlds: Worlds) -> Campaign:
                 yield split.trial.plus(Planned(fault, after=further))
             if as_far := later.get(first.name):
                 yield split.trial.plus(Planned(Fault("heal"), after=as_far))
-        yield from _stale_votes(worlds, pilot)
+        yield from _stale_votes(generator, pilot)
 
 
-def _stale_votes(worlds: Worlds, pilot: Outcome) -> Campaign:
+def _stale_votes(generator: TrialGenerator, pilot: Outcome) -> Campaign:
     """A leaver's last answer comes in the leader's next round, which is one vote short."""
     late_s = round(max((e.time for e in pilot.events if isinstance(e, Send)), default=0) + 1, 3)
     for answer, next_round, asked in farewells(pilot.events):
         leaver, leader = answer.node, next_round.node
-        followers = worlds.choices.sample(asked, max(0, (len(asked) - 1) // 2))
+        followers = generator.choices.sample(asked, max(0, (len(asked) - 1) // 2))
         hold = Fault("cut", link=(leaver, leader), lasts_s=late_s)
         split = Fault("partition", groups=((leader, leaver, *followers),))
         held = pilot.trial.plus(Planned(hold, after=answer))
         yield held.plus(Planned(split, after=next_round))
 
 
-def _split(worlds: Worlds, before: Outcome, trigger: Trigger) -> Fault:
+def _split(generator: TrialGenerator, before: Outcome, trigger: Trigger) -> Fault:
     """At most half of the nodes are cut off, most often with the one that took the step."""
-    choices, nodes = worlds.choices, before.trial.scenario.nodes
+    choices, nodes = generator.choices, before.trial.scenario.nodes
     first = trigger.node if choices.chance(0.85) else choices.pick(nodes)
     more = choices.below(max(1, len(nodes) // 2)) if choices.chance(0.6) else 0
     others = choices.sample([node for node in nodes if node != first], more)

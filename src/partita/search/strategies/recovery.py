@@ -9,10 +9,10 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault, Planned, Trigger
 from partita.model.trace import Event, Inject, Serve, Write
 from partita.runner.trial import Outcome, Trial
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import steps
 from partita.search.strategies.crashes import crashes
-from partita.search.worlds import Worlds
 
 _OUTPUTS = ("sends", "writes")
 _LEAST_AWAY_S = 0.001
@@ -108,25 +108,28 @@ def in_recovery(events: Sequence[Event], choices: Stream) -> list[Gap]:
     return []
 
 
-def _crash(worlds: Worlds, before: Outcome, options: Sequence[Gap]) -> Trial:
+def _crash(generator: TrialGenerator, before: Outcome, options: Sequence[Gap]) -> Trial:
     """Most often in a gap that tears. Each kind is as likely as any other, however rare it is."""
-    choices, scenario = worlds.choices, before.trial.scenario
+    choices, scenario = generator.choices, before.trial.scenario
     if choices.chance(0.6):
         options = [gap for gap in options if gap.tears] or options
     kind = choices.pick(list(dict.fromkeys(gap.kind for gap in options)))
     gap = choices.pick([gap for gap in options if gap.kind == kind])
-    longest_s = choices.pick(_AWAY_SHARES) * worlds.algorithm.settle_s(scenario)
+    longest_s = choices.pick(_AWAY_SHARES) * generator.algorithm.settle_s(scenario)
     away_s = round(_LEAST_AWAY_S + choices.seconds((0, longest_s)), 3)
     crash = Planned(Fault("crash", gap.node, lasts_s=away_s), gap.at_s, gap.after)
     return before.trial.plus(crash)
 
 
-def _pilot(worlds: Worlds) -> Trial:
+def _pilot(generator: TrialGenerator) -> Trial:
     """With loss and copies, where the model has them, a node is asked again what it forgot."""
-    choices = worlds.choices
-    sized = worlds.mostly_small() if choices.chance(0.7) else worlds
+    choices = generator.choices
+    sized = generator.mostly_small() if choices.chance(0.7) else generator
     trial = sized.rough(uniform=True) if choices.chance(0.6) else sized.calm()
-    tolerates, network = worlds.model.under(trial.scenario.params).tolerates, trial.scenario.network
+    tolerates, network = (
+        generator.model.under(trial.scenario.params).tolerates,
+        trial.scenario.network,
+    )
     if "loss" in tolerates and choices.chance(0.3):
         network = replace(network, loss=0.2)
     if "duplicate" in tolerates and choices.chance(0.15):
@@ -134,28 +137,28 @@ def _pilot(worlds: Worlds) -> Trial:
     return Trial(replace(trial.scenario, network=network), trial.schedule)
 
 
-def recoveries(worlds: Worlds) -> Campaign:
+def recoveries(generator: TrialGenerator) -> Campaign:
     """A node dies in a gap and comes back. Then it or a peer dies again, once or twice, in what
     the restart set off. At most one node is down at a time."""
-    choices, model = worlds.choices, worlds.model
+    choices, model = generator.choices, generator.model
     while True:
-        pilot = yield _pilot(worlds)
+        pilot = yield _pilot(generator)
         options = gaps(pilot.events) if model.max_down(len(pilot.trial.scenario.nodes)) else []
         for _ in range(_CRASHES_PER_PILOT if options else 0):
-            outcome = yield _crash(worlds, pilot, options)
+            outcome = yield _crash(generator, pilot, options)
             for odds in () if model.recovery_s else (0.7, 0.25):
                 if not (choices.chance(odds) and (later := in_recovery(outcome.events, choices))):
                     break
-                outcome = yield _crash(worlds, outcome, later)
+                outcome = yield _crash(generator, outcome, later)
 
 
-def restarts(worlds: Worlds) -> Campaign:
+def restarts(generator: TrialGenerator) -> Campaign:
     """Ordinary restarts. Once a node has written to its disk, every other run is a recovery."""
-    ordinary = crashes(worlds, restarts=True)
+    ordinary = crashes(generator, restarts=True)
     outcome = yield next(ordinary)
     while not any(isinstance(event, Write) for event in outcome.events):
         outcome = yield ordinary.send(outcome)
-    aimed = recoveries(worlds)
+    aimed = recoveries(generator)
     recovery = yield next(aimed)
     while True:
         recovery = yield aimed.send(recovery)

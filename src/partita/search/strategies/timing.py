@@ -6,9 +6,9 @@ from partita.engine.assumptions import views
 from partita.model.faults import Clock, Fault, Planned
 from partita.model.trace import Send
 from partita.runner.trial import Trial
+from partita.search.generator import TrialGenerator
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import Targets
-from partita.search.worlds import Worlds
 
 _DEAR_STALLS_S = (7.0, 7.0, 7.0, 70.0)
 _STALLS_S = (7.0, 70.0, 40_000.0, 40_000.0)
@@ -19,83 +19,91 @@ _BURST_THINK_S = 0.03
 _BETWEEN_BURSTS = 5
 
 
-def calm(worlds: Worlds) -> Campaign:
+def calm(generator: TrialGenerator) -> Campaign:
     while True:
-        yield worlds.calm()
+        yield generator.calm()
 
 
-def skewed(worlds: Worlds) -> Campaign:
+def skewed(generator: TrialGenerator) -> Campaign:
     """Most messages are quick, while some messages or whole links are slow."""
     while True:
-        held, slow = worlds.choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
-        yield worlds.rough(held=held, slow_links=slow)
+        held, slow = generator.choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
+        yield generator.rough(held=held, slow_links=slow)
 
 
-def _can_take_turns(worlds: Worlds) -> bool:
+def _can_take_turns(generator: TrialGenerator) -> bool:
     """That needs a virtual clock, and it keeps to no bound on delay."""
-    return not (worlds.real or worlds.model.round_trip)
+    return not (generator.real or generator.model.round_trip)
 
 
-def priorities(worlds: Worlds) -> Campaign:
+def priorities(generator: TrialGenerator) -> Campaign:
     """PCT: links and clients take turns by a random priority, which changes at a few steps."""
-    while _can_take_turns(worlds):
-        yield worlds.in_turns(worlds.choices.pick([20, 60, 200]), worlds.choices.between(1, 8))
+    while _can_take_turns(generator):
+        yield generator.in_turns(
+            generator.choices.pick([20, 60, 200]), generator.choices.between(1, 8)
+        )
 
 
-def lottery(worlds: Worlds) -> Campaign:
+def lottery(generator: TrialGenerator) -> Campaign:
     """Messages and clients take turns by lot, and a third of them are almost never drawn."""
-    while _can_take_turns(worlds):
-        yield worlds.mostly_small().in_turns()
+    while _can_take_turns(generator):
+        yield generator.mostly_small().in_turns()
 
 
-def bursts(worlds: Worlds) -> Campaign:
+def bursts(generator: TrialGenerator) -> Campaign:
     """Many calls in a row, while a link holds up the first of them or loses them all. Two senders
     count into two digits, or one into three. Such runs are dear, so ordinary ones come between."""
-    lossy_worlds = worlds.where(lambda model: "loss" in model.tolerates)
-    while worlds.algorithm.problem.burst and _can_take_turns(worlds):
-        yield _first_is_late(worlds, 2, _SHORT_BURST)
-        if worlds.affords_a_long_run():
-            yield _first_is_late(worlds, 1, _LONG_BURST)
-            if "loss" in worlds.model.tolerates:
-                yield _all_are_lost(lossy_worlds)
+    lossy_generator = generator.where(lambda model: "loss" in model.tolerates)
+    while generator.algorithm.problem.burst and _can_take_turns(generator):
+        yield _first_is_late(generator, 2, _SHORT_BURST)
+        if generator.affords_a_long_run():
+            yield _first_is_late(generator, 1, _LONG_BURST)
+            if "loss" in generator.model.tolerates:
+                yield _all_are_lost(lossy_generator)
         for _ in range(_BETWEEN_BURSTS):
-            yield worlds.mostly_small().in_turns()
+            yield generator.mostly_small().in_turns()
 
 
-def _first_is_late(worlds: Worlds, senders: int, calls: int) -> Trial:
-    trial, late_s = worlds.burst(senders, calls, _BURST_THINK_S), round(calls * _BURST_THINK_S, 3)
-    link = _link_from_first(worlds, trial)
+def _first_is_late(generator: TrialGenerator, senders: int, calls: int) -> Trial:
+    trial, late_s = (
+        generator.burst(senders, calls, _BURST_THINK_S),
+        round(calls * _BURST_THINK_S, 3),
+    )
+    link = _link_from_first(generator, trial)
     fault = Fault("delay", link=link, delay=(late_s, late_s), lasts_s=2 * _BURST_THINK_S)
     return trial.plus(Planned(fault, at_s=0.0))
 
 
-def _all_are_lost(worlds: Worlds) -> Trial:
+def _all_are_lost(generator: TrialGenerator) -> Trial:
     """A quick burst, so that a timer which sends it all again across the cut makes no storm."""
     think_s = _BURST_THINK_S / 10
-    trial, lasts_s = worlds.burst(1, _LONG_BURST, think_s), round(_LONG_BURST * think_s, 3)
-    fault = Fault("cut", link=_link_from_first(worlds, trial), lasts_s=lasts_s)
+    trial, lasts_s = generator.burst(1, _LONG_BURST, think_s), round(_LONG_BURST * think_s, 3)
+    fault = Fault("cut", link=_link_from_first(generator, trial), lasts_s=lasts_s)
     return trial.plus(Planned(fault, at_s=0.0))
 
 
-def _link_from_first(worlds: Worlds, trial: Trial) -> tuple[int, int]:
+def _link_from_first(generator: TrialGenerator, trial: Trial) -> tuple[int, int]:
     first, *others = trial.scenario.nodes
-    return first, worlds.choices.pick(others)
+    return first, generator.choices.pick(others)
 
 
-def stalls(worlds: Worlds) -> Campaign:
+def stalls(generator: TrialGenerator) -> Campaign:
     """One link, node or client is held for far longer than anyone would wait."""
-    choices, stalls_s = worlds.choices, _DEAR_STALLS_S if worlds.waits_are_dear else _STALLS_S
+    choices, stalls_s = (
+        generator.choices,
+        _DEAR_STALLS_S if generator.waits_are_costly else _STALLS_S,
+    )
     while True:
-        pilot = yield worlds.calm()
+        pilot = yield generator.calm()
         targets = Targets(pilot.events)
         for _ in range(4):
-            stall_s = _REAL_STALL_S if worlds.real else choices.pick(stalls_s)
-            stall_s = min(stall_s, worlds.longest_stall_s)
+            stall_s = _REAL_STALL_S if generator.real else choices.pick(stalls_s)
+            stall_s = min(stall_s, generator.longest_stall_s)
             trial, trigger = pilot.trial, targets.aim(choices)
-            if trigger is None or (not worlds.real and choices.chance(0.3)):
-                trial = worlds.calm(pause_s=stall_s)
+            if trigger is None or (not generator.real and choices.chance(0.3)):
+                trial = generator.calm(pause_s=stall_s)
             else:
-                layout = views(worlds.model, trial.scenario.nodes, trial.scenario.topology)
+                layout = views(generator.model, trial.scenario.nodes, trial.scenario.topology)
                 peers = layout[trigger.node].peers if trigger.node in layout else ()
                 stall = Fault("pause", trigger.node, lasts_s=stall_s)
                 if peers and choices.chance(0.6):
@@ -104,21 +112,24 @@ def stalls(worlds: Worlds) -> Campaign:
             yield Trial(trial.scenario, replace(trial.schedule, late_timers=True))
 
 
-def wrong_clocks(worlds: Worlds) -> Campaign:
-    choices = worlds.choices
+def wrong_clocks(generator: TrialGenerator) -> Campaign:
+    choices = generator.choices
     while True:
-        trial = worlds.calm()
+        trial = generator.calm()
         clock = Clock(choices.pick([0.005, 0.05, 60.0]) * choices.pick([1, -1]))
         fault = Fault("clock", choices.pick(trial.scenario.nodes), clock=clock)
         yield trial.plus(Planned(fault, at_s=0.0))
 
 
-def stragglers(worlds: Worlds) -> Campaign:
+def stragglers(generator: TrialGenerator) -> Campaign:
     """One message is held while its link goes on, or its receiver dies and stays away long."""
-    choices, stalls_s = worlds.choices, _DEAR_STALLS_S if worlds.waits_are_dear else _STALLS_S
-    while worlds.algorithm.stragglers and not worlds.real:
-        pilot = yield worlds.rough(uniform=True)
-        restarts = "restart" in worlds.model.under(pilot.trial.scenario.params).tolerates
+    choices, stalls_s = (
+        generator.choices,
+        _DEAR_STALLS_S if generator.waits_are_costly else _STALLS_S,
+    )
+    while generator.algorithm.stragglers and not generator.real:
+        pilot = yield generator.rough(uniform=True)
+        restarts = "restart" in generator.model.under(pilot.trial.scenario.params).tolerates
         sends = [e for e in pilot.events if isinstance(e, Send) and e.node != e.to]
         for _ in range(6 if sends else 0):
             send, late_s = choices.pick(sends), choices.pick(stalls_s)

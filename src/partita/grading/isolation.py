@@ -10,21 +10,21 @@ from partita.cluster import lifecycle
 from partita.cluster.machines import Guard
 from partita.engine.backend import needs_containers, real_backend
 from partita.grading.assignment import Assignment
-from partita.grading.box import Box
 from partita.grading.cells import Cell, ContainerCell, ProcessCell
+from partita.grading.untrusted_simulator import UntrustedSimulator
 from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
 from partita.model.setup import DOCKERFILE, Solution
 
 if TYPE_CHECKING:
-    from partita.runner.programs import ProgramBench
-    from partita.runner.real import RealBench
+    from partita.runner.cluster import ClusterRunner
+    from partita.runner.programs import ProgramRunner
 
 Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Venue:
+class Isolation:
     kind: Literal["sandbox", "trusted", "hosted"]
     simulator_image: str = ""
     images: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class Venue:
     @contextmanager
     def simulator(
         self, algorithm: str, solution: Solution, *, debugging: bool = False
-    ) -> Iterator[Box]:
+    ) -> Iterator[UntrustedSimulator]:
         if solution.program:
             from partita.engine.generated import with_generated  # A Node needs no protoc.
 
@@ -49,35 +49,37 @@ class Venue:
             if self.kind == "sandbox":
                 cell = partial(ContainerCell, claim, self.simulator_image)
             with closing(
-                Box(cell, algorithm, solution, self.memory_bytes, debugging=debugging)
-            ) as box:
-                yield box
+                UntrustedSimulator(
+                    cell, algorithm, solution, self.memory_bytes, debugging=debugging
+                )
+            ) as simulator:
+                yield simulator
 
     @contextmanager
     def cluster(
         self, solution: Solution, size: int, say: Say, *, observed: bool = False
-    ) -> Iterator["RealBench"]:
+    ) -> Iterator["ClusterRunner"]:
         """Raises BuildFailed if a Dockerfile does not build in the sandbox."""
-        from partita.runner.real import RealBench  # The simulator needs no gRPC.
+        from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
         backend, seats = self.backend_for(solution), range(1, size + 1)
         with (
             self._guard(solution, say) as guard,
-            RealBench(backend, seats, say, observed=observed, guard=guard) as bench,
+            ClusterRunner(backend, seats, say, observed=observed, guard=guard) as runner,
         ):
-            yield bench
+            yield runner
 
     @contextmanager
-    def programs(self, solution: Solution, size: int, say: Say) -> Iterator["ProgramBench"]:
+    def programs(self, solution: Solution, size: int, say: Say) -> Iterator["ProgramRunner"]:
         """Raises BuildFailed if the program does not build in the sandbox."""
-        from partita.runner.programs import ProgramBench  # The simulator needs no gRPC.
+        from partita.runner.programs import ProgramRunner  # The simulator needs no gRPC.
 
         backend, jobs = self.backend_for(solution), self.clusters
         with (
             self._guard(solution, say) as guard,
-            ProgramBench(backend, solution, size, say, jobs=jobs, guard=guard) as bench,
+            ProgramRunner(backend, solution, size, say, jobs=jobs, guard=guard) as runner,
         ):
-            yield bench
+            yield runner
 
     def backend_for(self, solution: Solution) -> str:
         """Returns where its real nodes run. Raises MachineError if they cannot run here."""
@@ -109,10 +111,10 @@ class Venue:
             yield Guard(self.kind == "sandbox", None, self.user)
 
 
-TRUSTED = Venue("trusted")
+TRUSTED = Isolation("trusted")
 
 
-def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Venue:
+def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Isolation:
     """Makes its images, or says why this machine has no sandbox.
 
     A student's own preview needs no `enforced` limits.
@@ -126,14 +128,14 @@ def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Venue
         raise MachineError(f"grading needs Docker, which is not running for this user. {advice}")
     if enforced and (ignored := confinement.unenforced()):
         raise MachineError(f"this Docker cannot limit {' or '.join(ignored)}. {advice}")
-    venue = sandbox_for([part.algorithm for part in assignment.parts], assignment.python, say)
+    isolation = sandbox_for([part.algorithm for part in assignment.parts], assignment.python, say)
     _make_program_images(assignment, say)
     for name in assignment.images:
         with docker_engine.trying_to(f"get {name}, which the assignment lists"):
             if not bases.exists(name):
                 say(f"Pulling {name}")
                 docker_engine.client().images.pull(name)
-    return replace(venue, images=assignment.images)
+    return replace(isolation, images=assignment.images)
 
 
 def _make_program_images(assignment: Assignment, say: Say) -> None:
@@ -147,7 +149,7 @@ def _make_program_images(assignment: Assignment, say: Say) -> None:
             images.language_image(name, say, assignment.python)
 
 
-def sandbox_for(algorithms: Sequence[str], python: str, say: Say) -> Venue:
+def sandbox_for(algorithms: Sequence[str], python: str, say: Say) -> Isolation:
     """Makes the images in which solutions to these algorithms run on that version of Python."""
     from partita.cluster import images
     from partita.grading.labs import lab_files, lab_pins
@@ -156,4 +158,4 @@ def sandbox_for(algorithms: Sequence[str], python: str, say: Say) -> Venue:
         images.node_image(say, python)
         images.supervisor_image(say, python)
         image = images.simulator_image(lab_files(algorithms), lab_pins(algorithms), say, python)
-    return Venue("sandbox", image)
+    return Isolation("sandbox", image)

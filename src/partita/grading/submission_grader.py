@@ -13,21 +13,21 @@ from partita.engine.scenario_file import scenario_data
 from partita.engine.source import grpc_reference, read_reference
 from partita.grading import similarity
 from partita.grading.assignment import Assignment
-from partita.grading.examiner import Examiners
+from partita.grading.examiner import Examiner
 from partita.grading.finder import SolutionFinder
 from partita.grading.found import FOLDER, Found, NotFound
+from partita.grading.isolation import Isolation, Say
 from partita.grading.labs import lab_files, lab_versions
 from partita.grading.marks import Exam, marks, score
 from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
 from partita.grading.records import FORMAT, PartGrade
 from partita.grading.store import GradeStore, Result
-from partita.grading.venue import Say, Venue
 from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError, MachineError
 from partita.model.setup import Solution
 from partita.problems import built_in, find
-from partita.runner.pool import Aside, Crew
+from partita.runner.pool import LocalCallback, WorkerPool
 
 
 def versions(assignment: Assignment) -> dict[str, str]:
@@ -107,15 +107,15 @@ def copies_reference(part: Part, solution: Solution, reference: Solution) -> boo
     return any(similarity.is_copy(solution, each, part.provided.values()) for each in references)
 
 
-class Desk:
+class SubmissionGrader:
     """Threads may share it."""
 
     def __init__(
         self,
         assignment: Assignment,
         store: GradeStore,
-        venue: Venue,
-        examiners: Crew[Examiners],
+        isolation: Isolation,
+        examiners: WorkerPool[Examiner],
         files: Mapping[str, Collection[str]],
         programs_at_once: int,
         say: Say,
@@ -126,7 +126,7 @@ class Desk:
         """The folders with a program that got no verdict, and may get one on a quieter machine."""
         self.stand_in = ""
         """What to tell the instructor, if another Python stands in for the assignment's."""
-        self.assignment, self.venue, self.versions = assignment, venue, versions(assignment)
+        self.assignment, self.isolation, self.versions = assignment, isolation, versions(assignment)
         self.examiners, self._store = examiners, store
         self._references = {part.name: reference_of(part) for part in assignment.parts}
         self._locks: dict[str, Lock] = defaultdict(Lock)
@@ -134,7 +134,7 @@ class Desk:
 
     def try_references(self) -> None:
         say = self._say
-        if self.venue.kind == "trusted":
+        if self.isolation.kind == "trusted":
             self.stand_in = stand_in_notice(self.assignment.python, say)
             if self.stand_in:
                 say(self.stand_in)
@@ -183,15 +183,15 @@ class Desk:
 
     def _examine(self, whose: str, part: Part, solution: Solution, *, strict: bool = False) -> Exam:
         if not solution.program:
-            return self.examiners.do(Examiners.examine, part, solution, strict=strict)
-        say = Aside(lambda text: self._say(f"{whose}, {part.name}: {text}"))
+            return self.examiners.do(Examiner.examine, part, solution, strict=strict)
+        say = LocalCallback(lambda text: self._say(f"{whose}, {part.name}: {text}"))
         with self._program_turns:
-            return self.examiners.do(Examiners.examine, part, solution, say, strict=strict)
+            return self.examiners.do(Examiner.examine, part, solution, say, strict=strict)
 
     def _key(self, part: Part, solution: Solution, *more: str) -> str:
         """All that an exam depends on. The amounts of points are not part of it."""
-        images = self.venue.images if solution.plain or solution.program else ()
-        here = (self.versions["code"], self.venue.kind, bool(self.stand_in), images)
+        images = self.isolation.images if solution.plain or solution.program else ()
+        here = (self.versions["code"], self.isolation.kind, bool(self.stand_in), images)
         return result_key(part, solution, repr(here), *more)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from partita.engine.spec import Algorithm
 from partita.model.choices import Preemption, Stream
 from partita.runner.trial import Trial
-from partita.search.programs.plan import ProgramWorlds, Terms, longest_delay_s
+from partita.search.programs.plan import ProgramConstraints, ProgramTrialGenerator, longest_delay_s
 
 LONGEST_PAUSE_S = 0.04
 """The longest that a thread is held up: a few round trips on a calm network."""
@@ -19,12 +19,14 @@ _BY_LINE_SHARE = 0.5
 _LONGEST_LOSSY_STALL_S = 700.0
 
 
-class SimulatedWorlds(ProgramWorlds):
+class SimulatedTrialGenerator(ProgramTrialGenerator):
     """Delays stay as short as in real time, because a program's calls have deadlines."""
 
-    def __init__(self, algorithm: Algorithm, choices: Stream, terms: Terms, **options: Any) -> None:
-        super().__init__(algorithm, choices, terms, **{**options, "real": False})
-        self.model = terms.model_in(self.model)
+    def __init__(
+        self, algorithm: Algorithm, choices: Stream, constraints: ProgramConstraints, **options: Any
+    ) -> None:
+        super().__init__(algorithm, choices, constraints, **{**options, "real": False})
+        self.model = constraints.model_in(self.model)
         self._preempted_share = 0.0
 
     @property
@@ -34,9 +36,9 @@ class SimulatedWorlds(ProgramWorlds):
 
     def preempting(self, share: float) -> Self:
         """In that share of them, threads are held up now and then."""
-        worlds = copy(self)
-        worlds._preempted_share = share
-        return worlds
+        generator = copy(self)
+        generator._preempted_share = share
+        return generator
 
     def maybe_preempted(self, trial: Trial) -> Trial:
         choices = self.choices
@@ -53,10 +55,10 @@ class SimulatedWorlds(ProgramWorlds):
             preemption = replace(preemption, longest_s=min(preemption.longest_s, most_s))
         return Trial(trial.scenario, replace(trial.schedule, preemption=preemption))
 
-    def _world(self, *arguments: Any, **keywords: Any) -> Trial:
-        trial = super()._world(*arguments, **keywords)
+    def _trial(self, *arguments: Any, **keywords: Any) -> Trial:
+        trial = super()._trial(*arguments, **keywords)
         network, (least_s, most_s) = trial.scenario.network, trial.scenario.network.delay
         most_s = min(most_s, longest_delay_s(self.model, trial.scenario.params))
         network = replace(network, delay=(min(least_s, most_s), most_s))
-        scenario = self.terms.applied(replace(trial.scenario, network=network))
+        scenario = self.constraints.applied(replace(trial.scenario, network=network))
         return self.maybe_preempted(Trial(scenario, replace(trial.schedule, hasty=True)))

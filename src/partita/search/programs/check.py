@@ -9,12 +9,12 @@ from partita.model.choices import Stream
 from partita.model.errors import resolve
 from partita.model.trace import Trouble
 from partita.runner.doubts import held_too_long
-from partita.runner.programs import ProgramBench, cancel
+from partita.runner.programs import ProgramRunner, cancel
 from partita.runner.trial import Outcome, Trial
 from partita.search.check import Search, shares
 from partita.search.programs.observed import Observed
-from partita.search.programs.plan import ProgramWorlds, is_sound
-from partita.search.programs.plan import Terms as Terms
+from partita.search.programs.plan import ProgramConstraints as ProgramConstraints
+from partita.search.programs.plan import ProgramTrialGenerator, is_sound
 from partita.search.programs.stages import MIXES, stages_for
 from partita.search.programs.strategies import Strategy
 from partita.search.stages import Stage
@@ -24,10 +24,10 @@ _DRAWS = 50
 _TRIES_INSIDE_THE_MODEL = 3
 
 
-def hunt(
+def check_program(
     algorithm: Algorithm,
-    bench: ProgramBench,
-    terms: Terms,
+    runner: ProgramRunner,
+    constraints: ProgramConstraints,
     *,
     seeds: Sequence[int] = (0,),
     runs: int | None = None,
@@ -39,16 +39,18 @@ def hunt(
 
     With `among`, only the stages of those names are searched.
     """
-    terms = terms.fitted(algorithm, bench.solution)
-    usual = {stage: stage.runs for stage in stages_for(algorithm, terms)}
+    constraints = constraints.fitted(algorithm, runner.solution)
+    usual = {stage: stage.runs for stage in stages_for(algorithm, constraints)}
     if among is not None:
         usual = {stage: share for stage, share in usual.items() if stage.name in among}
     if only_stage:
         only_stage = resolve(only_stage, [stage.name for stage in usual], "stage")
     planned = shares(usual, runs, only_stage)
     if algorithm.model.round_trip:
-        bench.leave_room()
-    return bench.drive(_Hunt(algorithm, bench, terms, found).search(planned, seeds))
+        runner.leave_room()
+    return runner.drive(
+        _ProgramSearch(algorithm, runner, constraints, found).search(planned, seeds)
+    )
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,20 @@ class _Job:
     """Its choices follow from this."""
 
 
-class _Hunt:
+class _ProgramSearch:
     def __init__(
-        self, algorithm: Algorithm, bench: ProgramBench, terms: Terms, found: Callable[[str], None]
+        self,
+        algorithm: Algorithm,
+        runner: ProgramRunner,
+        constraints: ProgramConstraints,
+        found: Callable[[str], None],
     ) -> None:
-        self._algorithm, self._bench, self._terms, self._found = algorithm, bench, terms, found
+        self._algorithm, self._runner, self._terms, self._found = (
+            algorithm,
+            runner,
+            constraints,
+            found,
+        )
         self._observed = Observed()
         self._has_observed = asyncio.Event()
         self._tallies: dict[str, Tally] = {}
@@ -87,7 +98,7 @@ class _Hunt:
         pilots = [job for job in jobs if job in long or not MIXES[job.stage.name].aims]
         if len(pilots) == len(long):  # One stage was asked for, and it has nothing to aim at yet.
             await self._pilot(jobs[0])
-        self._bench.status.doing = self._progress
+        self._runner.status.doing = self._progress
         self._tasks = {
             asyncio.create_task(self._make(job, waits=job not in pilots)): job.stage.name
             for job in jobs
@@ -103,9 +114,9 @@ class _Hunt:
         return self._result(planned, len(seeds))
 
     async def _pilot(self, job: _Job) -> None:
-        self._bench.status.doing = lambda: "watching a calm run"
+        self._runner.status.doing = lambda: "watching a calm run"
         calm = replace(job, strategy=MIXES["calm"].strategies[0])
-        self._observed.learn(await self._bench.play(lambda: self._plan(calm, Stream(job.key))))
+        self._observed.learn(await self._runner.play(lambda: self._plan(calm, Stream(job.key))))
         self._has_observed.set()
 
     async def _make(self, job: _Job, *, waits: bool) -> None:
@@ -114,7 +125,7 @@ class _Hunt:
             await self._has_observed.wait()
         choices = Stream(job.key)
         for _ in range(_TRIES_INSIDE_THE_MODEL):
-            outcome = await self._bench.play(lambda: self._plan(job, choices))
+            outcome = await self._runner.play(lambda: self._plan(job, choices))
             self._observed.learn(outcome)
             self._has_observed.set()
             if held_too_long(outcome):  # Its deadlines are shorter than is common.
@@ -129,17 +140,19 @@ class _Hunt:
     async def _confirmed(self, outcome: Outcome) -> Outcome:
         self._doubts += 1
         try:
-            return await self._bench.confirmed(outcome)
+            return await self._runner.confirmed(outcome)
         finally:
             self._doubts -= 1
 
     def _plan(self, job: _Job, choices: Stream) -> Trial:
-        worlds = ProgramWorlds(self._algorithm, choices, self._terms).where(job.stage.applies)
+        generator = ProgramTrialGenerator(self._algorithm, choices, self._terms).where(
+            job.stage.applies
+        )
         for _ in range(_DRAWS):
-            trial = job.strategy(worlds, self._observed).trial()
+            trial = job.strategy(generator, self._observed).trial()
             if is_sound(self._algorithm, trial):
                 return trial
-        return MIXES["calm"].strategies[0](worlds, self._observed).trial()
+        return MIXES["calm"].strategies[0](generator, self._observed).trial()
 
     def _count(self, stage: str, outcome: Outcome) -> None:
         """A failure ends its own stage and all later ones, and trouble in the testbed ends all.
@@ -177,7 +190,7 @@ class _Hunt:
     def _progress(self) -> str:
         made = sum(tally.runs for tally in self._tallies.values())
         total = made + sum(not task.done() for task in self._tasks)
-        counts = f"{made} of {total} runs made, {self._bench.running} under way"
+        counts = f"{made} of {total} runs made, {self._runner.running} under way"
         if self._doubts:
             return f"{counts}: one failed while the machine was busy, so it is made again"
         if self._has_failed():

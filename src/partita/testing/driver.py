@@ -9,14 +9,14 @@ from partita.model.faults import Fault
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Drop, Event, Inject, Send
 from partita.problems import find
-from partita.runner.simulator_worker import Bench
+from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Trial
 
 _POLL_S = 0.002
 _MOST_HOPS = 50
 
 
-class Puppet:
+class CommandDriver:
     def __init__(self, backend: Backend, orchestrator: Orchestrator, trial: Trial) -> None:
         self._backend, self._orchestrator, self._trial = backend, orchestrator, trial
         self._responses: dict[int, bytes | None] = {}
@@ -117,9 +117,11 @@ class Puppet:
             await self._backend.sleep(_POLL_S)
 
 
-def in_worker(bench: Bench, trial: Trial, command: str, *arguments: Any) -> Iterator[Any]:
+def in_worker(
+    runner: SimulatorRunner, trial: Trial, command: str, *arguments: Any
+) -> Iterator[Any]:
     if command == "start":
-        simulator, orchestrator = bench.open(trial)
-        bench.kept = simulator, Puppet(simulator, orchestrator, trial)
-    simulator, puppet = bench.kept
-    yield simulator.drive(puppet.do(command, *arguments))
+        simulator, orchestrator = runner.open(trial)
+        runner.kept = simulator, CommandDriver(simulator, orchestrator, trial)
+    simulator, driver = runner.kept
+    yield simulator.drive(driver.do(command, *arguments))

@@ -6,30 +6,37 @@ from contextlib import closing
 from functools import partial
 from itertools import groupby
 
-from partita.runner.pool import Aside, Crew, M, Site
-from partita.runner.simulator import Worker
+from partita.runner.pool import LocalCallback, PoolFactory, W, WorkerPool
+from partita.runner.simulator_worker import SimulatorWorker
 from partita.sweep.plan import Point, Run
 from partita.sweep.real_worker import RealWorker
 from partita.sweep.result import Result
 from partita.sweep.simulation import simulate
 
-Make = Callable[[Crew[M], Run], Result]
+Make = Callable[[WorkerPool[W], Run], Result]
 Keep = Callable[[Run, Result], None]
 
 
 def carry_out(
-    runs: Iterable[Run], backend: str, jobs: int, site: Site, keep: Keep, say: Callable[[str], None]
+    runs: Iterable[Run],
+    backend: str,
+    jobs: int,
+    make_pool: PoolFactory,
+    keep: Keep,
+    say: Callable[[str], None],
 ) -> None:
     """`keep` gets each result as it comes, in this thread."""
     if backend != "sim":
         ordered = sorted(runs, key=lambda run: _cluster(run.point))
-        clusters = site(partial(RealWorker, backend, Aside(say)), jobs)
+        clusters = make_pool(partial(RealWorker, backend, LocalCallback(say)), jobs)
         _side_by_side(ordered, clusters, _on_a_cluster, jobs, keep)
         return
     for _, group in groupby(sorted(runs, key=_program), key=_program):
         alike = list(group)
-        hire = partial(Worker, alike[0].point.scenario.algorithm, alike[0].point.solution)
-        _side_by_side(alike, site(hire, min(jobs, len(alike))), _simulated, jobs, keep)
+        make_worker = partial(
+            SimulatorWorker, alike[0].point.scenario.algorithm, alike[0].point.solution
+        )
+        _side_by_side(alike, make_pool(make_worker, min(jobs, len(alike))), _simulated, jobs, keep)
 
 
 def _program(run: Run) -> tuple[str, str, str]:
@@ -41,19 +48,21 @@ def _cluster(point: Point) -> tuple[int, bool, tuple[str, str, str]]:
     return len(point.scenario.nodes), point.scenario.network.direct, point.program
 
 
-def _side_by_side(runs: Sequence[Run], crew: Crew[M], make: Make[M], jobs: int, keep: Keep) -> None:
-    with ThreadPoolExecutor(jobs) as threads, closing(crew):
+def _side_by_side(
+    runs: Sequence[Run], pool: WorkerPool[W], make: Make[W], jobs: int, keep: Keep
+) -> None:
+    with ThreadPoolExecutor(jobs) as threads, closing(pool):
         try:
-            futures = {threads.submit(make, crew, run): run for run in runs}
+            futures = {threads.submit(make, pool, run): run for run in runs}
             for future in as_completed(futures):
                 keep(futures[future], future.result())
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _simulated(crew: Crew[Worker], run: Run) -> Result:
-    return crew.do(simulate, run.trial)
+def _simulated(pool: WorkerPool[SimulatorWorker], run: Run) -> Result:
+    return pool.do(simulate, run.trial)
 
 
-def _on_a_cluster(crew: Crew[RealWorker], run: Run) -> Result:
-    return crew.do(RealWorker.run, run.trial, run.point.solution)
+def _on_a_cluster(pool: WorkerPool[RealWorker], run: Run) -> Result:
+    return pool.do(RealWorker.run, run.trial, run.point.solution)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from partita.runner.pool import Site, here
+from partita.runner.pool import PoolFactory, local_pool
 from partita.sweep.charts import charts
 from partita.sweep.findings import Findings
 from partita.sweep.folder import Folder, open_folder
 from partita.sweep.journal import open_journal
+from partita.sweep.parallel import carry_out
 from partita.sweep.plan import Plan, Run
 from partita.sweep.result import Result
 from partita.sweep.rows import results_csv
-from partita.sweep.runner import carry_out
 from partita.sweep.summary import CSV, PAGE
 
 Say = Callable[[str], None]
@@ -31,10 +31,12 @@ class Sweep:
     plots: list[str]
 
 
-def conduct(plan: Plan, out: Path, jobs: int, site: Site, say: Say, tick: Say) -> Sweep:
+def run_sweep(
+    plan: Plan, out: Path, jobs: int, make_pool: PoolFactory, say: Say, tick: Say
+) -> Sweep:
     scenarios = {point.file: point.text.encode() for point in plan.points}
     with open_folder(out, [CSV, PAGE, *scenarios]) as folder:
-        results, made = gather(plan, folder, jobs, say, tick, site)
+        results, made = gather(plan, folder, jobs, say, tick, make_pool)
         tick("Drawing")
         from partita.sweep.page import page
         from partita.sweep.plots import draw
@@ -55,7 +57,7 @@ def conduct(plan: Plan, out: Path, jobs: int, site: Site, say: Say, tick: Say) -
 
 
 def gather(
-    plan: Plan, folder: Folder, jobs: int, say: Say, tick: Say, site: Site = here
+    plan: Plan, folder: Folder, jobs: int, say: Say, tick: Say, make_pool: PoolFactory = local_pool
 ) -> tuple[dict[str, Result], int]:
     """Makes the runs that the folder lacks. Returns results by key, and how many it made."""
     with open_journal(folder.journal) as journal:
@@ -70,5 +72,5 @@ def gather(
             made += 1
             tick(f"Made {made:,} of {len(missing):,} runs")
 
-        carry_out(missing.values(), plan.backend, jobs, site, keep, say)
+        carry_out(missing.values(), plan.backend, jobs, make_pool, keep, say)
         return journal.results, made

@@ -13,13 +13,13 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault, Planned
 from partita.model.setup import Solution
 from partita.model.trace import Trouble
+from partita.runner.cluster import ClusterRunner
 from partita.runner.lockstep import KeepsOwnTime
-from partita.runner.real import RealBench
 from partita.runner.trial import Outcome, Trial, judged, within_model
 from partita.search.batch import Batch, play
+from partita.search.generator import TrialGenerator
 from partita.search.stages import stages_of
 from partita.search.tally import Tally
-from partita.search.worlds import Worlds
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
 _PILOTS = 12
@@ -27,18 +27,18 @@ _FRUGAL_RUNS_PER_RUN = 4
 _MOST_LOST_S = 600
 
 
-class RealHunt:
+class ClusterBatchRunner:
     def __init__(
         self,
         algorithm: Algorithm,
         solution: Solution,
-        bench: RealBench,
+        runner: ClusterRunner,
         say: Callable[[str], None],
         *,
         every_run: bool,
     ) -> None:
         """With `every_run`, a stage makes all its runs even if each takes real time."""
-        self._algorithm, self._solution, self._bench = algorithm, solution, bench
+        self._algorithm, self._solution, self._runner = algorithm, solution, runner
         self._say, self._every_run = say, every_run
         self._own_time = False
         self._lost_s = 0.0
@@ -58,21 +58,21 @@ class RealHunt:
             self._say("This solution keeps its own time, so every run takes real time")
         runs = planned - made if self._own_time else 1
         # Under a bound on delay, most frugal runs end early, so more of them fit in the time.
-        frugal = self._own_time and bool(self._algorithm.model.round_trip)
+        few_steps = self._own_time and bool(self._algorithm.model.round_trip)
         if not self._every_run:
             most = max(1, self._algorithm.real_runs // len(stages_of(self._algorithm)))
-            runs = min(runs, _FRUGAL_RUNS_PER_RUN * most if frugal else most)
+            runs = min(runs, _FRUGAL_RUNS_PER_RUN * most if few_steps else most)
         if batches[0].stage == "stalled" and self._solution.plain:
             outcome = self._in_real_time(self._long_wait(batches[0]))
             yield Tally.of(within_model(self._algorithm, outcome))
         else:
             for tally in play(
-                replace(batches[0], runs=runs, real=True, frugal=frugal), self._in_real_time
+                replace(batches[0], runs=runs, real=True, few_steps=few_steps), self._in_real_time
             ):
                 yield replace(tally, own_time=self._own_time)
 
     def _in_lockstep(self, trial: Trial) -> Outcome:
-        return self._bench.run_in_lockstep(trial, self._solution)
+        return self._runner.run_in_lockstep(trial, self._solution)
 
     def _in_real_time(self, trial: Trial) -> Outcome:
         """A default search whose every run has to be slowed down gives up before it takes hours."""
@@ -82,7 +82,7 @@ class RealHunt:
                 "Try again when it is idle, or leave the timers to SetTimer"
             )
             return judged(trial, [Trouble(0, why)], None)
-        outcome = self._bench.run(trial, self._solution)
+        outcome = self._runner.run(trial, self._solution)
         self._lost_s += (outcome.scale - 1) * outcome.events[-1].time
         return outcome
 
@@ -90,13 +90,13 @@ class RealHunt:
         """Some node waits for longer than timeouts commonly are: for a client, or else a link."""
         size = max(3, self._algorithm.search_nodes[0])
         choices = Stream(f"long wait/{batch.key}")
-        worlds = Worlds(self._algorithm, choices, size=size, params=batch.params)
-        pilots = (self._in_lockstep(worlds.calm(pause_s=_LONG_PAUSE_S)) for _ in range(_PILOTS))
+        generator = TrialGenerator(self._algorithm, choices, size=size, params=batch.params)
+        pilots = (self._in_lockstep(generator.calm(pause_s=_LONG_PAUSE_S)) for _ in range(_PILOTS))
         with suppress(KeepsOwnTime):
             pilot = max(pilots, key=_longest_call_s)
             if _longest_call_s(pilot) >= _LONG_PAUSE_S:
                 return Trial(pilot.trial.scenario, replace(pilot.trial.schedule, lockstep=False))
-        calm = worlds.calm()
+        calm = generator.calm()
         cut_off = Fault("partition", groups=(calm.scenario.nodes[:1],), lasts_s=_LONG_WAIT_S)
         return calm.plus(Planned(cut_off, 0.0))
 

@@ -19,7 +19,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Blame, Event, Failure, Log, Trouble
 from partita.node.lane import whole_messages
 from partita.report.text import printable
-from partita.runner.simulator_worker import Terminal, stuck_event
+from partita.runner.simulator import Terminal, stuck_event
 from partita.runner.trial import Outcome, Trial, judged
 from partita.runner.untrusted_worker import Trace, unpack
 
@@ -42,7 +42,7 @@ def _ran_out_of_memory(events: list[Event]) -> bool:
     )
 
 
-class Box:
+class UntrustedSimulator:
     def __init__(
         self,
         open_cell: Callable[[], Cell],
@@ -74,7 +74,7 @@ class Box:
             self._deadline_s = inf
 
     @contextmanager
-    def workshop(self) -> Iterator[tuple["Box", Callable[[Trial], Outcome]]]:
+    def shrink_session(self) -> Iterator[tuple["UntrustedSimulator", Callable[[Trial], Outcome]]]:
         def anew(trial: Trial) -> Outcome:
             self.close()
             return self.simulate(trial, detailed=True)
@@ -106,7 +106,7 @@ class Box:
                 spent = any("MemoryError" in v.message for v in outcome.judgement.violations)
                 if tape is None or spent:
                     self.close()
-                return replace(outcome, bereft=spent, pages=tuple(pages))
+                return replace(outcome, process_ended=spent, pages=tuple(pages))
         return judged(trial, [self._cause(blame, words)], None)
 
     def _blame(self, words: str) -> Blame | None:

@@ -25,7 +25,7 @@ from partita.model.setup import Solution
 from partita.model.trace import Failure, Stall, Trouble
 from partita.problems import find
 from partita.runner import doubts
-from partita.runner.lockstep import LockstepBench
+from partita.runner.lockstep import LockstepRunner
 from partita.runner.trial import Outcome, Trial, judged
 
 _ATTEMPTS = 3
@@ -34,7 +34,7 @@ _STORM_SCALE = 4
 """A storm that comes in a run so much slower is the solution's own."""
 
 
-class RealBench:
+class ClusterRunner:
     """Keeps one cluster warm for as long as its runs leave it fit."""
 
     def __init__(
@@ -51,7 +51,7 @@ class RealBench:
         self._say, self._observed = say, observed
         self._stack = ExitStack()
         self._warm: tuple[Fleet, Machines, asyncio.Runner, RealCluster] | None = None
-        self._lockstep: tuple[Solution, LockstepBench] | None = None
+        self._lockstep: tuple[Solution, LockstepRunner] | None = None
         self._scale = 1.0
 
     def __enter__(self) -> Self:
@@ -65,10 +65,10 @@ class RealBench:
         """In real time. With a `script`, messages, calls and faults keep its order if they can."""
 
         def attempt() -> Outcome:
-            runner, cluster = self.warm(Fleet.of(solution, trial.scenario))
+            loop, cluster = self.warm(Fleet.of(solution, trial.scenario))
             cluster.scale, self._lockstep = self._scale, None
             since_s = time()
-            outcome = runner.run(play(cluster, trial, solution, script))
+            outcome = loop.run(play(cluster, trial, solution, script))
             outcome = self._with_output(
                 outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
             )
@@ -96,28 +96,28 @@ class RealBench:
     def run_in_lockstep(self, trial: Trial, solution: Solution, *, again: bool = False) -> Outcome:
         """Raises KeepsOwnTime for a solution that cannot be judged so."""
         return self._in_lockstep(
-            trial, solution, lambda bench: bench.try_fairly(trial, self._say, again=again)
+            trial, solution, lambda runner: runner.try_fairly(trial, self._say, again=again)
         )
 
     def repeat(self, trial: Trial, solution: Solution) -> Outcome:
         """For a solution whose failures in lockstep are known to be its own."""
-        return self._in_lockstep(trial, solution, lambda bench: bench.repeat(trial))
+        return self._in_lockstep(trial, solution, lambda runner: runner.repeat(trial))
 
     @contextmanager
-    def workshop(
+    def shrink_session(
         self, solution: Solution
-    ) -> Iterator[tuple[LockstepBench, Callable[[Trial], Outcome]]]:
+    ) -> Iterator[tuple[LockstepRunner, Callable[[Trial], Outcome]]]:
         """For explaining a failure. The cluster ends with the block."""
         with self:
             yield self.lockstep(solution), partial(self.repeat, solution=solution)
 
     def _in_lockstep(
-        self, trial: Trial, solution: Solution, play: Callable[[LockstepBench], Outcome]
+        self, trial: Trial, solution: Solution, play: Callable[[LockstepRunner], Outcome]
     ) -> Outcome:
         def attempt() -> Outcome:
-            bench, since_s = self.lockstep(solution), time()
+            runner, since_s = self.lockstep(solution), time()
             seats = dict(zip(trial.scenario.nodes, self._seats, strict=False))
-            return self._with_output(play(bench), seats, since_s)
+            return self._with_output(play(runner), seats, since_s)
 
         return self._persist(trial, attempt)
 
@@ -172,13 +172,13 @@ class RealBench:
             return "a storm of messages came while the machine stalled"
         return None
 
-    def lockstep(self, solution: Solution) -> LockstepBench:
+    def lockstep(self, solution: Solution) -> LockstepRunner:
         if self._lockstep is None or self._lockstep[0] is not solution or not self._lockstep[1].fit:
-            runner, cluster = self.warm(Fleet.of(solution))
-            port = runner.run(cluster.lane())
+            loop, cluster = self.warm(Fleet.of(solution))
+            port = loop.run(cluster.lane())
             assert self._warm
             turns = self._stack.enter_context(closing(Turns(self._warm[1], port, solution)))
-            self._lockstep = solution, LockstepBench(turns, self._seats, solution)
+            self._lockstep = solution, LockstepRunner(turns, self._seats, solution)
         return self._lockstep[1]
 
     def warm(self, fleet: Fleet) -> tuple[asyncio.Runner, RealCluster]:
@@ -196,13 +196,13 @@ class RealBench:
                     guard=self._guard,
                 )
             )
-            runner, connected = self._stack.enter_context(asyncio.Runner()), AsyncExitStack()
-            session = runner.run(connected.enter_async_context(Session(machines)))
-            self._stack.callback(lambda: runner.run(connected.aclose()))
+            loop, connected = self._stack.enter_context(asyncio.Runner()), AsyncExitStack()
+            session = loop.run(connected.enter_async_context(Session(machines)))
+            self._stack.callback(lambda: loop.run(connected.aclose()))
             url = machines.prometheus
             self._say(f"Running; Prometheus is at {url}" if url else "Running")
             cluster = RealCluster(session, self._seats, scrapes=self._observed)
-            self._warm = fleet, machines, runner, cluster
+            self._warm = fleet, machines, loop, cluster
         return self._warm[2:]
 
 

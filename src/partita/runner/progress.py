@@ -8,7 +8,7 @@ from typing import Self
 _EVERY_S = 3.0
 
 
-class Status:
+class ProgressTicker:
     """Says what is going on whenever nothing has been said for a few seconds.
 
     It has a thread of its own, because building an image or judging a run blocks the main one.

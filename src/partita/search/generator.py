@@ -32,14 +32,14 @@ def options(algorithm: Algorithm, params: Params) -> list[dict[str, Any]]:
     return [{**algorithm.default_params, **each} for each in varied]
 
 
-class Worlds:
+class TrialGenerator:
     def __init__(
         self,
         algorithm: Algorithm,
         choices: Stream,
         *,
         real: bool = False,
-        frugal: bool = False,
+        few_steps: bool = False,
         size: int | None = None,
         params: Params = None,
         first: int = 0,
@@ -50,7 +50,7 @@ class Worlds:
         self.choices, self.real = choices, real
         self.first = first
         """How many runs of the stage come before these, for a strategy that counts cases off."""
-        self._frugal, self._size = frugal, size
+        self._few_steps, self._size = few_steps, size
         self._options = options(algorithm, params)
         if real:
             firsts: dict[Model, dict[str, Any]] = {}
@@ -65,9 +65,9 @@ class Worlds:
         return fit
 
     @property
-    def waits_are_dear(self) -> bool:
+    def waits_are_costly(self) -> bool:
         """On lossy links nodes send all through a wait, and lockstep plays each such message."""
-        return self._frugal and "loss" in self.model.tolerates
+        return self._few_steps and "loss" in self.model.tolerates
 
     @property
     def longest_stall_s(self) -> float:
@@ -75,28 +75,28 @@ class Worlds:
         return inf
 
     def affords_a_long_run(self) -> bool:
-        return not self._frugal or self.choices.chance(0.25)
+        return not self._few_steps or self.choices.chance(0.25)
 
     @property
     def _fewest_nodes(self) -> int:
         return self.algorithm.telling_nodes or self.algorithm.search_nodes[0]
 
-    def smallest(self) -> "Worlds":
+    def smallest(self) -> "TrialGenerator":
         """With the fewest nodes on which the algorithm's bugs show."""
         return self.sized(self._fewest_nodes)
 
-    def mostly_small(self) -> "Worlds":
+    def mostly_small(self) -> "TrialGenerator":
         """For one world. Bugs that need many steps in a row show soonest on few nodes."""
         least, small = self._fewest_nodes, copy(self)
         size = self._size or self.choices.pick([least, least, least, least + 1, None])
         small._size = None if self.real else size
         return small
 
-    def largest(self) -> "Worlds":
+    def largest(self) -> "TrialGenerator":
         """For one world, in which a majority is to outlast several faults."""
         return self.sized(self.algorithm.search_nodes[1])
 
-    def sized(self, nodes: int) -> "Worlds":
+    def sized(self, nodes: int) -> "TrialGenerator":
         """With so many nodes, unless the size is fixed already."""
         fit = copy(self)
         fit._size = self._size or nodes
@@ -105,7 +105,7 @@ class Worlds:
     def calm(self, pause_s: float = 0.005) -> Trial:
         """`pause_s` is roughly how long clients pause."""
         delay = self.choices.pick([CALM_DELAY, CALM_DELAY, (0.005, 0.005)])
-        return self._world(self._params(), Network(delay, reorder=0.0), pause_s)
+        return self._trial(self._params(), Network(delay, reorder=0.0), pause_s)
 
     def rough(self, *, held: float = 0.0, slow_links: float = 0.0, uniform: bool = False) -> Trial:
         """Delays up to the model's bound. Unless `uniform`, most of them are far shorter."""
@@ -117,11 +117,11 @@ class Worlds:
         usual_s = most_s / choices.pick([10, 50])
         pace = None if uniform else Pace(round(usual_s * 1e6), held, slow_links)
         pause_s = usual_s if pace and choices.chance(0.7) else most_s / 2
-        return self._world(params, Network((CALM_DELAY[0], most_s)), pause_s, pace)
+        return self._trial(params, Network((CALM_DELAY[0], most_s)), pause_s, pace)
 
     def in_turns(self, horizon: int = 0, changes: int = 0) -> Trial:
         steps = Steps(_TURN_S, horizon, changes)
-        return self._world(self._params(), Network((0.0, 0.0)), _TURN_S, steps=steps)
+        return self._trial(self._params(), Network((0.0, 0.0)), _TURN_S, steps=steps)
 
     def burst(self, senders: int, calls: int, think_s: float) -> Trial:
         """On few nodes, of which the first `senders` make all the calls."""
@@ -129,7 +129,7 @@ class Worlds:
         assert algorithm.problem.burst
         few = copy(self)
         few._size = self._size or size
-        trial = few._world(self._params(), Network(CALM_DELAY), think_s)
+        trial = few._trial(self._params(), Network(CALM_DELAY), think_s)
         nodes = trial.scenario.nodes
         if algorithm.alike_ids and senders > 1 and len(nodes) <= len(_ALIKE_IDS[0]):
             nodes = _ALIKE_IDS[0][: len(nodes)]
@@ -159,7 +159,7 @@ class Worlds:
 
     def _nodes(self) -> tuple[int, ...]:
         choices, (least, most) = self.choices, self.algorithm.search_nodes
-        if self._frugal and not self._size and choices.chance(0.7):
+        if self._few_steps and not self._size and choices.chance(0.7):
             most = min(most, least + 1)
             least = choices.pick([least, most, most])
         size = self._size or choices.between(min(max(least, 3), most) if self.real else least, most)
@@ -201,9 +201,9 @@ class Worlds:
         """Some long pauses get many, for a solution that tires of an idle token."""
         if pause_s < 1 or not self.choices.chance(0.3):
             return 2
-        return 12 if self._frugal else 120
+        return 12 if self._few_steps else 120
 
-    def _world(
+    def _trial(
         self,
         params: dict[str, Any],
         network: Network,
@@ -220,7 +220,7 @@ class Worlds:
         scenario = self.algorithm.scenario(nodes, params, workload, network=network)
         if self.model.shapes:
             scenario = replace(scenario, topology=self._shape(nodes))
-        dear = self.algorithm.restless or (self._frugal and bool(self.model.round_trip))
+        dear = self.algorithm.restless or (self._few_steps and bool(self.model.round_trip))
         hasty = dear and self.choices.chance(_HASTY_SHARE)
         schedule = Schedule(self.choices.below(2**31), pace, steps=steps, hasty=hasty)
         if self.algorithm.idle_messages:
