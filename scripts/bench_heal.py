@@ -27,7 +27,11 @@ def main() -> None:
             outcome = runner.run(Trial(scenario, Schedule()), read_solution(algorithm.reference))
             history = History(scenario, outcome.events)
             healed_s = history.all(Lift)[0][1].time
-            held = (e for _, e in history.all(Deliver) if history.sends[e.message].time < healed_s)
+            held = (
+                e
+                for _, e in history.all(Deliver)
+                if history.send_by_number[e.message].time < healed_s
+            )
             wait_s = max(0, *(event.time - healed_s for event in held))
             print(f"{kind:<10} {wait_s:.2f}s (target: 1s), {outcome.judgement.verdict}", flush=True)
 

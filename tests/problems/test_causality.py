@@ -5,7 +5,7 @@ from itertools import product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partita.problems.causality import HappenedBefore
+from partita.engine.causality import HappenedBefore
 
 NO_EVENT = 99
 

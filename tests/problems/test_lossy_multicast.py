@@ -9,12 +9,12 @@ from partita.engine.figures import Wait
 from partita.engine.history import History
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
+from partita.kit.calm import is_calm
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, End, Send, Stall
 from partita.problems import find
-from partita.problems.calm import is_calm
 from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
 from tests.support import ROOT, of_kind, properties, trial

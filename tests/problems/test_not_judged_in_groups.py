@@ -3,9 +3,9 @@
 import pytest
 
 from partita.engine.history import History
+from partita.kit.quiet import Quiet
 from partita.model.faults import Fault
 from partita.model.trace import Calm, Inject, Lift
-from partita.problems.quiet import Quiet
 from tests.simulator import simulate
 from tests.support import properties, trial
 from tests.tampering import reference_with, run

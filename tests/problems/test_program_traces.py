@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from partita.engine.history import History
 from partita.engine.judge import judge
+from partita.kit.calm import is_calm
+from partita.kit.quiet import Quiet
 from partita.model.faults import Fault
 from partita.model.trace import (
     Abort,
@@ -19,8 +21,6 @@ from partita.model.trace import (
     Stall,
 )
 from partita.problems import find
-from partita.problems.calm import is_calm
-from partita.problems.quiet import Quiet
 from partita.v1.election.election_pb2 import Leader
 from partita.v1.rpc_semantics import rpc_semantics_pb2 as semantics
 from partita.v1.store import raft_pb2 as raft

@@ -7,10 +7,11 @@ import pytest
 from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.load import judge_load
+from partita.kit import linearizability
 from partita.model.faults import Fault, Network
 from partita.model.scenario import Scenario
 from partita.model.trace import Deliver, End, Inject, Invoke, Lift, Return, Send
-from partita.problems import find, linearizability
+from partita.problems import find
 from partita.problems.store import STORE, checks, progress
 from partita.problems.store.settings import Workload
 from partita.report.load import load_data

@@ -109,7 +109,7 @@ def crashes_in_a_change(history):
             last[event.node] = event.type
             leading |= {event.node} if event.type == "Flush" else set()
         elif isinstance(event, Deliver):
-            last[event.node] = f"got {history.sends[event.message].type}"
+            last[event.node] = f"got {history.send_by_number[event.message].type}"
         elif isinstance(event, Report) and event.type == "View":
             leading.discard(event.node)
         elif isinstance(event, Inject) and event.fault.kind == "crash":

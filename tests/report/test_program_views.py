@@ -16,6 +16,7 @@ from rich.console import Console
 
 from partita.engine.history import History
 from partita.engine.recent import RecentEvents
+from partita.kit.liveness import unfinished_calls
 from partita.model.faults import Fault
 from partita.model.limits import RECENT_EVENTS
 from partita.model.trace import (
@@ -33,7 +34,6 @@ from partita.model.trace import (
 )
 from partita.model.verdict import Violation
 from partita.problems import find
-from partita.problems.liveness import unfinished_calls
 from partita.report import diagram, exports
 from partita.report.last_output import last_output
 from partita.report.open_calls import open_calls

@@ -8,8 +8,8 @@ from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.settings import Counts, DurationSpan, Settings
 from partita.engine.spec import CheckResult, Finding, NotJudged, Problem, Property
+from partita.kit.liveness import calls_return
 from partita.model.trace import Invoke, Return
-from partita.problems.liveness import calls_return
 
 
 class Workload(Settings):

@@ -6,8 +6,8 @@ from barrier_lab import central_pb2
 from barrier_lab.barrier import BARRIER, PROPERTIES
 from partita.engine.history import History
 from partita.engine.spec import Algorithm, Model
+from partita.kit.cost import message_cost
 from partita.model.trace import Invoke
-from partita.problems.cost import message_cost
 
 
 def allowance(history: History) -> tuple[int, str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from partita.engine.fault_summary import FaultSummary, observed_faults, planned_faults
 from partita.engine.links import longest_hold_back_s
-from partita.model.faults import RATE_FAULTS, Fault, FaultKind, traitors_in
+from partita.model.faults import RATE_FAULTS, Clock, Fault, FaultKind, traitors_in
 from partita.model.routing import Routing
 from partita.model.scenario import Scenario
 from partita.model.shapes import Shape
@@ -66,6 +66,8 @@ class Model:
     forgeable: tuple[str, ...] = ()
     """The fields that a traitor lies about, as `Type.field`. It withholds only those types. If
     there are none, it may touch every field of every message."""
+    clocks: Callable[[Scenario], Mapping[int, Clock]] = lambda scenario: {}
+    """The clocks that nodes boot with. If there are any, the trace begins with an `Epoch`."""
     survives_outages: bool = False
     """Any number of nodes may be down for a while. `max_down` then limits those that stay down."""
 

@@ -59,6 +59,15 @@ class Client:
         return self.scenario.own_protocol or any(isinstance(each, Protos) for each in first)
 
     @property
+    def is_load(self) -> bool:
+        """Whether the workload plays on a cluster that was already up, under `partita load`."""
+        return self.first_number > 1
+
+    def fresh_name(self, name: str) -> str:
+        """Returns the name itself in a run, and in a load one that no earlier load has used."""
+        return f"{name}-{self.first_number}" if self.is_load else name
+
+    @property
     def time_is_up(self) -> bool:
         """The scenario's duration has passed, so no new operation should begin."""
         return self._duration_s is not None and self.now() >= self._duration_s

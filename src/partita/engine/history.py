@@ -1,17 +1,31 @@
-"""A trace, with the indexes that checkers keep asking for."""
+"""A run as its properties see it: the trace, indexed and decoded once."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from google.protobuf import descriptor_pool
 from google.protobuf.message import DecodeError, Message
 
-from partita.model.faults import NODE_MOVES
+from partita.engine.causality import HappenedBefore
+from partita.engine.records import (
+    Call,
+    Delivered,
+    Injected,
+    Reported,
+    Retried,
+    Returned,
+    Sent,
+    Uptime,
+    in_order,
+)
+from partita.model.faults import NODE_MOVES, FaultKind
 from partita.model.scenario import Scenario
 from partita.model.trace import (
     Abort,
@@ -29,7 +43,9 @@ from partita.model.trace import (
     Send,
     Serve,
     Stall,
+    Write,
 )
+from partita.node.contract import Rpc, rpcs_of
 
 E = TypeVar("E", bound=Event)
 M = TypeVar("M", bound=Message)
@@ -38,6 +54,11 @@ _LONG_WAIT_S = 1.0
 
 
 class History:
+    """The events of one run. Every list that it returns is in the order of the trace.
+
+    The lists and their messages are shared by all properties, so do not change them.
+    """
+
     def __init__(
         self,
         scenario: Scenario,
@@ -57,12 +78,163 @@ class History:
             by_kind[pair[1].__class__].append(pair)
         self.end = next((end for _, end in self.all(End)), None)
         self.settled = bool(self.end and self.end.settled)
+        self._decoded: dict[tuple[type, type[Message]], list[Any]] = {}
+
+    @property
+    def nodes(self) -> tuple[int, ...]:
+        """The ids of the nodes, in the scenario's order."""
+        return self.scenario.nodes
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The algorithm's parameters in this run."""
+        return self.scenario.params
+
+    def calls(self, *rpcs: str) -> list[Call[Any, Any]]:
+        """Returns the clients' calls to these rpcs, or to all, each paired with its return."""
+        if not rpcs:
+            return list(self.call_by_number.values())
+        return [call for call in self.call_by_number.values() if call.rpc in rpcs]
+
+    def returns(self, *rpcs: str) -> list[Returned[Any, Any]]:
+        """Returns the moments at which calls to these rpcs, or to any, returned."""
+        return in_order(
+            Returned(call.returned_at, call.returned_s, call.node, call, call.response)
+            for call in self.calls(*rpcs)
+            if call.returned_at is not None and call.returned_s is not None
+        )
+
+    def requests(
+        self, *rpcs: str, key: Callable[[Call[Any, Any]], Hashable] | None = None
+    ) -> list[Retried[Any, Any]]:
+        """Returns the clients' requests to these rpcs, or to all, each with its tries.
+
+        Calls with the same `key` are tries of one request. Without a key, a call is another try if
+        it has the rpc and the message of a request that had no answer yet.
+        """
+        requests: list[Retried[Any, Any]] = []
+        latest: dict[Hashable, Retried[Any, Any]] = {}
+        answered_at: dict[Retried[Any, Any], int] = {}
+        for call in self.calls(*rpcs):
+            name = key(call) if key else (call.rpc, call.request.SerializeToString())
+            request = latest.get(name)
+            if request is None or (not key and answered_at.get(request, call.at) < call.at):
+                request = latest[name] = Retried()
+                requests.append(request)
+            request.tries.append(call)
+            if call.returned_at is not None:
+                answered_at[request] = min(
+                    call.returned_at, answered_at.get(request, call.returned_at)
+                )
+        return requests
+
+    def reports(self, kind: type[M]) -> list[Reported[M]]:
+        """Returns the nodes' reports of one message type."""
+        if (Reported, kind) not in self._decoded:
+            name = kind.DESCRIPTOR.name
+            self._decoded[Reported, kind] = [
+                Reported(at, report.time, report.node, parse(kind, report.data))
+                for at, report in self.all(Report)
+                if report.type == name
+            ]
+        return self._decoded[Reported, kind]
+
+    def sends(self, kind: type[M]) -> list[Sent[M]]:
+        """Returns the peer requests or replies of one type, those to the sender itself too."""
+        if (Sent, kind) not in self._decoded:
+            name, messages, records = kind.DESCRIPTOR.name, dict[bytes, M](), []
+            for at, send in self.all(Send):
+                if send.type == name:
+                    if send.data not in messages:
+                        messages[send.data] = parse(kind, send.data)
+                    records.append(
+                        Sent(at, send.time, send.node, send.to, messages[send.data], send)
+                    )
+            self._decoded[Sent, kind] = records
+        return self._decoded[Sent, kind]
+
+    def deliveries(self, kind: type[M]) -> list[Delivered[M]]:
+        """Returns the deliveries of peer messages of one type."""
+        if (Delivered, kind) not in self._decoded:
+            by_number = {sent.event.message: sent for sent in self.sends(kind)}
+            self._decoded[Delivered, kind] = [
+                Delivered(at, deliver.time, deliver.node, sent.node, sent.message, sent)
+                for at, deliver in self.all(Deliver)
+                if (sent := by_number.get(deliver.message))
+            ]
+        return self._decoded[Delivered, kind]
+
+    def faults(self, *kinds: FaultKind) -> list[Injected]:
+        """Returns the faults of these kinds, or of all, that took effect."""
+        return [
+            Injected(at, inject.time, inject.fault.node or 0, inject.fault.kind, inject.fault)
+            for at, inject in self.all(Inject)
+            if not kinds or inject.fault.kind in kinds
+        ]
+
+    @cached_property
+    def uptimes(self) -> dict[int, list[Uptime]]:
+        """For each node, its stretches from a boot to a crash. A paused node counts as up."""
+        found = {node: [Uptime(node, 0, 0.0)] for node in self.nodes}
+        for fault in self.faults("crash", "restart"):
+            stretches = found.get(fault.node)
+            if not stretches:
+                continue
+            if fault.kind == "restart":
+                if stretches[-1].crashed_at > fault.at:  # It joins late, so it was never up.
+                    stretches.pop()
+                stretches.append(Uptime(fault.node, fault.at, fault.time))
+            elif stretches[-1].crashed_at > fault.at:
+                stretches[-1].crashed_at, stretches[-1].crashed_s = fault.at, fault.time
+        return found
+
+    def uptime(self, node: int, at: int) -> Uptime | None:
+        """Returns the node's uptime that holds this position, or None if it was down."""
+        stretches = self.uptimes.get(node, [])
+        begun = bisect_right(stretches, at, key=attrgetter("at"))
+        if begun and at < stretches[begun - 1].crashed_at:
+            return stretches[begun - 1]
+        return None
+
+    @cached_property
+    def happened_before(self) -> HappenedBefore:
+        """Lamport's order on the nodes' own steps. For a call, use `served_at` or `returned_at`."""
+        nodes: dict[int, int] = {}
+        for kind in (Serve, Return, Send, Deliver, Report, Write):
+            nodes |= {at: event.node for at, event in self._by_kind[kind]}
+        sent_at = {send.message: at for at, send in self.all(Send)}
+        causes = {at: [sent_at[e.message]] for at, e in self.all(Deliver) if e.message in sent_at}
+        return HappenedBefore(dict(sorted(nodes.items())), causes)
+
+    @cached_property
+    def call_by_number(self) -> dict[int, Call[Any, Any]]:
+        """The clients' calls, by the number that their events carry."""
+        rpcs = _client_rpcs(self.scenario.client_service)
+        calls: dict[int, Call[Any, Any]] = {}
+        for at, invoke in self.all(Invoke):
+            if rpc := rpcs.get(invoke.rpc):
+                request = parse(rpc.request, invoke.data)
+                calls[invoke.call] = Call(
+                    at, invoke.time, invoke.node, invoke.call, rpc.name, request
+                )
+        for at, serve in self.all(Serve):
+            if (call := calls.get(serve.call)) and call.served_at is None:
+                call.served_at = at
+        for at, returned in self.all(Return):
+            if call := calls.get(returned.call):
+                call.response = parse(rpcs[call.rpc].response, returned.data)
+                call.returned_at, call.returned_s = at, returned.time
+        for at, abort in self.all(Abort):
+            if call := calls.get(abort.call):
+                call.aborted_at, call.error = at, abort.status
+        return calls
 
     def all(self, kind: type[E]) -> list[tuple[int, E]]:
-        """The events of one kind, each with its position."""
+        """Returns the trace's own events of one kind, undecoded, each after its position."""
         return self._by_kind[kind]
 
     def merged(self, *kinds: type[Event]) -> list[tuple[int, Event]]:
+        """Returns the trace's own events of several kinds, each after its position."""
         return sorted(chain.from_iterable(map(self.all, kinds)), key=itemgetter(0))
 
     @property
@@ -114,8 +286,8 @@ class History:
         ]
 
     @cached_property
-    def sends(self) -> dict[int, Send]:
-        """By message number."""
+    def send_by_number(self) -> dict[int, Send]:
+        """The `Send` events, by the number of their message."""
         return {send.message: send for _, send in self.all(Send)}
 
     @cached_property
@@ -152,7 +324,7 @@ class History:
         answered = {-send.call for _, send in self.all(Send) if send.call < 0}
         latest_s = self.events[-1].time - _LONG_WAIT_S
         for _, event in self.merged(Deliver, Inject):
-            if isinstance(event, Deliver) and (send := self.sends.get(event.message)):
+            if isinstance(event, Deliver) and (send := self.send_by_number.get(event.message)):
                 if send.call > 0 and send.call not in answered and event.time < latest_s:
                     requests.setdefault(send.call, send)
             elif isinstance(event, Inject) and event.fault.kind == "crash":
@@ -197,8 +369,13 @@ class History:
         return bool(self.end and not self.end.idle and event.time > self.end.time - window_s)
 
 
+@cache
+def _client_rpcs(service: str) -> dict[str, Rpc]:
+    return {rpc.name: rpc for rpc in rpcs_of(descriptor_pool.Default().FindServiceByName(service))}
+
+
 def per_history(read: Callable[[History], T]) -> Callable[[History], T]:
-    """For what several properties of one run need."""
+    """Wraps a function of a history so that it runs once for each, however many properties ask."""
     known: WeakKeyDictionary[History, T] = WeakKeyDictionary()
 
     def once(history: History) -> T:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from inspect import cleandoc
 from typing import Any, Self
 
 from partita.engine.history import History
@@ -78,6 +79,30 @@ class Property:
             if reason := need(history):
                 return reason
         return None
+
+
+Check = Callable[[History], CheckResult]
+
+
+def safety(name: str, *, needs: tuple[Need, ...] = ()) -> Callable[[Check], Property]:
+    """Makes a property of a check that holds at every moment. Its docstring is the meaning."""
+    return lambda check: Property(name, _meaning(check), check, needs=needs)
+
+
+def liveness(
+    name: str, *, needs: tuple[Need, ...] = (), from_boot: bool | None = None
+) -> Callable[[Check], Property]:
+    """Makes a property of a check that is judged only once the cluster has settled."""
+    return lambda check: Property(
+        name, _meaning(check), check, at_end=True, from_boot=from_boot, needs=needs
+    )
+
+
+def _meaning(check: Check) -> str:
+    """Returns the first paragraph of the check's docstring, on one line."""
+    if not check.__doc__:
+        raise ValueError(f"{check.__name__} needs a docstring that says what the property means")
+    return " ".join(cleandoc(check.__doc__).split("\n\n")[0].split())
 
 
 def labs_protocol(history: History) -> str | None:

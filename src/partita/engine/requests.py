@@ -3,21 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import NamedTuple
 
 from partita.engine.history import History
 from partita.engine.spec import Problem
+from partita.engine.workload import Request as Request
 from partita.model.trace import Invoke, Return
 
 _DECIMALS = 9
-
-
-class Request(NamedTuple):
-    """What a client asked for once, however many calls it then took."""
-
-    began_s: float
-    answered_s: float | None
-    rpc: str = "request"
 
 
 @dataclass(frozen=True)

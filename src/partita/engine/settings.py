@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -13,10 +14,19 @@ from pydantic import (
     model_validator,
 )
 
+from partita.engine.setting_fields import (
+    COUNTS,
+    NODE,
+    RATE,
+    nodes_by_key,
+    renamed_fields,
+    simpler_fields,
+)
 from partita.model.choices import Stream
 from partita.model.errors import InputError, resolve
 from partita.model.faults import node_name
 from partita.model.limits import MAX_NODE_ID
+from partita.model.scenario import Scenario
 from partita.model.units import (
     Span,
     format_duration,
@@ -71,33 +81,108 @@ class Settings(BaseModel):
             if any(getattr(part, "func", None) is parse_duration for part in field.metadata)
         )
 
-    def named_nodes(self) -> Mapping[str, Iterable[int]]:
-        """The ids that these settings name, by key. A scenario checks that it has them."""
-        return {}
+    def but(self, **changes: Any) -> Self:
+        """Returns a copy with other values in some fields. They are not validated."""
+        return self.model_copy(update=changes)
 
-    def named_links(self) -> Mapping[str, Iterable[tuple[int, int]]]:
-        """The same for links, each from one of `named_nodes` to another."""
-        return {}
+    def named_nodes(self) -> Mapping[str, Iterable[int]]:
+        """Returns the ids in the `NodeId` and `NodeIds` fields, by key."""
+        return nodes_by_key(self)
 
     def renamed(self, ids: Mapping[int, int]) -> Self:
-        """The same for nodes with other ids. A node that `ids` lacks has left the scenario."""
-        return self
+        """Returns these settings for nodes with new ids. A node that `ids` lacks has left."""
+        return self.model_copy(update=renamed_fields(self, ids))
+
+    def simpler(self) -> Iterator[Self]:
+        """Yields valid settings that ask for less, for the shrinker to try.
+
+        Counts and whole numbers with a lower bound go down, rates go to 0, flags go off and lists
+        lose an item. Durations stay as they are, and so does a field that is marked `Fixed`.
+        """
+        for name, value in simpler_fields(self):
+            candidate = self.model_copy(update={name: value})
+            if candidate.is_valid():
+                yield candidate
+
+    def is_valid(self) -> bool:
+        """Returns True if a scenario file could hold these settings."""
+        try:
+            self.model_validate(self.model_dump(mode="json", by_alias=True, exclude_none=True))
+        except ValidationError:
+            return False
+        return True
+
+    def named_links(self) -> Mapping[str, Iterable[tuple[int, int]]]:
+        return {}
 
     def afresh(self) -> Self:
-        """The same for a standing cluster, which remembers what earlier loads did."""
         return self
 
     def contended(self, choices: Stream, pause_s: float) -> Self:
-        """The same for a search in real time, whose few runs must each do much.
-
-        Clients compete and go on until the scenario's duration. With a `pause_s` of 0 as many as
-        possible call at once, and with a second or more they keep each other waiting for so long.
-        """
         return self
 
-    def simpler(self) -> Iterable[Self]:
-        """Settings that ask for less, for the shrinker to try."""
-        return ()
+
+class Parameters(Settings):
+    """The base class of an algorithm's parameters, which nodes read as `self.params`."""
+
+    @classmethod
+    def derived(cls, scenario: Scenario) -> Mapping[str, Any]:
+        """Returns more parameters, which follow from the scenario, such as its graph's diameter."""
+        return {}
+
+    @classmethod
+    def variations(cls) -> list[dict[str, Any]]:
+        """Returns what a search tries: the defaults, and then each option of a `Varies` alone."""
+        changes = [
+            {name: option}
+            for name, mark in declared_variations(cls)
+            for option in dict.fromkeys(mark.options)
+            if option != cls.model_fields[name].default
+        ]
+        return [{}, *changes]
+
+
+class Varies:
+    """Marks a field that a search varies: `Annotated[int, Varies(1, 2, 2, 3)]`.
+
+    Put the simplest option first. One that is repeated is drawn more often. Durations are in
+    seconds, and ranges are pairs.
+    """
+
+    def __init__(self, *options: Any) -> None:
+        self.options = options
+
+    @property
+    def first(self) -> Any:
+        return self.options[0]
+
+    def draw(self, choices: Stream, pause_s: float) -> Any:
+        return choices.pick(self.options)
+
+
+class Pauses(Varies):
+    """Marks a `DurationSpan` that a search draws from 0 up to one of these multiples of its pause.
+
+    Each stage of a search has its own pause, from milliseconds to minutes.
+    """
+
+    @property
+    def first(self) -> Span:
+        return 0.0, 0.0
+
+    def draw(self, choices: Stream, pause_s: float) -> Span:
+        return 0.0, round(choices.pick(self.options) * pause_s, 6)
+
+
+@cache
+def declared_variations(kind: type[Settings]) -> list[tuple[str, Varies]]:
+    """Returns the fields that are marked `Varies` or `Pauses`, each with its mark."""
+    return [
+        (name, mark)
+        for name, field in kind.model_fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Varies)
+    ]
 
 
 S = TypeVar("S", bound=Settings)
@@ -174,9 +259,18 @@ def _format_counts(counts: tuple[int, int]) -> int | str:
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
+"""A time like `250ms` or `2s`. Its value is in seconds."""
 DurationSpan = Annotated[Span, BeforeValidator(parse_span), PlainSerializer(format_span)]
-Rate = Annotated[float, BeforeValidator(parse_rate)]
-Counts = Annotated[tuple[int, int], BeforeValidator(_parse_counts), PlainSerializer(_format_counts)]
-NodeId = Annotated[int, BeforeValidator(parse_node)]
-NodeIds = Annotated[tuple[int, ...], BeforeValidator(parse_nodes)]
+"""A time, or a range of times like `0..20ms`. Its value is a pair of seconds."""
+Rate = Annotated[float, BeforeValidator(parse_rate), RATE]
+"""A share from 0 to 1, written as `0.25` or `25%`."""
+Counts = Annotated[
+    tuple[int, int], BeforeValidator(_parse_counts), PlainSerializer(_format_counts), COUNTS
+]
+"""A count, or a range of counts like `1..5`. Its value is a pair: the least and the most."""
+NodeId = Annotated[int, BeforeValidator(parse_node), NODE]
+"""A node's id. The scenario must have that node, and the shrinker renames it with the node."""
+NodeIds = Annotated[tuple[Annotated[int, NODE], ...], BeforeValidator(parse_nodes)]
+"""A list of different nodes' ids, or `1,2,3`."""
 Word = BeforeValidator(lambda value: str(value).strip().lower())
+"""Marks a `Literal` of lower-case words, so that it matches in any letter case."""

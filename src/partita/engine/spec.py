@@ -20,7 +20,8 @@ from partita.engine.properties import Finding as Finding
 from partita.engine.properties import NotJudged as NotJudged
 from partita.engine.properties import Property as Property
 from partita.engine.properties import labs_protocol
-from partita.engine.settings import Settings
+from partita.engine.settings import Parameters, Settings
+from partita.engine.workload import Workload
 from partita.model.choices import Schedule, Stream
 from partita.model.errors import InputError
 from partita.model.faults import Clock, Fault
@@ -64,18 +65,82 @@ class Formula:
         return sum(send.type in types for _, send in history.peer_sends) / units if units else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Display:
+    """What reports and sweeps show of a lab, beyond its calls and messages."""
+
+    figures: Callable[[History], Iterable[Figure]] = lambda history: ()
+    """The lab's own state in a report, in the shapes of `partita.kit.figures`."""
+    measures: Callable[[History], Mapping[str, float]] = lambda history: {}
+    """A run's own numbers for a sweep, by a name with the unit, like `clock error (ms)`."""
+    outcomes: Mapping[str, str] = field(default_factory=dict)
+    """What a diagram says when an rpc returns, by rpc. Other empty returns are not drawn."""
+
+
+@dataclass(frozen=True)
+class ProgramSupport:
+    """How a problem takes ordinary gRPC programs."""
+
+    unsupported: str = ""
+    """If it cannot take one: why, as a clause like `its nodes read a clock that Partita sets`."""
+    no_own_protocol: str = "its properties are read from its own peer messages"
+    """Why an algorithm with no `black_box` allows no protocol of one's own, as a clause."""
+    black_box: tuple[Property, ...] = ()
+    """What takes the place of the problem's `properties` under a protocol of one's own."""
+    reports_optional: bool = False
+    """Whether the client calls alone are enough to judge a protocol of one's own."""
+    optional_calls: Callable[[Scenario], tuple[str, ...]] = lambda scenario: ()
+    """The client rpcs that a program need not serve."""
+    dispensable_calls: frozenset[str] = frozenset()
+    """The client rpcs that the workload leaves out if they are among `Scenario.missing_calls`."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """The sizes and budgets of an algorithm's search, and the special strategies that it uses."""
+
+    nodes: tuple[int, int] = (2, 5)
+    """The fewest and the most nodes. Each is raised to the model's `min_nodes`."""
+    favoured_nodes: int | None = None
+    """The size to favour, if mistakes that need a crash or a rare order cannot show on fewer."""
+    params: Sequence[Mapping[str, Any]] = ()
+    """The parameters to try, the plainest first. By default, those that are marked `Varies`."""
+    runs: Mapping[str, int] = field(default_factory=dict)
+    """By stage, where a default `check` should make another number of runs than is usual."""
+    real_runs: int = 20
+    """The runs of a default `check` of a solution whose every run takes real time."""
+    never_idle: bool = False
+    """Whether messages may never pause. Most runs then end early if nothing is wrong."""
+    crash_chains: bool = False
+    """Whether half of the `crashes` stage kills node after node as they pass a message on."""
+    work_message: str | None = None
+    """The message type that hands a node some work. Half of the `crashes` stage then kills each
+    node that gets one, as many in a row as the model allows."""
+    stragglers: bool = False
+    """Whether some of the `stalled` stage holds one message while later ones overtake it, or keeps
+    a node that may restart down for over a minute."""
+    alike_ids: bool = False
+    """Whether some runs have ids like 1, 11 and 111, for algorithms that name things by several
+    numbers, which a solution may run together into one key."""
+
+
+_NO_DISPLAY, _ANY_PROGRAM, _USUAL_SEARCH = Display(), ProgramSupport(), Search()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
     name: str
     service: ServiceDescriptor
     """The client API."""
-    reports: tuple[type[Message], ...]
-    settings: type[Settings]
+    display: Display = _NO_DISPLAY
+    programs: ProgramSupport = _ANY_PROGRAM
+    reports: tuple[type[Message], ...] = ()
+    settings: type[Settings] = Settings
     """What a scenario may say under `workload`."""
-    workload: Callable[[Client, Any], Coroutine[Any, Any, None]]
-    vary: Callable[[Stream, Sequence[int], float], Settings]
+    workload: Any
+    vary: Callable[[Stream, Sequence[int], float], Settings] = None  # type: ignore[assignment]
     """Workload settings for one run of a search: from choices, the ids, and a usual pause."""
-    smallest: Callable[[Sequence[int]], Iterable[Settings]]
+    smallest: Any = None
     """The workloads that `check --exhaustive` covers on these ids, smallest first."""
     handout: Path
     """What the problem asks, for the top of each of its algorithms' handouts."""
@@ -123,9 +188,36 @@ class Problem:
     no_own_protocol: str = "its properties are read from its own peer messages"
     """Why a lab without `black_box` properties allows no protocol of one's own, as a clause."""
 
+    def __post_init__(self) -> None:
+        # Until every lab is on the kit, its parts also fill the flat fields.
+        flat: dict[str, Any] = {}
+        if isinstance(kind := self.workload, type) and issubclass(kind, Workload):
+            flat = {
+                "settings": kind,
+                "workload": lambda client, settings: settings.run(client),
+                "vary": None,
+                "smallest": kind.smallest,
+                "smallest_in_words": kind.smallest_in_words,
+                "local_calls": kind.local_calls,
+                "harness_calls": kind.harness_calls,
+                "stranded": kind.why_unfinished,
+                "burst": kind.burst if kind.defines("burst") else None,
+                "notices": kind.notices if kind.defines("notices") else None,
+                "requests": kind.timed_requests if kind.retries else None,
+                "opening": kind.set_up if kind.defines("set_up") else None,
+                "attendant": kind.listen if kind.defines("listen") else None,
+            }
+        if self.display is not _NO_DISPLAY:
+            flat |= vars(self.display)
+        if self.programs is not _ANY_PROGRAM:
+            flat |= vars(self.programs) | {"no_programs": self.programs.unsupported}
+        vars(self).update(flat)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Algorithm:
+    display: Display = _NO_DISPLAY
+    search: Search = _USUAL_SEARCH
     name: str
     title: str
     problem: Problem
@@ -189,6 +281,33 @@ class Algorithm:
     """The client rpcs that an ordinary program need not serve."""
 
     def __post_init__(self) -> None:
+        # Until every lab is on the kit, its parts also fill the flat fields.
+        flat: dict[str, Any] = {}
+        if self.display is not _NO_DISPLAY:
+            flat |= {"figures": self.display.figures, "measures": self.display.measures}
+        if issubclass(self.params, Parameters):
+            flat |= {"derived_params": self.params.derived}
+            if self.vary_params == ({},):
+                flat["vary_params"] = self.params.variations()
+        if (search := self.search) is not _USUAL_SEARCH:
+            flat |= {
+                "search_nodes": search.nodes,
+                "telling_nodes": search.favoured_nodes,
+                "search_runs": search.runs,
+                "real_runs": search.real_runs,
+                "restless": search.never_idle,
+                "crash_chains": search.crash_chains,
+                "errand": search.work_message,
+                "stragglers": search.stragglers,
+                "alike_ids": search.alike_ids,
+            }
+            if search.params:
+                flat["vary_params"] = search.params
+        if issubclass(self.problem.settings, Workload):
+            flat["vary_workload"] = self.problem.settings.draw
+            flat["optional_calls"] = self.problem.programs.optional_calls
+            flat["clocks"] = self.model.clocks
+        vars(self).update(flat)
         least, most = self.search_nodes
         if least > most:
             raise InputError(f"{self.name}: search_nodes goes from the fewest nodes to the most.")

@@ -3,14 +3,10 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Self
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.model.choices import Stream
-from partita.model.units import Span
+from partita.kit import Client, Counts, DurationSpan, NodeDown, Settings, Span, Stream
 
 _USUAL_TURNS = 6
 _RETRY_S = 0.25
-_QUOTED_CHARS = 48
 
 
 class Callers(Settings):
@@ -57,8 +53,3 @@ def roles_in_turn(ids: Sequence[int], first: Sequence[str], then: Sequence[str])
 
 def having(roles: dict[int, str], role: str) -> list[int]:
     return [node for node, its in roles.items() if its == role]
-
-
-def brief(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= _QUOTED_CHARS else text[: _QUOTED_CHARS - 1] + "…"

@@ -5,8 +5,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from partita.engine.client import Client, NodeDown
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, NodeDown
 
 
 class Comebacks:

@@ -5,10 +5,9 @@ from functools import lru_cache
 
 from google.protobuf.message import Message
 
-from partita.engine.assumptions import views
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver, Invoke, Send
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse
+from partita.kit.topology import views
+from partita.kit.trace import Deliver, Invoke, Send
 from partita.problems import find
 
 _REMEMBERED_MESSAGES = 4_096

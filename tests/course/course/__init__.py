@@ -6,8 +6,7 @@ replies, durable state, shared LANs. They are not complete algorithms.
 
 from pathlib import Path
 
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Problem
+from partita.kit import Algorithm, Problem, Settings
 
 HERE = Path(__file__).parent
 

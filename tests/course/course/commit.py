@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from course import sketch
 from course.protos import commit_pb2
-from partita.engine.client import NodeDown
-from partita.engine.spec import Finding, Model, Property
-from partita.model.topology import full_mesh
-from partita.model.trace import Report
+from partita.kit import Finding, Model, NodeDown, Property
+from partita.kit.topology import full_mesh
+from partita.kit.trace import Report
 
 
 def star(ids):

@@ -2,8 +2,8 @@
 
 from course import sketch
 from course.protos import igmp_pb2
-from partita.engine.spec import Model
-from partita.model.topology import Link, Topology
+from partita.kit import Model
+from partita.kit.topology import Link, Topology
 
 
 def two_lans(ids):

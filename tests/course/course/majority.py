@@ -4,10 +4,8 @@ from contextlib import suppress
 
 from course import sketch
 from course.protos import probe_pb2
-from partita.engine.client import NodeDown
-from partita.engine.history import parse
-from partita.engine.spec import Finding, Model, Property
-from partita.model.trace import Invoke, Return
+from partita.kit import Finding, Model, NodeDown, Property, parse
+from partita.kit.trace import Invoke, Return
 
 
 async def workload(client, settings):

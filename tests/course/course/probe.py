@@ -4,11 +4,8 @@ from contextlib import suppress
 
 from course import sketch
 from course.protos import probe_pb2
-from partita.engine.client import NodeDown
-from partita.engine.settings import Settings
-from partita.engine.spec import Model
-from partita.model.faults import Fault
-from partita.model.topology import Link, Topology
+from partita.kit import Fault, Model, NodeDown, Settings
+from partita.kit.topology import Link, Topology
 
 
 class Script(Settings):

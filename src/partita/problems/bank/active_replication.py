@@ -1,15 +1,12 @@
 from functools import partial
 from pathlib import Path
 
-from partita.engine.history import History
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.topology import led_by_first
-from partita.model.trace import Invoke
-from partita.model.units import plural
+from partita.kit import Algorithm, Formula, History, Model, Problem, Settings, message_cost
+from partita.kit.text import plural
+from partita.kit.topology import led_by_first
+from partita.kit.trace import Invoke
 from partita.problems import files
 from partita.problems.bank import checks, figures, workload
-from partita.problems.cost import message_cost
 from partita.v1.bank import active_replication_pb2, bank_pb2
 
 _COST = Formula(

@@ -1,11 +1,8 @@
 """The properties of the replicated bank."""
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.scenario import Scenario
-from partita.model.units import name_nodes, plural
+from partita.kit import Finding, History, Property, Scenario, in_loads_too, only_kept_if
+from partita.kit.text import name_nodes, plural
 from partita.problems.bank.ledger import Call, ledger_of
-from partita.problems.evidence import in_loads_too, only_kept_if
 
 
 def most_wrong(scenario: Scenario) -> int:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History, parse
-from partita.model.trace import Report
+from partita.kit import History, parse
+from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.trace import Report
 from partita.problems.bank.ledger import ledger_of
 from partita.v1.bank.bank_pb2 import Applied
 

@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Invoke, Report, Return, Send
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Deliver, Invoke, Report, Return, Send
 from partita.v1.bank.active_replication_pb2 import Answer
 from partita.v1.bank.bank_pb2 import Applied, Operation, Result
 
@@ -85,7 +84,7 @@ class Ledger:
             elif isinstance(event, Send) and event.type == "Answer":
                 answer = parse(Answer, event.data if event.meant is None else event.meant)
                 self.written.append((at, event.node, answer.id, outcome_of(answer.result)))
-            elif isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+            elif isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
                 self._hear(send, at)
 
     @property

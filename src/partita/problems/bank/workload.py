@@ -6,9 +6,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, NodeId, NodeIds, Settings, Word
-from partita.model.choices import Stream
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    NodeDown,
+    NodeId,
+    NodeIds,
+    Settings,
+    Stream,
+    Word,
+)
 from partita.v1.bank.bank_pb2 import Operation
 
 _USUAL_OPERATIONS = 3

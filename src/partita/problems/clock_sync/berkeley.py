@@ -2,14 +2,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings, Word
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.faults import Clock
-from partita.model.scenario import Scenario
-from partita.model.topology import Topology, led_by_first
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Client,
+    Clock,
+    Duration,
+    Formula,
+    History,
+    Model,
+    NodeDown,
+    Scenario,
+    Settings,
+    Word,
+    message_cost,
+)
+from partita.kit.text import plural
+from partita.kit.topology import Topology, led_by_first
 from partita.problems import files
 from partita.problems.clock_sync import berkeley_checks, checks
 from partita.problems.clock_sync.calls import calls_of
@@ -21,7 +29,6 @@ from partita.problems.clock_sync.problem import (
     read,
     wrong_clocks,
 )
-from partita.problems.cost import message_cost
 from partita.v1.clock_sync import berkeley_pb2
 
 

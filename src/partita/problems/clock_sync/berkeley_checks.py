@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property
+from partita.kit.text import name_nodes
 from partita.problems.clock_sync.calls import ROUNDING_S, Look, Round, against, amount, calls_of
 
 

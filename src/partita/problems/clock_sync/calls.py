@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from math import inf
 
-from partita.engine.history import History, parse
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send
+from partita.kit import History, parse
+from partita.kit.real_time import in_real_time
+from partita.kit.trace import Abort, Deliver, Invoke, Return, Send
 from partita.problems.clock_sync.machines import Machines
-from partita.problems.real_time import in_real_time
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult, SyncResult
 
 ROUNDING_S = 0.001

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.scenario import Scenario
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, Scenario, calls_return
 from partita.problems.clock_sync.calls import ROUNDING_S, Calls, Exchange, amount, calls_of
-from partita.problems.liveness import calls_return
 
 LIVENESS = calls_return("liveness", "Every Read and Sync returns.")
 

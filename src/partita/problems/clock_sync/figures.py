@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from math import isfinite
 
-from partita.engine.figures import Caption, Figure, Reading
-from partita.engine.history import History
-from partita.model.trace import Inject, Invoke, Return
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Reading
+from partita.kit.trace import Inject, Invoke, Return
 from partita.problems.clock_sync.calls import Look, calls_of
 
 

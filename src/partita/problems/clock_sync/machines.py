@@ -5,9 +5,8 @@ from collections import defaultdict
 from dataclasses import replace
 from math import inf, isnan
 
-from partita.engine.history import History, parse
-from partita.model.faults import NODE_MOVES, Clock
-from partita.model.trace import Epoch, Inject, Invoke, Return
+from partita.kit import Clock, History, parse
+from partita.kit.trace import NODE_MOVES, Epoch, Inject, Invoke, Return
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult
 
 

@@ -5,15 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.figures import Phase
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
-from partita.model.topology import Topology, led_by_first
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Client,
+    Duration,
+    Formula,
+    History,
+    Model,
+    NodeDown,
+    Scenario,
+    Settings,
+    message_cost,
+)
+from partita.kit.figures import Phase
+from partita.kit.text import plural
+from partita.kit.topology import Shape, Topology, led_by_first
 from partita.problems import files
 from partita.problems.clock_sync import checks, ntp_accuracy, ntp_strata
 from partita.problems.clock_sync.calls import calls_of
@@ -25,7 +31,6 @@ from partita.problems.clock_sync.problem import (
     read,
     wrong_clocks,
 )
-from partita.problems.cost import message_cost
 from partita.v1.clock_sync import ntp_pb2
 
 _LOOKS_AT_A_LONG_SLEW = 4

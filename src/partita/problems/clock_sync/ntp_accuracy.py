@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 from heapq import merge
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.scenario import Scenario
-from partita.model.trace import Inject
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, Scenario
+from partita.kit.trace import Inject
 from partita.problems.clock_sync.calls import (
     ROUNDING_S,
     Calls,

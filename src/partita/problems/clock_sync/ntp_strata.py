@@ -3,14 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.scenario import Scenario
-from partita.model.shapes import hops
-from partita.model.trace import Inject, Lift
-from partita.model.units import plural
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    Scenario,
+    in_loads_too,
+    parse,
+)
+from partita.kit.text import plural
+from partita.kit.topology import hops
+from partita.kit.trace import Inject, Lift
 from partita.problems.clock_sync.calls import Exchange, Round, calls_of
-from partita.problems.evidence import in_loads_too
 from partita.v1.clock_sync.ntp_pb2 import Answer
 
 UNSYNCHRONISED = 16

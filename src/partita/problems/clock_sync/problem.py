@@ -7,13 +7,19 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Duration, NodeId, Settings
-from partita.engine.spec import Problem
-from partita.model.choices import Stream
-from partita.model.faults import Clock
-from partita.model.scenario import Scenario
-from partita.model.units import format_offset, parse_offset
+from partita.kit import (
+    Client,
+    Clock,
+    Duration,
+    NodeDown,
+    NodeId,
+    Problem,
+    Scenario,
+    Settings,
+    Stream,
+)
+from partita.kit.parsing import parse_offset
+from partita.kit.text import format_offset
 from partita.problems.clock_sync.figures import figures, measures
 from partita.v1.clock_sync import clock_sync_pb2
 

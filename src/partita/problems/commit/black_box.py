@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.kit import Finding, History, Property, only_kept_if
 from partita.problems.commit import progress, safety
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
-from partita.problems.evidence import only_kept_if
 
 
 def _unfounded(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:

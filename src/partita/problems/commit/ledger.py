@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send, Serve
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Deliver, Inject, Invoke, Report, Return, Send, Serve
 from partita.v1.commit import commit_pb2 as messages
 
 

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from partita.engine.history import History
-from partita.engine.spec import Formula, Problem, Property
-from partita.model.topology import Topology, led_by_first
-from partita.model.units import plural
-from partita.problems.calm import when_calm
+from partita.kit import Formula, History, Problem, Property, message_cost, when_calm
+from partita.kit.text import plural
+from partita.kit.topology import Topology, led_by_first
 from partita.problems.commit import black_box, figures, progress, safety, workload
 from partita.problems.commit.ledger import ledger_of
-from partita.problems.cost import message_cost
 from partita.v1.commit import commit_pb2
 
 COMMIT = Problem(

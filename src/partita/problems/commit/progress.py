@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Invoke, Serve
+from partita.kit import Finding, History, Property, in_loads_too, only_kept_if
+from partita.kit.quiet import Quiet
+from partita.kit.text import tally
+from partita.kit.trace import Invoke, Serve
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
 from partita.problems.commit.safety import in_any
 from partita.problems.commit.workload import RECOVERY_TIMEOUTS
-from partita.problems.evidence import in_loads_too, only_kept_if
-from partita.problems.quiet import Quiet
 
 _QUICK_SHARE = 0.1
 _SILENT_TIMEOUTS = 4

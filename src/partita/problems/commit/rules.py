@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, Property, only_kept_if
+from partita.kit.text import name_nodes
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
 from partita.problems.commit.safety import in_any, of_each
-from partita.problems.evidence import only_kept_if
 
 
 def _guesses(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:

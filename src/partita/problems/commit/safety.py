@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, Property, only_kept_if
+from partita.kit.text import name_nodes
 from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
-from partita.problems.evidence import only_kept_if
 
 _QUOTED_CHARS = 40
 

@@ -2,9 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Duration, Model, Scenario, Settings
 from partita.problems import files
 from partita.problems.commit import black_box, problem, progress, rules
 from partita.v1.commit import three_phase_commit_pb2

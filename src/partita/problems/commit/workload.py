@@ -7,10 +7,17 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, NodeIds, Rate, Settings
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    Fault,
+    NodeDown,
+    NodeIds,
+    Rate,
+    Settings,
+    Stream,
+)
 from partita.v1.commit.commit_pb2 import Transaction, Work
 
 RECOVERY_TIMEOUTS = 2

@@ -8,18 +8,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.faults import Fault
-from partita.model.trace import Abort, Inject, Invoke, Return
-from partita.model.units import name_nodes
+from partita.kit import (
+    CheckResult,
+    Fault,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    calls_return,
+    parse,
+    per_history,
+)
+from partita.kit.evidence import Rulings, decided_by
+from partita.kit.text import name_nodes
+from partita.kit.trace import Abort, Inject, Invoke, Return
 from partita.problems.dht.calls import Call, calls_of
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.ring import Losses
 from partita.problems.dht.terms import terms_of
 from partita.problems.dht.workload import founders
-from partita.problems.evidence import Rulings, decided_by
-from partita.problems.liveness import calls_return
 from partita.v1.dht.dht_pb2 import Contact, Entry, Joined, Owner, Value
 
 _MOST_ASKED = 16

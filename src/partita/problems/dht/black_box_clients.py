@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import History
-from partita.engine.spec import settle_time
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, History, NodeDown, settle_time
+from partita.kit.trace import Report
 from partita.problems.dht.black_box import Observed, Question
 from partita.problems.dht.clients import Clients
 from partita.problems.dht.terms import usual_settle_s

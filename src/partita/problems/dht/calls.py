@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, M, parse, per_history
-from partita.model.trace import Abort, Invoke, Return, Send
+from partita.engine.history import M
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Abort, Invoke, Return, Send
 from partita.v1.dht.chord_pb2 import Fetch, Find, Keep
 from partita.v1.dht.dht_pb2 import Entry, Query
 

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, calls_return
+from partita.kit.evidence import decided_by
+from partita.kit.text import name_nodes
 from partita.problems import overlay
 from partita.problems.dht.story import Story, story_of
-from partita.problems.evidence import decided_by
-from partita.problems.liveness import calls_return
 
 _ROUNDING_S = 1e-3
 _MOST_LISTED = 32

@@ -1,10 +1,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from partita.engine.client import Client
-from partita.engine.spec import Algorithm, Model, Problem
-from partita.model.scenario import Scenario
-from partita.model.topology import Topology
+from partita.kit import Algorithm, Client, Model, Problem, Scenario
+from partita.kit.topology import Topology
 from partita.problems import files
 from partita.problems.dht import black_box, checks, figures, workload
 from partita.problems.dht.black_box_clients import BlackBoxClients

@@ -7,11 +7,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from partita.engine.backend import Work
-from partita.engine.client import Client, NodeDown
-from partita.model.choices import Stream
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, NodeDown, Stream, Work
+from partita.kit.trace import Report
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.ring import Ring, standing_ring
 from partita.problems.dht.terms import terms_of

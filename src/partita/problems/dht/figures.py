@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Literal
 
-from partita.engine.figures import Edge, Figure, Phase
-from partita.engine.history import History, parse
-from partita.model.trace import Inject, Report
+from partita.kit import History, parse
+from partita.kit.figures import Edge, Figure, Phase
+from partita.kit.trace import Inject, Report
 from partita.problems.dht.calls import calls_of
 from partita.problems.dht.story import story_of
 from partita.v1.dht.dht_pb2 import Joined, Table

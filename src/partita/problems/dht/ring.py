@@ -7,10 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from math import inf
 
-from partita.engine.history import parse
-from partita.model.faults import Fault
-from partita.model.scenario import Scenario
-from partita.model.trace import Report
+from partita.kit import Fault, Scenario, parse
+from partita.kit.trace import Report
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.terms import Terms, terms_of
 from partita.problems.dht.workload import founders

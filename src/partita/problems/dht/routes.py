@@ -1,6 +1,6 @@
 """Judges the way that one lookup took, on a ring whose tables were all right."""
 
-from partita.engine.spec import Finding
+from partita.kit import Finding
 from partita.problems.dht.calls import Call
 from partita.problems.dht.circle import Circle
 

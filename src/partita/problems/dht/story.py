@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Abort, Event, Inject, Invoke, Report, Return
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.evidence import Rulings
+from partita.kit.text import name_nodes
+from partita.kit.trace import Abort, Event, Inject, Invoke, Report, Return
 from partita.problems.dht.calls import Call, calls_of
 from partita.problems.dht.ring import Ring, standing_ring
 from partita.problems.dht.routes import wrong_way
 from partita.problems.dht.terms import terms_of
 from partita.problems.dht.workload import standing_value
-from partita.problems.evidence import Rulings
 from partita.v1.dht.dht_pb2 import Contact, Entry, Held, Joined, Owner, Value
 
 

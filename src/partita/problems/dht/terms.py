@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from partita.engine.settings import Duration, KeyProblem, Settings, Word
-from partita.model.scenario import Scenario
+from partita.kit import Duration, KeyProblem, Scenario, Settings, Word
 
 _USUAL_PERIOD_S = 0.25
 _PERIOD_S_PER_NODE = 0.002

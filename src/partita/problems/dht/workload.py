@@ -6,9 +6,8 @@ from zlib import crc32
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
-from partita.engine.settings import DurationSpan, Settings, parse_node, parse_whole
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
+from partita.kit import DurationSpan, Scenario, Settings, Stream
+from partita.kit.parsing import parse_node, parse_whole
 
 MOST_CALLS = 20_000
 

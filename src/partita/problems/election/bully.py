@@ -2,9 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Duration, Model, Scenario, Settings
 from partita.problems import files
 from partita.problems.election import checks
 from partita.problems.election.problem import ELECTION

@@ -4,11 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, tally
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property, settle_time
-from partita.model.scenario import Scenario
-from partita.model.trace import Inject, Report
-from partita.model.units import name_nodes
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    Scenario,
+    parse,
+    settle_time,
+)
+from partita.kit.text import name_nodes, tally
+from partita.kit.trace import Inject, Report
 from partita.v1.election.election_pb2 import Leader
 
 Settle = Callable[[Scenario], float]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from partita.engine.figures import Phase
-from partita.engine.history import History, parse
-from partita.model.trace import Report
+from partita.kit import History, parse
+from partita.kit.figures import Phase
+from partita.kit.trace import Report
 from partita.v1.election.election_pb2 import Leader
 
 

@@ -4,17 +4,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.figures import Caption
-from partita.engine.history import History, parse
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, CheckResult, Finding, Formula, Model
-from partita.model.limits import MAX_NODES
-from partita.model.scenario import Scenario
-from partita.model.shapes import STRONGLY_CONNECTED, Shape, diameter
-from partita.model.trace import Deliver, Report
-from partita.model.units import name_nodes, plural
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Finding,
+    Formula,
+    History,
+    Model,
+    Scenario,
+    Settings,
+    message_cost,
+    parse,
+)
+from partita.kit.figures import Caption
+from partita.kit.text import name_nodes, plural
+from partita.kit.topology import MAX_NODES, STRONGLY_CONNECTED, Shape, diameter
+from partita.kit.trace import Deliver, Report
 from partita.problems import files
-from partita.problems.cost import message_cost
 from partita.problems.election import checks
 from partita.problems.election.problem import ELECTION, optional_calls
 from partita.v1.election import floodmax_pb2

@@ -1,10 +1,7 @@
-from partita.engine.history import History
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.scenario import Scenario
-from partita.model.topology import one_way_ring
-from partita.model.trace import Report, Return, Serve
+from partita.kit import Algorithm, Formula, History, Model, Scenario, message_cost
+from partita.kit.topology import one_way_ring
+from partita.kit.trace import Report, Return, Serve
 from partita.problems import files
-from partita.problems.cost import message_cost
 from partita.problems.election import checks
 from partita.problems.election.problem import ELECTION, optional_calls
 from partita.v1.election import lcr_pb2

@@ -8,11 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import DurationSpan, NodeIds, Settings
-from partita.engine.spec import Problem
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
+from partita.kit import Client, DurationSpan, NodeDown, NodeIds, Problem, Scenario, Settings, Stream
 from partita.problems.election.figures import phases
 from partita.v1.election import election_pb2
 

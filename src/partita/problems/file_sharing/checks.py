@@ -2,13 +2,19 @@
 
 from collections import defaultdict
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver, Inject, Return, Send
-from partita.model.units import plural
-from partita.problems.evidence import only_kept_if
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    calls_return,
+    only_kept_if,
+    parse,
+)
+from partita.kit.text import plural
+from partita.kit.trace import Deliver, Inject, Return, Send
 from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of, quoted, timed_property
-from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.v1.file_sharing.file_sharing_pb2 import Chunk, Fetch
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from partita.engine.client import Client, NodeDown
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, NodeDown
 from partita.problems.file_sharing.layouts import layout_of
 from partita.problems.file_sharing.workload import Workload
 from partita.v1.file_sharing.file_sharing_pb2 import File, Sources, Wanted

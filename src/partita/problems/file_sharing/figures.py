@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from partita.engine.figures import Caption, Edge, Figure, Phase, Reading
-from partita.engine.history import History
-from partita.model.units import plural
+from partita.kit import History
+from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
+from partita.kit.text import plural
 from partita.problems.file_sharing.floods import floods_of
 from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of
 

@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Protocol
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.scenario import Scenario
-from partita.problems.evidence import only_kept_if
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, Scenario, only_kept_if
 from partita.problems.file_sharing.checks import any_complete_search, missed
 from partita.problems.file_sharing.floods import Flood, floods_of
 from partita.problems.file_sharing.ledger import Call, ledger_of, timed_property

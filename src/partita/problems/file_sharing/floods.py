@@ -6,10 +6,9 @@ A node may queue what it gets, so any copy that has reached it may be the one th
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Inject, Invoke, Send
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.text import name_nodes
+from partita.kit.trace import Deliver, Inject, Invoke, Send
 from partita.problems.file_sharing.ledger import Call, ledger_of, quoted
 from partita.v1.file_sharing.flood_pb2 import Hit, Query
 

@@ -2,9 +2,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape, ShapeKind
+from partita.kit import Algorithm, Formula, Model, Scenario
+from partita.kit.topology import Shape, ShapeKind
 from partita.problems import files
 from partita.problems.file_sharing import (
     checks,

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from partita.engine.figures import Edge
-from partita.engine.history import History, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Send
-from partita.model.units import name_nodes, plural
+from partita.kit import Finding, History, per_history
+from partita.kit.figures import Edge
+from partita.kit.text import name_nodes, plural
+from partita.kit.trace import Deliver, Send
 from partita.problems.file_sharing.figures import link
 from partita.problems.file_sharing.flood_checks import grace_s, round_s
 from partita.problems.file_sharing.ledger import Call, ledger_of

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import isqrt
 
-from partita.engine.assumptions import views
-from partita.engine.spec import Model
-from partita.model.scenario import Scenario
-from partita.model.shapes import Peers, Shape
-from partita.model.topology import Topology
+from partita.kit import Model, Scenario
+from partita.kit.topology import Peers, Shape, Topology, views
 from partita.problems import find
 
 _LONGEST_PLAIN_RING = 8

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Property
-from partita.model.faults import RATE_FAULTS, Fault
-from partita.model.trace import Inject, Invoke, Return
+from partita.kit import CheckResult, Fault, History, Property, parse, per_history
+from partita.kit.quiet import Quiet
+from partita.kit.trace import RATE_FAULTS, Inject, Invoke, Return
 from partita.problems import find
 from partita.problems.file_sharing.layouts import layout_of
-from partita.problems.quiet import Quiet
 from partita.v1.file_sharing.file_sharing_pb2 import Copy, File, Sources, Wanted
 
 _QUOTED_CHARS = 40

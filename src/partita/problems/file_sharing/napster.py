@@ -1,12 +1,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from partita.engine.figures import Edge
-from partita.engine.history import History, parse
-from partita.engine.spec import Algorithm, Finding, Formula, Model, Property
-from partita.model.trace import Deliver, Invoke, Return, Send
+from partita.kit import Algorithm, Finding, Formula, History, Model, Property, only_kept_if, parse
+from partita.kit.figures import Edge
+from partita.kit.trace import Deliver, Invoke, Return, Send
 from partita.problems import files
-from partita.problems.evidence import only_kept_if
 from partita.problems.file_sharing import checks, layouts, problem, workload
 from partita.problems.file_sharing.figures import end_of, link
 from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of, quoted, timed_property
@@ -41,7 +39,7 @@ def _without_the_index(history: History) -> Finding | None:
                 return Finding(f"{text}, but the index is node {index}", (position,))
             if event.type == "Lookup" and event.to == index:
                 asked[event.node, event.call] = parse(Lookup, event.data).name
-        elif isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+        elif isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             if send.type == "Listing" and (name := asked.get((send.to, -send.call))) is not None:
                 holders = parse(Listing, send.data).holders
                 listed[send.to, name] |= dict.fromkeys(holders, position)

@@ -6,9 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Problem
-from partita.model.scenario import Scenario
+from partita.kit import Duration, Problem, Scenario, Settings
 from partita.problems.file_sharing import checks, clients, figures, workload
 from partita.v1.file_sharing import file_sharing_pb2
 

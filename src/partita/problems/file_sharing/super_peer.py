@@ -1,5 +1,4 @@
-from partita.engine.spec import Algorithm, Formula, Model, Property
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Formula, Model, Property, Scenario
 from partita.problems import files
 from partita.problems.file_sharing import (
     checks,

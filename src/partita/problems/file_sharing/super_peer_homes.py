@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
-from partita.engine.figures import Edge
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged
-from partita.model.trace import Deliver
+from partita.kit import CheckResult, Finding, History, NotJudged, per_history
+from partita.kit.figures import Edge
+from partita.kit.trace import Deliver
 from partita.problems.file_sharing.figures import link
 from partita.problems.file_sharing.flood_checks import grace_s
 from partita.problems.file_sharing.floods import floods_of
@@ -83,7 +82,7 @@ def homeless(history: History) -> CheckResult:
         return homes.restless
     hosts: dict[int, set[int]] = {leaf: set() for leaf in homes.contacts}
     for _, deliver in history.all(Deliver):
-        send = history.sends.get(deliver.message)
+        send = history.send_by_number.get(deliver.message)
         if send and send.type == "Registered" and send.to in hosts:
             hosts[send.to].add(send.node)
     for leaf, contact in homes.contacts.items():

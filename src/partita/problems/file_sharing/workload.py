@@ -5,8 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from partita.engine.settings import Counts, Duration, DurationSpan, NodeIds, Rate, Settings
-from partita.model.choices import Stream
+from partita.kit import Counts, Duration, DurationSpan, NodeIds, Rate, Settings, Stream
 
 _Count = Annotated[int, Field(ge=0, le=100_000)]
 _LARGEST_VARIED = 100

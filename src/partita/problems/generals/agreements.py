@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Abort, Deliver, Drop, Inject, Invoke, Return, Send
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Abort, Deliver, Drop, Inject, Invoke, Return, Send
 from partita.problems.generals.rounds import f_of
 from partita.v1.generals.byzantine_generals_pb2 import Relay
 from partita.v1.generals.generals_pb2 import Order, Round, Sent
@@ -89,7 +89,7 @@ class _Reader:
         elif isinstance(event, Deliver) and (arrived := self._arriving.get(event.message)):
             now.heard[event.node].setdefault(arrived[0], Said(arrived[1], at))
         elif isinstance(event, Drop) and event.reason == "withheld":
-            send = self._history.sends.get(event.message)
+            send = self._history.send_by_number.get(event.message)
             now.traitors.update([send.node] if send else [])
 
     def _call(self, now: Agreement, at: int, event: Invoke | Return) -> None:

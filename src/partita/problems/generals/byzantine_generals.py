@@ -4,16 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.topology import led_by_first
-from partita.model.units import plural
+from partita.kit import Algorithm, Formula, History, Model, Problem, Settings, message_cost
+from partita.kit.programs import unless_busy
+from partita.kit.text import plural
+from partita.kit.topology import led_by_first
 from partita.problems import files
-from partita.problems.cost import message_cost
 from partita.problems.generals import checks, figures, oral_checks, rounds, workload
 from partita.problems.generals.agreements import agreements_of
-from partita.problems.real_threads import unless_busy
 from partita.v1.generals import byzantine_generals_pb2, generals_pb2
 
 _SUM = "(N−1) + (N−1)(N−2) + … in f+1 terms"

@@ -2,13 +2,10 @@
 
 from collections import Counter
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Deliver, Drop
-from partita.model.units import name_nodes, plural
-from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.kit import Finding, History, Property, in_loads_too, only_kept_if, unfinished_calls
+from partita.kit.text import name_nodes, plural
+from partita.kit.trace import Deliver, Drop
 from partita.problems.generals.agreements import Agreement, Said, agreements_of, word
-from partita.problems.liveness import unfinished_calls
 
 
 def _loyal_decisions(agreement: Agreement) -> list[tuple[int, Said]]:

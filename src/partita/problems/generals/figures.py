@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from partita.engine.figures import Caption, Figure, Phase
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase
 from partita.problems.generals.agreements import agreements_of, word
 from partita.problems.generals.oral_checks import votes_on
 from partita.problems.generals.rounds import f_of

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.problems.evidence import only_kept_if
+from partita.kit import Finding, History, Property, only_kept_if
 from partita.problems.generals.agreements import Agreement, Path, Told, agreements_of, word
 from partita.problems.generals.checks import any_decided
 from partita.problems.generals.rounds import f_of

@@ -2,7 +2,7 @@
 
 from math import perm
 
-from partita.model.scenario import Scenario
+from partita.kit import Scenario
 
 MOST_MESSAGES = 250_000
 """An agreement that needs more is not begun."""

@@ -8,13 +8,10 @@ from typing import Annotated, Literal, Self
 from google.protobuf.message import Message
 from pydantic import BeforeValidator, Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import parse
-from partita.engine.settings import DurationSpan, Settings, Word
-from partita.model.choices import Stream
-from partita.model.trace import Deliver, Drop, Inject, Send
+from partita.kit import Client, DurationSpan, NodeDown, Settings, Stream, Word, parse
+from partita.kit.programs import THREAD_START_S
+from partita.kit.trace import Deliver, Drop, Inject, Send
 from partita.problems.generals import rounds
-from partita.problems.real_threads import THREAD_START_S
 from partita.v1.generals.byzantine_generals_pb2 import Relay
 from partita.v1.generals.generals_pb2 import Order, Round
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Deliver, Inject, Invoke, Report, Return, Send
 from partita.v1.group_call.group_call_pb2 import Answers, Execution, Question, Reply, Request
 
 _QUOTED_CHARS = 40
@@ -62,8 +61,8 @@ class Calls:
                 call.answers = [(answer.member, answer.result) for answer in answers]
             elif isinstance(event, Send) and event.type == "Reply":
                 self._reply(event)
-            elif isinstance(event, Deliver) and event.message in history.sends:
-                self._receive(position, history.sends[event.message])
+            elif isinstance(event, Deliver) and event.message in history.send_by_number:
+                self._receive(position, history.send_by_number[event.message])
             elif isinstance(event, Report) and event.type == "Execution":
                 self._execute(position, event.node, parse(Execution, event.data))
             elif isinstance(event, Inject) and event.fault.kind == "restart" and event.fault.node:

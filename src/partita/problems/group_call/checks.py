@@ -1,11 +1,8 @@
 """The properties of a group call."""
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.units import name_nodes, plural
-from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.kit import Finding, History, Property, calls_return, in_loads_too, only_kept_if
+from partita.kit.text import name_nodes, plural
 from partita.problems.group_call.calls import Call, Calls, calls_of, quoted
-from partita.problems.liveness import calls_return
 
 
 def _wrong_answer(calls: Calls, call: Call, returned_at: int) -> Finding | None:

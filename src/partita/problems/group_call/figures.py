@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History, parse
-from partita.model.trace import Deliver, Report
+from partita.kit import History, parse
+from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.trace import Deliver, Report
 from partita.problems.group_call.calls import Call, calls_of
 from partita.v1.group_call.group_call_pb2 import Execution, Reply
 
@@ -21,7 +21,7 @@ def _replies(history: History) -> Iterator[Caption]:
     by_result = calls_of(history).by_result
     ranks = {at: n for c in by_result.values() for n, at in enumerate(c.replied.values(), 1)}
     for position, deliver in history.all(Deliver):
-        send = history.sends.get(deliver.message)
+        send = history.send_by_number.get(deliver.message)
         if (
             send
             and send.type == "Reply"

@@ -1,11 +1,8 @@
 from pathlib import Path
 
-from partita.engine.history import History
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.units import plural
+from partita.kit import Algorithm, Formula, History, Model, Problem, message_cost, when_calm
+from partita.kit.text import plural
 from partita.problems import files
-from partita.problems.calm import when_calm
-from partita.problems.cost import message_cost
 from partita.problems.group_call import checks, figures, workload
 from partita.problems.group_call.calls import calls_of
 from partita.v1.group_call import group_call_pb2

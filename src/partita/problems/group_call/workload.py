@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, NodeIds, Settings, parse_whole
-from partita.model.choices import Stream
+from partita.kit import Client, Counts, DurationSpan, NodeDown, NodeIds, Settings, Stream
+from partita.kit.parsing import parse_whole
 from partita.v1.group_call.group_call_pb2 import Question
 
 _USUAL_CALLS = 3

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase, Reading
 from partita.problems.igmp.hosts import stays
 from partita.problems.igmp.run import GENERAL, only, run_of
 

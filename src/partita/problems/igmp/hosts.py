@@ -6,7 +6,7 @@ from itertools import combinations
 from math import inf
 from typing import NamedTuple
 
-from partita.engine.spec import Finding
+from partita.kit import Finding
 from partita.problems.igmp.run import GENERAL, RESPONSE, UNSOLICITED, Run, only
 from partita.problems.routing.lives import Act, Life
 

@@ -4,13 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
+from partita.kit import Algorithm, Duration, Model, Problem, Scenario, Settings, in_loads_too
+from partita.kit.topology import NEEDS_LANS, Shape
 from partita.model.shipped import shipped
 from partita.problems import files
-from partita.problems.evidence import in_loads_too
 from partita.problems.igmp import figures, hosts, routers, workload
 from partita.problems.igmp.run import CHECK, RESPONSE, ROUTING, rule
 from partita.v1.igmp.igmp_pb2 import DESCRIPTOR, Listing

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from partita.engine.spec import Finding
-from partita.model.routing import HOST
+from partita.kit import Finding
+from partita.kit.topology import HOST
 from partita.problems.igmp.hosts import stays
 from partita.problems.igmp.run import (
     CHECK,

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 from math import inf
 
-from partita.engine.history import History, per_history
-from partita.model.routing import HOST, Routing
-from partita.model.topology import Link
-from partita.problems.liveness import unfinished_calls
+from partita.kit import History, per_history, unfinished_calls
+from partita.kit.topology import HOST, Link, Routing
 from partita.problems.routing.floods import links_of
 from partita.problems.routing.lives import Act, Life, lives, slack_s, timed_rule
 from partita.problems.routing.world import Outages

@@ -6,12 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Duration, Settings
-from partita.model.choices import Stream
-from partita.model.routing import HOST
+from partita.kit import Client, Duration, NodeDown, Settings, Stream
+from partita.kit.topology import HOST
 from partita.problems.igmp.run import ROUTING
-from partita.problems.loads import is_load
 from partita.problems.routing.unicast import sleep_until
 from partita.problems.routing.watch import watch
 from partita.problems.routing.workload import REAL_PAUSE_S, Change, group_of
@@ -52,7 +49,7 @@ async def play(client: Client, settings: Workload) -> None:
     second_s, changes = client.scenario.params["second"], settings.changes
     if changes is None:
         span_s = 150 * second_s
-        if is_load(client) and client.scenario.duration_s:  # So that it sees the last one leave.
+        if client.is_load and client.scenario.duration_s:  # So that it sees the last one leave.
             span_s = min(span_s, _LEAVING_SHARE * client.scenario.duration_s)
         wait_s = span_s / max(1, len(hosts))
         leaves = (Change.model_construct(wait=wait_s, leave=(host,)) for host in hosts)

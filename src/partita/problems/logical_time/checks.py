@@ -3,12 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
-from partita.model.trace import Abort, Inject, Invoke, Return
-from partita.model.units import plural
-from partita.problems.cost import message_cost
-from partita.problems.liveness import unfinished_calls
+from partita.kit import (
+    CheckResult,
+    Finding,
+    Formula,
+    History,
+    NotJudged,
+    Property,
+    message_cost,
+    parse,
+    unfinished_calls,
+)
+from partita.kit.text import plural
+from partita.kit.trace import Abort, Inject, Invoke, Return
 from partita.problems.logical_time.timeline import timeline
 from partita.v1.logical_time.logical_time_pb2 import Comparison
 

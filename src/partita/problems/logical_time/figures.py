@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from partita.engine.figures import Caption
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Caption
 from partita.problems.logical_time.timeline import timeline
 
 

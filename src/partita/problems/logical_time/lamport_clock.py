@@ -1,12 +1,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
-from partita.engine.figures import Figure, Reading
-from partita.engine.history import History, parse, per_history
-from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, CheckResult, Finding, NotJudged, Property
-from partita.model.choices import Stream
-from partita.model.trace import Invoke, Report, Return
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    Settings,
+    Stream,
+    Word,
+    parse,
+    per_history,
+)
+from partita.kit.figures import Figure, Reading
+from partita.kit.trace import Invoke, Report, Return
 from partita.problems import files
 from partita.problems.logical_time import checks, figures, problem
 from partita.problems.logical_time.timeline import timeline

@@ -1,10 +1,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from partita.engine.figures import Caption, Figure, Reading
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Algorithm, CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Report
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    parse,
+    per_history,
+)
+from partita.kit.figures import Caption, Figure, Reading
+from partita.kit.trace import Report
 from partita.problems import files
 from partita.problems.logical_time import checks, figures, problem, vectors
 from partita.problems.logical_time.timeline import timeline

@@ -9,13 +9,19 @@ from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, Rate, Settings
-from partita.engine.spec import Model, Problem
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
-from partita.problems.loads import fresh_name
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    Model,
+    NodeDown,
+    Problem,
+    Rate,
+    Scenario,
+    Settings,
+    Stream,
+)
+from partita.kit.topology import Shape
 from partita.problems.logical_time import script as scripts
 
 _USUAL_EVENTS = 5
@@ -100,7 +106,7 @@ async def _one_client(client: Client, node: int, prefix: str, settings: Workload
             made += 1
             await client.sleep(choices.seconds(settings.think))
             to = choices.pick(peers) if peers and choices.chance(settings.posts) else None
-            await scripts.ask_for(client, node, fresh_name(client, f"{prefix}{made}"), to)
+            await scripts.ask_for(client, node, client.fresh_name(f"{prefix}{made}"), to)
         except NodeDown:
             if not client.more_to_come:
                 return

@@ -6,10 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import History, parse
-from partita.engine.settings import Duration, KeyProblem, NodeId, Settings
-from partita.model.trace import Invoke, Report, Return
+from partita.kit import Client, Duration, History, KeyProblem, NodeDown, NodeId, Settings, parse
+from partita.kit.trace import Invoke, Report, Return
 from partita.v1.logical_time.logical_time_pb2 import PostRequest, StepRequest
 
 RETRY_S = 0.25

@@ -4,10 +4,8 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Literal
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Invoke, Report, Return, Send
-from partita.problems.causality import HappenedBefore
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Deliver, HappenedBefore, Invoke, Report, Return, Send
 from partita.problems.logical_time.script import Key, name_in
 from partita.v1.logical_time.logical_time_pb2 import PostRequest
 

@@ -1,11 +1,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from partita.engine.figures import Caption
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Algorithm
-from partita.model.choices import Stream
-from partita.model.trace import Report
+from partita.kit import Algorithm, History, Stream, parse, per_history
+from partita.kit.figures import Caption
+from partita.kit.trace import Report
 from partita.problems import files
 from partita.problems.logical_time import checks, figures, problem, vectors
 from partita.problems.logical_time.vectors import Vector, excess, spelt

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.kit import CheckResult, Finding, History, NotJudged, Property
 from partita.problems.logical_time.checks import Stamps, clock_condition
 from partita.problems.logical_time.timeline import timeline
 

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import NamedTuple
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.units import plural
-from partita.problems.evidence import only_kept_if
-from partita.problems.liveness import calls_return
+from partita.kit import Finding, History, Property, calls_return, only_kept_if
+from partita.kit.text import plural
 from partita.problems.mailbox.ledger import Box, Call, Post, Receive, ledger_of, name, quoted
 from partita.problems.mailbox.spans import Spans, dealt_with
 

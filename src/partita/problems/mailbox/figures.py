@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Reading, Wait
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Reading, Wait
 from partita.problems.mailbox.checks import occupancy
 from partita.problems.mailbox.ledger import Post, Receive, ledger_of, name
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.problems.mailbox.settings import Address
 from partita.problems.mailbox.workload import MODE_NUMBERS, most_left_over
 from partita.v1.mailbox import mailbox_pb2 as pb

@@ -4,13 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Model, Problem
-from partita.model.topology import led_by_first
-from partita.model.units import plural
+from partita.kit import Algorithm, History, Model, Problem, Settings, message_cost
+from partita.kit.text import plural
+from partita.kit.topology import led_by_first
 from partita.problems import files
-from partita.problems.cost import message_cost
 from partita.problems.mailbox import checks, figures, settings, variety, workload
 from partita.problems.mailbox.ledger import ledger_of
 from partita.v1.mailbox import mailbox_pb2

@@ -5,15 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from partita.engine.settings import (
-    Counts,
-    Duration,
-    DurationSpan,
-    NodeId,
-    Settings,
-    Word,
-    parse_node,
-)
+from partita.kit import Counts, Duration, DurationSpan, NodeId, Settings, Word
+from partita.kit.parsing import parse_node
 
 Address = int | str
 """A node's own mailbox, or a named one at the server."""

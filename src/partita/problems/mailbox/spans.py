@@ -8,8 +8,8 @@ from math import inf
 from operator import itemgetter
 from typing import Generic, TypeVar
 
-from partita.engine.history import History, per_history
-from partita.problems.holdups import ROUNDING_S, lost_s
+from partita.kit import History, per_history
+from partita.kit.holdups import ROUNDING_S, lost_s
 
 T = TypeVar("T")
 REACTION_S = 0.5

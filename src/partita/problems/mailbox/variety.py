@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from partita.model.choices import Stream
+from partita.kit import Stream
 from partita.problems.mailbox.settings import BOXES, MODES, Address, Step, Workload
 from partita.problems.mailbox.spans import REACTION_S
 

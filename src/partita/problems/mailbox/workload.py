@@ -3,9 +3,7 @@
 from collections import Counter
 from hashlib import sha256
 
-from partita.engine.client import Client, NodeDown
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
+from partita.kit import Client, NodeDown, Scenario, Stream
 from partita.problems.mailbox.settings import BOXES, MODES, Address, Mode, Step, Workload
 from partita.v1.mailbox import mailbox_pb2 as pb
 

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Inject
-from partita.model.units import Span, format_duration, plural
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, Span, parse, per_history
+from partita.kit.quiet import Quiet
+from partita.kit.text import format_duration, plural
+from partita.kit.trace import Inject
 from partita.problems.multicast.ledger import quoted
 from partita.problems.multicast.lossy import Sent, arrivals_of, goes_on, habit, sends_of
 from partita.problems.multicast.withheld import nothing_withheld
-from partita.problems.quiet import Quiet
 from partita.v1.multicast.ack_multicast_pb2 import Ack, Data
 
 _SOONEST_TIMER_S = 0.05

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings, Word
-from partita.model.scenario import Scenario
-from partita.problems.calm import when_calm
+from partita.kit import Duration, Scenario, Settings, Word, when_calm
 from partita.problems.multicast.ack_checks import QUIESCENCE, RETRANSMISSION, sparing_timers
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.lossy import LONGEST_TIMER_S, LOSSY, LOSSY_MULTICAST

@@ -9,8 +9,8 @@ from operator import itemgetter
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Send, Serve
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Deliver, Send, Serve
 from partita.problems.multicast.ledger import Multicast, ledger
 
 _MOST_DEPTH = 8

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from partita.engine.history import History
+from partita.kit import History
 from partita.problems.multicast.ledger import Member, Multicast
 
 

@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from partita.engine.settings import Settings, Word
-from partita.engine.spec import Model
-from partita.model.scenario import Scenario
+from partita.kit import Model, Scenario, Settings, Word
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import CAUSAL_ORDER, FIFO_ORDER
 from partita.problems.multicast.problem import multicast_algorithm

@@ -3,12 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import parse
-from partita.model.choices import Stream
-from partita.model.faults import Fault
-from partita.model.trace import Report
-from partita.problems.loads import fresh_name
+from partita.kit import Client, Fault, NodeDown, Stream, parse
+from partita.kit.trace import Report
 from partita.problems.multicast.workload import Line, Withhold, Workload
 from partita.v1.multicast.multicast_pb2 import Delivery, MulticastRequest
 
@@ -86,11 +82,11 @@ class Clients:
 
     def _text(self, node: int, topic: str | None, choices: Stream) -> str:
         if self._settings.texts == "numbered":
-            text = fresh_name(self._client, f"m{node}.{self._made[node] + 1}")
+            text = self._client.fresh_name(f"m{node}.{self._made[node] + 1}")
             return text + _REPLY + name_of(topic) if topic else text
         # The plainest choices give a, b, c and so on, which is what a shrunk run shows.
         number = choices.below(26**5)
-        while (text := fresh_name(self._client, _letters(number))) in self._origins:
+        while (text := self._client.fresh_name(_letters(number))) in self._origins:
             number += 1
         return text
 
@@ -99,14 +95,14 @@ class Clients:
             if line.node == node:
                 await self._await_cue(line)
                 if not self._client.time_is_up:
-                    text = fresh_name(self._client, line.text)
+                    text = self._client.fresh_name(line.text)
                     await self._multicast(node, text, line.unordered)
 
     async def _await_cue(self, line: Line) -> None:
         client, delivered = self._client, self._delivered[line.node]
         if line.at and (wait_s := line.at - client.now()) > 0:
             await client.sleep(wait_s)
-        cue = line.after and fresh_name(client, line.after)
+        cue = line.after and client.fresh_name(line.after)
         await client.until(lambda: self._ready(line.node) and (not cue or cue in delivered))
 
     async def _multicast(self, node: int, text: str, unordered: bool) -> bool:

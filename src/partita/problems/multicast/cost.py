@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from partita.engine.history import History
-from partita.engine.spec import Formula, Property
-from partita.model.units import plural
-from partita.problems.cost import message_cost
+from partita.kit import Formula, History, Property, message_cost
+from partita.kit.text import plural
 from partita.problems.multicast.ledger import ledger
 
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Invoke, Return
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Invoke, Return
 from partita.v1.multicast.dynamic_group_pb2 import Suspicion
 
 

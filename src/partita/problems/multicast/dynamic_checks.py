@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Report
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse
+from partita.kit.text import name_nodes
+from partita.kit.trace import Report
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience
 from partita.problems.multicast.dynamic_calls import before, requests

@@ -3,9 +3,8 @@
 from collections import Counter
 from contextlib import suppress
 
-from partita.engine.client import Client, NodeDown
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, NodeDown
+from partita.kit.trace import Report
 from partita.problems.multicast.clients import Clients
 from partita.problems.multicast.dynamic_workload import DynamicWorkload, founders
 from partita.problems.multicast.sides import Sides

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase
-from partita.engine.history import History
-from partita.model.trace import Send
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase
+from partita.kit.trace import Send
 from partita.problems.multicast.dynamic_calls import requests
 from partita.problems.multicast.views import Stay, view_phases, views
 

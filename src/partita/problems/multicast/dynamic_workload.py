@@ -5,10 +5,17 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from partita.engine.settings import Duration, DurationSpan, KeyProblem, NodeId, Rate, Settings
-from partita.engine.spec import Model
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
+from partita.kit import (
+    Duration,
+    DurationSpan,
+    KeyProblem,
+    Model,
+    NodeId,
+    Rate,
+    Scenario,
+    Settings,
+    Stream,
+)
 from partita.problems.multicast.workload import Workload, varied
 
 _LONGEST_PAUSE_S = 0.25

@@ -1,4 +1,4 @@
-from partita.engine.spec import Model
+from partita.kit import Model
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import FIFO_ORDER
 from partita.problems.multicast.problem import multicast_algorithm

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Reading, Wait
-from partita.engine.history import History
-from partita.model.trace import Deliver
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Reading, Wait
+from partita.kit.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.clients import name_of
 from partita.problems.multicast.ledger import Delivered, ledger

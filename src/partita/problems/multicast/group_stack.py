@@ -3,8 +3,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from partita.engine.spec import Model, Property
-from partita.model.choices import Stream
+from partita.kit import Model, Property, Stream
 from partita.problems import files
 from partita.problems.multicast import figures
 from partita.problems.multicast.order import CAUSAL_ORDER, FIFO_ORDER, TOTAL_ORDER

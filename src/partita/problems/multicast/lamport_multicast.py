@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from partita.engine.spec import Model
-from partita.model.scenario import Scenario
+from partita.kit import Model, Scenario
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import CAUSAL_ORDER, FIFO_ORDER, TOTAL_ORDER
 from partita.problems.multicast.problem import multicast_algorithm

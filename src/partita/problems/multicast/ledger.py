@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Inject, Invoke, Report, Return
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Inject, Invoke, Report, Return
 from partita.v1.multicast.multicast_pb2 import Delivery, MulticastRequest
 
 _QUOTED_CHARS = 40

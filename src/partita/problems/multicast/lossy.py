@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from partita.engine.history import History
-from partita.engine.spec import Model
-from partita.model.choices import Stream
-from partita.model.trace import Deliver, Send
+from partita.kit import History, Model, Stream
+from partita.kit.trace import Deliver, Send
 from partita.problems.multicast.problem import MULTICAST
 from partita.problems.multicast.workload import Workload, varied
 
@@ -57,7 +55,7 @@ def arrivals_of(history: History, type: str) -> list[tuple[int, float, Send]]:
     return [
         (position, deliver.time, send)
         for position, deliver in history.all(Deliver)
-        if (send := history.sends.get(deliver.message))
+        if (send := history.send_by_number.get(deliver.message))
         and send.type == type
         and send.node != send.to
     ]

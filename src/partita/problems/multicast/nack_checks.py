@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 
-from partita.engine.history import History, parse, tally
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.units import plural
-from partita.problems.calm import when_calm
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, when_calm
+from partita.kit.text import plural, tally
 from partita.problems.multicast.ledger import ledger
 from partita.problems.multicast.lossy import Sent, arrivals_of, goes_on, habit, sends_of
 from partita.v1.multicast.nack_multicast_pb2 import Data, Heartbeat, Nack

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from partita.engine.settings import Duration, Settings
-from partita.model.scenario import Scenario
+from partita.kit import Duration, Scenario, Settings
 from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.lossy import LONGEST_TIMER_S, LOSSY, LOSSY_MULTICAST
 from partita.problems.multicast.nack_checks import COST, QUIESCENCE

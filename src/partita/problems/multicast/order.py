@@ -5,8 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.kit import CheckResult, Finding, History, NotJudged, Property
 from partita.problems.multicast.audience import Audience, AudienceOf
 from partita.problems.multicast.ledger import Member, Multicast, ledger
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from google.protobuf.descriptor import FileDescriptor
 
-from partita.engine.spec import Algorithm, Formula, Model, Problem, Property
-from partita.model.choices import Stream
+from partita.kit import Algorithm, Formula, Model, Problem, Property, Stream
 from partita.problems import files
 from partita.problems.multicast import figures
 from partita.problems.multicast.clients import Clients

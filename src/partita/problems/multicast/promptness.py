@@ -8,9 +8,8 @@ from collections import defaultdict
 from itertools import takewhile
 from operator import itemgetter
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver
+from partita.kit import CheckResult, Finding, History, NotJudged, Property
+from partita.kit.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience
 from partita.problems.multicast.ledger import Member, Multicast, ledger
@@ -47,7 +46,7 @@ def _possible_causes(history: History) -> dict[Multicast, Past]:
 
 def _held_needlessly(history: History) -> CheckResult:
     landed = {deliver.message for _, deliver in history.all(Deliver)}
-    if landed >= history.sends.keys() and not history.scenario.workload.withhold:
+    if landed >= history.send_by_number.keys() and not history.scenario.workload.withhold:
         return NotJudged("no message was held up for good")  # Then `validity` covers it.
     book, audience = ledger(history), Audience(history)
     reached, pasts = arrivals(history).reached, _possible_causes(history)
@@ -69,7 +68,7 @@ def _held_needlessly(history: History) -> CheckResult:
                 f"delivered it, though {why}. Other messages may take any time to come",
                 (message.at, position),
             )
-    if landed >= history.sends.keys():
+    if landed >= history.send_by_number.keys():
         return NotJudged("no message was held up for good")
     return None
 

@@ -1,4 +1,4 @@
-from partita.engine.spec import Model
+from partita.kit import Model
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.problem import multicast_algorithm
 from partita.problems.multicast.reliability import AGREEMENT, INTEGRITY, VALIDITY

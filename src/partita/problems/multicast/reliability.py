@@ -3,12 +3,17 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver
-from partita.model.units import name_nodes
-from partita.problems.evidence import in_loads_too
-from partita.problems.liveness import unfinished_calls
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    in_loads_too,
+    unfinished_calls,
+)
+from partita.kit.text import name_nodes
+from partita.kit.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.audience import Audience, AudienceOf
 from partita.problems.multicast.ledger import Member, Multicast, ledger

@@ -1,5 +1,5 @@
-from partita.engine.spec import Model
-from partita.model.topology import first_coordinates
+from partita.kit import Model
+from partita.kit.topology import first_coordinates
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import TOTAL_ORDER
 from partita.problems.multicast.problem import multicast_algorithm

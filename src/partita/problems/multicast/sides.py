@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from partita.engine.history import History, per_history
-from partita.model.faults import Fault
-from partita.model.trace import Inject
+from partita.kit import Fault, History, per_history
+from partita.kit.trace import Inject
 
 
 class Sides:

@@ -2,12 +2,20 @@
 
 from collections.abc import Hashable
 
-from partita.engine.history import History, parse, tally
-from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property, settle_time
-from partita.model.scenario import Scenario
-from partita.model.trace import Send
-from partita.model.units import plural
+from partita.kit import (
+    CheckResult,
+    Finding,
+    Formula,
+    History,
+    NotJudged,
+    Property,
+    Scenario,
+    no_crash_or_loss,
+    parse,
+    settle_time,
+)
+from partita.kit.text import plural, tally
+from partita.kit.trace import Send
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.problems.multicast.stack_layers import layers, settle_s
 from partita.problems.multicast.stack_secrecy import opened

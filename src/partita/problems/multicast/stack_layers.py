@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from partita.engine.settings import Duration, Settings
-from partita.model.errors import InputError, resolve
-from partita.model.faults import FaultKind
+from partita.kit import Duration, FaultKind, Settings
+from partita.kit.parsing import InputError, resolve
 
 LAYERS = ("membership", "encryption", "reliability", "relay", "fifo", "causal", "total")
 """From the bottom up."""

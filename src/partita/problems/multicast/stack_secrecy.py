@@ -7,9 +7,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver, Send
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, per_history
+from partita.kit.trace import Deliver, Send
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.v1.multicast.group_stack_pb2 import Heartbeat, Packet, Sealed
 
@@ -82,7 +81,7 @@ def _smuggled(history: History) -> Finding | None:
     """A text that came in no ciphertext came in some part that is not secret."""
     plain, got = _plaintexts(history), defaultdict(set)
     for _, deliver in history.all(Deliver):
-        if (send := history.sends.get(deliver.message)) and send.data in plain:
+        if (send := history.send_by_number.get(deliver.message)) and send.data in plain:
             got[deliver.node].add(plain[send.data])
     texts = {(node, parse(Packet, data).text) for node, own in got.items() for data in own}
     for position, member, message in ledger(opened(history)).deliveries:

@@ -1,7 +1,6 @@
 """What a stack's membership layer promises: views that are consistent, and right in the end."""
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property, settle_time
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, settle_time
 from partita.problems.multicast.stack_layers import settle_s
 from partita.problems.multicast.view_checks import inconsistent_views
 from partita.problems.multicast.views import braced, views

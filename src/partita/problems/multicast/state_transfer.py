@@ -3,9 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Report
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse
+from partita.kit.trace import Report
 from partita.problems.multicast.dynamic_workload import founders
 from partita.problems.multicast.ledger import ledger, quoted
 from partita.problems.multicast.views import Stay, views

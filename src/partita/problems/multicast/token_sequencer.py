@@ -5,11 +5,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.figures import Figure, Phase
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import CheckResult, Finding, Model, NotJudged, Property
-from partita.model.trace import Deliver, Send
+from partita.kit import (
+    CheckResult,
+    Duration,
+    Finding,
+    History,
+    Model,
+    NotJudged,
+    Property,
+    Settings,
+)
+from partita.kit.figures import Figure, Phase
+from partita.kit.trace import Deliver, Send
 from partita.problems.multicast.cost import per_multicast, within
 from partita.problems.multicast.order import TOTAL_ORDER
 from partita.problems.multicast.problem import multicast_algorithm
@@ -31,7 +38,7 @@ def _moves(history: History) -> Iterator[tuple[int, int, bool]]:
         if isinstance(event, Send) and event.type == "Token":
             yield position, event.node, False
         elif isinstance(event, Deliver):
-            send = history.sends.get(event.message)
+            send = history.send_by_number.get(event.message)
             if send and send.type == "Token":
                 yield position, event.node, True
 

@@ -1,6 +1,6 @@
 """A count of messages by which sweeps can compare the total orders, one of which has a token."""
 
-from partita.engine.history import History
+from partita.kit import History
 from partita.problems.multicast.ledger import ledger
 
 

@@ -2,8 +2,7 @@
 
 from itertools import pairwise
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.kit import CheckResult, Finding, History, NotJudged, Property
 from partita.problems.multicast.ledger import Member, ledger
 from partita.problems.multicast.views import Stay, braced, views
 

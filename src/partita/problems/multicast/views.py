@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from partita.engine.figures import Phase
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Report
+from partita.kit import History, parse, per_history
+from partita.kit.figures import Phase
+from partita.kit.trace import Report
 from partita.problems.multicast.audience import Audience
 from partita.problems.multicast.ledger import Delivered, Member, Multicast, ledger
 from partita.v1.multicast.view_pb2 import View

@@ -2,8 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from partita.engine.spec import Model
-from partita.model.scenario import Scenario
+from partita.kit import Model, Scenario
 from partita.problems.multicast import dynamic_figures
 from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.dynamic_checks import (

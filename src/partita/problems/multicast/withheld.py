@@ -1,8 +1,7 @@
 """Runs in which the workload holds a link up for good, so that some messages never arrive."""
 
-from partita.engine.history import History
-from partita.model.faults import Fault
-from partita.model.trace import Inject
+from partita.kit import Fault, History
+from partita.kit.trace import Inject
 
 
 def nothing_withheld(history: History) -> str | None:

@@ -5,19 +5,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from partita.engine.settings import (
+from partita.kit import (
     Counts,
     Duration,
     DurationSpan,
     KeyProblem,
+    Model,
     NodeId,
     NodeIds,
     Rate,
     Settings,
+    Stream,
     Word,
 )
-from partita.engine.spec import Model
-from partita.model.choices import Stream
 
 Text = Annotated[str, Field(min_length=1, max_length=40, coerce_numbers_to_str=True)]
 

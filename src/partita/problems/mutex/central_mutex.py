@@ -2,16 +2,24 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Annotated, Literal
 
-from partita.engine.history import History
-from partita.engine.settings import Settings, Word
-from partita.engine.spec import Algorithm, CheckResult, Finding, Model, NotJudged, Property
-from partita.model.topology import first_coordinates
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send, Serve
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Finding,
+    History,
+    Model,
+    NotJudged,
+    Property,
+    Settings,
+    Word,
+)
+from partita.kit.programs import surely_before, unless_busy
+from partita.kit.text import plural
+from partita.kit.topology import first_coordinates
+from partita.kit.trace import Abort, Deliver, Invoke, Return, Send, Serve
 from partita.problems import files
 from partita.problems.mutex import checks
 from partita.problems.mutex.problem import MUTEX, settle_s
-from partita.problems.real_threads import surely_before, unless_busy
 from partita.v1.mutex import central_mutex_pb2
 
 
@@ -56,7 +64,7 @@ def _overtaken(history: History) -> CheckResult:
         elif isinstance(event, Send) and event.type == "Request" and event.node == coordinator:
             line.pop(coordinator, None)  # Its place is where this arrives.
         elif isinstance(event, Deliver) and event.node == coordinator:
-            send = history.sends.get(event.message)
+            send = history.send_by_number.get(event.message)
             known = line.get(send.node) if send else None
             if send and send.type == "Request" and not (known and known.exact):
                 line.pop(send.node, None)

@@ -5,13 +5,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
-from partita.model.scenario import Scenario
-from partita.model.trace import Abort, Inject, Invoke, Return, Send
-from partita.model.units import name_nodes, plural
-from partita.problems.cost import message_cost
-from partita.problems.liveness import calls_return
+from partita.kit import (
+    CheckResult,
+    Finding,
+    Formula,
+    History,
+    NotJudged,
+    Property,
+    Scenario,
+    calls_return,
+    message_cost,
+    parse,
+)
+from partita.kit.text import name_nodes, plural
+from partita.kit.trace import Abort, Inject, Invoke, Return, Send
 from partita.v1.mutex import lamport_mutex_pb2, ricart_agrawala_pb2
 
 StampedRequest = type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request]

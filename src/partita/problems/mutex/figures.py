@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from partita.engine.figures import Phase
-from partita.engine.history import History
-from partita.model.trace import Abort, Invoke, Return
+from partita.kit import History
+from partita.kit.figures import Phase
+from partita.kit.trace import Abort, Invoke, Return
 
 
 def phases(history: History) -> Iterator[Phase]:

@@ -1,4 +1,4 @@
-from partita.engine.spec import Algorithm, Model
+from partita.kit import Algorithm, Model
 from partita.problems import files
 from partita.problems.mutex import checks
 from partita.problems.mutex.problem import MUTEX, settle_s

@@ -4,11 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.engine.spec import Problem
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
+from partita.kit import Client, Counts, DurationSpan, NodeDown, Problem, Scenario, Settings, Stream
 from partita.problems.mutex.figures import phases
 from partita.v1.mutex import mutex_pb2
 

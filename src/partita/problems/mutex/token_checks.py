@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from partita.engine.history import History, tally
-from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
-from partita.model.trace import Deliver, Inject, Invoke, Return, Send
-from partita.model.units import name_nodes, plural
+from partita.kit import CheckResult, Finding, Formula, History, NotJudged, Property
+from partita.kit.text import name_nodes, plural, tally
+from partita.kit.trace import Deliver, Inject, Invoke, Return, Send
 from partita.problems.mutex import checks
 from partita.problems.mutex.tokens import Move, moves, passes, starter_of
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from heapq import merge
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History
-from partita.model.trace import Invoke, Return
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.trace import Invoke, Return
 from partita.problems.mutex.figures import phases
 from partita.problems.mutex.tokens import Move, moves, starter_of
 

@@ -3,11 +3,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model
-from partita.model.choices import Stream
-from partita.model.faults import left_down
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Duration, Model, Scenario, Settings, Stream
+from partita.kit.trace import left_down
 from partita.problems import files
 from partita.problems.mutex import checks, token_checks, token_figures
 from partita.problems.mutex.problem import MUTEX, Workload

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Literal
 
-from partita.engine.history import History, parse
-from partita.model.trace import Deliver, Inject, Return, Send
+from partita.kit import History, parse
+from partita.kit.trace import Deliver, Inject, Return, Send
 from partita.v1.mutex.token_ring_pb2 import Election
 
 Origin = Literal["start", "election", "copy"]
@@ -61,7 +61,7 @@ def moves(history: History) -> Iterator[Move]:
                     move = replace(move, state="lost")
                 yield move
         elif isinstance(event, Deliver):
-            send = history.sends.get(event.message)
+            send = history.send_by_number.get(event.message)
             if came := flying.pop(event.message, None):
                 held.setdefault(event.node, []).append(came.token)
                 yield Move(position, came.token, "held", event.node, came.sender)

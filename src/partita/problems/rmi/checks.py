@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Send
-from partita.model.units import name_nodes
-from partita.problems.callers import brief
-from partita.problems.evidence import Rulings, decided_by
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.evidence import Rulings, decided_by
+from partita.kit.text import brief, name_nodes
+from partita.kit.trace import Deliver, Send
 from partita.problems.rmi.heap import Call, Thing, heap_of
 from partita.problems.rmi.programs import UNBOUND_NAME
 from partita.v1.rmi.rmi_pb2 import Bind, Found, Reply
@@ -39,7 +37,7 @@ def _index(history: History) -> _Index:
     for position, event in history.merged(Send, Deliver):
         if isinstance(event, Send) and event.type == "Reply":
             index.add(("sent", parse(Reply, event.data).total), position, event)
-        elif isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+        elif isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             if send.type == "Reply":
                 index.add(("got", send.to, parse(Reply, send.data).total), position, send)
             elif send.type == "Found" and send.node == registry:

@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Inject, Invoke, Return
-from partita.problems.callers import brief
+from partita.kit import History, parse, per_history
+from partita.kit.text import brief
+from partita.kit.trace import Inject, Invoke, Return
 from partita.v1.rmi.rmi_pb2 import Creation, Invocation, Migration, Outcome, Search
 
 

@@ -12,9 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from partita.engine.client import Client, NodeDown
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, NodeDown, Stream
 from partita.problems.callers import having, roles_in_turn
 from partita.v1.rmi.rmi_pb2 import Creation, Invocation, Migration, Search
 

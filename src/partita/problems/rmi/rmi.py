@@ -3,14 +3,11 @@ from math import inf
 from pathlib import Path
 from statistics import fmean
 
-from partita.engine.figures import Caption, Edge, Figure, Phase, Reading
-from partita.engine.history import History
-from partita.engine.spec import Algorithm, Model, Problem
-from partita.model.topology import Topology
-from partita.model.units import plural
+from partita.kit import Algorithm, History, Model, Problem, calls_return, message_cost
+from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
+from partita.kit.text import plural
+from partita.kit.topology import Topology
 from partita.problems import files
-from partita.problems.cost import message_cost
-from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.problems.rmi import checks, workload
 from partita.problems.rmi.heap import heap_of

@@ -7,9 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Rate
-from partita.model.choices import Stream
+from partita.kit import Client, NodeDown, Rate, Stream
 from partita.problems.callers import Callers, having, some_think, take_turns
 from partita.problems.rmi.programs import Programs, roles
 

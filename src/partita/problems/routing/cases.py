@@ -8,9 +8,8 @@ from functools import cache
 from itertools import accumulate
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Abort, Inject, Invoke, Lift, Return
-from partita.model.units import Span
+from partita.kit import History, Span, parse, per_history
+from partita.kit.trace import Abort, Inject, Invoke, Lift, Return
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.trips import Flow, Trip, ledger
 from partita.problems.routing.world import Outages, World

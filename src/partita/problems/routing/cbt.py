@@ -1,8 +1,8 @@
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from partita.engine.spec import Finding
-from partita.model.routing import Routing
+from partita.kit import Finding
+from partita.kit.topology import Routing
 from partita.problems.routing import cbt_checks, checks, problem
 from partita.problems.routing.cbt_checks import GROUP_EXPIRY, JOIN_RETRY
 from partita.problems.routing.shared_tree import SEARCH_RUNS, SharedTree, is_bare

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
+from partita.kit import Finding, History, Property
 from partita.problems.routing import evidence
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.checks import judged

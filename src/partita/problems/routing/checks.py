@@ -3,12 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.routing import HOST
-from partita.model.units import name_nodes, plural
-from partita.problems.evidence import only_kept_if
-from partita.problems.liveness import unfinished_calls
+from partita.kit import Finding, History, Property, only_kept_if, unfinished_calls
+from partita.kit.text import name_nodes, plural
+from partita.kit.topology import HOST
 from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket, docket
 from partita.problems.routing.evidence import Evidence

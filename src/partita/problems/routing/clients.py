@@ -5,8 +5,8 @@ from math import ceil
 
 from google.protobuf.message import Message
 
-from partita.engine.client import Client, NodeDown
-from partita.model.routing import HOST, UNICAST
+from partita.kit import Client, NodeDown
+from partita.kit.topology import HOST, UNICAST
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.unicast import Unicast, sleep_until
 from partita.problems.routing.workload import Change, Workload, group_of

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import networkx
 
-from partita.engine.figures import Reading
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Deliver, Inject, Invoke, Send
+from partita.kit import Finding, History, Property, parse, per_history
+from partita.kit.figures import Reading
+from partita.kit.trace import Deliver, Inject, Invoke, Send
 from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import Check, judged
@@ -68,7 +67,7 @@ def _record(type: str, data: bytes) -> Record | None:
 
 @per_history
 def steps(history: History) -> list[Step]:
-    found, read, sends = [], cache(_record), history.sends
+    found, read, sends = [], cache(_record), history.send_by_number
     for at, event in history.merged(Send, Deliver, Inject):
         if isinstance(event, Send | Deliver):
             if (send := sends.get(event.message)) and (record := read(send.type, send.data)):

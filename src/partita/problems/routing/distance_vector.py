@@ -6,9 +6,8 @@ from typing import Annotated
 import networkx
 from pydantic import Field
 
-from partita.engine.spec import Finding, Model
-from partita.model.routing import Routing
-from partita.model.scenario import Scenario
+from partita.kit import Finding, Model, Scenario
+from partita.kit.topology import Routing
 from partita.problems.routing import checks, problem, protocol, vectors
 from partita.problems.routing.overlay import overlay
 from partita.problems.routing.trips import Trip

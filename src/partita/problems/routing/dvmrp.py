@@ -4,11 +4,9 @@ from dataclasses import replace
 from math import inf
 from typing import ClassVar
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.routing import UNICAST, Routing
-from partita.model.trace import Deliver, Send
-from partita.model.units import Span
+from partita.kit import Finding, History, Span, parse, per_history
+from partita.kit.topology import UNICAST, Routing
+from partita.kit.trace import Deliver, Send
 from partita.problems.routing import checks, distance_vector, evidence, problem, vectors
 from partita.problems.routing.cases import Docket, Timeline
 from partita.problems.routing.measures import named_entries
@@ -96,7 +94,9 @@ def _tunnels(history: History, found: Docket) -> Iterator[Finding]:
     timeline, held = found.timeline, Counter[tuple[int, str, bytes]]()
     plain = set(timeline.world_at(0).with_role(UNICAST))
     for at, event in history.merged(Send, Deliver) if plain else ():
-        if not isinstance(event, Send | Deliver) or not (send := history.sends.get(event.message)):
+        if not isinstance(event, Send | Deliver) or not (
+            send := history.send_by_number.get(event.message)
+        ):
             continue
         node = event.node
         if send.type not in _WRAPPERS:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from partita.engine.history import History
+from partita.kit import History
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.trips import ledger
 

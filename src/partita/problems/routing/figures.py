@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Set
 
-from partita.engine.figures import Edge, Figure, Phase, Reading
-from partita.engine.history import History, parse
+from partita.kit import History, parse
+from partita.kit.figures import Edge, Figure, Phase, Reading
 from partita.problems import find
 from partita.problems.routing.cases import Docket, docket
 from partita.problems.routing.protocol import Look, Protocol

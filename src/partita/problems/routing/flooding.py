@@ -2,9 +2,8 @@ from collections.abc import Set
 from dataclasses import replace
 from itertools import cycle
 
-from partita.engine.spec import Finding, Formula
-from partita.model.routing import Routing
-from partita.model.scenario import Scenario
+from partita.kit import Finding, Formula, Scenario
+from partita.kit.topology import Routing
 from partita.problems.routing import checks, flooding_checks, flooding_workload, problem
 from partita.problems.routing.flooding_workload import DIRECTED
 from partita.problems.routing.floods import MAX_TTL, AnyPath, flood_size, links_of, off_flood

@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 
-from partita.engine.history import History, parse
-from partita.engine.spec import Finding, Property
-from partita.model.topology import Link
-from partita.model.trace import Inject
+from partita.kit import Finding, History, Property, parse
+from partita.kit.topology import Link
+from partita.kit.trace import Inject
 from partita.problems.routing import evidence
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.checks import judged

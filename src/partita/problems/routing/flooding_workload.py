@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
-from partita.engine.settings import NodeId, parse_whole
-from partita.model.choices import Stream
+from partita.kit import NodeId, Stream
+from partita.kit.parsing import parse_whole
 from partita.problems.routing import workload
 from partita.problems.routing.floods import MAX_TTL
 

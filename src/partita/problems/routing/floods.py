@@ -1,10 +1,8 @@
 """What a flood may cost, how long it may take, and the borders that stop it."""
 
-from partita.engine.spec import Finding
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
-from partita.model.topology import Link
-from partita.model.units import name_nodes
+from partita.kit import Finding, Scenario
+from partita.kit.text import name_nodes
+from partita.kit.topology import Link, Shape
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.trips import Hop, Trip
 from partita.problems.routing.world import World

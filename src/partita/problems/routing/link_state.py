@@ -1,7 +1,7 @@
 from collections.abc import Set
 
-from partita.engine.spec import Finding
-from partita.model.routing import Routing
+from partita.kit import Finding
+from partita.kit.topology import Routing
 from partita.problems.routing import checks, databases, problem
 from partita.problems.routing.databases import MIN_INTERVAL
 from partita.problems.routing.protocol import Protocol

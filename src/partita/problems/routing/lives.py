@@ -7,13 +7,10 @@ from itertools import permutations
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
-from partita.model.faults import Fault
-from partita.model.trace import Abort, Deliver, Inject, Invoke, Report
+from partita.kit import Fault, Finding, History, Property, only_kept_if, parse, per_history
+from partita.kit.holdups import ROUNDING_S
+from partita.kit.trace import Abort, Deliver, Inject, Invoke, Report
 from partita.problems import find
-from partita.problems.evidence import only_kept_if
-from partita.problems.holdups import ROUNDING_S
 from partita.problems.routing.floods import links_of
 from partita.problems.routing.trips import ledger
 
@@ -98,7 +95,7 @@ def lives(history: History) -> list[Life]:
             body = parse(kind, hop.send.data)
             act = Act(at, hop.time, hop.send.type, body, hop.link, tuple(hop.to))
             life.sent.append(act)
-        elif isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+        elif isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             link, kind = links.get((send.node, send.to)), contract.peer_messages.get(send.type)
             if link and kind:
                 act = Act(at, event.time, send.type, parse(kind, send.data), link, (send.node,))

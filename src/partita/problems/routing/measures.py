@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from statistics import fmean
 
-from partita.engine.history import History, parse
+from partita.kit import History, parse
 from partita.problems import find
 from partita.problems.routing.cases import docket
 from partita.problems.routing.protocol import Protocol

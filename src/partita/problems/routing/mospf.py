@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Set
 
-from partita.engine.history import History
-from partita.engine.spec import Finding
+from partita.kit import Finding, History
 from partita.problems.routing import checks, databases, evidence, problem
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.databases import MIN_INTERVAL

@@ -4,9 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from partita.model.routing import HOST, UNICAST, Routing, Table
-from partita.model.shapes import Shape
-from partita.model.topology import Link
+from partita.kit.topology import HOST, UNICAST, Link, Routing, Shape, Table
 from partita.problems.routing.world import World
 
 

@@ -1,8 +1,7 @@
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from partita.engine.history import History
-from partita.model.units import Span
+from partita.kit import History, Span
 from partita.problems.routing import checks, pim_dense_checks, problem
 from partita.problems.routing.pim_dense_checks import ASSERT_TIME, GRAFT_RETRY, OVERRIDE, PRUNE_HOLD
 from partita.problems.routing.protocol import Protocol

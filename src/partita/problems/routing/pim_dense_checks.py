@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.topology import Link
-from partita.model.trace import Deliver
+from partita.kit import Finding, History, Property
+from partita.kit.topology import Link
+from partita.kit.trace import Deliver
 from partita.problems.routing import evidence
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import judged

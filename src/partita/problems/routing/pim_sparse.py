@@ -2,8 +2,8 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import ClassVar
 
-from partita.engine.spec import Finding
-from partita.model.routing import Routing
+from partita.kit import Finding
+from partita.kit.topology import Routing
 from partita.problems.routing import checks, pim_sparse_checks, problem
 from partita.problems.routing.pim_sparse_checks import JOIN_HOLD, OVERRIDE
 from partita.problems.routing.shared_tree import SEARCH_RUNS, SharedTree, is_bare, tree_hops

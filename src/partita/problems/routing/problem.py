@@ -7,11 +7,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from partita.engine.history import History
-from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
-from partita.model.choices import Stream
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
+from partita.kit import Algorithm, History, Model, Problem, Scenario, Stream
+from partita.kit.topology import NEEDS_LANS, Shape
 from partita.problems import files
 from partita.problems.routing import clients, unicast, workload
 from partita.problems.routing.cases import docket

@@ -6,12 +6,8 @@ from typing import Annotated, ClassVar, Literal
 from google.protobuf.message import Message
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Finding
-from partita.model.routing import Routing
-from partita.model.scenario import Scenario
-from partita.model.units import Span
+from partita.kit import Duration, Finding, History, Scenario, Settings, Span
+from partita.kit.topology import Routing
 from partita.problems.routing.trees import off_tree
 from partita.problems.routing.trips import Flow, Hop, Trip
 from partita.problems.routing.world import World

@@ -2,12 +2,9 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from typing import Annotated, Literal
 
-from partita.engine.history import History
-from partita.engine.settings import Word
-from partita.engine.spec import Finding, Formula
-from partita.model.scenario import Scenario
-from partita.model.trace import Inject, Invoke
-from partita.model.units import plural
+from partita.kit import Finding, Formula, History, Scenario, Word
+from partita.kit.text import plural
+from partita.kit.trace import Inject, Invoke
 from partita.problems.routing import checks, evidence, problem, protocol
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.floods import flood_size, off_flood

@@ -7,12 +7,10 @@ from typing import ClassVar, NamedTuple, TypeVar
 
 from google.protobuf.message import Message
 
-from partita.engine.history import History, parse
-from partita.engine.spec import Finding
-from partita.model.routing import LANDMARKS
-from partita.model.scenario import Scenario
-from partita.model.trace import Deliver
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, Scenario, parse
+from partita.kit.text import name_nodes
+from partita.kit.topology import LANDMARKS
+from partita.kit.trace import Deliver
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.protocol import Look, Protocol
 from partita.problems.routing.trips import Hop, Trip
@@ -155,7 +153,7 @@ def heard(history: History, found: Docket, kind: type[M]) -> Iterator[tuple[Hear
     """Each arrival of a message of that type from a neighbour, in order."""
     graph = Outages(history.scenario, found.protocol.routing).world.graph
     for at, event in history.all(Deliver):
-        send = history.sends.get(event.message)
+        send = history.send_by_number.get(event.message)
         if send and send.type == kind.DESCRIPTOR.name and graph.has_edge(send.node, event.node):
             link = graph[send.node][event.node]["link"]
             yield Heard(at, event.time, event.node, send.node, link), parse(kind, send.data)

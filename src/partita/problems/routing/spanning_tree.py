@@ -1,12 +1,11 @@
 from collections import deque
 from collections.abc import Iterator, Set
 
-from partita.engine.figures import Edge
-from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Formula
-from partita.model.routing import Routing
-from partita.model.trace import Inject, Invoke
-from partita.model.units import name_nodes, plural
+from partita.kit import Finding, Formula, History
+from partita.kit.figures import Edge
+from partita.kit.text import name_nodes, plural, tally
+from partita.kit.topology import Routing
+from partita.kit.trace import Inject, Invoke
 from partita.problems.routing import checks, evidence, problem
 from partita.problems.routing.cases import Docket
 from partita.problems.routing.evidence import Evidence

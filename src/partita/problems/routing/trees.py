@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 import networkx
 
-from partita.engine.spec import Finding
-from partita.model.topology import Link
-from partita.model.units import name_nodes
+from partita.kit import Finding
+from partita.kit.text import name_nodes
+from partita.kit.topology import Link
 from partita.problems.routing.trips import Hop, one_by_one
 from partita.problems.routing.world import World
 

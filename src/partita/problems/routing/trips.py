@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf.message import Message
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Invoke, Report, Return, Send
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Deliver, Invoke, Report, Return, Send
 from partita.problems import find
 from partita.v1.routing.routing_pb2 import Delivery, MulticastRequest, Packet
 

@@ -4,11 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from partita.engine.client import Client, NodeDown
-from partita.model.faults import Fault
-from partita.model.routing import Routing
-from partita.model.scenario import Scenario
-from partita.model.units import Span
+from partita.kit import Client, Fault, NodeDown, Scenario, Span
+from partita.kit.topology import Routing
 from partita.problems.routing.world import Outages, World
 from partita.v1.routing.routing_pb2 import RerouteRequest
 

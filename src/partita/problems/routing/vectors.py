@@ -6,13 +6,12 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from partita.engine.figures import Reading
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
-from partita.model.units import name_nodes
+from partita.kit import Finding, History, Property, parse, per_history
+from partita.kit.figures import Reading
+from partita.kit.holdups import ROUNDING_S
+from partita.kit.real_time import in_real_time
+from partita.kit.text import name_nodes
 from partita.problems import find
-from partita.problems.holdups import ROUNDING_S
-from partita.problems.real_time import in_real_time
 from partita.problems.routing.cases import Case, Docket
 from partita.problems.routing.checks import judged
 from partita.problems.routing.evidence import Evidence

@@ -2,8 +2,7 @@
 
 from math import inf
 
-from partita.engine.client import Client
-from partita.model.faults import Fault
+from partita.kit import Client, Fault
 from partita.problems.routing.unicast import sleep_until
 
 

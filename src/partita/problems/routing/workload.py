@@ -5,9 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from partita.engine.client import Client
-from partita.engine.settings import Duration, DurationSpan, KeyProblem, NodeIds, Rate, Settings
-from partita.model.choices import Stream
+from partita.kit import Client, Duration, DurationSpan, KeyProblem, NodeIds, Rate, Settings, Stream
 
 _MAX_GROUPS = 100
 REAL_PAUSE_S = 0.01

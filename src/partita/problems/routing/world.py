@@ -8,11 +8,9 @@ from itertools import combinations
 
 import networkx
 
-from partita.model.faults import NODE_MOVES, Fault
-from partita.model.routing import HOST, Routing
-from partita.model.scenario import Scenario
-from partita.model.shapes import Shape
-from partita.model.topology import Link
+from partita.kit import Fault, Scenario
+from partita.kit.topology import HOST, Link, Routing, Shape
+from partita.kit.trace import NODE_MOVES
 
 
 class World:

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from partita.engine.history import History, parse
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver, Inject, Invoke, Return, Send
-from partita.model.units import name_nodes
-from partita.problems.callers import brief, having
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse
+from partita.kit.text import brief, name_nodes
+from partita.kit.trace import Deliver, Inject, Invoke, Return, Send
+from partita.problems.callers import having
 from partita.problems.rpc_binding import hosts
 from partita.problems.rpc_binding.exchanges import Call, Exchange, calls_of, code_name, exchanges_of
 from partita.problems.rpc_binding.exports import Export, Timeline, exports_of, is_fresh, proof_of
@@ -64,7 +63,7 @@ def _assumed_directory(history: History) -> CheckResult:
     asked: defaultdict[int, set[int]] = defaultdict(set)
     told: dict[int, int] = {}
     for position, event in history.merged(Send, Deliver):
-        if isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+        if isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             if send.type == "Here" and send.node == directory:
                 told.setdefault(event.node, position)
         elif isinstance(event, Send) and event.type == "Locate":

@@ -2,12 +2,9 @@
 
 from collections import Counter
 
-from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Invoke, Return
-from partita.model.units import plural
-from partita.problems.calm import when_calm
-from partita.problems.evidence import only_kept_if
+from partita.kit import Finding, History, Property, only_kept_if, when_calm
+from partita.kit.text import plural, tally
+from partita.kit.trace import Invoke, Return
 from partita.problems.rpc_binding import hosts
 from partita.problems.rpc_binding.exchanges import Call, calls_of
 from partita.problems.rpc_binding.exports import Timeline, exports_of

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Invoke, Return, Send
-from partita.problems.callers import brief
+from partita.kit import History, parse, per_history
+from partita.kit.text import brief
+from partita.kit.trace import Deliver, Invoke, Return, Send
 from partita.v1.rpc_binding.rpc_binding_pb2 import Answer, Code, Question, Reply, Request
 
 
@@ -36,7 +36,7 @@ def exchanges_of(history: History) -> dict[int, Exchange]:
     heard: dict[tuple[int, int, int], tuple[Send, int]] = {}
     found = {}
     for position, event in history.merged(Send, Deliver):
-        if isinstance(event, Deliver) and (send := history.sends.get(event.message)):
+        if isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             if send.call > 0:
                 heard[send.node, send.to, send.call] = send, position
         elif isinstance(event, Send) and (cause := heard.get((event.to, event.node, -event.call))):

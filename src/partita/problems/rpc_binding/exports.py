@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Abort, Inject, Invoke, Return
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Abort, Inject, Invoke, Return
 from partita.v1.rpc_binding.rpc_binding_pb2 import Exported, Offer, Offers, Request
 
 

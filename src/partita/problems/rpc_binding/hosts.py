@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from partita.model.topology import Topology
+from partita.kit.topology import Topology
 from partita.problems.callers import having, roles_in_turn
 
 _FIRST = ("directory", "daemon", "server", "client", "client", "server")

@@ -5,12 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from partita.engine.figures import Caption, Edge, Figure, Phase, Reading
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings, Word
-from partita.engine.spec import Algorithm, Model, Problem
+from partita.kit import Algorithm, Duration, History, Model, Problem, Settings, Word, calls_return
+from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
 from partita.problems import files
-from partita.problems.liveness import calls_return
 from partita.problems.overlay import knowledge
 from partita.problems.rpc_binding import client_checks, cost, hosts, server_checks, workload
 from partita.problems.rpc_binding.exchanges import calls_of, code_name

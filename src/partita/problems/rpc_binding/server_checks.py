@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Inject, Invoke, Send
-from partita.problems.callers import brief
-from partita.problems.evidence import Rulings, decided_by
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
+from partita.kit.evidence import Rulings, decided_by
+from partita.kit.text import brief
+from partita.kit.trace import Inject, Invoke, Send
 from partita.problems.rpc_binding.exchanges import Exchange, calls_of, exchanges_of
 from partita.problems.rpc_binding.exports import Timeline, exports_of, is_fresh, proof_of, result_of
 from partita.v1.rpc_binding.rpc_binding_pb2 import DENIED, DONE, Offer

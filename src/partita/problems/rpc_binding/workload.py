@@ -7,10 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from google.protobuf.message import Message
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Rate
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, NodeDown, Rate, Stream
 from partita.problems.callers import Callers, having, some_think, take_turns
 from partita.problems.rpc_binding import hosts
 from partita.v1.rpc_binding.rpc_binding_pb2 import DONE, Grant, Offer, Offers, Question

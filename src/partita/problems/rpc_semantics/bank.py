@@ -3,10 +3,8 @@
 from collections import Counter
 from hashlib import sha256
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import parse
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, NodeDown, parse
+from partita.kit.trace import Report
 from partita.v1.rpc_semantics.rpc_semantics_pb2 import Execute, Order, Outcome, Recall, Result
 
 _QUICK_S = 0.001

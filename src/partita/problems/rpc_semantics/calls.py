@@ -4,9 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Abort, Deliver, Inject, Invoke, Report, Return, Send
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Abort, Deliver, Inject, Invoke, Report, Return, Send
 from partita.problems.rpc_semantics.bank import memo_of
 from partita.problems.rpc_semantics.workload import SEMANTICS
 from partita.v1.rpc_semantics import rpc_semantics_pb2 as pb

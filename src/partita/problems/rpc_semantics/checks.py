@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Inject
-from partita.model.units import plural
-from partita.problems.evidence import in_loads_too, only_kept_if
-from partita.problems.holdups import lost_s
-from partita.problems.liveness import calls_return
-from partita.problems.real_threads import unless_busy
+from partita.kit import Finding, History, Property, calls_return, in_loads_too, only_kept_if
+from partita.kit.holdups import lost_s
+from partita.kit.programs import unless_busy
+from partita.kit.text import plural
+from partita.kit.trace import Inject
 from partita.problems.rpc_semantics.bank import memo_of
 from partita.problems.rpc_semantics.calls import Call, calls_of, quoted
 

@@ -5,15 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.scenario import Scenario
-from partita.model.topology import led_by_first
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Duration,
+    Formula,
+    History,
+    Model,
+    Problem,
+    Scenario,
+    Settings,
+    message_cost,
+    when_calm,
+)
+from partita.kit.text import plural
+from partita.kit.topology import led_by_first
 from partita.problems import files
-from partita.problems.calm import when_calm
-from partita.problems.cost import message_cost
 from partita.problems.rpc_semantics import bank, checks, figures, workload
 from partita.problems.rpc_semantics.calls import calls_of
 from partita.v1.rpc_semantics import rpc_semantics_pb2

@@ -6,12 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
-from partita.engine.client import Client
-from partita.engine.history import parse
-from partita.engine.settings import Counts, Duration, DurationSpan, Settings
-from partita.model.choices import Stream
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Counts, Duration, DurationSpan, Fault, Settings, Stream, parse
+from partita.kit.trace import Report
 from partita.problems.comeback import Comebacks
 from partita.v1.rpc_semantics import rpc_semantics_pb2 as pb
 

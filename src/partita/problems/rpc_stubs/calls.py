@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Inject, Invoke, Return, Send
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Deliver, Inject, Invoke, Return, Send
 from partita.problems.rpc_stubs.semantics import Definition, Effect, definitions, effect
 from partita.problems.rpc_stubs.values import Value, value_of
 from partita.v1.rpc_stubs.rpc_stubs_pb2 import Interface, Invocation, Outcome
@@ -57,7 +57,7 @@ def _read(history: History) -> list[Call]:
             if call := waiting.get(event.to if event.node == server else event.node):
                 call.sends.append((position, event))
         elif isinstance(event, Deliver) and (call := waiting.get(event.node)):
-            send = history.sends.get(event.message)
+            send = history.send_by_number.get(event.message)
             asked = send and send.type == "Reply" and [s.call for _, s in call.sent("Request")]
             if send and asked and -send.call in asked:
                 call.reply = call.reply or (position, send)

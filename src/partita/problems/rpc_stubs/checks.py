@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding, Property
-from partita.model.units import plural
-from partita.problems.callers import brief
-from partita.problems.evidence import Rulings, decided_by, only_kept_if
-from partita.problems.liveness import calls_return
+from partita.kit import Finding, History, Property, calls_return, only_kept_if, parse, per_history
+from partita.kit.evidence import Rulings, decided_by
+from partita.kit.text import brief, plural
 from partita.problems.rpc_stubs.calls import Call, calls_of
 from partita.problems.rpc_stubs.semantics import Effect, Parameter, effect
 from partita.problems.rpc_stubs.values import Value, decoded, in_hex, split, value_of, xdr

@@ -1,6 +1,6 @@
 """Random procedures, and random variables to call them on."""
 
-from partita.model.choices import Stream
+from partita.kit import Stream
 from partita.problems.rpc_stubs.semantics import Parameter
 from partita.problems.rpc_stubs.values import Value, datum_of
 from partita.v1.rpc_stubs.rpc_stubs_pb2 import Invocation, Procedure, Step

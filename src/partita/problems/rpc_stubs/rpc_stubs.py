@@ -2,14 +2,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase
-from partita.engine.history import History
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.topology import Topology
-from partita.model.units import plural
+from partita.kit import Algorithm, Formula, History, Model, Problem, message_cost
+from partita.kit.figures import Caption, Figure, Phase
+from partita.kit.text import brief, plural
+from partita.kit.topology import Topology
 from partita.problems import files
-from partita.problems.callers import brief, roles_in_turn
-from partita.problems.cost import message_cost
+from partita.problems.callers import roles_in_turn
 from partita.problems.rpc_stubs import checks, workload
 from partita.problems.rpc_stubs.calls import Call, calls_of
 from partita.problems.rpc_stubs.values import value_of

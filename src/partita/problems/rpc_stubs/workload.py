@@ -6,9 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, NodeDown, Stream
 from partita.problems.callers import Callers, some_think, take_turns
 from partita.problems.rpc_stubs.programs import some_invocation, some_procedure
 from partita.problems.rpc_stubs.semantics import definitions

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 
-from partita.engine.spec import Finding
+from partita.kit import Finding
 from partita.problems.routing.floods import threshold
 from partita.problems.routing.lives import Act, Life
 from partita.problems.session_directory.run import (

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase, Reading
 from partita.problems.session_directory.run import key_of, run_of
 
 

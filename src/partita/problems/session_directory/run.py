@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from math import inf
 
-from partita.engine.history import History, per_history
-from partita.model.routing import Routing
-from partita.model.scenario import Scenario
-from partita.model.trace import Inject, Lift
-from partita.problems.liveness import unfinished_calls
+from partita.kit import History, Scenario, per_history, unfinished_calls
+from partita.kit.topology import Routing
+from partita.kit.trace import Inject, Lift
 from partita.problems.routing.floods import links_of, threshold
 from partita.problems.routing.lives import Act, Entry, Life, lives, slack_s, timed_rule
 from partita.problems.routing.world import Outages, World

@@ -3,9 +3,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import NEEDS_LANS, Algorithm, Model, Problem
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Duration, Model, Problem, Scenario, Settings
+from partita.kit.topology import NEEDS_LANS
 from partita.model.shipped import shipped
 from partita.problems import files
 from partita.problems.routing.problem import NETWORKS

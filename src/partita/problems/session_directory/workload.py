@@ -7,11 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Duration, KeyProblem, NodeId, Settings
-from partita.model.choices import Stream
-from partita.model.faults import Fault
-from partita.problems.loads import fresh_name
+from partita.kit import Client, Duration, Fault, KeyProblem, NodeDown, NodeId, Settings, Stream
 from partita.problems.routing.floods import MAX_TTL
 from partita.problems.routing.unicast import sleep_until
 from partita.problems.routing.watch import watch
@@ -108,7 +104,7 @@ class Clients:
                 await self._take(step)
 
     async def _take(self, step: Step) -> None:
-        key, name = (step.node, step.name), fresh_name(self.client, step.name)
+        key, name = (step.node, step.name), self.client.fresh_name(step.name)
         if self.client.time_is_up:
             return
         with suppress(NodeDown):

@@ -1,11 +1,20 @@
 from collections.abc import Iterator
 
-from partita.engine.history import History, parse
-from partita.engine.spec import Algorithm, CheckResult, Finding, Formula, Model, NotJudged, Property
-from partita.model.scenario import Scenario
-from partita.model.shapes import STRONGLY_CONNECTED
-from partita.model.trace import Deliver, Invoke, Send
-from partita.model.units import name_nodes, plural
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Finding,
+    Formula,
+    History,
+    Model,
+    NotJudged,
+    Property,
+    Scenario,
+    parse,
+)
+from partita.kit.text import name_nodes, plural
+from partita.kit.topology import STRONGLY_CONNECTED
+from partita.kit.trace import Deliver, Invoke, Send
 from partita.problems import files
 from partita.problems.snapshot import checks
 from partita.problems.snapshot.ledger import Ledger, Name, label, ledgers

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from partita.engine.history import History, tally
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Abort, Inject, Invoke, Report, Waiting
-from partita.model.units import name_nodes
-from partita.problems.evidence import in_loads_too, only_kept_if
+from partita.kit import Finding, History, Property, in_loads_too, only_kept_if
+from partita.kit.text import name_nodes, tally
+from partita.kit.trace import Abort, Inject, Invoke, Report, Waiting
 from partita.problems.snapshot.ledger import (
     Ledger,
     Result,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Cut, Figure, Reading
-from partita.engine.history import History
-from partita.model.trace import Send
+from partita.kit import History
+from partita.kit.figures import Caption, Cut, Figure, Reading
+from partita.kit.trace import Send
 from partita.problems.snapshot.ledger import holdings, label, ledgers
 
 _CHART = "Money in each snapshot"

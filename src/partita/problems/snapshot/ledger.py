@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from math import inf
 
-from partita.engine.history import History, parse
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send
+from partita.kit import Finding, History, parse
+from partita.kit.trace import Deliver, Inject, Invoke, Report, Return, Send
 from partita.v1.snapshot.snapshot_pb2 import (
     GlobalState,
     Money,

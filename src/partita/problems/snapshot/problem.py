@@ -8,11 +8,17 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, NodeId, Settings
-from partita.engine.spec import Problem
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    Fault,
+    NodeDown,
+    NodeId,
+    Problem,
+    Settings,
+    Stream,
+)
 from partita.problems.snapshot.figures import figures, measures
 from partita.v1.snapshot import snapshot_pb2
 from partita.v1.snapshot.snapshot_pb2 import GlobalState, RestoreRequest, TransferRequest

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from partita.engine.spec import Problem
+from partita.kit import Problem
 from partita.problems.store import checks, figures, progress, settings, workload
 from partita.v1.store import store_pb2
 

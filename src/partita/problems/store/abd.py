@@ -2,16 +2,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-from partita.engine.client import Client
-from partita.engine.history import History
-from partita.engine.settings import Duration
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.choices import Stream
-from partita.model.trace import Invoke
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Client,
+    Duration,
+    Formula,
+    History,
+    Model,
+    Stream,
+    message_cost,
+    when_calm,
+)
+from partita.kit.text import plural
+from partita.kit.trace import Invoke
 from partita.problems import files
-from partita.problems.calm import when_calm
-from partita.problems.cost import message_cost
 from partita.problems.store import STORE, abd_tags, checks, progress, workload
 from partita.problems.store.settings import Workload
 from partita.v1.store import abd_pb2

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from partita.engine.figures import Figure, Reading
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Deliver, Send
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, per_history
+from partita.kit.figures import Figure, Reading
+from partita.kit.text import name_nodes
+from partita.kit.trace import Deliver, Send
 from partita.problems.store.requests import quoted, requests_of, writes_of
 from partita.v1.store.abd_pb2 import Reply, Update
 

@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from partita.engine.client import Client
-from partita.engine.history import History
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import Client, Fault, History, Stream
 from partita.problems.store.primaries import takeovers
 from partita.problems.store.settings import Workload
 from partita.problems.store.workload import Crowd

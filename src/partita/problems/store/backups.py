@@ -3,11 +3,9 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from partita.engine.history import History, parse
-from partita.engine.properties import sends_in_order
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Inject
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, sends_in_order
+from partita.kit.text import name_nodes
+from partita.kit.trace import Inject
 from partita.problems.store.requests import Asked, quoted, requests_of, writes_of
 from partita.v1.store.primary_backup_pb2 import Forward, Update
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.problems.linearizability import STEPS, Operation, TooHard, witness
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
+from partita.kit.linearizability import STEPS, Operation, TooHard, witness
 from partita.problems.store.requests import Answer, Asked, quoted, requests_of
 
 _MOST_TOLD = 6

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure
-from partita.engine.history import History
-from partita.engine.requests import Request
+from partita.kit import History, Request
+from partita.kit.figures import Caption, Figure
 from partita.problems.store.requests import requests_of
 
 

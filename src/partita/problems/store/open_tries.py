@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from partita.engine.client import Client
+from partita.kit import Client
 from partita.v1.store.store_pb2 import Request
 
 MOST_OPEN = 6

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from partita.engine.figures import Figure, Phase
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Inject, Report, Send
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, per_history
+from partita.kit.figures import Figure, Phase
+from partita.kit.trace import Inject, Report, Send
 from partita.v1.store.primary_backup_pb2 import Primary, Update
 
 

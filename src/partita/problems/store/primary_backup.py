@@ -3,9 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Formula, Model
-from partita.model.scenario import Scenario
+from partita.kit import Algorithm, Duration, Formula, Model, Scenario, Settings
 from partita.problems import files
 from partita.problems.store import STORE, audit, backups, checks, primaries, progress
 from partita.problems.store.requests import requests_of

@@ -4,37 +4,11 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 
-from partita.engine.history import History
-from partita.engine.links import ActiveFault
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.faults import Fault
-from partita.model.trace import Deliver, Inject, Lift, Waiting
-from partita.model.units import name_nodes, plural
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, connected_majority
+from partita.kit.text import name_nodes, plural
+from partita.kit.trace import Deliver, Inject, Waiting
 from partita.problems.store.requests import Asked, requests_of, settings_of
 from partita.problems.store.workload import INSISTENT
-
-
-def connected_majority(history: History) -> list[int]:
-    """The running nodes on the majority's side at the end, if there is one. While single links are
-    cut there is none: a node that talks and cannot hear may disturb the others for ever."""
-    faults: list[Fault] = []
-    for _, event in history.merged(Inject, Lift):
-        if isinstance(event, Lift) and event.fault in faults:
-            faults.remove(event.fault)
-        elif isinstance(event, Inject) and event.fault.kind == "heal":
-            faults = []
-        elif isinstance(event, Inject) and event.fault.kind == "partition":
-            faults = [*(each for each in faults if each.kind == "cut"), event.fault]
-        elif isinstance(event, Inject) and event.fault.kind == "cut":
-            faults.append(event.fault)
-    if any(fault.kind == "cut" for fault in faults):
-        return []
-    splits = [ActiveFault(fault) for fault in faults]
-    for node in history.running:
-        side = [to for to in history.running if not any(each.covers(node, to) for each in splits)]
-        if 2 * len(side) > len(history.scenario.nodes):
-            return side
-    return []
 
 
 def _is_owed(history: History, asked: Asked, able: Collection[int]) -> bool:
@@ -129,7 +103,7 @@ def _lone_answer(history: History) -> CheckResult:
     """By sender, as of each arrival: the position of its newest send that has arrived anywhere."""
     for position, deliver in history.all(Deliver):
         if (at := sent_at.get(deliver.message)) is not None:
-            sender = history.sends[deliver.message].node
+            sender = history.send_by_number[deliver.message].node
             if not newest[sender] or at > newest[sender][-1]:
                 arrivals[sender].append(position)
                 newest[sender].append(at)

@@ -3,8 +3,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from partita.engine.settings import Duration, KeyProblem, Settings
-from partita.engine.spec import Algorithm, Model
+from partita.kit import Algorithm, Duration, KeyProblem, Model, Settings
 from partita.problems import files
 from partita.problems.store import (
     STORE,

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.units import name_nodes
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
+from partita.kit.text import name_nodes
 from partita.problems.store.raft_trace import Step, steps_of
 
 

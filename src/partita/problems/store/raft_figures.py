@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from partita.engine.figures import Figure, Phase, Reading
-from partita.engine.history import History
+from partita.kit import History
+from partita.kit.figures import Figure, Phase, Reading
 from partita.problems.store.raft_elections import leaders_of
 from partita.problems.store.raft_trace import steps_of
 

@@ -4,10 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.units import name_nodes
-from partita.problems.store.progress import connected_majority
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    connected_majority,
+    per_history,
+)
+from partita.kit.text import name_nodes
 from partita.problems.store.raft_elections import leaders_of
 from partita.problems.store.raft_trace import Step, several_nodes, steps_of
 from partita.problems.store.requests import requests_of

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, per_history
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
 from partita.problems.store.raft_logs import Commit, logs_of
 from partita.problems.store.raft_trace import Step, several_nodes, steps_of
 

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.faults import NODE_MOVES
-from partita.model.trace import Inject
-from partita.model.units import Span
-from partita.problems.quiet import Quiet, Spans, trips
-from partita.problems.real_threads import unless_busy
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, Span
+from partita.kit.programs import unless_busy
+from partita.kit.quiet import Quiet, Spans, trips
+from partita.kit.trace import NODE_MOVES, Inject
 from partita.problems.store.raft_trace import Step, steps_of
 
 _LEAST_SLACK_S = 0.05

@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from google.protobuf.message import Message
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Deliver, Inject, Report, Send
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Deliver, Inject, Report, Send
 from partita.v1.store.raft_pb2 import AppendEntries, AppendReply, Applied, Leader, RequestVote, Vote
 
 _KINDS: dict[str, type[Message]] = {

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Abort, Invoke, Return
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Abort, Invoke, Return
 from partita.problems.store.settings import Workload
 from partita.v1.store.store_pb2 import Request, Result
 

@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from partita.engine.settings import Counts, Duration, DurationSpan, Rate, Settings
-from partita.model.choices import Stream
+from partita.kit import Counts, Duration, DurationSpan, Rate, Settings, Stream
 
 KEYS = "xyzuvw"
 _MOST_BATCHES = 10**6

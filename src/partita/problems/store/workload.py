@@ -5,11 +5,8 @@ from contextlib import suppress
 from itertools import count, cycle, islice
 from string import ascii_lowercase
 
-from partita.engine.backend import Work
-from partita.engine.client import Client, NodeDown
-from partita.model.choices import Stream
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, NodeDown, Stream, Work
+from partita.kit.trace import Report
 from partita.problems.store.open_tries import OpenTries, Try
 from partita.problems.store.settings import Workload
 from partita.v1.store.store_pb2 import Request, Result

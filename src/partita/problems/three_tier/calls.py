@@ -8,8 +8,8 @@ from itertools import accumulate
 from math import inf
 from operator import attrgetter
 
-from partita.engine.history import History, parse, per_history
-from partita.model.trace import Abort, Deliver, Invoke, Return, Send
+from partita.kit import History, parse, per_history
+from partita.kit.trace import Abort, Deliver, Invoke, Return, Send
 from partita.problems.three_tier.tiers import host_of, is_of_a_load, tiers_of
 from partita.v1.three_tier import three_tier_pb2 as pb
 

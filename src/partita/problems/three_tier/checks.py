@@ -3,12 +3,9 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.trace import Send
-from partita.model.units import name_nodes
-from partita.problems.evidence import only_kept_if
-from partita.problems.liveness import calls_return
+from partita.kit import Finding, History, Property, calls_return, only_kept_if
+from partita.kit.text import name_nodes
+from partita.kit.trace import Send
 from partita.problems.three_tier.calls import Call, calls_of, quoted
 from partita.problems.three_tier.tiers import host_of
 from partita.v1.three_tier.three_tier_pb2 import Document, Page

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Edge, Figure, Phase
-from partita.engine.history import History
-from partita.model.trace import Deliver
+from partita.kit import History
+from partita.kit.figures import Edge, Figure, Phase
+from partita.kit.trace import Deliver
 from partita.problems.three_tier.calls import calls_of
 
 _HOPS = {"Request": "request", "Update": "write", "Select": "read"}
@@ -17,7 +17,7 @@ def figures(history: History) -> Iterator[Figure]:
     sent_at = {send.message: at for at, send in history.peer_sends if send.type in _HOPS}
     for at, deliver in history.all(Deliver):
         if sent_at.get(deliver.message, at) < at:
-            send = history.sends[deliver.message]
+            send = history.send_by_number[deliver.message]
             hop = _HOPS.get(send.type, "request")
             yield Edge(sent_at[send.message], at, send.node, send.to, hop, "strong")
 

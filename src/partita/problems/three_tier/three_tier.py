@@ -3,14 +3,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Model, Problem
-from partita.model.scenario import Scenario
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Duration,
+    History,
+    Model,
+    Problem,
+    Scenario,
+    Settings,
+    message_cost,
+    when_calm,
+)
+from partita.kit.text import plural
 from partita.problems import files
-from partita.problems.calm import when_calm
-from partita.problems.cost import message_cost
 from partita.problems.three_tier import checks, figures, tiers, workload
 from partita.problems.three_tier.calls import calls_of
 from partita.v1.three_tier import three_tier_pb2

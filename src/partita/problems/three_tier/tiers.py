@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from partita.model.topology import Topology
+from partita.kit.topology import Topology
 
 _LOAD_PREFIX = "load"
 

@@ -7,10 +7,7 @@ from typing import Annotated, Literal, Self
 from google.protobuf.message import Message
 from pydantic import BeforeValidator, Field
 
-from partita.engine.client import Client
-from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.model.choices import Stream
-from partita.model.faults import Fault
+from partita.kit import Client, Counts, DurationSpan, Fault, Settings, Stream
 from partita.problems.comeback import Comebacks
 from partita.problems.three_tier.tiers import page_name, tiers_of, url_at
 from partita.v1.three_tier.three_tier_pb2 import Address, Document, Query

@@ -1,10 +1,7 @@
 """That each unit counts once, that its value is real, and that the job ends."""
 
-from partita.engine.history import History
-from partita.engine.spec import Finding, Property
-from partita.model.units import name_nodes, plural
-from partita.problems.evidence import in_loads_too, only_kept_if
-from partita.problems.liveness import calls_return
+from partita.kit import Finding, History, Property, calls_return, in_loads_too, only_kept_if
+from partita.kit.text import name_nodes, plural
 from partita.problems.volunteer_computing.ledger import Job, Unit, ledger_of
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.engine.figures import Caption, Figure, Phase, Reading
-from partita.engine.history import History
-from partita.model.trace import Inject
+from partita.kit import History
+from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.trace import Inject
 from partita.problems.volunteer_computing.ledger import ledger_of
 
 

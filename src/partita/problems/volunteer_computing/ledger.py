@@ -3,9 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from partita.engine.history import History, parse, per_history
-from partita.engine.spec import Finding
-from partita.model.trace import Deliver, Inject, Invoke, Report, Return, Send
+from partita.kit import Finding, History, parse, per_history
+from partita.kit.trace import Deliver, Inject, Invoke, Report, Return, Send
 from partita.v1.volunteer_computing import volunteer_computing_pb2 as messages
 
 

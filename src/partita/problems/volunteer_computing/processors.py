@@ -5,10 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.history import parse
-from partita.model.faults import Fault
-from partita.model.trace import Report
+from partita.kit import Client, Fault, NodeDown, parse
+from partita.kit.trace import Report
 from partita.v1.volunteer_computing.volunteer_computing_pb2 import Compute, Output
 
 _MOST_REPEATS, _MOST_DEADLINES = 1_000, 20

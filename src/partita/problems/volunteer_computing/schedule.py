@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from math import inf
 
-from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
-from partita.model.trace import Inject
-from partita.problems.evidence import in_loads_too, only_kept_if
-from partita.problems.holdups import ROUNDING_S, lost_s
-from partita.problems.quiet import Quiet
-from partita.problems.real_threads import unless_busy
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    in_loads_too,
+    only_kept_if,
+)
+from partita.kit.holdups import ROUNDING_S, lost_s
+from partita.kit.programs import unless_busy
+from partita.kit.quiet import Quiet
+from partita.kit.trace import Inject
 from partita.problems.volunteer_computing.checks import any_counted
 from partita.problems.volunteer_computing.ledger import Unit, ledger_of
 

@@ -4,15 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from partita.engine.history import History
-from partita.engine.settings import Duration, Settings
-from partita.engine.spec import Algorithm, Formula, Model, Problem
-from partita.model.scenario import Scenario
-from partita.model.topology import Topology
-from partita.model.units import plural
+from partita.kit import (
+    Algorithm,
+    Duration,
+    Formula,
+    History,
+    Model,
+    Problem,
+    Scenario,
+    Settings,
+    message_cost,
+    when_calm,
+)
+from partita.kit.text import plural
+from partita.kit.topology import Topology
 from partita.problems import files
-from partita.problems.calm import when_calm
-from partita.problems.cost import message_cost
 from partita.problems.volunteer_computing import checks, figures, schedule, workload
 from partita.problems.volunteer_computing.ledger import ledger_of
 from partita.v1.volunteer_computing import volunteer_computing_pb2 as messages

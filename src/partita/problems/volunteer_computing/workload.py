@@ -5,9 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan, NodeIds, Rate, Settings
-from partita.model.choices import Stream
+from partita.kit import Client, Counts, DurationSpan, NodeDown, NodeIds, Rate, Settings, Stream
 from partita.problems.volunteer_computing.processors import Processors
 from partita.v1.volunteer_computing.volunteer_computing_pb2 import Job, Unit
 

@@ -7,9 +7,9 @@ from math import inf
 from typing import NamedTuple
 
 from partita.engine.history import History
+from partita.kit.programs import backoff_s
 from partita.model.trace import Calm, Deliver, Drop, DropReason, Inject, Lift
 from partita.model.units import Span
-from partita.problems.real_threads import backoff_s
 
 
 class Spans:
@@ -35,7 +35,7 @@ class Trip(NamedTuple):
 
 def trips(history: History) -> Iterator[Trip]:
     """The trip of each message, or of its first copy."""
-    under_way = dict(history.sends)
+    under_way = dict(history.send_by_number)
     for _, deliver in history.all(Deliver):
         if send := under_way.pop(deliver.message, None):
             yield Trip(send.time, deliver.time)

@@ -16,7 +16,7 @@ def is_calm(history: History) -> bool:
         return False
     latest: dict[tuple[int, int], int] = {}
     for _, deliver in history.all(Deliver):
-        if send := history.sends.get(deliver.message):
+        if send := history.send_by_number.get(deliver.message):
             link = send.node, send.to
             if deliver.time - send.time > _QUICK_S or latest.get(link, 0) >= send.message:
                 return False

@@ -1,0 +1,154 @@
+"""What a `History` makes of a trace's events: typed records, with their messages decoded.
+
+In every record, `at` is its position in the trace, and `time` its time in seconds. Positions give
+the order of events, and a `Finding` names the positions that its diagram should mark.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from math import inf
+from operator import attrgetter
+from typing import Generic, Protocol, TypeVar
+
+from google.protobuf.message import Message
+
+from partita.model.faults import Fault, FaultKind
+from partita.model.trace import Send
+
+M_co = TypeVar("M_co", bound=Message, covariant=True)
+RequestT = TypeVar("RequestT")
+ResponseT = TypeVar("ResponseT")
+
+
+@dataclass(slots=True, eq=False)
+class Call(Generic[RequestT, ResponseT]):
+    """A client's call to a node, paired with its return."""
+
+    at: int
+    time: float
+    node: int
+    number: int
+    """The number that the call's events carry."""
+    rpc: str
+    request: RequestT
+    served_at: int | None = None
+    """Where the node began to handle it."""
+    response: ResponseT | None = None
+    """None unless the call returned."""
+    returned_at: int | None = None
+    returned_s: float | None = None
+    aborted_at: int | None = None
+    """Where it ended with no response, as when its node was down. It may have taken effect."""
+    error: str = ""
+    """The status with which an ordinary program ended it, if that was an error."""
+
+    @property
+    def returned(self) -> bool:
+        """Whether the node answered."""
+        return self.returned_at is not None
+
+    @property
+    def aborted(self) -> bool:
+        """Whether the call ended with no answer."""
+        return self.aborted_at is not None
+
+
+@dataclass(slots=True, eq=False)
+class Returned(Generic[RequestT, ResponseT]):
+    """The moment at which a call returned."""
+
+    at: int
+    time: float
+    node: int
+    call: Call[RequestT, ResponseT]
+    response: ResponseT
+
+
+@dataclass(slots=True, eq=False)
+class Reported(Generic[M_co]):
+    """A message that a node passed to `self.report`."""
+
+    at: int
+    time: float
+    node: int
+    message: M_co
+
+
+@dataclass(slots=True, eq=False)
+class Sent(Generic[M_co]):
+    """A request or reply that `node` sent to the node `to`."""
+
+    at: int
+    time: float
+    node: int
+    to: int
+    message: M_co
+    event: Send
+    """The trace's own event, which has the message's number, its LAN and the line that sent it."""
+
+
+@dataclass(slots=True, eq=False)
+class Delivered(Generic[M_co]):
+    """The moment at which `node` began to handle a message. A duplicate is delivered again."""
+
+    at: int
+    time: float
+    node: int
+    sender: int
+    message: M_co
+    sent: Sent[M_co]
+
+
+@dataclass(slots=True, eq=False)
+class Injected:
+    """A fault that took effect."""
+
+    at: int
+    time: float
+    node: int
+    """The node that it hit, or 0 for a fault of the network."""
+    kind: FaultKind
+    fault: Fault
+
+
+@dataclass(slots=True, eq=False)
+class Uptime:
+    """The stretch from a node's boot to its next crash. Without a crash, it ends at infinity."""
+
+    node: int
+    at: int
+    time: float
+    crashed_at: float = inf
+    crashed_s: float = inf
+
+
+@dataclass(slots=True, eq=False)
+class Retried(Generic[RequestT, ResponseT]):
+    """One request of a client, with every call in which the client tried it."""
+
+    tries: list[Call[RequestT, ResponseT]] = field(default_factory=list)
+
+    @property
+    def first(self) -> Call[RequestT, ResponseT]:
+        """The first try."""
+        return self.tries[0]
+
+    @property
+    def answer(self) -> Call[RequestT, ResponseT] | None:
+        """The try that returned first, if any did."""
+        returned = (call for call in self.tries if call.returned)
+        return min(returned, key=attrgetter("returned_at"), default=None)
+
+
+class _Placed(Protocol):
+    @property
+    def at(self) -> int: ...
+
+
+R = TypeVar("R", bound=_Placed)
+
+
+def in_order(*records: Iterable[R]) -> list[R]:
+    """Merges lists of records into the order of the trace."""
+    return sorted(chain.from_iterable(records), key=attrgetter("at"))

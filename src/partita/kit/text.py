@@ -1,0 +1,21 @@
+"""Helpers for the sentences of findings and figures."""
+
+from partita.engine.history import tally as tally
+from partita.model.units import format_duration as format_duration
+from partita.model.units import format_offset as format_offset
+from partita.model.units import name_nodes as name_nodes
+from partita.model.units import plural as plural
+
+_QUOTED_CHARS = 40
+_BRIEF_CHARS = 48
+
+
+def quoted(text: str) -> str:
+    """Returns the start of a text in quotes. Use it for any text that a solution made."""
+    return repr(text[:_QUOTED_CHARS])
+
+
+def brief(value: object) -> str:
+    """Returns the `repr` of any value, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= _BRIEF_CHARS else text[: _BRIEF_CHARS - 1] + "…"
