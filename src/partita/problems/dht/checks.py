@@ -6,12 +6,11 @@ from dataclasses import replace
 from partita.kit import CheckResult, Finding, History, NotJudged, Property, calls_return
 from partita.kit.evidence import decided_by
 from partita.kit.text import name_nodes
-from partita.problems import overlay
 from partita.problems.dht.story import Story, story_of
 
 _ROUNDING_S = 1e-3
 _MOST_LISTED = 32
-_ID_FIELDS = ("contact", "predecessor", "predecessors", "successors", "fingers", "next", "avoid")
+ID_FIELDS = ("contact", "predecessor", "predecessors", "successors", "fingers", "next", "avoid")
 
 
 def _on_the_way(name: str, meaning: str, reason: str) -> Property:
@@ -131,7 +130,6 @@ _ONE_RING = "Once the ring has had time to heal, each member's predecessor and s
 _NO_LOSS = "From the return of its Put, some live node always holds an item or a later version"
 
 PROMISES = (
-    overlay.knowledge(*_ID_FIELDS),
     _on_the_way(
         "integrity",
         "Nodes hold, and Get returns, only items that a client has put.",

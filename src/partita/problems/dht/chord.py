@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from partita.kit import Algorithm, Client, Model, Problem, Scenario
+from partita.kit.overlay import knowledge
 from partita.kit.topology import Topology
 from partita.problems import files
 from partita.problems.dht import black_box, checks, figures, workload
@@ -60,22 +61,25 @@ DHT = Problem(
     harness_calls=frozenset({"Install", "Maintain"}),
 )
 
+_SERVICE = chord_pb2.DESCRIPTOR.services_by_name["Chord"]
+_MODEL = Model(
+    _one_contact,
+    "one contact each",
+    knows="contact",
+    round_trip="timeout",
+    tolerates=frozenset({"crash"}),
+    max_down=lambda nodes: min(nodes - 1, max(2, nodes // 3)),
+    breaches=_breaches,
+)
+
 ALGORITHM = Algorithm(
     name="chord",
     title="Chord",
     problem=DHT,
-    service=chord_pb2.DESCRIPTOR.services_by_name["Chord"],
-    model=Model(
-        _one_contact,
-        "one contact each",
-        knows="contact",
-        round_trip="timeout",
-        tolerates=frozenset({"crash"}),
-        max_down=lambda nodes: min(nodes - 1, max(2, nodes // 3)),
-        breaches=_breaches,
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="about ½·log₂N hops per lookup, or N/2 without fingers; two messages a hop",
-    properties=checks.PROMISES,
+    properties=(knowledge(_MODEL, _SERVICE, *checks.ID_FIELDS), *checks.PROMISES),
     black_box=black_box.PROMISES,
     optional_calls=lambda scenario: ("Install", "Maintain") if scenario.own_protocol else (),
     settle_s=usual_settle_s,

@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 
+from google.protobuf.descriptor import ServiceDescriptor
+
 from partita.kit import (
     CheckResult,
     Finding,
     History,
+    Model,
     NotJudged,
     Property,
     calls_return,
     only_kept_if,
     parse,
 )
+from partita.kit.overlay import knowledge
 from partita.kit.text import plural
 from partita.kit.trace import Deliver, Inject, Return, Send
 from partita.problems.file_sharing.ledger import Call, Ledger, ledger_of, quoted, timed_property
-from partita.problems.overlay import knowledge
 from partita.v1.file_sharing.file_sharing_pb2 import Chunk, Fetch
 
 
@@ -183,35 +186,43 @@ AVAILABILITY = only_kept_if(
     "no search had a holder to find",
 )
 
-COMMON = (
-    only_kept_if(
-        Property("integrity", "A search names only peers that have published the file.", _invented),
-        lambda history: any(search.holders for search in ledger_of(history).calls["Search"]),
-        "no search named a holder",
-    ),
-    only_kept_if(
-        Property(
-            "download",
-            "A download that finds the file returns exactly its bytes. They came straight from its "
-            "publishers, at most `chunk` in a message.",
-            _bad_transfer,
+
+def common(model: Model, service: ServiceDescriptor) -> tuple[Property, ...]:
+    return (
+        only_kept_if(
+            Property(
+                "integrity", "A search names only peers that have published the file.", _invented
+            ),
+            lambda history: any(search.holders for search in ledger_of(history).calls["Search"]),
+            "no search named a holder",
         ),
-        lambda history: any(c.content is not None for c in ledger_of(history).calls["Download"]),
-        "no download found its file",
-    ),
-    knowledge("holders", "neighbours", "super_peers"),
-    calls_return("liveness", "Every call at a live node returns."),
-    timed_property(
-        "fallback", "A download finds the file if one of its holders is up and shares it.", _gave_up
-    ),
-    only_kept_if(
+        only_kept_if(
+            Property(
+                "download",
+                "A download that finds the file returns exactly its bytes. They came straight from "
+                "its publishers, at most `chunk` in a message.",
+                _bad_transfer,
+            ),
+            lambda history: any(
+                c.content is not None for c in ledger_of(history).calls["Download"]
+            ),
+            "no download found its file",
+        ),
+        knowledge(model, service, "holders", "neighbours", "super_peers"),
+        calls_return("liveness", "Every call at a live node returns."),
         timed_property(
-            "withdrawal",
-            "No search that begins after a peer's `Leave` has returned names it, unless some node "
-            "had crashed by that return. The peer begins no new transfer.",
-            lambda history: _named_after_leaving(history) or _served_after_leaving(history),
+            "fallback",
+            "A download finds the file if one of its holders is up and shares it.",
+            _gave_up,
         ),
-        _asked_after_a_leave,
-        "no search had to leave out a peer that had left",
-    ),
-)
+        only_kept_if(
+            timed_property(
+                "withdrawal",
+                "No search that begins after a peer's `Leave` has returned names it, unless some "
+                "node had crashed by that return. The peer begins no new transfer.",
+                lambda history: _named_after_leaving(history) or _served_after_leaving(history),
+            ),
+            _asked_after_a_leave,
+            "no search had to leave out a peer that had left",
+        ),
+    )

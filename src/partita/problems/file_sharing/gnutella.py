@@ -39,25 +39,28 @@ def _most_queries(scenario: Scenario) -> dict[str, int]:
 _SHAPES: tuple[ShapeKind, ...] = ("tree", "line", "ring", "random", "star", "grid", "mesh")
 _SMALL = {"chunk": problem.SMALL_CHUNK}
 
+_SERVICE = gnutella_pb2.DESCRIPTOR.services_by_name["Gnutella"]
+_MODEL = Model(
+    topology_name="overlay that grows from any connected graph",
+    knows="contact",
+    fifo=True,
+    round_trip="timeout",
+    tolerates=frozenset({"crash"}),
+    min_nodes=2,
+    latecomers=layouts.last_quarter,
+    shapes=tuple(map(Shape, _SHAPES)),
+)
+
 ALGORITHM = Algorithm(
     name="gnutella",
     title="Gnutella: file sharing by flooding",
     problem=problem.FILE_SHARING,
-    service=gnutella_pb2.DESCRIPTOR.services_by_name["Gnutella"],
-    model=Model(
-        topology_name="overlay that grows from any connected graph",
-        knows="contact",
-        fifo=True,
-        round_trip="timeout",
-        tolerates=frozenset({"crash"}),
-        min_nodes=2,
-        latecomers=layouts.last_quarter,
-        shapes=tuple(map(Shape, _SHAPES)),
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="2E−(N−1) Queries per flood",
     properties=(
         *flood_checks.RULES,
-        *checks.COMMON,
+        *checks.common(_MODEL, _SERVICE),
         flood_checks.completeness(
             "A search names every other live holder that its flood must reach: see rule 8.",
             gnutella_links.links_of,

@@ -123,21 +123,24 @@ def _star(history: History) -> Iterator[Edge]:
             yield Edge(search.at, end_of(ledger, search), search.node, index, "query", "strong")
 
 
+_SERVICE = napster_pb2.DESCRIPTOR.services_by_name["Napster"]
+_MODEL = Model(
+    layouts.around_an_index,
+    "peers that know one index",
+    knows="contact",
+    fifo=True,
+    round_trip="timeout",
+    tolerates=frozenset({"crash"}),
+    min_nodes=2,
+    latecomers=layouts.last_quarter,
+)
+
 ALGORITHM = Algorithm(
     name="napster",
     title="Napster: file sharing with a central index",
     problem=problem.FILE_SHARING,
-    service=napster_pb2.DESCRIPTOR.services_by_name["Napster"],
-    model=Model(
-        layouts.around_an_index,
-        "peers that know one index",
-        knows="contact",
-        fifo=True,
-        round_trip="timeout",
-        tolerates=frozenset({"crash"}),
-        min_nodes=2,
-        latecomers=layouts.last_quarter,
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="2 per search",
     properties=(
         only_kept_if(
@@ -149,7 +152,7 @@ ALGORITHM = Algorithm(
             lambda history: any(send.type == "Chunk" for _, send in history.peer_sends),
             "no file was transferred",
         ),
-        *checks.COMMON,
+        *checks.common(_MODEL, _SERVICE),
         only_kept_if(
             Property(
                 "central-index",

@@ -26,21 +26,24 @@ def _most_queries(scenario: Scenario) -> dict[str, int]:
 
 _SMALL = {"chunk": problem.SMALL_CHUNK}
 
+_SERVICE = super_peer_pb2.DESCRIPTOR.services_by_name["SuperPeer"]
+_MODEL = Model(
+    layouts.two_tiers,
+    "ring of super-peers with leaves",
+    knows="contact",
+    fifo=True,
+    round_trip="timeout",
+    tolerates=frozenset({"crash"}),
+    min_nodes=2,
+    latecomers=layouts.last_quarter,
+)
+
 ALGORITHM = Algorithm(
     name="super-peer",
     title="Super-peers: file sharing in two tiers",
     problem=problem.FILE_SHARING,
-    service=super_peer_pb2.DESCRIPTOR.services_by_name["SuperPeer"],
-    model=Model(
-        layouts.two_tiers,
-        "ring of super-peers with leaves",
-        knows="contact",
-        fifo=True,
-        round_trip="timeout",
-        tolerates=frozenset({"crash"}),
-        min_nodes=2,
-        latecomers=layouts.last_quarter,
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="1 + 2E−(S−1) Queries per flood, for S super-peers",
     properties=(
         Property(
@@ -50,7 +53,7 @@ ALGORITHM = Algorithm(
             super_peer_homes.wrong_tier,
         ),
         *flood_checks.RULES,
-        *checks.COMMON,
+        *checks.common(_MODEL, _SERVICE),
         flood_checks.completeness(
             "A search names every other live holder whose super-peer its flood must reach: see "
             "rule 8.",

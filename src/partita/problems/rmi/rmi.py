@@ -5,10 +5,10 @@ from statistics import fmean
 
 from partita.kit import Algorithm, History, Model, Problem, calls_return, message_cost
 from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
+from partita.kit.overlay import knowledge
 from partita.kit.text import plural
 from partita.kit.topology import Topology
 from partita.problems import files
-from partita.problems.overlay import knowledge
 from partita.problems.rmi import checks, workload
 from partita.problems.rmi.heap import heap_of
 from partita.problems.rmi.programs import roles
@@ -84,21 +84,24 @@ RMI = Problem(
     measures=_measures,
 )
 
+_SERVICE = _SERVICES["Remote"]
+_MODEL = Model(
+    topology=_around_the_registry,
+    topology_name="a registry, servers and clients",
+    knows="contact",
+    min_nodes=3,
+)
+
 ALGORITHM = Algorithm(
     name="rmi",
     title="Remote method invocation",
     problem=RMI,
-    service=_SERVICES["Remote"],
-    model=Model(
-        topology=_around_the_registry,
-        topology_name="a registry, servers and clients",
-        knows="contact",
-        min_nodes=3,
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="2 per call, and 2 more for each server that the object has left",
     properties=(
         *checks.SAFETY,
-        knowledge("server", "to"),
+        knowledge(_MODEL, _SERVICE, "server", "to"),
         calls_return("liveness", "Every call returns."),
         message_cost(_LIMIT, _allowance).needing(_has_a_limit),
     ),

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from partita.kit import Algorithm, Duration, History, Model, Problem, Settings, Word, calls_return
 from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
+from partita.kit.overlay import knowledge
 from partita.problems import files
-from partita.problems.overlay import knowledge
 from partita.problems.rpc_binding import client_checks, cost, hosts, server_checks, workload
 from partita.problems.rpc_binding.exchanges import calls_of, code_name
 from partita.problems.rpc_binding.exports import exports_of
@@ -72,20 +72,23 @@ RPC_BINDING = Problem(
     measures=_measures,
 )
 
+_SERVICE = _SERVICES["Binding"]
+_MODEL = Model(
+    topology=hosts.topology,
+    topology_name="a directory, hosts and clients",
+    knows="contact",
+    fifo=True,
+    round_trip="timeout",
+    tolerates=frozenset({"crash", "restart"}),
+    min_nodes=4,
+)
+
 ALGORITHM = Algorithm(
     name="rpc-binding",
     title="Binding a client to a server",
     problem=RPC_BINDING,
-    service=_SERVICES["Binding"],
-    model=Model(
-        topology=hosts.topology,
-        topology_name="a directory, hosts and clients",
-        knows="contact",
-        fifo=True,
-        round_trip="timeout",
-        tolerates=frozenset({"crash", "restart"}),
-        min_nodes=4,
-    ),
+    service=_SERVICE,
+    model=_MODEL,
     cost="6 for a first call (8 with a challenge), 2 afterwards",
     properties=(
         *server_checks.GUARDS,
@@ -93,7 +96,7 @@ ALGORITHM = Algorithm(
         client_checks.INTEGRITY,
         client_checks.BINDING,
         client_checks.DISCOVERY,
-        knowledge("daemon", "daemons", "server"),
+        knowledge(_MODEL, _SERVICE, "daemon", "daemons", "server"),
         client_checks.AVAILABILITY,
         calls_return("liveness", "Every call returns, whoever is down."),
         cost.COST,

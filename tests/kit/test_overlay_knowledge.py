@@ -6,12 +6,14 @@ import pytest
 from google.protobuf.struct_pb2 import Struct
 
 from partita.engine.history import History
+from partita.kit.overlay import _ids, knowledge
 from partita.model.trace import Deliver, Invoke, Send
-from partita.problems.overlay import _ids, knowledge
+from partita.problems import find
 from partita.v1.file_sharing.file_sharing_pb2 import Fetch, Sources
 from partita.v1.file_sharing.napster_pb2 import Listing, Lookup
 from tests.support import trial
 
+NAPSTER = find("napster")
 SCENARIO = trial(algorithm="napster").scenario
 
 
@@ -24,7 +26,7 @@ def carried(number, node, to, message):
 
 
 def blamed(*events):
-    finding = knowledge("holders").check(History(SCENARIO, events))
+    finding = knowledge(NAPSTER.model, NAPSTER.service, "holders").check(History(SCENARIO, events))
     return finding and events[finding.events[0]].message
 
 
