@@ -35,6 +35,7 @@ def requirements(platform):
         *settings["build-system"]["requires"],
         *settings["project"]["dependencies"],
         *settings["project"]["optional-dependencies"]["dask"],
+        *settings["project"]["optional-dependencies"]["svg"],
     ]
     markers = {line: Requirement(line).marker for line in lines}
     return "\n".join(

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from partita.cli.extras import require_extra
 from partita.cli.output import note
 from partita.model.errors import InputError, suggest
 from partita.model.shipped import shipped_scenarios
@@ -81,8 +81,7 @@ def pool_factory_for(
         return
     if not address.strip():
         raise InputError("--scheduler needs an address, like tcp://HOST:8786.")
-    if not find_spec("distributed"):
-        raise InputError("--scheduler needs Dask. Install Partita with its extra: partita[dask].")
+    require_extra("dask", "--scheduler")
     from partita.runner.dask_pool import DaskScheduler
 
     with closing(DaskScheduler(address.strip(), note)) as scheduler:

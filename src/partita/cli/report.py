@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from partita.cli.extras import require_extra
 from partita.cli.options import Json, Name, write_file
 from partita.cli.output import PASSED, finish, show
 from partita.cli.standing import parsed, with_cluster
@@ -40,7 +41,7 @@ def report(
         ),
     ] = None,
     out: Annotated[Path | None, _file("Where the page goes. Default: beside the run.")] = None,
-    svg: Annotated[Path | None, _file("Export the diagram.")] = None,
+    svg: Annotated[Path | None, _file("Export the diagram. Needs the svg extra.")] = None,
     shiviz: Annotated[Path | None, _file("Export a log for ShiViz.")] = None,
     csv: Annotated[Path | None, _file("Export the events.")] = None,
     start: Annotated[str | None, typer.Option("--from", help="Leave out earlier events.")] = None,
@@ -71,10 +72,12 @@ def report(
             raise InputError("--live shows a running cluster: it takes --port, --open and --name.")
         _serve(name, port, open_it)
         return
-    if port or ((hide or width) and not svg):
-        raise InputError(
-            "--port goes with --live." if port else "--hide and --width go with --svg."
-        )
+    if port:
+        raise InputError("--port goes with --live.")
+    if (hide or width) and not svg:
+        raise InputError("--hide and --width go with --svg.")
+    if svg:
+        require_extra("svg", "--svg")
 
     from partita.report import exports, run_parts
     from partita.report.page.html import page_bytes
