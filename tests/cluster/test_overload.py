@@ -39,7 +39,7 @@ def test_a_storm_that_slow_nodes_hold_back_is_still_one():
 
 
 def test_a_slowed_run_gives_a_nodes_own_timers_no_more_time_to_fill_the_window():
-    gauge = StormDetector(nodes=3, haste=16)
+    gauge = StormDetector(nodes=3, timer_speed=16)
     assert not any(gauge.add_output(count / (400 * 16), 1) for count in range(50_000))
 
 

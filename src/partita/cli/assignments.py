@@ -1,4 +1,4 @@
-"""pack, and what check does with an assignment: the student's commands."""
+"""The student's commands: `pack`, and `check` with an assignment."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn

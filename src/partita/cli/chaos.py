@@ -1,4 +1,4 @@
-"""chaos: random faults for a cluster that is up."""
+"""The `chaos` command, which injects random faults into a cluster that is up."""
 
 from typing import TYPE_CHECKING, Annotated
 

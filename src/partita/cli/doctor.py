@@ -1,4 +1,4 @@
-"""doctor: tries each backend for real, and says what Partita has left on this machine."""
+"""The `doctor` command, which tries each backend and lists what Partita has left behind."""
 
 import sys
 from collections.abc import Callable
@@ -35,7 +35,7 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Say which backends work, which clusters are up, and what is left over."""
-    from partita.cli.tidy import Inventory
+    from partita.cli.inventory import Inventory
     from partita.report.text import printable
 
     inventory = Inventory.take(only or ())

@@ -1,4 +1,4 @@
-"""grade, export and wheel: the instructor's commands."""
+"""The instructor's commands: `grade`, `export` and `wheel`."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -32,7 +32,9 @@ def load(
     async def play(standing: "StandingCluster") -> "History":
         data = scenario_data(standing.scenario)
         data.update(duration=duration, seed=seed)
-        data["workload"] |= dict(setting.partition("=")[::2] for setting in settings or ())
+        for setting in settings or ():
+            key, _, value = setting.partition("=")
+            data["workload"][key] = value
         return await standing.load(parse_scenario(data, find))
 
     history = with_cluster(name, play)

@@ -93,7 +93,7 @@ def usual_jobs() -> int:
 
 
 def is_assignment(word: str) -> bool:
-    """No algorithm has a dot in its name."""
+    """Whether the word names an assignment's file. No algorithm has a dot in its name."""
     return word.lower().endswith((".yaml", ".yml")) or ("." in word and os.path.isfile(word))  # noqa: PTH113
 
 
@@ -171,7 +171,7 @@ def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
 
 
 def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
-    """A file, or else one of the scenarios that come with Partita."""
+    """Reads a scenario from a file, or else one of those that come with Partita."""
     from partita.engine.scenario_file import read_scenario
     from partita.problems import find
 

@@ -1,4 +1,4 @@
-"""Results go to standard output, and progress to standard error."""
+"""Prints results to standard output, and progress to standard error."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ def console() -> Console:
 
 
 def show(parts: Iterable[RenderableType]) -> None:
-    """Lines of text are left to the terminal to wrap, so that paths and commands stay whole."""
+    """Prints a result. The terminal wraps lines of text, so that paths and commands stay whole."""
     out = console()
     for part in parts:
         with out.capture() as capture:
@@ -43,7 +43,7 @@ def note(text: str) -> None:
 
 
 def notice(text: str) -> None:
-    """A note that may quote a solution."""
+    """Prints a note that may quote a solution, with its control characters made harmless."""
     from partita.report.text import printable
 
     note(printable(text))

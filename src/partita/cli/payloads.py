@@ -1,4 +1,4 @@
-"""Files as the bytes fields of a call, which JSON would have in base64."""
+"""Reads and writes the bytes fields of a call as files, where JSON would have base64."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,8 +38,11 @@ class BytesField:
             raise InputError(f"{self.path} is too large: a call holds at most {most} MiB.")
 
     def save(self, response: Message) -> dict[str, str]:
-        """What to print in the field's place. A response with nothing in it, as for a thing that
-        was not found, must not empty a file that is there."""
+        """Writes the field to its file, and returns what to print in its place.
+
+        A response with nothing in it, as for a thing that was not found, must not empty a file that
+        is there.
+        """
         if not response.ByteSize():
             return {self.name: "not saved"}
         data = getattr(response, self.name)

@@ -44,7 +44,7 @@ def settle_seconds(text: str | None) -> float | None:
 
 
 def overrides(own_protocol: bool, settle: str | None, program: Path | None) -> "Overrides":
-    """What the three options change in a scenario."""
+    """Returns the scenario keys that `--own-protocol`, `--settle` and `--program` set."""
     from partita.engine.overrides import Overrides
     from partita.engine.program_source import read_keys
     from partita.engine.yaml_file import YamlFile

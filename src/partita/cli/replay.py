@@ -82,7 +82,7 @@ def replay(
 
 
 def _backends(named: str | None, stored: "Counterexample", solution: "Solution") -> "Backends":
-    """By default the one that found the failure, if it can run this solution."""
+    """Chooses the backends: by default the one that found the failure, if it fits."""
     from partita.engine.backend import Backends, needs_containers, real_backend
     from partita.engine.python_programs import starts_python
 

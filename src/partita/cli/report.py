@@ -1,4 +1,4 @@
-"""report."""
+"""The `report` command."""
 
 import webbrowser
 from collections.abc import Callable
@@ -105,20 +105,22 @@ def report(
     named = {out, svg, shiviz, csv}
     if out is None and (open_it or not (svg or shiviz or csv)):
         out = record.folder or (run if run.is_dir() else run.with_suffix(".html"))
-    jobs: dict[str, tuple[Path | None, str, Callable[[], bytes]]] = {
-        "report": (
-            out,
-            "excerpt.html" if start or stop else run_parts.REPORT,
-            lambda: page_bytes(record, span),
-        ),
-        "svg": (svg, "diagram.svg", drawing),
-        "shiviz": (shiviz, "shiviz.log", lambda: exports.shiviz_log(record, span)),
-        "csv": (csv, "events.csv", lambda: exports.events_csv(record, span)),
+    targets = {
+        "report": (out, "excerpt.html" if start or stop else run_parts.REPORT),
+        "svg": (svg, "diagram.svg"),
+        "shiviz": (shiviz, "shiviz.log"),
+        "csv": (csv, "events.csv"),
     }
-    paths = {k: to / usual if to.is_dir() else to for k, (to, usual, _) in jobs.items() if to}
+    contents: dict[str, Callable[[], bytes]] = {
+        "report": lambda: page_bytes(record, span),
+        "svg": drawing,
+        "shiviz": lambda: exports.shiviz_log(record, span),
+        "csv": lambda: exports.events_csv(record, span),
+    }
+    paths = {key: to / usual if to.is_dir() else to for key, (to, usual) in targets.items() if to}
     _check_targets(paths, named)
     for key, path in paths.items():
-        write_file(path, jobs[key][2]())
+        write_file(path, contents[key]())
     if open_it:
         webbrowser.open(paths["report"].resolve().as_uri())
     data = {key: str(path) for key, path in paths.items()}
@@ -126,7 +128,7 @@ def report(
 
 
 def _check_targets(paths: dict[str, Path], named: set[Path | None]) -> None:
-    """A file is written over only if its name says that it is such an export.
+    """Refuses to write over a file, unless its name says that it is such an export.
 
     A link is followed only if the user has `named` it, since a run's folder may be a stranger's.
     """

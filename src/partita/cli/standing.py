@@ -1,4 +1,4 @@
-"""up, status, call, logs and down."""
+"""The commands for a cluster that stays up: `up`, `status`, `call`, `logs` and `down`."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -257,7 +257,7 @@ def call(
         endings: list[asyncio.Future[Any]] = [calling, failure]
         await asyncio.wait(endings, timeout=timeout_s, return_when="FIRST_COMPLETED")
         if failure.done() and (line := log_line(failure.result())):
-            return f"node {node} failed: {line[1]}"
+            return f"node {node} failed: {line.text}"
         if calling.cancel():
             return f"{chosen.name} has not returned after {timeout}. It is still open at the node."
         if (response := calling.result()) is None:
@@ -290,9 +290,9 @@ def logs(
     node = None if which is None else systems.node_in(name, which)
 
     def print_line(event: Event) -> None:
-        if (line := log_line(event)) and (node is None or line[0] in (node, None)):
-            who = "network" if line[0] is None else f"node {line[0]}"
-            print(f"{event.time:9.3f}s {who:<8} {line[1]}", flush=True)
+        if (line := log_line(event)) and (node is None or line.node in (node, None)):
+            who = "network" if line.node is None else f"node {line.node}"
+            print(f"{event.time:9.3f}s {who:<8} {line.text}", flush=True)
 
     async def read(standing: "StandingCluster") -> None:
         if node is not None:

@@ -1,4 +1,4 @@
-"""sweep: many runs of one scenario, as a table and plots."""
+"""The `sweep` command, which makes many runs of one scenario into a table and plots."""
 
 import os
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What the commands need for an existing system: the options of `up`, names of nodes, and logs."""
+"""Supports the commands on an existing system: the options of `up`, names of nodes, and logs."""
 
 import re
 from dataclasses import replace
@@ -118,7 +118,7 @@ def with_options(
 
 
 def node_named(context: typer.Context, word: str) -> int:
-    """A callback for an argument that names a node."""
+    """Reads an argument that names a node, as a Typer callback."""
     return node_in(context.params["name"], word)
 
 

@@ -1,4 +1,4 @@
-"""watch."""
+"""The `watch` command."""
 
 import signal
 from contextlib import suppress
@@ -68,7 +68,7 @@ def _live(name: str, seconds: float) -> None:
     from partita.report.watch_data import watch_data
     from partita.report.watch_view import View
 
-    last_words: list[View | str] = []
+    final_output: list[View | str] = []
 
     async def follow(standing: "StandingCluster") -> None:
         glances: deque[Glance] = deque(maxlen=_GLANCES_PER_RATE)
@@ -78,9 +78,9 @@ def _live(name: str, seconds: float) -> None:
                 try:
                     glances.append(await standing.glance(live.console.height))
                 except MachineError:
-                    last_words.append("The cluster is down.")
+                    final_output.append("The cluster is down.")
                     return
-                last_words[:] = [view := View(watch_data(standing, glances[0], glances[-1]))]
+                final_output[:] = [view := View(watch_data(standing, glances[0], glances[-1]))]
                 live.update(view, refresh=True)
                 if (left_s := end_s - monotonic()) <= 0:
                     return
@@ -91,4 +91,4 @@ def _live(name: str, seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         with_cluster(name, follow)
-    show(last_words)
+    show(final_output)

@@ -1,1 +1,1 @@
-"""What every backend shares: the fabric between nodes, the shape of a run, the judge."""
+"""Holds what all backends share: the fabric between nodes, the orchestrator and the judge."""

@@ -23,7 +23,7 @@ from partita.model.scenario import Scenario
 from partita.node.contract import Contract, Rpc
 
 ONLY_CONFIRMED = ("Put",)
-"""Rpcs whose answer tells no more than that they were done, though its type has fields."""
+"""The rpcs for which an adapter may return None, though the response's type has fields."""
 _MAX_ERROR_CHARS = 500
 
 Library = Callable[[str, Sequence[str]], ModuleType]
@@ -31,7 +31,7 @@ Library = Callable[[str, Sequence[str]], ModuleType]
 
 
 class AdapterError(InputError):
-    """The adapter itself is wrong. That is its author's error, and no verdict on a program."""
+    """A mistake in the adapter itself, which is no verdict on a program."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def load(adapter: Adapter, contract: Contract, library: Library | None = None) -
     try:
         names = vars(_Importer(adapter, library or _real_library).run(adapter.main))
     except (Exception, SystemExit) as error:
-        raise mistake(adapter, error) from None
+        raise adapter_error(adapter, error) from None
     functions = {}
     for rpc in contract.client_rpcs.values():
         if function := names.get(rpc.handler, names.get(rpc.name)):
@@ -96,7 +96,7 @@ def unchanged(contract: Contract) -> LoadedAdapter:
     return LoadedAdapter(Adapter("", {}), functions, True, frozenset(grpc.StatusCode))
 
 
-def mistake(adapter: Adapter, error: BaseException) -> AdapterError:
+def adapter_error(adapter: Adapter, error: BaseException) -> AdapterError:
     """Describes an exception at the adapter's last line that it passed through."""
     place, text = adapter.main, str(error)
     for frame, line in traceback.walk_tb(error.__traceback__):

@@ -1,4 +1,4 @@
-"""Makes one run's client calls through an adapter, and says what each one's end means."""
+"""Makes one run's client calls through an adapter, and interprets how each one ended."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from partita.adapter import Flaw, Refused, Target, Unknown
-from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, LoadedAdapter, mistake
+from partita.engine.adapter import ONLY_CONFIRMED, AdapterError, LoadedAdapter, adapter_error
 from partita.engine.calls.answers import Closing
 from partita.engine.calls.parts import status_text
 from partita.model.trace import Blame
@@ -19,7 +19,7 @@ from partita.node.contract import Contract, Rpc
 _REFUSAL_PAUSE_S = 0.05
 _MAX_QUOTED_CHARS = 500
 _NO_ANSWER = (Unknown, ConnectionError, TimeoutError, URLError, HTTPException)
-_NEVER_A_FLAW = (
+_NEVER_A_FAILURE = (
     grpc.StatusCode.UNAVAILABLE,  # A fault can cause these two, whatever the program does.
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.UNIMPLEMENTED,  # This has a message of its own.
@@ -38,7 +38,7 @@ class Answer:
     def closing(
         self, node: int, number: int, rpc: str, *, optional: bool, may_fail: bool
     ) -> Closing:
-        """Judges an error as one of a program that needs no adapter is judged."""
+        """Judges the answer by the same rules as that of a program which needs no adapter."""
         flaw = None
         if self.flaw:
             flaw = Blame("exception", f"{rpc} failed: {self.flaw}")
@@ -78,7 +78,7 @@ class AdapterRun:
         except AdapterError:
             raise
         except (Exception, SystemExit) as error:
-            raise mistake(self._adapter.source, error) from None
+            raise adapter_error(self._adapter.source, error) from None
 
     def _call(self, target: Target, rpc: Rpc, data: bytes, addresses: Mapping[int, str]) -> Answer:
         function = self._adapter.functions[rpc.name]
@@ -101,7 +101,7 @@ class AdapterRun:
             return Answer(status="UNKNOWN")
         code = error.code()
         status = status_text(code.name, error.details())
-        if code in self._adapter.unknown or code in _NEVER_A_FLAW:
+        if code in self._adapter.unknown or code in _NEVER_A_FAILURE:
             return Answer(status=status)
         return Answer(flaw=f"it ended with {status}, which this API does not allow")
 

@@ -1,4 +1,4 @@
-"""The one interface behind which `sim`, `process` and `compose` stand.
+"""Defines the interface of the `sim`, `process` and `compose` backends, and chooses among them.
 
 Workloads and the orchestrator wait only through it, never through asyncio. That lets the simulator
 run them without an event loop, and decide when each client moves.
@@ -25,7 +25,7 @@ Listener = Callable[[Event], None]
 
 
 def needs_containers(solution: Solution, scenario: Scenario | None = None) -> str:
-    """What does, in words. Empty if nothing."""
+    """Returns, in words, what makes this run need containers. Empty if nothing does."""
     if scenario and scenario.system:
         return "a system from a Compose file"
     if solution.plain:
@@ -41,13 +41,13 @@ def needs_containers(solution: Solution, scenario: Scenario | None = None) -> st
 
 
 def usual_backend(solution: Solution, scenario: Scenario | None = None) -> str:
-    """The backend for a command that names none."""
+    """Returns the backend for a command that names none."""
     backend, program = real_backend(solution, scenario), solution.program
     return "sim" if backend == "process" and (not program or starts_python(program)) else backend
 
 
 def real_backend(solution: Solution, scenario: Scenario | None = None) -> str:
-    """The usual backend where the simulator will not do."""
+    """Returns the usual backend for a run that the simulator cannot make."""
     if needs_containers(solution, scenario):
         return "compose"
     has_image = solution.program and (solution.program.image or DOCKERFILE in solution.files)
@@ -66,7 +66,10 @@ class Backends:
     def choose(
         cls, named: str | None, solution: Solution, scenario: Scenario | None = None
     ) -> Self:
-        """A backend that the user has named is the only one. Raises InputError if it is unfit."""
+        """Chooses the backends. One that the user has named is the only one.
+
+        Raises InputError if it cannot run the solution.
+        """
         first = named or usual_backend(solution, scenario)
         require_fit(first, solution, scenario)
         may_leave = first == "sim" and solution.program and not named
@@ -88,6 +91,8 @@ def require_fit(backend: str, solution: Solution, scenario: Scenario | None = No
 
 @dataclass(frozen=True, slots=True)
 class Activity:
+    """What is still under way in a cluster, which tells whether its run may end."""
+
     idle: bool
     """Nothing will happen until a client call or a fault. False may mean unknown."""
     last_fault_s: float
@@ -98,7 +103,7 @@ class Activity:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """Some messages. None matches any."""
+    """Selects messages by sender, receiver and type. None matches any."""
 
     sender: int | None = None
     to: int | None = None
@@ -127,7 +132,7 @@ class Backend(Protocol):
     """A client's pause is cut to this."""
 
     async def start(self, setup: Setup, listener: Listener) -> None:
-        """Boot every node. Time zero is when this returns."""
+        """Boots every node. Time zero is when this returns."""
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording: ...
 
@@ -138,41 +143,41 @@ class Backend(Protocol):
     def sleep(self, seconds: float) -> Awaitable[None]: ...
 
     def think(self, seconds: float) -> Awaitable[None]:
-        """A client's pause, which a search may stretch or cut short."""
+        """Waits out a client's pause, which a search may stretch or cut short."""
 
     def spawn(self, work: Work) -> None:
-        """Run `work` in the background, until the run stops."""
+        """Runs `work` in the background, until the run stops."""
 
     def together(self, works: Sequence[Work]) -> Awaitable[None]: ...
 
     def within(self, work: Work, seconds: float) -> Awaitable[None]:
-        """Waits for `work`, but no longer than that. It then goes on in the background."""
+        """Waits for `work`, but at most `seconds`. It then goes on in the background."""
 
     async def until_halted(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """The result of `work`, or None as soon as there is a Failure or a Trouble."""
+        """Returns the result of `work`, or None as soon as there is a Failure or a Trouble."""
 
     # Acting.
 
     def call(self, node: int, rpc: str, request: bytes) -> Awaitable[bytes | None]:
-        """A client call. None means that the node was down or went down."""
+        """Makes a client call. Returns None if the node was down or went down."""
 
     async def inject(self, fault: Fault) -> None:
         """Returns once the fault holds: after a restart, the node has started."""
 
     async def calm(self) -> None:
-        """End delay, loss, duplication and reordering."""
+        """Ends delay, loss, duplication and reordering."""
 
     async def activity(self) -> Activity: ...
 
     # Choosing the order of deliveries by hand.
 
     async def hold(self, pattern: Pattern) -> None:
-        """From now on, such messages wait at their receiver's door."""
+        """Makes matching messages wait at their receiver from now on."""
 
     async def held(self) -> list[Send]: ...
 
     async def admit(self, message: int) -> None:
-        """Let one message in, now or when it arrives."""
+        """Delivers one held message, now or when it arrives."""
 
     async def release(self) -> None:
-        """Hold nothing any more, and let in all that waits."""
+        """Stops holding messages, and delivers all that wait."""

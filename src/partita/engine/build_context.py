@@ -1,4 +1,4 @@
-"""Reads a folder by value: the files that `docker build` would be given, or a program's."""
+"""Reads a folder into memory: the files that `docker build` would be given, or a program's."""
 
 from __future__ import annotations
 
@@ -71,7 +71,10 @@ def _walk(
     above: tuple[Path, ...],
     prefix: str = "",
 ) -> Iterator[tuple[str, Path]]:
-    """Follows links, since a solution holds only files. `above` ends with the folder to list."""
+    """Yields the name and path of everything below the last folder of `above`.
+
+    It follows links, since a solution holds only files.
+    """
     for entry in sorted(above[-1].iterdir()):
         name = prefix + entry.name
         if entry.name in _NEVER or name == "runs" or skips(entry):

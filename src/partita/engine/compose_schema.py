@@ -1,4 +1,4 @@
-"""A scenario's `compose:` section, which names a Compose file and the services that are nodes."""
+"""Reads a scenario's `compose:` section: a Compose file, and the services that are nodes."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from partita.model.system import System
 from partita.model.units import format_duration
 
 FAULTS = ("crash", "restart", "pause", "resume", "partition", "cut", "heal", "loss")
-"""Those that can be applied to an existing system."""
+"""The faults that can be applied to an existing system."""
 _USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _NAMING_KEYS = ("crash", "restart", "pause", "resume", "partition", "cut", "link", "after", "node")
 _OTHER_NAME = re.compile(r"(?i)\b(?!(self|peer|any)\b)[a-z][\w.-]*(?<!-)")
@@ -32,7 +32,7 @@ def cannot_apply(what: str) -> str:
 
 
 def _parse_names(value: object) -> tuple[str, ...]:
-    """A list, or `a,b,c`."""
+    """Reads a list of names, or a text like `a,b,c`."""
     items = value if isinstance(value, list | tuple) else str(value or "").split(",")
     if not all(isinstance(item, str) for item in items):
         raise ValueError("this takes a list of names, like [a, b, c].")
@@ -56,7 +56,7 @@ class ComposeSection(Settings):
     start_timeout: Annotated[Duration, Field(gt=0, le=3600)] = System((), ()).start_timeout_s
 
     def system(self, folder: Path) -> System:
-        """Raises KeyProblem."""
+        """Checks the section, and returns what it describes. Raises KeyProblem."""
         if not 1 <= len(self.nodes) <= MAX_REAL_NODES or all(map(str.isdecimal, self.nodes)):
             message = f"name up to {MAX_REAL_NODES} of the file's services, like [db1, db2, db3]."
             raise KeyProblem(message, "nodes")

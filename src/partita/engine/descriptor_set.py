@@ -16,7 +16,7 @@ _WELL_KNOWN = (
 
 
 def descriptor_set(files: Mapping[str, bytes]) -> bytes:
-    """A serialised FileDescriptorSet that one pool can hold, each file after its imports.
+    """Returns a serialised FileDescriptorSet for one pool, each file after its imports.
 
     Of two files that define one name, a module that was handed in wins, since it is what runs.
     """

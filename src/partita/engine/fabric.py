@@ -1,4 +1,4 @@
-"""All that lies between the nodes: links, faults, disks and the trace.
+"""Models all that lies between the nodes: links, faults, disks and the trace.
 
 It does no I/O and is handed the time. The simulator and the hub both drive it, which is why a
 fault means the same on every backend.
@@ -47,10 +47,10 @@ _SLOW_S = 2 * CALM_DELAY[1]
 
 
 class Hosts(Protocol):
-    """The nodes' bodies: objects in the simulator, processes behind the hub."""
+    """Runs the nodes for a fabric: as objects in the simulator, or processes behind the hub."""
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
-        """Load the solution, then call `Fabric.loaded`."""
+        """Loads the solution, and then calls `Fabric.loaded`."""
 
     def begin(self, incarnation: Incarnation) -> None: ...
 
@@ -60,12 +60,12 @@ class Hosts(Protocol):
     def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None: ...
 
     def changed(self, incarnation: Incarnation) -> None:
-        """The incarnation was just crashed, paused or resumed."""
+        """Hears that the incarnation has just crashed, paused or resumed."""
 
     def set_clock(self, incarnation: Incarnation, clock: Clock) -> None: ...
 
     def notice(self, event: Event) -> None:
-        """A report, a fault, a failure or a trouble, which the run may have to act on."""
+        """Hears of a report, fault, failure or trouble, which the run may have to act on."""
 
 
 class Fabric:
@@ -89,6 +89,7 @@ class Fabric:
         self.disks: dict[int, dict[str, bytes]] = {node: {} for node in setup.views}
         self.incarnations = {node: Incarnation(self, node, 0) for node in setup.views}
         self.certain = not (setup.solution.plain or setup.solution.program)
+        """Whether the trace has each node's events in exactly the node's own order."""
         self._awaited = ("paused", "starting") if setup.solution.program else ("paused",)
         """The states in which a node's messages wait for it."""
         self._cuts_drop = setup.lossy and not setup.solution.program
@@ -141,6 +142,7 @@ class Fabric:
         return not self._loading
 
     def loaded(self, incarnation: Incarnation) -> None:
+        """Starts a node that has loaded. The first boots all start together, with the last."""
         if incarnation.state != "starting":
             return
         incarnation.loaded = True
@@ -178,6 +180,7 @@ class Fabric:
         rpc: str = "",
         status: str = "",
     ) -> None:
+        """Records a message, and queues its arrival or drops it."""
         queue, now_s = self.queue, self.queue.now
         self.messages = number = self.messages + 1
         send = Send(
@@ -194,7 +197,7 @@ class Fabric:
         elif target is None or (target.blocked and target.state not in self._awaited):
             self.drop(to, number, "crashed")
         elif link.cuts and self._cuts_drop and not self._kernel_cuts:
-            self._meet_cut((0, 0, None, send, link, target))
+            self._hit_cut((0, 0, None, send, link, target))
         else:
             arrivals = link.aligned_arrivals(now_s) if lan else link.arrivals(now_s)
             arrival = self._throttle.catch if self._throttle else self._arrival
@@ -213,6 +216,7 @@ class Fabric:
     def transmit_shared(
         self, incarnation: Incarnation, lan: str, type: str, data: bytes, where: str
     ) -> None:
+        """Sends a message to every other member of a LAN."""
         links = self.setup.views[incarnation.node].links
         others = [
             to
@@ -233,21 +237,22 @@ class Fabric:
             self.on_drop(event)
 
     def intercept(self, catch: Callable[[Entry], None]) -> None:
-        """When due, messages sent from now on go to `catch`, which hands them to `arrive`."""
+        """Gives each later message to `catch` when it is due, which passes it to `arrive`."""
         self._arrival = catch
 
     def arrive(self, entry: Entry) -> None:
+        """Delivers a message that is due, unless a cut or its receiver's state is in the way."""
         _, _, _, send, link, target = entry
         if not (target.blocked or link.cuts):
             self.hosts.deliver(target, send)
         elif target.state == "crashed":
             target.delivered(send)
         elif link.cuts and not (self._kernel_cuts and target.blocked):
-            self._meet_cut(entry)
+            self._hit_cut(entry)
         else:
             self._held.append(entry)
 
-    def _meet_cut(self, entry: Entry) -> None:
+    def _hit_cut(self, entry: Entry) -> None:
         _, _, _, send, link, target = entry
         for cut in link.cuts:
             cut.touched += 1
@@ -265,7 +270,7 @@ class Fabric:
     def invoke(self, node: int, rpc: str, data: bytes, answer: Answer) -> None:
         invoke, incarnation = self.begin_call(node, rpc, data, answer), self.incarnations[node]
         if invoke.call in incarnation.calls:
-            entry = (invoke.time, next(self.queue.order), self._reach, invoke, incarnation)
+            entry = (invoke.time, next(self.queue.order), self._deliver_call, invoke, incarnation)
             heappush(self.queue.entries, entry)
 
     def begin_call(self, node: int, rpc: str, data: bytes, answer: Answer) -> Invoke:
@@ -280,7 +285,7 @@ class Fabric:
             incarnation.calls[invoke.call] = invoke, answer
         return invoke
 
-    def _reach(self, entry: Entry) -> None:
+    def _deliver_call(self, entry: Entry) -> None:
         _, _, _, invoke, incarnation = entry
         if incarnation.state == "running":
             self.hosts.invoke(incarnation, invoke)
@@ -290,7 +295,7 @@ class Fabric:
     # Faults.
 
     def apply(self, fault: Fault) -> None:
-        """Raises InputError if the fault's node is in no state for it."""
+        """Injects a fault. Raises InputError if the fault's node is in no state for it."""
         if unknown := [node for node in fault.nodes if node not in self.incarnations]:
             known = ", ".join(map(str, sorted(self.incarnations)))
             raise InputError(f"there is no node {unknown[0]}. The nodes are {known}.")
@@ -300,14 +305,15 @@ class Fabric:
             self.hosts.set_clock(self.incarnations[fault.node], clock)
         elif fault.strategy and fault.node:
             self.traitors.turn(fault.node, active := self._inject(fault))
-            self._undo_later(fault, self._repent, active)
+            self._undo_later(fault, self._undo_traitor, active)
         elif fault.node is None:
             active = self._inject(fault)
             self.links.add(active)
-            self._undo_later(fault, self._lift, active)
+            self._undo_later(fault, self._undo_link_fault, active)
         else:
             incarnation = self.incarnations[fault.node]
-            if incarnation.state not in NODE_MOVES[fault.kind][0]:
+            allowed, _ = NODE_MOVES[fault.kind]
+            if incarnation.state not in allowed:
                 raise InputError(
                     f"cannot {fault.kind} node {incarnation.node}: it is {incarnation.state}."
                 )
@@ -315,7 +321,7 @@ class Fabric:
         self.queue.put_back(self._held)
 
     def fire(self, fault: Fault) -> None:
-        """Apply a planned fault. If that cannot be done, the trace's end says so."""
+        """Injects a planned fault. If that cannot be done, the trace's end says so."""
         try:
             self.apply(fault)
         except InputError as error:
@@ -330,16 +336,16 @@ class Fabric:
             self.boot(successor)
             return
         active = self._inject(fault, touched=1)
-        incarnation.state = state = NODE_MOVES[fault.kind][1]
+        _, state = NODE_MOVES[fault.kind]
+        incarnation.state = state
         self.hosts.changed(incarnation)
         incarnation.become(state)
         if state == "crashed" and incarnation.doubted and not self.setup.standing:
             self.blame(incarnation.node, incarnation.doubted)
-        self._undo_later(fault, self._revive, active, incarnation)
+        self._undo_later(fault, self._undo_node_fault, active, incarnation)
 
     def _inject(self, fault: Fault, touched: int = 0) -> ActiveFault:
-        self.record(event := Inject(self.queue.now, fault))
-        self.hosts.notice(event)
+        self.announce(Inject(self.queue.now, fault))
         self.disturb(self.queue.now)
         self._injected.append(active := ActiveFault(fault, touched))
         return active
@@ -349,8 +355,9 @@ class Fabric:
             self.queue.add(self.queue.now + fault.lasts_s, undo, *details)
             self.disturb(self.queue.now + fault.lasts_s)
 
-    def _lift(self, entry: Entry) -> None:
-        self.lift(entry[3])
+    def _undo_link_fault(self, entry: Entry) -> None:
+        _, _, _, active = entry
+        self.lift(active)
 
     def lift(self, active: ActiveFault) -> None:
         """Ends one fault on the network, if it still holds."""
@@ -359,24 +366,24 @@ class Fabric:
             self.links.remove(active)
             self.queue.put_back(self._held)
 
-    def _revive(self, entry: Entry) -> None:
+    def _undo_node_fault(self, entry: Entry) -> None:
         _, _, _, active, incarnation = entry
         undo = Fault("restart" if active.fault.kind == "crash" else "resume", incarnation.node)
-        if (
-            self.incarnations[incarnation.node] is incarnation
-            and incarnation.state in NODE_MOVES[undo.kind][0]
-        ):
+        allowed, _ = NODE_MOVES[undo.kind]
+        if self.incarnations[incarnation.node] is incarnation and incarnation.state in allowed:
             self.apply(undo)
 
-    def _repent(self, entry: Entry) -> None:
-        if (active := entry[3]) in self.traitors.faults:
+    def _undo_traitor(self, entry: Entry) -> None:
+        _, _, _, active = entry
+        if active in self.traitors.faults:
             self.apply(Fault("byzantine", active.fault.node, strategy=("honest",)))
 
     def disturb(self, time_s: float) -> None:
+        """Puts off the end of the run, as a fault at that time does."""
         self._last_fault_s = max(self._last_fault_s, time_s)
 
     def fall_behind(self) -> None:
-        """Real nodes cannot keep up with their messages, so time passing shows nothing."""
+        """Notes that real nodes lag behind their messages, so time passing shows nothing."""
         self._last_arrival_s = max(self._last_arrival_s, self.queue.now + _BEHIND_S)
         if self.setup.standing:  # It cannot be run again more slowly.
             self.storm.prolong(self.queue.now, MAX_TIME_SCALE)
@@ -388,11 +395,17 @@ class Fabric:
         return Activity(idle, self._last_fault_s - now_s, self._last_arrival_s - now_s)
 
     def calm(self) -> None:
+        """Ends delay, loss, duplication and reordering, so that liveness can be judged."""
         if self._throttle:
             self._throttle.calm()
         if self.links.calm():
             self.record(Calm(self.queue.now))
             self.disturb(self.queue.now)
+
+    def announce(self, event: Event) -> None:
+        """Records an event, and tells the hosts of it."""
+        self.record(event)
+        self.hosts.notice(event)
 
     # Endings.
 
@@ -404,12 +417,12 @@ class Fabric:
         self.blame(incarnation.node, Blame("message-storm", message, frames))
 
     def blame(self, node: int, blame: Blame) -> None:
-        self.record(event := Failure(self.queue.now, node, blame))
-        self.hosts.notice(event)
+        """Records a failure of the solution."""
+        self.announce(Failure(self.queue.now, node, blame))
 
     def trouble(self, message: str) -> None:
-        self.record(event := Trouble(self.queue.now, message))
-        self.hosts.notice(event)
+        """Records a problem of the testbed, which makes the run inconclusive."""
+        self.announce(Trouble(self.queue.now, message))
 
     def end(
         self, *, settled: bool, idle: bool, expired: int = 0, busy: bool = False, abandoned: int = 0

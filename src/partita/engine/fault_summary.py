@@ -1,9 +1,10 @@
-"""The faults of a scenario as they are planned, or as a run's trace shows them."""
+"""Summarises a scenario's faults, either as planned or as a run's trace shows them."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import inf
+from operator import itemgetter
 
 from partita.model.faults import Fault, FaultKind, Planned, left_down
 from partita.model.scenario import Scenario
@@ -30,7 +31,7 @@ class FaultSummary:
 
 
 def planned_faults(scenario: Scenario) -> FaultSummary:
-    """What is certain if every fault fires. Only a run shows when a trigger does."""
+    """Summarises what is certain if every fault fires. Only a run times a trigger."""
     faults = [planned.fault for planned in scenario.faults]
     kinds = {fault.kind for fault in faults}
     lasting = {fault.kind for fault in faults if fault.lasts_s is None}
@@ -51,7 +52,7 @@ def _down_by_timetable(scenario: Scenario) -> list[int]:
     timed = [(p.at_s, p.fault) for p in scenario.faults if p.at_s is not None]
     back_s: dict[int | None, float] = {}
     counts = []
-    for at_s, fault in sorted(timed, key=lambda pair: pair[0]):
+    for at_s, fault in sorted(timed, key=itemgetter(0)):
         back_s = {node: time_s for node, time_s in back_s.items() if time_s > at_s}
         if fault.kind == "restart":
             back_s.pop(fault.node, None)
@@ -65,7 +66,7 @@ def _down_by_timetable(scenario: Scenario) -> list[int]:
 def observed_faults(
     scenario: Scenario, events: Sequence[Event], latecomers: Collection[int]
 ) -> FaultSummary:
-    """What the scenario's faults did in this run.
+    """Summarises what the scenario's faults did in this run.
 
     A fault that the workload injects is part of the lab, so by itself it never leaves the model.
     A node that the workload crashed does count as down, beside those that the scenario crashed.
@@ -115,7 +116,7 @@ class _Reader:
         self._follow_nodes(position, event, planned=planned)
 
     def _plan_of(self, injected: Fault) -> Fault | None:
-        """The fault of the scenario that this one is, if any."""
+        """Returns the scenario's fault that this injected one stands for, if any."""
         if self._unfired[injected] > 0:
             return injected
         waiting = (fault for fault, count in self._unfired.items() if count and fault.has_roles)

@@ -1,4 +1,4 @@
-"""Lies, made from descriptors alone. A forged message is always a valid one of its type."""
+"""Forges messages for Byzantine nodes. A forged message is always a valid one of its type."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -15,7 +15,9 @@ Place = tuple[Any, Any, Any]
 
 
 class Forger:
-    """`forgeable` names fields as `Type.field`. If it is empty, every field of every message is.
+    """Changes the values in peer messages, from their descriptors alone.
+
+    `forgeable` names fields as `Type.field`. If it is empty, every field of every message is.
 
     Raises ValueError for a name that the contract does not have.
     """
@@ -35,8 +37,11 @@ class Forger:
         return type in self._fields
 
     def forge(self, type: str, data: bytes, choices: Stream | None = None) -> bytes:
-        """Every value moves by one step, so that two liars agree. With `choices`, one value or all
-        move by some step. A message that holds no value stays as it is."""
+        """Returns the message with other values. One that holds no value stays as it is.
+
+        Every value moves by one step, so that two liars agree. With `choices`, one value or all
+        move by a random step.
+        """
         try:
             message = self._kinds[type].FromString(data)
         except DecodeError:
@@ -52,7 +57,7 @@ class Forger:
 
 
 def _places(message: Message, fields: Iterable[Any]) -> Iterator[Place]:
-    """What is absent stays absent, and lists and maps keep their lengths and keys."""
+    """Yields each value that can be forged. Absent fields, lengths and keys never change."""
     for field in fields:
         value = getattr(message, field.name)
         if field.message_type and field.message_type.GetOptions().map_entry:
@@ -62,9 +67,10 @@ def _places(message: Message, fields: Iterable[Any]) -> Iterator[Place]:
             held = [(field, value, index) for index in range(len(value))]
         else:
             present = not field.has_presence or message.HasField(field.name)
-            held = [(field, message, field.name)] * present
+            held = [(field, message, field.name)] if present else []
         for place in held:
-            if inner := place[0].message_type:
+            descriptor, _, _ = place
+            if inner := descriptor.message_type:
                 yield from _places(_read(place), inner.fields)
             else:
                 yield place

@@ -1,4 +1,4 @@
-"""Between the fabric and a real node's stream: what it is told, and what its frames mean."""
+"""Translates between the fabric and the frames on a real node's stream."""
 
 import json
 from dataclasses import replace
@@ -28,7 +28,7 @@ def set_clock(clock: Clock) -> ToNode:
 
 
 def pass_on(incarnation: Incarnation, kind: str | None, frame: FromNode) -> bool:
-    """Hand one of a node's outputs to its incarnation. Says whether the frame was one."""
+    """Hands a node's output to its incarnation. Returns False for any other kind of frame."""
     match kind:
         case "send" if frame.send.lan:
             incarnation.send_shared(

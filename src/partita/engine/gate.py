@@ -1,4 +1,4 @@
-"""Keeps chosen messages waiting until they are let in by hand."""
+"""Keeps chosen messages waiting until a test or a replay admits them."""
 
 from collections import Counter
 
@@ -9,7 +9,7 @@ from partita.model.trace import Send
 
 
 class Gate:
-    """On FIFO links, a message that waits keeps those behind it waiting too."""
+    """Holds the messages that match a pattern. On FIFO links, those behind them wait too."""
 
     def __init__(self, fabric: Fabric) -> None:
         self._fabric = fabric
@@ -22,7 +22,7 @@ class Gate:
         self._fabric.intercept(self._catch)
 
     def held(self) -> list[Send]:
-        return [entry[3] for entry in self._waiting]
+        return [send for _, _, _, send, _, _ in self._waiting]
 
     def admit(self, message: int) -> None:
         self._admitted[message] += 1
@@ -36,11 +36,11 @@ class Gate:
         self._fabric.queue.put_back(self._waiting)
 
     def _catch(self, entry: Entry) -> None:
-        send: Send = entry[3]
+        _, _, _, send, link, _ = entry
         if self._admitted[send.message]:
             self._admitted[send.message] -= 1
         elif any(pattern.matches(send) for pattern in self._patterns) or (
-            self._fabric.setup.fifo and any(other[4] is entry[4] for other in self._waiting)
+            self._fabric.setup.fifo and any(other is link for _, _, _, _, other, _ in self._waiting)
         ):
             self._waiting.append(entry)
             return

@@ -65,7 +65,7 @@ class _Generator:
         }
 
     def replace_unusable(self) -> None:
-        """Makes anew each module that is too old or too new for the installed libraries."""
+        """Regenerates each module that is too old or too new for the installed libraries."""
         for name, data in list(self._files.items()):
             folder, file = posixpath.split(name)
             found = _MODULE.fullmatch(file.removesuffix(".py")) if file.endswith(".py") else None
@@ -97,16 +97,17 @@ class _Generator:
                 self._add(folder, module, proto)
 
     def flag_stale(self, originals: Mapping[str, bytes]) -> None:
-        """Has a module that no longer matches its `.proto` say so in the program's output."""
+        """Makes each module that no longer matches its `.proto` print a warning."""
         for name, descriptor in handed_in(originals).items():
             proto = self._proto_of(posixpath.basename(name).removesuffix("_pb2.py"), name)
             fresh = self._compiled[proto].descriptors if proto else ()
             if not fresh or self._files[name] != originals[name]:
                 continue
             if differences := _members(fresh[-1]) ^ _members(descriptor):
+                member, _ = min(differences)
                 warning = (
                     f"warning: {name} does not match {proto}: they differ at "
-                    f"{min(differences)[0]}. Generate it again, or delete it and Partita will."
+                    f"{member}. Generate it again, or delete it and Partita will."
                 )
                 line = f"\nprint({warning!r}, file=__import__('sys').stderr)\n"
                 self._files[name] += line.encode()
@@ -143,7 +144,7 @@ class _Generator:
 
 
 def _generated_imports(source: bytes) -> Iterator[tuple[int, str, str]]:
-    """Each generated module that the code imports: its leading dots, package's path and name."""
+    """Yields the leading dots, package path and name of each `_pb2` import."""
     for node in ast.walk(parse(source)):
         level, names = 0, []
         match node:
@@ -191,7 +192,7 @@ def _members(file: FileDescriptorProto) -> set[tuple[str, int]]:
 
 
 def _raising(problem: Blame) -> bytes:
-    """A module whose traceback ends at the line of the `.proto` file."""
+    """Returns a module that raises an error at the line of the `.proto` file."""
     frame = problem.frames[0]
     place = (frame.file, frame.line, None, frame.text)
     return f"raise SyntaxError({problem.message!r}, {place!r})\n".encode()

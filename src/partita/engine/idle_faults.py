@@ -34,7 +34,10 @@ def _only_ends_others(fault: Fault) -> bool:
 
 
 def _acts_on_messages(algorithm: Algorithm, fault: Fault) -> bool:
-    """Where nodes are told of a failed link, it acts even if they then send nothing on it."""
+    """Whether the fault has an effect only if a message meets it.
+
+    Where nodes are told of a failed link, it acts even if they then send nothing on it.
+    """
     if fault.kind in ("partition", "cut"):
         return not algorithm.problem.notices
     return fault.node is None or fault.kind == "byzantine"

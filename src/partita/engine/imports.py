@@ -12,7 +12,7 @@ from partita.model.errors import InputError
 from partita.model.limits import MAX_SOLUTION_BYTES
 
 _MOST_LINES = 5_000
-"""That are read of a file which does not parse."""
+"""How many lines are read of a file that does not parse."""
 _UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
 _DOCSTRING = re.compile(r"""("{3}|'{3}).*?\1""", re.DOTALL)
 _LONG_IMPORT = re.compile(r"\bfrom +[\w.]{1,200} +import *\([^)]{0,2000}\)")
@@ -52,7 +52,7 @@ class Modules:
 
 
 def parse(source: bytes) -> ast.Module:
-    """The syntax tree or, failing that, what each line gives of imports, strings and names.
+    """Returns the syntax tree or, failing that, the imports, strings and names of each line.
 
     The file may be written for a newer Python than this one. If it is wrong, the loader says so.
     """
@@ -100,5 +100,5 @@ def _imports(tree: ast.Module, package: tuple[str, ...]) -> Iterator[tuple[str, 
 
 
 def _is_all(target: ast.expr) -> bool:
-    """`from package import *` imports the modules that the package lists in `__all__`."""
+    """Whether it is `__all__`, whose modules `from package import *` imports."""
     return isinstance(target, ast.Name) and target.id == "__all__"

@@ -1,16 +1,22 @@
-"""One boot of one node, as the fabric sees it: everything that the node does passes through."""
+"""Records the outputs of one boot of one node, and passes them on to the fabric."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from partita.model.faults import NodeState, Step
+from partita.engine.event_queue import EventQueue
+from partita.engine.links import DirectedLink
+from partita.engine.storm import StormDetector
+from partita.engine.triggers import Triggers
+from partita.model.faults import Fault, NodeState, Step
 from partita.model.trace import (
     Abort,
     Blame,
     Deliver,
+    DropReason,
+    Event,
     Invoke,
     Log,
     Report,
@@ -21,26 +27,62 @@ from partita.model.trace import (
     Write,
 )
 
-if TYPE_CHECKING:
-    from partita.engine.fabric import Fabric
-    from partita.engine.links import DirectedLink
-
 Answer = Callable[[bytes | None], None]
 """Gets a client call's response, or None if the node was down."""
 
 
-class Incarnation:
-    """A fault takes hold here, between two outputs, however long the process takes to notice.
+class FabricPort(Protocol):
+    """The part of `Fabric` that an incarnation uses."""
 
-    A crashed incarnation's outputs vanish, and a paused one's wait for the resume.
+    queue: EventQueue
+    record: Callable[[Event], None]
+    triggers: Triggers
+    storm: StormDetector
+    disks: dict[int, dict[str, bytes]]
+    certain: bool
+
+    def transmit(
+        self,
+        sender: Incarnation,
+        to: int,
+        type: str,
+        data: bytes,
+        call: int,
+        where: str,
+        lan: str,
+        /,
+    ) -> None: ...
+
+    def transmit_shared(
+        self, sender: Incarnation, lan: str, type: str, data: bytes, where: str, /
+    ) -> None: ...
+
+    def drop(self, to: int, message: int, reason: DropReason) -> None: ...
+
+    def fire(self, fault: Fault) -> None: ...
+
+    def announce(self, event: Event) -> None: ...
+
+    def blame(self, node: int, blame: Blame) -> None: ...
+
+    def blame_storm(self, incarnation: Incarnation, type: str) -> None: ...
+
+
+class Incarnation:
+    """One boot of one node, from its start to its crash.
+
+    A fault takes hold here, between two outputs, however long the process takes to notice. A
+    crashed incarnation's outputs vanish, and a paused one's wait for the resume.
     """
 
-    def __init__(self, fabric: Fabric, node: int, number: int) -> None:
+    def __init__(self, fabric: FabricPort, node: int, number: int) -> None:
         self.node, self.number = node, number
         self.state: NodeState = "starting"
         self.blocked = True
+        """Whether it is in any state but running, so that its outputs wait or vanish."""
         self.loaded = self.over = False
         self.doubted: Blame | None = None
+        """A possible failure, which counts if the node crashes or ends paused while it stands."""
         self.links: dict[int, DirectedLink] = {}
         self.calls: dict[int, tuple[Invoke, Answer]] = {}
         self._fabric, self._queue, self._record = fabric, fabric.queue, fabric.record
@@ -48,7 +90,9 @@ class Incarnation:
         self._backlog: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
 
     def become(self, state: NodeState) -> None:
-        self.state, self.blocked = state, state != "running"
+        """Changes the state. A crash aborts the open calls, and a resume releases the outputs."""
+        self.state = state
+        self.blocked = state != "running"
         if state == "crashed":
             calls, self.calls = self.calls, {}
             for call, (_, answer) in calls.items():
@@ -59,8 +103,9 @@ class Incarnation:
             output(*arguments)
 
     def silence(self) -> None:
-        """The run is over: nothing more that this node does is recorded."""
-        self.state, self.blocked, self.over = "crashed", True, True
+        """Stops recording what this node does, since the run is over."""
+        self.state = "crashed"
+        self.blocked = self.over = True
 
     def _later(self, output: Callable[..., None], *arguments: Any) -> None:
         if self.state != "crashed":
@@ -88,14 +133,15 @@ class Incarnation:
         return self._record(Serve(self._queue.now, self.node, call, self._fabric.certain))
 
     def waiting(self, waits: dict[int, str]) -> None:
+        """Records the line at which each open client call waits."""
         for call, where in sorted(waits.items()):
             if call in self.calls:
                 self._record(Waiting(self._queue.now, self.node, call, where))
 
-    # The node's outlet.
+    # The node's outputs.
 
     def output(self, action: Callable[..., None], *arguments: Any) -> None:
-        """Takes any other action of the node's: now, once it runs, or never if it has crashed."""
+        """Runs an action of the node's: now, once the node runs, or never if it has crashed."""
         if self.blocked:
             self._later(self.output, action, *arguments)
         else:
@@ -120,8 +166,7 @@ class Incarnation:
         if self.blocked:
             self._later(self.report, type, data)
             return
-        self._record(event := Report(self._queue.now, self.node, type, data))
-        self._fabric.hosts.notice(event)
+        self._fabric.announce(Report(self._queue.now, self.node, type, data))
         if self._fabric.storm.add_output(self._queue.now, len(data)):
             self._fabric.blame_storm(self, type)
         self.step("reports", type)
@@ -138,7 +183,7 @@ class Incarnation:
                 self.step("returns", invoke.rpc)
 
     def aborted(self, call: int, status: str) -> None:
-        """The node has ended a client call with an error, which leaves its outcome unknown."""
+        """Ends a client call with an error, which leaves its outcome unknown."""
         if self.blocked:
             self._later(self.aborted, call, status)
         elif call in self.calls:
@@ -152,9 +197,10 @@ class Incarnation:
             return
         disk = self._fabric.disks[self.node]
         for key, value in changes.items():
-            disk[key] = value
-            if not value:
-                del disk[key]
+            if value:
+                disk[key] = value
+            else:
+                disk.pop(key, None)
         self._record(Write(self._queue.now, self.node, keys := tuple(sorted(changes))))
         if self._fabric.storm.add_output(self._queue.now, 0):
             self._fabric.blame_storm(self, "disk write")

@@ -1,7 +1,9 @@
-"""From a trace to one of the three verdicts."""
+"""Judges a trace as a pass, a failure or inconclusive."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
+from typing import NamedTuple
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm, NotJudged
@@ -22,6 +24,15 @@ from partita.model.trace import (
 from partita.model.verdict import NOTHING_JUDGED, Judgement, Violation
 
 
+class _Overrun(NamedTuple):
+    """Stalls of the machine that broke the model's bound on delay."""
+
+    stalled_s: float
+    slack_s: float
+    """How long the machine could have stalled without breaking it."""
+    bound_s: float
+
+
 def judge(algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]) -> Judgement:
     """Judges the trace of a whole run."""
     return judge_history(algorithm, History(scenario, events))
@@ -37,7 +48,7 @@ def judge_history(algorithm: Algorithm, history: History) -> Judgement:
 
 
 def _call_expired(algorithm: Algorithm, history: History, judgement: Judgement) -> bool:
-    """The network made a program's call fail, though the model promises that none does."""
+    """Whether the network made a program's call fail, which the model rules out."""
     if not (history.end and history.end.expired):
         return False
     if any(each.property == "load-error" for each in judgement.violations):
@@ -47,14 +58,16 @@ def _call_expired(algorithm: Algorithm, history: History, judgement: Judgement) 
 
 
 def _judge_run(algorithm: Algorithm, history: History) -> Judgement:
-    troubles, overrun = history.all(Trouble), _overrun(algorithm, history)
-    for position, failure in history.all(Failure)[:1]:
+    overrun = _overrun(algorithm, history)
+    trouble_at, trouble = next(iter(history.all(Trouble)), (inf, None))
+    if failures := history.all(Failure):
+        position, failure = failures[0]
         # An assertion may rest on the bound on delay. A loop or a storm causes stalls itself.
         excused = overrun and failure.blame.kind == "exception"
-        if not (excused or (troubles and troubles[0][0] < position)):
+        if not excused and position < trouble_at:
             return _judge_failure(algorithm, history, position, failure, stalled=bool(overrun))
-    if troubles:
-        return replace(_unjudged(algorithm, history, troubles[0][1].message), worth_retrying=True)
+    if trouble:
+        return replace(_unjudged(algorithm, history, trouble.message), worth_retrying=True)
     judgement = _judge_properties(algorithm, history)
     # A load cannot be made again, and a program's run is dear, so there a stall only excuses.
     if overrun and (judgement.violations or (history.from_boot and not history.of_program)):
@@ -77,7 +90,7 @@ def _judge_run(algorithm: Algorithm, history: History) -> Judgement:
 
 
 def _judge_properties(algorithm: Algorithm, history: History) -> Judgement:
-    """The verdict by the properties alone. Of two with one name, either may judge it."""
+    """Gives the verdict by the properties alone. Of two with one name, either may judge."""
     violations: list[Violation] = []
     reasons: dict[str, str | None] = {}
     for each in algorithm.judged_by(history.scenario):
@@ -98,7 +111,7 @@ def _judge_properties(algorithm: Algorithm, history: History) -> Judgement:
 
 
 def _unjudged(algorithm: Algorithm, history: History, reason: str) -> Judgement:
-    """An inconclusive verdict, for a run on which no property is even tried."""
+    """Gives the inconclusive verdict for a run on which no property is even tried."""
     return Judgement(
         "inconclusive",
         reason=reason,
@@ -111,10 +124,10 @@ def _unjudged(algorithm: Algorithm, history: History, reason: str) -> Judgement:
 def _judge_failure(
     algorithm: Algorithm, history: History, position: int, failure: Failure, *, stalled: bool
 ) -> Judgement:
-    """The verdict on a run that ended at an exception, an endless loop or their like."""
+    """Gives the verdict on a run that ended at an exception, an endless loop or the like."""
     violation = blamed(position, failure)
     cut_short = _unjudged(algorithm, history, f"the run ended at the {violation.property}")
-    if _betrayed(algorithm, history, position, failure):
+    if _follows_excess_treason(algorithm, history, position, failure):
         if broken := tuple(algorithm.violations(history)):
             return replace(cut_short, verdict="fail", violations=broken, reason="")
         why = "a node raised an exception after treason that the model rules out"
@@ -126,14 +139,17 @@ def _judge_failure(
 
 
 def blamed(position: int, failure: Failure) -> Violation:
+    """Returns the violation that a solution's failure amounts to."""
     blame = failure.blame
     place = f"{blame.frames[-1]}: " if blame.frames else ""
     node = "" if blame.kind == "load-error" or not failure.node else f" (on node {failure.node})"
     return Violation(blame.kind, f"{place}{blame.message}{node}", (position,), blame.frames)
 
 
-def _betrayed(algorithm: Algorithm, history: History, position: int, failure: Failure) -> bool:
-    """The exception may come of a lie or a silence that the solution was told it need not fear."""
+def _follows_excess_treason(
+    algorithm: Algorithm, history: History, position: int, failure: Failure
+) -> bool:
+    """Whether an exception may come of Byzantine faults that the model rules out."""
     scenario, faults = history.scenario, (inject.fault for _, inject in history.all(Inject))
     if failure.blame.kind != "exception" or scenario.violates == "exception":
         return False
@@ -147,8 +163,8 @@ def _betrayed(algorithm: Algorithm, history: History, position: int, failure: Fa
     )
 
 
-def _overrun(algorithm: Algorithm, history: History) -> tuple[float, float, float] | None:
-    """If the machine broke the bound on delay: its stalls, the slack for them, and the bound.
+def _overrun(algorithm: Algorithm, history: History) -> _Overrun | None:
+    """Returns the machine's stalls if they broke the bound on delay.
 
     Such a run shows nothing, for or against a solution that relies on the bound.
     """
@@ -159,22 +175,27 @@ def _overrun(algorithm: Algorithm, history: History) -> tuple[float, float, floa
     slack_s = bound_s / 2 - history.scenario.longest_delay_s
     slack_s = slack_s if slack_s > 0 else bound_s / 2
     stalled_s = _most_within([stall for _, stall in stalls], bound_s / 2)
-    return (stalled_s, slack_s, bound_s) if stalled_s >= slack_s else None
+    return _Overrun(stalled_s, slack_s, bound_s) if stalled_s >= slack_s else None
 
 
 def _most_within(stalls: list[Stall], window_s: float) -> float:
-    """One message can meet several stalls, so add up those that begin within one window."""
-    spans: list[list[float]] = []
+    """Returns the longest total of stalls that begin within one window.
+
+    One message can meet all of them.
+    """
+    starts: list[float] = []
+    ends: list[float] = []
     for began_s, ended_s in sorted((stall.time - stall.seconds, stall.time) for stall in stalls):
-        if spans and began_s <= spans[-1][1]:
-            spans[-1][1] = max(spans[-1][1], ended_s)
+        if ends and began_s <= ends[-1]:
+            ends[-1] = max(ends[-1], ended_s)
         else:
-            spans.append([began_s, ended_s])
+            starts.append(began_s)
+            ends.append(ended_s)
     most_s, total_s, first = 0.0, 0.0, 0
-    for began_s, ended_s in spans:
+    for began_s, ended_s in zip(starts, ends, strict=True):
         total_s += ended_s - began_s
-        while spans[first][0] < began_s - window_s:
-            total_s -= spans[first][1] - spans[first][0]
+        while starts[first] < began_s - window_s:
+            total_s -= ends[first] - starts[first]
             first += 1
         most_s = max(most_s, total_s)
     return round(most_s, 6)

@@ -1,4 +1,4 @@
-"""The command, variables and files with which one node of an ordinary program starts."""
+"""Works out the command, variables and files with which a node of an ordinary program starts."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ _NAME = r"[A-Za-z_][\w-]*(?:\.[\w-]+)*"
 PLACEHOLDER = re.compile(rf"\{{(?P<text>\{{{_NAME}\}})\}}|(?<!\$)\{{(?P<name>{_NAME})\}}")
 """`{{id}}` is the text `{id}`. Other braces, such as those of JSON or `${HOME}`, are plain text."""
 ENTRY_PLACEHOLDERS = ("id", "index", "address", "host", "port", "role")
-"""Those of one entry of the peer list."""
+"""The placeholders that one entry of the peer list may use."""
 PEER_LISTS = ("{peers}", "{addresses}")
 _SHELL_TOKEN = re.compile(rf"\\.|['\"]|{PLACEHOLDER.pattern}", re.DOTALL)
 VARIABLES = {
@@ -36,7 +36,7 @@ NODE_PLACEHOLDERS = tuple(
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """Where one node is."""
+    """The address, ports and data folder of one node."""
 
     address: str
     """The `host:port` at which the others reach it, which is the hub's."""
@@ -124,7 +124,7 @@ def _value(found: re.Match[str], values: Mapping[str, str]) -> str:
 
 
 def _command(program: Program, values: Mapping[str, str]) -> tuple[str, ...]:
-    """`{peers}` on its own becomes several words if spaces separate its entries."""
+    """Returns the command's words. `{peers}` on its own is several, if spaces separate it."""
     spread = program.peers.separator.isspace()
     if program.shell:
         return "sh", "-c", _fill_script(program.command[0], values, spread=spread)

@@ -1,4 +1,4 @@
-"""The ways to write links and LANs in a scenario's `topology`."""
+"""Parses the links and LANs of a scenario's `topology`."""
 
 import re
 from collections.abc import Mapping
@@ -18,8 +18,8 @@ _NAME = re.compile(r"[^\W\d][\w-]{0,29}")
 _WORD = re.compile(rf"(lan|hosts|routers|{'|'.join(SPECIAL)})\s+(.+)", re.IGNORECASE)
 
 
-class Written(NamedTuple):
-    """An edge."""
+class WrittenEdge(NamedTuple):
+    """An edge as the user wrote it. With an arrow, it goes one way."""
 
     source: int
     target: int
@@ -32,7 +32,7 @@ def _parse_weight(value: object) -> int:
 
 
 def _parse_ids(value: object) -> tuple[int, ...]:
-    """Also `1 2 3`."""
+    """Reads a list of ids, or a text like `1 2 3`."""
     return parse_nodes(value.replace(",", " ").split() if isinstance(value, str) else value)
 
 
@@ -52,13 +52,13 @@ class _LongLan(Settings):
 
 
 def _weighed(value: object) -> tuple[object, int]:
-    """What comes before `: 3`, `= 3` or `weight 3`, and that weight."""
+    """Splits a weight like `: 3`, `= 3` or `weight 3` off the end of a value."""
     if isinstance(value, str) and (written := _WEIGHED.fullmatch(value.strip())):
         return written[1].strip(), _parse_weight(written[2])
     return value, 1
 
 
-def parse_edge(value: object) -> Written:
+def parse_edge(value: object) -> WrittenEdge:
     if not isinstance(value, Mapping):
         value, weight = _weighed(value)
     elif len(value) == 1 and str(key := next(iter(value)))[:1].isdigit():
@@ -77,7 +77,7 @@ def parse_edge(value: object) -> Written:
     if str(value[0]) == str(value[1]):
         raise ValueError("an edge joins two different nodes.")
     source, target = parse_nodes(value)
-    return Written(source, target, bool(arrow), weight)
+    return WrittenEdge(source, target, bool(arrow), weight)
 
 
 def _items(text: str) -> list[str]:
@@ -106,7 +106,7 @@ def _parse_lan(name: str, value: object) -> Link:
 
 
 def _parse_lans(value: object) -> tuple[Link, ...]:
-    """By name, or as a list, whose LANs are named a, b and so on."""
+    """Reads LANs by name, or from a list, whose LANs are named a, b and so on."""
     if not isinstance(value, Mapping | list | tuple):
         raise ValueError("write each LAN's name and members, like {office: [1, 2, 3]}.")
     lans: dict[str, Link] = {}
@@ -122,13 +122,13 @@ def _parse_lans(value: object) -> tuple[Link, ...]:
 
 
 Edges = Annotated[
-    list[Annotated[Written, PlainValidator(parse_edge)]], BeforeValidator(_split_edges)
+    list[Annotated[WrittenEdge, PlainValidator(parse_edge)]], BeforeValidator(_split_edges)
 ]
 Lans = Annotated[tuple[Link, ...], PlainValidator(_parse_lans)]
 
 
 def from_text(text: str) -> dict[str, Any] | None:
-    """The keys that `1-2, 2-3:5, lan a 2 3 4, hosts 4` stands for. None if it names a shape."""
+    """Turns `1-2, 2-3:5, lan a 2 3 4, hosts 4` into keys. Returns None for a shape's name."""
     if not (re.match(r"\s*\d+\b", text) or _WORD.match(text.strip())):
         return None
     keys: dict[str, Any] = {"edges": []}

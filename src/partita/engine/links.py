@@ -1,4 +1,4 @@
-"""Decides the fate of each message: when it arrives, how often, and whether the way is open."""
+"""Decides when each message arrives, how many copies of it do, and whether its link is cut."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ _LEAST_HOLD_BACK_S = 0.02
 
 
 def longest_hold_back_s(longest_delay_s: float) -> float:
-    """How long a reordered message may wait for others to pass it."""
+    """Returns how long a reordered message may wait for others to pass it."""
     return max(5 * longest_delay_s, _LEAST_HOLD_BACK_S)
 
 
@@ -78,7 +78,7 @@ class DirectedLink:
         )
 
     def arrivals(self, now_s: float) -> tuple[float, ...]:
-        """When the copies of a message that is sent now arrive. There are none if it is lost."""
+        """Returns the arrival time of each copy of a message sent now: none if it is lost."""
         due_s = now_s + self._least_s + self._delays.below(self._spread_us) / 1e6
         if not self._plain:
             return self._disturbed(due_s)
@@ -90,7 +90,7 @@ class DirectedLink:
 
     @staticmethod
     def align(links: Iterable["DirectedLink"], now_s: float) -> None:
-        """One send on a LAN reaches all at the same moment, so all hear the LAN in one order."""
+        """Makes one send on a LAN reach all at the same moment, so all hear it in one order."""
         if plain := [link for link in links if link._plain]:
             (due_s,) = plain[0].arrivals(now_s)
             due_s = max([due_s, *(link._last_due_s for link in plain if link._fifo)])
@@ -98,7 +98,7 @@ class DirectedLink:
                 link._last_due_s = due_s
 
     def aligned_arrivals(self, now_s: float) -> tuple[float, ...]:
-        """After `align`. A link that has weather of its own keeps to that."""
+        """Returns the time that `align` chose, unless this link has faults of its own."""
         return (self._last_due_s,) if self._plain else self.arrivals(now_s)
 
     def _disturbed(self, due_s: float) -> tuple[float, ...]:
@@ -119,7 +119,7 @@ class DirectedLink:
 
 
 class Links:
-    """Every link, made when first used, and the faults that lie on them."""
+    """The directed links of a run, each made when first used, and the faults on them."""
 
     def __init__(self, network: Network, fifo: bool, choices: Choices) -> None:
         self._network, self._fifo, self._choices = network, fifo, choices
@@ -134,7 +134,7 @@ class Links:
         return self._links[source, target]
 
     def add(self, active: ActiveFault) -> None:
-        """A heal ends every fault, and a partition takes the place of the one before it."""
+        """Applies a fault. A heal ends every fault, and a partition replaces the one before it."""
         if active.fault.kind == "heal":
             active.touched = len(self.faults)
             self._set([])
@@ -147,12 +147,12 @@ class Links:
         self._set([other for other in self.faults if other is not active])
 
     def lift(self, fault: Fault) -> None:
-        """For following a trace, which names a fault by its value: the oldest such one ends."""
-        for active in [each for each in self.faults if each.fault == fault][:1]:
+        """Ends the oldest fault that equals this one, since a trace names faults by value."""
+        if active := next((each for each in self.faults if each.fault == fault), None):
             self.remove(active)
 
     def calm(self) -> bool:
-        """Make delays short and messages safe, leaving cuts. Says whether anything changed."""
+        """Makes delays short and messages safe, but leaves cuts. Says if anything changed."""
         network, before = self._network, (self._network, self.faults)
         delay = network.delay if network.delay[1] <= CALM_DELAY[1] else CALM_DELAY
         reorder = 0 if network.reorder == 0 else None

@@ -1,4 +1,4 @@
-"""A load: the problem's workload, played against a cluster that is already up, and its verdict."""
+"""Plays a load, which is a problem's workload on a cluster that is already up, and judges it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -75,7 +75,7 @@ class Load:
         return history
 
     def _out_of_time(self) -> History:
-        """The trace after the longest wait. The cluster has settled if nothing disturbed that."""
+        """Returns the trace after the longest wait, as settled unless something disturbed it."""
         history = self._history(settled=True)
         since_s = history.events[-1].time - self._patience_s
         faults = history.all(Inject)[len(self._earlier) :]
@@ -92,7 +92,7 @@ class Load:
 
 
 def _has_quick_safe_links(algorithm: Algorithm, history: History) -> bool:
-    """A run calms the network before it judges liveness. A load has to take it as it is."""
+    """Whether liveness can be judged on this network, which a load cannot calm."""
     network, faults = history.scenario.network, [event.fault for _, event in history.all(Inject)]
     if network.loss or any(fault.kind == "loss" and fault.rate for fault in faults):
         return False

@@ -68,7 +68,7 @@ class Names:
         return self._reads or self._imports or self._changes_path
 
     def search(self, root: Path, starts: Iterable[str]) -> tuple[list[str], list[str]]:
-        """The named files, and the folders that may be on `sys.path`, by their paths below `root`.
+        """Returns the named files, and the folders that may be on `sys.path`, relative to `root`.
 
         It looks in the folders `starts`, and in the folders below them that the code names.
         """
@@ -101,7 +101,10 @@ class Names:
         return (self._reads or is_module) and self._names(file)
 
     def _names(self, name: str) -> bool:
-        """A computed part may be a number, a module's name, or another string of the code."""
+        """Whether the code has a string that could be this name.
+
+        A computed part of it may be a number, a module's name, or another string of the code.
+        """
         if name in self._words:
             return True
         matches = filter(None, (template.fullmatch(name) for template in self._templates))
@@ -133,7 +136,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _template(word: str) -> re.Pattern[str] | None:
-    """None if the word is all computed, or has too many parts to try."""
+    """Returns a pattern for a partly computed word, or None if too much of it is computed."""
     fixed = re.split(f"{_HOLE}+", word)
     if not any(fixed) or len(fixed) > 3:
         return None

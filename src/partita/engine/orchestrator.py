@@ -1,4 +1,4 @@
-"""The shape of every run, on every backend."""
+"""Takes a run through its phases, in the same way on every backend."""
 
 from dataclasses import replace
 from itertools import count, takewhile
@@ -60,16 +60,16 @@ class Orchestrator:
 
     @property
     def _moved_s(self) -> float:
-        """An attendant's work is no progress, but the cluster is not idle while it lasts."""
+        """The time of any client's last move. An attendant's is no progress, but not idleness."""
         return max(client.progress_s for client in self._clients)
 
     async def stop(self, idle: bool | None) -> Recording:
-        """`idle` is what `wind_down` returned, or None if the run was cut short."""
+        """Ends the run. `idle` is what `wind_down` returned, or None if the run was cut short."""
         recording = await self._backend.stop(settled=idle is not None, idle=bool(idle))
         return Recording(recording.events, {**recording.tape, **self._choices.tape()})
 
     async def load(self) -> bool:
-        """Only the workload, on a cluster that is already up, until it ends or is stuck.
+        """Plays only the workload, on a cluster that is already up, until it ends or is stuck.
 
         Clients that try again are not stuck while time is left: a fault may yet end. Returns
         whether the workload came to its end.
@@ -106,26 +106,28 @@ class Orchestrator:
 
     async def _play(self) -> bool | None:
         scenario = self._scenario
-        timed = [(p.at_s, p.fault) for p in scenario.faults if p.at_s is not None and not p.opens]
+        timed = [each for each in scenario.faults if each.at_s is not None and not each.opens]
         self._start_workload()
-        for at_s, fault in sorted(timed, key=lambda pair: pair[0]):
-            await self._sleep_until(at_s)
-            await self._backend.inject(fault)
+        for planned in sorted(timed, key=lambda each: each.at_s or 0):
+            await self._sleep_until(planned.at_s or 0)
+            await self._backend.inject(planned.fault)
         await self._sleep_until(scenario.duration_s or 0)
         return await self.wind_down()
 
     async def wind_down(self) -> bool | None:
-        """Settle on the scenario's network, then on a calm one. Says whether all is idle.
+        """Lets the cluster settle, first on the scenario's network and then on a calm one.
 
-        Returns None if it gave up waiting, as the run had failed already.
+        Returns whether all is idle, or None if it gave up waiting as the run had failed already.
         """
         if self._is_program:
             return await self._wind_down_program()
         # A slow network gets its time too, but heartbeats would keep it busy for ever.
         patience_s = (10 + 3 * len(self._scenario.nodes)) * self._scenario.longest_delay_s
         if self._hasty:
-            whole_s, self._settle_s = self._settle_s, _HASTY_SHARE * self._settle_s
-            idle, self._settle_s = await self._settle(0), whole_s
+            whole_s = self._settle_s
+            self._settle_s = _HASTY_SHARE * whole_s
+            idle = await self._settle(0)
+            self._settle_s = whole_s
             if not self._needs_more_time(idle):
                 return idle
         if not (idle := await self._settle(patience_s)):
@@ -178,7 +180,7 @@ class Orchestrator:
         return await self._settle(inf)
 
     def _needs_more_time(self, idle: bool) -> bool:
-        """The run would fail, or a call returned at this instant and its client may yet go on."""
+        """Whether the run would fail, or a call has just returned and its client may go on."""
         since_s = self._backend.now() - _ROUNDING_S
         latest = takewhile(lambda event: event.time >= since_s, reversed(self._backend.events))
         returned = not idle and any(isinstance(event, Return) for event in latest)
@@ -190,7 +192,7 @@ class Orchestrator:
         return any(each.at_end and each.violation(history) for each in judged)
 
     async def _settle(self, patience_s: float) -> bool:
-        """Wait out the settle time after the last call, fault or slow message.
+        """Waits out the settle time after the last call, fault or slow message.
 
         Slow messages put the end off by at most `patience_s`. Returns early, with True, if two
         polls in a row show that nothing more can happen.

@@ -1,4 +1,4 @@
-"""Keys that a command line sets in place of a scenario file's own."""
+"""Sets a command line's keys in place of a scenario file's own."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress

@@ -39,7 +39,7 @@ def fitted(scenario: Scenario, solution: Solution, algorithm: Algorithm) -> Scen
 def message_types(
     program: Program | None, algorithm: Algorithm, *, own_protocol: bool
 ) -> Collection[str] | None:
-    """The names that peers' messages can have in the trace. None if any may occur."""
+    """Returns the names that peer messages can have in the trace, or None if any may."""
     contract = algorithm.contract
     if not program:
         return contract.peer_messages

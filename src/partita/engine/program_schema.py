@@ -1,4 +1,4 @@
-"""The keys of `partita.yaml`, which a scenario or an assignment's part gives under `program:`."""
+"""Defines the keys of `partita.yaml`, which a scenario or a part also takes under `program:`."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
 def _parse_text(value: object) -> str:
-    """YAML reads an unquoted `{id}` as a mapping, and nothing after a colon as null."""
+    """Reads a text. YAML takes an unquoted `{id}` for a mapping, and nothing for null."""
     if isinstance(value, Mapping) and list(value.values()) == [None]:
         return f"{{{next(iter(value))}}}"
     if isinstance(value, Mapping | list | tuple):
@@ -48,7 +48,7 @@ def _parse_command(value: object) -> str | tuple[str, ...]:
 
 
 def _parse_build(value: object) -> str:
-    """The steps of a list run in turn, until one fails."""
+    """Reads a script, or a list of steps that run in turn until one fails."""
     if not isinstance(value, list | tuple):
         return _parse_text(value).strip()
     return "\n".join(_parse_text(step).strip() for step in value)
@@ -61,7 +61,7 @@ def _parse_image(value: object) -> str:
 
 
 def _parse_env(value: object) -> dict[str, str]:
-    """A mapping or, as in a Compose file, a list like `[ID=1]`."""
+    """Reads a mapping or, as in a Compose file, a list like `[ID=1]`."""
     if isinstance(value, list) and all(isinstance(each, str) and "=" in each for each in value):
         value = dict(each.split("=", 1) for each in value)
     if not isinstance(value, Mapping):
@@ -78,7 +78,7 @@ def _parse_env(value: object) -> dict[str, str]:
 
 
 def _parse_pattern(value: object) -> str:
-    """`(?<name>…)`, as other languages write a named group, works too."""
+    """Reads a regular expression, in which `(?<name>…)` is a named group too."""
     if not (pattern := re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", _parse_text(value).rstrip("\n"))):
         raise ValueError(r"write a regular expression, like 'leader is (?P<id>\d+)'.")
     try:

@@ -36,7 +36,7 @@ _MERGED = ("env", "files")
 
 
 def program_file(names: Iterable[str]) -> str | None:
-    """The one of a folder's file names that is its `partita.yaml`, however that is spelt."""
+    """Returns the file name that is the folder's `partita.yaml`, however that is spelt."""
     found = sorted(name for name in names if name.lower() in PROGRAM_FILES)
     if len(found) > 1:
         raise InputError(f"the folder has both {found[0]} and {found[1]}. Keep one.")

@@ -41,6 +41,6 @@ def _installs_only_grpc(command: str, files: Mapping[str, bytes]) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    """Without comments and empty lines."""
+    """Returns the lines without comments, and leaves out the empty ones."""
     lines = (" ".join(line.partition("#")[0].split()) for line in text.splitlines())
     return [line for line in lines if line]

@@ -1,4 +1,4 @@
-"""The latest events of a cluster that stays up, in bounded memory."""
+"""Keeps the latest events of a cluster that stays up, in bounded memory."""
 
 from collections import deque
 from collections.abc import Hashable
@@ -22,7 +22,9 @@ _KEPT_BYTES = 4096
 
 
 class RecentEvents:
-    """Of older events, it keeps those that still tell a state: faults, last reports, last calls.
+    """The latest events, and those older ones that still tell a state.
+
+    These are the faults that hold, and each node's last reports and last calls.
 
     It also keeps a program's `Protos`, without which its messages cannot be read.
     """
@@ -46,7 +48,7 @@ class RecentEvents:
         return [*self._older.values(), *self._latest]
 
     def after(self, count: int) -> list[Event] | None:
-        """All but the first `count` events, or None if some of them are gone."""
+        """Returns all but the first `count` events, or None if some of them are gone."""
         if not 0 <= (new := self.count - count) <= len(self._latest):
             return None
         return list(islice(reversed(self._latest), new))[::-1]

@@ -1,4 +1,4 @@
-"""Scenario files: read and checked against their algorithm, and written back."""
+"""Reads scenario files, checks them against their algorithm, and writes them back."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -44,7 +44,7 @@ def parse_scenario(
     place: Callable[[KeyPath], str] = lambda path: "",
     folder: Path = Path(),
 ) -> Scenario:
-    """Paths in the scenario start from `folder`."""
+    """Checks a scenario's data and builds it. Its paths start from `folder`."""
     with placed(place):
         return _parse(data, lookup, folder)
 
@@ -107,7 +107,7 @@ def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
 
 
 def _program(file: ScenarioFile, algorithm: Algorithm, folder: Path) -> ProgramKeys | None:
-    """An `adapter` beside `program` is the same as one inside it."""
+    """Returns the scenario's program keys. An `adapter` may be beside `program` or inside it."""
     if not (file.program or file.adapter):
         return None
     section = file.program or ScenarioProgram()
@@ -122,7 +122,7 @@ def _program(file: ScenarioFile, algorithm: Algorithm, folder: Path) -> ProgramK
 
 
 def _with_nodes(file: ScenarioFile) -> ScenarioFile:
-    """A graph that is listed in full says which nodes there are, unless `nodes` does."""
+    """Takes the nodes from a graph that is listed in full, unless `nodes` is given."""
     graph = file.topology
     if "nodes" in file.model_fields_set or not graph or (graph.shape and not graph.routers):
         return file
@@ -132,7 +132,7 @@ def _with_nodes(file: ScenarioFile) -> ScenarioFile:
 
 
 def _require_affordable(algorithm: Algorithm, count: int, asked: TopologySection | None) -> None:
-    """It comes before anything is built for each pair of nodes."""
+    """Refuses too large a cluster, before anything is built for each pair of nodes."""
     shape = asked.shape if asked else next(iter(algorithm.model.shapes), None)
     meshed = shape is not None and shape.kind == "mesh"
     if count > MAX_NODES and (meshed or algorithm.model.knows != "contact"):
@@ -150,7 +150,7 @@ def _require_known(named: Iterable[int], nodes: tuple[int, ...]) -> None:
 
 
 def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
-    """A fault that could touch nothing, or cannot be applied, is an error."""
+    """Raises InputError for a fault that could touch nothing, or cannot be applied."""
     nodes = scenario.nodes
     if scenario.system and fault.kind not in compose_schema.FAULTS:
         raise InputError(compose_schema.cannot_apply(f"`{fault.kind}` fault"))
@@ -171,9 +171,10 @@ def check_fault(fault: Fault, algorithm: Algorithm, scenario: Scenario) -> None:
 
 
 def _require_link(link: tuple[int, int], algorithm: Algorithm, scenario: Scenario) -> None:
-    view = views(algorithm.model, scenario.nodes, scenario.topology)[link[0]]
-    if link[1] not in view.peers and not view.overlay:
-        raise InputError(f"node {view.id} has no link to node {link[1]}.")
+    source, target = link
+    view = views(algorithm.model, scenario.nodes, scenario.topology)[source]
+    if target not in view.peers and not view.overlay:
+        raise InputError(f"node {source} has no link to node {target}.")
 
 
 def check_planned(
@@ -211,13 +212,13 @@ def check_planned(
 
 
 def _require_possible_order(faults: list[Planned]) -> None:
-    """A restart needs a crash before it, and a resume a pause."""
+    """Refuses a restart with no crash before it, and a resume with no pause."""
     untimed = {p.fault.node for p in faults if p.after or p.fault.lasts_s is not None}
     if not untimed.isdisjoint(ROLES):  # Any node may be the one.
         return
     states: dict[int, str] = {}
-    for index, planned in sorted(enumerate(faults), key=lambda pair: pair[1].at_s or 0):
-        node, kind = planned.fault.node, planned.fault.kind
+    for index in sorted(range(len(faults)), key=lambda index: faults[index].at_s or 0):
+        node, kind = faults[index].fault.node, faults[index].fault.kind
         if node is not None and kind in NODE_MOVES and node not in untimed:
             needs, becomes = NODE_MOVES[kind]
             if (state := states.get(node, "running")) not in needs:
@@ -227,7 +228,7 @@ def _require_possible_order(faults: list[Planned]) -> None:
 
 
 def scenario_data(scenario: Scenario) -> dict[str, Any]:
-    """What `parse_scenario` reads back as the same scenario."""
+    """Returns the data that `parse_scenario` reads back as the same scenario."""
     network, keys = scenario.network, scenario.program
     rates = {"loss": network.loss or None, "duplicate": network.duplicate or None}
     way = {"mode": "direct"} if network.direct else {"delay": format_span(network.delay)}

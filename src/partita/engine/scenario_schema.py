@@ -1,4 +1,4 @@
-"""The form of a scenario file, before the algorithm has its say."""
+"""Defines the keys of a scenario file, as far as they do not depend on its algorithm."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -66,7 +66,7 @@ def _parse_cluster(value: object) -> tuple[int, ...]:
 
 
 def _parse_target(value: object) -> int:
-    """An id, `self` or `peer`."""
+    """Reads a node's id, `self` or `peer`."""
     word = str(value).strip().lower()
     return next((role for role, name in ROLES.items() if name == word), 0) or parse_node(value)
 
@@ -75,7 +75,7 @@ def _parse_targets(value: object) -> tuple[int, ...]:
     return parse_nodes(value, _parse_target)
 
 
-def _parse_stepper(value: object) -> int:
+def _parse_trigger_node(value: object) -> int:
     return ANY_NODE if str(value).strip().lower() == "any" else parse_node(value)
 
 
@@ -86,7 +86,7 @@ def _parse_link(value: object) -> tuple[int, ...]:
 
 
 def _parse_cut(value: object) -> tuple[int, int, bool]:
-    """Its ends, and whether it goes both ways, as an edge like `1-2` does."""
+    """Returns a cut's two ends, and whether it goes both ways, as an edge like `1-2` does."""
     if not isinstance(value, str) or not re.search("[-–—↔→]", value):
         source, target = _parse_link(value)
         return source, target, False
@@ -111,7 +111,7 @@ def parse_groups(
 
 
 def parse_strategy(value: object) -> tuple[str, ...]:
-    """A name, or several: as a list, or like `lie,silent`."""
+    """Reads one strategy, or several as a list or like `lie,silent`."""
     if not (names := value if isinstance(value, list | tuple) else str(value).split(",")):
         raise ValueError(f"this needs one or more of: {', '.join(STRATEGIES)}.")
     try:
@@ -170,7 +170,7 @@ class NetworkSection(Settings):
 
 
 class TriggerSection(Settings):
-    node: Annotated[int, BeforeValidator(_parse_stepper)]
+    node: Annotated[int, BeforeValidator(_parse_trigger_node)]
     sends: str | None = None
     receives: str | None = None
     reports: str | None = None
@@ -243,17 +243,21 @@ class FaultSection(Settings):
     def planned(self) -> Planned:
         kind = _the_one(self, get_args(FaultKind))
         clock, traitor = self.clock, self.byzantine
+        link, both_ways = self.link, False
+        if self.cut:
+            source, target, both_ways = self.cut
+            link = source, target
         named = clock or traitor
         fault = Fault(
             kind,
             node=named.node if named else self.crash or self.restart or self.pause or self.resume,
             groups=self.partition or (),
-            link=self.cut[:2] if self.cut else self.link,
+            link=link,
             delay=self.delay,
             rate=self.loss or self.duplicate or self.reorder or 0.0,
             clock=Clock(clock.offset, clock.drift) if clock else None,
             lasts_s=self.lasts,
-            both_ways=bool(self.cut and self.cut[2]),
+            both_ways=both_ways,
             strategy=(traitor.strategy or self.strategy or STRATEGIES[:1]) if traitor else (),
         )
         return Planned(fault, self.at, self.after.trigger() if self.after else None)

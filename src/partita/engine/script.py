@@ -1,4 +1,4 @@
-"""A run as the order of its steps, without times or message numbers, so that runs compare."""
+"""Reduces a run to the order of its steps, without times or ids, so that runs can be compared."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -71,7 +71,7 @@ def script_of(events: Sequence[Event]) -> Script:
 
 
 def departure(before: Script, now: Script) -> str:
-    """Where two runs first differ, in words. Empty if they do not."""
+    """Says in words where two runs first differ. Returns an empty text if they do not."""
     for index, (old, new) in enumerate(zip(before, now, strict=False)):
         place = f"at step {index + 1} of {len(before)} ({new.time:.3f}s)"
         if old != new:

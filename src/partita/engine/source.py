@@ -25,7 +25,7 @@ _USES_NODE = re.compile(
     re.MULTILINE,
 )
 _MOST_ROUNDS = 5
-"""Of helpers that only a string in another helper names."""
+"""How far to follow helpers that only a string in another helper names."""
 
 
 def read_solution(
@@ -140,7 +140,7 @@ def may_ask_late(solution: Solution) -> bool:
 
 
 def _read_node(main: Path, path: Path) -> Solution:
-    """The main file, the modules that it imports, and the files that their strings name."""
+    """Reads the main file, the modules that it imports, and the files that their strings name."""
     folder, modules = main.parent, Modules(main.parent, path)
     modules.add([main.name], [])
     for _ in range(_MOST_ROUNDS):

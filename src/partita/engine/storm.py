@@ -1,4 +1,4 @@
-"""Tells a storm from a busy run: much output while no client call finishes."""
+"""Detects a message storm: much output while no client call finishes."""
 
 from partita.model.limits import SLOWEST_STORM_RATE, STORM_BYTES, STORM_WINDOW_S, storm_messages
 
@@ -8,13 +8,14 @@ OVERLOADED = "the nodes could not keep up with their messages"
 class StormDetector:
     __slots__ = ("_began_s", "_bytes", "_count", "_limit", "_since_s", "_window_s")
 
-    def __init__(self, nodes: int, haste: float = 1.0) -> None:
-        """`haste` is how much faster than the run's clock the nodes' own timers may go."""
-        self._limit, self._window_s = storm_messages(nodes), STORM_WINDOW_S / haste
+    def __init__(self, nodes: int, timer_speed: float = 1.0) -> None:
+        """`timer_speed` is how much faster than the run's clock the nodes' own timers may go."""
+        self._limit, self._window_s = storm_messages(nodes), STORM_WINDOW_S / timer_speed
         self.reset(0.0)
 
     def reset(self, now_s: float) -> None:
-        self._count, self._bytes, self._since_s, self._began_s = 0, 0, now_s, now_s
+        self._count = self._bytes = 0
+        self._since_s = self._began_s = now_s
 
     def prolong(self, now_s: float, slowdown: float = 1.0) -> bool:
         """Keeps the window open while real nodes are behind, since they hold a storm back.
@@ -31,7 +32,7 @@ class StormDetector:
         return True
 
     def add_output(self, now_s: float, size: int) -> bool:
-        """Count one more output."""
+        """Counts one output of a node, and returns True if there is now a storm."""
         if now_s - self._since_s > self._window_s:
             self.reset(now_s)
         self._count += 1

@@ -1,4 +1,4 @@
-"""A scenario's `topology`: read, checked against the algorithm's model, and written back."""
+"""Reads a scenario's `topology`, checks it against the algorithm's model, and writes it back."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from partita.engine.link_schema import Edges, Ids, Lans, Written, from_text
+from partita.engine.link_schema import Edges, Ids, Lans, WrittenEdge, from_text
 from partita.engine.settings import KeyProblem, NodeId, Settings
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError, resolve
@@ -74,8 +74,8 @@ class TopologySection(Settings):
             raise KeyProblem("this is false, but the graph has one-way links.", "directed")
         if graph.kind == "campus" and (self.routers or self.hosts or self.lans):
             raise ValueError("a campus has routers, hosts and LANs of its own.")
-        for node in set(self.routers or ()).intersection(self.hosts or ()):
-            raise KeyProblem(f"node {node} is among the routers too.", "hosts")
+        if both := set(self.routers or ()).intersection(self.hosts or ()):
+            raise KeyProblem(f"node {min(both)} is among the routers too.", "hosts")
         weights: dict[frozenset[int], int] = {}
         for a, b, _, weight in self._written:
             if weights.setdefault(frozenset((a, b)), weight) != weight:
@@ -83,7 +83,7 @@ class TopologySection(Settings):
         return self
 
     @property
-    def _written(self) -> list[Written]:
+    def _written(self) -> list[WrittenEdge]:
         return [*(self.edges or ()), *(self.links or ())]
 
     @property
@@ -93,7 +93,8 @@ class TopologySection(Settings):
 
     def named(self) -> set[int]:
         """Every id that is written here."""
-        groups = [edge[:2] for edge in self._written] + [lan.members for lan in self.lans or ()]
+        groups = [lan.members for lan in self.lans or ()]
+        groups += [(edge.source, edge.target) for edge in self._written]
         marked = (node for _, node in self._marks)
         return set(marked).union(*groups, self.routers or (), self.hosts or ())
 
@@ -109,7 +110,7 @@ class TopologySection(Settings):
         return Shape("edges", arrows or bool(self.directed), edges=tuple(edges), weights=weights)
 
     def graph(self, nodes: tuple[int, ...]) -> Shape:
-        """Beside hosts or LANs, a shape is that of the routers alone."""
+        """Returns the graph on these nodes. Beside hosts or LANs, a shape is the routers' alone."""
         graph = self._bare()
         if not (self.routers or self.hosts or self.lans):
             return replace(graph, marks=self._marks)
@@ -125,7 +126,7 @@ class TopologySection(Settings):
 
 
 def _in_full(value: object) -> object:
-    """`ring`, `one-way ring`, a bare list of edges and `1-2, 2->3` are short forms."""
+    """Expands the short forms: `ring`, `one-way ring`, a list of edges, and `1-2, 2->3`."""
     if value is None or isinstance(value, Mapping):
         return value
     if isinstance(value, list | tuple):
@@ -137,7 +138,7 @@ TopologyKey = Annotated[TopologySection | None, BeforeValidator(_in_full)]
 
 
 def fitted(asked: Shape | None, algorithm: Algorithm, nodes: tuple[int, ...]) -> Shape | None:
-    """The scenario's graph, or None where the model leaves no choice."""
+    """Checks the graph against the model, and returns it, or None if the model has its own."""
     model = algorithm.model
     if asked is None:
         return next(iter(model.shapes), None)
@@ -164,9 +165,10 @@ def fitted(asked: Shape | None, algorithm: Algorithm, nodes: tuple[int, ...]) ->
     if model.routing and (why := flaw(asked, nodes)):
         raise InputError(why)
     if gap := no_way(peers):
+        source, target = gap
         raise InputError(
             f"{algorithm.name} needs a path from every node to every other, "
-            f"but none leads from node {gap[0]} to node {gap[1]}."
+            f"but none leads from node {source} to node {target}."
         )
     return asked
 
@@ -190,13 +192,12 @@ def topology_data(shape: Shape) -> dict[str, Any]:
 
 
 def network_text(shape: Shape, nodes: tuple[int, ...]) -> str:
-    """`1–2, 2–3:5, lan a 1 3 4, hosts 4`, which `topology` reads too."""
+    """Writes a graph like `1–2, 2–3:5, lan a 1 3 4, hosts 4`, which `topology` reads too."""
     shape, items = shape.spelt_out(nodes), []
     for link in shape.links(nodes):
         ids = (" " if link.shared else "–").join(map(str, link.members))
-        items.append(
-            f"lan {link.name} " * link.shared + ids + f":{link.weight}" * (link.weight > 1)
-        )
+        item = f"lan {link.name} {ids}" if link.shared else ids
+        items.append(f"{item}:{link.weight}" if link.weight > 1 else item)
     named = {"hosts": list(shape.hosts)} | {kind: _marked(shape, kind) for kind in SPECIAL}
     items += [" ".join([word, *map(str, ids)]) for word, ids in named.items() if ids]
     return ", ".join(items)

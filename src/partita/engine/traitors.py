@@ -1,4 +1,4 @@
-"""Nodes whose messages are rewritten or withheld. Their own code runs as it always does."""
+"""Rewrites or withholds the messages of Byzantine nodes, whose own code runs unchanged."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,14 +35,14 @@ class Traitors:
         return [traitor.active for _, traitor in sorted(self.by_node.items())]
 
     def turn(self, node: int, active: ActiveFault) -> None:
-        """The fault takes the place of the node's earlier one."""
+        """Makes a node Byzantine, or honest again. The fault replaces the node's earlier one."""
         if active.fault.mends:
             self.by_node.pop(node, None)
         else:
             self.by_node[node] = _Traitor(active)
 
     def withholds(self, send: Send) -> bool:
-        """For a traitor's message. If it goes out forged, `send` is changed to say so."""
+        """Whether a traitor withholds this message. If it forges it instead, `send` is changed."""
         if send.to == send.node or not self._forger.covers(send.type):
             return False
         traitor, choices = self.by_node[send.node], None
@@ -60,5 +60,6 @@ class Traitors:
             and (lie := self._forger.forge(send.type, send.data, choices)) != send.data
         ):
             send.meant, send.data = send.data, lie
-        traitor.active.touched += move == "silent" or send.meant is not None
+        if move == "silent" or send.meant is not None:
+            traitor.active.touched += 1
         return move == "silent"

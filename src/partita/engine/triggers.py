@@ -1,4 +1,4 @@
-"""Faults that wait for a step of a node."""
+"""Fires the faults that wait for a step of a node."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class _Armed:
 
 
 class Triggers:
-    """A node's steps are counted across its restarts."""
+    """Counts the steps that faults wait for. A node's are counted across its restarts."""
 
     def __init__(self, plan: Iterable[Planned]) -> None:
         self._by_node: dict[int, dict[Trigger, _Armed]] = {}

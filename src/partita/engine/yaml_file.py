@@ -13,7 +13,7 @@ KeyPath = tuple[str | int, ...]
 
 
 class YamlFile:
-    """Every scalar stays a string, so that `no`, `010` and `1:30` are not reinterpreted."""
+    """A YAML file whose scalars stay strings, so `no`, `010` and `1:30` keep their meaning."""
 
     def __init__(self, path: Path, content: bytes | None = None, *, optional: bool = False) -> None:
         """Reads `path`, unless its `content` is given. An `optional` file may be empty."""
@@ -49,7 +49,7 @@ class YamlFile:
         self.data = self._convert(documents[0], ())
 
     def place(self, path: KeyPath) -> str:
-        """`file:line` of the nearest key that the file has."""
+        """Returns `file:line` of the nearest key that the file has."""
         keys = tuple(key.lower() if isinstance(key, str) else key for key in path)
         while keys not in self._lines:
             keys = keys[:-1]
@@ -58,8 +58,10 @@ class YamlFile:
     def _refuse_deep_nesting(self, content: bytes) -> None:
         depth = 0
         for event in yaml.parse(content, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > MAX_SCENARIO_DEPTH:
                 raise InputError(f"{self._path} nests deeper than {MAX_SCENARIO_DEPTH} levels.")
 

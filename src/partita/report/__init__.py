@@ -1,1 +1,1 @@
-"""What people read: run folders, summaries, diagrams."""
+"""Presents runs to people: run folders, summaries, diagrams and the web page."""

@@ -1,4 +1,4 @@
-"""What `status` prints."""
+"""Formats the output of `status`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,11 +16,8 @@ STATE_STYLES = {"running": "green", "paused": "yellow", "starting": "yellow", "c
 
 
 def status_data(standing: StandingCluster) -> dict[str, Any]:
-    status, machines, contract = (
-        standing.status,
-        standing.session.machines,
-        standing.algorithm.contract,
-    )
+    status, machines = standing.status, standing.session.machines
+    contract = standing.algorithm.contract
     return {
         "algorithm": standing.algorithm.name,
         "backend": machines.backend,
@@ -58,7 +55,7 @@ def status_text(data: dict[str, Any]) -> Iterator[RenderableType]:
 
 
 def status_ending(data: dict[str, Any]) -> Iterator[RenderableType]:
-    """What follows the table of nodes."""
+    """Yields the lines that follow the table of nodes."""
     yield from (Text(f"✗ {printable(n['error'])}", "red") for n in data["nodes"] if n["error"])
     if data["faults"]:
         yield Text(f"Faults: {'; '.join(data['faults'])}", "yellow")

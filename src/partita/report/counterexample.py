@@ -1,4 +1,4 @@
-"""A failing run in one file that needs nothing else: scenario, choices, solution and events."""
+"""Stores a failing run in one file that needs no other: scenario, choices, solution and events."""
 
 import json
 import re
@@ -71,7 +71,7 @@ def counterexample_text(outcome: Outcome, solution: Solution, backend: str) -> s
 
 
 def _bare_keys(solution: Solution) -> ProgramKeys | None:
-    """The solution holds a program's keys, so the scenario says only that it is one."""
+    """Returns empty keys for a program. They mark it as one, and its solution has the rest."""
     return ProgramKeys() if solution.program else None
 
 

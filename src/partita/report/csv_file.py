@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet may safely open."""
+"""Writes CSV that a spreadsheet can safely open."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ FORMULA = ("=", "+", "-", "@")
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """Escapes a cell that begins like a formula, which a spreadsheet would run."""
     cell = " ".join(cell.split())
     return f"'{cell}" if cell.startswith(FORMULA) else cell
 

@@ -1,4 +1,4 @@
-"""A run drawn in the terminal: a lane for each node, and time going down."""
+"""Draws a run in the terminal, with a lane for each node and time going down."""
 
 from collections.abc import Sequence
 from math import inf
@@ -16,7 +16,7 @@ from partita.report.text import printable
 
 _MAX_ROWS = 24
 _LAST_EVENTS = 16
-"""So many before a violation are shown even if they repeat earlier ones, as the cause may."""
+"""So many events before a violation are shown even if they repeat earlier ones."""
 _FAULT_DISTANCE = 4
 """A fault is as worth showing as a row this far before a mark."""
 _LEAST_LANE_WIDTH = 15
@@ -31,7 +31,7 @@ def draw(
     *,
     to_the_end: bool,
 ) -> list[Table | Text]:
-    """The rows that lead up to the last of `marks`, or `to_the_end` of the run."""
+    """Draws the rows that lead up to the last of `marks`, or `to_the_end` of the run."""
     shown = events if to_the_end or not marks else events[: max(marks) + 1]
     room = max(2, (width - 12) // (_LEAST_LANE_WIDTH + 2))
     protos, left_out = protos_in(shown), ""
@@ -59,7 +59,10 @@ def draw(
                 printable(row.note), "dim" if row.note.startswith("…") else "bold yellow"
             )
         time = f"{row.time:.3f}s"
-        table.add_row(f"… {time}" if row.after_gap else "" if time == last_time else time, *cells)
+        if row.after_gap:
+            table.add_row(f"… {time}", *cells)
+        else:
+            table.add_row("" if time == last_time else time, *cells)
         last_time = time
     hidden = sorted(set(nodes).difference(lanes))
     remarks = [f"no room for {name_nodes(hidden)}" if hidden else "", left_out]
@@ -79,7 +82,7 @@ def _folded_rows(
 
 
 def _within_limit(rows: list[Row]) -> list[Row]:
-    """Keep the marked rows, then the faults, then those just before a mark, then the last."""
+    """Keeps the marked rows, then the faults, then those just before a mark, then the last."""
     if len(rows) <= _MAX_ROWS:
         return rows
     distance: dict[int, float] = {}

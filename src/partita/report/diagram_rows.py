@@ -63,7 +63,7 @@ class Row:
     time: float
     cells: dict[int, list[Cell]] = field(default_factory=dict)
     note: str = ""
-    """Said across all lanes."""
+    """A text that spans all lanes."""
     fault: bool = False
     after_gap: bool = False
     """Steps before it are left out."""
@@ -91,7 +91,7 @@ class Rows:
         self.rows: list[Row] = []
 
     def unfold(self) -> None:
-        """Until now, steps that repeated others were left out. From here on, none is."""
+        """Stops folding the steps that repeat earlier ones."""
         self._may_fold = False
 
     def add(self, event: Event, *, marked: bool) -> None:
@@ -107,13 +107,13 @@ class Rows:
             if event.fault.node is None:
                 self._note(event.time, str(event.fault))
             else:
-                blow = Cell(event.fault.kind.upper(), "bold yellow", marked)
+                fault_cell = Cell(event.fault.kind.upper(), "bold yellow", marked)
                 if clock := event.fault.clock:
                     drift = f", drift {clock.drift:+.2g}" if clock.drift else ""
-                    blow.text = f"clock is off by {clock.offset_s:+.4g}s{drift}"
+                    fault_cell.text = f"clock is off by {clock.offset_s:+.4g}s{drift}"
                 if event.fault.strategy:
-                    blow.text += f" ({shorten(', '.join(event.fault.strategy), 60)})"
-                self.place(event.time, event.fault.node, blow, alone=True)
+                    fault_cell.text += f" ({shorten(', '.join(event.fault.strategy), 60)})"
+                self.place(event.time, event.fault.node, fault_cell, alone=True)
                 self.rows[-1].fault = event.fault.kind != "clock"
         elif self._folding and not marked and self._says_nothing_new(event):
             pass  # It belongs to a step that was folded away.
@@ -176,8 +176,9 @@ class Rows:
         text = message_text(send.type, body(self._algorithm.contract, send))
         style = ""
         if truth := before_forging(self._algorithm.contract, send):
-            was = f" {message_text('from ', truth)}" * (event is send)
-            text, style = f"{text} forged{was}", _FORGED
+            text, style = f"{text} forged", _FORGED
+            if event is send:
+                text += f" {message_text('from ', truth)}"
         if isinstance(event, Deliver):
             cell = Cell(f"◀── {send.node} {text}", style, marked)
             self.place(event.time, event.node, cell, after=send.message)

@@ -1,4 +1,4 @@
-"""Each event in one flat form, with its message decoded. The page and the exports share it."""
+"""Puts each event into one flat form, with its message decoded, for the page and the exports."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ SAYS = {
     "failure": "fails: {label}",
     "inject": "fault: {label}",
 }
-"""What an event does, for those that their label does not say alone."""
+"""How each kind of event reads in a sentence. Any other kind is just its label."""
 _LOST = {
     "loss": "lost",
     "cut": "lost on a cut link",
@@ -70,7 +70,7 @@ class Entry(NamedTuple):
 
 
 def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Iterator[Entry]:
-    """One for each position in `span`."""
+    """Yields an entry for each position in `span`."""
     sends: dict[int, int] = {}
     calls: dict[int, int] = {}
     requests: dict[tuple[int, int], int] = {}
@@ -116,7 +116,9 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
                 return Entry(time, kind, event.node, name, label, detail, cause=cause)
             case trace.Serve() | trace.Abort() | trace.Waiting():
                 cause = calls.get(event.call)
-                name, label, _ = ("a call",) * 3 if cause is None else carried(events[cause])
+                name = label = "a call"
+                if cause is not None:
+                    name, label, _ = carried(events[cause])
                 if isinstance(event, trace.Waiting):
                     label = waiting_text(event) if may_be_stuck(event) else ""
                 elif isinstance(event, trace.Abort):

@@ -1,4 +1,4 @@
-"""A run's events for other tools: a spreadsheet, and ShiViz."""
+"""Exports a run's events for other tools: a spreadsheet, and ShiViz."""
 
 import json
 from collections import defaultdict
@@ -29,7 +29,9 @@ def events_csv(record: Record, span: range) -> bytes:
 
 
 def shiviz_log(record: Record, span: range) -> bytes:
-    """The first line is the parser's pattern, and the second, empty, says that it is one run.
+    """Returns the events as a log for ShiViz.
+
+    The first line is the parser's pattern, and the second, empty, says that it is one run.
 
     The vector clocks come from the messages. A lost message is no event of its receiver's.
     """
@@ -43,8 +45,9 @@ def shiviz_log(record: Record, span: range) -> bytes:
         if each.node is None or each.kind == "drop":
             host, text = "network", f"node {each.node} {text}" if each.node else text
         clock = clocks[host]
-        for other, count in sent.get(each.cause, {}).items() if each.kind == "deliver" else ():
-            clock[other] = max(count, clock.get(other, 0))
+        if each.kind == "deliver":
+            for other, count in sent.get(each.cause, {}).items():
+                clock[other] = max(count, clock.get(other, 0))
         clock[host] = clock.get(host, 0) + 1
         if each.kind == "send":
             sent[position] = dict(clock)

@@ -1,4 +1,4 @@
-"""Which faults hold, as a trace goes by."""
+"""Tracks which faults hold at each point of a trace."""
 
 from partita.engine.links import ActiveFault, Links
 from partita.model.choices import Choices, Schedule
@@ -14,7 +14,7 @@ class FaultTracker:
         """A node has at most one on its process, one on its clock and one on its messages."""
 
     def hear(self, event: Event) -> tuple[list[ActiveFault], list[ActiveFault]]:
-        """The faults that begin with this event, and those that end."""
+        """Returns the faults that begin with this event, and those that end with it."""
         before = self._all()
         if isinstance(event, Calm):
             self._links.calm()
@@ -30,7 +30,7 @@ class FaultTracker:
 
     @property
     def faults(self) -> list[Fault]:
-        """Those that hold now."""
+        """The faults that hold now."""
         return [active.fault for active in self._all()]
 
     def _all(self) -> dict[ActiveFault, None]:

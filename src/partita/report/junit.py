@@ -1,4 +1,4 @@
-"""Results as JUnit XML, which CI services show."""
+"""Writes results as JUnit XML, which CI services show."""
 
 import re
 from collections.abc import Mapping, Sequence

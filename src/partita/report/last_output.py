@@ -84,7 +84,7 @@ def _last_stack(logs: list[Log]) -> list[Log]:
 
 
 def _stacks(logs: list[Log]) -> Iterator[list[Log]]:
-    """Yields the telling end of each, from the last: Python's last lines, or another's first."""
+    """Yields each stack trace, latest first: Python's last lines, or another language's first."""
     for start in reversed(range(len(logs))):
         first = logs[start]
         if _PYTHON_STACK in first.text:

@@ -68,17 +68,18 @@ def _trips(algorithm: Algorithm, history: History) -> Iterator[_Trip]:
                 if not any(_holds_up(fault, send) for fault in ended[ended_before:]):
                     yield _Trip(event.time - send.time, link_s)
         else:
-            ended += [active.fault for active in tracker.hear(event)[1]]
+            _, just_ended = tracker.hear(event)
+            ended += [active.fault for active in just_ended]
             faults = tracker.faults
 
 
 def _longest_delay_s(network: Network, faults: list[Fault], send: Send) -> float:
-    delay_s = network.delay[1]
+    _, delay_s = network.delay
     reordered, duplicated = bool(network.reorder), bool(network.duplicate)
     for fault in faults:
         if fault.node is None and fault.covers(send.node, send.to):
             if fault.delay:
-                delay_s = fault.delay[1]
+                _, delay_s = fault.delay
             reordered = reordered or fault.kind == "reorder"
             duplicated = duplicated or fault.kind == "duplicate"
     longest_s = 2 * delay_s if duplicated else delay_s  # The second copy is delayed again.

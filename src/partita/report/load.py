@@ -1,4 +1,4 @@
-"""What `load` prints."""
+"""Formats the output of `load`."""
 
 from collections.abc import Iterator
 from typing import Any

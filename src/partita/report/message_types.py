@@ -1,4 +1,4 @@
-"""Which types of message a run has, and whether the textbook's count of them applies."""
+"""Lists a run's types of message, and says whether the textbook's count of them applies."""
 
 from partita.engine.history import History
 from partita.engine.spec import Algorithm, Formula

@@ -1,4 +1,4 @@
-"""A run's metrics on disk: a header, then one sample a line."""
+"""Writes and reads a run's metrics: a header, then one sample a line."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -57,7 +57,7 @@ def write_metrics(path: Path, outcome: Outcome, *, scraped: bool) -> None:
 
 
 def read_metrics(path: Path) -> dict[str, Family]:
-    """By the name that the header has. A header without `metrics` will do."""
+    """Reads the families by name. The header need not describe them."""
     families: dict[str, Family] = {}
     series: dict[Key, Series] = {}
     try:
@@ -91,13 +91,13 @@ def _describe(name: str, described: Described, scraped: bool) -> tuple[str, dict
 
 
 def _parsed(pages: Iterable[tuple[float, str]], described: Described) -> Iterator[Sample]:
-    """JSON has no NaN or infinity, so those samples are left out."""
+    """Yields the samples of Prometheus pages, but for NaN and infinity, which JSON lacks."""
     for time, page in pages:
         from prometheus_client.parser import text_string_to_metric_families  # Slow, and rarely due.
 
         with suppress(ValueError):  # A page may have been cut short.
             for family in text_string_to_metric_families(page):
-                name = family.name + "_total" * (family.type == "counter")
+                name = f"{family.name}_total" if family.type == "counter" else family.name
                 described.setdefault(name, {"type": family.type, "help": family.documentation})
                 for sample in family.samples:
                     if isfinite(sample.value):
@@ -105,7 +105,7 @@ def _parsed(pages: Iterable[tuple[float, str]], described: Described) -> Iterato
 
 
 def _thinned(samples: Iterable[Sample], outcome: Outcome) -> Iterator[Sample]:
-    """What has changed at each step. A quiet end of the run does not make the steps longer."""
+    """Yields only what has changed at each step. A run's quiet end makes no step longer."""
     events = outcome.events
     every_ms = step_ms(next((e.time for e in reversed(events) if isinstance(e, Counted)), 0))
     end_s = round(events[-1].time, 6) if events else 0

@@ -1,4 +1,4 @@
-"""The simulator has no hub and no node to scrape. Its trace gives their main metrics."""
+"""Derives the main metrics of a simulated run from its trace, as there is nothing to scrape."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ Counted = Send | Deliver | Drop | Report | Invoke | Return | Abort | Inject | Li
 
 
 def samples_of(events: Iterable[Event]) -> Iterator[tuple[float, Key, float]]:
-    """One for each change. Unlike a real node's counters, these go on after a restart."""
+    """Yields a sample for each change. Unlike a real node's, counters outlast a restart."""
     totals: dict[Key, float] = {}
     for time, key, amount in _changes(events):
         totals[key] = total = totals.get(key, 0) + amount

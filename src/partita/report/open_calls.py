@@ -19,7 +19,10 @@ _LINE_CHARS = 220
 
 
 def open_calls(history: History, violation: Violation) -> Iterator[Text]:
-    """Nodes that wait for no peer come first, since the others may only be waiting for them."""
+    """Yields a line for each node with open calls.
+
+    Nodes that wait for no peer come first, since the others may only be waiting for them.
+    """
     if not (violation.at_end and history.unanswered_requests) or history.all(Waiting):
         return
     callers = {send.node for send in history.unanswered_requests}

@@ -55,7 +55,7 @@ def _message_class(contract: Contract, protos: bytes, send: Send) -> type[Messag
 
 @lru_cache(maxsize=16)
 def _methods(contract: Contract, protos: bytes) -> dict[str, MethodDescriptor]:
-    """By path. A program may also call its peers with the lab's own services."""
+    """Returns the rpcs by path, with the lab's, since a program may call its peers with them."""
     names = contract.api.client_service, contract.api.peer_service
     services = [descriptor_pool.Default().FindServiceByName(name) for name in names]
     services += [service for file in files_of(protos) for service in file.services_by_name.values()]
@@ -92,7 +92,7 @@ def _raw_value(value: Any, depth: int) -> Any:
 
 
 def _spelt(data: bytes) -> str:
-    """Text as it is, since programs often carry values or JSON in bytes, and else base64."""
+    """Returns printable bytes as text, since they often are values or JSON, and else as base64."""
     return data.decode() if _is_text(data) else b64encode(data).decode()
 
 

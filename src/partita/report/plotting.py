@@ -1,4 +1,4 @@
-"""What all charts share. Importing matplotlib takes half a second, so import this late."""
+"""Sets up matplotlib for all charts. That takes half a second, so import this module late."""
 
 import warnings
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _STYLE: Any = {
 
 @contextmanager
 def figure(width: float, height: float, **options: Any) -> Iterator[Figure]:
-    """In inches. Draw and save it within the block, where the style holds."""
+    """Gives a figure of that size in inches. Draw and save it within the block, for its style."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
         matplotlib.rcdefaults()
@@ -47,4 +47,5 @@ def svg_text(drawn: Figure) -> str:
     """An `<svg>` element, for a page or a file of its own."""
     text = StringIO()
     drawn.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return "<svg" + text.getvalue().partition("<svg")[2]
+    document = text.getvalue()
+    return document[document.index("<svg") :]

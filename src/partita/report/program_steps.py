@@ -79,7 +79,7 @@ def _outcomes(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]
 
 
 def _client_calls(events: Sequence[Event], marks: Collection[int]) -> Iterator[Step]:
-    """A try that fails just as an earlier try did at that node is a repeat."""
+    """Yields the steps of client calls. A try that fails as an earlier one did is a repeat."""
     calls: defaultdict[int, list[int]] = defaultdict(list)
     for position, event in enumerate(events):
         if isinstance(event, Invoke | Return | Abort):
@@ -169,7 +169,8 @@ class _Calls:
         content = []
         for event in (self._events[position] for position in call):
             if isinstance(event, Send):
-                content.append((event.status.partition(":")[0], event.data))
+                code, _, _ = event.status.partition(":")
+                content.append((code, event.data))
             elif isinstance(event, Drop):
                 content.append((event.reason, b""))
         return content
@@ -205,5 +206,5 @@ class _Calls:
 
 
 def _shape(content: list[tuple[str, bytes]]) -> list[tuple[str, int]]:
-    """A field that comes or goes changes a message's length, where a counter seldom does."""
+    """Reduces messages to their lengths, which a new field changes and a counter seldom does."""
     return [(status, len(data)) for status, data in content]

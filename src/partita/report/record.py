@@ -1,4 +1,4 @@
-"""A finished run, as a report needs it: from a run's folder, or from a counterexample alone."""
+"""Reads a finished run for a report, from a run's folder or from a counterexample alone."""
 
 import json
 from binascii import Error as Base64Error
@@ -62,11 +62,12 @@ class Record:
     @property
     def violation_at(self) -> int | None:
         """Where the first violation shows: at its last event, or at the end if it takes all."""
-        for first in self.violations[:1]:
-            judges = self.algorithm.judged_by(self.scenario)
-            whole = any(p.at_end for p in judges if p.name == first["property"])
-            return max(() if whole else first["events"], default=len(self.events) - 1)
-        return None
+        if not self.violations:
+            return None
+        first = self.violations[0]
+        judges = self.algorithm.judged_by(self.scenario)
+        whole = any(p.at_end for p in judges if p.name == first["property"])
+        return max(() if whole else first["events"], default=len(self.events) - 1)
 
     def between(self, from_s: float | None, to_s: float | None) -> range:
         """The positions of the events in that time."""
@@ -84,7 +85,7 @@ def latest_folder() -> Path:
 
 
 def read_record(path: Path) -> Record:
-    """`path` is a run's folder, one of the run's files, or any counterexample."""
+    """Reads a run from its folder, from one of its files, or from any counterexample."""
     if not path.exists():
         raise InputError(f"there is no {path}.")
     folder = path.parent if path.name in run_parts.ALL else path
@@ -98,7 +99,7 @@ def read_record(path: Path) -> Record:
 
 
 def _judgement_of(stored: Counterexample) -> Judgement:
-    """Leaves out what broke after the run had left a model that its plan keeps to."""
+    """Judges a stored run, without what broke after it had left its planned model."""
     scenario = stored.trial.scenario
     algorithm = find(scenario.algorithm)
     outcome = Outcome(stored.trial, stored.events, None, judge(algorithm, scenario, stored.events))

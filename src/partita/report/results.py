@@ -1,4 +1,4 @@
-"""What `run` and `replay` print."""
+"""Formats the output of `run` and `replay`."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""The folder in which a run keeps all that it was asked and all that it did."""
+"""Saves a run in a folder, with all that it was asked and all that it did."""
 
 import json
 import secrets
@@ -24,7 +24,7 @@ from partita.runner.trial import Outcome
 
 
 def check_out(out: Path | None) -> None:
-    """Refuse, before the run, a folder in which it would write over something else."""
+    """Refuses, before the run, a folder in which it would write over something else."""
     if out is None:
         return
     try:
@@ -45,7 +45,7 @@ def new_folder(name: str) -> Path:
 
 
 def _claim(out: Path | None, algorithm: str) -> Path:
-    """A run that is already in `out` moves to `out/earlier/N`."""
+    """Returns the folder for a run. One that is already in `out` moves to `out/earlier/N`."""
     if out is None:
         return new_folder(algorithm)
     if parts := [out / name for name in run_parts.ALL if (out / name).exists()]:

@@ -1,7 +1,7 @@
-"""The names in a run's folder."""
+"""Names the files in a run's folder."""
 
 FORMAT = 1
-"""Of the result."""
+"""The version of result.json."""
 
 RESULT = "result.json"
 SCENARIO = "scenario.yaml"

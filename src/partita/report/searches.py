@@ -1,4 +1,4 @@
-"""What `check` prints, after a search by stages or an exhaustive one."""
+"""Formats the output of `check`, after a search by stages or an exhaustive one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -237,7 +237,7 @@ def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[Re
 
 
 def picture(algorithm: Algorithm, shown: Explanation) -> str:
-    """The failure as plain text, for a file or a page."""
+    """Returns the failure as plain text, for a file or a page."""
     drawn = StringIO()
     console = Console(
         file=drawn, width=_PICTURE_WIDTH, color_system=None, markup=False, emoji=False

@@ -32,7 +32,7 @@ def verify(solution: Solution, signature: str) -> bool:
 
 
 def _signature(key: bytes, solution: Solution) -> str:
-    """The folder is signed too, since code can find other files through `__file__`."""
+    """Signs all of a solution, with its folder, since code can find files by `__file__`."""
     content = json.dumps(encode(solution), sort_keys=True)
     return hmac.new(key, content.encode(), "sha256").hexdigest()
 
@@ -42,7 +42,7 @@ def _key_path() -> Path:
 
 
 def _read_key() -> bytes | None:
-    """A key that was cut short could be guessed, so it counts as none."""
+    """Returns the key, or None if it is missing or was cut short and so could be guessed."""
     with suppress(OSError):
         if len(key := _key_path().read_bytes()) == _KEY_BYTES:
             return key

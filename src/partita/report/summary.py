@@ -1,4 +1,4 @@
-"""How a run's result reads in the terminal and in JSON."""
+"""Formats a run's result, for the terminal and as JSON."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -31,7 +31,7 @@ def indented(*parts: RenderableType) -> Iterator[RenderableType]:
 
 
 def headline(judgement: Judgement, passed: str = "") -> Iterator[Text]:
-    """The verdict. A pass says what was kept, unless `passed` has other words for it."""
+    """Yields the verdict. A pass says what was kept, unless `passed` has other words for it."""
     if judgement.verdict == "pass":
         yield Text.assemble(("✓ pass", "bold green"), ": ", passed or kept_text(judgement))
     elif judgement.verdict == "inconclusive":
@@ -47,7 +47,7 @@ def kept_text(judgement: Judgement) -> str:
 
 
 def other_properties(judgement: Judgement) -> Iterator[Text]:
-    """What the headline leaves out: those that were not judged and, unless it is a pass, kept."""
+    """Yields the properties that the headline leaves out: not judged, or else kept."""
     if judgement.verdict != "pass" and judgement.kept:
         yield Text(f"  {kept_text(judgement)}", "dim")
     for reason, names in by_reason(judgement.not_judged).items():
@@ -78,7 +78,7 @@ def source_lines(violation: Violation) -> Iterator[Text]:
 
 
 def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[RenderableType]:
-    """The lines and the events behind the first violation."""
+    """Yields the source lines and the events behind the first violation."""
     for violation in outcome.judgement.violations[:1]:
         if violation.frames:
             yield ""
@@ -115,7 +115,7 @@ def size(outcome: Outcome) -> str:
 
 
 def links(scenario: Scenario) -> str:
-    """`1–2, 2→3`."""
+    """Lists a scenario's links, like `1–2, 2→3`."""
     if scenario.topology and scenario.topology.is_network:
         return shorten(network_text(scenario.topology, scenario.nodes), 300)
     peers = scenario.peers
@@ -137,14 +137,8 @@ def faults(outcome: Outcome) -> list[dict[str, Any]]:
 def fault_lines(outcome: Outcome) -> Iterator[str]:
     fired = faults(outcome)
     for each in fired[:_MAX_FAULTS_SHOWN]:
-        network = each["fault"].split()[0] not in (
-            "crash",
-            "restart",
-            "pause",
-            "resume",
-            "heal",
-            "clock",
-        )
+        kind, *_ = each["fault"].split()
+        network = kind not in ("crash", "restart", "pause", "resume", "heal", "clock")
         met = f" (met {plural(each['touched'], 'message')})" if network else ""
         if network and outcome.trial.scenario.system:
             met = f" (lost {plural(each['touched'], 'packet')})"

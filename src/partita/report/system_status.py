@@ -1,4 +1,4 @@
-"""What `status` prints of an existing system."""
+"""Formats the output of `status` for an existing system."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,10 +1,10 @@
-"""Events and messages in words."""
+"""Puts events and messages into words."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from partita.engine.history import parse
 from partita.model.trace import (
@@ -28,7 +28,7 @@ _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) i
 
 
 def printable(text: str) -> str:
-    """A node's text must not be able to steer the terminal or start a line of its own."""
+    """Escapes control characters, so a node's text cannot steer the terminal or add lines."""
     return text.translate(_CONTROLS).encode(errors="replace").decode()
 
 
@@ -61,13 +61,13 @@ def before_forging(contract: Contract, event: Event) -> dict[str, Any]:
 
 
 def message_text(name: str, fields: dict[str, Any] | None, width: int = 80) -> str:
-    """`Request{timestamp: 1}`, or just `Reply`."""
+    """Formats a message like `Request{timestamp: 1}`, or just `Reply`."""
     inside = ", ".join(f"{key}: {json.dumps(value)}" for key, value in (fields or {}).items())
     return printable(f"{name}{{{shorten(inside, width)}}}" if inside else name)
 
 
 def failed_text(name: str, status: str, width: int = 100) -> str:
-    """`Ping fails: NOT_FOUND: no such key`, for a call or its reply."""
+    """Formats a failed call or reply like `Ping fails: NOT_FOUND: no such key`."""
     why = f": {shorten(status, width)}" if status else ""
     return printable(f"{name.removesuffix(' reply')} fails{why}")
 
@@ -76,15 +76,23 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def log_line(event: Event) -> tuple[int | None, str] | None:
-    """The node whose log an event belongs in, None for the network's, and what it says there."""
+class LogLine(NamedTuple):
+    node: int | None
+    """None for a line of the network's."""
+    text: str
+
+
+def log_line(event: Event) -> LogLine | None:
+    """Returns the line that an event adds to a log, if any."""
     if isinstance(event, Log):
-        return event.node, printable(event.text)
+        return LogLine(event.node, printable(event.text))
     if isinstance(event, Failure):
         place = "".join(f"{frame}: " for frame in event.blame.frames[-1:])
-        return event.node, printable(f"[{event.blame.kind}] {place}{event.blame.message}")
-    if isinstance(event, Inject | Lift):
-        return event.fault.node, f"[{event.fault}{' ends' * isinstance(event, Lift)}]"
+        return LogLine(event.node, printable(f"[{event.blame.kind}] {place}{event.blame.message}"))
+    if isinstance(event, Inject):
+        return LogLine(event.fault.node, f"[{event.fault}]")
+    if isinstance(event, Lift):
+        return LogLine(event.fault.node, f"[{event.fault} ends]")
     return None
 
 
@@ -92,7 +100,7 @@ def log_lines(events: Iterable[Event]) -> defaultdict[int | None, list[str]]:
     lines = defaultdict(list)
     for event in events:
         if line := log_line(event):
-            lines[line[0]].append(f"{event.time:9.3f}s {line[1]}")
+            lines[line.node].append(f"{event.time:9.3f}s {line.text}")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""How long a run's requests and messages took, as data and in words."""
+"""Reports how long a run's requests and messages took, as data and in words."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict

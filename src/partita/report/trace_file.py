@@ -1,4 +1,4 @@
-"""A trace on disk: one JSON value a line, after a header that holds the format's version."""
+"""Writes and reads a trace: one JSON value a line, after a header with the format's version."""
 
 import json
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ FORMAT = 1
 def write_trace(
     path: Path, algorithm: Algorithm, scenario: Scenario, events: Sequence[Event]
 ) -> None:
-    """`data` is each message's own bytes. `body` repeats them for people, and is not read back."""
+    """Writes a trace. `body` repeats each message's `data` for people, and is not read back."""
     header = {"format": FORMAT, "algorithm": algorithm.name, "nodes": scenario.nodes}
     protos = protos_in(events)
     with path.open("w", encoding="utf-8", newline="\n") as file:

@@ -16,12 +16,12 @@ _WAIT_CHARS = 220
 
 
 def may_be_stuck(wait: Waiting) -> bool:
-    """A thread that sleeps between two rounds of its work is not."""
+    """Whether a wait may be a hang, unlike a sleep between two rounds of work."""
     return bool(wait.call or wait.for_ever or wait.in_the_way)
 
 
 def stuck_threads(events: Sequence[Event], violation: Violation) -> Iterator[RenderableType]:
-    """Full thread pools come first, and then the threads of the nodes that the violation marks."""
+    """Lists the waits: full thread pools first, then the nodes that the violation marks."""
     waits = [e for e in events if isinstance(e, Waiting) and e.what and may_be_stuck(e)]
     if not (violation.at_end and waits):
         return
@@ -50,7 +50,7 @@ def held_threads(events: Sequence[Event], violation: Violation) -> Iterator[Rend
 
 
 def _item(place: str, text: str) -> Table:
-    """A text that is too long for one line goes on indented."""
+    """Formats an item of a list, whose text is indented where it wraps."""
     item = Table.grid()
     item.add_column(no_wrap=True)
     item.add_column(overflow="fold")

@@ -1,4 +1,4 @@
-"""What `watch` knows of a cluster: its status, and rates between two glances."""
+"""Gathers what `watch` shows: a cluster's status, and its rates between two samples."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -44,9 +44,9 @@ def watch_data(standing: StandingCluster, before: Glance, now: Glance) -> dict[s
         "lines": [
             {
                 "time": round(event.time, 3),
-                "node": line[0],
+                "node": line.node,
                 "kind": {Log: "log", Failure: "failure"}.get(type(event), "fault"),
-                "text": line[1],
+                "text": line.text,
             }
             for event in map(decode_event, now.lines)
             if (line := log_line(event))

@@ -1,8 +1,7 @@
-"""How `watch` lays a cluster out, within the terminal's size."""
+"""Lays out the `watch` view of a cluster, within the terminal's size."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -65,13 +64,11 @@ def _faults(data: dict[str, Any]) -> list[Text]:
 
 
 def _types(data: dict[str, Any]) -> list[Text]:
-    """The busiest first, since the last may not fit."""
-    types = sorted(data["types"].items(), key=lambda pair: not pair[1]["per_second"])
+    """Lists the rate of each type of message: the active ones first, as the last may not fit."""
+    rates = {name: each["per_second"] for name, each in data["types"].items()}
     return [
-        Text(
-            f"{printable(name)} {_rate(each['per_second'])}/s", "" if each["per_second"] else "dim"
-        )
-        for name, each in types
+        Text(f"{printable(name)} {_rate(rates[name])}/s", "" if rates[name] else "dim")
+        for name in sorted(rates, key=lambda name: not rates[name])
     ]
 
 
@@ -120,6 +117,7 @@ def _table(nodes: list[Node], room: int) -> Iterator[Text]:
             for key in ("sent_per_second", "received_per_second", "open_calls")
         )
         state, error = row[0]["state"], row[0]["error"]
+        gap = " " if row[0]["reports"] else ""
         yield Text.assemble(
             f"{name:<{width}}  ",
             (f"{state:<8}", STATE_STYLES[state]),
@@ -127,14 +125,14 @@ def _table(nodes: list[Node], room: int) -> Iterator[Text]:
             (f" {_rate(received):>7}", "" if received else "dim"),
             (f" {calls:>5}  ", "" if calls else "dim"),
             _reports(row[0]) or ("" if error else ("-", "dim")),
-            (f"{' ' * bool(row[0]['reports'])}✗ {printable(error)}", "red") if error else "",
+            (f"{gap}✗ {printable(error)}", "red") if error else "",
         )
     if hidden:
         yield Text(f"… and {plural(hidden, 'more node')}", "dim")
 
 
 def _rows(nodes: list[Node], room: int) -> tuple[list[list[Node]], int]:
-    """A row for each node. Failing that, alike nodes share one, and trouble goes first."""
+    """Gives each node a row. If there is no room, alike nodes share one, and trouble goes first."""
     if len(nodes) <= room:
         return [[node] for node in nodes], 0
     alike: dict[tuple[str, str, bool], list[Node]] = {}
@@ -148,9 +146,13 @@ def _rows(nodes: list[Node], room: int) -> tuple[list[list[Node]], int]:
 
 
 def _ids(nodes: list[Node]) -> str:
-    """`1-4,7`."""
-    numbered = enumerate(node["id"] for node in nodes)
-    runs = ([id for _, id in run] for _, run in groupby(numbered, lambda pair: pair[1] - pair[0]))
+    """Lists the nodes' ids, like `1-4,7`."""
+    runs: list[list[int]] = []
+    for node in nodes:
+        if runs and node["id"] == runs[-1][-1] + 1:
+            runs[-1].append(node["id"])
+        else:
+            runs.append([node["id"]])
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 

@@ -1,1 +1,1 @@
-"""What `partita new` writes: starters in each language, handouts, and their templates."""
+"""Writes what `partita new` gives a student: a starter in some language, and its handout."""

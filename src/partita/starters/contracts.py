@@ -1,4 +1,4 @@
-"""The .proto files of a starter, and the services and messages that its source names."""
+"""Collects the .proto files of a starter, and the services and messages that its source names."""
 
 import re
 import sys
@@ -48,7 +48,7 @@ class Contracts:
 
     @property
     def messages(self) -> list[type[Message]]:
-        """Those that a solution names: the contract's, and their parts unless nested in them."""
+        """The messages that a solution names: the contract's, and their parts unless nested."""
         rpcs = [rpc for service in self.services for rpc in service.rpcs]
         kinds = [rpc.request for rpc in rpcs] + list(self.reports)
         kinds += [rpc.response for rpc in rpcs if not rpc.one_way]
@@ -59,7 +59,7 @@ class Contracts:
         return [GetMessageClass(kind) for kind in found if not kind.containing_type]
 
     def texts(self, *, required: bool) -> dict[str, str]:
-        """The files by their import paths. One that is not installed is an error if `required`."""
+        """Returns the files by import path. One that is not installed is an error if `required`."""
         texts = {}
         for name in (file.name for file in self.files):
             places = _places(name)
@@ -86,7 +86,7 @@ def flat_name(path: str) -> str:
 
 
 def flattened(texts: Mapping[str, str]) -> dict[str, str]:
-    """The same files for one folder, importing each other by their bare names."""
+    """Rewrites the files for one folder, where they import each other by their bare names."""
     if len(set(map(flat_name, texts))) < len(texts):
         raise InputError(f"a starter keeps these in one folder, so rename one: {', '.join(texts)}.")
 
@@ -102,7 +102,7 @@ def _with_imports(files: Iterable[Any]) -> list[Any]:
 
 
 def _places(name: str) -> list[Path]:
-    """A package from elsewhere keeps each .proto beside the module generated from it."""
+    """Returns where a .proto may be. Another package keeps it beside its generated module."""
     if module := sys.modules.get(module_name(name)):
         return [shipped("protos") / name, Path(module.__file__ or "").parent / flat_name(name)]
     return [TEMPLATES / "program" / name]

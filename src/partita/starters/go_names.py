@@ -1,4 +1,4 @@
-"""What protoc's Go plugins call a contract's parts."""
+"""Gives the names that protoc's Go plugins generate for a contract."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _WELL_KNOWN = "google.golang.org/protobuf/types/known/"
 
 
 def import_path(file: Any) -> str:
-    """Of the package that is generated from a .proto file, in the starter's module."""
+    """Returns the import path of a .proto file's package, in the starter's module."""
     declared = str(file.GetOptions().go_package)
     if declared.startswith((_MODULE, _WELL_KNOWN)) and ";" not in declared:
         return declared

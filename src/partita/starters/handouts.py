@@ -1,4 +1,4 @@
-"""What a handout says of a lab, whatever the language."""
+"""Collects what a handout says of a lab, whatever the language."""
 
 from typing import Any
 

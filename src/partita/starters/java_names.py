@@ -1,4 +1,4 @@
-"""What protoc and grpc-java call a contract's parts."""
+"""Gives the names that protoc and grpc-java generate for a contract."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ class JavaNames:
         self.imports = sorted(map(self.full, self._imported))
 
     def short(self, kind: type[Message]) -> str:
-        """Its name in a file that has `imports`."""
+        """Returns a message's name in a file that has `imports`."""
         return kind.__name__ if kind in self._imported else self.full(kind)
 
     def full(self, kind: type[Message]) -> str:
@@ -42,7 +42,7 @@ class JavaNames:
         return f"{name}_" if _KEYWORDS.fullmatch(name) else name
 
     def grpc_class(self, service: Any) -> str:
-        """Its name in a file that has `service_imports`."""
+        """Returns a service's class name in a file that has `service_imports`."""
         return f"{service.name}Grpc"
 
     def service_imports(self, services: Iterable[Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The starter of an ordinary gRPC program, in Python, Go or Java."""
+"""Writes the starter of an ordinary gRPC program, in Python, Go or Java."""
 
 import shlex
 from typing import Any

@@ -17,7 +17,7 @@ _JINJA = Environment(
 
 
 def render(template: str, values: Mapping[str, Any]) -> str:
-    """A file whose name does not end in .j2 is taken as it is."""
+    """Fills in a template. A file whose name does not end in .j2 is taken as it is."""
     if not template.endswith(".j2"):
         return (TEMPLATES / template).read_text(encoding="utf-8")
     return _JINJA.get_template(template).render(values)

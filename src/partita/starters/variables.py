@@ -1,4 +1,4 @@
-"""The environment variables that the starter of an ordinary program reads."""
+"""Lists the environment variables that the starter of an ordinary program reads."""
 
 from dataclasses import dataclass
 
@@ -23,14 +23,14 @@ class Param:
 @dataclass(frozen=True)
 class Variables:
     names: tuple[str, ...]
-    """Those that say where a node is in its cluster, as far as the lab needs them."""
+    """The variables that say where a node is in its cluster, as far as the lab needs them."""
     params: tuple[Param, ...]
     by_hand: tuple[dict[str, str], ...]
     """The values of `names` for each node of a small cluster on localhost."""
 
 
 def variables_of(algorithm: Algorithm, scenario: Scenario) -> Variables:
-    """`scenario` gives the cluster to run by hand, and the parameters' defaults."""
+    """Lists the variables. `scenario` gives the cluster to run by hand, and the defaults."""
     model = algorithm.model
     known = views(model, scenario.nodes, scenario.topology)
     params = dict(scenario.params)

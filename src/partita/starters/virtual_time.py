@@ -1,4 +1,4 @@
-"""The starters whose timers Partita runs: a `Node`, and gRPC servers that serve Boot and Start."""
+"""Writes the starters whose timers Partita runs: a `Node`, or a server with Boot and Start."""
 
 from collections import defaultdict
 from functools import partial

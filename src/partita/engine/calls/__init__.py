@@ -1,1 +1,1 @@
-"""An ordinary program's calls and output, as the hub and the simulator both handle them."""
+"""Handles an ordinary program's calls and output, for both the hub and the simulator."""

@@ -1,4 +1,4 @@
-"""What the status of a client call means for the run."""
+"""Records the end of a client call as a return, an unknown outcome or a failure."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Closing:
     data: bytes | None = None
     """The response. None leaves the outcome unknown."""
     status: str = ""
-    """The error that did so."""
+    """The error that left the outcome unknown."""
     flaw: Blame | None = None
 
 

@@ -1,20 +1,17 @@
-"""The open peer calls of one run, and the fabric's messages that stand for their parts."""
+"""Tracks the open peer calls of one run, and maps the fabric's messages to their parts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from partita.engine.calls.parts import Part, Stream
 from partita.engine.fabric import Fabric
 from partita.engine.incarnation import Incarnation
 from partita.model.choices import Choices
 from partita.model.trace import Drop, DropReason, Send
-
-if TYPE_CHECKING:
-    from partita.engine.calls.peer_call import PeerCall
 
 _KEPT_FOR_DUPLICATES = 1_000
 
@@ -39,18 +36,33 @@ class Nodes(Protocol):
         """Hears how long a node has taken over a call."""
 
 
+class Call(Protocol):
+    """What the network needs of a `PeerCall`."""
+
+    caller: Incarnation
+    target: Incarnation
+
+    def arrive(self, transit: Transit) -> None: ...
+
+    def repeat(self, request: Part, send: Send) -> None: ...
+
+    def fail(self, details: str) -> None: ...
+
+    def lose(self) -> None: ...
+
+
 @dataclass(slots=True, eq=False)
 class Transit:
     """A part of a call on its way."""
 
-    call: PeerCall
+    call: Call
     part: Part | None
     """None cancels the call."""
     is_reply: bool
     sender: Incarnation
     receiver: Incarnation
     number: int = 0
-    """That of its message, or 0 if the trace does not show it."""
+    """The number of its message, or 0 if the trace does not show it."""
     send: Send | None = None
     arrived: bool = False
 
@@ -59,7 +71,7 @@ class Network:
     def __init__(self, fabric: Fabric, choices: Choices, nodes: Nodes) -> None:
         self.fabric, self.choices, self.nodes = fabric, choices, nodes
         self.call_numbers = count(1)
-        self.calls: dict[PeerCall, None] = {}
+        self.calls: dict[Call, None] = {}
         self.expired = 0
         """See `End.expired`."""
         self.abandoned = 0
@@ -109,7 +121,7 @@ class Network:
             self._repeatable.pop(number, None)
             self.fabric.drop(transit.receiver.node, number, reason)
 
-    def ended(self, call: PeerCall, rpc: str, code: str) -> None:
+    def ended(self, call: Call, rpc: str, code: str) -> None:
         """Forgets a call that is over for its caller."""
         if call in self.calls:
             del self.calls[call]

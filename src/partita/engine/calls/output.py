@@ -26,18 +26,15 @@ FindAll = Callable[[re.Pattern[str], str], Iterable[re.Match[str]]]
 
 
 class Output:
-    """Takes the lines of one boot."""
+    """Turns the lines that one boot prints into reports and log events."""
 
     def __init__(
         self, setup: Setup, incarnation: Incarnation, find_all: FindAll = re.Pattern.finditer
     ) -> None:
         """`find_all` may raise TimeoutError, with a text like `takes over 1s`."""
         assert setup.solution.program
-        self._incarnation, self._find_all, self._own_protocol = (
-            incarnation,
-            find_all,
-            setup.own_protocol,
-        )
+        self._incarnation, self._find_all = incarnation, find_all
+        self._own_protocol = setup.own_protocol
         self._reports = contract_of(setup.api).reports
         own = {"id": str(incarnation.node)}
         self._patterns = [
@@ -53,7 +50,7 @@ class Output:
         self._errors: deque[str] = deque(maxlen=_KEPT_LINES)
 
     def last_words(self) -> str:
-        """The end of its output, with its error output last."""
+        """Returns the end of the output, with the error output last."""
         return "\n".join([*self._printed, *self._errors])
 
     def take_printed(self, line: str) -> None:
@@ -134,7 +131,7 @@ def _first_report(line: str) -> tuple[str, str, str, str] | None:
         if not begins_the_line and before[-1] in " \t'\"`":
             continue
         with suppress(ValueError, RecursionError):
-            end = json.JSONDecoder().raw_decode(text)[1]
+            _, end = json.JSONDecoder().raw_decode(text)
             if text.startswith("{"):
                 return before, found[1], text[:end], text[end:]
         if begins_the_line and text[:1] in ("{", ""):
@@ -143,7 +140,7 @@ def _first_report(line: str) -> tuple[str, str, str, str] | None:
 
 
 def _value(field: Any, text: str) -> object:
-    """A group's text as JSON data. Protobuf reads numbers from strings, but not truth values."""
+    """Returns a group's text as JSON data. Protobuf reads numbers from text, but not booleans."""
     if field and field.is_repeated:
         return re.findall(r"[^\s,;\[\](){}'\"]+", text)
     if field and field.type == field.TYPE_BOOL:

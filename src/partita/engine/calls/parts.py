@@ -1,4 +1,4 @@
-"""The pieces of a gRPC call, and one end of a connection that carries them."""
+"""Defines the parts of a gRPC call, and one end of a connection that carries them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,12 +40,12 @@ class Stream(Protocol):
 
 
 def unavailable(details: str) -> Part:
-    """The end of a call that the network has broken."""
+    """Returns the last part of a call that the network has broken."""
     return Part(end=True, code="UNAVAILABLE", details=details)
 
 
 def status_text(code: str, details: str) -> str:
-    """Like `NOT_FOUND: no such key`. Empty for OK."""
+    """Returns a status as text, like `NOT_FOUND: no such key`. It is empty for OK."""
     if code == "OK":
         return ""
     return f"{code}: {details}"[:_MAX_STATUS_CHARS] if details else code

@@ -1,4 +1,4 @@
-"""One call from a node to a node, carried over the fabric's links so that every fault meets it."""
+"""Carries a call between two nodes over the fabric's links, so that every fault applies to it."""
 
 from collections import deque
 from dataclasses import replace
@@ -25,7 +25,10 @@ _NETWORK_SHARE = 0.25
 
 
 class PeerCall:
-    """Each direction keeps its order, whatever the link does. A lost part breaks the whole call."""
+    """One gRPC call between two nodes.
+
+    Each direction keeps its order, whatever the link does. A lost part breaks the whole call.
+    """
 
     def __init__(
         self,
@@ -92,7 +95,7 @@ class PeerCall:
             self._travel_unrecorded(transit, may_be_lost=True)
 
     def _tell_of_error(self, status: str) -> None:
-        """The trace has no place for the status of a lab's rpc, so it goes into the log."""
+        """Logs the error of a lab's rpc, since the trace has no place for its status."""
         what = f"{self._rpc.request} from node {self.caller.node}"
         if status.startswith("UNIMPLEMENTED"):
             service = self._fabric.setup.api.peer_service
@@ -194,7 +197,7 @@ class PeerCall:
         self._travel_unrecorded(transit, may_be_lost=False)
 
     def lose(self) -> None:
-        """A part is lost. gRPC does not lose parts of a call, so the whole call breaks."""
+        """Breaks the whole call after the loss of a part, since gRPC never loses just one."""
         if self._broken:
             return
         self._broken = True
@@ -211,7 +214,7 @@ class PeerCall:
         queue.add(queue.now + silence_s, give_notice)
 
     def _abandon(self) -> None:
-        """The caller has met its deadline, cancelled the call or died."""
+        """Ends the call for a caller that has met its deadline, cancelled it or died."""
         self._nodes.catch_up(self.caller)
         expired = self._met_deadline(self._nodes.now())
         self._network.ended(
@@ -220,7 +223,8 @@ class PeerCall:
         self._abandoned = True
         if self._broken:
             return
-        self._network.expired += self._expired_in_the_network()
+        if self._expired_in_the_network():
+            self._network.expired += 1
         reason: DropReason = "crashed" if self.caller.state == "crashed" else "deadline"
         while self._replies:
             self._network.drop(self._replies.popleft(), reason)

@@ -1,4 +1,4 @@
-"""A gRPC channel whose calls are handed to a function, which carries them to a node."""
+"""Provides a gRPC channel that hands its calls to a function, which carries them to a node."""
 
 import re
 from base64 import b64decode, b64encode
@@ -88,7 +88,8 @@ class _Rpc:
         self._serialize, self._deserialize = serialize or bytes, deserialize or bytes
 
     def __call__(self, request: Any, *args: Any, **options: Any) -> Any:
-        return self.with_call(request, *args, **options)[0]
+        response, _ = self.with_call(request, *args, **options)
+        return response
 
     def with_call(
         self,

@@ -1,4 +1,4 @@
-"""How long each fault lasted."""
+"""Finds the span of a trace for which each fault held."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A report's charts, drawn by matplotlib."""
+"""Draws a report's charts with matplotlib."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,10 +32,8 @@ class Chart:
 
 
 def charts_of(record: Record) -> list[Chart]:
-    faults, types = (
-        bands(record.history),
-        dict(zip(record.types, colours_of(record.types), strict=True)),
-    )
+    faults = bands(record.history)
+    types = dict(zip(record.types, colours_of(record.types), strict=True))
     over_time = (_over_time(each, record, faults, types) for each in curves(record))
     return sorted([_by_type(cost(record), types), *over_time], key=lambda chart: not chart.svg)
 
@@ -53,7 +51,8 @@ def _by_type(cost: Cost, types: Mapping[str, str]) -> Chart:
             axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
         for bar, count, most in zip(bars, counts, allowed, strict=True):
             text = f"{count:,}" + (f" of {most:,.0f}" if most else "")
-            end = max(count, most), bar.get_center()[1]
+            _, middle = bar.get_center()
+            end = max(count, most), middle
             axes.annotate(text, end, (5, 0), textcoords="offset points", va="center")
         axes.set_xlim(0, 1.35 * max([1, *counts, *allowed]))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -71,7 +70,7 @@ def _brief(name: str, names: Collection[str]) -> str:
 def _over_time(
     curves: Curves, record: Record, faults: Sequence[Band], types: Mapping[str, str]
 ) -> Chart:
-    ends = [points[-1][0] for points in curves.series.values()]
+    ends = [last_s for *_, (last_s, _) in curves.series.values()]
     ends += [record.events[band.start].time for band in faults[-1:]]
     end_s = last_busy_s(record) if curves.style == "rates" else max(0.001, *ends)
     note = curves.note
@@ -93,7 +92,8 @@ def _over_time(
             }
             look["ls"] = "--" if dashed else "-"
             if curves.style in ("steps", "rates"):
-                points = [*points, (max(end_s, points[-1][0]), points[-1][1])]
+                last_s, last_value = points[-1]
+                points = [*points, (max(end_s, last_s), last_value)]
                 look["drawstyle"] = "steps-post"
             elif curves.style == "dots":
                 look |= {"ls": "", "marker": "."}
@@ -112,7 +112,7 @@ def _over_time(
 
 
 def _mark_faults(axes: Axes, record: Record, faults: Sequence[Band], end_s: float) -> None:
-    """Each is a bar above the curves, and a line where it began."""
+    """Draws each fault as a bar above the curves, and a line where it began."""
     events, (bottom, top) = record.events, axes.get_ylim()
     rows = min(len(faults), _FAULT_ROWS)
     axes.set_ylim(bottom, bottom + (top - bottom) / (1 - _ROW_HEIGHT * rows))

@@ -1,4 +1,4 @@
-"""The numbers behind a report's charts."""
+"""Computes the numbers behind a report's charts."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -39,7 +39,7 @@ _MOST_TYPES = 14
 _MOST_STEPS = 120
 _MOST_SIMULATED_STEPS = 40
 _LEAST_MESSAGES = 20
-"""Fewer make no rate."""
+"""A run with fewer messages gets no charts of their rates."""
 
 _UNANSWERED = "unanswered"
 
@@ -88,7 +88,7 @@ def cost(record: Record) -> Cost:
 
 
 def last_busy_s(record: Record) -> float:
-    """The quiet time in which a cluster settles would squeeze all else to the left."""
+    """Returns when the run went quiet. Its settle time would squeeze all else to the left."""
     busy = (e.time for e in reversed(record.events) if not isinstance(e, End | Waiting | State))
     return max(next(busy, 0.0), 0.001)
 
@@ -128,13 +128,13 @@ def _readings(record: Record) -> Iterator[Curves]:
 
 
 def _in_order(series: dict[str, Points]) -> dict[str, Points]:
-    """So a name has the same colour in each chart, and node 2 comes before node 10."""
+    """Sorts series by name, so that each keeps its colour, and node 2 is before node 10."""
     names = sorted(series, key=lambda name: (len(name), name))
     return {name: sorted(series[name], key=itemgetter(0)) for name in names}
 
 
 def _latencies(record: Record) -> Iterator[Curves]:
-    """Each request at the time of its first try. Those with no answer are a series of their own."""
+    """Charts each request at its first try. Those with no answer are a series of their own."""
     history, notes = record.history, []
     series: defaultdict[str, Points] = defaultdict(list)
     for rpc, requests in by_rpc(requests_in(record.algorithm.problem, history)).items():
@@ -151,7 +151,7 @@ def _latencies(record: Record) -> Iterator[Curves]:
 
 
 def _metric(name: str, family: Family, record: Record) -> Curves | None:
-    """A counter as its rate, a histogram as its mean, and a gauge as it is."""
+    """Charts a counter as its rate, a histogram as its mean, and a gauge as it is."""
     times, title = _times(record, family), _SHOWN.get(name, shorten(printable(name), 50))
     if family.type == "counter":
         title = f"{title.removesuffix('_total')}, per second"
@@ -183,11 +183,12 @@ def _metric(name: str, family: Family, record: Record) -> Curves | None:
 
 
 def _times(record: Record, family: Family) -> list[float]:
-    """Steps that are whole multiples of the sampling's, or else rates would flicker."""
+    """Returns steps that are whole multiples of the sampling's, or else rates would flicker."""
     end_s = last_busy_s(record)
     if record.result.get("backend") != "sim":
         sampled = sorted({time for each in family.series for time, _ in each.points if time > 0})
-        return [0, *sampled[::-1][:: ceil(len(sampled) / _MOST_STEPS) or 1][::-1]]
+        stride = ceil(len(sampled) / _MOST_STEPS) or 1
+        return [0, *reversed(sampled[::-stride])]  # The last sample is always one of them.
     step_s = step_ms(end_s) / 1000
     round_numbers = (digit * 10**power for power in count() for digit in (1, 2, 5))
     step_s *= next(n for n in round_numbers if n * step_s * _MOST_SIMULATED_STEPS >= end_s)

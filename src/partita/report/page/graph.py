@@ -1,4 +1,4 @@
-"""The fixed part of the topology view. A spot is a node, by its lane, or after those a LAN."""
+"""Lays out the fixed part of the topology view. Its spots are the nodes by lane, then the LANs."""
 
 from collections.abc import Mapping, Sequence
 from itertools import permutations
@@ -52,6 +52,6 @@ class Graph:
         }
 
     def ends(self, edge: Edge) -> list[int]:
-        """The spots that it leads from and to, or none if the graph lacks one."""
+        """Returns the spots that an edge leads from and to, or none if the graph lacks one."""
         names = (edge.lan, edge.to) if edge.onward else (edge.node, edge.lan or edge.to)
         return [self.spots[name] for name in names] if self.spots.keys() >= {*names} else []

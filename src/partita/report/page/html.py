@@ -1,4 +1,4 @@
-"""The page itself: one file that loads nothing."""
+"""Renders the report's page, which is one file that loads nothing."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ from partita.report.text import printable
 from partita.report.timing import timing_lines
 
 DRAWING = ("run.js", "layout.js", "pen.js", "backdrop.js", "diagram.js")
-"""These need no browser."""
+"""The scripts that draw the diagram, which need no browser."""
 _SCRIPTS = (*DRAWING, "topology.js", "inspector.js", "viewer.js", "controls.js")
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = Environment(
@@ -39,7 +39,8 @@ def sources(names: Iterable[str]) -> str:
 
 def heading(record: Record) -> str:
     """One line for above a diagram that stands alone."""
-    for violation in record.violations[:1]:
+    if record.violations:
+        violation = record.violations[0]
         return printable(f"✗ {violation['property']}: {violation['message'].splitlines()[0]}")
     return f"{record.algorithm.title}, {plural(len(record.scenario.nodes), 'node')}"
 
@@ -56,7 +57,8 @@ def _facts(record: Record) -> Iterator[str]:
         else:
             yield plural(len(record.history.peer_sends), "message")
         calls, returns = (len(record.history.all(kind)) for kind in (Invoke, Return))
-        yield plural(calls, "client call") + f", of which {returns:,} returned" * (returns < calls)
+        text = plural(calls, "client call")
+        yield f"{text}, of which {returns:,} returned" if returns < calls else text
 
 
 def _remarks(record: Record, shown: range) -> Iterator[str]:
@@ -82,7 +84,7 @@ def _remarks(record: Record, shown: range) -> Iterator[str]:
 
 
 def page_bytes(record: Record, span: range | None = None, *, live: bool = False) -> bytes:
-    """A `live` page keeps asking its server for the scene, and has no charts."""
+    """Renders the page. A `live` one keeps asking its server for the scene, and has no charts."""
     shown = window(record, range(len(record.events)) if span is None else span)
     charts: list[Any] = []
     if not live and any(record.history.all(kind) for kind in (Send, Return)):

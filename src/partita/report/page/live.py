@@ -18,7 +18,7 @@ _HOST = "127.0.0.1"
 
 
 class LiveServer(WebServer):
-    """The address holds a secret, so other users and other sites cannot read the page."""
+    """Serves the page at a secret address, so other users and other sites cannot read it."""
 
     def __init__(self, port: int, look: Callable[[], tuple[Record, int]]) -> None:
         """`look` gives the latest events, and how many there have been."""
@@ -59,4 +59,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Two requests a second would fill the terminal."""
+        """Logs nothing, since two requests a second would fill the terminal."""

@@ -1,4 +1,4 @@
-"""What each node printed and logged, cut to what a page can hold."""
+"""Collects what each node printed and logged, cut to what a page can hold."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ def node_output(record: Record) -> list[Output]:
 
 
 def _printed(record: Record, node: int) -> list[str]:
-    """A link is not followed: in a stranger's folder, it could copy any file into the page."""
+    """Reads what a node printed, but not through a link, which could lead to any file."""
     if not record.folder:
         return []
     path = record.folder.resolve() / run_parts.LOGS / f"node-{node}.out"

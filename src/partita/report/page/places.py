@@ -1,4 +1,4 @@
-"""Where each node stands in the topology view, within a square from -1 to 1."""
+"""Places each node of the topology view within a square from -1 to 1."""
 
 from collections.abc import Sequence
 from math import cos, sin, tau
@@ -33,8 +33,10 @@ def places(nodes: Sequence[int], peers: Peers, shape: Shape | None) -> list[Plac
 
 
 def _spread(nodes: Sequence[int], peers: Peers, start: Sequence[Place]) -> list[Place]:
-    """Springs crowd a graph's middle. This moves each two nodes toward their distance in links, by
-    stress majorisation, and lays the long side of the result flat."""
+    """Evens out a spring layout, whose middle is crowded, and lays its long side flat.
+
+    It moves each two nodes toward their distance in links, by stress majorisation.
+    """
     import numpy
 
     reach = [hops(peers, node) for node in nodes]
@@ -61,7 +63,7 @@ def _is_tree(root: int, peers: Peers) -> bool:
 
 
 def _tree(nodes: Sequence[int], peers: Peers) -> list[Place]:
-    """Each node stands above the middle of its leaves."""
+    """Lays a tree out, with each node above the middle of its leaves."""
     depth = hops(peers, nodes[0])
     children = {node: [peer for peer in peers[node] if depth[peer] > depth[node]] for node in depth}
     leaves: dict[int, int] = {}

@@ -1,4 +1,4 @@
-"""All that the diagram draws, as JSON data. templates/run.js reads it.
+"""Gathers the scene: all that the diagram draws, as JSON data for templates/run.js.
 
 A row is one event. Everything else points to rows by their index, and to nodes by their lane.
 """
@@ -27,14 +27,14 @@ _REAL_STEP_S = 0.002
 
 
 def window(record: Record, span: range) -> range:
-    """As much of `span` as a page can hold: what led up to the violation, or else its start."""
+    """Cuts `span` to what a page can hold: what led up to the violation, or else its start."""
     stop = min(span.stop, (record.violation_at or 0) + MAX_REPORT_EVENTS // 10)
     start = max(span.start, stop - MAX_REPORT_EVENTS)
     return range(start, min(span.stop, start + MAX_REPORT_EVENTS))
 
 
 class _Texts(dict[str, int]):
-    """Each text is stored once. Past the budget, new ones are cut short."""
+    """Gives each distinct text an index. Past the budget, new ones are cut short."""
 
     def __init__(self) -> None:
         self.kept: list[str] = []
@@ -69,7 +69,7 @@ def scene(record: Record, span: range) -> dict[str, Any]:
     ]
     sent_at = {send.message: position for position, send in record.history.all(Send)}
     earlier, at = _attributes(record, first), record.violation_at
-    states = record.history.all(State)
+    states = [position for position, _ in record.history.all(State)]
     return {
         "first": first,
         "nodes": nodes,
@@ -90,7 +90,7 @@ def scene(record: Record, span: range) -> dict[str, Any]:
         "colours": COLOURS,
         "says": SAYS,
         "certain": record.history.certain,
-        "statesEnd": row_at(states[-1][0]) if len(states) >= MAX_STATE_EVENTS else len(rows),
+        "statesEnd": row_at(states[-1]) if len(states) >= MAX_STATE_EVENTS else len(rows),
         "stepGap": 0 if record.result.get("backend") == "sim" else _REAL_STEP_S,
         "earlier": [earlier[node] for node in nodes],
         "texts": texts.kept,
@@ -154,7 +154,7 @@ def _focus(record: Record, violation_at: int) -> int:
 
 
 def _attributes(record: Record, before: int) -> defaultdict[int | None, dict[str, str]]:
-    """What each node had before that position."""
+    """Returns the attributes that each node had before that position."""
     known: defaultdict[int | None, dict[str, str]] = defaultdict(dict)
     for event in record.events[:before]:
         if isinstance(event, State):
@@ -165,7 +165,7 @@ def _attributes(record: Record, before: int) -> defaultdict[int | None, dict[str
 
 
 def _phases(record: Record) -> Iterator[tuple[Phase, int]]:
-    """Each with the position at which it ends. Of two at one position, the later counts."""
+    """Yields each phase with the position of its end. Of two at one position, the later counts."""
     crashes = [
         Phase(position, event.fault.node)
         for position, event in record.history.all(Inject)

@@ -1,4 +1,4 @@
-"""The diagram as an SVG file. The page's own scripts draw it, so the two cannot differ."""
+"""Draws the diagram as an SVG file, with the page's own scripts, so the two cannot differ."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,10 @@ from partita.report.record import Record
 
 
 def diagram_svg(record: Record, span: range, hidden: Collection[str], width: int | None) -> bytes:
-    """`hidden` holds the keys of the page's filters: message types, and `:calls` and the like."""
+    """Returns the diagram as SVG.
+
+    `hidden` holds the keys of the page's filters: message types, and `:calls` and the like.
+    """
     arguments = json.dumps(
         [scene(record, window(record, span)), list(hidden), heading(record), width]
     )

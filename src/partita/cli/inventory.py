@@ -21,7 +21,7 @@ class Inventory:
 
     @classmethod
     def take(cls, only: Sequence[str]) -> Self:
-        """Of the clusters and image tags in `only`, or of everything if it is empty."""
+        """Lists the clusters and image tags in `only`, or all of them if it is empty."""
         clusters = survey.survey()
         images = old_images.find() if docker_engine.available() else []
         if only:
@@ -33,7 +33,7 @@ class Inventory:
         return cls(clusters, images, only)
 
     def clean(self) -> None:
-        """One thing that will not go does not keep the others."""
+        """Removes the user's strays and the old images. One that fails does not stop the rest."""
         for cluster in list(filter(_removable, self.clusters)):
             with self._noting_errors():
                 if survey.remove_stray(cluster.name):
