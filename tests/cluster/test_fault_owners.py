@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from partita.cluster import lifecycle
-from partita.cluster.wire import Order, OwnedFault, Status
+from partita.cluster import commands, lifecycle
+from partita.cluster.wire import Order
 from partita.model.errors import InputError
 from partita.model.faults import Clock, Fault
 from partita.standing.chaos_player import undo_abandoned
@@ -22,11 +22,11 @@ def clock(node, offset_s):
 
 async def by_chaos(standing, *faults):
     for fault in faults:
-        await standing.session.ask("inject_owned", OwnedFault("chaos", fault))
+        await standing.session.ask(commands.InjectOwnedFault("chaos", fault))
 
 
 async def condition(standing):
-    status = await standing.session.ask("status", None, Status)
+    status = await standing.session.ask(commands.GetStatus())
     return [node.state for node in status.nodes], set(status.faults)
 
 
@@ -69,7 +69,7 @@ def test_a_restart_and_a_resume_that_it_did_not_carry_out_are_finished(play):
         restart = asyncio.create_task(by_chaos(standing, Fault("restart", 1)))
         orders = []
         while Order("launch", 1) not in orders:
-            orders += await session.ask("orders", None, list[Order])
+            orders += await session.ask(commands.TakeOrders())
         lifecycle.find(name).pause(2)
 
         await undo_abandoned(name, "chaos")

@@ -64,14 +64,14 @@ def _live(name: str, seconds: float) -> None:
 
     from rich.live import Live
 
-    from partita.cluster.wire import Glance
+    from partita.cluster.wire import Overview
     from partita.report.watch_data import watch_data
     from partita.report.watch_view import View
 
     final_output: list[View | str] = []
 
     async def follow(standing: "StandingCluster") -> None:
-        glances: deque[Glance] = deque(maxlen=_GLANCES_PER_RATE)
+        glances: deque[Overview] = deque(maxlen=_GLANCES_PER_RATE)
         end_s = monotonic() + seconds
         with Live(console=console(), screen=True, auto_refresh=False) as live:
             while True:

@@ -1,7 +1,6 @@
 """Carries an adapter's calls to a cluster, and has the hub record how each one ends."""
 
 import asyncio
-import json
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Self, cast
 import grpc
 
 from partita.adapter import Target
+from partita.cluster import commands
 from partita.cluster.machines import state_folder
 from partita.cluster.session import Session
 from partita.cluster.wire import Call
@@ -18,7 +18,7 @@ from partita.engine.adapter import AdapterError, load, unchanged
 from partita.engine.adapter_run import AdapterRun, Answer
 from partita.engine.calls.answers import Closing
 from partita.engine.calls.tunnel import Forward, Forwarded, Tunnel
-from partita.model.codec import decode, encode
+from partita.model.codec import from_json, to_json
 from partita.model.errors import InputError, MachineError
 from partita.model.program import Adapter
 from partita.model.setup import Api, Setup
@@ -57,14 +57,14 @@ class ClientPlan:
     def kept_for(cls, cluster: str) -> Self | None:
         """Returns what `keep` stored for a standing cluster."""
         try:
-            plan: Self = decode(cls, json.loads(_plan_file(cluster).read_bytes()))
+            plan: Self = from_json(cls, _plan_file(cluster).read_bytes())
         except FileNotFoundError:
             return None
         return plan
 
     def keep(self, cluster: str) -> None:
         """Stores it for later commands. It is code, so it stays out of the hub and the nodes."""
-        _plan_file(cluster).write_text(json.dumps(encode(self)), encoding="utf-8")
+        _plan_file(cluster).write_text(to_json(self), encoding="utf-8")
 
 
 def _plan_file(cluster: str) -> Path:
@@ -90,13 +90,13 @@ class AdapterCalls:
         """Returns the reply, or None if there is none. Raises AdapterError."""
         self._run.require(call.rpc)
         if not self._peer_addresses:
-            self._peer_addresses = await self._session.ask("addresses", None, dict[int, str])
-        if not (number := await self._session.ask("open_call", call, int)):
+            self._peer_addresses = await self._session.ask(commands.GetAddresses())
+        if not (number := await self._session.ask(commands.OpenCall(call))):
             return None
         try:
             answer = await self._on_own_thread(call)
         except AdapterError:
-            await self._session.ask("close_call", Closing(call.node, number))
+            await self._session.ask(commands.CloseCall(Closing(call.node, number)))
             raise
         closing = answer.closing(
             call.node,
@@ -105,8 +105,7 @@ class AdapterCalls:
             optional=call.rpc in self._plan.optional_calls,
             may_fail=self._plan.calls_may_fail,
         )
-        reply: bytes | None = await self._session.ask("close_call", closing, bytes | None)
-        return reply
+        return await self._session.ask(commands.CloseCall(closing))
 
     async def _on_own_thread(self, call: Call) -> Answer:
         """A pool would fill up with calls that block, as Acquire does."""
@@ -151,7 +150,7 @@ class AdapterCalls:
         with self._lock:
             if self._closed.is_set() or self._loop.is_closed():
                 raise RunOver
-            asking = self._session.ask("forward", forward, Forwarded)
+            asking = self._session.ask(commands.ForwardRpc(forward))
             answer: Future[Forwarded] = asyncio.run_coroutine_threadsafe(asking, self._loop)
             self._forwards.add(answer)
         try:

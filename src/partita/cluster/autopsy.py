@@ -3,7 +3,7 @@
 import re
 
 from partita.cluster.last_words import cause_in, last_line, own_line
-from partita.cluster.wire import Death
+from partita.cluster.wire import NodeExit
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Frame
 from partita.node.blame import from_last_words
@@ -20,18 +20,18 @@ _KILLED = (137, 143)
 _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)")
 
 
-def examine(solution: Solution, seat: int, words: str) -> Death:
+def examine(solution: Solution, seat: int, words: str) -> NodeExit:
     if memory := _MEMORY.search(words):
-        return Death(seat, Blame("exit", f"the solution {memory[1]}"), memory[1])
+        return NodeExit(seat, Blame("exit", f"the solution {memory[1]}"), memory[1])
     status = _STATUS.search(words)
     words = storable(words[: status.start()] if status else words)
     explanation = f"was ended from outside, or ran out of memory ({last_line(words)})"
     if not (solution.plain or solution.program):
-        return Death(seat, from_last_words(Program(solution), words), explanation)
+        return NodeExit(seat, from_last_words(Program(solution), words), explanation)
     if not status or int(status[1]) in _KILLED:
-        return Death(seat, None, explanation)
+        return NodeExit(seat, None, explanation)
     if place := _PLACE.fullmatch(last_line(words)):
         frames = (Frame(place[1], int(place[2])),)
-        return Death(seat, Blame("exception", place[3], frames), explanation)
+        return NodeExit(seat, Blame("exception", place[3], frames), explanation)
     message = f"the node's process ended with status {status[1]}: {cause_in(words)}"
-    return Death(seat, Blame("exit", message, own_line(solution, words)), explanation)
+    return NodeExit(seat, Blame("exit", message, own_line(solution, words)), explanation)

@@ -8,11 +8,12 @@ from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
+from partita.cluster import commands
 from partita.cluster.adapter_calls import AdapterCalls, ClientPlan
 from partita.cluster.autopsy import examine
 from partita.cluster.director import Director
 from partita.cluster.session import Session
-from partita.cluster.wire import Beginning, Call, Ending
+from partita.cluster.wire import Call
 from partita.engine.backend import Activity, Listener, Pattern, Recording, Work
 from partita.model.faults import Fault
 from partita.model.setup import Setup
@@ -56,19 +57,18 @@ class RealCluster:
                 self._halted.set_result(None)
 
         self._session.on_event = hear
-        await self._session.ask("follow")
+        await self._session.ask(commands.Subscribe())
 
     async def refill(self) -> None:
         """Undo what the last run did to the processes."""
         await self._session.obey()
-        emptied = await self._session.ask("emptied", None, list[int])
+        emptied = await self._session.ask(commands.GetEmptySeats())
         await asyncio.gather(*map(self._session.launch, emptied))
 
     async def lane(self) -> int:
         """Get ready for lockstep, and name the hub's port for it."""
         await self.refill()
-        port: int = await self._session.ask("lane", None, int)
-        return port
+        return await self._session.ask(commands.GetLockstepPort())
 
     def seats_of(self, nodes: Collection[int]) -> dict[int, int]:
         own_ids = set(nodes) == set(self._seats)
@@ -90,7 +90,7 @@ class RealCluster:
             held=setup.held or bool(self.director),
             scale=self.scale,
         )
-        await session.ask("begin", Beginning(setup, seats, self.note))
+        await session.ask(commands.BeginRun(setup, seats, self.note))
         self._zero_s = monotonic()
         if self.director:
             self.spawn(self.director.direct())
@@ -152,17 +152,16 @@ class RealCluster:
             self._adapter_calls = None
 
     async def hold(self, pattern: Pattern) -> None:
-        await self._session.ask("hold", pattern)
+        await self._session.ask(commands.HoldMessages(pattern))
 
     async def held(self) -> list[Send]:
-        held: list[Send] = await self._session.ask("held", None, list[Send])
-        return held
+        return await self._session.ask(commands.GetHeldMessages())
 
     async def admit(self, message: int) -> None:
-        await self._session.ask("admit", message)
+        await self._session.ask(commands.AdmitMessage(message))
 
     async def release(self) -> None:
-        await self._session.ask("release")
+        await self._session.ask(commands.ReleaseMessages())
 
     async def call(self, node: int, rpc: str, request: bytes) -> bytes | None:
         if self.director:
@@ -170,31 +169,27 @@ class RealCluster:
         if self._plan:
             self._adapter_calls = self._adapter_calls or AdapterCalls(self._session, self._plan)
             return await self._adapter_calls.call(Call(node, rpc, request))
-        response: bytes | None = await self._session.ask(
-            "call", Call(node, rpc, request), bytes | None
-        )
-        return response
+        return await self._session.ask(commands.CallNode(Call(node, rpc, request)))
 
     async def inject(self, fault: Fault) -> None:
         if self.director:
             await self.director.turn_of_fault(fault)
-        await self._session.ask("inject", fault)
+        await self._session.ask(commands.InjectFault(fault))
 
     async def calm(self) -> None:
-        await self._session.ask("calm")
+        await self._session.ask(commands.CalmNetwork())
 
     async def activity(self) -> Activity:
         if self.director:
             await self.director.finished.wait()
-        activity: Activity = await self._session.ask("activity", None, Activity)
-        return activity
+        return await self._session.ask(commands.GetActivity())
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
         self.cancel_work()
         if self._scrapes:
             await self._scrape()
         await self._session.obey()
-        await self._session.ask("end", Ending(settled, idle))
+        await self._session.ask(commands.EndRun(settled, idle))
         await asyncio.gather(*self._fetches, self._fetch_tape())
         tape = {name: values for name, values in sorted(self._tape.items()) if any(values)}
         self._session.on_event = lambda event: None
@@ -207,7 +202,7 @@ class RealCluster:
             await asyncio.shield(self._fetches[0])  # Or the end of the run could lose a piece.
 
     async def _fetch_tape(self) -> None:
-        for name, values in (await self._session.ask("tape")).items():
+        for name, values in (await self._session.ask(commands.DrainTape())).items():
             self._tape.setdefault(name, []).extend(values)
 
     async def _keep_scraping(self) -> None:
@@ -217,4 +212,6 @@ class RealCluster:
 
     async def _scrape(self) -> None:
         time_s = round(self.now(), 3)
-        self.pages += [(time_s, page) for page in await self._session.ask("scrape") if page]
+        self.pages += [
+            (time_s, page) for page in await self._session.ask(commands.Scrape()) if page
+        ]

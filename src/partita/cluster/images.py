@@ -29,6 +29,7 @@ _NFTABLES = Base(DEBIAN, ("nftables", "netbase", "python3"))
 _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model", "node", "v1")))
 _NODE_CODE = (
     "cluster/__init__.py",
+    "cluster/commands.py",
     "cluster/last_words.py",
     "cluster/porter.py",
     "cluster/warden.py",

@@ -18,11 +18,12 @@ NODE_LIBRARIES = (
     "grpcio-health-checking",
     "grpcio-reflection",
     "h2",
+    "msgspec",
     "prometheus-client",
     "protobuf",
     "tzdata",
 )
-PROBLEM_LIBRARIES = ("greenlet", "msgspec", "networkx", "pydantic")
+PROBLEM_LIBRARIES = ("greenlet", "networkx", "pydantic")
 """What the engine and the problems import, beyond what a node does."""
 HARNESS_LIBRARIES = (
     *NODE_LIBRARIES,

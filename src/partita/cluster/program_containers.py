@@ -3,11 +3,9 @@
 Each run only starts new processes in them. See `cluster.supervisor` and `hub.programs.remote`.
 """
 
-import json
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from typing import Any
 
 from docker.types import Mount
@@ -22,6 +20,7 @@ from partita.cluster.program_image import ProgramImage
 from partita.cluster.sealed_build import build_sealed
 from partita.cluster.supervisor.protocol import HUB_FOLDER, RUNS
 from partita.model import limits
+from partita.model.codec import to_json
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Blame
@@ -70,7 +69,7 @@ def create(
             _start_seat(claim, seat, image, mounts, uid, settings, sealed=guard.sealed)
 
         seated = pool.map(start_seat, seats, uids[::slots])
-        environment = {PROGRAM_SETTINGS: json.dumps(asdict(settings))}
+        environment = {PROGRAM_SETTINGS: to_json(settings)}
         if watched:
             environment["PARTITA_HUB_METRICS_PORT"] = str(_HUB_METRICS_PORT)
         hub = sealed.start_hub(claim, hub_image, secrets.token_hex(16), sockets, environment)

@@ -7,18 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import grpc
 
+from partita.cluster import commands
 from partita.cluster.machines import Machines
-from partita.cluster.wire import Death, Order
-from partita.model.codec import decode, decode_event, encode
+from partita.cluster.wire import NodeExit, Order
+from partita.model.codec import decode_event, to_json
 from partita.model.errors import InputError, MachineError
 from partita.model.trace import Event
 from partita.node import channel
 from partita.v1.hub.hub_pb2 import Command, Update
 
+Reply = TypeVar("Reply")
 _CONNECT_S = 90
 
 
@@ -29,9 +31,11 @@ class Session:
         """A hub for an ordinary program runs one cluster in each `slot`."""
         self.machines, self._slot = machines, slot
         self.on_event: Callable[[Event], None] = lambda event: None
-        self.examine: Callable[[int, str], Death] = lambda seat, words: Death(seat, None, "died")
+        self.examine: Callable[[int, str], NodeExit] = lambda seat, words: NodeExit(
+            seat, None, "died"
+        )
         self._numbers = count(1)
-        self._answers: dict[int, asyncio.Future[Any]] = {}
+        self._answers: dict[int, asyncio.Future[str]] = {}
         self._outbox: SimpleQueue[Command | None] = SimpleQueue()
         self._heard = self._obeys = False
         self._obeying = asyncio.Lock()
@@ -46,7 +50,7 @@ class Session:
         # On a thread, because grpc.aio cannot serve one event loop after another in a process.
         threading.Thread(target=self._read, daemon=True).start()
         self._spawn(self._watch_hub())
-        self._outbox.put(Command(name="greet"))
+        self._outbox.put(Command(argument_json=to_json(commands.Ping())))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -63,15 +67,14 @@ class Session:
         why = f" ({words[-1][:200]})" if words and "Error" in words[-1] else ""
         return MachineError(f"the cluster's hub has stopped{why}: bring the cluster up again.")
 
-    async def ask(self, name: str, argument: Any = None, answer: Any = None) -> Any:
-        """Run one of the hub's commands, and read its answer as the type `answer`."""
+    async def ask(self, command: commands.Command[Reply]) -> Reply:
+        """Sends a command and returns its reply. Raises InputError if the hub refuses it."""
         if self._broken:
             raise self._broken
         number = next(self._numbers)
         self._answers[number] = future = asyncio.get_running_loop().create_future()
-        argument_json = json.dumps(encode(argument))
-        self._outbox.put(Command(id=number, name=name, argument_json=argument_json))
-        return decode(answer, await future)
+        self._outbox.put(Command(id=number, argument_json=to_json(command)))
+        return command.decode_reply(await future)
 
     async def obey(self) -> None:
         """Returns once every order so far has been carried out.
@@ -82,34 +85,41 @@ class Session:
         self._obeys = True
         async with self._obeying:
             by_seat: dict[int, list[Order]] = {}
-            for order in await self.ask("orders", None, list[Order]):
+            for order in await self.ask(commands.TakeOrders()):
                 by_seat.setdefault(order.seat, []).append(order)
             await asyncio.gather(*map(self._carry_out, by_seat.values()))
 
     async def _carry_out(self, orders: list[Order]) -> None:
         for order in orders:
-            if order.action == "examine":
-                await self.await_death(order.seat, tries=100)
-            elif order.action == "check":
-                await self.await_death(order.seat, tries=1)
-            elif order.action == "launch":
-                await self.launch(order.seat)
-            else:
-                await asyncio.to_thread(getattr(self.machines, order.action), order.seat)
+            match order.action:
+                case "examine":
+                    await self.await_death(order.seat, tries=100)
+                case "check":
+                    await self.await_death(order.seat, tries=1)
+                case "launch":
+                    await self.launch(order.seat)
+                case "kill":
+                    await asyncio.to_thread(self.machines.kill, order.seat)
+                case "pause":
+                    await asyncio.to_thread(self.machines.pause, order.seat)
+                case "resume":
+                    await asyncio.to_thread(self.machines.resume, order.seat)
 
     async def launch(self, seat: int) -> None:
         await asyncio.to_thread(self.machines.launch, seat)
-        await self.ask("launched", seat)
+        await self.ask(commands.NodeLaunched(seat))
 
     async def await_death(self, seat: int, tries: int) -> None:
         """If the seat's process has ended, tell the hub why."""
         for attempt in range(tries):
             await asyncio.sleep(0.05 if attempt else 0)
             if (words := await asyncio.to_thread(self.machines.last_words, seat)) is not None:
-                await self.ask("died", self.examine(seat, words))
+                await self.ask(commands.NodeExited(self.examine(seat, words)))
                 return
         if tries > 1:
-            await self.ask("died", Death(seat, None, "lost its connection to the hub"))
+            await self.ask(
+                commands.NodeExited(NodeExit(seat, None, "lost its connection to the hub"))
+            )
 
     def _spawn(self, work: Any) -> None:
         self._tasks.add(task := asyncio.create_task(work))
@@ -163,4 +173,4 @@ class Session:
             if update.refusal:
                 future.set_exception(InputError(update.refusal))
             else:
-                future.set_result(json.loads(update.answer_json))
+                future.set_result(update.answer_json)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from partita.model.faults import Fault, NodeState
-from partita.model.setup import Setup
 from partita.model.trace import Blame, Failure, Report
 
 Action = Literal["kill", "launch", "pause", "resume", "examine", "check"]
+EncodedEvent = dict[str, Any]
+"""An event as `encode_event` gives it."""
 
 
 def seat_secret(token: str, seat: int) -> str:
@@ -20,15 +21,6 @@ def seat_secret(token: str, seat: int) -> str:
 def warden_secret(token: str, seat: int) -> str:
     """What the hub shows to the keeper of a seat's firewall."""
     return hmac.new(token.encode(), f"warden {seat}".encode(), "sha256").hexdigest()
-
-
-@dataclass(frozen=True, slots=True)
-class Beginning:
-    setup: Setup
-    seats: Mapping[int, int]
-    """For each node, the process or container that plays it."""
-    note: str = ""
-    """Kept for whoever joins a standing cluster later."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,26 +39,12 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class OwnedFault:
-    """A fault from a `chaos` command, which `owner` names."""
-
-    owner: str
-    fault: Fault
-
-
-@dataclass(frozen=True, slots=True)
-class Death:
+class NodeExit:
     """What the harness found when a node's process ended unbidden."""
 
     seat: int
     blame: Blame | None
     explanation: str
-
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    settled: bool
-    idle: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,19 +84,19 @@ class Traffic:
 
 
 @dataclass(frozen=True, slots=True)
-class News:
+class EventBatch:
     count: int
     """How many events there have been."""
-    events: tuple[dict[str, Any], ...]
+    events: tuple[EncodedEvent, ...]
     gapless: bool
     """They follow directly on those that the asker has."""
 
 
 @dataclass(frozen=True, slots=True)
-class Glance:
+class Overview:
     status: Status
     traffic: Traffic
     faults: tuple[Fault, ...]
     """Crashes and pauses too."""
-    lines: tuple[Any, ...]
+    lines: tuple[EncodedEvent, ...]
     """The latest log lines, failures and faults, as encoded events."""

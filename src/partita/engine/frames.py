@@ -1,10 +1,9 @@
 """Translates between the fabric and the frames on a real node's stream."""
 
-import json
 from dataclasses import replace
 
 from partita.engine.incarnation import Incarnation
-from partita.model.codec import decode, encode
+from partita.model.codec import from_json, to_json
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame, Invoke, Send
@@ -12,7 +11,7 @@ from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, ToNode
 
 
 def boot(boot: Boot) -> ToNode:
-    return ToNode(boot_json=json.dumps(encode(replace(boot, solution=boot.solution.for_nodes))))
+    return ToNode(boot_json=to_json(replace(boot, solution=boot.solution.for_nodes)))
 
 
 def deliver(send: Send) -> ToNode:
@@ -24,7 +23,7 @@ def invoke(invoke: Invoke) -> ToNode:
 
 
 def set_clock(clock: Clock) -> ToNode:
-    return ToNode(clock_json=json.dumps(encode(clock)))
+    return ToNode(clock_json=to_json(clock))
 
 
 def pass_on(incarnation: Incarnation, kind: str | None, frame: FromNode) -> bool:
@@ -46,9 +45,9 @@ def pass_on(incarnation: Incarnation, kind: str | None, frame: FromNode) -> bool
         case "log":
             incarnation.log(frame.log)
         case "blame_json":
-            incarnation.fail(decode(Blame, json.loads(frame.blame_json)))
+            incarnation.fail(from_json(Blame, frame.blame_json))
         case "doubt_json":
-            incarnation.doubt(decode(Blame | None, json.loads(frame.doubt_json)))
+            incarnation.doubt(from_json(Blame | None, frame.doubt_json))
         case _:
             return False
     return True

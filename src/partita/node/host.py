@@ -1,6 +1,5 @@
 """The process around a real node. It outlives boots, so one cluster can serve many runs."""
 
-import json
 import random
 import threading
 import time
@@ -13,7 +12,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry
 from prometheus_client.metrics_core import Metric
 
-from partita.model.codec import decode
+from partita.model.codec import from_json
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame
@@ -203,7 +202,7 @@ class Host:
             if self._runtime:
                 self._handle(self._runtime, frame)
             else:
-                self._boot(decode(Boot, json.loads(frame.boot_json)))
+                self._boot(from_json(Boot, frame.boot_json))
         finally:
             self._loop.call_soon(self._pump)
 
@@ -250,7 +249,7 @@ class Host:
                 runtime.start()
                 self._let_in()
             case "clock_json":
-                runtime.clock = decode(Clock, json.loads(frame.clock_json))
+                runtime.clock = from_json(Clock, frame.clock_json)
             case "probe":
                 waits = runtime.audit() if frame.probe else {}
                 idle = not (self._hides_work() or self._loop.has_work(besides=self))

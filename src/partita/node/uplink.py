@@ -1,6 +1,5 @@
 """A real node's one ordered stream to the hub, on threads that no solution can hold up."""
 
-import json
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from time import monotonic, sleep
 
 import grpc
 
-from partita.model.codec import encode
+from partita.model.codec import to_json
 from partita.model.trace import Blame
 from partita.node import ambient, channel
 from partita.node.lane import Lane, connect
@@ -125,7 +124,7 @@ class StreamOutlet:
         self.put(FromNode(log=text))
 
     def doubt(self, blame: Blame | None) -> None:
-        self.put(FromNode(doubt_json=json.dumps(encode(blame))))
+        self.put(FromNode(doubt_json=to_json(blame)))
 
     def fail(self, blame: Blame) -> None:
-        self.put(FromNode(blame_json=json.dumps(encode(blame))))
+        self.put(FromNode(blame_json=to_json(blame)))

@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from partita.cluster import commands
 from partita.model.units import plural
 from partita.report.cluster import STATE_STYLES, status_data, status_ending
 from partita.standing.cluster import StandingCluster
@@ -19,7 +20,7 @@ async def system_data(standing: StandingCluster) -> dict[str, Any]:
 
     data, containers = status_data(standing), standing.session.machines
     assert isinstance(containers, SystemContainers)
-    lost = await standing.session.ask("lost_packets")
+    lost = await standing.session.ask(commands.CountLostPackets())
     system, nodes = containers.system, []
     for node in data["nodes"]:
         page = containers.metrics_address(node["id"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
-from partita.cluster.wire import Glance
+from partita.cluster.wire import Overview
 from partita.model.codec import decode_event
 from partita.model.trace import DropReason, Failure, Log
 from partita.report.cluster import status_data
@@ -14,7 +14,7 @@ from partita.standing.cluster import StandingCluster
 K = TypeVar("K")
 
 
-def watch_data(standing: StandingCluster, before: Glance, now: Glance) -> dict[str, Any]:
+def watch_data(standing: StandingCluster, before: Overview, now: Overview) -> dict[str, Any]:
     seconds, old, new = now.status.time_s - before.status.time_s, before.traffic, now.traffic
 
     def rate(earlier: Mapping[K, int], later: Mapping[K, int], key: K) -> float:

@@ -10,9 +10,9 @@ from math import ceil
 from time import monotonic
 from typing import Self
 
+from partita.cluster import commands
 from partita.cluster.backend import RealCluster
 from partita.cluster.reaper import Reaper
-from partita.cluster.wire import OwnedFault, Status
 from partita.model.errors import InputError
 from partita.model.faults import Fault, FaultKind, NodeState
 from partita.model.trace import Event, Inject
@@ -30,7 +30,7 @@ class _OwnedCluster(RealCluster):
         self._owner = owner
 
     async def inject(self, fault: Fault) -> None:
-        await self._session.ask("inject_owned", OwnedFault(self._owner, fault))
+        await self._session.ask(commands.InjectOwnedFault(self._owner, fault))
 
 
 class ChaosPlayer:
@@ -103,7 +103,7 @@ class ChaosPlayer:
     async def _look(self) -> dict[int, NodeState]:
         """Catches up with what others have done, and returns the nodes' states."""
         self.chaos.keep_only(await _faults_of(self._standing, self._owner))
-        status: Status = await self._standing.session.ask("status", None, Status)
+        status = await self._standing.session.ask(commands.GetStatus())
         return {node.id: node.state for node in status.nodes}
 
     async def _inject(self, fault: Fault) -> bool:
@@ -138,5 +138,4 @@ async def undo_abandoned(name: str, owner: str) -> None:
 
 
 async def _faults_of(standing: StandingCluster, owner: str) -> list[Fault]:
-    faults: list[Fault] = await standing.session.ask("faults_of", owner, list[Fault])
-    return faults
+    return await standing.session.ask(commands.GetOwnedFaults(owner))

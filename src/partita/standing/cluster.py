@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from partita.cluster import lifecycle
+from partita.cluster import commands, lifecycle
 from partita.cluster.autopsy import examine
 from partita.cluster.backend import RealCluster
 from partita.cluster.machines import Machines
 from partita.cluster.session import Session
-from partita.cluster.wire import Glance, News, Status
+from partita.cluster.wire import Overview, Status
 from partita.engine.backend import Listener
 from partita.engine.history import History
 from partita.engine.judge import blamed
@@ -85,7 +85,7 @@ class StandingCluster:
     async def _give_notice(self) -> None:
         if not (notices := self.algorithm.problem.notices):
             return
-        status: Status = await self.session.ask("status", None, Status)
+        status = await self.session.ask(commands.GetStatus())
         calls = [
             self.cluster.call(node, rpc, request.SerializeToString())
             for node, rpc, request in notices(self.scenario, _holding(status))
@@ -106,22 +106,21 @@ class StandingCluster:
 
     async def read_lines(self, listener: Listener, *, follow: bool) -> None:
         """Hands over the lines that the hub has kept, then each new event if `follow` is set."""
-        for data in await self.session.ask("lines"):
+        for data in await self.session.ask(commands.GetLog()):
             listener(decode_event(data))
         if follow:
             self.session.on_event = listener
             while True:  # It ends with the hub, or with Ctrl-C.
-                await self.session.ask("follow")
+                await self.session.ask(commands.Subscribe())
                 await asyncio.sleep(1)
 
-    async def glance(self, lines: int) -> Glance:
+    async def glance(self, lines: int) -> Overview:
         """Totals and not events, so that looking costs the same however busy the cluster is."""
-        glance: Glance = await self.session.ask("glance", lines, Glance)
-        return glance
+        return await self.session.ask(commands.GetOverview(lines))
 
     async def catch_up(self, recent: RecentEvents) -> RecentEvents:
         """Adds what has happened since. After a gap, it starts anew."""
-        news: News = await self.session.ask("news", recent.count, News)
+        news = await self.session.ask(commands.GetEvents(recent.count))
         if not news.gapless:
             recent = RecentEvents(news.count - len(news.events))
         for data in news.events:
@@ -158,8 +157,7 @@ async def _notice_exits(session: Session, status: Status) -> Status:
     session.examine = partial(examine, Solution("", "", {}, program=Program()))
     running = [node.id for node in status.nodes if node.state == "running"]
     await asyncio.gather(*(session.await_death(node, tries=1) for node in running))
-    noticed: Status = await session.ask("status", None, Status)
-    return noticed
+    return await session.ask(commands.GetStatus())
 
 
 @asynccontextmanager
@@ -170,7 +168,7 @@ async def connect(name: str) -> AsyncIterator[StandingCluster]:
             f"no cluster is up: start one with `{lifecycle.command('up ALGORITHM', name)}`."
         )
     async with Session(machines) as session:
-        status: Status = await session.ask("status", None, Status)
+        status = await session.ask(commands.GetStatus())
         scenario = parse_scenario(json.loads(status.note), find)
         if scenario.system:
             status = await _notice_exits(session, status)

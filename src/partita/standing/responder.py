@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from partita.cluster import lifecycle
+from partita.cluster import commands, lifecycle
 from partita.cluster.backend import RealCluster
 from partita.cluster.claim import Claim
 from partita.cluster.session import Session
@@ -55,7 +55,7 @@ async def _attend(name: str, scenario: Scenario) -> None:
         print(flush=True)
         while True:
             await asyncio.sleep(_LOOK_S)
-            await session.ask("follow")  # It raises once the hub has gone.
+            await session.ask(commands.Subscribe())  # It raises once the hub has gone.
             cluster.events.clear()
 
 

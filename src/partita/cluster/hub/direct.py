@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from partita.cluster.commands import BeginRun
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.firewall_run import FirewallRun
 from partita.cluster.hub.seat import Seat, Seats
-from partita.cluster.wire import Beginning, Order
+from partita.cluster.wire import Order
 from partita.engine import frames
 from partita.engine.incarnation import Incarnation
 from partita.model.setup import Boot
@@ -26,14 +27,14 @@ _LAG_S = (0.05, 1.0)
 class DirectRun(FirewallRun):
     def __init__(
         self,
-        beginning: Beginning,
+        plan: BeginRun,
         seats: Seats,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: Firewall,
         was_full: Callable[[float], bool],
     ) -> None:
-        super().__init__(beginning, seats, record, order, firewall)
+        super().__init__(plan, seats, record, order, firewall)
         self._was_full = was_full
         self._passes: defaultdict[Incarnation, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
@@ -60,7 +61,7 @@ class DirectRun(FirewallRun):
     # The hosts, for the fabric.
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
-        doors = {n: self._firewall.addresses[seat][0] for n, seat in self.beginning.seats.items()}
+        doors = {n: self._firewall.addresses[seat][0] for n, seat in self.plan.seats.items()}
         super().boot(incarnation, replace(boot, doors=doors, door_pass=self._passes[incarnation]))
 
     def begin(self, incarnation: Incarnation) -> None:
@@ -73,7 +74,7 @@ class DirectRun(FirewallRun):
 
     def deliver(self, incarnation: Incarnation, send: Send) -> None:
         sender = self.fabric.incarnations[send.node]
-        if send.node == send.to or self.beginning.setup.solution.plain:
+        if send.node == send.to or self.plan.setup.solution.plain:
             super().deliver(
                 incarnation, send
             )  # A plain node's message has passed the rules already.
@@ -90,7 +91,7 @@ class DirectRun(FirewallRun):
                 to=send.to,
                 door_pass=self._passes[incarnation],
                 message=frames.deliver(send).deliver,
-                may_drop=bool(cut) and self.beginning.setup.lossy,
+                may_drop=bool(cut) and self.plan.setup.lossy,
             )
             post.message.number = send.message
             self.seat(sender).put(ToNode(post=post))

@@ -4,24 +4,25 @@ import asyncio
 from collections.abc import Callable
 from itertools import permutations
 
+from partita.cluster.commands import BeginRun
 from partita.cluster.hub.firewall import Firewall, RuleFailed
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Beginning, Order
+from partita.cluster.wire import Order
 from partita.model.trace import Event
 
 
 class FirewallRun(Run):
     def __init__(
         self,
-        beginning: Beginning,
+        plan: BeginRun,
         seats: Seats,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: Firewall,
     ) -> None:
-        super().__init__(beginning, seats, record, order)
+        super().__init__(plan, seats, record, order)
         self._firewall = firewall
         self._changing: set[asyncio.Task[None]] = set()
         self.fabric.links.on_change = self._change_rules
@@ -48,7 +49,7 @@ class FirewallRun(Run):
 
     async def _set_rules(self) -> None:
         """Makes the firewall do what the faults now say. Raises RuleFailed."""
-        seats, wire = self.beginning.seats, self.fabric.links.between
+        seats, wire = self.plan.seats, self.fabric.links.between
         shares = {(seats[a], seats[b]): wire(a, b).kernel_loss for a, b in permutations(seats, 2)}
         await self._firewall.apply({link: share for link, share in shares.items() if share})
 

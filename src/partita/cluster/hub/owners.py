@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from partita.cluster.wire import OwnedFault
+from partita.cluster.commands import InjectOwnedFault
 from partita.engine.fabric import Fabric
 from partita.engine.links import ActiveFault
 from partita.model.errors import InputError
@@ -14,7 +14,7 @@ class Owners:
 
     def __init__(self) -> None:
         self._on_network: dict[ActiveFault, str] = {}
-        self._on_nodes: dict[tuple[int | None, str], OwnedFault] = {}
+        self._on_nodes: dict[tuple[int | None, str], InjectOwnedFault] = {}
 
     def faults_of(self, owner: str, fabric: Fabric) -> list[Fault]:
         """Its faults on the network, and what it did last to each state, clock and strategy."""
@@ -26,7 +26,7 @@ class Owners:
     def set_by_hand(self, fault: Fault) -> None:
         self._on_nodes.pop(_subject(fault), None)
 
-    def apply(self, owned: OwnedFault, fabric: Fabric, holding: Iterable[Fault]) -> None:
+    def apply(self, owned: InjectOwnedFault, fabric: Fabric, holding: Iterable[Fault]) -> None:
         """Raises InputError if the fault would end or replace one that is not its owner's."""
         fault = owned.fault
         if fault.kind == "heal":
@@ -44,7 +44,7 @@ class Owners:
     def _network_faults_of(self, owner: str, fabric: Fabric) -> list[ActiveFault]:
         return [active for active in fabric.links.faults if self._on_network.get(active) == owner]
 
-    def _heal(self, owned: OwnedFault, fabric: Fabric) -> None:
+    def _heal(self, owned: InjectOwnedFault, fabric: Fabric) -> None:
         own = self._network_faults_of(owned.owner, fabric)
         if own and own == fabric.links.faults:
             fabric.apply(owned.fault)
@@ -52,7 +52,7 @@ class Owners:
             for active in own:
                 fabric.lift(active)
 
-    def _add_to_network(self, owned: OwnedFault, fabric: Fabric) -> None:
+    def _add_to_network(self, owned: InjectOwnedFault, fabric: Fabric) -> None:
         faults = fabric.links.faults
         if owned.fault.kind == "partition" and any(a.fault.kind == "partition" for a in faults):
             raise InputError("the network has a partition already.")

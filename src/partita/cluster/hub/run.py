@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterable
 from math import inf
 
+from partita.cluster.commands import BeginRun
 from partita.cluster.hub.clock import Clock
 from partita.cluster.hub.seat import Seat, Seats
-from partita.cluster.wire import Action, Beginning, Order
+from partita.cluster.wire import Action, Order
 from partita.engine import frames
 from partita.engine.backend import Pattern
 from partita.engine.fabric import Fabric
@@ -28,17 +29,17 @@ _DISTURBING_STALL_S = 0.5
 class Run:
     def __init__(
         self,
-        beginning: Beginning,
+        plan: BeginRun,
         seats: Seats,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
     ) -> None:
-        self.beginning, self.standing = beginning, beginning.setup.standing
-        self.clock = Clock(beginning.setup.scale)
-        self.choices = Choices(beginning.setup.schedule)
-        self.fabric = Fabric(beginning.setup, self.choices, self.clock.queue, self, record)
+        self.plan, self.standing = plan, plan.setup.standing
+        self.clock = Clock(plan.setup.scale)
+        self.choices = Choices(plan.setup.schedule)
+        self.fabric = Fabric(plan.setup, self.choices, self.clock.queue, self, record)
         self.gate = Gate(self.fabric)
-        if beginning.setup.held:
+        if plan.setup.held:
             self.gate.hold(Pattern())
         self.reports: dict[Incarnation, dict[str, Report]] = {}
         self.failures: dict[int, Failure] = {}
@@ -49,7 +50,7 @@ class Run:
         self._change = asyncio.Event()
 
     def seat(self, incarnation: Incarnation) -> Seat:
-        return self._seats[self.beginning.seats[incarnation.node]]
+        return self._seats[self.plan.seats[incarnation.node]]
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for nodes to change state. A judged run that has failed waits for nothing."""

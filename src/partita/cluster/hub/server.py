@@ -10,15 +10,15 @@ from typing import Any
 
 import grpc
 
-from partita.cluster.hub.commands import Commands
 from partita.cluster.hub.exporter import Exporter
 from partita.cluster.hub.firewall import Firewall
+from partita.cluster.hub.handler import CommandHandler
 from partita.cluster.hub.lanes import LaneEnd
 from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.service import HubService
 from partita.cluster.hub.switchboard import Switchboard
-from partita.cluster.hub.system.commands import open_system
+from partita.cluster.hub.system.handler import open_system
 from partita.node import channel
 
 
@@ -38,9 +38,9 @@ async def serve(sites: Sites | None = None, pressure: Pressure | None = None) ->
         for kind in ("PLAIN", "DIRECT", "SEALED")
     )
     board = Switchboard(plain, Firewall(token, direct) if direct else None, sealed=bool(sealed))
-    new_slot: Callable[[], Commands] = partial(Commands, board)
+    new_slot: Callable[[], CommandHandler] = partial(CommandHandler, board)
     if sites:
-        from partita.cluster.hub.programs.commands import slots_for  # Only programs need h2.
+        from partita.cluster.hub.programs.handler import slots_for  # Only programs need h2.
 
         board.pressure, new_slot = pressure or Pressure(), slots_for(board, sites)
     if system := os.environ.get("PARTITA_SYSTEM"):

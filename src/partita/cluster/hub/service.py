@@ -5,19 +5,19 @@ import hmac
 import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from functools import cache
 from itertools import count
 from time import monotonic
-from typing import Any, get_type_hints
+from typing import Any
 
 import grpc
 
-from partita.cluster.hub.commands import Commands, Follower
+from partita.cluster.commands import AnyCommand
+from partita.cluster.hub.handler import CommandHandler, Subscriber
 from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import seat_secret
-from partita.model.codec import decode, encode, encode_event
+from partita.model.codec import encode_event, from_json
 from partita.model.errors import InputError
 from partita.node import channel
 from partita.v1.hub.hub_pb2 import Command, FromNodeBatch, ToNodeBatch, Update
@@ -29,15 +29,12 @@ _MAX_UPDATE_BYTES = 8 << 20
 _MAX_BACKLOG_EVENTS = 1_000_000
 
 
-@cache
-def _argument_type(method: Callable[..., Any]) -> Any:
-    return next(iter(get_type_hints(method).values()))
-
-
 class HubService:
-    def __init__(self, token: str, board: Switchboard, new_slot: Callable[[], Commands]) -> None:
+    def __init__(
+        self, token: str, board: Switchboard, new_slot: Callable[[], CommandHandler]
+    ) -> None:
         self._token, self._board = token, board
-        self.slots: defaultdict[int, Commands] = defaultdict(new_slot)
+        self.slots: defaultdict[int, CommandHandler] = defaultdict(new_slot)
         """Each is a cluster of its own. Only a hub for an ordinary program has more than one."""
 
     def handler(self) -> grpc.GenericRpcHandler:
@@ -93,56 +90,53 @@ class HubService:
         self, commands: AsyncIterator[Command], context: Context
     ) -> AsyncIterator[Update]:
         await self._admit(context, self._token)
-        follower = Follower()
+        subscriber = Subscriber()
         slot = self.slots[int(dict(context.invocation_metadata() or ()).get(channel.SLOT_KEY, 0))]
-        slot.followers.add(follower)
-        obeying = checked(self._obey(slot, follower, commands))
+        slot.subscribers.add(subscriber)
+        obeying = checked(self._obey(slot, subscriber, commands))
         try:
-            while await follower.has_news.wait() and len(follower.events) < _MAX_BACKLOG_EVENTS:
-                follower.has_news.clear()
-                for update in self._updates(slot, follower):
+            while (
+                await subscriber.has_updates.wait() and len(subscriber.events) < _MAX_BACKLOG_EVENTS
+            ):
+                subscriber.has_updates.clear()
+                for update in self._updates(slot, subscriber):
                     yield update
         finally:
             obeying.cancel()
-            slot.followers.discard(follower)
-            if not slot.followers:
+            slot.subscribers.discard(subscriber)
+            if not slot.subscribers:
                 slot.abandoned()
 
-    def _updates(self, slot: Commands, follower: Follower) -> list[Update]:
+    def _updates(self, slot: CommandHandler, subscriber: Subscriber) -> list[Update]:
         """Events go first, so that an answer never overtakes what led to it."""
         updates, chunk, size = [], list[Any](), 0
-        for event in follower.events:
+        for event in subscriber.events:
             chunk.append(data := encode_event(event))
             size += len(data.get("data", ""))
             if len(chunk) == _MAX_UPDATE_EVENTS or size > _MAX_UPDATE_BYTES:
                 updates.append(Update(events_json=json.dumps(chunk)))
                 chunk, size = [], 0
-        follower.events.clear()
+        subscriber.events.clear()
         has_orders = bool(slot.pending_orders)
         if chunk or has_orders:
             updates.append(Update(events_json=json.dumps(chunk), has_orders=has_orders))
-        while follower.answers:
-            number, answer, refusal = follower.answers.popleft()
-            updates.append(Update(id=number, answer_json=json.dumps(answer), refusal=refusal))
+        while subscriber.answers:
+            number, answer, refusal = subscriber.answers.popleft()
+            updates.append(Update(id=number, answer_json=answer, refusal=refusal))
         return updates
 
     async def _obey(
-        self, slot: Commands, follower: Follower, commands: AsyncIterator[Command]
+        self, slot: CommandHandler, subscriber: Subscriber, commands: AsyncIterator[Command]
     ) -> None:
         async with asyncio.TaskGroup() as running:
             async for command in commands:
-                running.create_task(self._answer(slot, follower, command))
+                running.create_task(self._answer(slot, subscriber, command))
 
-    async def _answer(self, slot: Commands, follower: Follower, command: Command) -> None:
-        answer, refusal = None, ""
+    async def _answer(self, slot: CommandHandler, subscriber: Subscriber, command: Command) -> None:
+        answer = refusal = ""
         try:
-            if command.name == "follow":
-                follower.follows = True
-            elif command.name != "greet":
-                method = getattr(type(slot), command.name)
-                argument = decode(_argument_type(method), json.loads(command.argument_json))
-                answer = encode(await method(slot, argument))
+            answer = await slot.execute(from_json(AnyCommand, command.argument_json), subscriber)
         except InputError as error:
             refusal = str(error)
-        follower.answers.append((command.id, answer, refusal))
-        follower.has_news.set()
+        subscriber.answers.append((command.id, answer, refusal))
+        subscriber.has_updates.set()

@@ -1,13 +1,12 @@
 """The running containers of an existing system, found again by their labels alone."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from partita.cluster.compose import Containers, published_address
 from partita.cluster.docker_engine import LABEL, client, trying_to
 from partita.cluster.systems.project import OTHER
-from partita.model.codec import decode
+from partita.model.codec import from_json
 from partita.model.errors import MachineError
 from partita.model.system import System, client_relay, metrics_relay
 
@@ -20,7 +19,7 @@ class SystemContainers(Containers):
 
     def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
         super().__init__(name, listed)
-        self.system: System = decode(System, json.loads(self.hub_variables[_VARIABLE]))
+        self.system: System = from_json(System, self.hub_variables[_VARIABLE])
 
     @property
     def services(self) -> dict[str, str]:

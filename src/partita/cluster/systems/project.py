@@ -14,7 +14,7 @@ from partita.cluster.systems import networks
 from partita.cluster.systems.compose_tool import Config, escaped
 from partita.cluster.systems.storage import Storage
 from partita.cluster.wire import warden_secret
-from partita.model.codec import encode
+from partita.model.codec import to_json
 from partita.model.errors import InputError
 from partita.model.system import System, metrics_relay
 
@@ -134,7 +134,7 @@ def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: S
         "system.yaml.j2",
         name=claim.name,
         token=token,
-        system=json.dumps(encode(system)),
+        system=to_json(system),
         relays=list(system.relays),
         wardens={node: warden_secret(token, node) for node in system.nodes},
         node_image=images.node_image(say),

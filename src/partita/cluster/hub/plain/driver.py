@@ -1,7 +1,6 @@
 """Turns the frames of one seat into calls on a plain node, one at a time."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from functools import partial
 from time import monotonic
@@ -10,7 +9,7 @@ from partita.cluster.hub.plain.body import Body, Misuse, require
 from partita.cluster.hub.plain.line import Broke, Gone, Line
 from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.tasks import checked
-from partita.model.codec import decode
+from partita.model.codec import from_json
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame
@@ -87,7 +86,7 @@ class Driver:
     async def _handle(self, frame: ToNode) -> None:
         kind, body = frame.WhichOneof("frame"), self.body
         if kind == "boot_json":
-            await self._boot(decode(Boot, json.loads(frame.boot_json)))
+            await self._boot(from_json(Boot, frame.boot_json))
         elif kind == "probe":
             if body and not await self._line.answers(None):
                 raise Gone
@@ -102,7 +101,7 @@ class Driver:
         elif kind == "invoke":
             await self._invoke(body, frame.invoke)
         elif kind == "clock_json":
-            body.clock = decode(Clock, json.loads(frame.clock_json))
+            body.clock = from_json(Clock, frame.clock_json)
 
     async def _boot(self, boot: Boot) -> None:
         # A call that is still on its way in must not reach the next boot.

@@ -23,6 +23,7 @@ from partita.cluster.hub.programs.spawn import why_not_started
 from partita.cluster.hub.programs.supervisors import PATIENCE_S, Refused, Supervisor, gone
 from partita.cluster.supervisor.protocol import LOOPBACK, Packet, data_dir
 from partita.engine.launch import PLACEHOLDER, Launch, Place
+from partita.model.codec import from_json
 from partita.model.program import Program
 from partita.node import channel
 
@@ -58,7 +59,7 @@ class RemoteSites:
         """Also lifts this process's limit on open files: each run listens on many sockets."""
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        return cls(Settings(**json.loads(settings)))
+        return cls(from_json(Settings, settings))
 
     async def open(self, seats: Mapping[int, int], accept: Accept) -> "RemoteSite":
         """Waits for a free slot. Raises OSError if a container has failed."""

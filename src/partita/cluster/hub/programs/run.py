@@ -9,6 +9,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from partita.cluster.commands import BeginRun
 from partita.cluster.hub.programs import client_call, headers
 from partita.cluster.hub.programs.http2 import Connection, Stream
 from partita.cluster.hub.programs.node import Node
@@ -16,7 +17,6 @@ from partita.cluster.hub.programs.site import Site, Sites
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Beginning
 from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
 from partita.engine.calls.peer_call import PeerCall
@@ -39,14 +39,14 @@ _POLL_S = 0.02
 class ProgramRun(Run):
     def __init__(
         self,
-        beginning: Beginning,
+        plan: BeginRun,
         record: Callable[[Event], None],
         machine_was_full: Callable[[float], bool],
     ) -> None:
-        assert beginning.setup.solution.program
-        self.program = beginning.setup.solution.program
+        assert plan.setup.solution.program
+        self.program = plan.setup.solution.program
         record(Protos(0.0, self.program.protos))
-        super().__init__(beginning, Seats(), record, lambda order: None)
+        super().__init__(plan, Seats(), record, lambda order: None)
         self.network = Network(self.fabric, self.choices, self)
         self.network.on_ended = self._count_call
         self.outcomes: Counter[tuple[int, str, str]] = Counter()
@@ -55,7 +55,7 @@ class ProgramRun(Run):
         self.nodes: dict[int, Node] = {}
         """The latest boot of each."""
         self._machine_was_full = machine_was_full
-        self._rpcs = Rpcs(beginning.setup)
+        self._rpcs = Rpcs(plan.setup)
         self._callers: defaultdict[int, set[Connection]] = defaultdict(set)
         """The open connections to each node's address."""
         self._refused: defaultdict[int, dict[Incarnation, float]] = defaultdict(dict)
@@ -69,7 +69,7 @@ class ProgramRun(Run):
         async with self._opening:
             try:
                 if not self._closed:
-                    self.site: Site = await sites.open(self.beginning.seats, self._accept)
+                    self.site: Site = await sites.open(self.plan.seats, self._accept)
                     self.program, self._opened = self.site.complete(self.program), True
             except OSError as error:
                 self.fabric.trouble(str(error))

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import permutations
 
+from partita.cluster.commands import BeginRun
 from partita.cluster.hub.firewall import RuleFailed, SystemFirewall
 from partita.cluster.hub.firewall_run import FirewallRun
 from partita.cluster.hub.seat import Seats
-from partita.cluster.wire import Beginning, Order
+from partita.cluster.wire import Order
 from partita.engine.incarnation import Incarnation
 from partita.engine.links import ActiveFault
 from partita.model.setup import Boot
@@ -24,13 +25,13 @@ class SystemRun(FirewallRun):
 
     def __init__(
         self,
-        beginning: Beginning,
+        plan: BeginRun,
         seats: Seats,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: SystemFirewall,
     ) -> None:
-        super().__init__(beginning, seats, record, order, firewall)
+        super().__init__(plan, seats, record, order, firewall)
         self._counted: Counter[Link] = Counter()
         self._in_force: dict[Link, list[ActiveFault]] = {}
         """The faults behind the rules that are now set."""
@@ -76,7 +77,7 @@ class SystemRun(FirewallRun):
 
     def _faults_by_link(self) -> dict[Link, list[ActiveFault]]:
         links, by_link = self.fabric.links, {}
-        for link in permutations(self.beginning.seats, 2):
+        for link in permutations(self.plan.seats, 2):
             losses = [a for a in links.faults if a.fault.kind == "loss" and a.covers(*link)]
             if faults := links.between(*link).cuts or losses[-1:]:
                 by_link[link] = faults

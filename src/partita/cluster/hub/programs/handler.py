@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 
 from prometheus_client.metrics_core import Metric
 
-from partita.cluster.hub.commands import Commands, Follower
+from partita.cluster.commands import AnyCommand, BeginRun, EndRun, ForwardRpc, GetAddresses
+from partita.cluster.hub.handler import CommandHandler, Subscriber
 from partita.cluster.hub.programs import client_call
 from partita.cluster.hub.programs.metrics import ProgramMetrics
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.programs.site import Sites
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Beginning, Ending
 from partita.engine.backend import Activity
 from partita.engine.calls.tunnel import Forward, Forwarded
 from partita.engine.incarnation import Incarnation
@@ -24,14 +24,14 @@ _BATCH_S = 0.1
 _TICKS_PER_SCRAPE = 20
 
 
-def slots_for(board: Switchboard, sites: Sites) -> Callable[[], Commands]:
+def slots_for(board: Switchboard, sites: Sites) -> Callable[[], CommandHandler]:
     """Returns what makes one more slot: a cluster that runs beside the others."""
     # Clusters that start together slow each other, and leave their own nodes far apart.
     starting = asyncio.Semaphore(max(1, (os.cpu_count() or 1) // 2))
-    return lambda: ProgramCommands(board, sites, starting)
+    return lambda: ProgramCommandHandler(board, sites, starting)
 
 
-class ProgramCommands(Commands):
+class ProgramCommandHandler(CommandHandler):
     def __init__(self, board: Switchboard, sites: Sites, starting: asyncio.Semaphore) -> None:
         super().__init__(board)
         self._sites, self._starting = sites, starting
@@ -42,12 +42,12 @@ class ProgramCommands(Commands):
         assert isinstance(run, ProgramRun)
         return run
 
-    def _announce(self, follower: Follower, event: Event) -> None:
+    def _announce(self, subscriber: Subscriber, event: Event) -> None:
         """Most events travel in batches, since an update for each costs more than a call does."""
         if not isinstance(event, Send | Deliver | Drop | Invoke | Serve | Log):
-            follower.has_news.set()
-        elif len(follower.events) == 1:
-            asyncio.get_running_loop().call_later(_BATCH_S, follower.has_news.set)
+            subscriber.has_updates.set()
+        elif len(subscriber.events) == 1:
+            asyncio.get_running_loop().call_later(_BATCH_S, subscriber.has_updates.set)
 
     def _record(self, event: Event) -> None:
         super()._record(event)
@@ -69,17 +69,25 @@ class ProgramCommands(Commands):
         if isinstance(self.run, ProgramRun) and not self.run.standing:
             self._closing = checked(self.run.close())
 
-    async def begin(self, beginning: Beginning) -> None:
+    async def execute(self, command: AnyCommand, sender: Subscriber) -> str:
+        match command:
+            case ForwardRpc(rpc):
+                return command.encode_reply(await self.forward(rpc))
+            case GetAddresses():
+                return command.encode_reply(self.addresses())
+        return await super().execute(command, sender)
+
+    async def begin(self, plan: BeginRun) -> None:
         if isinstance(self.run, ProgramRun):
             await self.run.close()
-        self._forget_last_run(beginning)
-        self._metrics = ProgramMetrics(beginning.setup)
-        self.run = run = ProgramRun(beginning, self._record, self._board.machine_was_full)
+        self._forget_last_run(plan)
+        self._metrics = ProgramMetrics(plan.setup)
+        self.run = run = ProgramRun(plan, self._record, self._board.machine_was_full)
         async with self._starting:
             await run.open(self._sites)
             await self._boot(run)
 
-    async def activity(self, _: None) -> Activity:
+    async def activity(self) -> Activity:
         """A program's timers are unknown, so it is never idle."""
         run = self._program_run()
         await self._patiently(run.until(run.nobody_starting), "restart")
@@ -87,7 +95,7 @@ class ProgramCommands(Commands):
             run.catch_up(incarnation)
         return run.fabric.activity(idle=False)
 
-    async def end(self, ending: Ending) -> None:
+    async def end(self, ending: EndRun) -> None:
         run = self._program_run()
         for caller, target in (
             [] if run.halted or not run.fabric.begun else (await run.site.direct_calls())[:1]
@@ -109,7 +117,6 @@ class ProgramCommands(Commands):
         await run.close()
 
     async def forward(self, call: Forward) -> Forwarded:
-        """One rpc of an adapter's."""
         run = self._program_run()
         node = run.nodes.get(call.node)
         if node is None or node.incarnation.state in ("crashed", "starting"):
@@ -118,11 +125,10 @@ class ProgramCommands(Commands):
         run.catch_up(node.incarnation)
         return answer
 
-    async def addresses(self, _: None) -> dict[int, str]:
-        """Each node's ADDRESS, by which an adapter's hint may name it."""
+    def addresses(self) -> dict[int, str]:
         return {node: place.address for node, place in self._program_run().site.places.items()}
 
-    async def scrape(self, _: None) -> list[str]:
+    async def scrape(self) -> list[str]:
         await asyncio.shield(self._metrics.scrape_soon(self._program_run()))
         return [page_of(self.collect())]
 

@@ -6,16 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from partita.cluster.hub.commands import Commands, metrics_page
+from partita.cluster.commands import AnyCommand, BeginRun, CountLostPackets, EndRun
 from partita.cluster.hub.firewall import SystemFirewall
+from partita.cluster.hub.handler import CommandHandler, Subscriber, metrics_page
 from partita.cluster.hub.pressure import Pressure
 from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.system.pages import PageChanges
 from partita.cluster.hub.system.run import SystemRun
 from partita.cluster.warden import join
-from partita.cluster.wire import Beginning, Call, Death, Ending
+from partita.cluster.wire import Call, NodeExit
 from partita.engine.incarnation import Incarnation
-from partita.model.codec import decode
+from partita.model.codec import from_json
 from partita.model.errors import InputError
 from partita.model.system import NO_CLIENT_PORT, System, metrics_relay
 from partita.model.trace import Blame
@@ -25,13 +26,13 @@ from partita.v1.hub.hub_pb2 import Probed
 _TICKS_PER_SECOND = 20
 
 
-async def open_system(board: Switchboard, token: str, encoded: str) -> Callable[[], Commands]:
+async def open_system(board: Switchboard, token: str, encoded: str) -> Callable[[], CommandHandler]:
     """Starts the relays, and returns what makes the hub's commands."""
-    system: System = decode(System, json.loads(encoded))
+    system: System = from_json(System, encoded)
     firewall, board.pressure = SystemFirewall(token, list(system.nodes)), Pressure()
     for own_port, (node, port) in system.relays.items():
         await asyncio.start_server(partial(_relay, firewall, node, port), "0.0.0.0", own_port)
-    return partial(SystemCommands, board, system, firewall)
+    return partial(SystemCommandHandler, board, system, firewall)
 
 
 async def _relay(
@@ -49,7 +50,7 @@ async def _relay(
     writer.close()
 
 
-class SystemCommands(Commands):
+class SystemCommandHandler(CommandHandler):
     def __init__(self, board: Switchboard, system: System, firewall: SystemFirewall) -> None:
         super().__init__(board)
         self._system, self._firewall = system, firewall
@@ -73,42 +74,46 @@ class SystemCommands(Commands):
         port = self._system.client_ports.get(incarnation.node)
         return f"{self._system.nodes[incarnation.node]}:{port}" if port else "", ""
 
-    async def begin(self, beginning: Beginning) -> None:
-        self._forget_last_run(beginning)
-        parts = beginning, self.seats, self._record, self._order
+    async def execute(self, command: AnyCommand, sender: Subscriber) -> str:
+        if isinstance(command, CountLostPackets):
+            return command.encode_reply(await self.lost_packets())
+        return await super().execute(command, sender)
+
+    async def begin(self, plan: BeginRun) -> None:
+        self._forget_last_run(plan)
+        parts = plan, self.seats, self._record, self._order
         await self._boot(SystemRun(*parts, self._firewall))
 
     async def call(self, call: Call) -> bytes | None:
         """The harness makes the calls itself wherever there is a port to call."""
         raise InputError(NO_CLIENT_PORT)
 
-    async def launched(self, seat: int) -> None:
+    def launched(self, seat: int) -> None:
         fabric = self._current().fabric
         fabric.loaded(fabric.incarnations[seat])
 
-    async def died(self, death: Death) -> None:
+    def exited(self, exit: NodeExit) -> None:
         run = self._current()
-        if run.fabric.incarnations[death.seat].state != "running":
+        if run.fabric.incarnations[exit.seat].state != "running":
             return
         if run.standing:  # The node counts as crashed, and the cluster goes on.
-            run.fabric.blame(death.seat, death.blame or Blame("exit", f"it {death.explanation}"))
+            run.fabric.blame(exit.seat, exit.blame or Blame("exit", f"it {exit.explanation}"))
         else:
-            await super().died(death)
+            super().exited(exit)
 
-    async def lost_packets(self, _: None) -> dict[str, int]:
-        """For each fault on the network that holds, how many packets it has lost."""
+    async def lost_packets(self) -> dict[str, int]:
         run = self._system_run()
         await run.count_packets()
         return {str(active.fault): active.touched for active in run.fabric.links.faults}
 
-    async def end(self, ending: Ending) -> None:
+    async def end(self, ending: EndRun) -> None:
         run = self._system_run()
         await run.faults_hold()
         if not run.halted:
             await run.count_packets()
         await super().end(ending)
 
-    async def scrape(self, _: None) -> list[str]:
+    async def scrape(self) -> list[str]:
         """Each node's page has only the samples that have changed since its last."""
         incarnations, path = self._current().fabric.incarnations, self._system.metrics_path
         nodes = [node for node in self._pages if incarnations[node].state == "running"]

@@ -1,4 +1,4 @@
-"""What the harness can ask of the hub. Each public coroutine is one command."""
+"""Carries out the harness's commands. `partita.cluster.commands` says what each one means."""
 
 import asyncio
 from collections import deque
@@ -7,29 +7,19 @@ from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from itertools import islice
 from socket import gethostbyname
-from typing import Any, TypeVar
+from typing import TypeVar, assert_never
 
 from prometheus_client.metrics_core import Metric
 
+from partita.cluster import commands
 from partita.cluster.hub import metrics
 from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.meter import Meter
 from partita.cluster.hub.owners import Owners
 from partita.cluster.hub.run import Run
 from partita.cluster.hub.switchboard import Switchboard
-from partita.cluster.wire import (
-    Beginning,
-    Call,
-    Death,
-    Ending,
-    Glance,
-    News,
-    NodeStatus,
-    Order,
-    OwnedFault,
-    Status,
-)
-from partita.engine.backend import Activity, Pattern
+from partita.cluster.wire import Call, EventBatch, NodeExit, NodeStatus, Order, Overview, Status
+from partita.engine.backend import Activity
 from partita.engine.calls.answers import Closing, record_closing
 from partita.engine.incarnation import Answer, Incarnation
 from partita.engine.recent import RecentEvents
@@ -48,20 +38,20 @@ _KEPT_LINES = 20_000
 _MAX_PAGE_BYTES = 8 << 20
 
 
-class Follower:
+class Subscriber:
     """A harness that is connected, and the events that it has yet to get."""
 
     def __init__(self) -> None:
         self.events: list[Event] = []
-        self.answers: deque[tuple[int, Any, str]] = deque()
-        self.has_news = asyncio.Event()
-        self.follows = False
+        self.answers: deque[tuple[int, str, str]] = deque()
+        self.has_updates = asyncio.Event()
+        self.wants_events = False
 
 
-class Commands:
+class CommandHandler:
     def __init__(self, board: Switchboard) -> None:
         self._board, self.seats = board, board.seats
-        self.followers: set[Follower] = set()
+        self.subscribers: set[Subscriber] = set()
         self.pending_orders: list[Order] = []
         self.run: Run | None = None
         self._lines: deque[Event] = deque(maxlen=_KEPT_LINES)
@@ -96,18 +86,18 @@ class Commands:
             self._recent.add(event)
         if isinstance(event, Log | Failure | Inject | Lift):
             self._lines.append(event)
-        for follower in self.followers:
-            if follower.follows:
-                follower.events.append(event)
-                self._announce(follower, event)
+        for subscriber in self.subscribers:
+            if subscriber.wants_events:
+                subscriber.events.append(event)
+                self._announce(subscriber, event)
 
-    def _announce(self, follower: Follower, event: Event) -> None:
-        follower.has_news.set()
+    def _announce(self, subscriber: Subscriber, event: Event) -> None:
+        subscriber.has_updates.set()
 
     def _order(self, order: Order) -> None:
         self.pending_orders.append(order)
-        for follower in self.followers:
-            follower.has_news.set()
+        for subscriber in self.subscribers:
+            subscriber.has_updates.set()
 
     def _current(self) -> Run:
         if self.run is None:
@@ -134,12 +124,75 @@ class Commands:
         )
         return dict(zip(incarnations, await self._patiently(probes, "answer") or (), strict=False))
 
-    async def begin(self, beginning: Beginning) -> None:
+    async def execute(self, command: commands.AnyCommand, sender: Subscriber) -> str:
+        """Carries out a command and returns its encoded reply. Raises InputError to refuse it."""
+        match command:
+            case commands.Ping():
+                pass
+            case commands.Subscribe():
+                sender.wants_events = True
+            case commands.BeginRun():
+                await self.begin(command)
+            case commands.EndRun():
+                await self.end(command)
+            case commands.GetActivity():
+                return command.encode_reply(await self.activity())
+            case commands.DrainTape():
+                return command.encode_reply(self._current().choices.drain())
+            case commands.GetLockstepPort():
+                return command.encode_reply(self._board.lane_port)
+            case commands.CallNode(call):
+                return command.encode_reply(await self.call(call))
+            case commands.OpenCall(call):
+                return command.encode_reply(self.open_call(call))
+            case commands.CloseCall(closing):
+                return command.encode_reply(await self.close_call(closing))
+            case commands.InjectFault(fault):
+                await self.inject(fault)
+            case commands.InjectOwnedFault():
+                await self.inject_owned(command)
+            case commands.GetOwnedFaults(owner):
+                return command.encode_reply(self._owners.faults_of(owner, self._current().fabric))
+            case commands.CalmNetwork():
+                self._current().fabric.calm()
+            case commands.HoldMessages(pattern):
+                self._current().gate.hold(pattern)
+            case commands.GetHeldMessages():
+                return command.encode_reply(await self.held())
+            case commands.AdmitMessage(message):
+                self._current().gate.admit(message)
+            case commands.ReleaseMessages():
+                self._current().gate.release()
+            case commands.TakeOrders():
+                return command.encode_reply(self.take_orders())
+            case commands.GetEmptySeats():
+                return command.encode_reply(self.empty_seats())
+            case commands.NodeLaunched(seat):
+                self.launched(seat)
+            case commands.NodeExited(exit):
+                self.exited(exit)
+            case commands.GetStatus():
+                return command.encode_reply(self.status())
+            case commands.GetOverview(lines):
+                return command.encode_reply(self.overview(lines))
+            case commands.GetEvents(known):
+                return command.encode_reply(self.events_after(known))
+            case commands.GetLog():
+                return command.encode_reply([encode_event(event) for event in self._lines])
+            case commands.Scrape():
+                return command.encode_reply(await self.scrape())
+            case commands.ForwardRpc() | commands.GetAddresses() | commands.CountLostPackets():
+                raise InputError(f"this kind of cluster has no {type(command).__name__}.")
+            case _:
+                assert_never(command)
+        return command.encode_reply(None)
+
+    async def begin(self, plan: commands.BeginRun) -> None:
         for seat in self.seats.values():
             seat.incarnation, seat.excused_until_s = None, 0
             seat.handed.clear()
-        self._forget_last_run(beginning)
-        parts = beginning, self.seats, self._record, self._order
+        self._forget_last_run(plan)
+        parts = plan, self.seats, self._record, self._order
         board = self._board
         run = (
             DirectRun(*parts, board.firewall, board.machine_was_full)
@@ -149,9 +202,9 @@ class Commands:
         board.listener = run
         await self._boot(run)
 
-    def _forget_last_run(self, beginning: Beginning) -> None:
+    def _forget_last_run(self, plan: commands.BeginRun) -> None:
         self._meter = Meter()
-        self._recent = RecentEvents() if beginning.setup.standing else None
+        self._recent = RecentEvents() if plan.setup.standing else None
         self._adapted.clear()
 
     async def _boot(self, run: Run) -> None:
@@ -166,8 +219,7 @@ class Commands:
         self._current().fabric.invoke(call.node, call.rpc, call.data, answer)
         return await response
 
-    async def open_call(self, call: Call) -> int:
-        """Begins an adapter's client call. Returns its number, or 0 if the node is down."""
+    def open_call(self, call: Call) -> int:
         fabric, (response, answer) = self._current().fabric, _awaited_answer()
         invoke, incarnation = (
             fabric.begin_call(call.node, call.rpc, call.data, answer),
@@ -180,7 +232,6 @@ class Commands:
         return invoke.call
 
     async def close_call(self, closing: Closing) -> bytes | None:
-        """Ends it. Returns its response, or None if it has none or its node has crashed since."""
         run = self._current()
         if closing.call not in self._adapted:
             return None
@@ -198,23 +249,17 @@ class Commands:
             else:  # Waiting for a node to come back would make the scenario's next fault late.
                 await run.faults_hold()
 
-    async def inject_owned(self, owned: OwnedFault) -> None:
+    async def inject_owned(self, owned: commands.InjectOwnedFault) -> None:
         run = self._current()
         if not run.halted:
             self._owners.apply(owned, run.fabric, self._meter.faults(run.fabric))
             await self._until_faults_hold(run)
 
-    async def faults_of(self, owner: str) -> list[Fault]:
-        return self._owners.faults_of(owner, self._current().fabric)
-
     async def _until_faults_hold(self, run: Run) -> None:
         await run.faults_hold()
         await self._patiently(run.until(run.nobody_starting), "restart")
 
-    async def calm(self, _: None) -> None:
-        self._current().fabric.calm()
-
-    async def activity(self, _: None) -> Activity:
+    async def activity(self) -> Activity:
         """Every running node has caught up with its stream before this answers."""
         run = self._current()
         await self._patiently(run.until(run.nobody_starting), "restart")
@@ -228,22 +273,12 @@ class Commands:
         )
         return self._current().fabric.activity(idle=idle)
 
-    async def hold(self, pattern: Pattern) -> None:
-        self._current().gate.hold(pattern)
-
-    async def held(self, _: None) -> list[Send]:
+    async def held(self) -> list[Send]:
         run = self._current()
         await asyncio.sleep(0)  # What is due by now reaches the gate first.
         return run.gate.held()
 
-    async def admit(self, message: int) -> None:
-        self._current().gate.admit(message)
-
-    async def release(self, _: None) -> None:
-        self._current().gate.release()
-
-    async def end(self, ending: Ending) -> None:
-        """Close the trace, and get each process ready for another run."""
+    async def end(self, ending: commands.EndRun) -> None:
         run = self._current()
         await run.faults_hold()
         for incarnation, answer in (await self._probe(final=True)).items():
@@ -262,39 +297,30 @@ class Commands:
                 self.seats.clear_out(number).emptied = True
         run.halt()
 
-    async def tape(self, _: None) -> dict[str, list[int]]:
-        """The choices made since this was last asked."""
-        return self._current().choices.drain()
-
-    async def lane(self, _: None) -> int:
-        """The port for lockstep."""
-        return self._board.lane_port
-
-    async def emptied(self, _: None) -> list[int]:
-        """The seats that the last run has left without a process."""
+    def empty_seats(self) -> list[int]:
         return [number for number, seat in self.seats.items() if seat.emptied]
 
-    async def launched(self, seat: int) -> None:
+    def launched(self, seat: int) -> None:
         self.seats[seat].emptied = False
         if self._board.plain:
             self._board.plain.dial(self.seats[seat])
 
-    async def orders(self, _: None) -> list[Order]:
+    def take_orders(self) -> list[Order]:
         orders, self.pending_orders = self.pending_orders, []
         return orders
 
-    async def died(self, death: Death) -> None:
+    def exited(self, exit: NodeExit) -> None:
         run = self._current()
-        node = next((n for n, seat in run.beginning.seats.items() if seat == death.seat), None)
+        node = next((n for n, seat in run.plan.seats.items() if seat == exit.seat), None)
         if run.halted or node is None or run.fabric.incarnations[node].state == "crashed":
             return
-        if death.blame:
-            run.fabric.blame(node, death.blame)
+        if exit.blame:
+            run.fabric.blame(node, exit.blame)
         else:
-            run.fabric.trouble(f"node {node} {death.explanation}")
+            run.fabric.trouble(f"node {node} {exit.explanation}")
         run.halt()
 
-    async def status(self, _: None) -> Status:
+    def status(self) -> Status:
         run, nodes = self._current(), []
         for node, incarnation in sorted(run.fabric.incarnations.items()):
             reports, (grpc, page) = (
@@ -310,7 +336,7 @@ class Commands:
         faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
         now_s = run.clock.queue.now
         page = self._own_page()
-        return Status(run.beginning.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
+        return Status(run.plan.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
 
     def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
         """Of a node's gRPC server, and of the page with its metrics."""
@@ -325,28 +351,22 @@ class Commands:
             return ""
         return f"{gethostbyname(self.metrics_at[0])}:{self.metrics_at[1]}"
 
-    async def glance(self, lines: int) -> Glance:
+    def overview(self, lines: int) -> Overview:
         fabric, latest = self._current().fabric, list(islice(reversed(self._lines), lines))
-        return Glance(
-            await self.status(None),
+        return Overview(
+            self.status(),
             self._meter.traffic(fabric),
             self._meter.faults(fabric),
             tuple(map(encode_event, reversed(latest))),
         )
 
-    async def news(self, known: int) -> News:
-        """The events after the first `known`, or all that are left if some of those are gone."""
+    def events_after(self, known: int) -> EventBatch:
         recent = self._recent or RecentEvents()
         new = recent.after(known)
         events = recent.events() if new is None else new
-        return News(recent.count, tuple(map(encode_event, events)), new is not None)
+        return EventBatch(recent.count, tuple(map(encode_event, events)), new is not None)
 
-    async def lines(self, _: None) -> list[dict[str, Any]]:
-        """The latest log lines, failures and faults."""
-        return [encode_event(event) for event in self._lines]
-
-    async def scrape(self, _: None) -> list[str]:
-        """The harness cannot reach container addresses everywhere, so it scrapes through here."""
+    async def scrape(self) -> list[str]:
         run, own = self._current(), page_of(self.collect())
         if self._board.plain:
             return [own, page_of(self._board.plain.collect())]
