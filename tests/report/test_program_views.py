@@ -16,7 +16,7 @@ from rich.console import Console
 
 from partita.engine.history import History
 from partita.engine.recent import RecentEvents
-from partita.kit.liveness import unfinished_calls
+from partita.kit.termination import unfinished_calls
 from partita.model.faults import Fault
 from partita.model.limits import RECENT_EVENTS
 from partita.model.trace import (

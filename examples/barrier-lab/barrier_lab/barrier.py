@@ -8,7 +8,7 @@ from partita.engine.client import Client
 from partita.engine.history import History
 from partita.engine.settings import Counts, DurationSpan, Settings
 from partita.engine.spec import CheckResult, Finding, NotJudged, Problem, Property
-from partita.kit.liveness import calls_return
+from partita.kit.termination import calls_return
 from partita.model.trace import Invoke, Return
 
 

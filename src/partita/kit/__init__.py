@@ -57,7 +57,7 @@ from partita.kit.calm import when_calm
 from partita.kit.clients import Backoff, ClosedLoop, Probes, Session, Turns
 from partita.kit.cost import message_cost
 from partita.kit.evidence import in_loads_too, only_kept_if
-from partita.kit.liveness import (
+from partita.kit.termination import (
     calls_return,
     connected_majority,
     majority_answers,
