@@ -23,7 +23,7 @@ def main() -> None:
             pool.submit(images.language_image, "partita-go", print),
             pool.submit(images.node_image, print),
             pool.submit(images.prometheus_image, print),
-            pool.submit(images.warden_image, print),
+            pool.submit(images.firewall_image, print),
             pool.submit(images.supervisor_image, print),
             pool.submit(_etcd_image),
             pool.submit(images.simulator_image, {}, (), print),

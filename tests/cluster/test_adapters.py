@@ -14,7 +14,7 @@ import pytest
 from partita.adapter import Target
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
-from partita.cluster.machines import Fleet
+from partita.cluster.machines import ClusterSpec
 from partita.cluster.session import Session
 from partita.engine.adapter import AdapterError, fit, load
 from partita.engine.adapter_run import AdapterRun, Answer
@@ -192,7 +192,7 @@ def test_locks_side_by_side_share_nothing_and_leave_no_thread():
                 await asyncio.sleep(0.01)
         assert sum(isinstance(event, Return) for event in other.events) == 1
 
-    with lifecycle.cluster("process", (1, 2), print, fleet=Fleet.of(solution)) as machines:
+    with lifecycle.cluster("process", (1, 2), print, spec=ClusterSpec.of(solution)) as machines:
         asyncio.run(play(machines))
     eventually(adapter_threads, [])
 

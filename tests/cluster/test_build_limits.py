@@ -9,7 +9,7 @@ from partita.cluster import build_limits, lifecycle
 from partita.cluster.docker_engine import client
 from partita.cluster.dockerfile import parse
 from partita.cluster.machines import BuildFailed
-from partita.cluster.sealed_build import build_sealed, vetted
+from partita.cluster.sandbox_build import build_in_sandbox, vetted
 from partita.model import limits
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
@@ -32,7 +32,7 @@ def build(*steps, **files):
     solution = Solution("/lab", "Dockerfile", {"Dockerfile": dockerfile, **files})
     try:
         with lifecycle.claimed("compose") as claim:
-            return client().images.get(build_sealed(claim, solution, (), print)).attrs["Config"]
+            return client().images.get(build_in_sandbox(claim, solution, (), print)).attrs["Config"]
     finally:
         ours = {"label": f"partita.cluster={claim.name}"}
         eventually(lambda: client().api.containers(all=True, filters=ours), [])

@@ -10,7 +10,7 @@ from itertools import cycle, islice
 import psutil
 import pytest
 
-from partita.cluster.machines import Fleet
+from partita.cluster.machines import ClusterSpec
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.model.trace import Inject
@@ -27,7 +27,7 @@ def stalled_once(path):
     """Stops the hub for far longer than a round trip may take, at the first fault."""
     said = []
     with ClusterRunner("process", [1, 2], said.append) as runner:
-        _, cluster = runner.warm(Fleet())
+        _, cluster = runner.warm(ClusterSpec())
         (hub,) = [
             child
             for child in psutil.Process().children()

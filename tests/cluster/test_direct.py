@@ -109,15 +109,15 @@ def test_only_containers_have_a_kernel_of_their_own(backend):
     ],
 )
 def test_a_rule_that_takes_no_effect_is_an_error(answer, words, monkeypatch):
-    async def warden(reader, writer):
+    async def agent(reader, writer):
         await reader.readline()
         while await reader.readline() and answer:
             writer.write(json.dumps(answer).encode() + b"\n")
         writer.close()
 
     async def cut():
-        async with await asyncio.start_server(warden, "127.0.0.1") as server:
-            monkeypatch.setattr(channel, "WARDEN_PORT", server.sockets[0].getsockname()[1])
+        async with await asyncio.start_server(agent, "127.0.0.1") as server:
+            monkeypatch.setattr(channel, "FIREWALL_PORT", server.sockets[0].getsockname()[1])
             connect = asyncio.open_connection
             monkeypatch.setattr(
                 asyncio, "open_connection", lambda _, port, **rest: connect("127.0.0.1", port)

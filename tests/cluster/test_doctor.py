@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from partita.cluster import images, old_images, survey
+from partita.cluster import images, inventory, old_images
 from partita.cluster.claim import Claim
 from partita.cluster.docker_engine import client
 from partita.cluster.machines import state_folder
@@ -19,7 +19,7 @@ def doctor(*names, clean=False):
 
 
 def seen(name):
-    return [(each.state, each.ours) for each in survey.survey() if each.name == name]
+    return [(each.state, each.ours) for each in inventory.find_clusters() if each.name == name]
 
 
 @pytest.mark.parametrize("backend", REAL_BACKENDS)
@@ -42,7 +42,7 @@ def test_a_run_is_a_stray_once_its_harness_and_reaper_are_gone(start, backend, m
     assert f"`partita doctor --clean --only {name}`" in said
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr("partita.cluster.machines.user_state_path", lambda _: Path.cwd())
-        survey.remove_stray(name)
+        inventory.remove_stray(name)
         assert seen(name) == [("stray", False)]
     assert len(leftovers(name)) == len(before)
 
@@ -54,14 +54,14 @@ def test_a_run_is_a_stray_once_its_harness_and_reaper_are_gone(start, backend, m
 def test_a_standing_cluster_is_a_stray_once_its_hub_is_out_of_reach(start, cluster_name, loss):
     harness = start("up", "lcr", "--nodes", 2, "--backend", "process")
     assert harness.wait() == 0
-    survey.remove_stray(cluster_name)
+    inventory.remove_stray(cluster_name)
     assert seen(cluster_name) == [("standing", True)]
     if loss == "hub":
         harness.processes("cluster.hub")[0].kill()
     else:
         shutil.rmtree(state_folder(cluster_name))
     eventually(lambda: seen(cluster_name), [("stray", True)])
-    survey.remove_stray(cluster_name)
+    inventory.remove_stray(cluster_name)
     assert leftovers(cluster_name) == []
 
 
@@ -84,7 +84,7 @@ def test_a_lone_network_is_removed_only_if_it_is_ours(cluster_name, owner, state
         labels["partita.claim"] = str(claim)
     network = client().api.create_network(cluster_name, labels=labels)["Id"]
     assert seen(cluster_name) == [(state, ours)]
-    survey.remove_stray(cluster_name)
+    inventory.remove_stray(cluster_name)
     assert bool(client().api.networks(ids=[network])) != ours
 
 

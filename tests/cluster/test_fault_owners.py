@@ -43,7 +43,7 @@ def play(cluster_name):
 
 def test_only_what_is_still_its_own_is_undone(play):
     async def story(standing, name):
-        await standing.session.obey()
+        await standing.session.carry_out_orders()
         traitor = Fault("byzantine", 4, strategy=("lie",))
         await by_chaos(
             standing, HALVES, Fault("cut", link=(3, 4)), clock(1, 1), clock(2, 1), traitor

@@ -6,12 +6,12 @@ from itertools import islice
 
 import pytest
 
-from partita.cluster.machines import Fleet
+from partita.cluster.machines import ClusterSpec
 from partita.engine.script import script_of
 from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.model.trace import Deliver, Invoke, Send
-from partita.node.lane import Lane
+from partita.node.framing import FramedSocket
 from partita.problems import find, names
 from partita.runner.cluster import ClusterRunner
 from partita.runner.lockstep import KeepsOwnTime
@@ -195,8 +195,8 @@ def test_a_client_reply_that_comes_late_excuses_no_failure(runner):
 
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
 def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_bench):
-    loop, cluster = warm_bench.warm(Fleet())
-    lane = Lane(("127.0.0.1", loop.run(cluster.lane())), credential)
+    loop, cluster = warm_bench.warm(ClusterSpec())
+    lane = FramedSocket(("127.0.0.1", loop.run(cluster.prepare_lockstep())), credential)
     with lane.socket, pytest.raises(ConnectionError):
         lane.socket.settimeout(60)
         lane.receive()

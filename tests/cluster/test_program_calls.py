@@ -11,7 +11,7 @@ import pytest
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
-from partita.cluster.machines import Fleet
+from partita.cluster.machines import ClusterSpec
 from partita.cluster.session import Session
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.source import read_solution
@@ -36,7 +36,7 @@ def caller():
 
 @pytest.fixture(scope="module")
 def machines():
-    with lifecycle.cluster("process", NODES, print, fleet=Fleet.of(caller())) as started:
+    with lifecycle.cluster("process", NODES, print, spec=ClusterSpec.of(caller())) as started:
         yield started
 
 

@@ -15,7 +15,7 @@ import pytest
 from partita.cluster import docker_parts, lifecycle
 from partita.cluster.backend import RealCluster
 from partita.cluster.docker_engine import client
-from partita.cluster.machines import BuildFailed, Fleet, Guard
+from partita.cluster.machines import BuildFailed, ClusterSpec, Guard
 from partita.cluster.session import Session
 from partita.engine.program_source import program_of
 from partita.engine.scenario_file import parse_scenario
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.docker
 NODES = (1, 2)
 INSPECTOR = ROOT / "tests/programs/inspector"
 COMPOSE = ("--backend", "compose")
-SEALED = Guard(sealed=True)
+SANDBOXED = Guard(sandboxed=True)
 
 
 def inspector(keys="command: python server.py", **more):
@@ -82,9 +82,9 @@ class Containers:
 
 
 @contextmanager
-def containers(solution, guard=SEALED):
-    fleet = Fleet.of(solution)
-    with lifecycle.cluster("compose", NODES, print, fleet=fleet, guard=guard) as machines:
+def containers(solution, guard=SANDBOXED):
+    spec = ClusterSpec.of(solution)
+    with lifecycle.cluster("compose", NODES, print, spec=spec, guard=guard) as machines:
         yield Containers(machines, solution)
     assert docker_parts.parts(machines.name) == []
 
@@ -194,7 +194,7 @@ class TestInFull:
 
             assert isinstance(started.play(story), Trouble)
 
-    @pytest.mark.parametrize("guard", [SEALED, Guard()], ids=["sealed", "trusted"])
+    @pytest.mark.parametrize("guard", [SANDBOXED, Guard()], ids=["sandboxed", "trusted"])
     def test_a_dockerfile_gives_the_command_the_variables_and_the_folder(self, guard):
         dockerfile = """
 FROM partita-python-grpc

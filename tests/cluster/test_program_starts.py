@@ -7,8 +7,9 @@ from textwrap import dedent
 
 import pytest
 
+from partita.cluster import spawn
 from partita.cluster.hub.pressure import Pressure
-from partita.cluster.hub.programs import endings, spawn
+from partita.cluster.hub.programs import failures
 from partita.engine.source import read_solution
 from partita.model.trace import Send
 from partita.runner.cluster import ClusterRunner
@@ -88,7 +89,7 @@ def test_a_port_that_never_answers_is_explained(tmp_path, code, words):
 
 
 def test_the_wrong_port_is_named_beside_the_right_one():
-    blame = endings.blame_silence(2, 20001, [50051], 4.0, "started\nlistening on 50051")
+    blame = failures.blame_silence(2, 20001, [50051], 4.0, "started\nlistening on 50051")
     assert blame.message.startswith("node 2 listens on port 50051, but must listen on 20001")
     assert blame.message.endswith("Its last line was: listening on 50051")
 

@@ -37,7 +37,7 @@ def each_compose(request, monkeypatch):
 def chatter(monkeypatch):
     """Copies the toy system here, and returns the first three numbers of its subnet."""
     shutil.copytree(ROOT / "tests/programs/systems/chatter", "chatter")
-    monkeypatch.setenv("BASE", images.warden_image(print))
+    monkeypatch.setenv("BASE", images.firewall_image(print))
     monkeypatch.setenv("NET", net := f"198.18.{secrets.randbelow(256)}")
     return net
 
@@ -95,7 +95,7 @@ def write_scenario(**keys):
 
 def one_service(**service):
     """Writes a Compose file, and returns the command that brings it up."""
-    services = {"x": {"image": images.warden_image(print), **service}}
+    services = {"x": {"image": images.firewall_image(print), **service}}
     Path("compose.yaml").write_text(f"services: {json.dumps(services)}", encoding="utf-8")
     return "up", "compose.yaml", "--nodes", "x"
 
@@ -193,7 +193,7 @@ def test_the_users_own_project_is_left_alone(chatter, cluster_name):
     text = f"""
 services:
   x:
-    image: {images.warden_image(print)}
+    image: {images.firewall_image(print)}
     container_name: own-{chatter}
     command: sh -c 'echo . >> /a/n; echo . >> /b/n; echo . >> /c/n; exec python3 -m http.server 80'
     ports: ["127.0.0.1:{port}:80"]
@@ -263,7 +263,7 @@ def test_a_node_that_ends_by_itself_shows_as_crashed(cluster_name):
     ],
 )
 def test_a_system_that_does_not_start_is_explained(service, words, each_compose, cluster_name):
-    dockerfile = f"FROM {images.warden_image(print)}\nRUN echo wrong step; false"
+    dockerfile = f"FROM {images.firewall_image(print)}\nRUN echo wrong step; false"
     Path("Dockerfile").write_text(dockerfile, encoding="utf-8")
     text = " ".join(partita(*one_service(**service), status=1).stdout.split())
     assert all(each in text for each in words), text

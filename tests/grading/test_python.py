@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from partita.cli.options import solution_at
 from partita.cluster import images, interpreters, libraries
 from partita.cluster.interpreters import OWN_PYTHON, PYTHONS
-from partita.cluster.machines import Fleet
+from partita.cluster.machines import ClusterSpec
 from partita.grading import pythons
 from partita.grading.assignment import python_around
 from partita.grading.assignment_text import as_yaml
@@ -50,7 +50,7 @@ def test_a_solution_in_an_assignments_folder_takes_its_python(monkeypatch):
     monkeypatch.setattr(pythons, "executable", lambda python, say: sys.executable)
     write("lab", {"assignment.yaml": f"python: {ANOTHER}\n{LCR}", "a/b/solution.py": RIGHT})
     found = solution_at(Path("lab/a/b"), find("lcr"))
-    assert found.python == Fleet.of(found).python == ANOTHER
+    assert found.python == ClusterSpec.of(found).python == ANOTHER
     assert python_around(Path("lab").resolve(), "bully") == ""
     write("other", {"assignment.yaml": "course: of another tool\n"})
     assert python_around(Path("other").resolve(), "lcr") == ""

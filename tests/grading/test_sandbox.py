@@ -10,7 +10,7 @@ from partita.cluster.docker_engine import client
 from partita.cluster.dockerfile import parse
 from partita.cluster.images import simulator_image
 from partita.cluster.machines import BuildFailed
-from partita.cluster.sealed_build import vetted
+from partita.cluster.sandbox_build import vetted
 from partita.engine.source import read_solution
 from partita.grading.isolation import sandbox
 from partita.model.trace import Log

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import pytest
 
 from partita.cluster import buildkit, images, lifecycle
-from partita.cluster.classic import for_classic_builder
+from partita.cluster.classic_builder import for_classic_builder
 from partita.cluster.docker_engine import client
 from partita.cluster.dockerfile import parse, without_volumes
 from partita.cluster.machines import BuildFailed
-from partita.cluster.sealed_build import build_sealed, vetted
+from partita.cluster.sandbox_build import build_in_sandbox, vetted
 from partita.model.setup import Solution
 
 MODERN = """\
@@ -116,7 +116,7 @@ def built(request, monkeypatch):
     def build(solution):
         if request.param == "sandbox":
             with lifecycle.claimed("compose") as claim:
-                yield build_sealed(claim, solution, (), print)
+                yield build_in_sandbox(claim, solution, (), print)
             return
         tag = images.solution_image(solution, print)
         try:

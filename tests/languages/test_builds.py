@@ -77,4 +77,4 @@ def test_an_image_is_named_after_its_files():
 
 @pytest.mark.docker
 def test_the_images_in_use_are_current():
-    assert {images.node_image(print), images.warden_image(print)} <= images.current_tags()
+    assert {images.node_image(print), images.firewall_image(print)} <= images.current_tags()

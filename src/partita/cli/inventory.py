@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from partita.cluster import docker_engine, lifecycle, old_images, survey
+from partita.cluster import docker_engine, inventory, lifecycle, old_images
+from partita.cluster.inventory import ClusterInfo
 from partita.cluster.old_images import OldImage
-from partita.cluster.survey import Sighting
 from partita.model.errors import InputError, MachineError
 
 
 @dataclass
 class Inventory:
-    clusters: list[Sighting]
+    clusters: list[ClusterInfo]
     images: list[OldImage]
     only: Sequence[str]
     removed: list[str] = field(default_factory=list)
@@ -22,7 +22,7 @@ class Inventory:
     @classmethod
     def take(cls, only: Sequence[str]) -> Self:
         """Lists the clusters and image tags in `only`, or all of them if it is empty."""
-        clusters = survey.survey()
+        clusters = inventory.find_clusters()
         images = old_images.find() if docker_engine.available() else []
         if only:
             clusters = [each for each in clusters if each.name in only]
@@ -36,7 +36,7 @@ class Inventory:
         """Removes the user's strays and the old images. One that fails does not stop the rest."""
         for cluster in list(filter(_removable, self.clusters)):
             with self._noting_errors():
-                if survey.remove_stray(cluster.name):
+                if inventory.remove_stray(cluster.name):
                     self.clusters.remove(cluster)
                     self.removed.append(cluster.name)
         for image in list(self.images):
@@ -92,11 +92,11 @@ class Inventory:
             yield "You have no strays and no old images."
 
 
-def _removable(cluster: Sighting) -> bool:
+def _removable(cluster: ClusterInfo) -> bool:
     return cluster.ours and cluster.state == "stray"
 
 
-def _sentence(cluster: Sighting) -> str:
+def _sentence(cluster: ClusterInfo) -> str:
     parts = ", ".join(
         f"{count} {kind}" + ("" if count == 1 else "es" if kind == "process" else "s")
         for kind, count in sorted(cluster.parts.items())

@@ -106,7 +106,7 @@ def up(
     import asyncio
 
     from partita.cluster import lifecycle
-    from partita.cluster.machines import BuildFailed, Fleet
+    from partita.cluster.machines import BuildFailed, ClusterSpec
     from partita.engine.backend import real_backend, require_fit
     from partita.engine.judge import blamed
     from partita.engine.scenario_file import parse_scenario, scenario_data
@@ -139,7 +139,7 @@ def up(
             real_backend(solution, scenario) if needs_no_prometheus else "compose"
         )
     require_fit(backend, solution, scenario)
-    fleet = Fleet.of(solution, scenario)
+    spec = ClusterSpec.of(solution, scenario)
     try:
         with (
             progress() as (say, _),
@@ -150,7 +150,7 @@ def up(
                 prometheus_port=port,
                 grafana=grafana,
                 standing_name=name,
-                fleet=fleet,
+                spec=spec,
             ) as machines,
         ):
             from partita.standing.cluster import begin  # It loads while the nodes do.
@@ -230,7 +230,7 @@ def call(
 
     from partita.cli.payloads import BytesField
     from partita.model.trace import Abort
-    from partita.node.contract import to_data
+    from partita.node.messages import to_data
     from partita.report.text import failed_text, log_line
 
     timeout_s = parsed(parse_duration, timeout, "--timeout")

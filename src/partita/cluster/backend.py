@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from partita.cluster import commands
 from partita.cluster.adapter_calls import AdapterCalls, ClientPlan
-from partita.cluster.autopsy import examine
-from partita.cluster.director import Director
+from partita.cluster.exit_cause import diagnose_exit
+from partita.cluster.replayer import Replayer
 from partita.cluster.session import Session
 from partita.cluster.wire import Call
 from partita.engine.backend import Activity, Listener, Pattern, Recording, Work
@@ -33,7 +33,7 @@ class RealCluster:
         self.poll_s = max(0.05, _POLL_S_PER_NODE * len(seats))
         self.longest_think_s = inf
         self.scale = 1.0
-        self.director: Director | None = None
+        self.replayer: Replayer | None = None
         """Forces the next run into a given order."""
         self.pages: list[tuple[float, str]] = []
         """The /metrics of the hub and of each node, with the time at which it was scraped."""
@@ -51,8 +51,8 @@ class RealCluster:
         def hear(event: Event) -> None:
             self.events.append(event)
             listener(event)
-            if self.director:
-                self.director.hear(event)
+            if self.replayer:
+                self.replayer.hear(event)
             if isinstance(event, Failure | Trouble) and not self._halted.done():
                 self._halted.set_result(None)
 
@@ -61,11 +61,11 @@ class RealCluster:
 
     async def refill(self) -> None:
         """Undo what the last run did to the processes."""
-        await self._session.obey()
+        await self._session.carry_out_orders()
         emptied = await self._session.ask(commands.GetEmptySeats())
         await asyncio.gather(*map(self._session.launch, emptied))
 
-    async def lane(self) -> int:
+    async def prepare_lockstep(self) -> int:
         """Get ready for lockstep, and name the hub's port for it."""
         await self.refill()
         return await self._session.ask(commands.GetLockstepPort())
@@ -76,7 +76,7 @@ class RealCluster:
 
     async def start(self, setup: Setup, listener: Listener) -> None:
         session = self._session
-        session.examine = partial(examine, setup.solution)
+        session.diagnose_exit = partial(diagnose_exit, setup.solution)
         await self.follow(listener)
         await self.refill()
         seats = self.seats_of(sorted(setup.views))
@@ -87,13 +87,13 @@ class RealCluster:
         setup = replace(
             setup,
             solution=setup.solution.for_nodes,
-            held=setup.held or bool(self.director),
+            held=setup.held or bool(self.replayer),
             scale=self.scale,
         )
         await session.ask(commands.BeginRun(setup, seats, self.note))
         self._zero_s = monotonic()
-        if self.director:
-            self.spawn(self.director.direct())
+        if self.replayer:
+            self.spawn(self.replayer.play())
         self._tape: dict[str, list[int]] = {}
         self._fetches: list[asyncio.Task[None]] = []
         if not setup.standing:
@@ -164,31 +164,31 @@ class RealCluster:
         await self._session.ask(commands.ReleaseMessages())
 
     async def call(self, node: int, rpc: str, request: bytes) -> bytes | None:
-        if self.director:
-            await self.director.turn_of_call(node, rpc)
+        if self.replayer:
+            await self.replayer.turn_of_call(node, rpc)
         if self._plan:
             self._adapter_calls = self._adapter_calls or AdapterCalls(self._session, self._plan)
             return await self._adapter_calls.call(Call(node, rpc, request))
         return await self._session.ask(commands.CallNode(Call(node, rpc, request)))
 
     async def inject(self, fault: Fault) -> None:
-        if self.director:
-            await self.director.turn_of_fault(fault)
+        if self.replayer:
+            await self.replayer.turn_of_fault(fault)
         await self._session.ask(commands.InjectFault(fault))
 
     async def calm(self) -> None:
         await self._session.ask(commands.CalmNetwork())
 
     async def activity(self) -> Activity:
-        if self.director:
-            await self.director.finished.wait()
+        if self.replayer:
+            await self.replayer.finished.wait()
         return await self._session.ask(commands.GetActivity())
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
         self.cancel_work()
         if self._scrapes:
             await self._scrape()
-        await self._session.obey()
+        await self._session.carry_out_orders()
         await self._session.ask(commands.EndRun(settled, idle))
         await asyncio.gather(*self._fetches, self._fetch_tape())
         tape = {name: values for name, values in sorted(self._tape.items()) if any(values)}

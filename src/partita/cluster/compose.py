@@ -13,7 +13,6 @@ from docker.errors import APIError, NotFound
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from partita.cluster import images
-from partita.cluster.autopsy import OUT_OF_MEMORY, STATUS_LINE
 from partita.cluster.docker_engine import (
     LABEL,
     client,
@@ -21,8 +20,9 @@ from partita.cluster.docker_engine import (
     compose_environment,
     trying_to,
 )
-from partita.cluster.machines import Fleet, state_folder
-from partita.cluster.wire import seat_secret, warden_secret
+from partita.cluster.exit_cause import OUT_OF_MEMORY, STATUS_LINE
+from partita.cluster.machines import ClusterSpec, state_folder
+from partita.cluster.wire import firewall_secret, seat_secret
 from partita.model.errors import InputError, MachineError
 from partita.model.limits import MAX_LOG_LINES_PER_BOOT
 from partita.model.shipped import shipped
@@ -80,7 +80,7 @@ class Containers:
         seats: Sequence[int],
         prometheus_port: int | None,
         say: images.Say,
-        fleet: Fleet,
+        spec: ClusterSpec,
         *,
         grafana: bool = False,
     ) -> Self:
@@ -94,12 +94,12 @@ class Containers:
             name=name,
             token=token,
             secrets={seat: seat_secret(token, seat) for seat in seats},
-            wardens={seat: warden_secret(token, seat) for seat in seats if fleet.direct},
+            agents={seat: firewall_secret(token, seat) for seat in seats if spec.direct},
             **monitoring.values(say),
-            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(fleet.plain)),
-            solution_image=fleet.plain and images.solution_image(fleet.plain, say),
-            warden_image=fleet.direct and images.warden_image(say),
-            node_image=images.node_image(say, fleet.python),
+            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(spec.plain)),
+            solution_image=spec.plain and images.solution_image(spec.plain, say),
+            firewall_image=spec.direct and images.firewall_image(say),
+            node_image=images.node_image(say, spec.python),
         )
         say("Starting containers")
         up(name, project, grafana=grafana)
@@ -143,7 +143,7 @@ class Containers:
             )
         return words.decode(errors="replace")
 
-    def last_words(self, seat: int | None) -> str | None:
+    def exit_output(self, seat: int | None) -> str | None:
         container = self._ids.get("hub" if seat is None else str(seat))
         with trying_to("inspect a container"), suppress(NotFound):
             if container:

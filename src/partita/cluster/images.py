@@ -30,9 +30,10 @@ _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model
 _NODE_CODE = (
     "cluster/__init__.py",
     "cluster/commands.py",
-    "cluster/last_words.py",
-    "cluster/porter.py",
-    "cluster/warden.py",
+    "cluster/crash_output.py",
+    "cluster/loopback_proxy.py",
+    "cluster/firewall_agent.py",
+    "cluster/spawn.py",
     "cluster/wire.py",
     "cluster/hub/**/*.py",
     "cluster/supervisor/__init__.py",
@@ -89,9 +90,9 @@ def pull_grafana(say: Say) -> None:
                 raise MachineError(f"Docker cannot pull {GRAFANA}: {advice}") from None
 
 
-def warden_image(say: Say) -> str:
-    """Has python3, nft and /opt/warden.py."""
-    return _warden().get(say)
+def firewall_image(say: Say) -> str:
+    """Has python3, nft and /opt/firewall_agent.py."""
+    return _firewall().get(say)
 
 
 def solution_image(solution: Solution, say: Say) -> str:
@@ -121,7 +122,7 @@ def current_tags() -> set[str]:
     """All that this installation would use now, apart from solutions. It builds nothing."""
     tags = {base.tag for base in (python_base(OWN_PYTHON), _PROMETHEUS, _NFTABLES)}
     tags |= {base.tag for base in language_bases.BASES}
-    tags.add(_warden().tag)
+    tags.add(_firewall().tag)
     for python in {OWN_PYTHON, *PYTHONS}:
         languages = _languages(python).values()
         recipes = (_node(python), _simulator(python, {}, ()), _supervisor(python), *languages)
@@ -173,10 +174,9 @@ def _node(python: str) -> Recipe:
 
 
 def _supervisor(python: str) -> Recipe:
-    files = own_files("cluster/supervisor/*.py", "cluster/hub/programs/spawn.py")
+    files = own_files("cluster/supervisor/*.py", "cluster/spawn.py")
     # Partita's own __init__.py would import gRPC.
-    packages = ("", "/cluster", "/cluster/hub", "/cluster/hub/programs")
-    files |= {f"partita{package}/__init__.py": b"" for package in packages}
+    files |= {"partita/__init__.py": b"", "partita/cluster/__init__.py": b""}
     return _code_on(_libraries(python), "supervisor", files, "supervisor.Dockerfile")
 
 
@@ -196,14 +196,14 @@ def _simulator(python: str, lab_files: Mapping[str, bytes], lab_pins: Sequence[s
     return _code_on(_simulator_libraries(python, lab_pins), "simulator", files)
 
 
-def _warden() -> Recipe:
-    program = (_PACKAGE / "cluster/warden.py").read_bytes()
+def _firewall() -> Recipe:
+    program = (_PACKAGE / "cluster/firewall_agent.py").read_bytes()
 
     def fill(context: Path, say: Say) -> str:
-        (context / "warden.py").write_bytes(program)
+        (context / "firewall_agent.py").write_bytes(program)
         return _NFTABLES.get(say)
 
-    return Recipe("warden", "warden.Dockerfile", [_NFTABLES.tag, program], fill)
+    return Recipe("warden", "firewall.Dockerfile", [_NFTABLES.tag, program], fill)
 
 
 def _languages(python: str) -> dict[str, Recipe]:

@@ -14,7 +14,14 @@ from filelock import FileLock
 
 from partita.cluster import process_parts
 from partita.cluster.claim import Claim
-from partita.cluster.machines import UNGUARDED, USUAL, Fleet, Guard, Machines, state_folder
+from partita.cluster.machines import (
+    DEFAULT_SPEC,
+    UNGUARDED,
+    ClusterSpec,
+    Guard,
+    Machines,
+    state_folder,
+)
 from partita.cluster.process import Processes
 from partita.cluster.reaper import Reaper, watched
 from partita.model.errors import InputError, MachineError
@@ -33,7 +40,7 @@ def cluster(
     prometheus_port: int | None = None,
     grafana: bool = False,
     standing_name: str | None = None,
-    fleet: Fleet = USUAL,
+    spec: ClusterSpec = DEFAULT_SPEC,
     guard: Guard = UNGUARDED,
 ) -> Iterator[Machines]:
     """With a `standing_name`, the cluster stays if the block ends well. Otherwise it is removed."""
@@ -44,28 +51,28 @@ def cluster(
     with claimed(backend, standing_name) as claim:
         machines: Machines
         if backend == "compose":
-            from partita.cluster import compose, sealed
+            from partita.cluster import compose, sandbox_cluster
 
             with claim.on_all_that_starts():
-                if fleet.system and guard == UNGUARDED:
+                if spec.system and guard == UNGUARDED:
                     from partita.cluster.systems.start import start
 
-                    machines = start(claim, fleet.system, prometheus_port, say, grafana=grafana)
-                elif fleet.program:
+                    machines = start(claim, spec.system, prometheus_port, say, grafana=grafana)
+                elif spec.program:
                     from partita.cluster import program_containers
 
                     monitoring = compose.Monitoring(prometheus_port, grafana)
                     machines = program_containers.create(
-                        claim, seats, fleet.program, guard, say, monitoring
+                        claim, seats, spec.program, guard, say, monitoring
                     )
-                elif guard.sealed:
-                    machines = sealed.create(claim, seats, say, guard.image, fleet.python)
+                elif guard.sandboxed:
+                    machines = sandbox_cluster.create(claim, seats, say, guard.image, spec.python)
                 else:
                     machines = compose.Containers.create(
-                        claim.name, seats, prometheus_port, say, fleet, grafana=grafana
+                        claim.name, seats, prometheus_port, say, spec, grafana=grafana
                     )
         else:
-            machines = Processes.create(claim.name, seats, guard, fleet, say)
+            machines = Processes.create(claim.name, seats, guard, spec, say)
         yield machines
 
 
@@ -105,7 +112,7 @@ def _exclusive(name: str | None) -> Iterator[None]:
         return
     with names_lock():
         _outwait_reaper(checked_name(name))
-        if (found := find(name)) and found.last_words(None) is None:
+        if (found := find(name)) and found.exit_output(None) is None:
             raise InputError(f"a cluster is already up: stop it with `{command('down', name)}`.")
         remove(name)  # What a reboot left, for example.
         yield

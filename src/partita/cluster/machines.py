@@ -13,7 +13,7 @@ from partita.model.trace import Blame
 
 
 @dataclass(frozen=True)
-class Fleet:
+class ClusterSpec:
     """What a cluster is built for, and cannot change between runs."""
 
     plain: Solution | None = None
@@ -37,17 +37,17 @@ class Fleet:
         return cls(plain, direct, solution.python, program)
 
 
-USUAL = Fleet()
+DEFAULT_SPEC = ClusterSpec()
 
 
 @dataclass(frozen=True)
 class Guard:
     """What keeps nodes that are not trusted away from all else."""
 
-    sealed: bool = False
+    sandboxed: bool = False
     """Containers have limits, and no network."""
     image: str | None = None
-    """That of a sealed cluster's plain solution or program, from `build_sealed`."""
+    """That of a sandboxed cluster's plain solution or program, from `build_in_sandbox`."""
     user: int | None = None
     """Processes run under this user id."""
 
@@ -105,7 +105,7 @@ class Machines(Protocol):
     def printed(self, seat: int, since_s: float = 0) -> str:
         """The end of what a plain gRPC node has written since that Unix time."""
 
-    def last_words(self, seat: int | None) -> str | None:
+    def exit_output(self, seat: int | None) -> str | None:
         """The end of the error output of a seat's process, or the hub's. None while it runs."""
 
 

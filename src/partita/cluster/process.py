@@ -16,7 +16,7 @@ import psutil
 from partita.cluster import process_parts, program_folder
 from partita.cluster.claim import Claim
 from partita.cluster.interpreters import executable
-from partita.cluster.machines import UNGUARDED, Fleet, Guard, state_folder
+from partita.cluster.machines import UNGUARDED, ClusterSpec, Guard, state_folder
 from partita.cluster.wire import seat_secret
 from partita.model.errors import MachineError
 
@@ -45,11 +45,16 @@ class Processes:
 
     @classmethod
     def create(
-        cls, name: str, seats: Iterable[int], guard: Guard, fleet: Fleet, say: Callable[[str], None]
+        cls,
+        name: str,
+        seats: Iterable[int],
+        guard: Guard,
+        spec: ClusterSpec,
+        say: Callable[[str], None],
     ) -> Self:
         mark = f"partita-{name}-{secrets.token_hex(4)}"
-        scratch = f"/tmp/{mark}" if fleet.program and guard.user is not None else ""
-        self = cls(name, mark, secrets.token_hex(16), "", fleet.python, scratch)
+        scratch = f"/tmp/{mark}" if spec.program and guard.user is not None else ""
+        self = cls(name, mark, secrets.token_hex(16), "", spec.python, scratch)
         self._guard = guard
         self._folder.mkdir(exist_ok=True)
         self._save()
@@ -57,12 +62,12 @@ class Processes:
         if guard.user is None:  # Or the page would tell code that is not trusted of every fault.
             env["PARTITA_HUB_METRICS_PORT"] = "0"
         module = "partita.cluster.hub"
-        if fleet.program:  # Its hub starts the nodes itself.
+        if spec.program:  # Its hub starts the nodes itself.
             root = Path(scratch or self._folder / "programs")
             root.mkdir(mode=0o711)
             claim = Claim.of_folder(name)
             claimed = claim.environment if claim else {}
-            program_folder.prepare(fleet.program, root / "program", guard, say, claimed)
+            program_folder.prepare(spec.program, root / "program", guard, say, claimed)
             env["PARTITA_PROGRAM_ROOT"] = str(root)
             env["PARTITA_PROGRAM_USER"] = "" if guard.user is None else str(guard.user)
             # Its forks only start commands, and gRPC's fork handlers can crash before they do.
@@ -125,7 +130,7 @@ class Processes:
     def printed(self, seat: int, since_s: float = 0) -> str:
         return ""  # A Node's lines are in the trace.
 
-    def last_words(self, seat: int | None) -> str | None:
+    def exit_output(self, seat: int | None) -> str | None:
         member = _HUB if seat is None else str(seat)
         return None if self._process(member) else self._log(member)
 

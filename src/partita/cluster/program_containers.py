@@ -10,14 +10,14 @@ from typing import Any
 
 from docker.types import Mount
 
-from partita.cluster import compose, confinement, images, program_image, sealed
+from partita.cluster import compose, images, program_image, sandbox_cluster, sandbox_container
 from partita.cluster.claim import Claim
 from partita.cluster.docker_engine import client, trying_to
 from partita.cluster.docker_parts import labels
 from partita.cluster.hub.programs import remote
 from partita.cluster.machines import BuildFailed, Guard
 from partita.cluster.program_image import ProgramImage
-from partita.cluster.sealed_build import build_sealed
+from partita.cluster.sandbox_build import build_in_sandbox
 from partita.cluster.supervisor.protocol import HUB_FOLDER, RUNS
 from partita.model import limits
 from partita.model.codec import to_json
@@ -40,13 +40,13 @@ def create(
 ) -> compose.Containers:
     """Raises BuildFailed if the program is to blame."""
     assert solution.program
-    if guard.sealed:
-        built = guard.image or build_sealed(claim, solution, (), say)
+    if guard.sandboxed:
+        built = guard.image or build_in_sandbox(claim, solution, (), say)
     else:
         built = program_image.built_image(solution, say)
     hub_image = images.node_image(say, solution.python)
     supervisor_image = images.supervisor_image(say, solution.python)
-    watched = monitoring.prometheus_port is not None and not guard.sealed
+    watched = monitoring.prometheus_port is not None and not guard.sandboxed
     monitoring_values = monitoring.values(say) if watched else {}
     slots = 1 if solution.program.port else limits.CONTAINER_SLOTS
     # The kernel counts a user's processes across all containers, so each seat has its own users.
@@ -62,17 +62,19 @@ def create(
             raise BuildFailed(Blame("load-error", message))
         variables = program_image.environment_of(image.config)
         settings = remote.Settings(list(seats), slots, solution.program.port, command, variables)
-        sockets = sealed.socket_volumes(claim, seats)
+        sockets = sandbox_cluster.socket_volumes(claim, seats)
 
         def start_seat(seat: int, uid: int) -> None:
             mounts = [supervisor, Mount(HUB_FOLDER, sockets[seat], no_copy=True)]
-            _start_seat(claim, seat, image, mounts, uid, settings, sealed=guard.sealed)
+            _start_seat(claim, seat, image, mounts, uid, settings, sandboxed=guard.sandboxed)
 
         seated = pool.map(start_seat, seats, uids[::slots])
         environment = {PROGRAM_SETTINGS: to_json(settings)}
         if watched:
             environment["PARTITA_HUB_METRICS_PORT"] = str(_HUB_METRICS_PORT)
-        hub = sealed.start_hub(claim, hub_image, secrets.token_hex(16), sockets, environment)
+        hub = sandbox_cluster.start_hub(
+            claim, hub_image, secrets.token_hex(16), sockets, environment
+        )
         if watched:
             _start_monitoring(claim.name, hub, monitoring_values, grafana=monitoring.grafana)
         list(seated)
@@ -97,7 +99,7 @@ def _supervisor_volume(claim: Claim, image: str) -> Mount:
     api, volume = client().api, f"partita-{claim.name}-supervisor"
     api.create_volume(volume, labels=labels(claim, "supervisor"))
     mounts = [Mount("/opt/supervisor", volume)]
-    filler = confinement.create(
+    filler = sandbox_container.create(
         claim, "supervisor", image, ["true"], limits.SANDBOX_NODE_BYTES, mounts=mounts
     )
     api.remove_container(filler)
@@ -113,16 +115,16 @@ def _start_seat(
     first_uid: int,
     settings: remote.Settings,
     *,
-    sealed: bool,
+    sandboxed: bool,
 ) -> None:
     """The first of the mounts is the supervisor's."""
-    node_bytes = limits.SANDBOX_NODE_BYTES if sealed else limits.SEAT_BYTES
+    node_bytes = limits.SANDBOX_NODE_BYTES if sandboxed else limits.SEAT_BYTES
     node_limits = node_bytes, limits.PROGRAM_PROCESSES, limits.SANDBOX_SCRATCH_BYTES
     argument = {"first_uid": first_uid, "limits": node_limits}
     scratch = {RUNS: f"exec,mode=755,size={limits.SEAT_SCRATCH_BYTES}"}
     # Or an outgoing connection could take a fixed port, such as 50051.
     reserved = {"net.ipv4.ip_local_reserved_ports": str(settings.port)} if settings.port else {}
-    container = confinement.create(
+    container = sandbox_container.create(
         claim,
         seat,
         image.id,
@@ -133,7 +135,7 @@ def _start_seat(
         mounts=list(mounts),
         tmpfs=program_image.empty_volumes(image.config) | scratch,
         pids_limit=settings.slots * limits.PROGRAM_PROCESSES + 1,
-        cpu_quota=limits.SEAT_CORES * confinement.ONE_CORE["cpu_period"],
+        cpu_quota=limits.SEAT_CORES * sandbox_container.ONE_CORE["cpu_period"],
         sysctls=reserved,
     )
     client().api.start(container)

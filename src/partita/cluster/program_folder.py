@@ -13,7 +13,7 @@ from pathlib import Path
 from time import monotonic
 
 from partita.cluster.interpreters import executable
-from partita.cluster.local_site import search_path, tools_folder
+from partita.cluster.local_deployment import search_path, tools_folder
 from partita.cluster.machines import BuildFailed, Guard
 from partita.engine.generated import with_generated
 from partita.model.limits import MAX_BUILD_S

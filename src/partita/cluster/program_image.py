@@ -8,7 +8,7 @@ from typing import Any
 
 from docker.types import Mount
 
-from partita.cluster import confinement, dockerfile, images
+from partita.cluster import dockerfile, images, sandbox_container
 from partita.cluster.bases import Say, exists
 from partita.cluster.claim import Claim
 from partita.cluster.docker_engine import client, trying_to
@@ -97,7 +97,7 @@ def seat_image(
         "paths": sorted(set(_named_paths(solution, config)), key=_short_first)[:_MOST_PATHS],
         "uids": [uids.start, uids.stop],
     }
-    container = confinement.create(
+    container = sandbox_container.create(
         claim,
         "layout",
         built,

@@ -9,16 +9,12 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from time import monotonic, sleep
 
-_MODULE = "partita.cluster.reaper"
-_QUIET_S = {"process": 0.5, "compose": 3.0}
-"""What was asked for just before the harness ended can still appear for this long."""
-_PATIENCE_S = 120
+_MODULE = "partita.cluster.reaper_main"
 
 
 class Reaper:
-    """Runs a module that waits in `was_abandoned`, by default this one."""
+    """Runs a module that waits in `was_abandoned`, by default `reaper_main`."""
 
     def __init__(self, *arguments: str, module: str = _MODULE) -> None:
         self._process = subprocess.Popen(
@@ -49,22 +45,6 @@ def watched() -> set[tuple[str, str]]:
     return {(words[-3], words[-2]) for words in commands if len(words) > 4 and words[-4] == _MODULE}
 
 
-def _reap(name: str, backend: str) -> None:
-    from partita.cluster.lifecycle import remove
-    from partita.model.errors import MachineError
-
-    began_s = busy_s = monotonic()
-    while (now_s := monotonic()) < began_s + _PATIENCE_S:
-        try:
-            if remove(name, backend):
-                busy_s = monotonic()
-            elif now_s > busy_s + _QUIET_S[backend]:
-                return
-        except (MachineError, OSError):  # Docker may be restarting.
-            busy_s = monotonic()
-        sleep(0.25)
-
-
 def was_abandoned() -> bool:
     """Waits for the harness, and says whether it went without dismissing this process."""
     # A logout or a service manager signals every process, and not only the harness.
@@ -72,8 +52,3 @@ def was_abandoned() -> bool:
         if ending.name in ("SIGINT", "SIGTERM", "SIGHUP"):
             signal.signal(ending, signal.SIG_IGN)
     return not sys.stdin.buffer.read(1)
-
-
-if __name__ == "__main__" and was_abandoned():
-    _state_folder, name, backend = sys.argv[1:]
-    _reap(name, backend)

@@ -31,14 +31,14 @@ class Session:
         """A hub for an ordinary program runs one cluster in each `slot`."""
         self.machines, self._slot = machines, slot
         self.on_event: Callable[[Event], None] = lambda event: None
-        self.examine: Callable[[int, str], NodeExit] = lambda seat, words: NodeExit(
+        self.diagnose_exit: Callable[[int, str], NodeExit] = lambda seat, words: NodeExit(
             seat, None, "died"
         )
         self._numbers = count(1)
         self._answers: dict[int, asyncio.Future[str]] = {}
         self._outbox: SimpleQueue[Command | None] = SimpleQueue()
-        self._heard = self._obeys = False
-        self._obeying = asyncio.Lock()
+        self._heard = self._takes_orders = False
+        self._orders_lock = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._broken: BaseException | None = None
 
@@ -63,7 +63,7 @@ class Session:
     def _hub_is_gone(self) -> MachineError:
         words = []
         with suppress(MachineError, OSError):  # `down` may be removing them just now.
-            words = (self.machines.last_words(None) or "").strip().splitlines()
+            words = (self.machines.exit_output(None) or "").strip().splitlines()
         why = f" ({words[-1][:200]})" if words and "Error" in words[-1] else ""
         return MachineError(f"the cluster's hub has stopped{why}: bring the cluster up again.")
 
@@ -76,14 +76,14 @@ class Session:
         self._outbox.put(Command(id=number, argument_json=to_json(command)))
         return command.decode_reply(await future)
 
-    async def obey(self) -> None:
+    async def carry_out_orders(self) -> None:
         """Returns once every order so far has been carried out.
 
         From the first call on, orders are also carried out as they come. A session that only looks
         takes none, since it might be gone before they are done.
         """
-        self._obeys = True
-        async with self._obeying:
+        self._takes_orders = True
+        async with self._orders_lock:
             by_seat: dict[int, list[Order]] = {}
             for order in await self.ask(commands.TakeOrders()):
                 by_seat.setdefault(order.seat, []).append(order)
@@ -93,9 +93,9 @@ class Session:
         for order in orders:
             match order.action:
                 case "examine":
-                    await self.await_death(order.seat, tries=100)
+                    await self.report_exit(order.seat, tries=100)
                 case "check":
-                    await self.await_death(order.seat, tries=1)
+                    await self.report_exit(order.seat, tries=1)
                 case "launch":
                     await self.launch(order.seat)
                 case "kill":
@@ -109,12 +109,12 @@ class Session:
         await asyncio.to_thread(self.machines.launch, seat)
         await self.ask(commands.NodeLaunched(seat))
 
-    async def await_death(self, seat: int, tries: int) -> None:
+    async def report_exit(self, seat: int, tries: int) -> None:
         """If the seat's process has ended, tell the hub why."""
         for attempt in range(tries):
             await asyncio.sleep(0.05 if attempt else 0)
-            if (words := await asyncio.to_thread(self.machines.last_words, seat)) is not None:
-                await self.ask(commands.NodeExited(self.examine(seat, words)))
+            if (words := await asyncio.to_thread(self.machines.exit_output, seat)) is not None:
+                await self.ask(commands.NodeExited(self.diagnose_exit(seat, words)))
                 return
         if tries > 1:
             await self.ask(
@@ -157,7 +157,7 @@ class Session:
             await asyncio.sleep(1)
             if self._heard:
                 return
-            if await asyncio.to_thread(self.machines.last_words, None) is not None:
+            if await asyncio.to_thread(self.machines.exit_output, None) is not None:
                 break
         self._break()
 
@@ -167,8 +167,8 @@ class Session:
             return
         for data in json.loads(update.events_json or "[]"):
             self.on_event(decode_event(data))
-        if update.has_orders and self._obeys:
-            self._spawn(self.obey())
+        if update.has_orders and self._takes_orders:
+            self._spawn(self.carry_out_orders())
         if (future := self._answers.pop(update.id, None)) and not future.done():
             if update.refusal:
                 future.set_exception(InputError(update.refusal))

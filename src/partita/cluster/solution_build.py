@@ -12,7 +12,7 @@ from typing import Any
 from docker.errors import APIError
 
 from partita.cluster import buildkit
-from partita.cluster.classic import for_classic_builder
+from partita.cluster.classic_builder import for_classic_builder
 from partita.cluster.docker_engine import LABEL, client
 from partita.cluster.dockerfile import parse, text_of
 from partita.cluster.machines import BuildFailed

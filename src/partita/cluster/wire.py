@@ -18,7 +18,7 @@ def seat_secret(token: str, seat: int) -> str:
     return hmac.new(token.encode(), f"seat {seat}".encode(), "sha256").hexdigest()
 
 
-def warden_secret(token: str, seat: int) -> str:
+def firewall_secret(token: str, seat: int) -> str:
     """What the hub shows to the keeper of a seat's firewall."""
     return hmac.new(token.encode(), f"warden {seat}".encode(), "sha256").hexdigest()
 

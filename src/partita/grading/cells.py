@@ -8,8 +8,8 @@ from threading import Thread
 from typing import Any, Protocol
 
 from partita.cluster import process_parts
-from partita.cluster.autopsy import STATUS_LINE
 from partita.cluster.claim import Claim
+from partita.cluster.exit_cause import STATUS_LINE
 from partita.cluster.interpreters import executable
 from partita.cluster.machines import Guard
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
@@ -82,13 +82,13 @@ class ContainerCell:
     def __init__(self, claim: Claim, image: str) -> None:
         from docker.utils.socket import frames_iter
 
-        from partita.cluster import confinement
+        from partita.cluster import sandbox_container
         from partita.cluster.docker_engine import client, trying_to
 
         self._api, self._errors = client().api, b""
         with trying_to("start the sandbox"):
             command = ["python3", *_TRACER]
-            self._id = confinement.create(
+            self._id = sandbox_container.create(
                 claim, "simulator", image, command, SANDBOX_SIMULATOR_BYTES, piped=True
             )
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)

@@ -103,10 +103,10 @@ class Isolation:
     def _guard(self, solution: Solution, say: Say) -> Iterator[Guard]:
         """Builds the solution's image, if it needs one. That goes when the block ends."""
         if self.kind == "sandbox" and (solution.plain or solution.program):
-            from partita.cluster.sealed_build import build_sealed
+            from partita.cluster.sandbox_build import build_in_sandbox
 
             with lifecycle.claimed("compose") as claim:
-                yield Guard(True, build_sealed(claim, solution, self.images, say), self.user)
+                yield Guard(True, build_in_sandbox(claim, solution, self.images, say), self.user)
         else:
             yield Guard(self.kind == "sandbox", None, self.user)
 
@@ -119,14 +119,14 @@ def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Isola
 
     A student's own preview needs no `enforced` limits.
     """
-    from partita.cluster import bases, confinement, docker_engine
+    from partita.cluster import bases, docker_engine, sandbox_container
 
     advice = "With --trust, submissions run unconfined as you, and can do all that you can."
     if not docker_engine.available():
         if not enforced:
             raise MachineError("a Dockerfile needs Docker, which is not running for this user.")
         raise MachineError(f"grading needs Docker, which is not running for this user. {advice}")
-    if enforced and (ignored := confinement.unenforced()):
+    if enforced and (ignored := sandbox_container.unenforced()):
         raise MachineError(f"this Docker cannot limit {' or '.join(ignored)}. {advice}")
     isolation = sandbox_for([part.algorithm for part in assignment.parts], assignment.python, say)
     _make_program_images(assignment, say)

@@ -11,13 +11,13 @@ from math import inf
 from time import monotonic
 from typing import Any
 
-from partita.cluster import autopsy
+from partita.cluster import exit_cause
 from partita.grading.cells import Cell
 from partita.model.errors import MachineError
 from partita.model.limits import MAX_TRACE_BYTES
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Event, Failure, Log, Trouble
-from partita.node.lane import whole_messages
+from partita.node.framing import whole_messages
 from partita.report.text import printable
 from partita.runner.simulator import Terminal, stuck_event
 from partita.runner.trial import Outcome, Trial, judged
@@ -111,7 +111,7 @@ class UntrustedSimulator:
 
     def _blame(self, words: str) -> Blame | None:
         """In the simulator a program's process ends as a Node's does, with Python's last stack."""
-        return autopsy.examine(replace(self._solution, program=None), 0, words).blame
+        return exit_cause.diagnose_exit(replace(self._solution, program=None), 0, words).blame
 
     def _too_large(self) -> Trouble:
         """Real nodes would each have memory of their own."""

@@ -123,6 +123,7 @@ class Boot:
     durations: tuple[str, ...] = ()
     scale: float = 1.0
     bounded: bool = False
-    doors: Mapping[int, str] = field(default_factory=dict)
+    addresses: Mapping[int, str] = field(default_factory=dict)
     """In direct mode, each node's address."""
-    door_pass: str = ""
+    token: str = ""
+    """In direct mode, what a call must carry to show that it is meant for this boot."""

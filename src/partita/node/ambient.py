@@ -1,6 +1,6 @@
 """What a solution reaches without `self`: the time, os._exit and the like.
 
-`install` changes these for the whole process, as a part of `surroundings.install`.
+`install` changes these for the whole process, as a part of `fixed_environment.install`.
 """
 
 from __future__ import annotations
@@ -18,9 +18,18 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self
 if TYPE_CHECKING:
     from partita.model.setup import Boot
     from partita.model.topology import View
-    from partita.node.loader import Loader
     from partita.node.own_metrics import OwnMetrics
     from partita.node.program import Program
+
+
+class SolutionModules(Protocol):
+    """One boot's copies of the solution's modules. `Loader` is the implementation."""
+
+    modules: dict[str, ModuleType]
+
+    def is_own(self, top: str) -> bool: ...
+
+    def imported(self, name: str) -> ModuleType | None: ...
 
 
 class RunningNode(Protocol):
@@ -34,7 +43,7 @@ class RunningNode(Protocol):
     def program(self) -> Program: ...
 
     @property
-    def loader(self) -> Loader: ...
+    def loader(self) -> SolutionModules: ...
 
     @property
     def variables(self) -> Mapping[str, str]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
@@ -12,9 +11,8 @@ if TYPE_CHECKING:
 
     from google.protobuf.message import Message
 
-    from partita.model.topology import Link
+    from partita.model.topology import Link, View
     from partita.node.disk import Disk
-    from partita.node.runtime import Runtime
 
 
 class Node:
@@ -51,7 +49,7 @@ class Node:
     disk: Disk
     """A mapping that survives a crash."""
 
-    __runtime: Runtime
+    __runtime: _Runtime
 
     def start(self) -> Awaitable[None] | None:
         """Runs on every boot. Handlers wait for it, up to its first await."""
@@ -88,6 +86,18 @@ class Node:
         """Its lines go into the trace, as those of `print` do."""
 
 
+class _Runtime(Protocol):
+    """The part of `runtime.Runtime` that the methods of a `Node` call."""
+
+    view: View
+
+    def send(self, to: int | Link, message: Message) -> None: ...
+    def broadcast(self, message: Message) -> None: ...
+    async def call(self, to: int, message: Message, timeout_s: float | None) -> Message: ...
+    def report(self, message: Message) -> None: ...
+    def now(self) -> float: ...
+
+
 class _OnFirstUse:
     """A member that is costly to make and that a solution may replace."""
 
@@ -95,36 +105,11 @@ class _OnFirstUse:
         self._name = name
 
     def __get__(self, node: Node | None, owner: type) -> Any:
-        return self if node is None else getattr(vars(node)[_RUNTIME], self._name)
+        return self if node is None else getattr(vars(node)[RUNTIME_ATTRIBUTE], self._name)
 
 
-_RUNTIME = "_Node__runtime"
+RUNTIME_ATTRIBUTE = "_Node__runtime"
 for _name in ("random", "logger"):
     setattr(Node, _name, _OnFirstUse(_name))
 
 MEMBERS = frozenset(name for name in (*vars(Node), *Node.__annotations__) if name[0] != "_")
-
-
-def create(kind: type[Node], runtime: Runtime) -> Node:
-    """An instance of `kind` whose members are in place before its `__init__` runs."""
-    node, view = object.__new__(kind), runtime.view
-    vars(node).update(
-        {_RUNTIME: runtime},
-        id=view.id,
-        nodes=list(view.nodes),
-        peers=list(view.peers),
-        incoming=list(view.incoming),
-        role=view.roles.get(view.id, ""),
-        links=list(view.links),
-        routes=dict(view.routes),
-        distances=dict(view.distances),
-        params={
-            name: deepcopy(value) if isinstance(value, list | dict | set) else value
-            for name, value in runtime.boot.params.items()
-        },
-        disk=runtime.disk,
-    )
-    if kind.send is Node.send:  # One call fewer on the busiest path.
-        vars(node)["send"] = runtime.send
-    kind.__init__(node)
-    return node

@@ -53,7 +53,7 @@ def stack(program: Program, frame: FrameType) -> tuple[Frame, ...]:
     return program.frames(reversed(list(walk_stack(frame))))
 
 
-def from_last_words(program: Program, output: str) -> Blame | None:
+def from_crash_dump(program: Program, output: str) -> Blame | None:
     """Read the stack that faulthandler dumped as a process died, if the solution is on it."""
     fatal = re.findall(r"Fatal (?:Python error|exception): (.*)", output)
     by_escaped_path = {

@@ -8,8 +8,11 @@ SENDER_KEY, SLOT_KEY = "partita-sender", "partita-slot"
 MAX_BATCH_BYTES = 1 << 20
 
 # In containers.
-HUB_PORT, LANE_PORT, NODE_PORT, METRICS_PORT = 7000, 7002, 50051, 9100
-DOOR_PORT, WARDEN_PORT = 50052, 7001  # cluster/warden.py, which imports nothing, repeats these.
+HUB_PORT, LOCKSTEP_PORT, NODE_PORT, METRICS_PORT = 7000, 7002, 50051, 9100
+PROXY_PORT, FIREWALL_PORT = (
+    50052,
+    7001,
+)  # cluster/firewall_agent.py, which imports nothing, repeats these.
 
 # In the sandbox, each node shares one folder of Unix sockets with the hub.
 SOCKETS, SEAT_SOCKETS = "/run/partita", "/run/seats/{}"

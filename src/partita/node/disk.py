@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from google.protobuf.message import Message
 
 from partita.model.limits import MAX_MESSAGE_BYTES
-from partita.node.contract import message_class
+from partita.node.messages import message_class
 
 _WRITE_IT_BACK = (
     "a value from self.disk was changed in place, which would not survive a crash. "

@@ -16,10 +16,10 @@ from partita.model.codec import from_json
 from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame
-from partita.node import ambient, loader, surroundings
+from partita.node import ambient, fixed_environment, loader
 from partita.node.contract import Rpc, contract_of
-from partita.node.courier import Courier
-from partita.node.lane import Lane
+from partita.node.direct_transport import DirectTransport
+from partita.node.framing import FramedSocket
 from partita.node.loop import NodeLoop
 from partita.node.metrics import Metrics
 from partita.node.program import Program
@@ -48,7 +48,7 @@ class Host:
         self._pumping = self._has_threads = self._started = self._in_lockstep = False
         self._beats = 0
         self._zero_s = 0.0
-        self._lane: Lane | None = None
+        self._lockstep: FramedSocket | None = None
         self._flushing = threading.Lock()
         self._unanswered = 0
         self._alarm_s: float | None = None
@@ -69,7 +69,7 @@ class Host:
                 yield from answer.get(timeout=_COLLECT_S)
 
     def run(self) -> None:
-        surroundings.install()
+        fixed_environment.install()
         loader.install()
         start_thread = threading.Thread.start
 
@@ -104,11 +104,11 @@ class Host:
     def _receive(self, frames: list[ToNode]) -> None:
         for frame in frames:
             if frame.lane:
-                self._lane = self._uplink.lane(frame.lane)
+                self._lockstep = self._uplink.connect_lockstep(frame.lane)
             elif not frame.HasField("post"):
                 self._inbox.append(frame)
-            elif self._server and self._server.courier:
-                self._server.courier.post(frame.post)
+            elif self._server and self._server.transport:
+                self._server.transport.post(frame.post)
         self._post(self._wake)
 
     def _arrive(self, message: Envelope) -> None:
@@ -142,11 +142,11 @@ class Host:
             self._flush()
 
     def _flush(self) -> None:
-        assert self._lane
+        assert self._lockstep
         with self._flushing:
             frames = [self._kept.popleft() for _ in range(len(self._kept))]
             with suppress(OSError):  # The hub is gone, and this process is about to follow.
-                self._lane.send(FromNodeBatch(frames=frames).SerializeToString())
+                self._lockstep.send(FromNodeBatch(frames=frames).SerializeToString())
 
     # On the loop.
 
@@ -168,17 +168,17 @@ class Host:
             self._inbox.append(self._arrivals.popleft())
         self._wake()
 
-    def _read_lane(self, lane: Lane) -> None:
+    def _read_lockstep(self, socket: FramedSocket) -> None:
         try:
-            self._inbox.extend(map(ToNode.FromString, lane.receive()))
+            self._inbox.extend(map(ToNode.FromString, socket.receive()))
         except OSError:
             ambient.hard_exit(0)
         self._wake()
 
     def _wake(self) -> None:
-        if self._lane and not self._loop.has_lane:
-            self._loop.has_lane = True
-            self._loop.add_reader(self._lane.socket, self._read_lane, self._lane)
+        if self._lockstep and not self._loop.has_lockstep_socket:
+            self._loop.has_lockstep_socket = True
+            self._loop.add_reader(self._lockstep.socket, self._read_lockstep, self._lockstep)
         if not self._pumping:
             self._pump()
 
@@ -216,8 +216,8 @@ class Host:
         self._zero_s = loop.time()
         self._metrics = Metrics(node, contract, loop.time)
         self._outlet = outlet = StreamOutlet(put, self._metrics, node)
-        if boot.doors:
-            self._server.courier = Courier(boot, self._uplink.put, self._arrive)
+        if boot.addresses:
+            self._server.transport = DirectTransport(boot, self._uplink.put, self._arrive)
         if self._program is None or self._program.solution != boot.solution:
             self._program = Program(boot.solution)
         random.seed(f"module/{boot.seed}/{node}/{boot.number}")
@@ -259,9 +259,9 @@ class Host:
         return self._has_threads or self._loop.has_sockets
 
     def _retire(self) -> None:
-        surroundings.reset()
-        if self._server and self._server.courier:
-            self._server.courier.close()
+        fixed_environment.reset()
+        if self._server and self._server.transport:
+            self._server.transport.close()
         self._arrivals.clear()
         for stale in [frame for frame in list(self._inbox) if frame.deliver.number]:
             self._inbox.remove(stale)

@@ -11,7 +11,15 @@ from os import PathLike
 from types import ModuleType
 from typing import Any
 
-from partita.node import ambient, file_calls, files, isolation, libraries, node_class, surroundings
+from partita.node import (
+    ambient,
+    file_calls,
+    files,
+    fixed_environment,
+    isolation,
+    libraries,
+    node_class,
+)
 from partita.node.base import Node
 from partita.node.contract import Contract
 from partita.node.isolation import PACKAGE
@@ -139,7 +147,7 @@ class Loader:
         self._require(name)
         if top not in self._prepared:
             self._prepared.add(top)
-            surroundings.prepare(top)
+            fixed_environment.prepare(top)
         module = builtins.__import__(name, None, None, fromlist)
         for item in fromlist:
             value = isolation.after_read(getattr(module, item, None))

@@ -31,7 +31,7 @@ class NodeLoop(asyncio.SelectorEventLoop):
         """Real seconds for each of its own."""
         self.held_s: float | None = None
         """In lockstep, the time at which the clock stands."""
-        self.has_lane = False
+        self.has_lockstep_socket = False
         self._on_rest, self._rounds = on_rest, 0
         self._sockets = _Selector(self._patience)
         super().__init__(self._sockets)
@@ -44,7 +44,7 @@ class NodeLoop(asyncio.SelectorEventLoop):
 
     @property
     def has_sockets(self) -> bool:
-        return len(self._sockets.get_map()) > 1 + self.has_lane
+        return len(self._sockets.get_map()) > 1 + self.has_lockstep_socket
 
     def has_work(self, besides: object) -> bool:
         """A timer is set, or a callback is ready that belongs neither to it nor to `besides`."""

@@ -4,19 +4,17 @@ import io
 import sys
 from collections.abc import Iterator, MutableMapping
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from partita.node import isolation
+from partita.node.ambient import SolutionModules
 from partita.node.program import FOLDER
-
-if TYPE_CHECKING:
-    from partita.node.loader import Loader
 
 
 class OwnSys(ModuleType):
     """Has its own `path`, `modules` and other lists and dicts, and passes the rest on."""
 
-    def __init__(self, loader: "Loader") -> None:
+    def __init__(self, loader: SolutionModules) -> None:
         super().__init__("sys")
         vars(self).update(path=[FOLDER], modules=_Modules(loader))
 
@@ -45,7 +43,7 @@ class OwnSys(ModuleType):
 class _Modules(MutableMapping[str, ModuleType]):
     """The boot's own modules, and the libraries that it may import."""
 
-    def __init__(self, loader: "Loader") -> None:
+    def __init__(self, loader: SolutionModules) -> None:
         self._loader = loader
 
     def __getitem__(self, name: str) -> ModuleType:

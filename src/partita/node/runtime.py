@@ -6,6 +6,7 @@ The simulator and the gRPC host both drive this class, each with its own loop an
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from functools import cached_property, partial
 from inspect import isawaitable
 from logging import Logger
@@ -19,7 +20,8 @@ from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.setup import Boot
 from partita.model.topology import Link
 from partita.model.trace import Blame
-from partita.node import base, blame
+from partita.node import blame
+from partita.node.base import RUNTIME_ATTRIBUTE, Node
 from partita.node.contract import Contract, Rpc
 from partita.node.disk import Disk
 from partita.node.loader import Loader
@@ -66,10 +68,10 @@ class Runtime:
         self.disk = Disk(boot.disk, outlet.write)
         self.log = NodeLog(outlet.log, capped=not boot.standing)
         self.tasks = Tasks(loop, self.blame, self._doubt)
-        self.node: base.Node | None = None
+        self.node: Node | None = None
         self._outlet, self._detailed = outlet, detailed
         self._by_request = contract.by_request
-        self._kind: type[base.Node] | None = None
+        self._kind: type[Node] | None = None
         self._handlers: dict[str, Callable[..., Any]] = {}
         self._reachable = {self.view.id, *self.view.peers}
         self._open_calls: dict[int, Awaitable[Any]] = {}
@@ -123,7 +125,7 @@ class Runtime:
         if self._kind is None:
             return
         try:
-            self.node = node = base.create(self._kind, self)
+            self.node = node = _create_node(self._kind, self)
             for name in ("start", *(rpc.handler for rpc in self.contract.rpcs)):
                 if callable(handler := getattr(node, name, None)):
                     self._handlers[name] = handler
@@ -298,6 +300,31 @@ class Runtime:
 
     def _where(self) -> str:
         return self.program.where(sys._getframe(2))
+
+
+def _create_node(kind: type[Node], runtime: Runtime) -> Node:
+    """An instance of `kind` whose members are in place before its `__init__` runs."""
+    node, view = object.__new__(kind), runtime.view
+    vars(node).update(
+        {RUNTIME_ATTRIBUTE: runtime},
+        id=view.id,
+        nodes=list(view.nodes),
+        peers=list(view.peers),
+        incoming=list(view.incoming),
+        role=view.roles.get(view.id, ""),
+        links=list(view.links),
+        routes=dict(view.routes),
+        distances=dict(view.distances),
+        params={
+            name: deepcopy(value) if isinstance(value, list | dict | set) else value
+            for name, value in runtime.boot.params.items()
+        },
+        disk=runtime.disk,
+    )
+    if kind.send is Node.send:  # One call fewer on the busiest path.
+        vars(node)["send"] = runtime.send
+    kind.__init__(node)
+    return node
 
 
 def _response(rpc: Rpc, result: Any) -> bytes:

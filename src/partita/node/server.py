@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha import reflection
 from partita.model.setup import Boot
 from partita.node import channel
 from partita.node.contract import Contract, Rpc
-from partita.node.courier import PASS_KEY, REPLY_PATH, Courier
+from partita.node.direct_transport import REPLY_PATH, TOKEN_KEY, DirectTransport
 
 Serve = Callable[[Rpc, tuple[Any, ...], Callable[[bytes], None]], None]
 
@@ -25,7 +25,7 @@ class NodeServer:
     """
 
     def __init__(self, address: str, contract: Contract, boot: Boot, serve: Serve) -> None:
-        self.courier: Courier | None = None
+        self.transport: DirectTransport | None = None
         self._boot, self._serve = boot, serve
         self._server = server = grpc.server(ThreadPoolExecutor(16), options=channel.OPTIONS)
         services = {
@@ -41,7 +41,7 @@ class NodeServer:
             server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
             status.set(name, health_pb2.HealthCheckResponse.SERVING)
         _, service, method = REPLY_PATH.split("/")
-        handlers = {method: grpc.unary_unary_rpc_method_handler(self._from_courier)}
+        handlers = {method: grpc.unary_unary_rpc_method_handler(self._from_peer)}
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
         health_pb2_grpc.add_HealthServicer_to_server(status, server)
         names = [*services, health.SERVICE_NAME, reflection.SERVICE_NAME]
@@ -52,8 +52,8 @@ class NodeServer:
     def _handle(
         self, rpc: Rpc, from_peer: bool, data: bytes, context: grpc.ServicerContext
     ) -> bytes:
-        if from_peer and PASS_KEY in dict(context.invocation_metadata()):
-            return self._from_courier(data, context)
+        if from_peer and TOKEN_KEY in dict(context.invocation_metadata()):
+            return self._from_peer(data, context)
         if not self._boot.standing:
             context.abort(
                 grpc.StatusCode.FAILED_PRECONDITION, "a judged run takes no outside calls"
@@ -70,8 +70,10 @@ class NodeServer:
         self._serve(rpc, arguments, done)
         return response.result()
 
-    def _from_courier(self, data: bytes, context: grpc.ServicerContext) -> bytes:
-        if not (self.courier and self.courier.receive(dict(context.invocation_metadata()), data)):
+    def _from_peer(self, data: bytes, context: grpc.ServicerContext) -> bytes:
+        if not (
+            self.transport and self.transport.receive(dict(context.invocation_metadata()), data)
+        ):
             context.abort(grpc.StatusCode.ABORTED, "that boot of the node is over")
         return b""
 

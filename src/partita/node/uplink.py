@@ -12,7 +12,7 @@ import grpc
 from partita.model.codec import to_json
 from partita.model.trace import Blame
 from partita.node import ambient, channel
-from partita.node.lane import Lane, connect
+from partita.node.framing import FramedSocket, connect
 from partita.node.metrics import Metrics
 from partita.v1.hub.hub_pb2 import (
     ClientCall,
@@ -33,7 +33,7 @@ class Uplink:
 
     def __init__(self, address: str, seat: str, secret: str) -> None:
         """The `address` is a host and port, or a folder of Unix sockets."""
-        self._address, self._sealed = address, address.startswith("/")
+        self._address, self._sandboxed = address, address.startswith("/")
         self._metadata = ((channel.SEAT_KEY, seat), (channel.SECRET_KEY, secret))
         self._outbox: SimpleQueue[FromNode | None] = SimpleQueue()
         self.put = self._outbox.put
@@ -41,10 +41,12 @@ class Uplink:
     def open(self, receive: Callable[[list[ToNode]], None]) -> None:
         threading.Thread(target=self._read, args=(receive,), daemon=True).start()
 
-    def lane(self, port: int) -> Lane:
+    def connect_lockstep(self, port: int) -> FramedSocket:
         credential = " ".join(value for _, value in self._metadata)
         host = self._address.rpartition(":")[0]
-        return Lane(f"{self._address}/lane" if self._sealed else (host, port), credential)
+        return FramedSocket(
+            f"{self._address}/lockstep" if self._sandboxed else (host, port), credential
+        )
 
     def close(self) -> None:
         self.put(None)
@@ -67,8 +69,8 @@ class Uplink:
         began_s = monotonic()
         while (waited_s := monotonic() - began_s) < _DIAL_S:
             with suppress(OSError):
-                if self._sealed:
-                    connect(f"{self._address}/lane").close()
+                if self._sandboxed:
+                    connect(f"{self._address}/lockstep").close()
                     return f"unix:{self._address}/hub"
                 with socket.create_connection((host, int(port)), 5) as reached:
                     return f"{reached.getpeername()[0]}:{port}"

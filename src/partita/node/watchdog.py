@@ -102,8 +102,8 @@ class Watchdog(threading.Thread):
             if (progress := self._progress()) != seen or self.off_duty:
                 seen, step = progress, StepTimer()
                 continue
-            complaint = step.add(tick_s, ran_s - last_ran_s, queued_s - last_queued_s)
-            if complaint and self._accuse(complaint):
+            problem = step.add(tick_s, ran_s - last_ran_s, queued_s - last_queued_s)
+            if problem and self._accuse(problem):
                 return
 
     def _tick(self) -> float:

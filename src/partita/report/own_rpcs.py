@@ -16,7 +16,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from partita.engine.descriptors import files_of
 from partita.model.trace import Event, Protos, Send
-from partita.node.contract import Contract, to_data
+from partita.node.contract import Contract
+from partita.node.messages import to_data
 
 _MAX_RAW_FIELDS = 100
 _MAX_RAW_DEPTH = 4

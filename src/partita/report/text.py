@@ -21,7 +21,8 @@ from partita.model.trace import (
     Waiting,
 )
 from partita.model.units import format_duration
-from partita.node.contract import Contract, to_data
+from partita.node.contract import Contract
+from partita.node.messages import to_data
 from partita.report.own_rpcs import own_fields
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 9}

@@ -11,10 +11,10 @@ from typing import Self
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
-from partita.cluster.director import Director
-from partita.cluster.machines import UNGUARDED, BuildFailed, Fleet, Guard, Machines
+from partita.cluster.lockstep_client import LockstepClient
+from partita.cluster.machines import UNGUARDED, BuildFailed, ClusterSpec, Guard, Machines
+from partita.cluster.replayer import Replayer
 from partita.cluster.session import Session
-from partita.cluster.turns import Turns
 from partita.engine.orchestrator import Orchestrator
 from partita.engine.script import Script
 from partita.engine.storm import OVERLOADED
@@ -50,7 +50,7 @@ class ClusterRunner:
         self._backend, self._seats, self._guard = backend, seats, guard
         self._say, self._observed = say, observed
         self._stack = ExitStack()
-        self._warm: tuple[Fleet, Machines, asyncio.Runner, RealCluster] | None = None
+        self._warm: tuple[ClusterSpec, Machines, asyncio.Runner, RealCluster] | None = None
         self._lockstep: tuple[Solution, LockstepRunner] | None = None
         self._scale = 1.0
 
@@ -65,7 +65,7 @@ class ClusterRunner:
         """In real time. With a `script`, messages, calls and faults keep its order if they can."""
 
         def attempt() -> Outcome:
-            loop, cluster = self.warm(Fleet.of(solution, trial.scenario))
+            loop, cluster = self.warm(ClusterSpec.of(solution, trial.scenario))
             cluster.scale, self._lockstep = self._scale, None
             since_s = time()
             outcome = loop.run(play(cluster, trial, solution, script))
@@ -174,16 +174,18 @@ class ClusterRunner:
 
     def lockstep(self, solution: Solution) -> LockstepRunner:
         if self._lockstep is None or self._lockstep[0] is not solution or not self._lockstep[1].fit:
-            loop, cluster = self.warm(Fleet.of(solution))
-            port = loop.run(cluster.lane())
+            loop, cluster = self.warm(ClusterSpec.of(solution))
+            port = loop.run(cluster.prepare_lockstep())
             assert self._warm
-            turns = self._stack.enter_context(closing(Turns(self._warm[1], port, solution)))
+            turns = self._stack.enter_context(
+                closing(LockstepClient(self._warm[1], port, solution))
+            )
             self._lockstep = solution, LockstepRunner(turns, self._seats, solution)
         return self._lockstep[1]
 
-    def warm(self, fleet: Fleet) -> tuple[asyncio.Runner, RealCluster]:
+    def warm(self, spec: ClusterSpec) -> tuple[asyncio.Runner, RealCluster]:
         spent = self._lockstep and not self._lockstep[1].fit
-        if self._warm is None or self._warm[0] != fleet or spent:
+        if self._warm is None or self._warm[0] != spec or spent:
             self.__exit__()
             port = 0 if self._observed else None
             machines = self._stack.enter_context(
@@ -192,7 +194,7 @@ class ClusterRunner:
                     self._seats,
                     self._say,
                     prometheus_port=port,
-                    fleet=fleet,
+                    spec=spec,
                     guard=self._guard,
                 )
             )
@@ -202,7 +204,7 @@ class ClusterRunner:
             url = machines.prometheus
             self._say(f"Running; Prometheus is at {url}" if url else "Running")
             cluster = RealCluster(session, self._seats, scrapes=self._observed)
-            self._warm = fleet, machines, loop, cluster
+            self._warm = spec, machines, loop, cluster
         return self._warm[2:]
 
 
@@ -210,13 +212,13 @@ async def play(
     cluster: RealCluster, trial: Trial, solution: Solution, script: Script | None = None
 ) -> Outcome:
     algorithm, scenario = find(trial.scenario.algorithm), trial.scenario
-    cluster.director = Director(cluster, script) if script else None
-    cluster.longest_think_s = 0 if script else inf  # The director says when clients move.
+    cluster.replayer = Replayer(cluster, script) if script else None
+    cluster.longest_think_s = 0 if script else inf  # The replayer says when clients move.
     try:
         orchestrator = Orchestrator(cluster, algorithm, scenario, Choices(trial.schedule))
         recording = await orchestrator.run(solution, trial.schedule)
     except MachineError as error:
         return judged(trial, [*cluster.events, Trouble(cluster.now(), str(error))], None)
     outcome = judged(trial, recording.events, recording.tape)
-    departure = cluster.director.departure if cluster.director else ""
+    departure = cluster.replayer.departure if cluster.replayer else ""
     return replace(outcome, pages=tuple(cluster.pages), departure=departure, scale=cluster.scale)

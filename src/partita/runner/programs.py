@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
-from partita.cluster.machines import UNGUARDED, BuildFailed, Fleet, Guard, Machines
+from partita.cluster.machines import UNGUARDED, BuildFailed, ClusterSpec, Guard, Machines
 from partita.cluster.session import Session
 from partita.engine.backend import Listener
 from partita.model.errors import MachineError
@@ -90,13 +90,11 @@ class ProgramRunner:
 
     def _start_hubs(self, stack: ExitStack, clusters: int) -> None:
         share = ceil(clusters / min(ceil(clusters / _CLUSTERS_PER_HUB), _MOST_HUBS))
-        fleet, say = Fleet.of(self.solution), self.status.say
+        spec, say = ClusterSpec.of(self.solution), self.status.say
         for _ in range(_MOST_HUBS):
             if missing := clusters - len(self._free):
                 hub = stack.enter_context(
-                    lifecycle.cluster(
-                        self._backend, self._seats, say, fleet=fleet, guard=self._guard
-                    )
+                    lifecycle.cluster(self._backend, self._seats, say, spec=spec, guard=self._guard)
                 )
                 slots = min(missing, share, hub.slots or share)
                 self._free += [_Slot(hub, number) for number in range(slots)]

@@ -17,7 +17,7 @@ from partita.cluster.interpreters import executable
 from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Event, Trouble
-from partita.node.blame import from_last_words
+from partita.node.blame import from_crash_dump
 from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
 from partita.runner.simulator import Finished, Job, SimulatorRunner, Stuck, Terminal, stuck_event
@@ -136,7 +136,7 @@ class SimulatorWorker:
             return Trouble(0, "the search was called off")
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
         words = self._errors.read().decode(errors="replace")
-        if blame := from_last_words(Program(self._solution), words):
+        if blame := from_crash_dump(Program(self._solution), words):
             return stuck_event(self._solution, 0, 0, blame)
         last = (words.strip().splitlines() or ["no message"])[-1][:300]
         return Trouble(0, f"the simulator's process ended with status {status} ({last})")

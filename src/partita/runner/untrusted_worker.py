@@ -13,7 +13,7 @@ import msgspec
 
 from partita.model.choices import Tape
 from partita.model.trace import Event
-from partita.node.lane import framed
+from partita.node.framing import framed
 from partita.problems import find
 from partita.runner.simulator import SimulatorRunner, Stuck, Terminal, end_process, take_pipes
 

@@ -158,7 +158,7 @@ def _in_lockstep(runner: "ClusterRunner", trial: Trial, solution: Solution) -> O
 
 def _without_delays(trial: Trial) -> Trial:
     """In real time, the forced order takes the place of the delays, and long faults are cut."""
-    from partita.cluster.director import LONGEST_WAIT_S
+    from partita.cluster.replayer import LONGEST_WAIT_S
 
     def shortened(planned: Planned) -> Planned:
         lasts_s = planned.fault.lasts_s

@@ -9,8 +9,8 @@ from typing import Any
 from google.protobuf.message import Message
 
 from partita.node.base import MEMBERS, Node
-from partita.node.contract import to_data
 from partita.node.isolation import PACKAGE
+from partita.node.messages import to_data
 
 _ITEMS = 8
 _CHARS = 80

@@ -7,7 +7,7 @@ from partita.engine.event_queue import Entry, EventQueue
 from partita.model.choices import Choices
 from partita.model.limits import STEP_BUDGET, STEPS_PER_MESSAGE
 from partita.model.setup import Setup
-from partita.node import surroundings
+from partita.node import fixed_environment
 from partita.node.contract import contract_of
 from partita.node.program import Program
 from partita.sim import futures, stepper
@@ -51,7 +51,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
     def close(self) -> None:
         super().close()
         self.scheduler.leave()
-        surroundings.reset()
+        fixed_environment.reset()
 
     def _make_hosts(self, setup: Setup, listener: Listener) -> SimulatedHosts:
         contract = contract_of(setup.api)

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from partita.node import ambient, loader, surroundings
+from partita.node import ambient, fixed_environment, loader
 from partita.node.ambient import RunningNode
 from partita.node.runtime import Runtime
 from partita.sim import futures
@@ -24,7 +24,7 @@ _entropy: WeakKeyDictionary[RunningNode, random.Random] = WeakKeyDictionary()
 
 def install() -> None:
     """Changes the standard library for the whole process, so only a worker calls it."""
-    surroundings.install()
+    fixed_environment.install()
     loader.install()
     futures.install()
     vars(asyncio).update(Handle=Handle, TimerHandle=Handle)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from partita.cluster import commands, lifecycle
-from partita.cluster.autopsy import examine
 from partita.cluster.backend import RealCluster
+from partita.cluster.exit_cause import diagnose_exit
 from partita.cluster.machines import Machines
 from partita.cluster.session import Session
 from partita.cluster.wire import Overview, Status
@@ -75,9 +75,9 @@ class StandingCluster:
         check_fault(fault, self.algorithm, self.scenario)
         troubles: list[Trouble] = []
         await self.cluster.follow(lambda e: troubles.append(e) if isinstance(e, Trouble) else None)
-        await self.session.obey()
+        await self.session.carry_out_orders()
         await self.cluster.inject(fault)
-        await self.session.obey()
+        await self.session.carry_out_orders()
         if troubles:
             raise MachineError(f"{troubles[0].message}.")
         await self._give_notice()
@@ -154,9 +154,9 @@ def _holding(status: Status) -> list[Fault]:
 
 async def _notice_exits(session: Session, status: Status) -> Status:
     """Tells the hub of a system's nodes that have ended by themselves, which it cannot see."""
-    session.examine = partial(examine, Solution("", "", {}, program=Program()))
+    session.diagnose_exit = partial(diagnose_exit, Solution("", "", {}, program=Program()))
     running = [node.id for node in status.nodes if node.state == "running"]
-    await asyncio.gather(*(session.await_death(node, tries=1) for node in running))
+    await asyncio.gather(*(session.report_exit(node, tries=1) for node in running))
     return await session.ask(commands.GetStatus())
 
 

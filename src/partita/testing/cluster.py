@@ -127,14 +127,14 @@ class Cluster:
             worker = self._stack.enter_context(SimulatorWorker(plan.algorithm, solution))
             self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
         else:
-            from partita.cluster.machines import BuildFailed, Fleet
+            from partita.cluster.machines import BuildFailed, ClusterSpec
             from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
             runner = self._stack.enter_context(
                 ClusterRunner(self.backend, plan.nodes, lambda _: None)
             )
             try:
-                loop, real = runner.warm(Fleet.of(solution, plan))
+                loop, real = runner.warm(ClusterSpec.of(solution, plan))
             except BuildFailed as failure:
                 raise AssertionError(f"load-error: {failure}") from None
             driver = CommandDriver(

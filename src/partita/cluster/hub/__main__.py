@@ -8,12 +8,12 @@ from partita.node.channel import PROGRAM_SETTINGS
 
 
 async def main() -> None:
-    sites = None
+    deployer = None
     if settings := os.environ.get(PROGRAM_SETTINGS):
-        from partita.cluster.hub.programs.remote import RemoteSites
+        from partita.cluster.hub.programs.remote import RemoteDeployer
 
-        sites = RemoteSites.from_json(settings)
-    await serve(sites)
+        deployer = RemoteDeployer.from_json(settings)
+    await serve(deployer)
 
 
 asyncio.run(main())

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from partita.cluster.commands import BeginRun
+from partita.cluster.hub.connection import NodeConnection, NodeConnections
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.firewall_run import FirewallRun
-from partita.cluster.hub.seat import Seat, Seats
 from partita.cluster.wire import Order
 from partita.engine import frames
 from partita.engine.incarnation import Incarnation
@@ -28,15 +28,15 @@ class DirectRun(FirewallRun):
     def __init__(
         self,
         plan: BeginRun,
-        seats: Seats,
+        connections: NodeConnections,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: Firewall,
         was_full: Callable[[float], bool],
     ) -> None:
-        super().__init__(plan, seats, record, order, firewall)
+        super().__init__(plan, connections, record, order, firewall)
         self._was_full = was_full
-        self._passes: defaultdict[Incarnation, str] = defaultdict(lambda: secrets.token_hex(8))
+        self._tokens: defaultdict[Incarnation, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
         self._under_way: dict[int, tuple[Send, Incarnation, Incarnation]] = {}
         self._kept: list[tuple[Incarnation, Send]] = []
@@ -61,8 +61,10 @@ class DirectRun(FirewallRun):
     # The hosts, for the fabric.
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
-        doors = {n: self._firewall.addresses[seat][0] for n, seat in self.plan.seats.items()}
-        super().boot(incarnation, replace(boot, doors=doors, door_pass=self._passes[incarnation]))
+        addresses = {n: self._firewall.addresses[seat][0] for n, seat in self.plan.seats.items()}
+        super().boot(
+            incarnation, replace(boot, addresses=addresses, token=self._tokens[incarnation])
+        )
 
     def begin(self, incarnation: Incarnation) -> None:
         super().begin(incarnation)
@@ -89,25 +91,29 @@ class DirectRun(FirewallRun):
             cut = self.fabric.links.between(send.node, send.to).cuts
             post = Post(
                 to=send.to,
-                door_pass=self._passes[incarnation],
+                door_pass=self._tokens[incarnation],
                 message=frames.deliver(send).deliver,
                 may_drop=bool(cut) and self.plan.setup.lossy,
             )
             post.message.number = send.message
-            self.seat(sender).put(ToNode(post=post))
+            self.connection(sender).put(ToNode(post=post))
 
     def changed(self, incarnation: Incarnation) -> None:
         super().changed(incarnation)
         self._troubled_s = self.clock.queue.now
         if incarnation.state == "crashed":
-            self._passes.pop(incarnation, None)
+            self._tokens.pop(incarnation, None)
             for number, (send, _, target) in list(self._under_way.items()):
                 if target is incarnation:
                     del self._under_way[number]
                     self._drop(send, "crashed")
 
     def _hear_incarnation(
-        self, seat: Seat, incarnation: Incarnation, kind: str | None, frame: FromNode
+        self,
+        connection: NodeConnection,
+        incarnation: Incarnation,
+        kind: str | None,
+        frame: FromNode,
     ) -> None:
         if kind == "arrived" and (entry := self._under_way.pop(frame.arrived, None)):
             send = entry[0]
@@ -124,7 +130,7 @@ class DirectRun(FirewallRun):
         elif kind == "refused" and (entry := self._under_way.pop(frame.refused, None)):
             self._drop(entry[0], "cut")
         else:
-            super()._hear_incarnation(seat, incarnation, kind, frame)
+            super()._hear_incarnation(connection, incarnation, kind, frame)
 
     def _drop(self, send: Send, reason: DropReason) -> None:
         if not self.halted:

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from partita.cluster.warden import Stream
-from partita.cluster.wire import warden_secret
+from partita.cluster.firewall_agent import Stream
+from partita.cluster.wire import firewall_secret
 from partita.node import channel
 
 Losses = Mapping[tuple[int, int], float]
@@ -27,7 +27,7 @@ class Firewall:
         self.addresses: dict[int, list[str]] = {}
         """Of each seat, on each of its networks."""
         self._token, self._seats = token, seats
-        self._wardens: dict[int, Stream] = {}
+        self._agents: dict[int, Stream] = {}
         self._losses: Losses = {}
         self._turn = asyncio.Lock()
 
@@ -38,7 +38,7 @@ class Firewall:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[None]:
-        """Gives one caller at a time the use of the wardens."""
+        """Gives one caller at a time the use of the agents."""
         async with self._turn:
             try:
                 async with asyncio.timeout(_PATIENCE_S):
@@ -78,34 +78,34 @@ class Firewall:
         await asyncio.gather(*map(probe, {source for source, _ in changed}))
 
     async def _connect(self, seat: int) -> None:
-        while seat not in self._wardens:
+        while seat not in self._agents:
             with suppress(OSError):
-                self._wardens[seat] = await self.open_stream(seat)
+                self._agents[seat] = await self.open_stream(seat)
                 self.addresses[seat] = await self._addresses_of(seat)
                 return
             await asyncio.sleep(0.05)
 
     async def open_stream(self, seat: int) -> Stream:
-        """Returns a new connection to a seat's warden, which has been shown its secret."""
+        """Returns a new connection to a seat's agent, which has been shown its secret."""
         reader, writer = await self._dial(seat)
-        writer.write(f"{warden_secret(self._token, seat)}\n".encode())
+        writer.write(f"{firewall_secret(self._token, seat)}\n".encode())
         return reader, writer
 
     async def _dial(self, seat: int) -> Stream:
         host = f"link-{seat}"
-        return await asyncio.open_connection(host, channel.WARDEN_PORT, family=socket.AF_INET)
+        return await asyncio.open_connection(host, channel.FIREWALL_PORT, family=socket.AF_INET)
 
     async def _addresses_of(self, seat: int) -> list[str]:
-        return [self._wardens[seat][1].get_extra_info("peername")[0]]
+        return [self._agents[seat][1].get_extra_info("peername")[0]]
 
     async def _ask(self, seat: int, **request: object) -> Any:
-        reader, writer = self._wardens[seat]
+        reader, writer = self._agents[seat]
         writer.write(json.dumps(request).encode() + b"\n")
         return json.loads(await reader.readline())
 
 
 class SystemFirewall(Firewall):
-    """The firewall of an existing system, whose wardens listen on Unix sockets."""
+    """The firewall of an existing system, whose agents listen on Unix sockets."""
 
     async def lost_packets(self) -> Counter[tuple[int, int]]:
         """Returns how many packets the rules have lost so far on each link."""

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from itertools import permutations
 
 from partita.cluster.commands import BeginRun
+from partita.cluster.hub.connection import NodeConnections
 from partita.cluster.hub.firewall import Firewall, RuleFailed
 from partita.cluster.hub.run import Run
-from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import Order
 from partita.model.trace import Event
@@ -17,12 +17,12 @@ class FirewallRun(Run):
     def __init__(
         self,
         plan: BeginRun,
-        seats: Seats,
+        connections: NodeConnections,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: Firewall,
     ) -> None:
-        super().__init__(plan, seats, record, order)
+        super().__init__(plan, connections, record, order)
         self._firewall = firewall
         self._changing: set[asyncio.Task[None]] = set()
         self.fabric.links.on_change = self._change_rules

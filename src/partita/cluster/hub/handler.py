@@ -16,8 +16,8 @@ from partita.cluster.hub import metrics
 from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.meter import Meter
 from partita.cluster.hub.owners import Owners
+from partita.cluster.hub.router import Router
 from partita.cluster.hub.run import Run
-from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.wire import Call, EventBatch, NodeExit, NodeStatus, Order, Overview, Status
 from partita.engine.backend import Activity
 from partita.engine.calls.answers import Closing, record_closing
@@ -49,8 +49,8 @@ class Subscriber:
 
 
 class CommandHandler:
-    def __init__(self, board: Switchboard) -> None:
-        self._board, self.seats = board, board.seats
+    def __init__(self, router: Router) -> None:
+        self._router, self.connections = router, router.connections
         self.subscribers: set[Subscriber] = set()
         self.pending_orders: list[Order] = []
         self.run: Run | None = None
@@ -120,7 +120,7 @@ class CommandHandler:
             if incarnation.state == "running"
         ]
         probes = asyncio.gather(
-            *(run.seat(incarnation).probe(final=final) for incarnation in incarnations)
+            *(run.connection(incarnation).probe(final=final) for incarnation in incarnations)
         )
         return dict(zip(incarnations, await self._patiently(probes, "answer") or (), strict=False))
 
@@ -140,7 +140,7 @@ class CommandHandler:
             case commands.DrainTape():
                 return command.encode_reply(self._current().choices.drain())
             case commands.GetLockstepPort():
-                return command.encode_reply(self._board.lane_port)
+                return command.encode_reply(self._router.lockstep_port)
             case commands.CallNode(call):
                 return command.encode_reply(await self.call(call))
             case commands.OpenCall(call):
@@ -188,18 +188,18 @@ class CommandHandler:
         return command.encode_reply(None)
 
     async def begin(self, plan: commands.BeginRun) -> None:
-        for seat in self.seats.values():
-            seat.incarnation, seat.excused_until_s = None, 0
-            seat.handed.clear()
+        for connection in self.connections.values():
+            connection.incarnation, connection.excused_until_s = None, 0
+            connection.handed.clear()
         self._forget_last_run(plan)
-        parts = plan, self.seats, self._record, self._order
-        board = self._board
+        parts = plan, self.connections, self._record, self._order
+        router = self._router
         run = (
-            DirectRun(*parts, board.firewall, board.machine_was_full)
-            if board.firewall
+            DirectRun(*parts, router.firewall, router.machine_was_full)
+            if router.firewall
             else Run(*parts)
         )
-        board.listener = run
+        router.listener = run
         await self._boot(run)
 
     def _forget_last_run(self, plan: commands.BeginRun) -> None:
@@ -289,21 +289,21 @@ class CommandHandler:
         self._current().fabric.end(settled=ending.settled, idle=ending.idle, busy=run.busy)
         run.clock.queue.entries.clear()
         for incarnation, state in {} if run.halted else states.items():
-            number = run.seat(incarnation).number
+            seat = run.connection(incarnation).seat
             if state == "paused":
-                self.seats[number].paused = False
-                self._order(Order("resume", number))
+                self.connections[seat].paused = False
+                self._order(Order("resume", seat))
             elif state != "running":
-                self.seats.clear_out(number).emptied = True
+                self.connections.clear_out(seat).emptied = True
         run.halt()
 
     def empty_seats(self) -> list[int]:
-        return [number for number, seat in self.seats.items() if seat.emptied]
+        return [seat for seat, connection in self.connections.items() if connection.emptied]
 
     def launched(self, seat: int) -> None:
-        self.seats[seat].emptied = False
-        if self._board.plain:
-            self._board.plain.dial(self.seats[seat])
+        self.connections[seat].emptied = False
+        if self._router.plain:
+            self._router.plain.dial(self.connections[seat])
 
     def take_orders(self) -> list[Order]:
         orders, self.pending_orders = self.pending_orders, []
@@ -340,11 +340,11 @@ class CommandHandler:
 
     def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
         """Of a node's gRPC server, and of the page with its metrics."""
-        seat = self._current().seat(incarnation)
-        page = f"{seat.host}:{seat.metrics_port}"
-        if self._board.plain:
+        connection = self._current().connection(incarnation)
+        page = f"{connection.host}:{connection.metrics_port}"
+        if self._router.plain:
             page = f"{gethostbyname('hub')}:{METRICS_PORT}"
-        return f"{seat.host}:{seat.grpc_port}", page
+        return f"{connection.host}:{connection.grpc_port}", page
 
     def _own_page(self) -> str:
         if not self.metrics_at:
@@ -368,15 +368,18 @@ class CommandHandler:
 
     async def scrape(self) -> list[str]:
         run, own = self._current(), page_of(self.collect())
-        if self._board.plain:
-            return [own, page_of(self._board.plain.collect())]
-        seats = [
-            run.seat(incarnation)
+        if self._router.plain:
+            return [own, page_of(self._router.plain.collect())]
+        connections = [
+            run.connection(incarnation)
             for incarnation in run.fabric.incarnations.values()
             if incarnation.state == "running"
         ]
         pages = await asyncio.gather(
-            *(asyncio.to_thread(metrics_page, seat.host, seat.metrics_port) for seat in seats)
+            *(
+                asyncio.to_thread(metrics_page, connection.host, connection.metrics_port)
+                for connection in connections
+            )
         )
         return [own, *pages]
 

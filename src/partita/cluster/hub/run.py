@@ -6,7 +6,7 @@ from math import inf
 
 from partita.cluster.commands import BeginRun
 from partita.cluster.hub.clock import Clock
-from partita.cluster.hub.seat import Seat, Seats
+from partita.cluster.hub.connection import NodeConnection, NodeConnections
 from partita.cluster.wire import Action, Order
 from partita.engine import frames
 from partita.engine.backend import Pattern
@@ -30,7 +30,7 @@ class Run:
     def __init__(
         self,
         plan: BeginRun,
-        seats: Seats,
+        connections: NodeConnections,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
     ) -> None:
@@ -45,12 +45,12 @@ class Run:
         self.failures: dict[int, Failure] = {}
         self.halted = self.busy = False
         """For `busy`, see `End.busy`."""
-        self._seats, self._order = seats, order
+        self._connections, self._order = connections, order
         self._worst_lag_s = 0.001
         self._change = asyncio.Event()
 
-    def seat(self, incarnation: Incarnation) -> Seat:
-        return self._seats[self.plan.seats[incarnation.node]]
+    def connection(self, incarnation: Incarnation) -> NodeConnection:
+        return self._connections[self.plan.seats[incarnation.node]]
 
     async def until(self, done: Callable[[], bool]) -> None:
         """Wait for nodes to change state. A judged run that has failed waits for nothing."""
@@ -68,7 +68,7 @@ class Run:
         """Some message is on its way."""
         incarnations = self.fabric.incarnations.values()
         return any(
-            self.seat(incarnation).handed
+            self.connection(incarnation).handed
             for incarnation in incarnations
             if incarnation.state == "running"
         )
@@ -82,50 +82,50 @@ class Run:
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         if incarnation.number:
-            self._seats.clear_out(self.seat(incarnation).number)
+            self._connections.clear_out(self.connection(incarnation).seat)
             self.failures.pop(incarnation.node, None)
             self._tell_harness("launch", incarnation)
-        seat = self.seat(incarnation)
-        seat.booting.append(incarnation)
-        seat.put(frames.boot(boot))
+        connection = self.connection(incarnation)
+        connection.booting.append(incarnation)
+        connection.put(frames.boot(boot))
 
     def begin(self, incarnation: Incarnation) -> None:
         self.clock.start()
-        self.seat(incarnation).put(ToNode(start=self.clock.queue.now))
+        self.connection(incarnation).put(ToNode(start=self.clock.queue.now))
         self._change.set()
 
     def deliver(self, incarnation: Incarnation, send: Send) -> None:
-        seat = self.seat(incarnation)
-        seat.handed.append((send, self.clock.queue.now))
-        seat.put(frames.deliver(send))
-        if len(seat.handed) > _BACKLOG:
+        connection = self.connection(incarnation)
+        connection.handed.append((send, self.clock.queue.now))
+        connection.put(frames.deliver(send))
+        if len(connection.handed) > _BACKLOG:
             self.fabric.fall_behind()
 
     def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
-        seat = self.seat(incarnation)
-        seat.handed.append((invoke, self.clock.queue.now))
-        seat.put(frames.invoke(invoke))
+        connection = self.connection(incarnation)
+        connection.handed.append((invoke, self.clock.queue.now))
+        connection.put(frames.invoke(invoke))
 
     def changed(self, incarnation: Incarnation) -> None:
-        seat = self.seat(incarnation)
-        seat.give_up_probes()
-        seat.paused = incarnation.state == "paused"
+        connection = self.connection(incarnation)
+        connection.give_up_probes()
+        connection.paused = incarnation.state == "paused"
         if incarnation.state == "crashed":
             self.reports.pop(incarnation, None)
-            seat.booting.clear()
-            while seat.handed:
-                self._took(incarnation, seat.handed.popleft()[0])
+            connection.booting.clear()
+            while connection.handed:
+                self._took(incarnation, connection.handed.popleft()[0])
             self._tell_harness("kill", incarnation)
         elif incarnation.state == "paused":
-            seat.excused_until_s = inf
+            connection.excused_until_s = inf
             self._tell_harness("pause", incarnation)
         else:
-            seat.excused_until_s = self.clock.queue.now + _PAUSE_LAG_S
+            connection.excused_until_s = self.clock.queue.now + _PAUSE_LAG_S
             self._tell_harness("resume", incarnation)
         self._change.set()
 
     def set_clock(self, incarnation: Incarnation, clock: NodeClock) -> None:
-        self.seat(incarnation).put(frames.set_clock(clock))
+        self.connection(incarnation).put(frames.set_clock(clock))
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Inject):
@@ -139,7 +139,7 @@ class Run:
             incarnation = self.fabric.incarnations[event.node]
             if event.blame.kind != "exception" and incarnation.state != "crashed":
                 # No harness may be there to kill it, but a node ends with its stream.
-                self.seat(incarnation).put(None)
+                self.connection(incarnation).put(None)
                 if self.fabric.begun:
                     self.fabric.fire(Fault("crash", incarnation.node))
                 else:
@@ -150,44 +150,51 @@ class Run:
         self._change.set()
         for incarnation in self.fabric.incarnations.values():
             incarnation.silence()
-            self.seat(incarnation).give_up_probes()
+            self.connection(incarnation).give_up_probes()
 
     def _tell_harness(self, action: Action, incarnation: Incarnation) -> None:
-        self._order(Order(action, self.seat(incarnation).number))
+        self._order(Order(action, self.connection(incarnation).seat))
 
     # What nodes say.
 
-    def hear(self, seat: Seat, said: Iterable[FromNode]) -> None:
+    def hear(self, connection: NodeConnection, said: Iterable[FromNode]) -> None:
         self.clock.touch()
         for frame in said:
-            self._hear(seat, frame)
+            self._hear(connection, frame)
 
-    def _hear(self, seat: Seat, frame: FromNode) -> None:
+    def _hear(self, connection: NodeConnection, frame: FromNode) -> None:
         kind = frame.WhichOneof("frame")
-        if kind == "hello" and seat.booting:
-            seat.incarnation = seat.booting.popleft()
-            seat.give_up_probes()
-            seat.probes.clear()  # Their answers may have come during a run in lockstep.
-            seat.grpc_port, seat.metrics_port = frame.hello.grpc_port, frame.hello.metrics_port
-        elif kind == "probed" and seat.probes:
-            if not (answer := seat.probes.popleft()).done():
+        if kind == "hello" and connection.booting:
+            connection.incarnation = connection.booting.popleft()
+            connection.give_up_probes()
+            connection.probes.clear()  # Their answers may have come during a run in lockstep.
+            connection.grpc_port, connection.metrics_port = (
+                frame.hello.grpc_port,
+                frame.hello.metrics_port,
+            )
+        elif kind == "probed" and connection.probes:
+            if not (answer := connection.probes.popleft()).done():
                 answer.set_result(frame.probed)
-        elif (incarnation := seat.incarnation) and incarnation.state != "crashed":
-            self._hear_incarnation(seat, incarnation, kind, frame)
+        elif (incarnation := connection.incarnation) and incarnation.state != "crashed":
+            self._hear_incarnation(connection, incarnation, kind, frame)
 
     def _hear_incarnation(
-        self, seat: Seat, incarnation: Incarnation, kind: str | None, frame: FromNode
+        self,
+        connection: NodeConnection,
+        incarnation: Incarnation,
+        kind: str | None,
+        frame: FromNode,
     ) -> None:
         match kind:
-            case "took" if seat.handed:
-                handed, handed_s = seat.handed.popleft()
+            case "took" if connection.handed:
+                handed, handed_s = connection.handed.popleft()
                 self._note_lag(self.clock.queue.now - handed_s)
                 self._took(incarnation, handed)
             case "loaded":
                 self.fabric.loaded(incarnation)
             case "stalled_s":
                 seconds = frame.stalled_s / self.clock.scale
-                if self.clock.queue.now - seconds > seat.excused_until_s:
+                if self.clock.queue.now - seconds > connection.excused_until_s:
                     self.stalled(seconds)
             case _:
                 frames.pass_on(incarnation, kind, frame)
@@ -211,18 +218,18 @@ class Run:
             if seconds > _DISTURBING_STALL_S:
                 self.fabric.disturb(now_s)
 
-    def lost(self, seat: Seat) -> None:
+    def lost(self, connection: NodeConnection) -> None:
         """A node's stream ended without our doing."""
         self.clock.touch()
-        incarnation = seat.booting[-1] if seat.booting else seat.incarnation
+        incarnation = connection.booting[-1] if connection.booting else connection.incarnation
         if incarnation and incarnation.state != "crashed":
             if self.standing and self.fabric.begun:
                 self.fabric.fire(Fault("crash", incarnation.node))
             else:
-                self._order(Order("examine", seat.number))
+                self._order(Order("examine", connection.seat))
 
     def look_for_the_dead(self) -> None:
         """A process that ends before it has connected leaves no stream to end."""
         for incarnation in self.fabric.incarnations.values():
-            if incarnation.state == "starting" and not self.seat(incarnation).attached:
+            if incarnation.state == "starting" and not self.connection(incarnation).attached:
                 self._tell_harness("check", incarnation)

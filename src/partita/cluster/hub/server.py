@@ -13,11 +13,11 @@ import grpc
 from partita.cluster.hub.exporter import Exporter
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.handler import CommandHandler
-from partita.cluster.hub.lanes import LaneEnd
+from partita.cluster.hub.lockstep_server import LockstepProtocol
 from partita.cluster.hub.pressure import Pressure
-from partita.cluster.hub.programs.site import Sites
+from partita.cluster.hub.programs.deployment import Deployer
+from partita.cluster.hub.router import Router
 from partita.cluster.hub.service import HubService
-from partita.cluster.hub.switchboard import Switchboard
 from partita.cluster.hub.system.handler import open_system
 from partita.node import channel
 
@@ -29,44 +29,46 @@ def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         os._exit(1)
 
 
-async def serve(sites: Sites | None = None, pressure: Pressure | None = None) -> None:
-    """With `sites`, it runs an ordinary program there."""
+async def serve(deployer: Deployer | None = None, pressure: Pressure | None = None) -> None:
+    """With `deployer`, it runs an ordinary program there."""
     asyncio.get_running_loop().set_exception_handler(_die)
     token = os.environ["PARTITA_TOKEN"]
-    plain, direct, sealed = (
+    plain, direct, sandboxed = (
         [int(seat) for seat in os.environ.get(f"PARTITA_{kind}_SEATS", "").split()]
         for kind in ("PLAIN", "DIRECT", "SEALED")
     )
-    board = Switchboard(plain, Firewall(token, direct) if direct else None, sealed=bool(sealed))
-    new_slot: Callable[[], CommandHandler] = partial(CommandHandler, board)
-    if sites:
+    router = Router(plain, Firewall(token, direct) if direct else None, sandboxed=bool(sandboxed))
+    new_slot: Callable[[], CommandHandler] = partial(CommandHandler, router)
+    if deployer:
         from partita.cluster.hub.programs.handler import slots_for  # Only programs need h2.
 
-        board.pressure, new_slot = pressure or Pressure(), slots_for(board, sites)
+        router.pressure, new_slot = pressure or Pressure(), slots_for(router, deployer)
     if system := os.environ.get("PARTITA_SYSTEM"):
-        new_slot = await open_system(board, token, system)
-    service = HubService(token, board, new_slot)
+        new_slot = await open_system(router, token, system)
+    service = HubService(token, router, new_slot)
     commands = service.slots[0]
-    handlers = [service.handler(), *filter(None, [board.plain])]
+    handlers = [service.handler(), *filter(None, [router.plain])]
     server = grpc.aio.server(handlers=handlers, options=channel.OPTIONS)
     port = server.add_insecure_port(os.environ["PARTITA_LISTEN"])
     host = os.environ["PARTITA_LISTEN"].partition(":")[0]
-    lanes = await asyncio.get_running_loop().create_server(
-        lambda: LaneEnd(token, board), host, channel.LANE_PORT if port == channel.HUB_PORT else 0
+    lockstep = await asyncio.get_running_loop().create_server(
+        lambda: LockstepProtocol(token, router),
+        host,
+        channel.LOCKSTEP_PORT if port == channel.HUB_PORT else 0,
     )
-    board.lane_port = lanes.sockets[0].getsockname()[1]
+    router.lockstep_port = lockstep.sockets[0].getsockname()[1]
     if metrics_port := os.environ.get("PARTITA_HUB_METRICS_PORT"):
         served = Exporter(commands.collect, host, int(metrics_port)).port
         commands.metrics_at = "hub" if host == "0.0.0.0" else host, served
-        if board.plain:
-            Exporter(board.plain.collect, host, channel.METRICS_PORT)
-    folders = [channel.SEAT_SOCKETS.format(seat) for seat in sealed]
+        if router.plain:
+            Exporter(router.plain.collect, host, channel.METRICS_PORT)
+    folders = [channel.SEAT_SOCKETS.format(seat) for seat in sandboxed]
     for folder in folders:
         server.add_insecure_port(f"unix:{folder}/hub")
     await server.start()
     for folder in folders:  # Last, since nodes take it as the sign that the hub is there.
         await asyncio.get_running_loop().create_unix_server(
-            lambda: LaneEnd(token, board), f"{folder}/lane"
+            lambda: LockstepProtocol(token, router), f"{folder}/lockstep"
         )
     print(port, flush=True)
     await service.keep_watch()

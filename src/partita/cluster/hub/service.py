@@ -12,9 +12,9 @@ from typing import Any
 import grpc
 
 from partita.cluster.commands import AnyCommand
+from partita.cluster.hub.connection import NodeConnection
 from partita.cluster.hub.handler import CommandHandler, Subscriber
-from partita.cluster.hub.seat import Seat
-from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.router import Router
 from partita.cluster.hub.tasks import checked
 from partita.cluster.wire import seat_secret
 from partita.model.codec import encode_event, from_json
@@ -30,10 +30,8 @@ _MAX_BACKLOG_EVENTS = 1_000_000
 
 
 class HubService:
-    def __init__(
-        self, token: str, board: Switchboard, new_slot: Callable[[], CommandHandler]
-    ) -> None:
-        self._token, self._board = token, board
+    def __init__(self, token: str, router: Router, new_slot: Callable[[], CommandHandler]) -> None:
+        self._token, self._router = token, router
         self.slots: defaultdict[int, CommandHandler] = defaultdict(new_slot)
         """Each is a cluster of its own. Only a hub for an ordinary program has more than one."""
 
@@ -50,8 +48,8 @@ class HubService:
         for tick in count(1):
             before_s = monotonic()
             await asyncio.sleep(_TICK_S)
-            if self._board.pressure:
-                self._board.pressure.sample()
+            if self._router.pressure:
+                self._router.pressure.sample()
             late_s = monotonic() - before_s - _TICK_S
             for slot in self.slots.values():
                 slot.tick(tick, late_s if late_s > _TICK_S else 0.0)
@@ -65,26 +63,28 @@ class HubService:
         self, batches: AsyncIterator[FromNodeBatch], context: Context
     ) -> AsyncIterator[ToNodeBatch]:
         claimed = str(dict(context.invocation_metadata() or ()).get(channel.SEAT_KEY))
-        number = int(claimed) if claimed.isdecimal() and len(claimed) < 12 else -1
-        await self._admit(context, seat_secret(self._token, number))
-        seat = self._board.seats[number]
-        if seat.attached:
+        seat = int(claimed) if claimed.isdecimal() and len(claimed) < 12 else -1
+        await self._admit(context, seat_secret(self._token, seat))
+        connection = self._router.connections[seat]
+        if connection.attached:
             await context.abort(grpc.StatusCode.ALREADY_EXISTS, "this seat is taken")
-        seat.attached, seat.host = True, context.peer().split(":")[1]
-        listening = checked(self._listen(seat, batches))
+        connection.attached, connection.host = True, context.peer().split(":")[1]
+        listening = checked(self._listen(connection, batches))
         try:
-            async for batch in seat.batches():
+            async for batch in connection.batches():
                 yield batch
         finally:
             listening.cancel()
-            self._board.lost(seat)
+            self._router.lost(connection)
 
-    async def _listen(self, seat: Seat, batches: AsyncIterator[FromNodeBatch]) -> None:
+    async def _listen(
+        self, connection: NodeConnection, batches: AsyncIterator[FromNodeBatch]
+    ) -> None:
         try:
             async for batch in batches:
-                self._board.hear(seat, batch.frames)
+                self._router.hear(connection, batch.frames)
         finally:
-            seat.put(None)
+            connection.put(None)
 
     async def control(
         self, commands: AsyncIterator[Command], context: Context
@@ -93,7 +93,7 @@ class HubService:
         subscriber = Subscriber()
         slot = self.slots[int(dict(context.invocation_metadata() or ()).get(channel.SLOT_KEY, 0))]
         slot.subscribers.add(subscriber)
-        obeying = checked(self._obey(slot, subscriber, commands))
+        running_commands = checked(self._run_commands(slot, subscriber, commands))
         try:
             while (
                 await subscriber.has_updates.wait() and len(subscriber.events) < _MAX_BACKLOG_EVENTS
@@ -102,7 +102,7 @@ class HubService:
                 for update in self._updates(slot, subscriber):
                     yield update
         finally:
-            obeying.cancel()
+            running_commands.cancel()
             slot.subscribers.discard(subscriber)
             if not slot.subscribers:
                 slot.abandoned()
@@ -125,7 +125,7 @@ class HubService:
             updates.append(Update(id=number, answer_json=answer, refusal=refusal))
         return updates
 
-    async def _obey(
+    async def _run_commands(
         self, slot: CommandHandler, subscriber: Subscriber, commands: AsyncIterator[Command]
     ) -> None:
         async with asyncio.TaskGroup() as running:

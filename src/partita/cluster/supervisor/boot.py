@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
-from partita.cluster.hub.programs.spawn import write_files
+from partita.cluster.spawn import write_files
 from partita.cluster.supervisor import usage
 from partita.cluster.supervisor.folders import ROOT_DESCRIPTOR, RunFolder
 from partita.cluster.supervisor.protocol import Packet

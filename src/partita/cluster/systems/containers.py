@@ -28,7 +28,7 @@ class SystemContainers(Containers):
         others = {m.removeprefix(OTHER): id for m, id in self._ids.items() if m.startswith(OTHER)}
         return {name: id for name, id in (nodes | dict(sorted(others.items()))).items() if id}
 
-    def warden(self, node: int) -> str:
+    def firewall_container(self, node: int) -> str:
         """Returns the container that holds the node's addresses."""
         return self._ids[f"link-{node}"]
 
@@ -58,11 +58,11 @@ class SystemContainers(Containers):
 
     def published_ports(self) -> Iterator[tuple[str, str, str]]:
         """Yields each port that the file publishes: its service, like `80/tcp`, and where it is."""
-        wardens = {f"link-{node}": service for node, service in self.system.nodes.items()}
+        agents = {f"link-{node}": service for node, service in self.system.nodes.items()}
         for container in self.listed:
             member = container["Labels"][f"{LABEL}.member"]
-            if member in wardens or member.startswith(OTHER):
-                service = wardens.get(member, member.removeprefix(OTHER))
+            if member in agents or member.startswith(OTHER):
+                service = agents.get(member, member.removeprefix(OTHER))
                 for port in container["Ports"] or ():
                     if "PublicPort" in port:
                         inner = f"{port['PrivatePort']}/{port['Type']}"

@@ -1,6 +1,6 @@
-"""Gives a system networks and ports of its own, and each node a warden that holds its addresses.
+"""Gives a system networks and ports of its own, and each node a agent that holds its addresses.
 
-A node shares its warden's network namespace, so its names, addresses and firewall rules outlast a
+A node shares its agent's network namespace, so its names, addresses and firewall rules outlast a
 crash, and hold from the first instruction of a restart.
 """
 
@@ -89,32 +89,32 @@ def _is_free(port: str, protocol: str) -> bool:
     return True
 
 
-def hand_to_wardens(services: Config, wardens: Mapping[str, str], networks: Config) -> None:
-    """Moves each node's network settings to its warden. `wardens` has its service, by node."""
-    for name, warden_name in wardens.items():
-        node, warden = services[name], services[warden_name]
+def hand_to_agents(services: Config, agents: Mapping[str, str], networks: Config) -> None:
+    """Moves each node's network settings to its agent. `agents` has its service, by node."""
+    for name, agent_name in agents.items():
+        node, agent = services[name], services[agent_name]
         if mode := node.get("network_mode"):
             raise InputError(
                 f"service {name} cannot be a node, since it has `network_mode: {mode}`. "
                 "A node needs an address of its own on the project's networks."
             )
-        warden |= {key: node.pop(key) for key in _OF_THE_NAMESPACE if key in node}
+        agent |= {key: node.pop(key) for key in _OF_THE_NAMESPACE if key in node}
         for key in [key for key in node.get("sysctls", ()) if key.startswith("net.")]:
-            warden["sysctls"][key] = node["sysctls"].pop(key)
-        if any(networks[key].get("enable_ipv6") for key in warden["networks"]):
-            warden["sysctls"]["net.ipv6.icmp.ratelimit"] = 0
-        _depend_on(node, warden.get("links", ()))
-        node["network_mode"] = f"service:{warden_name}"
+            agent["sysctls"][key] = node["sysctls"].pop(key)
+        if any(networks[key].get("enable_ipv6") for key in agent["networks"]):
+            agent["sysctls"]["net.ipv6.icmp.ratelimit"] = 0
+        _depend_on(node, agent.get("links", ()))
+        node["network_mode"] = f"service:{agent_name}"
     for name, service in services.items():
         kind, _, target = service.get("network_mode", "").partition(":")
-        if kind == "service" and target in wardens:
+        if kind == "service" and target in agents:
             _depend_on(service, [target])
-            service["network_mode"] = f"service:{wardens[target]}"
+            service["network_mode"] = f"service:{agents[target]}"
         if links := service.get("links"):
-            if name not in wardens.values():
+            if name not in agents.values():
                 _depend_on(service, links)
             pairs = [link.partition(":")[::2] for link in links]
-            service["links"] = [f"{wardens.get(to, to)}:{alias or to}" for to, alias in pairs]
+            service["links"] = [f"{agents.get(to, to)}:{alias or to}" for to, alias in pairs]
 
 
 def _depend_on(service: Config, links: list[str]) -> None:

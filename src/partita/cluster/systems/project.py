@@ -13,7 +13,7 @@ from partita.cluster.compose import render
 from partita.cluster.systems import networks
 from partita.cluster.systems.compose_tool import Config, escaped
 from partita.cluster.systems.storage import Storage
-from partita.cluster.wire import warden_secret
+from partita.cluster.wire import firewall_secret
 from partita.model.codec import to_json
 from partita.model.errors import InputError
 from partita.model.system import System, metrics_relay
@@ -44,11 +44,11 @@ def project_of(
     if clashes := sorted(own["services"].keys() & services.keys()):
         raise InputError(f"the service name {clashes[0]} is one that Partita needs for itself.")
     services |= own["services"]
-    wardens = {service: f"partita-link-{node}" for node, service in system.nodes.items()}
-    networks.hand_to_wardens(services, wardens, private_networks)
+    agents = {service: f"partita-link-{node}" for node, service in system.nodes.items()}
+    networks.hand_to_agents(services, agents, private_networks)
     folder = Path(system.files[0]).parent
     users = config | {"services": {k: v for k, v in services.items() if k not in own["services"]}}
-    volumes = Storage(users, folder, claim, images.warden_image(say), say).make_private()
+    volumes = Storage(users, folder, claim, images.firewall_image(say), say).make_private()
     project = {
         "services": services,
         "networks": private_networks | own["networks"],
@@ -128,7 +128,7 @@ def _fall_back_on_debian(services: Config, system: System, say: Say) -> None:
 
 
 def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: Say) -> Config:
-    """Returns the hub, the wardens and the monitoring, under names that no user's service has."""
+    """Returns the hub, the agents and the monitoring, under names that no user's service has."""
     token = secrets.token_hex(16)
     text = render(
         "system.yaml.j2",
@@ -136,9 +136,9 @@ def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: S
         token=token,
         system=to_json(system),
         relays=list(system.relays),
-        wardens={node: warden_secret(token, node) for node in system.nodes},
+        agents={node: firewall_secret(token, node) for node in system.nodes},
         node_image=images.node_image(say),
-        warden_image=images.warden_image(say),
+        firewall_image=images.firewall_image(say),
         prometheus_image=prometheus_port is not None and images.prometheus_image(say),
         prometheus_port=prometheus_port or "",
         prometheus_config=_prometheus_config(system),

@@ -166,17 +166,17 @@ def _wait_for(containers: SystemContainers, node: int, container: dict[str, Any]
     if container["State"]["Restarting"]:
         return "keeps ending"
     wanted = {ports[node] for ports in (system.client_ports, system.metrics_ports) if node in ports}
-    open_ports = _open_ports(containers.warden(node)) if wanted else set()
+    open_ports = _open_ports(containers.firewall_container(node)) if wanted else set()
     if missing := sorted(wanted - open_ports):
         others = f", only on {', '.join(map(str, sorted(open_ports)))}" if open_ports else ""
         return f"does not listen on port {missing[0]}{others}"
     return "" if node in system.client_ports else _unhealthy(container)
 
 
-def _open_ports(warden: str) -> set[int]:
-    """Asks the warden's container, since the node's image may have no tools at all."""
+def _open_ports(agent: str) -> set[int]:
+    """Asks the agent's container, since the node's image may have no tools at all."""
     api = client().api
-    command = api.exec_create(warden, ["cat", "/proc/net/tcp", "/proc/net/tcp6"], stderr=False)
+    command = api.exec_create(agent, ["cat", "/proc/net/tcp", "/proc/net/tcp6"], stderr=False)
     rows = [line.split() for line in api.exec_start(command["Id"]).decode().splitlines()]
     places = [row[1].split(":") for row in rows if row[3:4] == [_LISTENING]]
     return {int(port, 16) for address, port in places if address != _DOCKERS_DNS}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
 
-from partita.node import isolation, surroundings
+from partita.node import fixed_environment, isolation
 from partita.node.isolation import PACKAGE
 from partita.node.loader import Loader
 from partita.node.program import FOLDER, Source
@@ -135,7 +135,7 @@ class ProgramLoader(Loader):
 
     def _prepare(self, library: str) -> None:
         if library in sys.modules:
-            surroundings.prepare(library)
+            fixed_environment.prepare(library)
         if library in _READ_ARGV:
             isolation.assign(sys, "argv", self._argv)
         elif library == "uuid":

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from partita.cluster.hub.plain.body import Body, Misuse, require
-from partita.cluster.hub.plain.line import Broke, Gone, Line
-from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.connection import NodeConnection
+from partita.cluster.hub.plain.boot import Misuse, PlainBoot, require
+from partita.cluster.hub.plain.client import ContractBroken, NodeClient, ServerGone
 from partita.cluster.hub.tasks import checked
 from partita.model.codec import from_json
 from partita.model.faults import Clock
@@ -30,16 +30,18 @@ _MOST_QUIET_ROUNDS = 3
 class Driver:
     def __init__(
         self,
-        seat: Seat,
-        hear: Callable[[Seat, list[FromNode]], None],
+        connection: NodeConnection,
+        hear: Callable[[NodeConnection, list[FromNode]], None],
         was_full: Callable[[float], bool],
         *,
-        sealed: bool,
+        sandboxed: bool,
     ) -> None:
-        self.body: Body | None = None
-        self.seat, self._hear, self._was_full = seat, hear, was_full
-        self._line = Line(seat.number, lambda: seat.paused, was_full, sealed=sealed)
-        self._hub = f"{'127.0.0.1' if sealed else 'hub'}:{channel.HUB_PORT}"
+        self.node: PlainBoot | None = None
+        self.connection, self._hear, self._was_full = connection, hear, was_full
+        self._client = NodeClient(
+            connection.seat, lambda: connection.paused, was_full, sandboxed=sandboxed
+        )
+        self._hub = f"{'127.0.0.1' if sandboxed else 'hub'}:{channel.HUB_PORT}"
         self._open: dict[asyncio.Task[None], tuple[int, float]] = {}
         """Calls that may wait, each with the number of outputs and the time when it began."""
         self._outputs = 0
@@ -56,16 +58,16 @@ class Driver:
     async def run(self) -> None:
         """Until the seat is hung up, or the server is gone."""
         try:
-            async for batch in self.seat.batches():
+            async for batch in self.connection.batches():
                 for frame in batch.frames:
                     await self._take(frame)
-        except Gone:
+        except ServerGone:
             pass
         finally:
             self._end_boot()
             if self._watch:
                 self._watch.cancel()
-            await self._line.close()
+            await self._client.close()
 
     async def _take(self, frame: ToNode) -> None:
         self._in_turn = True
@@ -76,32 +78,32 @@ class Driver:
         try:
             await self._handle(frame)
             await self._fire_timers()
-            if self._held_s is not None and self.body:
+            if self._held_s is not None and self.node:
                 await self._let_finish(max(self._quiet_rounds, bool(self._open)))
-        except Broke as broke:
-            self._fail(broke.blame)
+        except ContractBroken as broken:
+            self._fail(broken.blame)
         self._in_turn = False
         self._rest(answers=frame.HasField("now"))
 
     async def _handle(self, frame: ToNode) -> None:
-        kind, body = frame.WhichOneof("frame"), self.body
+        kind, node = frame.WhichOneof("frame"), self.node
         if kind == "boot_json":
             await self._boot(from_json(Boot, frame.boot_json))
         elif kind == "probe":
-            if body and not await self._line.answers(None):
-                raise Gone
-            self._hear(self.seat, [FromNode(probed=Probed(idle=False))])
-        elif body is None:
+            if node and not await self._client.answers(None):
+                raise ServerGone
+            self._hear(self.connection, [FromNode(probed=Probed(idle=False))])
+        elif node is None:
             return
         elif kind == "start":
-            self._zero_s, self._started = monotonic() - frame.start * body.boot.scale, True
+            self._zero_s, self._started = monotonic() - frame.start * node.boot.scale, True
             await self._promptly(_CONTROL + "Start", b"")
         elif kind == "deliver":
-            await self._deliver(body, frame.deliver)
+            await self._deliver(node, frame.deliver)
         elif kind == "invoke":
-            await self._invoke(body, frame.invoke)
+            await self._invoke(node, frame.invoke)
         elif kind == "clock_json":
-            body.clock = from_json(Clock, frame.clock_json)
+            node.clock = from_json(Clock, frame.clock_json)
 
     async def _boot(self, boot: Boot) -> None:
         # A call that is still on its way in must not reach the next boot.
@@ -109,43 +111,45 @@ class Driver:
             if outputs == self._outputs:
                 await asyncio.wait([call], timeout=max(0, began_s + _UNDER_WAY_S - monotonic()))
         self._end_boot()
-        self.body = body = Body(boot, self._put, self._run_time, self._timers_changed, self._hub)
-        self._hear(self.seat, [FromNode(hello=Hello(grpc_port=channel.NODE_PORT))])
+        self.node = node = PlainBoot(
+            boot, self._put, self._run_time, self._timers_changed, self._hub
+        )
+        self._hear(self.connection, [FromNode(hello=Hello(grpc_port=channel.NODE_PORT))])
         if self._watch is None:
-            await self._line.open()
-            self.seat.attached, self.seat.host = True, self._line.address
+            await self._client.open()
+            self.connection.attached, self.connection.host = True, self._client.address
             self._watch = checked(self._hang_up_when_gone())
-        await self._line.promptly(_CONTROL + "Boot", body.request().SerializeToString())
-        body.outlet.put(FromNode(loaded=True))
+        await self._client.promptly(_CONTROL + "Boot", node.request().SerializeToString())
+        node.outlet.put(FromNode(loaded=True))
 
     async def _hang_up_when_gone(self) -> None:
-        await self._line.until_gone()
-        self.seat.put(None)
+        await self._client.until_gone()
+        self.connection.put(None)
 
     def _end_boot(self) -> None:
-        if self.body:
-            self.body.end()
-        self.body, self._started = None, False
+        if self.node:
+            self.node.end()
+        self.node, self._started = None, False
         for call in list(self._open):
             call.cancel()
         self._open.clear()
 
     def _fail(self, blame: Blame) -> None:
-        if self.body:
-            self.body.outlet.fail(blame)
+        if self.node:
+            self.node.outlet.fail(blame)
 
-    async def _deliver(self, body: Body, message: Envelope) -> None:
-        self._hear(self.seat, [FromNode(took=True)])
-        if message.peer != body.boot.view.id:
-            body.metrics.received(message.type)
+    async def _deliver(self, node: PlainBoot, message: Envelope) -> None:
+        self._hear(self.connection, [FromNode(took=True)])
+        if message.peer != node.boot.view.id:
+            node.metrics.received(message.type)
         if message.call < 0:
-            if (reply := body.replies.get(-message.call)) and not reply.done():
+            if (reply := node.replies.get(-message.call)) and not reply.done():
                 reply.set_result(message.data)
                 self._quiet_rounds = max(self._quiet_rounds, 1)
             return
-        rpc = body.contract.peer_rpcs[message.type]
+        rpc = node.contract.peer_rpcs[message.type]
         path, sender, number = (
-            f"/{body.boot.api.peer_service}/{rpc.name}",
+            f"/{node.boot.api.peer_service}/{rpc.name}",
             message.peer,
             message.call,
         )
@@ -155,18 +159,18 @@ class Driver:
             name = rpc.response.__name__
             self._begin(
                 rpc, path, message.data, sender,
-                lambda data: body.outlet.send(sender, name, data, -number, ""),
+                lambda data: node.outlet.send(sender, name, data, -number, ""),
             )  # fmt: skip
 
-    async def _invoke(self, body: Body, call: ClientCall) -> None:
+    async def _invoke(self, node: PlainBoot, call: ClientCall) -> None:
         """In lockstep, time stands still for a call that has so far returned at once."""
-        self._hear(self.seat, [FromNode(took=True)])
-        body.metrics.call_began(number := call.call, call.rpc)
+        self._hear(self.connection, [FromNode(took=True)])
+        node.metrics.call_began(number := call.call, call.rpc)
         path, rpc = (
-            f"/{body.boot.api.client_service}/{call.rpc}",
-            body.contract.client_rpcs[call.rpc],
+            f"/{node.boot.api.client_service}/{call.rpc}",
+            node.contract.client_rpcs[call.rpc],
         )
-        task = self._begin(rpc, path, call.data, None, partial(body.outlet.returned, number))
+        task = self._begin(rpc, path, call.data, None, partial(node.outlet.returned, number))
         if self._held_s is not None and call.rpc not in self._slow_rpcs:
             await asyncio.wait([task], timeout=_QUICK_CALL_S)
             if not task.done():
@@ -176,18 +180,18 @@ class Driver:
         self, rpc: Rpc, path: str, data: bytes, sender: int | None, done: Callable[[bytes], None]
     ) -> asyncio.Task[None]:
         """A call that may take as long as it likes."""
-        call = self._line.begin(path, data, sender)
+        call = self._client.begin(path, data, sender)
 
         async def wait() -> None:
             try:
-                require(rpc.response, response := await self._line.result(path, call))
+                require(rpc.response, response := await self._client.result(path, call))
                 done(response)
             except Misuse as misuse:
                 self._fail(Blame("exception", str(misuse)))
-            except Broke as broke:
-                self._fail(broke.blame)
-            except Gone:
-                self.seat.put(None)
+            except ContractBroken as broken:
+                self._fail(broken.blame)
+            except ServerGone:
+                self.connection.put(None)
             finally:
                 self._open.pop(task, None)
 
@@ -198,20 +202,20 @@ class Driver:
 
     async def _promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
         began_s = monotonic()
-        await self._line.promptly(path, data, sender)
+        await self._client.promptly(path, data, sender)
         if (took_s := monotonic() - began_s) > _STALL_S[0] and self._was_full(took_s):
-            self._hear(self.seat, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
+            self._hear(self.connection, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
 
     # Time.
 
     def _run_time(self) -> float:
         if self._held_s is not None:
             return self._held_s
-        assert self.body
-        return (monotonic() - self._zero_s) / self.body.boot.scale if self._started else 0.0
+        assert self.node
+        return (monotonic() - self._zero_s) / self.node.boot.scale if self._started else 0.0
 
     async def _fire_timers(self) -> None:
-        if self.body and self._started and (timers := self.body.timers):
+        if self.node and self._started and (timers := self.node.timers):
             now_s = self._run_time()
             while timers and timers[first := min(timers, key=timers.__getitem__)] <= now_s:
                 del timers[first]
@@ -222,15 +226,17 @@ class Driver:
             self._rest(answers=False)
 
     def _rest(self, *, answers: bool) -> None:
-        body = self.body
-        due_s = min(body.timers.values(), default=None) if body and self._started else None
+        node = self.node
+        due_s = min(node.timers.values(), default=None) if node and self._started else None
         if self._alarm:
             self._alarm.cancel()
         if self._held_s is not None:
-            self._hear(self.seat, [FromNode(rest=Rest(answers=int(answers), alarm=due_s))])
-        elif body and due_s is not None:
-            wait_s = (due_s - self._run_time()) * body.boot.scale
-            self._alarm = asyncio.get_running_loop().call_later(wait_s, self.seat.put, ToNode())
+            self._hear(self.connection, [FromNode(rest=Rest(answers=int(answers), alarm=due_s))])
+        elif node and due_s is not None:
+            wait_s = (due_s - self._run_time()) * node.boot.scale
+            self._alarm = asyncio.get_running_loop().call_later(
+                wait_s, self.connection.put, ToNode()
+            )
 
     async def _let_finish(self, quiet_rounds: int) -> None:
         """A health check queues behind the node's other work, so a few idle ones suggest rest."""
@@ -239,11 +245,11 @@ class Driver:
             if quiet >= quiet_rounds or not (self._open or self._quiet_rounds):
                 return
             outputs = self._outputs
-            await self._line.answers(1)
+            await self._client.answers(1)
             quiet = quiet + 1 if outputs == self._outputs else 0
 
     def _put(self, frame: FromNode) -> None:
         self._outputs += 1
         if self._held_s is not None and not (self._in_turn or self._open):
             self._quiet_rounds = min(self._quiet_rounds + 1, _MOST_QUIET_ROUNDS)
-        self._hear(self.seat, [frame])
+        self._hear(self.connection, [frame])

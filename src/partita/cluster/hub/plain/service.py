@@ -10,9 +10,9 @@ from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 from prometheus_client.metrics_core import Metric
 
-from partita.cluster.hub.plain.body import TO_KEY, Body, Misuse
+from partita.cluster.hub.connection import NodeConnection
+from partita.cluster.hub.plain.boot import TO_KEY, Misuse, PlainBoot
 from partita.cluster.hub.plain.driver import Driver
-from partita.cluster.hub.seat import Seat
 from partita.cluster.hub.tasks import checked
 from partita.model.trace import Blame
 from partita.node import channel
@@ -27,14 +27,14 @@ _METHODS = {
         do,
     )
     for name, do in {
-        "Report": Body.report,
-        "Write": Body.write,
-        "Now": Body.now,
-        "SetTimer": Body.set_timer,
-        "CancelTimer": Body.cancel_timer,
-        "Log": Body.log,
-        "Locate": Body.locate,
-        "Measure": Body.measure,
+        "Report": PlainBoot.report,
+        "Write": PlainBoot.write,
+        "Now": PlainBoot.now,
+        "SetTimer": PlainBoot.set_timer,
+        "CancelTimer": PlainBoot.cancel_timer,
+        "Log": PlainBoot.log,
+        "Locate": PlainBoot.locate,
+        "Measure": PlainBoot.measure,
     }.items()
 }
 
@@ -42,30 +42,30 @@ _METHODS = {
 class PlainNodes(grpc.GenericRpcHandler):
     def __init__(
         self,
-        hear: Callable[[Seat, list[FromNode]], None],
-        lost: Callable[[Seat], None],
+        hear: Callable[[NodeConnection, list[FromNode]], None],
+        lost: Callable[[NodeConnection], None],
         was_full: Callable[[float], bool],
         *,
-        sealed: bool,
+        sandboxed: bool,
     ) -> None:
-        self._sealed = sealed
+        self._sandboxed = sandboxed
         self._hear, self._lost, self._was_full = hear, lost, was_full
         self._drivers: dict[int, tuple[Driver, asyncio.Task[None]]] = {}
 
-    def dial(self, seat: Seat) -> None:
+    def dial(self, connection: NodeConnection) -> None:
         """A new container has been started at the seat."""
-        if before := self._drivers.get(seat.number):
+        if before := self._drivers.get(connection.seat):
             before[1].cancel()
 
         async def drive() -> None:
             await driver.run()
-            self._lost(seat)
+            self._lost(connection)
 
-        driver = Driver(seat, self._hear, self._was_full, sealed=self._sealed)
-        self._drivers[seat.number] = driver, checked(drive())
+        driver = Driver(connection, self._hear, self._was_full, sandboxed=self._sandboxed)
+        self._drivers[connection.seat] = driver, checked(drive())
 
-    def _bodies(self) -> list[Body]:
-        return [driver.body for driver, _ in list(self._drivers.values()) if driver.body]
+    def _nodes(self) -> list[PlainBoot]:
+        return [driver.node for driver, _ in list(self._drivers.values()) if driver.node]
 
     def service(self, details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any]":
         return grpc.unary_unary_rpc_method_handler(partial(self._answer, details.method))
@@ -76,18 +76,18 @@ class PlainNodes(grpc.GenericRpcHandler):
             problem = f"{path.rpartition('/')[2][:100]} was called without its endpoint's metadata"
             for driver, _ in self._drivers.values():
                 if (
-                    driver.body
+                    driver.node
                     and "Health" not in path
-                    and context.peer().split(":")[1] == driver.seat.host
+                    and context.peer().split(":")[1] == driver.connection.host
                 ):
-                    driver.body.outlet.fail(Blame("exception", problem))
+                    driver.node.outlet.fail(Blame("exception", problem))
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, problem)
         response = None
-        if body := {body.token: body for body in self._bodies()}.get(token):
+        if node := {node.token: node for node in self._nodes()}.get(token):
             try:
-                response = await _serve(body, path, metadata.get(TO_KEY, ""), data)
+                response = await _serve(node, path, metadata.get(TO_KEY, ""), data)
             except Misuse as misuse:
-                body.outlet.fail(Blame("exception", str(misuse)))
+                node.outlet.fail(Blame("exception", str(misuse)))
                 await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(misuse))
         if response is None:
             await context.abort(grpc.StatusCode.ABORTED, "this boot of the node is over")
@@ -97,20 +97,20 @@ class PlainNodes(grpc.GenericRpcHandler):
         """Returns one page for all nodes."""
         return merged(
             family
-            for body in self._bodies()
-            for family in (*body.metrics.collect(), *body.measures.own.collect())
+            for node in self._nodes()
+            for family in (*node.metrics.collect(), *node.measures.own.collect())
         )
 
 
-async def _serve(body: Body, path: str, to: str, data: bytes) -> bytes | None:
+async def _serve(node: PlainBoot, path: str, to: str, data: bytes) -> bytes | None:
     service, _, rpc = path[1:].partition("/")
-    if service == body.boot.api.peer_service:
-        return await body.relay(rpc, to, data)
+    if service == node.boot.api.peer_service:
+        return await node.relay(rpc, to, data)
     if path not in _METHODS:
         raise Misuse(f"a node may not call {path[1:200]}")
     kind, do = _METHODS[path]
     try:
-        response = do(body, kind.FromString(data))  # type: ignore[operator]
+        response = do(node, kind.FromString(data))  # type: ignore[operator]
     except DecodeError:
         raise Misuse(f"the node sent bytes that are no {kind.__name__}") from None
     return bytes(response.SerializeToString()) if response else b""

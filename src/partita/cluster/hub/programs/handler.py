@@ -9,10 +9,10 @@ from prometheus_client.metrics_core import Metric
 from partita.cluster.commands import AnyCommand, BeginRun, EndRun, ForwardRpc, GetAddresses
 from partita.cluster.hub.handler import CommandHandler, Subscriber
 from partita.cluster.hub.programs import client_call
+from partita.cluster.hub.programs.deployment import Deployer
 from partita.cluster.hub.programs.metrics import ProgramMetrics
 from partita.cluster.hub.programs.run import ProgramRun
-from partita.cluster.hub.programs.site import Sites
-from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.router import Router
 from partita.cluster.hub.tasks import checked
 from partita.engine.backend import Activity
 from partita.engine.calls.tunnel import Forward, Forwarded
@@ -24,17 +24,17 @@ _BATCH_S = 0.1
 _TICKS_PER_SCRAPE = 20
 
 
-def slots_for(board: Switchboard, sites: Sites) -> Callable[[], CommandHandler]:
+def slots_for(router: Router, deployer: Deployer) -> Callable[[], CommandHandler]:
     """Returns what makes one more slot: a cluster that runs beside the others."""
     # Clusters that start together slow each other, and leave their own nodes far apart.
     starting = asyncio.Semaphore(max(1, (os.cpu_count() or 1) // 2))
-    return lambda: ProgramCommandHandler(board, sites, starting)
+    return lambda: ProgramCommandHandler(router, deployer, starting)
 
 
 class ProgramCommandHandler(CommandHandler):
-    def __init__(self, board: Switchboard, sites: Sites, starting: asyncio.Semaphore) -> None:
-        super().__init__(board)
-        self._sites, self._starting = sites, starting
+    def __init__(self, router: Router, deployer: Deployer, starting: asyncio.Semaphore) -> None:
+        super().__init__(router)
+        self._deployer, self._starting = deployer, starting
         self._closing: asyncio.Task[None] | None = None
 
     def _program_run(self) -> ProgramRun:
@@ -82,9 +82,9 @@ class ProgramCommandHandler(CommandHandler):
             await self.run.close()
         self._forget_last_run(plan)
         self._metrics = ProgramMetrics(plan.setup)
-        self.run = run = ProgramRun(plan, self._record, self._board.machine_was_full)
+        self.run = run = ProgramRun(plan, self._record, self._router.machine_was_full)
         async with self._starting:
-            await run.open(self._sites)
+            await run.open(self._deployer)
             await self._boot(run)
 
     async def activity(self) -> Activity:
@@ -98,7 +98,7 @@ class ProgramCommandHandler(CommandHandler):
     async def end(self, ending: EndRun) -> None:
         run = self._program_run()
         for caller, target in (
-            [] if run.halted or not run.fabric.begun else (await run.site.direct_calls())[:1]
+            [] if run.halted or not run.fabric.begun else (await run.deployment.direct_calls())[:1]
         ):
             message = (
                 f"node {caller} calls node {target} on its PORT, where no fault can reach it. "
@@ -126,11 +126,13 @@ class ProgramCommandHandler(CommandHandler):
         return answer
 
     def addresses(self) -> dict[int, str]:
-        return {node: place.address for node, place in self._program_run().site.places.items()}
+        return {
+            node: place.address for node, place in self._program_run().deployment.places.items()
+        }
 
     async def scrape(self) -> list[str]:
         await asyncio.shield(self._metrics.scrape_soon(self._program_run()))
         return [page_of(self.collect())]
 
     def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
-        return self._program_run().site.own_address(incarnation.node), self._own_page()
+        return self._program_run().deployment.own_address(incarnation.node), self._own_page()

@@ -44,6 +44,7 @@ class ProgramMetrics:
                 if incarnation.state == "running"
             ]
             pages = (
-                own_pages.scrape(run.site, incarnation.node, path) for incarnation in incarnations
+                own_pages.scrape(run.deployment, incarnation.node, path)
+                for incarnation in incarnations
             )
             self._own = dict(zip(incarnations, await asyncio.gather(*pages), strict=True))

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
-from partita.cluster.hub.programs import endings
+from partita.cluster.hub.programs import failures
+from partita.cluster.hub.programs.deployment import CannotStart, Deployment, Process
 from partita.cluster.hub.programs.http2 import Connection, Stream
 from partita.cluster.hub.programs.pipes import PipedOutput
-from partita.cluster.hub.programs.site import CannotStart, Process, Site
 from partita.cluster.hub.tasks import checked
 from partita.engine.fabric import Fabric
 from partita.engine.incarnation import Incarnation
@@ -38,15 +38,15 @@ class Node:
         self,
         fabric: Fabric,
         incarnation: Incarnation,
-        site: Site,
+        deployment: Deployment,
         touch: Callable[[], object],
         machine_was_full: Callable[[float], bool],
     ) -> None:
         """`touch` sets the fabric's time."""
-        self.incarnation, self.place = incarnation, site.places[incarnation.node]
+        self.incarnation, self.place = incarnation, deployment.places[incarnation.node]
         self.first_call_s: float | None = None
         self.ended = asyncio.Event()
-        self._fabric, self._site, self._touch = fabric, site, touch
+        self._fabric, self._deployment, self._touch = fabric, deployment, touch
         self._machine_was_full = machine_was_full
         self._process: Process | None = None
         self._output: PipedOutput | None = None
@@ -57,7 +57,7 @@ class Node:
     async def run(self, launch: Launch) -> None:
         """Starts the process, and returns when it has ended."""
         try:
-            self._process = process = await self._site.start(self.incarnation.node, launch)
+            self._process = process = await self._deployment.start(self.incarnation.node, launch)
         except CannotStart as error:
             self._fail(Blame("load-error", f"node {self.incarnation.node} did not start: {error}"))
             return
@@ -80,10 +80,10 @@ class Node:
         if status in _FROM_OUTSIDE:
             self._fabric.trouble(f"node {node} was ended from outside, or ran out of memory")
         elif self._listens.is_set():
-            self._fail(endings.blame_exit(setup.solution, status, words))
+            self._fail(failures.blame_exit(setup.solution, status, words))
         else:
             self._fail(
-                endings.blame_early_exit(setup.solution, node, self.place, launch, status, words)
+                failures.blame_early_exit(setup.solution, node, self.place, launch, status, words)
             )
 
     def _fail(self, blame: Blame) -> None:
@@ -113,7 +113,7 @@ class Node:
             if idle_s > program.start_timeout_s or other_port_s > _OTHER_PORT_S:
                 words = output.last_words()
                 self._fail(
-                    endings.blame_silence(
+                    failures.blame_silence(
                         self.incarnation.node, self.place.port, ports, idle_s, words
                     )
                 )
@@ -162,7 +162,7 @@ class Node:
 
     async def _connect(self, connection: Connection) -> None:
         try:
-            socket = await self._site.connect(self.incarnation.node, self.place.port)
+            socket = await self._deployment.connect(self.incarnation.node, self.place.port)
             await asyncio.get_running_loop().create_connection(lambda: connection, sock=socket)
         except OSError:
             connection.close()

@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from prometheus_client.metrics_core import Metric
 from prometheus_client.parser import text_string_to_metric_families
 
-from partita.cluster.hub.programs.site import Site
+from partita.cluster.hub.programs.deployment import Deployment
 from partita.node.own_metrics import OwnMetrics, left_out
 
 MAX_PAGE_BYTES = 512 << 10
@@ -21,11 +21,13 @@ class UnusablePage(Exception):
     """The text is a `reason` of `partita_metrics_left_out`."""
 
 
-async def scrape(site: Site, node: int, path: str) -> list[Metric]:
+async def scrape(deployment: Deployment, node: int, path: str) -> list[Metric]:
     """Returns the node's own metrics, or the one that says why there are none."""
     try:
         async with asyncio.timeout(_PATIENCE_S):
-            page = await fetch_page(await site.connect(node, site.places[node].metrics_port), path)
+            page = await fetch_page(
+                await deployment.connect(node, deployment.places[node].metrics_port), path
+            )
         return await asyncio.to_thread(families_of, node, page)
     except (OSError, HTTPException):
         reason = "no answer"

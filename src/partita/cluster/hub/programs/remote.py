@@ -18,9 +18,9 @@ from functools import partial
 from itertools import cycle
 from typing import Self
 
-from partita.cluster.hub.programs.site import Accept, CannotStart
-from partita.cluster.hub.programs.spawn import why_not_started
+from partita.cluster.hub.programs.deployment import Accept, CannotStart
 from partita.cluster.hub.programs.supervisors import PATIENCE_S, Refused, Supervisor, gone
+from partita.cluster.spawn import why_not_started
 from partita.cluster.supervisor.protocol import LOOPBACK, Packet, data_dir
 from partita.engine.launch import PLACEHOLDER, Launch, Place
 from partita.model.codec import from_json
@@ -43,7 +43,7 @@ class Settings:
     """The command and the variables are the image's own, with placeholders."""
 
 
-class RemoteSites:
+class RemoteDeployer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._supervisors = {
@@ -61,20 +61,20 @@ class RemoteSites:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         return cls(from_json(Settings, settings))
 
-    async def open(self, seats: Mapping[int, int], accept: Accept) -> "RemoteSite":
+    async def open(self, seats: Mapping[int, int], accept: Accept) -> "RemoteDeployment":
         """Waits for a free slot. Raises OSError if a container has failed."""
         supervisors = {node: self._supervisors[seat] for node, seat in seats.items()}
         slot = await self._free_slots.get()
-        site = RemoteSite(self._settings, supervisors, slot, self._free_slots)
+        deployment = RemoteDeployment(self._settings, supervisors, slot, self._free_slots)
         try:
-            await site.prepare(self._ports, accept)
+            await deployment.prepare(self._ports, accept)
         except BaseException:
-            await site.close()
+            await deployment.close()
             raise
-        return site
+        return deployment
 
 
-class RemoteSite:
+class RemoteDeployment:
     def __init__(
         self,
         settings: Settings,

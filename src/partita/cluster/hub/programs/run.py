@@ -10,12 +10,12 @@ from time import monotonic
 from typing import Any
 
 from partita.cluster.commands import BeginRun
+from partita.cluster.hub.connection import NodeConnections
 from partita.cluster.hub.programs import client_call, headers
+from partita.cluster.hub.programs.deployment import Deployer, Deployment
 from partita.cluster.hub.programs.http2 import Connection, Stream
 from partita.cluster.hub.programs.node import Node
-from partita.cluster.hub.programs.site import Site, Sites
 from partita.cluster.hub.run import Run
-from partita.cluster.hub.seat import Seats
 from partita.cluster.hub.tasks import checked
 from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
@@ -46,7 +46,7 @@ class ProgramRun(Run):
         assert plan.setup.solution.program
         self.program = plan.setup.solution.program
         record(Protos(0.0, self.program.protos))
-        super().__init__(plan, Seats(), record, lambda order: None)
+        super().__init__(plan, NodeConnections(), record, lambda order: None)
         self.network = Network(self.fabric, self.choices, self)
         self.network.on_ended = self._count_call
         self.outcomes: Counter[tuple[int, str, str]] = Counter()
@@ -64,13 +64,13 @@ class ProgramRun(Run):
         self._opening = asyncio.Lock()
         self._opened = self._closed = False
 
-    async def open(self, sites: Sites) -> None:
+    async def open(self, deployer: Deployer) -> None:
         """Gets ports and folders, unless the run has been closed while it waited for its turn."""
         async with self._opening:
             try:
                 if not self._closed:
-                    self.site: Site = await sites.open(self.plan.seats, self._accept)
-                    self.program, self._opened = self.site.complete(self.program), True
+                    self.deployment: Deployment = await deployer.open(self.plan.seats, self._accept)
+                    self.program, self._opened = self.deployment.complete(self.program), True
             except OSError as error:
                 self.fabric.trouble(str(error))
                 self.halt()
@@ -88,7 +88,7 @@ class ProgramRun(Run):
             task.cancel()
         async with self._opening:
             if self._opened:
-                await self.site.close()
+                await self.deployment.close()
         self.clock.queue.entries.clear()
 
     def halt(self) -> None:
@@ -105,7 +105,9 @@ class ProgramRun(Run):
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         self.failures.pop(incarnation.node, None)
         before = self.nodes.get(incarnation.node)
-        node = Node(self.fabric, incarnation, self.site, self.clock.touch, self._machine_was_full)
+        node = Node(
+            self.fabric, incarnation, self.deployment, self.clock.touch, self._machine_was_full
+        )
         self.nodes[incarnation.node] = node
         self._spawn(self._run_node(node, boot, before))
 
@@ -116,7 +118,9 @@ class ProgramRun(Run):
             if before and boot.bounded:
                 await self._until_peers_reconnect(node.incarnation.node)
             if node.incarnation.state != "crashed":
-                await node.run(launch_of(self.program, boot.view, boot.params, self.site.places))
+                await node.run(
+                    launch_of(self.program, boot.view, boot.params, self.deployment.places)
+                )
         except OSError as error:
             if node.incarnation.state != "crashed":
                 self.clock.touch()

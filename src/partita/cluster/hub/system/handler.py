@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import partial
 
 from partita.cluster.commands import AnyCommand, BeginRun, CountLostPackets, EndRun
+from partita.cluster.firewall_agent import join
 from partita.cluster.hub.firewall import SystemFirewall
 from partita.cluster.hub.handler import CommandHandler, Subscriber, metrics_page
 from partita.cluster.hub.pressure import Pressure
-from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.router import Router
 from partita.cluster.hub.system.pages import PageChanges
 from partita.cluster.hub.system.run import SystemRun
-from partita.cluster.warden import join
 from partita.cluster.wire import Call, NodeExit
 from partita.engine.incarnation import Incarnation
 from partita.model.codec import from_json
@@ -26,13 +26,13 @@ from partita.v1.hub.hub_pb2 import Probed
 _TICKS_PER_SECOND = 20
 
 
-async def open_system(board: Switchboard, token: str, encoded: str) -> Callable[[], CommandHandler]:
+async def open_system(router: Router, token: str, encoded: str) -> Callable[[], CommandHandler]:
     """Starts the relays, and returns what makes the hub's commands."""
     system: System = from_json(System, encoded)
-    firewall, board.pressure = SystemFirewall(token, list(system.nodes)), Pressure()
+    firewall, router.pressure = SystemFirewall(token, list(system.nodes)), Pressure()
     for own_port, (node, port) in system.relays.items():
         await asyncio.start_server(partial(_relay, firewall, node, port), "0.0.0.0", own_port)
-    return partial(SystemCommandHandler, board, system, firewall)
+    return partial(SystemCommandHandler, router, system, firewall)
 
 
 async def _relay(
@@ -42,17 +42,17 @@ async def _relay(
     reader: asyncio.StreamReader,
     writer: asyncio.StreamWriter,
 ) -> None:
-    """The warden makes the connection from inside the node, so no rule applies to it."""
+    """The agent makes the connection from inside the node, so no rule applies to it."""
     with suppress(OSError):
-        warden = await firewall.open_stream(node)
-        warden[1].write(json.dumps({"connect": port}).encode() + b"\n")
-        await join((reader, writer), warden)
+        agent = await firewall.open_stream(node)
+        agent[1].write(json.dumps({"connect": port}).encode() + b"\n")
+        await join((reader, writer), agent)
     writer.close()
 
 
 class SystemCommandHandler(CommandHandler):
-    def __init__(self, board: Switchboard, system: System, firewall: SystemFirewall) -> None:
-        super().__init__(board)
+    def __init__(self, router: Router, system: System, firewall: SystemFirewall) -> None:
+        super().__init__(router)
         self._system, self._firewall = system, firewall
         self._pages = {node: PageChanges(node) for node in system.metrics_ports}
 
@@ -63,7 +63,7 @@ class SystemCommandHandler(CommandHandler):
 
     def tick(self, number: int, late_s: float) -> None:
         super().tick(number, late_s)
-        if self.run and number % _TICKS_PER_SECOND == 0 and self._board.machine_was_full(1.0):
+        if self.run and number % _TICKS_PER_SECOND == 0 and self._router.machine_was_full(1.0):
             self.run.busy = True
 
     async def _probe(self, *, final: bool) -> dict[Incarnation, Probed | None]:
@@ -81,7 +81,7 @@ class SystemCommandHandler(CommandHandler):
 
     async def begin(self, plan: BeginRun) -> None:
         self._forget_last_run(plan)
-        parts = plan, self.seats, self._record, self._order
+        parts = plan, self.connections, self._record, self._order
         await self._boot(SystemRun(*parts, self._firewall))
 
     async def call(self, call: Call) -> bytes | None:

@@ -1,4 +1,4 @@
-"""A run of an existing system: the harness moves its containers, and wardens lose its packets."""
+"""A run of an existing system: the harness moves its containers, and agents lose its packets."""
 
 import asyncio
 from collections import Counter
@@ -6,9 +6,9 @@ from collections.abc import Callable
 from itertools import permutations
 
 from partita.cluster.commands import BeginRun
+from partita.cluster.hub.connection import NodeConnections
 from partita.cluster.hub.firewall import RuleFailed, SystemFirewall
 from partita.cluster.hub.firewall_run import FirewallRun
-from partita.cluster.hub.seat import Seats
 from partita.cluster.wire import Order
 from partita.engine.incarnation import Incarnation
 from partita.engine.links import ActiveFault
@@ -26,12 +26,12 @@ class SystemRun(FirewallRun):
     def __init__(
         self,
         plan: BeginRun,
-        seats: Seats,
+        connections: NodeConnections,
         record: Callable[[Event], None],
         order: Callable[[Order], None],
         firewall: SystemFirewall,
     ) -> None:
-        super().__init__(plan, seats, record, order, firewall)
+        super().__init__(plan, connections, record, order, firewall)
         self._counted: Counter[Link] = Counter()
         self._in_force: dict[Link, list[ActiveFault]] = {}
         """The faults behind the rules that are now set."""

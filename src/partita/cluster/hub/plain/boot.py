@@ -27,7 +27,7 @@ class Misuse(Exception):
     """The node asked for something that its contract does not allow."""
 
 
-class Body:
+class PlainBoot:
     """Its own times are real seconds: where the run is slowed, so are its parameters."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Body:
             harness=control.Endpoint(address=self._hub, metadata={channel.SECRET_KEY: self.token}),
             disk=boot.disk,
             seed=Random(f"{boot.seed}/{view.id}/{boot.number}").getrandbits(63),
-            direct=bool(boot.doors),
+            direct=bool(boot.addresses),
             overlay=view.overlay,
             links=[
                 control.NetworkLink(
@@ -85,9 +85,11 @@ class Body:
 
     def _endpoint(self, to: int | str) -> control.Endpoint:
         """In direct mode, the way to another node leads through its door."""
-        door = self.boot.doors.get(to) if isinstance(to, int) and to != self.boot.view.id else None
+        peer = (
+            self.boot.addresses.get(to) if isinstance(to, int) and to != self.boot.view.id else None
+        )
         return control.Endpoint(
-            address=f"{door}:{channel.DOOR_PORT}" if door else self._hub,
+            address=f"{peer}:{channel.PROXY_PORT}" if peer else self._hub,
             metadata={channel.SECRET_KEY: self.token, TO_KEY: str(to)},
         )
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from threading import Thread
 
 from partita.node import channel
-from partita.node.lane import Address, connect
+from partita.node.framing import Address, connect
 
 _CHUNK_BYTES = 1 << 16
 

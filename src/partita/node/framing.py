@@ -39,7 +39,7 @@ def whole_messages(buffer: bytearray) -> list[bytes]:
     return messages
 
 
-class Lane:
+class FramedSocket:
     def __init__(self, address: Address, credential: str) -> None:
         self.socket = connect(address)
         self._buffer, self._sending = bytearray(), threading.Lock()

@@ -2,11 +2,11 @@
 
 import re
 
-from partita.cluster.last_words import cause_in, last_line, own_line
+from partita.cluster.crash_output import cause_in, last_line, own_line
 from partita.cluster.wire import NodeExit
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Frame
-from partita.node.blame import from_last_words
+from partita.node.blame import from_crash_dump
 from partita.node.log import storable
 from partita.node.program import Program
 
@@ -20,14 +20,14 @@ _KILLED = (137, 143)
 _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)")
 
 
-def examine(solution: Solution, seat: int, words: str) -> NodeExit:
+def diagnose_exit(solution: Solution, seat: int, words: str) -> NodeExit:
     if memory := _MEMORY.search(words):
         return NodeExit(seat, Blame("exit", f"the solution {memory[1]}"), memory[1])
     status = _STATUS.search(words)
     words = storable(words[: status.start()] if status else words)
     explanation = f"was ended from outside, or ran out of memory ({last_line(words)})"
     if not (solution.plain or solution.program):
-        return NodeExit(seat, from_last_words(Program(solution), words), explanation)
+        return NodeExit(seat, from_crash_dump(Program(solution), words), explanation)
     if not status or int(status[1]) in _KILLED:
         return NodeExit(seat, None, explanation)
     if place := _PLACE.fullmatch(last_line(words)):

@@ -14,12 +14,12 @@ from partita.node import channel
 from partita.node.contract import contract_of
 from partita.v1.hub.hub_pb2 import Envelope, FromNode, Post
 
-PASS_KEY, REPLY_PATH = "partita-pass", "/partita.v1.hub.Peer/Reply"
+TOKEN_KEY, REPLY_PATH = "partita-pass", "/partita.v1.hub.Peer/Reply"
 _NUMBER_KEY, _CALL_KEY, _TYPE_KEY = "partita-number", "partita-call", "partita-type"
 _RETRY_S = 0.02
 
 
-class Courier:
+class DirectTransport:
     """Good for one boot. Each peer has a thread, which keeps that link's messages in order."""
 
     def __init__(
@@ -45,35 +45,37 @@ class Courier:
         with self._lock:
             if post.to not in self._queues and not self._closed:
                 self._queues[post.to] = queue = SimpleQueue[Post | None]()
-                host = self._boot.doors[post.to]
-                line = grpc.insecure_channel(f"{host}:{channel.NODE_PORT}", channel.OPTIONS)
-                self._channels.append(line)
-                threading.Thread(target=self._carry, args=(queue, host, line), daemon=True).start()
+                host = self._boot.addresses[post.to]
+                peer = grpc.insecure_channel(f"{host}:{channel.NODE_PORT}", channel.OPTIONS)
+                self._channels.append(peer)
+                threading.Thread(
+                    target=self._send_all, args=(queue, host, peer), daemon=True
+                ).start()
             if not self._closed:
                 self._queues[post.to].put(post)
 
-    def _carry(self, queue: SimpleQueue[Post | None], host: str, line: grpc.Channel) -> None:
+    def _send_all(self, queue: SimpleQueue[Post | None], host: str, peer: grpc.Channel) -> None:
         while (post := queue.get()) and not self._closed:
             if post.may_drop and not _reachable(host):
                 self._put(FromNode(refused=post.message.number))
             else:
-                while not (self._closed or self._call(line, post)):
+                while not (self._closed or self._call(peer, post)):
                     sleep(_RETRY_S)
 
-    def _call(self, line: grpc.Channel, post: Post) -> bool:
+    def _call(self, peer: grpc.Channel, post: Post) -> bool:
         """Says whether that is the end of the message."""
         message, service = post.message, self._boot.api.peer_service
         path = REPLY_PATH if message.call < 0 else f"/{service}/{self._rpcs[message.type].name}"
         metadata = {
             channel.SENDER_KEY: message.peer,
-            PASS_KEY: post.door_pass,
+            TOKEN_KEY: post.door_pass,
             _NUMBER_KEY: message.number,
             _CALL_KEY: message.call,
             _TYPE_KEY: message.type,
         }
         pairs = tuple((key, str(value)) for key, value in metadata.items())
         try:
-            call: Any = line.unary_unary(path)
+            call: Any = peer.unary_unary(path)
             call(message.data, metadata=pairs, wait_for_ready=True)
         except grpc.RpcError as error:
             return bool(error.code() == grpc.StatusCode.ABORTED)
@@ -83,7 +85,7 @@ class Courier:
 
     def receive(self, metadata: Mapping[str, str | bytes], data: bytes) -> bool:
         """Says whether the call was meant for this boot."""
-        if metadata[PASS_KEY] != self._boot.door_pass:
+        if metadata[TOKEN_KEY] != self._boot.token:
             return False
         sender, number, call = (
             int(metadata[key]) for key in (channel.SENDER_KEY, _NUMBER_KEY, _CALL_KEY)

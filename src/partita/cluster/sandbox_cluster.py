@@ -10,7 +10,7 @@ from typing import Any
 
 from docker.types import Mount
 
-from partita.cluster import confinement, images
+from partita.cluster import images, sandbox_container
 from partita.cluster.claim import Claim
 from partita.cluster.compose import Containers
 from partita.cluster.docker_engine import client, trying_to
@@ -20,7 +20,11 @@ from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_NODE_BYTES, SANDBOX_SIMULATOR_BYTES
 from partita.node import channel
 
-_SOCKETS = {"type": "tmpfs", "device": "tmpfs", "o": f"size=64k,mode=700,uid={confinement.NOBODY}"}
+_SOCKETS = {
+    "type": "tmpfs",
+    "device": "tmpfs",
+    "o": f"size=64k,mode=700,uid={sandbox_container.NOBODY}",
+}
 
 
 def create(
@@ -32,8 +36,10 @@ def create(
     def start_node(seat: int, volume: str) -> None:
         sockets = [Mount(channel.SOCKETS, volume, read_only=not plain, no_copy=True)]
         if plain:
-            porter = _start(claim, f"porter-{seat}", ours, "partita.cluster.porter", mounts=sockets)
-            _start(claim, seat, plain, None, network_mode=f"container:{porter}")
+            proxy = _start(
+                claim, f"porter-{seat}", ours, "partita.cluster.loopback_proxy", mounts=sockets
+            )
+            _start(claim, seat, plain, None, network_mode=f"container:{proxy}")
             return
         environment = {
             "PARTITA_HUB": channel.SOCKETS,
@@ -73,7 +79,7 @@ def start_hub(
         "partita.cluster.hub",
         environment={"PARTITA_TOKEN": token, "PARTITA_LISTEN": listen, **variables},
         network_mode="bridge",
-        ports=(channel.HUB_PORT, channel.LANE_PORT),
+        ports=(channel.HUB_PORT, channel.LOCKSTEP_PORT),
         mounts=[
             Mount(channel.SEAT_SOCKETS.format(seat), volume, no_copy=True)
             for seat, volume in volumes.items()
@@ -84,6 +90,6 @@ def start_hub(
 def _start(claim: Claim, member: object, image: str, module: str | None, **options: Any) -> str:
     command = ["python3", "-m", module] if module else None
     memory = SANDBOX_SIMULATOR_BYTES if member == "hub" else SANDBOX_NODE_BYTES
-    container = confinement.create(claim, member, image, command, memory, **options)
+    container = sandbox_container.create(claim, member, image, command, memory, **options)
     client().api.start(container)
     return container

@@ -17,10 +17,9 @@ from pathlib import Path
 
 import psutil
 
-from partita.cluster import local_sockets
+from partita.cluster import local_sockets, spawn
 from partita.cluster.claim import VARIABLE
-from partita.cluster.hub.programs import spawn
-from partita.cluster.hub.programs.site import Accept, CannotStart
+from partita.cluster.hub.programs.deployment import Accept, CannotStart
 from partita.engine.launch import Launch, Place
 from partita.model.program import Program
 
@@ -38,16 +37,18 @@ def idle_s() -> float:
     return times.idle + float(getattr(times, "iowait", 0))
 
 
-class LocalSites:
+class LocalDeployer:
     def __init__(self, root: Path, user: int | None) -> None:
         """`root` has the program in `program`. With a `user`, nodes run under that id."""
         self._root, self._user, self._numbers = root, user, count(1)
 
-    async def open(self, seats: Mapping[int, int], accept: Accept) -> "LocalSite":
+    async def open(self, seats: Mapping[int, int], accept: Accept) -> "LocalDeployment":
         folder = self._root / f"run-{next(self._numbers)}"
-        site = LocalSite(self._root / "program", folder, list(seats), accept, self._user)
-        await asyncio.to_thread(site.make_folders)
-        return site
+        deployment = LocalDeployment(
+            self._root / "program", folder, list(seats), accept, self._user
+        )
+        await asyncio.to_thread(deployment.make_folders)
+        return deployment
 
 
 class LocalProcess:
@@ -90,7 +91,7 @@ class LocalProcess:
         return sorted({own for own, peer in await asyncio.to_thread(self.connections) if not peer})
 
 
-class LocalSite:
+class LocalDeployment:
     def __init__(
         self, program: Path, folder: Path, nodes: list[int], accept: Accept, user: int | None
     ) -> None:

@@ -16,7 +16,7 @@ State = Literal["standing", "in progress", "stray", "unknown"]
 
 
 @dataclass
-class Sighting:
+class ClusterInfo:
     """The parts of one cluster."""
 
     name: str
@@ -41,15 +41,15 @@ class Sighting:
         return not self.parts.keys() <= {"process", "folder"}
 
 
-def survey() -> list[Sighting]:
+def find_clusters() -> list[ClusterInfo]:
     me, watched = Owner.me(), reaper.watched()
-    seen: dict[tuple[str, Owner | None], Sighting] = {}
+    seen: dict[tuple[str, Owner | None], ClusterInfo] = {}
 
     def note(name: str, owner: Owner | None, claim: Claim | None, kind: str, hub: bool) -> None:
-        sighting = seen.setdefault((name, owner), Sighting(name, owner))
-        sighting.claim = sighting.claim or claim
-        sighting.parts[kind] += 1
-        sighting.hub_lives |= hub
+        cluster = seen.setdefault((name, owner), ClusterInfo(name, owner))
+        cluster.claim = cluster.claim or claim
+        cluster.parts[kind] += 1
+        cluster.hub_lives |= hub
 
     for folder in state_folder("").iterdir():
         if folder.is_dir() and lifecycle.NAME.fullmatch(name := folder.name):
@@ -67,21 +67,21 @@ def survey() -> list[Sighting]:
         note(part.cluster, owner, claim, part.kind, part.is_live_hub)
 
     watched |= reaper.watched()
-    for sighting in seen.values():
-        sighting.state = _state(sighting, me, watched)
-    return sorted(seen.values(), key=lambda sighting: sighting.name)
+    for cluster in seen.values():
+        cluster.state = _state(cluster, me, watched)
+    return sorted(seen.values(), key=lambda cluster: cluster.name)
 
 
-def _state(sighting: Sighting, me: Owner, watched: set[tuple[str, str]]) -> State:
-    owner, claim = sighting.owner, sighting.claim
+def _state(cluster: ClusterInfo, me: Owner, watched: set[tuple[str, str]]) -> State:
+    owner, claim = cluster.owner, cluster.claim
     here = owner is not None and owner.host == me.host
-    reaper_lives = owner is not None and (owner.state, sighting.name) in watched
+    reaper_lives = owner is not None and (owner.state, cluster.name) in watched
     if here and (reaper_lives or (claim and claim.harness_lives())):
         return "in progress"
-    if sighting.standing and sighting.hub_lives:
+    if cluster.standing and cluster.hub_lives:
         return "standing"
     # The harness of a run on another host, or of one without a claim, cannot be looked for.
-    return "stray" if here and (claim or not sighting.hub_lives) else "unknown"
+    return "stray" if here and (claim or not cluster.hub_lives) else "unknown"
 
 
 def _is_hub(process: psutil.Process) -> bool:
@@ -94,9 +94,9 @@ def _is_hub(process: psutil.Process) -> bool:
 def remove_stray(name: str) -> bool:
     """Looks again, since `up` may have taken the name meanwhile. Says whether it is gone."""
     with lifecycle.names_lock():
-        for sighting in survey():
-            if sighting.name == name and sighting.ours:
-                if sighting.state != "stray":
+        for cluster in find_clusters():
+            if cluster.name == name and cluster.ours:
+                if cluster.state != "stray":
                     return False
-                lifecycle.remove(name, "compose" if sighting.in_docker else "process")
+                lifecycle.remove(name, "compose" if cluster.in_docker else "process")
     return True

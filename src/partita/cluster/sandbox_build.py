@@ -23,7 +23,7 @@ from partita.cluster.build_limits import (
     limit_behind,
 )
 from partita.cluster.claim import Claim
-from partita.cluster.classic import for_classic_builder
+from partita.cluster.classic_builder import for_classic_builder
 from partita.cluster.docker_engine import LABEL, client, trying_to
 from partita.cluster.dockerfile import Instruction
 from partita.cluster.machines import BuildFailed
@@ -45,7 +45,7 @@ class _Refused(Exception):
     pass
 
 
-def build_sealed(
+def build_in_sandbox(
     claim: Claim, solution: Solution, allowed: Collection[str], say: images.Say
 ) -> str:
     """Returns the image of a plain solution or a program. Raises BuildFailed.

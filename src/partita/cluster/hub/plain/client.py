@@ -24,18 +24,18 @@ _PLACE = re.compile(r"(\S+):(\d{1,9}): (.*)", re.DOTALL)
 _NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
-class Gone(Exception):
+class ServerGone(Exception):
     """The server no longer answers. The harness will find out why."""
 
 
-class Broke(Exception):
+class ContractBroken(Exception):
     """The node broke its contract."""
 
     def __init__(self, blame: Blame) -> None:
         self.blame = blame
 
 
-class Line:
+class NodeClient:
     """Deadlines count the hub's own wake-ups, so that a starved machine stretches them."""
 
     def __init__(
@@ -44,10 +44,10 @@ class Line:
         paused: Callable[[], bool],
         was_full: Callable[[float], bool],
         *,
-        sealed: bool,
+        sandboxed: bool,
     ) -> None:
         self.address = ""
-        self._seat, self._paused, self._sealed = seat, paused, sealed
+        self._seat, self._paused, self._sandboxed = seat, paused, sandboxed
         self._was_full = was_full
         self._channel: grpc.aio.Channel | None = None
         self._method = cache(self._unary)
@@ -68,9 +68,11 @@ class Line:
                 except grpc.aio.AioRpcError as error:
                     if error.code() not in _NO_ANSWER:
                         message = f"the node must serve gRPC health, but {_HEALTH[1:]} ended with"
-                        raise Broke(Blame("load-error", f"{message} {error.code().name}")) from None
+                        raise ContractBroken(
+                            Blame("load-error", f"{message} {error.code().name}")
+                        ) from None
             await asyncio.sleep(_DIAL_EVERY_S)
-        raise Broke(Blame("load-error", f"after {MAX_SERVER_START_S:g}s, {problem}"))
+        raise ContractBroken(Blame("load-error", f"after {MAX_SERVER_START_S:g}s, {problem}"))
 
     async def _connect(self) -> None:
         """gRPC would look a missing name up only once a second."""
@@ -79,7 +81,7 @@ class Line:
                 f"node-{self._seat}",
                 f"unix:{channel.SEAT_SOCKETS}/node".format(self._seat),
             )
-            if not self._sealed:
+            if not self._sandboxed:
                 self.address = await asyncio.to_thread(socket.gethostbyname, name)
                 target = f"{self.address}:{channel.NODE_PORT}"
             # Some servers refuse a socket's path as the authority.
@@ -114,8 +116,8 @@ class Line:
             if error.code() in (*_NO_ANSWER, grpc.StatusCode.CANCELLED):
                 await asyncio.sleep(2 * _SLICE_S)
             if not await self.answers(MAX_HANDLER_S):
-                raise Gone from None
-            raise Broke(_blame(path, error)) from None
+                raise ServerGone from None
+            raise ContractBroken(_blame(path, error)) from None
         return response
 
     async def promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
@@ -134,7 +136,7 @@ class Line:
                         "It must neither loop for ever nor wait for a message: the node gets none "
                         "until it returns"
                     )
-                    raise Broke(Blame("endless-loop", message))
+                    raise ContractBroken(Blame("endless-loop", message))
             result.result()
         finally:
             result.cancel()

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
-from partita.cluster.hub.seat import Seat
+from partita.cluster.hub.connection import NodeConnection
 from partita.v1.hub.hub_pb2 import FromNode, Said, ToNode, Turn, TurnResult
 
 _MOST_FRAMES = 2_000
 _LONGEST_TURN_S = 1.0
 
 
-class Passage:
+class LockstepRelay:
     def __init__(self, hand: Callable[[int, ToNode], None]) -> None:
         self._hand = hand
         self._said: list[Said] = []
@@ -26,14 +26,14 @@ class Passage:
         self._waiting = answer, asyncio.get_running_loop().call_later(wait_s, self._answer)
         self._answer_if_due()
 
-    def hear(self, seat: Seat, frames: Iterable[FromNode]) -> None:
+    def hear(self, connection: NodeConnection, frames: Iterable[FromNode]) -> None:
         for frame in frames:
-            self._said.append(Said(seat=seat.number, frame=frame))
-            for _ in range(min(frame.rest.answers, self._busy.count(seat.number))):
-                self._busy.remove(seat.number)
+            self._said.append(Said(seat=connection.seat, frame=frame))
+            for _ in range(min(frame.rest.answers, self._busy.count(connection.seat))):
+                self._busy.remove(connection.seat)
         self._answer_if_due()
 
-    def lost(self, seat: Seat) -> None:
+    def lost(self, connection: NodeConnection) -> None:
         """The seat stays busy, which makes the harness look at its process."""
         self._answer()
 

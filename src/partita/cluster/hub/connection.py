@@ -10,11 +10,11 @@ from partita.node.channel import MAX_BATCH_BYTES
 from partita.v1.hub.hub_pb2 import Probed, ToNode, ToNodeBatch
 
 
-class Seat:
+class NodeConnection:
     """One process. Frames wait here until it attaches; a crash replaces the whole seat."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def __init__(self, seat: int) -> None:
+        self.seat = seat
         self.attached = self.paused = False
         self.emptied = False
         """A run has left it without a process."""
@@ -30,26 +30,26 @@ class Seat:
         """Stalls that began before this were a pause of ours."""
         self._outbox: deque[ToNode | None] = deque()
         self._filled = asyncio.Event()
-        self._lane: Callable[[bytes], None] | None = None
-        self._for_lane: list[bytes] = []
+        self._lockstep: Callable[[bytes], None] | None = None
+        self._for_lockstep: list[bytes] = []
 
     def put(self, frame: ToNode | None) -> None:
         """None hangs up."""
         self._outbox.append(frame)
         self._filled.set()
 
-    def put_on_lane(self, frame: ToNode, port: int) -> None:
+    def put_in_lockstep(self, frame: ToNode, port: int) -> None:
         """The first frame makes the node open its lane."""
-        if self._lane:
-            return self._lane(frame.SerializeToString())
-        if not self._for_lane:
+        if self._lockstep:
+            return self._lockstep(frame.SerializeToString())
+        if not self._for_lockstep:
             self.put(ToNode(lane=port))
-        return self._for_lane.append(frame.SerializeToString())
+        return self._for_lockstep.append(frame.SerializeToString())
 
-    def open_lane(self, send: Callable[[bytes], None]) -> None:
-        self._lane = send
-        while self._for_lane:
-            send(self._for_lane.pop(0))
+    def attach_lockstep(self, send: Callable[[bytes], None]) -> None:
+        self._lockstep = send
+        while self._for_lockstep:
+            send(self._for_lockstep.pop(0))
 
     def probe(self, *, final: bool) -> asyncio.Future[Probed | None]:
         self.probes.append(answer := asyncio.get_running_loop().create_future())
@@ -74,11 +74,11 @@ class Seat:
             yield ToNodeBatch(frames=frames)
 
 
-class Seats(dict[int, Seat]):
-    def __missing__(self, number: int) -> Seat:
-        return self.setdefault(number, Seat(number))
+class NodeConnections(dict[int, NodeConnection]):
+    def __missing__(self, seat: int) -> NodeConnection:
+        return self.setdefault(seat, NodeConnection(seat))
 
-    def clear_out(self, number: int) -> Seat:
+    def clear_out(self, seat: int) -> NodeConnection:
         """The process that was there is no longer heard."""
-        del self[number]
-        return self[number]
+        del self[seat]
+        return self[seat]

@@ -2,7 +2,7 @@
 
 The hub sends it one JSON request a line: rules to set, or links to probe. In direct mode the rules
 cover the nodes' own ports, and a door leads what peers send a plain gRPC node on to the hub. For
-an existing system they cover all traffic, and the warden listens only on a Unix socket.
+an existing system they cover all traffic, and the agent listens only on a Unix socket.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from typing import Any
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
-_NODE_PORT, _DOOR_PORT, _PROBE_PORT, _WARDEN_PORT = 50051, 50052, 50053, 7001
+_NODE_PORT, _PROXY_PORT, _PROBE_PORT, _FIREWALL_PORT = 50051, 50052, 50053, 7001
 _SYSTEM_PROBE_PORT = 1
 _HUB = ("hub", 7000)
 _MILLION = 1_000_000
@@ -168,7 +168,7 @@ def carry_out_for_system(request: dict[str, Any]) -> dict[str, Any]:
     return {"wrong": wrong}
 
 
-async def obey(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def serve_requests(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     act = carry_out_for_system if "PARTITA_SOCKET" in os.environ else carry_out
     with suppress(OSError, ValueError):
         secret = (await reader.readline()).strip()
@@ -211,7 +211,7 @@ async def join(one: Stream, other: Stream) -> None:
     close()
 
 
-async def door(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def proxy_to_hub(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(OSError):
         await join((reader, writer), await asyncio.open_connection(*_HUB, family=socket.AF_INET))
     writer.close()
@@ -220,10 +220,10 @@ async def door(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
 async def main() -> None:
     if path := os.environ.get("PARTITA_SOCKET"):
         os.umask(0)  # The hub is another user.
-        server = await asyncio.start_unix_server(obey, path)
+        server = await asyncio.start_unix_server(serve_requests, path)
     else:
-        await asyncio.start_server(door, "0.0.0.0", _DOOR_PORT)
-        server = await asyncio.start_server(obey, "0.0.0.0", _WARDEN_PORT)
+        await asyncio.start_server(proxy_to_hub, "0.0.0.0", _PROXY_PORT)
+        server = await asyncio.start_server(serve_requests, "0.0.0.0", _FIREWALL_PORT)
     await server.serve_forever()
 
 

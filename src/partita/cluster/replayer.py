@@ -6,22 +6,30 @@ go, only once all that came before it in the script has happened again.
 
 import asyncio
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from partita.engine.script import Move, MoveReader, Script
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, Event, Inject, Invoke, Send
-
-if TYPE_CHECKING:
-    from partita.cluster.backend import RealCluster
 
 LONGEST_WAIT_S = 10.0
 """A longer pause in the script is cut to this."""
 _PATIENCE_S = 10.0
 
 
-class Director:
-    def __init__(self, cluster: "RealCluster", script: Script) -> None:
+class GatedCluster(Protocol):
+    """The part of `RealCluster` that a replay needs: its clock, and its gate for messages."""
+
+    scale: float
+
+    def now(self) -> float: ...
+    async def sleep(self, seconds: float) -> None: ...
+    async def admit(self, message: int) -> None: ...
+    async def release(self) -> None: ...
+
+
+class Replayer:
+    def __init__(self, cluster: GatedCluster, script: Script) -> None:
         self.finished = asyncio.Event()
         self.departure = ""
         self._cluster, self._script = cluster, script
@@ -52,7 +60,7 @@ class Director:
         if not self.finished.is_set():
             await self._turns[key].acquire()
 
-    async def direct(self) -> None:
+    async def play(self) -> None:
         wanted: Counter[Move] = Counter()
         skipped_s = previous_s = 0.0
         for index, move in enumerate(self._script):

@@ -31,7 +31,7 @@ class Process(Protocol):
     async def listening_ports(self) -> list[int]: ...
 
 
-class Site(Protocol):
+class Deployment(Protocol):
     """The ports and folders of one run."""
 
     @property
@@ -56,6 +56,6 @@ class Site(Protocol):
         """Kills what still runs, frees the ports and removes the folders."""
 
 
-class Sites(Protocol):
-    async def open(self, seats: Mapping[int, int], accept: Accept) -> Site:
-        """Makes a site for these nodes, each at its seat. Several may be open at once."""
+class Deployer(Protocol):
+    async def open(self, seats: Mapping[int, int], accept: Accept) -> Deployment:
+        """Makes a deployment for these nodes, each at its seat. Several may be open at once."""

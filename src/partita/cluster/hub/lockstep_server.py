@@ -6,19 +6,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from partita.cluster.hub.passage import Passage
-from partita.cluster.hub.seat import Seat
-from partita.cluster.hub.switchboard import Switchboard
+from partita.cluster.hub.connection import NodeConnection
+from partita.cluster.hub.lockstep_relay import LockstepRelay
+from partita.cluster.hub.router import Router
 from partita.cluster.wire import seat_secret
-from partita.node.lane import framed, whole_messages
+from partita.node.framing import framed, whole_messages
 from partita.v1.hub.hub_pb2 import FromNodeBatch, Turn
 
 _MAX_CREDENTIAL_BYTES = 200
 
 
-class LaneEnd(asyncio.Protocol):
-    def __init__(self, token: str, board: Switchboard) -> None:
-        self._token, self._board = token, board
+class LockstepProtocol(asyncio.Protocol):
+    def __init__(self, token: str, router: Router) -> None:
+        self._token, self._router = token, router
         self._buffer = bytearray()
         self._hear: Callable[[bytes], None] | None = None
 
@@ -38,12 +38,12 @@ class LaneEnd(asyncio.Protocol):
 
     def _admit(self, credential: bytes) -> bool:
         claimed, _, secret = credential.partition(b" ")
-        number = int(claimed) if claimed.isdigit() and len(claimed) < 12 else -1
+        seat = int(claimed) if claimed.isdigit() and len(claimed) < 12 else -1
         if hmac.compare_digest(credential, self._token.encode()):
             self._hear = self._from_harness
-        elif hmac.compare_digest(secret, seat_secret(self._token, number).encode()):
-            self._hear = partial(self._from_node, seat := self._board.seats[number])
-            seat.open_lane(self._send)
+        elif hmac.compare_digest(secret, seat_secret(self._token, seat).encode()):
+            self._hear = partial(self._from_node, connection := self._router.connections[seat])
+            connection.attach_lockstep(self._send)
         return bool(self._hear)
 
     def _send(self, data: bytes) -> None:
@@ -51,9 +51,9 @@ class LaneEnd(asyncio.Protocol):
             self._transport.write(framed(data))
 
     def _from_harness(self, data: bytes) -> None:
-        if not isinstance(passage := self._board.listener, Passage):
-            self._board.listener = passage = Passage(self._board.hand)
-        passage.turn(Turn.FromString(data), self._send)
+        if not isinstance(relay := self._router.listener, LockstepRelay):
+            self._router.listener = relay = LockstepRelay(self._router.hand)
+        relay.turn(Turn.FromString(data), self._send)
 
-    def _from_node(self, seat: Seat, data: bytes) -> None:
-        self._board.hear(seat, FromNodeBatch.FromString(data).frames, on_lane=True)
+    def _from_node(self, connection: NodeConnection, data: bytes) -> None:
+        self._router.hear(connection, FromNodeBatch.FromString(data).frames, in_lockstep=True)

@@ -1,0 +1,57 @@
+"""Connects the seats to whoever listens: a run in real time, or the harness in lockstep."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from partita.cluster.hub.connection import NodeConnection, NodeConnections
+from partita.cluster.hub.firewall import Firewall
+from partita.cluster.hub.lockstep_relay import LockstepRelay
+from partita.cluster.hub.plain.service import PlainNodes
+from partita.cluster.hub.pressure import Pressure
+from partita.v1.hub.hub_pb2 import FromNode, ToNode
+
+
+class Listener(Protocol):
+    def hear(self, connection: NodeConnection, frames: Iterable[FromNode], /) -> None: ...
+
+    def lost(self, connection: NodeConnection) -> None: ...
+
+
+class Router:
+    def __init__(
+        self, plain_seats: list[int], firewall: Firewall | None, *, sandboxed: bool
+    ) -> None:
+        self.connections, self.firewall = NodeConnections(), firewall
+        self.lockstep_port = 0
+        self.pressure = Pressure() if plain_seats or firewall else None
+        self.listener: Listener | None = None
+        self.plain = (
+            PlainNodes(self.hear, self.lost, self.machine_was_full, sandboxed=sandboxed)
+            if plain_seats
+            else None
+        )
+        if self.plain:
+            for seat in plain_seats:
+                self.plain.dial(self.connections[seat])
+
+    def machine_was_full(self, seconds: float) -> bool:
+        return bool(self.pressure and self.pressure.was_full(seconds))
+
+    def hand(self, seat: int, frame: ToNode) -> None:
+        """In lockstep."""
+        if self.plain:
+            self.connections[seat].put(frame)
+        else:
+            self.connections[seat].put_in_lockstep(frame, self.lockstep_port)
+
+    def hear(
+        self, connection: NodeConnection, frames: Iterable[FromNode], *, in_lockstep: bool = False
+    ) -> None:
+        """A stream and a lane overtake each other, and only one of them carries this run."""
+        current = self.plain or in_lockstep == isinstance(self.listener, LockstepRelay)
+        if self.listener and current and self.connections[connection.seat] is connection:
+            self.listener.hear(connection, frames)
+
+    def lost(self, connection: NodeConnection) -> None:
+        if self.listener and self.connections[connection.seat] is connection:
+            self.listener.lost(connection)
