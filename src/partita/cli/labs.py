@@ -2,7 +2,7 @@
 
 from itertools import takewhile, zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from rich.table import Table
@@ -99,11 +99,23 @@ def new(
             help="For python-grpc and java: Partita runs the timers, so a check skips their waits.",
         ),
     ] = False,
+    lab: Annotated[
+        bool,
+        typer.Option(
+            "--lab", help="Write a lab of your own with this name, in place of a starter."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Start a lab: a solution to fill in, its handout and its .proto files."""
-    from partita.problems import find
+    from partita.engine import lab_folder
+    from partita.problems import find_or_load
     from partita.starters.lab import write_lab
+
+    if lab:
+        if own_protocol or virtual_time or language != "python":
+            raise InputError("--lab writes a lab, not a starter, so it takes no other option.")
+        _new_lab(algorithm, folder or Path(algorithm), as_json)
 
     try:
         language = resolve(language, _LANGUAGES, "language")
@@ -120,12 +132,14 @@ def new(
         written = write_assignment(plan, source, folder, language, virtual_time)
         data, verbs, what = {"assignment": plan.title}, ["check", "pack"], str(folder / PUBLIC_COPY)
     else:
-        spec = find(algorithm)
+        spec = find_or_load(algorithm)
         folder = folder or Path(spec.name)
         written = write_lab(
             spec, folder, language, own_protocol=own_protocol, virtual_time=virtual_time
         )
         data, verbs, what = {"algorithm": spec.name}, ["check"], spec.name
+        if spec.name in lab_folder.loaded:
+            what = str(folder / lab_folder.COPIES / spec.name)
         if spec.why_no_programs and not (language == "python" or virtual_time):
             notes.append(f"{spec.why_no_programs} This is the starter of --virtual-time.")
     options = ["--own-protocol"] if own_protocol else []
@@ -137,3 +151,16 @@ def new(
         *(f"  {shell.join(['partita', verb, what, str(folder), *options])}" for verb in verbs),
     ]
     finish(PASSED, as_json, {**data, "files": list(map(str, written))}, lines)
+
+
+def _new_lab(name: str, folder: Path, as_json: bool) -> NoReturn:
+    from partita.starters.own_lab import write_own_lab
+
+    written = write_own_lab(name, folder)
+    lines = [
+        *(f"Wrote {file}" for file in written),
+        "",
+        "It is a small lab that works, for you to change (docs/first-own-lab.md). To try it:",
+        f"  {shell.join(['partita', 'check', str(folder)])}",
+    ]
+    finish(PASSED, as_json, {"algorithm": name, "files": list(map(str, written))}, lines)

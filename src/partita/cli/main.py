@@ -82,6 +82,10 @@ def main() -> None:
         import tempfile
         import traceback
 
+        from partita.engine.lab_folder import describe_mistake
+
+        if mistake := describe_mistake(error):
+            _give_up(mistake, BAD_INPUT)
         with tempfile.NamedTemporaryFile(
             "w",
             encoding="utf-8",

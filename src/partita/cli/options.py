@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,7 +36,8 @@ class BackendName(StrEnum):
 AlgorithmOrAssignment = Annotated[
     str,
     typer.Argument(
-        metavar="ALGORITHM", help="A name from `partita list`, or an assignment's YAML file."
+        metavar="ALGORITHM",
+        help="A name from `partita list`, a lab's folder, or an assignment's YAML file.",
     ),
 ]
 AssignmentFile = Annotated[Path, typer.Argument(help="An assignment's YAML file.")]
@@ -93,7 +95,9 @@ def usual_jobs() -> int:
 
 
 def is_assignment(word: str) -> bool:
-    """Whether the word names an assignment's file. No algorithm has a dot in its name."""
+    """Returns True for a file other than a lab's. No algorithm has a dot in its name."""
+    if Path(word).name == "lab.py":
+        return False
     return word.lower().endswith((".yaml", ".yml")) or ("." in word and os.path.isfile(word))  # noqa: PTH113
 
 
@@ -173,7 +177,7 @@ def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
 def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
     """Reads a scenario from a file, or else one of those that come with Partita."""
     from partita.engine.scenario_file import read_scenario
-    from partita.problems import find
+    from partita.problems import find_or_load
 
     path, ready = Path(name), shipped_scenarios()
     if not os.path.exists(name) and path.name == name and not path.suffix:  # noqa: PTH110
@@ -182,4 +186,4 @@ def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
                 f"there is no file or ready scenario {name[:100]}. {suggest(name, ready)}"
             )
         path = ready[name]
-    return read_scenario(path, find, overrides)
+    return read_scenario(path, partial(find_or_load, folder=path.parent), overrides)

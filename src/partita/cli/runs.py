@@ -95,7 +95,7 @@ def check(
 
     from partita.engine.backend import Backends
     from partita.engine.program_source import read_keys
-    from partita.problems import find
+    from partita.problems import find_or_load
     from partita.report import run_folder, searches
     from partita.runner.fallback import with_fallback
     from partita.search import exhaustive as every_order
@@ -104,7 +104,7 @@ def check(
     from partita.search.explain import Explanation, explain
     from partita.search.stages import stages_of
 
-    spec = find(algorithm)
+    spec = find_or_load(algorithm)
     settle_s, keys = settle_seconds(settle), read_keys(program, spec) if program else None
     solution = solution_at(path, spec, keys, own_protocol=own_protocol)
     backends = Backends.choose(backend, solution)

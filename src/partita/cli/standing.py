@@ -111,7 +111,7 @@ def up(
     from partita.engine.judge import blamed
     from partita.engine.scenario_file import parse_scenario, scenario_data
     from partita.model.trace import Failure
-    from partita.problems import find
+    from partita.problems import find_or_load
 
     if backend == BackendName.sim:
         raise InputError("a simulated cluster cannot stay up: use --backend process or compose.")
@@ -132,7 +132,7 @@ def up(
         data["topology"] = topology
     of_system = {"port": client_port, "metrics": metrics, "debian_packages": debian_packages}
     data = systems.with_options(data, files, adapter, nodes, **of_system)
-    scenario, solution = solution_for(parse_scenario(data, find, place), impl)
+    scenario, solution = solution_for(parse_scenario(data, find_or_load, place), impl)
     if not backend:
         needs_no_prometheus = solution.program and not (port or grafana)
         backend = BackendName(

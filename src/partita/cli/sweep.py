@@ -129,12 +129,15 @@ def _solution(name: str, scenario: "Scenario") -> "Solution":
 
 
 def _base(name: str) -> "Base":
+    from partita.engine.lab_folder import is_lab
     from partita.engine.yaml_file import YamlFile
-    from partita.problems import names
+    from partita.problems import built_in, names
     from partita.sweep.plan import Base
 
     path, ready = Path(name), shipped_scenarios()
-    # A lab's folder is often named after its algorithm.
+    if name not in (*ready, *built_in()) and is_lab(path):
+        return Base(path.resolve().name, {"algorithm": name})
+    # A solution's folder is often named after its algorithm.
     if path.name == name and not path.suffix and (os.path.isdir(name) or not os.path.exists(name)):  # noqa: PTH110, PTH112
         name = resolve(name, [*ready, *names()], "file, ready scenario or algorithm")
         if name not in ready:

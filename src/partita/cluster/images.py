@@ -40,7 +40,7 @@ _NODE_CODE = (
     "cluster/supervisor/protocol.py",
 )
 _SIMULATOR_CODE = (
-    *("adapter.py", "sim/**/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
+    *("adapter.py", "sim/**/*.py", "kit/*.py", "problems/**/*.py", "problems/*/handouts/*.md"),
     "runner/*.py",
 )
 NO_REFERENCES = {"partita_references/__init__.py": b""}

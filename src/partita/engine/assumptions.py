@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 from partita.engine.fault_summary import FaultSummary, observed_faults, planned_faults
 from partita.engine.links import longest_hold_back_s
@@ -19,9 +19,15 @@ from partita.model.topology import Knowledge, Topology, View, full_mesh
 from partita.model.trace import Event
 
 _ROUNDING_S = 1e-6
+_TOLERABLE = frozenset(get_args(FaultKind))
 
 Departure = tuple[str, int]
 """A way in which a run leaves its model, and the position in the trace at which it does."""
+
+
+def minority(nodes: int) -> int:
+    """Returns the most nodes that can be down while a majority is up. It is for `max_down`."""
+    return (nodes - 1) // 2
 
 
 def _all_but_one(nodes: int) -> int:
@@ -70,6 +76,11 @@ class Model:
     """The clocks that nodes boot with. If there are any, the trace begins with an `Epoch`."""
     survives_outages: bool = False
     """Any number of nodes may be down for a while. `max_down` then limits those that stay down."""
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.tolerates) - _TOLERABLE:
+            raise ValueError(f"a model can tolerate {sorted(_TOLERABLE)}, and not {min(unknown)!r}")
+        object.__setattr__(self, "tolerates", frozenset(self.tolerates))  # A model is hashed.
 
     def under(self, params: Mapping[str, Any]) -> Model:
         """The model of a run that has these parameters."""

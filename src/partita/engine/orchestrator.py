@@ -140,7 +140,9 @@ class Orchestrator:
     async def _wind_down_program(self) -> bool | None:
         """Ends the run once all has been well for a while. One that would fail gets its time."""
         backend, algorithm = self._backend, self._algorithm
-        usual_s = min(self._settle_s, algorithm.settle_s(self._scenario), _PROGRAM_LONGEST_QUIET_S)
+        usual_s = min(
+            self._settle_s, algorithm.usual_settle_s(self._scenario), _PROGRAM_LONGEST_QUIET_S
+        )
         least_s = min(_PROGRAM_HASTY_S, usual_s) if self._hasty else usual_s
         most_s = self._settle_s + algorithm.grace_for(self._scenario)
         calm = False

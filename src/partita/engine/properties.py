@@ -1,6 +1,6 @@
 """A property, what it needs of a run, and its three outcomes: kept, broken and not judged."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from inspect import cleandoc
 from typing import Any, Self
@@ -84,17 +84,17 @@ class Property:
 Check = Callable[[History], CheckResult]
 
 
-def safety(name: str, *, needs: tuple[Need, ...] = ()) -> Callable[[Check], Property]:
+def safety(name: str, *, needs: Iterable[Need] = ()) -> Callable[[Check], Property]:
     """Makes a property of a check that holds at every moment. Its docstring is the meaning."""
-    return lambda check: Property(name, _meaning(check), check, needs=needs)
+    return lambda check: Property(name, _meaning(check), check, needs=tuple(needs))
 
 
 def liveness(
-    name: str, *, needs: tuple[Need, ...] = (), from_boot: bool | None = None
+    name: str, *, needs: Iterable[Need] = (), from_boot: bool | None = None
 ) -> Callable[[Check], Property]:
     """Makes a property of a check that is judged only once the cluster has settled."""
     return lambda check: Property(
-        name, _meaning(check), check, at_end=True, from_boot=from_boot, needs=needs
+        name, _meaning(check), check, at_end=True, from_boot=from_boot, needs=tuple(needs)
     )
 
 
@@ -108,6 +108,11 @@ def _meaning(check: Check) -> str:
 def labs_protocol(history: History) -> str | None:
     """A need of every property that its algorithm does not list under `black_box`."""
     return "it needs the lab's own messages or reports" if history.scenario.own_protocol else None
+
+
+def sees_all_calls(history: History) -> str | None:
+    """A need of a property that must know every call since boot, which a later load does not."""
+    return None if history.has_all_calls else "the cluster had served calls before this load"
 
 
 def no_crash_or_loss(history: History) -> str | None:

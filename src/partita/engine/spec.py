@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from partita.engine.history import History
     from partita.engine.requests import Request
 
+GROUP = "partita.algorithms"
+"""The entry point group through which a package adds algorithms."""
 OWN_PROTOCOL_SETTLE_S = 20.0
 """Room for timers of a few seconds, and for gRPC channels that back off after a crash."""
 NEEDS_LANS = "its nodes send on LANs, where one message reaches many, and gRPC has no such call"
@@ -142,12 +144,13 @@ class Problem:
     """Workload settings for one run of a search: from choices, the ids, and a usual pause."""
     smallest: Any = None
     """The workloads that `check --exhaustive` covers on these ids, smallest first."""
-    handout: Path
-    """What the problem asks, for the top of each of its algorithms' handouts."""
+    handout: Path | None = None
+    """What the problem asks, for the top of each of its algorithms' handouts. Without one, that is
+    the text before the first `##` heading of the algorithm's own handout."""
     smallest_in_words: str = ""
     local_calls: frozenset[str] = frozenset()
     """Rpcs whose invocation no checker compares with other nodes' steps, for --exhaustive."""
-    waits_in: frozenset[str] = frozenset()
+    waits_in: Collection[str] = ()
     """The client rpcs that cannot return at once. Starters make them `async`."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
     """What a diagram says when an rpc returns, by rpc. Other empty returns are not drawn."""
@@ -226,7 +229,7 @@ class Algorithm:
     model: Model
     cost: str
     properties: tuple[Property, ...]
-    settle_s: Callable[[Scenario], float]
+    settle_s: float | Callable[[Scenario], float]
     """How long a right solution may need, on a calm network, to finish what it is doing."""
     reference: Path
     handout: Path
@@ -340,6 +343,14 @@ class Algorithm:
     def contract(self) -> Contract:
         return contract_of(self.api)
 
+    def handout_parts(self) -> tuple[str, str]:
+        """Returns the two texts of the handout: what the problem asks, and the rules."""
+        rules = self.handout.read_text(encoding="utf-8-sig").strip()
+        if self.problem.handout:
+            return self.problem.handout.read_text(encoding="utf-8-sig").strip(), rules
+        problem, heading, rules = f"\n{rules}".partition("\n## ")
+        return problem.strip(), (heading + rules).strip()
+
     @property
     def why_no_programs(self) -> str | None:
         """The sentence that refuses an ordinary gRPC program, or None if the lab takes one."""
@@ -386,9 +397,13 @@ class Algorithm:
         service = self.api.client_service
         return Scenario(self.name, nodes, params, workload, client_service=service, **more)
 
+    def usual_settle_s(self, scenario: Scenario) -> float:
+        """Returns the lab's own settle time, whatever the scenario asks for."""
+        return self.settle_s(scenario) if callable(self.settle_s) else self.settle_s
+
     def settle_for(self, scenario: Scenario) -> float:
         """The time that the cluster gets to settle. Use this in place of `settle_s`."""
-        return settle_time(scenario, self.settle_s(scenario))
+        return settle_time(scenario, self.usual_settle_s(scenario))
 
     def grace_for(self, scenario: Scenario) -> float:
         """The time past the settle time that a run gets before it fails on liveness.

@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from partita.cluster.interpreters import PYTHONS
+from partita.engine import lab_folder
 from partita.engine.program_schema import EvenIfEmpty, ProgramSection
 from partita.engine.scenario_file import parse_scenario
 from partita.engine.settings import (
@@ -30,7 +32,7 @@ from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_GRADED_NODES, MAX_PART_ITEMS, MAX_PARTS
 from partita.model.scenario import Scenario
 from partita.model.shipped import shipped_scenarios
-from partita.problems import find
+from partita.problems import find, find_or_load, is_path
 from partita.search.stages import stages_of
 
 DEFAULT_PYTHON = "3.11"
@@ -152,15 +154,20 @@ def python_around(folder: Path, algorithm: str) -> str:
     """Returns the Python of the assignment in whose folder a solution lies, or else nothing."""
     for above in [folder, *folder.parents][: _MOST_FOLDERS + 1]:
         with suppress(InputError):  # There is none, or it is another tool's file.
-            assignment = read_assignment(above / PUBLIC_COPY)
-            if any(part.algorithm == algorithm for part in assignment.parts):
+            file = YamlFile(above / PUBLIC_COPY)
+            with placed(file.place):  # Only its keys are read, so no lab that it names is run.
+                assignment = validated(_AssignmentFile, file.data)
+            if any(PurePosixPath(part.algorithm).name == algorithm for part in assignment.parts):
                 return assignment.python
     return ""
 
 
 def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str) -> Part:
     with at("algorithm"):
-        algorithm = find(section.algorithm)
+        algorithm = find_or_load(section.algorithm, folder)
+        # Which folder has that name depends on earlier commands, and a grade must not.
+        if algorithm.name in lab_folder.loaded and not _names_a_folder(section.algorithm, folder):
+            raise InputError(f"give the path of this lab's folder, as in ./{algorithm.name}.")
     name = section.name or algorithm.name
     if not re.fullmatch(_WORD, name):
         raise KeyProblem("a name has up to 60 letters, digits, spaces, dots and hyphens.", "name")
@@ -207,6 +214,10 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str
     if part.rest < 0:
         raise KeyProblem(f"these add up to more than the part's {format_points(points)}.", "stages")
     return _with_program(part, section, algorithm, folder)
+
+
+def _names_a_folder(name: str, folder: Path) -> bool:
+    return is_path(name) or lab_folder.is_lab(folder / name)
 
 
 def _with_program(part: Part, section: _PartSection, algorithm: Algorithm, folder: Path) -> Part:
@@ -278,7 +289,8 @@ def _scenario(
             data["program"] = {}  # So that a fault which no program can have is refused.
         if isinstance(own := data.get("params") or {}, dict):
             data["params"] = {**params, **{key.lower(): own[key] for key in own}}
-        scenario = parse_scenario(data, find, file.place if file else lambda keys: "")
+        lookup = partial(find_or_load, folder=beside.parent if file else folder)
+        scenario = parse_scenario(data, lookup, file.place if file else lambda keys: "")
         if scenario.algorithm != algorithm.name:
             raise InputError(f"this is a scenario of {scenario.algorithm}, not {algorithm.name}.")
         if departures := algorithm.model.departures(scenario):

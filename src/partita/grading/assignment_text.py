@@ -4,6 +4,7 @@ from typing import Any
 
 import yaml
 
+from partita.engine import lab_folder
 from partita.engine.scenario_file import scenario_data
 from partita.grading.assignment import Assignment
 from partita.grading.course_files import adapter_data
@@ -33,7 +34,9 @@ def as_yaml(assignment: Assignment, *, private: bool) -> str:
         python=assignment.python,
         images=list(assignment.images),
         time_limit=limit_s and format_duration(limit_s),
-        parts=[_part_data(part if private else part.public) for part in assignment.parts],
+        parts=[
+            _part_data(part) if private else _public_part_data(part) for part in assignment.parts
+        ],
     )
     if len((text := yaml_text(data)).encode()) > MAX_SCENARIO_BYTES:
         raise InputError(
@@ -47,6 +50,14 @@ def yaml_text(data: Any) -> str:
     return yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
+
+
+def _public_part_data(part: Part) -> dict[str, Any]:
+    """Returns the part for the students' copy, beside which they get a copy of a lab's folder."""
+    data = _part_data(part.public)
+    if part.algorithm in lab_folder.loaded:
+        data["algorithm"] = f"{lab_folder.COPIES}/{part.algorithm}"
+    return data
 
 
 def _part_data(part: Part) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from partita.problems import find
 from partita.runner.experiment import insist_on_faults
 from partita.runner.trial import Trial
 from partita.search.tally import Tally
-from partita.starters.lab import lab_files, write_files
+from partita.starters.lab import copy_of_lab, lab_files, write_files
 
 
 def write_assignment(
@@ -39,6 +39,7 @@ def write_assignment(
             files = _program_files(part, own, virtual_time)
             home = home / part.name if any(_below(each, home) for each in homes) or shared else home
         texts |= {str(home / name): text for name, text in files.items()}
+        texts |= copy_of_lab(find(part.algorithm))
     if (folder / PUBLIC_COPY).resolve() != source.resolve():
         texts[PUBLIC_COPY] = as_yaml(assignment, private=False)
     elif any(part != part.public for part in assignment.parts):
@@ -62,6 +63,7 @@ def _program_files(part: Part, language: str, virtual_time: bool) -> dict[str, s
         needed = named_files(part.given_program)
         if not needed or any(name in part.provided or name not in files for name in needed):
             files = {n: text for n, text in files.items() if n.endswith((".proto", "handout.md"))}
+            files |= copy_of_lab(find(part.algorithm))
         files[PROGRAM_FILE] = yaml_text(part.program)
     return files | {name: data.decode() for name, data in part.provided.items()}
 

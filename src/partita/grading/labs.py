@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
 from partita.cluster.libraries import lab_requirements
 from partita.node.contract import module_name
 from partita.problems import GROUP, built_in, find
@@ -21,9 +23,9 @@ def lab_files(algorithms: Iterable[str]) -> dict[str, bytes]:
     packages, references = set(), set()
     for entry in entries:
         algorithm = find(entry.name)
-        services = (algorithm.service, algorithm.problem.service)
-        modules = [entry.module, *(module_name(service.file.name) for service in services)]
-        packages |= {name.partition(".")[0] for name in modules} - {"partita"}
+        protos = (FileDescriptorProto.FromString(file).name for file in algorithm.api.files)
+        modules = [entry.module, *map(module_name, protos)]
+        packages |= {name.partition(".")[0] for name in modules} - {"partita", "google"}
         references.add(algorithm.reference.resolve())
     files = {}
     for name, module in sorted(sys.modules.items()):

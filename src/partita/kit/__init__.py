@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from partita.engine.assumptions import Model
+from partita.engine.assumptions import Model, minority
 from partita.engine.backend import Work
 from partita.engine.client import Client, NodeDown
 from partita.engine.history import History, parse, per_history
@@ -15,6 +15,7 @@ from partita.engine.properties import (
     liveness,
     no_crash_or_loss,
     safety,
+    sees_all_calls,
     sends_in_order,
 )
 from partita.engine.records import (
@@ -127,11 +128,13 @@ __all__ = [
     "liveness",
     "majority_answers",
     "message_cost",
+    "minority",
     "no_crash_or_loss",
     "only_kept_if",
     "parse",
     "per_history",
     "safety",
+    "sees_all_calls",
     "sends_in_order",
     "settle_time",
     "unfinished_calls",

@@ -67,7 +67,7 @@ def contract_of(api: Api) -> Contract:
 
 
 def module_name(proto_file: str) -> str:
-    return proto_file.removesuffix(".proto").replace("/", ".") + "_pb2"
+    return proto_file.removesuffix(".proto").replace("/", ".").replace("-", "_") + "_pb2"
 
 
 def _provide_module(serialized: bytes) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from partita.engine import lab_folder
 from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.starters.program import program_files
@@ -36,6 +37,26 @@ def lab_files(
     ordinary program, or a server on the Boot and SetTimer contract if `virtual_time` is set or the
     lab takes no program. A protocol of one's own needs a program, so there `python` is grpcio.
     """
+    starter = _starter_files(algorithm, language, main, handout_name, own_protocol, virtual_time)
+    return starter | copy_of_lab(algorithm)
+
+
+def copy_of_lab(algorithm: Algorithm) -> dict[str, str]:
+    """Returns the students' copy of a lab that was loaded from a folder, and else nothing."""
+    if not (lab := lab_folder.loaded.get(algorithm.name)):
+        return {}
+    home = f"{lab_folder.COPIES}/{algorithm.name}"
+    return {f"{home}/{name}": text for name, text in lab.public_files().items()}
+
+
+def _starter_files(
+    algorithm: Algorithm,
+    language: str,
+    main: str | None,
+    handout_name: str,
+    own_protocol: bool,
+    virtual_time: bool,
+) -> dict[str, str]:
     if own_protocol:
         if virtual_time:
             raise InputError(

@@ -42,13 +42,14 @@ def program_files(algorithm: Algorithm, language: str, own_protocol: bool) -> di
     model = algorithm.model
     data = {"algorithm": algorithm.name, "nodes": max(3, model.min_nodes)}
     scenario = parse_scenario(data | {"own_protocol": own_protocol}, lambda name: algorithm)
+    handout = handout_values(algorithm, own_protocol)
     values = {
-        **handout_values(algorithm, own_protocol),
+        **handout,
         "language": language,
         "folder": f"program/{folder}",
         "guide": "program/guide.md.j2",
         "main": next(iter(_FILES[language])),
-        "check": f"partita check {algorithm.name} .{' --own-protocol' if own_protocol else ''}",
+        "check": f"partita check {handout['lab']} .{' --own-protocol' if own_protocol else ''}",
         "own_protos": list(protos),
         "proto_folder": _PROTO_FOLDERS[language].rstrip("/") or ".",
         "contracts": contracts,

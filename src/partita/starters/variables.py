@@ -35,7 +35,7 @@ def variables_of(algorithm: Algorithm, scenario: Scenario) -> Variables:
     known = views(model, scenario.nodes, scenario.topology)
     params = dict(scenario.params)
     if scenario.own_protocol:  # The others tune the lab's own algorithm.
-        text = algorithm.problem.handout.read_text(encoding="utf-8")
+        text, _ = algorithm.handout_parts()
         params = {n: v for n, v in params.items() if n == model.round_trip or f"`{n}`" in text}
     params |= algorithm.derived_params(scenario)
     places = {

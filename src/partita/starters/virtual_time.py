@@ -51,14 +51,15 @@ def virtual_time_files(
         protos[_HEALTH] = render(f"{folder}/health.proto", {})
     usual, *others = FILES[language]
     target = "." if main in (None, "solution.py") else shell.quote(str(main))
+    handout = handout_values(algorithm)
     values = {
-        **handout_values(algorithm),
+        **handout,
         "contract": algorithm.contract,
         "language": language,
         "guide": f"{folder}/guide.md.j2",
         "main": main or usual,
         "target": target,
-        "check": f"partita check {algorithm.name} {target}",
+        "check": f"partita check {handout['lab']} {target}",
         "handout": handout_name,
         "own_protos": [f"protos/{name}" for name in own_protos],
         "protos": list(protos),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -19,7 +19,7 @@ from partita.model.errors import InputError
 from partita.model.limits import MAX_REAL_NODES, MAX_SWEEP_POINTS, MAX_SWEEP_RUNS
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.problems import find
+from partita.problems import find, find_or_load
 from partita.report.message_types import formula_of
 from partita.report.text import shorten
 from partita.runner.trial import Trial
@@ -176,13 +176,13 @@ def _scenario(base: Base, axes: Sequence[Axis], values: Mapping[str, str]) -> Sc
         varied = any(keys[: len(each)] == each[: len(keys)] for each in paths)
         return "" if varied else base.place(path)
 
-    data = base.data
+    data, lookup = base.data, partial(find_or_load, folder=base.folder)
     if not isinstance(data, dict):
-        return parse_scenario(data, find, base.place, base.folder)
+        return parse_scenario(data, lookup, base.place, base.folder)
     try:
         for axis in sorted(axes, key=lambda axis: len(axis.path)):
             data = with_value(data, axis.path, axis.values[values[axis.key]])
-        return parse_scenario(data, find, place, base.folder)
+        return parse_scenario(data, lookup, place, base.folder)
     except InputError as error:
         raise _at(values, error) from None
 

@@ -24,7 +24,7 @@ from partita.model.errors import InputError, MachineError, resolve
 from partita.model.faults import STRATEGIES, Fault
 from partita.model.trace import End, Event, Failure, Report, Send, Trouble
 from partita.model.verdict import Violation
-from partita.problems import find
+from partita.problems import find, find_or_load
 from partita.report import summary
 from partita.report.own_rpcs import own_message
 from partita.report.text import printable
@@ -98,7 +98,7 @@ class Cluster:
         if extra := scenario.keys() - _SCENARIO_KEYS:
             raise InputError(f"start() takes no {min(extra)}: the test itself does that.")
         self.__exit__()
-        plan = parse_scenario({"algorithm": algorithm, **scenario}, find)
+        plan = parse_scenario({"algorithm": algorithm, **scenario}, find_or_load)
         self._algorithm = find(plan.algorithm)
         if path := self._impl or path or (plan.program.folder if plan.program else None):
             solution = read_solution(

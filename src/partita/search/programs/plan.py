@@ -137,7 +137,9 @@ class Plan:
         self.scenario = self.constraints.applied(drawn)
         self.nodes, self.model = drawn.nodes, algorithm.model.under(drawn.params)
         self._schedule = Schedule(choices.below(2**31), hasty=True)
-        beat_s = max(_LEAST_BEAT_S, algorithm.settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3)
+        beat_s = max(
+            _LEAST_BEAT_S, algorithm.usual_settle_s(drawn) / 8, 2 * observed.warm_up_s + 0.3
+        )
         self.beat_s = min(beat_s, _MOST_BEAT_S)
         """About how long the program takes to get over a fault."""
         self.now_s = 0.0

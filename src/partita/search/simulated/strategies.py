@@ -110,7 +110,9 @@ def torn_saves(generator: TrialGenerator) -> Campaign:
             yield from restarts(generator)
         for _ in range(_OUTAGES_PER_PILOT):
             start = choices.pick(mid_save[len(mid_save) // 2 :])  # By then there is data to lose.
-            away_s = round(choices.pick(_AWAY_SHARES) * generator.algorithm.settle_s(scenario), 3)
+            away_s = round(
+                choices.pick(_AWAY_SHARES) * generator.algorithm.usual_settle_s(scenario), 3
+            )
             trial = pilot.trial
             for gap in _next_of_each_node(mid_save, start)[:most_down]:
                 crash = Fault("crash", gap.node, lasts_s=away_s)

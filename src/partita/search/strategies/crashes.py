@@ -27,7 +27,7 @@ def crashes(generator: TrialGenerator, *, restarts: bool = False) -> Campaign:
             victim = max(nodes) if choices.chance(0.45) else choices.pick(nodes)
             comes_back = restarts and (generator.real or len(nodes) == 2 or choices.chance(0.6))
             at_s = round(
-                choices.seconds((0, 0.2 * generator.algorithm.settle_s(trial.scenario))), 3
+                choices.seconds((0, 0.2 * generator.algorithm.usual_settle_s(trial.scenario))), 3
             )
             trial = trial.plus(
                 Planned(_crash(generator, trial, victim, comes_back=comes_back), at_s)
@@ -166,7 +166,7 @@ def stays_in_model(
 
 
 def _crash(generator: TrialGenerator, trial: Trial, node: int, *, comes_back: bool) -> Fault:
-    longest_s = generator.choices.pick([0.02, 0.15, 0.5]) * generator.algorithm.settle_s(
+    longest_s = generator.choices.pick([0.02, 0.15, 0.5]) * generator.algorithm.usual_settle_s(
         trial.scenario
     )
     away_s = round(generator.choices.seconds((0, longest_s)), 3)

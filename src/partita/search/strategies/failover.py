@@ -65,7 +65,7 @@ def _pilot(generator: TrialGenerator) -> Trial:
     choices = generator.choices
     sized = generator.mostly_small() if choices.chance(0.75) else generator.largest()
     trial = sized.rough(uniform=True)
-    slow = trial.scenario.longest_delay_s > generator.algorithm.settle_s(trial.scenario) / 10
+    slow = trial.scenario.longest_delay_s > generator.algorithm.usual_settle_s(trial.scenario) / 10
     return sized.calm() if slow else trial
 
 
@@ -83,7 +83,7 @@ def _deposition(
     """A new partition ends the one before it, so the last leader comes back as this one goes."""
     choices, scenario = generator.choices, before.trial.scenario
     if choices.chance(0.25) and generator.model.max_down(len(scenario.nodes)):
-        away_s = choices.pick([0, 0.1, 0.3]) * generator.algorithm.settle_s(scenario)
+        away_s = choices.pick([0, 0.1, 0.3]) * generator.algorithm.usual_settle_s(scenario)
         crash = Fault("crash", leader, lasts_s=round(_BLINK_S + away_s, 3))
         if stays_in_model(generator, before, trigger, crash):
             return [Fault("heal"), crash]

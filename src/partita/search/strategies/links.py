@@ -22,7 +22,7 @@ def lossy(generator: TrialGenerator) -> Campaign:
         network = replace(trial.scenario.network, loss=loss, duplicate=duplicate)
         outcome = yield Trial(replace(trial.scenario, network=network), trial.schedule)
         if not generator.model.round_trip and (trigger := Targets(outcome.events).aim(choices)):
-            lasts_s = choices.pick([0.1, 1]) * generator.algorithm.settle_s(trial.scenario)
+            lasts_s = choices.pick([0.1, 1]) * generator.algorithm.usual_settle_s(trial.scenario)
             split = Fault("partition", groups=((trigger.node,),), lasts_s=round(lasts_s, 3))
             yield outcome.trial.plus(Planned(split, after=trigger))
 
@@ -46,6 +46,6 @@ def link_failures(generator: TrialGenerator) -> Campaign:
                 break
             send = choices.pick(choices.pick(list(by_type.values())))
             share = choices.pick([0, 0, 0.02, 0.3, 2])
-            lasts_s = round(share * generator.algorithm.settle_s(scenario), 3) or None
+            lasts_s = round(share * generator.algorithm.usual_settle_s(scenario), 3) or None
             cut = Fault("cut", link=(send.node, send.to), lasts_s=lasts_s, both_ways=True)
             outcome = yield outcome.trial.plus(Planned(cut, round(send.time + MOMENT_S, 6)))

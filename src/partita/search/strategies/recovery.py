@@ -115,7 +115,7 @@ def _crash(generator: TrialGenerator, before: Outcome, options: Sequence[Gap]) -
         options = [gap for gap in options if gap.tears] or options
     kind = choices.pick(list(dict.fromkeys(gap.kind for gap in options)))
     gap = choices.pick([gap for gap in options if gap.kind == kind])
-    longest_s = choices.pick(_AWAY_SHARES) * generator.algorithm.settle_s(scenario)
+    longest_s = choices.pick(_AWAY_SHARES) * generator.algorithm.usual_settle_s(scenario)
     away_s = round(_LEAST_AWAY_S + choices.seconds((0, longest_s)), 3)
     crash = Planned(Fault("crash", gap.node, lasts_s=away_s), gap.at_s, gap.after)
     return before.trial.plus(crash)

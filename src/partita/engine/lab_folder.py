@@ -1,0 +1,185 @@
+"""Loads a lab from a folder: `lab.py`, its `.proto` files, a handout and a reference.
+
+The folder is made to look like an installed package. A small folder in the user's cache holds its
+generated modules and an entry point, and goes on `sys.path` and `PYTHONPATH`. So worker processes,
+the sandbox and Gradescope treat both kinds of lab alike.
+
+Stored files hold only a lab's name. The folder in which the user last named it is remembered, so
+that a file from somebody else can never make Partita run code from a folder of its own choice.
+"""
+
+import os
+import re
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module, invalidate_caches
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from platformdirs import user_cache_path, user_state_path
+
+from partita.engine.protoc import compile_protos
+from partita.engine.spec import GROUP, Algorithm
+from partita.model.digest import digest
+from partita.model.errors import InputError
+from partita.node.contract import module_name
+
+LAB_FILE = "lab.py"
+COPIES = "labs"
+"""The subfolder of a student's folder that holds the copies of labs."""
+NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
+"""What a lab may be called."""
+_PACKAGE_PREFIX = "partita_lab_"
+_PACKAGE_SOURCE = """\
+# The lab's .proto files have the digest {protos}.
+from pkgutil import extend_path
+
+__path__ = extend_path(__path__, __name__)
+"""
+
+
+@dataclass(frozen=True)
+class LabFolder:
+    """A lab that this process has loaded from a folder."""
+
+    folder: Path
+    package: str
+    algorithm: Algorithm
+
+    def public_files(self) -> dict[str, str]:
+        """Returns what students need, by path in the folder. The reference is never among it."""
+        algorithm = self.algorithm
+        paths = [*self.folder.glob("*.proto"), algorithm.handout, algorithm.problem.handout]
+        for name, module in list(sys.modules.items()):
+            if name.startswith(f"{self.package}.") and module.__file__:
+                paths.append(Path(module.__file__))
+        return {
+            path.relative_to(self.folder).as_posix(): path.read_text(encoding="utf-8-sig")
+            for path in sorted(filter(None, paths))
+            if path.is_relative_to(self.folder) and not path.is_relative_to(algorithm.reference)
+        }
+
+
+loaded: dict[str, LabFolder] = {}
+"""By the algorithm's name."""
+
+
+def is_lab(folder: Path) -> bool:
+    """Returns True if the folder has a lab.py."""
+    return os.path.isfile(folder / LAB_FILE)  # noqa: PTH113  (It does not raise for a long name.)
+
+
+def load(folder: Path, taken: frozenset[str]) -> Algorithm:
+    """Runs the folder's lab.py, and returns its ALGORITHM, whose name must not be `taken`."""
+    folder = folder.resolve()
+    for lab in loaded.values():
+        if lab.folder == folder:
+            return lab.algorithm
+    package = _PACKAGE_PREFIX + digest([os.fsencode(folder)])[:12]
+    site = _install(folder, package)
+    algorithm = _import_algorithm(folder, package)
+    name = algorithm.name
+    if not NAME.fullmatch(name):
+        raise InputError(f"{folder / LAB_FILE}: a name has lower-case letters, digits and hyphens.")
+    if name in taken:
+        raise InputError(f"{folder / LAB_FILE}: Partita has a lab named {name}. Rename yours.")
+    if name in loaded:
+        raise InputError(f"{folder} and {loaded[name].folder} both hold {name}. Rename one.")
+    for handout in filter(None, (algorithm.handout, algorithm.problem.handout)):
+        if not handout.is_file():
+            raise InputError(f"{folder / LAB_FILE} names the handout {handout}, which is missing.")
+    metadata = site / f"{package}-0.dist-info"
+    _write(metadata / "METADATA", f"Name: {package}\nVersion: 0\n".encode())
+    entry_point = f"[{GROUP}]\n{name} = {package}.lab:ALGORITHM\n"
+    _write(metadata / "entry_points.txt", entry_point.encode())
+    invalidate_caches()
+    _write(_record_of(name), os.fsencode(folder))
+    loaded[name] = LabFolder(folder, package, algorithm)
+    return algorithm
+
+
+def remembered(name: str) -> Path | None:
+    """Returns the folder in which the user last named this lab, if a lab is still there."""
+    with suppress(OSError):
+        if NAME.fullmatch(name):
+            folder = Path(os.fsdecode(_record_of(name).read_bytes()))
+            return folder if is_lab(folder) else None
+    return None
+
+
+def describe_mistake(error: BaseException) -> str | None:
+    """Says where a lab's own code raised this error, or returns None if no lab was running."""
+    place = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if str(frame.f_globals.get("__name__")).startswith(_PACKAGE_PREFIX):
+            place = f"{frame.f_code.co_filename}:{line}"
+    return place and f"{place}: the lab raised {type(error).__name__}: {error}"
+
+
+def _record_of(name: str) -> Path:
+    return user_state_path("partita-labs") / name
+
+
+def _install(folder: Path, package: str) -> Path:
+    """Compiles the lab's protos unless that has been done, and makes its modules importable."""
+    protos = {path.name: path.read_bytes() for path in sorted(folder.glob("*.proto"))}
+    key = digest([version("grpcio-tools"), *protos, *protos.values()])[:12]
+    site = user_cache_path("partita") / "labs" / f"{package}-{key}"
+    for name, text in protos.items():
+        _require_no_clash(folder / name, text)
+    marker = site / f"{package}.pkg"  # `extend_path` reads the lab's folder from it.
+    if not marker.exists():
+        for name, compiled in compile_protos(protos).items():
+            if problem := compiled.problem:
+                frame = problem.frames[0]
+                raise InputError(f"{folder / frame.file}:{frame.line}: {problem.message}")
+            _write(site / f"{module_name(name)}.py", compiled.messages.encode())
+            _write(site / name, protos[name])
+        _write(site / package / "__init__.py", _PACKAGE_SOURCE.format(protos=key).encode())
+        _write(marker, os.fsencode(folder))
+    sys.path.insert(0, str(site))
+    inherited = os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), inherited]))
+    return site
+
+
+def _require_no_clash(proto: Path, text: bytes) -> None:
+    """Refuses a proto whose module name another lab of this process has used for other text."""
+    for lab in loaded.values():
+        other = lab.folder / proto.name
+        if other.exists() and other.read_bytes() != text:
+            raise InputError(f"{proto} and {other} differ, but have one name. Rename one.")
+
+
+def _import_algorithm(folder: Path, package: str) -> Algorithm:
+    file = folder / LAB_FILE
+    try:
+        module = import_module(f"{package}.lab")
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}:{error.lineno}: {error.msg}.") from None
+    except Exception as error:
+        message = describe_mistake(error) or f"{file}: {error}"
+        if isinstance(error, ImportError):
+            message += (
+                ". A file `vote.proto` is imported as `import vote_pb2`, and a module of the lab's "
+                "folder as `from . import helpers`."
+            )
+        raise InputError(message) from None
+    algorithm = getattr(module, "ALGORITHM", None)
+    if not isinstance(algorithm, Algorithm):
+        raise InputError(f"{file} must define `ALGORITHM = Algorithm(...)`.")
+    return algorithm
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Replaces a file in one step, since other commands may be reading it."""
+    with suppress(OSError):
+        if path.read_bytes() == data:
+            return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(data)
+    Path(file.name).replace(path)
