@@ -1,34 +1,42 @@
+"""The FloodMax election: nodes flood the highest id that they know, for diameter rounds."""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from partita.kit import (
     Algorithm,
     CheckResult,
+    Display,
+    Field,
     Finding,
     Formula,
     History,
     Model,
+    Parameters,
     Scenario,
-    Settings,
+    Search,
+    Sent,
     message_cost,
-    parse,
 )
 from partita.kit.figures import Caption
 from partita.kit.text import name_nodes, plural
 from partita.kit.topology import MAX_NODES, STRONGLY_CONNECTED, Shape, diameter
-from partita.kit.trace import Deliver, Report
 from partita.problems import files
 from partita.problems.election import checks
-from partita.problems.election.problem import ELECTION, optional_calls
-from partita.v1.election import floodmax_pb2
+from partita.problems.election.problem import ELECTION
+from partita.v1.election.election_pb2 import Leader
+from partita.v1.election.floodmax_pb2 import DESCRIPTOR, Highest
 
 
-class Params(Settings):
+class Params(Parameters):
     diameter: Annotated[int, Field(ge=1, le=MAX_NODES)] | None = None
     """What the nodes are told. If not given, the truth."""
+
+    @classmethod
+    def derived(cls, scenario: Scenario) -> dict[str, int]:
+        return {"diameter": _rounds(scenario)}
 
 
 def _true_diameter(scenario: Scenario) -> int:
@@ -40,13 +48,13 @@ def _rounds(scenario: Scenario) -> int:
 
 
 def _breaches(scenario: Scenario) -> Iterator[str]:
-    """One that is too large only costs more."""
+    """Names a diameter that is too small. One that is too large only costs more."""
     if (told := _rounds(scenario)) < (true := _true_diameter(scenario)):
         yield f"a diameter of {told} where it is {true}"
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """Time to wake everyone and for every round, at half a second a hop."""
+    """Returns time to wake everyone and for every round, at half a second a hop."""
     return 4.0 + 0.625 * (_true_diameter(scenario) + _rounds(scenario))
 
 
@@ -60,53 +68,59 @@ def _allowance(history: History) -> tuple[int, str]:
     return _most_by_type(scenario)["Highest"], f"{rounds} on {links}"
 
 
-def _hold_up(history: History) -> str:
-    """What keeps the node that is furthest behind in its round, if any has yet to report."""
-    scenario, done = history.scenario, {report.node for _, report in history.all(Report)}
-    if not (waiting := [node for node in history.running if node not in done]):
-        return ""
-    arrived = {event.message for _, event in history.all(Deliver)}
-    rounds, heard = dict.fromkeys(waiting, 0), set()
-    for _, send in history.peer_sends:
-        number = parse(floodmax_pb2.Highest, send.data).round
-        rounds[send.node] = max(rounds.get(send.node, 0), number)
-        if send.message in arrived:
-            heard.add((send.node, send.to, number))
-    reached = {to for _, to, _ in heard}
-    node = min(waiting, key=lambda node: (rounds[node], node not in reached))
-    if not (number := rounds[node]):
-        return f". Node {node} {'got a message, but ' * (node in reached)}never began round 1"
-    incoming = sorted(other for other, peers in scenario.peers.items() if node in peers)
-    if silent := [other for other in incoming if (other, node, number) not in heard]:
-        return f". In round {number}, node {node} has not heard from {name_nodes(silent)}"
-    return f". Node {node} has heard every incoming neighbour in round {number}, but never ended it"
+def _between_peers(history: History) -> list[Sent[Highest]]:
+    return [sent for sent in history.sends(Highest) if sent.node != sent.to]
+
+
+def _why_stuck(history: History) -> str | None:
+    """Says what holds up the node that is furthest behind, if any has yet to report a Leader."""
+    done = {report.node for report in history.reports(Leader)}
+    waiting = [node for node in history.running if node not in done]
+    if not waiting:
+        return None
+    delivered = {each.sent for each in history.deliveries(Highest)}
+    rounds = defaultdict[int, int](int)
+    heard = defaultdict[int, set[tuple[int, int]]](set)  # By node, each sender and round.
+    for sent in _between_peers(history):
+        rounds[sent.node] = max(rounds[sent.node], sent.message.round)
+        if sent in delivered:
+            heard[sent.to].add((sent.node, sent.message.round))
+    node = min(waiting, key=lambda node: (rounds[node], not heard[node]))
+    number = rounds[node]
+    if not number and heard[node]:
+        return f"Node {node} got a message, but never began round 1"
+    if not number:
+        return f"Node {node} never began round 1"
+    incoming = sorted(other for other, peers in history.scenario.peers.items() if node in peers)
+    if silent := [other for other in incoming if (other, number) not in heard[node]]:
+        return f"In round {number}, node {node} has not heard from {name_nodes(silent)}"
+    return f"Node {node} has heard every incoming neighbour in round {number}, but never ended it"
 
 
 _TERMINATION = checks.termination(_settle_s, {"Highest"})
 
 
-def _unfinished(history: History) -> CheckResult:
+def _termination_with_cause(history: History) -> CheckResult:
     finding = _TERMINATION.check(history)
-    if not isinstance(finding, Finding):
-        return finding
-    return replace(finding, message=finding.message + _hold_up(history))
+    if isinstance(finding, Finding) and (cause := _why_stuck(history)):
+        return replace(finding, message=f"{finding.message}. {cause}")
+    return finding
 
 
 def _captions(history: History) -> Iterator[Caption]:
-    """Where each node begins each round, with the highest id that it then knows."""
+    """Marks where each node begins each round, with the highest id that it then knows."""
     begun = set()
-    for position, send in history.peer_sends:
-        message = parse(floodmax_pb2.Highest, send.data)
-        if (send.node, message.round) not in begun:
-            begun.add((send.node, message.round))
-            yield Caption(position, f"round {message.round}: {message.id}")
+    for sent in _between_peers(history):
+        if (sent.node, sent.message.round) not in begun:
+            begun.add((sent.node, sent.message.round))
+            yield Caption(sent.at, f"round {sent.message.round}: {sent.message.id}")
 
 
 ALGORITHM = Algorithm(
     name="floodmax",
     title="FloodMax election on any graph",
     problem=ELECTION,
-    service=floodmax_pb2.DESCRIPTOR.services_by_name["FloodMax"],
+    service=DESCRIPTOR.services_by_name["FloodMax"],
     model=Model(
         topology_name="strongly connected graph",
         knows="neighbours",
@@ -116,18 +130,16 @@ ALGORITHM = Algorithm(
     ),
     cost="diameter × directed links",
     properties=(
-        checks.ALWAYS_AGREEMENT,
-        replace(_TERMINATION, check=_unfinished),
+        checks.agreement_always,
+        replace(_TERMINATION, check=_termination_with_cause),
         message_cost("diameter × directed links", _allowance),
     ),
     settle_s=_settle_s,
-    black_box=(checks.ALWAYS_AGREEMENT, checks.termination(_settle_s, ())),
-    optional_calls=optional_calls,
+    black_box=(checks.agreement_always, checks.termination(_settle_s)),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    derived_params=lambda scenario: {"diameter": _rounds(scenario)},
-    search_nodes=(2, 8),
+    search=Search(nodes=(2, 8)),
     formula=Formula("diameter × directed links", "election", lambda history: 1, _most_by_type),
-    figures=_captions,
+    display=Display(figures=_captions),
 )

@@ -1,14 +1,16 @@
-from partita.kit import Algorithm, Formula, History, Model, Scenario, message_cost
+"""The election of LeLann, Chang and Roberts: only the highest id gets all round a ring."""
+
+from partita.kit import Algorithm, Formula, History, Model, Scenario, Search, message_cost
 from partita.kit.topology import one_way_ring
-from partita.kit.trace import Report, Return, Serve
 from partita.problems import files
 from partita.problems.election import checks
-from partita.problems.election.problem import ELECTION, optional_calls
+from partita.problems.election.problem import ELECTION
 from partita.v1.election import lcr_pb2
+from partita.v1.election.election_pb2 import Leader
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """Time for three laps and to see that the ring is quiet: with the grace, at a second a hop."""
+    """Returns time for three laps and a quiet spell. With the grace, a hop may take a second."""
     size = len(scenario.nodes)
     return max(4.0 + 1.25 * size, 3.75 * size - 20.0)
 
@@ -19,18 +21,25 @@ def _most_by_type(scenario: Scenario) -> dict[str, int]:
 
 
 def _elections(history: History) -> int:
-    """An Elect that reaches its node after the result may start the ring anew."""
-    decided_at = min((position for position, _ in history.all(Report)), default=len(history.events))
-    served = {event.call: position for position, event in history.all(Serve)}
-    if not history.certain:
-        returned = {event.call: position for position, event in history.all(Return)}
-        served = {call: returned.get(call, len(history.events)) for call in served}
-    return 1 + sum(position > decided_at for position in served.values())
+    """Counts the elections: an Elect that reaches its node after the result may start another."""
+    reports = history.reports(Leader)
+    if not reports:
+        return 1
+    decided_at = reports[0].at
+    elections = 1
+    for call in history.calls("Elect"):
+        if call.served_at is None:
+            continue
+        # A plain gRPC node may begin on a call at any time until it returns.
+        begun_by = call.served_at if history.certain else call.returned_at
+        if begun_by is None or begun_by > decided_at:
+            elections += 1
+    return elections
 
 
 def _allowance(history: History) -> tuple[int, str]:
     most = _elections(history) * sum(_most_by_type(history.scenario).values())
-    return most, f"an election on a ring of {len(history.scenario.nodes)}"
+    return most, f"an election on a ring of {len(history.nodes)}"
 
 
 ALGORITHM = Algorithm(
@@ -41,16 +50,15 @@ ALGORITHM = Algorithm(
     model=Model(one_way_ring, "one-way ring", knows="neighbours", fifo=True, min_nodes=2),
     cost="N(N+1)/2 + N at worst",
     properties=(
-        checks.ALWAYS_AGREEMENT,
+        checks.agreement_always,
         checks.termination(_settle_s, {"Candidate", "Elected"}),
         message_cost("N(N+1)/2 + N messages", _allowance),
     ),
     settle_s=_settle_s,
-    black_box=(checks.ALWAYS_AGREEMENT, checks.termination(_settle_s, ())),
-    optional_calls=optional_calls,
+    black_box=(checks.agreement_always, checks.termination(_settle_s)),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    search_nodes=(2, 8),
+    search=Search(nodes=(2, 8)),
     formula=Formula(
         "N(N+1)/2 + N",
         "election",

@@ -1,6 +1,8 @@
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import Annotated, Literal
+"""A lock that one coordinator grants, in the order in which Requests reach it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
 
 from partita.kit import (
     Algorithm,
@@ -9,9 +11,9 @@ from partita.kit import (
     History,
     Model,
     NotJudged,
-    Property,
-    Settings,
+    Parameters,
     Word,
+    safety,
 )
 from partita.kit.programs import surely_before, unless_busy
 from partita.kit.text import plural
@@ -23,82 +25,127 @@ from partita.problems.mutex.problem import MUTEX, settle_s
 from partita.v1.mutex import central_mutex_pb2
 
 
-class Params(Settings):
+class Params(Parameters):
     policy: Annotated[Literal["arrival", "priority"], Word] = "arrival"
     """Or `priority`, for a fixed order of the nodes, which can starve one."""
 
 
 @dataclass
 class _Place:
-    """A node's place in the line."""
+    """A node's place in the coordinator's queue."""
 
     node: int
-    position: int
+    at: int
     entries_before: int
-    exact: bool
-    """A Request marks it. The coordinator's own client may join the line without one."""
-    joined: bool = True
-    """False if a thread of a plain gRPC node may have put it in line only much later."""
-    overtakers: list[tuple[int, int]] = field(default_factory=list)
+    """How often nodes other than the coordinator had entered by then."""
+    by_request: bool
+    """Whether a Request marks it. The coordinator's own client may join the queue without one."""
+    joined_at_once: bool = True
+    """False if a thread of a plain gRPC node may have put it in the queue only much later."""
 
-    def is_ahead_of(self, later: "_Place", history: History) -> bool:
+    def is_ahead_of(self, other: "_Place", history: History) -> bool:
+        both_marked = self.by_request and other.by_request
         # Two entries of other nodes show that the coordinator has read all that came before them.
-        certain = (self.exact and later.exact) or later.entries_before >= self.entries_before + 2
-        return self.joined and certain and surely_before(history, self.position, later.position)
+        long_before = other.entries_before >= self.entries_before + 2
+        return (
+            self.joined_at_once
+            and (both_marked or long_before)
+            and surely_before(history, self.at, other.at)
+        )
 
 
-def _overtaken(history: History) -> CheckResult:
-    coordinator, entries = history.scenario.nodes[0], 0
+class _Entry(NamedTuple):
+    """A node got the lock."""
+
+    at: int
+    place: _Place
+    queue: list[_Place]
+    """The places just before, with its own."""
+
+
+def _entries(history: History) -> Iterator[_Entry | Finding]:
+    """Follows the coordinator's queue. Yields each entry, and each Grant from another node."""
+    coordinator = history.nodes[0]
     own_acquires = {
-        e.call for _, e in history.all(Invoke) if e.node == coordinator and e.rpc == "Acquire"
+        invoke.call
+        for _, invoke in history.all(Invoke)
+        if invoke.node == coordinator and invoke.rpc == "Acquire"
     }
-    line: dict[int, _Place] = {}
-    victim: _Place | None = None
-    queued = False
-    for position, event in history.merged(Serve, Send, Deliver, Return, Abort):
+    queue: dict[int, _Place] = {}
+    entries = 0
+    for at, event in history.merged(Serve, Send, Deliver, Return, Abort):
         if isinstance(event, Send) and event.type == "Grant" and event.node != coordinator:
-            message = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
-            return Finding(message, (position,))
-        if isinstance(event, Serve) and event.call in own_acquires:
-            line[coordinator] = _Place(coordinator, position, entries, False, event.certain)
+            text = f"node {event.node} sent a Grant, but the coordinator is node {coordinator}"
+            yield Finding(text, (at,))
+        elif isinstance(event, Serve) and event.call in own_acquires:
+            queue[coordinator] = _Place(
+                coordinator, at, entries, by_request=False, joined_at_once=event.certain
+            )
         elif isinstance(event, Send) and event.type == "Request" and event.node == coordinator:
-            line.pop(coordinator, None)  # Its place is where this arrives.
+            queue.pop(coordinator, None)  # Its place is where this arrives.
         elif isinstance(event, Deliver) and event.node == coordinator:
             send = history.send_by_number.get(event.message)
-            known = line.get(send.node) if send else None
-            if send and send.type == "Request" and not (known and known.exact):
-                line.pop(send.node, None)
-                line[send.node] = _Place(send.node, position, entries, exact=True)
+            if not send or send.type != "Request":
+                continue
+            if send.node not in queue or not queue[send.node].by_request:
+                queue.pop(send.node, None)
+                queue[send.node] = _Place(send.node, at, entries, by_request=True)
         elif isinstance(event, Abort):
-            line.pop(event.node, None)
-        elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in line:
-            head, *behind = line.values()
-            if behind and history.of_program:
-                queued = queued or surely_before(history, head.position, behind[-1].position)
-            elif behind:
-                queued = True
+            queue.pop(event.node, None)
+        elif isinstance(event, Return) and event.rpc == "Acquire" and event.node in queue:
+            yield _Entry(at, queue[event.node], list(queue.values()))
+            del queue[event.node]
             if event.node != coordinator:
                 entries += 1
-            if (entering := line.pop(event.node)) is victim:
-                break
-            first_two = islice(line.values(), 2)
-            victim = victim or next(
-                (p for p in first_two if p.is_ahead_of(entering, history)), None
-            )
-            if victim and victim.position < entering.position:
-                victim.overtakers.append((event.node, position))
-    if victim is None or not victim.overtakers:
-        if not queued and history.of_program:
-            return NotJudged("no two waiting requests came so far apart that their order is sure")
-        return None if queued else NotJudged("no two requests waited at the same time")
-    (first, position), more = victim.overtakers[0], len(victim.overtakers) - 1
-    others = f", and so did {plural(more, 'more later request')}" if more else ""
-    return Finding(
-        f"node {victim.node} reached the coordinator first, but node {first} got the lock "
-        f"before it{others}",
-        (victim.position, position),
-    )
 
+
+def _has_sure_order(queue: list[_Place], history: History) -> bool:
+    """Returns True if the queue holds two requests of which one surely came first."""
+    if len(queue) < 2:
+        return False
+    return not history.of_program or surely_before(history, queue[0].at, queue[-1].at)
+
+
+@unless_busy
+@safety("ordering")
+def arrival_order(history: History) -> CheckResult:
+    """Nodes enter as their Requests reached the coordinator."""
+    overtaken: _Place | None = None
+    overtakers: list[_Entry] = []
+    tested = False
+    for entry in _entries(history):
+        if isinstance(entry, Finding):
+            return entry
+        tested = tested or _has_sure_order(entry.queue, history)
+        if entry.place is overtaken:
+            break
+        if overtaken is None:
+            first_two = [place for place in entry.queue[:3] if place is not entry.place][:2]
+            ahead = (place for place in first_two if place.is_ahead_of(entry.place, history))
+            overtaken = next(ahead, None)
+        if overtaken and overtaken.at < entry.place.at:
+            overtakers.append(entry)
+    if overtaken and overtakers:
+        first, *more = overtakers
+        others = f", and so did {plural(len(more), 'more later request')}" if more else ""
+        return Finding(
+            f"node {overtaken.node} reached the coordinator first, but node {first.place.node} got "
+            f"the lock before it{others}",
+            (overtaken.at, first.at),
+        )
+    if tested:
+        return None
+    if history.of_program:
+        return NotJudged("no two waiting requests came so far apart that their order is sure")
+    return NotJudged("no two requests waited at the same time")
+
+
+_FORMULA = checks.per_entry(
+    "3",
+    ("Request", "Grant", "Release"),
+    lambda n: 1,
+    remark="the coordinator's own entries are free, so equal turns average 3(N−1)/N.",
+)
 
 ALGORITHM = Algorithm(
     name="central-mutex",
@@ -110,22 +157,13 @@ ALGORITHM = Algorithm(
     properties=(
         checks.MUTUAL_EXCLUSION,
         checks.LIVENESS,
-        unless_busy(
-            Property(
-                "ordering", "Nodes enter as their Requests reached the coordinator.", _overtaken
-            )
-        ),
-        checks.cost_per_entry("3", lambda n: 3),
+        arrival_order,
+        checks.cost_within(_FORMULA),
     ),
     settle_s=settle_s,
     black_box=(checks.MUTUAL_EXCLUSION, checks.LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    formula=checks.per_entry(
-        "3",
-        ("Request", "Grant", "Release"),
-        lambda n: 1,
-        "the coordinator's own entries are free, so equal turns average 3(N−1)/N.",
-    ),
+    formula=_FORMULA,
     params=Params,
 )

@@ -1,4 +1,8 @@
-"""What every lock promises. It is held from Acquire's return until Release is invoked."""
+"""The properties of a lock. A node holds it from Acquire's return until Release is invoked.
+
+These checks run on each of a search's many short runs. They read the trace's own events, which is
+quicker than `history.calls`, and loses nothing where calls and returns are empty.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -16,125 +20,148 @@ from partita.kit import (
     calls_return,
     message_cost,
     parse,
+    safety,
 )
 from partita.kit.text import name_nodes, plural
 from partita.kit.trace import Abort, Inject, Invoke, Return, Send
 from partita.v1.mutex import lamport_mutex_pb2, ricart_agrawala_pb2
 
-StampedRequest = type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request]
 
-
-def _two_holders(history: History) -> CheckResult:
-    holders: dict[int, int] = {}
+def _mutual_exclusion(history: History) -> CheckResult:
+    """No two nodes hold the lock at the same time."""
+    entered_at: dict[int, int] = {}
+    waiting_or_holding: set[int] = set()
     contested = False
-    asking: set[int] = set()
-    for position, event in history.merged(Invoke, Return, Inject):
+    for at, event in history.merged(Invoke, Return, Inject):
         if isinstance(event, Return) and event.rpc == "Acquire":
-            holders[event.node] = position
-            if len(holders) > 1:
-                who = name_nodes(sorted(holders))
-                return Finding(f"{who} held the lock at the same time", tuple(holders.values()))
+            entered_at[event.node] = at
+            if len(entered_at) > 1:
+                who = name_nodes(sorted(entered_at))
+                return Finding(f"{who} held the lock at the same time", tuple(entered_at.values()))
         elif isinstance(event, Invoke) and event.rpc == "Acquire":
-            asking.add(event.node)
+            waiting_or_holding.add(event.node)
         elif isinstance(event, Invoke) and event.rpc == "Release":
-            holders.pop(event.node, None)
-            asking.discard(event.node)
+            entered_at.pop(event.node, None)
+            waiting_or_holding.discard(event.node)
         elif isinstance(event, Inject) and event.fault.kind == "crash":
-            holders.pop(event.fault.node or 0, None)
-            asking.discard(event.fault.node or 0)
-        if holders and len(asking) > 1:
+            entered_at.pop(event.fault.node or 0, None)
+            waiting_or_holding.discard(event.fault.node or 0)
+        if entered_at and len(waiting_or_holding) > 1:
             contested = True
     return None if contested else NotJudged("no node asked for the lock while another held it")
 
 
-MUTUAL_EXCLUSION = Property(
-    "mutual-exclusion", "No two nodes hold the lock at the same time.", _two_holders
-)
+MUTUAL_EXCLUSION = safety("mutual-exclusion")(_mutual_exclusion)
 LIVENESS = calls_return("liveness", "Every Acquire and every Release returns.")
 
 
-def _acquires(history: History) -> int:
-    return sum(invoke.rpc == "Acquire" for _, invoke in history.all(Invoke))
-
-
-def per_entry(
-    text: str, types: Iterable[str], each: Callable[[int], int], remark: str = ""
-) -> Formula:
-    """An entry takes as many messages of one type as of another: `each`, on that many nodes."""
-
-    def by_type(scenario: Scenario) -> dict[str, int]:
-        return dict.fromkeys(types, each(len(scenario.nodes)))
-
-    return Formula(text, "entry", _acquires, by_type, remark)
-
-
-def cost_per_entry(formula: str, messages: Callable[[int], int]) -> Property:
-    def allowance(history: History) -> tuple[int, str]:
-        acquires, nodes = _acquires(history), len(history.scenario.nodes)
-        return acquires * messages(nodes), f"{plural(acquires, 'Acquire')} on {nodes} nodes"
-
-    return message_cost(f"{formula} messages per entry", allowance)
-
-
 @dataclass(slots=True)
-class _Asked:
-    """One Acquire's Requests. If their timestamps differ, the benefit of the doubt is given."""
+class _Requests:
+    """The Requests of one Acquire. If their timestamps differ, the node gets the kinder one."""
 
     node: int
-    position: int
+    sent_at: int
     lowest: int
     highest: int
+    entered_at: int = 0
 
 
-def _stray_requests(history: History) -> set[int]:
-    """Those that may have waited in their node's own queue since an earlier Acquire."""
-    acquires, sent, strays = Counter[int](), Counter[tuple[int, int]](), set()
-    for position, event in history.merged(Invoke, Send):
-        if isinstance(event, Invoke):
-            acquires[event.node] += event.rpc == "Acquire"
+def timestamp_order(
+    request_type: type[lamport_mutex_pb2.Request | ricart_agrawala_pb2.Request],
+) -> Property:
+    """Returns the property that nodes enter in the order of these Requests' timestamps."""
+
+    @lru_cache(maxsize=1024)
+    def timestamp_in(data: bytes) -> int:
+        return parse(request_type, data).timestamp
+
+    @safety("ordering")
+    def ordering(history: History) -> CheckResult:
+        """Of two Requests, the lower timestamp enters first."""
+        entries = _entries(history, timestamp_in)
+        if len(entries) < 2:
+            return NotJudged("fewer than two Requests led to an entry")
+        newest = entries[0]
+        for entry in entries:
+            if entry.highest < newest.lowest:
+                return Finding(
+                    f"node {newest.node} entered with timestamp {newest.lowest} before "
+                    f"node {entry.node}, whose Request had timestamp {entry.highest}",
+                    (newest.sent_at, entry.sent_at, newest.entered_at, entry.entered_at),
+                )
+            if entry.lowest > newest.lowest:
+                newest = entry
+        return None
+
+    return ordering
+
+
+def _entries(history: History, timestamp_in: Callable[[bytes], int]) -> list[_Requests]:
+    """Returns the Requests of each Acquire that sent any, in the order in which nodes entered."""
+    entries = []
+    waiting: dict[int, _Requests | None] = {}
+    leftovers = set() if history.certain else _leftover_requests(history)
+    for at, event in history.merged(Invoke, Send, Return, Abort):
+        if isinstance(event, Send):
+            if event.type == "Request" and event.node in waiting and at not in leftovers:
+                timestamp = timestamp_in(event.data)
+                requests = waiting[event.node]
+                if requests is None:
+                    waiting[event.node] = _Requests(event.node, at, timestamp, timestamp)
+                elif timestamp != requests.lowest:
+                    requests.lowest = min(requests.lowest, timestamp)
+                    requests.highest = max(requests.highest, timestamp)
+        elif isinstance(event, Abort):
+            waiting.pop(event.node, None)
+        elif isinstance(event, Invoke) and event.rpc == "Acquire":
+            waiting[event.node] = None
+        elif isinstance(event, Return) and event.rpc == "Acquire":
+            requests = waiting.pop(event.node, None)
+            if requests:
+                requests.entered_at = at
+                entries.append(requests)
+    return entries
+
+
+def _leftover_requests(history: History) -> set[int]:
+    """Returns the positions of Requests that may belong to an earlier Acquire.
+
+    A plain gRPC node's sends can wait in a queue of its own, and so show late.
+    """
+    acquires = Counter[int]()
+    sent = Counter[tuple[int, int]]()
+    leftovers = set()
+    for at, event in history.merged(Invoke, Send):
+        if isinstance(event, Invoke) and event.rpc == "Acquire":
+            acquires[event.node] += 1
         elif isinstance(event, Send) and event.type == "Request":
             sent[event.node, event.to] += 1
             if sent[event.node, event.to] < acquires[event.node]:
-                strays.add(position)
-    return strays
+                leftovers.add(at)
+    return leftovers
 
 
-def timestamp_order(request: StampedRequest) -> Property:
-    @lru_cache(maxsize=1024)
-    def stamp_in(data: bytes) -> int:
-        return parse(request, data).timestamp
+def per_entry(
+    text: str, types: Iterable[str], of_each: Callable[[int], int], remark: str = ""
+) -> Formula:
+    """Returns the formula by which an entry on N nodes takes `of_each(N)` messages of each type."""
 
-    def check(history: History) -> CheckResult:
-        entries = 0
-        asking: dict[int, _Asked | None] = {}
-        latest: tuple[_Asked, int] | None = None
-        strays = set() if history.certain else _stray_requests(history)
-        for position, event in history.merged(Invoke, Send, Return, Abort):
-            if isinstance(event, Send):
-                if event.type == "Request" and event.node in asking and position not in strays:
-                    stamp = stamp_in(event.data)
-                    if (asked := asking[event.node]) is None:
-                        asking[event.node] = _Asked(event.node, position, stamp, stamp)
-                    elif stamp != asked.lowest:
-                        asked.lowest = min(asked.lowest, stamp)
-                        asked.highest = max(asked.highest, stamp)
-            elif isinstance(event, Abort):
-                asking.pop(event.node, None)
-            elif isinstance(event, Invoke) and event.rpc == "Acquire":
-                asking[event.node] = None
-            elif isinstance(event, Return) and event.rpc == "Acquire":
-                if (entering := asking.pop(event.node, None)) is None:
-                    continue
-                entries += 1
-                if latest and entering.highest < latest[0].lowest:
-                    first, entered_at = latest
-                    return Finding(
-                        f"node {first.node} entered with timestamp {first.lowest} before "
-                        f"node {entering.node}, whose Request had timestamp {entering.highest}",
-                        (first.position, entering.position, entered_at, position),
-                    )
-                if not latest or entering.lowest > latest[0].lowest:
-                    latest = entering, position
-        return None if entries > 1 else NotJudged("fewer than two Requests led to an entry")
+    def by_type(scenario: Scenario) -> dict[str, int]:
+        return dict.fromkeys(types, of_each(len(scenario.nodes)))
 
-    return Property("ordering", "Of two Requests, the lower timestamp enters first.", check)
+    return Formula(text, "entry", _count_acquires, by_type, remark)
+
+
+def cost_within(formula: Formula) -> Property:
+    """Returns the property that a run sends no more than the formula allows for its entries."""
+
+    def allowance(history: History) -> tuple[int, str]:
+        acquires = _count_acquires(history)
+        most = acquires * int(formula.total(history.scenario))
+        return most, f"{plural(acquires, 'Acquire')} on {len(history.nodes)} nodes"
+
+    return message_cost(f"{formula.text} messages per entry", allowance)
+
+
+def _count_acquires(history: History) -> int:
+    return sum(invoke.rpc == "Acquire" for _, invoke in history.all(Invoke))

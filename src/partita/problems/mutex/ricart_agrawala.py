@@ -1,8 +1,12 @@
+"""Ricart and Agrawala's lock: a node enters once every other has replied to its Request."""
+
 from partita.kit import Algorithm, Model
 from partita.problems import files
 from partita.problems.mutex import checks
 from partita.problems.mutex.problem import MUTEX, settle_s
 from partita.v1.mutex import ricart_agrawala_pb2
+
+_FORMULA = checks.per_entry("2(N−1)", ("Request", "Reply"), lambda n: n - 1)
 
 ALGORITHM = Algorithm(
     name="ricart-agrawala",
@@ -15,11 +19,11 @@ ALGORITHM = Algorithm(
         checks.MUTUAL_EXCLUSION,
         checks.LIVENESS,
         checks.timestamp_order(ricart_agrawala_pb2.Request),
-        checks.cost_per_entry("2(N−1)", lambda n: 2 * (n - 1)),
+        checks.cost_within(_FORMULA),
     ),
     settle_s=settle_s,
     black_box=(checks.MUTUAL_EXCLUSION, checks.LIVENESS),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    formula=checks.per_entry("2(N−1)", ("Request", "Reply"), lambda n: n - 1),
+    formula=_FORMULA,
 )

@@ -1,13 +1,17 @@
-"""What a token ring promises beyond mutual exclusion."""
+"""The properties of a token ring, beyond mutual exclusion."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from math import ceil
+from typing import Any
 
-from partita.kit import CheckResult, Finding, Formula, History, NotJudged, Property
+from partita.kit import CheckResult, Finding, Formula, History, NotJudged, Sent, liveness, safety
 from partita.kit.text import name_nodes, plural, tally
-from partita.kit.trace import Deliver, Inject, Invoke, Return, Send
+from partita.kit.trace import Deliver, Invoke, Return, Send
 from partita.problems.mutex import checks
 from partita.problems.mutex.tokens import Move, moves, passes, starter_of
+from partita.v1.mutex.token_ring_pb2 import Token
 
 _ORIGINS = {
     "start": "used a token that it had never received",
@@ -24,131 +28,157 @@ def _whereabouts(move: Move) -> str:
     return f"at node {move.node}"
 
 
-def _two_tokens(history: History) -> CheckResult:
+@safety("single-token")
+def single_token(history: History) -> CheckResult:
+    """No node sends a Token or lets its client in while a token is at, or on its way to,
+    another."""
     last: Move | None = None
     for move in moves(history):
         if last and last.state != "lost" and move.token != last.token:
-            deed = _ORIGINS[move.origin or "copy"]
+            how = _ORIGINS[move.origin or "copy"]
             return Finding(
-                f"there are two tokens: node {move.node} {deed}, while a token was still "
+                f"there are two tokens: node {move.node} {how}, while a token was still "
                 f"{_whereabouts(last)}",
-                (last.position, move.position),
+                (last.at, move.at),
             )
         last = move
     return None if last else NotJudged("no node used a token")
 
 
-def _stuck(history: History) -> CheckResult:
+def _calls_return_or_tokens_fate(history: History) -> CheckResult:
+    """Checks that all calls return, and adds to a finding what became of the token."""
     finding = checks.LIVENESS.check(history)
     if not isinstance(finding, Finding):
         return finding
-    trail = list(moves(history))
-    if not trail:
+    if not moves(history):
         return replace(finding, message=f"{finding.message}. No node ever used a token")
-    last = trail[-1]
-    since_s = history.events[last.position].time
+    last = moves(history)[-1]
+    event = history.events[last.at]
     if last.state == "lost" and last.node not in history.running:
         how = "was sent to the crashed" if last.sender else "was lost in the crash of"
-        fate = f"The token {how} node {last.node} at {since_s:.3f}s, and none was seen again"
-    elif history.is_late(history.events[last.position], _visit_s(history)):
+        fate = f"The token {how} node {last.node} at {event.time:.3f}s, and none was seen again"
+    elif history.is_late(event, longest_visit_s(history.params)):
         return replace(finding, message=f"{finding.message}. The token was still going round")
     else:
-        fate = f"The token had not moved since {since_s:.3f}s, and was last seen at node "
-        fate += str(last.sender if last.state == "lost" else last.node)
-    return Finding(f"{finding.message}. {fate}", (*finding.events, last.position))
+        seen_by = last.sender if last.state == "lost" else last.node
+        fate = (
+            f"The token had not moved since {event.time:.3f}s, and was last seen at node {seen_by}"
+        )
+    return Finding(f"{finding.message}. {fate}", (*finding.events, last.at))
 
 
-def _visit_s(history: History) -> float:
-    return float(history.scenario.params["hold"] + 2 * history.scenario.params["timeout"])
+LIVENESS = replace(checks.LIVENESS, check=_calls_return_or_tokens_fate)
 
 
-def _fit_network(history: History) -> str | None:
-    """A need: until a fault comes, links are as the model has them."""
+def longest_visit_s(params: Mapping[str, Any]) -> float:
+    """Returns the most time that the token needs for one node: a pause, a stay and a pass."""
+    return float(params["hold"] + 2 * params["timeout"])
+
+
+def _links_as_in_model(history: History) -> str | None:
+    """Needs links that, until a fault comes, are reliable, in order and quick."""
     network = history.scenario.network
-    in_time = 2 * network.delay[1] < history.scenario.params["timeout"]
+    _, longest_delay_s = network.delay
+    in_time = 2 * longest_delay_s < history.params["timeout"]
     if network.reorder or network.duplicate or (network.loss and not network.direct) or not in_time:
         return "links lose, repeat, reorder or hold up messages"
     return None
 
 
-def _unfair(history: History) -> CheckResult:
-    """Judges the run up to its first fault. A wrong clock is none: timers ignore it."""
-    faults = (at for at, inject in history.all(Inject) if not inject.fault.clock)
-    if (fault_at := next(faults, None)) is not None:
-        history = History(history.scenario, history.events[:fault_at])
-    if isinstance(_two_tokens(history), Finding):
+@safety("fairness", needs=(_links_as_in_model,))
+def fairness(history: History) -> CheckResult:
+    """Until the first fault, each lap visits every node, and each visit allows one entry.
+
+    A wrong clock does not count as a fault, since timers ignore it.
+    """
+    if faults := [each for each in history.faults() if not each.fault.clock]:
+        history = History(history.scenario, history.events[: faults[0].at])
+    if isinstance(single_token.check(history), Finding):
         return NotJudged("there were two tokens")
     if finding := _second_entry(history) or _short_lap(history):
         return finding
-    if len(passes(history)) < len(history.scenario.nodes):
+    if len(passes(history)) < len(history.nodes):
         return NotJudged("the token made no lap before the first fault")
     return None
 
 
 def _second_entry(history: History) -> Finding | None:
+    """Finds a node that entered twice on one visit of the token."""
     entered: dict[int, int] = {}
-    for position, event in history.merged(Send, Return):
+    for at, event in history.merged(Send, Return):
         if isinstance(event, Send) and event.type == "Token" and event.to != event.node:
             entered.pop(event.node, None)
         elif isinstance(event, Return) and event.rpc == "Acquire":
-            if event.node in entered and len(history.scenario.nodes) > 1:
+            if event.node in entered and len(history.nodes) > 1:
                 message = f"node {event.node} entered twice without passing the token on in between"
-                return Finding(message, (entered[event.node], position))
-            entered[event.node] = position
+                return Finding(message, (entered[event.node], at))
+            entered[event.node] = at
     return None
 
 
 def _short_lap(history: History) -> Finding | None:
-    nodes, route = history.scenario.nodes, passes(history)
-    left: dict[int, int] = {}
-    for index, (position, send) in enumerate(route):
-        left[send.node] = index
-        if send.to in left and index - left[send.to] + 1 < len(nodes):
-            lap = route[left[send.to] : index + 1]
-            missed = sorted(set(nodes) - {each.node for _, each in lap})
-            message = f"the token came back to node {send.to} without visiting {name_nodes(missed)}"
-            return Finding(message, (lap[0][0], position))
+    """Finds a return of the token to a node before it had visited all others."""
+    route = passes(history)
+    last_left: dict[int, int] = {}
+    for index, sent in enumerate(route):
+        last_left[sent.node] = index
+        if sent.to in last_left and index - last_left[sent.to] + 1 < len(history.nodes):
+            lap = route[last_left[sent.to] : index + 1]
+            missed = sorted(set(history.nodes) - {each.node for each in lap})
+            message = f"the token came back to node {sent.to} without visiting {name_nodes(missed)}"
+            return Finding(message, (lap[0].at, sent.at))
     return None
 
 
-def _endless_election(history: History) -> CheckResult:
-    """A node may know an Election only on seeing it again, so a second lap is allowed."""
-    gone = {event.fault.node for _, event in history.all(Inject) if event.fault.kind == "crash"}
+@safety("termination")
+def termination(history: History) -> CheckResult:
+    """A dead starter's Election goes round at most twice.
+
+    A node may know an Election only on seeing it again, so a second lap is allowed.
+    """
+    crashed = {crash.node for crash in history.faults("crash")}
     if history.scenario.network.duplicate:
         return NotJudged("links repeat messages")
-    if not gone:
+    if not crashed:
         return NotJudged("no node crashed")
-    started, relayed = Counter[int](), defaultdict[tuple[int, int], list[int]](list)
-    arriving = {deliver.message for _, deliver in history.all(Deliver)}
-    for position, send in history.peer_sends:
-        if (starter := starter_of(send)) == send.node:
+    started = Counter[int]()
+    relayed_at = defaultdict[tuple[int, int], list[int]](list)
+    delivered = {deliver.message for _, deliver in history.all(Deliver)}
+    for at, send in history.peer_sends:
+        starter = starter_of(send)
+        if starter == send.node:
             started[starter] += 1
-        elif starter and starter in gone and send.message in arriving:
-            (positions := relayed[send.node, starter]).append(position)
-            if len(positions) > 2 * started[starter] > 0:
+        elif starter and starter in crashed and send.message in delivered:
+            relays = relayed_at[send.node, starter]
+            relays.append(at)
+            if started[starter] and len(relays) > 2 * started[starter]:
                 return Finding(
                     f"node {starter} crashed, but its Election keeps going round: node {send.node} "
-                    f"passed it on {len(positions)} times",
-                    tuple(positions[-3:]),
+                    f"passed it on {len(relays)} times",
+                    tuple(relays[-3:]),
                 )
-    return None if gone & started.keys() else NotJudged("no node that started an election crashed")
+    if crashed.isdisjoint(started):
+        return NotJudged("no node that started an election crashed")
+    return None
 
 
 def _longest_stay_s(history: History) -> float:
-    longest_s, since = 0.0, dict[int, float]()
+    """Returns the longest time for which a client held the lock."""
+    longest_s = 0.0
+    entered_s: dict[int, float] = {}
     for _, event in history.merged(Return, Invoke):
         if isinstance(event, Return) and event.rpc == "Acquire":
-            since[event.node] = event.time
+            entered_s[event.node] = event.time
         elif isinstance(event, Invoke) and event.rpc == "Release":
-            longest_s = max(longest_s, event.time - since.pop(event.node, event.time))
+            longest_s = max(longest_s, event.time - entered_s.pop(event.node, event.time))
     return longest_s
 
 
 def _token_never_missed(history: History) -> str | None:
-    """A need: no node has a reason to miss the token."""
-    params = history.scenario.params
+    """Needs a run in which no node has a reason to miss the token."""
+    params = history.params
     margin_s = params["timeout"] / 4
-    if history.all(Inject) or not history.faultless:
+    if history.faults() or not history.faultless:
         return "there was a fault"
     if params["patience"] != 1:
         return "patience is below 1"
@@ -159,57 +189,38 @@ def _token_never_missed(history: History) -> str | None:
     return None
 
 
-def _begins_with_election(history: History, first_pass: Send) -> bool:
-    early_s = max(first_pass.time, history.scenario.params["timeout"])
+def _begins_with_election(history: History, first_pass: Sent[Token]) -> bool:
+    early_s = max(first_pass.time, history.params["timeout"])
     return any(send.type == "Election" and send.time <= early_s for _, send in history.peer_sends)
 
 
-def _too_dear(history: History) -> CheckResult:
-    nodes = len(history.scenario.nodes)
+@liveness("message-cost", needs=(_links_as_in_model, _token_never_missed))
+def cost_per_lap(history: History) -> CheckResult:
+    """With no faults, short delays and a `patience` of 1, a lap takes at most 2N messages."""
+    nodes = len(history.nodes)
     route = passes(history)
-    if route and _begins_with_election(history, route[0][1]):
+    if route and _begins_with_election(history, route[0]):
         route = route[_FREE_LAPS * nodes :]
     if not route:
         return NotJudged("the token hardly moved")
-    sends = [pair for pair in history.peer_sends if pair[0] >= route[0][0]]
+    sends = [(at, send) for at, send in history.peer_sends if at >= route[0].at]
     most = 2 * len(route) + nodes  # Acks of earlier passes may come late.
     if len(sends) <= most:
         return None
-    elections = [position for position, send in sends if send.type == "Election"]
+    first_too_many, _ = sends[most]
+    elections = [at for at, send in sends if send.type == "Election"]
     hint = ". The token was never lost, so no Election was needed" if elections else ""
     return Finding(
         f"{plural(len(sends), 'message')} while the token made {plural(len(route), 'hop')}, but "
         f"the limit is {most:,}, at 2N per lap ({tally(sends)}){hint}",
-        (elections[0] if elections else sends[most][0],),
+        (elections[0] if elections else first_too_many,),
     )
 
 
-SINGLE_TOKEN = Property(
-    "single-token",
-    "No node sends a Token or lets its client in while a token is at, or on its way to, another.",
-    _two_tokens,
-)
-LIVENESS = replace(checks.LIVENESS, check=_stuck)
-TERMINATION = Property(
-    "termination", "A dead starter's Election goes round at most twice.", _endless_election
-)
-FAIRNESS = Property(
-    "fairness",
-    "Until the first fault, each lap visits every node, and each visit allows one entry.",
-    _unfair,
-    needs=(_fit_network,),
-)
-MESSAGE_COST = Property(
-    "message-cost",
-    "With no faults, short delays and a `patience` of 1, a lap takes at most 2N messages.",
-    _too_dear,
-    at_end=True,
-    needs=(_fit_network, _token_never_missed),
-)
 PER_LAP = Formula(
     "2N",
     "lap",
-    lambda history: -(-len(passes(history)) // len(history.scenario.nodes)),
+    lambda history: ceil(len(passes(history)) / len(history.nodes)),
     lambda scenario: dict.fromkeys(("Token", "Ack"), len(scenario.nodes)),
     remark="a token that is not acknowledged costs N",
 )

@@ -1,13 +1,12 @@
-"""Where a ring's tokens are, read from its messages and entries."""
+"""Follows the tokens of a ring through a trace, by its messages and entries."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
-from partita.kit import History, parse
+from partita.kit import History, Sent, parse, per_history
 from partita.kit.trace import Deliver, Inject, Return, Send
-from partita.v1.mutex.token_ring_pb2 import Election
+from partita.v1.mutex.token_ring_pb2 import Election, Token
 
 Origin = Literal["start", "election", "copy"]
 
@@ -16,7 +15,7 @@ Origin = Literal["start", "election", "copy"]
 class Move:
     """From this event on, the token is at `node`, on its way to it, or lost with it."""
 
-    position: int
+    at: int
     token: int
     """Tokens are numbered from 1, as they appear."""
     state: Literal["held", "sent", "lost"]
@@ -26,64 +25,95 @@ class Move:
     """On a token's first move: the node used it without having received it, and this is why."""
 
 
-def moves(history: History) -> Iterator[Move]:
-    """A node shows that it has a token by letting its client in or by sending a Token.
+@per_history
+def moves(history: History) -> list[Move]:
+    """Returns every move of every token, in order.
 
-    One that never arrives is lost as it is sent, and is the same token if its sender tries again.
+    A node shows that it has a token by letting its client in or by sending a Token. A token that
+    never arrives is lost as it is sent, and is the same token if its sender tries again.
     """
-    arriving = {deliver.message for _, deliver in history.all(Deliver)}
-    numbers, down = count(1), set[int | None]()
-    held: dict[int, list[int]] = {}
-    flying: dict[int, Move] = {}
-    passed: dict[int, int] = {}
-    lost: set[int] = set()
-    origins: dict[int, Origin] = {}
-
-    def show(position: int, node: int) -> Iterator[Move]:
-        if held.get(node):
-            return
-        origin = origins.get(node, "start")
-        again = origin == "copy" and passed[node] in lost
-        held[node] = [token := passed[node] if again else next(numbers)]
-        lost.discard(token)
-        yield Move(position, token, "held", node, origin=None if again else origin)
-
-    for position, event in history.merged(Send, Deliver, Return, Inject):
+    tracker = _Tracker(history)
+    for at, event in history.merged(Send, Deliver, Return, Inject):
         if isinstance(event, Send):
-            if event.type == "Token" and event.node not in down:
-                yield from show(position, event.node)
-                passed[event.node], origins[event.node] = held[event.node].pop(0), "copy"
-                move = Move(position, passed[event.node], "sent", event.to, event.node)
-                if event.message in arriving:
-                    flying[event.message] = move
-                else:
-                    lost.add(move.token)
-                    move = replace(move, state="lost")
-                yield move
+            if event.type == "Token" and event.node not in tracker.down:
+                tracker.send(at, event)
         elif isinstance(event, Deliver):
-            send = history.send_by_number.get(event.message)
-            if came := flying.pop(event.message, None):
-                held.setdefault(event.node, []).append(came.token)
-                yield Move(position, came.token, "held", event.node, came.sender)
-            elif send and starter_of(send) == event.node:
-                origins[event.node] = "election"
+            tracker.deliver(at, event)
         elif isinstance(event, Return):
-            if event.rpc == "Acquire" and event.node not in down:
-                yield from show(position, event.node)
-        elif isinstance(event, Inject) and (node := event.fault.node):
+            if event.rpc == "Acquire" and event.node not in tracker.down:
+                tracker.use(at, event.node)
+        elif isinstance(event, Inject) and event.fault.node:
             if event.fault.kind == "restart":
-                down.discard(node)
+                tracker.down.discard(event.fault.node)
             elif event.fault.kind == "crash":
-                down.add(node)
-                origins.pop(node, None)
-                for token in held.pop(node, ()):
-                    lost.add(token)
-                    yield Move(position, token, "lost", node)
+                tracker.crash(at, event.fault.node)
+    return tracker.moves
+
+
+class _Tracker:
+    """Knows where each token is, as the events of a trace are passed to it in order."""
+
+    def __init__(self, history: History) -> None:
+        self.moves: list[Move] = []
+        self.down: set[int] = set()
+        self._sends = history.send_by_number
+        self._delivered = {deliver.message for _, deliver in history.all(Deliver)}
+        self._new_tokens = count(1)
+        self._held: dict[int, list[int]] = {}
+        """By node."""
+        self._in_flight: dict[int, Move] = {}
+        """By the number of the message."""
+        self._last_passed: dict[int, int] = {}
+        """By node."""
+        self._lost: set[int] = set()
+        self._origins: dict[int, Origin] = {}
+        """By node: where a token would come from, if it used one that it does not hold."""
+
+    def use(self, at: int, node: int) -> None:
+        """Notes that the node has a token. If it held none, one appears there."""
+        if self._held.get(node):
+            return
+        origin = self._origins.get(node, "start")
+        if origin == "copy" and self._last_passed[node] in self._lost:
+            move = Move(at, self._last_passed[node], "held", node)
+            self._lost.remove(move.token)
+        else:
+            move = Move(at, next(self._new_tokens), "held", node, origin=origin)
+        self._held[node] = [move.token]
+        self.moves.append(move)
+
+    def send(self, at: int, send: Send) -> None:
+        self.use(at, send.node)
+        token = self._held[send.node].pop(0)
+        self._last_passed[send.node] = token
+        self._origins[send.node] = "copy"
+        if send.message in self._delivered:
+            move = self._in_flight[send.message] = Move(at, token, "sent", send.to, send.node)
+        else:
+            move = Move(at, token, "lost", send.to, send.node)
+            self._lost.add(token)
+        self.moves.append(move)
+
+    def deliver(self, at: int, deliver: Deliver) -> None:
+        if sent := self._in_flight.pop(deliver.message, None):
+            self._held.setdefault(deliver.node, []).append(sent.token)
+            self.moves.append(Move(at, sent.token, "held", deliver.node, sent.sender))
+        elif (send := self._sends.get(deliver.message)) and starter_of(send) == deliver.node:
+            self._origins[deliver.node] = "election"
+
+    def crash(self, at: int, node: int) -> None:
+        self.down.add(node)
+        self._origins.pop(node, None)
+        for token in self._held.pop(node, ()):
+            self._lost.add(token)
+            self.moves.append(Move(at, token, "lost", node))
 
 
 def starter_of(send: Send) -> int | None:
+    """Returns the node that started an Election, or None for any other message."""
     return parse(Election, send.data).starter if send.type == "Election" else None
 
 
-def passes(history: History) -> list[tuple[int, Send]]:
-    return [pair for pair in history.peer_sends if pair[1].type == "Token"]
+def passes(history: History) -> list[Sent[Token]]:
+    """Returns the Tokens that went from one node to another."""
+    return [sent for sent in history.sends(Token) if sent.node != sent.to]
