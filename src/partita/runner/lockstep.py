@@ -129,7 +129,7 @@ class LockstepRunner:
             backend.close()
         steps = round(STEPS_PER_TURN * backend.turns + _STEPS_PER_SECOND * backend.lingered_s)
         outcome = judged(trial, recording.events, recording.tape, steps)
-        outcome = replace(outcome, process_ended=backend.bereft)
+        outcome = replace(outcome, process_ended=backend.lost_a_process)
         self.fit = outcome.survived
         return outcome, backend
 

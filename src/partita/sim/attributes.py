@@ -1,4 +1,4 @@
-"""How a node's attributes change from step to step. For display only: no checker reads it."""
+"""Tracks how a node's attributes change from step to step. It is for display, not for checkers."""
 
 import asyncio
 from collections import deque
@@ -32,7 +32,7 @@ class Attributes:
 
 
 def _show(value: Any, depth: int) -> str:
-    """Unlike repr, it shows no address and runs none of the solution's code."""
+    """Describes a value. Unlike repr, it shows no address and runs none of the solution's code."""
     kind = type(value)
     if kind in (str, bytes):
         return repr(value[:_CHARS])

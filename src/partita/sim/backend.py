@@ -45,7 +45,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
 
     @property
     def has_aged(self) -> bool:
-        """It has outlived a collection of young objects, so only a full one will free it."""
+        """Whether it has outlived a collection of young objects, so only a full one frees it."""
         return self._slices >= _SLICES_PER_COLLECTION
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
             )
 
     def _skip_long_wait(self) -> None:
-        """Spare a solution that polls from hours of it. Its timers only fire late."""
+        """Skips a long wait in which a solution only polls. Its timers just fire late."""
         queue = self._queue
         punctual = (entry[0] for entry in queue.entries if not self._may_be_late(entry))
         next_s = min(punctual, default=queue.now)  # The harness may be between two waits.
@@ -84,7 +84,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
             queue.now = next_s - 1
 
     def _may_be_late(self, entry: Entry) -> bool:
-        """Nodes that resend or beat do so all through a wait, so a message is always under way."""
+        """Whether an entry may be put off: a timer, or a message that is only resent or a beat."""
         restless = self._fabric.setup.lossy or self._fabric.messages > _RESTLESS_MESSAGES
         if restless and entry[2] == self._fabric.arrive:
             return bool(entry[0] - self._queue.now < _LONG_WAIT_S)

@@ -49,7 +49,7 @@ def install() -> None:
 
 
 def _close_generator(generator: Any) -> None:
-    """As asyncio's own loop does for an async generator that is dropped halfway."""
+    """Closes an async generator that is dropped halfway, as asyncio's own loop does."""
     if isinstance(ambient.current, Runtime):
         ambient.current.loop.create_task(generator.aclose())
 
@@ -62,7 +62,7 @@ def _entropy_of(node: RunningNode) -> random.Random:
 
 
 def _from_generator(name: str) -> Callable[..., Any]:
-    """Each node has its own `random` module, as it would in a process of its own."""
+    """Returns a `random` function that draws from the running node's own generator."""
 
     def call(node: RunningNode, *args: Any, **keywords: Any) -> Any:
         if node not in _generators:

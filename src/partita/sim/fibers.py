@@ -17,7 +17,7 @@ class Fiber:
         self.wake(None)
 
     def wake(self, value: Any) -> None:
-        """Go on with `value`, after whatever is running now."""
+        """Resumes the fiber with `value`, after whatever is running now."""
         self._value = value
         self._scheduler.ready.append(self)
 

@@ -1,4 +1,4 @@
-"""Tasks, futures and a solution's own objects hash by order of use, not by address.
+"""Makes tasks, futures and a solution's own objects hash by order of use, not by address.
 
 Sets of them then iterate the same way in every process.
 """
@@ -24,7 +24,7 @@ def restart_serials() -> None:
 
 
 def _hash(self: Any) -> int:
-    """Given out at the first use in a set, which the run's own order decides."""
+    """Returns a serial number, given out at first use, which the run's own order decides."""
     if not self._serial:
         self._serial = next(_serials)
     serial: int = self._serial
@@ -32,14 +32,15 @@ def _hash(self: Any) -> int:
 
 
 def _hash_object(self: object) -> int:
-    """For the solution's own objects, which get no attribute of ours."""
+    """Does as `_hash` for the solution's own objects, without adding an attribute."""
     if id(self) not in _objects:
         _objects[id(self)] = next(_serials), self
-    return _objects[id(self)][0]
+    serial, _ = _objects[id(self)]
+    return serial
 
 
 def _replace_address_hash(kind: Any) -> None:
-    """Also keeps the hash that a mixin has got here from hiding that of a later base."""
+    """Makes a class hash by order of use, unless it or a base has its own hash."""
     if kind.__hash__ is object.__hash__:
         kind.__hash__ = _hash_object
     elif kind.__hash__ is _hash_object:
@@ -85,7 +86,7 @@ def install() -> None:
     make_dataclass = vars(dataclasses)["_process_class"]
 
     def make_hashed_dataclass(kind: Any, *args: Any, **keywords: Any) -> Any:
-        """A dataclass would take our hash for its author's, and keep it."""
+        """Hides our hash from `dataclass`, which would keep it as the author's."""
         if vars(kind).get("__hash__") is not _hash_object:
             return make_dataclass(kind, *args, **keywords)
         del kind.__hash__
@@ -100,5 +101,5 @@ def install() -> None:
 
 
 def hash_by_use(kind: Any) -> None:
-    """Does the same for a library's class."""
+    """Makes a library's class hash by order of use."""
     kind._serial, kind.__hash__ = 0, _hash

@@ -1,4 +1,4 @@
-"""The bodies of simulated nodes: for each incarnation, a loop and a runtime."""
+"""Runs simulated `Node`s, with an event loop and a runtime for each incarnation."""
 
 import sys
 from typing import NoReturn
@@ -22,7 +22,7 @@ ESCAPES = "which the simulator cannot control. Use asyncio alone, or run it with
 
 
 class SimulatedHosts:
-    """With `detailed`, the trace also gets each send's line and each change of an attribute."""
+    """Runs the nodes. With `detailed`, it records each send's line and attribute changes."""
 
     fabric: Fabric
 
@@ -36,7 +36,7 @@ class SimulatedHosts:
         detailed: bool,
     ) -> None:
         self.halted = False
-        self.bodies: dict[Incarnation, tuple[Loop, Runtime]] = {}
+        self.runtimes: dict[Incarnation, tuple[Loop, Runtime]] = {}
         self._scheduler, self._program, self._contract = scheduler, program, contract
         self._listener, self._detailed = listener, detailed
         self._watched: dict[Loop | None, tuple[Incarnation, Runtime, Attributes]] = {}
@@ -61,7 +61,7 @@ class SimulatedHosts:
             detailed=self._detailed,
         )
         runtime.tasks.make = futures.Task
-        self.bodies[incarnation] = loop, runtime
+        self.runtimes[incarnation] = loop, runtime
         if self._detailed:
             self._watched[loop] = incarnation, runtime, Attributes()
         loop.call_soon(self._load, incarnation, runtime)
@@ -72,14 +72,14 @@ class SimulatedHosts:
             self.fabric.loaded(incarnation)
 
     def begin(self, incarnation: Incarnation) -> None:
-        loop, runtime = self.bodies[incarnation]
+        loop, runtime = self.runtimes[incarnation]
         if self.sampler:
             self.sampler.watch(loop)
         # Ahead of any call or message that is due at this same instant.
         self._scheduler.queue.add(-1, Handle(loop, runtime.start, (), None).run)
 
     def deliver(self, incarnation: Incarnation, send: Send) -> None:
-        loop, runtime = self.bodies[incarnation]
+        loop, runtime = self.runtimes[incarnation]
         if self._scheduler.loop is not loop:
             self._scheduler.enter(loop)
         incarnation.delivered(send)
@@ -87,28 +87,31 @@ class SimulatedHosts:
             runtime.deliver(send.node, send.type, send.data, send.call)
 
     def invoke(self, incarnation: Incarnation, invoke: Invoke) -> None:
-        loop, runtime = self.bodies[incarnation]
+        loop, runtime = self.runtimes[incarnation]
         if self._scheduler.loop is not loop:
             self._scheduler.enter(loop)
         incarnation.serving(invoke.call)
         runtime.invoke(invoke.call, invoke.rpc, invoke.data)
 
     def changed(self, incarnation: Incarnation) -> None:
-        loop, _ = self.bodies[incarnation]
+        loop, _ = self.runtimes[incarnation]
         if incarnation.state == "running":
             loop.resume()
         else:
             loop.halted = True
-        if self.sampler:
-            (self.sampler.ignore if loop.halted else self.sampler.watch)(loop)
+        if self.sampler and loop.halted:
+            self.sampler.ignore(loop)
+        elif self.sampler:
+            self.sampler.watch(loop)
 
     def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
-        self.bodies[incarnation][1].clock = clock
+        _, runtime = self.runtimes[incarnation]
+        runtime.clock = clock
 
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for incarnation, (loop, _) in self.bodies.items():
+            for incarnation, (loop, _) in self.runtimes.items():
                 incarnation.silence()
                 loop.halted = True
         self._listener(event)
@@ -122,10 +125,11 @@ class SimulatedHosts:
             self.sampler.sample(self._scheduler.queue.now)
         for incarnation in self.fabric.incarnations.values():
             if incarnation.state in ("running", "paused"):
-                incarnation.waiting(self.bodies[incarnation][1].audit())
+                _, runtime = self.runtimes[incarnation]
+                incarnation.waiting(runtime.audit())
 
     def close(self) -> None:
-        for incarnation, (loop, runtime) in self.bodies.items():
+        for incarnation, (loop, runtime) in self.runtimes.items():
             incarnation.silence()
             if not all(map(futures.Task.done, runtime.tasks.running.values())):
                 self._scheduler.enter(loop)

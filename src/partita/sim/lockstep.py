@@ -1,4 +1,4 @@
-"""The simulator's clock and network around real nodes.
+"""Runs real nodes in lockstep, on the simulator's clock and network.
 
 Each node is handed one message, call or timer, and time stands still until it has dealt with it.
 Waits are skipped, so a warm cluster makes many runs a second, whatever else the machine does.
@@ -40,13 +40,14 @@ class _Turns(Scheduler):
                 self._run_ready()
             elif self._owner.may_go_to(queue.entries[0][0] if queue.entries else inf):
                 entry = heappop(queue.entries)
-                queue.now = max(queue.now, entry[0])
+                due_s, _, action, *_ = entry
+                queue.now = max(queue.now, due_s)
                 self.steps += 1
-                entry[2](entry)
+                action(entry)
 
 
 class Lockstep(VirtualBackend[RemoteHosts]):
-    """Good for one run. If `paced`, no wait is skipped, so a node's own clock keeps up."""
+    """The backend for one run. If `paced`, no wait is skipped, so a node's own clock keeps up."""
 
     def __init__(
         self,
@@ -69,9 +70,9 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         return self._hosts.turns
 
     @property
-    def bereft(self) -> bool:
+    def lost_a_process(self) -> bool:
         """Some node's process has ended."""
-        return self._hosts.bereft
+        return self._hosts.lost_a_process
 
     @property
     def unsure(self) -> bool:
@@ -87,7 +88,7 @@ class Lockstep(VirtualBackend[RemoteHosts]):
 
     @property
     def guesses(self) -> bool:
-        """With real time to spare, some node might have done more by now."""
+        """Whether some node might have done more by now, had it had real time to spare."""
         return self._hosts.unsure or self._hosts.late
 
     def _make_hosts(self, setup: Setup, listener: Listener) -> RemoteHosts:
@@ -109,7 +110,7 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         return self._fabric.activity(idle=idle)
 
     async def linger(self, seconds: float) -> float:
-        """Let real time pass until a node does something. Says how much, up to `seconds`."""
+        """Lets real time pass until a node does something, up to `seconds`. Returns how much."""
 
         def arrange(fiber: Fiber) -> None:
             self._lingerer, self._waited_s = (fiber, seconds, self._hosts.outputs), 0.0
@@ -120,7 +121,7 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         return max(self._waited_s, _SHORTEST_LINGER_S)
 
     def may_go_to(self, due_s: float) -> bool:
-        """If real time has yet to get there, wait a little and say no."""
+        """Whether the clock may jump to `due_s`. If real time must get there, it waits a little."""
         hosts, queue = self._hosts, self._queue
         if not hosts.halted and self._has_own_timers():
             self._fabric.trouble(OWN_TIMERS)
@@ -145,10 +146,10 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         return False
 
     def _has_own_timers(self) -> bool:
-        """Real timers can make messages faster than slow turns deliver them, without end.
+        """Whether a node has real timers, which can make messages faster than turns deliver.
 
-        So a run whose turns have taken long stops for a moment. Nodes that only answer what they
-        are given soon fall silent, and those with timers of their own do not.
+        To find out, a run whose turns have taken long stops for a moment. Nodes that only answer
+        what they are given soon fall silent, and those with timers of their own do not.
         """
         hosts = self._hosts
         if self._paced and hosts.lag_s > _OWN_TIMER_S:

@@ -1,6 +1,6 @@
 # The loop leaves out, or narrows, what a simulation has no use for.
 # mypy: disable-error-code="override, assignment"
-"""asyncio on a virtual clock: one loop for each boot of each node, all turned by one scheduler."""
+"""Runs asyncio on a virtual clock: one loop for each boot of each node, under one scheduler."""
 
 import asyncio
 from asyncio import events
@@ -28,7 +28,7 @@ class Runnable(Protocol):
 
 
 class Scheduler:
-    """Like asyncio's own loop it runs what is ready, then what is due. Waiting takes no time."""
+    """Runs what is ready and then what is due, as asyncio's loop does. Waiting takes no time."""
 
     def __init__(self, queue: EventQueue) -> None:
         self.queue = queue
@@ -45,7 +45,7 @@ class Scheduler:
         events._set_running_loop(loop)
 
     def run(self, steps: int) -> None:
-        """Turn until `stopped` is set or about `steps` more have been taken."""
+        """Runs until `stopped` is set or about `steps` more have been taken."""
         queue, entries, limit = self.queue, self.queue.entries, self.steps + steps
         rounds, busy_since_s = 0, queue.now
         while self.steps < limit and not self.stopped:
@@ -55,7 +55,7 @@ class Scheduler:
                 if self.stopped:
                     return
                 rounds, busy_since_s = 0, entries[0][0]
-            elif entries[0][0] > queue.now if entries else True:
+            elif not entries or entries[0][0] > queue.now:
                 # `while not done: await asyncio.sleep(0)` is legal, so spinning takes time.
                 rounds += 1
                 if rounds % _ROUNDS_PER_INSTANT == 0:
@@ -198,7 +198,7 @@ class Loop(asyncio.AbstractEventLoop):
         return False
 
     def set_debug(self, enabled: bool) -> None:
-        """There is no debug mode here."""
+        """Does nothing, since there is no debug mode here."""
 
     def is_running(self) -> bool:
         return True

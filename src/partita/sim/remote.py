@@ -1,4 +1,4 @@
-"""The bodies of nodes in lockstep: real processes, each given one thing at a time."""
+"""Runs the nodes of a lockstep run: real processes, each given one thing at a time."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -23,18 +23,18 @@ _PATIENCE_TURNS = 120
 
 class Hub(Protocol):
     def step(self, turn: Turn) -> TurnResult:
-        """Returns within about a second."""
+        """Hands the nodes their frames, and returns what they say within about a second."""
 
     def death(self, seat: int) -> Blame | str | None:
         """Why the seat's process has ended: the solution's doing, or words for the machine's."""
 
 
 @dataclass(slots=True)
-class _Body:
+class _RemoteNode:
     alarm_s: float | None = None
     entry: object = None
     """Stands for the one queue entry that may still wake it."""
-    stirred_s: float = 0.0
+    active_s: float = 0.0
     """When it last got or did anything."""
     turn_s: float = 0.0
     real_turn_s: float | None = None
@@ -42,14 +42,14 @@ class _Body:
 
 
 class RemoteHosts:
-    """A crash boots the same process anew, and a pause is only a turn that does not come."""
+    """Runs real nodes. A crash boots the same process anew, and a pause withholds its turns."""
 
     fabric: Fabric
 
     def __init__(
         self, scheduler: Scheduler, hub: Hub, seats: Mapping[int, int], listener: Listener
     ) -> None:
-        self.halted = self.bereft = False
+        self.halted = self.lost_a_process = False
         self.turns = self.outputs = 0
         self.unsure = False
         """Some node may have a thread or a clock of its own."""
@@ -67,14 +67,14 @@ class RemoteHosts:
         self._told: list[Told] = []
         self._in_turn: set[int] = set()
         self._wait_began_s: float | None = None
-        self._bodies: dict[Incarnation, _Body] = {}
+        self._nodes: dict[Incarnation, _RemoteNode] = {}
         self._booting: dict[int, deque[Incarnation]] = {seat: deque() for seat in seats.values()}
         self._speaking: dict[int, Incarnation] = {}
 
     # For the fabric.
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
-        self._bodies[incarnation] = _Body()
+        self._nodes[incarnation] = _RemoteNode()
         self._booting[self._seats[incarnation.node]].append(incarnation)
         self._tell(incarnation, frames.boot(boot))
 
@@ -101,7 +101,7 @@ class RemoteHosts:
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for incarnation in self._bodies:
+            for incarnation in self._nodes:
                 incarnation.silence()
         self._listener(event)
 
@@ -114,7 +114,7 @@ class RemoteHosts:
         self.run()
 
     def close(self) -> None:
-        """The processes outlive the run."""
+        """Does nothing, since the processes outlive the run."""
 
     def be_punctual(self) -> None:
         self.may_be_late = False
@@ -122,7 +122,7 @@ class RemoteHosts:
             self._set_alarm(incarnation)
 
     def run(self) -> None:
-        """Hand over what is waiting, and hear the nodes out."""
+        """Hands over what is waiting, and listens until the nodes are at rest."""
         while self._told:
             began_s = monotonic()
             self.listen(0)
@@ -145,7 +145,7 @@ class RemoteHosts:
                 self._hear(said.seat, said.frame)
             if self.halted or not result.busy:
                 return
-            self._look_after(list(result.busy), slow := slow + 1)
+            self._check_slow_nodes(list(result.busy), slow := slow + 1)
 
     def wait(self, seconds: float) -> float:
         """Listens while the run's time passes too. Says for how long."""
@@ -161,11 +161,11 @@ class RemoteHosts:
             self.listen(left_s)
         return self.outputs - outputs
 
-    def _look_after(self, busy: list[int], slow: int) -> None:
+    def _check_slow_nodes(self, busy: list[int], slow: int) -> None:
         nodes = {seat: node for node, seat in self._seats.items()}
         for seat in busy:
             death, node = self._hub.death(seat), nodes.get(seat, 0)
-            self.bereft |= bool(death)
+            self.lost_a_process |= bool(death)
             if isinstance(death, Blame):
                 return self.fabric.blame(node, death)
             if death or slow > _PATIENCE_TURNS:
@@ -173,11 +173,11 @@ class RemoteHosts:
                 return self.fabric.trouble(f"node {node} {why}")
         return None
 
-    def _tell(self, incarnation: Incarnation, frame: ToNode, *, stirs: bool = True) -> None:
-        if stirs:
-            self._bodies[incarnation].stirred_s = self._queue.now
-        frame.now = self._bodies[incarnation].turn_s = self._queue.now
-        self._bodies[incarnation].real_turn_s = monotonic()
+    def _tell(self, incarnation: Incarnation, frame: ToNode, *, is_work: bool = True) -> None:
+        if is_work:
+            self._nodes[incarnation].active_s = self._queue.now
+        frame.now = self._nodes[incarnation].turn_s = self._queue.now
+        self._nodes[incarnation].real_turn_s = monotonic()
         if not self._told:
             self._scheduler.ready.append(self)
         self._told.append(Told(seat=self._seats[incarnation.node], frame=frame))
@@ -196,48 +196,49 @@ class RemoteHosts:
             incarnation.waiting(dict(frame.probed.waits))
         elif frames.pass_on(incarnation, kind, frame) and kind != "log":
             self.outputs += 1
-            body = self._bodies[incarnation]
-            body.stirred_s = self._queue.now
+            remote = self._nodes[incarnation]
+            remote.active_s = self._queue.now
             if kind != "returned":
                 waited_s = monotonic() - self._wait_began_s if self._wait_began_s else 0
-                self.lag_s = max(self.lag_s, body.stirred_s + waited_s - body.turn_s)
+                self.lag_s = max(self.lag_s, remote.active_s + waited_s - remote.turn_s)
                 if seat not in self._in_turn:
-                    self._note_stall(body)
+                    self._note_stall(remote)
 
-    def _note_stall(self, body: _Body) -> None:
-        """A node that acts out of turn may go by a real clock, which the trace's does not match.
+    def _note_stall(self, remote: _RemoteNode) -> None:
+        """Records a stall for a node that acts out of turn, and so may go by a real clock.
 
         Properties that depend on time make allowance for a stall. Under a bound on delay, every
         failure is confirmed in real time instead.
         """
-        if body.real_turn_s is None or self.halted or self.fabric.setup.bounded:
+        if remote.real_turn_s is None or self.halted or self.fabric.setup.bounded:
             return
         now_s = self._queue.now
-        seconds = max(now_s - body.turn_s, monotonic() - body.real_turn_s)
-        body.real_turn_s = None
+        seconds = max(now_s - remote.turn_s, monotonic() - remote.real_turn_s)
+        remote.real_turn_s = None
         self.fabric.record(Stall(now_s, round(seconds, 3)))
 
     def _rested(self, incarnation: Incarnation, rest: Rest) -> None:
         self.unsure |= not rest.sure
-        body, alarm_s = self._bodies[incarnation], rest.alarm if rest.HasField("alarm") else None
-        if alarm_s != body.alarm_s or self.may_be_late:
-            body.alarm_s = alarm_s
+        remote, alarm_s = self._nodes[incarnation], rest.alarm if rest.HasField("alarm") else None
+        if alarm_s != remote.alarm_s or self.may_be_late:
+            remote.alarm_s = alarm_s
             self._set_alarm(incarnation)
 
     def _set_alarm(self, incarnation: Incarnation) -> None:
-        """Where the model lets a node be slow, one that polls in vain does so ever more seldom."""
-        body, now_s = self._bodies[incarnation], self._queue.now
-        body.entry = None
-        if (due_s := body.alarm_s) is None:
+        """Queues a node's next timer. If it may be slow, one that polls in vain is woken less."""
+        remote, now_s = self._nodes[incarnation], self._queue.now
+        remote.entry = None
+        if (due_s := remote.alarm_s) is None:
             return
-        soonest_s = now_s + (now_s - body.stirred_s) / _POLLS_PER_DOUBLING
+        soonest_s = now_s + (now_s - remote.active_s) / _POLLS_PER_DOUBLING
         if self.may_be_late and due_s < soonest_s:
             due_s, self.late = soonest_s, True
-        body.entry = object()
-        self._queue.add(max(due_s, now_s), self._ring, incarnation, body.entry)
+        remote.entry = object()
+        self._queue.add(max(due_s, now_s), self._fire_alarm, incarnation, remote.entry)
 
-    def _ring(self, entry: Entry) -> None:
-        incarnation, body = entry[3], self._bodies[entry[3]]
-        if body.entry is entry[4] and incarnation.state == "running":
-            body.alarm_s = None
-            self._tell(incarnation, ToNode(), stirs=False)
+    def _fire_alarm(self, entry: Entry) -> None:
+        _, _, _, incarnation, token = entry
+        remote = self._nodes[incarnation]
+        if remote.entry is token and incarnation.state == "running":
+            remote.alarm_s = None
+            self._tell(incarnation, ToNode(), is_work=False)

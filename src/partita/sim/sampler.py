@@ -7,7 +7,7 @@ _MAX_CHARS = 32 << 20
 
 
 class Sampler:
-    """Each tick gives a page of the families that have changed. Ticks grow apart with time."""
+    """Collects a page of the changed metrics at each tick. Ticks grow apart with time."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.pages: list[tuple[float, str]] = []
@@ -31,7 +31,7 @@ class Sampler:
             self._due_s = max(next_s, tick_s(next_s, step_ms(next_s)))
 
     def sample(self, time_s: float) -> None:
-        """Callbacks see their own node's clock, at that time."""
+        """Takes a sample. Each node's callbacks see its own clock at that time."""
         scheduler, queue = self._scheduler, self._queue
         entered, now_s, queue.now = scheduler.loop, queue.now, time_s
         for loop, before in list(self._running.items()):

@@ -1,4 +1,4 @@
-"""Runs in which an order is chosen directly, in place of delays and pauses.
+"""Chooses the order of a run's deliveries and client calls directly, in place of delays.
 
 Every message that arrives and every client that pauses becomes an action that waits. At each tick
 one action is picked. Timers fire as the ticks pass, and when nothing waits.
@@ -47,7 +47,7 @@ class Stepper:
         self._add(self._clients.setdefault(fiber, len(self._clients)), fiber)
 
     def be_fair(self) -> None:
-        """Oldest first from here on, so that a starved link cannot fail liveness."""
+        """Picks the oldest action from now on, so that a starved link cannot fail liveness."""
         self._fair = True
         if self._options:
             self._fabric.disturb(self._queue.now)
@@ -100,7 +100,7 @@ def from_tape(tape: Sequence[int]) -> Picker:
 
 
 def by_priority(choices: Stream, changes: int, steps: int) -> Picker:
-    """PCT: the actor of highest priority goes, and at a few random steps it drops to the lowest."""
+    """Picks by PCT: the actor of highest priority, which drops at a few random steps."""
     priorities: dict[Hashable, int] = {}
     change_at = {choices.below(steps) for _ in range(changes)}
     step = 0
@@ -121,7 +121,7 @@ def by_priority(choices: Stream, changes: int, steps: int) -> Picker:
 
 
 def by_lottery(choices: Stream) -> Picker:
-    """Each action holds the same tickets for as long as it waits: many, few or a single one."""
+    """Picks by lottery. An action keeps its tickets while it waits: many, few or one."""
 
     def pick(options: list[Action]) -> int:
         if len(options) == 1:

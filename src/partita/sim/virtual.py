@@ -1,4 +1,4 @@
-"""A backend on a virtual clock, wherever its nodes may be."""
+"""Implements `Backend` on a virtual clock, for simulated nodes and for real ones in lockstep."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -29,7 +29,7 @@ class VirtualHosts(Hosts, Protocol):
     halted: bool
 
     def audit(self) -> None:
-        """Raise what is overdue, and record where each open client call waits."""
+        """Raises what is overdue, and records where each open client call waits."""
 
     def close(self) -> None: ...
 
@@ -38,7 +38,7 @@ H = TypeVar("H", bound=VirtualHosts)
 
 
 class VirtualBackend(ABC, Generic[H]):
-    """Good for one run. A `picker` takes the place of the one that the schedule describes."""
+    """The backend for one run. A `picker` replaces the one that the schedule describes."""
 
     poll_s = longest_think_s = inf
     _hosts: H
@@ -54,7 +54,7 @@ class VirtualBackend(ABC, Generic[H]):
         self._on_halt: Callable[[Any], None] | None = None
 
     def drive(self, work: Coroutine[Any, Any, T]) -> T:
-        """Run `work` to its end on the virtual clock."""
+        """Runs `work` to its end on the virtual clock."""
         scheduler, results = self.scheduler, list[T]()
 
         def done(result: T) -> None:
@@ -79,7 +79,7 @@ class VirtualBackend(ABC, Generic[H]):
 
     @abstractmethod
     def _between_slices(self) -> None:
-        """Look at the budget."""
+        """Checks the run's budget of steps."""
 
     @abstractmethod
     def _make_hosts(self, setup: Setup, listener: Listener) -> H: ...
@@ -180,7 +180,7 @@ class VirtualBackend(ABC, Generic[H]):
         return result
 
     async def _catch_up(self) -> None:
-        """Let nodes load and start."""
+        """Lets nodes load and start."""
         await suspend(Fiber.wake, None)
         await self.sleep(0)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import grpc
 
@@ -24,16 +24,14 @@ from partita.model.program import Adapter
 from partita.model.setup import Boot
 from partita.model.trace import Invoke
 from partita.node import files
-from partita.sim.programs.calls import Incoming
+from partita.sim.programs.connections import GrpcProcess
 from partita.sim.programs.kernel import KernelThread, ProcessEnded
 from partita.sim.programs.loader import ProgramLoader
-from partita.sim.programs.process import Process
+from partita.sim.programs.machine import Machine
+from partita.sim.programs.program_process import ProgramProcess
 from partita.sim.programs.script import Entry
 from partita.sim.programs.stand_ins import overlay
 from partita.sim.programs.system import outside_any_node
-
-if TYPE_CHECKING:
-    from partita.sim.programs.hosts import ProgramHosts
 
 _PAUSE_STEP_S, _LONGEST_PAUSE_S = 0.001, 0.1
 """Each further rpc of one call waits a step longer, so that a loop that polls lets time pass."""
@@ -49,24 +47,30 @@ class _StandardLibrary(ProgramLoader):
         return self._import(name, fromlist=fromlist)
 
 
-class AdapterProcess(Process):
-    """No fault touches it, it is never preempted, and what it prints is not recorded.
+class AdapterProcess(ProgramProcess):
+    """The adapter's process, which has no faults, no preemption and no recorded output.
 
     A mistake in the adapter takes the run out of the simulator. Real processes then report it,
     where no program can have forged it.
     """
 
-    def __init__(self, hosts: ProgramHosts, boot: Boot, adapter: Adapter) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        boot: Boot,
+        adapter: Adapter,
+        nodes: Mapping[Incarnation, GrpcProcess],
+    ) -> None:
         """`boot` is that of any node."""
-        unrecorded, entry = (
-            Incarnation(hosts.fabric, boot.view.id, 0),
-            Entry(adapter.main, (), "", {}),
-        )
+        entry = Entry(adapter.main, (), "", {})
+        unrecorded = Incarnation(machine.fabric, boot.view.id, 0)
         unrecorded.silence()
-        super().__init__(hosts, unrecorded, replace(boot, view=replace(boot.view, id=0)), entry)
+        as_client = replace(boot, view=replace(boot.view, id=0))
+        super().__init__(machine, unrecorded, as_client, entry, nodes.values())
+        self._nodes = nodes
         self.loader = self._libraries = _StandardLibrary(self, entry, by_line=False)
         self._adapter = adapter
-        self._addresses = {node: place.address for node, place in hosts.places.items()}
+        self._addresses = {node: place.address for node, place in machine.places.items()}
         self._waiting: dict[KernelThread, Incarnation] = {}
         """The threads that wait for a reply, and the node that owes it."""
 
@@ -80,7 +84,7 @@ class AdapterProcess(Process):
                 thread.wake()
 
     def escape(self, what: str) -> NoReturn:
-        self.hosts.give_up(f"the adapter {self._adapter.main} uses {what}")
+        self.machine.give_up(f"the adapter {self._adapter.main} uses {what}")
         raise ProcessEnded
 
     def exit(self, status: int) -> NoReturn:
@@ -108,7 +112,7 @@ class AdapterProcess(Process):
         self.escape("a channel of its own")
 
     def _call(self, incarnation: Incarnation, invoke: Invoke) -> None:
-        setup, earlier_rpcs = self.hosts.fabric.setup, count()
+        setup, earlier_rpcs = self.machine.fabric.setup, count()
 
         def send(forward: Forward) -> Forwarded:
             self.sleep(min(next(earlier_rpcs) * _PAUSE_STEP_S, _LONGEST_PAUSE_S))
@@ -118,7 +122,7 @@ class AdapterProcess(Process):
         try:
             answer = self._run.call(target, invoke.rpc, invoke.data, self._addresses)
         except AdapterError as error:
-            self.hosts.give_up(str(error).rstrip("."))
+            self.machine.give_up(str(error).rstrip("."))
             return
         closing = answer.closing(
             incarnation.node,
@@ -131,13 +135,14 @@ class AdapterProcess(Process):
 
     def _exchange(self, forward: Forward, client_call: int) -> Forwarded:
         """Makes one rpc, and blocks the current thread until all of its reply has come."""
-        self.kernel.require_life()
-        incarnation, thread = self.hosts.fabric.incarnations[forward.node], self.kernel.current
+        self.kernel.require_alive()
+        incarnation, thread = self.machine.fabric.incarnations[forward.node], self.kernel.current
         assert thread
         if incarnation.state in ("crashed", "starting"):
             return Forwarded.from_dead_node(forward.node)
-        node = self.hosts.processes[incarnation]
-        call, heard = Incoming(node, node.port, client_call=client_call), list[Part]()
+        node = self._nodes[incarnation]
+        call = node.incoming(node.port, client_call=client_call)
+        heard: list[Part] = []
 
         def hear(part: Part) -> None:
             if incarnation.state == "crashed":  # Its thread goes on until it next waits.

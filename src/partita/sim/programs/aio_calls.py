@@ -1,4 +1,4 @@
-"""How a coroutine waits for one end of a simulated call."""
+"""Lets a coroutine wait for one end of a simulated call."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from partita.sim.programs.event_loop import EventLoop
 
 
 class Completion(asyncio.Future[None]):
-    """Is done once a condition on a call holds. As in grpcio, that takes a round of the loop."""
+    """A future that is done once a condition on a call holds, a round later as in grpcio."""
 
     def __init__(self, loop: EventLoop, end: End, condition: Callable[[], object]) -> None:
         super().__init__(loop=loop)
@@ -46,12 +46,12 @@ class Stream:
             self._is_reading = False
 
     def begin_write(self) -> Completion:
-        """Comes before a write. Awaiting the result ends the write."""
+        """Begins a write, which ends when the result is awaited."""
         if self._round_of_write == self._loop.rounds:
             self._refuse("writes")
         self._round_of_write = self._loop.rounds
         return Completion(self._loop, self._end, lambda: True)
 
     def _refuse(self, what: str) -> Any:
-        """Whether the real one fails depends on a race within gRPC's core."""
+        """Leaves the simulator, since whether gRPC would fail depends on a race in its core."""
         self._end.process.escape(f"two {what} at once on one stream")

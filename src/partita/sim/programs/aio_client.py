@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grpc import ChannelConnectivity, StatusCode, aio
 
 from partita.sim.programs.aio_calls import Completion, Stream
 from partita.sim.programs.calls import Outgoing
-from partita.sim.programs.connections import ChannelCore
+from partita.sim.programs.connections import ChannelCore, GrpcProcess
 from partita.sim.programs.event_loop import EventLoop
 from partita.sim.programs.metadata import Metadata, checked_metadata
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 
 class Channel:
     """Takes the place of `cygrpc.AioChannel`."""
 
     def __init__(
-        self, process: Process, target: bytes, options: Any, credentials: object, loop: EventLoop
+        self,
+        process: GrpcProcess,
+        target: bytes,
+        options: Any,
+        credentials: object,
+        loop: EventLoop,
     ) -> None:
         if credentials is not None:
             process.escape("TLS")
@@ -58,7 +60,7 @@ class Channel:
         self._closing = True
 
     def close(self) -> None:
-        """Open calls go on, unless the caller has cancelled them."""
+        """Closes the channel. Open calls go on, unless the caller has cancelled them."""
         self._closing = True
         if not self.core.process.kernel.dead:
             self.core.close(cancel=False)
@@ -230,7 +232,7 @@ class Call:
             await Completion(self._loop, call, lambda: True)
 
     def _line_of_write(self) -> str:
-        """If a task of grpcio's writes what an iterator gives, that is the line of the call."""
+        """Returns the call's line if a task of grpcio's is writing what an iterator gives."""
         task: Any = self._where and asyncio.current_task()
         is_fed = task and task.get_coro().__name__ == "_consume_request_iterator"
         return self._where if is_fed else ""
@@ -262,7 +264,7 @@ class Call:
         return call.messages[0] if call.messages else None
 
     def _follow_stream(self, call: Outgoing) -> None:
-        """The status of a stream of responses comes when all of them have been read."""
+        """Sets up a stream of responses, whose status comes when all of them have been read."""
         call.streams_replies = True
         self._stream = Stream(self._loop, call, lambda: call.code)
         ended = Completion(self._loop, call, lambda: call.code)

@@ -1,4 +1,4 @@
-"""A call as the handler of a simulated `grpc.aio` server sees it."""
+"""Provides the context that a handler of a simulated `grpc.aio` server gets."""
 
 import asyncio
 from collections.abc import Callable
@@ -110,7 +110,7 @@ class Context:
         await self.write_from("", message)
 
     async def write_from(self, where: str, message: Any) -> None:
-        """`where` is the line that has yielded the message, for the trace."""
+        """Writes a message. `where` is the line that has yielded it, for the trace."""
         rpc = self._rpc
         rpc.require_open()
         data, was_active = self.serialize(message), rpc.call.is_active

@@ -58,13 +58,13 @@ def _working_loop(process: object) -> Any:
 
 
 def _all_tasks(loop: Any = None) -> set[Task]:
-    """asyncio's own goes through the tasks of all nodes and runs, in no fixed order."""
+    """Returns one loop's tasks. asyncio's own would go through all nodes', in no fixed order."""
     loop = loop or asyncio.get_running_loop()
     return {task for task in loop.tasks if not task.done()}
 
 
 def _warn_unawaited(coroutine: Any) -> None:
-    """Python's own warning remembers, from one run to the next, that it has been given."""
+    """Warns of an unawaited coroutine. Python's own warning would come only in one run."""
     process: Any = ambient.current
     if process and process.kernel.current:
         place = process.program.where(sys._getframe())

@@ -8,18 +8,16 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextvars import copy_context
 from functools import partial
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grpc import StatusCode, aio
 
 from partita.sim.programs.aio_context import Context, Rpc, SyncContext
 from partita.sim.programs.calls import Incoming
+from partita.sim.programs.connections import GrpcProcess
 from partita.sim.programs.event_loop import EventLoop, Task
 from partita.sim.programs.grpc_server import Handlers
 from partita.sim.programs.listener import Listener
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 
 class Server(Handlers):
@@ -27,7 +25,7 @@ class Server(Handlers):
 
     def __init__(
         self,
-        process: Process,
+        process: GrpcProcess,
         loop: EventLoop,
         pool: Any,
         handlers: Any,
@@ -120,7 +118,7 @@ class Server(Handlers):
             self._process.note_exception(f"a callback of {rpc.call.rpc}", error)
 
     async def _serve(self, rpc: Rpc) -> None:
-        """As in grpcio, a handler that ends with CancelledError leaves its caller waiting."""
+        """Serves one call. As in grpcio, a handler's CancelledError leaves its caller waiting."""
         call = rpc.call
         try:
             handler = self._registered.get(call.path)
@@ -193,7 +191,7 @@ class Server(Handlers):
         rpc.finish(rpc.code, rpc.details, message)
 
     def _line_of(self, frame: FrameType | None) -> str:
-        return self._process.program.where(frame) if self._process.hosts.detailed else ""
+        return self._process.program.where(frame) if self._process.machine.detailed else ""
 
     # Handlers that are not coroutines.
 

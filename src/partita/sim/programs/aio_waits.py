@@ -31,7 +31,7 @@ _WAITS_IN = {
 
 
 class Wait(NamedTuple):
-    """That of a task or a thread."""
+    """What a task or a thread waits for, and where."""
 
     name: str
     serves: Any
@@ -42,8 +42,11 @@ class Wait(NamedTuple):
 
 
 def task_waits(loop: EventLoop) -> Iterator[Wait]:
-    """Leaves out the tasks that run none of the program's code, such as grpcio's own, and one
-    that only keeps its server's process alive."""
+    """Yields what each task of the program waits for.
+
+    It leaves out the tasks that run none of the program's code, such as grpcio's own, and one that
+    only keeps its server's process alive.
+    """
     program, timed = loop.process.program, _timed(loop)
     for task in loop.tasks:
         frames, waiter = _frames(task), _waiter(task)

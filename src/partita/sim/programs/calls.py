@@ -1,9 +1,9 @@
-"""The two ends of a simulated call. Threads and asyncio both build their gRPC on these."""
+"""Simulates the two ends of a gRPC call, on which both the threaded and the asyncio API build."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grpc import StatusCode
 
@@ -11,9 +11,7 @@ from partita.engine.calls.parts import Part
 from partita.sim.programs.kernel import Timer
 from partita.sim.programs.metadata import Metadata, Metadatum, as_received, size_of
 from partita.sim.programs.options import USUAL_LIMITS, Limits
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+from partita.sim.programs.process import Process
 
 _CODES = {code.name: code for code in StatusCode}
 _SOFT_METADATA_BYTES, _HARD_METADATA_BYTES = 8 << 10, 16 << 10
@@ -27,7 +25,7 @@ def _ignore(*_: object) -> None:
 
 
 class End:
-    """It is a `Stream` for the network, whose methods are called outside any thread.
+    """One end of a call. The network uses it as a `Stream`, from outside any thread.
 
     A request's headers are its path, metadata and timeout. A reply's are its initial metadata.
     """
@@ -73,7 +71,7 @@ class End:
             self.changed()
 
     def _refuses(self, metadata: Metadata, details: str = "") -> bool:
-        """Between its two limits, gRPC refuses metadata the more often the larger it is."""
+        """Whether gRPC refuses this metadata, which between its two limits is by chance."""
         excess = size_of(metadata) + len(details) - _SOFT_METADATA_BYTES
         share = excess / (_HARD_METADATA_BYTES - _SOFT_METADATA_BYTES)
         return share > 0 and self.process.choices.chance(share)
@@ -99,6 +97,7 @@ class Outgoing(End):
         self.connected = self.closed = False
         self.streams_replies = False
         """Then the status comes only once `read` has taken every message."""
+        self.on_end: Callable[[Outgoing], None] = _ignore
         self._limits = limits
         self._unsent: list[Part] = []
         self._unread_end: Part | None = None
@@ -113,7 +112,7 @@ class Outgoing(End):
         return self.path.rpartition("/")[2]
 
     def write(self, message: bytes | None, *, last: bool, where: str = "") -> None:
-        """`where` is the line that sends it, if that is not the one that is running."""
+        """Sends a request. `where` is the line that sends it, if that is not the running one."""
         if self.code is not None or self.closed:
             return
         if message and len(message) > self._limits.sent:
@@ -128,7 +127,7 @@ class Outgoing(End):
             self._unsent.append(part)
 
     def connect(self) -> None:
-        """Comes once `on_part` and `on_reset` lead somewhere."""
+        """Sends what was written so far. `on_part` and `on_reset` must be set by then."""
         self.connected = True
         while self._unsent:
             self._pass_on(self._unsent.pop(0))
@@ -180,8 +179,7 @@ class Outgoing(End):
         self.code, self.details = code, details
         if self.initial_metadata is None:
             self.initial_metadata = ()
-        if (channel := self.process.open_calls.pop(self, None)) and channel.closed:
-            channel.leave_if_unused()
+        self.on_end(self)
         self._close()
 
     def send(self, part: Part) -> None:
@@ -225,9 +223,17 @@ class Outgoing(End):
 class Incoming(End):
     """The server's end."""
 
-    def __init__(self, process: Process, port: int, sender: int = 0, client_call: int = 0) -> None:
-        """`sender` is 0 unless the call has come through the network."""
+    def __init__(
+        self,
+        process: Process,
+        accept: Callable[[Incoming], None],
+        port: int,
+        sender: int,
+        client_call: int,
+    ) -> None:
+        """`accept` gets the call once its headers have come. `sender` is 0 unless it is a peer."""
         End.__init__(self, process)
+        self._accept = accept
         self.port, self.sender, self.client_call = port, sender, client_call
         self.path, self.limits = "", USUAL_LIMITS
         self.metadata: Metadata = ()
@@ -248,7 +254,7 @@ class Incoming(End):
         if self.metadata and self._refuses(self.metadata):
             self.break_off(StatusCode.RESOURCE_EXHAUSTED, _TOO_MUCH_METADATA)
         else:
-            self.process.accept(self)
+            self._accept(self)
 
     def reset(self) -> None:
         if not (self.finished or self.cancelled):
@@ -300,7 +306,8 @@ class Incoming(End):
         if message and len(message) > self.limits.sent:
             self._refuse_to_send(message)
         if not (self.finished or self.cancelled):
-            headers, self.has_replied = None if self.has_replied else initial_metadata, True
+            headers = None if self.has_replied else initial_metadata
+            self.has_replied = True
             self.on_part(Part(headers, message, where=where or self.process.where()))
 
     def finish(

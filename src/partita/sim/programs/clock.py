@@ -1,4 +1,4 @@
-"""The time as a simulated program reads it."""
+"""Gives a simulated program the time."""
 
 import threading
 import time
@@ -14,10 +14,10 @@ _TIMER_SLACK_S = 5e-5
 
 
 class Clock:
-    """Simulated time stands still while code runs, but programs count on a clock that moves.
+    """A clock that moves a little at each reading, though simulated time stands still.
 
-    They use readings as ids and seeds, and divide by the time between two. So each reading takes a
-    few microseconds, and not equally many at all nodes.
+    Programs use readings as ids and seeds, and divide by the time between two. So each reading
+    takes a few microseconds, and not equally many at all nodes.
     """
 
     def __init__(self, kernel: Kernel, node: int) -> None:
@@ -35,7 +35,7 @@ class Clock:
         return self._last_s
 
     def outlast(self, timeout_s: float) -> float:
-        """How long to wait so that, as in real life, the clock shows more than the timeout."""
+        """Returns how long to wait for the clock to show more than the timeout."""
         if timeout_s <= 0:
             return 0.0
         if timeout_s > threading.TIMEOUT_MAX:

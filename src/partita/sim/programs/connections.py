@@ -1,24 +1,26 @@
-"""How a simulated channel connects, fails and backs off, as gRPC's own do."""
+"""Simulates how gRPC's channels connect, fail and back off, and keeps a process's connections."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from grpc import ChannelConnectivity, StatusCode
 
 from partita.engine.calls.parts import unavailable
+from partita.engine.calls.peer_call import PeerCall
 from partita.engine.incarnation import Incarnation
-from partita.sim.programs.calls import Outgoing
+from partita.model.setup import Boot
+from partita.sim.programs.calls import Incoming, Outgoing
 from partita.sim.programs.kernel import Timer
+from partita.sim.programs.machine import Machine
 from partita.sim.programs.metadata import Metadata
 from partita.sim.programs.options import USUAL_LIMITS, Options
 from partita.sim.programs.retries import MethodConfig, RetriedCall, method_configs
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+from partita.sim.programs.script import Entry
+from partita.sim.programs.threads import ThreadedProcess
 
 LOOPBACK = r"localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1?\]"
 _TARGET = re.compile(rf"(?:dns:|dns:///|ipv4:|ipv6:)?(?:{LOOPBACK}):(\d{{1,5}})")
@@ -31,17 +33,104 @@ _IDLE, _CONNECTING = ChannelConnectivity.IDLE, ChannelConnectivity.CONNECTING
 _READY, _FAILING = ChannelConnectivity.READY, ChannelConnectivity.TRANSIENT_FAILURE
 
 
+_CALLS_FIRST_S = 0.5
+"""A node that calls a peer and does not listen for this long is waiting for the answer."""
+
+
+class ServerPort(Protocol):
+    """What a process needs of a server that has bound one of its ports."""
+
+    started: bool
+
+    def accept(self, call: Incoming) -> None: ...
+
+
+class GrpcProcess(ThreadedProcess):
+    """A process with the state that gRPC keeps: its ports, connections and open calls."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        incarnation: Incarnation,
+        boot: Boot,
+        entry: Entry,
+        all_processes: Collection[GrpcProcess],
+    ) -> None:
+        super().__init__(machine, incarnation, boot, entry)
+        self.all_processes = all_processes
+        """Every process of the machine, with those that start later."""
+        self.bound_ports: dict[int, ServerPort] = {}
+        self.listeners: dict[int, ServerPort] = {}
+        self.connections: dict[object, Connection] = {}
+        self.open_calls: dict[Outgoing, ChannelCore] = {}
+        self._unaccepted: list[Incoming] = []
+
+    def listen(self, port: int, listener: ServerPort) -> None:
+        self.listeners[port] = listener
+        if port == self.port:
+            self.has_listened = True
+            self._on_listening()
+            while self._unaccepted:
+                listener.accept(self._unaccepted.pop(0))
+
+    def expect_server_within(self, seconds: float) -> None:
+        """Takes the run out of the simulator unless the process listens on its port in time."""
+        self._start_timer = self.kernel.call_later(seconds, self._require_server)
+
+    def _require_server(self) -> None:
+        if not self.has_listened and not self.kernel.halted:
+            self.machine.give_up(f"node {self.view.id} does not listen on its PORT")
+
+    def _on_listening(self) -> None:
+        self._start_timer.action = None
+        self._count_as_started()
+
+    def _count_as_started(self) -> None:
+        if not self.incarnation.loaded:
+            self.machine.fabric.loaded(self.incarnation)
+
+    def incoming(self, port: int, sender: int = 0, client_call: int = 0) -> Incoming:
+        """Returns the server's end of a new call on one of this process's ports."""
+        return Incoming(self, self._accept, port, sender, client_call)
+
+    def _accept(self, call: Incoming) -> None:
+        if listener := self.listeners.get(call.port):
+            listener.accept(call)
+        else:
+            self._unaccepted.append(call)
+
+    def connect(self, call: Outgoing, node: int, port: int) -> None:
+        """Connects a call to a node's address or, for node 0, to a port of this process's own."""
+        if node:
+            rpc = self.machine.rpcs.find(call.path)
+            PeerCall(self.machine.network, rpc, self.incarnation, node, call, call.timeout_s)
+            if not self.incarnation.loaded:
+                self.kernel.call_later(_CALLS_FIRST_S, self._count_as_started)
+        else:
+            served = self.incoming(port)
+            call.on_part, call.on_reset = served.send, served.reset
+            served.on_part = call.send
+        call.connect()
+
+    def forget(self, call: Outgoing) -> None:
+        """Takes a call that has ended out of the open ones."""
+        if (channel := self.open_calls.pop(call, None)) and channel.closed:
+            channel.leave_if_unused()
+
+
 class Connection:
     """One process's way to one address, which gRPC calls a subchannel.
 
     Channels with the same options share it, from their first use until it is lost.
     """
 
-    def __init__(self, process: Process, target: str, options: Options | None) -> None:
+    def __init__(self, process: GrpcProcess, target: str, options: Options | None) -> None:
         if not (found := _TARGET.fullmatch(target)):
             process.escape(f"the address {target[:100]!r}, which is no node's")
         self.state, self.port = _IDLE, int(found[1])
-        self.node = process.hosts.node_at(self.port, process)
+        if process.machine.node_at.get(self.port - 1, process.view.id) != process.view.id:
+            process.escape("the PORT of another node in place of its address")
+        self.node = process.machine.node_at.get(self.port, 0)
         """0 if the port is not that of any node's address."""
         self.name = f"node {self.node}" if self.node else target
         self._process, self._target = process, target
@@ -90,14 +179,12 @@ class Connection:
             return
         waiting, self._waiting = self._waiting, []
         if self._is_answered():
-            self._peer, self._back_off_s = (
-                process.hosts.fabric.incarnations.get(self.node),
-                self._first_s,
-            )
+            self._peer = process.machine.fabric.incarnations.get(self.node)
+            self._back_off_s = self._first_s
             self._become(_READY)
             for call, _ in waiting:
                 if call.code is None:
-                    process.hosts.carry(process, call, self.node, self.port)
+                    process.connect(call, self.node, self.port)
             return
         span = (1 - _JITTER) * self._back_off_s, (1 + _JITTER) * self._back_off_s
         self._next_attempt = process.kernel.call_later(process.choices.seconds(span), self._attempt)
@@ -113,15 +200,15 @@ class Connection:
                 self._waiting.append((call, True))
 
     def _is_answered(self) -> bool:
-        process, hosts = self._process, self._process.hosts
+        process, machine = self._process, self._process.machine
         if self.node:
-            return hosts.fabric.incarnations[self.node].state != "crashed"
+            return machine.fabric.incarnations[self.node].state != "crashed"
         if self.port in process.bound_ports:
             return True
-        for other in hosts.processes.values():
+        for other in process.all_processes:
             if self.port in other.bound_ports and other.view.id != process.view.id:
                 caller, callee = process.view.id, other.view.id
-                hosts.give_up(
+                machine.give_up(
                     f"node {caller} calls node {callee} on a port that is not its address"
                 )
         return False
@@ -143,7 +230,7 @@ class Connection:
             self.lose()
 
     def lose(self) -> None:
-        """Its channels go idle, and the next call connects anew."""
+        """Drops the connection. Its channels go idle, and the next call connects anew."""
         if self._next_attempt:
             self._next_attempt.action = None
         self._next_attempt = self._peer = None
@@ -162,7 +249,9 @@ class Connection:
 class ChannelCore:
     """What the channels of threads and of asyncio have in common."""
 
-    def __init__(self, process: Process, target: str, options: Iterable[tuple[str, Any]]) -> None:
+    def __init__(
+        self, process: GrpcProcess, target: str, options: Iterable[tuple[str, Any]]
+    ) -> None:
         self.process, self.closed, self.state = process, False, _IDLE
         self.watchers: list[Callable[[], None]] = []
         """Each hears of every change of state."""
@@ -197,7 +286,7 @@ class ChannelCore:
         self, path: str, metadata: Metadata, timeout_s: float | None, wait_for_ready: bool | None
     ) -> Outgoing:
         process, policy = self.process, None
-        process.kernel.require_life()
+        process.kernel.require_alive()
         if timeout_s is not None and not 0 < timeout_s < _LONGEST_TIMEOUT_S:
             return Outgoing(process, path, metadata, 0)
         if self._configs and (config := self._config_for(path)):
@@ -205,13 +294,17 @@ class ChannelCore:
             policy = config.retry_policy
         if policy and self._may_retry:
             retried = RetriedCall(process, path, metadata, timeout_s, self._limits)
-            process.open_calls[retried] = self
+            self._track(retried)
             retried.begin(policy, partial(self._start, wait_for_ready))
             return retried
         call = Outgoing(process, path, metadata, timeout_s, self._limits)
-        process.open_calls[call] = self
+        self._track(call)
         self._start(wait_for_ready, call)
         return call
+
+    def _track(self, call: Outgoing) -> None:
+        self.process.open_calls[call] = self
+        call.on_end = self.process.forget
 
     def _config_for(self, path: str) -> MethodConfig | None:
         service, _, rpc = path.removeprefix("/").rpartition("/")
@@ -224,12 +317,12 @@ class ChannelCore:
         if self.state is _IDLE:
             connection.join(self)
         if self.state is _READY:
-            self.process.hosts.carry(self.process, call, connection.node, connection.port)
+            self.process.connect(call, connection.node, connection.port)
         else:
             connection.hold(call, bool(wait_for_ready))
 
     def close(self, *, cancel: bool = True) -> None:
-        """Without `cancel` its open calls go on, as those of a channel that is only dropped do."""
+        """Closes the channel. Without `cancel` its open calls go on, as if it were dropped."""
         if self.closed:
             return
         if cancel:

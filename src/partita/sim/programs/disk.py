@@ -1,4 +1,4 @@
-"""A simulated program's files. They outlast a crash, which may come after any operation."""
+"""Simulates a program's files, which outlast a crash that may come after any operation."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _real_close, _real_write = os.close, os.write
 
 
 class ProgramFiles(NodeFiles):
-    """One node's, for all of its boots.
+    """The files of one node, for all of its boots.
 
     Most runs write few files. So a folder is made when it is first used, and the program's own
     files are copied only if one of them changes, or if a folder of them is listed.
@@ -126,7 +126,7 @@ class ProgramFiles(NodeFiles):
         self._write_program(self._root)
 
     def start_copy(self, path: Any, *, append: bool) -> Path | None:
-        """A program's files stay in its own working folder, as they do on real backends."""
+        """Copies nothing: a program's files stay in its working folder, as on real backends."""
         return None
 
     # Changes. A crash that one sets off takes hold just after it.
@@ -141,7 +141,7 @@ class ProgramFiles(NodeFiles):
         if event == "os.rename":
             self._name_of(arguments[0])
         name = self._name_of(target)
-        process.kernel.require_life()
+        process.kernel.require_alive()
         if event in ("os.truncate", "os.utime"):
             self.times.note_change_of(target, *arguments[1:3] if event == "os.utime" else ())
         if name and not (event == "open" and self._is_log(name, arguments[2] & os.O_APPEND)):
@@ -150,7 +150,7 @@ class ProgramFiles(NodeFiles):
     def before_write(self, descriptor: int) -> None:
         self.require_own(descriptor)
         process = _process()
-        process.kernel.require_life()
+        process.kernel.require_alive()
         self.times.note_change_of(descriptor)
         if name := self._descriptors[descriptor]:
             process.record_write(name)
@@ -160,7 +160,10 @@ class ProgramFiles(NodeFiles):
             _process().escape(f"the file descriptor {descriptor}")
 
     def _name_of(self, real_path: Any) -> str:
-        """Escapes unless the file is the node's. Returns nothing for the null device."""
+        """Returns the node's name for a real path, and leaves the simulator if it has none.
+
+        The name of the null device is empty.
+        """
         path = os.path.normpath(os.fsdecode(real_path))
         if path == os.devnull:
             return ""
@@ -171,7 +174,7 @@ class ProgramFiles(NodeFiles):
         return path  # It is in a folder that the node has opened, as `shutil.rmtree` does.
 
     def _is_log(self, name: str, appends: object) -> bool:
-        """A crash is not worth aiming at one."""
+        """Whether the file is only a log, at which no crash is worth aiming."""
         return bool(appends) and name not in self._sought and not _is_within(name, DATA_DIR)
 
     # Open files.
@@ -187,7 +190,7 @@ class ProgramFiles(NodeFiles):
         _real_close(descriptor)
 
     def watch(self, opened: io.IOBase, raw: Any) -> None:
-        """What a file has buffered at a crash is lost."""
+        """Tracks an open file, so that what it has buffered at a crash is lost."""
         super().watch(opened, raw)
         descriptor, kernel = raw.fileno(), current_kernel()
         if not isinstance(raw.name, int) and descriptor not in self._bare_descriptors:
@@ -204,7 +207,7 @@ class ProgramFiles(NodeFiles):
             kernel.point()
 
     def drop_buffers(self) -> dict[str, int]:
-        """For a node that has just crashed. Returns how many bytes each file has lost."""
+        """Drops the buffers of a node that has crashed. Returns the bytes lost, by file."""
         self._dropped.clear()
         for opened in list(self.opened):
             with suppress(ValueError, RuntimeError):  # It is closed, or in the middle of a write.

@@ -73,7 +73,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _refuse_finalizer() -> None:
-    """A `__del__` may run when its process is long gone, and paths are the machine's again."""
+    """Stops a `__del__` that runs after its process, when paths are the machine's again."""
     frame = sys._getframe().f_back
     while frame:
         module = frame.f_globals.get("__name__", "")

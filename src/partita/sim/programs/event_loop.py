@@ -1,4 +1,4 @@
-"""asyncio's event loop on a simulated thread, with the simulator's clock and no selector."""
+"""Runs asyncio's event loop on a simulated thread, with the simulator's clock and no selector."""
 
 from __future__ import annotations
 
@@ -14,14 +14,12 @@ from contextlib import suppress
 from contextvars import Context
 from heapq import heappop, heappush
 from itertools import count
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from partita.model.limits import SHORTEST_TIMER_S
 from partita.sim import futures
 from partita.sim.programs.kernel import KernelThread, ProcessEnded, Timer, current_kernel
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+from partita.sim.programs.process import Process
 
 _CLOCK_RESOLUTION_S = 1e-9
 _ROUND_S = 1e-5
@@ -42,7 +40,7 @@ class Task(asyncio.Task[Any]):
 
     def __init__(self, coro: Any, *, loop: Any = None, name: Any = None, **options: Any) -> None:
         loop = loop or asyncio.get_event_loop()
-        number = next(loop.task_numbers)
+        number = next(loop.process.task_numbers)
         # Real tasks hash by address, so each seed gives a set of them another order.
         self._hash = hash((loop.process.boot.seed, number))
         super().__init__(coro, loop=loop, name=name or f"Task-{number}", **options)
@@ -62,7 +60,7 @@ def _forget(task: Any) -> None:
 
 
 def _note_if_unheard(failed: Callable[[], Any]) -> None:
-    """asyncio logs the error of a task that nobody awaits only once the program drops the task."""
+    """Logs a task's unawaited error now. asyncio would wait until the task is dropped."""
     if (task := failed()) and task._log_traceback:
         task.get_loop().process.note_exception(f"the task {task.get_name()}", task._exception)
 
@@ -78,9 +76,7 @@ class EventLoop(asyncio.BaseEventLoop):
         self._kernel = kernel = current_kernel()
         self.process: Process = kernel.node  # type: ignore[assignment]
         self.tasks: dict[Task, None] = {}
-        self.task_numbers: count[int] = (
-            kernel.event_loops[0].task_numbers if kernel.event_loops else count(1)
-        )
+
         self.timers: list[tuple[float, int, events.TimerHandle]] = []
         self.own_context = Context()
         self.thread: KernelThread | None = None
@@ -104,7 +100,7 @@ class EventLoop(asyncio.BaseEventLoop):
         return self.process.clock.read()
 
     def call_later(self, delay: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
-        """It does not read the clock, so that equal delays of one instant end in one round."""
+        """Sets a timer without reading the clock, so that equal delays end in one round."""
         return self.call_at(self.process.monotonic() + delay, callback, *args, context=context)
 
     def create_future(self) -> Any:
@@ -112,7 +108,7 @@ class EventLoop(asyncio.BaseEventLoop):
         return futures.Future(loop=self)
 
     def call_at(self, when: float, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
-        """Timers of one instant keep their order, as real ones do whose clock moves on."""
+        """Sets a timer. Those of one instant keep their order, as on a real clock that moves on."""
         self._check_closed()  # type: ignore[attr-defined]
         timer = events.TimerHandle(when, callback, args, self, context)
         heappush(self.timers, (when, next(self._timer_order), timer))
@@ -131,7 +127,7 @@ class EventLoop(asyncio.BaseEventLoop):
 
     def run_forever(self) -> None:
         self._check_running()  # type: ignore[attr-defined]
-        self._kernel.require_life()
+        self._kernel.require_alive()
         thread = self.thread = self._kernel.current
         assert thread
         thread.running_loop = self
@@ -187,8 +183,8 @@ class EventLoop(asyncio.BaseEventLoop):
     def _take_posted(self) -> None:
         posted, self._posted = self._posted, []
         self.progress += 1
-        if self.process.hosts.preemption and (self._ready or len(posted) > 1):
-            choices = self.process.hosts.choices.stream("events {}", self.process.view.id)
+        if self.process.machine.preemption and (self._ready or len(posted) > 1):
+            choices = self.process.machine.choices.stream("events {}", self.process.view.id)
             all_posted, posted = posted, []
             for callback in all_posted:
                 (self._posted if choices.chance(_HELD_BACK) else posted).append(callback)
@@ -220,7 +216,7 @@ class EventLoop(asyncio.BaseEventLoop):
             )
 
     def _let_time_pass(self) -> None:
-        """Work takes time. `while not done: await asyncio.sleep(0)` takes more and more of it."""
+        """Lets time pass in a busy loop, and ever more of it in one that only polls."""
         pause_s, began_s = _ROUNDS_PER_PAUSE * _ROUND_S, self.process.monotonic()
         if self.progress == self._progress_seen:
             pause_s = min(max(pause_s, self._polled_s / 16), _LONGEST_POLL_S)
@@ -270,16 +266,16 @@ class EventLoop(asyncio.BaseEventLoop):
     def close(self) -> None:
         super().close()
         self.timers.clear()
-        if not self.tasks and self in self._kernel.event_loops[1:]:
+        if not self.tasks and self in self._kernel.event_loops:
             self._kernel.event_loops.remove(self)
 
     def __del__(self, *_: object) -> None:
-        """It holds nothing of the system's, so there is nothing to warn of."""
+        """Does nothing, since the loop holds nothing of the system's to warn of."""
 
     # What a real loop asks of the system.
 
     def set_debug(self, enabled: bool) -> None:
-        """The debug mode would only log real times and addresses."""
+        """Keeps the debug mode off, since it would only log real times and addresses."""
         self._debug = False
 
     def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:  # type: ignore[override]

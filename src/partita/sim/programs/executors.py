@@ -1,4 +1,4 @@
-"""`concurrent.futures`, for simulated threads.
+"""Provides `concurrent.futures` for simulated threads.
 
 `Future`, `wait` and `as_completed` keep Python's own code. No thread is held up inside them, so
 their locks have nothing to do.
@@ -26,7 +26,7 @@ _USUAL_WORKERS = 6
 
 
 class _Monitor(locks.Waitable):
-    """Is the lock, condition and event of futures."""
+    """Serves as the lock, the condition and the event of futures."""
 
     _is_set = False
 
@@ -53,7 +53,7 @@ class _Monitor(locks.Waitable):
 
 
 class Future(real.Future[Any]):
-    """Most are never looked at, so its parts are made when they are first needed."""
+    """A future whose parts are made when first needed, since most are never looked at."""
 
     _state, _result, _exception = PENDING, None, None
     _condition: Any = cached_property(lambda self: _Monitor())
@@ -99,7 +99,7 @@ class _Worker(KernelThread):
 
 
 class ThreadPoolExecutor(real.Executor):
-    """A worker runs only while it has work, which makes no difference to a program."""
+    """A pool whose workers run only while they have work, which no program can tell."""
 
     def __init_subclass__(cls) -> None:
         refuse_clashes(cls, ThreadPoolExecutor, "backlog", "drain", "enqueue")
@@ -173,7 +173,7 @@ class ThreadPoolExecutor(real.Executor):
         worker.task()
         del worker.task
         while self._queue:
-            self._queue.popleft()[0]()
+            self._queue.popleft()[0]()  # A variable would keep the work's arguments alive.
             self._kernel.round()
         self._busy -= 1
         self._idle.append(worker)
@@ -200,7 +200,7 @@ class ThreadPoolExecutor(real.Executor):
 
     @property
     def backlog(self) -> str:
-        """Says so if work waits for a worker."""
+        """A sentence on the work that waits for a worker. It is empty if none does."""
         if not self._queue:
             return ""
         pool = f"{self._prefix}, made at {self._made_at}," if self._made_at else self._prefix

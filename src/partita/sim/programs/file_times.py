@@ -1,4 +1,4 @@
-"""The times of a simulated program's files, which follow its clock and not the machine's."""
+"""Keeps the times of a simulated program's files, which follow its clock and not the machine's."""
 
 import os
 import stat
@@ -10,13 +10,13 @@ _KEPT = ("st_blksize", "st_blocks", "st_rdev")
 
 
 class FileTimes:
-    """A file has one time, that of its last change. Folders and untouched files have the start."""
+    """Gives each file the time of its last change, and all else that of the run's start."""
 
     def __init__(self) -> None:
         self._by_inode: dict[int, float] = {}
 
     def note_opened(self, descriptor: int) -> int:
-        """For a file that can be changed. Returns its inode."""
+        """Notes that a file was opened for writing, and returns its inode."""
         status = _real_status(descriptor)
         if not status.st_size:
             self.note_change(status.st_ino)

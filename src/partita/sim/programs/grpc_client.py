@@ -1,10 +1,10 @@
-"""grpcio's channels and the methods of its stubs, for simulated threads."""
+"""Provides grpcio's channels and the methods of its stubs, for simulated threads."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import grpc
 from grpc import StatusCode
@@ -12,13 +12,10 @@ from grpc._utilities import _ChannelReadyFuture
 
 from partita.sim.programs import locks
 from partita.sim.programs.calls import Outgoing
-from partita.sim.programs.connections import ChannelCore
+from partita.sim.programs.connections import ChannelCore, GrpcProcess
 from partita.sim.programs.grpc_futures import Codec, Failure, Future, parsed, private
 from partita.sim.programs.kernel import CallbackThread
 from partita.sim.programs.metadata import InvalidMetadata, checked_metadata
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 _OK = StatusCode.OK
 _NOT_SERIALIZED = "Exception serializing request!"
@@ -196,7 +193,7 @@ class Channel(grpc.Channel):
     _target = private("_target")
 
     def __init__(
-        self, process: Process, target: str, options: Any = None, compression: object = None
+        self, process: GrpcProcess, target: str, options: Any = None, compression: object = None
     ) -> None:
         self.core = ChannelCore(process, target, options or ())
         self._subscribers: list[tuple[Callable[[Any], None], Callable[[], None]]] = []
@@ -255,9 +252,9 @@ class Channel(grpc.Channel):
 
 
 class ChannelReadyFuture(_ChannelReadyFuture):
-    """grpcio's own, on a condition that simulated threads can wait for."""
+    """grpcio's own future, on a condition that simulated threads can wait for."""
 
-    def __init__(self, process: Process, channel: grpc.Channel) -> None:
+    def __init__(self, process: GrpcProcess, channel: grpc.Channel) -> None:
         super().__init__(channel)
         self._condition = locks.Condition()  # type: ignore[assignment]
         self._number = next(process.serials)
@@ -267,4 +264,4 @@ class ChannelReadyFuture(_ChannelReadyFuture):
         return self._number
 
     def __del__(self) -> None:
-        """grpcio's takes the lock, which the garbage collector may not. Nothing is left to do."""
+        """Does nothing. grpcio's takes the lock, which the garbage collector may not."""

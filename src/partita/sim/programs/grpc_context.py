@@ -1,4 +1,4 @@
-"""What a handler in a simulated thread gets: its context, and its stream of requests."""
+"""Provides what a handler in a simulated thread gets: its context, and its stream of requests."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A call as a simulated thread sees it: a future, an iterator and an error, all in one."""
+"""Presents a call to a simulated thread as grpcio does: as future, iterator and error in one."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def private(name: str) -> Any:
 
 
 def parsed(data: bytes, parse: Codec) -> Any:
-    """Returns None if that fails, as grpcio does."""
+    """Parses a message, or returns None if that fails, as grpcio does."""
     try:
         return parse(data) if parse else data
     except Exception:

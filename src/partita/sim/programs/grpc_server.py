@@ -1,11 +1,11 @@
-"""grpcio's server, for simulated threads."""
+"""Provides grpcio's server, for simulated threads."""
 
 from __future__ import annotations
 
 import contextvars
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import grpc
 from greenlet import getcurrent
@@ -15,14 +15,12 @@ from grpc._utilities import DictionaryGenericHandler
 
 from partita.sim.programs import locks
 from partita.sim.programs.calls import Incoming
+from partita.sim.programs.connections import GrpcProcess
 from partita.sim.programs.executors import ThreadPoolExecutor
 from partita.sim.programs.grpc_context import Context, Requests
 from partita.sim.programs.grpc_futures import Codec, private
 from partita.sim.programs.kernel import CallbackThread, ProcessEnded
 from partita.sim.programs.listener import Listener
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 _OK = StatusCode.OK
 _DROPPED_S = 1.0
@@ -71,13 +69,13 @@ class _Stopped(locks.Event):
 
 
 class Server(grpc.Server):
-    """The program's handle. Only the program refers to it, since a server stops without one."""
+    """The program's handle on a server, which stops when the program drops it."""
 
     _state = private("_state")
 
     def __init__(
         self,
-        process: Process,
+        process: GrpcProcess,
         thread_pool: Any,
         handlers: Any = None,
         interceptors: Any = None,
@@ -135,7 +133,7 @@ class _Dispatcher(Handlers):
 
     def __init__(
         self,
-        process: Process,
+        process: GrpcProcess,
         pool: Any,
         handlers: Any,
         interceptors: Any,
@@ -191,7 +189,7 @@ class _Dispatcher(Handlers):
                 else:
                     self._pool.submit(work)
             except (RuntimeError, AttributeError):
-                self._process.hosts.give_up(
+                self._process.machine.give_up(
                     f"the thread pool of node {self._process.view.id}'s server takes no work"
                 )
 
@@ -259,7 +257,7 @@ class _Sender:
 
 
 def _only_request(call: Incoming, parse: Codec) -> Any:
-    """Returns None for a call that is over, so that its handler does not run."""
+    """Waits for a unary request. Returns None if the call is over, so no handler runs."""
     while call.is_active:
         if call.messages:
             return call.read(parse)
@@ -273,7 +271,7 @@ def _only_request(call: Incoming, parse: Codec) -> Any:
 
 
 def _serialized(call: Incoming, context: Context, response: Any, serialize: Codec) -> bytes | None:
-    """If that fails, it ends the call and returns None."""
+    """Serialises a response. If that fails, it ends the call and returns None."""
     try:
         data = serialize(response) if serialize else response
     except Exception:

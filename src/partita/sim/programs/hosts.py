@@ -1,44 +1,33 @@
-"""The nodes of a simulated program: a process for each incarnation, and the calls between them."""
+"""Runs the nodes of a simulated program, with a process for each incarnation."""
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from heapq import heapify
 
 from partita.engine.backend import Listener
 from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
 from partita.engine.calls.parts import Part, Stream
-from partita.engine.calls.peer_call import PeerCall
-from partita.engine.fabric import Fabric
 from partita.engine.incarnation import Incarnation
-from partita.engine.launch import Place
 from partita.model.choices import Choices
 from partita.model.faults import Clock
 from partita.model.setup import Boot, Setup
 from partita.model.trace import Event, Failure, Invoke, Send, Trouble
 from partita.model.units import plural
 from partita.node import files
-from partita.node.contract import contract_of
 from partita.sim.loop import Scheduler
 from partita.sim.programs.adapter import AdapterProcess
-from partita.sim.programs.calls import Incoming, Outgoing
-from partita.sim.programs.disk import DATA_DIR, ProgramFiles
-from partita.sim.programs.kernel import Timer
+from partita.sim.programs.disk import ProgramFiles
+from partita.sim.programs.machine import Machine
 from partita.sim.programs.preemption import Preempter
-from partita.sim.programs.process import Process
+from partita.sim.programs.program_process import ProgramProcess
 from partita.sim.programs.script import NotPython, Script
 from partita.sim.programs.waits import waits_of
 
-_FIRST_PORT, _PORTS_PER_NODE = 20_000, 4
-_CALLS_FIRST_S = 0.5
-"""A node that calls a peer and does not listen for this long is waiting for the answer."""
 
-
-class ProgramHosts:
-    """With `detailed`, the trace also gets each send's line."""
-
-    fabric: Fabric
+class ProgramHosts(Machine):
+    """Starts, signals and calls the processes of a program, as the fabric asks."""
 
     def __init__(
         self,
@@ -50,27 +39,15 @@ class ProgramHosts:
         *,
         detailed: bool,
     ) -> None:
-        self.scheduler, self.script, self.choices = scheduler, script, choices
-        self.contract, self.preemption = contract_of(setup.api), setup.schedule.preemption
-        self.detailed, self.halted = detailed, False
-        self.places = _places(tuple(sorted(setup.views)))
-        self._node_at = {place.port - 1: node for node, place in self.places.items()}
-        self.taken_ports = self._node_at.keys()
-        self.processes: dict[Incarnation, Process] = {}
-        self._queue, self._listener, self._rpcs = scheduler.queue, listener, script.rpcs(setup)
+        super().__init__(scheduler, script, setup, choices, detailed=detailed)
+        self.processes: dict[Incarnation, ProgramProcess] = {}
+        self._listener = listener
         self._files: dict[int, ProgramFiles] = {}
-        self._start_s = 1_000.0
-        """What the nodes' monotonic clocks read at time zero."""
-        self._start_timers: dict[Incarnation, Timer] = {}
         self._adapter: AdapterProcess | None = None
 
     @cached_property
     def network(self) -> Network:
         return Network(self.fabric, self.choices, self)
-
-    def give_up(self, reason: str) -> None:
-        if not self.halted:
-            self.fabric.trouble(reason)
 
     # The hosts, for the fabric.
 
@@ -88,8 +65,9 @@ class ProgramHosts:
             self.give_up(f"its command is `{command}`")
             return
         if program.adapter and not self._adapter:
-            self._adapter = AdapterProcess(self, boot, program.adapter)
-        self.processes[incarnation] = process = Process(self, incarnation, boot, entry)
+            self._adapter = AdapterProcess(self, boot, program.adapter, self.processes)
+        process = ProgramProcess(self, incarnation, boot, entry, self.processes.values())
+        self.processes[incarnation] = process
         if incarnation.node not in self._files:
             self._files[incarnation.node] = ProgramFiles(self.script, files.new_root())
             for name, text in launch.files.items():
@@ -98,31 +76,18 @@ class ProgramHosts:
         if self.preemption:
             process.kernel.preempt_as(Preempter(process, self.preemption))
         process.start()
-        timeout_s = program.start_timeout_s
-        self._start_timers[incarnation] = process.kernel.call_later(
-            timeout_s, lambda: self._look_at_port(process)
-        )
+        process.expect_server_within(program.start_timeout_s)
         if boot.bounded and incarnation.number:  # No call to a live node may fail there.
             for each in self.processes.values():
                 for connection in each.connections.values():
                     if connection.node == incarnation.node:
                         connection.retry_now()
 
-    def _look_at_port(self, process: Process) -> None:
-        if process.port not in process.listeners and not process.kernel.halted:
-            self.give_up(f"node {process.view.id} does not listen on its PORT")
-
-    def ready(self, process: Process) -> None:
-        if process.port in process.listeners:
-            self._start_timers[process.incarnation].action = None
-        if not process.incarnation.loaded:
-            self.fabric.loaded(process.incarnation)
-
     def begin(self, incarnation: Incarnation) -> None:
-        """Time zero is when all nodes listen, however long their start has taken."""
+        """Moves time zero to now, when all nodes listen, however long their start has taken."""
         queue = self._queue
         if not incarnation.number and (took_s := queue.now):
-            queue.entries[:] = [(entry[0] - took_s, *entry[1:]) for entry in queue.entries]
+            queue.entries[:] = [(due_s - took_s, *rest) for due_s, *rest in queue.entries]
             heapify(queue.entries)
             queue.now, self._start_s = 0.0, self._start_s + took_s
 
@@ -134,7 +99,8 @@ class ProgramHosts:
             self._adapter.invoke(incarnation, invoke)
             return
         process, setup = self.processes[incarnation], self.fabric.setup
-        call, replies = Incoming(process, process.port, client_call=invoke.call), list[bytes]()
+        call = process.incoming(process.port, client_call=invoke.call)
+        replies: list[bytes] = []
 
         def hear(part: Part) -> None:
             if part.message is not None:
@@ -208,46 +174,14 @@ class ProgramHosts:
 
     # The nodes, for their calls.
 
-    def now(self) -> float:
-        return self._start_s + self._queue.now
-
     def open_stream(self, target: Incarnation, caller: int) -> Stream:
         process = self.processes[target]
-        return Incoming(process, process.port, caller)
+        return process.incoming(process.port, caller)
 
     def catch_up(self, incarnation: Incarnation) -> None:
-        """A simulated node's output is recorded as it is written."""
+        """Does nothing, since a simulated node's output is recorded as it is written."""
 
     output = staticmethod(Incarnation.output)
 
     def note_handling(self, seconds: float) -> None:
-        """No machine can be too busy here."""
-
-    def node_at(self, port: int, caller: Process) -> int:
-        """The node whose address has that port, or 0."""
-        if self._node_at.get(port - 1, caller.view.id) != caller.view.id:
-            caller.escape("the PORT of another node in place of its address")
-        return self._node_at.get(port, 0)
-
-    def carry(self, caller: Process, call: Outgoing, node: int, port: int) -> None:
-        """Connects a call to a node's address or, for node 0, to a port of the caller's own."""
-        if node:
-            incarnation = caller.incarnation
-            PeerCall(
-                self.network, self._rpcs.find(call.path), incarnation, node, call, call.timeout_s
-            )
-            if not incarnation.loaded:
-                caller.kernel.call_later(_CALLS_FIRST_S, lambda: self.ready(caller))
-        else:
-            served = Incoming(caller, port)
-            call.on_part, call.on_reset, served.on_part = served.send, served.reset, call.send
-        call.connect()
-
-
-@lru_cache(maxsize=1024)
-def _places(nodes: tuple[int, ...]) -> dict[int, Place]:
-    ports = {node: _FIRST_PORT + _PORTS_PER_NODE * index for index, node in enumerate(nodes)}
-    return {
-        node: Place(f"127.0.0.1:{port}", port + 1, port + 2, DATA_DIR)
-        for node, port in ports.items()
-    }
+        """Does nothing, since no machine can be too busy here."""

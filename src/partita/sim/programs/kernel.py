@@ -1,10 +1,10 @@
-"""The threads of one simulated process. They take turns, and waiting takes no real time."""
+"""Schedules the threads of one simulated process. They take turns, and waits take no real time."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from heapq import heappush
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from greenlet import GreenletExit, greenlet
 
@@ -12,10 +12,6 @@ from partita.engine.event_queue import Entry
 from partita.model.limits import SHORTEST_TIMER_S
 from partita.node import ambient, isolation
 from partita.sim.loop import Scheduler
-from partita.sim.programs.preemption import Preempter
-
-if TYPE_CHECKING:
-    from partita.sim.programs.event_loop import EventLoop
 
 _ROUNDS_PER_TURN = 20_000
 _ROUNDS_S = 0.005
@@ -28,6 +24,26 @@ _idle: list[greenlet] = []
 
 class ProcessEnded(GreenletExit):
     """Unwinds a thread whose process is gone. Whatever that thread still tries raises it again."""
+
+
+class PreemptionPolicy(Protocol):
+    """Decides where threads are held up. See `Preempter`."""
+
+    def next_gap(self) -> int: ...
+
+    def pause_s(self, thread: KernelThread) -> float | None: ...
+
+    def note_end_of_pause(self, thread: KernelThread) -> None: ...
+
+    def pick_waiter(self, count: int) -> int: ...
+
+
+class ThreadLoop(Protocol):
+    """What the kernel needs of an asyncio loop that runs on one of its threads."""
+
+    def switch_away(self, switch: Callable[[], object]) -> None: ...
+
+    def abandon(self) -> None: ...
 
 
 class Timer:
@@ -74,7 +90,7 @@ class KernelThread:
         """What it waits for. Its `str` completes "the thread waits for"."""
         self.waiting = self.woken = False
         self.spins, self.held_s = 0, 0.0
-        self.running_loop: EventLoop | None = None
+        self.running_loop: ThreadLoop | None = None
 
     def run(self) -> None:
         kernel = self.kernel
@@ -108,7 +124,7 @@ class KernelThread:
 
 
 def _serve(thread: KernelThread) -> None:
-    """The body of each greenlet: one thread after another."""
+    """Runs one thread after another, as the body of a greenlet."""
     glet = greenlet.getcurrent()
     assert glet.parent is not None
     while True:
@@ -141,10 +157,10 @@ class Kernel:
         self.parked: list[KernelThread] = []
         self.halted = self.dead = False
         """A paused process is only halted."""
-        self.event_loops: list[EventLoop] = []
+        self.event_loops: list[ThreadLoop] = []
         self._queue = scheduler.queue
         self._spinners: list[KernelThread] = []
-        self.preempter: Preempter | None = None
+        self.preempter: PreemptionPolicy | None = None
         """Without one `point` does nothing, so the busiest places look here first."""
         self._countdown = 0
 
@@ -161,7 +177,7 @@ class Kernel:
             self.scheduler.ready.append(thread)
 
     def call_later(self, seconds: float, action: Callable[[], None]) -> Timer:
-        """The action runs outside any thread, so it must not wait or run the program's code."""
+        """Sets a timer. Its action runs in no thread, so it must not wait or run the program."""
         queue, timer = self._queue, Timer(action)
         due_s = queue.now + (seconds if seconds > SHORTEST_TIMER_S else SHORTEST_TIMER_S)
         heappush(queue.entries, (due_s, next(queue.order), timer.run))
@@ -192,27 +208,27 @@ class Kernel:
         else:
             thread.glet.parent.switch()  # type: ignore[union-attr]
 
-    def require_life(self) -> None:
-        """Comes before anything that would outlast the process, such as a write to a file."""
+    def require_alive(self) -> None:
+        """Raises ProcessEnded if the process is dead. It guards all that would outlast it."""
         if self.dead:
             raise ProcessEnded
 
     # Preemption.
 
-    def preempt_as(self, preempter: Preempter) -> None:
+    def preempt_as(self, preempter: PreemptionPolicy) -> None:
         self.preempter, self._countdown = preempter, preempter.next_gap()
 
     def stop_preempting(self) -> None:
         self.preempter = None
 
     def point(self) -> None:
-        """A place at which the search may hold the current thread up, so that others run."""
+        """Marks a place at which the search may hold the current thread up, so that others run."""
         if self.preempter:
             self._countdown -= 1
             if not self._countdown:
                 self._preempt(self.preempter)
 
-    def _preempt(self, preempter: Preempter) -> None:
+    def _preempt(self, preempter: PreemptionPolicy) -> None:
         self._countdown, thread = preempter.next_gap(), self.current
         if thread is None or self.dead or (pause_s := preempter.pause_s(thread)) is None:
             return
@@ -226,7 +242,7 @@ class Kernel:
         preempter.note_end_of_pause(thread)
 
     def pick_waiter(self, count: int) -> int:
-        """Which of a lock's waiters is woken. Without preemption it is the first."""
+        """Chooses which of a lock's waiters to wake. Without preemption it is the first."""
         if count > 1 and self.preempter:
             return self.preempter.pick_waiter(count)
         return 0
@@ -239,7 +255,7 @@ class Kernel:
             self._switch_away(thread)
 
     def hold(self, awaited: str, seconds: float) -> None:
-        """Time passes while the current thread is busy. That does not count as a wait."""
+        """Lets time pass while the current thread is busy, which does not count as a wait."""
         self.wait(awaited, seconds, busy=True)
 
     def spin(self, seconds: float) -> None:
@@ -257,7 +273,7 @@ class Kernel:
             self._spinners.pop().wake()
 
     def round(self) -> bool:
-        """Begins each round of a loop, which takes about as long as it would. Is True."""
+        """Counts one round of a loop, and lets time pass now and then. It always returns True."""
         if (thread := self.current) and not self.dead:
             thread.spins += 1
             if thread.spins % _ROUNDS_PER_TURN == 0:
@@ -278,7 +294,7 @@ class Kernel:
         self.parked.clear()
 
     def kill(self) -> None:
-        """No thread runs again. The current one goes on until it next waits or writes."""
+        """Stops all threads for good. The current one goes on until it next waits or writes."""
         self.halted = self.dead = True
         for thread in self.threads:
             if thread.timer:

@@ -1,4 +1,4 @@
-"""What a simulated program gets when it imports a module that is not its own."""
+"""Decides what a simulated program gets when it imports a module that is not its own."""
 
 from __future__ import annotations
 
@@ -34,8 +34,11 @@ _USE_THREADING = ("logging", "logging.config", "logging.handlers", "grpc_health.
 
 @cache
 def library(script: Script, name: str, fromlist: tuple[str, ...]) -> ModuleType:
-    """What an import statement gives. A library that the simulator cannot hold may be imported,
-    and the program escapes when it first uses it."""
+    """Returns what an import statement gives.
+
+    A library that the simulator cannot hold may be imported, and the program escapes when it first
+    uses it.
+    """
     top = name.partition(".")[0]
     with files.real_paths(), system.outside_any_node():
         stand_ins = system.stand_ins()
@@ -72,14 +75,14 @@ class _EitherThreading:
 
 
 def _adapt_argparse() -> None:
-    """Looking for translations takes longer than a whole run."""
+    """Turns argparse's translations off, since their look-up takes longer than a run."""
     vars(sys.modules["argparse"]).update(
         _=lambda text: text, ngettext=lambda one, several, count: one if count == 1 else several
     )
 
 
 def _adapt_metrics() -> None:
-    """Nobody reads a simulated node's metrics, so its page needs no server."""
+    """Turns the metrics server off, since nobody reads a simulated node's metrics."""
     nothing: Callable[..., None] = lambda *args, **keywords: None  # noqa: E731
     server = SimpleNamespace(shutdown=nothing, server_close=nothing, join=nothing)
     for module in ("prometheus_client", "prometheus_client.exposition"):
@@ -91,7 +94,7 @@ _ADAPTERS = {"argparse": _adapt_argparse, "prometheus_client": _adapt_metrics}
 
 
 def _with_own_pool(script: Script, name: str) -> ModuleType:
-    """A library's module. If it is generated, a copy whose messages are in the program's pool."""
+    """Imports a library's module. A generated one is copied into the program's pool."""
     key = f"<library>/{name}"
     if key in script.generated:
         return script.generated[key]

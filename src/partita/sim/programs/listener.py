@@ -1,20 +1,17 @@
-"""The ports and open calls of a simulated server, whether of threads or of asyncio."""
+"""Keeps the ports and open calls of a simulated server, whether of threads or of asyncio."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grpc import StatusCode
 
 from partita.sim.programs.calls import Incoming
-from partita.sim.programs.connections import LOOPBACK
+from partita.sim.programs.connections import LOOPBACK, GrpcProcess
 from partita.sim.programs.options import Options
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 _ADDRESS = re.compile(rf"(?:{LOOPBACK}):(\d{{1,5}})")
 _FIRST_FREE_PORT = 50_000
@@ -23,7 +20,7 @@ _FIRST_FREE_PORT = 50_000
 class Listener:
     def __init__(
         self,
-        process: Process,
+        process: GrpcProcess,
         accept: Callable[[Incoming], None],
         options: Any,
         most_calls: int | None,
@@ -39,7 +36,7 @@ class Listener:
 
     def bind(self, address: str) -> int:
         process, found = self._process, _ADDRESS.fullmatch(address)
-        if not found or int(found[1]) in process.hosts.taken_ports:
+        if not found or int(found[1]) in process.machine.node_at:
             process.escape(f"a server on {address[:100]!r}")
         if (port := int(found[1]) or self._free_port()) not in self._ports:
             if port in process.bound_ports:
@@ -49,8 +46,8 @@ class Listener:
         return port
 
     def _free_port(self) -> int:
-        """All nodes are on one machine."""
-        others = self._process.hosts.processes.values()
+        """Returns a port that no process has, since all nodes are on one machine."""
+        others = self._process.all_processes
         taken = {port for each in others for port in (*each.bound_ports, *each.listeners)}
         return next(port for port in count(_FIRST_FREE_PORT) if port not in taken)
 
@@ -83,7 +80,7 @@ class Listener:
             return False
         if len(self._calls) >= self._most_streams:
             node = self._process.view.id
-            self._process.hosts.give_up(f"node {node} reaches its grpc.max_concurrent_streams")
+            self._process.machine.give_up(f"node {node} reaches its grpc.max_concurrent_streams")
         self._calls[call] = None
         return True
 
@@ -115,7 +112,7 @@ class Listener:
             call.break_off(StatusCode.UNAVAILABLE, "Cancelling all calls")
 
     def _look_at_calls(self) -> None:
-        """The server has stopped once its calls are over, even if their handlers go on."""
+        """Reports the stop once all calls are over, even if their handlers go on."""
         for call in self._calls:
             if not (call.finished or call.cancelled):
                 call.watch_deadline()

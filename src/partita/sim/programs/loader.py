@@ -6,7 +6,7 @@ import posixpath
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -15,12 +15,10 @@ from partita.node.isolation import PACKAGE
 from partita.node.loader import Loader
 from partita.node.program import FOLDER, Source
 from partita.sim.programs import libraries, rewriter
+from partita.sim.programs.busy_loops import BusyLoopDetector
 from partita.sim.programs.kernel import KernelThread
-from partita.sim.programs.loops import Loops
+from partita.sim.programs.process import Process
 from partita.sim.programs.script import Entry
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
 
 _READ_ARGV = ("argparse", "optparse")
 _IMPORT_POLL_S, _LONGEST_IMPORT_S = 0.001, 5.0
@@ -34,9 +32,9 @@ class ProgramLoader(Loader):
         self._importers: dict[str, KernelThread | None] = {}
         """The thread that runs each module that is half loaded."""
         added = vars(self._builtins)
-        added[rewriter.ROUND] = Loops(process).begin_round
+        added[rewriter.ROUND] = BusyLoopDetector(process, self.own_modules).begin_round
         added[rewriter.LINE] = process.kernel.point
-        added[rewriter.CATCH] = process.kernel.require_life
+        added[rewriter.CATCH] = process.kernel.require_alive
         first = "" if entry.module else posixpath.dirname(entry.file)
         self._first_folders = [first, *entry.python_path]
         self._argv = [entry.file, *entry.arguments]
@@ -50,8 +48,11 @@ class ProgramLoader(Loader):
         return self._entry.module and posixpath.dirname(self._entry.file).replace("/", ".")
 
     def run(self, file: str, module: ModuleType) -> None:
-        """A module keeps a name under `PACKAGE`, by which `pickle` can find its classes. Its code
-        sees the name that it would have in Python."""
+        """Runs a file as a module.
+
+        The module has a name under `PACKAGE`, by which `pickle` can find its classes. Its code sees
+        the name that it would have in Python.
+        """
         name, own = module.__name__.removeprefix(f"{PACKAGE}."), vars(module)
         if name == "__main__" and (package := self._main_package()):
             module.__package__ = f"{PACKAGE}.{package}"
@@ -67,12 +68,12 @@ class ProgramLoader(Loader):
                     isolation.share(kind)
 
     def own_modules(self) -> Iterator[ModuleType]:
-        """Those that this boot does not share with others."""
+        """Yields the modules that this boot does not share with others."""
         shared = self._script.generated.values()
         return (module for module in self.modules.values() if module not in shared)
 
     def _module(self, name: str) -> ModuleType:
-        """As in Python, an import waits while another thread runs that module."""
+        """Imports a module. As in Python, that waits while another thread runs the module."""
         kernel, began_s = self._process.kernel, self._process.run_time()
         while self._importers.get(name, kernel.current) is not kernel.current:
             if self._process.run_time() - began_s > _LONGEST_IMPORT_S:
@@ -99,7 +100,7 @@ class ProgramLoader(Loader):
         return self._on_path() if self._sys else self._first_folders
 
     def is_own(self, top: str) -> bool:
-        """As in Python, a folder with no `__init__.py` does not hide a library of its name."""
+        """Whether the program has this module. A folder with no `__init__.py` hides no library."""
         if not top or top in self.modules:
             return True
         source = self._find(top)

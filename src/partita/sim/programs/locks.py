@@ -1,4 +1,4 @@
-"""The locks, conditions and events of `threading`, for simulated threads."""
+"""Provides the locks, conditions and events of `threading`, for simulated threads."""
 
 import threading
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Waitable:
             self.made_at = self._process.where()
 
     def _wait(self, timeout_s: float | None) -> bool:
-        """Says whether the thread was woken in time."""
+        """Blocks the current thread, and returns whether it was woken in time."""
         kernel = self._kernel
         if timeout_s is not None:
             timeout_s = self._process.clock.outlast(timeout_s)
@@ -60,7 +60,7 @@ class Waitable:
         self._waiters.clear()
 
     def _named(self, kind: str) -> str:
-        """Like "the lock self.guard", or "a lock" if its line assigns it to nothing."""
+        """Names the object like "the lock self.guard", or "a lock" if it has no variable."""
         if name := self._process.program.assigned_at(self.made_at):
             return f"the {kind} {name}"
         return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"
@@ -73,7 +73,7 @@ futures.hash_by_use(Waitable)
 
 
 class _Contended(Waitable):
-    """As in CPython, a release wakes a waiter, but another thread may still come first.
+    """A lock or semaphore. As in CPython, another thread may overtake the waiter that it wakes.
 
     That happens to a waiter only once in a row. A real one is not starved for ever either.
     """
@@ -119,7 +119,7 @@ class Lock(_Contended):
 
     def release(self) -> None:
         if not self._locked:
-            self._kernel.require_life()
+            self._kernel.require_alive()
             raise RuntimeError("release unlocked lock")
         self._locked, self._holder = False, None
         if self._waiters:
@@ -178,7 +178,7 @@ class RLock(Lock):
 
     def release(self) -> None:
         if not self._depth or self._holder is not self._kernel.current:
-            self._kernel.require_life()
+            self._kernel.require_alive()
             raise RuntimeError("cannot release un-acquired lock")
         self._depth -= 1
         if not self._depth:
@@ -230,7 +230,7 @@ class Condition(Waitable):
         try:
             return self._wait(timeout)
         finally:
-            self._kernel.require_life()
+            self._kernel.require_alive()
             self._lock._acquire_restore(depth)
 
     def wait_for(self, predicate: Callable[[], T], timeout: float | None = None) -> T:

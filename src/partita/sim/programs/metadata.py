@@ -1,4 +1,4 @@
-"""The metadata of a simulated call, which is checked as grpcio checks it."""
+"""Checks the metadata of a simulated call as grpcio checks it."""
 
 import re
 from functools import lru_cache

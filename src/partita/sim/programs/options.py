@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+from partita.sim.programs.process import Process
 
 _UNLIMITED = 1 << 62
 _SIMULATED = re.compile(
@@ -33,7 +32,7 @@ USUAL_LIMITS = Limits()
 
 
 class Options:
-    """An option that the simulator does not know takes the program out of it."""
+    """The options of a channel or server. An unknown one takes the program out of the simulator."""
 
     def __init__(self, process: Process, pairs: Iterable[tuple[Any, Any]]) -> None:
         values: dict[str, int | str] = {}

@@ -1,4 +1,4 @@
-"""A channel's service config, and the calls that its retry policy repeats."""
+"""Reads a channel's service config, and repeats calls as its retry policy says."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class MethodConfig(NamedTuple):
 
 @lru_cache(maxsize=64)
 def method_configs(service_config: str) -> dict[tuple[str, str], MethodConfig] | None:
-    """Returns them by service and rpc, or None if the config is wrong or asks for anything else."""
+    """Returns the configs by service and rpc, or None if any is wrong or not simulated."""
     try:
         whole = _with_only(json.loads(service_config), "methodConfig")
         return {
@@ -75,10 +75,10 @@ def _seconds(duration: str) -> float:
 
 
 class RetriedCall(Outgoing):
-    """It sends all that it has written once more, if an attempt fails before any reply has come."""
+    """A call that sends all its requests again if an attempt fails before any reply."""
 
     def begin(self, policy: RetryPolicy, start: Callable[[Outgoing], None]) -> None:
-        """`start` hands an attempt to the channel."""
+        """Makes the first attempt. `start` hands an attempt to the channel."""
         self._policy, self._start = policy, start
         self._attempts, self._back_off_s = 0, min(policy.first_s, policy.longest_s)
         self._written: list[Part] = []

@@ -1,4 +1,4 @@
-"""A program's code as the simulator runs it, and whether its command is one that it can run."""
+"""Prepares a program's code for the simulator, and reads which script its command runs."""
 
 import ast
 import linecache
@@ -53,7 +53,7 @@ class Entry:
 
 
 def entry_of(launch: Launch, files: Mapping[str, bytes]) -> Entry:
-    """Raises NotPython."""
+    """Reads which script a command runs. Raises NotPython."""
     words, env = list(launch.command), dict(launch.env)
     if words[:2] == ["sh", "-c"] and len(words) == 3 and _PLAIN_SHELL.fullmatch(words[2]):
         words = [Template(word).safe_substitute(env) for word in shlex.split(words[2])]
@@ -79,7 +79,7 @@ def entry_of(launch: Launch, files: Mapping[str, bytes]) -> Entry:
 
 
 class Script(Program):
-    """Shared by all boots. It holds code, and the generated modules, which no node changes."""
+    """A program's code and generated modules, which all boots share since none changes them."""
 
     def __init__(self, solution: Solution) -> None:
         super().__init__(solution)
@@ -103,7 +103,7 @@ class Script(Program):
                 linecache.cache[path] = (0, None, lines, path)
 
     def _unedited_generated_files(self) -> set[str]:
-        """None if any has been edited, since they import each other."""
+        """Returns the generated files, or none if one was edited: they import each other."""
         generated = {name for name in self.paths if name.endswith(("_pb2.py", "_pb2_grpc.py"))}
         try:
             return generated if all(_is_as_generated(self.tree(n)) for n in generated) else set()
@@ -129,7 +129,7 @@ class Script(Program):
         return self._rpcs[key]
 
     def variant(self, name: str, *, by_line: bool) -> CodeType:
-        """With `by_line`, another thread may run between any two lines of a function."""
+        """Compiles a file. With `by_line`, another thread may run between any two lines."""
         key = name, by_line
         if key not in self._variants:
             tree = self.tree(name)

@@ -1,4 +1,4 @@
-"""Modules that take the place of a library's, for a simulated program alone."""
+"""Builds the modules that take the place of a library's, for a simulated program alone."""
 
 import builtins
 import re
@@ -26,7 +26,7 @@ _OPERATORS = [
 
 
 def stand_in(name: str, real: ModuleType | None = None, /, **members: object) -> ModuleType:
-    """Using any other member of the real module takes the program out of the simulator."""
+    """Returns a module with only these members. Using any other leaves the simulator."""
 
     def missing(member: str) -> Any:
         is_special = member.startswith("__") and member not in _USED
@@ -44,7 +44,7 @@ def stand_in(name: str, real: ModuleType | None = None, /, **members: object) ->
 
 
 def with_placeholders(library: ModuleType, items: Iterable[str]) -> ModuleType:
-    """For `from library import item`. The program escapes only when it uses the item."""
+    """Returns a module for `from library import item`, which escapes only on use."""
     held = vars(library)
     placeholders = {
         item: _placeholder(library, item)
@@ -61,7 +61,7 @@ def with_placeholders(library: ModuleType, items: Iterable[str]) -> ModuleType:
 
 
 def _placeholder(library: ModuleType, item: str) -> type:
-    """A class, so that it may stand in an annotation or after `except`."""
+    """Returns a class for the item, so that it may stand in an annotation or after `except`."""
 
     def use(*args: object, **keywords: object) -> Any:
         return getattr(library, item)
@@ -78,7 +78,7 @@ def _placeholder(library: ModuleType, item: str) -> type:
 
 
 def refuse_clashes(subclass: type, base: type, *public: str) -> None:
-    """A program's subclass must not share a name with the insides of the stand-in `base`."""
+    """Leaves the simulator if a program's subclass uses a name that is internal to `base`."""
     if ambient.current is None or subclass.__module__.startswith("partita."):
         return
     own = [each for each in subclass.__mro__ if each.__module__ == base.__module__]
@@ -97,7 +97,7 @@ def _names_in(classes: Iterable[type]) -> set[str]:
 
 
 def overlay(real: ModuleType, /, **members: object) -> ModuleType:
-    """The real module, but for these members."""
+    """Returns a module that is the real one, but for these members."""
     module = ModuleType(real.__name__)
     public = getattr(real, "__all__", [name for name in vars(real) if not name.startswith("_")])
     vars(module).update(members, __getattr__=lambda name: getattr(real, name), __all__=public)

@@ -1,4 +1,4 @@
-"""What a simulated program gets in place of the operating system and of grpcio's core."""
+"""Gives a simulated program stand-ins for the operating system and for grpcio's core."""
 
 import atexit
 import builtins
@@ -88,7 +88,7 @@ def install() -> None:
 
 @contextmanager
 def outside_any_node() -> Iterator[None]:
-    """For what happens once in a worker, and so must not count as any node's doing."""
+    """Runs a block as no node's code, for what happens only once in a worker."""
     node, ambient.current = ambient.current, None
     try:
         yield
@@ -130,7 +130,7 @@ def _process_id(process: Any) -> int:
 
 
 def _set_handler(process: Any, number: int, handler: Any) -> Any:
-    """No signal comes that a program could handle."""
+    """Notes a signal's handler. No signal ever comes that a program could handle."""
     if threads.current_thread() is not process.main_thread:
         raise ValueError("signal only works in main thread of the main interpreter")
     if number in (getattr(signal, "SIGKILL", None), getattr(signal, "SIGSTOP", None)):
@@ -152,7 +152,7 @@ def _at_exit(function: Any, /, *args: Any, **keywords: Any) -> Any:
 
 def _not_at_exit(function: Any) -> None:
     process: Any = ambient.current
-    process.at_exit[:] = [each for each in process.at_exit if each[0] != function]
+    process.at_exit[:] = [(each, *rest) for each, *rest in process.at_exit if each != function]
 
 
 def _address_of(process: Any, host: str) -> str:
@@ -164,7 +164,7 @@ def _address_of(process: Any, host: str) -> str:
 
 
 class _Socket:
-    """Programs learn their own address by connecting a UDP socket, which sends nothing."""
+    """A UDP socket that sends nothing. Programs connect one to learn their own address."""
 
     def __init__(self, family: int = socket.AF_INET, type: int = -1, *args: Any, **more: Any):
         if (family, type) != (socket.AF_INET, socket.SOCK_DGRAM):

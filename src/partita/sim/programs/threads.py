@@ -1,27 +1,42 @@
-"""`threading.Thread` and the rest of that module, for simulated threads."""
+"""Provides `threading.Thread` and the rest of that module, for simulated threads."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import count
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
+from partita.engine.incarnation import Incarnation
+from partita.model.setup import Boot
 from partita.sim.programs import locks
 from partita.sim.programs.kernel import KernelThread, ProcessEnded, current_kernel
+from partita.sim.programs.machine import Machine
+from partita.sim.programs.process import Process
+from partita.sim.programs.script import Entry
 from partita.sim.programs.stand_ins import stand_in
 
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+
+class ThreadedProcess(Process):
+    """A process with the state that the `threading` module keeps."""
+
+    def __init__(
+        self, machine: Machine, incarnation: Incarnation, boot: Boot, entry: Entry
+    ) -> None:
+        super().__init__(machine, incarnation, boot, entry)
+        self.thread_numbers: count[int] = count(1)
+        self.main_thread = Thread.of(self, "MainThread", daemon=False)
+        self.live_threads = {self.main_thread: None}
 
 
-def _process() -> Process:
+def _process() -> ThreadedProcess:
     return current_kernel().node  # type: ignore[return-value]
 
 
 class Thread:
-    """Its own attributes have the names that CPython's have, since subclasses add theirs."""
+    """A `threading.Thread`. Its attributes have CPython's names, since subclasses add theirs."""
 
     def __init__(
         self,
@@ -43,15 +58,15 @@ class Thread:
         self._name = str(name)
         self._daemonic = current_thread().daemon if daemon is None else daemon
 
-    def __set_up(self, process: Process) -> None:
+    def __set_up(self, process: ThreadedProcess) -> None:
         self.__process, self.__number = process, next(process.serials)
         self.__joiners: list[KernelThread] = []
         self._ident: int | None = None
         self._is_stopped = False
 
     @classmethod
-    def of(cls, process: Process, name: str, *, daemon: bool) -> Thread:
-        """Stands for a thread that the simulator starts itself."""
+    def of(cls, process: ThreadedProcess, name: str, *, daemon: bool) -> Thread:
+        """Makes the `Thread` for a thread that the simulator starts itself."""
         thread = cls.__new__(cls)
         thread.__set_up(process)
         thread._name, thread._daemonic, thread._ident = name, daemon, thread.__number
@@ -76,7 +91,7 @@ class Thread:
         kernel.wait("a thread to start")
 
     def __bootstrap(self, starter: KernelThread | None) -> None:
-        """As in CPython, the new thread usually goes on before the one that has started it."""
+        """Runs the thread. As in CPython, it usually goes on before the one that started it."""
         assert starter
         starter.wake()
         self.__process.kernel.point()
@@ -85,7 +100,7 @@ class Thread:
         except ProcessEnded:
             raise
         except BaseException as error:
-            self.__process.kernel.require_life()
+            self.__process.kernel.require_alive()
             failure = threading.ExceptHookArgs((type(error), error, error.__traceback__, self))
             module().excepthook(failure)
             del failure
@@ -94,7 +109,7 @@ class Thread:
             Thread.finish(self)
 
     def finish(self) -> None:
-        """Call it through the class, since a subclass may have a `finish` of its own."""
+        """Marks the thread as ended. Call it through the class: a subclass may have a `finish`."""
         self._is_stopped = True
         while self.__joiners:
             self.__joiners.pop().wake()
@@ -208,11 +223,12 @@ def _enter(own: local) -> None:
     is_new = (thread := current_thread()) not in state["by_thread"]
     object.__setattr__(own, "__dict__", state["by_thread"].setdefault(thread, {}))
     if is_new and type(own).__init__ is not object.__init__:
-        type(own).__init__(own, *state["arguments"][0], **state["arguments"][1])
+        args, keywords = state["arguments"]
+        type(own).__init__(own, *args, **keywords)
 
 
 def current_thread() -> Thread:
-    """A thread of gRPC's or of a pool gets its `Thread` when the program first asks for it."""
+    """Returns the current `Thread`. gRPC's threads get theirs when it is first asked for."""
     kernel = current_kernel()
     if kernel.current is None:
         return main_thread()

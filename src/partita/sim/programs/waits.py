@@ -9,8 +9,9 @@ from partita.model.trace import Waiting
 from partita.model.units import name_nodes
 from partita.sim.programs import locks
 from partita.sim.programs.aio_waits import Wait, task_waits
+from partita.sim.programs.event_loop import EventLoop
 from partita.sim.programs.kernel import KernelThread
-from partita.sim.programs.process import Process
+from partita.sim.programs.program_process import ProgramProcess
 
 _MOST_WAITS = 30
 _LIBRARY_WAITS: dict[object, str] = {
@@ -21,9 +22,10 @@ _LIBRARY_WAITS: dict[object, str] = {
 }
 
 
-def waits_of(process: Process, time_s: float) -> Iterator[Waiting]:
+def waits_of(process: ProgramProcess, time_s: float) -> Iterator[Waiting]:
     node, waits = process.view.id, list(_thread_waits(process))
     for loop in process.kernel.event_loops:
+        assert isinstance(loop, EventLoop)
         waits += task_waits(loop)
     waits.sort(key=lambda wait: not _client_call(wait.serves))
     for alike in _grouped(waits)[:_MOST_WAITS]:
@@ -62,9 +64,12 @@ def _who(alike: list[Wait]) -> str:
     return f"{handlers}, serving {serves.rpc} from {senders},"
 
 
-def _thread_waits(process: Process) -> Iterator[Wait]:
-    """An event loop with nothing to do is left out, since its tasks tell more. So is a thread that
-    only keeps its server's process alive."""
+def _thread_waits(process: ProgramProcess) -> Iterator[Wait]:
+    """Yields what each thread waits for.
+
+    An event loop with nothing to do is left out, since its tasks tell more. So is a thread that
+    only keeps its server's process alive.
+    """
     for thread in process.kernel.threads:
         loop, awaited = thread.running_loop, _awaited_by(thread)
         if not (thread.waiting and thread.glet) or (loop and thread.awaited is loop):
@@ -73,7 +78,7 @@ def _thread_waits(process: Process) -> Iterator[Wait]:
         if "wait_for_termination" in callers:
             continue
         name, serves = thread.name, thread.serves
-        if loop:
+        if isinstance(loop, EventLoop):
             awaited += ", which blocks the event loop"
             if task := loop.interrupted_task:
                 name, serves = task.get_name(), task.serves
@@ -82,7 +87,7 @@ def _thread_waits(process: Process) -> Iterator[Wait]:
 
 
 def _awaited_by(thread: KernelThread) -> str:
-    """A queue or a barrier waits on a condition of its own, which the program does not know."""
+    """Says what a thread waits for, with a queue or barrier in place of its inner condition."""
     frame = thread.glet.gr_frame if thread.glet else None
     while frame and frame.f_globals.get("__name__", "").startswith("partita."):
         frame = frame.f_back

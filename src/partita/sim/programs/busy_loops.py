@@ -11,21 +11,19 @@ import gc
 import operator
 import sys
 from collections import deque
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from enum import Enum
 from inspect import CO_OPTIMIZED
 from itertools import count
 from types import FrameType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.protobuf.message import Message
 
 from partita.node.isolation import PACKAGE
 from partita.sim.programs.kernel import KernelThread
-
-if TYPE_CHECKING:
-    from partita.sim.programs.process import Process
+from partita.sim.programs.process import Process
 
 _UNWATCHED_ROUNDS = 16
 _ROUNDS_APART = 12
@@ -51,7 +49,7 @@ class _Snapshot:
     clock_readings: int
 
     def kept_since(self, earlier: _Snapshot) -> list[object] | None:
-        """Its values but for those that only follow the clock. None if any other has changed."""
+        """Returns its values without those that follow the clock, or None if others changed."""
         if self.values == earlier.values:
             return self.values
         if self.clock_readings == earlier.clock_readings or len(self.values) != len(earlier.values):
@@ -78,13 +76,14 @@ class _Watch:
     slept_on: list[object] | None = None
 
 
-class Loops:
-    def __init__(self, process: Process) -> None:
+class BusyLoopDetector:
+    def __init__(self, process: Process, own_modules: Callable[[], Iterable[ModuleType]]) -> None:
         self._process, self._kernel = process, process.kernel
+        self._own_modules = own_modules
         self._watches: dict[KernelThread, _Watch] = {}
 
     def begin_round(self, loop: str) -> bool:
-        """Comes before each round of the loop at that place. Returns True."""
+        """Counts a round of the loop at that place, and may sleep. It always returns True."""
         kernel = self._kernel
         kernel.round()
         if (thread := kernel.current) and thread.spins > _UNWATCHED_ROUNDS:
@@ -120,10 +119,10 @@ class Loops:
         self._kernel.spin(max(_SHORTEST_SLEEP_S, _LATENESS * (now_s - watch.unchanged_since_s)))
 
     def _snapshot(self) -> _Snapshot | None:
-        """Returns None if there is too much to look at. The loop then counts as computing."""
+        """Copies the program's variables. If there are too many, the loop counts as computing."""
         process = self._process
         variables: list[object] = []
-        for module in process.loader.own_modules():
+        for module in self._own_modules():
             variables += [value for name, value in vars(module).items() if name[:2] != "__"]
         for frame in _frames():
             code = frame.f_code
@@ -141,7 +140,7 @@ def _frames() -> Iterator[FrameType]:
 
 
 def _reachable(objects: list[Any]) -> list[object] | None:
-    """Plain values for all that the objects hold. Of a long container, its length and its start."""
+    """Flattens the objects into plain values. A long container gives its length and start."""
     values: list[object] = []
     seen = set()
     for each in objects:  # The list grows.
