@@ -35,7 +35,7 @@ def row(nodes: int, lookup: str) -> list[str]:
     """It sets its process up as a worker does, so it needs one of its own."""
     data = YamlFile(shipped_scenarios()["chord-scale"]).data
     scenario = parse_scenario(data | {"nodes": nodes, "params": {"lookup": lookup}}, find)
-    runner = SimulatorRunner(read_solution(find("chord").reference), print)
+    runner = SimulatorRunner(read_solution(find("chord").reference))
     determinism.install()
     gc.disable()
     gc.freeze()

@@ -44,7 +44,7 @@ def _trial(algorithm: str, routers: int, seed: int) -> Trial:
 
 def measure(algorithm: str, routers: int) -> tuple[float, float]:
     """The mean count of messages in a run, and its processor seconds."""
-    runner = SimulatorRunner(read_solution(find(algorithm).reference), print)
+    runner = SimulatorRunner(read_solution(find(algorithm).reference))
     runner.simulate(_trial(algorithm, 5, 0))  # Imports and compiles.
     messages, began = 0, process_time()
     for seed in range(_REPEATS):

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from partita.grading import examiner
-from partita.grading.examiner import Examiner
+from partita.grading.examiner import Examiner, ExamService
 from partita.grading.isolation import TRUSTED
 from partita.grading.store import GradeStore
 from tests.grading.classroom import (
@@ -181,8 +180,8 @@ def test_running_out_of_time_is_no_zero():
 @pytest.mark.parametrize(("failures", "verdict"), [(1, "load-error"), (3, None)])
 def test_a_fault_of_the_testbed_is_tried_again(failures, verdict, monkeypatch):
     count = "open('tries', 'a').write('x'); import os"
-    dies = f"{count}; os.path.getsize('tries') > {failures} or os._exit(1); {examiner._PROGRAM}"
-    monkeypatch.setattr(examiner, "_PROGRAM", dies)
+    dies = f"{count}; os.path.getsize('tries') > {failures} or os._exit(1); {ExamService.source()}"
+    monkeypatch.setattr(ExamService, "source", lambda: dies)
     plan = assignment()
     exam = Examiner(plan, TRUSTED).examine(plan.parts[0], solution("oops("))
     assert (exam.flaw and exam.flaw.property, bool(exam.trouble)) == (verdict, not verdict)

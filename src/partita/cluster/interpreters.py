@@ -63,7 +63,7 @@ def executable(python: str, say: Callable[[str], None] = lambda text: None) -> s
                     f"import site; site.addsitedir({each!a})\n" for each in _own_site_folders()
                 ]
                 (packages / "partita.pth").write_text("".join(lines), encoding="ascii")
-                _run(str(program), "-P", "-c", "import grpc, partita.runner.untrusted_worker")
+                _run(str(program), "-P", "-c", "import grpc, partita.runner.trace_service")
                 ready.touch()
     except OSError as error:
         raise MachineError(f"cannot set Python {python} up in {folder}: {error}") from None

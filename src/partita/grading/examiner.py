@@ -1,28 +1,26 @@
-"""Each exam has a process of its own, so that none can hang or spoil the others."""
+"""Takes each exam in a worker process of its own, so that none can hang or spoil the others."""
 
 import gc
-import os
-import pickle
-import subprocess
-import sys
-from contextlib import suppress
 from dataclasses import replace
-from threading import Event, Thread, Timer
+from functools import partial
+from threading import Event, Timer
 from time import monotonic
 
 import msgspec
 
 from partita.grading.assignment import Assignment
-from partita.grading.isolation import Isolation, Say
+from partita.grading.isolation import Isolation, Say, sandbox
 from partita.grading.marks import Exam
 from partita.grading.part import Part
 from partita.grading.pythons import DiffersOnPython, runnable
 from partita.model.errors import InputError, MachineError
 from partita.model.limits import EXAM_ATTEMPTS, NODE_EXAM_S, PLAIN_EXAM_S, PROGRAM_EXAM_S
 from partita.model.setup import Solution
+from partita.model.trace import Blame
 from partita.report.text import printable
-
-_PROGRAM = "from partita.grading.examiner import main; main()"
+from partita.runner.protocol import BadReply
+from partita.runner.service import Harness, Service
+from partita.runner.worker import LocalProcess, WorkerClosed, WorkerExited, WorkerProcess
 
 
 def usual_programs_at_once(cores: int) -> int:
@@ -31,25 +29,26 @@ def usual_programs_at_once(cores: int) -> int:
 
 
 class Examiner:
-    """Threads may share it."""
+    """Examines solutions for one assignment. Threads may share it."""
 
     def __init__(self, assignment: Assignment, isolation: Isolation) -> None:
         self._assignment, self._isolation = assignment, isolation
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[WorkerProcess] = set()
         self._called_off = Event()
 
     def close(self) -> None:
-        """The reapers of those that are at work remove what they have started."""
+        """Kills the exams that are under way. Their reapers remove what they have started."""
         self._called_off.set()
-        for process in list(self._running):
-            process.kill()
+        for worker in list(self._running):
+            worker.close()
 
     def examine(
         self, part: Part, solution: Solution, say: Say = lambda text: None, *, strict: bool = False
     ) -> Exam:
-        """A fault of the testbed is tried again."""
+        """Takes the exam within its time limit, and tries again after a fault of the testbed."""
         usual_s = _usual_limit_s(solution) * len(part.seeds)
-        solution, refusal = replace(solution, python=part.python), None
+        solution = replace(solution, python=part.python)
+        refusal = None
         if self._isolation.kind == "trusted":
             try:
                 solution = runnable(solution, say)
@@ -58,10 +57,11 @@ class Examiner:
                     return Exam(trouble=printable(str(difference)))
             except MachineError as error:
                 return Exam(trouble=str(error), worth_retrying=True)
-        job = pickle.dumps((part, solution, self._isolation, strict, refusal))
-        limit_s, began_s = self._assignment.time_limit_s or usual_s, monotonic()
+        job = (part, solution, self._isolation, strict, refusal)
+        limit_s = self._assignment.time_limit_s or usual_s
+        deadline_s = monotonic() + limit_s
         for attempt in range(1, EXAM_ATTEMPTS + 1):
-            exam = self._attempt(job, began_s + limit_s - monotonic(), say) or Exam(
+            exam = self._attempt(job, deadline_s - monotonic(), say) or Exam(
                 trouble=f"there was no verdict within the time_limit, {limit_s:g}s"
             )
             if not exam.worth_retrying or attempt == EXAM_ATTEMPTS:
@@ -70,43 +70,24 @@ class Examiner:
                 break
         return exam
 
-    def _attempt(self, job: bytes, limit_s: float, say: Say) -> Exam | None:
-        """None if the time ran out."""
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-        )
-        assert process.stdin
-        assert process.stdout
-        self._running.add(process)
-        overdue = Event()
-
-        def end() -> None:
-            overdue.set()
-            process.kill()
-
-        timer = Timer(0 if self._called_off.is_set() else limit_s, end)
+    def _attempt(self, job: tuple[object, ...], limit_s: float, say: Say) -> Exam | None:
+        """Returns None if the time ran out."""
+        launch = partial(LocalProcess, start_new_session=True)
+        worker = WorkerProcess(ExamService, (), launch, on_text=say)
+        self._running.add(worker)
+        timer = Timer(0 if self._called_off.is_set() else limit_s, worker.close)
         timer.start()
         try:
-            with suppress(OSError, msgspec.DecodeError):
-                process.stdin.write(job)
-                process.stdin.flush()
-                for line in process.stdout:
-                    said = msgspec.json.decode(line, type=str | Exam)
-                    if isinstance(said, Exam):
-                        return said
-                    say(said)
+            exam: Exam = worker.call(ExamService.examine, *job)
+        except (WorkerClosed, WorkerExited, BadReply) as error:
+            if isinstance(error, WorkerClosed) and not self._called_off.is_set():
+                return None
+            return Exam(trouble="the examiner's process was ended", worth_retrying=True)
         finally:
             timer.cancel()
-            process.kill()
-            with suppress(OSError):
-                process.communicate()
-            self._running.discard(process)
-        if overdue.is_set():
-            return None
-        return Exam(trouble="the examiner's process was ended", worth_retrying=True)
+            worker.close()
+            self._running.discard(worker)
+        return exam
 
 
 def _usual_limit_s(solution: Solution) -> int:
@@ -115,30 +96,64 @@ def _usual_limit_s(solution: Solution) -> int:
     return PLAIN_EXAM_S if solution.plain else NODE_EXAM_S
 
 
-def main() -> None:
-    from partita.grading.exam import examine
-    from partita.runner.simulator import take_pipes
+class ExamService(Service):
+    """The examiner's process. It handles what a solution sends, so it answers in typed JSON."""
 
-    inbox, outbox = take_pipes()
-    gc.freeze()
-    gc.set_threshold(50_000)  # Traces make many objects and little garbage.
+    def __init__(self, harness: Harness) -> None:
+        from partita.grading.exam import examine  # The grader itself needs none of the search.
 
-    def send(item: str | Exam) -> None:
-        outbox.write(msgspec.json.encode(item) + b"\n")
-        outbox.flush()
+        super().__init__(harness)
+        self._examine = examine
+        gc.freeze()
+        gc.set_threshold(50_000)  # Traces make many objects and little garbage.
 
-    def end_with_the_grader() -> None:
-        inbox.read()
-        os._exit(0)
-
-    try:
-        part, solution, isolation, strict, refusal = pickle.load(inbox)
-        Thread(target=end_with_the_grader, daemon=True).start()
-        send(examine(part, solution, isolation, send, strict=strict, refusal=refusal))
-    except Exception as error:  # A bug of ours must not cost a student marks.
-        known = isinstance(error, MachineError | InputError | OSError)
-        reason = str(error) if known else f"internal error ({error!r:.200})"
-        with suppress(OSError):
+    def examine(
+        self,
+        part: Part,
+        solution: Solution,
+        isolation: Isolation,
+        strict: bool,
+        refusal: Blame | None,
+    ) -> Exam:
+        try:
+            return self._examine(
+                part, solution, isolation, self.harness.say, strict=strict, refusal=refusal
+            )
+        except Exception as error:  # A bug of ours must not cost a student marks.
+            known = isinstance(error, MachineError | InputError | OSError)
+            reason = str(error) if known else f"internal error ({error!r:.200})"
             again = not isinstance(error, InputError)  # Such as an adapter's own mistake.
-            send(Exam(trouble=printable(reason), worth_retrying=again))
-    os._exit(0)
+            return Exam(trouble=printable(reason), worth_retrying=again)
+
+    @staticmethod
+    def encode(value: Exam) -> bytes:
+        return msgspec.json.encode(value)
+
+    @staticmethod
+    def decode(data: bytes) -> Exam:
+        return msgspec.json.decode(data, type=Exam)
+
+
+def examiner_with_own_sandbox(assignment: Assignment) -> Examiner:
+    """Makes a sandbox on a Dask worker, and returns an examiner that uses it.
+
+    Another process makes it, since that changes the environment, which the worker's jobs share.
+    """
+    worker = WorkerProcess(Service, (), partial(LocalProcess, capture_stderr=True))
+    try:
+        made: Isolation | str = worker.call(_make_sandbox, assignment)
+    except WorkerExited as error:
+        made = error.exit.stderr.strip().rpartition("\n")[2] or "the sandbox could not be made."
+    finally:
+        worker.close()
+    if isinstance(made, str):
+        raise MachineError(made)
+    return Examiner(assignment, made)
+
+
+def _make_sandbox(_: Service, assignment: Assignment) -> Isolation | str:
+    """A job that returns the sandbox, or the reason why there is none."""
+    try:
+        return sandbox(assignment, lambda text: None)
+    except MachineError as error:
+        return " ".join(str(error).split())

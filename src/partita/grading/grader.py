@@ -9,12 +9,11 @@ from pathlib import Path
 from time import monotonic
 
 from partita.grading import exports
-from partita.grading.abroad import examiners_in_a_sandbox
 from partita.grading.archives import Refused, content_digest, folder_entries, unpack
 from partita.grading.assignment import Assignment
 from partita.grading.class_lists import ClassLists
 from partita.grading.download import Contents, Download, open_download
-from partita.grading.examiner import Examiner
+from partita.grading.examiner import Examiner, examiner_with_own_sandbox
 from partita.grading.finalize import settled
 from partita.grading.imports import prepare_imports, start_export_log
 from partita.grading.intake import Intake, history_of, sender_of, take_in
@@ -199,7 +198,7 @@ def _staff(request: Request, say: Say) -> tuple[Isolation, WorkerPool[Examiner]]
     if request.trust or request.make_pool is local_pool:
         isolation = TRUSTED if request.trust else sandbox(assignment, say)
         return isolation, request.make_pool(partial(Examiner, assignment, isolation), request.jobs)
-    pool = request.make_pool(partial(examiners_in_a_sandbox, assignment), request.jobs)
+    pool = request.make_pool(partial(examiner_with_own_sandbox, assignment), request.jobs)
     return Isolation("sandbox", images=assignment.images), pool
 
 

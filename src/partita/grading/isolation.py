@@ -10,11 +10,12 @@ from partita.cluster import lifecycle
 from partita.cluster.machines import Guard
 from partita.engine.backend import needs_containers, real_backend
 from partita.grading.assignment import Assignment
-from partita.grading.cells import Cell, ContainerCell, ProcessCell
+from partita.grading.simulator_processes import ClaimedProcess, ContainerProcess
 from partita.grading.untrusted_simulator import UntrustedSimulator
 from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_SIMULATOR_BYTES
 from partita.model.setup import DOCKERFILE, Solution
+from partita.runner.worker import Launch
 
 if TYPE_CHECKING:
     from partita.runner.cluster import ClusterRunner
@@ -43,16 +44,15 @@ class Isolation:
 
             solution = with_generated(solution)
         with lifecycle.claimed("compose" if self.kind == "sandbox" else "process") as claim:
-            cell: Callable[[], Cell] = partial(
-                ProcessCell, claim, Guard(user=self.user), solution.python
-            )
+            launch: Launch
             if self.kind == "sandbox":
-                cell = partial(ContainerCell, claim, self.simulator_image)
-            with closing(
-                UntrustedSimulator(
-                    cell, algorithm, solution, self.memory_bytes, debugging=debugging
-                )
-            ) as simulator:
+                launch = partial(ContainerProcess, claim, self.simulator_image)
+            else:
+                launch = partial(ClaimedProcess, claim, Guard(user=self.user), solution.python)
+            simulator = UntrustedSimulator(
+                launch, algorithm, solution, self.memory_bytes, debugging=debugging
+            )
+            with closing(simulator):
                 yield simulator
 
     @contextmanager

@@ -183,10 +183,10 @@ class SubmissionGrader:
 
     def _examine(self, whose: str, part: Part, solution: Solution, *, strict: bool = False) -> Exam:
         if not solution.program:
-            return self.examiners.do(Examiner.examine, part, solution, strict=strict)
+            return self.examiners.run(Examiner.examine, part, solution, strict=strict)
         say = LocalCallback(lambda text: self._say(f"{whose}, {part.name}: {text}"))
         with self._program_turns:
-            return self.examiners.do(Examiner.examine, part, solution, say, strict=strict)
+            return self.examiners.run(Examiner.examine, part, solution, say, strict=strict)
 
     def _key(self, part: Part, solution: Solution, *more: str) -> str:
         """All that an exam depends on. The amounts of points are not part of it."""

@@ -68,7 +68,7 @@ class _DaskPool(Generic[W]):
         self._scheduler, self._name, self._make_worker = scheduler, uuid4().hex, make_worker
         self._called_off = Event()
 
-    def do(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def run(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         # As bytes, so that a worker with other code can refuse before it reads them.
         order = pickle.dumps((self._make_worker, job, args, kwargs))
         scheduler, staffed_s = self._scheduler, monotonic()

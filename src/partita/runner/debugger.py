@@ -1,31 +1,29 @@
-"""`breakpoint()` under replay: pdb in the worker, with its terminal in the harness."""
+"""Makes `breakpoint()` work in a replay: pdb runs in the worker, on the harness's terminal."""
 
 import io
 import linecache
 import pdb
 import sys
-from collections.abc import Callable
 from importlib.util import decode_source
 from typing import Any
 
 from partita.node import ambient
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog
-from partita.runner.simulator import Terminal
+from partita.runner.service import Harness
 
 
-class _Line(io.StringIO):
-    def __init__(self, send: Callable[[Any], None], receive: Callable[[], str]) -> None:
+class _Terminal(io.StringIO):
+    def __init__(self, harness: Harness) -> None:
         super().__init__()
-        self._send, self._receive = send, receive
+        self._harness = harness
 
     def write(self, text: str) -> int:
-        self._send(Terminal(text))
+        self._harness.say(text)
         return len(text)
 
     def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        self._send(Terminal("", asks=True))
-        return self._receive()
+        return self._harness.read_line()
 
 
 class _Debugger(pdb.Pdb):
@@ -50,11 +48,11 @@ class _Debugger(pdb.Pdb):
     do_q = do_exit = do_EOF = do_quit
 
 
-def install(
-    program: Program, watchdog: Watchdog, send: Callable[[Any], None], receive: Callable[[], str]
-) -> None:
-    line = _Line(send, receive)
-    debugger = _Debugger(stdin=line, stdout=line, nosigint=True, readrc=False, skip=["partita.*"])
+def install(program: Program, watchdog: Watchdog, harness: Harness) -> None:
+    terminal = _Terminal(harness)
+    debugger = _Debugger(
+        stdin=terminal, stdout=terminal, nosigint=True, readrc=False, skip=["partita.*"]
+    )
 
     def stop(*args: Any, **keywords: Any) -> None:
         watchdog.off_duty = True

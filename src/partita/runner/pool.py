@@ -1,10 +1,12 @@
-"""Who does the jobs of a check, a sweep or a grading: some members, each with a process to itself.
+"""Pools of workers, which do the jobs of a check, a sweep or a grading side by side.
 
-This is the crew of this machine. `scheduler` has one that works on others.
+Each worker owns a process. This module has the pool of this machine, and `dask_pool` one whose
+workers are on other machines.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
 
@@ -14,7 +16,7 @@ T = TypeVar("T")
 
 class Worker(Protocol):
     def close(self) -> None:
-        """From any thread, in the middle of a job too, and more than once."""
+        """Ends the worker. Any thread may call this, during a job too, and more than once."""
 
 
 W = TypeVar("W", bound=Worker)
@@ -22,10 +24,10 @@ W_co = TypeVar("W_co", bound=Worker, covariant=True)
 
 
 class WorkerPool(Protocol[W_co]):
-    """Threads share it."""
+    """Some workers that threads share."""
 
-    def do(self, job: Callable[Concatenate[W_co, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Waits for a free member to do the job. All that it takes and gives must pickle."""
+    def run(self, job: Callable[Concatenate[W_co, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls the job with a free worker. The job, its arguments and its result must pickle."""
 
     def close(self) -> None: ...
 
@@ -41,7 +43,7 @@ class LocalPool(Generic[W]):
         for worker in self._workers:
             self._free.put(worker)
 
-    def do(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def run(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         worker = self._free.get()
         try:
             return job(worker, *args, **kwargs)
@@ -49,7 +51,7 @@ class LocalPool(Generic[W]):
             self._free.put(worker)
 
     def close(self) -> None:
-        """Side by side, since one with a cluster takes a while."""
+        """Closes the workers side by side, since one with a cluster takes a while."""
         with ThreadPoolExecutor(len(self._workers)) as threads:
             list(threads.map(lambda worker: worker.close(), self._workers))
 
@@ -58,8 +60,18 @@ def local_pool(make_worker: Callable[[], W], size: int) -> WorkerPool[W]:
     return LocalPool(make_worker, size)
 
 
+@contextmanager
+def threads_for(pool: WorkerPool[Worker], jobs: int) -> Iterator[ThreadPoolExecutor]:
+    """Yields threads that feed the pool. The end of the block cancels their jobs and closes it."""
+    with ThreadPoolExecutor(jobs) as threads, closing(pool):
+        try:
+            yield threads
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
 class LocalCallback:
-    """A way for a job to tell of its progress. On another machine, nobody hears it."""
+    """A callback for a job's progress. It does nothing once it is sent to another machine."""
 
     def __init__(self, say: Callable[[str], None] = lambda text: None) -> None:
         self._say = say

@@ -1,19 +1,9 @@
-"""The process in which solutions meet the simulator. Nothing that they do reaches the harness.
-
-It reads jobs from standard input and writes what they yield to standard output, both pickled.
-"""
+"""Runs trials in the simulator, in a worker process that keeps solutions from the harness."""
 
 import atexit
 import gc
-import os
-import pickle
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from io import BufferedReader, BufferedWriter
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import Any
 
 from partita.engine.backend import Recording
 from partita.engine.orchestrator import Orchestrator
@@ -24,6 +14,7 @@ from partita.node import ambient, files
 from partita.node.program import Program
 from partita.node.watchdog import Watchdog, no_last_resort
 from partita.problems import find
+from partita.runner.service import Harness, Service
 from partita.runner.trial import Outcome, Trial, judged
 from partita.sim import determinism
 from partita.sim.backend import Simulator
@@ -31,73 +22,42 @@ from partita.sim.backend import Simulator
 _RUNS_PER_FULL_COLLECTION = 500
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
-    """Ends a job's stream."""
-
-
-@dataclass(frozen=True, slots=True)
-class Stuck:
-    """The watchdog's last word, after which the worker is gone."""
-
-    outcome: Outcome
-
-
-@dataclass(frozen=True, slots=True)
-class Terminal:
-    """The debugger has text for the user and, if it `asks`, waits for a line."""
-
-    text: str
-    asks: bool = False
-
-
 class SimulatorRunner:
-    """What a job gets to work with."""
+    """Runs one solution's trials in this process."""
 
-    def __init__(self, solution: Solution, send: Callable[[Any], None]) -> None:
-        self.program, self._send = Program(solution), send
-        self._kind = Simulator
+    def __init__(self, solution: Solution) -> None:
+        self.program, self._simulator_class = Program(solution), Simulator
         if solution.program:  # Only then is grpcio needed.
             from partita.sim.programs.backend import ProgramSimulator
             from partita.sim.programs.script import Script
 
-            self.program, self._kind = Script(solution), ProgramSimulator
+            self.program, self._simulator_class = Script(solution), ProgramSimulator
         self.kept: Any = None
         """Whatever one job leaves for the next."""
-        self._runs, self._parent = 0, os.getppid()
-        self._now: tuple[Trial, Simulator] | None = None
-
-    def take_over(self) -> Watchdog:
-        """From here on the process is the simulator's: watched, seeded, and collected by `open`."""
-        watchdog = Watchdog(self.progress, self.stuck)
-        watchdog.start()
-        determinism.install()
-        self._kind.install()
-        atexit.register(files.remove_scratch)  # A killed harness breaks the pipe.
-        gc.disable()
-        gc.freeze()
-        return watchdog
+        self._runs = 0
+        self._trial: Trial | None = None
+        self._simulator: Simulator | None = None
 
     def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Orchestrator]:
-        """A simulator under the watchdog's eye. `options` are its own."""
-        aged = self._now is not None and self._now[1].has_aged
-        self._runs, self._now = self._runs + 1, None
+        """Frees the previous run, and sets up the next. `options` are the simulator's."""
+        aged = self._simulator is not None and self._simulator.has_aged
+        self._runs += 1
+        self._trial, self._simulator = trial, None
         if aged:
             with no_last_resort():  # A large cluster takes seconds to free.
                 gc.collect()
         else:
             gc.collect(0 if self._runs % _RUNS_PER_FULL_COLLECTION else 2)
         choices = Choices(trial.schedule)
-        simulator = self._kind(self.program, choices, **options)
-        self._now = trial, simulator
-        return simulator, Orchestrator(
-            simulator, find(trial.scenario.algorithm), trial.scenario, choices
-        )
+        self._simulator = simulator = self._simulator_class(self.program, choices, **options)
+        algorithm = find(trial.scenario.algorithm)
+        return simulator, Orchestrator(simulator, algorithm, trial.scenario, choices)
 
     def simulate(self, trial: Trial, *, detailed: bool = False) -> Outcome:
         return self.finish(trial, *self.open(trial, detailed=detailed))
 
     def finish(self, trial: Trial, simulator: Simulator, orchestrator: Orchestrator) -> Outcome:
+        """Plays a run that `open` has set up, and judges it."""
         recording = self.record(trial, simulator, orchestrator)
         outcome = judged(trial, recording.events, recording.tape, simulator.scheduler.steps)
         return replace(outcome, pages=tuple(simulator.pages)) if simulator.pages else outcome
@@ -108,69 +68,51 @@ class SimulatorRunner:
         finally:
             simulator.close()
 
-    def progress(self) -> object:
-        if os.getppid() != self._parent:  # The harness was killed in the middle of a job.
-            end_process()
-        now = self._now
-        return self._runs, now and now[1].scheduler.steps
 
-    def stuck(self, blame: Blame) -> None:
-        assert self._now
-        assert ambient.current
-        trial, simulator = self._now
-        last = stuck_event(self.program.solution, simulator.now(), ambient.current.view.id, blame)
-        self._send(Stuck(judged(trial, [*simulator.events, last], None)))
-        end_process()
+class SimulatorService(SimulatorRunner, Service):
+    """A runner that has a process to itself, in which it is seeded and under a watchdog."""
 
+    def __init__(
+        self, harness: Harness, algorithm: str, solution: Solution, debugging: bool
+    ) -> None:
+        find(algorithm)
+        SimulatorRunner.__init__(self, solution)
+        Service.__init__(self, harness)
+        watchdog = Watchdog(self._progress, self._on_stuck)
+        watchdog.start()
+        determinism.install()
+        self._simulator_class.install()
+        atexit.register(files.remove_scratch)  # For a job that raises.
+        gc.disable()  # `open` collects.
+        gc.freeze()
+        if debugging:
+            from partita.runner import debugger
 
-Job = Callable[..., Iterator[Any]]
-"""A module-level generator function whose first argument is the `SimulatorRunner`."""
+            debugger.install(self.program, watchdog, harness)
+
+    def close(self) -> None:
+        files.remove_scratch()
+
+    def _progress(self) -> object:
+        simulator = self._simulator
+        return self._runs, simulator and simulator.scheduler.steps
+
+    def _on_stuck(self, blame: Blame) -> None:
+        trial, simulator, node = self._trial, self._simulator, ambient.current
+        assert trial and simulator and node
+        last = stuck_event(self.program.solution, simulator.now(), node.view.id, blame)
+        self.harness.abort(self._result_of_stuck_run(trial, [*simulator.events, last]))
+
+    def _result_of_stuck_run(self, trial: Trial, events: list[Event]) -> object:
+        return judged(trial, events, None)
 
 
 def stuck_event(solution: Solution, time_s: float, node: int, blame: Blame) -> Event:
-    """For code that never gave way. In a real process, it would hold up only its own thread."""
+    """Returns the event that ends a run in which the solution's code never gave way.
+
+    A program is not blamed, since in a real process that code would hold up only its own thread.
+    """
     if not solution.program:
         return Failure(time_s, node, blame)
     place = blame.frames[-1] if blame.frames else "the program"
     return Trouble(time_s, f"{place} blocks, computes for seconds or crashes inside a library")
-
-
-def end_process() -> NoReturn:
-    files.remove_scratch()
-    ambient.hard_exit(0)
-
-
-def take_pipes() -> tuple[BufferedReader, BufferedWriter]:
-    """Standard input and output, out of the way of what a solution reads and prints."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the harness's to handle.
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    return inbox, outbox
-
-
-def main() -> None:
-    inbox, outbox = take_pipes()
-    lock = threading.Lock()
-
-    def send(item: Any) -> None:
-        with lock:
-            pickle.dump(item, outbox, pickle.HIGHEST_PROTOCOL)
-            outbox.flush()
-
-    algorithm, solution, debugging = pickle.load(inbox)
-    find(algorithm)
-    runner = SimulatorRunner(solution, send)
-    if os.name == "posix" and os.getppid() != int(sys.argv[1]):
-        return  # The harness was killed during our start, which the bench cannot notice.
-    watchdog = runner.take_over()
-    if debugging:
-        from partita.runner.debugger import install
-
-        install(runner.program, watchdog, send, lambda: pickle.load(inbox))
-    while inbox.peek(1):
-        job, arguments = pickle.load(inbox)
-        for item in job(runner, *arguments):
-            send(item)
-        send(Finished())
-    end_process()

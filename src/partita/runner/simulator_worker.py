@@ -1,16 +1,14 @@
-"""The harness's side of a simulator worker."""
+"""A worker process that runs the user's own solution in the simulator."""
 
 import os
-import pickle
 import secrets
 import shutil
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile, gettempdir
-from threading import Lock
+from tempfile import gettempdir
 from typing import Any, Self
 
 from partita.cluster.interpreters import executable
@@ -20,24 +18,37 @@ from partita.model.trace import Event, Trouble
 from partita.node.blame import from_crash_dump
 from partita.node.files import SCRATCH_VARIABLE
 from partita.node.program import Program
-from partita.runner.simulator import Finished, Job, SimulatorRunner, Stuck, Terminal, stuck_event
+from partita.runner.protocol import BadReply
+from partita.runner.simulator import SimulatorRunner, SimulatorService, stuck_event
 from partita.runner.trial import Outcome, Trial, judged
+from partita.runner.worker import (
+    Exit,
+    JobAborted,
+    LocalProcess,
+    WorkerClosed,
+    WorkerExited,
+    WorkerProcess,
+)
 
-_WORKER = "from partita.runner.simulator import main; main()"
-_MEMORY_FOLDER, _LEAST_FREE_BYTES, _MOST_COPIES = "/dev/shm", 48 << 20, 100
+_MEMORY_FOLDER = "/dev/shm"
+_LEAST_FREE_BYTES = 48 << 20
+_MOST_COPIES = 100
 
 
-class WorkerDied(MachineError):
+class SimulatorDied(MachineError):
+    """A worker's process has ended in a job. `event` says why, in the terms of a trace."""
+
     def __init__(self, event: Event, outcome: Outcome | None = None) -> None:
         super().__init__(event.message if isinstance(event, Trouble) else "the simulator died")
         self._event, self.outcome = event, outcome
 
     def during(self, trial: Trial) -> Outcome:
+        """Returns the outcome of the trial that was running."""
         return self.outcome or judged(trial, [self._event], None)
 
 
 class SimulatorWorker:
-    """Starts its process at once, and again after a death."""
+    """Runs jobs whose first argument is a `SimulatorRunner`. Its process starts at once."""
 
     def __init__(self, algorithm: str, solution: Solution, *, debugging: bool = False) -> None:
         """While `debugging`, a `breakpoint()` in the solution stops at the user's terminal."""
@@ -45,11 +56,15 @@ class SimulatorWorker:
             from partita.engine.generated import with_generated
 
             solution = with_generated(solution)
-        self._greeting, self._solution = (algorithm, solution, debugging), solution
-        self._closed = False
-        self._switch = Lock()
-        """One thread may close the worker while another is about to start it again."""
-        self._start()
+        self._solution = solution
+        self._process = WorkerProcess(
+            SimulatorService,
+            (algorithm, solution, debugging),
+            partial(_SimulatorProcess, solution, dict(os.environ)),
+            on_text=lambda text: print(text, end="", file=sys.stderr, flush=True),
+            read_line=lambda: sys.stdin.readline(),
+        )
+        self._process.launch()
 
     def __enter__(self) -> Self:
         return self
@@ -58,92 +73,65 @@ class SimulatorWorker:
         self.close()
 
     def close(self) -> None:
-        with self._switch:
-            self._closed = True
-            self._stop()
+        self._process.close()
 
-    def _start(self) -> None:
-        python = executable(self._solution.python)
-        self._errors = TemporaryFile()  # noqa: SIM115
-        self._scratch = Path(_scratch_parent(self._solution), f"partita-{secrets.token_hex(6)}")
-        """The worker makes it if a node uses files."""
-        self._process = subprocess.Popen(
-            [python, "-P", "-c", _WORKER, str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env={
-                **os.environ,
-                "PYTHONHASHSEED": "0",
-                "PYTHONUTF8": "1",
-                SCRATCH_VARIABLE: str(self._scratch),
-            },
-        )
-        self._greeted = False
+    def call(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        """Returns what the job returns. Raises SimulatorDied if the process does not last."""
+        with self._explaining_deaths():
+            return self._process.call(job, *arguments)
 
-    def _stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        for file in (self._process.stdin, self._process.stdout, self._errors):
-            with suppress(OSError, ValueError):
-                assert file
-                file.close()
-
-    def stream(self, job: Job, *arguments: Any) -> Iterator[Any]:
-        """What the job yields. Raises WorkerDied if the process does not last."""
-        with self._switch:
-            if self._closed:
-                raise WorkerDied(Trouble(0, "the search was called off"))
-            if self._process.poll() is not None:
-                self._stop()
-                self._start()
-        process = self._process
-        assert process.stdin
-        assert process.stdout
-        try:
-            if not self._greeted:
-                pickle.dump(self._greeting, process.stdin)
-                self._greeted = True
-            pickle.dump((job, arguments), process.stdin)
-            process.stdin.flush()
-            while not isinstance(item := pickle.load(process.stdout), Finished):
-                if isinstance(item, Stuck):
-                    process.wait()
-                    raise WorkerDied(item.outcome.events[-1], item.outcome)
-                if isinstance(item, Terminal):
-                    print(item.text, end="", file=sys.stderr, flush=True)
-                    if item.asks:
-                        pickle.dump(sys.stdin.readline(), process.stdin)
-                        process.stdin.flush()
-                else:
-                    yield item
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            raise WorkerDied(self._cause_of_death()) from None
+    def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+        """Yields what the job yields. Raises SimulatorDied if the process does not last."""
+        with self._explaining_deaths():
+            yield from self._process.stream(job, *arguments)
 
     def simulate(self, trial: Trial) -> Outcome:
-        """One run, with every detail recorded."""
+        """Makes one run, with every detail recorded."""
         try:
-            (outcome,) = self.stream(_simulate, trial)
-        except WorkerDied as death:
+            outcome: Outcome = self.call(_simulate, trial)
+        except SimulatorDied as death:
             return death.during(trial)
-        assert isinstance(outcome, Outcome)
         return outcome
 
-    def _cause_of_death(self) -> Event:
-        status = self._process.wait()
-        if self._closed:
-            return Trouble(0, "the search was called off")
-        self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 20_000))
-        words = self._errors.read().decode(errors="replace")
-        if blame := from_crash_dump(Program(self._solution), words):
+    @contextmanager
+    def _explaining_deaths(self) -> Iterator[None]:
+        try:
+            yield
+        except JobAborted as stuck:
+            raise SimulatorDied(stuck.result.events[-1], stuck.result) from None
+        except WorkerExited as error:
+            raise SimulatorDied(self._cause_of(error.exit)) from None
+        except WorkerClosed:
+            raise SimulatorDied(Trouble(0, "the search was called off")) from None
+        except BadReply:
+            raise SimulatorDied(Trouble(0, "the simulator's output was garbled")) from None
+
+    def _cause_of(self, exit: Exit) -> Event:
+        if blame := from_crash_dump(Program(self._solution), exit.stderr):
             return stuck_event(self._solution, 0, 0, blame)
-        last = (words.strip().splitlines() or ["no message"])[-1][:300]
-        return Trouble(0, f"the simulator's process ended with status {status} ({last})")
+        last = (exit.stderr.strip().splitlines() or ["no message"])[-1][:300]
+        return Trouble(0, f"the simulator's process ended with status {exit.status} ({last})")
+
+
+class _SimulatorProcess(LocalProcess):
+    """A process with a fixed hash seed, and a scratch folder that is removed even after a kill."""
+
+    def __init__(
+        self, solution: Solution, environment: dict[str, str], options: Sequence[str]
+    ) -> None:
+        self._scratch = Path(_scratch_parent(solution), f"partita-{secrets.token_hex(6)}")
+        """The worker makes it if a node uses files."""
+        own = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", SCRATCH_VARIABLE: str(self._scratch)}
+        python = executable(solution.python)
+        super().__init__(options, python=python, variables=environment | own, capture_stderr=True)
+
+    def stop(self) -> None:
+        super().stop()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 def _scratch_parent(solution: Solution) -> str:
-    """A program may replace a file at every step, and a disk takes milliseconds for that."""
+    """Prefers memory for a program, which may replace a file at every step."""
     if solution.program and os.access(_MEMORY_FOLDER, os.W_OK | os.X_OK):
         needed = _LEAST_FREE_BYTES + _MOST_COPIES * sum(map(len, solution.files.values()))
         if shutil.disk_usage(_MEMORY_FOLDER).free > needed:
@@ -151,5 +139,5 @@ def _scratch_parent(solution: Solution) -> str:
     return gettempdir()
 
 
-def _simulate(runner: SimulatorRunner, trial: Trial) -> Iterator[Outcome]:
-    yield runner.simulate(trial, detailed=True)
+def _simulate(runner: SimulatorRunner, trial: Trial) -> Outcome:
+    return runner.simulate(trial, detailed=True)

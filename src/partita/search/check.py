@@ -6,8 +6,8 @@ machine and with any number of jobs.
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -19,9 +19,9 @@ from partita.model.setup import Solution
 from partita.model.units import plural
 from partita.problems import find
 from partita.runner.fallback import explained
-from partita.runner.pool import PoolFactory, local_pool
+from partita.runner.pool import PoolFactory, local_pool, threads_for
 from partita.runner.simulator import SimulatorRunner
-from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
+from partita.runner.simulator_worker import SimulatorDied, SimulatorWorker
 from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
 from partita.search.batch import Batch, play
 from partita.search.explain import Explanation
@@ -230,7 +230,7 @@ def _in_workers(
         try:
             while steps >= 0:
                 more = islice(waiting, 2 * jobs - len(ahead))
-                ahead.extend(threads.submit(pool.do, _run_batch, batch) for batch in more)
+                ahead.extend(threads.submit(pool.run, _run_batch, batch) for batch in more)
                 if not ahead:
                     return
                 yield (tally := ahead.popleft().result())
@@ -240,7 +240,7 @@ def _in_workers(
                 future.cancel()
 
     pool = make_pool(partial(SimulatorWorker, algorithm.name, solution), jobs)
-    with ThreadPoolExecutor(jobs) as threads, closing(pool):
+    with threads_for(pool, jobs) as threads:
         yield run_stage
 
 
@@ -250,8 +250,8 @@ def _run_batch(worker: SimulatorWorker, batch: Batch) -> Tally:
         for part in worker.stream(_run_within_budget, batch):
             tally.add(part)
             made += 1
-    except WorkerDied as death:
-        fatal = death.outcome or death.during(next(worker.stream(_trial_at, batch, made)))
+    except SimulatorDied as death:
+        fatal = death.outcome or death.during(worker.call(_trial_at, batch, made))
         tally.add(Tally.of(within_model(find(batch.algorithm), fatal)))
     return tally
 
@@ -264,8 +264,8 @@ def _run_within_budget(runner: TrialRunner, batch: Batch) -> Iterator[Tally]:
             return
 
 
-def _trial_at(runner: SimulatorRunner, batch: Batch, index: int) -> Iterator[Trial]:
-    """The batch's trial number `index`, found by making the runs before it again."""
+def _trial_at(runner: SimulatorRunner, batch: Batch, index: int) -> Trial:
+    """Returns the batch's trial number `index`, by making the runs before it again."""
     trials: list[Trial] = []
 
     def run(trial: Trial) -> Outcome:
@@ -276,4 +276,4 @@ def _trial_at(runner: SimulatorRunner, batch: Batch, index: int) -> Iterator[Tri
 
     with suppress(LookupError):
         deque(play(batch, run), maxlen=0)
-    yield trials[-1]
+    return trials[-1]

@@ -6,8 +6,7 @@ that leaves too many, it visits those with at most 1, 2, ... steps taken out of 
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, count, islice, permutations, product
@@ -23,9 +22,9 @@ from partita.model.setup import Solution
 from partita.model.shapes import Shape
 from partita.model.trace import Deliver, Event, Invoke, Report, Return
 from partita.problems import find
-from partita.runner.pool import LocalCallback, PoolFactory, local_pool
+from partita.runner.pool import LocalCallback, PoolFactory, local_pool, threads_for
 from partita.runner.simulator import SimulatorRunner
-from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
+from partita.runner.simulator_worker import SimulatorDied, SimulatorWorker
 from partita.runner.trial import Outcome, Trial
 from partita.search.tally import Tally
 from partita.sim.stepper import Action
@@ -175,16 +174,13 @@ def exhaust(
     covered, pool = [], make_pool(partial(SimulatorWorker, algorithm.name, solution), jobs)
 
     def cover(scenario: Scenario) -> Coverage:
-        return pool.do(_cover, scenario, runs, LocalCallback(tick))
+        return pool.run(_cover, scenario, runs, LocalCallback(tick))
 
-    with ThreadPoolExecutor(jobs) as threads, closing(pool):
-        try:
-            for coverage in threads.map(cover, small_scenarios(algorithm, most_nodes)):
-                covered.append(coverage)
-                if coverage.tally.stopped_at:
-                    break
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    with threads_for(pool, jobs) as threads:
+        for coverage in threads.map(cover, small_scenarios(algorithm, most_nodes)):
+            covered.append(coverage)
+            if coverage.tally.stopped_at:
+                break
     return covered
 
 
@@ -197,7 +193,7 @@ def _cover(worker: SimulatorWorker, scenario: Scenario, runs: int, tick: LocalCa
             else:
                 coverage.bound, coverage.orders = part
             tick(f"{len(scenario.nodes)} nodes: {coverage.tally.runs:,} orders")
-    except WorkerDied as death:
+    except SimulatorDied as death:
         coverage.tally.add(Tally.of(death.during(Trial(scenario, _SCHEDULE))))
     return coverage
 

@@ -1,15 +1,14 @@
 """Makes runs side by side, on any backend."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from concurrent.futures import as_completed
 from functools import partial
 from itertools import groupby
 
-from partita.runner.pool import LocalCallback, PoolFactory, W, WorkerPool
+from partita.runner.pool import LocalCallback, PoolFactory, W, WorkerPool, threads_for
 from partita.runner.simulator_worker import SimulatorWorker
+from partita.sweep.cluster_worker import ClusterWorker
 from partita.sweep.plan import Point, Run
-from partita.sweep.real_worker import RealWorker
 from partita.sweep.result import Result
 from partita.sweep.simulation import simulate
 
@@ -28,7 +27,7 @@ def carry_out(
     """`keep` gets each result as it comes, in this thread."""
     if backend != "sim":
         ordered = sorted(runs, key=lambda run: _cluster(run.point))
-        clusters = make_pool(partial(RealWorker, backend, LocalCallback(say)), jobs)
+        clusters = make_pool(partial(ClusterWorker, backend, LocalCallback(say)), jobs)
         _side_by_side(ordered, clusters, _on_a_cluster, jobs, keep)
         return
     for _, group in groupby(sorted(runs, key=_program), key=_program):
@@ -51,18 +50,15 @@ def _cluster(point: Point) -> tuple[int, bool, tuple[str, str, str]]:
 def _side_by_side(
     runs: Sequence[Run], pool: WorkerPool[W], make: Make[W], jobs: int, keep: Keep
 ) -> None:
-    with ThreadPoolExecutor(jobs) as threads, closing(pool):
-        try:
-            futures = {threads.submit(make, pool, run): run for run in runs}
-            for future in as_completed(futures):
-                keep(futures[future], future.result())
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    with threads_for(pool, jobs) as threads:
+        futures = {threads.submit(make, pool, run): run for run in runs}
+        for future in as_completed(futures):
+            keep(futures[future], future.result())
 
 
 def _simulated(pool: WorkerPool[SimulatorWorker], run: Run) -> Result:
-    return pool.do(simulate, run.trial)
+    return pool.run(simulate, run.trial)
 
 
-def _on_a_cluster(pool: WorkerPool[RealWorker], run: Run) -> Result:
-    return pool.do(RealWorker.run, run.trial, run.point.solution)
+def _on_a_cluster(pool: WorkerPool[ClusterWorker], run: Run) -> Result:
+    return pool.run(ClusterWorker.run, run.trial, run.point.solution)

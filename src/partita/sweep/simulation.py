@@ -1,26 +1,24 @@
-"""One run in a simulator worker, measured there so that its trace need not travel."""
+"""Makes a run in a simulator worker and measures it there, so that its trace need not travel."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from partita.runner.fallback import explained, why_left
 from partita.runner.simulator import SimulatorRunner
-from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
+from partita.runner.simulator_worker import SimulatorDied, SimulatorWorker
 from partita.runner.trial import Outcome, Trial
 from partita.sweep.result import Result
 
 
 def simulate(worker: SimulatorWorker, trial: Trial) -> Result:
     try:
-        (result,) = worker.stream(_measured, trial)
-    except WorkerDied as death:
+        result: Result = worker.call(_measured, trial)
+    except SimulatorDied as death:
         return _result(death.during(trial), repeatable=False)
-    assert isinstance(result, Result)
     return result
 
 
-def _measured(runner: SimulatorRunner, trial: Trial) -> Iterator[Result]:
-    yield _result(runner.simulate(trial), repeatable=True)
+def _measured(runner: SimulatorRunner, trial: Trial) -> Result:
+    return _result(runner.simulate(trial), repeatable=True)
 
 
 def _result(outcome: Outcome, *, repeatable: bool) -> Result:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,7 +30,7 @@ from partita.report import summary
 from partita.report.own_rpcs import own_message
 from partita.report.text import printable
 from partita.runner.fallback import explained, notice, why_left
-from partita.runner.simulator_worker import SimulatorWorker, WorkerDied
+from partita.runner.simulator_worker import SimulatorDied, SimulatorWorker
 from partita.runner.trial import Trial, judged
 from partita.testing.driver import CommandDriver, in_worker
 
@@ -125,7 +126,7 @@ class Cluster:
         trial, plan, solution = self._trial, self._trial.scenario, self._solution
         if self.backend == "sim":
             worker = self._stack.enter_context(SimulatorWorker(plan.algorithm, solution))
-            self._send = lambda *command: [*worker.stream(in_worker, trial, *command)][0]  # noqa: RUF015
+            self._send = partial(worker.call, in_worker, trial)
         else:
             from partita.cluster.machines import BuildFailed, ClusterSpec
             from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
@@ -242,7 +243,7 @@ class Cluster:
             raise InputError("the cluster is not running. Call cluster.start(...) first.")
         try:
             result, news = self._send(*command)
-        except WorkerDied as death:
+        except SimulatorDied as death:
             result, news = None, death.during(self._trial).events[-1:]
         self.events += news
         self._commands.append(command)

@@ -1,6 +1,6 @@
 """Carries a test's commands out against a backend. In the simulator it lives in the worker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from partita.engine.backend import Backend, Pattern
@@ -117,11 +117,10 @@ class CommandDriver:
             await self._backend.sleep(_POLL_S)
 
 
-def in_worker(
-    runner: SimulatorRunner, trial: Trial, command: str, *arguments: Any
-) -> Iterator[Any]:
+def in_worker(runner: SimulatorRunner, trial: Trial, command: str, *arguments: Any) -> Any:
+    """A job that carries one command out in a simulator worker."""
     if command == "start":
         simulator, orchestrator = runner.open(trial)
         runner.kept = simulator, CommandDriver(simulator, orchestrator, trial)
     simulator, driver = runner.kept
-    yield simulator.drive(driver.do(command, *arguments))
+    return simulator.drive(driver.do(command, *arguments))
