@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from time import process_time
 
-from partita.kit.linearizability import Operation, is_linearizable
+from partita.kit.register import Operation, is_linearizable
 
 HISTORIES = Path(__file__).parents[2] / "shared" / "data" / "histories"
 _PORCUPINE_S = 0.5

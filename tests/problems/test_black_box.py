@@ -7,6 +7,7 @@ import pytest
 from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.source import read_solution
+from partita.kit.open_tries import MOST_OPEN
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.faults import Fault
@@ -14,7 +15,6 @@ from partita.model.program import Program
 from partita.model.setup import Solution
 from partita.model.trace import Abort, End, Inject, Invoke, Return, Serve
 from partita.problems import find, names
-from partita.problems.store.open_tries import MOST_OPEN
 from partita.problems.store.requests import requests_of
 from partita.v1.commit.commit_pb2 import Outcome, Transaction, Work
 from partita.v1.store.store_pb2 import Request

@@ -7,21 +7,22 @@ import pytest
 from partita.engine.history import History
 from partita.engine.judge import judge
 from partita.engine.load import judge_load
-from partita.kit import linearizability
-from partita.model.faults import Fault, Network
-from partita.model.scenario import Scenario
+from partita.kit import register
+from partita.model.faults import Fault
 from partita.model.trace import Deliver, End, Inject, Invoke, Lift, Return, Send
 from partita.problems import find
-from partita.problems.store import STORE, checks, progress
-from partita.problems.store.settings import Workload
+from partita.problems.store import progress
+from partita.problems.store.linearizability import linearizability
+from partita.problems.store.problem import STORE
+from partita.problems.store.workload import StoreWorkload
 from partita.report.load import load_data
 from partita.v1.store.store_pb2 import Request, Result
 
-PROPERTIES = (checks.LINEARIZABILITY, progress.QUORUM, progress.MAJORITY_LIVENESS)
+PROPERTIES = (linearizability, progress.quorum, progress.majority_liveness)
 ALGORITHM = replace(find("lcr"), problem=STORE, properties=PROPERTIES)
 
 
-class OneTry(Workload):
+class OneTry(StoreWorkload):
     retries_writes = False
 
 
@@ -42,9 +43,9 @@ def get(call, value):
     return ask(call, "Get", call), answer(call, value=value)
 
 
-def history(*events, kind=Workload):
+def history(*events, kind=StoreWorkload):
     timed = [replace(e, time=at) for at, e in enumerate([*events, End(0, settled=True)])]
-    return History(Scenario("lcr", (1, 2, 3), {}, kind(), Network()), timed)
+    return History(ALGORITHM.scenario((1, 2, 3), {}, kind()), timed)
 
 
 def judged(*events, **options):
@@ -95,8 +96,8 @@ def test_each_answer_to_a_get_is_a_read():
 def test_a_history_that_is_too_hard_is_inconclusive(monkeypatch):
     events = *put(1, "a"), *get(2, "a")
     assert judged(*events).verdict == "pass"
-    monkeypatch.setattr(checks, "STEPS", 1)
-    monkeypatch.setattr(linearizability, "STEPS_PER_OPERATION", 0)
+    monkeypatch.setattr(register, "STEPS", 1)
+    monkeypatch.setattr(register, "STEPS_PER_OPERATION", 0)
     assert judged(*events).verdict == "inconclusive"
     assert "ran out of steps" in judge_load(ALGORITHM, history(*events)).reason
 
@@ -136,7 +137,7 @@ def test_a_quorum_counts_only_messages_sent_since_the_request_began():
 
 
 def test_a_load_has_keys_of_its_own_and_counts_requests():
-    assert set(Workload().afresh().key_names).isdisjoint(Workload().key_names)
+    assert set(StoreWorkload().afresh().key_names).isdisjoint(StoreWorkload().key_names)
     by_hand = ask(1, "Get", 0, key="other"), answer(1, value="old")
     load = history(*by_hand, ask(2, "Get", 2), *get(2, ""))
     data = load_data(ALGORITHM, load, judge_load(ALGORITHM, load))

@@ -105,12 +105,16 @@ class History:
         )
 
     def requests(
-        self, *rpcs: str, key: Callable[[Call[Any, Any]], Hashable] | None = None
+        self,
+        *rpcs: str,
+        key: Callable[[Call[Any, Any]], Hashable] | None = None,
+        refuses: Callable[[Any], bool] | None = None,
     ) -> list[Retried[Any, Any]]:
         """Returns the clients' requests to these rpcs, or to all, each with its tries.
 
         Calls with the same `key` are tries of one request. Without a key, a call is another try if
-        it has the rpc and the message of a request that had no answer yet.
+        it has the rpc and the message of a request that had no answer yet. A response for which
+        `refuses` returns True, such as "I am not the leader", is no answer.
         """
         requests: list[Retried[Any, Any]] = []
         latest: dict[Hashable, Retried[Any, Any]] = {}
@@ -122,7 +126,9 @@ class History:
                 request = latest[name] = Retried()
                 requests.append(request)
             request.tries.append(call)
-            if call.returned_at is not None:
+            if refuses and call.returned and refuses(call.response):
+                request.refused.append(call)
+            elif call.returned_at is not None:
                 answered_at[request] = min(
                     call.returned_at, answered_at.get(request, call.returned_at)
                 )
@@ -221,7 +227,7 @@ class History:
             if (call := calls.get(serve.call)) and call.served_at is None:
                 call.served_at = at
         for at, returned in self.all(Return):
-            if call := calls.get(returned.call):
+            if (call := calls.get(returned.call)) and call.at < at:
                 call.response = parse(rpcs[call.rpc].response, returned.data)
                 call.returned_at, call.returned_s = at, returned.time
         for at, abort in self.all(Abort):

@@ -84,9 +84,13 @@ class Property:
 Check = Callable[[History], CheckResult]
 
 
-def safety(name: str, *, needs: Iterable[Need] = ()) -> Callable[[Check], Property]:
+def safety(
+    name: str, *, needs: Iterable[Need] = (), from_boot: bool = False
+) -> Callable[[Check], Property]:
     """Makes a property of a check that holds at every moment. Its docstring is the meaning."""
-    return lambda check: Property(name, _meaning(check), check, needs=tuple(needs))
+    return lambda check: Property(
+        name, _meaning(check), check, from_boot=from_boot, needs=tuple(needs)
+    )
 
 
 def liveness(

@@ -128,6 +128,8 @@ class Retried(Generic[RequestT, ResponseT]):
     """One request of a client, with every call in which the client tried it."""
 
     tries: list[Call[RequestT, ResponseT]] = field(default_factory=list)
+    refused: list[Call[RequestT, ResponseT]] = field(default_factory=list)
+    """The tries whose response only told the client to try again."""
 
     @property
     def first(self) -> Call[RequestT, ResponseT]:
@@ -136,9 +138,19 @@ class Retried(Generic[RequestT, ResponseT]):
 
     @property
     def answer(self) -> Call[RequestT, ResponseT] | None:
-        """The try that returned first, if any did."""
-        returned = (call for call in self.tries if call.returned)
-        return min(returned, key=attrgetter("returned_at"), default=None)
+        """The try that was answered first, if any was. A refusal is no answer."""
+        answers = self.answers
+        return answers[0].call if answers else None
+
+    @property
+    def answers(self) -> list[Returned[RequestT, ResponseT]]:
+        """The moments at which tries were answered, earliest first."""
+        refused = set(self.refused)
+        return in_order(
+            Returned(call.returned_at, call.returned_s or 0.0, call.node, call, call.response)
+            for call in self.tries
+            if call.returned_at is not None and call.response is not None and call not in refused
+        )
 
 
 class _Placed(Protocol):

@@ -56,7 +56,7 @@ from partita.engine.spec import (
 from partita.engine.workload import Request, Workload
 from partita.kit.calm import when_calm
 from partita.kit.clients import Backoff, ClosedLoop, Probes, Session, Turns
-from partita.kit.cost import message_cost
+from partita.kit.cost import formula_cost, message_cost
 from partita.kit.evidence import in_loads_too, only_kept_if
 from partita.kit.termination import (
     calls_return,
@@ -123,6 +123,7 @@ __all__ = [
     "Workload",
     "calls_return",
     "connected_majority",
+    "formula_cost",
     "in_loads_too",
     "in_order",
     "liveness",

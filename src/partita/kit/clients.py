@@ -1,6 +1,6 @@
 """The client driver: pacing, sessions, timeouts, retries, and the requests that follow a fault."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, cycle
 from string import ascii_lowercase
@@ -21,7 +21,8 @@ from partita.model.units import Span
 _DEFAULT_REQUESTS = 4
 _LONGEST_TIMEOUT_S = 1.0
 _FIRST_BACK_OFF_S, _LONGEST_BACK_OFF_S = 0.01, 0.1
-_DISRUPTIONS: tuple[FaultKind, ...] = ("crash", "restart", "pause", "partition", "cut", "heal")
+DISRUPTIONS: tuple[FaultKind, ...] = ("crash", "restart", "pause", "partition", "cut", "heal")
+"""The faults after which a replicated service is worth probing."""
 _MOST_PROBES = 4
 
 
@@ -75,6 +76,19 @@ class Backoff:
         self._pause_s = min(2 * self._pause_s, _LONGEST_BACK_OFF_S)
 
 
+def nodes_to_try(first: int, nodes: Sequence[int], hints: dict[int, int]) -> Iterator[int]:
+    """Yields every node in turn for ever, each followed by the node that it has pointed to.
+
+    The caller puts each refusal's hint into `hints`, under the node that refused. A hint's own
+    hint is not followed at once, so wrong hints cannot lead in a circle.
+    """
+    for node in cycle([first, *(other for other in nodes if other != first)]):
+        yield node
+        hint = hints.pop(node, node)
+        if hint != node and hint in nodes:
+            yield hint
+
+
 class Session:
     """One client, which makes one request at a time."""
 
@@ -94,22 +108,34 @@ class Session:
         """A text that no other operation has, like `a3`. As a value, it names who wrote it."""
         return f"{self.name}{self.sequence}"
 
-    async def request(self, rpc: str, message: Message, node: int | None = None) -> Any:
+    async def request(
+        self,
+        rpc: str,
+        message: Message,
+        node: int | None = None,
+        *,
+        refuses: Callable[[Any], bool] | None = None,
+        hint: Callable[[Any], int] | None = None,
+    ) -> Any:
         """Calls one node after another until one answers, and returns its response.
 
         It begins at `node`, or at a random one. A try that has timed out stays open, and its late
-        answer is as good as any.
+        answer is as good as any. A response for which `refuses` returns True is no answer, and
+        `hint` may read from it which node to try next.
         """
-        client, responses = self.client, list[Any]()
+        client, responses, hints = self.client, list[Any](), dict[int, int]()
 
         async def attempt(node: int) -> None:
             with suppress(NodeDown):
-                responses.append(await client.attempt(node, rpc, message))
+                response = await client.attempt(node, rpc, message)
+                if not (refuses and refuses(response)):
+                    responses.append(response)
+                elif hint:
+                    hints[node] = hint(response)
 
         nodes = self.choices.shuffled(client.nodes)
-        if node is not None:
-            nodes = [node, *(other for other in nodes if other != node)]
-        backoff, in_turn = Backoff(client, self._timeout_s), cycle(nodes)
+        in_turn = nodes_to_try(nodes[0] if node is None else node, nodes, hints)
+        backoff = Backoff(client, self._timeout_s)
         while not responses:
             await backoff.wait_for(attempt(next(in_turn)), lambda: bool(responses))
         return responses[0]
@@ -122,6 +148,15 @@ class Probes:
         self._client, self._most = client, most
         self._running = 0
 
+    @property
+    def running(self) -> int:
+        """How many probes are under way."""
+        return self._running
+
+    def stop(self) -> None:
+        """Lets no more probes start. Those under way go on."""
+        self._most = 0
+
     def start(self, probe: Callable[[], Work]) -> bool:
         """Starts a probe, and returns False instead if too many are running or time is up."""
         if self._running >= self._most or self._client.time_is_up:
@@ -131,7 +166,7 @@ class Probes:
         return True
 
     def after_faults(
-        self, probe: Callable[[], Work], kinds: Collection[FaultKind] = _DISRUPTIONS
+        self, probe: Callable[[], Work], kinds: Collection[FaultKind] = DISRUPTIONS
     ) -> None:
         """Starts a probe after each fault of these kinds."""
 
@@ -174,6 +209,14 @@ class ClosedLoop(Workload):
         """Draws one operation from `session.choices`, and makes it with `session.request`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method `operation`.")
 
+    @staticmethod
+    def refuses(response: Any) -> bool:
+        """Returns True for a response that is no answer. By default, there is none.
+
+        A subclass that defines it also passes it to `session.request` and `majority_answers`.
+        """
+        return False
+
     async def run(self, client: Client) -> None:
         probes, numbers = Probes(client), count(1)
         if self.probes:
@@ -196,7 +239,7 @@ class ClosedLoop(Workload):
     @classmethod
     def timed_requests(cls, history: History) -> list[Request]:
         timed = []
-        for request in history.requests():
+        for request in history.requests(refuses=cls.refuses):
             first, answer = request.first, request.answer
             timed.append(Request(first.time, answer.returned_s if answer else None, first.rpc))
         return timed

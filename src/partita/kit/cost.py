@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from partita.engine.history import History, tally
 from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
+from partita.kit.calm import when_calm
 from partita.model.trace import Invoke
 from partita.model.units import plural
 
@@ -38,3 +39,19 @@ def message_cost(
         at_end=True,
         needs=(no_crash_or_loss,),
     )
+
+
+def formula_cost(formula: Formula, *, only_when_calm: bool = False) -> Property:
+    """Returns the `message-cost` property that holds a run to the algorithm's formula.
+
+    Set `only_when_calm` if a right solution may send again when a message is slow.
+    """
+
+    def allowance(history: History) -> tuple[int, str]:
+        units = formula.units(history)
+        purpose = f"{plural(units, formula.per)} on {plural(len(history.nodes), 'node')}"
+        return int(units * formula.total(history.scenario)), purpose
+
+    limit = f"{formula.text} messages per {formula.per}"
+    cost = message_cost(limit, allowance)
+    return when_calm(cost, limit) if only_when_calm else cost

@@ -1,5 +1,8 @@
 """Client calls that never returned, and what their nodes were doing."""
 
+from collections.abc import Callable
+from typing import Any
+
 from partita.engine.history import History
 from partita.engine.links import ActiveFault
 from partita.engine.spec import CheckResult, Finding, NotJudged, Property
@@ -84,14 +87,17 @@ def connected_majority(history: History) -> list[int]:
     return []
 
 
-def majority_answers(name: str = "liveness") -> Property:
+def majority_answers(
+    name: str = "liveness", *, refuses: Callable[[Any], bool] | None = None
+) -> Property:
     """Returns the property that every request is answered once a majority is up and connected.
 
-    It is for clients that try again, as those of `ClosedLoop` do.
+    It is for clients that try again, as those of `ClosedLoop` do. `refuses` tells the responses
+    that are no answer.
     """
 
     def check(history: History) -> CheckResult:
-        majority, requests = connected_majority(history), history.requests()
+        majority, requests = connected_majority(history), history.requests(refuses=refuses)
         if not majority:
             return NotJudged("too few nodes were up and connected at the end")
         if not requests:

@@ -1,132 +1,126 @@
-"""When a store must answer, and when it cannot know enough to."""
+"""Properties that say when a store must answer, and when it cannot know enough to."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Collection
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, connected_majority
+from partita.kit import (
+    Call,
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    connected_majority,
+    liveness,
+    safety,
+)
+from partita.kit.quorums import Senders, is_majority
 from partita.kit.text import name_nodes, plural
-from partita.kit.trace import Deliver, Inject, Waiting
-from partita.problems.store.requests import Asked, requests_of, settings_of
-from partita.problems.store.workload import INSISTENT
+from partita.kit.trace import Waiting
+from partita.problems.store.clients import REWRITTEN_PREFIXES
+from partita.problems.store.requests import StoreRequest, requests_of, settings_of
+from partita.v1.store.store_pb2 import Request, Result
 
 
-def _is_owed(history: History, asked: Asked, able: Collection[int]) -> bool:
-    """A write with one try is owed an answer only by its own node, if that stayed up.
-
-    A program may end it with an error, and its clients then write anew until one is answered. So
-    the last write of all is owed an answer.
-    """
-    scenario = history.scenario
-    if asked.rpc == "Get" or (settings_of(history).retries_writes and scenario.sessions):
-        return True
-    if (history.of_program or scenario.own_protocol) and _ends_in_vain(history, asked):
-        return True
-    only = asked.tries[0]
-    waits = any(invoke is only for _, invoke in history.open_calls)
-    refused = asked.refusals > 0 and not scenario.own_protocol
-    return scenario.sessions and only.node in able and (waits or refused)
+@liveness("liveness", from_boot=False)
+def majority_liveness(history: History) -> CheckResult:
+    """Once a majority of the nodes is up and connected, and no single link is cut, every request
+    is answered."""
+    return _unanswered(history, connected_majority(history))
 
 
-def _ends_in_vain(history: History, asked: Asked) -> bool:
-    """The write is the last of all, and one that its client would have followed with another."""
-    last = next(each for each in reversed(requests_of(history)) if each.rpc != "Get")
-    return asked is last and asked.request.value.startswith(INSISTENT)
+@liveness("liveness", from_boot=False)
+def survivor_liveness(history: History) -> CheckResult:
+    """While any node is up, every request is answered."""
+    return _unanswered(history, history.running)
 
 
-def _unanswered(history: History, able: Collection[int]) -> CheckResult:
-    if not able:
+@liveness("termination")
+def termination(history: History) -> CheckResult:
+    """Every request is answered while any node is up."""
+    return _unanswered(history, history.running)
+
+
+@safety("quorum")
+def quorum(history: History) -> CheckResult:
+    """No request is answered, not even a `Get`, until a majority has been heard from since its
+    first try. The node that answers counts. This is judged from a run's first partition on."""
+    partitions = history.faults("partition")
+    if not partitions:
+        return NotJudged("there was no partition")
+    answered = [each for each in requests_of(history) if each.at > partitions[0].at and each.answer]
+    if not answered:
+        return NotJudged("no request after the partition was answered")
+    senders = Senders(history)
+    for request in answered:
+        answer = request.answers[0]
+        heard = {answer.node} | senders.between(request.at, answer.at)
+        if not is_majority(history, heard):
+            return Finding(
+                f"{request.describe(answer)}, though only {name_nodes(sorted(heard))} had had a "
+                "say since it began. That is no majority, and the others may have gone on to "
+                "newer values",
+                (request.at, answer.at),
+            )
+    return None
+
+
+def _unanswered(history: History, servers: Collection[int]) -> CheckResult:
+    """Finds a request that these nodes, which have to serve at the end, still owe an answer."""
+    if not servers:
         return NotJudged("too few nodes were up and connected at the end")
     if not requests_of(history):
         return NotJudged("no client made a request")
-    waiting = (asked for asked in requests_of(history) if not asked.answers)
-    asked = next((each for each in waiting if _is_owed(history, each, able)), None)
-    if asked is None:
-        return None
-    tried = sorted({invoke.node for invoke in asked.tries})
+    for request in requests_of(history):
+        if not request.answer and _is_owed(history, request, servers):
+            return Finding(_describe_wait(history, request, servers), (request.at,))
+    return None
+
+
+def _is_owed(history: History, request: StoreRequest, servers: Collection[int]) -> bool:
+    """Returns True if the request must be answered in the end.
+
+    A write with one try is owed an answer only by its own node, if that stayed up. A program may
+    end it with an error, and its clients then write anew until one is answered. So the last write
+    of all is owed an answer.
+    """
+    scenario = history.scenario
+    if request.rpc == "Get" or (settings_of(history).retries_writes and scenario.sessions):
+        return True
+    if (history.of_program or scenario.own_protocol) and _is_last_rewrite(history, request):
+        return True
+    only_try = request.tries[0]
+    refused = bool(request.refused) and not scenario.own_protocol
+    return scenario.sessions and only_try.node in servers and (_is_open(only_try) or refused)
+
+
+def _is_last_rewrite(history: History, write: StoreRequest) -> bool:
+    """Returns True for the last write of all, if its client would have followed it with another."""
+    last = next(each for each in reversed(requests_of(history)) if each.rpc != "Get")
+    return write is last and write.value.startswith(REWRITTEN_PREFIXES)
+
+
+def _is_open(call: Call[Request, Result]) -> bool:
+    return not (call.returned or call.aborted)
+
+
+def _describe_wait(history: History, request: StoreRequest, servers: Collection[int]) -> str:
+    tries = request.tries
     text = (
-        f"{asked} began at {history.events[asked.at].time:.3f}s and was never answered, with "
-        f"{name_nodes(sorted(able))} up. Its client made {plural(len(asked.tries), 'call')} "
-        f"at {name_nodes(tried)}, and got {plural(asked.refusals, 'refusal')}"
+        f"{request} began at {request.time:.3f}s and was never answered, with "
+        f"{name_nodes(sorted(servers))} up. Its client made {plural(len(tries), 'call')} at "
+        f"{name_nodes(sorted({call.node for call in tries}))}, and got "
+        f"{plural(len(request.refused), 'refusal')}"
     )
-    if asked.errors:
-        error, count = Counter(asked.errors).most_common(1)[0]
+    for error, count in Counter(call.error for call in tries if call.error).most_common(1):
         text += f". {plural(count, 'call')} ended with {error}"
-    calls = {invoke.call for invoke in asked.tries}
-    stuck = sorted({invoke.node for _, invoke in history.open_calls if invoke.call in calls})
+    stuck = sorted({call.node for call in tries if _is_open(call)})
     if stuck and history.of_program:
         text += (
             f". Its calls at {name_nodes(stuck)} never returned. Does a handler wait for a lock, "
             "or for a call that finds no free thread?"
         )
-    waits = [each for _, each in history.all(Waiting) if each.call in calls and each.node in able]
+    numbers = {call.number for call in tries}
+    waits = [e for _, e in history.all(Waiting) if e.call in numbers and e.node in servers]
     if waits:
         text += f". Node {waits[-1].node} waits at {waits[-1].where}"
-    return Finding(text, (asked.at,))
-
-
-def liveness(meaning: str, able: Callable[[History], Collection[int]]) -> Property:
-    """`able` gives the nodes that have to serve at the end, or none if too few are left."""
-    return Property(
-        "liveness",
-        meaning,
-        lambda history: _unanswered(history, able(history)),
-        at_end=True,
-        from_boot=False,
-    )
-
-
-MAJORITY_LIVENESS = liveness(
-    "Once a majority of the nodes is up and connected, and no single link is cut, every request "
-    "is answered.",
-    connected_majority,
-)
-
-TERMINATION = Property(
-    "termination",
-    "Every request is answered while any node is up.",
-    lambda history: _unanswered(history, history.running),
-    at_end=True,
-)
-
-
-def _lone_answer(history: History) -> CheckResult:
-    splits = (at for at, inject in history.all(Inject) if inject.fault.kind == "partition")
-    if (split_at := next(splits, None)) is None:
-        return NotJudged("there was no partition")
-    answered = [each for each in requests_of(history) if each.at > split_at and each.answers]
-    if not answered:
-        return NotJudged("no request after the partition was answered")
-    sent_at = {send.message: position for position, send in history.peer_sends}
-    arrivals: defaultdict[int, list[int]] = defaultdict(list)
-    newest: defaultdict[int, list[int]] = defaultdict(list)
-    """By sender, as of each arrival: the position of its newest send that has arrived anywhere."""
-    for position, deliver in history.all(Deliver):
-        if (at := sent_at.get(deliver.message)) is not None:
-            sender = history.send_by_number[deliver.message].node
-            if not newest[sender] or at > newest[sender][-1]:
-                arrivals[sender].append(position)
-                newest[sender].append(at)
-    for asked in answered:
-        answer = asked.answers[0]
-        heard = {answer.node} | {
-            node
-            for node, positions in arrivals.items()
-            if (count := bisect_left(positions, answer.at)) and newest[node][count - 1] > asked.at
-        }
-        if 2 * len(heard) <= len(history.scenario.nodes):
-            return Finding(
-                f"{asked} {asked.outcome(answer)} at node {answer.node}, though only "
-                f"{name_nodes(sorted(heard))} had had a say since it began. That is no "
-                "majority, and the others may have gone on to newer values",
-                (asked.at, answer.at),
-            )
-    return None
-
-
-QUORUM = Property(
-    "quorum",
-    "No request is answered, not even a `Get`, until a majority has been heard from since its "
-    "first try. The node that answers counts. This is judged from a run's first partition on.",
-    _lone_answer,
-)
+    return text

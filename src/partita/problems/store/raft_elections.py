@@ -1,87 +1,128 @@
-"""Who votes for whom, and who leads."""
+"""Raft's elections: who votes for whom, and who leads."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
+from partita.kit import (
+    CheckResult,
+    Delivered,
+    Finding,
+    History,
+    Injected,
+    NotJudged,
+    Reported,
+    Sent,
+    in_order,
+    per_history,
+    safety,
+)
+from partita.kit.figures import Figure, Phase, Reading
 from partita.kit.text import name_nodes
-from partita.problems.store.raft_trace import Step, steps_of
+from partita.problems.store.raft_messages import RaftMessage, all_sends, deliveries, sends
+from partita.v1.store.raft_pb2 import AppendEntries, AppendReply, Applied, Leader, RequestVote, Vote
 
-
-def _claimed(step: Step) -> int:
-    """The leader of the step's term, if the step shows one."""
-    if step.type == "AppendEntries" and step.verb == "sends":
-        return step.node
-    return int(step.message.id) if step.type == "Leader" else 0
-
-
-def _how(step: Step) -> str:
-    if step.verb == "sends":
-        return f"node {step.node} sent AppendEntries"
-    return f"node {step.node} reported Leader {step.message.id}"
+Claim = Sent[AppendEntries] | Reported[Leader]
+"""An event that shows who leads a term."""
 
 
 @per_history
-def leaders_of(history: History) -> dict[int, Step]:
-    """By term, the first step that a node took as its leader."""
-    leaders: dict[int, Step] = {}
-    for step in steps_of(history):
-        if _claimed(step) == step.node:
-            leaders.setdefault(step.message.term, step)
-    return leaders
+def _claims(history: History) -> list[Claim]:
+    reports = [each for each in history.reports(Leader) if each.message.id]
+    return in_order(sends(history, AppendEntries), reports)
 
 
-def _wrong_leader(history: History) -> CheckResult:
-    first: dict[int, Step] = {}
-    voters: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
-    size = len(history.scenario.nodes)
-    for step in steps_of(history):
-        if step.type == "Vote" and step.verb == "receives" and step.message.granted:
-            voters[step.node, step.message.term].add(step.peer)
-        elif leader := _claimed(step):
-            term = step.message.term
-            earlier = first.setdefault(term, step)
-            if _claimed(earlier) != leader:
-                text = f"term {term} has two leaders: {_how(earlier)}, and {_how(step)}"
-                return Finding(text, (earlier.at, step.at))
-            if earlier is step and history.from_boot and len(voters[leader, term]) < size // 2:
-                backers = name_nodes(sorted({leader, *voters[leader, term]}))
+def _leader(claim: Claim) -> int:
+    return claim.node if isinstance(claim, Sent) else claim.message.id
+
+
+def _describe(claim: Claim) -> str:
+    if isinstance(claim, Sent):
+        return f"node {claim.node} sent AppendEntries"
+    return f"node {claim.node} reported Leader {claim.message.id}"
+
+
+def led_terms(history: History) -> set[int]:
+    """Returns the terms in which some node acted as the leader."""
+    return {claim.message.term for claim in _claims(history) if _leader(claim) == claim.node}
+
+
+@safety("one-leader")
+def one_leader(history: History) -> CheckResult:
+    """In each term at most one node sends `AppendEntries` or is reported as `Leader`, and only once
+    it has the votes of a majority in that term."""
+    votes: defaultdict[tuple[int, int], list[Delivered[Vote]]] = defaultdict(list)
+    for vote in deliveries(history, Vote):
+        if vote.message.granted:
+            votes[vote.node, vote.message.term].append(vote)
+    first_claims: dict[int, Claim] = {}
+    size = len(history.nodes)
+    for claim in _claims(history):
+        term, leader = claim.message.term, _leader(claim)
+        first = first_claims.setdefault(term, claim)
+        if _leader(first) != leader:
+            text = f"term {term} has two leaders: {_describe(first)}, and {_describe(claim)}"
+            return Finding(text, (first.at, claim.at))
+        if first is claim and history.from_boot:
+            voters = {vote.sender for vote in votes[leader, term] if vote.at < claim.at}
+            if len(voters) < size // 2:
                 return Finding(
-                    f"{_how(step)} in term {term}, but the only votes that node {leader} had in "
-                    f"that term were from {backers}. That is no majority of {size}",
-                    (step.at,),
+                    f"{_describe(claim)} in term {term}, but the only votes that node {leader} had "
+                    f"in that term were from {name_nodes(sorted({leader, *voters}))}. That is no "
+                    f"majority of {size}",
+                    (claim.at,),
                 )
-    return None if first else NotJudged("no node led")
+    return None if first_claims else NotJudged("no node led")
 
 
-ONE_LEADER = Property(
-    "one-leader",
-    "In each term at most one node sends `AppendEntries` or is reported as `Leader`, and only once "
-    "it has the votes of a majority in that term.",
-    _wrong_leader,
-)
-
-
-def _second_vote(history: History) -> CheckResult:
-    votes: dict[tuple[int, int], tuple[int, int]] = {}
-    crashed_at: dict[int, int] = {}
-    for at, node, verb, type, message, peer in steps_of(history):
-        if verb == "crashes":
-            crashed_at[node] = at
-        elif verb == "sends" and (type == "RequestVote" or (type == "Vote" and message.granted)):
-            choice = peer if type == "Vote" else node
-            first_at, first = votes.setdefault((node, message.term), (at, choice))
-            if first != choice:
-                names = ["itself" if each == node else f"node {each}" for each in (first, choice)]
-                text = f"in term {message.term}, node {node} voted for {' and for '.join(names)}"
-                if crashed_at.get(node, -1) > first_at:
-                    text += ". It crashed in between: was the first vote on its disk?"
-                return Finding(text, (first_at, at))
+@safety("one-vote")
+def one_vote(history: History) -> CheckResult:
+    """A node votes for one candidate in a term, even if it restarts. A `RequestVote` is a vote for
+    its sender."""
+    granted = [vote for vote in sends(history, Vote) if vote.message.granted]
+    votes: list[Sent[RequestVote | Vote]] = in_order(sends(history, RequestVote), granted)
+    first_votes: dict[tuple[int, int], tuple[int, int]] = {}
+    for vote in votes:
+        node, term = vote.node, vote.message.term
+        choice = vote.to if isinstance(vote.message, Vote) else node
+        first_at, first = first_votes.setdefault((node, term), (vote.at, choice))
+        if first != choice:
+            names = ["itself" if each == node else f"node {each}" for each in (first, choice)]
+            text = f"in term {term}, node {node} voted for {' and for '.join(names)}"
+            if any(c.node == node and first_at < c.at < vote.at for c in history.faults("crash")):
+                text += ". It crashed in between: was the first vote on its disk?"
+            return Finding(text, (first_at, vote.at))
     return None if votes else NotJudged("no node voted")
 
 
-ONE_VOTE = Property(
-    "one-vote",
-    "A node votes for one candidate in a term, even if it restarts. A `RequestVote` is a vote for "
-    "its sender.",
-    _second_vote,
-)
+def figures(history: History) -> Iterator[Figure]:
+    """Yields each node's role in each term, and how far it has applied the log."""
+    events: list[Sent[RaftMessage] | Reported[Applied] | Injected] = in_order(
+        all_sends(history), history.reports(Applied), history.faults("crash")
+    )
+    shown: dict[int, tuple[int, str]] = {}
+    for event in events:
+        if isinstance(event, Injected):
+            shown.pop(event.node, None)
+        elif isinstance(event, Reported):
+            yield Reading("Applied (index)", f"node {event.node}", event.time, event.message.index)
+        else:
+            message = event.message
+            term, old_role = shown.get(event.node, (0, ""))
+            role = _role(message, term, old_role)
+            shown[event.node] = max(term, message.term), role
+            if role != old_role:
+                yield Phase(event.at, event.node, role, strong=isinstance(message, AppendEntries))
+
+
+def _role(message: RaftMessage, old_term: int, old_role: str) -> str:
+    """Returns the role that a message shows of its sender. A follower's is empty."""
+    if isinstance(message, AppendEntries):
+        return f"leads term {message.term}"
+    if isinstance(message, RequestVote):
+        return f"stands in term {message.term}"
+    follows = message.term > old_term or (isinstance(message, AppendReply) and message.success)
+    return "" if follows else old_role
+
+
+def measures(history: History) -> dict[str, float]:
+    return {"leaders": len(led_terms(history))}

@@ -1,98 +1,88 @@
-"""Each request of a run, with all of its tries and answers."""
+"""Reads a trace as the store's requests, each with its tries and answers."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Hashable
+from math import inf
 
-from partita.kit import History, parse, per_history
-from partita.kit.trace import Abort, Invoke, Return
-from partita.problems.store.settings import Workload
+from partita.kit import Call, History, Retried, Returned, per_history
+from partita.kit.text import quoted
+from partita.problems.store.settings import StoreSettings
 from partita.v1.store.store_pb2 import Request, Result
 
-_QUOTED_CHARS = 40
+Answer = Returned[Request, Result]
 
 
-def quoted(value: str) -> str:
-    return repr(value[:_QUOTED_CHARS])
+class StoreRequest:
+    """One Get, Put or Cas of a client, however often it was tried."""
 
-
-class Answer(NamedTuple):
-    at: int
-    node: int
-    value: str
-    swapped: bool
-
-
-@dataclass(slots=True, eq=False)
-class Asked:
-    rpc: str
-    request: Request
-    at: int
-    """The position of its first try."""
-    tries: list[Invoke] = field(default_factory=list)
-    refusals: int = 0
-    errors: list[str] = field(default_factory=list)
-    """The statuses with which an ordinary program ended its tries."""
-    answers: list[Answer] = field(default_factory=list)
-    """The first, and any that came before the session's next request."""
+    def __init__(self, retried: Retried[Request, Result], session_went_on_at: float) -> None:
+        first, answers = retried.first, retried.answers
+        self.at, self.time, self.rpc = first.at, first.time, first.rpc
+        self.key, self.value = first.request.key, first.request.value
+        self.expected = first.request.expected
+        self.tries, self.refused = retried.tries, retried.refused
+        self.answer = answers[0] if answers else None
+        self.answers = answers[:1] + [each for each in answers[1:] if each.at < session_went_on_at]
+        """The first, and any that came before the session's next request."""
 
     @property
     def wrote(self) -> bool:
-        """Its client was told so."""
-        return bool(self.answers) and (
-            self.rpc == "Put" or (self.rpc == "Cas" and self.answers[0].swapped)
-        )
+        """Whether its client was told that it had written."""
+        if not self.answer:
+            return False
+        return self.rpc == "Put" or (self.rpc == "Cas" and self.answer.response.swapped)
 
     def shown(self, answer: Answer) -> str:
-        """The value that the key held, as far as this answer tells."""
-        return self.request.value if self.wrote else answer.value
+        """Returns the value that the key held, as far as this answer tells."""
+        return self.value if self.wrote else answer.response.value
 
     def outcome(self, answer: Answer) -> str:
+        """Describes the answer, like `read 'a1'`."""
+        result = answer.response
         if self.rpc == "Get":
-            return f"read {quoted(answer.value)}"
+            return f"read {quoted(result.value)}"
         if self.rpc == "Put":
             return "was done"
-        return "swapped" if answer.swapped else f"failed, finding {quoted(answer.value)}"
+        return "swapped" if result.swapped else f"failed, finding {quoted(result.value)}"
+
+    def describe(self, answer: Answer) -> str:
+        """Describes the request with its answer, like `Get(x) read 'a1' at node 2`."""
+        return f"{self} {self.outcome(answer)} at node {answer.node}"
 
     def __str__(self) -> str:
-        request = self.request
-        values = {"Put": [request.value], "Cas": [request.expected, request.value]}
-        change = " → ".join(map(quoted, values.get(self.rpc, ())))
-        return f"{self.rpc}({request.key}{', ' * bool(change)}{change})"
+        if self.rpc == "Put":
+            return f"Put({self.key}, {quoted(self.value)})"
+        if self.rpc == "Cas":
+            return f"Cas({self.key}, {quoted(self.expected)} → {quoted(self.value)})"
+        return f"{self.rpc}({self.key})"
 
 
-def settings_of(history: History) -> Workload:
+def settings_of(history: History) -> StoreSettings:
     settings = history.scenario.workload
-    assert isinstance(settings, Workload)
+    assert isinstance(settings, StoreSettings)
     return settings
 
 
 @per_history
-def requests_of(history: History) -> list[Asked]:
-    """Only those on the workload's keys: others may call a standing cluster during a load."""
+def requests_of(history: History) -> list[StoreRequest]:
+    """Returns the requests on the workload's keys. Others may call the cluster during a load."""
     keys = set(settings_of(history).key_names)
-    requests: dict[tuple[int, int], Asked] = {}
-    by_call: dict[int, Asked] = {}
-    latest: dict[int, Asked] = {}
-    for position, event in history.merged(Invoke, Return, Abort):
-        if isinstance(event, Invoke) and (request := parse(Request, event.data)).key in keys:
-            name = (request.session, request.sequence if request.session else position)
-            if name not in requests:
-                requests[name] = latest[request.session] = Asked(event.rpc, request, position)
-            by_call[event.call] = requests[name]
-            requests[name].tries.append(event)
-        elif isinstance(event, Abort) and event.status and event.call in by_call:
-            by_call[event.call].errors.append(event.status)
-        elif isinstance(event, Return) and (asked := by_call.get(event.call)):
-            result = parse(Result, event.data)
-            if result.refused:
-                asked.refusals += 1
-            elif not asked.answers or latest[asked.request.session] is asked:
-                asked.answers.append(Answer(position, event.node, result.value, result.swapped))
-    return list(requests.values())
+
+    def identity(call: Call[Request, Result]) -> Hashable:
+        request = call.request
+        if request.session and request.key in keys:
+            return request.session, request.sequence
+        return call.at  # A call by hand is a new request every time.
+
+    requests, next_in_session = [], dict[int, int]()
+    for retried in reversed(history.requests(key=identity, refuses=lambda result: result.refused)):
+        request = retried.first.request
+        if request.key in keys:
+            requests.append(StoreRequest(retried, next_in_session.get(request.session, inf)))
+            next_in_session[request.session] = retried.first.at
+    return requests[::-1]
 
 
 @per_history
-def writes_of(history: History) -> dict[tuple[str, str], Asked]:
-    """By key and value."""
-    writes = (asked for asked in requests_of(history) if asked.rpc != "Get")
-    return {(asked.request.key, asked.request.value): asked for asked in writes}
+def writes_of(history: History) -> dict[tuple[str, str], StoreRequest]:
+    """Returns each Put and Cas, by its key and value."""
+    return {(each.key, each.value): each for each in requests_of(history) if each.rpc != "Get"}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from partita.kit.linearizability import Operation, TooHard, is_linearizable, witness
+from partita.kit.register import Operation, TooHard, is_linearizable, witness
 from scripts.bench_linearizability import HISTORIES, expected, made_up, registers
 
 
