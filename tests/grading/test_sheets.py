@@ -7,7 +7,7 @@ import pytest
 
 from partita.engine.source import read_solution
 from partita.grading import similarity
-from partita.grading.finalize import settled
+from partita.grading.finalize import finalized
 from partita.grading.groups import Groups
 from partita.grading.matching import Matcher
 from partita.grading.overrides import TEMPLATE, Override, read_overrides
@@ -173,7 +173,7 @@ def test_a_groups_submission_counts_for_its_members():
         absent("fay", "b"),
         graded("gus", 0, group="a").without_work("no-solution", "only a report"),
     ]
-    assert [(r.score, r.status, r.group_differs) for r in settled(records, {}, {})] == [
+    assert [(r.score, r.status, r.group_differs) for r in finalized(records, {}, {})] == [
         *[(7, "graded", False)] * 2,
         (0, "missing", False),
         *((1, "graded", True), (2, "graded", True), (None, "ambiguous", True)),

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from partita.cli.options import Json, Name
+from partita.cli.options import Json, Name, parsed
 from partita.cli.output import PASSED, finish, note, show
-from partita.cli.standing import parsed, with_cluster
+from partita.cli.standing import with_cluster
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.units import format_duration, parse_duration

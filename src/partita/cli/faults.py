@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from partita.cli.options import Name
+from partita.cli.options import Name, parsed
 from partita.cli.output import show
-from partita.cli.standing import NodeArgument, parsed, with_cluster
+from partita.cli.standing import NodeArgument, with_cluster
 from partita.cli.systems import node_in
 from partita.model.faults import STRATEGIES, Clock, Fault
 from partita.model.units import parse_offset, parse_rate, parse_span

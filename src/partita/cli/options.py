@@ -1,13 +1,13 @@
 """Arguments that several commands share, and how they are read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from partita.model.setup import Solution
     from partita.runner.pool import PoolFactory
 
+T = TypeVar("T")
 _MAX_DEFAULT_JOBS = 8
 
 
@@ -88,6 +89,14 @@ def pool_factory_for(
 
     with closing(DaskScheduler(address.strip(), note)) as scheduler:
         yield scheduler, jobs or scheduler.jobs
+
+
+def parsed(parse: Callable[[str], T], text: str, what: str) -> T:
+    """Parses an argument, and turns a ValueError into an InputError that names `what` it is."""
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise InputError(f"{what}: {error}") from None
 
 
 def usual_jobs() -> int:

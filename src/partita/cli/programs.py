@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from partita.cli.options import parsed
 from partita.model.errors import InputError
 from partita.model.units import parse_duration
 
@@ -35,11 +36,8 @@ ProgramFile = Annotated[
 def settle_seconds(text: str | None) -> float | None:
     if text is None:
         return None
-    try:
-        if (seconds := parse_duration(text)) <= 0:
-            raise ValueError("this must be longer than 0s.")
-    except ValueError as error:
-        raise InputError(f"--settle: {error}") from None
+    if (seconds := parsed(parse_duration, text, "--settle")) <= 0:
+        raise InputError("--settle: this must be longer than 0s.")
     return seconds
 
 

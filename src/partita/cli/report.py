@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from partita.cli.extras import require_extra
-from partita.cli.options import Json, Name, write_file
+from partita.cli.options import Json, Name, parsed, write_file
 from partita.cli.output import PASSED, finish, show
-from partita.cli.standing import parsed, with_cluster
+from partita.cli.standing import with_cluster
 from partita.model.errors import InputError, MachineError, resolve
 from partita.model.units import parse_duration
 

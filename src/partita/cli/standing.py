@@ -14,6 +14,7 @@ from partita.cli.options import (
     Impl,
     Json,
     Name,
+    parsed,
     scenario_at,
     solution_for,
 )
@@ -50,13 +51,6 @@ def with_cluster(name: str, work: "Callable[[StandingCluster], Awaitable[T]]") -
             return await work(standing)
 
     return asyncio.run(connected())
-
-
-def parsed(parse: Callable[[str], T], text: str, what: str) -> T:
-    try:
-        return parse(text)
-    except ValueError as error:
-        raise InputError(f"{what}: {error}") from None
 
 
 def up(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from partita.cli.options import Json, Name
+from partita.cli.options import Json, Name, parsed
 from partita.cli.output import PASSED, console, finish, show
-from partita.cli.standing import parsed, with_cluster
+from partita.cli.standing import with_cluster
 from partita.model.errors import MachineError
 from partita.model.units import parse_duration
 

@@ -1,1 +1,1 @@
-"""From an assignment and a download of submissions to grades and feedback."""
+"""Turns an assignment and a download of submissions into grades and feedback."""

@@ -1,4 +1,4 @@
-"""Folders and archives as lists of entries, and one student's entries as files that are safe."""
+"""Lists the entries of folders and archives, and unpacks one student's entries safely."""
 
 import gzip
 import os
@@ -41,11 +41,12 @@ _JUNK = re.compile(
 )
 _VENV_PARTS = ("pyvenv.cfg", "bin", "Scripts", "lib", "Lib", "lib64", "include", "Include", "share")
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _TOO_LARGE = f"it unpacks to more than {MAX_SUBMISSION_BYTES >> 20} MiB"
 
 
 class Refused(Exception):
-    """One student's submission is not unpacked."""
+    """Raised for a submission that is not unpacked. Its text says why."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Entry:
         return not self.escapes and any(map(_JUNK.fullmatch, self.name))
 
     def below(self, *name: str) -> "Entry":
-        """Without its first word, or with others in its place."""
+        """Returns the entry without the first part of its name, or with others in its place."""
         return replace(self, name=(*name, *self.name[1:]))
 
 
@@ -80,7 +81,7 @@ class File:
 
 
 def without_junk(entries: Iterable[Entry]) -> list[Entry]:
-    """Also leaves out each virtual environment, whatever its folder is called."""
+    """Leaves out junk, and each virtual environment, whatever its folder is called."""
     kept = [entry for entry in entries if not entry.junk]
     homes = {entry.name[:-1] for entry in kept if entry.name[-1:] == ("pyvenv.cfg",)}
     # One that was made with `python -m venv .` shares its folder with the student's work.
@@ -90,7 +91,7 @@ def without_junk(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def split_name(text: str) -> Name:
-    """macOS writes an accent apart from its letter, and Windows may write backslashes."""
+    """Splits a path into its parts, with macOS's accents and Windows's backslashes undone."""
     text = re.sub("[\ud800-\udfff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)  # Not UTF-8.
     text = unicodedata.normalize("NFC", text).replace("\\", "/")
     words = tuple(word for word in text.split("/") if word not in ("", "."))
@@ -98,7 +99,7 @@ def split_name(text: str) -> Name:
 
 
 def folder_entries(folder: Path, above: Name = ()) -> Iterator[Entry]:
-    """Follows no link, and does not look into junk."""
+    """Lists a folder's entries. It follows no link, and does not look into junk."""
     with os.scandir(folder) as listing:
         found = sorted(listing, key=lambda item: item.name)
     for item in found:
@@ -126,7 +127,7 @@ def zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
                 text = text.encode("cp437").decode()
         kind: Kind = "folder" if text.endswith(("/", "\\")) else "file"
         # Python cannot bound what the other methods unpack to.
-        if info.flag_bits & _ENCRYPTED or info.compress_type not in (0, zipfile.ZIP_DEFLATED):
+        if info.flag_bits & _ENCRYPTED or info.compress_type not in _METHODS:
             kind = "unreadable"
         if stat.S_ISLNK(mode):
             kind = "link"
@@ -164,7 +165,7 @@ def _tar_entries(data: bytes) -> Iterator[Entry]:
 
 
 def unpack(entries: Iterable[Entry]) -> dict[Name, File]:
-    """In memory, with each archive as a folder. Raises Refused."""
+    """Unpacks entries in memory, with each archive as a folder. Raises Refused."""
     files: dict[Name, File] = {}
     size = count = 0
 
@@ -173,7 +174,7 @@ def unpack(entries: Iterable[Entry]) -> dict[Name, File]:
         taken = []
         for entry in without_junk(entries):
             size, count = size + entry.size, count + 1
-            _vet(entry, above, size, count)
+            _require_safe(entry, above, size, count)
             if entry.kind == "file":
                 taken.append(((*above, *entry.name), File(entry.read(), entry.executable)))
         # An archive that a build uses stays whole.
@@ -187,13 +188,14 @@ def unpack(entries: Iterable[Entry]) -> dict[Name, File]:
             if depth >= MAX_ARCHIVE_DEPTH:
                 raise Refused(f"its archives nest more than {MAX_ARCHIVE_DEPTH} deep")
             try:
-                zipped = file.data.startswith(b"PK") or archive[2].lower() == "zip"
+                stem, suffix = archive.groups()
+                zipped = file.data.startswith(b"PK") or suffix.lower() == "zip"
                 inner = (
                     zip_entries(zipfile.ZipFile(BytesIO(file.data)))
                     if zipped
                     else _tar_entries(file.data)
                 )
-                take(inner, (*name[:-1], f"{archive[1]}_{archive[2]}"), depth + 1)
+                take(inner, (*name[:-1], f"{stem}_{suffix}"), depth + 1)
             except DAMAGE:
                 raise Refused(f"{_shown(name)} is damaged, or is not an archive") from None
 
@@ -209,7 +211,7 @@ def content_digest(files: Mapping[Name, File]) -> str:
     return digest(each for name in sorted(files) for each in ("/".join(name), files[name].data))
 
 
-def _vet(entry: Entry, above: Name, size: int, count: int) -> None:
+def _require_safe(entry: Entry, above: Name, size: int, count: int) -> None:
     shown = _shown((*above, *entry.name))
     if entry.escapes:
         raise Refused(f"the entry {_shown(entry.name)} would leave its folder")

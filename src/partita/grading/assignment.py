@@ -1,4 +1,4 @@
-"""Assignment files, read and checked."""
+"""Reads and checks assignment files."""
 
 import re
 from collections.abc import Mapping
@@ -83,7 +83,9 @@ class Assignment:
 
 
 def _listed(value: object) -> object:
-    return [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _python(value: object) -> str:
@@ -266,7 +268,7 @@ def _scenario(
     path: KeyPath,
     part: _PartSection,
 ) -> Scenario:
-    """From a file beside the assignment, a ready scenario's name, or keys written in place."""
+    """Reads a scenario: a file beside the assignment, a ready one's name, or keys in place."""
     with at(*path):
         file = None
         if isinstance(item, str):

@@ -1,4 +1,4 @@
-"""Canvas's gradebook: the export that an instructor gives, and the file for its import."""
+"""Reads the export of Canvas's gradebook, and writes the file for its import."""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ class Column:
 
     heading: str
     grades: dict[str, str] = field(default_factory=dict)
-    """Those that it already holds, by user id."""
+    """The grades that it already holds, by user id."""
     points: str = ""
     problem: str = ""
     """Why no grade can be imported."""
@@ -79,14 +79,14 @@ def read_column(path: Path, title: str) -> Column:
 
 def _resembles(title: str, other: str) -> bool:
     """Says whether the titles could be one assignment's, as `Lab 1` and `Lab 1: rings` could."""
-    likeness = compare_titles(title, other)
-    if likeness == "reworded":
+    relation = compare_titles(title, other)
+    if relation == "reworded":
         number = re.search(r"\d+", title)
         same_number = bool(number and number[0] in re.findall(r"\d+", other)[:1])
         same_start = plain(title)[:3] == plain(other)[:3]
         within = plain(title) in plain(other) or plain(other) in plain(title)
         return within or (same_number and same_start)
-    return likeness != "renumbered"
+    return relation != "renumbered"
 
 
 def import_file(heading: str, rows: Iterable[tuple[str, str, float]]) -> bytes:

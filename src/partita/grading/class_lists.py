@@ -1,4 +1,4 @@
-"""The roster, gradebook and worksheet of a run: those that it is given, or an earlier run was."""
+"""Reads the roster, gradebook and worksheet that this run is given, or an earlier run was."""
 
 from collections.abc import Sequence
 from pathlib import Path

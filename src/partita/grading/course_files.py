@@ -1,4 +1,4 @@
-"""The adapter and the provided files of a part: read from beside the assignment, or from within it.
+"""Reads a part's adapter and provided files, from beside the assignment or from within it.
 
 The students' copy and the autograder hold them in the assignment itself, so that it stays one file.
 """

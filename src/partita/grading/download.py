@@ -75,7 +75,7 @@ class Download:
         is_student: Callable[[str], bool],
         is_group: Callable[[str], bool],
     ) -> Contents:
-        """`is_student` and `is_group` know the names of some of the class."""
+        """Sorts the entries into submissions. `is_student` and `is_group` know some names."""
         name = self.path.resolve().name if self.path.is_dir() else self.path.stem
         levels = list(Unwrapper(assignment, is_student, is_group).levels(self.entries, name))
         submissions: list[Submission] = []
@@ -91,7 +91,7 @@ class Download:
 
 @contextmanager
 def open_download(path: Path) -> Iterator[Download]:
-    """Its entries can be read until the block ends."""
+    """Opens a folder or a zip file, whose entries can be read until the block ends."""
     with ExitStack() as stack:
         try:
             if path.is_dir():
@@ -137,7 +137,7 @@ def _sorted_out(level: Level) -> tuple[list[Submission], list[str]]:
 
 
 def _as_uploaded(entries: list[Entry]) -> list[Entry]:
-    """Canvas renames a file whose name the student has used before, which would break imports."""
+    """Undoes Canvas's renaming of a file that was sent before, which would break imports."""
     before = [_RENAMED.sub("", entry.name[0], count=1) for entry in entries]
     uses = Counter(name.casefold() for name in before)
     return [

@@ -1,4 +1,4 @@
-"""One solution against one part: the stages, the scenarios, and then real nodes.
+"""Examines one solution against one part: the stages, the scenarios, and then real nodes.
 
 It ends at the first flaw. Private scenarios come last in their process, so that nothing which a
 student is shown was written by code that had seen them.
@@ -41,7 +41,7 @@ def examine(
     strict: bool,
     refusal: Blame | None = None,
 ) -> Exam:
-    """If `strict`, a scenario whose fault never takes effect is not passed.
+    """Examines a solution. If `strict`, each scenario's faults must take effect.
 
     A `refusal` is a reason, known beforehand, why the solution does not load.
     """
@@ -49,10 +49,10 @@ def examine(
         from partita.grading.program_exam import examine_program  # The simulator needs no gRPC.
 
         return examine_program(part, solution, isolation, say, strict=strict)
-    return _Sitting(part, solution, isolation, say, strict).take(refusal)
+    return _ExamRun(part, solution, isolation, say, strict).take(refusal)
 
 
-class _Sitting:
+class _ExamRun:
     def __init__(
         self, part: Part, solution: Solution, isolation: Isolation, say: Say, strict: bool
     ):
@@ -61,9 +61,11 @@ class _Sitting:
         self._begin(real=solution.plain)
 
     def _begin(self, *, real: bool) -> None:
-        """If `real`, the whole search is on real nodes."""
+        """Starts the exam's log afresh. If `real`, the whole search is on real nodes."""
         stages = (stage.name for stage in stages_of(self._algorithm, self._part.params))
-        backend = "compose" if self._solution.plain else "process" if real else "sim"
+        backend = "process" if real else "sim"
+        if self._solution.plain:
+            backend = "compose"
         self._real, self._log = real, ExamLog(self._part, self._solution, stages, backend)
         if not real:
             self._log.steps[CONTAINERS] = Step(CONTAINERS, "not reached")
@@ -137,7 +139,7 @@ class _Sitting:
         return lambda found: explain_in(shrink_session(), found, survey, real=real, params=params)
 
     def _confirm(self, stages: list[str]) -> None:
-        """In the simulator a solution could forge its trace. Here it cannot reach the recorder."""
+        """Repeats the stages briefly on real nodes, where a solution cannot forge its trace."""
         self._say(CONTAINERS)
         least, most = self._algorithm.search_nodes
         size, solution, made = min(max(least, _CONFIRMING_NODES), most), self._solution, 0

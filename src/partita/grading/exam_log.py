@@ -29,7 +29,7 @@ Explain = Callable[[Outcome], Explanation]
 
 class ExamLog:
     def __init__(self, part: Part, solution: Solution, stages: Iterable[str], backend: str) -> None:
-        """`backend` is the one that a counterexample names, and may change between steps."""
+        """`backend` is the one that a counterexample names. It may change between steps."""
         self._part, self._solution, self._algorithm = part, solution, find(part.algorithm)
         self.backend = backend
         names = list(stages)
@@ -151,7 +151,7 @@ def _why_no_evidence(scenario: Outcome) -> str:
 
 
 def _without_log_flood(outcome: Outcome) -> Outcome:
-    """A replay prints them all again."""
+    """Keeps only the last lines of a long log, since a replay prints them all again."""
     logs = [at for at, event in enumerate(outcome.events) if isinstance(event, Log)]
     if not (dropped := set(logs[:-_KEPT_LOG_LINES])):
         return outcome

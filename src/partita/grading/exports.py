@@ -1,4 +1,4 @@
-"""The files that go back to a course platform, and the table for the instructor."""
+"""Writes the files that go back to a course platform, and the table for the instructor."""
 
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _ZIP_DATE = (2000, 1, 1, 0, 0, 0)
 
 
 def write_grades(store: GradeStore, records: Sequence[Record]) -> None:
-    """Excel needs the BOM for names. It lands on `folder`, which scripts seldom look for."""
+    """Writes grades.csv. Excel needs its BOM, which lands on the seldom read `folder`."""
     parts = list(dict.fromkeys(part.name for record in records for part in record.parts))
     rows = [
         [
@@ -96,7 +96,7 @@ def _feedback(store: GradeStore, title: str, record: Record) -> dict[str, bytes]
 
 
 def _for_canvas(record: Record, files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
-    """Canvas takes back a file under an attachment's ids, and shows it under that one's name."""
+    """Names the feedback as Canvas takes it back: under the ids of the student's attachment."""
     student = record.student
     start, found, rest = student.attachment.partition(f"_{student.id}_")
     attachment, _, name = rest.partition("_")
@@ -109,7 +109,7 @@ def _for_canvas(record: Record, files: Mapping[str, bytes]) -> Iterator[tuple[st
 def add_files(
     archive: zipfile.ZipFile, files: Mapping[str, bytes], executables: Sequence[str] = ()
 ) -> None:
-    """The same files give the same bytes."""
+    """Adds files to a zip, with a fixed date, so that the same files give the same bytes."""
     for name, data in files.items():
         info = zipfile.ZipInfo(name, _ZIP_DATE)
         info.create_system = 3  # Unix, whose modes these are.

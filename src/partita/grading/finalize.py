@@ -9,12 +9,12 @@ from partita.grading.overrides import Override
 from partita.grading.records import Record
 
 
-def settled(
+def finalized(
     records: Sequence[Record],
     overrides: Mapping[str, Override],
     possible_authors: Mapping[str, Sequence[frozenset[str]]],
 ) -> list[Record]:
-    """A group's solution counts for those of its members who sent none.
+    """Returns the final records. A group's solution counts for its members who sent none.
 
     One who has no solution gets no 0 while work that could be theirs is under another name.
     """
@@ -66,7 +66,7 @@ def _doubt(record: Record) -> str:
 
 
 def _without_replaced(sent: list[Record]) -> list[Record]:
-    """Of a group's own submissions on Canvas, only the newest counts."""
+    """Keeps only the newest of a group's own submissions on Canvas."""
 
     def upload(record: Record) -> int:
         return record.sender.upload if record.sender and record.student.for_group else 0

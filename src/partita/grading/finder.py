@@ -1,4 +1,4 @@
-"""Which of a student's files is the solution to a part. It never guesses between two."""
+"""Finds which of a student's files is the solution to a part. It never guesses between two."""
 
 import os
 import re
@@ -33,12 +33,12 @@ class SolutionFinder:
         self._programs = ProgramFinder(folder)
 
     def find(self, part: Part) -> Found:
-        """Raises NotFound."""
+        """Returns the part's solution. Raises NotFound."""
         found = self._fitting(part)
         named = [each for each in found if each.is_named_as(part)]
         rivals = [each for each in found if not (each.set_aside or each in named)]
         # A name settles which was meant, but not that of a Dockerfile or of a file with no code.
-        if named and (not rivals or any(not (e.is_folder or e.mute) for e in named)):
+        if named and (not rivals or any(not (e.is_folder or e.names_no_contract) for e in named)):
             found = named
         elif rivals:  # A test imports a solution, and is none.
             found = [each for each in found if not each.set_aside or uses_node(each.source)]
@@ -47,7 +47,7 @@ class SolutionFinder:
             names = " or ".join(sorted(str(each.path) for each in distinct)[:4])
             raise NotFound("ambiguous", f"the solution could be {names}")
         if not (distinct and (distinct[0].is_folder or _is_node(distinct[0]))):
-            self._doubt_stray_program(part)
+            self._refuse_stray_program(part)
         if distinct:
             same = distinct[0].content
             others = (str(each.path) for each in rivals if each.content != same)
@@ -59,7 +59,7 @@ class SolutionFinder:
         seen = ", ".join(self._seen[:5]) + (", …" if len(self._seen) > 5 else "")
         raise NotFound("no-solution", f"no solution among {seen[:300]}" if seen else "no files")
 
-    def _doubt_stray_program(self, part: Part) -> None:
+    def _refuse_stray_program(self, part: Part) -> None:
         """Raises NotFound if there is a program that nothing says how to start. It is no 0."""
         others = [other for other in self._parts if other is not part]
         strays = self._programs.servers()
@@ -76,13 +76,13 @@ class SolutionFinder:
             raise NotFound("ambiguous", f"the command needs {wanted}, but there is only {stray}")
 
     def _fitting(self, part: Part) -> list[Found]:
-        """Each test counts only if some candidate passes it."""
+        """Narrows the candidates by a row of tests, each of which counts only if one passes it."""
         others = [other for other in self._parts if other is not part]
         found = self._candidates_for(part, others)
         tests: list[Callable[[Found], bool]] = [
             lambda each: str(each.path) in self._chosen,
             lambda each: each.is_folder or not part.needs_grpc,
-            lambda each: each.serves(part) or (each.is_named_as(part) and each.mute),
+            lambda each: each.serves(part) or (each.is_named_as(part) and each.names_no_contract),
             lambda each: not each.is_starter(part),
         ]
         if any(other.algorithm == part.algorithm for other in others):
@@ -98,9 +98,11 @@ class SolutionFinder:
             needed = self._programs.needed
             alike = [other for other in others if needed(other)[:1] in ([], needed(part)[:1])]
             programs = self._programs.for_command(part, self._chosen)
-            if programs := [each for each in programs if not _anothers(each, part, alike)]:
+            if programs := [
+                each for each in programs if not _is_for_another_part(each, part, alike)
+            ]:
                 return programs
-        found = [each for each in self._candidates if not _anothers(each, part, others)]
+        found = [each for each in self._candidates if not _is_for_another_part(each, part, others)]
         if part.has_command:
             # The submission's own `build` may make the file that the command runs.
             is_built = not any(map(SOURCE.fullmatch, self._programs.needed(part)))
@@ -110,7 +112,7 @@ class SolutionFinder:
         return found
 
     def _as_program(self, found: Found, part: Part) -> Found:
-        """A Dockerfile is an ordinary program's, unless it uses the harness's timers."""
+        """Takes a Dockerfile for an ordinary program's, unless it uses the harness's timers."""
         if not found.solution.plain:
             return found
         if part.program is None and not part.adapter and uses_harness(found.solution):
@@ -144,7 +146,7 @@ class SolutionFinder:
 
     def _main_files(self) -> Iterator[Path]:
         stems = tuple(PurePosixPath(part.file).stem.lower() for part in self._parts)
-        bases, heirs, programs = set(), {}, set()
+        bases, subclassers, programs = set(), {}, set()
         for above, folders, names in os.walk(self._folder):
             folders[:] = sorted(
                 n for n in folders if n != "node_modules" and not Entry((n,), "folder").junk
@@ -165,26 +167,26 @@ class SolutionFinder:
                     with path.open("rb") as file:
                         source = file.read(MAX_SOLUTION_BYTES)
                     is_program = built or is_server(source)
-                    if uses_node(source) or (not is_program and _bare(lower, stems)):
+                    if uses_node(source) or (not is_program and _has_asked_name(lower, stems)):
                         bases.add(path.stem.encode())
                         yield path
                     elif not is_program and _SUBCLASS.search(source):
                         imported = b" ".join(_IMPORT.findall(source))
-                        heirs[path] = set(re.findall(rb"\w+", imported))
+                        subclassers[path] = set(re.findall(rb"\w+", imported))
         # A class may get its Node from a helper.
-        yield from (path for path, imports in heirs.items() if imports & bases)
+        yield from (path for path, imports in subclassers.items() if imports & bases)
 
 
 def _is_node(found: Found) -> bool:
     return any(map(uses_node, found.solution.files.values()))
 
 
-def _bare(name: str, stems: tuple[str, ...]) -> bool:
-    """A name that was asked for, but for a number that a browser or platform added."""
+def _has_asked_name(name: str, stems: tuple[str, ...]) -> bool:
+    """Whether a part asks for this name, but for a number that a platform added."""
     return name[: -len(".py")] in stems or re.sub(r"[-_ ()\d]+\.py$", "", name) in stems
 
 
-def _anothers(found: Found, part: Part, others: Sequence[Part]) -> bool:
+def _is_for_another_part(found: Found, part: Part, others: Sequence[Part]) -> bool:
     if found.lies_as(part) and not any(map(found.lies_as, others)):
         return False
     if found.serves(part):

@@ -1,6 +1,7 @@
-"""A solution that was found in a submission, and the reason when none was."""
+"""Describes a solution that was found in a submission, or the reason why none was."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -25,7 +26,7 @@ class NotFound(Exception):
 @dataclass(frozen=True)
 class Found:
     path: PurePosixPath
-    """Of its main file, in the submission."""
+    """The path of its main file in the submission."""
     solution: Solution
     """A program's files are as they were handed in. `load_program` reads them, in the exam."""
     home: PurePosixPath
@@ -40,7 +41,7 @@ class Found:
 
     @property
     def is_folder(self) -> bool:
-        """It is a program or a Dockerfile with all the files around it, and no `Node`."""
+        """Whether it is a program or a Dockerfile with the files around it, and no `Node`."""
         return self.solution.plain or bool(self.solution.program)
 
     def serves(self, part: Part) -> bool:
@@ -61,7 +62,7 @@ class Found:
         return len(self.solution.files) == 1 and stubs >= len(find(part.algorithm).contract.rpcs)
 
     def is_named_as(self, part: Part) -> bool:
-        """`Solution.py` and `solution-2.py` are, but not `solution_old.py`."""
+        """Whether it has the part's file name, as `solution-2.py` has but not `solution_old.py`."""
         wanted = PurePosixPath(part.file).stem.lower()
         return (self.is_folder or wanted in self.path.stem.lower()) and not self.set_aside
 
@@ -70,8 +71,8 @@ class Found:
         return self.solution.files.get(self.solution.main, b"")
 
     @property
-    def mute(self) -> bool:
-        """It names no contract, perhaps because a syntax error hides its helpers."""
+    def names_no_contract(self) -> bool:
+        """Whether it names no contract, perhaps because a syntax error hides its helpers."""
         return not self._mentions(rb"_pb2|\.proto")
 
     @property
@@ -79,7 +80,7 @@ class Found:
         return is_set_aside(self.path)
 
     def lies_as(self, part: Part) -> bool:
-        """In the part's own folder, or under the very name that it asks for."""
+        """Whether it lies in the part's own folder, or has the very name that the part asks for."""
         if self.solution.program:
             return lies_in_folder_of(part, self.path)
         path, wanted = PurePosixPath(str(self.path).lower()), PurePosixPath(part.file.lower())
@@ -89,10 +90,10 @@ class Found:
 
     @cached_property
     def content(self) -> tuple[object, ...]:
-        """Equal for two solutions that differ only in line ends or the main file's name."""
+        """A key that ignores line ends and the main file's name, to compare solutions by."""
 
         def plain(data: bytes) -> bytes:
-            return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+            return data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
         files, main = self.solution.files, self.solution.main
         return plain(self.source), *sorted((n, plain(files[n])) for n in files if n != main)

@@ -14,7 +14,7 @@ from partita.grading.assignment import Assignment
 from partita.grading.class_lists import ClassLists
 from partita.grading.download import Contents, Download, open_download
 from partita.grading.examiner import Examiner, examiner_with_own_sandbox
-from partita.grading.finalize import settled
+from partita.grading.finalize import finalized
 from partita.grading.imports import prepare_imports, start_export_log
 from partita.grading.intake import Intake, history_of, sender_of, take_in
 from partita.grading.isolation import TRUSTED, Isolation, Say, sandbox
@@ -94,11 +94,11 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         students, authors = class_.enrolment.students, class_.enrolment.possible_authors
         if not store.overrides.exists():
             store.write(store.overrides.name, TEMPLATE)
-        rulings = read_overrides(store.overrides, students, assignment.points)
+        overrides = read_overrides(store.overrides, students, assignment.points)
 
         at_once = request.programs_at_once or request.jobs
         grader = SubmissionGrader(
-            assignment, store, *_staff(request, say), rulings.files, at_once, say
+            assignment, store, *_staff(request, say), overrides.files, at_once, say
         )
         with closing(grader.examiners):
             grader.try_references()
@@ -118,7 +118,7 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             ]
 
             def save_table() -> None:
-                table = settled(list(records.values()), rulings.scores, authors)
+                table = finalized(list(records.values()), overrides.scores, authors)
                 exports.write_grades(store, table)
 
             try:
@@ -128,8 +128,8 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             finally:
                 save_table()
         # The instructor may have written some while the class was being graded.
-        overrides = read_overrides(store.overrides, students, assignment.points).scores
-        final = settled(list(records.values()), overrides, authors)
+        overrides = read_overrides(store.overrides, students, assignment.points)
+        final = finalized(list(records.values()), overrides.scores, authors)
         imports = prepare_imports(store, final, class_.matcher, lists.column, lists.worksheet)
         imports.remarks.extend(_remarks(contents, class_, grader))
         imports.remarks.extend(_parts_that_never_started(assignment, final))
@@ -149,7 +149,7 @@ def _remarks(contents: Contents, class_: _Class, grader: SubmissionGrader) -> It
 
 
 def _parts_that_never_started(assignment: Assignment, records: Sequence[Record]) -> Iterator[str]:
-    """A mistake in a part's command or adapter looks like one in every submission."""
+    """Warns of each part for which no program started: its keys may be wrong."""
     for part in assignment.parts:
         grades = [p for r in records for p in r.parts if p.name == part.name and p.marks]
         started = any(not each.flaw or each.flaw.property != "load-error" for each in grades)
@@ -163,7 +163,7 @@ def _parts_that_never_started(assignment: Assignment, records: Sequence[Record])
 def _contents(
     download: Download, assignment: Assignment, lists: ClassLists, earlier: Sequence[Record]
 ) -> Contents:
-    """Earlier senders help to find the students, unless they were guessed or could be wrappers."""
+    """Sorts the download. Earlier senders help, unless they were guessed or may be wrappers."""
     old = (sender_of(record) for record in earlier if record.sent)
     senders = Index([s.name] for s in old if not (s.other_name or names_a_batch(s.name)))
 
@@ -213,7 +213,7 @@ def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
 def _receive_all(
     grader: SubmissionGrader, store: GradeStore, class_: _Class, has_new_worksheet: bool
 ) -> dict[str, Record]:
-    """If some are chosen, they start afresh and the grades of the others stand."""
+    """Makes each student's record. If some are chosen, only they start afresh."""
     records = {}
     for student in class_.enrolment.students:
         intake = class_.intakes.get(student.folder)
@@ -232,7 +232,7 @@ def _receive_all(
 def _unchanged(
     grader: SubmissionGrader, store: GradeStore, student: Student, kept: Record
 ) -> Record:
-    """A record that was completed from others' work is made again from the student's own."""
+    """Keeps a record. One that came from others' work is made again from the student's own."""
     if kept.shared_from or not kept.sha256:
         intake = Intake(sender_of(kept), history_of(kept), None, kept)
         return replace(_receive(grader, store, student, intake, afresh=False), earlier=kept.earlier)

@@ -23,7 +23,7 @@ _SCRIPTS = ("setup.sh", "run_autograder")
 
 
 def autograder(assignment: Assignment, say: Say) -> bytes:
-    """It has its libraries, so that building it needs no package index, and no reference."""
+    """Returns the zip, with its libraries, so it needs no package index. It has no reference."""
     assignment.require_private_parts()
     assignment.try_adapters()
     for part in assignment.parts:
@@ -54,5 +54,5 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
 
 
 def _this_machine() -> str:
-    """Gradescope's are x86. With ours too, the zip can be tried in a container here."""
+    """Returns this machine's architecture, which the zip also gets, so it can be tried here."""
     return "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86_64"

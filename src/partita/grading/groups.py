@@ -36,7 +36,7 @@ def looks_like_a_group(name: str) -> bool:
 
 
 def is_group_heading(heading: str) -> bool:
-    """`Group Project (55)` is not one: it is an assignment in Canvas's gradebook."""
+    """Whether a column holds groups. `Group Project (55)` is a Canvas assignment instead."""
     spaced = re.sub(r"(?i)(?<=\w)(name|number|nummer|nr|id)$", r" \1", heading)
     others = [word for word in words(spaced) if not _HEADING_WORDS.fullmatch(word)]
     found = bool(others) and all(map(_GROUP.fullmatch, others))
@@ -44,7 +44,7 @@ def is_group_heading(heading: str) -> bool:
 
 
 def _is_placeholder(name: str, others: Collection[str]) -> bool:
-    """`0` and `x` could be groups only where the `others` are numbered or lettered."""
+    """Whether a cell means no group. `0` and `x` may be groups among numbers or letters."""
     if re.fullmatch(r"0+(\.0)?", name):
         return "1" not in others and "01" not in others
     if name.lower() == "x":
@@ -54,7 +54,7 @@ def _is_placeholder(name: str, others: Collection[str]) -> bool:
 
 
 def _says_no_group(name: str) -> bool:
-    """`none yet`, `N/A (solo)` and `Team TBD` do, and `No Sleep` does not."""
+    """Whether a name says so in words, as `none yet` and `Team TBD` do, but not `No Sleep`."""
     found = words(re.sub(r"(?<=\b\w)[./ -]+(?=\w\b)", "", name))  # `N/A` is one word.
     telling = [word for word in found if not _FILLER_WORD.fullmatch(word)]
     return bool(telling) and all(map(_NO_GROUP_WORD.fullmatch, telling))

@@ -22,7 +22,7 @@ from partita.starters.lab import copy_of_lab, lab_files, write_files
 def write_assignment(
     assignment: Assignment, source: Path, folder: Path, language: str, virtual_time: bool = False
 ) -> list[Path]:
-    """Every part's starter, and the assignment without what is private."""
+    """Writes every part's starter, and the assignment without what is private."""
     assignment.try_adapters()
     for part in assignment.parts:
         _try_scenarios(part)
@@ -69,7 +69,7 @@ def _program_files(part: Part, language: str, virtual_time: bool) -> dict[str, s
 
 
 def _try_scenarios(part: Part) -> None:
-    """Grading would refuse them, but only after the students have had them."""
+    """Refuses scenarios that the reference fails, before the students are given them."""
     algorithm, scenarios = find(part.algorithm), part.all_scenarios
     if part.reference or not (scenarios and algorithm.reference.exists()):
         return

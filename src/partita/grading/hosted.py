@@ -116,7 +116,7 @@ def results_json(grades: Sequence[PartGrade]) -> bytes:
 
 
 def _how_to_replay(grade: PartGrade) -> list[str]:
-    """Gradescope shows no files, so a run that the preview would not make is given as text."""
+    """Says how to replay a flaw. Gradescope shows no files, so a run is given as text."""
     if not (grade.flaw and (counterexample := grade.flaw.for_student().counterexample)):
         return []
     if grade.flaw.simulated and len(grade.seeds) == 1:

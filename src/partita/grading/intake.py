@@ -7,9 +7,9 @@ from pathlib import Path
 
 from partita.grading.archives import split_name
 from partita.grading.download import Contents, Submission
-from partita.grading.history import History, Version
 from partita.grading.matching import Matcher, same_senders
 from partita.grading.records import Record
+from partita.grading.resubmissions import SubmissionHistory, Version
 from partita.grading.senders import MOODLE, Sender
 from partita.model.digest import digest
 
@@ -22,7 +22,7 @@ class Intake:
     """The submission that counts for one sender."""
 
     sender: Sender
-    history: History
+    history: SubmissionHistory
     submission: Submission | None
     """None if it is the stored one, from an earlier download."""
     stored: Record | None
@@ -39,14 +39,14 @@ def sender_of(record: Record) -> Sender:
     return Sender(was.name, id, was.platform, late, was.attachment)
 
 
-def history_of(record: Record) -> History:
-    """Without a stored history, the submission is dated by its exam."""
+def history_of(record: Record) -> SubmissionHistory:
+    """Returns a record's history. Without a stored one, the submission is dated by its exam."""
     if record.history:
         return record.history
     exams = [datetime.fromisoformat(part.graded_at) for part in record.parts if part.graded_at]
     date = min(exams).timestamp() if exams else 0
     upload = sender_of(record).upload
-    return History(Version(record.sha256, upload, date, source="an earlier download"))
+    return SubmissionHistory(Version(record.sha256, upload, date, source="an earlier download"))
 
 
 def take_in(
@@ -84,7 +84,7 @@ def take_in(
             unordered = bool(intake.submission) or (intake.history.incomplete and has_the_others)
             intakes[key] = _newest(intake, submission, version, is_chosen, unordered)
         else:
-            intakes[key] = Intake(submission.sender, History(version), submission, None)
+            intakes[key] = Intake(submission.sender, SubmissionHistory(version), submission, None)
     return [intakes[key] for key in dict.fromkeys([*keys, *intakes])]
 
 

@@ -1,10 +1,11 @@
-"""What an exam found of one solution, and the points that follow from it."""
+"""Holds what an exam found of one solution, and works out the points that follow from it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from partita.grading.part import SCENARIOS, SEEDS, Part
+from partita.report.text import by_reason
 from partita.search.stages import STAGES
 
 CONTAINERS = "containers"
@@ -50,7 +51,7 @@ class Flaw:
         return "not written yet" if ": not written yet: " in self.message else self.property
 
     def for_student(self) -> "Flaw":
-        """A solution's own words could quote the scenario, so only the property is told."""
+        """Returns what a student may see: of a private scenario's flaw, only the property."""
         if not self.private:
             return self
         return Flaw(self.property, "a private scenario breaks this", private=True)
@@ -82,14 +83,15 @@ class Mark:
 
 
 def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
-    """Points that also need private scenarios are not earned in a preview, and not lost."""
+    """Returns a part's lines. Points that need private scenarios are neither earned nor lost."""
     whole = not (exam.flaw or exam.trouble)
     found = [_mark(part, step, exam) for step in exam.steps]
     if SEEDS in part.withheld and any(step.verdict == "pass" for step in exam.steps):
         remark = "private, so grading makes more runs of each stage"
         found.append(Mark(SEEDS, "not-judged", 0, remark, 0, 0))
-    if untested := _by_reason(exam.properties):
-        found.append(Mark(_PROPERTIES, "not-judged", 0, f"not judged: {'; '.join(untested)}", 0, 0))
+    if untested := by_reason(exam.properties):
+        reasons = (f"{' and '.join(names)}, since {why}" for why, names in untested.items())
+        found.append(Mark(_PROPERTIES, "not-judged", 0, f"not judged: {'; '.join(reasons)}", 0, 0))
     if part.rest and exam.steps:
         rest = Mark(WHOLE, "pass", 0, "every step above", part.rest, part.rest)
         if not whole:
@@ -98,15 +100,6 @@ def marks(part: Part, exam: Exam) -> tuple[Mark, ...]:
             rest = replace(rest, verdict="not-judged", earned=0, not_judged=part.rest)
         found.append(rest)
     return tuple(found)
-
-
-def _by_reason(properties: Mapping[str, str | None]) -> list[str]:
-    """Lists the properties that were not judged, with each reason once."""
-    names: dict[str, list[str]] = {}
-    for name, why in properties.items():
-        if why:
-            names.setdefault(why, []).append(name)
-    return [f"{' and '.join(names[why])}, since {why}" for why in names]
 
 
 def _mark(part: Part, step: Step, exam: Exam) -> Mark:

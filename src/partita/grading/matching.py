@@ -17,7 +17,7 @@ from partita.grading.senders import Platform, Sender
 
 @dataclass(frozen=True)
 class Match:
-    """Members are given by their position in the class."""
+    """Whose a submission is, or could be. Members are given by their position in the class."""
 
     member: int | None = None
     group: str = ""
@@ -157,7 +157,7 @@ class Matcher:
         return Match(for_group=True, could_be=self._everyone)
 
     def _by_name(self, position: int, teams: Sequence[str]) -> Match:
-        """A name that is also a group's is of the kind that the other senders' names are."""
+        """Matches by name. One that is also a group's is of the kind that other senders use."""
         if not teams or self.groups.of[position] in teams:
             return self._member(position)
         if self._people_send == self._groups_send:
@@ -167,7 +167,7 @@ class Matcher:
     def _by_canvas_id(
         self, sender: Sender, by_id: list[int], named: list[int], teams: Sequence[str]
     ) -> Match:
-        """Canvas gives a group's submission the group's name and the id of one member."""
+        """Matches by id. Canvas gives a group's work the group's name and one member's id."""
         position = by_id[0]
         member, group = self.members[position], self.groups.of[position]
         other_group = group and teams and group not in teams
@@ -191,7 +191,7 @@ class Matcher:
         return looks_like_a_group(sender.name)
 
     def _is_moodle_name_of(self, sender: Sender, position: int) -> bool:
-        """The id alone is not enough, since it could be a group's."""
+        """Whether the name fits the member too, since the id alone could be a group's."""
         member = self.members[position]
         hidden = self._names.find(f"{sender.name} {sender.id}") == [position]
         if hidden or (self._blind and member.participant):

@@ -22,7 +22,7 @@ def _sorted_words(name: str) -> str:
 
 
 def _number(name: str) -> str:
-    """A spreadsheet drops the zeros at the start of an id."""
+    """Returns an id without the zeros at its start, which a spreadsheet drops."""
     return name.lstrip("0") if name.isdecimal() else ""
 
 

@@ -1,4 +1,4 @@
-"""The instructor's own scores, which stand whatever a later run finds."""
+"""Reads the instructor's own scores, which stand whatever a later run finds."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ class Override:
 
 @dataclass(frozen=True)
 class Overrides:
-    """By student's folder."""
+    """What overrides.csv says, by student's folder."""
 
     scores: dict[str, Override]
     files: dict[str, set[str]]
@@ -39,7 +39,7 @@ class Overrides:
 
 
 def read_overrides(path: Path, students: Sequence[Student], most: float) -> Overrides:
-    """A student's own score goes before their group's."""
+    """Reads overrides.csv. A student's own score goes before their group's."""
     own: dict[str, Override] = {}
     shared: dict[str, Override] = {}
     directory, files = Directory(students), defaultdict(set)
@@ -48,10 +48,11 @@ def read_overrides(path: Path, students: Sequence[Student], most: float) -> Over
         try:
             _refuse_shifted_cells(cells)
             named = directory.find(cells["student"])
-            for student in named if cells["file"] else ():
-                files[student.folder].add("/".join(split_name(cells["file"])))
-            if cells["file"] and not cells["score"]:
-                continue
+            if cells["file"]:
+                for student in named:
+                    files[student.folder].add("/".join(split_name(cells["file"])))
+                if not cells["score"]:
+                    continue
             override = Override(parse_points(cells["score"]), cells["reason"])
             if override.score > most:
                 raise ValueError(f"{cells['score']} is more than the {format_points(most)} points.")
@@ -67,7 +68,7 @@ def read_overrides(path: Path, students: Sequence[Student], most: float) -> Over
 
 
 def _refuse_shifted_cells(cells: dict[str, str]) -> None:
-    """A comma that was typed into a score or a reason moves the rest into the next column."""
+    """Refuses a row in which a stray comma has moved text into the next column."""
     advice = "Put a score or a reason that holds a comma in double quotes."
     if cells["reason"].isdecimal():
         raise ValueError(f"the reason is only the number {cells['reason'][:40]}. {advice}")

@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 
 from partita.grading.assignment import Assignment
 from partita.grading.download import Submission
-from partita.grading.history import Version
 from partita.grading.intake import history_of, sender_of
 from partita.grading.records import FORMAT, Record
+from partita.grading.resubmissions import Version
 from partita.grading.store import GradeStore
 from partita.grading.titles import compare_titles
 from partita.model.errors import InputError
@@ -44,7 +44,7 @@ def store_owner(store: GradeStore, owner: Owner) -> None:
 
 
 def stored_owner(store: GradeStore, records: Sequence[Record]) -> Owner | None:
-    """A folder that release 0.1.0 wrote has the title only in its pages."""
+    """Reads a folder's owner. One that release 0.1.0 wrote has the title only in its pages."""
     if (owner := store.state(_STATE, Owner)) or not records:
         return owner
     title = ""
@@ -83,7 +83,7 @@ def _described(owner: Owner) -> str:
 def _is_an_edit(
     old: Owner, new: Owner, records: Sequence[Record], submissions: Sequence[Submission]
 ) -> bool:
-    """The more that has changed, the more the download has to be the one that was graded."""
+    """Whether `new` is an edit of `old`. The more has changed, the more work must be the same."""
     titles = compare_titles(old.title, new.title) if old.title else "same"
     shares_a_part = bool(set(old.algorithms) & set(new.algorithms))
     is_a_copy = (
@@ -111,7 +111,7 @@ def _is_an_edit(
 
 
 def _has_other_moodle_ids(records: Sequence[Record], submissions: Sequence[Submission]) -> bool:
-    """Moodle gives a student another id in each assignment. A single one could be a namesake."""
+    """Whether several students have new ids, as Moodle gives in each assignment."""
     old = (sender_of(record) for record in records if record.sent)
     earlier = {(s.name, s.id) for s in old if s.platform == "moodle" and s.id}
     names = {name for name, _ in earlier}

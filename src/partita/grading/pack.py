@@ -28,7 +28,7 @@ from partita.search.check import plan, run_batches, usual_runs
 def pack(
     assignment: Assignment, folder: Path, complain: Say, say: Say
 ) -> tuple[bytes, Mapping[str, str]]:
-    """The zip, and each part's file in it. It holds only what the solutions need."""
+    """Returns the zip, and each part's file in it. It holds only what the solutions need."""
     files: dict[str, bytes] = {}
     executables, mains = [], {}
     found = found_in(folder, assignment)

@@ -1,6 +1,5 @@
-"""The web pages: feedback for one student, and a summary of the class."""
+"""Renders the web pages: feedback for one student, and a summary of the class."""
 
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,28 +8,15 @@ from pathlib import Path
 from statistics import mean, median
 from typing import get_args
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from partita.grading.points import format_points
 from partita.grading.records import Record, Status
 from partita.model import shell
 from partita.model.errors import InputError
 from partita.problems import find
-from partita.report.searches import MARKS
+from partita.report.templating import html_templates
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=StrictUndefined,
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {
-    "points": format_points,
-    "base64": lambda data: b64encode(data).decode(),
-    "shell": shell.quote,
-    "sign": lambda verdict: MARKS[verdict][0],
-}
+_TEMPLATES = html_templates(Path(__file__).parent / "templates")
+_TEMPLATES.filters |= {"points": format_points, "shell": shell.quote}
 _BLAMES = {
     "load-error": "The solution loads, or builds.",
     "exception": "No exception escapes the solution.",
@@ -54,7 +40,7 @@ def counterexample_name(part: str) -> str:
 
 
 def most_broken(records: Sequence[Record]) -> list[Broken]:
-    """Each submission counts once, with the first flaw that was found."""
+    """Counts the broken properties. Each submission counts once, with its first flaw."""
     counts = Counter(
         (part.name, part.algorithm, part.flaw.property)
         for record in records
@@ -68,7 +54,7 @@ def most_broken(records: Sequence[Record]) -> list[Broken]:
 
 
 def _meaning(algorithm: str, property: str) -> str:
-    """A stored grade may be of an algorithm that is no longer installed."""
+    """Returns what a property means, if its algorithm is still installed."""
     with suppress(InputError):
         for each in find(algorithm).properties:
             if each.name == property:

@@ -1,4 +1,4 @@
-"""One part of an assignment: what it asks of a solution, and what that is worth."""
+"""Describes one part of an assignment: what it asks of a solution, and what that is worth."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,7 @@ class Part:
     withheld: tuple[str, ...]
     """In the students' copy, which of `seeds` and `scenarios` grading adds."""
     python: str
-    """The assignment's."""
+    """The assignment's version of Python."""
     program: Mapping[str, Any] | None = None
     """Keys of `partita.yaml`, checked and as plain data. They overrule a submission's own."""
     own_protocol: bool = False
@@ -50,7 +50,7 @@ class Part:
 
     @property
     def has_command(self) -> bool:
-        """The part says how to start a node, so a submission needs no `partita.yaml`."""
+        """Whether the part says how to start a node, so a submission needs no `partita.yaml`."""
         return "command" in (self.program or {})
 
     @property
@@ -63,12 +63,12 @@ class Part:
 
     @property
     def needs_grpc(self) -> bool:
-        """A `Node` earns nothing."""
+        """Whether the part asks for plain gRPC, so that a `Node` earns nothing."""
         return self.plain_grpc or self.program is not None or bool(self.adapter)
 
     @property
     def for_a_node(self) -> "Part":
-        """The same runs, for Partita's reference."""
+        """The same part without its program keys, for Partita's reference."""
         return replace(self, plain_grpc=False, program=None, adapter=None, provided={})
 
     @property
@@ -77,13 +77,13 @@ class Part:
 
     @property
     def most_nodes(self) -> int:
-        """Of any run in its exam."""
+        """The size of the largest cluster in its exam."""
         searched = find(self.algorithm).search_nodes[1]
         return max([searched, *(len(scenario.nodes) for scenario in self.all_scenarios)])
 
     @property
     def seeds(self) -> tuple[int, ...]:
-        """The first is that of a default `check`."""
+        """The seeds of its search. The first is that of a default `check`."""
         return tuple(dict.fromkeys((0, *self.private_seeds)))
 
     @property
@@ -93,7 +93,7 @@ class Part:
 
     @property
     def partial(self) -> Mapping[str, float]:
-        """What a solution with a flaw can earn. It is never everything."""
+        """The points that a solution with a flaw can earn, by step. They are never all of them."""
         worth = [(name, points) for name, points in self.stages.items() if points]
         return dict(worth if self.rest else worth[:-1])
 

@@ -1,4 +1,4 @@
-"""Points as people write them."""
+"""Reads and writes points as people write them."""
 
 import re
 
@@ -6,7 +6,7 @@ _MOST = 1_000_000
 
 
 def parse_points(value: object) -> float:
-    """A decimal comma will do, except where it could be one between thousands."""
+    """Reads points. A decimal comma will do, except where it could separate thousands."""
     text = str(value).strip()
     if not re.fullmatch(r"\d{1,7}(\.\d{0,12}|,\d{1,2})?|\.\d{1,12}", text, re.ASCII):
         raise ValueError(f"{text[:40]!r} is not a number of points. Write it like 10 or 7.5.")

@@ -1,4 +1,4 @@
-"""One ordinary program against one part: the stages, and then the scenarios.
+"""Examines one ordinary program against one part: the stages, and then the scenarios.
 
 A Python program takes them in the simulator, and the stages that passed once more, briefly, on real
 nodes. Any other program, and one that leaves the simulator, takes them all in real time. Nodes that
@@ -46,13 +46,13 @@ _MAX_REASON_CHARS = 300
 
 
 class _LeftTheSimulator(Exception):
-    """Its text says why, in words that a student may see."""
+    """Raised when a program leaves the simulator. A student may see its text."""
 
 
 def examine_program(
     part: Part, sent: Solution, isolation: Isolation, say: Say, *, strict: bool
 ) -> Exam:
-    """`sent` is as the finder gives it. If `strict`, each scenario's faults must take effect."""
+    """Examines a program as it was found. If `strict`, scenarios' faults must take effect."""
     solution, remarks = sent, []
     try:
         solution = _loaded(part, sent)
@@ -112,7 +112,7 @@ def _briefly_simulated(
 
 
 def _suits_the_simulator(solution: Solution) -> bool:
-    """The answer is the same in every venue, so that a preview takes the exam that grading does.
+    """Whether the exam starts in the simulator, which is the same in a preview.
 
     An image of the program's own may have other libraries, files and variables than the simulator.
     """
@@ -179,7 +179,7 @@ def _in_the_simulator(
 
 
 def _all_failed(total: Tally) -> bool:
-    """A run in which no call finished counts as failed."""
+    """Whether every run failed, counting one in which no call finished as failed."""
     failed = 1 if total.verdict == "fail" else 0
     return total.empty + failed >= total.runs
 
@@ -205,7 +205,7 @@ def _fails_only_in(
 def _confirmation(
     part: Part, solution: Solution, stages: list[str], isolation: Isolation, say: Say
 ) -> ExamLog:
-    """On real nodes a program cannot rely on the simulator's ways, or forge its trace."""
+    """Repeats stages on real nodes, where a program cannot forge its trace."""
     say("the stages that passed, again on real nodes")
     log = ExamLog(part, solution, stages, isolation.backend_for(solution))
     with isolation.programs(solution, part.most_nodes, say) as runner:
@@ -240,13 +240,13 @@ def _real_stages(part: Part) -> list[Stage]:
 
 
 def _stage_names(part: Part) -> list[str]:
-    """Returns those that have runs for a program, or points."""
+    """Returns the stages that have runs for a program, or points."""
     with_runs = {stage.name for stage in _real_stages(part)}
     return [name for name in STAGES if name in with_runs or name in part.stages]
 
 
 def _without_runs(stage: str) -> Step:
-    """That is not the student's doing, so it costs no points."""
+    """Passes a stage that has no runs for a program, which is not the student's doing."""
     return Step(stage, "pass", untested="it has no runs for a program")
 
 
@@ -257,7 +257,7 @@ def _described(exam: Exam, stages: Iterable[Stage]) -> Exam:
 
 
 def _shown(why: str) -> str:
-    """The reason may quote the program."""
+    """Makes a reason safe to show, since it may quote the program."""
     return printable(shorten(why, _MAX_REASON_CHARS))
 
 
@@ -266,7 +266,7 @@ def _constraints(part: Part) -> ProgramConstraints:
 
 
 def _loaded(part: Part, sent: Solution) -> Solution:
-    """Raises BuildFailed for a submission that cannot be read as a program."""
+    """Reads a submission as a program. Raises BuildFailed if it is none."""
     try:
         find(part.algorithm).require_support(program=True, own_protocol=False)
         return load_program(part, sent)
@@ -294,7 +294,7 @@ def _trials(scenarios: Sequence[Scenario], solution: Solution, strict: bool) -> 
 
 
 def _fitted(scenario: Scenario, solution: Solution, strict: bool) -> Scenario:
-    """A fault may wait for an rpc that this student's protocol lacks. It then never comes."""
+    """Fits a scenario to the program. A fault that waits for an rpc it lacks never comes."""
     algorithm = find(scenario.algorithm)
     try:
         return fitted(scenario, solution, algorithm)

@@ -114,7 +114,7 @@ class ProgramFinder:
         return {PurePosixPath(*e.name): e for e in without_junk(entries) if e.kind == "file"}
 
     def _candidates(self, mains: list[tuple[PurePosixPath, str]]) -> list[Found]:
-        """`mains` are files of the submission, each with the path that the program needs it at."""
+        """Makes a candidate of each file in `mains`, given with the path that the program needs."""
         homes = {path: _home(path, name) or path.parent for path, name in mains}
         by_home = {homes[path]: (path, name) for path, name in reversed(mains) if "*" in name}
         mains = list(by_home.values()) or mains
@@ -151,10 +151,11 @@ class ProgramFinder:
         paths = [path for path in inside if path.relative_to(home).parts[0] not in _OUR_OWN]
         if as_check_does:
             try:
-                kept = set(map(str.lower, read_program_files(self._folder / home)[0]))
+                files, _ = read_program_files(self._folder / home)
             except (InputError, OSError) as error:
                 why = str(error).replace(f"{self._folder.resolve()}{os.sep}", "")
                 raise NotFound("refused", why) from None
+            kept = set(map(str.lower, files))
             return [path for path in paths if str(path.relative_to(home)).lower() in kept]
         where = f"the folder {home}" if home.name else "the program's folder"
         if len(paths) > MAX_CONTEXT_FILES:

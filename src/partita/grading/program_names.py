@@ -1,4 +1,4 @@
-"""The files that a program's command names, and the names under which students hand them in."""
+"""Matches the files that a program's command names to the names that students hand in."""
 
 import re
 from fnmatch import fnmatchcase

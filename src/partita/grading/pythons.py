@@ -71,7 +71,7 @@ def runnable(solution: Solution, say: Callable[[str], None] = lambda text: None)
 
 
 def why_missing(python: str, say: Callable[[str], None]) -> str:
-    """Sets a version up, and returns nothing if that worked."""
+    """Sets a version of Python up. Returns why that failed, or an empty text."""
     if python not in _missing:
         try:
             executable(python, say)

@@ -1,13 +1,13 @@
-"""One student's grade, with all that is needed to defend it. This is a stored format."""
+"""Stores one student's grade, with all that is needed to defend it. This is a stored format."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from partita.grading.history import History
 from partita.grading.marks import Flaw, Mark
 from partita.grading.overrides import Override
 from partita.grading.points import format_points
+from partita.grading.resubmissions import SubmissionHistory
 from partita.grading.senders import Sender
 from partita.grading.students import Student
 
@@ -42,7 +42,7 @@ class PartGrade:
 
 
 def total(parts: Sequence[PartGrade]) -> float | None:
-    """None while any part has no score."""
+    """Adds up the parts' scores. Returns None while any part has none."""
     if any(part.score is None for part in parts):
         return None
     return round(sum(part.score or 0 for part in parts), 6)
@@ -54,7 +54,7 @@ class Record:
     student: Student
     parts: tuple[PartGrade, ...]
     sha256: str
-    """Of the names and contents of the unpacked files. Empty if there are none."""
+    """The hash of the unpacked files' names and contents. Empty if there are none."""
     versions: Mapping[str, str]
     venue: str
     sent: bool = True
@@ -68,7 +68,7 @@ class Record:
     override: Override | None = None
     sender: Sender | None = None
     """As the download named them. Release 0.1.0 stored neither this nor the history."""
-    history: History | None = None
+    history: SubmissionHistory | None = None
     newer_than_worksheet: bool = False
     """It replaced a submission after Moodle's worksheet was given."""
     newer_than_override: bool = False

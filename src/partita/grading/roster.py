@@ -1,4 +1,4 @@
-"""The class list: who is expected, and who works with whom."""
+"""Reads the class list: who is expected, and who works with whom."""
 
 import re
 from dataclasses import dataclass, replace
@@ -120,7 +120,7 @@ def read_roster(path: Path) -> list[Member]:
 
 
 def _full_name(cells: dict[str, str]) -> str:
-    """`Name` is the first name beside `Surname`, and the last name beside `First name`."""
+    """Joins a row's names. `Name` is the first beside `Surname`, the last beside `First name`."""
     whole, first, last = cells["student"], cells["first name"], cells["last name"]
     if whole and set(words(f"{first} {last}")) < set(words(whole)):
         return whole
@@ -130,6 +130,6 @@ def _full_name(cells: dict[str, str]) -> str:
 
 
 def _group_column(table: Table) -> int | None:
-    """Of several, such as a tutorial group and a team, it is the one with the most groups."""
+    """Finds the column of groups. Of several, it takes the one with the most groups."""
     found = [at for at, heading in enumerate(table.headings) if is_group_heading(heading)]
     return max(found, key=lambda at: len({row.every_cell[at] for row in table.rows}), default=None)

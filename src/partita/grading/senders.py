@@ -59,7 +59,8 @@ class Sender:
 
 
 def canvas_name(name: str) -> re.Match[str] | None:
-    return _CANVAS[0].fullmatch(name) or _CANVAS[1].fullmatch(name)
+    anonymous, named = _CANVAS
+    return anonymous.fullmatch(name) or named.fullmatch(name)
 
 
 def is_loose(entry: Entry) -> bool:
@@ -76,7 +77,7 @@ def owner(entry: Entry) -> str:
 
 
 def is_canvas(entries: Sequence[Entry]) -> bool:
-    """Its zip is flat. A student's folder may well have two numbers in its name."""
+    """Whether these are a download from Canvas, which is flat and names each file alike."""
     tops = {entry.name[0] for entry in entries if not NOBODYS.fullmatch(entry.name[0])}
     files = {entry.name[0] for entry in entries if is_loose(entry)}
     matches = list(filter(None, map(canvas_name, files & tops)))

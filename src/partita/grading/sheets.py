@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them."""
+"""Reads CSV files as spreadsheets save them."""
 
 import csv
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Whether a solution is the reference again, under other names, comments and layout."""
+"""Tells whether a solution is the reference again, under other names, comments and layout."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from partita.grading.program_names import GENERATED
 from partita.model.limits import MAX_SOLUTION_BYTES
 from partita.model.setup import Solution
 
-_RUN = 12
+_NGRAM_LENGTH = 12
 _COPIED = 0.6
 """Right solutions that were written apart from a reference have up to a quarter of it."""
 
@@ -17,12 +17,12 @@ def is_copy(solution: Solution, reference: Solution, given: Iterable[bytes] = ()
 
 
 def share(solution: Solution, reference: Solution, given: Iterable[bytes] = ()) -> float:
-    """Of the reference's runs of syntax, those that the solution has too.
+    """Returns the share of the reference's n-grams of syntax that the solution has too.
 
     Generated modules do not count, and nor does code that every student was `given`.
     """
-    wanted = _runs(_sources(reference)) - _runs(given)
-    return len(wanted & _runs(_sources(solution))) / len(wanted) if wanted else 0
+    wanted = _ngrams(_sources(reference)) - _ngrams(given)
+    return len(wanted & _ngrams(_sources(solution))) / len(wanted) if wanted else 0
 
 
 def _sources(solution: Solution) -> Iterator[bytes]:
@@ -34,22 +34,25 @@ def _sources(solution: Solution) -> Iterator[bytes]:
             yield data
 
 
-def _runs(sources: Iterable[bytes]) -> set[tuple[str, ...]]:
-    runs = set()
+def _ngrams(sources: Iterable[bytes]) -> set[tuple[str, ...]]:
+    ngrams = set()
     for source in sources:
         try:
             tree = ast.parse(source)
             functions = (ast.FunctionDef, ast.AsyncFunctionDef)
             for function in (node for node in ast.walk(tree) if isinstance(node, functions)):
                 words = [word for statement in function.body for word in _words(statement)]
-                runs |= {tuple(words[at : at + _RUN]) for at in range(len(words) - _RUN + 1)}
+                ngrams |= {
+                    tuple(words[at : at + _NGRAM_LENGTH])
+                    for at in range(len(words) - _NGRAM_LENGTH + 1)
+                }
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
-    return runs
+    return ngrams
 
 
 def _words(node: ast.AST) -> Iterator[str]:
-    """Docstrings, annotations and lines that only print do not count."""
+    """Yields the kind of each syntax node, but not of docstrings, annotations or printing."""
     if isinstance(node, ast.Expr):
         called = ast.unparse(node.value.func) if isinstance(node.value, ast.Call) else ""
         if isinstance(node.value, ast.Constant) or called == "print" or "logger" in called:

@@ -19,7 +19,7 @@ def search_stage(
     real: bool,
     constraints: ProgramConstraints | None = None,
 ) -> Tally:
-    """An ordinary program has `terms`."""
+    """Makes a stage's runs for each seed, until one fails. An ordinary program has `terms`."""
     plans = (
         plan(
             find(part.algorithm),

@@ -1,4 +1,4 @@
-"""The folder of one assignment's grades. Every file in it is written whole or not at all."""
+"""Keeps the folder of one assignment's grades, whose files are written whole or not at all."""
 
 import json
 import os
@@ -63,7 +63,7 @@ class GradeStore:
         path.unlink(missing_ok=True)
 
     def remembered(self, name: str, given: Path | None) -> Path | None:
-        """A file that an earlier run was given serves until another is."""
+        """Returns the given file, or else the one that an earlier run was given."""
         kept = self.folder / "inputs" / name
         return given or (kept if kept.exists() else None)
 

@@ -1,4 +1,4 @@
-"""This installation as a wheel without its references, for an instructor to hand out."""
+"""Builds this installation as a wheel without its references, for an instructor to hand out."""
 
 import re
 from base64 import urlsafe_b64encode
@@ -19,7 +19,7 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: partita\nRoot-Is-Purelib: true\nTag: p
 
 
 def student_wheel(examples: Iterable[Algorithm]) -> tuple[str, bytes]:
-    """Its file name and content. The references of `examples` stay in."""
+    """Returns the wheel's name and content. The references of `examples` stay in."""
     files = package_files("partita", Path(partita.__file__).parent)
     for folder in ("compose", "protos", "scenarios"):
         files |= package_files(f"partita_{folder}", shipped(folder))

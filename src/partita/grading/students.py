@@ -1,4 +1,4 @@
-"""The rows of a class: everyone who sent something, and everyone on the roster."""
+"""Makes the rows of a class: everyone who sent something, and everyone on the roster."""
 
 import re
 from collections import Counter
@@ -45,12 +45,12 @@ class Student:
 
     @property
     def is_group(self) -> bool:
-        """This row is a whole group's, and its members have their own."""
+        """Whether this row is a whole group's, whose members have rows of their own."""
         return self.for_group and bool(self.group) and not self.aliases and not self.unlisted
 
     @property
     def shown(self) -> str:
-        """Canvas runs a name together, so the roster's is better."""
+        """The name to show: the roster's on Canvas, which runs a name together."""
         return self.aliases[0] if self.aliases and self.platform == "canvas" else self.name
 
 
@@ -71,7 +71,7 @@ class Directory:
         self._groups = Index([e.group, f"group {e.group}"] if e.group else [] for e in students)
 
     def find(self, name: str) -> list[Student]:
-        """One student, or all of a group."""
+        """Returns the one student, or all of the group, with that name."""
         found = [self._students[at] for at in self._people.find(name)]
         if len(found) > 1:
             found = [each for each in found if each.folder == name] or found

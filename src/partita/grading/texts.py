@@ -1,4 +1,4 @@
-"""Grades in a terminal."""
+"""Formats grades for a terminal."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ def out_of(score: float | None, points: float, undecided: float = 0) -> str:
 
 
 def part_lines(grade: PartGrade) -> Iterator[Text]:
-    """For the student."""
+    """Yields the lines that a student sees for one part."""
     file = printable(f"  {grade.file}") if grade.file else ""
     score = out_of(grade.score, grade.points, not_judged(grade.marks))
     yield Text.assemble((f"{grade.name}: {score}", "bold"), (file, "dim"))
@@ -43,9 +43,8 @@ def part_lines(grade: PartGrade) -> Iterator[Text]:
 def student_line(record: Record) -> str:
     result = record.status if record.score is None else out_of(record.score, record.max_score)
     said = "; ".join(filter(None, [*record.flags, record.note]))
-    return printable(
-        f"{record.student.shown}: {result}" + (f" ({shorten(said, 200)})" * bool(said))
-    )
+    text = f"{record.student.shown}: {result}"
+    return printable(f"{text} ({shorten(said, 200)})" if said else text)
 
 
 def class_lines(records: Sequence[Record]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from partita.grading.names import words
 
-Likeness = Literal["same", "typo", "reworded", "renumbered"]
+TitleRelation = Literal["same", "typo", "reworded", "renumbered"]
 
 _COUNTING = re.compile(
     r"\d+|\w|x{0,2}(ix|iv|v?i{0,3})|one|two|three|four|five|six|seven|eight|nine|ten"
@@ -18,7 +18,7 @@ _COUNTING = re.compile(
 def _numbering(title: str) -> list[tuple[str, str]]:
     """Returns each word that numbers, as in `Lab 2b` or `Project II`, after the word before it."""
     found = _words(re.sub(r"(?<=\s)a(?=\s\w)", "", title))  # Without the article `a`.
-    return [pair for pair in pairwise(["", *found]) if _COUNTING.fullmatch(pair[1])]
+    return [(label, word) for label, word in pairwise(["", *found]) if _COUNTING.fullmatch(word)]
 
 
 def _words(title: str) -> list[str]:
@@ -26,7 +26,7 @@ def _words(title: str) -> list[str]:
 
 
 def _is_renumbered(first: str, second: str) -> bool:
-    """A number that is only added, as in `CS 4 Lab 1`, does not make `Lab 1` another."""
+    """Whether a number differs. One that is only added, as in `CS 4 Lab 1`, does not."""
     ours, theirs = _numbering(first), _numbering(second)
     our_labels, their_labels = dict(ours), dict(theirs)
     if any(their_labels.get(label, number) != number for label, number in our_labels.items()):
@@ -35,10 +35,11 @@ def _is_renumbered(first: str, second: str) -> bool:
     return not any(more[at : at + len(fewer)] == fewer for at in range(len(more) + 1))
 
 
-def compare_titles(first: str, second: str) -> Likeness:
-    digits = [[word for word in _words(title) if word.isdecimal()] for title in (first, second)]
+def compare_titles(first: str, second: str) -> TitleRelation:
+    our_numbers = [word for word in _words(first) if word.isdecimal()]
+    their_numbers = [word for word in _words(second) if word.isdecimal()]
     ours, theirs = "".join(_words(first)), "".join(_words(second))
-    if ours == theirs and digits[0] == digits[1]:
+    if ours == theirs and our_numbers == their_numbers:
         return "same"
     if _is_renumbered(first, second):
         return "renumbered"

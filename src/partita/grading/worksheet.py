@@ -1,4 +1,4 @@
-"""Moodle's offline grading worksheet. Its headings may be in any language."""
+"""Reads and fills in Moodle's offline grading worksheet, whose headings may be in any language."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ def _is_participant(row: Sequence[str]) -> bool:
 
 
 class Worksheet:
-    """Its columns are the identifier, the name, some details, the grade and the maximum."""
+    """A worksheet, whose columns are the id, the name, some details, the grade and the maximum."""
 
     def __init__(self, path: Path) -> None:
         lacks = "rows like those of a Moodle grading worksheet with grades in points"

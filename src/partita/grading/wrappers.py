@@ -249,7 +249,7 @@ class Unwrapper:
 
 
 def _small_text(entry: Entry) -> bytes:
-    """Returns nothing for a file that is large or damaged."""
+    """Reads a file, or returns nothing if it is large or damaged."""
     with suppress(*DAMAGE):
         if entry.size <= _MOST_READ_BYTES:
             return entry.read()

@@ -16,19 +16,13 @@ from partita.model.units import plural
 from partita.model.verdict import NOTHING_JUDGED, Judgement
 from partita.report import summary
 from partita.report.results import where_to_look
+from partita.report.text import MARKS
 from partita.search.check import Search
 from partita.search.exhaustive import Coverage
 from partita.search.explain import Explanation
 from partita.search.stages import STAGES
 from partita.search.tally import Tally
 
-MARKS = {
-    "pass": ("✓", "green"),
-    "fail": ("✗", "red"),
-    "inconclusive": ("?", "yellow"),
-    "not-judged": ("-", "yellow"),
-    "not reached": ("-", "dim"),
-}
 _PICTURE_WIDTH = 120
 _SIMULATED = (
     "The program ran in the simulator, on stand-ins for gRPC, threads and time. "

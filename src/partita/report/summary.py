@@ -1,6 +1,6 @@
 """Formats a run's result, for the terminal and as JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -18,7 +18,7 @@ from partita.model.verdict import Judgement, Violation
 from partita.report import diagram
 from partita.report.last_output import last_output
 from partita.report.open_calls import open_calls
-from partita.report.text import printable, shorten
+from partita.report.text import by_reason, printable, shorten
 from partita.report.waits import held_threads, stuck_threads
 from partita.runner.trial import Outcome
 
@@ -53,14 +53,6 @@ def other_properties(judgement: Judgement) -> Iterator[Text]:
     for reason, names in by_reason(judgement.not_judged).items():
         why = "" if reason == judgement.reason else f" ({printable(reason)})"
         yield Text(f"  not judged: {', '.join(names)}{why}", "yellow")
-
-
-def by_reason(not_judged: Mapping[str, str]) -> dict[str, list[str]]:
-    """Groups the names of properties by why they were not judged."""
-    names: dict[str, list[str]] = {}
-    for name, reason in not_judged.items():
-        names.setdefault(reason, []).append(name)
-    return names
 
 
 def properties_data(judgement: Judgement) -> dict[str, Any]:

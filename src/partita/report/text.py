@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,14 @@ from partita.node.contract import Contract
 from partita.node.messages import to_data
 from partita.report.own_rpcs import own_fields
 
+MARKS = {
+    "pass": ("✓", "green"),
+    "fail": ("✗", "red"),
+    "inconclusive": ("?", "yellow"),
+    "not-judged": ("-", "yellow"),
+    "not reached": ("-", "dim"),
+}
+"""The sign and the style of each verdict."""
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 9}
 
 
@@ -71,6 +79,15 @@ def failed_text(name: str, status: str, width: int = 100) -> str:
     """Formats a failed call or reply like `Ping fails: NOT_FOUND: no such key`."""
     why = f": {shorten(status, width)}" if status else ""
     return printable(f"{name.removesuffix(' reply')} fails{why}")
+
+
+def by_reason(reasons: Mapping[str, str | None]) -> dict[str, list[str]]:
+    """Groups the names of the properties that were not judged by their reason."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        if reason:
+            names.setdefault(reason, []).append(name)
+    return names
 
 
 def shorten(text: str, width: int) -> str:

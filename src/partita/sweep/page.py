@@ -1,29 +1,14 @@
 """One web page with a sweep's plots and summary, which needs no other file."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from partita.report.searches import MARKS
-from partita.report.text import printable
+from partita.report.templating import html_templates
 from partita.sweep import summary
 from partita.sweep.findings import Findings
 from partita.sweep.plots import Plot
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=StrictUndefined,
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {
-    "base64": lambda data: b64encode(data).decode(),
-    "printable": printable,
-    "sign": lambda verdict: MARKS[verdict][0],
-}
+_TEMPLATES = html_templates(Path(__file__).parent / "templates")
 
 
 def page(findings: Findings, plots: Sequence[Plot]) -> bytes:

@@ -9,8 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from partita.model.units import plural
-from partita.report.searches import MARKS
-from partita.report.text import printable, shorten
+from partita.report.text import MARKS, printable, shorten
 from partita.sweep.findings import Findings, Sample, Spread, tally
 from partita.sweep.measures import shown_as
 

@@ -6,31 +6,22 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from partita.engine.scenario_file import scenario_text
 from partita.model.trace import Invoke, Return, Send
 from partita.model.units import plural
 from partita.report.page.output import node_output
 from partita.report.page.scene import scene, window
 from partita.report.record import Record
-from partita.report.summary import by_reason
-from partita.report.text import printable
+from partita.report.templating import html_templates
+from partita.report.text import by_reason, printable
 from partita.report.timing import timing_lines
 
 DRAWING = ("run.js", "layout.js", "pen.js", "backdrop.js", "diagram.js")
 """The scripts that draw the diagram, which need no browser."""
 _SCRIPTS = (*DRAWING, "topology.js", "inspector.js", "viewer.js", "controls.js")
 _FOLDER = Path(__file__).parent / "templates"
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(_FOLDER),
-    undefined=StrictUndefined,
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = html_templates(_FOLDER)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_TEMPLATES.filters |= {"printable": printable, "plural": plural}
 
 
 def sources(names: Iterable[str]) -> str:

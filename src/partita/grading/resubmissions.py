@@ -19,9 +19,9 @@ class Version:
     dated_by_moodle: bool = False
     """The date is from Moodle's own zip, so no copying has changed it."""
     download: str = ""
-    """Is equal for downloads that list the same files."""
+    """A hash that is equal for downloads that list the same files."""
     folder: str = ""
-    """Is equal for downloads that are one folder on disk with the same students."""
+    """A hash that is equal for downloads from one folder on disk with the same students."""
     source: str = ""
     """The download's name, for the instructor."""
 
@@ -31,20 +31,22 @@ class Version:
 
 
 @dataclass(frozen=True)
-class History:
+class SubmissionHistory:
     """All the submissions of one student that have been seen. This is a stored format."""
 
     current: Version
     superseded: tuple[Version, ...] = ()
     rivals: tuple[Version, ...] = ()
-    """Those that could be newer than the current one."""
+    """The submissions that could be newer than the current one."""
     incomplete: bool = False
     """The current one may have replaced others before any history was kept."""
 
     def knows(self, version: Version) -> bool:
         return any(map(version.same_as, (self.current, *self.superseded, *self.rivals)))
 
-    def after(self, new: Version, *, chosen: bool = False, unordered: bool = False) -> "History":
+    def after(
+        self, new: Version, *, chosen: bool = False, unordered: bool = False
+    ) -> "SubmissionHistory":
         """Adds a submission.
 
         Where the order is unknown, one that the instructor has `chosen` is the newest.
@@ -59,9 +61,9 @@ class History:
             return replace(self, superseded=_adding(self.superseded, new))
         return replace(self, rivals=_adding(self.rivals, new))
 
-    def _with_current(self, new: Version) -> "History":
+    def _with_current(self, new: Version) -> "SubmissionHistory":
         others = (*self.superseded, *self.rivals, self.current)
-        return History(new, tuple(each for each in others if not each.same_as(new)))
+        return SubmissionHistory(new, tuple(each for each in others if not each.same_as(new)))
 
     def _age(self, new: Version, unordered: bool) -> Literal["newer", "older", "unknown"]:
         current = self.current
