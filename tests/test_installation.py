@@ -111,6 +111,8 @@ def test_from_git_on_the_newest_python(from_git, cluster_name):
     assert from_git.ask("run", "lcr-worst-case")["messages"] == 44
     refusal = from_git.tell("check", "lcr", "--scheduler", "127.0.0.1:1", status=2).stderr
     assert "partita[dask]" in refusal
+    refusal = from_git.tell("report", "--svg", "diagram.svg", status=2).stderr
+    assert "uv tool install" in refusal and "partita[svg] @ git+file://" in refusal
 
 
 @pytest.mark.docker

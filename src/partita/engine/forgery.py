@@ -97,7 +97,7 @@ def _other(field: Any, value: Any, step: int) -> Any:
     if field.enum_type:
         others = sorted(set(field.enum_type.values_by_number) - {value})
         later = [number for number in others if number > value]
-        return [*later, *others, value][0] if step > 0 else [value, *others][-1]
+        return min(later or others, default=value) if step > 0 else max(others, default=value)
     if isinstance(value, bool):
         return not value
     mark = "?" if step > 0 else "!"

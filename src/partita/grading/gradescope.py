@@ -30,9 +30,9 @@ def autograder(assignment: Assignment, say: Say) -> bytes:
         if part.given_program.image or part.given_program.port or part.asks_for_dockerfile:
             raise InputError(f"part {part.name} needs Docker, which Gradescope does not have.")
     with closing(Examiner(assignment, TRUSTED)) as examiners:
-        for trial in filter(None, map(trial_of_reference, assignment.parts)):
-            say(f"Trying the reference on {trial[0].name}")
-            vet(trial[0], examiners.examine(*trial, strict=True))
+        for part, reference in filter(None, map(trial_of_reference, assignment.parts)):
+            say(f"Trying the reference on {part.name}")
+            vet(part, examiners.examine(part, reference, strict=True))
     names = [part.algorithm for part in assignment.parts]
     code = images.own_files("**/*.py", "problems/*/handouts/*.md")
     code |= images.NO_REFERENCES | lab_files(names)

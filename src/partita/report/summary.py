@@ -71,7 +71,8 @@ def source_lines(violation: Violation) -> Iterator[Text]:
 
 def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[RenderableType]:
     """Yields the source lines and the events behind the first violation."""
-    for violation in outcome.judgement.violations[:1]:
+    if outcome.judgement.violations:
+        violation = outcome.judgement.violations[0]
         if violation.frames:
             yield ""
             yield from source_lines(violation)

@@ -219,4 +219,5 @@ def _rises(series: Sequence[Series], times: Sequence[float]) -> dict[str, list[f
 
 def _at(points: Points, time_s: float) -> float:
     index = bisect_right(points, (time_s + 1e-9, 0))
-    return points[index - 1][1] if index else 0.0
+    _, value = points[index - 1] if index else (0.0, 0.0)
+    return value

@@ -28,7 +28,7 @@ def places(nodes: Sequence[int], peers: Peers, shape: Shape | None) -> list[Plac
 
     graph = networkx.from_dict_of_lists({node: peers[node] for node in nodes})
     layout = networkx.spring_layout(graph, seed=1, iterations=200)
-    start = [(float(layout[node][0]), float(layout[node][1])) for node in nodes]
+    start = [(float(x), float(y)) for x, y in (layout[node] for node in nodes)]
     return _fitted(_spread(nodes, peers, start))
 
 

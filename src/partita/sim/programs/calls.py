@@ -20,6 +20,12 @@ _OVERTAKING_S, _OVERTAKING_CHANCE = 0.001, 0.25
 """If a call is dropped this soon after its start, its cancellation may overtake its request."""
 
 
+def rpc_name(path: str) -> str:
+    """Returns `Get` for `/kv.KV/Get`."""
+    _, _, name = path.rpartition("/")
+    return name
+
+
 def _ignore(*_: object) -> None:
     pass
 
@@ -30,6 +36,7 @@ class End:
     A request's headers are its path, metadata and timeout. A reply's are its initial metadata.
     """
 
+    path: str
     unary = withdrawn = False
 
     def __init__(self, process: Process) -> None:
@@ -41,6 +48,10 @@ class End:
         """Each is called once, when anything next arrives or changes."""
         self.deadline_s: float | None = None
         self._timer: Timer | None = None
+
+    @property
+    def rpc(self) -> str:
+        return rpc_name(self.path)
 
     def changed(self) -> None:
         watchers, self.watchers = self.watchers, []
@@ -106,10 +117,6 @@ class Outgoing(End):
             self.deadline_s = process.monotonic() + timeout_s
             wait_s = timeout_s + process.clock.ahead_s()
             self._timer = process.kernel.call_later(wait_s, self._expire)
-
-    @property
-    def rpc(self) -> str:
-        return self.path.rpartition("/")[2]
 
     def write(self, message: bytes | None, *, last: bool, where: str = "") -> None:
         """Sends a request. `where` is the line that sends it, if that is not the running one."""
@@ -267,10 +274,6 @@ class Incoming(End):
             self.cancelled = True
             self.on_part(Part(None, None, True, (), code._name_, details))
             self._close()
-
-    @property
-    def rpc(self) -> str:
-        return self.path.rpartition("/")[2]
 
     def invocation_metadata(self) -> tuple[Metadatum, ...]:
         return as_received(self.metadata, self.sender)

@@ -254,7 +254,8 @@ class EventLoop(asyncio.BaseEventLoop):
         for generator in list(self._asyncgens):  # type: ignore[attr-defined]
             _close(generator.ag_await)
         while self.tasks:
-            _close(self.tasks.popitem()[0].get_coro())
+            task, _ = self.tasks.popitem()
+            _close(task.get_coro())
         self._ready.clear()
         self._posted.clear()
         self.timers.clear()

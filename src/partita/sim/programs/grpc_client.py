@@ -11,7 +11,7 @@ from grpc import StatusCode
 from grpc._utilities import _ChannelReadyFuture
 
 from partita.sim.programs import locks
-from partita.sim.programs.calls import Outgoing
+from partita.sim.programs.calls import Outgoing, rpc_name
 from partita.sim.programs.connections import ChannelCore, GrpcProcess
 from partita.sim.programs.grpc_futures import Codec, Failure, Future, parsed, private
 from partita.sim.programs.kernel import CallbackThread
@@ -50,7 +50,7 @@ class _Method:
         try:
             sent = checked_metadata(metadata) if metadata else ()
         except InvalidMetadata as error:
-            core.process.note_exception(f"its call of {self._path.rpartition('/')[2]}", error)
+            core.process.note_exception(f"its call of {rpc_name(self._path)}", error)
             return self._failed("Invalid metadata")
         call = core.call(self._path, sent, timeout, wait_for_ready)
         call.streams_replies = self.streams_replies
@@ -63,7 +63,7 @@ class _Method:
         try:
             data: bytes | None = self._serialize(request) if self._serialize else request
         except Exception as error:
-            what = f"serialising a {type(request).__name__} for {self._path.rpartition('/')[2]}"
+            what = f"serialising a {type(request).__name__} for {rpc_name(self._path)}"
             self._owner.core.process.note_exception(what, error)
             return None
         if not (data is None or isinstance(data, bytes)):
@@ -159,7 +159,8 @@ class _StreamUnary(_Method, grpc.StreamUnaryMultiCallable):  # type: ignore[type
     streams_requests = True
 
     def __call__(self, request_iterator: Any, *args: Any, **options: Any) -> Any:
-        return self._with_call(request_iterator, *args, **options)[0]
+        response, _ = self._with_call(request_iterator, *args, **options)
+        return response
 
     def with_call(self, request_iterator: Any, *args: Any, **options: Any) -> Any:
         return self._with_call(request_iterator, *args, **options)
