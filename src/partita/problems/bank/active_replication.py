@@ -1,48 +1,46 @@
+"""Active replication: every replica applies every operation, and a front end takes their vote."""
+
 from functools import partial
 from pathlib import Path
 
-from partita.kit import Algorithm, Formula, History, Model, Problem, Settings, message_cost
-from partita.kit.text import plural
+from partita.kit import (
+    Algorithm,
+    Display,
+    Formula,
+    Model,
+    Parameters,
+    Problem,
+    Search,
+    formula_cost,
+)
 from partita.kit.topology import led_by_first
-from partita.kit.trace import Invoke
 from partita.problems import files
-from partita.problems.bank import checks, figures, workload
+from partita.problems.bank import checks, figures
+from partita.problems.bank.workload import BankWorkload
 from partita.v1.bank import active_replication_pb2, bank_pb2
 
-_COST = Formula(
+_FORMULA = Formula(
     "2N−1",
     "operation",
-    lambda history: len(history.all(Invoke)),
+    lambda history: len(history.calls()),
     lambda scenario: {"Submit": 1, **dict.fromkeys(["Ordered", "Answer"], len(scenario.nodes) - 1)},
     "the sequencer's own client needs no Submit.",
 )
 
 
-class Params(Settings):
+class Params(Parameters):
     ordered: bool = True
     """If false, the reference applies operations as they arrive, to show what total order buys."""
-
-
-def _allowance(history: History) -> tuple[int, str]:
-    count, scenario = _COST.units(history), history.scenario
-    purpose = f"{plural(count, 'operation')} on {plural(len(scenario.nodes), 'node')}"
-    return int(count * _COST.total(scenario)), purpose
 
 
 BANK = Problem(
     name="replicated-bank",
     service=bank_pb2.DESCRIPTOR.services_by_name["Bank"],
-    reports=(bank_pb2.Applied,),
-    settings=workload.Workload,
-    workload=workload.play,
-    vary=workload.vary,
-    burst=workload.burst,
-    smallest=workload.smallest,
-    smallest_in_words="the account is opened, and then interest may race a withdrawal",
+    workload=BankWorkload,
     handout=Path(__file__).with_name("problem.md"),
+    reports=(bank_pb2.Applied,),
     waits_in=frozenset({"Execute"}),
-    figures=figures.figures,
-    measures=figures.measures,
+    display=Display(figures.figures, figures.measures),
 )
 
 ALGORITHM = Algorithm(
@@ -60,19 +58,21 @@ ALGORITHM = Algorithm(
     ),
     cost="2N−1 per operation",
     properties=(
-        checks.TOTAL_ORDER,
-        checks.INTEGRITY,
-        checks.RIGHT_ANSWER,
-        checks.VOTING,
-        checks.LIVENESS,
-        message_cost("2N−1 messages per operation", _allowance),
+        checks.total_order,
+        checks.integrity,
+        checks.right_answer,
+        checks.voting,
+        checks.all_finish,
+        formula_cost(_FORMULA),
     ),
     settle_s=lambda scenario: 5.0,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    search_nodes=(3, 5),
-    search_runs={"calm": 100, "reordered": 500, "stalled": 140},
-    stragglers=True,
-    formula=_COST,
+    formula=_FORMULA,
+    search=Search(
+        nodes=(3, 5),
+        runs={"calm": 100, "reordered": 500, "stalled": 140},
+        stragglers=True,
+    ),
 )

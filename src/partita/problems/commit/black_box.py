@@ -1,67 +1,68 @@
-"""What clients and reports show of a commit protocol whose votes cannot be read."""
+"""Properties for a commit protocol of one's own, of which only calls and reports can be read."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-from partita.kit import Finding, History, Property, only_kept_if
-from partita.problems.commit import progress, safety
-from partita.problems.commit.ledger import Ledger, Transaction, ledger_of
-
-
-def _unfounded(ledger: Ledger, transaction: Transaction) -> Iterator[Finding]:
-    if not (first := transaction.first_commit):
-        return
-    committed = f"node {first.node} committed {transaction}"
-    for node in ledger.participants:
-        at, work = transaction.work.get(node, (first.at, None))
-        if work and not work.can_commit:
-            text = f"{committed}, but the Work of node {node} said that it cannot commit"
-            yield Finding(text, tuple(sorted([at, first.at])))
-        elif at >= first.at or at not in ledger.served:
-            yield Finding(f"{committed}, but no Work of it had reached node {node}", (first.at,))
-
-
-def _left_out(history: History) -> Finding | None:
-    """A commit shows that all voted yes. Of an abort, a participant may never have heard."""
-    ledger = ledger_of(history)
-    if finding := next(progress.unanswered(history, ledger), None):
-        return finding
-    for transaction in ledger.transactions:
-        if not (first := transaction.first_commit):
-            continue
-        for node, (executed_at, _) in transaction.work.items():
-            if node in history.running and node not in transaction.decided:
-                text = (
-                    f"node {first.node} committed {transaction}, but node {node} never reported a "
-                    "decision"
-                )
-                if crash := ledger.crash_between(node, executed_at, len(history.events)):
-                    text += ". It has crashed and restarted since its Execute"
-                if ledger.coordinator not in history.running:
-                    text += ". The coordinator is down"
-                return Finding(text, tuple(sorted([executed_at, first.at, *crash])))
-    return None
-
-
-def _all_learn(lab_property: Property, condition: str) -> Property:
-    meaning = f"{condition}, calls return, and each participant that is up reports every commit."
-    return only_kept_if(
-        replace(lab_property, meaning=meaning, check=_left_out),
-        safety.in_any(lambda transaction: transaction.decided),
-        "no node had to decide",
-    )
-
-
-_VALIDITY = only_kept_if(
-    Property(
-        "validity",
-        "A node commits only if every participant has been given `Work` that can commit.",
-        safety.of_each(_unfounded),
-    ),
-    safety.in_any(lambda transaction: transaction.decided),
-    "no node decided",
+from partita.kit import CheckResult, Finding, History, in_loads_too, liveness, safety
+from partita.problems.commit.progress import coordinator_is_up, non_triviality, stuck_call
+from partita.problems.commit.safety import agreement, durability, finality
+from partita.problems.commit.transactions import (
+    coordinator,
+    kept_if_any,
+    last_crash,
+    participants,
+    transactions_of,
 )
 
-SHARED = (safety.AGREEMENT, safety.FINALITY, _VALIDITY, safety.DURABILITY, progress.NON_TRIVIALITY)
-TERMINATION = _all_learn(progress.TERMINATION, "If the coordinator is up at the end")
-NON_BLOCKING = _all_learn(progress.NON_BLOCKING, "Whichever nodes crash")
+
+@safety("validity")
+def validity(history: History) -> CheckResult:
+    """A node commits only if every participant has been given `Work` that can commit."""
+    for transaction in transactions_of(history):
+        if not (commit := transaction.first_commit):
+            continue
+        committed = f"node {commit.node} committed {transaction}"
+        for node in participants(history):
+            execute = transaction.executes.get(node)
+            if execute and not execute.request.can_commit:
+                text = f"{committed}, but the Work of node {node} said that it cannot commit"
+                return Finding(text, tuple(sorted([execute.at, commit.at])))
+            if not execute or execute.at > commit.at or execute.served_at is None:
+                text = f"{committed}, but no Work of it had reached node {node}"
+                return Finding(text, (commit.at,))
+    return kept_if_any(history, lambda each: each.decided, "no node decided")
+
+
+@in_loads_too
+@liveness("termination", needs=(coordinator_is_up,))
+def termination(history: History) -> CheckResult:
+    """If the coordinator is up at the end, calls return, and each participant that is up reports
+    every commit."""
+    return stuck_call(history) or _unreported_commit(history)
+
+
+@in_loads_too
+@liveness("non-blocking")
+def non_blocking(history: History) -> CheckResult:
+    """Whichever nodes crash, calls return, and each participant that is up reports every commit."""
+    return stuck_call(history) or _unreported_commit(history)
+
+
+def _unreported_commit(history: History) -> CheckResult:
+    """Finds a participant that missed a commit. Of an abort, it may never have heard."""
+    for transaction in transactions_of(history):
+        if not (commit := transaction.first_commit):
+            continue
+        for node, execute in transaction.executes.items():
+            if node in history.running and node not in transaction.decided:
+                text = (
+                    f"node {commit.node} committed {transaction}, but node {node} never reported a "
+                    "decision"
+                )
+                if crash := last_crash(history, node, after=execute.at):
+                    text += ". It has crashed and restarted since its Execute"
+                if coordinator(history) not in history.running:
+                    text += ". The coordinator is down"
+                return Finding(text, tuple(sorted([execute.at, commit.at, *crash])))
+    return kept_if_any(history, lambda each: each.decided, "no node had to decide")
+
+
+SHARED = (agreement, finality, validity, durability, non_triviality)
+"""What both algorithms promise under a protocol of one's own."""

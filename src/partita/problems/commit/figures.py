@@ -1,65 +1,66 @@
 """What reports and sweeps show of a commit protocol."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
+from typing import NamedTuple
 
-from partita.kit import History
+from partita.kit import History, Sent
 from partita.kit.figures import Caption, Figure, Phase, Reading
-from partita.kit.trace import Inject
-from partita.problems.commit.ledger import Transaction, ledger_of
+from partita.problems.commit.transactions import NodeDecision, transactions_of
+from partita.v1.commit.commit_pb2 import Vote
 
 
-def _doubts(history: History) -> Iterator[tuple[Transaction, int, int, int]]:
-    """Each yes with its node, its position, and that of the node's decision or the run's end."""
-    for transaction in ledger_of(history).transactions:
-        for node, since in transaction.promised.items():
-            ruling = transaction.decided.get(node)
-            if (until := ruling.at if ruling else len(history.events) - 1) > since:
-                yield transaction, node, since, until
+class _Doubt(NamedTuple):
+    """The stretch from a participant's yes to its decision, or to the run's end if it had none."""
+
+    vote: Sent[Vote]
+    decision: NodeDecision | None
+    milliseconds: float
 
 
-def _ms(history: History, since: int, until: int) -> float:
-    return 1000 * (history.events[until].time - history.events[since].time)
+def _doubts(history: History) -> Iterator[_Doubt]:
+    for transaction in transactions_of(history):
+        for node, vote in transaction.yes_votes.items():
+            decision = transaction.decided.get(node)
+            until = decision.at if decision else len(history.events) - 1
+            if until > vote.at:
+                yield _Doubt(vote, decision, 1000 * (history.events[until].time - vote.time))
 
 
 def _phases(history: History) -> Iterator[Phase]:
-    """A participant is in doubt from its yes to its decision, and a restart does not end that."""
-    changes = [
-        (at, inject.fault.node, 0)
-        for at, inject in history.all(Inject)
-        if inject.fault.kind == "restart" and inject.fault.node
-    ]
-    for transaction, node, since, until in _doubts(history):
-        changes += [(since, node, 1), *[(until, node, -1)] * (node in transaction.decided)]
-    doubts = defaultdict[int, int](int)
-    for at, node, step in sorted(changes):
-        doubts[node] += step
+    """Yields when each participant is in doubt. A restart does not end that."""
+    changes = [(restart.at, restart.node, 0) for restart in history.faults("restart")]
+    for vote, decision, _ in _doubts(history):
+        changes.append((vote.at, vote.node, 1))
+        if decision:
+            changes.append((decision.at, vote.node, -1))
+    doubts = Counter[int]()
+    for at, node, change in sorted(changes):
+        doubts[node] += change
         yield Phase(at, node, "in doubt", strong=True) if doubts[node] else Phase(at, node)
 
 
 def figures(history: History) -> Iterator[Figure]:
     yield from _phases(history)
-    for transaction in ledger_of(history).transactions:
-        for ruling in transaction.decided.values():
-            yield Caption(
-                ruling.at, f"{'commit' if ruling.commit else 'abort'} {transaction.number}"
+    for transaction in transactions_of(history):
+        for first in transaction.decided.values():
+            yield Caption(first.at, f"{'commit' if first.commit else 'abort'} {transaction.number}")
+    for vote, decision, milliseconds in _doubts(history):
+        if decision:
+            yield Reading(
+                "Time in doubt (ms)", f"node {vote.node}", vote.time, milliseconds, "dots"
             )
-    for transaction, node, since, until in _doubts(history):
-        if node in transaction.decided:
-            time_s, took_ms = history.events[since].time, _ms(history, since, until)
-            yield Reading("Time in doubt (ms)", f"node {node}", time_s, took_ms, style="dots")
 
 
 def measures(history: History) -> dict[str, float]:
-    transactions, found = ledger_of(history).transactions, {}
-    if transactions:
+    found = {}
+    if transactions := transactions_of(history):
         found["committed (%)"] = 100 * fmean(bool(each.first_commit) for each in transactions)
-    running = set(history.running)
     doubts_ms = [
-        _ms(history, since, until)
-        for transaction, node, since, until in _doubts(history)
-        if node in transaction.decided or node in running
+        doubt.milliseconds
+        for doubt in _doubts(history)
+        if doubt.decision or doubt.vote.node in history.running
     ]
     if doubts_ms:
         found["longest doubt (ms)"] = max(doubts_ms)

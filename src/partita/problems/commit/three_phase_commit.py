@@ -1,22 +1,32 @@
+"""Three-phase commit, which does not block if delay is bounded."""
+
 from typing import Annotated
 
-from pydantic import Field
-
-from partita.kit import Algorithm, Duration, Model, Scenario, Settings
+from partita.kit import (
+    Algorithm,
+    Duration,
+    Field,
+    Model,
+    Parameters,
+    Scenario,
+    Search,
+    formula_cost,
+)
 from partita.problems import files
 from partita.problems.commit import black_box, problem, progress, rules
+from partita.problems.commit.safety import SAFETY
 from partita.v1.commit import three_phase_commit_pb2
 
-_COST = problem.one_each("Prepare", "Vote", "PreCommit", "Ready", "Decision", "Ack")
+_FORMULA = problem.one_per_participant("Prepare", "Vote", "PreCommit", "Ready", "Decision", "Ack")
 
 
-class Params(Settings):
+class Params(Parameters):
     timeout: Annotated[Duration, Field(ge=0.2)] = 0.5
     """Longer than any round trip."""
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """Room for a turn of each node, with generous timers."""
+    """Leaves room for a turn of each node, with generous timers."""
     timeout_s: float = scenario.params["timeout"]
     return 6 * len(scenario.nodes) * timeout_s
 
@@ -35,23 +45,25 @@ ALGORITHM = Algorithm(
     ),
     cost="6(N−1) per transaction",
     properties=(
-        *problem.SAFETY,
-        rules.PRE_COMMIT,
-        rules.ONE_BACKUP,
-        progress.BOUNDED_NON_TRIVIALITY,
-        progress.NON_BLOCKING,
-        problem.costs_at_most(_COST),
+        *SAFETY,
+        rules.pre_commit,
+        rules.one_backup,
+        progress.bounded_non_triviality,
+        progress.non_blocking,
+        formula_cost(_FORMULA, only_when_calm=True),
     ),
     settle_s=_settle_s,
-    black_box=(*black_box.SHARED, black_box.NON_BLOCKING),
+    black_box=(*black_box.SHARED, black_box.non_blocking),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    vary_params=[{"timeout": 0.5}, {"timeout": 0.25}, {"timeout": 8.0}],
-    search_runs={"calm": 80, "reordered": 200, "crashes": 3_200},
-    real_runs=12,
-    crash_chains=True,
-    formula=_COST,
-    telling_nodes=4,
-    alike_ids=True,
+    formula=_FORMULA,
+    search=Search(
+        favoured_nodes=4,
+        params=[{"timeout": 0.5}, {"timeout": 0.25}, {"timeout": 8.0}],
+        runs={"calm": 80, "reordered": 200, "crashes": 3_200},
+        real_runs=12,
+        crash_chains=True,
+        alike_ids=True,
+    ),
 )

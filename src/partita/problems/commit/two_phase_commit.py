@@ -1,16 +1,25 @@
+"""Two-phase commit, which blocks while its coordinator is down."""
+
 from typing import Annotated
 
-from pydantic import Field
-
-from partita.kit import Algorithm, Duration, Model, Settings
+from partita.kit import (
+    Algorithm,
+    Duration,
+    Field,
+    Model,
+    Parameters,
+    Search,
+    formula_cost,
+)
 from partita.problems import files
 from partita.problems.commit import black_box, problem, progress, rules
+from partita.problems.commit.safety import SAFETY
 from partita.v1.commit import two_phase_commit_pb2
 
-_COST = problem.one_each("Prepare", "Vote", "Decision", "Ack")
+_FORMULA = problem.one_per_participant("Prepare", "Vote", "Decision", "Ack")
 
 
-class Params(Settings):
+class Params(Parameters):
     timeout: Annotated[Duration, Field(ge=0.2)] = 0.5
     """How long to wait for an answer before giving up or sending again. It may come later."""
     one_phase: bool = False
@@ -27,33 +36,35 @@ ALGORITHM = Algorithm(
         "full mesh with one coordinator",
         tolerates=frozenset({"crash", "restart", "loss", "duplicate"}),
         min_nodes=2,
-        breaches=lambda scenario: ["no votes"] * scenario.params["one_phase"],
+        breaches=lambda scenario: ["no votes"] if scenario.params["one_phase"] else [],
     ),
     cost="4(N−1) per transaction",
     properties=(
-        *problem.SAFETY,
-        rules.OBEDIENCE,
-        progress.NON_TRIVIALITY,
-        progress.TERMINATION,
-        progress.QUIESCENCE,
-        problem.costs_at_most(_COST),
+        *SAFETY,
+        rules.obedience,
+        progress.non_triviality,
+        progress.termination,
+        progress.quiescence,
+        formula_cost(_FORMULA, only_when_calm=True),
     ),
     settle_s=lambda scenario: 10 * scenario.params["timeout"],
-    black_box=(*black_box.SHARED, black_box.TERMINATION),
+    black_box=(*black_box.SHARED, black_box.termination),
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    vary_params=[{"timeout": 0.5}, {"timeout": 0.25}],
-    search_runs={
-        "calm": 80,
-        "reordered": 240,
-        "stalled": 240,
-        "lossy": 400,
-        "restarts": 1_200,
-        "crashes": 160,
-    },
-    stragglers=True,
-    formula=_COST,
-    telling_nodes=3,
-    alike_ids=True,
+    formula=_FORMULA,
+    search=Search(
+        favoured_nodes=3,
+        params=[{"timeout": 0.5}, {"timeout": 0.25}],
+        runs={
+            "calm": 80,
+            "reordered": 240,
+            "stalled": 240,
+            "lossy": 400,
+            "restarts": 1_200,
+            "crashes": 160,
+        },
+        stragglers=True,
+        alike_ids=True,
+    ),
 )
