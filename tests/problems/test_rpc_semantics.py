@@ -13,7 +13,7 @@ from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Report, Return
 from partita.problems import find
-from partita.problems.rpc_semantics.calls import calls_of
+from partita.problems.rpc_semantics.submissions import submissions_of
 from partita.runner.trial import Trial
 from partita.v1.rpc_semantics.rpc_semantics_pb2 import Outcome
 from tests.simulator import simulate
@@ -41,7 +41,7 @@ def run(semantics, right="", wrong="", amount=10, **more):
 def test_the_same_faults_give_each_semantics_its_own_counts():
     outcome, history = shipped("side-by-side")
     rows = {}
-    for call in calls_of(history).all:
+    for call in submissions_of(history).all:
         rows.setdefault(call.semantics, []).append(
             f"{len(call.executions)}{'?' * (not call.result)}"
         )
@@ -67,9 +67,9 @@ def test_only_one_atomic_step_pays_once(atomic, balance):
 
 def test_a_copy_that_meets_the_first_is_executed_only_under_at_least_once():
     _, history = shipped("slow-server")
-    repeated = {call.semantics for call in calls_of(history).all if len(call.executions) > 1}
+    repeated = {call.semantics for call in submissions_of(history).all if len(call.executions) > 1}
     assert repeated == {"at-least-once"}
-    assert all(len(call.requests) > 1 for call in calls_of(history).all)
+    assert all(len(call.requests) > 1 for call in submissions_of(history).all)
 
 
 def test_a_refusal_is_a_result_and_costs_two_messages():

@@ -11,7 +11,7 @@ from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Inject, Invoke, Return
 from partita.problems import find
-from partita.problems.three_tier.calls import Call, Versions
+from partita.problems.three_tier.operations import Operation, Versions
 from partita.problems.three_tier.tiers import tiers_of, topology
 from partita.runner.trial import Trial
 from partita.v1.three_tier.three_tier_pb2 import Page
@@ -63,7 +63,7 @@ def test_the_late_write_undoes_a_newer_one_unless_it_is_known():
 def test_a_read_may_see_any_store_that_no_finished_one_followed():
     def call(at, returned_at=None):
         page = None if returned_at is None else Page()
-        return Call(at, 1, "Store", "", (3,), returned_at=returned_at, page=page)
+        return Operation(at, 1, "Store", "", (3,), returned_at=returned_at, page=page)
 
     replaced, aborted, overlapping, newest, running, future = stores = [
         *(call(0, 1), call(2), call(3, 6), call(4, 5), call(8, 12), call(11, 13))

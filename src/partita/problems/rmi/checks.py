@@ -2,150 +2,177 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import inf
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
-from partita.kit import Finding, History, parse, per_history
+from partita.kit import Delivered, Finding, History, Sent, per_history
 from partita.kit.evidence import Rulings, decided_by
 from partita.kit.text import brief, name_nodes
-from partita.kit.trace import Deliver, Send
-from partita.problems.rmi.heap import Call, Thing, heap_of
+from partita.problems.rmi.object_calls import (
+    NAMING_VERBS,
+    ObjectCall,
+    RemoteObject,
+    object_calls_of,
+)
 from partita.problems.rmi.programs import UNBOUND_NAME
 from partita.v1.rmi.rmi_pb2 import Bind, Found, Reply
 
-Flaws = Iterator[tuple[str, Finding]]
-"""Each with the property that it breaks."""
+R = TypeVar("R", Sent[Any], Delivered[Any])
+_POSITION = attrgetter("at")
 
 
-class _Index:
-    """Messages by some key, each list in the order of the trace."""
-
-    def __init__(self) -> None:
-        self._lists: defaultdict[object, list[tuple[int, Send]]] = defaultdict(list)
-
-    def add(self, key: object, position: int, send: Send) -> None:
-        self._lists[key].append((position, send))
-
-    def during(self, key: object, call: Call) -> list[tuple[int, Send]]:
-        pairs, ends = self._lists.get(key, []), (call.at, call.returned_at or call.at)
-        first, last = (bisect(pairs, end, key=lambda pair: pair[0]) for end in ends)
-        return pairs[first:last]
+class _Flaw(NamedTuple):
+    property: str
+    finding: Finding
 
 
-def _index(history: History) -> _Index:
-    index, registry = _Index(), history.scenario.nodes[0]
-    for position, event in history.merged(Send, Deliver):
-        if isinstance(event, Send) and event.type == "Reply":
-            index.add(("sent", parse(Reply, event.data).total), position, event)
-        elif isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
-            if send.type == "Reply":
-                index.add(("got", send.to, parse(Reply, send.data).total), position, send)
-            elif send.type == "Found" and send.node == registry:
-                index.add(("found", send.to), position, send)
-            elif send.type == "Bind" and send.to == registry:
-                index.add(("bound", parse(Bind, send.data).name), position, send)
-    return index
+class _Messages:
+    """The messages that bear out a call's result, indexed by what a check knows of them."""
+
+    def __init__(self, history: History) -> None:
+        registry = history.nodes[0]
+        self.replies_sent = defaultdict[int, list[Sent[Reply]]](list)
+        """By total."""
+        self.replies_delivered = defaultdict[tuple[int, int], list[Delivered[Reply]]](list)
+        """By receiver and total."""
+        self.founds = defaultdict[int, list[Delivered[Found]]](list)
+        """Those from the registry, by receiver."""
+        self.binds = defaultdict[str, list[Delivered[Bind]]](list)
+        """Those to the registry, by name."""
+        for sent in history.sends(Reply):
+            self.replies_sent[sent.message.total].append(sent)
+        for reply in history.deliveries(Reply):
+            self.replies_delivered[reply.sent.to, reply.message.total].append(reply)
+        for found in history.deliveries(Found):
+            if found.sender == registry:
+                self.founds[found.sent.to].append(found)
+        for bind in history.deliveries(Bind):
+            if bind.sent.to == registry:
+                self.binds[bind.message.name].append(bind)
 
 
-def _marks(*calls: Call) -> tuple[int, ...]:
+def _during(call: ObjectCall, records: Sequence[R]) -> Sequence[R]:
+    """Returns the records that lie between the call's start and its return."""
+    first = bisect(records, call.at, key=_POSITION)
+    return records[first : bisect(records, call.returned_at or call.at, key=_POSITION)]
+
+
+def _marks(*calls: ObjectCall) -> tuple[int, ...]:
     return tuple(at for call in calls for at in (call.at, call.returned_at) if at is not None)
 
 
-def _never_bound(history: History, name: str) -> bool:
-    """A name that no call in this trace binds may have been bound before a load."""
-    return history.has_all_calls or name == UNBOUND_NAME
+def _holders(call: ObjectCall) -> str:
+    return name_nodes(sorted(set(call.holders)))
 
 
-def _naming_flaws(history: History, index: _Index) -> Iterator[tuple[Call, str]]:
-    heap = heap_of(history)
-    keys: dict[Thing, str] = {}
-    owners: dict[str, Thing] = {}
-    for call in filter(lambda call: call.returned_at, heap.calls):
-        thing, error = call.thing, call.outcome.error
-        if call.verb == "Find" and not error and heap.names[call.subject].written_at < 0:
-            if not heap.names[call.subject].writers and _never_bound(history, call.subject):
+def _naming_flaws(history: History, messages: _Messages) -> Iterator[tuple[ObjectCall, str]]:
+    """Yields each Create, Move or Find that went wrong, with how."""
+    calls = object_calls_of(history)
+    keys: dict[RemoteObject, str] = {}
+    owners: dict[str, RemoteObject] = {}
+    for call in calls.all:
+        if not call.returned_at:
+            continue
+        remote, error = call.remote, call.outcome.error
+        if call.verb == "Find" and not error and calls.names[call.subject].written_at < 0:
+            # A name that no call in this trace binds may have been bound before a load.
+            never_bound = history.has_all_calls or call.subject == UNBOUND_NAME
+            if never_bound and not calls.names[call.subject].writers:
                 yield call, "returned no error, but no object has that name"
-        elif thing and error and call.verb in ("Create", "Move", "Find"):
+        elif remote and error and call.verb in NAMING_VERBS:
             yield call, f"failed with {brief(error)}"
-        elif thing and call.verb == "Create":
-            if not (binds := index.during(("bound", call.subject), call)):
+        elif remote and call.verb == "Create":
+            if not (binds := _during(call, messages.binds[call.subject])):
                 yield call, "returned before its Bind had reached the registry"
                 continue
-            keys[thing] = key = parse(Bind, binds[-1][1].data).reference.key
-            if owners.setdefault(key, thing) is not thing:
+            keys[remote] = key = binds[-1].message.reference.key
+            if owners.setdefault(key, remote) is not remote:
                 yield call, f"chose the key {brief(key)}, which {owners[key]} has too"
-        elif thing and call.verb == "Find":
-            if not (founds := index.during(("found", call.node), call)):
+        elif remote and call.verb == "Find":
+            if not (founds := _during(call, messages.founds[call.node])):
                 yield call, "returned before a Found had come from the registry"
                 continue
-            told = parse(Found, founds[-1][1].data).reference
-            if told.server not in call.holders or told.key != keys.get(thing, told.key):
-                where = f"{brief(keys.get(thing))} at {name_nodes(sorted(set(call.holders)))}"
-                yield (
-                    call,
-                    f"was told of {brief(told.key)} at node {told.server}, but it is {where}",
-                )
+            told = founds[-1].message.reference
+            if told.server not in call.holders or told.key != keys.get(remote, told.key):
+                text = f"was told of {brief(told.key)} at node {told.server}"
+                yield call, f"{text}, but it is {brief(keys.get(remote))} at {_holders(call)}"
 
 
-def _wrong_total(thing: Thing, adds: list[Call], doubtful_at: float) -> Flaws:
-    """Amounts are positive, so the totals give the order in which the object took the calls."""
-    before: Call | None = None
-    latest: Call | None = None
+def _wrong_total(remote: RemoteObject, adds: list[ObjectCall], doubtful_at: float) -> _Flaw | None:
+    """Checks the totals that an object returned, whose order is that in which it took the calls.
+
+    That holds because amounts are positive. From `doubtful_at` on, an unseen call may have added.
+    """
+    previous: ObjectCall | None = None
+    last_begun: ObjectCall | None = None
     for call in sorted(adds, key=lambda call: call.outcome.total):
-        given, base = call.outcome.total, before.outcome.total if before else thing.total
-        unseen = given > base + call.amount and doubtful_at < (call.returned_at or 0)
-        if given != base + call.amount and not unseen:
-            after = f" and was at {base} after {before}" if before else ""
-            text = f"{call} returned {given}, not {base + call.amount}. It adds to {thing}{after}"
-            both = [call, *filter(None, [before])]
-            passed = any(each.by_reference for each in both)
-            yield "references" if passed else "one-state", Finding(text, _marks(*both))
-        elif latest and latest.at > (call.returned_at or 0):
-            text = f"{latest} returned {latest.outcome.total}, but {call} had returned {given}"
-            yield "one-state", Finding(f"{text} before it began", _marks(call, latest))
-        before, latest = call, call if latest is None or call.at > latest.at else latest
+        given, returned_at = call.outcome.total, call.returned_at or 0
+        base = previous.outcome.total if previous else remote.first_total
+        expected = base + call.amount
+        if given != expected and not (given > expected and doubtful_at < returned_at):
+            text = f"{call} returned {given}, not {expected}. It adds to {remote}"
+            involved = [call]
+            if previous:
+                text += f" and was at {base} after {previous}"
+                involved.append(previous)
+            passed = any(each.by_reference for each in involved)
+            return _Flaw("references" if passed else "one-state", Finding(text, _marks(*involved)))
+        if last_begun and last_begun.at > returned_at:
+            text = (
+                f"{last_begun} returned {last_begun.outcome.total}, but {call} had returned "
+                f"{given} before it began"
+            )
+            return _Flaw("one-state", Finding(text, _marks(call, last_begun)))
+        previous = call
+        if last_begun is None or call.at > last_begun.at:
+            last_begun = call
+    return None
 
 
-def _misplaced(call: Call, index: _Index) -> str | None:
+def _why_misplaced(call: ObjectCall, messages: _Messages) -> str | None:
+    """Says why the call's total did not come from the server that had the object, if so."""
     total = call.outcome.total
-    if not index.during(("got", call.node, total), call):
+    if not _during(call, messages.replies_delivered[call.node, total]):
         return f"returned {total}, but no Reply had brought that"
-    senders = {send.node for _, send in index.during(("sent", total), call)}
+    senders = {sent.node for sent in _during(call, messages.replies_sent[total])}
     if senders.isdisjoint(call.holders):
-        where = name_nodes(sorted(set(call.holders)))
+        where = _holders(call)
         return f"returned {total}, but {call.target} was at {where}, which sent no such Reply"
     return None
 
 
-def _flaws(history: History) -> Flaws:
-    index, calls = _index(history), heap_of(history).calls
-    for call, why in _naming_flaws(history, index):
-        yield "naming", Finding(f"{call} {why}", _marks(call))
-    adds: defaultdict[Thing, list[Call]] = defaultdict(list)
+def _flaws(history: History) -> Iterator[_Flaw]:
+    messages = _Messages(history)
+    for call, how in _naming_flaws(history, messages):
+        yield _Flaw("naming", Finding(f"{call} {how}", _marks(call)))
+    adds: defaultdict[RemoteObject, list[ObjectCall]] = defaultdict(list)
     doubtful_at = inf
-    for call in calls:
-        if call.outcome.error and call.thing and call.verb not in ("Create", "Move", "Find"):
-            text = f"{call} on {call.thing} failed with {brief(call.outcome.error)}"
-            if call.verb in ("add", "set_link") or call.target:
-                passed = call.by_reference or call.verb != "add"
-                yield "references" if passed else "one-state", Finding(text, _marks(call))
-        if call.adds and call.target and not call.outcome.error:
+    for call in object_calls_of(history).all:
+        error = call.outcome.error
+        if error and call.remote and (call.verb in ("add", "set_link") or call.target):
+            text = f"{call} on {call.remote} failed with {brief(error)}"
+            passed = call.by_reference or call.verb != "add"
+            yield _Flaw("references" if passed else "one-state", Finding(text, _marks(call)))
+        if call.adds and call.target and not error:
             adds[call.target].append(call)
-            if flaw := _misplaced(call, index):
-                yield "location", Finding(f"{call} {flaw}", _marks(call))
+            if why := _why_misplaced(call, messages):
+                yield _Flaw("location", Finding(f"{call} {why}", _marks(call)))
         elif call.adds:  # It may have taken effect.
             doubtful_at = min(doubtful_at, call.at)
-    for thing, own in adds.items():
-        yield from list(_wrong_total(thing, own, doubtful_at))[:1]
+    for remote, own in adds.items():
+        if flaw := _wrong_total(remote, own, doubtful_at):
+            yield flaw
 
 
 @per_history
 def _rulings(history: History) -> Rulings:
     rulings = Rulings()
-    for name, finding in _flaws(history):
-        rulings.find(name, finding)
-    for call in heap_of(history).calls:
-        if call.returned_at and call.thing and call.verb in ("Create", "Find"):
+    for flaw in _flaws(history):
+        rulings.find(flaw.property, flaw.finding)
+    for call in object_calls_of(history).all:
+        if call.returned_at and call.remote and call.verb in ("Create", "Find"):
             rulings.tested.add("naming")
         elif call.returned_at and call.adds and call.target and not call.outcome.error:
             rulings.tested |= {"one-state", "location"}

@@ -1,17 +1,29 @@
+"""The lab on remote method invocation: a registry, proxies and objects that move."""
+
 from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
 from statistics import fmean
 
-from partita.kit import Algorithm, History, Model, Problem, calls_return, message_cost
+from partita.kit import (
+    Algorithm,
+    Display,
+    History,
+    Model,
+    Problem,
+    Search,
+    calls_return,
+    message_cost,
+)
 from partita.kit.figures import Caption, Edge, Figure, Phase, Reading
 from partita.kit.overlay import knowledge
 from partita.kit.text import plural
 from partita.kit.topology import Topology
 from partita.problems import files
-from partita.problems.rmi import checks, workload
-from partita.problems.rmi.heap import heap_of
+from partita.problems.rmi import checks
+from partita.problems.rmi.object_calls import object_calls_of
 from partita.problems.rmi.programs import roles
+from partita.problems.rmi.workload import ObjectWorkload
 from partita.v1.rmi import rmi_pb2
 
 _SERVICES = rmi_pb2.DESCRIPTOR.services_by_name
@@ -24,13 +36,13 @@ def _around_the_registry(ids: Sequence[int]) -> Topology:
 
 
 def _has_a_limit(history: History) -> str | None:
-    if all(call.returned_at and call.detours < inf for call in heap_of(history).calls):
+    if all(call.returned_at and call.detours < inf for call in object_calls_of(history).all):
         return None
     return "a call met a Move or a set_link, or never returned"
 
 
 def _allowance(history: History) -> tuple[int, str]:
-    calls = heap_of(history).calls
+    calls = object_calls_of(history).all
     detours = sum(call.detours for call in calls)
     most = sum(4 if call.verb in ("Move", "add_to_link") else 2 for call in calls) + 2 * detours
     return int(most), f"{plural(len(calls), 'call')} and {plural(int(detours), 'move')} to follow"
@@ -39,32 +51,34 @@ def _allowance(history: History) -> tuple[int, str]:
 def _figures(history: History) -> Iterator[Figure]:
     held: dict[int, dict[str, None]] = {}
     homes: dict[str, int] = {}
-    for call in sorted(heap_of(history).calls, key=lambda call: call.returned_at or 0):
-        if not (call.returned_at and call.thing) or call.outcome.error:
+    for call in sorted(object_calls_of(history).all, key=lambda call: call.returned_at or 0):
+        if not (call.returned_at and call.remote) or call.outcome.error:
             continue
         if call.verb in ("Create", "Move"):
-            name, stays = call.subject, call.thing.stays
+            name, stays = call.subject, call.remote.stays
             left = homes.get(name, call.node)
-            homes[name] = next((s.server for s in stays if s.since == call.at), call.node)
+            homes[name] = next((each.server for each in stays if each.since == call.at), call.node)
             held.setdefault(left, {}).pop(name, None)
             held.setdefault(homes[name], {})[name] = None
             for server in sorted({left, homes[name]}):
                 names = held[server]
                 shown = ", ".join(names) if len(names) <= _MOST_SHOWN else f"{len(names)} objects"
-                yield Phase(call.returned_at, server, shown and f"has {shown}")
+                yield Phase(call.returned_at, server, f"has {shown}" if shown else "")
             if call.verb == "Move":
                 yield Edge(call.at, call.returned_at, call.node, homes[name], "move", "dashed")
         elif call.adds and call.target and call.holders:
             yield Caption(call.returned_at, str(call.outcome.total))
             yield Edge(call.at, call.returned_at, call.node, call.holders[0], "call", "strong")
-            time_s, gain = history.events[call.returned_at].time, call.outcome.total
-            yield Reading("Added so far", call.target.name, time_s, gain - call.target.total)
+            time_s = history.events[call.returned_at].time
+            added = call.outcome.total - call.target.first_total
+            yield Reading("Added so far", call.target.name, time_s, added)
 
 
 def _measures(history: History) -> dict[str, float]:
-    events, calls = history.events, heap_of(history).calls
     times = [
-        events[c.returned_at].time - events[c.at].time for c in calls if c.adds and c.returned_at
+        returned.time - returned.call.time
+        for returned in history.returns("Invoke")
+        if returned.call.request.method in ("add", "add_to_link")
     ]
     return {"call time (ms)": 1000 * fmean(times)} if times else {}
 
@@ -72,16 +86,10 @@ def _measures(history: History) -> dict[str, float]:
 RMI = Problem(
     name="rmi",
     service=_SERVICES["Program"],
-    reports=(),
-    settings=workload.Workload,
-    workload=workload.play,
-    vary=workload.vary,
-    smallest=workload.smallest,
-    smallest_in_words="the example, and one turn for each client",
+    workload=ObjectWorkload,
     handout=Path(__file__).with_name("problem.md"),
     waits_in=frozenset({"Create", "Move", "Find", "Invoke"}),
-    figures=_figures,
-    measures=_measures,
+    display=Display(_figures, _measures),
 )
 
 _SERVICE = _SERVICES["Remote"]
@@ -108,8 +116,10 @@ ALGORITHM = Algorithm(
     settle_s=lambda scenario: 5.0,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    search_nodes=(4, 7),
-    search_runs={"calm": 200, "reordered": 600, "stalled": 700},
-    telling_nodes=5,
-    alike_ids=True,
+    search=Search(
+        nodes=(4, 7),
+        runs={"calm": 200, "reordered": 600, "stalled": 700},
+        favoured_nodes=5,
+        alike_ids=True,
+    ),
 )

@@ -1,13 +1,12 @@
-"""Six messages for a first call, and two afterwards."""
+"""The `message-cost` property: six messages for a first call, and two afterwards."""
 
 from collections import Counter
 
-from partita.kit import Finding, History, Property, only_kept_if, when_calm
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, when_calm
 from partita.kit.text import plural, tally
-from partita.kit.trace import Invoke, Return
 from partita.problems.rpc_binding import hosts
-from partita.problems.rpc_binding.exchanges import Call, calls_of
-from partita.problems.rpc_binding.exports import Timeline, exports_of
+from partita.problems.rpc_binding.exchanges import remote_calls_of, returned_calls_of
+from partita.problems.rpc_binding.exports import ExportsSoFar, exports_of
 from partita.v1.rpc_binding.rpc_binding_pb2 import DONE
 
 _LIMIT = (
@@ -17,61 +16,60 @@ _LIMIT = (
 )
 
 
-def messages(call: Call) -> int:
-    """Each request has its reply."""
-    return 2 * sum(send.call > 0 for _, send in call.sends)
+def _check(history: History) -> CheckResult:
+    if finding := _costly_call(history) or _costly_upkeep(history):
+        return finding
+    return None if exports_of(history) else NotJudged("nothing was exported")
 
 
-def _dear_call(history: History) -> Finding | None:
-    timeline, returns = Timeline(history), {call.returned_at: call for call in calls_of(history)}
-    last: dict[tuple[int, str], int] = {}
-    upset_at: dict[int, int] = {}
-    for position, event in history.merged(Invoke, Return):
-        timeline.hear(position, event)
-        if not (call := returns.get(position)):
-            continue
+def _costly_call(history: History) -> Finding | None:
+    so_far = ExportsSoFar(history)
+    latest_at: dict[tuple[int, str], int] = {}  # By client and interface.
+    failed_at: dict[int, int] = {}  # By client. A test of the guard counts as a failure.
+    for returned_at, call in returned_calls_of(history):
+        so_far.advance_to(returned_at)
         if not call.question or call.question.challenge or call.answer.code != DONE:
-            upset_at[call.node] = position
+            failed_at[call.node] = returned_at
         if not call.question:
             continue
-        key = call.node, call.question.interface
-        before, last[key] = last.get(key), call.at
-        since = call.at if before is None else before
-        if max(timeline.changed_at, upset_at.get(call.node, -1)) < since:
-            exports = timeline.steady(key[1], call.at, position)
-            guarded = any(export.offers[key[1]].grants for export in exports)
-            most, kind = (6 + 2 * guarded, "a first") if before is None else (2, "a later")
-            if messages(call) > most:
-                text = f"{call} took {messages(call)} messages, but {kind} call needs only {most}"
-                return Finding(f"{text}. It sent {tally(call.sends)}", (call.at, position))
+        interface = call.question.interface
+        previous_at = latest_at.get((call.node, interface))
+        latest_at[call.node, interface] = call.at
+        since = call.at if previous_at is None else previous_at
+        if max(so_far.changed_at, failed_at.get(call.node, -1)) >= since:
+            continue
+        if previous_at is None:
+            exports = so_far.in_force(interface, call.at, returned_at)
+            guarded = any(export.offers[interface].grants for export in exports)
+            kind, most = "a first", 8 if guarded else 6
+        else:
+            kind, most = "a later", 2
+        if call.messages > most:
+            text = f"{call} took {call.messages} messages, but {kind} call needs only {most}"
+            return Finding(f"{text}. It sent {tally(call.sends)}", (call.at, returned_at))
     return None
 
 
-def _dear_upkeep(history: History) -> Finding | None:
-    roles, exports = hosts.roles(history.scenario.nodes), len(exports_of(history))
-    calling = {position for call in calls_of(history) for position, _ in call.sends}
+def _costly_upkeep(history: History) -> Finding | None:
+    """Finds too many broadcasts, or more requests outside calls than the exports account for."""
+    roles, exports = hosts.roles(history.nodes), len(exports_of(history))
+    in_calls = {at for call in remote_calls_of(history) for at, _ in call.sends}
     broadcasts: Counter[tuple[int, int, str]] = Counter()
     others = []
-    for position, send in history.peer_sends:
+    for at, send in history.peer_sends:
         if send.type in ("Locate", "Here"):
-            broadcasts[link := (send.node, send.to, send.type)] += 1
-            if broadcasts[link] > 2:
-                text = f"node {send.node} sent node {send.to} a third {send.type}"
-                return Finding(text, (position,))
-        elif send.call >= 0 and not (roles.get(send.node) == "client" and position in calling):
-            others.append((position, send))
-    if len(others) > 2 * exports:
-        text = f"{plural(len(others), 'request')} belong to no call ({tally(others)})"
-        limit = f"the limit for {plural(exports, 'Export')} is {2 * exports}"
-        return Finding(f"{text}, but {limit}", (others[2 * exports][0],))
-    return None
+            broadcasts[send.node, send.to, send.type] += 1
+            if broadcasts[send.node, send.to, send.type] > 2:
+                return Finding(f"node {send.node} sent node {send.to} a third {send.type}", (at,))
+        elif send.call >= 0 and not (roles.get(send.node) == "client" and at in in_calls):
+            others.append((at, send))
+    most = 2 * exports
+    if len(others) <= most:
+        return None
+    first_too_many, _ = others[most]
+    text = f"{plural(len(others), 'request')} belong to no call ({tally(others)})"
+    limit = f"the limit for {plural(exports, 'Export')} is {most}"
+    return Finding(f"{text}, but {limit}", (first_too_many,))
 
 
-COST = when_calm(
-    only_kept_if(
-        Property("message-cost", "", lambda run: _dear_call(run) or _dear_upkeep(run), at_end=True),
-        exports_of,
-        "nothing was exported",
-    ),
-    _LIMIT,
-)
+message_cost = when_calm(Property("message-cost", "", _check, at_end=True), _LIMIT)

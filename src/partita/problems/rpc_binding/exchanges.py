@@ -1,11 +1,12 @@
-"""Replies, each with the request that it answers, and the client calls that they belong to."""
+"""Pairs each reply with its request, and each client call with the messages that it made."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from partita.kit import History, parse, per_history
+from partita.kit import Call, History, parse, per_history
+from partita.kit.client_nodes import OpenCalls
 from partita.kit.text import brief
-from partita.kit.trace import Deliver, Invoke, Return, Send
+from partita.kit.trace import Deliver, Send
 from partita.v1.rpc_binding.rpc_binding_pb2 import Answer, Code, Question, Reply, Request
 
 
@@ -13,59 +14,68 @@ def code_name(code: int) -> str:
     return str(Code.Name(code)) if code in Code.values() else f"code {code}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Exchange:
+    """A peer request of any type, with its reply."""
+
     asked: Send
     heard_at: int
     """Where the request was delivered."""
     answer: Send
     answered_at: int
 
-    @property
+    @cached_property
     def request(self) -> Request:
         return parse(Request, self.asked.data)
 
-    @property
+    @cached_property
     def reply(self) -> Reply:
         return parse(Reply, self.answer.data)
 
 
 @per_history
 def exchanges_of(history: History) -> dict[int, Exchange]:
-    """By the number of the reply."""
+    """Returns the exchanges by the number of the reply's message, in the order of the replies."""
     heard: dict[tuple[int, int, int], tuple[Send, int]] = {}
     found = {}
-    for position, event in history.merged(Send, Deliver):
+    for at, event in history.merged(Send, Deliver):
         if isinstance(event, Deliver) and (send := history.send_by_number.get(event.message)):
             if send.call > 0:
-                heard[send.node, send.to, send.call] = send, position
+                heard[send.node, send.to, send.call] = send, at
         elif isinstance(event, Send) and (cause := heard.get((event.to, event.node, -event.call))):
-            found[event.message] = Exchange(*cause, event, position)
+            found[event.message] = Exchange(*cause, event, at)
     return found
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class RemoteCall:
+    """A client's Ask or Replay, with the messages that it made."""
+
     at: int
     node: int
     question: Question | None
     """None for a Replay."""
+    answer: Answer
+    returned_at: int | None
     sends: list[tuple[int, Send]] = field(default_factory=list)
-    """All that its client sent meanwhile."""
+    """All that its client sent meanwhile, each after its position."""
     exchanges: list[Exchange] = field(default_factory=list)
     """Its Requests whose Reply came before it returned."""
-    returned_at: int | None = None
-    answer: Answer = field(default_factory=Answer)
 
     @property
     def basis(self) -> Exchange | None:
-        """The Reply that it returned."""
+        """The exchange whose Reply says what the call returned."""
         for exchange in self.exchanges:
             request, reply, asked = exchange.request, exchange.reply, self.question
             same = not asked or (request.interface, request.text) == (asked.interface, asked.text)
             if same and (reply.code, reply.result) == (self.answer.code, self.answer.result):
                 return exchange
         return None
+
+    @property
+    def messages(self) -> int:
+        """The number of its requests and of their replies."""
+        return 2 * sum(send.call > 0 for _, send in self.sends)
 
     def __str__(self) -> str:
         if not self.question:
@@ -74,23 +84,28 @@ class Call:
 
 
 @per_history
-def calls_of(history: History) -> list[Call]:
-    exchanges = exchanges_of(history)
-    by_id: dict[int, Call] = {}
-    waiting: dict[int, Call] = {}
-    own: defaultdict[Call, set[int]] = defaultdict(set)
-    for position, event in history.merged(Invoke, Return, Send, Deliver):
-        if isinstance(event, Invoke) and event.rpc in ("Ask", "Replay"):
-            question = parse(Question, event.data) if event.rpc == "Ask" else None
-            by_id[event.call] = waiting[event.node] = Call(position, event.node, question)
-        elif isinstance(event, Return) and (call := by_id.get(event.call)):
-            call.returned_at, call.answer = position, parse(Answer, event.data)
-            waiting.pop(call.node, None)
-        elif isinstance(event, Send) and (call := waiting.get(event.node)):
-            call.sends.append((position, event))
-            own[call].add(event.message)
-        elif isinstance(event, Deliver) and (call := waiting.get(event.node)):
-            exchange = exchanges.get(event.message)
-            if exchange and exchange.answer.type == "Reply" and exchange.asked.message in own[call]:
+def remote_calls_of(history: History) -> list[RemoteCall]:
+    calls = list(map(_remote_call, history.calls("Ask", "Replay")))
+    open_calls, exchanges = OpenCalls(calls), exchanges_of(history)
+    sent_by: dict[int, RemoteCall] = {}
+    for at, event in history.merged(Send, Deliver):
+        if isinstance(event, Send) and (call := open_calls.at(event.node, at)):
+            call.sends.append((at, event))
+            sent_by[event.message] = call
+        elif isinstance(event, Deliver) and (exchange := exchanges.get(event.message)):
+            call = sent_by.get(exchange.asked.message)
+            if call and exchange.answer.type == "Reply" and call is open_calls.at(event.node, at):
                 call.exchanges.append(exchange)
-    return list(by_id.values())
+    return calls
+
+
+def _remote_call(call: Call[Question, Answer]) -> RemoteCall:
+    question = call.request if call.rpc == "Ask" else None
+    return RemoteCall(call.at, call.node, question, call.response or Answer(), call.returned_at)
+
+
+@per_history
+def returned_calls_of(history: History) -> list[tuple[int, RemoteCall]]:
+    """Returns the calls that returned, in that order, each after the position of its return."""
+    calls = remote_calls_of(history)
+    return sorted({each.returned_at: each for each in calls if each.returned_at}.items())

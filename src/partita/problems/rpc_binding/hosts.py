@@ -1,32 +1,32 @@
-"""Which node is what, and whom it knows at boot."""
+"""The role of each node, and the nodes that it knows at boot."""
 
 from collections.abc import Sequence
 
+from partita.kit.roles import assign_roles, with_role
 from partita.kit.topology import Topology
-from partita.problems.callers import having, roles_in_turn
 
 _FIRST = ("directory", "daemon", "server", "client", "client", "server")
 _EACH_FURTHER_HOST = ("daemon", "server", "client", "server")
 
 
 def roles(ids: Sequence[int]) -> dict[int, str]:
-    return roles_in_turn(ids, _FIRST, _EACH_FURTHER_HOST)
+    return assign_roles(ids, _FIRST, _EACH_FURTHER_HOST)
 
 
 def daemons(ids: Sequence[int]) -> dict[int, int]:
-    """By server. Its host is that of the last daemon before it."""
-    found, daemon = {}, 0
+    """Returns the daemon on each server's host, which is the last daemon before that server."""
+    by_server, daemon = {}, 0
     for node, role in roles(ids).items():
         if role == "daemon":
             daemon = node
         elif role == "server":
-            found[node] = daemon
-    return found
+            by_server[node] = daemon
+    return by_server
 
 
 def topology(ids: Sequence[int]) -> Topology:
-    """The clients share a network with the directory, so a broadcast reaches just those."""
-    directory, clients = ids[0], having(roles(ids), "client")
+    """Puts the clients on one network with the directory, so a broadcast reaches just those."""
+    directory, clients = ids[0], with_role(roles(ids), "client")
     peers: dict[int, tuple[int, ...]] = dict.fromkeys(ids, ())
     for server, daemon in daemons(ids).items():
         peers[server] = tuple(sorted((directory, daemon)))

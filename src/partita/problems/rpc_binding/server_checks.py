@@ -1,55 +1,69 @@
-"""What a server may execute. Each Reply that says DONE or has a result is an execution."""
+"""The properties of what a server executes. A Reply with DONE or a result is an execution."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, per_history
+from partita.kit import CheckResult, Finding, History, NotJudged, per_history, safety
 from partita.kit.evidence import Rulings, decided_by
 from partita.kit.text import brief
-from partita.kit.trace import Inject, Invoke, Send
-from partita.problems.rpc_binding.exchanges import Exchange, calls_of, exchanges_of
-from partita.problems.rpc_binding.exports import Timeline, exports_of, is_fresh, proof_of, result_of
+from partita.problems.rpc_binding.exchanges import Exchange, exchanges_of, remote_calls_of
+from partita.problems.rpc_binding.exports import (
+    ExportsSoFar,
+    exports_of,
+    is_fresh,
+    proof_of,
+    result_of,
+)
 from partita.v1.rpc_binding.rpc_binding_pb2 import DENIED, DONE, Offer
 
 _CHALLENGE_BYTES = 16
-_TELLING_CHARS = 8
+_SHORTEST_KEY_CHARS = 8
 """A shorter key could be in a message by chance."""
 
-Flaws = Iterator[tuple[str, str, tuple[int, ...]]]
-"""A property, what broke it, and earlier events to mark."""
+
+class _Flaw(NamedTuple):
+    """What is wrong with an execution. `why` completes "node 3 executed 'ping' for node 4"."""
+
+    property: str
+    why: str
+    earlier: tuple[int, ...] = ()
+    """The positions of earlier events to mark."""
 
 
 def _channel(exchange: Exchange) -> tuple[int, int, int]:
-    """The client, the server and the port."""
+    """Returns the client, the server and the port."""
     return exchange.asked.node, exchange.asked.to, exchange.request.port
 
 
-class _Servers:
+class _ServerChecker:
+    """Judges each Reply, in one pass over the trace."""
+
     def __init__(self, history: History) -> None:
         self.rulings = Rulings()
-        self._timeline, self._has_all_calls = Timeline(history), history.has_all_calls
-        self._made_up = {call.question.challenge for call in calls_of(history) if call.question}
+        self._exports = ExportsSoFar(history)
+        self._has_all_calls = history.has_all_calls
+        self._made_up_challenges = {
+            call.question.challenge for call in remote_calls_of(history) if call.question
+        }
         self._issued: set[tuple[int, bytes]] = set()
         self._first_challenges: dict[tuple[int, int, int], bytes] = {}
         self._spent: dict[bytes, Exchange] = {}
-        exchanges = exchanges_of(history)
-        for position, event in history.merged(Invoke, Inject, Send):
-            self._timeline.hear(position, event)
-            if isinstance(event, Send) and event.type == "Reply":
-                exchange = exchanges.get(event.message)
-                if exchange and is_fresh(history, exchange.request.interface):
-                    self._judge(exchange)
+        for exchange in exchanges_of(history).values():
+            if exchange.answer.type == "Reply" and is_fresh(history, exchange.request.interface):
+                self._exports.advance_to(exchange.answered_at)
+                self._judge(exchange)
 
     def _judge(self, exchange: Exchange) -> None:
         server, reply = exchange.answer.node, exchange.reply
         self._first_challenges.setdefault(_channel(exchange), exchange.request.challenge)
         if (reply.code == DONE or reply.result) and (flaw := next(self._flaws(exchange), None)):
-            name, why, earlier = flaw
             text = f"node {server} executed {brief(exchange.request.text)}"
-            marks = (*earlier, exchange.heard_at, exchange.answered_at)
-            self.rulings.find(name, Finding(f"{text} for node {exchange.asked.node}{why}", marks))
+            marks = (*flaw.earlier, exchange.heard_at, exchange.answered_at)
+            finding = Finding(f"{text} for node {exchange.asked.node}{flaw.why}", marks)
+            self.rulings.find(flaw.property, finding)
         if reply.code == DENIED:
             self.rulings.tested.add("authorization")
-        if reply.code == DENIED and (state := self._staleness(exchange)):
+        if reply.code == DENIED and (state := self._why_stale(exchange)):
             text = (
                 f"node {server} answered node {exchange.asked.node} with DENIED, but the Request's "
                 f"challenge {state}, and the challenge is checked before the user and the proof"
@@ -65,7 +79,8 @@ class _Servers:
             self.rulings.find("replay", Finding(text, marks))
         self._issued.add((server, reply.challenge))
 
-    def _staleness(self, exchange: Exchange) -> str | None:
+    def _why_stale(self, exchange: Exchange) -> str | None:
+        """Says what is wrong with the Request's challenge, if anything is."""
         if not (challenge := exchange.request.challenge):
             return "was missing"
         if challenge in self._spent:
@@ -75,51 +90,55 @@ class _Servers:
         return None
 
     def _never_issued(self, exchange: Exchange) -> bool:
-        """A client may bring each endpoint one challenge from before a load."""
+        """Returns True if the server cannot have given out the Request's challenge.
+
+        In a load, a client may bring each endpoint one challenge from before.
+        """
         challenge = exchange.request.challenge
         if (exchange.answer.node, challenge) in self._issued:
             return False
-        if self._has_all_calls or challenge in self._made_up:
+        if self._has_all_calls or challenge in self._made_up_challenges:
             return True
         return bool(self._first_challenges[_channel(exchange)] != challenge)
 
-    def _flaws(self, exchange: Exchange) -> Flaws:
+    def _flaws(self, exchange: Exchange) -> Iterator[_Flaw]:
         request, server = exchange.request, exchange.answer.node
         self.rulings.tested.add("registration")
-        offers = self._timeline.open_since(server, exchange.heard_at)
+        offers = self._exports.open_since(server, exchange.heard_at)
         at_port = [offer for offer in offers if offer.port == request.port]
         fitting = [offer for offer in at_port if offer.interface == request.interface]
         if not fitting:
             state = f"serves {at_port[0].interface}" if at_port else "is closed"
             why = f", who asked for {brief(request.interface)} at port {request.port}"
-            yield "registration", f"{why}, but that port {state}", ()
+            yield _Flaw("registration", f"{why}, but that port {state}")
             return
         results = [result_of(offer, request.text) for offer in fitting]
         if exchange.reply.result not in results:
             why = f" and replied {brief(exchange.reply.result)}, but its offer gives {results[0]!r}"
-            yield "registration", why, ()
+            yield _Flaw("registration", why)
         if fitting[0].grants:
             yield from self._guard_flaws(exchange, fitting[0])
 
-    def _guard_flaws(self, exchange: Exchange, offer: Offer) -> Flaws:
+    def _guard_flaws(self, exchange: Exchange, offer: Offer) -> Iterator[_Flaw]:
         request, challenge = exchange.request, exchange.request.challenge
         self.rulings.tested |= {"authorization", "replay"}
         keys = [grant.key for grant in offer.grants if grant.user == request.user]
         if not keys:
-            yield "authorization", f", but {brief(request.user)} has no grant for it", ()
+            yield _Flaw("authorization", f", but {brief(request.user)} has no grant for it")
         if all(request.proof != proof_of(key, request) for key in keys):
             why = f", but the proof is not the HMAC that the key of {brief(request.user)} gives"
-            yield "authorization", why, ()
+            yield _Flaw("authorization", why)
         if len(challenge) != _CHALLENGE_BYTES:
-            yield "replay", f" on a challenge of {len(challenge)} bytes, not {_CHALLENGE_BYTES}", ()
+            why = f" on a challenge of {len(challenge)} bytes, not {_CHALLENGE_BYTES}"
+            yield _Flaw("replay", why)
         if (first := self._spent.setdefault(challenge, exchange)) is not exchange:
             why = f" on challenge {challenge.hex()}, which had been spent at node {first.asked.to}"
-            yield "replay", f"{why}, so a recorded Request would pass", (first.answered_at,)
+            yield _Flaw("replay", f"{why}, so a recorded Request would pass", (first.answered_at,))
         if self._never_issued(exchange):
-            yield "replay", " on a challenge that it had never given out", ()
+            yield _Flaw("replay", " on a challenge that it had never given out")
 
 
-_rulings = per_history(lambda history: _Servers(history).rulings)
+_rulings = per_history(lambda history: _ServerChecker(history).rulings)
 GUARDS = (
     decided_by(
         _rulings,
@@ -145,15 +164,14 @@ GUARDS = (
 )
 
 
-def _leaked_key(history: History) -> CheckResult:
+@safety("secrecy")
+def secrecy(history: History) -> CheckResult:
+    """No message holds a user's key."""
     offers = (offer for export in exports_of(history) for offer in export.offers.values())
     users = {grant.key.encode(): grant.user for offer in offers for grant in offer.grants}
-    for position, send in history.peer_sends:
+    for at, send in history.peer_sends:
         for key, user in users.items():
-            if len(key) >= _TELLING_CHARS and key in send.data:
+            if len(key) >= _SHORTEST_KEY_CHARS and key in send.data:
                 text = f"node {send.node} sent the key of {brief(user)} in a {send.type}"
-                return Finding(f"{text}, where anyone can read it", (position,))
+                return Finding(f"{text}, where anyone can read it", (at,))
     return None if users and history.peer_sends else NotJudged("no interface was guarded")
-
-
-SECRECY = Property("secrecy", "No message holds a user's key.", _leaked_key)

@@ -1,6 +1,7 @@
-"""The harness's own part: the bank that executes what the server asks it to."""
+"""The bank, which the harness plays. It executes the orders that the server reports."""
 
 from collections import Counter
+from contextlib import suppress
 from hashlib import sha256
 
 from partita.kit import Client, Fault, NodeDown, parse
@@ -11,45 +12,52 @@ _QUICK_S = 0.001
 
 
 def memo_of(receipt: str) -> str:
+    """Returns the memo of the order for which the bank gave this receipt."""
     return receipt.rpartition("#")[0]
 
 
 class Bank:
-    """An order takes effect as its Execute is heard. Only the answer takes time."""
+    """Executes an order as soon as its Execute is reported. Only the answer takes time."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._server = client, client.nodes[0]
         self._params = client.scenario.params
         self._secret = client.stream("bank").below(2**31)
         self._balances = Counter[str]()
-        self._files: dict[str, Result] = {}
-        self._memos: set[str] = set()
-        self._executions = self._crashes = 0
+        self._filed: dict[str, Result] = {}
+        self._executed_memos: set[str] = set()
+        self._executions = 0
+        self._server_crashes = 0
 
-    def hear_fault(self, fault: Fault) -> None:
-        self._crashes += fault.kind == "crash" and fault.node == self._server
+    def on_fault(self, fault: Fault) -> None:
+        if fault.kind == "crash" and fault.node == self._server:
+            self._server_crashes += 1
 
-    def hear_report(self, report: Report) -> None:
+    def on_report(self, report: Report) -> None:
         if report.node != self._server:
             return
         if report.type == "Recall":
-            filed = self._files.get(parse(Recall, report.data).record)
-            self._client.spawn(self._answer("Recalled", filed, "", _QUICK_S, self._crashes))
+            filed = self._filed.get(parse(Recall, report.data).record)
+            self._answer_later("Recalled", filed, _QUICK_S)
         elif report.type == "Execute":
-            asked = parse(Execute, report.data)
-            # Slow repeats would let a server that executes every copy fall ever further behind.
-            takes_s = _QUICK_S if asked.order.memo in self._memos else self._params["work"]
-            result, unfiled = self._execute(asked.order), asked.record
-            if unfiled and self._params["atomic"]:
-                self._files[unfiled], unfiled = result, ""
-            self._client.spawn(self._answer("Executed", result, unfiled, takes_s, self._crashes))
+            self._on_execute(parse(Execute, report.data))
+
+    def _on_execute(self, asked: Execute) -> None:
+        # Slow repeats would let a server that executes every copy fall ever further behind.
+        takes_s = _QUICK_S if asked.order.memo in self._executed_memos else self._params["work"]
+        result = self._execute(asked.order)
+        if asked.record and self._params["atomic"]:
+            self._filed[asked.record] = result
+            self._answer_later("Executed", result, takes_s)
+        else:
+            self._answer_later("Executed", result, takes_s, file_as=asked.record)
 
     def _execute(self, order: Order) -> Result:
         self._executions += 1
         if order.memo:
-            self._memos.add(order.memo)
-        seal = sha256(f"{self._secret}/{self._executions}".encode()).hexdigest()[:4]
-        result = Result(receipt=f"{order.memo}#{self._executions}-{seal}")
+            self._executed_memos.add(order.memo)
+        digest = sha256(f"{self._secret}/{self._executions}".encode()).hexdigest()[:4]
+        result = Result(receipt=f"{order.memo}#{self._executions}-{digest}")
         if self._balances[order.account] + order.amount < 0:
             result.error = "not enough money"
         else:
@@ -57,21 +65,19 @@ class Bank:
         result.balance = self._balances[order.account]
         return result
 
-    async def _answer(
-        self, rpc: str, result: Result | None, unfiled: str, after_s: float, crashes: int
+    def _answer_later(
+        self, rpc: str, result: Result | None, after_s: float, file_as: str = ""
     ) -> None:
-        await self._client.sleep(after_s)
-        if crashes != self._crashes:
-            return
-        if unfiled and result:
-            self._files[unfiled] = result
-        try:
-            await self._client.call(self._server, rpc, Outcome(result=result))
-        except NodeDown:
-            return
+        """Files the result and answers after a while, unless the server crashes first."""
+        crashes = self._server_crashes
 
+        async def answer() -> None:
+            await self._client.sleep(after_s)
+            if crashes != self._server_crashes:
+                return
+            if file_as and result:
+                self._filed[file_as] = result
+            with suppress(NodeDown):
+                await self._client.call(self._server, rpc, Outcome(result=result))
 
-def attend(client: Client) -> None:
-    bank = Bank(client)
-    client.listeners.append(bank.hear_report)
-    client.watch(bank.hear_fault)
+        self._client.spawn(answer())

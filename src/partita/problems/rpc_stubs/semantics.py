@@ -1,4 +1,4 @@
-"""What a call must do, whether it is local or remote."""
+"""The effect that a call of a procedure must have, whether it is local or remote."""
 
 import re
 from collections.abc import Sequence
@@ -31,29 +31,34 @@ class Definition(NamedTuple):
     body: Sequence[Step]
 
     def takes(self, memory: Sequence[Value], arguments: Sequence[int]) -> bool:
+        """Returns True if the arguments are variables of the parameters' types."""
         given = [TYPES[type(memory[at])] if at < len(memory) else None for at in arguments]
         return given == [parameter.type for parameter in self.parameters]
 
 
 def definitions(interface: Interface) -> dict[str, Definition]:
-    """By name. Those with a step that makes no sense are left out."""
+    """Returns the procedures by name, without those that have a step that makes no sense."""
     found = {}
     for procedure in interface.procedures:
         parameters = [Parameter(*words) for words in _PARAMETER.findall(procedure.signature)]
         types = {parameter.name: parameter.type for parameter in parameters}
-        if len(types) == len(parameters) and all(_fits(step, types) for step in procedure.body):
+        if len(types) == len(parameters) and all(
+            _is_well_typed(step, types) for step in procedure.body
+        ):
             name = procedure.signature.partition("(")[0]
             found[name] = Definition(procedure.signature, parameters, procedure.body)
     return found
 
 
-def _fits(step: Step, types: dict[str, str]) -> bool:
+def _is_well_typed(step: Step, types: dict[str, str]) -> bool:
     operand = types.get(step.source) if step.source else TYPES.get(type(value_of(step.constant)))
     return step.target in types and types[step.target] == operand
 
 
 @dataclass(slots=True)
 class Effect:
+    """What the execution of one call does."""
+
     memory: list[Value]
     """The caller's variables afterwards."""
     results: list[Value] = field(default_factory=list)
@@ -63,15 +68,17 @@ class Effect:
     written: dict[int, Value] = field(default_factory=dict)
     """By index, the last value that it writes through a pointer."""
     accesses: int = 0
-    """Reads and writes through pointers."""
+    """The number of reads and writes through pointers."""
 
 
 def effect(
     definition: Definition, memory: Sequence[Value], arguments: Sequence[int], *, local: bool
 ) -> Effect:
-    """The procedure's own copies lie after the caller's variables, in one list."""
+    """Executes the procedure, as a local call or through stubs."""
+    # The caller's variables come first, and the procedure's own copies after them.
     cells: list[Any] = list(memory)
-    size, done, place = len(memory), Effect([]), {}
+    size, outcome = len(memory), Effect([])
+    place: dict[str, int] = {}
     for (mode, kind, name), at in zip(definition.parameters, arguments, strict=True):
         if mode == "ref" or (local and mode != "in"):
             place[name] = at
@@ -81,9 +88,9 @@ def effect(
 
     def read(name: str) -> Any:
         if (at := place[name]) < size:
-            done.accesses += 1
-            if at not in done.written:
-                done.read[at] = cells[at]
+            outcome.accesses += 1
+            if at not in outcome.written:
+                outcome.read[at] = cells[at]
         return cells[at]
 
     for step in definition.body:
@@ -94,11 +101,11 @@ def effect(
             value = (value + 2**31) % 2**32 - 2**31
         cells[place[step.target]] = value
         if place[step.target] < size:
-            done.accesses += 1
-            done.written[place[step.target]] = cells[place[step.target]]
-    done.memory = cells[:size]
+            outcome.accesses += 1
+            outcome.written[place[step.target]] = cells[place[step.target]]
+    outcome.memory = cells[:size]
     for parameter, at in zip(definition.parameters, arguments, strict=True):
         if parameter.comes_back:
-            done.results.append(cells[place[parameter.name]])
-            done.memory[at] = done.results[-1]
-    return done
+            outcome.results.append(cells[place[parameter.name]])
+            outcome.memory[at] = outcome.results[-1]
+    return outcome

@@ -34,7 +34,7 @@ def xdr(value: Value) -> bytes:
 
 
 def split(data: bytes, types: Iterable[str]) -> list[bytes] | None:
-    """The bytes of each value, if `data` is just so many values of those types."""
+    """Returns the bytes of each value, or None unless `data` is just one value of each type."""
     pieces, at = [], 0
     for kind in types:
         count = int.from_bytes(data[at : at + 4])
@@ -45,7 +45,7 @@ def split(data: bytes, types: Iterable[str]) -> list[bytes] | None:
 
 
 def decoded(piece: bytes, kind: str) -> Value:
-    """Of a piece from `split`."""
+    """Returns the value of one piece that `split` gave."""
     if kind == "string":
         return piece[4 : 4 + int.from_bytes(piece[:4])].decode(errors="replace")
     if kind == "int[]":
@@ -55,4 +55,7 @@ def decoded(piece: bytes, kind: str) -> Value:
 
 
 def in_hex(data: bytes) -> str:
-    return data[:_SHOWN_BYTES].hex(" ", -4) + " …" * (len(data) > _SHOWN_BYTES) or "no bytes"
+    if not data:
+        return "no bytes"
+    shown = data[:_SHOWN_BYTES].hex(" ", -4)
+    return f"{shown} …" if len(data) > _SHOWN_BYTES else shown

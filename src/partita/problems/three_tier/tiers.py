@@ -1,4 +1,4 @@
-"""Which node is in which tier."""
+"""The tier of each node, and the URLs of documents on the data nodes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Tiers(NamedTuple):
 
 
 def tiers_of(ids: Sequence[int]) -> Tiers:
-    """A third each, in order. The processing tier gets the first node left over."""
+    """Gives each tier a third of the nodes, in order. Processing gets the first one left over."""
     front, back = len(ids) // 3, len(ids) - (len(ids) + 1) // 3
     return Tiers(tuple(ids[:front]), tuple(ids[front:back]), tuple(ids[back:]))
 
@@ -34,13 +34,13 @@ def url_at(server: int, page: str) -> str:
 
 
 def page_name(number: int, first_number: int) -> str:
-    """Each load has pages of its own, since the data nodes still have those of earlier ones."""
+    """Names a page. Each load has its own, since the data nodes keep those of earlier loads."""
     return f"p{number}" if first_number == 1 else f"{_LOAD_PREFIX}{first_number}-p{number}"
 
 
 def is_of_a_load(url: str) -> bool:
-    return url.rpartition("/")[2].startswith(_LOAD_PREFIX)
+    return url.split("/")[-1].startswith(_LOAD_PREFIX)
 
 
 def host_of(url: str) -> str:
-    return url.removeprefix("doc://").partition("/")[0]
+    return url.removeprefix("doc://").split("/")[0]

@@ -1,4 +1,4 @@
-"""Random procedures, and random variables to call them on."""
+"""Draws random procedures, and random variables to call them on."""
 
 from partita.kit import Stream
 from partita.problems.rpc_stubs.semantics import Parameter
@@ -14,23 +14,23 @@ _TEXTS = ("", "abcd", "é", "a, b", "日本", "a\0", " 🙂")
 _LONG = 300
 
 
-def some_value(choices: Stream, kind: str) -> Value:
-    """Half are awkward. The others are too many for a client to guess what a body holds."""
-    awkward = choices.chance(0.5)
+def draw_value(choices: Stream, kind: str) -> Value:
+    """Draws an edge value half of the time, and otherwise one of too many for a client to guess."""
+    edge = choices.chance(0.5)
     if kind == "int":
-        return choices.pick(_INTS) if awkward else 1 + choices.below(9_999)
+        return choices.pick(_INTS) if edge else 1 + choices.below(9_999)
     if kind == "double":
-        return choices.pick(_DOUBLES) if awkward else (1 + choices.below(9_999)) / 10
+        return choices.pick(_DOUBLES) if edge else (1 + choices.below(9_999)) / 10
     if choices.chance(0.02):
         return "x" * _LONG if kind == "string" else tuple(range(_LONG))
     if kind == "string":
-        return choices.pick(_TEXTS) if awkward else f"s{choices.below(10 ** choices.between(1, 4))}"
+        return choices.pick(_TEXTS) if edge else f"s{choices.below(10 ** choices.between(1, 4))}"
     count = choices.pick([1, 0, 2, 3])
-    return tuple(choices.pick(_INTS) if awkward else choices.below(100) for _ in range(count))
+    return tuple(choices.pick(_INTS) if edge else choices.below(100) for _ in range(count))
 
 
-def some_procedure(choices: Stream, name: str) -> Procedure:
-    """Most parameters have one type, so that one variable can be passed for several."""
+def draw_procedure(choices: Stream, name: str) -> Procedure:
+    """Draws a procedure whose parameters mostly share a type, so one variable fits several."""
     usual = choices.pick(_TYPES)
     parameters = [
         Parameter(choices.pick(_MODES), choices.pick([usual, usual, choices.pick(_TYPES)]), each)
@@ -42,7 +42,7 @@ def some_procedure(choices: Stream, name: str) -> Procedure:
         sources = [each.name for each in ready if each.type == target.type]
         if sources and choices.chance(0.4):
             return Step(target=target.name, assign=assign, source=choices.pick(sources))
-        constant = datum_of(some_value(choices, target.type))
+        constant = datum_of(draw_value(choices, target.type))
         return Step(target=target.name, assign=assign, constant=constant)
 
     body = []
@@ -55,8 +55,8 @@ def some_procedure(choices: Stream, name: str) -> Procedure:
     return Procedure(signature=f"{name}({', '.join(map(str, parameters))})", body=body)
 
 
-def some_invocation(choices: Stream, name: str, parameters: list[Parameter]) -> Invocation:
-    """Arguments may repeat, lie in any order, and have a bystander among them."""
+def draw_invocation(choices: Stream, name: str, parameters: list[Parameter]) -> Invocation:
+    """Draws variables in any order. One may be passed several times, and one not at all."""
     types: list[str] = ["int"] if choices.chance(0.3) else []
     arguments = []
     for parameter in parameters:
@@ -69,6 +69,6 @@ def some_invocation(choices: Stream, name: str, parameters: list[Parameter]) -> 
     order = choices.shuffled(range(len(types)))
     return Invocation(
         procedure=name,
-        memory=[datum_of(some_value(choices, types[at])) for at in order],
+        memory=[datum_of(draw_value(choices, types[at])) for at in order],
         arguments=map(order.index, arguments),
     )
