@@ -163,13 +163,14 @@ class RealCluster:
     async def release(self) -> None:
         await self._session.ask(commands.ReleaseMessages())
 
-    async def call(self, node: int, rpc: str, request: bytes) -> bytes | None:
+    async def call(self, node: int, rpc: str, request: bytes, number: int = 0) -> bytes | None:
+        call = Call(node, rpc, request, number)
         if self.replayer:
             await self.replayer.turn_of_call(node, rpc)
         if self._plan:
             self._adapter_calls = self._adapter_calls or AdapterCalls(self._session, self._plan)
-            return await self._adapter_calls.call(Call(node, rpc, request))
-        return await self._session.ask(commands.CallNode(Call(node, rpc, request)))
+            return await self._adapter_calls.call(call)
+        return await self._session.ask(commands.CallNode(call))
 
     async def inject(self, fault: Fault) -> None:
         if self.replayer:

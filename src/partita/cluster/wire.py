@@ -36,6 +36,8 @@ class Call:
     node: int
     rpc: str
     data: bytes
+    request: int = 0
+    """The number that the tries of one request share."""
 
 
 @dataclass(frozen=True, slots=True)

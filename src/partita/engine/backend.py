@@ -158,8 +158,11 @@ class Backend(Protocol):
 
     # Acting.
 
-    def call(self, node: int, rpc: str, request: bytes) -> Awaitable[bytes | None]:
-        """Makes a client call. Returns None if the node was down or went down."""
+    def call(self, node: int, rpc: str, request: bytes, number: int = 0) -> Awaitable[bytes | None]:
+        """Makes a client call. Returns None if the node was down or went down.
+
+        The tries of one request share a `number`, which goes into the trace.
+        """
 
     async def inject(self, fault: Fault) -> None:
         """Returns once the fault holds: after a restart, the node has started."""

@@ -1,4 +1,4 @@
-"""What a workload sees of a cluster. A workload waits only through this, not through asyncio."""
+"""The cluster as a workload sees it."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 from google.protobuf.message import Message
 
 from partita.engine.backend import Backend, Work
-from partita.model.choices import Choices
+from partita.model.choices import Choices, Stream
 from partita.model.faults import Fault
 from partita.model.scenario import Scenario
 from partita.model.shapes import Peers
 from partita.model.trace import Event, Inject, Protos, Report
 from partita.node.contract import Contract
 
-_LOOK_S = (0.001, 1.0)
+_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.001, 1.0
 _LONG_WAIT_S = 60.0
 
 
@@ -22,25 +22,44 @@ class NodeDown(Exception):
 
 
 class Client:
+    """A workload's only way to call nodes, to wait and to make random choices.
+
+    A run ends when its workload has made no progress for the settle time. `call`, `sleep` and
+    `inject` count as progress. `attempt`, `back_off` and `until` do not, so a run ends even if its
+    clients try again for ever.
+    """
+
     def __init__(
         self, backend: Backend, contract: Contract, scenario: Scenario, choices: Choices
     ) -> None:
-        self.scenario, self.nodes = scenario, scenario.nodes
-        self.now, self.stream = backend.now, choices.stream
+        self.scenario = scenario
+        """The scenario of the run."""
+        self.nodes = scenario.nodes
+        """The ids of the nodes."""
+        self.now = backend.now
+        """Called with no arguments, it returns the seconds since the run began."""
         self.reports: dict[tuple[int, str], Report] = {}
-        """The latest of each node and type."""
+        """The latest report of each node and type."""
         self.listeners: list[Callable[[Report], None]] = []
-        """Each hears every report, for a workload that must miss none."""
+        """Functions that hear every report, for a workload that must miss none."""
         self.calls_made = self.faults_under_way = 0
         self.first_number = 1
-        """For things that a workload numbers. A cluster that stays up remembers earlier loads."""
+        """Where to start numbering things. A cluster that stays up remembers earlier loads."""
         self.progress_s = 0.0
-        """When the workload last moved, or will next move, by itself."""
-        self._backend, self._rpcs = backend, contract.client_rpcs
+        self._backend, self._rpcs, self._choices = backend, contract.client_rpcs, choices
+        self._requests = 0
         self._faults: list[Fault] = []
         self._watchers: list[Callable[[Fault], None]] = []
         self._duration_s = scenario.duration_s
         self._last_fault_s = max((p.at_s or 0 for p in scenario.faults), default=0)
+
+    def stream(self, name: str, *nodes: int) -> Stream:
+        """Returns the source of random choices with this name. Give each client its own.
+
+        Each `{}` in the name stands for one of `nodes`, as in `stream("client {}", node)`, so that
+        the choices follow their node when the shrinker renames it.
+        """
+        return self._choices.stream(name, *nodes)
 
     @property
     def peers(self) -> Peers:
@@ -54,7 +73,7 @@ class Client:
 
     @property
     def of_program(self) -> bool:
-        """The nodes are an ordinary gRPC program, whose calls take threads and real time."""
+        """Whether the nodes are an ordinary gRPC program, whose calls take threads and time."""
         first = self.events[:1]
         return self.scenario.own_protocol or any(isinstance(each, Protos) for each in first)
 
@@ -69,15 +88,15 @@ class Client:
 
     @property
     def time_is_up(self) -> bool:
-        """The scenario's duration has passed, so no new operation should begin."""
+        """Whether the scenario's duration has passed, so that no new operation should begin."""
         return self._duration_s is not None and self.now() >= self._duration_s
 
     @property
     def more_to_come(self) -> bool:
-        """A timed fault, or some of the duration, still lies ahead."""
+        """Whether a timed fault, or some of the duration, still lies ahead."""
         return self.now() < (self._duration_s or self._last_fault_s)
 
-    def call_time(self) -> None:
+    def end_duration(self) -> None:
         self._duration_s = self.now()
 
     def hear(self, event: Event) -> None:
@@ -91,68 +110,79 @@ class Client:
                 watcher(event.fault)
 
     def watch(self, watcher: Callable[[Fault], None]) -> None:
-        """It hears every fault of the run, those so far too, as a failure detector must."""
+        """Tells a function of every fault of the run, those so far too."""
         self._watchers.append(watcher)
         for fault in self._faults:
             watcher(fault)
 
     def spawn(self, work: Work) -> None:
-        """For a listener or watcher, which cannot wait. The workload may have ended by then."""
+        """Runs a coroutine in the background, as a listener must. It may outlast the workload."""
         self._backend.spawn(work)
 
     async def call(self, node: int, rpc: str, request: Message | None = None) -> Any:
-        self._moves_in(0)
+        """Makes one call, and returns its response, or None for `Empty`. Raises `NodeDown`."""
+        self._progresses_in(0)
         try:
             return await self.attempt(node, rpc, request)
         finally:
-            self._moves_in(0)
+            self._progresses_in(0)
 
-    async def attempt(self, node: int, rpc: str, request: Message | None = None) -> Any:
-        """A call that is no progress, so a run ends even if its clients try again for ever."""
+    async def attempt(
+        self, node: int, rpc: str, request: Message | None = None, number: int = 0
+    ) -> Any:
+        """Makes a call that is one try of a request. All its tries have the same `number`."""
         self.calls_made += 1
-        data = await self._backend.call(node, rpc, request.SerializeToString() if request else b"")
+        sent = request.SerializeToString() if request else b""
+        data = await self._backend.call(node, rpc, sent, number)
         if data is None:
             raise NodeDown(node)
         chosen = self._rpcs[rpc]
         return None if chosen.one_way else chosen.response.FromString(data)
 
+    def new_request_number(self) -> int:
+        """Returns a number for `attempt` that no earlier request has had."""
+        self._requests += 1
+        return self.first_number + self._requests
+
     async def inject(self, fault: Fault) -> None:
-        """A real kill or restart takes time, in which the cluster may look idle."""
-        self.faults_under_way += 1
+        """Makes a fault, such as the restart by which a node joins."""
+        self.faults_under_way += 1  # A real kill takes time, in which the cluster may look idle.
         try:
             await self._backend.inject(fault)
         finally:
             self.faults_under_way -= 1
-        self._moves_in(0)
+        self._progresses_in(0)
 
     def sleep(self, seconds: float) -> Awaitable[None]:
-        """A pause for thought, which is not taken for a deadlock however long it is."""
+        """Pauses between two requests. However long it is, it is not taken for a deadlock."""
         seconds = min(seconds, self._backend.longest_think_s)
-        self._moves_in(seconds)
+        self._progresses_in(seconds)
         return self._backend.think(seconds)
 
     def back_off(self, seconds: float) -> Awaitable[None]:
-        """A pause between two attempts. Like them, it is no progress."""
+        """Pauses between two tries of one request."""
         return self._backend.sleep(seconds)
 
     def within(self, work: Work, seconds: float) -> Awaitable[None]:
-        """Waits for `work`, but no longer than that. It then goes on in the background."""
+        """Waits for a coroutine, but no longer than that. It then goes on in the background."""
         return self._backend.within(work, seconds)
 
     async def until(self, done: Callable[[], bool]) -> None:
-        """A wait for the nodes. It is no progress, so a run in which they never act still ends."""
+        """Waits until a condition holds, such as that the nodes have reported something."""
         began_s = self.now()
         # Two idle polls end a run, so there has to be a look between them.
-        longest_s = min(_LOOK_S[1], self._backend.poll_s / 2)
+        longest_s = min(_LONGEST_POLL_S, self._backend.poll_s / 2)
         while not done():
             waited_s, most_s = self.now() - began_s, longest_s
             if waited_s > _LONG_WAIT_S:  # A fault that holds for hours then costs few looks.
                 most_s = max(most_s, (await self._backend.activity()).last_fault_s)
-            await self._backend.sleep(min(max(_LOOK_S[0], waited_s / 8), most_s))
+            await self._backend.sleep(min(max(_SHORTEST_POLL_S, waited_s / 8), most_s))
 
     def together(self, clients: Iterable[Work]) -> Awaitable[None]:
+        """Runs coroutines side by side, and waits for all of them."""
         return self._backend.together(list(clients))
 
-    def _moves_in(self, seconds: float) -> None:
+    def _progresses_in(self, seconds: float) -> None:
+        """Notes when the workload last moved, or will next move, by itself."""
         if (time_s := self.now() + seconds) > self.progress_s:
             self.progress_s = time_s

@@ -267,17 +267,20 @@ class Fabric:
         """Keeps an entry of the queue until a fault comes or ends, or a node has started."""
         self._held.append(entry)
 
-    def invoke(self, node: int, rpc: str, data: bytes, answer: Answer) -> None:
-        invoke, incarnation = self.begin_call(node, rpc, data, answer), self.incarnations[node]
+    def invoke(self, node: int, rpc: str, data: bytes, answer: Answer, request: int = 0) -> None:
+        invoke = self.begin_call(node, rpc, data, answer, request)
+        incarnation = self.incarnations[node]
         if invoke.call in incarnation.calls:
             entry = (invoke.time, next(self.queue.order), self._deliver_call, invoke, incarnation)
             heappush(self.queue.entries, entry)
 
-    def begin_call(self, node: int, rpc: str, data: bytes, answer: Answer) -> Invoke:
+    def begin_call(
+        self, node: int, rpc: str, data: bytes, answer: Answer, request: int = 0
+    ) -> Invoke:
         """Records a client call, and ends it at once if its node is down."""
         incarnation, now_s = self.incarnations[node], self.queue.now
         self._calls += 1
-        self.record(invoke := Invoke(now_s, node, self._calls, rpc, data))
+        self.record(invoke := Invoke(now_s, node, self._calls, rpc, data, request))
         if incarnation.state in ("crashed", "starting"):
             self.record(Abort(now_s, node, invoke.call))
             answer(None)

@@ -112,27 +112,17 @@ class History:
     ) -> list[Retried[Any, Any]]:
         """Returns the clients' requests to these rpcs, or to all, each with its tries.
 
-        Calls with the same `key` are tries of one request. Without a key, a call is another try if
-        it has the rpc and the message of a request that had no answer yet. A response for which
-        `refuses` returns True, such as "I am not the leader", is no answer.
+        The tries of one request are the calls of one `Session.request`, or else those that have the
+        same `key`. Any other call is a request of its own. A response for which `refuses` returns
+        True, such as "I am not the leader", is no answer.
         """
-        requests: list[Retried[Any, Any]] = []
-        latest: dict[Hashable, Retried[Any, Any]] = {}
-        answered_at: dict[Retried[Any, Any], int] = {}
+        requests: defaultdict[Hashable, Retried[Any, Any]] = defaultdict(Retried)
         for call in self.calls(*rpcs):
-            name = key(call) if key else (call.rpc, call.request.SerializeToString())
-            request = latest.get(name)
-            if request is None or (not key and answered_at.get(request, call.at) < call.at):
-                request = latest[name] = Retried()
-                requests.append(request)
+            request = requests[key(call) if key else call.request_number or call]
             request.tries.append(call)
             if refuses and call.returned and refuses(call.response):
                 request.refused.append(call)
-            elif call.returned_at is not None:
-                answered_at[request] = min(
-                    call.returned_at, answered_at.get(request, call.returned_at)
-                )
-        return requests
+        return list(requests.values())
 
     def reports(self, kind: type[M]) -> list[Reported[M]]:
         """Returns the nodes' reports of one message type."""
@@ -221,7 +211,7 @@ class History:
             if rpc := rpcs.get(invoke.rpc):
                 request = parse(rpc.request, invoke.data)
                 calls[invoke.call] = Call(
-                    at, invoke.time, invoke.node, invoke.call, rpc.name, request
+                    at, invoke.time, invoke.node, invoke.call, rpc.name, request, invoke.request
                 )
         for at, serve in self.all(Serve):
             if (call := calls.get(serve.call)) and call.served_at is None:

@@ -32,6 +32,8 @@ class Call(Generic[RequestT, ResponseT]):
     """The number that the call's events carry."""
     rpc: str
     request: RequestT
+    request_number: int = 0
+    """The number that the tries of one request share, or 0 if the client gave none."""
     served_at: int | None = None
     """Where the node began to handle it."""
     response: ResponseT | None = None

@@ -124,10 +124,11 @@ class Session:
         `hint` may read from it which node to try next.
         """
         client, responses, hints = self.client, list[Any](), dict[int, int]()
+        number = client.new_request_number()
 
         async def attempt(node: int) -> None:
             with suppress(NodeDown):
-                response = await client.attempt(node, rpc, message)
+                response = await client.attempt(node, rpc, message, number)
                 if not (refuses and refuses(response)):
                     responses.append(response)
                 elif hint:

@@ -4,7 +4,7 @@ The list holds each node's events in that node's own order, and every send befor
 Times are seconds since all nodes had connected.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from partita.model.faults import Fault
@@ -45,6 +45,8 @@ class Invoke:
     call: int
     rpc: str
     data: bytes
+    request: int = field(default=0, repr=False)
+    """If the client may try again: a number that all the tries of its request share."""
 
 
 @dataclass(slots=True)

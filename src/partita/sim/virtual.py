@@ -186,12 +186,12 @@ class VirtualBackend(ABC, Generic[H]):
 
     # Acting.
 
-    def call(self, node: int, rpc: str, request: bytes) -> Awaitable[bytes | None]:
-        return suspend(self._invoke, node, rpc, request)
+    def call(self, node: int, rpc: str, request: bytes, number: int = 0) -> Awaitable[bytes | None]:
+        return suspend(self._invoke, node, rpc, request, number)
 
-    def _invoke(self, fiber: Fiber, node: int, rpc: str, request: bytes) -> None:
+    def _invoke(self, fiber: Fiber, node: int, rpc: str, request: bytes, number: int) -> None:
         if not self._hosts.halted:
-            self._fabric.invoke(node, rpc, request, fiber.wake)
+            self._fabric.invoke(node, rpc, request, fiber.wake, number)
 
     async def inject(self, fault: Fault) -> None:
         if not self._hosts.halted:

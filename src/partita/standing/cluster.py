@@ -137,7 +137,7 @@ class StandingCluster:
         await self.cluster.follow(load.client.hear)
         # Ctrl-C lets each client finish, so no lock stays held.
         with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, load.client.call_time)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, load.client.end_duration)
         history = await load.play()
         self.cluster.cancel_work()
         return history

@@ -216,13 +216,13 @@ class CommandHandler:
 
     async def call(self, call: Call) -> bytes | None:
         response, answer = _awaited_answer()
-        self._current().fabric.invoke(call.node, call.rpc, call.data, answer)
+        self._current().fabric.invoke(call.node, call.rpc, call.data, answer, call.request)
         return await response
 
     def open_call(self, call: Call) -> int:
         fabric, (response, answer) = self._current().fabric, _awaited_answer()
         invoke, incarnation = (
-            fabric.begin_call(call.node, call.rpc, call.data, answer),
+            fabric.begin_call(call.node, call.rpc, call.data, answer, call.request),
             fabric.incarnations[call.node],
         )
         if response.done():
