@@ -2,7 +2,8 @@
 
 A block marked `file=` is saved, or applied if it is a diff. Each line of an `sh` block is run, and
 each line of a `text` block must be in what the block before it printed. A block marked `example=`
-shows a file of the tutorial's folder in examples/, in a copy of which it runs.
+shows a file of the tutorial's folder in examples/, in a copy of which it runs. A block marked
+`shown=` is part of a file that an earlier command wrote.
 """
 
 import re
@@ -12,16 +13,19 @@ from pathlib import Path
 
 import pytest
 
+from scripts import kit_reference
 from tests.support import ROOT, partita
 
-BLOCK = re.compile(r"^```(\w+) ?(?:(file|example)=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^```(\w+) ?(?:(file|example|shown)=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL
+)
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 @pytest.mark.parametrize(
     "name",
     [
-        *("first-lab", "first-experiment"),
+        *("first-lab", "first-experiment", "first-own-lab"),
         pytest.param("first-assignment", marks=pytest.mark.docker),
         pytest.param("existing-assignment", marks=[pytest.mark.docker, pytest.mark.soak]),
     ],
@@ -35,7 +39,9 @@ def test_the_tutorial(name, cluster_name):
     for kind, mark, file, text in blocks:
         if mark == "example":
             continue
-        if kind == "diff":
+        if mark == "shown":
+            assert text in Path(file).read_text(encoding="utf-8")
+        elif kind == "diff":
             gone, source = re.sub("(?m)^-", "", text), Path(file).read_text(encoding="utf-8")
             assert gone in source
             Path(file).write_text(source.replace(gone, ""), encoding="utf-8")
@@ -73,6 +79,11 @@ def test_its_links(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_kit_is_documented_as_it_is():
+    page = kit_reference.PAGE.read_text(encoding="utf-8")
+    assert page == kit_reference.page(), kit_reference.__doc__
 
 
 def test_the_readme_lists_every_page():

@@ -12,10 +12,6 @@ from partita.kit.trace import Deliver, Send
 from tests.problems.test_store import answer, ask, get, history, put
 
 
-def refuses(result):
-    return result.refused
-
-
 def test_the_example_of_the_docstring_works():
     example = linearizability.__doc__.split("\n\n", 2)[2].rsplit("\n\n", 1)[0]
     names = {**vars(kit), **vars(linearizability), "Iterator": list}
@@ -43,10 +39,10 @@ def test_a_value_made_of_appends_is_not_said_to_come_from_nowhere():
 
 def test_a_refusal_is_no_answer():
     refused = ask(1, "Get", 1), answer(1, refused=True)
-    (request,) = history(*refused, ask(2, "Get", 1), answer(2)).requests(refuses=refuses)
+    (request,) = history(*refused, ask(2, "Get", 1), answer(2)).requests(key=lambda call: 1)
     assert (request.refused, request.answer) == (request.tries[:1], request.tries[1])
-    assert majority_answers().check(history(*refused)) is None
-    assert "never answered" in majority_answers(refuses=refuses).check(history(*refused)).message
+    assert majority_answers().check(history(ask(1, "Get", 1), answer(1))) is None
+    assert "never answered" in majority_answers().check(history(*refused)).message
 
 
 def test_a_return_before_its_call_is_left_out():

@@ -2,67 +2,73 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Annotated
 
 from barrier_lab import barrier_pb2
-from partita.engine.client import Client
-from partita.engine.history import History
-from partita.engine.settings import Counts, DurationSpan, Settings
-from partita.engine.spec import CheckResult, Finding, NotJudged, Problem, Property
-from partita.kit.termination import calls_return
-from partita.model.trace import Invoke, Return
+from partita.kit import (
+    Call,
+    CheckResult,
+    Client,
+    Counts,
+    Display,
+    DurationSpan,
+    Finding,
+    History,
+    NotJudged,
+    Pauses,
+    Problem,
+    Varies,
+    Workload,
+    calls_return,
+    in_order,
+    safety,
+)
 
 
-class Workload(Settings):
-    rounds: Counts = (3, 3)
-    think: DurationSpan = (0.0, 0.02)
+class Rounds(Workload):
+    smallest_in_words = "there are two rounds"
+
+    rounds: Annotated[Counts, Varies((2, 2), (1, 4), (1, 4))] = (3, 3)
+    """How often each client calls Wait."""
+    think: Annotated[DurationSpan, Pauses(1, 10)] = (0.0, 0.02)
+    """Before each call."""
+
+    async def run(self, client: Client) -> None:
+        rounds = client.stream("rounds").between(*self.rounds)
+
+        async def one_client(node: int) -> None:
+            choices = client.stream("client {}", node)
+            for _ in range(rounds):
+                await client.sleep(choices.seconds(self.think))
+                await client.call(node, "Wait")
+
+        await client.together(map(one_client, client.nodes))
 
 
-async def workload(client: Client, settings: Workload) -> None:
-    rounds = client.stream("rounds").between(*settings.rounds)
-
-    async def one_client(node: int) -> None:
-        choices = client.stream("client {}", node)
-        for _ in range(rounds):
-            await client.sleep(choices.seconds(settings.think))
-            await client.call(node, "Wait")
-
-    await client.together(map(one_client, client.nodes))
-
-
-def early_leaver(history: History) -> CheckResult:
-    if not history.all(Return):
+@safety("no-early-leaver")
+def no_early_leaver(history: History) -> CheckResult:
+    """Nobody passes a barrier that some node has not reached."""
+    if not history.returns():
         return NotJudged("no node passed the barrier")
-    calls: Counter[int] = Counter()
-    for position, event in history.merged(Invoke, Return):
-        if isinstance(event, Invoke):
-            calls[event.node] += 1
-        elif isinstance(event, Return):
-            last = min(history.scenario.nodes, key=lambda node: calls[node])
-            if calls[last] < calls[event.node]:
-                message = f"node {event.node} passed the barrier before node {last} had reached it"
-                return Finding(message, (position,))
+    arrivals: Counter[int] = Counter()
+    for step in in_order(history.calls(), history.returns()):
+        if isinstance(step, Call):
+            arrivals[step.node] += 1
+            continue
+        last = min(history.nodes, key=lambda node: arrivals[node])
+        if arrivals[last] < arrivals[step.node]:
+            message = f"node {step.node} passed the barrier before node {last} had reached it"
+            return Finding(message, (step.at,))
     return None
 
 
-PROPERTIES = (
-    Property(
-        "no-early-leaver", "Nobody passes a barrier that some node has not reached.", early_leaver
-    ),
-    calls_return("liveness", "Every Wait returns."),
-)
+PROPERTIES = (no_early_leaver, calls_return("liveness", "Every Wait returns."))
 
 BARRIER = Problem(
     name="barrier",
     service=barrier_pb2.DESCRIPTOR.services_by_name["Barrier"],
-    reports=(),
-    settings=Workload,
-    workload=workload,
-    vary=lambda choices, nodes, pause_s: Workload.model_construct(
-        rounds=(1, 4), think=(0.0, choices.pick([1, 10]) * pause_s)
-    ),
-    smallest=lambda nodes: [Workload.model_construct(rounds=(2, 2))],
-    smallest_in_words="there are two rounds",
+    workload=Rounds,
     handout=Path(__file__).with_suffix(".md"),
-    waits_in=frozenset({"Wait"}),
-    outcomes={"Wait": "passes"},
+    waits_in={"Wait"},
+    display=Display(outcomes={"Wait": "passes"}),
 )

@@ -1,18 +1,16 @@
 """The algorithm: its messages, what it may assume, and what it may cost."""
 
+from math import ceil
 from pathlib import Path
 
 from barrier_lab import central_pb2
 from barrier_lab.barrier import BARRIER, PROPERTIES
-from partita.engine.history import History
-from partita.engine.spec import Algorithm, Model
-from partita.kit.cost import message_cost
-from partita.model.trace import Invoke
+from partita.kit import Algorithm, History, Model, Search, message_cost
 
 
 def allowance(history: History) -> tuple[int, str]:
-    nodes = len(history.scenario.nodes)
-    rounds = -(-len(history.all(Invoke)) // nodes)
+    nodes = len(history.nodes)
+    rounds = ceil(len(history.calls()) / nodes)
     return rounds * 2 * (nodes - 1), f"{rounds} rounds on {nodes} nodes"
 
 
@@ -24,8 +22,8 @@ ALGORITHM = Algorithm(
     model=Model(),
     cost="2(N−1) per round",
     properties=(*PROPERTIES, message_cost("2(N−1) messages per round", allowance)),
-    settle_s=lambda scenario: 5.0,
+    settle_s=5.0,
     reference=Path(__file__).with_name("reference.py"),
     handout=Path(__file__).with_suffix(".md"),
-    search_runs={"reordered": 500},
+    search=Search(runs={"reordered": 500}),
 )

@@ -108,19 +108,18 @@ class History:
         self,
         *rpcs: str,
         key: Callable[[Call[Any, Any]], Hashable] | None = None,
-        refuses: Callable[[Any], bool] | None = None,
     ) -> list[Retried[Any, Any]]:
         """Returns the clients' requests to these rpcs, or to all, each with its tries.
 
         The tries of one request are the calls of one `Session.request`, or else those that have the
-        same `key`. Any other call is a request of its own. A response for which `refuses` returns
-        True, such as "I am not the leader", is no answer.
+        same `key`. Any other call is a request of its own. A response is no answer if the
+        workload's `is_refusal` says so.
         """
         requests: defaultdict[Hashable, Retried[Any, Any]] = defaultdict(Retried)
         for call in self.calls(*rpcs):
             request = requests[key(call) if key else call.request_number or call]
             request.tries.append(call)
-            if refuses and call.returned and refuses(call.response):
+            if call.returned and self.scenario.workload.is_refusal(call.response):
                 request.refused.append(call)
         return list(requests.values())
 

@@ -72,6 +72,19 @@ class Workload(Settings):
         """
         raise NotImplementedError
 
+    @staticmethod
+    def is_refusal(response: Any) -> bool:
+        """Returns True for a response that is no answer, such as "I am not the leader".
+
+        A `Session` then tries another node. By default, every response is an answer.
+        """
+        return False
+
+    @staticmethod
+    def hint_in(refusal: Any) -> int:
+        """Returns the node to which a refusal sends the client, or 0 if it names none."""
+        return 0
+
     def contended(self, choices: Stream, pause_s: float) -> Self:
         """Returns these settings fitted to a search in real time, whose few runs must each do much.
 

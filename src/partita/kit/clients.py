@@ -108,31 +108,22 @@ class Session:
         """A text that no other operation has, like `a3`. As a value, it names who wrote it."""
         return f"{self.name}{self.sequence}"
 
-    async def request(
-        self,
-        rpc: str,
-        message: Message,
-        node: int | None = None,
-        *,
-        refuses: Callable[[Any], bool] | None = None,
-        hint: Callable[[Any], int] | None = None,
-    ) -> Any:
+    async def request(self, rpc: str, message: Message, node: int | None = None) -> Any:
         """Calls one node after another until one answers, and returns its response.
 
         It begins at `node`, or at a random one. A try that has timed out stays open, and its late
-        answer is as good as any. A response for which `refuses` returns True is no answer, and
-        `hint` may read from it which node to try next.
+        answer is as good as any. So a node may get one request several times.
         """
         client, responses, hints = self.client, list[Any](), dict[int, int]()
-        number = client.new_request_number()
+        number, workload = client.new_request_number(), client.scenario.workload
 
         async def attempt(node: int) -> None:
             with suppress(NodeDown):
                 response = await client.attempt(node, rpc, message, number)
-                if not (refuses and refuses(response)):
+                if not workload.is_refusal(response):
                     responses.append(response)
-                elif hint:
-                    hints[node] = hint(response)
+                elif hint := workload.hint_in(response):
+                    hints[node] = hint
 
         nodes = self.choices.shuffled(client.nodes)
         in_turn = nodes_to_try(nodes[0] if node is None else node, nodes, hints)
@@ -210,14 +201,6 @@ class ClosedLoop(Workload):
         """Draws one operation from `session.choices`, and makes it with `session.request`."""
         raise NotImplementedError(f"{type(self).__name__} needs a method `operation`.")
 
-    @staticmethod
-    def refuses(response: Any) -> bool:
-        """Returns True for a response that is no answer. By default, there is none.
-
-        A subclass that defines it also passes it to `session.request` and `majority_answers`.
-        """
-        return False
-
     async def run(self, client: Client) -> None:
         probes, numbers = Probes(client), count(1)
         if self.probes:
@@ -240,7 +223,7 @@ class ClosedLoop(Workload):
     @classmethod
     def timed_requests(cls, history: History) -> list[Request]:
         timed = []
-        for request in history.requests(refuses=cls.refuses):
+        for request in history.requests():
             first, answer = request.first, request.answer
             timed.append(Request(first.time, answer.returned_s if answer else None, first.rpc))
         return timed

@@ -1,8 +1,5 @@
 """Client calls that never returned, and what their nodes were doing."""
 
-from collections.abc import Callable
-from typing import Any
-
 from partita.engine.history import History
 from partita.engine.links import ActiveFault
 from partita.engine.spec import CheckResult, Finding, NotJudged, Property
@@ -87,17 +84,14 @@ def connected_majority(history: History) -> list[int]:
     return []
 
 
-def majority_answers(
-    name: str = "liveness", *, refuses: Callable[[Any], bool] | None = None
-) -> Property:
+def majority_answers(name: str = "liveness") -> Property:
     """Returns the property that every request is answered once a majority is up and connected.
 
-    It is for clients that try again, as those of `ClosedLoop` do. `refuses` tells the responses
-    that are no answer.
+    It is for clients that try again, as those of `ClosedLoop` do.
     """
 
     def check(history: History) -> CheckResult:
-        majority, requests = connected_majority(history), history.requests(refuses=refuses)
+        majority, requests = connected_majority(history), history.requests()
         if not majority:
             return NotJudged("too few nodes were up and connected at the end")
         if not requests:

@@ -1,10 +1,9 @@
 """Helpers for the sentences of findings and figures."""
 
-from partita.engine.history import tally as tally
-from partita.model.units import format_duration as format_duration
-from partita.model.units import format_offset as format_offset
-from partita.model.units import name_nodes as name_nodes
-from partita.model.units import plural as plural
+from partita.engine.history import tally
+from partita.model.units import format_duration, format_offset, name_nodes, plural
+
+__all__ = ["brief", "format_duration", "format_offset", "name_nodes", "plural", "quoted", "tally"]
 
 _QUOTED_CHARS = 40
 _BRIEF_CHARS = 48

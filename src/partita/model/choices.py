@@ -93,28 +93,35 @@ class Stream:
         self.values: list[int] = []
 
     def below(self, bound: int) -> int:
+        """Returns a whole number from 0 up to, but not including, `bound`."""
         value = (self._words or self._refill()).pop() * bound >> 32
         self.values.append(value)
         return value
 
     def between(self, low: int, high: int) -> int:
+        """Returns a whole number from `low` to `high`, both included."""
         return low + self.below(high - low + 1)
 
     def seconds(self, span: Span) -> float:
+        """Returns a time between the two ends of the span, in whole microseconds."""
         low, high = span
         return low + self.below(round((high - low) * _MILLION) + 1) / _MILLION
 
     def chance(self, probability: float) -> bool:
+        """Returns True with this probability."""
         return self.below(_MILLION) >= _MILLION * (1 - probability)
 
     def pick(self, options: Sequence[T]) -> T:
+        """Returns one of the options. The shrinker moves towards the first."""
         return options[self.below(len(options))]
 
     def sample(self, items: Sequence[T], count: int) -> list[T]:
+        """Returns so many different items, in a random order."""
         left = list(items)
         return [left.pop(self.below(len(left))) for _ in range(count)]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
+        """Returns the items in a random order."""
         return self.sample(items, len(items))
 
     def _fraction(self) -> float:

@@ -9,7 +9,11 @@ from itertools import combinations, permutations
 from partita.model.shapes import Shape
 from partita.model.topology import Link, Topology
 
-HOST, ROUTER, UNICAST = "host", "router", "unicast"
+HOST = "host"
+"""The role of a node that forwards nothing."""
+ROUTER = "router"
+UNICAST = "unicast"
+"""The role of a router that knows nothing of multicast."""
 LANDMARKS = ("rendezvous", "core")
 """The kinds of which a network has one router, whose id every node knows."""
 SPECIAL = (*LANDMARKS, UNICAST)

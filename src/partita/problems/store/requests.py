@@ -74,7 +74,7 @@ def requests_of(history: History) -> list[StoreRequest]:
         return call.at  # A call by hand is a new request every time.
 
     requests, next_in_session = [], dict[int, int]()
-    for retried in reversed(history.requests(key=identity, refuses=lambda result: result.refused)):
+    for retried in reversed(history.requests(key=identity)):
         request = retried.first.request
         if request.key in keys:
             requests.append(StoreRequest(retried, next_in_session.get(request.session, inf)))

@@ -9,6 +9,7 @@ from partita.problems.store.clients import StoreClients
 from partita.problems.store.linearizability import search_for_order
 from partita.problems.store.requests import requests_of
 from partita.problems.store.settings import MOST_BATCHES, StoreSettings
+from partita.v1.store.store_pb2 import Result
 
 _MOST_CONTENDERS = 6
 """Their calls leave room for the peers' in the usual pool of ten threads."""
@@ -19,6 +20,10 @@ _THINK_S_PER_CLIENT = 0.06
 class StoreWorkload(StoreSettings, Workload):
     retries = True
     smallest_in_words = "one or two clients make one request each"
+
+    @staticmethod
+    def is_refusal(response: Result) -> bool:
+        return response.refused
 
     async def run(self, client: Client) -> None:
         await StoreClients(client, self).run()
