@@ -15,8 +15,8 @@ from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Report
 from partita.problems import find
-from partita.problems.dht.calls import calls_of
-from partita.v1.dht.dht_pb2 import Owner, Table
+from partita.problems.dht.calls import traffic_of
+from partita.v1.dht.dht_pb2 import Table
 from tests.simulator import simulate
 from tests.support import REAL_BACKENDS, eventually, of_kind, partita, partita_json, trial
 
@@ -37,7 +37,7 @@ def example(lookup="fingers", lookups=((8, 54),)):
 
 
 def lookups_in(history):
-    return [call for call in calls_of(history).values() if call.invoke.rpc == "Lookup"]
+    return [(call, traffic_of(history)[call]) for call in history.calls("Lookup")]
 
 
 @pytest.mark.parametrize(
@@ -52,14 +52,14 @@ def test_joins_alone_build_the_fingers_of_the_example(node, fingers):
     ("lookup", "path"), [("fingers", [8, 42, 51]), ("linear", [8, 14, 21, 32, 38, 42, 48, 51])]
 )
 def test_key_54_goes_the_way_of_the_example(lookup, path):
-    (call,) = lookups_in(example(lookup))
-    assert (call.path, call.answer(Owner).owner) == (path, 56)
+    ((call, traffic),) = lookups_in(example(lookup))
+    assert (traffic.path, call.response.owner) == (path, 56)
 
 
 def test_all_640_lookups_have_the_owners_and_hops_of_the_example():
     calls = lookups_in(example(lookups="all"))
-    assert Counter(len(call.hops) for call in calls) == {0: 64, 1: 247, 2: 273, 3: 56}
-    owners = {(call.key, call.answer(Owner).owner) for call in calls}
+    assert Counter(len(traffic.hops) for _, traffic in calls) == {0: 64, 1: 247, 2: 273, 3: 56}
+    owners = {(call.request.key, call.response.owner) for call, _ in calls}
     assert len(owners) == 64
     assert owners >= {(0, 1), (10, 14), (24, 32), (38, 38), (57, 1)}
 

@@ -5,8 +5,8 @@ import pytest
 from partita.model.faults import Fault
 from partita.model.trace import Report
 from partita.problems.dht.circle import Circle
+from partita.problems.dht.config import config_of
 from partita.problems.dht.ring import standing_ring
-from partita.problems.dht.terms import terms_of
 from tests.loads import simulated_loads
 from tests.support import trial
 from tests.tampering import reference_with
@@ -146,7 +146,7 @@ def test_a_ring_whose_tables_are_never_right_does_not_pass_a_load():
 
 def test_a_node_that_has_left_with_an_old_table_is_no_member():
     scenario = trial(algorithm="chord", nodes=4).scenario
-    before, after = (Circle(terms_of(scenario), nodes) for nodes in ([1, 2, 3, 4], [1, 2, 4]))
+    before, after = (Circle(config_of(scenario), nodes) for nodes in ([1, 2, 3, 4], [1, 2, 4]))
     tables = {3: before.table(3)} | {node: after.table(node) for node in after.members}
     reports = [Report(0, node, "Table", each.SerializeToString()) for node, each in tables.items()]
     ring = standing_ring(scenario, reports)

@@ -1,93 +1,113 @@
-"""What the clients' calls alone show of a DHT, which need not be a Chord and reports nothing.
+"""Properties for a DHT with a protocol of its own, which need not be a Chord or report anything.
 
 Nobody sees its tables. So after each change of members the clients ask a fixed list of questions
 until all are answered rightly, and the properties read the latest answers.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from math import ceil
 from typing import NamedTuple
 
 from partita.kit import (
+    Call,
     CheckResult,
-    Fault,
     Finding,
     History,
+    Injected,
     NotJudged,
     Property,
     calls_return,
-    parse,
+    in_order,
     per_history,
 )
 from partita.kit.evidence import Rulings, decided_by
-from partita.kit.text import name_nodes
-from partita.kit.trace import Abort, Inject, Invoke, Return
-from partita.problems.dht.calls import Call, calls_of
+from partita.kit.text import name_nodes, quoted
+from partita.problems.dht.calls import (
+    KEY_RPCS,
+    MEMBERSHIP_RPCS,
+    DhtCall,
+    Ended,
+    describe,
+    ends_of,
+    finding_about,
+    has_joined,
+    needless_refusal,
+)
 from partita.problems.dht.circle import Circle
-from partita.problems.dht.ring import Losses
-from partita.problems.dht.terms import terms_of
-from partita.problems.dht.workload import founders
-from partita.v1.dht.dht_pb2 import Contact, Entry, Joined, Owner, Value
+from partita.problems.dht.config import config_of
+from partita.problems.dht.ring import Departures
+from partita.problems.dht.settings import founders
+from partita.v1.dht.dht_pb2 import Value
 
 _MOST_ASKED = 16
 """Of a larger ring, only so many members are asked."""
 
 
 class Question(NamedTuple):
+    """A Lookup or Get at one node, whose latest answer counts."""
+
     node: int
     rpc: str
     key: int
 
 
-@dataclass(frozen=True, slots=True)
-class _Start:
+class _Start(NamedTuple):
+    """How the ring stood when a call began."""
+
     changes: int
     steady: bool
     version: int | None
     """The highest version of its key whose Put had returned."""
 
 
-class Observed:
+class ClientView:
     """The members, the items and the latest answers, as the calls and faults of a run give them."""
 
     def __init__(self, history: History) -> None:
-        self.circle = Circle(terms_of(history.scenario), founders(history.scenario))
+        self.circle = Circle(config_of(history.scenario), founders(history.scenario))
         self.rulings = Rulings()
-        self.moving: set[int] = set()
+        self._moving: set[int] = set()
         """The nodes with an open Join or Leave."""
         self.changed_s = 0.0
         """When the members last changed, or a Put last returned."""
         self.answers: dict[Question, Finding | None] = {}
         """What was wrong with the latest answer to each, of those asked since that change."""
-        self._from_boot, self._losses = history.from_boot, Losses(self.circle)
-        self._changes, self._split = 0, False
+        self._from_boot = history.from_boot
+        self._departures = Departures(self.circle)
+        self._changes = 0
+        self._split = False
         self._steady = not history.from_boot
         self._stored: dict[int, int] = {}
-        self._values: set[tuple[int, int, str]] = set()
-        calls, starts = calls_of(history), dict[int, _Start]()
-        for _, event in history.merged(Invoke, Return, Abort, Inject):
-            if isinstance(event, Inject):
-                self._suffer(event.fault, event.time)
-            elif isinstance(event, Invoke):
-                starts[event.call] = self._begin(calls[event.call])
-            elif isinstance(event, Return | Abort) and event.call in starts:
-                self._end(calls[event.call], starts.pop(event.call), event.time)
+        """By key, the highest version whose Put has returned."""
+        self._items_put: set[tuple[int, int, str]] = set()
+        starts: dict[DhtCall, _Start] = {}
+        events: list[DhtCall | Ended | Injected] = in_order(
+            history.calls(*KEY_RPCS, *MEMBERSHIP_RPCS), ends_of(history), history.faults()
+        )
+        for event in events:
+            if isinstance(event, Injected):
+                self._on_fault(event)
+            elif isinstance(event, Call):
+                starts[event] = self._on_call(event)
+            elif start := starts.pop(event.call, None):
+                self._on_end(event.call, start, event.time)
 
     def excuse(self, rpc: str) -> str | None:
-        """Why the answers to this rpc need not become right, if so."""
+        """Says why the answers to this rpc need not become right, if so."""
         if self._split:
             return "nodes were cut off or paused, so the ring may have split"
-        if self._losses.items_at_risk if rpc == "Get" else self._losses.ring_at_risk:
+        if self._departures.items_at_risk if rpc == "Get" else self._departures.ring_at_risk:
             return "too many neighbours may have gone at once"
         return None
 
     def questions(self, rpc: str) -> Iterator[Question]:
-        """Each member looks up each member's id. Each item is read at its owner and at one more."""
+        """Yields a Lookup of each member at each member, or a Get of each item at two members."""
         members = self.circle.members
         if not members or self.excuse(rpc):
             return
         if rpc == "Lookup":
-            asked = members[:: -(-len(members) // _MOST_ASKED)]
+            asked = members[:: ceil(len(members) / _MOST_ASKED)]
             yield from (Question(node, rpc, key) for node in asked for key in asked)
             return
         for index, key in enumerate(self._stored):
@@ -95,89 +115,83 @@ class Observed:
                 yield Question(node, rpc, key)
 
     def open_questions(self) -> list[Question]:
-        """Those with no answer since the last change, or with a wrong one."""
+        """Returns the questions with no answer since the last change, or with a wrong one."""
         questions = [*self.questions("Lookup"), *self.questions("Get")]
         return [each for each in questions if each not in self.answers or self.answers[each]]
 
-    def _change(self, time_s: float) -> None:
+    def _on_change(self, time_s: float) -> None:
         self._changes += 1
-        self._steady, self.changed_s = False, time_s
+        self._steady = False
+        self.changed_s = time_s
         self.answers.clear()
 
-    def _suffer(self, fault: Fault, time_s: float) -> None:
-        node = fault.node or 0
+    def _on_fault(self, fault: Injected) -> None:
         if fault.kind in ("partition", "cut", "pause"):
             self._split = True
-            self._change(time_s)
-        elif fault.kind == "crash" and (node in self.circle or node in self.moving):
-            self._losses.add(node, crashed=True)
-            self.circle.discard(node)
-            self._change(time_s)
+            self._on_change(fault.time)
+        elif fault.kind == "crash" and (fault.node in self.circle or fault.node in self._moving):
+            self._departures.add(fault.node, crashed=True)
+            self.circle.discard(fault.node)
+            self._on_change(fault.time)
 
-    def _begin(self, call: Call) -> _Start:
-        invoke = call.invoke
-        if invoke.rpc in ("Join", "Leave"):
-            self.moving.add(invoke.node)
-            self._change(invoke.time)
-        if invoke.rpc == "Leave" and invoke.node in self.circle:
-            self._losses.add(invoke.node, crashed=False)
-            self.circle.discard(invoke.node)
-        elif invoke.rpc == "Put":
-            entry = parse(Entry, invoke.data)
-            self._values.add((entry.key, entry.version, entry.value))
-        return _Start(self._changes, self._steady, self._stored.get(call.key))
+    def _on_call(self, call: DhtCall) -> _Start:
+        if call.rpc in MEMBERSHIP_RPCS:
+            self._moving.add(call.node)
+            self._on_change(call.time)
+        if call.rpc == "Leave" and call.node in self.circle:
+            self._departures.add(call.node, crashed=False)
+            self.circle.discard(call.node)
+        elif call.rpc == "Put":
+            self._items_put.add((call.request.key, call.request.version, call.request.value))
+        version = self._stored.get(call.request.key) if call.rpc == "Get" else None
+        return _Start(self._changes, self._steady, version)
 
-    def _end(self, call: Call, start: _Start, time_s: float) -> None:
-        node, rpc = call.invoke.node, call.invoke.rpc
-        if rpc in ("Join", "Leave"):
-            self.moving.discard(node)
-            self._change(time_s)
+    def _on_end(self, call: DhtCall, start: _Start, time_s: float) -> None:
+        if call.rpc in MEMBERSHIP_RPCS:
+            self._moving.discard(call.node)
+            self._on_change(time_s)
         if call.response is None:
             return
-        if rpc == "Join":
-            self._end_join(call)
-        elif rpc == "Get":
-            self._vouch(call)
-        elif rpc == "Put":
-            self._store(call, time_s)
-        undisturbed = start.changes == self._changes and not self.moving
-        if rpc in ("Lookup", "Put", "Get") and undisturbed and node in self.circle:
-            self._judge_answer(call, start)
+        if call.rpc == "Join":
+            self._judge_join(call)
+        elif call.rpc == "Get":
+            self._judge_item(call, call.response)
+        elif call.rpc == "Put":
+            self._store(call.request.key, call.request.version, time_s)
+        undisturbed = start.changes == self._changes and not self._moving
+        if call.rpc not in KEY_RPCS or not undisturbed or call.node not in self.circle:
+            return
+        if call.rpc != "Get":
+            self._note_answer(call, start, "owner", self._wrong_owner(call, call.response.owner))
+        elif start.version is not None:
+            self._note_answer(call, start, "get", _stale(call, call.response, start.version))
 
-    def _end_join(self, call: Call) -> None:
-        node, contact = call.invoke.node, parse(Contact, call.invoke.data).contact
-        if call.answer(Joined).ok:
+    def _judge_join(self, call: DhtCall) -> None:
+        if has_joined(call):
             self.rulings.tested.add("join")
-            if node not in self.circle:
-                self.circle.add(node)
-        elif contact in self.circle and not self.excuse("Lookup"):
-            text = f"Join at node {node} gave up, though its contact, node {contact}, is a member"
-            self.rulings.find("join", _about(call, text))
+            if call.node not in self.circle:
+                self.circle.add(call.node)
+        elif call.request.contact in self.circle and not self.excuse("Lookup"):
+            self.rulings.find("join", needless_refusal(call))
 
-    def _store(self, call: Call, time_s: float) -> None:
-        version = parse(Entry, call.invoke.data).version
-        self._stored[call.key] = max(version, self._stored.get(call.key, 0))
+    def _store(self, key: int, version: int, time_s: float) -> None:
+        self._stored[key] = max(version, self._stored.get(key, 0))
         self.changed_s = time_s
         for node in self.circle.members:
-            self.answers.pop(Question(node, "Get", call.key), None)
+            self.answers.pop(Question(node, "Get", key), None)
 
-    def _vouch(self, call: Call) -> None:
-        value = call.answer(Value)
-        known = (call.key, value.version, value.value) in self._values
+    def _judge_item(self, call: DhtCall, value: Value) -> None:
+        known = (call.request.key, value.version, value.value) in self._items_put
         if value.found and (known or self._from_boot):
             self.rulings.tested.add("integrity")
             if not known:
-                what = f"{value.value[:40]!r} as version {value.version}"
-                text = f"{call} returned {what}, which no client has put"
-                self.rulings.find("integrity", _about(call, text))
+                what = f"{quoted(value.value)} as version {value.version}"
+                text = f"{describe(call)} returned {what}, which no client has put"
+                self.rulings.find("integrity", finding_about(call, text))
 
-    def _judge_answer(self, call: Call, start: _Start) -> None:
-        rpc = call.invoke.rpc
-        if rpc == "Get" and start.version is None:
-            return
-        name = "get" if rpc == "Get" else "owner"
-        flaw = _stale(call, start.version or 0) if rpc == "Get" else self._wrong_owner(call)
-        self.answers[Question(call.invoke.node, rpc, call.key)] = flaw
+    def _note_answer(self, call: DhtCall, start: _Start, name: str, flaw: Finding | None) -> None:
+        """Keeps an answer's flaw. On a steady ring, it breaks the property with this name."""
+        self.answers[Question(call.node, call.rpc, call.request.key)] = flaw
         if start.steady:
             self.rulings.tested.add(name)
             if flaw:
@@ -185,74 +199,74 @@ class Observed:
         elif not (self._steady or self._changes) and len(self.circle.members) <= _MOST_ASKED:
             self._steady = not self.open_questions()
 
-    def _wrong_owner(self, call: Call) -> Finding | None:
-        circle, said = self.circle, call.answer(Owner).owner
-        if said == (owner := circle.owner(call.key)):
+    def _wrong_owner(self, call: DhtCall, said: int) -> Finding | None:
+        circle = self.circle
+        if said == (owner := circle.owner(call.request.key)):
             return None
-        return _about(
+        return finding_about(
             call,
-            f"{call} named node {said} as the owner, but of {name_nodes(circle.members)} on a "
-            f"circle of {circle.size:,}, the first from the key on is node {owner}",
+            f"{describe(call)} named node {said} as the owner, but of {name_nodes(circle.members)} "
+            f"on a circle of {circle.size:,}, the first from the key on is node {owner}",
         )
 
 
-def _stale(call: Call, version: int) -> Finding | None:
-    value = call.answer(Value)
+def _stale(call: DhtCall, value: Value, version: int) -> Finding | None:
     if value.found and value.version >= version:
         return None
     got = f"version {value.version}" if value.found else "nothing"
-    return _about(call, f"{call} found {got}, though the Put of version {version} had returned")
+    text = f"{describe(call)} found {got}, though the Put of version {version} had returned"
+    return finding_about(call, text)
 
 
-def _about(call: Call, message: str) -> Finding:
-    return Finding(message, (call.at, call.ended_at or call.at))
-
-
-observed = per_history(Observed)
+view_of = per_history(ClientView)
 
 
 def _in_the_end(name: str, meaning: str, rpc: str) -> Property:
+    """Returns the property that the latest answers to this rpc are right."""
+
     def check(history: History) -> CheckResult:
-        ring = observed(history)
-        if excuse := ring.excuse(rpc):
+        view = view_of(history)
+        if excuse := view.excuse(rpc):
             return NotJudged(excuse)
-        answers = [ring.answers[each] for each in ring.questions(rpc) if each in ring.answers]
+        answers = [view.answers[each] for each in view.questions(rpc) if each in view.answers]
         if not answers:
             return NotJudged(f"no {rpc} was answered after the last change")
         if not (flaw := next(filter(None, answers), None)):
             return None
-        waited_s = history.events[flaw.events[0]].time - ring.changed_s
+        waited_s = history.events[flaw.events[0]].time - view.changed_s
         return replace(flaw, message=f"{waited_s:.0f}s after the last change, {flaw.message}")
 
     return Property(name, meaning, check, at_end=True)
 
 
-def _on_the_way(name: str, meaning: str, reason: str) -> Property:
-    return decided_by(lambda history: observed(history).rulings, name, meaning, reason)
+def _during_the_run(name: str, meaning: str, reason: str) -> Property:
+    return decided_by(lambda history: view_of(history).rulings, name, meaning, reason)
 
 
 _STEADY = "From when the founders have all named each other until a node comes or goes"
 _UNLESS = "unless too many neighbours have gone"
 
-PROMISES = (
-    _on_the_way("integrity", "Get returns only items that a client has put.", "no Get found any"),
+PROPERTIES = (
+    _during_the_run(
+        "integrity", "Get returns only items that a client has put.", "no Get found any"
+    ),
     replace(
-        _on_the_way(
+        _during_the_run(
             "owner",
             f"{_STEADY}, Lookup and Put name the first member from the key on.",
             "no Lookup or Put returned on a steady ring",
         ),
         from_boot=True,
     ),
-    _on_the_way(
+    _during_the_run(
         "get",
         f"{_STEADY}, Get finds the version of the last Put that had returned, or a later one.",
         "no Get of a stored item returned on a steady ring",
     ),
     _in_the_end("durability", f"In the end, Get finds each item that was put, {_UNLESS}.", "Get"),
-    _on_the_way("join", "Join gives up only if its contact has gone.", "nobody joined"),
+    _during_the_run("join", "Join gives up only if its contact has gone.", "nobody joined"),
     calls_return("liveness", "Every call at a live node returns.").needing(
-        lambda history: observed(history).excuse("Lookup")
+        lambda history: view_of(history).excuse("Lookup")
     ),
     _in_the_end("ring", f"In the end, every member names the right owners, {_UNLESS}.", "Lookup"),
 )

@@ -5,32 +5,32 @@ from contextlib import suppress
 
 from partita.kit import Client, Fault, History, NodeDown, settle_time
 from partita.kit.trace import Report
-from partita.problems.dht.black_box import Observed, Question
-from partita.problems.dht.clients import Clients
-from partita.problems.dht.terms import usual_settle_s
-from partita.problems.dht.workload import Workload
+from partita.problems.dht.black_box import ClientView, Question
+from partita.problems.dht.clients import RingClients
+from partita.problems.dht.config import default_settle_s
+from partita.problems.dht.settings import DhtSettings
 from partita.v1.dht.dht_pb2 import Query
 
 _QUESTIONS_AT_ONCE = 4
-_PAUSE_S = (0.1, 1.0)
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 1.0
 """Between two rounds of questions. It doubles from the first to the second."""
 
 
-class BlackBoxClients(Clients):
-    def __init__(self, client: Client, settings: Workload) -> None:
+class BlackBoxClients(RingClients):
+    def __init__(self, client: Client, settings: DhtSettings) -> None:
         super().__init__(client, settings)
         self._asking = self._healed = False
 
-    async def play(self) -> None:
-        self._client.watch(self._notice)
-        if await self._heals():
-            await super().play()
-            await self._heals()
+    async def run(self) -> None:
+        self._client.watch(self._ask_after_crash)
+        if await self._wait_until_healed():
+            await super().run()
+            await self._wait_until_healed()
 
     async def _before_searches(self) -> None:
-        """No node has joined or left yet, so these answers must be right at once."""
+        """Asks before any node joins or leaves, when the answers must be right at once."""
         choices = self._client.stream("first lookups")
-        await self._make_lookups(iter(self._pairs(choices)))
+        await self._make_lookups(iter(self._draw_lookups(choices)))
         for key in list(self._keys):
             await self._get(choices, key)
 
@@ -40,17 +40,17 @@ class BlackBoxClients(Clients):
             await self._leave(node, 0)
         self._start_asking()
 
-    def _notice(self, fault: Fault) -> None:
+    def _ask_after_crash(self, fault: Fault) -> None:
         if fault.kind == "crash":
             self._start_asking()
 
-    def _hear(self, report: Report) -> None:
-        """Reports are not asked for, so none is relied on."""
+    def _on_report(self, report: Report) -> None:
+        """Ignores the report, since such a program need make none."""
 
-    def _linger(self) -> None:
-        """Nobody need stay awake: the run goes on for as long as an answer is wrong."""
+    def _stay_awake(self) -> None:
+        """Does nothing: the run goes on for as long as an answer is wrong."""
 
-    async def _heals(self) -> bool:
+    async def _wait_until_healed(self) -> bool:
         self._start_asking()
         await self._client.until(lambda: not self._asking)
         return self._healed
@@ -65,30 +65,32 @@ class BlackBoxClients(Clients):
             self._client.spawn(ask())
 
     async def _ask_until_right(self) -> bool:
-        """Gives up just before the settle time ends, so that the run ends with no call open."""
-        client, scenario, pause_s = self._client, self._client.scenario, _PAUSE_S[0]
-        patience_s = settle_time(scenario, usual_settle_s(scenario)) - _PAUSE_S[1]
-        ring = await self._observe()
-        while questions := ring.open_questions():
+        """Asks in rounds, and returns True once all answers are right.
+
+        It gives up just before the settle time ends, so that the run ends with no call open.
+        """
+        client, scenario, pause_s = self._client, self._client.scenario, _FIRST_PAUSE_S
+        patience_s = settle_time(scenario, default_settle_s(scenario)) - _LONGEST_PAUSE_S
+        view = await self._observe()
+        while questions := view.open_questions():
             waiting = iter(questions)
             await client.together(self._ask(waiting) for _ in range(_QUESTIONS_AT_ONCE))
-            ring = await self._observe()
-            if not ring.open_questions():
+            view = await self._observe()
+            if not view.open_questions():
                 break
-            if client.now() + pause_s > ring.changed_s + patience_s:
+            if client.now() + pause_s > view.changed_s + patience_s:
                 return False
             await client.back_off(pause_s)
-            pause_s = min(2 * pause_s, _PAUSE_S[1])
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
         return True
 
-    async def _observe(self) -> Observed:
+    async def _observe(self) -> ClientView:
         await self._client.until(lambda: not self._ring.moving)
-        return Observed(History(self._client.scenario, self._client.events).for_checkers)
+        return ClientView(History(self._client.scenario, self._client.events).for_checkers)
 
     async def _ask(self, questions: Iterator[Question]) -> None:
         for node, rpc, key in questions:
             if node in self._ring.circle:
+                query = Query(key=key, ticket=next(self._tickets))
                 with suppress(NodeDown):
-                    await self._client.attempt(
-                        node, rpc, Query(key=key, ticket=next(self._tickets))
-                    )
+                    await self._client.attempt(node, rpc, query)

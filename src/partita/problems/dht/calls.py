@@ -1,65 +1,100 @@
-"""Each client call of a run, with the peer messages that carry its ticket."""
+"""Helpers for the clients' calls to a DHT, and the peer messages that each call caused."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from partita.engine.history import M
-from partita.kit import History, parse, per_history
+from partita.kit import Call, Finding, History, in_order, parse, per_history
 from partita.kit.trace import Abort, Invoke, Return, Send
 from partita.v1.dht.chord_pb2 import Fetch, Find, Keep
-from partita.v1.dht.dht_pb2 import Entry, Query
 
+DhtCall = Call[Any, Any]
+KEY_RPCS = ("Lookup", "Put", "Get")
+"""The rpcs that have a key and a ticket."""
+MEMBERSHIP_RPCS = ("Join", "Leave")
 _TICKETED: dict[str, type[Find | Fetch | Keep]] = {"Find": Find, "Fetch": Fetch, "Keep": Keep}
 
 
-@dataclass(slots=True)
-class Call:
+class Ended(NamedTuple):
+    """The moment at which a call returned or was aborted."""
+
     at: int
-    invoke: Invoke
-    key: int = 0
-    ticket: int = 0
-    ended_at: int | None = None
-    response: bytes | None = None
-    """None unless it returned."""
-    hops: list[tuple[int, int]] = field(default_factory=list)
-    """The position and the receiver of each Find."""
+    time: float
+    call: DhtCall
+
+
+def ended_at(call: DhtCall) -> int | None:
+    return call.returned_at if call.returned else call.aborted_at
+
+
+def ends_of(history: History) -> list[Ended]:
+    return in_order(
+        Ended(at, history.events[at].time, call)
+        for call in history.calls()
+        if (at := ended_at(call)) is not None
+    )
+
+
+def has_joined(call: DhtCall) -> bool:
+    """Returns True for a Join that has made its node a member."""
+    return call.rpc == "Join" and call.response is not None and call.response.ok
+
+
+def describe(call: DhtCall) -> str:
+    return f"{call.rpc} of key {call.request.key} at node {call.node}"
+
+
+def finding_about(call: DhtCall, text: str) -> Finding:
+    """Returns a finding that marks the call and its end."""
+    return Finding(text, (call.at, ended_at(call) or call.at))
+
+
+def needless_refusal(join: DhtCall) -> Finding:
+    """Returns the finding for a Join that gave up though its contact is a member."""
+    contact = join.request.contact
+    text = f"Join at node {join.node} gave up, though its contact, node {contact}, is a member"
+    return finding_about(join, text)
+
+
+class Hop(NamedTuple):
+    """A Find that was sent for a call."""
+
+    at: int
+    to: int
+
+
+@dataclass(slots=True)
+class Traffic:
+    """The peer messages that carried one call's ticket."""
+
+    origin: int
+    hops: list[Hop] = field(default_factory=list)
     messages: int = 0
     """Requests and their replies. For a Join, all that its node sent or was sent meanwhile."""
 
-    def __str__(self) -> str:
-        return f"{self.invoke.rpc} of key {self.key} at node {self.invoke.node}"
-
     @property
     def path(self) -> list[int]:
-        return [self.invoke.node, *(node for _, node in self.hops)]
-
-    def answer(self, kind: type[M]) -> M:
-        return parse(kind, self.response or b"")
+        return [self.origin, *(hop.to for hop in self.hops)]
 
 
 @per_history
-def calls_of(history: History) -> dict[int, Call]:
-    """By number."""
-    calls: dict[int, Call] = {}
-    by_ticket: dict[int, Call] = {}
-    joining: dict[int, Call] = {}
-    awaited: dict[tuple[int, int], Call] = {}
-    for position, event in history.merged(Invoke, Return, Abort, Send):
-        if isinstance(event, Invoke):
-            calls[event.call] = new = Call(position, event)
-            if event.rpc == "Join":
-                joining[event.node] = new
-            elif event.rpc in ("Lookup", "Get", "Put"):
-                request = (
-                    parse(Entry, event.data) if event.rpc == "Put" else parse(Query, event.data)
-                )
-                new.key, new.ticket = request.key, request.ticket
-                by_ticket[new.ticket] = new
-        elif isinstance(event, Return | Abort) and (call := calls.get(event.call)):
-            call.ended_at = position
-            call.response = event.data if isinstance(event, Return) else None
-            if call.invoke.rpc == "Join":
-                joining.pop(event.node, None)
-        elif isinstance(event, Send) and event.node != event.to:
+def traffic_of(history: History) -> dict[DhtCall, Traffic]:
+    traffic = {call: Traffic(call.node) for call in history.calls()}
+    by_ticket: dict[int, DhtCall] = {}
+    joining: dict[int, DhtCall] = {}
+    awaited: dict[tuple[int, int], DhtCall] = {}
+    """By the sender and number of a peer request, the call that it was sent for."""
+    for at, event in history.merged(Invoke, Return, Abort, Send):
+        assert isinstance(event, Invoke | Return | Abort | Send)
+        if not isinstance(event, Send):
+            if not (call := history.call_by_number.get(event.call)):
+                continue
+            if call.rpc == "Join" and isinstance(event, Invoke):
+                joining[call.node] = call
+            elif call.rpc == "Join":
+                joining.pop(call.node, None)
+            elif call.rpc in KEY_RPCS and isinstance(event, Invoke):
+                by_ticket[call.request.ticket] = call
+        elif event.node != event.to:
             call = None
             if event.call < 0:
                 call = awaited.pop((event.to, -event.call), None)
@@ -67,11 +102,11 @@ def calls_of(history: History) -> dict[int, Call]:
                 call = by_ticket.get(ticket)
                 if call and event.call:
                     awaited[event.node, event.call] = call
-                if call and event.type == "Find" and call.ended_at is None:
-                    call.hops.append((position, event.to))
+                if call and event.type == "Find" and at <= (ended_at(call) or at):
+                    traffic[call].hops.append(Hop(at, event.to))
             if call := call or joining.get(event.node) or joining.get(event.to):
-                call.messages += 1
-    return calls
+                traffic[call].messages += 1
+    return traffic
 
 
 def _ticket(send: Send) -> int:

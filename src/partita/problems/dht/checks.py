@@ -1,4 +1,4 @@
-"""The properties of a ring."""
+"""The properties of Chord."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -6,57 +6,59 @@ from dataclasses import replace
 from partita.kit import CheckResult, Finding, History, NotJudged, Property, calls_return
 from partita.kit.evidence import decided_by
 from partita.kit.text import name_nodes
-from partita.problems.dht.story import Story, story_of
+from partita.problems.dht.ring_checker import RingChecker, checker_of
 
 _ROUNDING_S = 1e-3
 _MOST_LISTED = 32
 ID_FIELDS = ("contact", "predecessor", "predecessors", "successors", "fingers", "next", "avoid")
 
 
-def _on_the_way(name: str, meaning: str, reason: str) -> Property:
-    return decided_by(lambda history: story_of(history).rulings, name, meaning, reason)
+def _during_the_run(name: str, meaning: str, reason: str) -> Property:
+    return decided_by(lambda history: checker_of(history).rulings, name, meaning, reason)
 
 
 def _excuse(history: History) -> str | None:
-    """Why the ring need not heal, if so."""
-    ring = story_of(history).ring
+    """Says why the ring need not heal, if so."""
+    ring = checker_of(history).ring
     if ring.split:
         return "nodes were cut off or paused, so the ring may have split"
-    return "too many neighbours may have gone at once" if ring.losses.ring_at_risk else None
+    return "too many neighbours may have gone at once" if ring.departures.ring_at_risk else None
 
 
 def _once_healed(
-    name: str, meaning: str, look: Callable[[Story], CheckResult], *, always: bool = False
+    name: str, meaning: str, look: Callable[[RingChecker], CheckResult], *, always: bool = False
 ) -> Property:
+    """Returns a property that `look` decides at the end. With `always`, no fault excuses it."""
+
     def check(history: History) -> CheckResult:
-        story = story_of(history)
-        ring, end_s = story.ring, history.end.time if history.end else 0.0
+        checker = checker_of(history)
+        ring, end_s = checker.ring, history.end.time if history.end else 0.0
         if ring.moving:
             return NotJudged("a node was still joining or leaving")
         if not ring.circle.members:
             return NotJudged("the ring had no members")
-        if not isinstance(ruling := look(story), Finding):
+        if not isinstance(ruling := look(checker), Finding):
             return ruling
         if not always and (excuse := _excuse(history)):
             return NotJudged(excuse)
         if end_s < ring.deadline_s - _ROUNDING_S:
             return NotJudged("the run ended before the ring had had its time to heal")
-        waited = f"{end_s - ring.stirred_s:.0f}s after the last call or fault"
+        waited = f"{end_s - ring.last_activity_s:.0f}s after the last call or fault"
         return replace(ruling, message=f"{waited}, {ruling.message}")
 
     return Property(name, meaning, check, at_end=True)
 
 
 def never_steady(history: History) -> str | None:
-    """Why a load shows nothing of the answers. It cannot tell whose fault the wrong tables are."""
+    """Says why a load could judge no answer, if so. It cannot tell who made the tables wrong."""
     if history.scenario.own_protocol:
         return None
-    story = story_of(history)
-    if history.from_boot or story.ring.split or "owner" in story.rulings.tested:
+    checker = checker_of(history)
+    if history.from_boot or checker.ring.split or "owner" in checker.rulings.tested:
         return None
-    if story.ring.is_steady() or history.open_calls or not story.ring.circle.members:
+    if checker.ring.is_steady() or history.open_calls or not checker.ring.circle.members:
         return None
-    flaw = _wrong_neighbours(story) or _wrong_finger(story)
+    flaw = _wrong_neighbours(checker) or _wrong_finger(checker)
     detail = f": {flaw.message}" if isinstance(flaw, Finding) else ""
     return f"the ring never became steady, so its answers could not be judged{detail}"
 
@@ -65,10 +67,10 @@ def _listed(nodes: Iterable[int]) -> str:
     return str(list(nodes)[:_MOST_LISTED])
 
 
-def _wrong_neighbours(story: Story) -> Finding | None:
-    circle = story.ring.circle
+def _wrong_neighbours(checker: RingChecker) -> Finding | None:
+    circle = checker.ring.circle
     for node in circle.members:
-        if (table := story.ring.tables.get(node)) is None:
+        if (table := checker.ring.tables.get(node)) is None:
             return Finding(f"node {node} is a member, but has reported no Table")
         if not circle.has_neighbours(node, table):
             has = f"the successors {_listed(table.successors)}"
@@ -77,18 +79,18 @@ def _wrong_neighbours(story: Story) -> Finding | None:
                 has, right = f"the predecessor {table.predecessor}", circle.predecessor(node)
             members = name_nodes(circle.members)
             message = f"node {node} has {has}, and not {right}. The ring is {members}"
-            return Finding(message, (story.last_table[node],))
+            return Finding(message, (checker.last_table_at[node],))
     return None
 
 
-def _wrong_finger(story: Story) -> CheckResult:
-    circle = story.ring.circle
-    if circle.terms.linear:
+def _wrong_finger(checker: RingChecker) -> CheckResult:
+    circle = checker.ring.circle
+    if circle.config.linear:
         return NotJudged("linear lookups use no fingers")
-    if _wrong_neighbours(story):
+    if _wrong_neighbours(checker):
         return NotJudged("the members' neighbours were not yet right")
     for node in circle.members:
-        if not circle.has_fingers(node, table := story.ring.tables[node]):
+        if not circle.has_fingers(node, table := checker.ring.tables[node]):
             has, right = table.fingers, circle.fingers(node)
             message = f"node {node} has {len(has)} fingers, and not {len(right)}"
             if len(has) == len(right):
@@ -97,12 +99,12 @@ def _wrong_finger(story: Story) -> CheckResult:
                     f"finger {index} of node {node} is node {has[index]}, but the first member "
                     f"from place {(node + 2**index) % circle.size} on is node {right[index]}"
                 )
-            return Finding(message, (story.last_table[node],))
+            return Finding(message, (checker.last_table_at[node],))
     return None
 
 
-def _misplaced_item(story: Story) -> CheckResult:
-    ring = story.ring
+def _misplaced_item(checker: RingChecker) -> CheckResult:
+    ring = checker.ring
     if not ring.stored:
         return NotJudged("the ring had no items")
     if not ring.is_steady():
@@ -111,10 +113,10 @@ def _misplaced_item(story: Story) -> CheckResult:
         if not ring.is_in_place(key):
             holders, copies = ring.circle.holders(key), ring.copies[key]
             what = f"a copy is still at {name_nodes(sorted({*copies} - {*holders}) or holders)}"
-            if lacking := [node for node in holders if copies.get(node, -1) < version]:
+            if lacking := ring.holders_without(key, version):
                 what = f"version {version} has not reached {name_nodes(lacking)}"
             message = f"key {key} belongs at {name_nodes(holders)}, but {what}"
-            return Finding(message, (story.last_held[key],))
+            return Finding(message, (checker.last_held_at[key],))
     return None
 
 
@@ -129,40 +131,40 @@ _CALLS_RETURN = calls_return("liveness", "Every call at a live node returns.")
 _ONE_RING = "Once the ring has had time to heal, each member's predecessor and successors are right"
 _NO_LOSS = "From the return of its Put, some live node always holds an item or a later version"
 
-PROMISES = (
-    _on_the_way(
+PROPERTIES = (
+    _during_the_run(
         "integrity",
         "Nodes hold, and Get returns, only items that a client has put.",
         "no node held or returned an item",
     ),
-    _on_the_way(
+    _during_the_run(
         "routing",
         "On a steady ring, each hop of a lookup goes to a finger or successor of the node before "
         "it, does not pass the key, and gets as far as the closest finger before the key. A linear "
         "lookup goes to the successor. The last node's table shows the owner.",
         "no lookup met a steady ring",
     ),
-    _on_the_way(
+    _during_the_run(
         "owner",
         "On a steady ring, Lookup and Put name the first member from the key on.",
         "no Lookup or Put returned on a steady ring",
     ),
-    _on_the_way(
+    _during_the_run(
         "replication",
         "On a steady ring, all of an item's holders have it when Put returns.",
         "no Put returned on a steady ring",
     ),
-    _on_the_way(
+    _during_the_run(
         "get",
         "On a steady ring, Get finds what the key's holders have, or a later version.",
         "no Get of a stored item returned on a steady ring",
     ),
-    _on_the_way(
+    _during_the_run(
         "durability",
         f"{_NO_LOSS}, unless too many neighbours go at once.",
         "no Put returned while items were safe",
     ),
-    _on_the_way("join", "Join gives up only if its contact has gone.", "nobody joined"),
+    _during_the_run("join", "Join gives up only if its contact has gone.", "nobody joined"),
     replace(_CALLS_RETURN, check=_stuck_call),
     _once_healed(
         "ring", f"{_ONE_RING}, unless too many neighbours went at once.", _wrong_neighbours
@@ -172,7 +174,8 @@ PROMISES = (
         "placement", "By then, each item is at its holders, and nowhere else.", _misplaced_item
     ),
 )
-BEYOND = (
-    _on_the_way("no-loss", f"{_NO_LOSS}, whatever fails.", "no Put returned"),
+UNPROMISED = (
+    _during_the_run("no-loss", f"{_NO_LOSS}, whatever fails.", "no Put returned"),
     _once_healed("one-ring", f"{_ONE_RING}, whatever failed.", _wrong_neighbours, always=True),
 )
+"""What a scenario may expect to fall, when more fails than Chord can bear."""

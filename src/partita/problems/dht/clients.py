@@ -1,7 +1,6 @@
 """The clients of a ring. They choose each node's one contact, and wait while the ring heals."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import count, islice
 from typing import Any
 
@@ -10,9 +9,9 @@ from google.protobuf.message import Message
 from partita.kit import Client, Fault, NodeDown, Stream, Work
 from partita.kit.trace import Report
 from partita.problems.dht.circle import Circle
+from partita.problems.dht.config import config_of
 from partita.problems.dht.ring import Ring, standing_ring
-from partita.problems.dht.terms import terms_of
-from partita.problems.dht.workload import MOST_CALLS, Workload, founders, joiners, standing_value
+from partita.problems.dht.settings import MOST_CALLS, DhtSettings, founders, joiners, standing_value
 from partita.v1.dht.dht_pb2 import Contact, Entry, Query
 
 _FIRST_WAVE = 8
@@ -21,97 +20,94 @@ _STANDING_LAPS = 1_000_000
 """A load's keys lie this many times round the circle, clear of those that people put by hand."""
 
 
-async def found(client: Client) -> None:
-    """Hands the founders a ring that is right, which costs no message."""
-    circle = Circle(terms_of(client.scenario), founders(client.scenario))
+class RingClients:
+    """Stores items, searches while nodes join and leave, and looks up keys once all is calm."""
 
-    async def tell(node: int, rpc: str, request: Message | None = None) -> None:
-        with suppress(NodeDown):
-            await client.call(node, rpc, request)
-
-    await client.together(tell(node, "Install", circle.table(node)) for node in circle.members)
-    await client.together(tell(node, "Maintain") for node in circle.members)
-
-
-class Clients:
-    def __init__(self, client: Client, settings: Workload) -> None:
-        self._client, self._settings, scenario = client, settings, client.scenario
+    def __init__(self, client: Client, settings: DhtSettings) -> None:
+        self._client, self._settings = client, settings
+        scenario = client.scenario
         self._standing = not client.calls_made
         """The ring was founded before this load, so only its tables tell how it stands."""
         if self._standing:
             self._ring = standing_ring(scenario, client.reports.values())
         else:
-            self._ring = Ring(terms_of(scenario), founders(scenario))
-        self._everyone = Circle(self._ring.terms, scenario.nodes)
+            self._ring = Ring(config_of(scenario), founders(scenario))
+        self._everyone = Circle(self._ring.config, scenario.nodes)
         members = self._ring.circle.members
         leaves = 0 if self._standing else min(settings.leaves, len(members) - 1)
         leavers = client.stream("leavers").sample(members, leaves)
         if settings.in_a_row and leavers:
-            leavers = list(self._ring.circle.onward(leavers[0], leaves))
+            leavers = list(self._ring.circle.members_from(leavers[0], leaves))
         self._leavers = dict.fromkeys(leavers)
         self._visitors = set(() if self._standing else joiners(scenario)[: settings.visitors])
         self._versions: dict[int, int] = {}
         self._keys: list[int] = []
         self._tickets = count(client.first_number)
-        self._open_calls, self._lingering = 0, False
+        self._open_calls = 0
+        self._staying_awake = False
         last_fault_s = max((planned.at_s or 0 for planned in scenario.faults), default=0)
         self._until_s = scenario.duration_s or 2 * last_fault_s
 
-    async def play(self) -> None:
+    async def run(self) -> None:
         client, settings = self._client, self._settings
         for report in client.reports.values():
-            self._hear(report)
-        client.listeners.append(self._hear)
-        client.watch(self._suffer)
+            self._on_report(report)
+        client.listeners.append(self._on_report)
+        client.watch(self._on_fault)
         choices = client.stream("items")
         await client.together(self._put(choices) for _ in range(settings.items))
         await self._before_searches()
+        await self._search_during_churn()
+        if await self._wait_until_healed():
+            keys = self._keys if settings.reread else []
+            choices = client.stream("lookups")
+            lookups = iter(() if self._standing else self._draw_lookups(choices))
+            await client.together(self._get(choices, key) for key in keys)
+            await self._make_lookups(lookups)
 
-        choices, pause_s, works = client.stream("searches"), 0.0, list[Work]()
+    async def _search_during_churn(self) -> None:
+        """Makes the searches, with the updates, leaves and joins among them."""
+        client, settings = self._client, self._settings
+        choices = client.stream("searches")
+        pause_s, works = 0.0, list[Work]()
         span_s = max(0.0, self._until_s - client.now())
         for index in range(settings.searches):
             pause_s += choices.seconds(settings.think)
             pause_s = max(pause_s, span_s * (index + 0.5) / settings.searches)
             works.append(self._search(choices, pause_s))
-        span, choices = (0.0, max(pause_s, settings.think[1])), client.stream("churn")
+        churn_s = max(pause_s, *settings.think)
+        span, choices = (0.0, churn_s), client.stream("churn")
         works += [self._update(choices, choices.seconds(span)) for _ in range(settings.updates)]
         works += [self._leave(node, choices.seconds(span)) for node in self._leavers]
-        await client.together([*works, self._grow(choices, span[1])])
-
-        if await self._heals():
-            keys = self._keys if settings.reread else []
-            choices = client.stream("lookups")
-            pairs = iter(() if self._standing else self._pairs(choices))
-            await client.together(self._get(choices, key) for key in keys)
-            await self._make_lookups(pairs)
+        await client.together([*works, self._grow(choices, churn_s)])
 
     async def _before_searches(self) -> None:
         if self._standing:  # Its searches take all of a load's time.
-            await self._make_lookups(iter(self._pairs(self._client.stream("lookups"))))
+            await self._make_lookups(iter(self._draw_lookups(self._client.stream("lookups"))))
 
     # Items.
 
-    def _member(self, choices: Stream) -> int | None:
-        """One that is going to stay."""
+    def _draw_member(self, choices: Stream) -> int | None:
+        """Draws a member that is going to stay."""
         members = self._ring.circle.members
         first = choices.below(len(members) or 1)
         onward = (members[(first + step) % len(members)] for step in range(len(members)))
         going = self._visitors.union(self._leavers)
         return next((node for node in onward if node not in going), None)
 
-    def _place(self, choices: Stream) -> int:
-        """Each node's arc is as likely as any other, and the arc's two ends are favoured."""
+    def _draw_key(self, choices: Stream) -> int:
+        """Draws a key. Each node's arc is as likely as any other, and its two ends are favoured."""
         circle = self._everyone
         node = choices.pick(circle.members)
-        arc = circle.way(circle.predecessor(node), node)
+        arc = circle.distance(circle.predecessor(node), node)
         return (node - choices.pick([0, arc - 1, choices.below(arc)])) % circle.size
 
     async def _put(self, choices: Stream, key: int | None = None) -> None:
-        ring, node = self._ring, self._member(choices)
+        ring, node = self._ring, self._draw_member(choices)
         if node is None or self._client.time_is_up:
             return
         if key is None:
-            key = self._place(choices)
+            key = self._draw_key(choices)
             if self._standing:
                 key += _STANDING_LAPS * ring.circle.size
             if key in self._versions:
@@ -119,11 +115,9 @@ class Clients:
         first = self._client.first_number  # So a load replaces the items of the one before it.
         version = self._versions[key] = self._versions.get(key, first - 1) + 1
         value = standing_value(key, version) if self._standing else f"v{choices.below(10**6)}"
-        ticket = next(self._tickets)
+        entry = Entry(key=key, value=value, version=version, ticket=next(self._tickets))
         ring.open_puts += 1
-        if await self._call(
-            node, "Put", Entry(key=key, value=value, version=version, ticket=ticket)
-        ):
+        if await self._call(node, "Put", entry):
             ring.store(key, version)
             if version == first:
                 self._keys.append(key)
@@ -140,13 +134,14 @@ class Clients:
             await self._get(choices, choices.pick(self._keys or [0]))
 
     async def _get(self, choices: Stream, key: int) -> None:
-        if (node := self._member(choices)) and not self._client.time_is_up:
+        if (node := self._draw_member(choices)) and not self._client.time_is_up:
             await self._call(node, "Get", Query(key=key, ticket=next(self._tickets)))
 
-    def _pairs(self, choices: Stream) -> Iterable[tuple[int | None, int]]:
+    def _draw_lookups(self, choices: Stream) -> Iterable[tuple[int | None, int]]:
+        """Returns the node and the key of each lookup that the settings ask for."""
         asked, circle = self._settings.lookups, self._ring.circle
         if isinstance(asked, int):
-            return [(self._member(choices), self._place(choices)) for _ in range(asked)]
+            return [(self._draw_member(choices), self._draw_key(choices)) for _ in range(asked)]
         if asked != "all":
             return asked
         keys = range(min(circle.size, MOST_CALLS))
@@ -163,23 +158,24 @@ class Clients:
     # Members.
 
     async def _grow(self, choices: Stream, span_s: float) -> None:
+        """Lets the joiners in, in waves, each once the ring has healed from the one before."""
         waiting = [] if self._standing else choices.shuffled(joiners(self._client.scenario))
         while waiting:
             size = max(_FIRST_WAVE, len(self._ring.circle.members))
             wave, waiting = waiting[:size], waiting[size:]
             await self._client.together(self._join(n, choices.seconds((0, span_s))) for n in wave)
-            if waiting and not await self._heals():
+            if waiting and not await self._wait_until_healed():
                 return
 
     async def _join(self, node: int, pause_s: float) -> None:
         client, ring, choices = self._client, self._ring, self._client.stream("join {}", node)
         await client.sleep(pause_s)
         while not (client.time_is_up or node in ring.circle or node in ring.moving):
-            if not (contact := self._member(choices)):
+            if not (contact := self._draw_member(choices)):
                 return
-            ring.begin(node, "Join", client.now())
+            ring.begin_move(node, "Join", client.now())
             joined = await self._call(node, "Join", Contact(contact=contact))
-            ring.end(node, client.now(), joined=bool(joined and joined.ok))
+            ring.end_move(node, client.now(), joined=bool(joined and joined.ok))
             if not joined or contact in ring.circle:
                 return
 
@@ -187,61 +183,62 @@ class Clients:
         client, ring = self._client, self._ring
         await client.sleep(pause_s)
         if node in ring.circle and len(ring.circle.members) > 1 and not client.time_is_up:
-            ring.begin(node, "Leave", client.now())
+            ring.begin_move(node, "Leave", client.now())
             await self._call(node, "Leave")
-            ring.end(node, client.now(), joined=False)
+            ring.end_move(node, client.now(), joined=False)
 
     # Waiting.
 
     async def _call(self, node: int, rpc: str, request: Message | None = None) -> Any:
-        """The response, or None if the node was down."""
+        """Returns the response, or None if the node was down."""
         self._open_calls += 1
-        self._stir()
+        self._note_activity()
         try:
             return await self._client.call(node, rpc, request)
         except NodeDown:
             return None
         finally:
             self._open_calls -= 1
-            self._ring.stir(self._client.now())
+            self._ring.note_activity(self._client.now())
 
-    def _hear(self, report: Report) -> None:
-        self._ring.hear(report)
+    def _on_report(self, report: Report) -> None:
+        self._ring.on_report(report)
         if report.type == "Held" and report.node in self._visitors:
             self._client.spawn(self._leave(report.node, 0))
-        self._linger()
+        self._stay_awake()
 
-    def _suffer(self, fault: Fault) -> None:
-        self._ring.suffer(fault, self._client.now())
-        self._linger()
+    def _on_fault(self, fault: Fault) -> None:
+        self._ring.on_fault(fault, self._client.now())
+        self._stay_awake()
         if fault.kind == "restart" and fault.node and not self._standing:
             self._client.spawn(self._join(fault.node, 0))
 
-    def _stir(self) -> None:
-        self._ring.stir(self._client.now())
-        self._linger()
+    def _note_activity(self) -> None:
+        self._ring.note_activity(self._client.now())
+        self._stay_awake()
 
-    def _linger(self) -> None:
-        """A run ends soon after its clients rest, so one stays awake while something is amiss."""
+    def _stay_awake(self) -> None:
+        """Keeps a client waiting while something is amiss, since a run ends once all rest."""
 
         async def wait() -> None:
-            await self._heals()
-            self._lingering = False
+            await self._wait_until_healed()
+            self._staying_awake = False
 
-        if not self._lingering and self._client.now() < self._ring.deadline_s:
-            self._lingering = True
+        if not self._staying_awake and self._client.now() < self._ring.deadline_s:
+            self._staying_awake = True
             self._client.spawn(wait())
 
-    def _is_mended(self) -> bool:
-        """A load waits only for the tables, and not for those of a ring that may have split."""
+    def _is_healed(self) -> bool:
+        """Returns True if the wait is over. A load waits only for tables, and not after a split."""
         ring = self._ring
         return (ring.split or ring.is_steady()) if self._standing else ring.is_whole()
 
-    async def _heals(self) -> bool:
+    async def _wait_until_healed(self) -> bool:
+        """Waits for the ring to heal, and returns False if it has run out of time."""
         client, ring = self._client, self._ring
         while True:
-            await client.sleep(ring.terms.period_s / 4)
-            if not self._open_calls and self._is_mended():
+            await client.sleep(ring.config.period_s / 4)
+            if not self._open_calls and self._is_healed():
                 return True
             if client.now() >= ring.deadline_s:
                 return False

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from partita.kit import Duration, KeyProblem, Scenario, Settings, Word
+from partita.kit import Duration, Field, KeyProblem, Parameters, Scenario, Word
 
-_USUAL_PERIOD_S = 0.25
+_DEFAULT_PERIOD_S = 0.25
 _PERIOD_S_PER_NODE = 0.002
 _REAL_TRIP_S = 0.01
 _MOST_JOINS_SIDE_BY_SIDE = 24
 
 
-class Params(Settings):
+class Params(Parameters):
     lookup: Annotated[Literal["fingers", "linear"], Word] = "fingers"
     """With `linear`, nodes keep no fingers, and a lookup goes from successor to successor."""
     bits: Annotated[int, Field(ge=1, le=32)] | None = None
@@ -38,9 +38,16 @@ class Params(Settings):
             )
         return self
 
+    @classmethod
+    def derived(cls, scenario: Scenario) -> dict[str, float]:
+        config = config_of(scenario)
+        return {"bits": config.bits, "period": config.period_s}
+
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class RingConfig:
+    """The parameters of one run, with the defaults that depend on its size filled in."""
+
     bits: int
     linear: bool
     successors: int
@@ -51,20 +58,22 @@ class Terms:
     """The time that a ring gets, after the last call or fault, to put everything right."""
 
 
-def terms_of(scenario: Scenario) -> Terms:
+def config_of(scenario: Scenario) -> RingConfig:
     params, count = scenario.params, len(scenario.nodes)
     bits = max(params.get("bits") or 0, max(scenario.nodes).bit_length())
     linear, timeout_s = params["lookup"] == "linear", params["timeout"]
-    period_s = params.get("period") or max(_USUAL_PERIOD_S, round(_PERIOD_S_PER_NODE * count, 3))
+    period_s = params.get("period") or max(_DEFAULT_PERIOD_S, round(_PERIOD_S_PER_NODE * count, 3))
     successors, copies = params["successors"], params["copies"]
     joins = min(scenario.workload.joins, count, _MOST_JOINS_SIDE_BY_SIDE)
     trip_s = min(timeout_s, 2 * scenario.longest_delay_s + _REAL_TRIP_S)
     round_s = period_s + timeout_s + (6 + count.bit_length()) * trip_s
-    heal_s = (2 * (bits + successors + copies + joins) + 6) * round_s + linear * 4 * count * trip_s
-    return Terms(bits, linear, successors, copies, period_s, timeout_s, heal_s)
+    heal_s = (2 * (bits + successors + copies + joins) + 6) * round_s
+    if linear:
+        heal_s += 4 * count * trip_s
+    return RingConfig(bits, linear, successors, copies, period_s, timeout_s, heal_s)
 
 
-def usual_settle_s(scenario: Scenario) -> float:
-    """It is short, because the clients stay awake for as long as the ring may take to heal."""
-    terms = terms_of(scenario)
-    return terms.period_s + terms.timeout_s
+def default_settle_s(scenario: Scenario) -> float:
+    """Returns a short time, because the clients stay awake while the ring may still heal."""
+    config = config_of(scenario)
+    return config.period_s + config.timeout_s
