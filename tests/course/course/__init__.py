@@ -6,22 +6,15 @@ replies, durable state, shared LANs. They are not complete algorithms.
 
 from pathlib import Path
 
-from partita.kit import Algorithm, Problem, Settings
+from partita.kit import Algorithm, Problem
 
 HERE = Path(__file__).parent
 
 
-def sketch(name, proto, reports, workload, *, settings=Settings, settle_s=1.0, **algorithm):
+def sketch(name, proto, reports, workload, *, settle_s=1.0, **algorithm):
     clients, peers = proto.DESCRIPTOR.services_by_name.values()
     problem = Problem(
-        name,
-        clients,
-        reports,
-        settings,
-        workload,
-        lambda *_: settings(),
-        lambda nodes: [settings()],
-        HERE / "handout.md",
+        name=name, service=clients, reports=reports, workload=workload, handout=HERE / "handout.md"
     )
     return Algorithm(
         name=name,

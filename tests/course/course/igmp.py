@@ -2,7 +2,7 @@
 
 from course import sketch
 from course.protos import igmp_pb2
-from partita.kit import Model
+from partita.kit import Model, Workload
 from partita.kit.topology import Link, Topology
 
 
@@ -18,16 +18,17 @@ def two_lans(ids):
     return Topology(peers, dict.fromkeys(hosts, "host") | {router: "router"}, tuple(lans))
 
 
-async def workload(client, settings):
-    for host in client.nodes[1::2]:
-        await client.call(host, "Join", igmp_pb2.JoinRequest(group=7))
+class Joins(Workload):
+    async def run(self, client):
+        for host in client.nodes[1::2]:
+            await client.call(host, "Join", igmp_pb2.JoinRequest(group=7))
 
 
 ALGORITHM = sketch(
     "igmp-sketch",
     igmp_pb2,
     (igmp_pb2.Listening,),
-    workload,
+    Joins,
     model=Model(two_lans, "two LANs", knows="neighbours", min_nodes=3),
     properties=(),
 )

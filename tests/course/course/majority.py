@@ -4,32 +4,37 @@ from contextlib import suppress
 
 from course import sketch
 from course.protos import probe_pb2
-from partita.kit import Finding, Model, NodeDown, Property, parse
-from partita.kit.trace import Invoke, Return
+from partita.kit import Finding, Model, NodeDown, Workload, liveness, minority, safety
 
 
-async def workload(client, settings):
+class RisingNumbers(Workload):
     """Each call stores a higher number, and returns the highest that was stored before it."""
-    choices = client.stream("client")
-    for number in range(1, 7):
-        await client.sleep(choices.seconds((0, 0.1)))
-        with suppress(NodeDown):
-            await client.call(choices.pick(client.nodes), "Poke", probe_pb2.PokeRequest(n=number))
+
+    async def run(self, client):
+        choices = client.stream("client")
+        for number in range(1, 7):
+            await client.sleep(choices.seconds((0, 0.1)))
+            node = choices.pick(client.nodes)
+            with suppress(NodeDown):
+                await client.call(node, "Poke", probe_pb2.PokeRequest(n=number))
 
 
-def stale_answer(history):
-    asked = {e.call: parse(probe_pb2.PokeRequest, e.data).n for _, e in history.all(Invoke)}
+@safety("freshness")
+def freshness(history):
+    """A call sees every call that returned before it."""
     stored = 0
-    for position, answer in history.all(Return):
-        if parse(probe_pb2.Poked, answer.data).n < stored:
-            return Finding(f"node {answer.node} had not heard of {stored}", (position,))
-        stored = asked[answer.call]
+    for returned in history.returns("Poke"):
+        if returned.response.n < stored:
+            return Finding(f"node {returned.node} had not heard of {stored}", (returned.at,))
+        stored = returned.call.request.n
     return None
 
 
-def open_call(history):
-    for position, call in history.open_calls:
-        return Finding(f"node {call.node} never answered", (position,))
+@liveness("liveness")
+def all_calls_return(history):
+    """Every call returns."""
+    for at, call in history.open_calls:
+        return Finding(f"node {call.node} never answered", (at,))
     return None
 
 
@@ -37,14 +42,11 @@ ALGORITHM = sketch(
     "majority-sketch",
     probe_pb2,
     (probe_pb2.Note,),
-    workload,
+    RisingNumbers,
     model=Model(
         tolerates=frozenset({"crash", "restart"}),
         min_nodes=3,
-        max_down=lambda nodes: (nodes - 1) // 2,
+        max_down=minority,
     ),
-    properties=(
-        Property("freshness", "A call sees every call that returned before it.", stale_answer),
-        Property("liveness", "Every call returns.", open_call, at_end=True),
-    ),
+    properties=(freshness, all_calls_return),
 )

@@ -4,30 +4,27 @@ from contextlib import suppress
 
 from course import sketch
 from course.protos import probe_pb2
-from partita.kit import Fault, Model, NodeDown, Settings
+from partita.kit import Fault, Model, NodeDown, Workload
 from partita.kit.topology import Link, Topology
 
 
-class Script(Settings):
+class Script(Workload):
     steps: list = []  # noqa: RUF012
     """In order: a node to poke, seconds to wait, or the fields of a fault."""
 
-
-async def play(client, script):
-    for number, step in enumerate(script.steps):
-        if isinstance(step, dict):
-            await client.inject(Fault(**step))
-        elif isinstance(step, float):
-            await client.sleep(step)
-        else:
-            with suppress(NodeDown):
-                await client.call(step, "Poke", probe_pb2.PokeRequest(n=number))
+    async def run(self, client):
+        for number, step in enumerate(self.steps):
+            if isinstance(step, dict):
+                await client.inject(Fault(**step))
+            elif isinstance(step, float):
+                await client.sleep(step)
+            else:
+                with suppress(NodeDown):
+                    await client.call(step, "Poke", probe_pb2.PokeRequest(n=number))
 
 
 def probe(name, model):
-    return sketch(
-        name, probe_pb2, (probe_pb2.Note,), play, settings=Script, model=model, properties=()
-    )
+    return sketch(name, probe_pb2, (probe_pb2.Note,), Script, model=model, properties=())
 
 
 RELIABLE = probe("probe", Model(fifo=True))

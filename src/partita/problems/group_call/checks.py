@@ -1,136 +1,128 @@
 """The properties of a group call."""
 
-from partita.kit import Finding, History, Property, calls_return, in_loads_too, only_kept_if
-from partita.kit.text import name_nodes, plural
-from partita.problems.group_call.calls import Call, Calls, calls_of, quoted
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    calls_return,
+    in_loads_too,
+    liveness,
+    safety,
+)
+from partita.kit.text import name_nodes, plural, quoted
+from partita.problems.group_call.questions import Question, Questions, questions_of
 
 
-def _wrong_answer(calls: Calls, call: Call, returned_at: int) -> Finding | None:
-    counted = set()
-    for member, result in call.answers:
-        source = calls.by_result.get(result)
-        came = source.replied.get(member) if source else None
+@safety("replies")
+def replies(history: History) -> CheckResult:
+    """A call returns at least as many answers as it wanted. Each is from a different member, whose
+    Reply to this very call has come."""
+    questions = questions_of(history)
+    for question in questions.all:
+        if finding := _wrong_answers(questions, question):
+            return finding
+    if not any(returned.response.answers for returned in history.returns("Ask")):
+        return NotJudged("no call returned an answer")
+    return None
+
+
+def _wrong_answers(questions: Questions, question: Question) -> Finding | None:
+    call, counted = question.call, set()
+    if call.response is None or call.returned_at is None:
+        return None
+    for answer in call.response.answers:
+        member, result = answer.member, answer.result
+        source = questions.by_result.get(result)
+        came_at = source.replied.get(member) if source else None
         if member == call.node:
             why = "an answer of its own, but only the other nodes' replies count"
         elif source is None:
-            why = f"{quoted(result)} from node {member}, but the result is {quoted(call.result)}"
-        elif source is not call:
+            why = (
+                f"{quoted(result)} from node {member}, but the result is {quoted(question.result)}"
+            )
+        elif source is not question:
             why = f"{quoted(result)} from node {member}, which is a stale reply to {source}"
         elif member in counted:
             why = f"node {member}'s reply twice"
-        elif came is None or came > returned_at:
-            why, came = f"an answer from node {member} before a Reply with that result came", None
+        elif came_at is None or came_at > call.returned_at:
+            why = f"an answer from node {member} before a Reply with that result came"
+            came_at = None
         else:
             counted.add(member)
             continue
-        return Finding(f"{call} returned {why}", (*filter(None, [came]), returned_at))
-    if len(counted) < call.wanted:
-        text = f"{call} wanted {plural(call.wanted, 'answer')}, but returned with {len(counted)}"
-        return Finding(text, (call.at, returned_at))
+        marks = (came_at, call.returned_at) if came_at else (call.returned_at,)
+        return Finding(f"{question} returned {why}", marks)
+    if len(counted) < question.wanted:
+        wanted = plural(question.wanted, "answer")
+        text = f"{question} wanted {wanted}, but returned with {len(counted)}"
+        return Finding(text, (call.at, call.returned_at))
     return None
 
 
-def _wrong_answers(history: History) -> Finding | None:
-    calls = calls_of(history)
-    for call in calls.all:
-        if call.returned_at and (finding := _wrong_answer(calls, call, call.returned_at)):
-            return finding
+@safety("integrity")
+def integrity(history: History) -> CheckResult:
+    """A member executes only what a Request has asked of it, and names the right caller."""
+    questions = questions_of(history)
+    if questions.unrequested:
+        return questions.unrequested[0]
+    if not any(question.executed for question in questions.all):
+        return NotJudged("no member executed a call")
     return None
 
 
-REPLIES = only_kept_if(
-    Property(
-        "replies",
-        "A call returns at least as many answers as it wanted. Each is from a different member, "
-        "whose Reply to this very call has come.",
-        _wrong_answers,
-    ),
-    lambda history: any(call.answers for call in calls_of(history).all),
-    "no call returned an answer",
-)
-
-INTEGRITY = only_kept_if(
-    Property(
-        "integrity",
-        "A member executes only what a Request has asked of it, and names the right caller.",
-        lambda history: next(iter(calls_of(history).flaws), None),
-    ),
-    lambda history: any(call.executed for call in calls_of(history).all),
-    "no member executed a call",
-)
+def _stayed_up(history: History, since: int) -> set[int]:
+    """Returns the nodes that were up from this position to the end."""
+    return {node for node in history.running if history.uptimes[node][-1].at <= since}
 
 
-def _live(history: History, call: Call) -> set[int]:
-    """The nodes that were up from the call to the end."""
-    restarted_at = calls_of(history).restarted_at
-    return {node for node in history.running if restarted_at.get(node, -1) < call.at}
-
-
-def _stuck(history: History) -> Finding | None:
-    for call in calls_of(history).all:
-        if call.returned_at is not None or call.node not in (live := _live(history, call)):
+@in_loads_too
+@liveness("liveness")
+def calls_are_answered(history: History) -> CheckResult:
+    """A call returns if its node stays up, and as many members as it wants have replied or stay
+    up."""
+    questions = questions_of(history).all
+    for question in questions:
+        call, replied = question.call, question.replied
+        if call.returned or call.node not in (live := _stayed_up(history, call.at)):
             continue
-        silent = sorted(live - {call.node} - call.replied.keys())
-        if len(call.replied) + len(silent) < call.wanted:
+        silent = sorted(live - {call.node} - replied.keys())
+        if len(replied) + len(silent) < question.wanted:
             continue
         text = (
-            f"{call} never returned. It wanted {plural(call.wanted, 'answer')}, and "
-            f"{plural(len(call.replied), 'member')} had replied"
+            f"{question} never returned. It wanted {plural(question.wanted, 'answer')}, and "
+            f"{plural(len(replied), 'member')} had replied"
         )
-        if len(call.replied) < call.wanted:
-            lost = (
-                "Reply with its result came from" if silent[0] in call.asked else "Request reached"
-            )
+        if len(replied) < question.wanted:
+            asked = silent[0] in question.asked
+            lost = "Reply with its result came from" if asked else "Request reached"
             text += f". No {lost} node {silent[0]}, which stayed up"
-        return Finding(text, (call.at, *call.replied.values()))
+        return Finding(text, (call.at, *replied.values()))
+    if not any(question.call.returned for question in questions):
+        return NotJudged("no call had to return")
     return None
 
 
-LIVENESS = only_kept_if(
-    in_loads_too(
-        Property(
-            "liveness",
-            "A call returns if its node stays up, and as many members as it wants have replied or "
-            "stay up.",
-            _stuck,
-            at_end=True,
-        )
-    ),
-    lambda history: any(call.returned_at for call in calls_of(history).all),
-    "no call had to return",
-)
+@in_loads_too
+@liveness("validity")
+def validity(history: History) -> CheckResult:
+    """If the caller stays up, every member that stays up executes the call, however few replies it
+    wants."""
+    tested = False
+    for question in questions_of(history).all:
+        call = question.call
+        live = _stayed_up(history, call.at)
+        if call.node not in live or len(live) < 2:
+            continue
+        tested = True
+        if idle := sorted(live - {call.node} - question.executed):
+            text = f"{name_nodes(idle)} never reported an Execution of {question}"
+            member = idle[0]
+            if member in question.asked:
+                text += f". Its Request did reach node {member}"
+                return Finding(text, (call.at, question.asked[member]))
+            return Finding(f"{text}. No Request with that text reached node {member}", (call.at,))
+    return None if tested else NotJudged("no caller stayed up along with a member")
 
 
-def _unexecuted(history: History) -> Finding | None:
-    for call in calls_of(history).all:
-        live = _live(history, call)
-        if call.node in live and (idle := sorted(live - {call.node} - call.executed)):
-            if idle[0] in call.asked:
-                why, shown = f"Its Request did reach node {idle[0]}", [call.asked[idle[0]]]
-            else:
-                why, shown = f"No Request with that text reached node {idle[0]}", []
-            text = f"{name_nodes(idle)} never reported an Execution of {call}. {why}"
-            return Finding(text, (call.at, *shown))
-    return None
-
-
-def _had_to_be_executed(history: History) -> bool:
-    lives = ((call.node, _live(history, call)) for call in calls_of(history).all)
-    return any(caller in live and len(live) > 1 for caller, live in lives)
-
-
-VALIDITY = only_kept_if(
-    in_loads_too(
-        Property(
-            "validity",
-            "If the caller stays up, every member that stays up executes the call, however few "
-            "replies it wants.",
-            _unexecuted,
-            at_end=True,
-        )
-    ),
-    _had_to_be_executed,
-    "no caller stayed up along with a member",
-)
-
-TERMINATION = calls_return("termination", "Every call returns, however many members have crashed.")
+termination = calls_return("termination", "Every call returns, however many members have crashed.")

@@ -1,15 +1,26 @@
 """The clients of a group call."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Literal, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
-from partita.kit import Client, Counts, DurationSpan, NodeDown, NodeIds, Settings, Stream
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    Field,
+    NodeDown,
+    NodeIds,
+    Stream,
+    Turns,
+    Workload,
+)
+from partita.kit.client_nodes import draw_think
 from partita.kit.parsing import parse_whole
 from partita.v1.group_call.group_call_pb2 import Question
 
-_USUAL_CALLS = 3
+_DEFAULT_CALLS = 3
 _MOST_WANTED = 1_000
 _RETRY_S = 0.25
 
@@ -23,7 +34,12 @@ def _parse_wanted(value: object) -> Wanted:
     return parse_whole(value, "unless it is none, one, all or mixed, this", 0, _MOST_WANTED)
 
 
-class Workload(Settings):
+class GroupCallWorkload(Workload):
+    """Each caller asks the other nodes one question after another."""
+
+    smallest_in_words: ClassVar[str] = "one node calls once or twice, for each number of replies"
+    local_calls: ClassVar[frozenset[str]] = frozenset({"Ask"})
+
     calls: Counts | None = None
     """Per caller. By default three, and more while the scenario has more to come."""
     callers: Annotated[NodeIds, Field(min_length=1)] | None = None
@@ -34,74 +50,51 @@ class Workload(Settings):
     think: DurationSpan = (0.0, 0.02)
     """Before each call."""
 
-    def named_nodes(self) -> Mapping[str, Iterable[int]]:
-        return {"callers": self.callers or ()}
+    async def run(self, client: Client) -> None:
+        await client.together(self._ask(client, node) for node in self.callers or client.nodes)
 
-    def renamed(self, ids: Mapping[int, int]) -> Self:
-        callers = tuple(ids[node] for node in self.callers or () if node in ids)
-        return self.model_copy(update={"callers": callers or None})
+    async def _ask(self, client: Client, node: int) -> None:
+        choices, members = client.stream("client {}", node), len(client.nodes) - 1
+        async for turn in Turns(client, choices, self.calls, self.think, _DEFAULT_CALLS):
+            text = f"q{node}.{client.first_number + turn - 1}"
+            question = Question(text=text, wanted=self._replies_wanted(members, choices))
+            try:
+                await client.call(node, "Ask", question)
+            except NodeDown:
+                if not client.more_to_come:
+                    return
+                await client.sleep(_RETRY_S)
 
-    def simpler(self) -> Iterator[Self]:
-        callers = self.callers or ()
-        for gone in callers if len(callers) > 1 else ():
-            yield self.model_copy(update={"callers": tuple(n for n in callers if n != gone)})
-        least, most = self.calls or (0, 1)
-        if most > 3:
-            yield self.model_copy(update={"calls": (min(least, most // 2), most // 2)})
-        if most > 1:
-            yield self.model_copy(update={"calls": (min(least, most - 1), most - 1)})
+    def _replies_wanted(self, members: int, choices: Stream) -> int:
+        if self.wanted == "mixed":
+            return choices.between(0, members)
+        return members if self.wanted == "all" else min(self.wanted, members)
 
+    @classmethod
+    def draw(
+        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
+    ) -> Self:
+        """Draws up to a dozen calls in a row, each of which may meet the replies to the last."""
+        callers = choices.sample(nodes, choices.pick([1, min(2, len(nodes)), len(nodes)]))
+        calls = choices.pick([(1, 1), (2, 2), (1, 3), (2, 4)])
+        if len(callers) == 1 and pause_s < 1 and choices.chance(0.1):
+            calls = (12, 12)
+        return cls.model_construct(
+            calls=calls,
+            callers=tuple(callers),
+            wanted=choices.pick(["mixed", "mixed", "mixed", 0, 1, 2, "all"]),
+            think=draw_think(choices, pause_s),
+        )
 
-async def play(client: Client, settings: Workload) -> None:
-    await client.together(_ask(client, node, settings) for node in settings.callers or client.nodes)
+    @classmethod
+    def burst(cls, nodes: tuple[int, ...], calls: int, think_s: float) -> Self:
+        """Has each call want one reply, so that a late message holds up no call."""
+        return cls.model_construct(
+            calls=(calls, calls), callers=nodes, wanted=1, think=(0.0, think_s)
+        )
 
-
-async def _ask(client: Client, node: int, settings: Workload) -> None:
-    choices, members, made = client.stream("client {}", node), len(client.nodes) - 1, 0
-    count = choices.between(*settings.calls) if settings.calls else _USUAL_CALLS
-    while made < count or (not settings.calls and client.more_to_come):
-        await client.sleep(choices.seconds(settings.think))
-        if client.time_is_up:
-            return
-        text = f"q{node}.{client.first_number + made}"
-        made += 1
-        question = Question(text=text, wanted=_wanted(settings, members, choices))
-        try:
-            await client.call(node, "Ask", question)
-        except NodeDown:
-            if not client.more_to_come:
-                return
-            await client.sleep(_RETRY_S)
-
-
-def _wanted(settings: Workload, members: int, choices: Stream) -> int:
-    if settings.wanted == "mixed":
-        return choices.between(0, members)
-    return members if settings.wanted == "all" else min(settings.wanted, members)
-
-
-def vary(choices: Stream, nodes: Sequence[int], pause_s: float) -> Workload:
-    """From one call to a dozen in a row, each of which may meet the replies to the last."""
-    callers = choices.sample(nodes, choices.pick([1, min(2, len(nodes)), len(nodes)]))
-    calls = choices.pick([(1, 1), (2, 2), (1, 3), (2, 4)])
-    if len(callers) == 1 and pause_s < 1 and choices.chance(0.1):
-        calls = (12, 12)
-    return Workload.model_construct(
-        calls=calls,
-        callers=tuple(callers),
-        wanted=choices.pick(["mixed", "mixed", "mixed", 0, 1, 2, "all"]),
-        think=(0.0, round(choices.pick([0, 1, 4 if pause_s < 1 else 1]) * pause_s, 6)),
-    )
-
-
-def burst(callers: tuple[int, ...], count: int, think_s: float) -> Workload:
-    """One reply is enough, so a late message holds up no call."""
-    return Workload.model_construct(
-        calls=(count, count), callers=callers, wanted=1, think=(0.0, think_s)
-    )
-
-
-def smallest(nodes: Sequence[int]) -> Iterator[Workload]:
-    for count in (1, 2):
-        for wanted in range(len(nodes)):
-            yield Workload.model_construct(calls=(count, count), callers=(nodes[0],), wanted=wanted)
+    @classmethod
+    def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:
+        for count in (1, 2):
+            for wanted in range(len(nodes)):
+                yield cls.model_construct(calls=(count, count), callers=(nodes[0],), wanted=wanted)

@@ -1,73 +1,99 @@
 """The properties of mailboxes. A call may take effect at any moment before it returns."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import inf
-from typing import NamedTuple
+from operator import itemgetter
 
-from partita.kit import Finding, History, Property, calls_return, only_kept_if
-from partita.kit.text import plural
-from partita.problems.mailbox.ledger import Box, Call, Post, Receive, ledger_of, name, quoted
-from partita.problems.mailbox.spans import Spans, dealt_with
+from partita.kit import CheckResult, Finding, History, NotJudged, calls_return, liveness, safety
+from partita.kit.text import plural, quoted
+from partita.problems.mailbox.intervals import Interval, Intervals, dealt_with
+from partita.problems.mailbox.mailboxes import (
+    ANY_SENDER,
+    Mailbox,
+    Operation,
+    Post,
+    Receive,
+    mailbox_name,
+    mailboxes_of,
+)
 
-Check = Callable[[History, Box], Iterator[Finding]]
 _MOST_MARKS = 6
 
 
-class Evidence(NamedTuple):
-    """Whether a mailbox put a property to the test, and why that is not judged if none did."""
+def _in_any_mailbox(
+    history: History, check: Callable[[History, Mailbox], Finding | None]
+) -> Finding | None:
+    boxes = mailboxes_of(history).by_address.values()
+    return next(filter(None, (check(history, box) for box in boxes)), None)
 
-    tested: Callable[[Box], bool]
-    reason: str
+
+def _kept_if_any(evidence: Iterable[object], otherwise: str) -> NotJudged | None:
+    return None if any(evidence) else NotJudged(otherwise)
 
 
-def _property(
-    title: str,
-    meaning: str,
-    evidence: Evidence,
-    check: Check | None = None,
-    *,
-    at_end: bool = False,
-) -> Property:
-    def first(history: History) -> Finding | None:
-        ledger = ledger_of(history)
-        found = (each for box in ledger.boxes.values() if check for each in check(history, box))
-        return next(iter(ledger.flaws[title]), None) or next(found, None)
+def _dealt_with(history: History, operation: Operation) -> float:
+    keeper = mailboxes_of(history).keeper(operation.address)
+    return dealt_with(history, keeper, operation.reached_at)
 
-    return only_kept_if(
-        Property(title, meaning, first, at_end, from_boot=False),
-        lambda history: any(map(evidence.tested, ledger_of(history).boxes.values())),
-        evidence.reason,
+
+@safety("one-receiver")
+def one_receiver(history: History) -> CheckResult:
+    """No letter is received twice."""
+    boxes = mailboxes_of(history)
+    received = (post.taker for post in boxes.posts)
+    return boxes.flaws.get("one-receiver") or _kept_if_any(received, "no letter was received")
+
+
+@safety("integrity")
+def integrity(history: History) -> CheckResult:
+    """A Receive returns only a letter that was posted to its mailbox and not refused, with its true
+    sender."""
+    boxes = mailboxes_of(history)
+    if flaw := boxes.flaws.get("integrity"):
+        return flaw
+    for post in boxes.posts:
+        if post.refused and post.taker:
+            text = f"{post} was refused, but {post.taker} returned that letter"
+            return Finding(text, (post.last, post.taker.last))
+    return _kept_if_any((post.taker for post in boxes.posts), "no letter was received")
+
+
+@safety("named-sender")
+def named_sender(history: History) -> CheckResult:
+    """A Receive that names a sender gets a letter from that node."""
+    boxes = mailboxes_of(history)
+    return boxes.flaws.get("named-sender") or _kept_if_any(
+        (post.taker.sender for post in boxes.posts if post.taker),
+        "no Receive that named a sender got a letter",
     )
 
 
-def _dealt_with(history: History, call: Call) -> float:
-    return dealt_with(history, ledger_of(history).keeper(call.address), call.reached_at)
+@safety("rendezvous")
+def rendezvous(history: History) -> CheckResult:
+    """A synchronous Post returns only after the Receive that takes its letter has begun."""
+    posts = [post for post in mailboxes_of(history).posts if post.mode == "synchronous"]
+    for post in posts:
+        if post.accepted and post.until < post.stays_until:
+            if not post.taker:
+                return Finding(f"{post} returned, but no Receive had taken the letter", post.marks)
+            text = f"{post} returned before {post.taker}, which took the letter, had begun"
+            return Finding(text, (*post.marks, post.taker.at))
+    reached = (post.reached_at for post in posts)
+    return _kept_if_any(reached, "no synchronous Post reached a mailbox")
 
 
-def _refused_yet_received(history: History, box: Box) -> Iterator[Finding]:
-    for post in box.posts:
-        if post.refused and post.taker:
-            text = f"{post} was refused, but {post.taker} returned that letter"
-            yield Finding(text, (post.marks[-1], post.taker.marks[-1]))
-
-
-def _returned_early(history: History, box: Box) -> Iterator[Finding]:
-    for post in box.posts:
-        if post.mode == "synchronous" and post.accepted and post.until < post.stays_until:
-            if post.taker:
-                text = f"{post} returned before {post.taker}, which took the letter, had begun"
-                yield Finding(text, (*post.marks, post.taker.at))
-            else:
-                yield Finding(f"{post} returned, but no Receive had taken the letter", post.marks)
-
-
-def occupancy(box: Box) -> Iterator[tuple[int, dict[Post, None]]]:
-    """The letters that were surely in the buffer, at each position where that changes."""
-    kept = [p for p in box.posts if p.accepted and p.mode != "synchronous"]
-    moves = [(at, p) for p in kept if p.until < p.stays_until for at in (p.until, p.stays_until)]
+def occupancy(box: Mailbox) -> Iterator[tuple[int, dict[Post, None]]]:
+    """Yields each position at which the letters that are surely in the buffer change, with them."""
+    changes = [
+        (at, post)
+        for post in box.posts
+        if post.accepted and post.mode != "synchronous" and post.until < post.stays_until
+        for at in (post.until, post.stays_until)
+        if at < inf
+    ]
     held: dict[Post, None] = {}
-    for at, post in sorted((move for move in moves if move[0] < inf), key=lambda move: move[0]):
+    for at, post in sorted(changes, key=itemgetter(0)):
         if post in held:
             del held[post]
         else:
@@ -75,185 +101,162 @@ def occupancy(box: Box) -> Iterator[tuple[int, dict[Post, None]]]:
         yield int(at), held
 
 
-def _overfull(history: History, box: Box) -> Iterator[Finding]:
-    capacity = history.scenario.params["capacity"]
+@safety("capacity")
+def within_capacity(history: History) -> CheckResult:
+    """A mailbox never holds more than `capacity` letters whose Post has returned."""
+    return _in_any_mailbox(history, _overfull) or _kept_if_any(
+        (post.reached_at for post in mailboxes_of(history).posts if post.mode != "synchronous"),
+        "no Post that may use the buffer reached a mailbox",
+    )
+
+
+def _overfull(history: History, box: Mailbox) -> Finding | None:
+    capacity = history.params["capacity"]
     for _, held in occupancy(box):
         if len(held) > capacity:
             posts = list(held)[-_MOST_MARKS:]
-            yield Finding(
-                f"{name(posts[0].address)} held {plural(len(held), 'letter')} once {posts[-1]} "
-                f"had returned, but `capacity` is {capacity}",
-                tuple(post.marks[-1] for post in posts),
+            return Finding(
+                f"{mailbox_name(posts[0].address)} held {plural(len(held), 'letter')} once "
+                f"{posts[-1]} had returned, but `capacity` is {capacity}",
+                tuple(post.last for post in posts),
             )
+    return None
 
 
-def _wrongly_refused(history: History, box: Box) -> Iterator[Finding]:
+@safety("refusal")
+def refusal(history: History) -> CheckResult:
+    """Only a non-blocking Post is refused, and only if the buffer is full and no Receive waits for
+    the letter."""
+    returned = (post.returned_at for post in mailboxes_of(history).posts)
+    return _in_any_mailbox(history, _wrongly_refused) or _kept_if_any(returned, "no Post returned")
+
+
+def _wrongly_refused(history: History, box: Mailbox) -> Finding | None:
     if not (refused := [post for post in box.posts if post.refused]):
-        return
-    capacity, others = history.scenario.params["capacity"], [p for p in box.posts if not p.refused]
-    came = [post.at for post in others]
-    left = sorted(post.taker.until for post in others if post.taker)
-    waiting = Spans(
-        (each.sender, _dealt_with(history, each), each.served_from, each)
-        for each in box.receives
-        if each.waits
+        return None
+    capacity = history.params["capacity"]
+    others = [post for post in box.posts if not post.refused]
+    came_at = [post.at for post in others]
+    left_at = sorted(post.taker.until for post in others if post.taker)
+    waiting = Intervals(
+        Interval(receive.sender, _dealt_with(history, receive), receive.served_from, receive)
+        for receive in box.receives
+        if receive.waits
     )
     for post in refused:
-        held = bisect_left(came, post.until) - bisect_left(left, post.at)
-        receives = (waiting.around(sender, post.at, post.until) for sender in (0, post.node))
         if post.waits:
-            yield Finding(f"{post} was refused, but it has to wait for its turn", post.marks)
-        elif held < capacity and post.at > box.clean_from:
-            yield Finding(
-                f"{post} was refused, but {name(post.address)} held at most "
-                f"{plural(held, 'letter')}, and `capacity` is {capacity}",
+            return Finding(f"{post} was refused, but it has to wait for its turn", post.marks)
+        most_held = bisect_left(came_at, post.until) - bisect_left(left_at, post.at)
+        if most_held < capacity and post.at > box.clean_from:
+            return Finding(
+                f"{post} was refused, but {mailbox_name(post.address)} held at most "
+                f"{plural(most_held, 'letter')}, and `capacity` is {capacity}",
                 post.marks,
             )
-        elif receive := next(filter(None, receives), None):
-            text = f"{post} was refused, though {receive} had long been waiting"
-            yield Finding(text, (receive.at, *post.marks))
+        for sender in (ANY_SENDER, post.node):
+            if receive := waiting.around(sender, post.at, post.until):
+                text = f"{post} was refused, though {receive} had long been waiting"
+                return Finding(text, (receive.at, *post.marks))
+    return None
 
 
-def _on_offer(history: History, box: Box) -> Spans[Post]:
-    """By sender, and under 0 for any: when each letter was surely there to be taken."""
-    return Spans(
-        (key, min(post.until, _dealt_with(history, post)), post.stays_until, post)
+@safety("empty-receive")
+def empty_receive(history: History) -> CheckResult:
+    """Only a non-blocking Receive returns with no letter, and only if there is none for it."""
+    returned = (receive.returned_at for receive in mailboxes_of(history).receives)
+    return _in_any_mailbox(history, _wrongly_empty) or _kept_if_any(returned, "no Receive returned")
+
+
+def _wrongly_empty(history: History, box: Mailbox) -> Finding | None:
+    if not (empty := [receive for receive in box.receives if receive.empty]):
+        return None
+    on_offer = Intervals(
+        Interval(sender, min(post.until, _dealt_with(history, post)), post.stays_until, post)
         for post in box.posts
         if post.accepted or (post.returned_at is None and post.waits)
-        for key in (0, post.node)
+        for sender in (ANY_SENDER, post.node)
     )
-
-
-def _wrongly_empty(history: History, box: Box) -> Iterator[Finding]:
-    offers = _on_offer(history, box)
-    for receive in (each for each in box.receives if each.empty):
-        text = f"{receive} at {name(receive.address)} returned with no letter"
+    for receive in empty:
+        text = f"{receive} at {mailbox_name(receive.address)} returned with no letter"
         if receive.waits:
-            yield Finding(f"{text}, but it has to wait for one", receive.marks)
-        elif post := offers.around(receive.sender, receive.at, receive.until):
-            yield Finding(
-                f"{text}, though {quoted(post.text)} was there", (post.at, *receive.marks)
-            )
+            return Finding(f"{text}, but it has to wait for one", receive.marks)
+        if post := on_offer.around(receive.sender, receive.at, receive.until):
+            text += f", though {quoted(post.text)} was there"
+            return Finding(text, (post.at, *receive.marks))
+    return None
 
 
-def _overtaken(history: History, box: Box) -> Iterator[Finding]:
-    kept = Spans((p.node, p.until, p.stays_until, p) for p in box.posts if p.accepted)
+@safety("order")
+def order(history: History) -> CheckResult:
+    """A sender's letters leave a mailbox in the order of posting."""
+    if finding := _in_any_mailbox(history, _overtaken):
+        return finding
+    taken = [(post.address, post.node) for post in mailboxes_of(history).posts if post.taker]
+    if len(set(taken)) == len(taken):
+        return NotJudged("no mailbox gave out two letters of one sender")
+    return None
+
+
+def _overtaken(history: History, box: Mailbox) -> Finding | None:
+    buffered = Intervals(
+        Interval(post.node, post.until, post.stays_until, post)
+        for post in box.posts
+        if post.accepted
+    )
     for post in box.posts:
-        if post.taker and (earlier := kept.around(post.node, post.at, post.taker.until)):
-            yield Finding(
+        if post.taker and (earlier := buffered.around(post.node, post.at, post.taker.until)):
+            return Finding(
                 f"{post.taker} returned {quoted(post.text)}, though node {post.node}'s earlier "
-                f"letter {quoted(earlier.text)} was still in {name(post.address)}",
-                (earlier.at, post.at, post.taker.marks[-1]),
+                f"letter {quoted(earlier.text)} was still in {mailbox_name(post.address)}",
+                (earlier.at, post.at, post.taker.last),
             )
+    return None
 
 
-def _stuck(history: History, box: Box) -> Iterator[Finding]:
-    running, capacity = set(history.running), history.scenario.params["capacity"]
-    left = [p for p in box.posts if not (p.taker or p.refused or p.aborted)]
-    by_sender = {key: post for post in reversed(left) for key in (0, post.node)}
+@safety("addressing")
+def addressing(history: History) -> CheckResult:
+    """A Posting or a Wish goes only to the node that keeps its mailbox."""
+    boxes = mailboxes_of(history)
+    reached = (each.reached_at for each in boxes.operations)
+    return boxes.flaws.get("addressing") or _kept_if_any(reached, "no call reached a mailbox")
+
+
+@liveness("liveness", from_boot=False)
+def waits_with_cause(history: History) -> CheckResult:
+    """A call waits for ever only if it is a blocking one, and its letter, its receiver or room in
+    the buffer never comes."""
+    boxes = mailboxes_of(history)
+    returned = (each.returned_at for each in (*boxes.posts, *boxes.receives))
+    return _in_any_mailbox(history, _stuck) or _kept_if_any(returned, "no call had to return")
+
+
+def _stuck(history: History, box: Mailbox) -> Finding | None:
+    running, capacity = set(history.running), history.params["capacity"]
+    left = [post for post in box.posts if not (post.taker or post.refused or post.aborted)]
+    first_left = {sender: post for post in reversed(left) for sender in (ANY_SENDER, post.node)}
     held = sum(post.accepted or post.mode == "synchronous" for post in left)
-    calls: list[Post | Receive] = [*box.receives, *box.posts]
-    for call in calls:
-        if call.returned_at is not None or call.aborted or call.node not in running:
+    operations: list[Post | Receive] = [*box.receives, *box.posts]
+    for each in operations:
+        if each.returned_at is not None or each.aborted or each.node not in running:
             continue
-        marks = [call.at]
-        if not call.waits:
+        marks = [each.at]
+        if not each.waits:
             why = "it must not wait"
-        elif isinstance(call, Receive):
-            if not (post := by_sender.get(call.sender)):
+        elif isinstance(each, Receive):
+            if not (post := first_left.get(each.sender)):
                 continue
-            why, marks = f"nobody received {quoted(post.text)}", [call.at, post.at]
-        elif call.taker:
-            why, marks = f"{call.taker} returned the letter", [call.at, call.taker.marks[-1]]
-        elif call.mode == "buffered" and held < capacity and box.clean_from < inf:
+            why = f"nobody received {quoted(post.text)}"
+            marks.append(post.at)
+        elif each.taker:
+            why = f"{each.taker} returned the letter"
+            marks.append(each.taker.last)
+        elif each.mode == "buffered" and held < capacity and box.clean_from < inf:
             why = f"the buffer holds {plural(held, 'letter')}, and `capacity` is {capacity}"
         else:
             continue
-        yield Finding(f"{call} at {name(call.address)} never returned, though {why}", tuple(marks))
+        text = f"{each} at {mailbox_name(each.address)} never returned, though {why}"
+        return Finding(text, tuple(marks))
+    return None
 
 
-def _two_from_one_sender(box: Box) -> bool:
-    senders = [post.node for post in box.posts if post.taker]
-    return len(set(senders)) < len(senders)
-
-
-def _calls(box: Box) -> list[Call]:
-    return [*box.posts, *box.receives]
-
-
-_RECEIVED = Evidence(lambda box: any(post.taker for post in box.posts), "no letter was received")
-
-PROPERTIES = (
-    _property("one-receiver", "No letter is received twice.", _RECEIVED),
-    _property(
-        "integrity",
-        "A Receive returns only a letter that was posted to its mailbox and not refused, with its "
-        "true sender.",
-        _RECEIVED,
-        _refused_yet_received,
-    ),
-    _property(
-        "named-sender",
-        "A Receive that names a sender gets a letter from that node.",
-        Evidence(
-            lambda box: any(post.taker and post.taker.sender for post in box.posts),
-            "no Receive that named a sender got a letter",
-        ),
-    ),
-    _property(
-        "rendezvous",
-        "A synchronous Post returns only after the Receive that takes its letter has begun.",
-        Evidence(
-            lambda box: any(post.mode == "synchronous" and post.reached_at for post in box.posts),
-            "no synchronous Post reached a mailbox",
-        ),
-        _returned_early,
-    ),
-    _property(
-        "capacity",
-        "A mailbox never holds more than `capacity` letters whose Post has returned.",
-        Evidence(
-            lambda box: any(post.mode != "synchronous" and post.reached_at for post in box.posts),
-            "no Post that may use the buffer reached a mailbox",
-        ),
-        _overfull,
-    ),
-    _property(
-        "refusal",
-        "Only a non-blocking Post is refused, and only if the buffer is full and no Receive waits "
-        "for the letter.",
-        Evidence(lambda box: any(post.returned_at for post in box.posts), "no Post returned"),
-        _wrongly_refused,
-    ),
-    _property(
-        "empty-receive",
-        "Only a non-blocking Receive returns with no letter, and only if there is none for it.",
-        Evidence(lambda box: any(each.returned_at for each in box.receives), "no Receive returned"),
-        _wrongly_empty,
-    ),
-    _property(
-        "order",
-        "A sender's letters leave a mailbox in the order of posting.",
-        Evidence(_two_from_one_sender, "no mailbox gave out two letters of one sender"),
-        _overtaken,
-    ),
-    _property(
-        "addressing",
-        "A Posting or a Wish goes only to the node that keeps its mailbox.",
-        Evidence(
-            lambda box: any(call.reached_at for call in _calls(box)), "no call reached a mailbox"
-        ),
-    ),
-    _property(
-        "liveness",
-        "A call waits for ever only if it is a blocking one, and its letter, its receiver or room "
-        "in the buffer never comes.",
-        Evidence(
-            lambda box: any(call.returned_at for call in _calls(box)), "no call had to return"
-        ),
-        _stuck,
-        at_end=True,
-    ),
-)
-
-TERMINATION = calls_return("termination", "Every call returns, whatever the users do.")
+termination = calls_return("termination", "Every call returns, whatever the users do.")

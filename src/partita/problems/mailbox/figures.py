@@ -7,7 +7,7 @@ from statistics import fmean
 from partita.kit import History
 from partita.kit.figures import Caption, Figure, Reading, Wait
 from partita.problems.mailbox.checks import occupancy
-from partita.problems.mailbox.ledger import Post, Receive, ledger_of, name
+from partita.problems.mailbox.mailboxes import Post, Receive, mailbox_name, mailboxes_of
 
 
 def _kind(call: Post | Receive) -> str:
@@ -17,8 +17,8 @@ def _kind(call: Post | Receive) -> str:
 
 
 def _returned(history: History) -> Iterator[tuple[Post | Receive, int, float]]:
-    """Each with where it returned, and the milliseconds that it took."""
-    for call in ledger_of(history).calls.values():
+    """Yields each call that returned, with where it did and the milliseconds that it took."""
+    for call in mailboxes_of(history).operations:
         if (at := call.returned_at) is not None:
             yield call, at, 1000 * (history.events[at].time - history.events[call.at].time)
 
@@ -28,12 +28,14 @@ def figures(history: History) -> Iterator[Figure]:
         began_s = history.events[call.at].time
         yield Wait(call.at, at, _kind(call))
         yield Reading("Time in a call (ms)", _kind(call), began_s, took_ms, style="dots")
-        if call.refused if isinstance(call, Post) else call.empty:
-            yield Caption(at, "full" if isinstance(call, Post) else "empty")
-    for address, box in ledger_of(history).boxes.items():
+        if isinstance(call, Post) and call.refused:
+            yield Caption(at, "full")
+        elif isinstance(call, Receive) and call.empty:
+            yield Caption(at, "empty")
+    for address, box in mailboxes_of(history).by_address.items():
         for at, held in occupancy(box):
             time_s = history.events[at].time
-            yield Reading("Letters in the buffer", name(address), time_s, len(held))
+            yield Reading("Letters in the buffer", mailbox_name(address), time_s, len(held))
 
 
 def measures(history: History) -> dict[str, float]:

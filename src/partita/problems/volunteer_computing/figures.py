@@ -6,18 +6,13 @@ from statistics import fmean
 
 from partita.kit import History
 from partita.kit.figures import Caption, Figure, Phase, Reading
-from partita.kit.trace import Inject
-from partita.problems.volunteer_computing.ledger import ledger_of
+from partita.problems.volunteer_computing.jobs import jobs_of
 
 
 def _processors(history: History) -> Iterator[Phase]:
-    """A worker computes the first of the units that it has asked for since its last crash."""
-    changes = [
-        (at, inject.fault.node, "crash", 0)
-        for at, inject in history.all(Inject)
-        if inject.fault.kind == "crash" and inject.fault.node
-    ]
-    for unit in ledger_of(history).units:
+    """Shows the unit that each worker computes: the first in its queue, which a crash empties."""
+    changes = [(crash.at, crash.node, "crash", 0) for crash in history.faults("crash")]
+    for unit in jobs_of(history).units:
         changes += [(at, worker, "asked", unit.number) for at, worker in unit.requests]
         changes += [(at, worker, "done", unit.number) for at, worker in unit.computations]
     queues = defaultdict[int, deque[int]](deque)
@@ -34,21 +29,21 @@ def _processors(history: History) -> Iterator[Phase]:
 
 
 def figures(history: History) -> Iterator[Figure]:
-    ledger, events = ledger_of(history), history.events
+    jobs, events = jobs_of(history), history.events
     yield from _processors(history)
-    for unit in ledger.units:
+    for unit in jobs.units:
         yield from (Caption(at, f"{unit.number} again") for at, _ in unit.assignments[1:])
         yield from (Caption(at, "spare") for at in list(unit.arrived.values())[1:])
-    for job in ledger.jobs:
-        counted = sorted(unit.counts[0][0] for unit in job.units if unit.counts)
-        for done, at in enumerate([job.at, *counted]):
+    for job in jobs.all:
+        counted = sorted(unit.counts[0].at for unit in job.units if unit.counts)
+        for done, at in enumerate([job.call.at, *counted]):
             yield Reading("Units to go", "server", events[at].time, len(job.units) - done)
 
 
 def measures(history: History) -> dict[str, float]:
-    ledger, events, found = ledger_of(history), history.events, {}
-    if ended := [(job.at, job.returned_at) for job in ledger.jobs if job.returned_at]:
-        found["job time (s)"] = fmean(events[end].time - events[at].time for at, end in ended)
-    if ledger.units:
-        found["computations per unit"] = fmean(len(unit.computations) for unit in ledger.units)
+    found = {}
+    if ended := history.returns("RunJob"):
+        found["job time (s)"] = fmean(returned.time - returned.call.time for returned in ended)
+    if units := jobs_of(history).units:
+        found["computations per unit"] = fmean(len(unit.computations) for unit in units)
     return found

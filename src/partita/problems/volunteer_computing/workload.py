@@ -1,11 +1,20 @@
 """The client that submits jobs, and how fast the workers are."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
-
-from partita.kit import Client, Counts, DurationSpan, NodeDown, NodeIds, Rate, Settings, Stream
+from partita.kit import (
+    Client,
+    Counts,
+    DurationSpan,
+    Field,
+    NodeDown,
+    NodeIds,
+    Rate,
+    Stream,
+    Workload,
+)
 from partita.problems.volunteer_computing.processors import Processors
 from partita.v1.volunteer_computing.volunteer_computing_pb2 import Job, Unit
 
@@ -16,7 +25,12 @@ _LAST_MESSAGES_S = 0.05
 _STUCK_S = 1.0
 
 
-class Workload(Settings):
+class JobWorkload(Workload):
+    """One client submits jobs to the server, and the harness plays the workers' processors."""
+
+    smallest_in_words: ClassVar[str] = "one job of one or two units"
+    harness_calls: ClassVar[frozenset[str]] = frozenset({"Computed"})
+
     jobs: Counts | None = None
     """One after another. By default one, and more while the scenario has more to come."""
     units: Counts = (12, 12)
@@ -32,76 +46,78 @@ class Workload(Settings):
     think: DurationSpan = (0.0, 0.02)
     """Before each job."""
 
-    def named_nodes(self) -> Mapping[str, Iterable[int]]:
-        return {"slow": self.slow or ()}
+    async def run(self, client: Client) -> None:
+        processors = Processors(client, partial(self._compute_s, client))
+        choices = client.stream("jobs")
+        # Unlike `Turns`, this draws a count even without `jobs`, as stored tapes expect.
+        count = choices.between(*self.jobs or (1, 1))
+        made = 0
+        while made < count or (not self.jobs and client.more_to_come):
+            await client.sleep(choices.seconds(self.think))
+            if client.time_is_up:
+                break
+            job = _draw_job(client, processors, made, choices.between(*self.units))
+            made += 1
+            try:
+                await client.call(client.nodes[0], "RunJob", job)
+            except NodeDown:
+                break
+        # On a cluster that stays up, a worker whose unit was left unfinished would never ask again.
+        await client.sleep(_LAST_MESSAGES_S)
+        await client.until(lambda: processors.idle or client.now() > client.progress_s + _STUCK_S)
 
-    def renamed(self, ids: Mapping[int, int]) -> Self:
-        slow = tuple(ids[node] for node in self.slow or () if node in ids)
-        return self.model_copy(update={"slow": slow or None})
+    def _compute_s(self, client: Client, worker: int) -> float:
+        """Draws the time that the worker takes for its next unit."""
+        choices = client.stream("processor {}", worker)
+        slow = worker in (self.slow or ()) or choices.chance(self.stragglers)
+        return choices.seconds(self.slow_compute if slow else self.compute)
+
+    @classmethod
+    def draw(
+        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
+    ) -> Self:
+        """Makes none, some or all of the workers slow: near the deadline, or far past it."""
+        deadline_s, workers = params["deadline"], nodes[1:]
+
+        def deadlines(least: float, most: float) -> tuple[float, float]:
+            return round(least * deadline_s, 6), round(most * deadline_s, 6)
+
+        slow = choices.sample(workers, choices.pick([0, 0, 1, 1, len(workers) - 1, len(workers)]))
+        units = choices.pick([(1, 1), (1, 3), (2, 5), (4, 9)])
+        if len(slow) < 2 and choices.chance(0.04):
+            units = choices.pick([(24, 24), (24, 24), (110, 110)])
+        return cls.model_construct(
+            jobs=choices.pick([(1, 1), (1, 1), (2, 3)]) if max(units) < 10 else (1, 1),
+            units=units,
+            compute=choices.pick([deadlines(0, 0.05), deadlines(0.05, 0.6)]),
+            slow_compute=choices.pick([deadlines(0.9, 1.3), deadlines(1.2, 2), deadlines(3, 4)]),
+            slow=tuple(slow) or None,
+            stragglers=choices.pick([0.0, 0.0, 0.2]),
+            think=(0.0, round(min(pause_s, deadline_s), 6)),
+        )
+
+    @classmethod
+    def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:
+        for units in (1, 2):
+            yield cls.model_construct(jobs=(1, 1), units=(units, units))
 
     def simpler(self) -> Iterator[Self]:
-        for key, (least, most) in {"jobs": self.jobs or (1, 1), "units": self.units}.items():
-            for fewer in sorted({1, most // 2, most - 1} - {0, most}):
-                yield self.model_copy(update={key: (min(least, fewer), fewer)})
+        """Also tries without slow workers. It makes no job empty, which could be another bug."""
+        for candidate in super().simpler():
+            if min(candidate.units) > 0 or min(self.units) == 0:
+                yield candidate
         if self.slow:
-            yield self.model_copy(update={"slow": self.slow[1:] or None})
-        if self.stragglers:
-            yield self.model_copy(update={"stragglers": 0.0})
+            yield self.but(slow=None)
 
 
-async def play(client: Client, settings: Workload) -> None:
-    def takes_s(worker: int) -> float:
-        own = client.stream("processor {}", worker)
-        slow = worker in (settings.slow or ()) or own.chance(settings.stragglers)
-        return own.seconds(settings.slow_compute if slow else settings.compute)
-
-    processors, choices, made = Processors(client, takes_s), client.stream("jobs"), 0
-    count = choices.between(*settings.jobs or (1, 1))
-    while made < count or (not settings.jobs and client.more_to_come):
-        await client.sleep(choices.seconds(settings.think))
-        if client.time_is_up:
-            break
-        job, secrets = Job(job=client.first_number + made), client.stream("values")
-        made += 1
-        for unit in range(1, choices.between(*settings.units) + 1):
-            job.units.append(Unit(unit=unit, input=secrets.between(1, _LARGEST)))
-            value = secrets.between(1, _LARGEST)
-            if secrets.chance(_PLAIN_VALUES):
-                value = secrets.pick([0, _LARGEST])
-            processors.values[job.job, unit, job.units[-1].input] = value
-        try:
-            await client.call(client.nodes[0], "RunJob", job)
-        except NodeDown:
-            break
-    # On a cluster that stays up, a worker whose unit was left unfinished would never ask again.
-    await client.sleep(_LAST_MESSAGES_S)
-    await client.until(lambda: processors.idle or client.now() > client.progress_s + _STUCK_S)
-
-
-def vary(
-    choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any] | None = None
-) -> Workload:
-    """Workers that are quick, near the deadline or far past it: none, some or all of them."""
-    deadline_s, workers = params["deadline"] if params else 0.5, nodes[1:]
-
-    def span(least: float, most: float) -> tuple[float, float]:
-        return round(least * deadline_s, 6), round(most * deadline_s, 6)
-
-    slow = choices.sample(workers, choices.pick([0, 0, 1, 1, len(workers) - 1, len(workers)]))
-    units = choices.pick([(1, 1), (1, 3), (2, 5), (4, 9)])
-    if len(slow) < 2 and choices.chance(0.04):
-        units = choices.pick([(24, 24), (24, 24), (110, 110)])
-    return Workload.model_construct(
-        jobs=choices.pick([(1, 1), (1, 1), (2, 3)]) if units[1] < 10 else (1, 1),
-        units=units,
-        compute=choices.pick([span(0, 0.05), span(0.05, 0.6)]),
-        slow_compute=choices.pick([span(0.9, 1.3), span(1.2, 2), span(3, 4)]),
-        slow=tuple(slow) or None,
-        stragglers=choices.pick([0.0, 0.0, 0.2]),
-        think=(0.0, round(min(pause_s, deadline_s), 6)),
-    )
-
-
-def smallest(nodes: Sequence[int]) -> Iterator[Workload]:
-    for units in (1, 2):
-        yield Workload.model_construct(jobs=(1, 1), units=(units, units))
+def _draw_job(client: Client, processors: Processors, index: int, units: int) -> Job:
+    """Draws a job's inputs and values, and tells the values to the processors alone."""
+    job, choices = Job(job=client.first_number + index), client.stream("values")
+    for number in range(1, units + 1):
+        unit = Unit(unit=number, input=choices.between(1, _LARGEST))
+        value = choices.between(1, _LARGEST)
+        if choices.chance(_PLAIN_VALUES):
+            value = choices.pick([0, _LARGEST])
+        job.units.append(unit)
+        processors.values[job.job, number, unit.input] = value
+    return job

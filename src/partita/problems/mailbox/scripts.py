@@ -1,29 +1,17 @@
-"""The workloads of a search. Most are scripts that end with full buffers or calls that wait."""
+"""Draws scripts for a search. Most end with full buffers, or with calls that wait."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from partita.kit import Stream
-from partita.problems.mailbox.settings import BOXES, MODES, Address, Step, Workload
-from partita.problems.mailbox.spans import REACTION_S
+from partita.problems.mailbox.intervals import REACTION_S
+from partita.problems.mailbox.steps import BOXES, MODES, Address, Step
 
 _LATE_S = round(1.2 * REACTION_S, 3)
 
 
-def vary(
-    choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any] | None = None
-) -> Workload:
-    think = (0.0, round(choices.pick([0, 1, 4 if pause_s < 1 else 1]) * pause_s, 6))
-    if choices.chance(0.85):
-        steps = choices.pick([_one_side_first, _one_side_first, _any_steps])
-        script = tuple(steps(choices, nodes[1:], params["capacity"] if params else 1))
-        return Workload.model_construct(script=script, think=think)
-    return Workload.model_construct(
-        rounds=(1, 2),
-        addressing=choices.pick(["direct", "indirect", "mixed"]),
-        mode=choices.pick(["mixed", "mixed", "mixed", *MODES]),
-        think=think,
-    )
+def draw_script(choices: Stream, clients: Sequence[int], capacity: int) -> tuple[Step, ...]:
+    steps = choices.pick([_one_side_first, _one_side_first, _any_steps])
+    return tuple(steps(choices, clients, capacity))
 
 
 def _post(choices: Stream, node: int, address: Address) -> Step:
@@ -43,17 +31,17 @@ def _receive(choices: Stream, node: int, address: Address, senders: Sequence[int
 def _any_steps(choices: Stream, clients: Sequence[int], capacity: int) -> Iterator[Step]:
     addresses: list[Address] = [*BOXES, *choices.sample(clients, min(2, len(clients)))]
     addresses = list(BOXES) if choices.chance(0.3) else choices.sample(addresses, 2)
-    posting = choices.pick([0.6, 0.85])
+    post_share = choices.pick([0.6, 0.85])
     for _ in range(choices.between(2, 6 + capacity)):
         address, node = choices.pick(addresses), choices.pick(clients)
-        if choices.chance(posting):
+        if choices.chance(post_share):
             yield _post(choices, node, address)
         else:
             yield _receive(choices, node, address, clients)
 
 
 def _one_side_first(choices: Stream, clients: Sequence[int], capacity: int) -> Iterator[Step]:
-    """The senders or the receivers come when those on the other side have long been waiting."""
+    """Has the senders or the receivers come when the other side has long been waiting."""
     address: Address = clients[0] if choices.chance(0.35) else BOXES[0]
     split = 1 if isinstance(address, int) else choices.between(1, max(1, len(clients) - 1))
     receivers, senders = clients[:split], clients[split:] or clients
@@ -69,15 +57,5 @@ def _one_side_first(choices: Stream, clients: Sequence[int], capacity: int) -> I
     yield from early
     begun = set()
     for step in late:
-        yield step if step.node in begun else step.model_copy(update={"pause": _LATE_S})
+        yield step if step.node in begun else step.but(pause=_LATE_S)
         begun.add(step.node)
-
-
-def smallest(nodes: Sequence[int]) -> Iterator[Workload]:
-    sender, receiver = nodes[-1], nodes[1]
-    addresses: tuple[Address, ...] = (receiver, BOXES[0])
-    for address in addresses:
-        for mode in MODES:
-            post = Step.model_construct(node=sender, post=address, mode=mode)
-            receive = Step.model_construct(node=receiver, receive=address)
-            yield Workload.model_construct(script=(post, post, receive))
