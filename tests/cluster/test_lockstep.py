@@ -196,10 +196,10 @@ def test_a_client_reply_that_comes_late_excuses_no_failure(runner):
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
 def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_bench):
     loop, cluster = warm_bench.warm(ClusterSpec())
-    lane = FramedSocket(("127.0.0.1", loop.run(cluster.prepare_lockstep())), credential)
-    with lane.socket, pytest.raises(ConnectionError):
-        lane.socket.settimeout(60)
-        lane.receive()
+    framed = FramedSocket(("127.0.0.1", loop.run(cluster.prepare_lockstep())), credential)
+    with framed.socket, pytest.raises(ConnectionError):
+        framed.socket.settimeout(60)
+        framed.receive()
 
 
 CHATTY = """
@@ -221,7 +221,7 @@ class Chatty(Node):
 
 
 def test_nothing_of_a_run_in_real_time_reaches_the_next_in_lockstep(tmp_path):
-    """The old boot is still sending on its stream when the new one greets on its lane."""
+    """The old boot is still sending on its stream when the new one greets on its socket."""
     cue, short = tmp_path / "cue", {"algorithm": RA, "workload": {"entries": 1}}
     chatty = solution(CHATTY.format(cue=str(cue)))
     with ClusterRunner("process", [1, 2], print) as runner:

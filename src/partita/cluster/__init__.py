@@ -1,1 +1,1 @@
-"""The real backends: processes and containers around a hub."""
+"""Runs real clusters, whose nodes are processes or containers around a hub."""

@@ -108,7 +108,10 @@ class AdapterCalls:
         return await self._session.ask(commands.CloseCall(closing))
 
     async def _on_own_thread(self, call: Call) -> Answer:
-        """A pool would fill up with calls that block, as Acquire does."""
+        """Runs the adapter on a new thread.
+
+        A pool would fill up with calls that block, as Acquire does.
+        """
         target, answer = self._target(call.node), Future[Answer]()
         answer.set_running_or_notify_cancel()
 

@@ -1,4 +1,4 @@
-"""The `process` and `compose` backends, as the orchestrator sees them."""
+"""Implements `Backend` for real processes and containers, by sending commands to their hub."""
 
 import asyncio
 from collections.abc import Collection, Coroutine, Sequence
@@ -26,7 +26,7 @@ _POLL_S_PER_NODE = 0.006
 
 
 class RealCluster:
-    """Serves one run after another on the same processes."""
+    """A backend that serves one run after another on the same processes."""
 
     def __init__(self, session: Session, seats: Sequence[int], *, scrapes: bool = False) -> None:
         self.note = ""
@@ -60,13 +60,13 @@ class RealCluster:
         await self._session.ask(commands.Subscribe())
 
     async def refill(self) -> None:
-        """Undo what the last run did to the processes."""
+        """Starts or resumes the processes that the last run left dead or paused."""
         await self._session.carry_out_orders()
         emptied = await self._session.ask(commands.GetEmptySeats())
         await asyncio.gather(*map(self._session.launch, emptied))
 
     async def prepare_lockstep(self) -> int:
-        """Get ready for lockstep, and name the hub's port for it."""
+        """Gets the processes ready for lockstep, and returns the hub's port for it."""
         await self.refill()
         return await self._session.ask(commands.GetLockstepPort())
 
@@ -143,7 +143,8 @@ class RealCluster:
 
     def cancel_work(self) -> None:
         while self._tasks:
-            self._tasks.popitem()[0].cancel()
+            task, _ = self._tasks.popitem()
+            task.cancel()
         self._close_adapter()
 
     def _close_adapter(self) -> None:

@@ -1,4 +1,4 @@
-"""What images are made from, with or without a registry, and how each is made only once."""
+"""Gets base images, with or without a registry, and builds each of Partita's images only once."""
 
 import shutil
 from collections.abc import Callable, Iterable, Sequence
@@ -36,7 +36,7 @@ class Base:
 
     @property
     def tag(self) -> str:
-        """Of the image that is made here, when one has to be."""
+        """The tag of the image that is made here, if the official one will not do."""
         return content_tag(f"debian-{self.packages[0]}", self.packages)
 
     def get(self, say: Say) -> str:

@@ -28,7 +28,7 @@ from partita.model.trace import Blame
 
 _MEASURE_EVERY_S = 0.25
 _FREE_SPACE_EVERY_S = 0.05
-_MOST_FAILED_MEASUREMENTS = 10
+_MAX_FAILED_MEASUREMENTS = 10
 _GRACE_S = 3
 _RESERVED_BYTES, _RESERVED_FILES = 1 << 30, 100_000
 _BLOCK_BYTES = 4096
@@ -42,7 +42,7 @@ _CANNOT_FORK = re.compile(
 
 
 def build_options() -> dict[str, Any]:
-    """The limits that the builder does take, as parameters of Docker's API."""
+    """Returns the limits that the builder does take, as parameters of Docker's API."""
     file_bytes = limits.SANDBOX_BUILD_DISK_BYTES
     ulimits = [
         {"Name": "fsize", "Soft": file_bytes, "Hard": file_bytes},
@@ -75,7 +75,10 @@ def limit_behind(error: str) -> str | None:
 
 
 def archive_problem(files: Iterable[tuple[str, bytes]]) -> str | None:
-    """Says why ADD may not unpack these files. The daemon does that, and cannot be stopped."""
+    """Returns why ADD may not unpack these files, or None if it may.
+
+    This is checked first since the daemon unpacks them, and cannot be stopped.
+    """
     total = 0
     for name, data in files:
         if data.startswith(_ZSTD):
@@ -100,7 +103,10 @@ class BuildMonitor:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """A limit that was passed is raised in place of whatever it did to the build."""
+        """Enforces the limits during the block.
+
+        A limit that was passed is raised in place of whatever it did to the build.
+        """
         created = self._api.events(
             filters={**self._filters, "type": "container", "event": "create"}, decode=True
         )
@@ -128,7 +134,7 @@ class BuildMonitor:
 
     @property
     def must_cancel(self) -> bool:
-        """The build goes on past a limit, in steps like COPY that have no container to kill.
+        """Whether the build goes on past a limit, in a step like COPY that cannot be killed.
 
         It first gets a moment to end by itself, since Docker then clears up before it answers.
         """
@@ -139,7 +145,7 @@ class BuildMonitor:
             raise self._verdict from None
 
     def _guarded(self, job: Callable[[], None]) -> None:
-        """A build that can no longer be watched must not go on."""
+        """Runs one of the monitor's jobs, and stops the build if that job fails."""
         try:
             job()
         except Exception as error:
@@ -164,7 +170,7 @@ class BuildMonitor:
                 failures = 0
             except (APIError, ValueError):  # A step that has just ended gives an error, or no JSON.
                 failures += 1
-                if failures > _MOST_FAILED_MEASUREMENTS:
+                if failures > _MAX_FAILED_MEASUREMENTS:
                     raise
 
     def _measure_disk(self) -> None:

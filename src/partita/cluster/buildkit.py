@@ -19,6 +19,8 @@ _METADATA = "load metadata for "
 
 
 class Failure(NamedTuple):
+    """What BuildKit said of a build that failed."""
+
     step: str
     """The instruction that failed. Empty if BuildKit did not get as far as the Dockerfile's own."""
     output: str
@@ -26,7 +28,7 @@ class Failure(NamedTuple):
 
     @property
     def is_final(self) -> bool:
-        """A base image is not to be had, or a command ran and failed, as with any builder."""
+        """Whether any builder would fail: a base image is missing, or a command ran and failed."""
         ran = "exit code" in self.error and not _RUNTIME.search(self.output)
         return self.step.startswith("FROM ") or bool(self.step and ran)
 

@@ -1,4 +1,4 @@
-"""Whose a cluster is, written on each of its parts so that no list of them has to be kept.
+"""Marks each part of a cluster with its owner, so that no list of the parts has to be kept.
 
 Containers and networks carry the claim as a label, processes in their environment, and the state
 folder as a file.
@@ -25,6 +25,8 @@ _FILE = "claim.json"
 
 @dataclass(frozen=True)
 class Owner:
+    """The user, machine and state folder that a cluster belongs to."""
+
     user: str
     host: str
     """Within which process ids have a meaning. Several can share one Docker daemon."""
@@ -44,6 +46,8 @@ class Owner:
 
 @dataclass(frozen=True)
 class Claim:
+    """A cluster's name and owner, and the harness process that made it."""
+
     name: str
     standing: bool
     owner: Owner
@@ -74,7 +78,10 @@ class Claim:
 
     @property
     def environment(self) -> dict[str, str]:
-        """For a process of the cluster. Its temporary files then go with the state folder."""
+        """The variables that mark a process as the cluster's.
+
+        Its temporary files then go with the state folder.
+        """
         return {VARIABLE: str(self), "TMPDIR": str(self._scratch)}
 
     @property
@@ -105,7 +112,7 @@ class Claim:
                     os.environ[key] = value
 
     def harness_lives(self) -> bool:
-        """Has a meaning only on the owner's host."""
+        """Returns whether the harness still runs. Only the owner's host can tell."""
         try:
             if psutil.Process(self.harness_pid).status() == psutil.STATUS_ZOMBIE:
                 return False
@@ -115,6 +122,9 @@ class Claim:
 
 
 def _start_s(pid: int) -> float:
-    """Tells a process from a later one with its id. Linux's date for it moves with the clock."""
+    """Returns when a process started, which tells it from a later one with the same id.
+
+    On Linux it counts from the boot, since the date moves with the clock.
+    """
     zero_s = psutil.boot_time() if sys.platform == "linux" else 0
     return round(psutil.Process(pid).create_time() - zero_s, 2)

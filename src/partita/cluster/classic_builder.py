@@ -47,7 +47,8 @@ def _needed_stages(instructions: Sequence[Instruction]) -> list[Instruction]:
         stages[-1].append(instruction)
     used: set[str] = set()
     for index in reversed(range(1, len(stages))):
-        start, (_, rest) = stages[index][0], stages[index][0].flags()
+        start = stages[index][0]
+        _, rest = start.flags()
         base, *alias = rest.lower().split() or [""]
         needed = used & {str(index - 1), *alias[1:]} or any("$" in name for name in used)
         if needed or index == len(stages) - 1:
@@ -158,7 +159,10 @@ class _Rewriter:
 
 
 def _in_place_of_mount(old: Instruction, mount: str) -> Iterator[Instruction]:
-    """A cache is left out. What would be mounted is copied, and so stays in the stage."""
+    """Yields what replaces a `RUN --mount`.
+
+    A cache is left out. What would be mounted is copied, and so stays in the stage.
+    """
     options = dict(part.partition("=")[::2] for part in mount.replace('"', "").split(","))
     kind = options.get("type", "bind")
     target = options.get("target") or options.get("dst") or options.get("destination")

@@ -1,10 +1,10 @@
-"""The `compose` backend: a generated Compose project, found again by its labels alone."""
+"""Runs a cluster as a generated Compose project, which is found again by its labels alone."""
 
 import json
 import secrets
 import socket
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -34,6 +34,8 @@ _CONFLICT = 409
 
 @dataclass(frozen=True)
 class Monitoring:
+    """Whether a cluster gets Prometheus and Grafana."""
+
     prometheus_port: int | None
     """Prometheus gets a free port for 0, and is left out for None."""
     grafana: bool
@@ -52,6 +54,8 @@ class Monitoring:
 
 
 class Containers:
+    """The `Machines` of the `compose` backend: a container for the hub and for each seat."""
+
     backend = "compose"
 
     def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
@@ -70,7 +74,8 @@ class Containers:
         if "hub" in self._ids:
             env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
             self.hub_variables = values = dict(line.partition("=")[::2] for line in env)
-            self.token, self._plain = values["PARTITA_TOKEN"], values.get("PARTITA_PLAIN_SEATS", "")
+            self.token = values["PARTITA_TOKEN"]
+            self._plain = values.get("PARTITA_PLAIN_SEATS", "")
             self.slots = json.loads(values.get(PROGRAM_SETTINGS, "{}")).get("slots")
 
     @classmethod
@@ -84,7 +89,7 @@ class Containers:
         *,
         grafana: bool = False,
     ) -> Self:
-        """Prometheus gets a free port for 0, and is left out for None."""
+        """Starts a new cluster. Prometheus gets a free port for 0, and is left out for None."""
         client()
         compose_command()
         token = secrets.token_hex(16)
@@ -122,17 +127,17 @@ class Containers:
             client().api.start(self._ids[str(seat)])
 
     def kill(self, seat: int) -> None:
-        self._signal("kill", seat)
+        self._signal("kill", client().api.kill, seat)
         with trying_to("kill a node"):
             client().api.wait(self._ids[str(seat)], timeout=60)
 
     def pause(self, seat: int) -> None:
-        self._signal("pause", seat)
+        self._signal("pause", client().api.pause, seat)
 
     def resume(self, seat: int) -> None:
         with trying_to("resume a node"):
             if client().api.inspect_container(self._ids[str(seat)])["State"]["Paused"]:
-                self._signal("unpause", seat)
+                self._signal("unpause", client().api.unpause, seat)
 
     def printed(self, seat: int, since_s: float = 0) -> str:
         if not self._plain:
@@ -156,10 +161,10 @@ class Containers:
                 return words.decode(errors="replace") + ("" if seat is None else ending)
         return "its container is gone"
 
-    def _signal(self, verb: str, seat: int) -> None:
+    def _signal(self, verb: str, send: Callable[[str], None], seat: int) -> None:
         with trying_to(f"{verb} a node"):
             try:
-                getattr(client().api, verb)(self._ids[str(seat)])
+                send(self._ids[str(seat)])
             except APIError as error:
                 if error.status_code != _CONFLICT:  # It has already stopped.
                     raise
@@ -185,7 +190,7 @@ def up(name: str, project: str, *, grafana: bool = False) -> None:
 
 
 def ending_of(container: str) -> str | None:
-    """How it ended, as the last line of its last words. None while it runs."""
+    """Returns a line that says how a container ended, or None while it runs."""
     found = client().api.inspect_container(container)
     if (state := found["State"])["Running"]:
         return None
@@ -214,7 +219,9 @@ def _of(name: str) -> dict[str, Any]:
 
 
 def published_address(container: dict[str, Any] | None, port: int) -> str | None:
-    for mapping in container["Ports"] or () if container else ():
+    if container is None:
+        return None
+    for mapping in container["Ports"] or ():
         if mapping["PrivatePort"] == port and "PublicPort" in mapping:
             return f"127.0.0.1:{mapping['PublicPort']}"
     return None

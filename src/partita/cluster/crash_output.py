@@ -1,4 +1,4 @@
-"""Reads the cause of a process's end, and its line, from what it wrote last."""
+"""Finds the cause of a crash, and its line, in what a process wrote last."""
 
 import re
 from pathlib import PurePosixPath
@@ -17,13 +17,17 @@ def last_line(words: str) -> str:
 
 
 def cause_in(words: str) -> str:
-    """The line that heads a stack of Go, Rust or Java, or else the last line."""
+    """Returns the line that heads a stack of Go, Rust or Java, or else the last line."""
     return found[0][:300] if (found := _CAUSE.search(words)) else last_line(words)
 
 
 def own_line(solution: Solution, words: str) -> tuple[Frame, ...]:
-    """A stack after its cause has the innermost line first. Python's, before it, has it last."""
-    files, cause = {PurePosixPath(name).name: name for name in solution.files}, _CAUSE.search(words)
+    """Returns the innermost line of the solution that the output names, if any.
+
+    A stack after its cause has the innermost line first. Python's, before it, has it last.
+    """
+    files = {PurePosixPath(name).name: name for name in solution.files}
+    cause = _CAUSE.search(words)
     places = _STACK_PLACE.findall(words[cause.start() :] if cause else words[-_STACK_CHARS:])
     own = [(files[file], int(line)) for file, line in places if file in files]
     return tuple(Program(solution).frame(*place) for place in (own[:1] if cause else own[-1:]))

@@ -1,4 +1,4 @@
-"""A root file system from the host's own apt sources, for machines that can pull no image.
+"""Builds a root file system from the host's apt sources, for machines that can pull no image.
 
 It needs no privileges and installs nothing on the host: apt resolves the packages against an
 empty system, and their files are unpacked without running their scripts.
@@ -63,7 +63,7 @@ def build_rootfs(
 
 
 def _mirror(apt: list[str]) -> str:
-    """The address of the host's source of Debian's main archive."""
+    """Returns the address of the host's source of Debian's main archive."""
     subprocess.run([*apt, "update"], capture_output=True)
     ask = [*apt, "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
     mirrors = subprocess.run(ask, capture_output=True, encoding="utf-8").stdout.split()

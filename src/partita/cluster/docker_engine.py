@@ -1,4 +1,4 @@
-"""Finding Docker and Compose, with one sentence for each way in which they can be missing."""
+"""Finds Docker and Compose, and explains each way in which they can be missing."""
 
 import os
 import shlex
@@ -85,7 +85,7 @@ def available() -> bool:
 
 @cache
 def compose_command() -> list[str]:
-    """Compose v2 if it is there, else v1. PARTITA_COMPOSE names another."""
+    """Returns the command of Compose v2, or else of v1. PARTITA_COMPOSE names another."""
     if chosen := shlex.split(os.environ.get("PARTITA_COMPOSE", "").replace(os.sep, "/")):
         if not shutil.which(chosen[0]):
             raise MachineError(f"PARTITA_COMPOSE names {chosen[0]}, which is not a program.")

@@ -1,4 +1,4 @@
-"""The containers, networks, volumes and images of clusters, found by their labels alone."""
+"""Finds and removes the containers, networks, volumes and images of clusters, by label."""
 
 import os
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from partita.cluster.claim import VARIABLE, Claim
 from partita.cluster.docker_engine import LABEL, client, trying_to
 
 _CLUSTER, _CLAIM, _MEMBER = (f"{LABEL}.{key}" for key in ("cluster", "claim", "member"))
-_PATIENCE_S = 20
+_TIMEOUT_S = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class DockerPart:
 
 
 def helper_labels() -> dict[str, str]:
-    """For a container that serves the cluster now being made, and must go with it."""
+    """Returns the labels for a temporary container of the cluster that is now being made."""
     claim = Claim.parse(os.environ.get(VARIABLE))
     return labels(claim, "helper") if claim else {}
 
@@ -48,12 +48,13 @@ def labels(claim: Claim, member: object) -> dict[str, str]:
 
 
 def parts(name: str | None = None) -> list[DockerPart]:
-    """Of one cluster, or of all."""
+    """Returns all that Docker has of the cluster with that name, or of every cluster."""
     api = client().api
     filters: dict[str, Any] = {"label": _CLUSTER if name is None else f"{_CLUSTER}={name}"}
     with trying_to("list containers"):
         containers = api.containers(all=True, filters=filters)
-        networks, volumes = api.networks(filters=filters), api.volumes(filters)["Volumes"] or ()
+        networks = api.networks(filters=filters)
+        volumes = api.volumes(filters)["Volumes"] or ()
         images = api.images(filters=filters)  # Only what is built for the sandbox has the label.
     return [
         *(
@@ -67,8 +68,8 @@ def parts(name: str | None = None) -> list[DockerPart]:
 
 
 def remove(name: str) -> bool:
-    """Remove whatever carries this cluster's label. Says whether there was anything."""
-    found, deadline_s = False, monotonic() + _PATIENCE_S
+    """Removes whatever carries this cluster's label, and returns whether there was anything."""
+    found, deadline_s = False, monotonic() + _TIMEOUT_S
     with trying_to("remove the cluster"), ThreadPoolExecutor(8) as pool:
         while left := parts(name):
             found, containers = True, [part for part in left if part.kind == "container"]

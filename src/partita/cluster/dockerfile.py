@@ -120,7 +120,8 @@ def _instructions(lines: Sequence[str]) -> Iterator[Instruction]:
             continue
         word, rest = [*whole.split(None, 1), ""][:2]
         documents = []
-        for found in HERE_DOCUMENT.finditer(rest) if word.upper() in ("RUN", "COPY", "ADD") else ():
+        may_have_documents = word.upper() in ("RUN", "COPY", "ADD")
+        for found in HERE_DOCUMENT.finditer(rest) if may_have_documents else ():
             if found["name"] and last_seen.get(found["name"], 0) > number:
                 text, number = _body(lines, number, found["name"], strip_tabs=bool(found["dash"]))
                 documents.append(HereDocument(found["name"], text, bool(found["quote"])))

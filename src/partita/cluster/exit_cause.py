@@ -1,4 +1,4 @@
-"""Whose fault it is that a node's process has ended, from the last that it wrote."""
+"""Decides from a process's last output whether the solution or the machine ended it."""
 
 import re
 
@@ -11,9 +11,9 @@ from partita.node.log import storable
 from partita.node.program import Program
 
 STATUS_LINE = "\n(exit status {})"
-"""Ends the last words of a container."""
+"""The line that is added to the output of a container that has ended."""
 OUT_OF_MEMORY = "\n(it used more than its {} MiB of memory)"
-"""Takes its place if the container went past a limit."""
+"""The line that is added instead if the container went past its limit on memory."""
 _STATUS = re.compile(r"\n\(exit status (\d+)\)\Z")
 _MEMORY = re.compile(r"\n\(it (used more than its \d+ MiB of memory)\)\Z")
 _KILLED = (137, 143)

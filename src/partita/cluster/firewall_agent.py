@@ -1,7 +1,7 @@
 """Keeps the firewall of one node's network namespace. It runs alone, with the standard library.
 
 The hub sends it one JSON request a line: rules to set, or links to probe. In direct mode the rules
-cover the nodes' own ports, and a door leads what peers send a plain gRPC node on to the hub. For
+cover the nodes' own ports, and a proxy passes what peers send a plain gRPC node to the hub. For
 an existing system they cover all traffic, and the agent listens only on a Unix socket.
 """
 
@@ -16,9 +16,13 @@ import subprocess
 from contextlib import suppress
 from ipaddress import IPv4Interface, IPv6Address, IPv6Interface, ip_address
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+class Stream(NamedTuple):
+    reader: asyncio.StreamReader
+    writer: asyncio.StreamWriter
+
 
 _NODE_PORT, _PROXY_PORT, _PROBE_PORT, _FIREWALL_PORT = 50051, 50052, 50053, 7001
 _SYSTEM_PROBE_PORT = 1
@@ -38,7 +42,7 @@ def _chance(share: float) -> str:
 
 
 def ruleset(losses: dict[str, float]) -> str:
-    """`losses` is the share of packets to refuse, by sender. All of them is a cut.
+    """Returns nftables rules that refuse a share of each sender's packets. All is a cut.
 
     A refusal is answered by ICMP, on which TCP does not back off (RFC 6069). After a silent drop
     it would wait about as long again as the fault had lasted.
@@ -117,7 +121,10 @@ def interfaces() -> list[IPv4Interface | IPv6Interface]:
 
 
 def refused(address: str, port: int, kind: socket.SocketKind) -> bool:
-    """Nothing listens on the probe port, so an open link answers at once too."""
+    """Returns whether a rule refuses a probe of that address.
+
+    Nothing listens on the probe port, so an open link answers at once too.
+    """
     with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind) as probe:
         probe.settimeout(5)
         if kind == socket.SOCK_DGRAM:  # Or the kernel would keep this error to itself.
@@ -175,7 +182,7 @@ async def serve_requests(reader: asyncio.StreamReader, writer: asyncio.StreamWri
         if hmac.compare_digest(secret, os.environ["PARTITA_SECRET"].encode()):
             async for line in reader:
                 if "connect" in (request := json.loads(line)):
-                    await join((reader, writer), await _connect_to_node(request["connect"]))
+                    await join(Stream(reader, writer), await _connect_to_node(request["connect"]))
                     break
                 answer = await asyncio.to_thread(act, request)
                 writer.write(json.dumps(answer).encode() + b"\n")
@@ -183,11 +190,11 @@ async def serve_requests(reader: asyncio.StreamReader, writer: asyncio.StreamWri
 
 
 async def _connect_to_node(port: int) -> Stream:
-    """The node may listen on only one of its addresses."""
+    """Connects to a port of the node, which may listen on only one of its addresses."""
     for address in ("127.0.0.1", *(str(each.ip) for each in interfaces())):
         with suppress(OSError):
-            return await asyncio.open_connection(address, port)
-    return await asyncio.open_connection("::1", port)
+            return Stream(*await asyncio.open_connection(address, port))
+    return Stream(*await asyncio.open_connection("::1", port))
 
 
 async def join(one: Stream, other: Stream) -> None:
@@ -204,16 +211,17 @@ async def join(one: Stream, other: Stream) -> None:
             close()
 
     def close() -> None:
-        one[1].close()
-        other[1].close()
+        one.writer.close()
+        other.writer.close()
 
-    await asyncio.gather(copy(one[0], other[1]), copy(other[0], one[1]))
+    await asyncio.gather(copy(one.reader, other.writer), copy(other.reader, one.writer))
     close()
 
 
 async def proxy_to_hub(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(OSError):
-        await join((reader, writer), await asyncio.open_connection(*_HUB, family=socket.AF_INET))
+        hub = await asyncio.open_connection(*_HUB, family=socket.AF_INET)
+        await join(Stream(reader, writer), Stream(*hub))
     writer.close()
 
 

@@ -1,4 +1,4 @@
-"""The images of a Compose cluster. Each is made once, and named after its content."""
+"""Builds the images of a Compose cluster. Each is made once, and named after its content."""
 
 import re
 from codecs import BOM_UTF8
@@ -51,24 +51,24 @@ _FROM_OURS = re.compile(
 
 
 def node_image(say: Say, python: str = "") -> str:
-    """Runs the hub and every Python node. The solution arrives later, through the hub."""
+    """Returns the image of the hub and of every Python node. It holds no solution."""
     return _node(python).get(say)
 
 
 def simulator_image(
     lab_files: Mapping[str, bytes], lab_pins: Sequence[str], say: Say, python: str = ""
 ) -> str:
-    """Runs the simulator in the sandbox, with what an instructor's own package adds."""
+    """Returns the image of the sandbox's simulator, with what an instructor's package adds."""
     return _simulator(python, lab_files, lab_pins).get(say)
 
 
 def supervisor_image(say: Say, python: str = "") -> str:
-    """Has /opt/supervisor, which starts an ordinary program's processes in any image."""
+    """Returns the image with /opt/supervisor, which starts a program's processes in any image."""
     return _supervisor(python).get(say)
 
 
 def language_image(name: str, say: Say, python: str = "") -> str | None:
-    """For `partita-java` and its like. None for any other name."""
+    """Returns the image for a name like `partita-java`, or None if it is not one of ours."""
     recipes = {f"partita-{each}": recipe for each, recipe in _languages(python).items()}
     recipe = recipes.get(name.lower().removesuffix(":latest"))
     return recipe.get(say) if recipe else None
@@ -79,7 +79,7 @@ def prometheus_image(say: Say) -> str:
 
 
 def pull_grafana(say: Say) -> None:
-    """Debian has no package to fall back on."""
+    """Pulls Grafana's image, for which Debian has no package to fall back on."""
     with trying_to(f"get {GRAFANA}"):
         if not exists(GRAFANA):
             say(f"Pulling {GRAFANA} (once)")
@@ -91,12 +91,15 @@ def pull_grafana(say: Say) -> None:
 
 
 def firewall_image(say: Say) -> str:
-    """Has python3, nft and /opt/firewall_agent.py."""
+    """Returns the image with python3, nft and /opt/firewall_agent.py."""
     return _firewall().get(say)
 
 
 def solution_image(solution: Solution, say: Say) -> str:
-    """Raises BuildFailed if the solution is to blame, and MachineError if it is not."""
+    """Builds a solution's Dockerfile, and returns its tag.
+
+    Raises BuildFailed if the solution is to blame, and MachineError if it is not.
+    """
     bases, used = _languages(solution.python), {}
 
     def pin(line: re.Match[bytes]) -> bytes:
@@ -119,7 +122,10 @@ def solution_image(solution: Solution, say: Say) -> str:
 
 
 def current_tags() -> set[str]:
-    """All that this installation would use now, apart from solutions. It builds nothing."""
+    """Returns the tags that this installation would use, apart from solutions.
+
+    It builds nothing.
+    """
     tags = {base.tag for base in (python_base(OWN_PYTHON), _PROMETHEUS, _NFTABLES)}
     tags |= {base.tag for base in language_bases.BASES}
     tags.add(_firewall().tag)
@@ -133,7 +139,7 @@ def current_tags() -> set[str]:
 
 
 def own_files(*patterns: str) -> dict[str, bytes]:
-    """Of this package, by their paths in a folder of libraries."""
+    """Returns the files of this package that match, by their paths in a folder of libraries."""
     files = sorted(file for pattern in patterns for file in _PACKAGE.glob(pattern))
     return {file.relative_to(_PACKAGE.parent).as_posix(): file.read_bytes() for file in files}
 
@@ -186,7 +192,10 @@ def _grpc_tools(python: str) -> Recipe:
 
 
 def _simulator_libraries(python: str, more: Sequence[str] = ()) -> Recipe:
-    """It has all that `partita-python-grpc` has, so that no import fails only when simulated."""
+    """Returns the recipe for the libraries of the sandbox's simulator.
+
+    It has all that `partita-python-grpc` has, so that no import fails only when simulated.
+    """
     wanted = [*requirements(*PROBLEM_LIBRARIES), *more]
     return _python_with(python, "simulator-libraries", wanted, _grpc_tools(python))
 
@@ -207,7 +216,7 @@ def _firewall() -> Recipe:
 
 
 def _languages(python: str) -> dict[str, Recipe]:
-    """What a solution's Dockerfile may start from, as `partita-<name>`."""
+    """Returns the images that a solution's Dockerfile may start from, as `partita-<name>`."""
     tools = _grpc_tools(python)
     grpc = Recipe(
         "python-grpc", "python-grpc.Dockerfile", [tools.tag], lambda _, say: tools.get(say)

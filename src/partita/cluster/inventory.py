@@ -1,4 +1,4 @@
-"""Every cluster that has a part on this machine or its Docker daemon, and whether it is a stray."""
+"""Lists every cluster on this machine or its Docker daemon, and decides which are strays."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ State = Literal["standing", "in progress", "stray", "unknown"]
 
 @dataclass
 class ClusterInfo:
-    """The parts of one cluster."""
+    """What was found of one cluster: its owner, its parts and its state."""
 
     name: str
     owner: Owner | None
@@ -92,7 +92,10 @@ def _is_hub(process: psutil.Process) -> bool:
 
 
 def remove_stray(name: str) -> bool:
-    """Looks again, since `up` may have taken the name meanwhile. Says whether it is gone."""
+    """Removes a stray cluster, and returns whether it is gone.
+
+    It looks again first, since `up` may have taken the name meanwhile.
+    """
     with lifecycle.names_lock():
         for cluster in find_clusters():
             if cluster.name == name and cluster.ours:

@@ -1,4 +1,4 @@
-"""The images `partita-go` and `partita-java`, on which a gRPC program builds with no network."""
+"""Defines `partita-go` and `partita-java`, on which a gRPC program builds with no network."""
 
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def recipes() -> tuple[Recipe, ...]:
 
 
 def _recipe(name: str, base: Base, file: str) -> Recipe:
-    """`file` is the one in compose/ that the Dockerfile copies."""
+    """Returns a language's recipe. `file` is the one in compose/ that the Dockerfile copies."""
     data = (shipped("compose") / file).read_text(encoding="utf-8").encode()  # With Unix's newlines.
 
     def fill(context: Path, say: Say) -> str:

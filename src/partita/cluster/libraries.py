@@ -1,4 +1,4 @@
-"""The libraries that Partita needs on another Python or machine, and how pip fetches them."""
+"""Lists the libraries that Partita needs on another Python or machine, and fetches them."""
 
 import subprocess
 import sys

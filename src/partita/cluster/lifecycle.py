@@ -1,4 +1,4 @@
-"""Bringing real clusters up, finding them again and leaving nothing behind.
+"""Starts real clusters, finds them again and removes them.
 
 Docker's libraries are imported only where a Compose cluster may be involved.
 """
@@ -28,7 +28,7 @@ from partita.model.errors import InputError, MachineError
 from partita.model.limits import MAX_REAL_NODES
 
 NAME = re.compile("[a-z0-9][a-z0-9-]{0,39}")
-_REAPER_PATIENCE_S = 150
+_REAPER_TIMEOUT_S = 150
 
 
 @contextmanager
@@ -43,7 +43,10 @@ def cluster(
     spec: ClusterSpec = DEFAULT_SPEC,
     guard: Guard = UNGUARDED,
 ) -> Iterator[Machines]:
-    """With a `standing_name`, the cluster stays if the block ends well. Otherwise it is removed."""
+    """Starts a cluster, and removes it after the block.
+
+    With a `standing_name`, the cluster stays if the block ends well.
+    """
     if len(seats) > MAX_REAL_NODES:
         raise InputError(
             f"nodes: --backend {backend} runs at most {MAX_REAL_NODES}; sim runs more."
@@ -78,7 +81,7 @@ def cluster(
 
 @contextmanager
 def claimed(backend: str, standing_name: str | None = None) -> Iterator[Claim]:
-    """Whatever is made under the claim goes with the block, or with this process."""
+    """Yields a new claim, and removes all that bears it when the block or this process ends."""
     name = standing_name or f"run-{secrets.token_hex(4)}"
     with _exclusive(standing_name):
         if backend == "compose":
@@ -101,7 +104,7 @@ def claimed(backend: str, standing_name: str | None = None) -> Iterator[Claim]:
 
 
 def names_lock() -> FileLock:
-    """Held while a standing cluster's name changes hands."""
+    """Returns the lock that is held while a standing cluster's name changes hands."""
     return FileLock(state_folder(".up.lock"))
 
 
@@ -111,16 +114,16 @@ def _exclusive(name: str | None) -> Iterator[None]:
         yield
         return
     with names_lock():
-        _outwait_reaper(checked_name(name))
+        _wait_for_old_reaper(checked_name(name))
         if (found := find(name)) and found.exit_output(None) is None:
             raise InputError(f"a cluster is already up: stop it with `{command('down', name)}`.")
         remove(name)  # What a reboot left, for example.
         yield
 
 
-def _outwait_reaper(name: str) -> None:
-    """That of an earlier `up` would take the new cluster for its own."""
-    deadline_s = monotonic() + _REAPER_PATIENCE_S
+def _wait_for_old_reaper(name: str) -> None:
+    """Waits for the reaper of an earlier `up`, which would remove the new cluster too."""
+    deadline_s = monotonic() + _REAPER_TIMEOUT_S
     while (str(state_folder("")), name) in watched():
         if monotonic() > deadline_s:
             raise MachineError(f"an earlier cluster {name} is still being removed: try --name.")
@@ -147,7 +150,7 @@ def find(name: str) -> Machines | None:
 
 
 def remove(name: str, backend: str | None = None) -> bool:
-    """Says whether there was anything to remove. Needs no state folder."""
+    """Removes a cluster, even one with no state folder. Returns whether there was anything."""
     if local := Processes.find(checked_name(name)):
         local.kill_all()
     found = process_parts.remove(name)  # First, or Compose would go on making containers.

@@ -32,12 +32,14 @@ _PORT_TRIES = 200
 
 
 def idle_s() -> float:
-    """How long this machine's processors have had nothing to do."""
+    """Returns how long this machine's processors have had nothing to do."""
     times = psutil.cpu_times()
     return times.idle + float(getattr(times, "iowait", 0))
 
 
 class LocalDeployer:
+    """Gives each run a folder and ports on this machine."""
+
     def __init__(self, root: Path, user: int | None) -> None:
         """`root` has the program in `program`. With a `user`, nodes run under that id."""
         self._root, self._user, self._numbers = root, user, count(1)
@@ -52,6 +54,8 @@ class LocalDeployer:
 
 
 class LocalProcess:
+    """One boot of a node, as a process in a session of its own."""
+
     def __init__(
         self, child: "subprocess.Popen[bytes]", stdout: int, stderr: int, user: int | None
     ):
@@ -92,6 +96,8 @@ class LocalProcess:
 
 
 class LocalDeployment:
+    """The processes, listening sockets and folders of one run on this machine."""
+
     def __init__(
         self, program: Path, folder: Path, nodes: list[int], accept: Accept, user: int | None
     ) -> None:
@@ -203,7 +209,7 @@ def _listen() -> socket.socket:
 
 @cache
 def _own_hosts() -> list[tuple[socket.AddressFamily, str]]:
-    """This machine's addresses. A program may listen on only one, such as that of its host name."""
+    """Returns this machine's addresses. A program may listen on only one of them."""
     assigned = (each for addresses in psutil.net_if_addrs().values() for each in addresses)
     hosts = [each.address for each in assigned if each.family == socket.AF_INET]
     if sys.platform == "linux":
@@ -213,18 +219,21 @@ def _own_hosts() -> list[tuple[socket.AddressFamily, str]]:
 
 
 def tools_folder(program: Path) -> Path:
-    """Has `python` and `python3`, which start the interpreter that has grpcio."""
+    """Returns the folder whose `python` and `python3` start the interpreter that has grpcio."""
     return program.with_name("tools")
 
 
 def search_path(program: Path, python: str) -> str:
-    """The PATH of the build and the nodes of the program in that folder."""
+    """Returns the PATH of the build and the nodes of the program in that folder."""
     firsts = [tools_folder(program), Path(python).parent]
     return os.pathsep.join([*map(str, firsts), *os.get_exec_path()])
 
 
 def _inherited() -> Iterator[tuple[str, str]]:
-    """The user's variables, but for the hub's own and for proxies, which divert even loopback."""
+    """Yields the user's variables, without the hub's own and without proxies.
+
+    A proxy would divert even loopback calls.
+    """
     for name, value in os.environ.items():
         ours = name.startswith("PARTITA_") and name != VARIABLE
         if not (ours or name in _HUB_SETTINGS or name.lower().endswith("_proxy")):

@@ -1,4 +1,4 @@
-"""The process of a hub that runs an ordinary program on this machine."""
+"""Runs a hub that starts an ordinary program's nodes on this machine."""
 
 import asyncio
 import os

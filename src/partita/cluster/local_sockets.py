@@ -26,12 +26,12 @@ def holder(pids: Collection[int], local: Address, remote: Address, user: int | N
     with _as_user(user):
         if inode := _inode(local, remote):
             return next((pid for pid in pids if _holds(pid, f"socket:[{inode}]")), None)
-    wanted = local[1], remote[1]
+    wanted = _ports(local, remote)
     return next((pid for pid in pids if wanted in connections(pid, user)), None)
 
 
 def connections(pid: int, user: int | None) -> list[tuple[int, int]]:
-    """Each TCP socket's own port and its peer's, which is 0 for one that listens."""
+    """Returns each of a process's TCP sockets as its port and its peer's, or 0 if it listens."""
     with _as_user(user), suppress(psutil.Error):
         return [
             (each.laddr.port, each.raddr.port if each.raddr else 0)
@@ -39,6 +39,10 @@ def connections(pid: int, user: int | None) -> list[tuple[int, int]]:
             if each.laddr and (each.raddr or each.status == psutil.CONN_LISTEN)
         ]
     return []
+
+
+def _ports(*addresses: Address) -> tuple[int, ...]:
+    return tuple(port for _, port in addresses)
 
 
 def _inode(local: Address, remote: Address) -> int:
@@ -49,7 +53,7 @@ def _inode(local: Address, remote: Address) -> int:
     request = b"".join(
         [
             struct.pack("=BBxxI", socket.AF_INET, socket.IPPROTO_TCP, _ANY),
-            struct.pack("!HH", local[1], remote[1]) + hosts,
+            struct.pack("!HH", *_ports(local, remote)) + hosts,
             struct.pack("=III", 0, _ANY, _ANY),
         ]
     )

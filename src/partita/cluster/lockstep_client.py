@@ -1,4 +1,4 @@
-"""The harness's connection to a hub in lockstep."""
+"""Holds the harness's connection to a hub in lockstep."""
 
 from partita.cluster.exit_cause import diagnose_exit
 from partita.cluster.machines import Machines
@@ -10,6 +10,8 @@ from partita.v1.hub.hub_pb2 import Turn, TurnResult
 
 
 class LockstepClient:
+    """Sends one turn at a time to the hub, and waits for what the nodes did in it."""
+
     def __init__(self, machines: Machines, hub_port: int, solution: Solution) -> None:
         self._machines, self._solution = machines, solution
         self._connection = FramedSocket(("127.0.0.1", machines.published(hub_port)), machines.token)

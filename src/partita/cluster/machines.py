@@ -1,4 +1,4 @@
-"""What differs between the two real backends: how processes are started and signalled."""
+"""Defines how a real backend starts and signals processes, and what a cluster is built for."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ class ClusterSpec:
     """What a cluster is built for, and cannot change between runs."""
 
     plain: Solution | None = None
+    """The plain gRPC solution whose image its nodes run."""
     direct: bool = False
     python: str = ""
     """The version that its nodes run on, as `Solution.python` gives it."""
@@ -29,12 +30,12 @@ class ClusterSpec:
     def of(cls, solution: Solution, scenario: Scenario | None = None) -> Self:
         if scenario and scenario.system:
             return cls(system=scenario.system)
-        direct = bool(scenario and scenario.network.direct)
-        plain, program = (
-            solution if solution.plain else None,
-            solution if solution.program else None,
+        return cls(
+            plain=solution if solution.plain else None,
+            direct=bool(scenario and scenario.network.direct),
+            python=solution.python,
+            program=solution if solution.program else None,
         )
-        return cls(plain, direct, solution.python, program)
 
 
 DEFAULT_SPEC = ClusterSpec()
@@ -42,18 +43,18 @@ DEFAULT_SPEC = ClusterSpec()
 
 @dataclass(frozen=True)
 class Guard:
-    """What keeps nodes that are not trusted away from all else."""
+    """How nodes that are not trusted are confined: in a sandbox, or under another user id."""
 
     sandboxed: bool = False
     """Containers have limits, and no network."""
     image: str | None = None
-    """That of a sandboxed cluster's plain solution or program, from `build_in_sandbox`."""
+    """The image of a sandboxed plain solution or program, from `build_in_sandbox`."""
     user: int | None = None
     """Processes run under this user id."""
 
     @property
     def environment(self) -> dict[str, str]:
-        """Another user cannot enter our state folder."""
+        """The variables for a process of another user, who cannot enter our state folder."""
         return {} if self.user is None else {"TMPDIR": "/tmp", "HOME": "/tmp"}
 
     @property
@@ -78,7 +79,11 @@ class BuildFailed(Exception):
 
 
 class Machines(Protocol):
-    """A hub and some seats. Each method blocks, and does nothing where its work is already done."""
+    """The processes or containers of one cluster: a hub, and one for each seat.
+
+    A seat is the number of a place for one node's process. It keeps its number while runs put
+    different nodes there. Each method blocks, and does nothing where its work is already done.
+    """
 
     backend: str
     name: str
@@ -91,10 +96,10 @@ class Machines(Protocol):
     """How many runs of an ordinary program it can hold at once. None if it sets no limit."""
 
     def published(self, port: int) -> int:
-        """Where on 127.0.0.1 one of the hub's ports is."""
+        """Returns the port on 127.0.0.1 that leads to one of the hub's ports."""
 
     def launch(self, seat: int) -> None:
-        """Start a new process at the seat, in place of any that is there."""
+        """Starts a new process at the seat, in place of any that is there."""
 
     def kill(self, seat: int) -> None: ...
 
@@ -103,14 +108,17 @@ class Machines(Protocol):
     def resume(self, seat: int) -> None: ...
 
     def printed(self, seat: int, since_s: float = 0) -> str:
-        """The end of what a plain gRPC node has written since that Unix time."""
+        """Returns the end of what a plain gRPC node has written since that Unix time."""
 
     def exit_output(self, seat: int | None) -> str | None:
-        """The end of the error output of a seat's process, or the hub's. None while it runs."""
+        """Returns the last output of a seat's process, or None while it runs.
+
+        A seat of None means the hub.
+        """
 
 
 def state_folder(name: str) -> Path:
-    """Holds a cluster's token, so only its owner may look inside."""
+    """Returns a cluster's state folder. It holds the token, so only its owner may look inside."""
     root = user_state_path("partita") / "clusters"
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     return root / name

@@ -1,4 +1,4 @@
-"""Images that Partita made and no longer needs."""
+"""Finds and removes the images that Partita made and no longer needs."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -36,7 +36,10 @@ def find() -> list[OldImage]:
 def choose(
     listed: Sequence[dict[str, Any]], used: Collection[str], current: Collection[str]
 ) -> list[OldImage]:
-    """An image that is in use, or has a tag that must stay, keeps those that it was built on."""
+    """Returns the images that may go.
+
+    An image that is in use, or has a tag that must stay, keeps those that it was built on.
+    """
     parents = {image["Id"]: image.get("ParentId") for image in listed}
     needed: set[str] = set()
     for image in listed:
@@ -55,11 +58,14 @@ def _tags(image: dict[str, Any]) -> list[str]:
 
 
 def _is_ours(image: dict[str, Any], tag: str) -> bool:
-    """The label is not enough: a user's image inherits it from one of ours."""
+    """Returns whether Partita made this tag.
+
+    The label is not enough: a user's image inherits it from one of ours.
+    """
     return f"{LABEL}.image" in (image["Labels"] or ()) and bool(_OUR_TAG.fullmatch(tag))
 
 
 def remove(tag: str) -> None:
-    """Without force, so that Docker refuses if a container has come to use it."""
+    """Removes a tag without force, so that Docker refuses if a container has come to use it."""
     with trying_to(f"remove {tag}"), suppress(ImageNotFound):
         client().api.remove_image(tag)

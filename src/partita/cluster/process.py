@@ -1,4 +1,4 @@
-"""The `process` backend: a process per node, gRPC on loopback, real signals."""
+"""Runs a cluster as local processes, with gRPC on loopback and real signals."""
 
 import json
 import os
@@ -24,7 +24,10 @@ _HUB = "hub"
 
 
 class Processes:
-    """All state is in one folder, so that any later command can take the cluster over."""
+    """The `Machines` of the `process` backend.
+
+    All state is in one folder, so that any later command can take the cluster over.
+    """
 
     backend = "process"
     slots: int | None = None
@@ -173,7 +176,7 @@ class Processes:
         if process := self._process(member):
             with suppress(psutil.NoSuchProcess):
                 send(process)
-            for child in process_parts.offspring([process]):
+            for child in process_parts.descendants([process]):
                 with suppress(psutil.Error):
                     send(child)
 
@@ -182,7 +185,7 @@ class Processes:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all, since the writer may be killed."""
+    """Writes a file whole or not at all, since the writer may be killed."""
     draft = path.with_suffix(".draft")
     draft.write_text(text, encoding="utf-8")
     draft.replace(path)

@@ -1,4 +1,4 @@
-"""The processes on this machine that belong to clusters, found by the claim that they inherit."""
+"""Finds and kills the local processes of clusters, by the claim that they inherit."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ from partita.cluster.claim import VARIABLE, Claim
 from partita.cluster.machines import state_folder
 from partita.model.errors import MachineError
 
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 
 
 def claimed() -> Iterator[tuple[psutil.Process, Claim]]:
@@ -24,17 +24,17 @@ def claimed() -> Iterator[tuple[psutil.Process, Claim]]:
 
 
 def remove(name: str) -> bool:
-    """Kill every process of our cluster of that name. Says whether there was any."""
+    """Kills every process of our cluster of that name, and returns whether there was any."""
     ours, found = (name, str(state_folder(""))), False
-    while doomed := [p for p, claim in claimed() if (claim.name, claim.owner.state) == ours]:
-        kill(doomed)
+    while targets := [p for p, claim in claimed() if (claim.name, claim.owner.state) == ours]:
+        kill(targets)
         found = True
     return found
 
 
-def offspring(elders: Collection[psutil.Process]) -> set[psutil.Process]:
-    """Their descendants, and the orphans in the sessions that they lead."""
-    pids = {elder.pid for elder in elders}
+def descendants(parents: Collection[psutil.Process]) -> set[psutil.Process]:
+    """Returns the processes' descendants, and the orphans in the sessions that they lead."""
+    pids = {parent.pid for parent in parents}
     children: dict[int, list[psutil.Process]] = {}
     for pid in set(psutil.pids()) - pids - {os.getpid()}:
         with suppress(psutil.Error, OSError):
@@ -49,15 +49,15 @@ def offspring(elders: Collection[psutil.Process]) -> set[psutil.Process]:
     return found
 
 
-def kill(elders: Collection[psutil.Process]) -> None:
-    """Returns when they and their offspring have ended, stopped ones too."""
-    doomed, deadline_s = [*elders, *offspring(elders)], monotonic() + _PATIENCE_S
-    for process in doomed:
+def kill(parents: Collection[psutil.Process]) -> None:
+    """Kills processes and their descendants, stopped ones too, and waits until they have ended."""
+    targets, deadline_s = [*parents, *descendants(parents)], monotonic() + _TIMEOUT_S
+    for process in targets:
         with suppress(psutil.Error):
             process.kill()
-    while doomed := list(filter(_lives, doomed)):
+    while targets := list(filter(_lives, targets)):
         if monotonic() > deadline_s:
-            raise MachineError(f"process {doomed[0].pid} cannot be killed.")
+            raise MachineError(f"process {targets[0].pid} cannot be killed.")
         sleep(0.002)
 
 

@@ -1,4 +1,4 @@
-"""A cluster for an ordinary program: a hub, and for each seat a container that stays warm.
+"""Starts a cluster for an ordinary program: a hub, and a container that stays up for each seat.
 
 Each run only starts new processes in them. See `cluster.supervisor` and `hub.programs.remote`.
 """
@@ -38,7 +38,10 @@ def create(
     say: images.Say,
     monitoring: compose.Monitoring,
 ) -> compose.Containers:
-    """Raises BuildFailed if the program is to blame."""
+    """Builds the program's image and starts its cluster.
+
+    Raises BuildFailed if the program is to blame.
+    """
     assert solution.program
     if guard.sandboxed:
         built = guard.image or build_in_sandbox(claim, solution, (), say)
@@ -95,7 +98,10 @@ def _start_monitoring(name: str, hub: str, values: dict[str, Any], *, grafana: b
 
 
 def _supervisor_volume(claim: Claim, image: str) -> Mount:
-    """Docker fills a new volume from the image of the first container that mounts it."""
+    """Returns a read-only mount with the supervisor's files.
+
+    Docker fills a new volume from the image of the first container that mounts it.
+    """
     api, volume = client().api, f"partita-{claim.name}-supervisor"
     api.create_volume(volume, labels=labels(claim, "supervisor"))
     mounts = [Mount("/opt/supervisor", volume)]
@@ -117,7 +123,7 @@ def _start_seat(
     *,
     sandboxed: bool,
 ) -> None:
-    """The first of the mounts is the supervisor's."""
+    """Starts one seat's container. The first of the mounts is the supervisor's."""
     node_bytes = limits.SANDBOX_NODE_BYTES if sandboxed else limits.SEAT_BYTES
     node_limits = node_bytes, limits.PROGRAM_PROCESSES, limits.SANDBOX_SCRATCH_BYTES
     argument = {"first_uid": first_uid, "limits": node_limits}

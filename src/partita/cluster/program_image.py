@@ -24,8 +24,8 @@ from partita.model.trace import Blame
 DEFAULT_IMAGE = "partita-python-grpc"
 _FOLDER = "/app"
 _PATH = re.compile(rb"""(?:^|[\s"'`=])(/[A-Za-z_][\w-]{0,60}(?:[/.][\w-]{1,60}){0,8})""")
-_MOST_PATHS = 100
-_MOST_SEARCHED_BYTES = 256 << 10
+_MAX_PATHS = 100
+_MAX_SEARCHED_BYTES = 256 << 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def build_context(solution: Solution) -> Solution | None:
     assert solution.program
     if (base := base_name(solution)) is None:
         # A run's folders are private without a volume, and a volume would be shared by all runs.
-        text = dockerfile.without_volumes(solution.files[DOCKERFILE])[0]
+        text, _ = dockerfile.without_volumes(solution.files[DOCKERFILE])
     elif solution.program.build:
         folder = [f"WORKDIR {_FOLDER}"] if solution.program.command else []
         build = json.dumps(["sh", "-ec", solution.program.build])
@@ -87,14 +87,16 @@ def seat_image(
     base, workdir = base_name(solution), config.get("WorkingDir") or "/"
     if base and solution.program.command:
         workdir = _FOLDER
-    volumes = [] if base else dockerfile.without_volumes(solution.files[DOCKERFILE])[1]
+    volumes: list[str] = []
+    if not base:
+        _, volumes = dockerfile.without_volumes(solution.files[DOCKERFILE])
     variables = environment_of(config)
     plan = {
         "workdir": workdir,
         "user": config.get("User") or "",
         "home": variables.get("HOME", ""),
-        "volumes": [dockerfile.expand(path, variables) for path in volumes[:_MOST_PATHS]],
-        "paths": sorted(set(_named_paths(solution, config)), key=_short_first)[:_MOST_PATHS],
+        "volumes": [dockerfile.expand(path, variables) for path in volumes[:_MAX_PATHS]],
+        "paths": sorted(set(_named_paths(solution, config)), key=_short_first)[:_MAX_PATHS],
         "uids": [uids.start, uids.stop],
     }
     container = sandbox_container.create(
@@ -163,7 +165,7 @@ def _named_paths(solution: Solution, config: dict[str, Any]) -> Iterator[str]:
     ]
     yield "/data"
     for text in (*map(str.encode, settings), *solution.files.values()):
-        if len(text) < _MOST_SEARCHED_BYTES and b"\0" not in text:
+        if len(text) < _MAX_SEARCHED_BYTES and b"\0" not in text:
             yield from (path.decode() for path in _PATH.findall(text))
 
 
@@ -172,7 +174,7 @@ def _short_first(path: str) -> tuple[int, str]:
 
 
 def _layout_failure(words: str) -> Exception:
-    """The step reports in one line what it cannot do with the image's files."""
+    """Returns the error for the line in which the layout step said why it failed."""
     if re.match(r"\w+Error: ", words) and "No space left" not in words:
         return BuildFailed(Blame("load-error", f"the image's folders cannot be used: {words}"))
     return MachineError(f"Docker could not prepare the program's image: {words}")

@@ -1,4 +1,4 @@
-"""The image that has one version of Python, with or without a registry."""
+"""Gets the image that has one version of Python, with or without a registry."""
 
 import shutil
 from collections.abc import Sequence
@@ -26,7 +26,8 @@ def python_image(python: str, say: Say) -> str:
     """Returns the official image, or else Debian's Python, or else the host's on top of that."""
     base = python_base(python)
     image = base.get(say)
-    if _describe(image)[0] == python:
+    version, _ = _describe(image)
+    if version == python:
         return image
 
     def fill(context: Path, say: Say) -> str:
@@ -46,7 +47,10 @@ def python_image(python: str, say: Say) -> str:
 
 
 def fetch_wheels_for(image: str, wanted: Sequence[str], target: Path) -> None:
-    """Fetches on the host, whose package settings work. The build then needs no network."""
+    """Fetches libraries for an image's Python, so that its build needs no network.
+
+    This happens on the host, whose package settings work.
+    """
     fetch_wheels(wanted, *_describe(image), target)
 
 

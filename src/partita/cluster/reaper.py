@@ -38,7 +38,7 @@ class Reaper:
 
 
 def watched() -> set[tuple[str, str]]:
-    """The state folder and name of each cluster whose reaper lives."""
+    """Returns the state folder and name of each cluster whose reaper lives."""
     import psutil  # A waiting reaper loads as little as it can.
 
     commands = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))

@@ -1,4 +1,4 @@
-"""The process of a cluster's reaper. It loads little until its harness has gone."""
+"""Runs a cluster's reaper. It loads little until its harness has gone."""
 
 import sys
 from time import monotonic, sleep
@@ -7,7 +7,7 @@ from partita.cluster.reaper import was_abandoned
 
 _QUIET_S = {"process": 0.5, "compose": 3.0}
 """What was asked for just before the harness ended can still appear for this long."""
-_PATIENCE_S = 120
+_TIMEOUT_S = 120
 
 
 def _reap(name: str, backend: str) -> None:
@@ -15,7 +15,7 @@ def _reap(name: str, backend: str) -> None:
     from partita.model.errors import MachineError
 
     began_s = busy_s = monotonic()
-    while (now_s := monotonic()) < began_s + _PATIENCE_S:
+    while (now_s := monotonic()) < began_s + _TIMEOUT_S:
         try:
             if remove(name, backend):
                 busy_s = monotonic()

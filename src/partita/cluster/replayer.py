@@ -1,6 +1,6 @@
 """Makes a real cluster follow the order of a recorded run.
 
-The hub holds every message. The director lets each one in, and each client call and timed fault
+The hub holds every message. The replayer lets each one in, and each client call and timed fault
 go, only once all that came before it in the script has happened again.
 """
 
@@ -14,7 +14,7 @@ from partita.model.trace import Deliver, Event, Inject, Invoke, Send
 
 LONGEST_WAIT_S = 10.0
 """A longer pause in the script is cut to this."""
-_PATIENCE_S = 10.0
+_TIMEOUT_S = 10.0
 
 
 class GatedCluster(Protocol):
@@ -29,6 +29,8 @@ class GatedCluster(Protocol):
 
 
 class Replayer:
+    """Lets a run's messages, calls and faults happen in the order of a script."""
+
     def __init__(self, cluster: GatedCluster, script: Script) -> None:
         self.finished = asyncio.Event()
         self.departure = ""
@@ -91,7 +93,7 @@ class Replayer:
 
     async def _happens(self, move: Move, times: int) -> bool:
         try:
-            async with asyncio.timeout(_PATIENCE_S * self._cluster.scale):
+            async with asyncio.timeout(_TIMEOUT_S * self._cluster.scale):
                 while self._seen[move] < times:
                     self._news.clear()
                     await self._news.wait()

@@ -1,6 +1,6 @@
-"""A cluster for code that is not trusted. Its nodes have no network, only Unix sockets to the hub.
+"""Starts a cluster for code that is not trusted, with no network but Unix sockets to the hub.
 
-A plain gRPC node speaks TCP, so it shares its loopback with a porter.
+A plain gRPC node speaks TCP, so it shares its loopback with a `loopback_proxy`.
 """
 
 import secrets
@@ -30,7 +30,7 @@ _SOCKETS = {
 def create(
     claim: Claim, seats: Sequence[int], say: images.Say, plain: str | None, python: str
 ) -> Containers:
-    """`plain` is the solution's image, if it has one."""
+    """Starts the hub and the nodes. `plain` is the solution's image, if it has one."""
     ours, token = images.node_image(say, python), secrets.token_hex(16)
 
     def start_node(seat: int, volume: str) -> None:

@@ -1,4 +1,4 @@
-"""The containers of the sandbox: no network, no privilege, and a limit on all that they can use."""
+"""Creates the sandbox's containers, which have no network, no privilege and a limit on all else."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -19,7 +19,7 @@ _LIMITS = {"CpuCfsQuota": "processor time", "MemoryLimit": "memory", "PidsLimit"
 
 @cache
 def unenforced() -> list[str]:
-    """The limits that this Docker would ignore, as rootless Docker may."""
+    """Returns the limits that this Docker would ignore, as rootless Docker may."""
     with trying_to("describe itself"):
         facts = client().info()
     return [what for flag, what in _LIMITS.items() if not facts.get(flag)]
@@ -40,7 +40,10 @@ def create(
     ports: Sequence[int] = (),
     **host: Any,
 ) -> str:
-    """Returns its id. A `piped` one keeps no log, and its input stays open for one reader."""
+    """Creates a container and returns its id.
+
+    A `piped` one keeps no log, and its input stays open for one reader.
+    """
     api = client().api
     # A volume that the image asks for would be disk without a limit.
     scratch = ["/tmp", *(client().images.get(image).attrs["Config"].get("Volumes") or ())]

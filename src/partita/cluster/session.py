@@ -1,4 +1,4 @@
-"""The harness's connection to a hub."""
+"""Holds the harness's connection to a hub."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ _CONNECT_S = 90
 
 
 class Session:
-    """Asks the hub, hears its events, and does to processes what the hub cannot do itself."""
+    """Sends commands to a hub, receives its events, and signals processes as it orders."""
 
     def __init__(self, machines: Machines, slot: int = 0) -> None:
         """A hub for an ordinary program runs one cluster in each `slot`."""
@@ -110,7 +110,7 @@ class Session:
         await self.ask(commands.NodeLaunched(seat))
 
     async def report_exit(self, seat: int, tries: int) -> None:
-        """If the seat's process has ended, tell the hub why."""
+        """Tells the hub why the seat's process has ended, if it has within so many tries."""
         for attempt in range(tries):
             await asyncio.sleep(0.05 if attempt else 0)
             if (words := await asyncio.to_thread(self.machines.exit_output, seat)) is not None:
@@ -152,7 +152,7 @@ class Session:
         return control(iter(self._outbox.get, None), metadata=metadata, wait_for_ready=True)
 
     async def _watch_hub(self) -> None:
-        """gRPC would wait for ever for a hub that never listens."""
+        """Fails the session if the hub never answers, for which gRPC would wait for ever."""
         for _ in range(_CONNECT_S):
             await asyncio.sleep(1)
             if self._heard:

@@ -101,7 +101,7 @@ def follow(solution: Solution, start: Callable[[], Progress], *, offline: bool =
 def explain(
     solution: Solution, step: str, output: str, error: str, *, offline: bool = False
 ) -> BuildFailed | MachineError:
-    """From the step that failed, what it printed, and what Docker said of it."""
+    """Returns the error for a failed step, from its output and what Docker said of it."""
     lines = output_lines(output)
     if step.upper().startswith("FROM") and "invalid reference" not in error:
         return MachineError(f"Docker could not get the image for `{step}`: {error[:300]}")
@@ -125,7 +125,7 @@ def output_lines(output: str) -> list[str]:
 
 
 def first_error(solution: Solution, lines: Sequence[str]) -> Blame | None:
-    """A compiler's later errors often only follow from its first."""
+    """Returns the first error in a solution's file. A compiler's later ones often only follow."""
     for index, line in enumerate(lines):
         # Rust names the place on the line after the message.
         start = index - 1 if index and line.lstrip().startswith("-->") else index
@@ -144,7 +144,10 @@ def first_error(solution: Solution, lines: Sequence[str]) -> Blame | None:
 
 
 def _own_file(solution: Solution, path: str) -> str | None:
-    """The build may have copied it anywhere, and may name it from any folder."""
+    """Returns the solution's file that a path in the build's output means.
+
+    The build may have copied it anywhere, and may name it from any folder.
+    """
     path = "/" + path.removeprefix("./").lstrip("/")
     names = (n for n in solution.files if path.endswith(f"/{n}") or f"/{n}".endswith(path))
     return min(names, key=lambda name: abs(len(name) + 1 - len(path)), default=None)
@@ -160,7 +163,8 @@ def archive(solution: Solution, folder: str = "") -> BytesIO:
     with tarfile.open(fileobj=packed, mode="w") as tar:
         for name, data in solution.files.items():
             member = tarfile.TarInfo(posixpath.join(folder, name))
-            member.size, member.mode = len(data), 0o755 if name in solution.executables else 0o644
+            member.size = len(data)
+            member.mode = 0o755 if name in solution.executables else 0o644
             tar.addfile(member, BytesIO(data))
     packed.seek(0)
     return packed

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_MOST_COPIED_ENTRIES = 400
-_MOST_COPIED_BYTES = 1 << 20
+_MAX_COPIED_ENTRIES = 400
+_MAX_COPIED_BYTES = 1 << 20
 
 
 def make_folders(program: Path, homes: Sequence[Path]) -> None:
@@ -29,7 +29,7 @@ def copy_folder(source: Path, target: Path) -> None:
     leaves the folder.
     """
     target.mkdir(parents=True)
-    left = _MOST_COPIED_ENTRIES
+    left = _MAX_COPIED_ENTRIES
     sizes = {entry: _count_entries(entry) for entry in source.iterdir()}
     # The smallest first: a program may write into `data` or `logs`, but hardly into a library.
     for entry in sorted(sizes, key=lambda entry: (sizes[entry], entry)):
@@ -44,7 +44,7 @@ def copy_folder(source: Path, target: Path) -> None:
 
 def _count_entries(folder: Path) -> int:
     """Returns more than the budget unless it is a real folder that fits, and can be read."""
-    too_many = _MOST_COPIED_ENTRIES + 1
+    too_many = _MAX_COPIED_ENTRIES + 1
     if folder.is_symlink() or not folder.is_dir():
         return too_many
     count = 0
@@ -56,7 +56,7 @@ def _count_entries(folder: Path) -> int:
 
 
 def _copy_or_link(source: str, target: str) -> None:
-    if Path(source).stat().st_size <= _MOST_COPIED_BYTES and os.access(source, os.R_OK):
+    if Path(source).stat().st_size <= _MAX_COPIED_BYTES and os.access(source, os.R_OK):
         shutil.copy2(source, target)
     else:
         Path(target).symlink_to(source)
@@ -98,7 +98,10 @@ def call_as(user: int | None, function: Callable[..., None], *arguments: object)
 
 
 def _serve_call() -> None:
-    """The other end of `call_as`. It starts as root, since the user may not read this Python."""
+    """Carries out a call from `call_as`.
+
+    It starts as root, since the user may not be able to read this Python.
+    """
     user, name, arguments = pickle.load(sys.stdin.buffer)
     os.setgroups([])
     os.setgid(user)

@@ -1,4 +1,4 @@
-"""What the harness and the hub say to each other, beyond the model's own data."""
+"""Defines the data that the hub's commands and replies carry, and a cluster's credentials."""
 
 import hmac
 from collections.abc import Mapping
@@ -14,12 +14,12 @@ EncodedEvent = dict[str, Any]
 
 
 def seat_secret(token: str, seat: int) -> str:
-    """A node's credential. It opens that node's stream and nothing else."""
+    """Returns a node's credential. It opens that node's stream and nothing else."""
     return hmac.new(token.encode(), f"seat {seat}".encode(), "sha256").hexdigest()
 
 
 def firewall_secret(token: str, seat: int) -> str:
-    """What the hub shows to the keeper of a seat's firewall."""
+    """Returns the credential that the hub shows to a seat's firewall agent."""
     return hmac.new(token.encode(), f"warden {seat}".encode(), "sha256").hexdigest()
 
 
@@ -28,11 +28,14 @@ class Order:
     """Something that only the harness can do to a process: the hub has no Docker socket."""
 
     action: Action
+    """`check` asks whether the process has ended. `examine` waits for that, as its stream has."""
     seat: int
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A client call on a node, with its serialised request."""
+
     node: int
     rpc: str
     data: bytes
@@ -42,7 +45,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class NodeExit:
-    """What the harness found when a node's process ended unbidden."""
+    """What the harness found when a node's process ended by itself."""
 
     seat: int
     blame: Blame | None
@@ -62,6 +65,8 @@ class NodeStatus:
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """The state of a cluster's nodes, and the faults that hold."""
+
     note: str
     time_s: float
     nodes: tuple[NodeStatus, ...]
@@ -74,7 +79,7 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class Traffic:
-    """The first four are totals since time zero, which no restart resets."""
+    """A run's message counts. The first four are totals, which no restart resets."""
 
     sent: Mapping[int, int]
     received: Mapping[int, int]
@@ -87,6 +92,8 @@ class Traffic:
 
 @dataclass(frozen=True, slots=True)
 class EventBatch:
+    """Some of the latest events of a standing cluster."""
+
     count: int
     """How many events there have been."""
     events: tuple[EncodedEvent, ...]
@@ -96,6 +103,8 @@ class EventBatch:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    """All that `partita watch` shows of a cluster at one moment."""
+
     status: Status
     traffic: Traffic
     faults: tuple[Fault, ...]

@@ -1,1 +1,1 @@
-"""Plain data: what a run is asked to do, and what it did."""
+"""Defines the plain data that describes what a run is asked to do, and what it did."""

@@ -1,4 +1,4 @@
-"""Random networks of routers, hosts and LANs, rich in what routing protocols get wrong."""
+"""Generates random networks of routers, hosts and LANs, with the cases that trip routing up."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -9,7 +9,7 @@ _ROUTERS_IN = {"spur": 1, "shared": 2, "fork": 2, "fork to router": 3, "diamond"
 
 
 class Campus:
-    """It grows from its first router, by parts. The last ids are hosts."""
+    """A random network, grown from its first router in small parts. The last ids are hosts."""
 
     def __init__(self, choices: Stream, ids: Sequence[int]) -> None:
         self.links: list[tuple[int, int, int]] = []
@@ -27,7 +27,7 @@ class Campus:
             self._grow(part, choices.pick(ids[:placed]), new)
             placed += len(new)
         for _ in range(choices.between(0, count // 3 + 1)):
-            if pair := self._strangers():
+            if pair := self._unlinked_pair():
                 self._link(*pair, self._weight())
         for host in self.hosts:
             self._attach(host)
@@ -50,16 +50,17 @@ class Campus:
     def _attach(self, host: int) -> None:
         choices = self._choices
         if self.lans and choices.chance(0.6):
-            choices.pick(self.lans)[0].append(host)
-        elif choices.chance(0.5) and (pair := self._strangers()):
+            members, _ = choices.pick(self.lans)
+            members.append(host)
+        elif choices.chance(0.5) and (pair := self._unlinked_pair()):
             self._lan([*pair, host])
         elif choices.chance(0.6):
             self._lan([choices.pick(self._routers), host])
         else:
             self._link(choices.pick(self._routers), host, 1)
 
-    def _strangers(self) -> tuple[int, int] | None:
-        """Two routers, unless those drawn have a link already."""
+    def _unlinked_pair(self) -> tuple[int, int] | None:
+        """Draws two routers, and returns None if they are the same or linked already."""
         a, b = self._choices.pick(self._routers), self._choices.pick(self._routers)
         return None if a == b or frozenset((a, b)) in self._joined else (a, b)
 

@@ -1,4 +1,4 @@
-"""The one source of every random choice in a run.
+"""Makes and records every random choice in a run.
 
 Choices come from named streams, one per link, client and so on, so that a change in one part of
 a run leaves the other parts' choices alone. Each choice is a small whole number, 0 the plainest,
@@ -39,7 +39,7 @@ class Pace:
 
 @dataclass(frozen=True, slots=True)
 class Steps:
-    """Messages and clients take turns, in place of delays and pauses."""
+    """A schedule in which messages and clients take turns, in place of delays and pauses."""
 
     every_s: float
     horizon: int = 0
@@ -82,7 +82,7 @@ class Schedule:
 
 
 class Stream:
-    """Uniform choices, the same for the same key on every machine."""
+    """A sequence of uniform random choices, the same for the same key on every machine."""
 
     __slots__ = ("_blocks", "_key", "_words", "values")
 
@@ -135,6 +135,8 @@ class Stream:
 
 
 class _Paced(Stream):
+    """A stream of message delays that leans toward short ones, as a `Pace` says."""
+
     __slots__ = ("_held", "_usual_us")
 
     def __init__(self, key: str, pace: Pace) -> None:
@@ -149,6 +151,8 @@ class _Paced(Stream):
 
 
 class _Taped(Stream):
+    """A stream that repeats recorded choices, and then always chooses 0."""
+
     __slots__ = ("_tape",)
 
     def __init__(self, tape: Sequence[int]) -> None:
@@ -192,7 +196,7 @@ class Choices:
         return {name: s.values for name, s in sorted(self._streams.items()) if any(s.values)}
 
     def drain(self) -> dict[str, list[int]]:
-        """Hand the record over and keep none of it, so that a hub does not grow."""
+        """Returns the choices recorded so far and forgets them, so that a hub does not grow."""
         taken = {name: stream.values for name, stream in self._streams.items() if stream.values}
         for name in taken:
             self._streams[name].values = []

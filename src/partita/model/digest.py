@@ -1,4 +1,4 @@
-"""One hash of several pieces, for whatever is named after its content."""
+"""Computes content hashes, by which images and cached results are named."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -16,7 +16,7 @@ def digest(parts: Iterable[str | bytes]) -> str:
 
 @cache
 def package_digest(name: str) -> str:
-    """Of all the Python source of an installed package or module."""
+    """Returns a hash of all the Python source of an installed package or module."""
     module = import_module(name)
     folders = getattr(module, "__path__", ())
     paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py"))

@@ -1,4 +1,4 @@
-"""Errors say whose fault they are. A solution's mistakes are verdicts, not errors."""
+"""Defines the errors that end a command. A solution's mistakes are verdicts, not errors."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,7 +13,7 @@ class MachineError(Exception):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the closest of `known`, or all of them."""
+    """Returns a sentence that names the closest of `known`, or all of them."""
     by_lower = {name.lower(): name for name in known}
     begun = [name for name in by_lower if word and name.startswith(word.lower())]
     if close := get_close_matches(word.lower()[:100], by_lower, n=1) or begun:
@@ -22,7 +22,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def resolve(word: str, known: Iterable[str], what: str) -> str:
-    """The one of `known` that `word` spells, whatever its case and separators."""
+    """Returns the one of `known` that `word` spells, whatever its case and separators.
+
+    Raises InputError if there is none.
+    """
     names = list(known)
     for name in names:
         if _plain(name) == _plain(word):

@@ -1,4 +1,4 @@
-"""Faults, when they fire, and the network that they disturb."""
+"""Describes faults, when they fire, and the network that they disturb."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -53,7 +53,7 @@ class Network:
     """Nodes call each other, and the kernel makes the faults. Loss is then of packets."""
 
     def as_faults(self) -> list["Fault"]:
-        """The faults that would make a perfect network behave like this one."""
+        """Returns the faults that would make a perfect network behave like this one."""
         return [
             Fault("delay", delay=self.delay),
             Fault("loss", rate=self.loss),
@@ -77,6 +77,8 @@ class Clock:
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """One thing that is done to a node or to the network, such as a crash or a partition."""
+
     kind: FaultKind
     node: int | None = None
     groups: tuple[tuple[int, ...], ...] = ()
@@ -93,7 +95,7 @@ class Fault:
     """A cut takes the other direction of its link too."""
 
     def covers(self, source: int, target: int) -> bool:
-        """Whether this fault of the network lies on that direction of that link."""
+        """Returns whether this fault of the network lies on that direction of that link."""
         if self.groups:
             return any((source in group) != (target in group) for group in self.groups)
         return self.link in (None, (source, target)) or (
@@ -108,11 +110,11 @@ class Fault:
 
     @property
     def has_roles(self) -> bool:
-        """It names `self` or `peer`, so only its trigger tells which nodes it meets."""
+        """Whether it names `self` or `peer`, which only its trigger turns into nodes."""
         return any(node in ROLES for node in self.nodes)
 
     def renamed(self, ids: Mapping[int, int]) -> "Fault":
-        """The same fault on other nodes. Those that `ids` lacks stay as they are."""
+        """Returns the same fault on other nodes. Those that `ids` lacks stay as they are."""
 
         def new(node: int) -> int:
             return ids.get(node, node)
@@ -125,13 +127,13 @@ class Fault:
         )
 
     def may_become(self, injected: "Fault") -> bool:
-        """Whether some nodes for `self` and `peer` make this the fault that was injected."""
+        """Returns whether some nodes in place of `self` and `peer` make this the injected fault."""
         pairs = zip(self.nodes, injected.nodes, strict=False)
         return self.renamed({role: node for role, node in pairs if role in ROLES}) == injected
 
     @property
     def mends(self) -> bool:
-        """It only ends other faults."""
+        """Whether it only ends other faults, as a restart or a heal does."""
         true_clock = self.clock is not None and not (self.clock.offset_s or self.clock.drift)
         loyal = set(self.strategy) == {"honest"}
         return true_clock or loyal or self.kind in ("restart", "resume", "heal")
@@ -159,7 +161,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """Right after `node` takes `step` for the `count`-th time."""
+    """The moment right after `node` takes `step` for the `count`-th time."""
 
     node: int
     step: Step
@@ -181,26 +183,34 @@ class Trigger:
 
 @dataclass(frozen=True, slots=True)
 class Planned:
+    """A scenario's fault, with the time or the trigger at which it fires."""
+
     fault: Fault
     at_s: float | None = None
     after: Trigger | None = None
 
     @property
     def opens(self) -> bool:
-        """It holds before any node has started, so that not one message escapes it."""
+        """Whether it holds before any node has started, so that not one message escapes it."""
         return self.fault.kind == "byzantine" and self.at_s == 0
 
 
 def node_name(node: int) -> str:
-    """An id, or the word for `self` or `peer`."""
+    """Returns a node's id as text, or the word `self` or `peer`."""
     return ROLES.get(node) or str(node)
 
 
 def traitors_in(faults: Iterable[Fault]) -> set[int | None]:
-    """Every node that is a traitor at some time."""
+    """Returns every node that is a traitor at some time."""
     return {fault.node for fault in faults if fault.kind == "byzantine" and not fault.mends}
 
 
 def left_down(faults: Iterable[Fault]) -> int:
-    """How many nodes stay crashed if all of these take effect."""
-    return sum({"crash": int(f.lasts_s is None), "restart": -1}.get(f.kind, 0) for f in faults)
+    """Returns how many nodes stay crashed if all of these take effect."""
+    down = 0
+    for fault in faults:
+        if fault.kind == "crash" and fault.lasts_s is None:
+            down += 1
+        elif fault.kind == "restart":
+            down -= 1
+    return down

@@ -1,4 +1,4 @@
-"""Every bound in one place. docs/scenarios.md lists them for users."""
+"""Holds every size and time limit. docs/scenarios.md lists them for users."""
 
 MAX_NODES = 1_000
 MAX_OVERLAY_NODES = 10_000  # Each knows a few contacts, so the cost can grow as N does.

@@ -1,10 +1,17 @@
-"""Partita's own metrics, and the times at which a simulated run is sampled."""
+"""Lists Partita's own metrics, and decides when a simulated run is sampled."""
 
 from math import ceil
+from typing import NamedTuple
+
+
+class MetricInfo(NamedTuple):
+    type: str
+    help: str
+
 
 MAX_NAMES = 100
-METRICS: dict[str, tuple[str, str]] = {
-    f"partita_{name}": (type, meaning)
+METRICS = {
+    f"partita_{name}": MetricInfo(type, meaning)
     for name, type, meaning in [
         ("messages_sent_total", "counter", "Messages sent to other nodes."),
         ("messages_received_total", "counter", "Messages from other nodes that were handled."),
@@ -30,19 +37,21 @@ METRICS: dict[str, tuple[str, str]] = {
         ("hub_cpu_seconds_total", "counter", "Processor time of the hub."),
     ]
 }
-"""The type and help of each."""
 
 _STEPS_MS = (1000, 500, 100, 50, 10, 5, 1)
 _LEAST_SAMPLES = 40
 
 
 def step_ms(duration_s: float) -> int:
-    """Each step divides the longer ones, so samples that were taken too finely can be thinned."""
+    """Returns the time between two samples in a run of that length.
+
+    Each step divides the longer ones, so samples that were taken too finely can be thinned.
+    """
     return next((ms for ms in _STEPS_MS if duration_s * 1000 >= _LEAST_SAMPLES * ms), 1)
 
 
 def tick_s(time_s: float, every_ms: int) -> float:
-    """The first sample that sees what happened at that time."""
+    """Returns the time of the first sample that sees what happened at `time_s`."""
     return ceil(round(time_s * 1000 / every_ms, 6)) * every_ms / 1000
 
 

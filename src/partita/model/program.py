@@ -1,4 +1,4 @@
-"""How to run an ordinary gRPC program: the keys of `partita.yaml`, checked and complete."""
+"""Describes how to run an ordinary gRPC program, as its `partita.yaml` says."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class PeerList:
 
 @dataclass(frozen=True, slots=True)
 class ReportPattern:
-    """Reads a report from a line of a program's output."""
+    """A rule that reads a report from a line of a program's output."""
 
     report: str
     """The message's short name, like `Leader`."""
@@ -43,6 +43,8 @@ class Adapter:
 
 @dataclass(frozen=True, slots=True)
 class Program:
+    """The keys of `partita.yaml`, checked and complete."""
+
     command: tuple[str, ...] = ()
     """Its words, with placeholders. If there are none, the image has the command."""
     shell: bool = False

@@ -1,4 +1,4 @@
-"""A graph as a network of routers and hosts, with its unicast routes."""
+"""Treats a graph as a network of routers and hosts, and computes its unicast routes."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -33,7 +33,7 @@ class Routing:
     def tables(
         self, pairs: Iterable[tuple[int, int, int]], roles: Mapping[int, str]
     ) -> tuple[Table, Table]:
-        """The next hops and the distances that each node is given, if it is given any."""
+        """Returns the next hops and the distances that each node is given, if it is given any."""
         if self.routes:
             return unicast_tables(pairs)
         if UNICAST not in roles.values():
@@ -48,7 +48,10 @@ class Routing:
         )
 
     def roles(self, shape: Shape, ids: tuple[int, ...]) -> dict[int, str]:
-        """A landmark that the graph does not name is its first ordinary router."""
+        """Returns each node's role.
+
+        A landmark that the graph does not name is its first ordinary router.
+        """
         shape = shape.spelt_out(ids)
         roles = dict.fromkeys(ids, ROUTER) | dict.fromkeys(shape.hosts, HOST)
         roles |= {node: kind for kind, node in shape.marks if kind in self.special}
@@ -75,7 +78,7 @@ def weighted_pairs(links: Iterable[Link]) -> list[tuple[int, int, int]]:
 
 
 def unicast_tables(pairs: Iterable[tuple[int, int, int]]) -> tuple[Table, Table]:
-    """For each node, the next hop and the distance to each other one that it can reach.
+    """Returns each node's next hop and distance to every other node that it can reach.
 
     Of next hops that are equally good, the lowest id is taken.
     """
@@ -103,8 +106,11 @@ def unicast_tables(pairs: Iterable[tuple[int, int, int]]) -> tuple[Table, Table]
 def _tunnels(
     pairs: Iterable[tuple[int, int, int]], roles: Mapping[int, str], far: Table
 ) -> list[tuple[int, int]]:
-    """Two multicast routers that are no neighbours have a tunnel, here listed from both ends, if
-    every shortest path between them leads through unicast-only routers alone."""
+    """Returns the tunnels between multicast routers, each listed from both ends.
+
+    Two that are not neighbours have one if every shortest path between them leads through
+    unicast-only routers alone.
+    """
     adjacent = {pair for a, b, _ in pairs for pair in ((a, b), (b, a))}
     able = {node for node in far if roles[node] not in (HOST, UNICAST)}
     ends = sorted({a for a, b in adjacent if a in able and roles[b] == UNICAST})
@@ -118,17 +124,17 @@ def _tunnels(
 
 
 def flaw(shape: Shape, ids: tuple[int, ...]) -> str | None:
-    """Why the graph is no network of routers and hosts, if it is none."""
+    """Returns why the graph is not a valid network of routers and hosts, or None if it is one."""
     shape = shape.spelt_out(ids)
     links, hosts = shape.links(ids), set(shape.hosts)
     between: dict[tuple[int, int], Link] = {}
     for link in links:
         if hosts.issuperset(link.members):
             return f"{link} has only hosts, but it needs a router."
-        for pair in permutations(link.members, 2):
-            if (other := between.setdefault(pair, link)) is not link:
+        for a, b in permutations(link.members, 2):
+            if (other := between.setdefault((a, b), link)) is not link:
                 return (
-                    f"nodes {pair[0]} and {pair[1]} share both {other} and {link}. A node tells "
+                    f"nodes {a} and {b} share both {other} and {link}. A node tells "
                     "links apart by the sender, so two nodes share at most one."
                 )
     attached = Counter(node for link in links for node in link.members)

@@ -1,4 +1,4 @@
-"""One experiment, complete and checked."""
+"""Defines a scenario as it is once its file has been read and checked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ from partita.model.system import System
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
+    """One experiment: an algorithm, its nodes, a workload, a network and some faults."""
+
     algorithm: str
     nodes: tuple[int, ...]
     params: Mapping[str, Any]
@@ -43,15 +45,15 @@ class Scenario:
 
     @property
     def peers(self) -> Peers:
-        """The links of `topology`."""
+        """For each node, the ids that `topology` links it to."""
         return (self.topology or Shape("mesh")).peers(self.nodes)
 
     @property
     def link_count(self) -> int:
-        """Of `peers`. Each direction counts as one."""
+        """The number of links between nodes. Each direction counts as one."""
         return sum(map(len, self.peers.values()))
 
     @property
     def longest_delay_s(self) -> float:
-        slowed = (planned.fault.delay[1] for planned in self.faults if planned.fault.delay)
-        return max([self.network.delay[1], *slowed])
+        slowed = [planned.fault.delay for planned in self.faults if planned.fault.delay]
+        return max(longest_s for _, longest_s in [self.network.delay, *slowed])

@@ -1,4 +1,4 @@
-"""What a backend needs to start a run, and what a node needs to boot."""
+"""Describes what a backend needs to start a run, and what a node needs to boot."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -31,12 +31,15 @@ class Solution:
 
     @property
     def plain(self) -> bool:
-        """It is a Dockerfile's folder: a gRPC server in any language, with no `Node`."""
+        """Whether it is a Dockerfile's folder: a gRPC server in any language, with no `Node`."""
         return self.main == DOCKERFILE
 
     @property
     def for_nodes(self) -> "Solution":
-        """A plain solution's files are in its image already, and a program's in its folder."""
+        """The solution without the files that need not travel to its nodes.
+
+        A plain solution's files are in its image already, and a program's in its folder.
+        """
         if self.program:
             program = replace(self.program, adapter=None, given={})
             return Solution("", self.main, _only_sources(self.files), program=program)
@@ -67,6 +70,8 @@ class Api:
 
 @dataclass(frozen=True, slots=True)
 class Setup:
+    """All that a backend needs to start one run."""
+
     algorithm: str
     api: Api
     solution: Solution
@@ -79,7 +84,7 @@ class Setup:
     triggered: tuple[Planned, ...]
     schedule: Schedule
     absent: tuple[int, ...] = ()
-    """Down at time zero. They join when a workload restarts them."""
+    """The nodes that are down at time zero. They join when a workload restarts them."""
     standing: bool = False
     """The cluster stays up for people to use, and nobody judges it."""
     held: bool = False
@@ -91,13 +96,13 @@ class Setup:
     scale: float = 1.0
     """Real seconds for each second of the run."""
     clocks: Mapping[int, Clock] = field(default_factory=dict)
-    """Set before any node boots."""
+    """The nodes' clocks, which are set before any node boots."""
     idle_messages: tuple[str, ...] = ()
     """The types that go on when there is nothing to do."""
     forgeable: tuple[str, ...] = ()
     """The fields that a traitor lies about, as `Type.field`. If there are none, all."""
     opening: tuple[Fault, ...] = ()
-    """These hold before any node starts."""
+    """The faults that hold before any node starts."""
     own_protocol: bool = False
     """An ordinary program may call its peers with any service."""
     optional_calls: tuple[str, ...] = ()
@@ -108,6 +113,8 @@ class Setup:
 
 @dataclass(slots=True)
 class Boot:
+    """All that one node is given when it starts or restarts."""
+
     api: Api
     solution: Solution
     view: View

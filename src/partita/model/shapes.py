@@ -1,4 +1,7 @@
-"""The graphs that a scenario can ask for. Nodes take their places in the order of their list."""
+"""Builds the graphs that a scenario can ask for.
+
+Nodes take their places in the order of their list.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,11 +25,13 @@ Peers = Mapping[int, tuple[int, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Shape:
+    """A kind of graph with its settings, which becomes a graph once it is given node ids."""
+
     kind: ShapeKind
     directed: bool = False
     """Each edge is a link in one direction only."""
     seed: int = 0
-    """Of a random graph or a campus."""
+    """The seed of a random graph or a campus."""
     width: int | None = None
     """A grid's columns, or how many children a tree's nodes have."""
     edges: tuple[Edge, ...] = ()
@@ -40,32 +45,33 @@ class Shape:
 
     @property
     def is_network(self) -> bool:
-        """It has more to it than nodes and edges."""
+        """Whether it has more than nodes and edges: weights, LANs, hosts or special routers."""
         extras = self.weights or self.lans or self.hosts or self.marks
         return bool(extras) or self.kind in ("campus", "lan")
 
     def __str__(self) -> str:
         if self.is_network and self.kind in ("edges", "lan"):
             return "LAN" if self.kind == "lan" else "network"
-        name = {"mesh": "full mesh", "random": "random graph", "edges": "graph"}.get(self.kind)
-        return "one-way " * self.directed + (name or self.kind)
+        names = {"mesh": "full mesh", "random": "random graph", "edges": "graph"}
+        name = names.get(self.kind, self.kind)
+        return f"one-way {name}" if self.directed else name
 
     def peers(self, ids: tuple[int, ...]) -> Peers:
         return _peers(self, ids)
 
     def spelt_out(self, ids: tuple[int, ...]) -> "Shape":
-        """The same graph, with every edge, LAN and host listed."""
+        """Returns the same graph, with every edge, LAN and host listed."""
         return self if self.kind == "edges" else _spelt_out(self, ids)
 
     def links(self, ids: tuple[int, ...]) -> tuple[Link, ...]:
-        """Of a graph whose edges go both ways. An edge is named by its ends, like `1-2`."""
+        """Returns the links of an undirected graph. An edge is named by its ends, like `1-2`."""
         shape = self.spelt_out(ids)
         weights = {(a, b): weight for a, b, weight in shape.weights}
         ends = sorted({(min(edge), max(edge)) for edge in shape.edges})
         return (*(Link(f"{a}-{b}", (a, b), weights.get((a, b), 1)) for a, b in ends), *shape.lans)
 
     def renamed(self, ids: Mapping[int, int]) -> "Shape":
-        """For nodes with other ids. A node that `ids` lacks takes its edges with it."""
+        """Returns the same graph with other ids. A node that `ids` lacks goes, with its edges."""
 
         def left(nodes: tuple[int, ...]) -> tuple[int, ...]:
             return tuple(sorted(ids[node] for node in nodes if node in ids))
@@ -81,7 +87,7 @@ class Shape:
         )
 
     def thinner(self, ids: tuple[int, ...]) -> Iterator["Shape"]:
-        """The same graph without one edge, one member of a LAN or its weights, for each of them."""
+        """Yields each graph that has one edge fewer, one member of a LAN fewer, or no weights."""
         shape = self.spelt_out(ids)
         for gone in shape.edges:
             same = {gone} if self.directed else {gone, gone[::-1]}
@@ -90,7 +96,7 @@ class Shape:
             yield replace(shape, edges=edges, weights=weights)
         for index, lan in enumerate(shape.lans):
             for members in combinations(lan.members, len(lan.members) - 1):
-                rest = (replace(lan, members=members),) * (len(members) > 1)
+                rest = [replace(lan, members=members)] if len(members) > 1 else []
                 yield replace(shape, lans=(*shape.lans[:index], *rest, *shape.lans[index + 1 :]))
         light = tuple(replace(lan, weight=1) for lan in shape.lans)
         if shape.weights or light != shape.lans:
@@ -170,12 +176,12 @@ def _spelt_out(shape: Shape, ids: tuple[int, ...]) -> Shape:
 
 
 def heavy(edges: Iterable[tuple[int, int, int]]) -> tuple[tuple[int, int, int], ...]:
-    """Edges with their weights, as `Shape.weights` holds them."""
+    """Returns the edges that weigh more than 1, in the form of `Shape.weights`."""
     return tuple(sorted({(min(a, b), max(a, b), weight) for a, b, weight in edges if weight > 1}))
 
 
 def lan_name(index: int) -> str:
-    """From a to z, then a1 and so on."""
+    """Returns the name of the LAN with that index: a to z, then a1 and so on."""
     lap, letter = divmod(index, 26)
     return f"{chr(ord('a') + letter)}{lap or ''}"
 
@@ -185,19 +191,22 @@ def columns(grid: Shape, nodes: int) -> int:
 
 
 def _random(choices: Stream, ids: Sequence[int], *, directed: bool) -> Iterator[Edge]:
-    """Each node joins those before it, which keeps them all connected. Then some more edges."""
+    """Yields the edges of a connected random graph.
+
+    Each node joins those before it, and then some more edges are added.
+    """
     order, joined = choices.shuffled(ids), 1
     while joined < len(order):
         new = order[joined : joined + (choices.between(1, 4) if directed else 1)]
         first, last = order[choices.below(joined)], order[choices.below(joined)]
-        yield from pairwise([first, *new, *[last] * directed])
+        yield from pairwise([first, *new, last] if directed else [first, *new])
         joined += len(new)
     for _ in range(choices.between(1, len(ids) // 2 + 1)):
         yield choices.pick(ids), choices.pick(ids)
 
 
 def hops(peers: Peers, source: int) -> dict[int, int]:
-    """How many links it takes to each node that `source` can reach."""
+    """Returns how many links it takes to each node that `source` can reach."""
     found, waiting = {source: 0}, deque([source])
     while waiting and len(found) < len(peers):
         node = waiting.popleft()
@@ -210,13 +219,13 @@ def hops(peers: Peers, source: int) -> dict[int, int]:
 
 @lru_cache(maxsize=16)
 def diameter(shape: Shape, ids: tuple[int, ...]) -> int:
-    """The most links that the shortest path from one node to another takes."""
+    """Returns the most links that the shortest path from one node to another takes."""
     peers = shape.peers(ids)
     return max(max(hops(peers, node).values()) for node in ids)
 
 
 def no_way(peers: Peers) -> Edge | None:
-    """A node and another that it cannot reach, unless the graph is strongly connected."""
+    """Returns a node and another that it cannot reach, or None if there is no such pair."""
     first = next(iter(peers))
     backwards: dict[int, list[int]] = {node: [] for node in peers}
     for node, others in peers.items():

@@ -25,6 +25,9 @@ def join(words: Iterable[str]) -> str:
 
 
 def _quote_for_windows(word: str) -> str:
-    """A backslash is special only before a double quote, the closing one included."""
+    """Quotes a word for Windows.
+
+    A backslash is special only before a double quote, the closing one included.
+    """
     escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', r"\"")
     return f'"{escaped}"'

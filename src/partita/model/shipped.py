@@ -1,4 +1,4 @@
-"""Where the folders that ship beside the package are, in a checkout or an installation."""
+"""Finds the folders that ship beside the package, in a checkout or an installation."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A system that an existing Compose file describes, and which of its services are nodes."""
+"""Describes an existing system, which a user's own Compose file starts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ _FIRST_CLIENT_RELAY, _FIRST_METRICS_RELAY = 10_000, 20_000
 
 @dataclass(frozen=True, slots=True)
 class System:
+    """A Compose file, with the services that are nodes and the ports that they serve."""
+
     files: tuple[str, ...]
     """Absolute paths: the Compose file, then any that override it."""
     services: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Who is wired to whom, and what each node is told about it."""
+"""Describes who is wired to whom, and what each node is told about it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,6 +39,8 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Topology:
+    """The links and roles of all nodes of a cluster."""
+
     peers: Mapping[int, tuple[int, ...]]
     """For each node, the sorted ids that it has a link to."""
     roles: Mapping[int, str] = field(default_factory=dict)
@@ -81,7 +83,7 @@ def full_mesh(ids: Sequence[int]) -> Topology:
 
 
 def led_by_first(ids: Sequence[int], first: str, others: str) -> Topology:
-    """A full mesh with two roles."""
+    """Returns a full mesh in which the first node has one role and all others another."""
     return Topology(full_mesh(ids).peers, dict.fromkeys(ids, others) | {ids[0]: first})
 
 
@@ -90,5 +92,5 @@ def first_coordinates(ids: Sequence[int]) -> Topology:
 
 
 def one_way_ring(ids: Sequence[int]) -> Topology:
-    """Each node sends to the next in `ids`, and the last to the first."""
+    """Returns a ring in which each node sends to the next, and the last to the first."""
     return Topology({node: (ids[(i + 1) % len(ids)],) for i, node in enumerate(ids)})

@@ -1,4 +1,4 @@
-"""The events of a run: the only thing that passes from a run to its judges.
+"""Defines the events of a run's trace, which is all that its checkers get to see.
 
 The list holds each node's events in that node's own order, and every send before its delivery.
 Times are seconds since all nodes had connected.
@@ -28,7 +28,7 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Blame:
-    """Something that a solution must not do, whatever the problem."""
+    """A mistake that fails a solution whatever the problem, such as an exception."""
 
     kind: BlameKind
     message: str
@@ -63,6 +63,8 @@ class Serve:
 
 @dataclass(slots=True)
 class Return:
+    """The node answered a client call."""
+
     time: float
     node: int
     call: int
@@ -83,6 +85,8 @@ class Abort:
 
 @dataclass(slots=True)
 class Send:
+    """The node sent a message."""
+
     time: float
     node: int
     to: int
@@ -106,7 +110,7 @@ class Send:
 
 @dataclass(slots=True)
 class Protos:
-    """Comes first in the trace of an ordinary program."""
+    """The services of an ordinary program. This event comes first in its trace."""
 
     time: float
     data: bytes
@@ -124,6 +128,8 @@ class Deliver:
 
 @dataclass(slots=True)
 class Drop:
+    """A message to this node was lost."""
+
     time: float
     node: int
     message: int
@@ -132,6 +138,8 @@ class Drop:
 
 @dataclass(slots=True)
 class Report:
+    """The node told the harness of an outcome, such as a new leader."""
+
     time: float
     node: int
     type: str
@@ -140,6 +148,8 @@ class Report:
 
 @dataclass(slots=True)
 class Write:
+    """The node changed these keys on its disk."""
+
     time: float
     node: int
     keys: tuple[str, ...]
@@ -147,6 +157,8 @@ class Write:
 
 @dataclass(slots=True)
 class Log:
+    """The node printed or logged a line."""
+
     time: float
     node: int
     text: str
@@ -205,6 +217,8 @@ class Remark:
 
 @dataclass(slots=True)
 class Failure:
+    """The node's code went wrong, as by raising an exception."""
+
     time: float
     node: int
     blame: Blame
@@ -223,6 +237,8 @@ class Epoch:
 
 @dataclass(slots=True)
 class Inject:
+    """A fault took effect."""
+
     time: float
     fault: Fault
 
@@ -260,6 +276,8 @@ class Trouble:
 
 @dataclass(slots=True)
 class End:
+    """The run ended. This event comes last in a trace."""
+
     time: float
     settled: bool
     """The cluster had its time to settle, so liveness may be judged."""

@@ -1,4 +1,4 @@
-"""Durations, ranges and probabilities as people write them."""
+"""Parses and formats durations, ranges and probabilities as people write them."""
 
 import re
 from decimal import Decimal
@@ -23,7 +23,7 @@ _NUMBER = r"((?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:e[+-]?\d{1,2})?)"
 
 
 def parse_duration(value: object) -> float:
-    """Seconds, from `500ms`, `2s`, `1.5m` or a bare number of seconds."""
+    """Returns the seconds in `500ms`, `2s`, `1.5m` or a bare number."""
     match = re.fullmatch(rf"{_NUMBER}\s*(\w*)", str(value).strip().lower())
     if not match or match[2] not in _UNIT_S:
         raise ValueError(f"{_quote(value)} is not a duration. Write it like 500ms, 2s or 1.5m.")
@@ -34,30 +34,29 @@ def parse_duration(value: object) -> float:
 
 
 def parse_offset(value: object) -> float:
-    """A duration with a sign."""
+    """Parses a duration with a sign."""
     text = str(value).strip().replace("−", "-")
     return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text.lstrip("+"))
 
 
 def split_range(value: object) -> tuple[str, str]:
-    """The two ends of `a..b`. A single value is both."""
+    """Returns the two ends of `a..b`. A single value is both."""
     low, dots, high = str(value).partition("..")
     return (low, high) if dots else (low, low)
 
 
 def parse_span(value: object) -> Span:
-    """A duration, or a range such as `1ms..10ms`."""
-    low, high = split_range(value)
-    span = parse_duration(low), parse_duration(high)
-    if span[0] > span[1]:
+    """Parses a duration, or a range such as `1ms..10ms`."""
+    low_s, high_s = map(parse_duration, split_range(value))
+    if low_s > high_s:
         raise ValueError(
             f"{_quote(value)} runs backwards. Write the shorter time first, each with its unit."
         )
-    return span
+    return low_s, high_s
 
 
 def parse_rate(value: object) -> float:
-    """A probability, from `0.2` or `20%`."""
+    """Parses a probability, such as `0.2` or `20%`."""
     match = re.fullmatch(rf"{_NUMBER}\s*(%?)", str(value).strip().lower())
     if not match or (rate := Decimal(match[1]) / (100 if match[2] else 1)) > 1:
         raise ValueError(f"{_quote(value)} is not a probability. Write it like 0.2 or 20%.")
@@ -65,7 +64,7 @@ def parse_rate(value: object) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """What `parse_duration` reads back as exactly `seconds`."""
+    """Returns a text that `parse_duration` reads back as exactly `seconds`."""
     exact = Decimal(repr(seconds))
     number, unit = (exact * 1000, "ms") if 0 < seconds < 1 else (exact, "s")
     return f"{number.normalize():f}{unit}"
@@ -85,7 +84,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def name_nodes(ids: list[int]) -> str:
-    """`node 1`, `nodes 1 and 2`, `nodes 1, 2 and 3`."""
+    """Returns a phrase like `node 1`, `nodes 1 and 2` or `nodes 1, 2 and 3`."""
     names = [str(node) for node in ids]
     if len(names) > 10:
         names[9:] = [f"{len(names) - 9} more"]

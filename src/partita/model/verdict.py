@@ -1,4 +1,4 @@
-"""What the judge says of a run."""
+"""Describes what the judge says of a run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +15,8 @@ NOTHING_JUDGED = "no property could be judged"
 
 @dataclass(frozen=True, slots=True)
 class Violation:
+    """A property that a run broke, with the events that show it."""
+
     property: str
     message: str
     events: tuple[int, ...] = ()
@@ -26,6 +28,8 @@ class Violation:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """The verdict on one run, and what became of each property."""
+
     verdict: Verdict
     violations: tuple[Violation, ...] = ()
     reason: str = ""
@@ -69,7 +73,7 @@ class Judgement:
         }
 
     def voided(self, reason: str) -> "Judgement":
-        """The same run as no evidence: it is inconclusive, and no property counts as judged."""
+        """Returns an inconclusive judgement of the same run, in which no property was judged."""
         properties = dict.fromkeys(self.properties, reason)
         return replace(
             self, verdict="inconclusive", violations=(), reason=reason, properties=properties

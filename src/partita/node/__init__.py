@@ -1,1 +1,1 @@
-"""All that runs beside a solution."""
+"""Loads a solution and runs it: the `Node` class, its disk and its gRPC server."""

@@ -1,4 +1,4 @@
-"""A node's process. Its launcher sets the environment."""
+"""Runs one real node. Whoever starts this process sets its environment variables."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""What a solution reaches without `self`: the time, os._exit and the like.
+"""Tracks which node's code is running, and points `time`, `os._exit` and the like at that node.
 
 `install` changes these for the whole process, as a part of `fixed_environment.install`.
 """
@@ -47,14 +47,14 @@ class RunningNode(Protocol):
 
     @property
     def variables(self) -> Mapping[str, str]:
-        """What its environment has beyond the usual."""
+        """The environment variables that it has beyond the usual ones."""
 
     def now(self) -> float: ...
 
     def monotonic(self) -> float: ...
 
     def run_time(self) -> float:
-        """The time as the trace has it."""
+        """Returns the time as the trace has it, whatever the node's clock says."""
 
     def sleep(self, seconds: float) -> None: ...
 
@@ -74,7 +74,7 @@ _MAIN_THREAD = threading.main_thread().ident
 
 
 def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
-    """While a node runs, `owner.name(...)` means `for_node(runtime, ...)`."""
+    """Patches `owner.name(...)` to call `for_node(runtime, ...)` while a node runs."""
     original = getattr(owner, name)
 
     def either(*args: Any, **keywords: Any) -> Any:
@@ -109,11 +109,15 @@ def _of_now(convert: Callable[[float], Any]) -> Callable[..., Any]:
 
 
 class _StandsForDatetime(type):
+    """Makes `isinstance` accept a real datetime where the patched class is asked for."""
+
     def __instancecheck__(cls, instance: Any) -> bool:
         return isinstance(instance, _Datetime.__mro__[1])
 
 
 class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):
+    """A `datetime` whose `now` reads the running node's clock."""
+
     @classmethod
     def now(cls, tz: datetime.tzinfo | None = None) -> Self:
         return cls.fromtimestamp(time.time(), tz)

@@ -1,4 +1,4 @@
-"""The class that every solution extends."""
+"""Defines the class that every solution extends."""
 
 from __future__ import annotations
 
@@ -72,11 +72,11 @@ class Node:
         self.__runtime.report(message)
 
     def nodes_with(self, role: str) -> list[int]:
-        """The known ids that have this role, sorted."""
+        """Returns the known ids that have this role, sorted."""
         return sorted(node for node, its in self.__runtime.view.roles.items() if its == role)
 
     def now(self) -> float:
-        """This node's clock, in seconds."""
+        """Returns the time on this node's clock, in seconds."""
         return self.__runtime.now()
 
     if TYPE_CHECKING:

@@ -54,7 +54,10 @@ def stack(program: Program, frame: FrameType) -> tuple[Frame, ...]:
 
 
 def from_crash_dump(program: Program, output: str) -> Blame | None:
-    """Read the stack that faulthandler dumped as a process died, if the solution is on it."""
+    """Reads the stack that faulthandler dumped as a process died.
+
+    Returns None if the solution is not on it.
+    """
     fatal = re.findall(r"Fatal (?:Python error|exception): (.*)", output)
     by_escaped_path = {
         path.encode("ascii", "backslashreplace").decode(): name

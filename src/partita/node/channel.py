@@ -1,4 +1,4 @@
-"""What the hub and those who dial it have to agree on."""
+"""Holds the ports, metadata keys and gRPC options that the hub and its clients share."""
 
 from typing import Any
 
@@ -8,11 +8,13 @@ SENDER_KEY, SLOT_KEY = "partita-sender", "partita-slot"
 MAX_BATCH_BYTES = 1 << 20
 
 # In containers.
-HUB_PORT, LOCKSTEP_PORT, NODE_PORT, METRICS_PORT = 7000, 7002, 50051, 9100
-PROXY_PORT, FIREWALL_PORT = (
-    50052,
-    7001,
-)  # cluster/firewall_agent.py, which imports nothing, repeats these.
+HUB_PORT = 7000
+LOCKSTEP_PORT = 7002
+NODE_PORT = 50051
+METRICS_PORT = 9100
+# cluster/firewall_agent.py, which imports nothing of Partita's, repeats these two.
+PROXY_PORT = 50052
+FIREWALL_PORT = 7001
 
 # In the sandbox, each node shares one folder of Unix sockets with the hub.
 SOCKETS, SEAT_SOCKETS = "/run/partita", "/run/seats/{}"

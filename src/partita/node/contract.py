@@ -1,4 +1,4 @@
-"""An algorithm's rpcs and messages, read from its protobuf descriptors."""
+"""Reads an algorithm's rpcs and messages from its protobuf descriptors."""
 
 import re
 import sys
@@ -32,7 +32,10 @@ class Rpc:
 
 
 class Contract:
-    """Raises ValueError for services that a `Node` could not serve without ambiguity."""
+    """The rpcs that a node serves, and the messages that it may send and report.
+
+    Raises ValueError for services that a `Node` could not serve without ambiguity.
+    """
 
     def __init__(self, api: Api) -> None:
         for file in api.files:
@@ -71,7 +74,10 @@ def module_name(proto_file: str) -> str:
 
 
 def _provide_module(serialized: bytes) -> None:
-    """An instructor's own contracts are not in the node image, so they are made on the spot."""
+    """Imports a proto file's `_pb2` module, or builds it from its descriptor.
+
+    An instructor's own contracts are not in the node image.
+    """
     name = module_name(FileDescriptorProto.FromString(serialized).name)
     try:
         import_module(name)

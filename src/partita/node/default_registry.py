@@ -29,5 +29,5 @@ def _own() -> OwnMetrics:
 
 
 def _collect() -> Iterable[Metric]:
-    """For the solution itself, which expects its labels as it wrote them."""
+    """Returns the metrics for the solution itself, with their labels as it wrote them."""
     return _own().as_made()

@@ -1,4 +1,4 @@
-"""Direct mode: a Python node's calls to its peers' own gRPC services, and theirs to it."""
+"""Carries a Python node's messages in direct mode, as gRPC calls between the nodes themselves."""
 
 import socket
 import threading
@@ -20,7 +20,7 @@ _RETRY_S = 0.02
 
 
 class DirectTransport:
-    """Good for one boot. Each peer has a thread, which keeps that link's messages in order."""
+    """Sends and receives for one boot. Each peer has a thread, to keep its messages in order."""
 
     def __init__(
         self, boot: Boot, put: Callable[[FromNode], None], arrive: Callable[[Envelope], None]
@@ -63,7 +63,7 @@ class DirectTransport:
                     sleep(_RETRY_S)
 
     def _call(self, peer: grpc.Channel, post: Post) -> bool:
-        """Says whether that is the end of the message."""
+        """Tries once to deliver a message, and returns False if it must be tried again."""
         message, service = post.message, self._boot.api.peer_service
         path = REPLY_PATH if message.call < 0 else f"/{service}/{self._rpcs[message.type].name}"
         metadata = {
@@ -84,7 +84,7 @@ class DirectTransport:
         return True
 
     def receive(self, metadata: Mapping[str, str | bytes], data: bytes) -> bool:
-        """Says whether the call was meant for this boot."""
+        """Takes a peer's call, and returns False if it was meant for another boot."""
         if metadata[TOKEN_KEY] != self._boot.token:
             return False
         sender, number, call = (

@@ -1,4 +1,4 @@
-"""The part of a node's state that survives a crash."""
+"""Holds the part of a node's state that survives a crash."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
@@ -16,7 +16,7 @@ _WRITE_IT_BACK = (
 
 
 class Disk(MutableMapping[str, Any]):
-    """String keys; JSON data, bytes or messages as values.
+    """A mapping that survives a crash, from strings to JSON data, bytes or messages.
 
     A write is durable before any later send, and one `update()` is atomic.
     """
@@ -92,7 +92,7 @@ def _encode(value: Any) -> bytes:
 
 
 def _require_text_keys(value: Any) -> None:
-    """JSON would turn the key 1 into "1" without a word."""
+    """Raises TypeError for a key that is no string, since JSON would turn 1 into "1" silently."""
     if isinstance(value, dict):
         for key, item in value.items():
             if not isinstance(key, str):
@@ -108,7 +108,7 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
 
 
 def _frozen(base: type, changers: str) -> type:
-    """A `base` that refuses its `changers`, and whose copies are plain again."""
+    """Returns a subclass of `base` that refuses the methods in `changers`. Copies are plain."""
     members: dict[str, Any] = dict.fromkeys(f"{changers} __setitem__ __delitem__".split(), _refuse)
     members["__reduce_ex__"] = lambda self, _: (base, (base(self),))
     return type(base.__name__, (base,), members)

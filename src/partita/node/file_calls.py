@@ -86,7 +86,10 @@ def missing(path: Any) -> FileNotFoundError:
 
 
 def _replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
-    """While a node runs, in any thread, the function means `for_node(files, original, ...)`."""
+    """Patches a function to call `for_node(files, original, ...)` while a node runs.
+
+    This holds in any thread.
+    """
     if (real := getattr(owner, name, None)) is None:
         return
 
@@ -101,7 +104,7 @@ def _replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
 
 
 def _redirect(owner: Any, name: str, locate: Callable[[NodeFiles, Any], str]) -> None:
-    """For a function whose first argument is a path."""
+    """Patches a function whose first argument is a path, to use the node's own file."""
 
     def call(own: NodeFiles, real: Any, path: Any, *args: Any, **keywords: Any) -> Any:
         with _errors_name(path):
@@ -112,7 +115,7 @@ def _redirect(owner: Any, name: str, locate: Callable[[NodeFiles, Any], str]) ->
 
 @contextmanager
 def _errors_name(path: Any, second: Any = None) -> Iterator[None]:
-    """An error gives the path as the solution wrote it."""
+    """Makes an OSError from the block name the path as the solution wrote it."""
     try:
         yield
     except OSError as error:
@@ -193,6 +196,8 @@ class _Entry:
 
 
 class _Listing:
+    """Stands in for the iterator that `os.scandir` returns."""
+
     def __init__(self, entries: list[_Entry]) -> None:
         self._entries = iter(sorted(entries, key=os.fspath))
 
@@ -271,11 +276,15 @@ def _raw_of(opened: Any) -> Any:
 
 
 class _StandsForFileIO(type):
+    """Makes `isinstance` accept a real FileIO where the patched class is asked for."""
+
     def __instancecheck__(cls, instance: Any) -> bool:
         return isinstance(instance, _FileIO.__mro__[1])
 
 
 class _FileIO(io.FileIO, metaclass=_StandsForFileIO):  # type: ignore[metaclass]
+    """An `io.FileIO` that opens the running node's own file."""
+
     def __new__(cls, file: Any, mode: str = "r", *args: Any, **keywords: Any) -> Any:
         own = files.of_current_node()
         if own is None or cls is not _FileIO:
@@ -285,7 +294,10 @@ class _FileIO(io.FileIO, metaclass=_StandsForFileIO):  # type: ignore[metaclass]
 
 
 def _copying(raw: io.FileIO, copy: Path) -> Callable[[Any], int]:
-    """A `write` that also appends to `copy`. It must not keep a dropped file from closing."""
+    """Returns a `write` that also appends to `copy`.
+
+    It must not keep a dropped file from closing.
+    """
     descriptor = raw.fileno()
 
     def write(data: Any) -> int:

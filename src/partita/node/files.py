@@ -48,7 +48,7 @@ _redirection = _Redirection()
 
 
 def of_current_node() -> NodeFiles | None:
-    """None if paths mean what they say."""
+    """Returns the running node's files, or None if paths are not being redirected."""
     runtime = ambient.current
     if runtime is None or _redirection.paused:
         return None
@@ -58,7 +58,7 @@ def of_current_node() -> NodeFiles | None:
 
 
 def new_root() -> Path:
-    """A place for the files of the node that is next given some."""
+    """Returns an unused folder for the next node's files."""
     return _SCRATCH / str(len(_by_node))
 
 
@@ -79,7 +79,8 @@ def real_paths(real: bool = True) -> Iterator[None]:
 def reset() -> None:
     """Removes all that nodes have written."""
     while _by_node:
-        _by_node.popitem()[1].remove()
+        _, own = _by_node.popitem()
+        own.remove()
 
 
 def make_scratch() -> None:
@@ -92,6 +93,8 @@ def remove_scratch() -> None:
 
 
 class NodeFiles:
+    """Maps the paths that one node uses to real ones, in a folder of its own."""
+
     explains_missing_files = True
 
     def __init__(self, program: Program, root: Path) -> None:
@@ -104,12 +107,15 @@ class NodeFiles:
         self._new_copies: dict[str, Path] = {}
 
     def absolute(self, path: Any) -> str:
-        """The path as the node knows it. A backslash divides it too, as it does on Windows."""
+        """Returns the path as the node knows it.
+
+        A backslash divides it too, as it does on Windows.
+        """
         name = os.path.splitdrive(os.fsdecode(path))[1].replace("\\", "/")
         return posixpath.normpath(posixpath.join(self.working_folder, name))
 
     def is_real(self, path: Any) -> bool:
-        """Whether it is a descriptor, or a path that is not redirected."""
+        """Returns whether `path` is a descriptor, or a path that is not redirected."""
         if isinstance(path, int):
             return True
         name = os.fsdecode(path)
@@ -121,7 +127,7 @@ class NodeFiles:
         )
 
     def to_read(self, path: Any) -> str:
-        """Where the file really is."""
+        """Returns the real path from which the node reads this file."""
         self._sought.add(name := self.absolute(path))
         root = self._root if self._has_written else self._unchanged_root()
         return str(root / name.lstrip("/"))
@@ -142,18 +148,21 @@ class NodeFiles:
         return str(self._root / self.absolute(path).lstrip("/"))
 
     def to_create(self, path: Any) -> str:
-        """Makes its folder too, since an empty `logs` beside a solution does not travel with it."""
+        """Returns the real path for a new file, and makes its folder.
+
+        An empty folder like `logs` beside a solution does not travel with it.
+        """
         real = self.to_write(path)
         with real_paths(), suppress(OSError):
             Path(real).parent.mkdir(parents=True, exist_ok=True)
         return real
 
     def watch(self, opened: io.IOBase, raw: Any) -> None:
-        """Hears of a file that has been opened, and of the unbuffered one inside it."""
+        """Notes a file that has been opened. `raw` is the unbuffered file inside it."""
         self.opened.add(opened)
 
     def note_descriptor(self, descriptor: int, path: Any) -> None:
-        """Hears of a file that `os.open` has opened."""
+        """Notes a file that `os.open` has opened. Only subclasses need to know."""
 
     def start_copy(self, path: Any, *, append: bool) -> Path | None:
         """Prepares the machine's own file at that path to get a copy of a log.
@@ -189,7 +198,7 @@ class NodeFiles:
         return None
 
     def drop_copy(self, path: Any) -> None:
-        """A file that the node made and then removes was no log."""
+        """Removes the machine's copy of a file that the node has removed, as it was no log."""
         if copy := self._new_copies.pop(self.absolute(path), None):
             with real_paths(), suppress(OSError):
                 copy.unlink()

@@ -1,4 +1,4 @@
-"""What a node learns of its machine: user, host, variables, locale and time zone.
+"""Fixes what a node can learn of its machine: user, host, variables, locale and time zone.
 
 The answers are fixed, so that a solution behaves alike on its author's machine and in grading.
 """
@@ -79,7 +79,7 @@ def reset() -> None:
 
 
 def prepare(library: str) -> None:
-    """Call this when a boot first imports a library."""
+    """Patches a library as needed, when a boot first imports it."""
     if library == "logging":
         _isolate_logging()
     elif library in _ADAPTERS:
@@ -88,7 +88,10 @@ def prepare(library: str) -> None:
 
 @cache
 def _adapt(adapter: Callable[[], None]) -> None:
-    """Only the first run imports the library, so that must not count as any node's doing."""
+    """Runs a library's patch once, outside any node.
+
+    Only the first run imports the library, so that must not count as any node's doing.
+    """
     runtime, ambient.current = ambient.current, None
     try:
         adapter()
@@ -103,7 +106,10 @@ def _adapt_metrics() -> None:
 
 
 def _adapt_platform() -> None:
-    """These would start other programs, which the simulator does not allow."""
+    """Fixes the answers for which `platform` would start other programs.
+
+    The simulator does not allow that.
+    """
     import platform
 
     _fix_answer(platform, "node", _HOST)
@@ -121,7 +127,7 @@ def _adapt_pwd() -> None:
 
 
 def _adapt_uuid() -> None:
-    """The machine's own address may take another program to find."""
+    """Gives each node a fixed hardware address. Finding the real one may start a program."""
     import uuid
 
     ambient.replace(uuid, "getnode", lambda runtime: 1 << 40 | runtime.view.id)
@@ -192,7 +198,7 @@ def _refuse_other_nodes(runtime: ambient.RunningNode, *args: Any, **keywords: An
 
 
 def _own_subclasses(kind: type) -> list[type]:
-    """Without the classes of other nodes and boots."""
+    """Returns a class's subclasses, without those of other nodes and boots."""
     found: list[type] = type.__subclasses__(kind)
     if ambient.current is None or kind is not Node:
         return found

@@ -1,4 +1,4 @@
-"""The connections of lockstep: protobuf messages over bare TCP, each after its length.
+"""Sends length-prefixed messages over bare TCP, for lockstep.
 
 A turn is one round trip that nothing overlaps, and gRPC would take most of its time. The first
 message is the caller's credential.
@@ -29,7 +29,7 @@ def framed(data: bytes) -> bytes:
 
 
 def whole_messages(buffer: bytearray) -> list[bytes]:
-    """Takes them out of the buffer."""
+    """Removes the complete messages from the buffer, and returns them."""
     messages = []
     while len(buffer) >= _LENGTH.size:
         if (end := _LENGTH.size + _LENGTH.unpack_from(buffer)[0]) > len(buffer):
@@ -40,6 +40,8 @@ def whole_messages(buffer: bytearray) -> list[bytes]:
 
 
 class FramedSocket:
+    """A blocking connection that sends and receives whole messages."""
+
     def __init__(self, address: Address, credential: str) -> None:
         self.socket = connect(address)
         self._buffer, self._sending = bytearray(), threading.Lock()

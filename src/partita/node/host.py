@@ -1,4 +1,4 @@
-"""The process around a real node. It outlives boots, so one cluster can serve many runs."""
+"""Runs a real node's process, which outlives boots so that one cluster can serve many runs."""
 
 import random
 import threading
@@ -31,11 +31,13 @@ from partita.node.web import serve_metrics
 from partita.v1.hub.hub_pb2 import Envelope, FromNode, FromNodeBatch, Hello, Probed, Rest, ToNode
 
 _TOOK = FromNode(took=True)
-_MOST_KEPT_FRAMES = 500
+_MAX_KEPT_FRAMES = 500
 _COLLECT_S = 0.5
 
 
 class Host:
+    """Takes frames from the hub, and hands them to the runtime of the current boot."""
+
     def __init__(self, uplink: Uplink, listen: str, grpc_port: int, metrics_port: int) -> None:
         self._uplink, self._grpc_address = uplink, f"{listen}:{grpc_port}"
         self._inbox: deque[ToNode] = deque()
@@ -59,7 +61,10 @@ class Host:
         self._metrics_port = serve_metrics(registry, listen, metrics_port).port
 
     def collect(self) -> Iterable[Metric]:
-        """A node that is too busy to run the solution's callbacks still serves Partita's part."""
+        """Yields the node's metrics.
+
+        A node that is too busy to run the solution's callbacks still serves Partita's part.
+        """
         if self._metrics:
             yield from self._metrics.collect()
         if (runtime := self._runtime) and runtime.metrics:
@@ -112,7 +117,7 @@ class Host:
         self._post(self._wake)
 
     def _arrive(self, message: Envelope) -> None:
-        """A peer may have started before this node has."""
+        """Queues a message that came straight from a peer, which may have started first."""
         self._arrivals.append(ToNode(deliver=message))
         self._post(self._let_in)
 
@@ -133,11 +138,11 @@ class Host:
         self._uplink.put(FromNode(stalled_s=seconds))
 
     def _put(self, frame: FromNode) -> None:
-        """In lockstep."""
+        """Keeps a frame for the hub in lockstep, until the turn ends or the frame is urgent."""
         if frame is _TOOK:
             return
         self._kept.append(frame)
-        urgent = len(self._kept) > _MOST_KEPT_FRAMES or frame.HasField("blame_json")
+        urgent = len(self._kept) > _MAX_KEPT_FRAMES or frame.HasField("blame_json")
         if urgent or not self._unanswered:
             self._flush()
 
@@ -183,7 +188,10 @@ class Host:
             self._pump()
 
     def _pump(self) -> None:
-        """One frame a round, so that an async handler starts before the next message's does."""
+        """Handles one frame, and leaves the next for the loop's next round.
+
+        So an async handler starts before the next message's does.
+        """
         self._pumping = bool(self._inbox)
         if not self._inbox:
             return
@@ -210,7 +218,8 @@ class Host:
         contract, node = contract_of(boot.api), boot.view.id
         self._server = self._server or NodeServer(self._grpc_address, contract, boot, self._serve)
         self._in_lockstep = bool(self._unanswered)
-        loop, put = self._loop, self._put if self._in_lockstep else self._uplink.put
+        loop = self._loop
+        put = self._put if self._in_lockstep else self._uplink.put
         loop.scale = boot.scale
         self._watchdog.keen = boot.bounded and not (boot.standing or self._in_lockstep)
         self._zero_s = loop.time()

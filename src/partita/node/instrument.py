@@ -23,14 +23,17 @@ def instrument(tree: ast.Module) -> ast.Module:
 
 
 def _as_written(node: ast.AST) -> list[ast.AST]:
-    """A pattern may hold no call, and the text of an annotation is read by dataclasses."""
+    """Returns the parts of a syntax node that must not be rewritten.
+
+    A pattern may hold no call, and the text of an annotation is read by dataclasses.
+    """
     if isinstance(node, ast.pattern):
         return [node]
     return [part for name in ("annotation", "returns") if (part := getattr(node, name, None))]
 
 
 def _announce_read(node: ast.AST, imported: set[str]) -> None:
-    """For an imported name's attribute, where a dict or list would be changed or kept."""
+    """Wraps an imported name's attribute in a call, where it could be changed or kept."""
     if isinstance(node, ast.Attribute | ast.Subscript | ast.Assign | ast.Return):
         value = node.value
         if isinstance(value, ast.Attribute) and (

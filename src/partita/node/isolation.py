@@ -155,7 +155,10 @@ BUILTINS = {
 
 
 def _owner(target: object) -> Any:
-    """What holds an object's attributes. Those of a class cannot be changed through its dict."""
+    """Returns what holds an object's attributes: its dict, or a class itself.
+
+    A class cannot be changed through its dict.
+    """
     return target if isinstance(target, type) else vars(target)
 
 
@@ -178,14 +181,14 @@ def _expose(owner: object) -> None:
 
 
 def _is_shared(target: object) -> bool:
-    """Whether it is a library's module, class, function or global object."""
+    """Returns whether it is a library's module, class, function or global object."""
     if isinstance(target, (type, FunctionType)):
         return not str(target.__module__).startswith(PACKAGE) or id(target) in _shared_objects
     return _is_in_library(target) and hasattr(target, "__dict__")
 
 
 def _is_in_library(value: object) -> bool:
-    """Whether a library's module, or a class in one, holds it."""
+    """Returns whether a library's module, or a class in one, holds the value."""
     global _modules_counted
     if len(sys.modules) != _modules_counted:
         _modules_counted = len(sys.modules)
@@ -201,7 +204,7 @@ def _is_in_library(value: object) -> bool:
 
 
 def _is_imported_module(value: object) -> bool:
-    """An import adds a module to its package and to `sys.modules`, for every node."""
+    """Returns whether the value is a module that an import has added, for every node alike."""
     if type(value) is ModuleType:
         return value.__spec__ is not None
     return issubclass(type(value), ModuleType)

@@ -1,4 +1,4 @@
-"""Which libraries a solution may import: those that it has on every backend and in grading."""
+"""Decides which libraries a solution may import: those that every backend and grader has."""
 
 import sys
 from functools import cache

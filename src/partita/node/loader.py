@@ -1,4 +1,4 @@
-"""The one loader. Every boot of every node gets its own copy of every module of the solution."""
+"""Imports a solution, so that every boot of every node gets its own copy of each module."""
 
 import builtins
 import importlib
@@ -39,7 +39,11 @@ def install() -> None:
 
 
 def _if_solution_calls(method: Callable[..., Any], original: Any) -> Callable[..., Any]:
-    """Libraries call these too, and mean the solution's package only when they read its data."""
+    """Returns a function that uses the node's loader only if the solution is its caller.
+
+    Libraries call these functions too, and mean the solution's package only when they read its
+    data.
+    """
 
     def call(runtime: "ambient.RunningNode", name: str, *args: Any, **keywords: Any) -> Any:
         caller = sys._getframe(2)
@@ -56,6 +60,8 @@ def _if_solution_calls(method: Callable[..., Any], original: Any) -> Callable[..
 
 
 class Loader:
+    """Stands in for Python's import system, for one boot of one node."""
+
     def __init__(self, program: Program, contract: Contract) -> None:
         self._program, self._contract = program, contract
         self._builtins = ModuleType("builtins")
@@ -75,7 +81,7 @@ class Loader:
         return kind
 
     def imported(self, name: str) -> ModuleType | None:
-        """What `sys.modules` has under that name, for the solution."""
+        """Returns what `sys.modules` has under that name, for the solution."""
         if own := self.modules.get(_short(name)):
             return own
         if name in sys.modules and libraries.is_available(name, self._contract.api):
@@ -133,7 +139,7 @@ class Loader:
         return module if fromlist else self._module(top)
 
     def is_own(self, top: str) -> bool:
-        """Whether a name with no dot means one of the solution's modules."""
+        """Returns whether a name with no dot means one of the solution's modules."""
         if top == self._program.main_module:  # A `queue.py` may import the standard `queue`.
             return not libraries.is_available(top, self._contract.api)
         return not top or top in self.modules or self._find(top) is not None
@@ -169,7 +175,7 @@ class Loader:
         return self._program.find(last, folders)
 
     def _folders(self) -> list[str]:
-        """Where in the solution a module with no dot in its name may be."""
+        """Returns the solution's folders in which a top-level module is looked for."""
         return [*self._on_path(), ""] if self._sys else [""]
 
     def _on_path(self) -> list[str]:
@@ -234,13 +240,13 @@ class _FileLoader(SourceFileLoader):
 
 
 def _short(name: str) -> str:
-    """A module's name without the prefix that the solution's own modules have."""
+    """Returns a module's name without the prefix that the solution's own modules have."""
     top, _, rest = name.partition(".")
     return rest if top == PACKAGE else name
 
 
 def _in_solution(path: Any) -> str | None:
-    """A path below the solution's folder, or None if it leads elsewhere."""
+    """Returns a path relative to the solution's folder, or None if it leads elsewhere."""
     own = files.of_current_node()
     assert own
     absolute = f"{own.absolute(path)}/"
@@ -252,7 +258,10 @@ def _missing(name: str) -> ModuleNotFoundError:
 
 
 class _CurrentCopy(ModuleType):
-    """Stands in `sys.modules`, where dataclasses and pickle look a class's module up."""
+    """Stands in `sys.modules` for the running node's copy of a module.
+
+    Dataclasses and pickle look a class's module up there.
+    """
 
     def __getattribute__(self, attribute: str) -> Any:
         name = super().__getattribute__("__name__")

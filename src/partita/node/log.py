@@ -1,4 +1,4 @@
-"""A node's printed and logged lines."""
+"""Collects a node's printed and logged lines."""
 
 import logging
 import re
@@ -8,11 +8,16 @@ from partita.model.limits import MAX_LOG_LINE_CHARS, MAX_LOG_LINES_PER_BOOT
 
 
 def storable(text: str) -> str:
-    """Valid Unicode, without the addresses in reprs, which differ from process to process."""
+    """Returns the text as valid Unicode, without the memory addresses in reprs.
+
+    Those differ from process to process.
+    """
     return re.sub(r" at 0x[0-9a-fA-F]{6,}", "", text).encode(errors="replace").decode()
 
 
 class NodeLog:
+    """A text stream that passes on whole lines, up to the limits on their length and number."""
+
     def __init__(self, emit: Callable[[str], None], *, capped: bool) -> None:
         self._emit = emit
         self._lines_left = MAX_LOG_LINES_PER_BOOT if capped else float("inf")
@@ -31,7 +36,7 @@ class NodeLog:
             self._emit(storable(line[:MAX_LOG_LINE_CHARS]))
 
     def flush(self) -> None:
-        """A line stays open until its newline comes."""
+        """Does nothing, since a line stays open until its newline comes."""
 
     def close(self) -> None:
         if self._partial:

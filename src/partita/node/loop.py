@@ -1,4 +1,4 @@
-"""A real node's event loop, whose clock may run slow or move only when it is told to."""
+"""Provides a real node's event loop, whose clock may run slow or move only when it is told to."""
 
 import asyncio
 import selectors
@@ -14,26 +14,26 @@ _SPIN_S = 1e-3
 
 
 class _Selector(selectors.DefaultSelector):
-    def __init__(self, patience: Callable[[float | None], float | None]) -> None:
+    def __init__(self, real_timeout: Callable[[float | None], float | None]) -> None:
         super().__init__()
-        self._patience = patience
+        self._real_timeout = real_timeout
 
     def select(self, timeout: float | None = None) -> list[Any]:
-        return super().select(self._patience(timeout))
+        return super().select(self._real_timeout(timeout))
 
 
 class NodeLoop(asyncio.SelectorEventLoop):
-    """Refuses what the simulator's loop refuses."""
+    """An event loop that refuses whatever the simulator's loop refuses."""
 
     def __init__(self, on_rest: Callable[[float | None], None]) -> None:
-        """In lockstep, `on_rest` hears that nothing is left to do, and when the next timer is."""
+        """In lockstep, `on_rest` gets the time of the next timer whenever the loop is idle."""
         self.scale = 1.0
         """Real seconds for each of its own."""
         self.held_s: float | None = None
         """In lockstep, the time at which the clock stands."""
         self.has_lockstep_socket = False
         self._on_rest, self._rounds = on_rest, 0
-        self._sockets = _Selector(self._patience)
+        self._sockets = _Selector(self._real_timeout)
         super().__init__(self._sockets)
 
     def time(self) -> float:
@@ -44,16 +44,20 @@ class NodeLoop(asyncio.SelectorEventLoop):
 
     @property
     def has_sockets(self) -> bool:
-        return len(self._sockets.get_map()) > 1 + self.has_lockstep_socket
+        own_sockets = 2 if self.has_lockstep_socket else 1  # asyncio has one to wake itself.
+        return len(self._sockets.get_map()) > own_sockets
 
     def has_work(self, besides: object) -> bool:
-        """A timer is set, or a callback is ready that belongs neither to it nor to `besides`."""
+        """Returns whether a timer is set or a callback is ready.
+
+        The callbacks of the loop itself and of `besides` do not count.
+        """
         inside: Any = self  # asyncio has no public way to ask.
         owners = [getattr(handle._callback, "__self__", None) for handle in list(inside._ready)]
         ready = any(owner is not self and owner is not besides for owner in owners)
         return ready or any(not timer.cancelled() for timer in inside._scheduled)
 
-    def _patience(self, timeout_s: float | None) -> float | None:
+    def _real_timeout(self, timeout_s: float | None) -> float | None:
         if self.held_s is None:
             return timeout_s and timeout_s * self.scale
         inside: Any = self

@@ -18,7 +18,10 @@ def _base64(data: bytes) -> str:
 
 
 def to_data(message: Message, spell: Callable[[bytes], str] = _base64) -> dict[str, Any]:
-    """A message as JSON data. Unlike protobuf's own mapping, it keeps 64-bit integers numbers."""
+    """Returns a message as JSON data.
+
+    Unlike protobuf's own mapping, it keeps 64-bit integers numbers.
+    """
     return {
         field.name: _field_data(field, getattr(message, field.name), spell)
         for field in message.DESCRIPTOR.fields

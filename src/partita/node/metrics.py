@@ -1,4 +1,4 @@
-"""One boot's Prometheus metrics."""
+"""Keeps the Prometheus metrics that Partita counts for a node."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,7 +12,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
-    """Every series exists from boot, at zero, so that rate() sees its first step."""
+    """The counters of one boot. Each series starts at zero, so that rate() sees its first step."""
 
     def __init__(self, node: int, contract: Contract, now: Callable[[], float]) -> None:
         self._registry = registry = CollectorRegistry()
@@ -20,7 +20,7 @@ class Metrics:
         self._calls: dict[int, tuple[str, float]] = {}
 
         def by_type(name: str, types: Iterable[str]) -> dict[str, Counter]:
-            counter = Counter(name, METRICS[name][1], ["node", "type"], registry=registry)
+            counter = Counter(name, METRICS[name].help, ["node", "type"], registry=registry)
             return {each: counter.labels(node, each) for each in types}
 
         messages = contract.peer_messages
@@ -28,7 +28,7 @@ class Metrics:
         self._received = by_type("partita_messages_received_total", messages)
         self._reports = by_type("partita_reports_total", contract.reports)
         name = "partita_call_duration_seconds"
-        durations = Histogram(name, METRICS[name][1], ["node", "rpc"], registry=registry)
+        durations = Histogram(name, METRICS[name].help, ["node", "rpc"], registry=registry)
         self._durations = {rpc: durations.labels(node, rpc) for rpc in contract.client_rpcs}
 
     def collect(self) -> Iterable[Metric]:
@@ -48,4 +48,5 @@ class Metrics:
 
     def call_ended(self, call: int) -> None:
         if began := self._calls.pop(call, None):
-            self._durations[began[0]].observe(self._now() - began[1])
+            rpc, began_s = began
+            self._durations[rpc].observe(self._now() - began_s)

@@ -17,13 +17,15 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class LoadError(Exception):
+    """The solution has no usable node class, or lacks a handler."""
+
     def __init__(self, message: str, frames: tuple[Frame, ...]) -> None:
         super().__init__(message)
         self.frames = frames
 
 
 def choose(main: ModuleType, program: Program, contract: Contract) -> tuple[str, str]:
-    """The node's name in the main module, and a line for its log if the choice may surprise.
+    """Returns the node class's name, and a line for the log if the choice may surprise.
 
     Raises LoadError if there is no such class, or if several could be meant.
     """
@@ -66,6 +68,8 @@ def class_line(program: Program, kind: type) -> tuple[Frame, ...]:
 
 
 class _Candidates:
+    """The subclasses of `Node` in a main module that has several."""
+
     def __init__(
         self, kinds: list[type], main: ModuleType, program: Program, contract: Contract
     ) -> None:
@@ -85,7 +89,10 @@ class _Candidates:
                         self._used.update(a.id for a in node.args if isinstance(a, ast.Name))
 
     def narrow(self) -> list[type]:
-        """Each rule sets some classes aside, unless that would leave none."""
+        """Returns the classes that could be meant.
+
+        Each rule sets some classes aside, unless that would leave none.
+        """
         rules: list[Callable[[type], bool]] = [
             self._is_test_double,
             lambda kind: not any(map(self._written, kind.__mro__)),
@@ -100,7 +107,7 @@ class _Candidates:
         return self._kinds
 
     def last_variant(self) -> type | None:
-        """The class that extends all the others, unless the file may have it for its tests."""
+        """Returns the class that extends all the others, unless it may be there for tests."""
         last = self._kinds[-1]
         if not all(issubclass(last, kind) for kind in self._kinds):
             return None
@@ -109,7 +116,7 @@ class _Candidates:
         return None if is_used or has_tests or "unittest" in vars(self._main) else last
 
     def _is_test_double(self, kind: type) -> bool:
-        """A class that adds no handler to another, and that tests use in place of that one."""
+        """Returns whether tests use the class in place of a base, to which it adds no handler."""
         bases = [base for base in self._kinds if base in kind.__mro__[1:]]
         if not any(self._written(base) >= self._written(kind) for base in bases):
             return False
@@ -127,23 +134,25 @@ class _Candidates:
         return kind.__name__ in self._used and (stands_alone or is_named_so)
 
     def _is_unfinished_base(self, kind: type) -> bool:
-        return any(self._written(kind) < self._written(heir) for heir in self._heirs(kind))
+        return any(
+            self._written(kind) < self._written(subclass) for subclass in self._subclasses(kind)
+        )
 
     def _is_base(self, kind: type) -> bool:
-        """It was written to be extended, or its subclasses do all that it does."""
-        if not (heirs := self._heirs(kind)):
+        """Returns whether the class is meant to be extended, or its subclasses do all it does."""
+        if not (subclasses := self._subclasses(kind)):
             return False
         lacks_handler = not all(hasattr(kind, handler) for handler in self._handlers)
         if lacks_handler or _words(kind) & _BASE_WORDS or kind.__name__.startswith("_"):
             return True
         return not any(
             self._replaces(kind, name, value)
-            for heir in heirs
-            for name, value in vars(heir).items()
+            for subclass in subclasses
+            for name, value in vars(subclass).items()
         )
 
     def _replaces(self, base: type, name: str, value: object) -> bool:
-        """Whether a subclass's member changes what working code does, or replaces a value."""
+        """Returns whether a subclass's member changes working code, or replaces a value."""
         if name.startswith(("__", "_abc_")) and name != "__init__":
             return False
         inherited = getattr(base, name, None)
@@ -165,11 +174,11 @@ class _Candidates:
                 known.update({member.__name__, *member.__code__.co_names})
         return any(_interferes(statement, known - {"logger", "now"}) for statement in added)
 
-    def _heirs(self, kind: type) -> list[type]:
+    def _subclasses(self, kind: type) -> list[type]:
         return [other for other in self._kinds if kind in other.__mro__[1:]]
 
     def _written(self, kind: type) -> set[str]:
-        """The handlers that it has, and that do something."""
+        """Returns the names of the class's handlers that are more than stubs."""
         methods = {name: getattr(kind, name, None) for name in self._handlers}
         return {name for name, method in methods.items() if method and not self._is_stub(method)}
 
@@ -200,7 +209,7 @@ def _words(kind: type) -> set[str]:
 
 
 def _interferes(statement: ast.stmt, attributes: set[str]) -> bool:
-    """Whether it waits, leaves its method, or may change one of those attributes of `self`."""
+    """Returns whether a statement waits, leaves its method, or may change these attributes."""
     for node in ast.walk(statement):
         if isinstance(node, ast.Await | ast.Raise | ast.Return | ast.Assert):
             return True
@@ -210,7 +219,7 @@ def _interferes(statement: ast.stmt, attributes: set[str]) -> bool:
 
 
 def _assigned(code: ast.AST) -> set[str]:
-    """The attributes of `self` that the code assigns to or into."""
+    """Returns the attributes of `self` that the code assigns to or into."""
     targets = (
         node
         for node in ast.walk(code)
@@ -220,7 +229,7 @@ def _assigned(code: ast.AST) -> set[str]:
 
 
 def _own_attribute(code: ast.expr) -> str | None:
-    """`name`, for an expression that begins with `self.name`."""
+    """Returns `name` for an expression that begins with `self.name`, and otherwise None."""
     while isinstance(code, ast.Attribute | ast.Subscript):
         if isinstance(code, ast.Attribute) and getattr(code.value, "id", None) == "self":
             return code.attr
@@ -233,11 +242,13 @@ def _mentions(code: ast.AST, attribute: str) -> bool:
 
 
 def _refuse_misspellings(program: Program, kind: type, contract: Contract) -> None:
-    """A method that nothing mentions, named almost like a handler that is missing."""
+    """Raises LoadError for an unused method that is named almost like a missing handler."""
     handlers = ["start", *(rpc.handler for rpc in contract.rpcs)]
     missing = [h for h in handlers if getattr(kind, h, None) is getattr(Node, h, None)]
+    if not missing:
+        return
     source = b"\n".join(program.solution.files.values())
-    for name in dir(kind) if missing else ():
+    for name in dir(kind):
         frames = program.definition(getattr(kind, name, None))
         if not frames or name in handlers or name.startswith("__"):
             continue

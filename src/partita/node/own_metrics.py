@@ -1,4 +1,4 @@
-"""The metrics that one boot of a solution has made for itself, as they are fit to be served."""
+"""Checks and labels the metrics that a solution makes for itself, so that they can be served."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -24,11 +24,14 @@ _LABEL = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
 
 
 class _Unfit(Exception):
-    pass
+    """A collector cannot be served. The text is a `reason` of `partita_metrics_left_out`."""
 
 
 class OwnMetrics:
-    """A collector is served whole or left out, so that no sum over it is silently short."""
+    """The registry of one boot's own metrics.
+
+    A collector is served whole or left out, so that no sum over it is silently short.
+    """
 
     def __init__(self, node: int) -> None:
         self._node = node
@@ -42,7 +45,10 @@ class OwnMetrics:
         self._collectors[collector] = _valid(name[:100])
 
     def unregister(self, collector: Collector) -> None:
-        """It is common to remove the library's own collectors, which were never here."""
+        """Removes a collector, and ignores an unknown one.
+
+        It is common to remove the library's own collectors, which were never here.
+        """
         if self._collectors.pop(collector, None) is not None:
             self._registry.unregister(collector)
 
@@ -53,7 +59,10 @@ class OwnMetrics:
         self._overgrown.add(collector)
 
     def collect(self) -> list[Metric]:
-        """Runs the solution's callbacks, so it belongs on the node's own thread."""
+        """Returns the metrics that can be served, and a gauge that names those left out.
+
+        It runs the solution's callbacks, so it belongs on the node's own thread.
+        """
         families: list[Metric] = []
         reasons: dict[str, str] = {}
         names: set[str] = set()
@@ -72,7 +81,7 @@ class OwnMetrics:
         return [*families, left_out(self._node, reasons)] if reasons else families
 
     def pages(self) -> dict[str, str]:
-        """Each family in the text format."""
+        """Returns each family in Prometheus's text format, by name."""
         return {family.name: page_of([family]) for family in self.collect()}
 
     def _read(self, collector: Collector, room: int) -> list[Metric]:
@@ -105,7 +114,7 @@ class OwnMetrics:
 def left_out(node: int, reasons: Mapping[str, str]) -> Metric:
     """Makes the gauge that says why some of a node's metrics are not served."""
     family = GaugeMetricFamily(
-        _LEFT_OUT, METRICS[_LEFT_OUT][1], labels=["node", "metric", "reason"]
+        _LEFT_OUT, METRICS[_LEFT_OUT].help, labels=["node", "metric", "reason"]
     )
     for name, reason in islice(reasons.items(), _MAX_COMPLAINTS):
         family.add_metric([str(node), name, reason], 1)
@@ -138,7 +147,7 @@ def page_of(families: Iterable[Metric]) -> str:
 
 
 def names_of(family: Metric) -> set[str]:
-    """All that it takes up on a page."""
+    """Returns every name that a family takes up on a page."""
     total = [f"{family.name}_total"] if family.type == "counter" else []
     return {family.name, *total, *(sample.name for sample in family.samples)}
 

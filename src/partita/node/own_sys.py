@@ -1,4 +1,4 @@
-"""The `sys` module as one boot of one node sees it."""
+"""Gives each boot of each node its own view of the `sys` module."""
 
 import io
 import sys
@@ -12,7 +12,7 @@ from partita.node.program import FOLDER
 
 
 class OwnSys(ModuleType):
-    """Has its own `path`, `modules` and other lists and dicts, and passes the rest on."""
+    """A `sys` with its own `path`, `modules` and other lists and dicts. The rest is shared."""
 
     def __init__(self, loader: SolutionModules) -> None:
         super().__init__("sys")

@@ -1,4 +1,4 @@
-"""A solution's compiled files, and the way from Python's frames back to its lines."""
+"""Compiles a solution's files, and maps Python's frames back to its lines."""
 
 import ast
 import os
@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 
 class Program:
-    """Shared by all nodes of a process. It holds code, and nothing that a node can change."""
+    """A solution's code, which all nodes of a process share and none can change."""
 
     def __init__(self, solution: Solution) -> None:
         self.solution = solution
@@ -85,7 +85,7 @@ class Program:
         return Frame(name, line, function, text.strip()[:200])
 
     def frames(self, stack: Iterable[tuple[FrameType, int]]) -> tuple[Frame, ...]:
-        """The solution's own part of a stack, in the same order."""
+        """Returns the solution's own part of a stack, in the same order."""
         own = [(f.f_code, line) for f, line in stack if f.f_code.co_filename in self.names]
         return tuple(
             self.frame(self.names[code.co_filename], line or code.co_firstlineno, code.co_name)
@@ -93,14 +93,14 @@ class Program:
         )
 
     def definition(self, function: Any) -> tuple[Frame, ...]:
-        """Where a function of the solution begins; nothing for any other value."""
+        """Returns the line where a solution's function begins, or nothing for other values."""
         code = getattr(function, "__code__", None)
         if code is None or code.co_filename not in self.names:
             return ()
         return (self.frame(self.names[code.co_filename], code.co_firstlineno, code.co_name),)
 
     def where(self, frame: FrameType | None) -> str:
-        """The innermost line of the solution that led to `frame`."""
+        """Returns the innermost line of the solution that led to `frame`."""
         while frame:
             if name := self.names.get(frame.f_code.co_filename):
                 return f"{name}:{frame.f_lineno}"

@@ -48,6 +48,8 @@ class Outlet(Protocol):
 
 
 class Runtime:
+    """One boot of one `Node`, with its disk, its tasks and its open calls."""
+
     metrics: "OwnMetrics | None" = None
     """Made when the solution first uses the default registry of prometheus_client."""
 
@@ -153,11 +155,11 @@ class Runtime:
             self._open_calls[call] = waiting
 
     def serve(self, rpc: Rpc, arguments: tuple[Any, ...], done: Callable[[bytes], None]) -> None:
-        """Handle a call that came to the node's own gRPC server."""
+        """Handles a call that came to the node's own gRPC server."""
         self._handle(rpc.handler, arguments, lambda result: done(_response(rpc, result)))
 
     def audit(self) -> dict[int, str]:
-        """Raise what is overdue, and say where each open client call waits."""
+        """Reports unretrieved exceptions, and returns the line at which each open call waits."""
         self.log.close()
         self.tasks.blame_unretrieved()
         return {
@@ -167,7 +169,10 @@ class Runtime:
         }
 
     def blame(self, error: BaseException, culprit: Any = None) -> None:
-        """`culprit` is the function to point at if the traceback never entered the solution."""
+        """Reports an exception as the solution's failure.
+
+        `culprit` is the function to point at if the traceback never entered the solution.
+        """
         self._outlet.fail(blame.describe(error, self.program, culprit, self._handlers))
 
     def _doubt(self, error: BaseException | None) -> None:
@@ -303,7 +308,7 @@ class Runtime:
 
 
 def _create_node(kind: type[Node], runtime: Runtime) -> Node:
-    """An instance of `kind` whose members are in place before its `__init__` runs."""
+    """Returns an instance of `kind` whose members are in place before its `__init__` runs."""
     node, view = object.__new__(kind), runtime.view
     vars(node).update(
         {RUNTIME_ATTRIBUTE: runtime},

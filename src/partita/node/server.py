@@ -1,4 +1,4 @@
-"""A real node's own gRPC server: the algorithm's services, health and reflection."""
+"""Serves a real node's own gRPC port: the algorithm's services, health and reflection."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +19,7 @@ Serve = Callable[[Rpc, tuple[Any, ...], Callable[[bytes], None]], None]
 
 
 class NodeServer:
-    """In a cluster that stays up, any gRPC client may call a node's rpcs here.
+    """A node's gRPC server, which any client may call in a cluster that stays up.
 
     In a judged run they are refused, since a call that bypassed the hub would not be in the trace.
     """

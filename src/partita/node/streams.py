@@ -1,4 +1,4 @@
-"""A node's standard streams. What it prints goes into its log, however it wraps them."""
+"""Replaces the standard streams, so that all that a node prints goes into its log."""
 
 import io
 import os
@@ -33,7 +33,7 @@ def reset() -> None:
 
 
 def new_output(*, binary: bool) -> Any:
-    """A new file object for the standard output."""
+    """Returns a new file object for the standard output."""
     raw: Any = _Output(1, "<stdout>")
     return raw if binary else io.TextIOWrapper(raw, "utf-8", "replace", write_through=True)
 
@@ -82,7 +82,7 @@ class _Output(io.RawIOBase):
 
 
 class _SharedText(io.TextIOWrapper):
-    """Serves every node of the process, so none of them can close or change it."""
+    """A text stream that serves every node of the process, so none can close or change it."""
 
     mode = "w"
 

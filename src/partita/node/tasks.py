@@ -10,8 +10,15 @@ from typing import Any
 
 STOPS_THE_LOOP = "a node runs until the harness ends it, so it must not stop the event loop"
 _PLAIN = (lambda: None).__code__
-_SLIPS = (ArithmeticError, AssertionError, AttributeError, LookupError, NameError, TypeError)
-_undead: list[object] = []
+_PROGRAMMING_ERRORS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    NameError,
+    TypeError,
+)
+_unclosable: list[object] = []
 """Coroutines whose bare `except:` survived being closed. Collected, they would loop for ever."""
 
 
@@ -20,13 +27,18 @@ class CallTimeout(TimeoutError):
 
 
 class Tasks:
+    """The asyncio tasks of one boot."""
+
     def __init__(
         self,
         loop: asyncio.AbstractEventLoop,
         blame: Callable[[BaseException, Any], None],
         doubt: Callable[[BaseException | None], None],
     ) -> None:
-        """`doubt` hears of a slip that nobody has retrieved so far, and None once somebody has."""
+        """`doubt` is called with a programming error that a task has ended with.
+
+        It is called again, with None, once the solution has retrieved that exception.
+        """
         self._loop, self._blame, self._doubt = loop, blame, doubt
         self.doubted: weakref.ref[asyncio.Future[Any]] | None = None
         self.make: Callable[..., asyncio.Task[Any]] = asyncio.Task
@@ -37,7 +49,7 @@ class Tasks:
         loop.set_exception_handler(self._escaped)
 
     def spawn(self, handler: Coroutine[Any, Any, None]) -> None:
-        """Run a coroutine that lets no exception out, without a step to see it end."""
+        """Runs a coroutine that lets no exception out, and so needs no callback at its end."""
         task = self.make(handler, loop=self._loop)
         self.running[id(task)] = task
         if len(self.running) > self._sweep_at:
@@ -45,14 +57,17 @@ class Tasks:
             self._sweep_at = 2 * len(self.running) + 64
 
     def blame_unretrieved(self) -> None:
-        """asyncio speaks up only when a task is collected, and a solution may keep it for ever."""
+        """Reports each exception that a task ended with and nobody retrieved.
+
+        asyncio speaks up only when a task is collected, and a solution may keep it for ever.
+        """
         for task in filter(None, [reference() for reference in self._failed]):
             if _unretrieved(task):
                 self._escaped(self._loop, {"exception": task.exception()})
         self._failed.clear()
 
     def close(self) -> None:
-        """Unwind what still runs, now, while the node's outlet is shut."""
+        """Unwinds the tasks that still run. The node's outlet must be shut by now."""
         for task in list(self.running.values()):
             chain = [] if task.done() else list(_awaited(task.get_coro()))
             for coroutine in chain[:1]:
@@ -63,7 +78,7 @@ class Tasks:
                         coroutine.close()
                     finally:
                         asyncio.tasks._leave_task(self._loop, task)
-            _undead.extend(coroutine for coroutine in chain if coroutine.cr_frame)
+            _unclosable.extend(coroutine for coroutine in chain if coroutine.cr_frame)
         self.running.clear()
 
     def _create(self, loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> Any:
@@ -73,7 +88,7 @@ class Tasks:
         return task
 
     def watch(self, future: asyncio.Future[Any]) -> asyncio.Future[Any]:
-        """For futures that take over the exceptions of tasks, as that of `gather` does."""
+        """Watches a future that takes over the exceptions of tasks, as that of `gather` does."""
         future.add_done_callback(self._ended)
         return future
 
@@ -86,9 +101,17 @@ class Tasks:
             self._loop.call_soon(self._raise_doubt, self._failed[-1])
 
     def _raise_doubt(self, reference: weakref.ref[asyncio.Future[Any]]) -> None:
-        """A crash could come before the end of the run, and must not wipe the slate clean."""
+        """Tells the harness at once of a programming error that nobody has retrieved.
+
+        Otherwise a crash before the end of the run would hide it.
+        """
         task = reference()
-        if task and not self.doubted and _unretrieved(task) and isinstance(task._exception, _SLIPS):
+        if (
+            task
+            and not self.doubted
+            and _unretrieved(task)
+            and isinstance(task._exception, _PROGRAMMING_ERRORS)
+        ):
             self.doubted = reference
             self._doubt(task._exception)
 
@@ -105,12 +128,15 @@ class Tasks:
 
 
 def _unretrieved(task: asyncio.Future[Any]) -> bool:
-    """Asking the task for its exception would count as retrieving it."""
+    """Returns whether a task has an exception that nobody has retrieved.
+
+    Asking the task for its exception would count as retrieving it.
+    """
     return bool(task._log_traceback)
 
 
 def _awaited(awaitable: Any) -> Iterator[Any]:
-    """The chain of coroutines below one, outermost first."""
+    """Yields the chain of coroutines below one, outermost first."""
     while getattr(awaitable, "cr_frame", None):
         yield awaitable
         awaitable = awaitable.cr_await
@@ -121,7 +147,10 @@ def waiting_frames(awaitable: Any) -> Iterator[tuple[FrameType, int]]:
 
 
 def require_callback(callback: Any) -> None:
-    """asyncio would notice only later, when the line that made the mistake is off the stack."""
+    """Raises TypeError unless the callback is a plain function.
+
+    asyncio would notice only later, when the line that made the mistake is off the stack.
+    """
     if not callable(callback) or getattr(callback, "__code__", _PLAIN).co_flags & CO_COROUTINE:
         raise TypeError(
             "a callback must be a plain function, passed without calling it. "

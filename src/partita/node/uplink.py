@@ -1,4 +1,4 @@
-"""A real node's one ordered stream to the hub, on threads that no solution can hold up."""
+"""Keeps a real node's ordered stream to the hub, on threads that no solution can hold up."""
 
 import socket
 import threading
@@ -29,7 +29,10 @@ _MAX_BATCH_FRAMES = 500
 
 
 class Uplink:
-    """The process ends when the stream does, so no node outlives its hub."""
+    """A node's connection to the hub.
+
+    The process ends when the stream does, so no node outlives its hub.
+    """
 
     def __init__(self, address: str, seat: str, secret: str) -> None:
         """The `address` is a host and port, or a folder of Unix sockets."""
@@ -64,7 +67,10 @@ class Uplink:
             ambient.hard_exit(0)
 
     def _dial(self) -> str:
-        """Wait for the hub here: gRPC would look a missing name up only once a second."""
+        """Waits until the hub listens, and returns its address for gRPC.
+
+        gRPC itself would look a missing name up only once a second.
+        """
         host, _, port = self._address.rpartition(":")
         began_s = monotonic()
         while (waited_s := monotonic() - began_s) < _DIAL_S:
@@ -94,7 +100,7 @@ class Uplink:
 
 
 class StreamOutlet:
-    """One boot's outlet. Once shut, whatever that boot left running goes unheard."""
+    """Turns one boot's outputs into frames for the hub. Once shut, it drops them."""
 
     def __init__(self, put: Callable[[FromNode], None], metrics: Metrics, node: int) -> None:
         self.put, self._metrics, self._node = put, metrics, node

@@ -42,7 +42,7 @@ class ThreadUsage:
                 self._schedstat = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
 
     def read(self) -> tuple[float, float]:
-        """The seconds for which it has run, and those for which it has queued for a processor."""
+        """Returns the seconds for which the thread has run, and has queued for a processor."""
         queued_ns = 0
         if sys.platform == "linux" and self._schedstat is not None:
             queued_ns = int(os.pread(self._schedstat, 100, 0).split()[1])
@@ -56,7 +56,7 @@ class StepTimer:
         self._ran_s = self._blocked_s = 0.0
 
     def add(self, tick_s: float, ran_s: float, queued_s: float) -> str | None:
-        """Counts one more tick of the same step. Says what is wrong with it, if it is too long."""
+        """Counts one more tick of the same step, and returns the complaint if it is too long."""
         self._ran_s += ran_s
         wanted_s = _WORST_SLOWDOWN * ran_s + queued_s
         self._blocked_s = max(0.0, self._blocked_s + tick_s - wanted_s)
@@ -103,7 +103,7 @@ class Watchdog(threading.Thread):
                 seen, step = progress, StepTimer()
                 continue
             problem = step.add(tick_s, ran_s - last_ran_s, queued_s - last_queued_s)
-            if problem and self._accuse(problem):
+            if problem and self._report_stuck(problem):
                 return
 
     def _tick(self) -> float:
@@ -117,7 +117,7 @@ class Watchdog(threading.Thread):
             self._on_stall(late_s)
         return tick_s
 
-    def _accuse(self, message: str) -> bool:
+    def _report_stuck(self, message: str) -> bool:
         runtime, frame = ambient.current, sys._current_frames()[self._main]
         if message is _BLOCKS and any(
             outer.f_code.co_name == "_find_and_load" for outer, _ in walk_stack(frame)
@@ -131,7 +131,7 @@ class Watchdog(threading.Thread):
 
 @contextmanager
 def no_last_resort() -> Iterator[None]:
-    """For the harness's own long calls into C code."""
+    """Suspends the timer that kills the process, for the harness's own long calls into C."""
     was_armed = any(isinstance(thread, Watchdog) for thread in threading.enumerate())
     with _arming:
         _excused.set()
@@ -148,7 +148,10 @@ def no_last_resort() -> Iterator[None]:
 
 
 def _arm_last_resort() -> None:
-    """A loop inside C code starves this thread too. Then the process dumps its stack and dies."""
+    """Restarts the timer on which the process dumps its stack and dies.
+
+    It is needed because a loop inside C code starves the watchdog's thread too.
+    """
     with _arming:
         if _excused.is_set():
             return

@@ -1,4 +1,4 @@
-"""HTTP servers that start without looking up a name."""
+"""Provides hTTP servers that start without looking up a name."""
 
 import sys
 from socketserver import ThreadingTCPServer
@@ -9,7 +9,10 @@ from prometheus_client import CollectorRegistry, MetricsHandler
 
 
 class WebServer(ThreadingTCPServer):
-    """Replaces that of `http.server`, whose `getfqdn` call can take 35 s on macOS."""
+    """A threading HTTP server.
+
+    That of `http.server` calls `getfqdn`, which can take 35 s on macOS.
+    """
 
     allow_reuse_address = sys.platform != "win32"  # There it lets two servers share a port.
     daemon_threads = True
@@ -19,7 +22,7 @@ class WebServer(ThreadingTCPServer):
         return self.server_address[1]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that hangs up is no error."""
+        """Prints an error, unless it is only that a client hung up."""
         if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
 

@@ -1,1 +1,4 @@
-"""The hub of a real cluster. It knows no algorithm: it carries bytes and records events."""
+"""Implements the hub, which carries a real cluster's messages and records its events.
+
+It knows no algorithm.
+"""

@@ -1,4 +1,4 @@
-"""The hub's process."""
+"""Runs the hub. Whoever starts this process sets its environment variables."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""The hub's end of one node's stream."""
+"""Holds the hub's end of one node's stream."""
 
 import asyncio
 from collections import deque
@@ -11,40 +11,44 @@ from partita.v1.hub.hub_pb2 import Probed, ToNode, ToNodeBatch
 
 
 class NodeConnection:
-    """One process. Frames wait here until it attaches; a crash replaces the whole seat."""
+    """The hub's state for the process at one seat.
+
+    Frames wait here until the process attaches. A crash replaces the whole object.
+    """
 
     def __init__(self, seat: int) -> None:
         self.seat = seat
         self.attached = self.paused = False
         self.emptied = False
-        """A run has left it without a process."""
+        """Whether the last run has left the seat without a process."""
         self.host = ""
         self.grpc_port = self.metrics_port = 0
         self.booting: deque[Incarnation] = deque()
         self.incarnation: Incarnation | None = None
-        """Whose frames are now arriving."""
+        """The boot whose frames are now arriving."""
         self.handed: deque[tuple[Send | Invoke, float]] = deque()
-        """Written to the stream at that time, and not yet taken up by the node."""
+        """The messages and calls that the node has yet to take up, each with when it was sent."""
         self.probes: deque[asyncio.Future[Probed | None]] = deque()
-        self.excused_until_s = 0.0
-        """Stalls that began before this were a pause of ours."""
+        self.ignore_stalls_until_s = 0.0
+        """A stall that began before this time was a `pause` fault, and not the machine's doing."""
         self._outbox: deque[ToNode | None] = deque()
         self._filled = asyncio.Event()
         self._lockstep: Callable[[bytes], None] | None = None
         self._for_lockstep: list[bytes] = []
 
     def put(self, frame: ToNode | None) -> None:
-        """None hangs up."""
+        """Queues a frame for the node's stream. None closes the stream."""
         self._outbox.append(frame)
         self._filled.set()
 
     def put_in_lockstep(self, frame: ToNode, port: int) -> None:
-        """The first frame makes the node open its lane."""
+        """Sends a frame on the lockstep socket. The first makes the node open that socket."""
         if self._lockstep:
-            return self._lockstep(frame.SerializeToString())
+            self._lockstep(frame.SerializeToString())
+            return
         if not self._for_lockstep:
             self.put(ToNode(lane=port))
-        return self._for_lockstep.append(frame.SerializeToString())
+        self._for_lockstep.append(frame.SerializeToString())
 
     def attach_lockstep(self, send: Callable[[bytes], None]) -> None:
         self._lockstep = send
@@ -75,10 +79,12 @@ class NodeConnection:
 
 
 class NodeConnections(dict[int, NodeConnection]):
+    """The connections by seat. Each is made when it is first looked up."""
+
     def __missing__(self, seat: int) -> NodeConnection:
         return self.setdefault(seat, NodeConnection(seat))
 
-    def clear_out(self, seat: int) -> NodeConnection:
-        """The process that was there is no longer heard."""
+    def replace(self, seat: int) -> NodeConnection:
+        """Gives a seat a new connection, so that its old process is no longer heard."""
         del self[seat]
         return self[seat]

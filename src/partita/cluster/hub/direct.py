@@ -1,4 +1,4 @@
-"""A run in direct mode: nodes call each other, and the kernel carries out the network's faults.
+"""Implements direct mode, in which nodes call each other and the kernel makes the faults.
 
 The hub still numbers and records each send before it goes, and a crash still cuts the node's
 outputs at one point. So a send comes here first, and goes back to its node to be posted.
@@ -8,6 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from partita.cluster.commands import BeginRun
 from partita.cluster.hub.connection import NodeConnection, NodeConnections
@@ -20,8 +21,14 @@ from partita.model.setup import Boot
 from partita.model.trace import Drop, DropReason, Event, Send
 from partita.v1.hub.hub_pb2 import FromNode, Post, ToNode
 
-_LAG_S = (0.05, 1.0)
-"""On a full machine, this much of a slow hop over a sound link is the machine's doing."""
+_MIN_LAG_S, _MAX_LAG_S = 0.05, 1.0
+"""On a full machine, a slow hop over a sound link counts as a stall, within these bounds."""
+
+
+class _InFlight(NamedTuple):
+    send: Send
+    sender: Incarnation
+    target: Incarnation
 
 
 class DirectRun(FirewallRun):
@@ -38,7 +45,7 @@ class DirectRun(FirewallRun):
         self._was_full = was_full
         self._tokens: defaultdict[Incarnation, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
-        self._under_way: dict[int, tuple[Send, Incarnation, Incarnation]] = {}
+        self._in_flight: dict[int, _InFlight] = {}
         self._kept: list[tuple[Incarnation, Send]] = []
         self._troubled_s = -1.0
         """Messages sent until then may have been held up by a fault."""
@@ -49,13 +56,13 @@ class DirectRun(FirewallRun):
         for incarnation, send in kept:
             self.deliver(incarnation, send)
 
-    def moving(self) -> bool:
-        if self._changing or super().moving():
+    def has_messages_in_flight(self) -> bool:
+        if self._changing or super().has_messages_in_flight():
             return True
         wire = self.fabric.links.between
         return any(
             sender.state == target.state == "running" and wire(send.node, send.to).kernel_loss < 1
-            for send, sender, target in self._under_way.values()
+            for send, sender, target in self._in_flight.values()
         )
 
     # The hosts, for the fabric.
@@ -69,9 +76,9 @@ class DirectRun(FirewallRun):
     def begin(self, incarnation: Incarnation) -> None:
         super().begin(incarnation)
         # The process before this one is dead by now, and with it all that it had yet to post.
-        for number, (send, sender, target) in list(self._under_way.items()):
+        for number, (send, sender, target) in list(self._in_flight.items()):
             if sender.node == incarnation.node and target.state == "running":
-                del self._under_way[number]
+                del self._in_flight[number]
                 self._drop(send, "crashed")
 
     def deliver(self, incarnation: Incarnation, send: Send) -> None:
@@ -87,7 +94,7 @@ class DirectRun(FirewallRun):
         elif sender.state in ("crashed", "starting"):
             self._drop(send, "crashed")
         else:
-            self._under_way[send.message] = send, sender, incarnation
+            self._in_flight[send.message] = _InFlight(send, sender, incarnation)
             cut = self.fabric.links.between(send.node, send.to).cuts
             post = Post(
                 to=send.to,
@@ -103,9 +110,9 @@ class DirectRun(FirewallRun):
         self._troubled_s = self.clock.queue.now
         if incarnation.state == "crashed":
             self._tokens.pop(incarnation, None)
-            for number, (send, _, target) in list(self._under_way.items()):
+            for number, (send, _, target) in list(self._in_flight.items()):
                 if target is incarnation:
-                    del self._under_way[number]
+                    del self._in_flight[number]
                     self._drop(send, "crashed")
 
     def _hear_incarnation(
@@ -115,20 +122,20 @@ class DirectRun(FirewallRun):
         kind: str | None,
         frame: FromNode,
     ) -> None:
-        if kind == "arrived" and (entry := self._under_way.pop(frame.arrived, None)):
-            send = entry[0]
+        if kind == "arrived" and (entry := self._in_flight.pop(frame.arrived, None)):
+            send = entry.send
             sound = not self.fabric.links.between(send.node, send.to).kernel_loss
             lag_s = (self.clock.queue.now - send.time) * self.clock.scale
             if (
                 sound
                 and send.time > self._troubled_s
-                and lag_s > _LAG_S[0]
+                and lag_s > _MIN_LAG_S
                 and self._was_full(lag_s)
             ):
-                self.stalled(min(lag_s, _LAG_S[1]) / self.clock.scale)
+                self.stalled(min(lag_s, _MAX_LAG_S) / self.clock.scale)
             incarnation.delivered(send)
-        elif kind == "refused" and (entry := self._under_way.pop(frame.refused, None)):
-            self._drop(entry[0], "cut")
+        elif kind == "refused" and (entry := self._in_flight.pop(frame.refused, None)):
+            self._drop(entry.send, "cut")
         else:
             super()._hear_incarnation(connection, incarnation, kind, frame)
 

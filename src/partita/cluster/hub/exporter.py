@@ -10,7 +10,7 @@ from partita.node.web import serve_metrics
 
 
 class Exporter:
-    """Requests come on threads, and all that they read belongs to the hub's loop."""
+    """A metrics server whose requests come on threads, and are answered on the hub's loop."""
 
     def __init__(self, read: Callable[[], Iterable[Metric]], host: str, port: int) -> None:
         self._read, self._loop = read, asyncio.get_running_loop()

@@ -1,4 +1,4 @@
-"""Faults in the kernel: rules in each node's network namespace, and proof that they bite."""
+"""Sets firewall rules in each node's network namespace, and checks that they work."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ from partita.node import channel
 
 Losses = Mapping[tuple[int, int], float]
 """The share of packets that is lost from one seat to another. All of them is a cut."""
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 _SOCKETS = "/run/wardens"
 
 
@@ -23,6 +23,8 @@ class RuleFailed(Exception):
 
 
 class Firewall:
+    """The hub's connections to the firewall agents of all seats."""
+
     def __init__(self, token: str, seats: list[int]) -> None:
         self.addresses: dict[int, list[str]] = {}
         """Of each seat, on each of its networks."""
@@ -41,7 +43,7 @@ class Firewall:
         """Gives one caller at a time the use of the agents."""
         async with self._turn:
             try:
-                async with asyncio.timeout(_PATIENCE_S):
+                async with asyncio.timeout(_TIMEOUT_S):
                     await asyncio.gather(*map(self._connect, self._seats))
                     yield
             except (OSError, ValueError):
@@ -89,14 +91,14 @@ class Firewall:
         """Returns a new connection to a seat's agent, which has been shown its secret."""
         reader, writer = await self._dial(seat)
         writer.write(f"{firewall_secret(self._token, seat)}\n".encode())
-        return reader, writer
+        return Stream(reader, writer)
 
-    async def _dial(self, seat: int) -> Stream:
+    async def _dial(self, seat: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         host = f"link-{seat}"
         return await asyncio.open_connection(host, channel.FIREWALL_PORT, family=socket.AF_INET)
 
     async def _addresses_of(self, seat: int) -> list[str]:
-        return [self._agents[seat][1].get_extra_info("peername")[0]]
+        return [self._agents[seat].writer.get_extra_info("peername")[0]]
 
     async def _ask(self, seat: int, **request: object) -> Any:
         reader, writer = self._agents[seat]
@@ -118,7 +120,7 @@ class SystemFirewall(Firewall):
                 lost[seats[address], seat] += packets
         return lost
 
-    async def _dial(self, seat: int) -> Stream:
+    async def _dial(self, seat: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         return await asyncio.open_unix_connection(f"{_SOCKETS}/{seat}")
 
     async def _addresses_of(self, seat: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""A run whose network faults are rules in the kernel, which take a while to set and to probe."""
+"""Makes a run's network faults with firewall rules, which take a while to set and to probe."""
 
 import asyncio
 from collections.abc import Callable
@@ -29,9 +29,9 @@ class FirewallRun(Run):
 
     async def prepare(self) -> None:
         self._change_rules()
-        await self.faults_hold()
+        await self.wait_for_faults()
 
-    async def faults_hold(self) -> None:
+    async def wait_for_faults(self) -> None:
         while self._changing:
             await asyncio.wait(self._changing)
 
@@ -54,4 +54,4 @@ class FirewallRun(Run):
         await self._firewall.apply({link: share for link, share in shares.items() if share})
 
     def _rules_changed(self) -> None:
-        """Comes after each change, whether or not it could be made."""
+        """Is called after each change of the rules, whether or not it could be made."""

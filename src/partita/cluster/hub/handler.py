@@ -25,15 +25,15 @@ from partita.engine.incarnation import Answer, Incarnation
 from partita.engine.recent import RecentEvents
 from partita.model.codec import encode_event
 from partita.model.errors import InputError
-from partita.model.faults import NODE_MOVES, Fault
+from partita.model.faults import NODE_MOVES, Fault, NodeState
 from partita.model.trace import Event, Failure, Inject, Lift, Log, Send, Stall
 from partita.node.channel import METRICS_PORT
 from partita.node.own_metrics import page_of
 from partita.v1.hub.hub_pb2 import Probed
 
 T = TypeVar("T")
-_PATIENCE_S = 120
-_TICKS_PER_LOOK = 60
+_TIMEOUT_S = 120
+_TICKS_PER_CHECK = 60
 _KEPT_LINES = 20_000
 _MAX_PAGE_BYTES = 8 << 20
 
@@ -49,6 +49,8 @@ class Subscriber:
 
 
 class CommandHandler:
+    """One cluster as the hub keeps it: its current run, its log and its subscribers."""
+
     def __init__(self, router: Router) -> None:
         self._router, self.connections = router, router.connections
         self.subscribers: set[Subscriber] = set()
@@ -67,23 +69,24 @@ class CommandHandler:
         return metrics.families(self._meter, self.run.fabric) if self.run else ()
 
     def tick(self, number: int, late_s: float) -> None:
-        """Comes many times a second. `late_s` is how long the machine kept the hub waiting."""
+        """Does the periodic work. `late_s` is how long the machine kept the hub waiting."""
         if run := self.run:
             if late_s:
                 run.stalled(late_s / run.clock.scale)
-            if number % _TICKS_PER_LOOK == 0:
-                run.look_for_the_dead()
+            if number % _TICKS_PER_CHECK == 0:
+                run.check_processes()
             if run.standing:
                 run.choices.drain()
 
     def abandoned(self) -> None:
-        """The last harness has left."""
+        """Is called when the last harness has disconnected."""
 
     def _record(self, event: Event) -> None:
         self._meter.hear(event)
-        self._recorded += not isinstance(event, Stall)
-        if self._recent and not isinstance(event, Stall):
-            self._recent.add(event)
+        if not isinstance(event, Stall):
+            self._recorded += 1
+            if self._recent:
+                self._recent.add(event)
         if isinstance(event, Log | Failure | Inject | Lift):
             self._lines.append(event)
         for subscriber in self.subscribers:
@@ -105,11 +108,11 @@ class CommandHandler:
         self.run.clock.touch()
         return self.run
 
-    async def _patiently(self, waiting: Awaitable[T], what: str) -> T | None:
+    async def _within_deadline(self, waiting: Awaitable[T], what: str) -> T | None:
         try:
-            return await asyncio.wait_for(waiting, _PATIENCE_S)
+            return await asyncio.wait_for(waiting, _TIMEOUT_S)
         except TimeoutError:
-            self._current().fabric.trouble(f"a node took more than {_PATIENCE_S}s to {what}")
+            self._current().fabric.trouble(f"a node took more than {_TIMEOUT_S}s to {what}")
             return None
 
     async def _probe(self, *, final: bool) -> dict[Incarnation, Probed | None]:
@@ -122,7 +125,9 @@ class CommandHandler:
         probes = asyncio.gather(
             *(run.connection(incarnation).probe(final=final) for incarnation in incarnations)
         )
-        return dict(zip(incarnations, await self._patiently(probes, "answer") or (), strict=False))
+        return dict(
+            zip(incarnations, await self._within_deadline(probes, "answer") or (), strict=False)
+        )
 
     async def execute(self, command: commands.AnyCommand, sender: Subscriber) -> str:
         """Carries out a command and returns its encoded reply. Raises InputError to refuse it."""
@@ -189,7 +194,7 @@ class CommandHandler:
 
     async def begin(self, plan: commands.BeginRun) -> None:
         for connection in self.connections.values():
-            connection.incarnation, connection.excused_until_s = None, 0
+            connection.incarnation, connection.ignore_stalls_until_s = None, 0
             connection.handed.clear()
         self._forget_last_run(plan)
         parts = plan, self.connections, self._record, self._order
@@ -210,9 +215,10 @@ class CommandHandler:
     async def _boot(self, run: Run) -> None:
         self.run = run
         await run.prepare()
-        for incarnation in [] if run.halted else run.fabric.incarnations.values():
-            run.fabric.boot(incarnation)
-        await self._patiently(run.until(run.nobody_starting), "start")
+        if not run.halted:
+            for incarnation in run.fabric.incarnations.values():
+                run.fabric.boot(incarnation)
+        await self._within_deadline(run.until(run.nobody_starting), "start")
 
     async def call(self, call: Call) -> bytes | None:
         response, answer = _awaited_answer()
@@ -220,11 +226,10 @@ class CommandHandler:
         return await response
 
     def open_call(self, call: Call) -> int:
-        fabric, (response, answer) = self._current().fabric, _awaited_answer()
-        invoke, incarnation = (
-            fabric.begin_call(call.node, call.rpc, call.data, answer, call.request),
-            fabric.incarnations[call.node],
-        )
+        fabric = self._current().fabric
+        response, answer = _awaited_answer()
+        invoke = fabric.begin_call(call.node, call.rpc, call.data, answer, call.request)
+        incarnation = fabric.incarnations[call.node]
         if response.done():
             return 0
         incarnation.serving(invoke.call)
@@ -242,33 +247,36 @@ class CommandHandler:
     async def inject(self, fault: Fault) -> None:
         run = self._current()
         if not run.halted:
-            (run.fabric.apply if run.standing else run.fabric.fire)(fault)
+            if run.standing:
+                run.fabric.apply(fault)
+            else:
+                run.fabric.fire(fault)
             self._owners.set_by_hand(fault)
             if run.standing or fault.kind == "restart":
-                await self._until_faults_hold(run)
+                await self._wait_for_faults_and_restarts(run)
             else:  # Waiting for a node to come back would make the scenario's next fault late.
-                await run.faults_hold()
+                await run.wait_for_faults()
 
     async def inject_owned(self, owned: commands.InjectOwnedFault) -> None:
         run = self._current()
         if not run.halted:
             self._owners.apply(owned, run.fabric, self._meter.faults(run.fabric))
-            await self._until_faults_hold(run)
+            await self._wait_for_faults_and_restarts(run)
 
-    async def _until_faults_hold(self, run: Run) -> None:
-        await run.faults_hold()
-        await self._patiently(run.until(run.nobody_starting), "restart")
+    async def _wait_for_faults_and_restarts(self, run: Run) -> None:
+        await run.wait_for_faults()
+        await self._within_deadline(run.until(run.nobody_starting), "restart")
 
     async def activity(self) -> Activity:
-        """Every running node has caught up with its stream before this answers."""
+        """Returns whether the run is idle, once every running node has caught up."""
         run = self._current()
-        await self._patiently(run.until(run.nobody_starting), "restart")
+        await self._within_deadline(run.until(run.nobody_starting), "restart")
         recorded = self._recorded
         answers = await self._probe(final=False)
         quiet = recorded == self._recorded and not run.clock.queue.entries
         idle = (
             quiet
-            and not run.moving()
+            and not run.has_messages_in_flight()
             and all(answer and answer.idle for answer in answers.values())
         )
         return self._current().fabric.activity(idle=idle)
@@ -280,7 +288,7 @@ class CommandHandler:
 
     async def end(self, ending: commands.EndRun) -> None:
         run = self._current()
-        await run.faults_hold()
+        await run.wait_for_faults()
         for incarnation, answer in (await self._probe(final=True)).items():
             incarnation.waiting(dict(answer.waits) if answer else {})
         states = {
@@ -288,14 +296,19 @@ class CommandHandler:
         }
         self._current().fabric.end(settled=ending.settled, idle=ending.idle, busy=run.busy)
         run.clock.queue.entries.clear()
-        for incarnation, state in {} if run.halted else states.items():
+        if not run.halted:
+            self._reset_processes(run, states)
+        run.halt()
+
+    def _reset_processes(self, run: Run, states: dict[Incarnation, NodeState]) -> None:
+        """Has paused processes resumed, and marks the seats of dead ones as empty."""
+        for incarnation, state in states.items():
             seat = run.connection(incarnation).seat
             if state == "paused":
                 self.connections[seat].paused = False
                 self._order(Order("resume", seat))
             elif state != "running":
-                self.connections.clear_out(seat).emptied = True
-        run.halt()
+                self.connections.replace(seat).emptied = True
 
     def empty_seats(self) -> list[int]:
         return [seat for seat, connection in self.connections.items() if connection.emptied]
@@ -321,25 +334,24 @@ class CommandHandler:
         run.halt()
 
     def status(self) -> Status:
-        run, nodes = self._current(), []
-        for node, incarnation in sorted(run.fabric.incarnations.items()):
-            reports, (grpc, page) = (
-                tuple(run.reports.get(incarnation, {}).values()),
-                self._addresses(incarnation),
-            )
-            doubt = Failure(0, node, incarnation.doubted) if incarnation.doubted else None
-            nodes.append(
-                NodeStatus(
-                    node, incarnation.state, reports, run.failures.get(node, doubt), grpc, page
-                )
-            )
+        run = self._current()
+        nodes = [
+            self._node_status(run, each) for _, each in sorted(run.fabric.incarnations.items())
+        ]
         faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
         now_s = run.clock.queue.now
         page = self._own_page()
         return Status(run.plan.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
 
+    def _node_status(self, run: Run, incarnation: Incarnation) -> NodeStatus:
+        node = incarnation.node
+        reports = tuple(run.reports.get(incarnation, {}).values())
+        doubt = Failure(0, node, incarnation.doubted) if incarnation.doubted else None
+        failure = run.failures.get(node, doubt)
+        return NodeStatus(node, incarnation.state, reports, failure, *self._addresses(incarnation))
+
     def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:
-        """Of a node's gRPC server, and of the page with its metrics."""
+        """Returns the addresses of a node's gRPC server and of its metrics page."""
         connection = self._current().connection(incarnation)
         page = f"{connection.host}:{connection.metrics_port}"
         if self._router.plain:
@@ -349,10 +361,12 @@ class CommandHandler:
     def _own_page(self) -> str:
         if not self.metrics_at:
             return ""
-        return f"{gethostbyname(self.metrics_at[0])}:{self.metrics_at[1]}"
+        host, port = self.metrics_at
+        return f"{gethostbyname(host)}:{port}"
 
     def overview(self, lines: int) -> Overview:
-        fabric, latest = self._current().fabric, list(islice(reversed(self._lines), lines))
+        fabric = self._current().fabric
+        latest = list(islice(reversed(self._lines), lines))
         return Overview(
             self.status(),
             self._meter.traffic(fabric),

@@ -1,4 +1,4 @@
-"""The hub in lockstep: the harness keeps the fabric, and frames pass through here untouched."""
+"""Relays frames in lockstep, where the harness keeps the fabric and the hub only passes them on."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable
 from partita.cluster.hub.connection import NodeConnection
 from partita.v1.hub.hub_pb2 import FromNode, Said, ToNode, Turn, TurnResult
 
-_MOST_FRAMES = 2_000
+_MAX_FRAMES = 2_000
 _LONGEST_TURN_S = 1.0
 
 
 class LockstepRelay:
+    """Hands out the frames of one turn, and answers once every node is idle again."""
+
     def __init__(self, hand: Callable[[int, ToNode], None]) -> None:
         self._hand = hand
         self._said: list[Said] = []
@@ -34,11 +36,14 @@ class LockstepRelay:
         self._answer_if_due()
 
     def lost(self, connection: NodeConnection) -> None:
-        """The seat stays busy, which makes the harness look at its process."""
+        """Ends the turn, since a node's stream has ended.
+
+        The seat stays busy, which makes the harness look at its process.
+        """
         self._answer()
 
     def _answer_if_due(self) -> None:
-        if (self._said and not self._busy) or len(self._said) >= _MOST_FRAMES:
+        if (self._said and not self._busy) or len(self._said) >= _MAX_FRAMES:
             self._answer()
 
     def _answer(self) -> None:

@@ -1,4 +1,4 @@
-"""The hub's end of a connection for lockstep, from the harness or from a Python node."""
+"""Accepts connections for lockstep, from the harness and from Python nodes."""
 
 import asyncio
 import hmac
@@ -17,6 +17,8 @@ _MAX_CREDENTIAL_BYTES = 200
 
 
 class LockstepProtocol(asyncio.Protocol):
+    """One such connection. Its first message is a credential, which says whose it is."""
+
     def __init__(self, token: str, router: Router) -> None:
         self._token, self._router = token, router
         self._buffer = bytearray()

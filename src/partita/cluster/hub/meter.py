@@ -13,7 +13,10 @@ DELAY_BOUNDS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 
 
 
 class Meter:
-    """Like the nodes' own counters, it leaves out what a node sends to itself."""
+    """The message and fault counts of one run.
+
+    Like a node's own, they leave out what it sends to itself.
+    """
 
     def __init__(self) -> None:
         self.injected: Counter[str] = Counter()
@@ -25,25 +28,26 @@ class Meter:
         self._types: defaultdict[str, int] = defaultdict(int)
         self._names = BoundedNames()
         self._dropped: Counter[str] = Counter()
-        self._under_way: dict[int, Send] = {}
+        self._in_flight: dict[int, Send] = {}
         self._clocks: dict[int, Fault] = {}
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Send):
-            self._under_way[event.message] = event
+            self._in_flight[event.message] = event
             if event.node != event.to:
                 self._sent[event.node] += 1
                 self._types[self._names.of(event.type)] += 1
         elif isinstance(event, Deliver):
-            if (send := self._under_way.pop(event.message, None)) is None:
+            if (send := self._in_flight.pop(event.message, None)) is None:
                 self._received[event.node] += 1  # A duplicate.
             elif send.node != send.to:
                 self._received[event.node] += 1
                 self.total_delay_s += (delay_s := event.time - send.time)
                 self.delays[bisect_left(DELAY_BOUNDS_S, delay_s)] += 1
         elif isinstance(event, Drop):
-            send = self._under_way.pop(event.message, None)
-            self._dropped[event.reason] += send is None or send.node != send.to
+            send = self._in_flight.pop(event.message, None)
+            if send is None or send.node != send.to:
+                self._dropped[event.reason] += 1
         elif isinstance(event, Inject):
             self.injected[event.fault.kind] += 1
             if event.fault.clock and event.fault.node:
@@ -52,7 +56,7 @@ class Meter:
             self.failures[event.node] += 1
 
     def faults(self, fabric: Fabric) -> tuple[Fault, ...]:
-        """All that hold now, on nodes and on the network."""
+        """Returns the faults that hold now, on nodes and on the network."""
         incarnations = [
             incarnation
             for _, incarnation in sorted(fabric.incarnations.items())
@@ -74,7 +78,7 @@ class Meter:
         )
 
     def traffic(self, fabric: Fabric) -> Traffic:
-        links = Counter((s.node, s.to) for s in self._under_way.values() if s.node != s.to)
+        links = Counter((s.node, s.to) for s in self._in_flight.values() if s.node != s.to)
         held = sum(
             count
             for (source, target), count in links.items()

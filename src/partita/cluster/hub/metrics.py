@@ -1,4 +1,4 @@
-"""The hub's own Prometheus metrics. Every series exists from the start of a run, at zero."""
+"""Makes the hub's own Prometheus metrics. Every series exists from the start of a run, at zero."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -52,7 +52,7 @@ def _messages(meter: Meter, fabric: Fabric) -> Iterator[Metric]:
     yield family("partita_messages_held", [({}, traffic.held)])
     buckets = list(zip([*map(str, DELAY_BOUNDS_S), "+Inf"], accumulate(meter.delays), strict=True))
     name = "partita_delivery_delay_seconds"
-    yield HistogramMetricFamily(name, METRICS[name][1], buckets, meter.total_delay_s)
+    yield HistogramMetricFamily(name, METRICS[name].help, buckets, meter.total_delay_s)
 
 
 def _nodes(meter: Meter, fabric: Fabric) -> Iterator[Metric]:

@@ -10,14 +10,17 @@ from partita.model.faults import NODE_MOVES, Fault
 
 
 class Owners:
-    """A fault is its owner's until it ends or somebody replaces it."""
+    """Knows who injected each fault.
+
+    A fault is its owner's until it ends or somebody replaces it.
+    """
 
     def __init__(self) -> None:
         self._on_network: dict[ActiveFault, str] = {}
         self._on_nodes: dict[tuple[int | None, str], InjectOwnedFault] = {}
 
     def faults_of(self, owner: str, fabric: Fabric) -> list[Fault]:
-        """Its faults on the network, and what it did last to each state, clock and strategy."""
+        """Returns an owner's network faults, and its latest on each state, clock and strategy."""
         return [
             *(active.fault for active in self._network_faults_of(owner, fabric)),
             *(owned.fault for owned in self._on_nodes.values() if owned.owner == owner),
@@ -27,7 +30,10 @@ class Owners:
         self._on_nodes.pop(_subject(fault), None)
 
     def apply(self, owned: InjectOwnedFault, fabric: Fabric, holding: Iterable[Fault]) -> None:
-        """Raises InputError if the fault would end or replace one that is not its owner's."""
+        """Applies a fault and notes its owner.
+
+        Raises InputError if the fault would end or replace one that is not its owner's.
+        """
         fault = owned.fault
         if fault.kind == "heal":
             self._heal(owned, fabric)
@@ -62,5 +68,5 @@ class Owners:
 
 
 def _subject(fault: Fault) -> tuple[int | None, str]:
-    """What a fault sets. A later one with the same subject takes its place."""
+    """Returns what a fault sets. A later one with the same subject takes its place."""
     return fault.node, "state" if fault.kind in NODE_MOVES else fault.kind

@@ -1,4 +1,4 @@
-"""Whether the machine had a processor to spare. If it had, a slow node has itself to blame."""
+"""Tells whether the machine had a processor to spare. If it had, a slow node is to blame."""
 
 import os
 from collections import deque
@@ -16,6 +16,8 @@ def _linux_idle_s() -> float:
 
 
 class Pressure:
+    """Recent samples of the processors' idle time."""
+
     def __init__(self, idle_s: Callable[[], float] = _linux_idle_s) -> None:
         """`idle_s` says how long the processors have had nothing to do."""
         self._idle_s = idle_s
@@ -25,10 +27,12 @@ class Pressure:
         self._samples.append((monotonic(), self._idle_s()))
 
     def was_full(self, seconds: float) -> bool:
-        """For that long, up to now."""
+        """Returns whether no processor was spare over the last so many seconds."""
         if not self._samples:
             self.sample()
         now_s, idle_s = monotonic(), self._idle_s()
-        earlier = (each for each in reversed(self._samples) if each[0] <= now_s - seconds)
+        earlier = (
+            (at_s, idle) for at_s, idle in reversed(self._samples) if at_s <= now_s - seconds
+        )
         then_s, idle_then_s = next(earlier, self._samples[0])
         return idle_s - idle_then_s <= _SPARE_PROCESSORS * (now_s - then_s)

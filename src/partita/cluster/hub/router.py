@@ -1,4 +1,4 @@
-"""Connects the seats to whoever listens: a run in real time, or the harness in lockstep."""
+"""Routes frames between the nodes and a run in real time, or the harness in lockstep."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -12,12 +12,16 @@ from partita.v1.hub.hub_pb2 import FromNode, ToNode
 
 
 class Listener(Protocol):
+    """Whatever takes the nodes' frames: a `Run` or a `LockstepRelay`."""
+
     def hear(self, connection: NodeConnection, frames: Iterable[FromNode], /) -> None: ...
 
     def lost(self, connection: NodeConnection) -> None: ...
 
 
 class Router:
+    """The parts of a hub that outlast a run: its connections, firewall and plain nodes."""
+
     def __init__(
         self, plain_seats: list[int], firewall: Firewall | None, *, sandboxed: bool
     ) -> None:
@@ -38,7 +42,7 @@ class Router:
         return bool(self.pressure and self.pressure.was_full(seconds))
 
     def hand(self, seat: int, frame: ToNode) -> None:
-        """In lockstep."""
+        """Passes one of the harness's frames to a node, in lockstep."""
         if self.plain:
             self.connections[seat].put(frame)
         else:
@@ -47,7 +51,11 @@ class Router:
     def hear(
         self, connection: NodeConnection, frames: Iterable[FromNode], *, in_lockstep: bool = False
     ) -> None:
-        """A stream and a lane overtake each other, and only one of them carries this run."""
+        """Passes a node's frames to the listener, unless they are left over from another run.
+
+        The stream and the lockstep socket overtake each other, and only one of them carries this
+        run.
+        """
         current = self.plain or in_lockstep == isinstance(self.listener, LockstepRelay)
         if self.listener and current and self.connections[connection.seat] is connection:
             self.listener.hear(connection, frames)

@@ -1,4 +1,4 @@
-"""One run at the hub: joins the fabric to the nodes' streams."""
+"""Joins the fabric to the nodes' streams, for one run at the hub."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -27,6 +27,8 @@ _DISTURBING_STALL_S = 0.5
 
 
 class Run:
+    """One run in real time. Subclasses serve direct mode, programs and existing systems."""
+
     def __init__(
         self,
         plan: BeginRun,
@@ -43,8 +45,9 @@ class Run:
             self.gate.hold(Pattern())
         self.reports: dict[Incarnation, dict[str, Report]] = {}
         self.failures: dict[int, Failure] = {}
-        self.halted = self.busy = False
-        """For `busy`, see `End.busy`."""
+        self.halted = False
+        self.busy = False
+        """Whether the machine has had no processor to spare at some time, for `End.busy`."""
         self._connections, self._order = connections, order
         self._worst_lag_s = 0.001
         self._change = asyncio.Event()
@@ -53,19 +56,22 @@ class Run:
         return self._connections[self.plan.seats[incarnation.node]]
 
     async def until(self, done: Callable[[], bool]) -> None:
-        """Wait for nodes to change state. A judged run that has failed waits for nothing."""
+        """Waits until `done` holds, or the run has halted.
+
+        It looks whenever a node changes state.
+        """
         while not (done() or self.halted):
             self._change.clear()
             await self._change.wait()
 
     async def prepare(self) -> None:
-        """Before any node boots."""
+        """Does what has to be done before any node boots."""
 
-    async def faults_hold(self) -> None:
-        """Here the fabric makes the network's faults, so they hold at once."""
+    async def wait_for_faults(self) -> None:
+        """Waits until the network's faults are in force, which the fabric's own are at once."""
 
-    def moving(self) -> bool:
-        """Some message is on its way."""
+    def has_messages_in_flight(self) -> bool:
+        """Returns whether some message is on its way."""
         incarnations = self.fabric.incarnations.values()
         return any(
             self.connection(incarnation).handed
@@ -82,7 +88,7 @@ class Run:
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         if incarnation.number:
-            self._connections.clear_out(self.connection(incarnation).seat)
+            self._connections.replace(self.connection(incarnation).seat)
             self.failures.pop(incarnation.node, None)
             self._tell_harness("launch", incarnation)
         connection = self.connection(incarnation)
@@ -114,13 +120,14 @@ class Run:
             self.reports.pop(incarnation, None)
             connection.booting.clear()
             while connection.handed:
-                self._took(incarnation, connection.handed.popleft()[0])
+                handed, _ = connection.handed.popleft()
+                self._took(incarnation, handed)
             self._tell_harness("kill", incarnation)
         elif incarnation.state == "paused":
-            connection.excused_until_s = inf
+            connection.ignore_stalls_until_s = inf
             self._tell_harness("pause", incarnation)
         else:
-            connection.excused_until_s = self.clock.queue.now + _PAUSE_LAG_S
+            connection.ignore_stalls_until_s = self.clock.queue.now + _PAUSE_LAG_S
             self._tell_harness("resume", incarnation)
         self._change.set()
 
@@ -168,10 +175,8 @@ class Run:
             connection.incarnation = connection.booting.popleft()
             connection.give_up_probes()
             connection.probes.clear()  # Their answers may have come during a run in lockstep.
-            connection.grpc_port, connection.metrics_port = (
-                frame.hello.grpc_port,
-                frame.hello.metrics_port,
-            )
+            connection.grpc_port = frame.hello.grpc_port
+            connection.metrics_port = frame.hello.metrics_port
         elif kind == "probed" and connection.probes:
             if not (answer := connection.probes.popleft()).done():
                 answer.set_result(frame.probed)
@@ -194,7 +199,7 @@ class Run:
                 self.fabric.loaded(incarnation)
             case "stalled_s":
                 seconds = frame.stalled_s / self.clock.scale
-                if self.clock.queue.now - seconds > connection.excused_until_s:
+                if self.clock.queue.now - seconds > connection.ignore_stalls_until_s:
                     self.stalled(seconds)
             case _:
                 frames.pass_on(incarnation, kind, frame)
@@ -206,7 +211,7 @@ class Run:
             incarnation.serving(handed.call)
 
     def _note_lag(self, seconds: float) -> None:
-        """Watchdogs miss short stalls, so a slow hop counts as one, up to what they would see."""
+        """Records a slow hop as a stall, up to the length from which watchdogs would see it."""
         if self._worst_lag_s < (seconds := min(seconds, _UNSEEN_STALL_S / self.clock.scale)):
             self._worst_lag_s = 1.2 * seconds
             self.stalled(seconds)
@@ -219,7 +224,7 @@ class Run:
                 self.fabric.disturb(now_s)
 
     def lost(self, connection: NodeConnection) -> None:
-        """A node's stream ended without our doing."""
+        """Handles a node's stream that has ended without the hub's doing."""
         self.clock.touch()
         incarnation = connection.booting[-1] if connection.booting else connection.incarnation
         if incarnation and incarnation.state != "crashed":
@@ -228,8 +233,11 @@ class Run:
             else:
                 self._order(Order("examine", connection.seat))
 
-    def look_for_the_dead(self) -> None:
-        """A process that ends before it has connected leaves no stream to end."""
+    def check_processes(self) -> None:
+        """Has the harness check the processes that have yet to connect.
+
+        One that ends before it has connected leaves no stream to end.
+        """
         for incarnation in self.fabric.incarnations.values():
             if incarnation.state == "starting" and not self.connection(incarnation).attached:
                 self._tell_harness("check", incarnation)

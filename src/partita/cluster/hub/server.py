@@ -23,14 +23,17 @@ from partita.node import channel
 
 
 def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """A hub that has gone wrong must not go on recording: its end makes the run inconclusive."""
+    """Ends the process on any unhandled error.
+
+    A hub that has gone wrong must not go on recording: its end makes the run inconclusive.
+    """
     if (error := context.get("exception")) and not isinstance(error, ConnectionError):
         traceback.print_exception(error, file=sys.stderr)
         os._exit(1)
 
 
 async def serve(deployer: Deployer | None = None, pressure: Pressure | None = None) -> None:
-    """With `deployer`, it runs an ordinary program there."""
+    """Serves the hub for ever. With a `deployer`, it runs an ordinary program."""
     asyncio.get_running_loop().set_exception_handler(_die)
     token = os.environ["PARTITA_TOKEN"]
     plain, direct, sandboxed = (
@@ -42,7 +45,8 @@ async def serve(deployer: Deployer | None = None, pressure: Pressure | None = No
     if deployer:
         from partita.cluster.hub.programs.handler import slots_for  # Only programs need h2.
 
-        router.pressure, new_slot = pressure or Pressure(), slots_for(router, deployer)
+        router.pressure = pressure or Pressure()
+        new_slot = slots_for(router, deployer)
     if system := os.environ.get("PARTITA_SYSTEM"):
         new_slot = await open_system(router, token, system)
     service = HubService(token, router, new_slot)
@@ -71,4 +75,4 @@ async def serve(deployer: Deployer | None = None, pressure: Pressure | None = No
             lambda: LockstepProtocol(token, router), f"{folder}/lockstep"
         )
     print(port, flush=True)
-    await service.keep_watch()
+    await service.tick_for_ever()

@@ -1,4 +1,4 @@
-"""The hub's gRPC face: who may attach, and how frames and commands get through."""
+"""Implements the hub's gRPC service, which admits the nodes and the harness to their streams."""
 
 import asyncio
 import hmac
@@ -43,8 +43,8 @@ class HubService:
         }
         return grpc.method_handlers_generic_handler(channel.SERVICE, methods)
 
-    async def keep_watch(self) -> None:
-        """Notice when the machine keeps the hub waiting."""
+    async def tick_for_ever(self) -> None:
+        """Ticks each slot for ever, and tells it when the machine has kept the hub waiting."""
         for tick in count(1):
             before_s = monotonic()
             await asyncio.sleep(_TICK_S)

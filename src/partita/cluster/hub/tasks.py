@@ -1,4 +1,4 @@
-"""The hub's background work."""
+"""Starts the hub's background work."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def checked(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    """A task whose exception reaches the loop's handler at once."""
+    """Starts a task whose exception reaches the loop's handler at once."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda task: None if task.cancelled() else task.result())
     return task

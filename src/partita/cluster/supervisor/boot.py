@@ -1,4 +1,4 @@
-"""One boot of one node: all the processes of one user id.
+"""Starts, limits and signals one boot of one node, which is all the processes of one user id.
 
 No process can leave its user id, so a signal reaches all of them however they fork or detach.
 """
@@ -43,13 +43,14 @@ class Boot:
             root = os.open(folder.root, os.O_PATH | os.O_DIRECTORY)
         os.dup2(root, ROOT_DESCRIPTOR)
         os.close(root)
+        stdout, stderr = output
         self.process = subprocess.Popen(
             launch["command"],
             env={**folder.environment, "USER": f"node{uid}", **launch["env"]},
             cwd=folder.workdir,
             stdin=subprocess.DEVNULL,
-            stdout=output[0],
-            stderr=output[1],
+            stdout=stdout,
+            stderr=stderr,
             pass_fds=[ROOT_DESCRIPTOR],
             start_new_session=True,
             user=uid,
@@ -57,7 +58,7 @@ class Boot:
             extra_groups=[],
             preexec_fn=partial(_apply, limits),
         )
-        self._errors = os.dup(output[1])
+        self._errors = os.dup(stderr)
 
     def send_signal(self, number: int) -> None:
         self._killed |= number == signal.SIGKILL
@@ -79,7 +80,7 @@ class Boot:
         self.send_signal(signal.SIGKILL)
 
     def finish(self) -> Packet:
-        """Says how the boot ended. All its processes must be gone."""
+        """Returns the packet that says how the boot ended. All its processes must be gone."""
         status = self.process.returncode
         if self._over_limit:
             status = 128 + signal.SIGKILL  # To the hub, the signal itself comes from outside.
@@ -94,7 +95,10 @@ class Boot:
 
 @contextmanager
 def _acting_as(uid: int) -> Iterator[None]:
-    """The real user stays root, so that user's processes still cannot signal or trace this one."""
+    """Changes the effective user for the block.
+
+    The real user stays root, so that user's processes still cannot signal or trace this one.
+    """
     os.seteuid(uid)
     try:
         yield

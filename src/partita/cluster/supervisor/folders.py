@@ -17,12 +17,14 @@ STORE = Path("/.partita/files")
 ROOT_DESCRIPTOR = 999
 """In a node's processes, this is open on the folder that stands for `/`."""
 
-_MOST_COPIED_FILES, _MOST_COPIED_FOLDER_BYTES = 300, 64 << 20
-_MOST_COPIED_BYTES = 8 << 20
+_MAX_COPIED_FILES, _MAX_COPIED_FOLDER_BYTES = 300, 64 << 20
+_MAX_COPIED_BYTES = 8 << 20
 _LEAST_SHARED_BYTES = 1 << 20
 
 
 class Layout(NamedTuple):
+    """Which of an image's paths each run has a copy of."""
+
     workdir: str
     home: str
     folders: list[str]
@@ -120,7 +122,7 @@ def _mirror(source: Path, target: Path, *, link_folders: bool = False) -> None:
         elif _is_large_code(entry, status):
             # Through a symbolic link, a binary would not find the folder that it seems to be in.
             copy.hardlink_to(_shared_copy(entry))
-        elif status.st_size > _MOST_COPIED_BYTES:
+        elif status.st_size > _MAX_COPIED_BYTES:
             copy.symlink_to(entry)
         else:
             shutil.copy2(entry, copy)
@@ -139,10 +141,13 @@ def _entries(folder: Path) -> list[tuple[Path, os.stat_result]]:
 
 @cache
 def _worth_copying(folder: Path) -> bool:
-    """The working folder always is, and so is each folder on the way to it."""
+    """Returns whether a folder is small enough to copy.
+
+    The working folder is always copied, and so is each folder on the way to it.
+    """
     if (STORE / _layout().workdir.lstrip("/")).is_relative_to(folder):
         return True
-    return Budget(_MOST_COPIED_FILES, _MOST_COPIED_FOLDER_BYTES).take(folder)
+    return Budget(_MAX_COPIED_FILES, _MAX_COPIED_FOLDER_BYTES).take(folder)
 
 
 @cache

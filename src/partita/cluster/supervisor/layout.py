@@ -18,7 +18,7 @@ from typing import Any
 
 from partita.cluster.supervisor.folders import LAYOUT, ROOT_DESCRIPTOR, STORE, Budget, Layout
 
-_MOST_MOVED_FILES, _MOST_MOVED_BYTES = 5_000, 256 << 20
+_MAX_MOVED_FILES, _MAX_MOVED_BYTES = 5_000, 256 << 20
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev", str(LAYOUT.parent))
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/sbin", "/usr")
 _NEVER_MOVED = {
@@ -32,7 +32,8 @@ def arrange(plan: dict[str, Any]) -> None:
     """Carries out a plan that `cluster.program_image` has made."""
     _remove(LAYOUT.parent)
     STORE.mkdir(parents=True)
-    workdir, home = _resolved(plan["workdir"]), _resolved(plan["home"] or _home_of(plan["user"]))
+    workdir = _resolved(plan["workdir"])
+    home = _resolved(plan["home"] or _home_of(plan["user"]))
     workdir.mkdir(parents=True, exist_ok=True)
     _add_users(range(*plan["uids"]), home)
 
@@ -41,7 +42,7 @@ def arrange(plan: dict[str, Any]) -> None:
         wanted += [path for path in workdir.iterdir() if not path.is_symlink() and path.is_dir()]
     for path in wanted:
         _let_all_enter(path)
-    budget = Budget(_MOST_MOVED_FILES, _MOST_MOVED_BYTES)
+    budget = Budget(_MAX_MOVED_FILES, _MAX_MOVED_BYTES)
     wanted = [path for path in dict.fromkeys(wanted) if _can_move(path) and budget.take(path)]
     for path in wanted:
         path.mkdir(parents=True, exist_ok=True)
@@ -145,12 +146,12 @@ def _passwd() -> Path | None:
 
 def _home_of(user: str) -> str:
     name = user.partition(":")[0] or "0"
-    homes = (fields[5] for fields in _accounts() if name in (fields[0], fields[2]))
+    homes = (home for login, _, uid, _, _, home, _ in _accounts() if name in (login, uid))
     return next((home for home in homes if home not in ("", "/")), "/root")
 
 
 def _add_users(uids: range, home: Path) -> None:
-    """Java, Go and Python all look their user up."""
+    """Adds the nodes' users to /etc/passwd, since Java, Go and Python all look theirs up."""
     if (passwd := _passwd()) is not None:
         with passwd.open("a", encoding="utf-8") as file:
             file.write("\n")

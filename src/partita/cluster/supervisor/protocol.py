@@ -1,4 +1,4 @@
-"""What a supervisor and the hub agree on: paths, and JSON packets that carry file descriptors."""
+"""Defines what a supervisor and the hub share: paths, and JSON packets with file descriptors."""
 
 import json
 import socket

@@ -1,4 +1,4 @@
-"""Process 1 of a seat's container: carries out the hub's requests, one at a time.
+"""Carries out the hub's requests one at a time, as process 1 of a seat's container.
 
 It has no threads, since it changes its effective user id to send a signal.
 """
@@ -33,7 +33,10 @@ class Supervisor:
         self._boots: dict[int, Boot] = {}
 
     def serve(self) -> None:
-        """Raises ConnectionError when the hub has gone."""
+        """Answers requests and watches the processes.
+
+        Raises ConnectionError when the hub has gone.
+        """
         woken, wake = socket.socketpair()
         wake.setblocking(False)
         signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
@@ -42,7 +45,7 @@ class Supervisor:
         measure_at_s = 0.0
         while True:
             timeout_s = _MEASURE_EVERY_S if self._boots else None
-            ready = select.select([self._hub, woken], [], [], timeout_s)[0]
+            ready, _, _ = select.select([self._hub, woken], [], [], timeout_s)
             if self._hub in ready:
                 self._answer(*protocol.receive(self._hub))
             if woken in ready:
@@ -103,8 +106,10 @@ class Supervisor:
 
     def _reap(self) -> None:
         with suppress(ChildProcessError):
-            while (child := os.wait4(-1, os.WNOHANG))[0]:
-                pid, status, used = child
+            while True:
+                pid, status, used = os.wait4(-1, os.WNOHANG)
+                if not pid:
+                    break
                 for boot in self._boots.values():
                     if boot.process.pid == pid and boot.process.returncode is None:
                         boot.first_process_ended(status, used.ru_maxrss << 10)

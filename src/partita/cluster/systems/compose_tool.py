@@ -80,7 +80,7 @@ class Project:
         self._words += ["--project-directory", str(self._folder)]
 
     def run(self, *words: str, timeout_s: float | None = None) -> None:
-        """Raises ComposeFailed, or subprocess.TimeoutExpired."""
+        """Runs a Compose command. Raises ComposeFailed, or subprocess.TimeoutExpired."""
         environment = {"COMPOSE_HTTP_TIMEOUT": "300", **compose_environment()}
         _run([*self._words, *words], self._folder, environment, timeout_s)
 

@@ -1,4 +1,4 @@
-"""The running containers of an existing system, found again by their labels alone."""
+"""Finds the running containers of an existing system again, by their labels alone."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ _VARIABLE = "PARTITA_SYSTEM"
 
 
 class SystemContainers(Containers):
-    """Node N's container is at seat N."""
+    """The `Machines` of an existing system. Node N's container is at seat N."""
 
     def __init__(self, name: str, listed: list[dict[str, Any]]) -> None:
         super().__init__(name, listed)
@@ -39,7 +39,10 @@ class SystemContainers(Containers):
         return published_address(self._hub, metrics_relay(seat)) or ""
 
     def kill(self, seat: int) -> None:
-        """Docker applies no `restart:` policy to a container that it was told to kill."""
+        """Kills a node's container, and checks that it stays down.
+
+        Docker applies no `restart:` policy to a container that it was told to kill.
+        """
         super().kill(seat)
         self._require(seat, "crash", "exited")
 

@@ -1,4 +1,4 @@
-"""Gives a system networks and ports of its own, and each node a agent that holds its addresses.
+"""Gives a system networks and ports of its own, and each node a firewall agent's container.
 
 A node shares its agent's network namespace, so its names, addresses and firewall rules outlast a
 crash, and hold from the first instruction of a restart.

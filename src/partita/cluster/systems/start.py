@@ -21,7 +21,7 @@ from partita.model.trace import Blame
 from partita.model.units import format_duration
 
 _LOOK_EVERY_S = 1.0
-_MOST_RESTARTS = 8
+_MAX_RESTARTS = 8
 _SHOWN_LINES = 15
 _LISTENING, _DOCKERS_DNS = "0A", "0B00007F"
 
@@ -106,7 +106,7 @@ def _ended_badly(container: dict[str, Any]) -> str:
     state = container["State"]
     if state["Error"]:
         return f"cannot start: {state['Error'][:400]}"
-    if container["RestartCount"] >= _MOST_RESTARTS or state["Restarting"]:
+    if container["RestartCount"] >= _MAX_RESTARTS or state["Restarting"]:
         return f"keeps ending, and has been restarted {container['RestartCount']} times"
     if state["OOMKilled"] and not state["Running"]:
         return "ran out of memory as it started"
@@ -155,12 +155,12 @@ def _wait_for_nodes(containers: SystemContainers, deadline_s: float, say: Say) -
 
 
 def _wait_for(containers: SystemContainers, node: int, container: dict[str, Any]) -> str:
-    """Says why a node is not ready, if it is not. Raises BuildFailed if it has ended for good.
+    """Returns why a node is not ready, or "". Raises BuildFailed if it has ended for good.
 
     It is ready once its ports are open and, if it has no client port, once it is healthy.
     """
     system = containers.system
-    if not container["State"]["Running"] or container["RestartCount"] >= _MOST_RESTARTS:
+    if not container["State"]["Running"] or container["RestartCount"] >= _MAX_RESTARTS:
         problem = _ended_badly(container) or "ended with status 0 as it started"
         raise _not_started(f"service {system.nodes[node]} {problem}", container)
     if container["State"]["Restarting"]:
@@ -174,7 +174,7 @@ def _wait_for(containers: SystemContainers, node: int, container: dict[str, Any]
 
 
 def _open_ports(agent: str) -> set[int]:
-    """Asks the agent's container, since the node's image may have no tools at all."""
+    """Returns a node's open ports, from its agent's container. Its own may have no tools."""
     api = client().api
     command = api.exec_create(agent, ["cat", "/proc/net/tcp", "/proc/net/tcp6"], stderr=False)
     rows = [line.split() for line in api.exec_start(command["Id"]).decode().splitlines()]

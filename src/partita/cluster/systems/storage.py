@@ -28,6 +28,8 @@ _OF_THE_SYSTEM = re.compile(
 
 
 class Storage:
+    """Rewrites the mounts of one system, and makes the copies that they need."""
+
     def __init__(
         self, config: Config, folder: Path, claim: Claim, helper_image: str, say: Say
     ) -> None:
@@ -109,7 +111,8 @@ class Storage:
             except OSError as error:
                 raise InputError(f"cannot copy {path}: {error.strerror}.") from None
             return {"type": "bind", "source": escaped(str(copy))}
-        name, labels = f"partita-{self._claim.name}_{key}", docker_parts.labels(self._claim, key)
+        name = f"partita-{self._claim.name}_{key}"
+        labels = docker_parts.labels(self._claim, key)
         with trying_to(f"copy {path}"):
             client().api.create_volume(name, labels=labels)
             if os.path.isdir(path):  # noqa: PTH112

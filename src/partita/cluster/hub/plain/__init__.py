@@ -1,1 +1,4 @@
-"""Nodes in any language. For each, the hub plays the part that a Python node's host plays."""
+"""Drives plain nodes: gRPC servers in any language that serve the `Control` service.
+
+For each, the hub plays the part that `node.host` plays for a Python node.
+"""

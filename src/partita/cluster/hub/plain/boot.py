@@ -1,4 +1,4 @@
-"""One boot of a plain node: what it is told at Boot, and what it may ask of the hub."""
+"""Holds what a plain node is told at Boot, and carries out what it asks of the hub."""
 
 import asyncio
 import secrets
@@ -28,7 +28,10 @@ class Misuse(Exception):
 
 
 class PlainBoot:
-    """Its own times are real seconds: where the run is slowed, so are its parameters."""
+    """The hub's state for one boot of a plain node.
+
+    The node's own times are real seconds: where the run is slowed, so are its parameters.
+    """
 
     def __init__(
         self,
@@ -84,7 +87,10 @@ class PlainBoot:
         )
 
     def _endpoint(self, to: int | str) -> control.Endpoint:
-        """In direct mode, the way to another node leads through its door."""
+        """Returns where the node calls a peer or a LAN.
+
+        That is the hub or, in direct mode, the proxy in the peer's network namespace.
+        """
         peer = (
             self.boot.addresses.get(to) if isinstance(to, int) and to != self.boot.view.id else None
         )
@@ -100,7 +106,7 @@ class PlainBoot:
                 reply.set_result(None)
 
     async def relay(self, rpc_name: str, to: str, data: bytes) -> bytes | None:
-        """A call to a peer. None means that this boot ended before the reply came."""
+        """Sends the node's call to a peer. Returns the reply, or None if this boot ends first."""
         view = self.boot.view
         rpc = next((r for r in self.contract.peer_rpcs.values() if r.name == rpc_name), None)
         if rpc is None:

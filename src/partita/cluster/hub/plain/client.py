@@ -1,4 +1,4 @@
-"""The hub's connection to one plain node's gRPC server."""
+"""Makes the hub's calls on a plain node's gRPC server."""
 
 import asyncio
 import re
@@ -36,7 +36,10 @@ class ContractBroken(Exception):
 
 
 class NodeClient:
-    """Deadlines count the hub's own wake-ups, so that a starved machine stretches them."""
+    """A gRPC channel to one plain node.
+
+    Deadlines count the hub's own wake-ups, so that a starved machine stretches them.
+    """
 
     def __init__(
         self,
@@ -75,12 +78,13 @@ class NodeClient:
         raise ContractBroken(Blame("load-error", f"after {MAX_SERVER_START_S:g}s, {problem}"))
 
     async def _connect(self) -> None:
-        """gRPC would look a missing name up only once a second."""
+        """Opens the channel once the node's name resolves.
+
+        gRPC itself would look a missing name up only once a second.
+        """
         if self._channel is None:
-            name, target = (
-                f"node-{self._seat}",
-                f"unix:{channel.SEAT_SOCKETS}/node".format(self._seat),
-            )
+            name = f"node-{self._seat}"
+            target = f"unix:{channel.SEAT_SOCKETS.format(self._seat)}/node"
             if not self._sandboxed:
                 self.address = await asyncio.to_thread(socket.gethostbyname, name)
                 target = f"{self.address}:{channel.NODE_PORT}"
@@ -120,8 +124,8 @@ class NodeClient:
             raise ContractBroken(_blame(path, error)) from None
         return response
 
-    async def promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
-        """Make a call that must not wait for anything."""
+    async def call_promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
+        """Makes a call whose handler must not wait for anything, and blames one that does."""
         result = asyncio.ensure_future(self.result(path, self.begin(path, data, sender)))
         try:
             waited_s = 0.0
@@ -143,7 +147,8 @@ class NodeClient:
 
 
 def _blame(path: str, error: grpc.aio.AioRpcError) -> Blame:
-    text, rpc = storable((error.details() or "")[:1000]).strip(), path.rpartition("/")[2]
+    text = storable((error.details() or "")[:1000]).strip()
+    rpc = path.rpartition("/")[2]
     if place := _PLACE.fullmatch(text):
         return Blame("exception", place[3], (Frame(place[1], int(place[2]), rpc),))
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:

@@ -19,15 +19,17 @@ from partita.v1.control.control_pb2 import Timer
 from partita.v1.hub.hub_pb2 import ClientCall, Envelope, FromNode, Hello, Probed, Rest, ToNode
 
 _CONTROL = "/partita.v1.control.Control/"
-_STALL_S = (0.05, 1.0)
-"""On a full machine, this much of a slow call is the machine's doing. The rest is the node's."""
+_MIN_STALL_S, _MAX_STALL_S = 0.05, 1.0
+"""On a full machine, a slow call counts as a stall, within these bounds. The rest is the node's."""
 _UNDER_WAY_S = 0.2
 _QUICK_CALL_S = 0.5
-_MOST_ROUNDS = 50
-_MOST_QUIET_ROUNDS = 3
+_MAX_ROUNDS = 50
+_MAX_QUIET_ROUNDS = 3
 
 
 class Driver:
+    """Takes the place of a Python node's stream, for the plain node at one seat."""
+
     def __init__(
         self,
         connection: NodeConnection,
@@ -56,7 +58,7 @@ class Driver:
         self._watch: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        """Until the seat is hung up, or the server is gone."""
+        """Handles frames until the connection is closed or the node's server is gone."""
         try:
             async for batch in self.connection.batches():
                 for frame in batch.frames:
@@ -79,7 +81,7 @@ class Driver:
             await self._handle(frame)
             await self._fire_timers()
             if self._held_s is not None and self.node:
-                await self._let_finish(max(self._quiet_rounds, bool(self._open)))
+                await self._let_finish(max(self._quiet_rounds, 1 if self._open else 0))
         except ContractBroken as broken:
             self._fail(broken.blame)
         self._in_turn = False
@@ -97,7 +99,7 @@ class Driver:
             return
         elif kind == "start":
             self._zero_s, self._started = monotonic() - frame.start * node.boot.scale, True
-            await self._promptly(_CONTROL + "Start", b"")
+            await self._call_promptly(_CONTROL + "Start", b"")
         elif kind == "deliver":
             await self._deliver(node, frame.deliver)
         elif kind == "invoke":
@@ -119,7 +121,7 @@ class Driver:
             await self._client.open()
             self.connection.attached, self.connection.host = True, self._client.address
             self._watch = checked(self._hang_up_when_gone())
-        await self._client.promptly(_CONTROL + "Boot", node.request().SerializeToString())
+        await self._client.call_promptly(_CONTROL + "Boot", node.request().SerializeToString())
         node.outlet.put(FromNode(loaded=True))
 
     async def _hang_up_when_gone(self) -> None:
@@ -148,13 +150,10 @@ class Driver:
                 self._quiet_rounds = max(self._quiet_rounds, 1)
             return
         rpc = node.contract.peer_rpcs[message.type]
-        path, sender, number = (
-            f"/{node.boot.api.peer_service}/{rpc.name}",
-            message.peer,
-            message.call,
-        )
+        path = f"/{node.boot.api.peer_service}/{rpc.name}"
+        sender, number = message.peer, message.call
         if rpc.one_way:
-            await self._promptly(path, message.data, sender)
+            await self._call_promptly(path, message.data, sender)
         else:
             name = rpc.response.__name__
             self._begin(
@@ -163,13 +162,14 @@ class Driver:
             )  # fmt: skip
 
     async def _invoke(self, node: PlainBoot, call: ClientCall) -> None:
-        """In lockstep, time stands still for a call that has so far returned at once."""
+        """Starts a client call.
+
+        In lockstep, time stands still for a call that has so far returned at once.
+        """
         self._hear(self.connection, [FromNode(took=True)])
         node.metrics.call_began(number := call.call, call.rpc)
-        path, rpc = (
-            f"/{node.boot.api.client_service}/{call.rpc}",
-            node.contract.client_rpcs[call.rpc],
-        )
+        path = f"/{node.boot.api.client_service}/{call.rpc}"
+        rpc = node.contract.client_rpcs[call.rpc]
         task = self._begin(rpc, path, call.data, None, partial(node.outlet.returned, number))
         if self._held_s is not None and call.rpc not in self._slow_rpcs:
             await asyncio.wait([task], timeout=_QUICK_CALL_S)
@@ -179,7 +179,7 @@ class Driver:
     def _begin(
         self, rpc: Rpc, path: str, data: bytes, sender: int | None, done: Callable[[bytes], None]
     ) -> asyncio.Task[None]:
-        """A call that may take as long as it likes."""
+        """Starts a call that may take as long as it likes, and passes its response to `done`."""
         call = self._client.begin(path, data, sender)
 
         async def wait() -> None:
@@ -200,11 +200,11 @@ class Driver:
         self._open[task] = self._outputs, monotonic()
         return task
 
-    async def _promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
+    async def _call_promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
         began_s = monotonic()
-        await self._client.promptly(path, data, sender)
-        if (took_s := monotonic() - began_s) > _STALL_S[0] and self._was_full(took_s):
-            self._hear(self.connection, [FromNode(stalled_s=min(took_s, _STALL_S[1]))])
+        await self._client.call_promptly(path, data, sender)
+        if (took_s := monotonic() - began_s) > _MIN_STALL_S and self._was_full(took_s):
+            self._hear(self.connection, [FromNode(stalled_s=min(took_s, _MAX_STALL_S))])
 
     # Time.
 
@@ -219,7 +219,7 @@ class Driver:
             now_s = self._run_time()
             while timers and timers[first := min(timers, key=timers.__getitem__)] <= now_s:
                 del timers[first]
-                await self._promptly(_CONTROL + "OnTimer", Timer(id=first).SerializeToString())
+                await self._call_promptly(_CONTROL + "OnTimer", Timer(id=first).SerializeToString())
 
     def _timers_changed(self) -> None:
         if not self._in_turn:
@@ -239,9 +239,12 @@ class Driver:
             )
 
     async def _let_finish(self, quiet_rounds: int) -> None:
-        """A health check queues behind the node's other work, so a few idle ones suggest rest."""
+        """Waits until the node seems idle: that many health checks in a row see no output.
+
+        A health check queues behind the node's other work.
+        """
         quiet = 0
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             if quiet >= quiet_rounds or not (self._open or self._quiet_rounds):
                 return
             outputs = self._outputs
@@ -251,5 +254,5 @@ class Driver:
     def _put(self, frame: FromNode) -> None:
         self._outputs += 1
         if self._held_s is not None and not (self._in_turn or self._open):
-            self._quiet_rounds = min(self._quiet_rounds + 1, _MOST_QUIET_ROUNDS)
+            self._quiet_rounds = min(self._quiet_rounds + 1, _MAX_QUIET_ROUNDS)
         self._hear(self.connection, [frame])

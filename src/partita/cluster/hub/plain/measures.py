@@ -21,7 +21,10 @@ class Measures:
         self._series: set[tuple[object, ...]] = set()
 
     def take(self, measurement: Measurement) -> None:
-        """Raises ValueError where the client library would for a Python node."""
+        """Applies a measurement.
+
+        Raises ValueError where the client library would for a Python node.
+        """
         name, labels = measurement.name, dict(sorted(measurement.labels.items()))
         if (verb := measurement.WhichOneof("change")) is None:
             raise ValueError("it needs one of add, set and observe")
@@ -30,7 +33,8 @@ class Measures:
         series = name, *labels.items()
         if series not in self._series and len(self._series) > MAX_SERIES:
             if name in self._metrics:
-                self.own.give_up_on(self._metrics[name][1])
+                _, metric = self._metrics[name]
+                self.own.give_up_on(metric)
             return
         kind, method = _KINDS[verb]
         if name not in self._metrics:

@@ -1,4 +1,4 @@
-"""What the hub serves to plain nodes: the Harness service, each peer's service, and metrics."""
+"""Serves plain nodes the Harness service and each peer's service, and collects their metrics."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -40,6 +40,8 @@ _METHODS = {
 
 
 class PlainNodes(grpc.GenericRpcHandler):
+    """The drivers of all plain nodes, and the gRPC handler for the calls that they make."""
+
     def __init__(
         self,
         hear: Callable[[NodeConnection, list[FromNode]], None],
@@ -53,9 +55,10 @@ class PlainNodes(grpc.GenericRpcHandler):
         self._drivers: dict[int, tuple[Driver, asyncio.Task[None]]] = {}
 
     def dial(self, connection: NodeConnection) -> None:
-        """A new container has been started at the seat."""
+        """Starts a new driver for a seat whose container has just been started."""
         if before := self._drivers.get(connection.seat):
-            before[1].cancel()
+            _, task = before
+            task.cancel()
 
         async def drive() -> None:
             await driver.run()

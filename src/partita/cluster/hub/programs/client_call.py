@@ -1,4 +1,4 @@
-"""The harness's own calls on a node of a program."""
+"""Makes the harness's own calls on a node of a program."""
 
 import asyncio
 from contextlib import suppress
@@ -37,7 +37,8 @@ async def exchange(node: Node, call: Forward) -> Forwarded:
     if call.timeout_s is not None:
         metadata.append(headers.timeout_header(call.timeout_s))
     parts = [Part(message=message) for message in call.messages] or [Part()]
-    parts[0].headers, parts[-1].end = headers.request_headers(call.path, metadata), True
+    parts[0].headers = headers.request_headers(call.path, metadata)
+    parts[-1].end = True
     for part in parts:
         stream.send(part)
     try:

@@ -1,4 +1,4 @@
-"""What the hub needs of the place where programs run: this machine, or a container a node."""
+"""Defines how the hub starts a program's nodes, on this machine or in a container each."""
 
 import socket
 from collections.abc import Callable, Mapping
@@ -32,7 +32,7 @@ class Process(Protocol):
 
 
 class Deployment(Protocol):
-    """The ports and folders of one run."""
+    """The processes, ports and folders of one run."""
 
     @property
     def places(self) -> Mapping[int, Place]: ...
@@ -44,18 +44,23 @@ class Deployment(Protocol):
         """Adds what the program leaves to its image: a command, and variables."""
 
     async def start(self, node: int, launch: Launch) -> Process:
-        """Raises CannotStart. The node's folders keep what its earlier boots wrote."""
+        """Starts a node's process.
+
+        Raises CannotStart. The node's folders keep what its earlier boots wrote.
+        """
 
     async def connect(self, node: int, port: int) -> socket.socket:
         """Connects to a port on which the node itself listens. Raises OSError."""
 
     async def direct_calls(self) -> list[tuple[int, int]]:
-        """Each caller and target of a connection to a node's own port, which the hub cannot see."""
+        """Returns the caller and target of each connection that has bypassed the hub."""
 
     async def close(self) -> None:
         """Kills what still runs, frees the ports and removes the folders."""
 
 
 class Deployer(Protocol):
+    """Makes a deployment for each run."""
+
     async def open(self, seats: Mapping[int, int], accept: Accept) -> Deployment:
         """Makes a deployment for these nodes, each at its seat. Several may be open at once."""

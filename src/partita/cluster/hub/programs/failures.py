@@ -13,7 +13,7 @@ _NO_BINDING = re.compile(r"failed to bind|address already in use|assign requeste
 
 
 def blame_exit(solution: Solution, status: int, words: str) -> Blame:
-    """For a process that had been serving."""
+    """Explains the end of a process that had been serving."""
     message = f"the node's process ended {_ending(status)}: {cause_in(words)}"
     return Blame("exit", message, own_line(solution, words))
 
@@ -27,7 +27,7 @@ def _ending(status: int) -> str:
 def blame_early_exit(
     solution: Solution, node: int, place: Place, launch: Launch, status: int, words: str
 ) -> Blame:
-    """For a process that ended before its port answered."""
+    """Explains the end of a process whose port had not yet answered."""
     cause = cause_in(words)
     message = f"node {node} ended {_ending(status)} before its port answered: {cause}"
     if (missing := _MISSING_VARIABLE.match(cause)) and "environ" in words:
@@ -46,7 +46,7 @@ def blame_early_exit(
 
 
 def blame_silence(node: int, port: int, ports: list[int], waited_s: float, words: str) -> Blame:
-    """For a process that runs, but whose port does not answer."""
+    """Explains why the port of a running process does not answer."""
     name = f"node {node}"
     if port in ports:
         message = f"{name} has port {port} open, but no gRPC server without TLS answers there"

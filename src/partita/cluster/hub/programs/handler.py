@@ -1,4 +1,4 @@
-"""What the harness can ask of a hub that runs an ordinary program."""
+"""Carries out the harness's commands in a hub that runs an ordinary program."""
 
 import asyncio
 import os
@@ -43,7 +43,10 @@ class ProgramCommandHandler(CommandHandler):
         return run
 
     def _announce(self, subscriber: Subscriber, event: Event) -> None:
-        """Most events travel in batches, since an update for each costs more than a call does."""
+        """Wakes a subscriber, now or soon.
+
+        Most events travel in batches, since an update for each costs more than a call does.
+        """
         if not isinstance(event, Send | Deliver | Drop | Invoke | Serve | Log):
             subscriber.has_updates.set()
         elif len(subscriber.events) == 1:
@@ -61,7 +64,7 @@ class ProgramCommandHandler(CommandHandler):
     def tick(self, number: int, late_s: float) -> None:
         super().tick(number, late_s)
         if isinstance(self.run, ProgramRun) and not self.run.halted and number % 5 == 0:
-            self.run.look_at_the_machine()
+            self.run.note_if_busy()
             if self.run.standing and number % _TICKS_PER_SCRAPE == 0:
                 self._metrics.scrape_soon(self.run)
 
@@ -88,18 +91,17 @@ class ProgramCommandHandler(CommandHandler):
             await self._boot(run)
 
     async def activity(self) -> Activity:
-        """A program's timers are unknown, so it is never idle."""
+        """Reports that the run is not idle, since a program's timers are unknown."""
         run = self._program_run()
-        await self._patiently(run.until(run.nobody_starting), "restart")
+        await self._within_deadline(run.until(run.nobody_starting), "restart")
         for incarnation in run.fabric.incarnations.values():
             run.catch_up(incarnation)
         return run.fabric.activity(idle=False)
 
     async def end(self, ending: EndRun) -> None:
         run = self._program_run()
-        for caller, target in (
-            [] if run.halted or not run.fabric.begun else (await run.deployment.direct_calls())[:1]
-        ):
+        if run.fabric.begun and not run.halted and (calls := await run.deployment.direct_calls()):
+            caller, target = calls[0]
             message = (
                 f"node {caller} calls node {target} on its PORT, where no fault can reach it. "
                 "Call the addresses in PEERS, and pass on ADDRESS, not an address made from PORT"

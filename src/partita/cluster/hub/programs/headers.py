@@ -1,4 +1,4 @@
-"""What gRPC says in HTTP/2 headers: the rpc, its deadline and its status."""
+"""Reads and writes what gRPC says in HTTP/2 headers: the rpc, its deadline and its status."""
 
 import re
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ def timeout_in(headers: Headers) -> float | None:
 
 
 def status_in(last: Part) -> tuple[str, str]:
-    """The name of the status code with which a reply ends, and its details."""
+    """Returns the name of the status code with which a reply ends, and its details."""
     values = dict(last.trailers or last.headers or ())
     if b"grpc-status" not in values:
         return "UNKNOWN", "the reply has no grpc-status, so what answers may be no gRPC server"
@@ -65,6 +65,6 @@ def as_reply(part: Part, *, is_first: bool) -> Part:
 
 
 def from_sender(headers: Headers, node: int) -> Headers:
-    """The same headers, which now say who sent them."""
+    """Returns the same headers, with one that names the sending node."""
     key = SENDER_KEY.encode()
-    return [*(header for header in headers if header[0] != key), (key, b"%d" % node)]
+    return [*((name, value) for name, value in headers if name != key), (key, b"%d" % node)]

@@ -1,4 +1,4 @@
-"""Both ends of a gRPC connection, at the level of headers, messages and trailers.
+"""Implements both ends of a gRPC connection, at the level of headers, messages and trailers.
 
 grpcio hides its connections. The hub has to refuse and close them, and to know whose they are.
 """
@@ -157,7 +157,9 @@ class Stream:
 
 
 class Connection(asyncio.Protocol):
-    """A client's end may be used before it is connected. With `on_call`, it is a server's end.
+    """One HTTP/2 connection: a server's end if it has `on_call`, and otherwise a client's.
+
+    A client's end may be used before it is connected.
 
     That function hears of each call, and returns the headers with which it goes on.
     """
@@ -301,7 +303,10 @@ class Connection(asyncio.Protocol):
 
 
 def _opened(*, client: bool) -> H2Connection:
-    """Headers pass unchecked: the node at the other end checks them, and it doubles the cost."""
+    """Returns a new connection with its settings sent.
+
+    Headers pass unchecked: the node at the other end checks them, and it doubles the cost.
+    """
     h2 = H2Connection(
         H2Configuration(
             client_side=client,

@@ -1,4 +1,4 @@
-"""The metrics of each node of a program. The hub counts them, as the program knows of none."""
+"""Counts the metrics of each node of a program, which knows nothing of them itself."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ Outcomes = Mapping[tuple[int, str, str], int]
 
 
 class NodeMeter:
-    """Counts from a run's events. Unlike a `Node`'s own counters, these outlast a restart."""
+    """Counters that are fed by a run's events. Unlike a `Node`'s own, they outlast a restart."""
 
     def __init__(self, setup: Setup, types: Sequence[str]) -> None:
         """The series of the known `types` of message begin at zero."""
@@ -31,18 +31,18 @@ class NodeMeter:
         self._reports = Counter({(node, name): 0 for node in nodes for name in contract.reports})
         self._answers = Counter({(n, rpc, "OK"): 0 for n in nodes for rpc in contract.client_rpcs})
         labels = ["node", "rpc"]
-        self._durations = Histogram(_DURATIONS, METRICS[_DURATIONS][1], labels, registry=None)
+        self._durations = Histogram(_DURATIONS, METRICS[_DURATIONS].help, labels, registry=None)
         for node, rpc, _ in self._answers:
             self._durations.labels(node, rpc)
-        self._under_way: dict[int, str] = {}
+        self._in_flight: dict[int, str] = {}
         self._open_calls: dict[int, Invoke] = {}
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Send) and event.node != event.to:
-            self._under_way[event.message] = name = self._names.of(event.type)
+            self._in_flight[event.message] = name = self._names.of(event.type)
             self._sent[event.node, name] += 1
-        elif isinstance(event, Deliver | Drop) and event.message in self._under_way:
-            name = self._under_way.pop(event.message)
+        elif isinstance(event, Deliver | Drop) and event.message in self._in_flight:
+            name = self._in_flight.pop(event.message)
             if isinstance(event, Deliver):
                 self._received[event.node, name] += 1
         elif isinstance(event, Report):

@@ -1,4 +1,4 @@
-"""All the metrics of one run of a program's nodes: those that the hub counts, and their own."""
+"""Joins the metrics that the hub counts for a program's nodes with those that they serve."""
 
 import asyncio
 
@@ -21,7 +21,10 @@ class ProgramMetrics:
         self._scraping: asyncio.Task[None] | None = None
 
     def families(self, run: ProgramRun) -> list[Metric]:
-        """A node's own metrics are those of the last scrape, for as long as the node runs."""
+        """Returns all metrics.
+
+        A node's own metrics are those of the last scrape, for as long as the node runs.
+        """
         own = [
             each
             for incarnation, page in self._own.items()

@@ -1,4 +1,4 @@
-"""One boot of one node of a program: its process, its output and the hub's connections to it."""
+"""Runs one boot of one node of a program."""
 
 import asyncio
 import signal
@@ -34,6 +34,8 @@ _FROM_OUTSIDE = (-15, -9)
 
 
 class Node:
+    """A node's process, its output and the hub's connections to it."""
+
     def __init__(
         self,
         fabric: Fabric,
@@ -91,7 +93,10 @@ class Node:
         self.incarnation.fail(blame)
 
     async def _await_port(self, process: Process, output: PipedOutput) -> None:
-        """Time counts against the program only while the machine has a processor to spare."""
+        """Waits until the node's port answers, or blames the node.
+
+        Time counts against the program only while the machine has a processor to spare.
+        """
         program = self._fabric.setup.solution.program
         assert program
         began_s = looked_s = monotonic()
@@ -128,7 +133,7 @@ class Node:
         self._become_ready()
 
     async def _port_answers(self) -> bool:
-        """A port that is bound answers only once the server has started."""
+        """Returns whether an HTTP/2 server answers on the port, which being bound does not show."""
         connection = self._connections.get(_PROBE)
         if connection is None or connection.closed:
             self._connections[_PROBE] = connection = Connection()
@@ -148,7 +153,10 @@ class Node:
             self._fabric.loaded(self.incarnation)
 
     def open_stream(self, caller: int) -> Stream:
-        """Each caller has a connection of its own, as it would without the hub."""
+        """Opens a call on this node.
+
+        Each caller has a connection of its own, as it would without the hub.
+        """
         connection = self._connections.get(caller)
         if connection is None or connection.closed:
             self._connections[caller] = connection = Connection()

@@ -14,17 +14,17 @@ from partita.cluster.hub.programs.deployment import Deployment
 from partita.node.own_metrics import OwnMetrics, left_out
 
 MAX_PAGE_BYTES = 512 << 10
-_PATIENCE_S = 0.8
+_TIMEOUT_S = 0.8
 
 
 class UnusablePage(Exception):
-    """The text is a `reason` of `partita_metrics_left_out`."""
+    """A node's page cannot be used. The text is a `reason` of `partita_metrics_left_out`."""
 
 
 async def scrape(deployment: Deployment, node: int, path: str) -> list[Metric]:
     """Returns the node's own metrics, or the one that says why there are none."""
     try:
-        async with asyncio.timeout(_PATIENCE_S):
+        async with asyncio.timeout(_TIMEOUT_S):
             page = await fetch_page(
                 await deployment.connect(node, deployment.places[node].metrics_port), path
             )
@@ -41,7 +41,7 @@ async def fetch_page(sock: socket.socket, path: str) -> bytes:
 
     def get() -> bytes:
         with closing(HTTPConnection("localhost")) as connection:
-            sock.settimeout(_PATIENCE_S)
+            sock.settimeout(_TIMEOUT_S)
             connection.sock = sock
             connection.request("GET", path)
             response = connection.getresponse()

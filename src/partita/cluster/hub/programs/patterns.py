@@ -9,7 +9,10 @@ MAX_MATCH_CPU_S = 1.0
 
 
 def find_all(pattern: re.Pattern[str], line: str) -> list[re.Match[str]]:
-    """Raises TimeoutError past the bound, which counts processor time and so ignores any load."""
+    """Returns the matches in a line, or raises TimeoutError.
+
+    The bound counts processor time, and so ignores any load.
+    """
     if threading.current_thread() is not threading.main_thread():  # It alone gets signals.
         return list(pattern.finditer(line))
     previous = signal.signal(signal.SIGVTALRM, _give_up)

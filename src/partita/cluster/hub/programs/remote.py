@@ -19,7 +19,7 @@ from itertools import cycle
 from typing import Self
 
 from partita.cluster.hub.programs.deployment import Accept, CannotStart
-from partita.cluster.hub.programs.supervisors import PATIENCE_S, Refused, Supervisor, gone
+from partita.cluster.hub.programs.supervisors import TIMEOUT_S, Refused, Supervisor, gone
 from partita.cluster.spawn import why_not_started
 from partita.cluster.supervisor.protocol import LOOPBACK, Packet, data_dir
 from partita.engine.launch import PLACEHOLDER, Launch, Place
@@ -34,6 +34,8 @@ _MACHINE_ERRORS = (errno.EAGAIN, errno.ENOMEM, errno.ENOSPC, errno.EMFILE, errno
 
 @dataclass(frozen=True)
 class Settings:
+    """What the hub is told of a program's containers when it starts."""
+
     seats: Sequence[int]
     slots: int
     port: int
@@ -44,6 +46,8 @@ class Settings:
 
 
 class RemoteDeployer:
+    """Gives each run one of the slots that every container has."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._supervisors = {
@@ -56,8 +60,8 @@ class RemoteDeployer:
 
     @classmethod
     def from_json(cls, settings: str) -> Self:
-        """Also lifts this process's limit on open files: each run listens on many sockets."""
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        """Makes a deployer, and lifts the limit on open files, since runs need many sockets."""
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         return cls(from_json(Settings, settings))
 
@@ -75,6 +79,8 @@ class RemoteDeployer:
 
 
 class RemoteDeployment:
+    """One run's slot in the container of each of its nodes."""
+
     def __init__(
         self,
         settings: Settings,
@@ -199,6 +205,8 @@ class RemoteDeployment:
 
 
 class RemoteProcess:
+    """A node's process, which the supervisor in its container starts and signals."""
+
     stdout: int
     stderr: int
 
@@ -226,7 +234,7 @@ class RemoteProcess:
             kept.pop_all()
 
     async def wait(self) -> int:
-        """Raises OSError if the machine ended it."""
+        """Returns the exit status. Raises OSError if the machine ended it."""
         await self._ended.wait()
         if self._ending is None or not isinstance(status := self._ending.get("status"), int):
             raise gone()
@@ -242,13 +250,14 @@ class RemoteProcess:
         """Returns once none of its processes is left."""
         self.send_signal(signal.SIGKILL)
         try:
-            await asyncio.wait_for(self._ended.wait(), PATIENCE_S)
+            await asyncio.wait_for(self._ended.wait(), TIMEOUT_S)
         except TimeoutError:
             self._supervisor.give_up()
 
     async def listening_ports(self) -> list[int]:
         with suppress(OSError):
-            ports = (await self._supervisor.ask("ports", self._slot))[0].get("ports")
+            answer, _ = await self._supervisor.ask("ports", self._slot)
+            ports = answer.get("ports")
             if isinstance(ports, list):
                 return [port for port in ports if isinstance(port, int)]
         return []
@@ -261,7 +270,7 @@ class RemoteProcess:
 
 def _accept_one(listener: socket.socket, take: Callable[[socket.socket], None]) -> None:
     try:
-        connection = listener.accept()[0]
+        connection, _ = listener.accept()
     except OSError:  # The caller has given up already.
         return
     connection.setblocking(False)

@@ -1,4 +1,4 @@
-"""One run of an ordinary program: joins the fabric to its processes and their connections."""
+"""Joins the fabric to the processes of an ordinary program, and to their connections."""
 
 import asyncio
 import socket
@@ -70,7 +70,8 @@ class ProgramRun(Run):
             try:
                 if not self._closed:
                     self.deployment: Deployment = await deployer.open(self.plan.seats, self._accept)
-                    self.program, self._opened = self.deployment.complete(self.program), True
+                    self.program = self.deployment.complete(self.program)
+                    self._opened = True
             except OSError as error:
                 self.fabric.trouble(str(error))
                 self.halt()
@@ -129,7 +130,10 @@ class ProgramRun(Run):
             node.ended.set()
 
     async def _until_peers_reconnect(self, node: int) -> None:
-        """Under a bound on delay, no call to a live node may fail because its channel backs off."""
+        """Holds a restart back until the peers that were refused have connected again.
+
+        Under a bound on delay, no call to a live node may fail because its channel backs off.
+        """
         refused, now_s = self._refused[node], monotonic()
         down_s = now_s - min(refused.values(), default=now_s)
         deadline_s = now_s + min(_BACK_OFF_S + _BACK_OFF_SHARE * down_s, _LONGEST_BACK_OFF_S)
@@ -201,7 +205,7 @@ class ProgramRun(Run):
         incarnation.output(action, *arguments)
 
     def note_handling(self, seconds: float) -> None:
-        """A node that is slow while no processor is idle may have been waiting for one."""
+        """Records a slow handler as a stall if no processor was idle, as it may have waited."""
         slow = self.fabric.setup.bounded and seconds > _SLOW_HANDLING_S
         if slow and self._machine_was_full(seconds):
             self.stalled(seconds)
@@ -209,10 +213,10 @@ class ProgramRun(Run):
     def _count_call(self, caller: int, rpc: str, code: str) -> None:
         self.outcomes[caller, self._names.of(rpc), code] += 1
 
-    def look_for_the_dead(self) -> None:
-        """Each node watches its own process."""
+    def check_processes(self) -> None:
+        """Does nothing, since each `Node` watches its own process."""
 
-    def look_at_the_machine(self) -> None:
+    def note_if_busy(self) -> None:
         if self.clock.touch() > _BUSY_WINDOW_S and self._machine_was_full(_BUSY_WINDOW_S):
             self.busy = True
 

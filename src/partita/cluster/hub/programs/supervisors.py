@@ -1,4 +1,4 @@
-"""The hub's connection to the supervisor in one seat's container.
+"""Holds the hub's connection to the supervisor in one seat's container.
 
 That container runs code that is not trusted, so every answer is checked and has a deadline.
 """
@@ -15,7 +15,7 @@ from typing import Any
 from partita.cluster.supervisor import protocol
 from partita.cluster.supervisor.protocol import Packet
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 Answer = tuple[Packet, list[socket.socket]]
 
 
@@ -49,11 +49,14 @@ class Supervisor:
     async def ask(
         self, do: str, slot: int, descriptors: Sequence[int] = (), **fields: Any
     ) -> Answer:
-        """Raises Refused, or ConnectionError if the supervisor has gone."""
+        """Sends a request and returns its answer.
+
+        Raises Refused, or ConnectionError if the supervisor has gone.
+        """
         number = next(self._numbers)
         future: asyncio.Future[Answer | None] = self._loop.create_future()
         self._answers[number] = future
-        timer = self._loop.call_later(PATIENCE_S, self.give_up)
+        timer = self._loop.call_later(TIMEOUT_S, self.give_up)
         try:
             self.tell(do, slot, descriptors, id=number, **fields)
             answer = None if self._gone else await future
@@ -62,9 +65,10 @@ class Supervisor:
             del self._answers[number]
         if answer is None:
             raise gone()
-        if "error" in answer[0]:
-            code = answer[0].get("errno")
-            raise Refused(code if isinstance(code, int) else 0, str(answer[0]["error"])[:500])
+        packet, _ = answer
+        if "error" in packet:
+            code = packet.get("errno")
+            raise Refused(code if isinstance(code, int) else 0, str(packet["error"])[:500])
         return answer
 
     def give_up(self) -> None:
@@ -81,10 +85,11 @@ class Supervisor:
             if not future.done():
                 future.set_result(None)
         while self.on_end:
-            self.on_end.popitem()[1](None)
+            _, ended = self.on_end.popitem()
+            ended(None)
 
     def _accept(self) -> None:
-        connection = self._listener.accept()[0]
+        connection, _ = self._listener.accept()
         self._loop.remove_reader(self._listener)
         self._listener.close()
         if self._gone:
@@ -110,7 +115,8 @@ class Supervisor:
             self._loop.remove_writer(self._connection)
 
     def _drop_first(self) -> None:
-        for descriptor in self._outbox.popleft()[1]:
+        _, descriptors = self._outbox.popleft()
+        for descriptor in descriptors:
             os.close(descriptor)
 
     def _read(self, connection: socket.socket) -> None:

@@ -1,1 +1,1 @@
-"""The hub of an existing system, which sees its client calls but none of its messages."""
+"""Implements the hub for an existing system. It sees client calls, but no messages."""

@@ -1,4 +1,4 @@
-"""What the harness can ask of the hub of an existing system, and the ports that the hub relays."""
+"""Carries out the harness's commands for an existing system, and relays its nodes' ports."""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from partita.cluster.commands import AnyCommand, BeginRun, CountLostPackets, EndRun
-from partita.cluster.firewall_agent import join
+from partita.cluster.firewall_agent import Stream, join
 from partita.cluster.hub.firewall import SystemFirewall
 from partita.cluster.hub.handler import CommandHandler, Subscriber, metrics_page
 from partita.cluster.hub.pressure import Pressure
@@ -29,7 +29,8 @@ _TICKS_PER_SECOND = 20
 async def open_system(router: Router, token: str, encoded: str) -> Callable[[], CommandHandler]:
     """Starts the relays, and returns what makes the hub's commands."""
     system: System = from_json(System, encoded)
-    firewall, router.pressure = SystemFirewall(token, list(system.nodes)), Pressure()
+    firewall = SystemFirewall(token, list(system.nodes))
+    router.pressure = Pressure()
     for own_port, (node, port) in system.relays.items():
         await asyncio.start_server(partial(_relay, firewall, node, port), "0.0.0.0", own_port)
     return partial(SystemCommandHandler, router, system, firewall)
@@ -42,11 +43,14 @@ async def _relay(
     reader: asyncio.StreamReader,
     writer: asyncio.StreamWriter,
 ) -> None:
-    """The agent makes the connection from inside the node, so no rule applies to it."""
+    """Joins a connection to a node's port.
+
+    The firewall agent connects from inside the node's namespace, so no rule applies.
+    """
     with suppress(OSError):
         agent = await firewall.open_stream(node)
-        agent[1].write(json.dumps({"connect": port}).encode() + b"\n")
-        await join((reader, writer), agent)
+        agent.writer.write(json.dumps({"connect": port}).encode() + b"\n")
+        await join(Stream(reader, writer), agent)
     writer.close()
 
 
@@ -85,7 +89,7 @@ class SystemCommandHandler(CommandHandler):
         await self._boot(SystemRun(*parts, self._firewall))
 
     async def call(self, call: Call) -> bytes | None:
-        """The harness makes the calls itself wherever there is a port to call."""
+        """Refuses, since the harness makes the calls itself wherever there is a port to call."""
         raise InputError(NO_CLIENT_PORT)
 
     def launched(self, seat: int) -> None:
@@ -108,13 +112,13 @@ class SystemCommandHandler(CommandHandler):
 
     async def end(self, ending: EndRun) -> None:
         run = self._system_run()
-        await run.faults_hold()
+        await run.wait_for_faults()
         if not run.halted:
             await run.count_packets()
         await super().end(ending)
 
     async def scrape(self) -> list[str]:
-        """Each node's page has only the samples that have changed since its last."""
+        """Returns the hub's page, and each node's samples that have changed since its last."""
         incarnations, path = self._current().fabric.incarnations, self._system.metrics_path
         nodes = [node for node in self._pages if incarnations[node].state == "running"]
         pages = await asyncio.gather(

@@ -1,4 +1,4 @@
-"""A run of an existing system: the harness moves its containers, and agents lose its packets."""
+"""Runs an existing system: the harness signals its containers, and firewalls lose its packets."""
 
 import asyncio
 from collections import Counter
@@ -19,7 +19,7 @@ Link = tuple[int, int]
 
 
 class SystemRun(FirewallRun):
-    """Node N is at seat N."""
+    """One run of an existing system. Node N is at seat N."""
 
     _firewall: SystemFirewall
 
@@ -37,12 +37,15 @@ class SystemRun(FirewallRun):
         """The faults behind the rules that are now set."""
         self._counting = asyncio.Lock()
 
-    def moving(self) -> bool:
-        """Its messages are not seen, so it is never known to be idle."""
+    def has_messages_in_flight(self) -> bool:
+        """Returns True, since a system's messages are not seen and it is never known to be idle."""
         return True
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
-        """A restart is over once the container runs: its port may wait for other nodes."""
+        """Has a crashed node's container started again.
+
+        A restart is over once the container runs: its port may wait for other nodes.
+        """
         if incarnation.number:
             self.failures.pop(incarnation.node, None)
             self._tell_harness("launch", incarnation)
@@ -53,8 +56,12 @@ class SystemRun(FirewallRun):
         self.clock.start()
         self._change.set()
 
-    def look_for_the_dead(self) -> None:
-        """Nobody takes a standing cluster's orders between commands, so each command looks."""
+    def check_processes(self) -> None:
+        """Has the harness check each running container, in a judged run.
+
+        Nobody takes a standing cluster's orders between commands, so there each command checks for
+        itself.
+        """
         if not (self.standing or self.halted):
             for incarnation in self.fabric.incarnations.values():
                 if incarnation.state == "running":
