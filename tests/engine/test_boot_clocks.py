@@ -23,7 +23,8 @@ class Boots(list):
 
 
 def booted(clocks, source, scale=1.0):
-    algorithm = replace(find("lcr"), clocks=lambda scenario: clocks)
+    lcr = find("lcr")
+    algorithm = replace(lcr, model=replace(lcr.model, clocks=lambda scenario: clocks))
     setup = algorithm.setup(trial(algorithm="lcr", nodes=2).scenario, source, Schedule(7))
     boots, events = Boots(), []
     fabric = Fabric(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from partita.engine.spec import Model
+from partita.engine.spec import Model, Search
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.trace import End, Inject, Lift
@@ -143,9 +143,10 @@ def test_a_workloads_crashes_count_only_beside_the_scenarios():
 
 def test_a_search_has_no_fewer_nodes_than_the_model():
     def sizes(min_nodes, **search):
-        return replace(find("bully"), model=Model(min_nodes=min_nodes), **search).search_nodes
+        model = Model(min_nodes=min_nodes)
+        return replace(find("bully"), model=model, search=Search(**search)).search_nodes
 
-    assert (sizes(3), sizes(7), sizes(4, search_nodes=(2, 6))) == ((3, 5), (7, 7), (4, 6))
+    assert (sizes(3), sizes(7), sizes(4, nodes=(2, 6))) == ((3, 5), (7, 7), (4, 6))
     assert Model(min_nodes=4).departures(scenario()) == ["too few nodes"]
     with pytest.raises(InputError, match="search_nodes"):
-        sizes(1, search_nodes=(5, 3))
+        sizes(1, nodes=(5, 3))

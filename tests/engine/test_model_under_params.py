@@ -5,7 +5,7 @@ from itertools import islice
 
 import pytest
 
-from partita.engine.spec import Model
+from partita.engine.spec import Model, Search
 from partita.model.choices import Schedule, Stream
 from partita.problems import find
 from partita.runner.trial import judged
@@ -17,7 +17,9 @@ FAULTS = {"arrival": frozenset({"crash"}), "priority": frozenset({"loss"})}
 MODEL = Model(
     tolerates=frozenset({"crash", "loss"}), tolerates_under=lambda params: FAULTS[params["policy"]]
 )
-ALGORITHM = replace(find("central-mutex"), model=MODEL, vary_params=[{}, {"policy": "priority"}])
+ALGORITHM = replace(
+    find("central-mutex"), model=MODEL, search=Search(params=[{}, {"policy": "priority"}])
+)
 
 
 @pytest.mark.parametrize(("policy", "beyond"), [("arrival", "loss"), ("priority", "crash")])

@@ -6,7 +6,7 @@ import pytest
 
 from partita import problems
 from partita.engine.judge import judge
-from partita.engine.spec import Finding, Property
+from partita.engine.spec import Finding, Property, Search
 from partita.model.trace import End, Invoke, Return
 from partita.report import record, results, summary
 from partita.report.page.html import page_bytes
@@ -73,7 +73,7 @@ def test_the_summary_and_the_page_name_only_what_judged_the_run():
 
 def test_a_search_keeps_what_any_of_its_parameters_promise():
     assert {each.name for each in ALGORITHM.promises()} == {"fair"}
-    both = replace(ALGORITHM, vary_params=[{}, {"policy": "priority"}])
+    both = replace(ALGORITHM, search=Search(params=[{}, {"policy": "priority"}]))
     assert [each.name for each in both.promises()] == ["fair", "fast"]
 
 

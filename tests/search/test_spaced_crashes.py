@@ -10,6 +10,7 @@ from partita.model.choices import Stream
 from partita.model.faults import Fault
 from partita.model.trace import Inject, Send
 from partita.problems import find
+from partita.problems.mutex.problem import LockWorkload
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES
@@ -51,13 +52,17 @@ def test_steps_outside_the_window_are_counted_but_not_aimed_at():
 
 @pytest.mark.parametrize("stage", ["crashes", "restarts"])
 def test_a_search_crashes_several_nodes_and_leaves_time_between_them(stage):
-    def slow_clients(choices, nodes, pause_s, params):
-        return lock.problem.settings(entries=6, think=pause_s)
+    class SlowClients(LockWorkload):
+        @classmethod
+        def draw(cls, choices, nodes, pause_s, params):
+            return LockWorkload(entries=6, think=pause_s)  # A worker cannot import this class.
 
     lock = find("central-mutex")
     model = replace(lock.model, tolerates=MODEL.tolerates, recovery_s=lambda scenario: 2)
     generator = TrialGenerator(
-        replace(lock, model=model, vary_workload=slow_clients), Stream("test"), size=4
+        replace(lock, model=model, problem=replace(lock.problem, workload=SlowClients)),
+        Stream("test"),
+        size=4,
     )
     with SimulatorWorker(lock.name, read_solution(lock.reference)) as worker:
         outcomes = list(islice(STAGES[stage].outcomes(generator, worker.simulate), 30))

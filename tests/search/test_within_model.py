@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from partita.engine.source import read_solution
-from partita.engine.spec import Model
+from partita.engine.spec import Model, Search
 from partita.model.choices import Stream
 from partita.model.trace import End
 from partita.problems import find
@@ -99,7 +99,7 @@ def planned(algorithm, stage, count=40):
 
 
 def test_every_world_has_a_size_that_the_lab_declared():
-    algorithm = replace(find("bully"), search_nodes=(4, 4), telling_nodes=3)
+    algorithm = replace(find("bully"), search=Search(nodes=(4, 4), favoured_nodes=3))
     for stage in stages_of(algorithm):
         assert {len(each.trial.scenario.nodes) for each in planned(algorithm, stage)} == {4}
 

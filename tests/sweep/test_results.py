@@ -114,6 +114,7 @@ def test_real_nodes_cost_the_same(backend, sizes, jobs):
 
 GAUGED = """
     from dataclasses import replace
+    from partita.kit import Display
     from partita.model.shapes import Shape
     from partita.problems.mutex.ricart_agrawala import ALGORITHM as BASE
 
@@ -122,8 +123,9 @@ GAUGED = """
         return {"links/run": links, "clock error (s)": -0.002, "undefined": float("nan")}
 
     model = replace(BASE.model, shapes=(Shape("mesh"),))
+    display = Display(measures=measures)
     ALGORITHM = replace(
-        BASE, name="gauged", model=model, properties=(), formula=None, measures=measures
+        BASE, name="gauged", model=model, properties=(), formula=None, display=display
     )
 """
 
