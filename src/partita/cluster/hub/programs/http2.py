@@ -159,9 +159,8 @@ class Stream:
 class Connection(asyncio.Protocol):
     """One HTTP/2 connection: a server's end if it has `on_call`, and otherwise a client's.
 
+    `on_call` is given each new call, and returns the headers with which that call goes on.
     A client's end may be used before it is connected.
-
-    That function hears of each call, and returns the headers with which it goes on.
     """
 
     def __init__(self, on_call: Callable[[Stream, Headers], Headers] | None = None) -> None:
