@@ -16,7 +16,7 @@ from partita.model.choices import Schedule
 from partita.model.trace import Send
 from partita.problems import find
 from partita.problems.multicast.arrivals import arrivals
-from partita.problems.multicast.ledger import ledger
+from partita.problems.multicast.multicast_log import multicast_log
 from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
 
@@ -48,10 +48,10 @@ def measure(deliveries: int) -> dict[str, float]:
     """Processor seconds for each index and each property."""
     history, lone = _history(deliveries, _NODES), _history(deliveries, 1)
     seconds = {
-        "index of deliveries": _timed(partial(ledger, history))[0],
+        "index of deliveries": _timed(partial(multicast_log, history))[0],
         "index of arrivals": _timed(partial(arrivals, history))[0],
     }
-    assert len(ledger(history).deliveries) == len(ledger(lone).deliveries) == deliveries
+    assert len(multicast_log(history).deliveries) == len(multicast_log(lone).deliveries) == deliveries
     for each in _ALGORITHM.problem.properties:
         judged = lone if each.name == "total-order" else history
         seconds[each.name], finding = _timed(partial(each.check, judged))

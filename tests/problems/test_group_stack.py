@@ -12,7 +12,7 @@ from partita.engine.source import read_solution
 from partita.model.errors import InputError
 from partita.model.trace import Send
 from partita.problems import find
-from partita.problems.multicast.stack_layers import stacks
+from partita.problems.multicast.stack_layers import all_stacks
 from partita.runner.experiment import run_trial
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import judged
@@ -58,8 +58,8 @@ def test_an_illegal_choice_is_refused(params, complaint):
 
 
 def test_every_stack_passes_under_all_the_faults_that_it_tolerates(simulate):
-    assert len(set(stacks())) == 96
-    for layers in stacks():
+    assert len(set(all_stacks())) == 96
+    for layers in all_stacks():
         tolerates = STACK.model.under({"layers": layers}).tolerates
         network = {"delay": "1ms..50ms"} | dict.fromkeys(tolerates - {"crash"}, 0.2)
         faults = [{"at": "15ms", "crash": 1}] * ("crash" in tolerates)

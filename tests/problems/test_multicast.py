@@ -13,7 +13,7 @@ from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Invoke, Report, Send
 from partita.problems import find, names
-from partita.problems.multicast.ledger import ledger
+from partita.problems.multicast.multicast_log import multicast_log
 from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
 from partita.v1.multicast.multicast_pb2 import MulticastRequest
@@ -58,7 +58,7 @@ def test_a_multicast_on_five_nodes_costs_what_the_formula_says(name, each):
 
 def test_a_reply_follows_the_delivery_that_it_answers():
     outcome = run(trial(algorithm="causal-multicast", nodes=3, workload={"replies": 1}))
-    replies = [m for m in ledger(history(outcome)).messages if " re " in m.text]
+    replies = [m for m in multicast_log(history(outcome)).messages if " re " in m.text]
     assert len(replies) >= 6
     for reply in replies:
         seen = {m.text.split()[0] for m, at in reply.sender.delivered.items() if at < reply.at}
@@ -101,7 +101,7 @@ def test_the_answer_is_shown_as_held_from_its_arrival_to_its_delivery(readable):
 
 def test_an_unordered_message_passes_one_that_waits():
     outcome = run(Trial(SCENARIOS["causal-multicast-unordered"], Schedule(0)))
-    assert [m.text for m in ledger(history(outcome)).members[2].delivered] == ["aside"]
+    assert [m.text for m in multicast_log(history(outcome)).members[2].delivered] == ["aside"]
 
 
 @pytest.mark.parametrize(

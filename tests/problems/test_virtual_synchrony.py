@@ -10,7 +10,7 @@ from partita.model.choices import Schedule, Stream
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Inject, Invoke, Report, Send
 from partita.problems import find
-from partita.problems.multicast.views import views
+from partita.problems.multicast.views import views_of
 from partita.runner.experiment import run_trial
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Trial
@@ -51,12 +51,12 @@ def played(worker, name):
     ],
 )
 def test_a_scenario_has_the_views_that_it_describes(worker, name, expected):
-    sequence = views(played(worker, name)).sequence.values()
+    sequence = views_of(played(worker, name)).sequence.values()
     assert ["".join(map(str, sorted(view.members))) for view in sequence] == expected.split()
 
 
 def test_last_words_outlive_their_origin_and_the_coordinator(worker):
-    stays = views(played(worker, "second-crash")).stays
+    stays = views_of(played(worker, "second-crash")).installed
     assert {(stay.node, stay.number) for stay in stays if stay.delivered} == {
         (node, 1) for node in (1, 2, 3, 4)
     }
@@ -132,7 +132,7 @@ def test_the_search_cuts_off_a_minority_for_good_and_for_a_while(worker):
     def splits(history):
         kinds = {event.fault.kind for _, event in history.all(Inject)}
         stopped = any(getattr(f, "text", "") == "no majority" for f in ALGORITHM.figures(history))
-        if stopped and "crash" not in kinds and len(views(history).sequence) > 1:
+        if stopped and "crash" not in kinds and len(views_of(history).sequence) > 1:
             yield "healed" if "heal" in kinds else "lasting"
 
     assert not reach(worker, "partitions", {"healed", "lasting"}, splits)

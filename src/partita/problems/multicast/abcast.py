@@ -1,20 +1,23 @@
-from partita.kit import Model
-from partita.problems.multicast.cost import per_multicast, within
-from partita.problems.multicast.order import TOTAL_ORDER
-from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
-from partita.problems.multicast.traffic import with_token
+"""ABCAST: the origin collects a proposed stamp from every node, and announces the highest."""
+
+from dataclasses import replace
+
+from partita.kit import Display, Model
+from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.problems.multicast.order import total_order
+from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast import abcast_pb2
 
-_COST = per_multicast("3(N−1)", lambda n: dict.fromkeys(("Data", "Proposal", "Final"), n - 1))
+_FORMULA = per_multicast("3(N−1)", lambda n: {"Data": n - 1, "Proposal": n - 1, "Final": n - 1})
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Total order by agreed stamps (ABCAST)",
-    abcast_pb2.DESCRIPTOR,
-    Model(),
-    _COST,
-    (INTEGRITY, TOTAL_ORDER, VALIDITY, within(_COST)),
-    measures=with_token,
-    telling_nodes=3,
+    title="Total order by agreed stamps (ABCAST)",
+    proto=abcast_pb2.DESCRIPTOR,
+    model=Model(),
+    formula=_FORMULA,
+    properties=(integrity, total_order, validity, cost_within(_FORMULA)),
+    display=Display(measures=messages_with_token),
+    search=replace(SEARCH, favoured_nodes=3),
 )

@@ -1,18 +1,26 @@
-from collections.abc import Iterator
-from typing import Annotated, Literal
+"""Causal multicast: a node holds a message back until it has delivered the message's causes."""
 
-from partita.kit import Model, Scenario, Settings, Word
-from partita.problems.multicast.cost import per_multicast, within
-from partita.problems.multicast.order import CAUSAL_ORDER, FIFO_ORDER
-from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.promptness import PROMPTNESS
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
+
+from partita.kit import Model, Parameters, Scenario, Word
+from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.problems.multicast.order import causal_order, fifo_order
+from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
+from partita.problems.multicast.promptness import promptness
+from partita.problems.multicast.reliability import integrity, validity
+from partita.problems.multicast.workload import MulticastWorkload
 from partita.v1.multicast import causal_multicast_pb2
 
 
-class Params(Settings):
+class Params(Parameters):
     delivery: Annotated[Literal["conservative", "optimistic"], Word] = "conservative"
     """With `optimistic`, the reference delivers on arrival, which breaks the order."""
+
+
+class CausalWorkload(MulticastWorkload):
+    tests_promptness: ClassVar[bool] = True
 
 
 def _breaches(scenario: Scenario) -> Iterator[str]:
@@ -20,16 +28,16 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
         yield "optimistic delivery"
 
 
-_COST = per_multicast("N−1", lambda n: {"Data": n - 1})
+_FORMULA = per_multicast("N−1", lambda n: {"Data": n - 1})
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Causal multicast (CBCAST)",
-    causal_multicast_pb2.DESCRIPTOR,
-    Model(breaches=_breaches),
-    _COST,
-    (INTEGRITY, FIFO_ORDER, CAUSAL_ORDER, VALIDITY, PROMPTNESS, within(_COST)),
+    title="Causal multicast (CBCAST)",
+    problem=replace(MULTICAST, workload=CausalWorkload),
+    proto=causal_multicast_pb2.DESCRIPTOR,
+    model=Model(breaches=_breaches),
+    formula=_FORMULA,
+    properties=(integrity, fifo_order, causal_order, validity, promptness, cost_within(_FORMULA)),
     params=Params,
-    telling_nodes=3,
-    search_runs={"reordered": 2_500, "stalled": 300},
+    search=replace(SEARCH, favoured_nodes=3, runs={"reordered": 2_500, "stalled": 300}),
 )

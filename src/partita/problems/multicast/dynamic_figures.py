@@ -1,4 +1,4 @@
-"""What reports and sweeps show of view changes."""
+"""Shows view changes in reports and sweeps."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -6,60 +6,62 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 
-from partita.kit import History
+from partita.kit import History, in_order
 from partita.kit.figures import Caption, Figure, Phase
-from partita.kit.trace import Send
-from partita.problems.multicast.dynamic_calls import requests
-from partita.problems.multicast.views import Stay, view_phases, views
+from partita.problems.multicast.membership_calls import membership_calls
+from partita.problems.multicast.views import InstalledView, view_phases, views_of
+from partita.v1.multicast.virtual_synchrony_pb2 import Flushed
 
 
-def _flushes(history: History) -> dict[Stay, int]:
-    """Where its node first answered a Flush."""
-    answers, found = defaultdict(list), {}
-    for position, send in history.all(Send):
-        if send.type == "Flushed":
-            answers[send.node].append(position)
-    for member, stays in views(history).of.items():
-        own = answers[member.node]
-        ends = [*(stay.at for stay in stays[1:]), len(history.events)]
-        for stay, end in zip(stays, ends, strict=False):
-            if (index := bisect_left(own, stay.at)) < bisect_left(own, end):
-                found[stay] = own[index]
-    return found
+def _flush_starts(history: History) -> dict[InstalledView, int]:
+    """Returns, for each view, the position at which its node first answered a Flush."""
+    answers_by_node = defaultdict(list)
+    for sent in history.sends(Flushed):
+        answers_by_node[sent.node].append(sent.at)
+    starts = {}
+    for member, own in views_of(history).by_member.items():
+        answers = answers_by_node[member.node]
+        ends = [*(view.at for view in own[1:]), len(history.events)]
+        for view, end in zip(own, ends, strict=False):
+            if (index := bisect_left(answers, view.at)) < bisect_left(answers, end):
+                starts[view] = answers[index]
+    return starts
 
 
-def _stops(history: History) -> Iterator[Phase]:
-    """Where a node's suspicions left it no majority of its last view."""
-    for stay in (stays[-1] for stays in views(history).of.values() if stays):
-        known = requests(history).known[stay.node]
-        lost = sorted(at for node, at in known.items() if node in stay.members)
-        for at in lost[(len(stay.members) - 1) // 2 :][:1]:
-            yield Phase(max(at, stay.at), stay.node, "no majority")
+def _minority_phases(history: History) -> Iterator[Phase]:
+    """Marks where a node's suspicions left it no majority of its last view."""
+    for view in (own[-1] for own in views_of(history).by_member.values() if own):
+        suspicions = membership_calls(history).suspicions[view.node]
+        positions = sorted(at for node, at in suspicions.items() if node in view.members)
+        bearable = max(0, (len(view.members) - 1) // 2)
+        if len(positions) > bearable:
+            yield Phase(max(positions[bearable], view.at), view.node, "no majority")
 
 
-def _exits(history: History) -> Iterator[Phase]:
-    """Where the group first went on without a node that had asked to leave."""
-    for old, new in pairwise(views(history).sequence.values()):
-        for node in sorted((old.members - new.members) & requests(history).leaves.keys()):
+def _exit_phases(history: History) -> Iterator[Phase]:
+    """Marks where the group first went on without a node that had asked to leave."""
+    for old, new in pairwise(views_of(history).sequence.values()):
+        for node in sorted((old.members - new.members) & membership_calls(history).leaves.keys()):
             yield Phase(new.at, node)
 
 
 def figures(history: History) -> Iterator[Figure]:
-    flushing = (Phase(at, stay.node, "flushing") for stay, at in _flushes(history).items())
-    phases = [*view_phases(history), *flushing, *_stops(history), *_exits(history)]
-    yield from sorted(phases, key=lambda phase: phase.at)
-    for stay in views(history).stays:
-        yield Caption(stay.at, f"view {stay.number}")
+    flushes = (Phase(at, view.node, "flushing") for view, at in _flush_starts(history).items())
+    yield from in_order(
+        view_phases(history), flushes, _minority_phases(history), _exit_phases(history)
+    )
+    for view in views_of(history).installed:
+        yield Caption(view.at, f"view {view.number}")
 
 
 def measures(history: History) -> dict[str, float]:
-    """A node is blocked from its first answer to a Flush until its next view."""
-    book, flushes, events = views(history), _flushes(history), history.events
+    """Returns the number of views, and the mean time from an answer to a Flush to the next view."""
+    views, starts = views_of(history), _flush_starts(history)
     blocked_s = [
-        events[new.at].time - events[flushes[old]].time
-        for stays in book.of.values()
-        for old, new in pairwise(stays)
-        if old in flushes
+        history.events[new.at].time - history.events[starts[old]].time
+        for own in views.by_member.values()
+        for old, new in pairwise(own)
+        if old in starts
     ]
     blocked = {"blocked in a flush (ms)": 1000 * fmean(blocked_s)} if blocked_s else {}
-    return {"views": len(book.sequence), **blocked}
+    return {"views": len(views.sequence), **blocked}

@@ -1,17 +1,19 @@
+"""FIFO multicast: each node delivers an origin's messages in the order in which they were sent."""
+
 from partita.kit import Model
-from partita.problems.multicast.cost import per_multicast, within
-from partita.problems.multicast.order import FIFO_ORDER
+from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.problems.multicast.order import fifo_order
 from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
+from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast import fifo_multicast_pb2
 
-_COST = per_multicast("N−1", lambda n: {"Data": n - 1})
+_FORMULA = per_multicast("N−1", lambda n: {"Data": n - 1})
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "FIFO multicast (FBCAST)",
-    fifo_multicast_pb2.DESCRIPTOR,
-    Model(),
-    _COST,
-    (INTEGRITY, FIFO_ORDER, VALIDITY, within(_COST)),
+    title="FIFO multicast (FBCAST)",
+    proto=fifo_multicast_pb2.DESCRIPTOR,
+    model=Model(),
+    formula=_FORMULA,
+    properties=(integrity, fifo_order, validity, cost_within(_FORMULA)),
 )

@@ -1,12 +1,20 @@
-from collections.abc import Iterator
+"""Lamport's total order: messages are delivered by timestamp, once all nodes have acknowledged."""
 
-from partita.kit import Model, Scenario
-from partita.problems.multicast.cost import per_multicast, within
-from partita.problems.multicast.order import CAUSAL_ORDER, FIFO_ORDER, TOTAL_ORDER
-from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
-from partita.problems.multicast.traffic import with_token
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+from partita.kit import Display, Model, Scenario
+from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.problems.multicast.order import causal_order, fifo_order, total_order
+from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
+from partita.problems.multicast.reliability import integrity, validity
+from partita.problems.multicast.workload import MulticastWorkload
 from partita.v1.multicast import lamport_multicast_pb2
+
+
+class LamportWorkload(MulticastWorkload):
+    fifo_links: ClassVar[bool] = True
 
 
 def _breaches(scenario: Scenario) -> Iterator[str]:
@@ -14,15 +22,16 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
         yield "a reordered multicast"
 
 
-_COST = per_multicast("N²−1", lambda n: {"Data": n - 1, "Ack": n * (n - 1)})
+_FORMULA = per_multicast("N²−1", lambda n: {"Data": n - 1, "Ack": n * (n - 1)})
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Lamport's totally ordered multicast",
-    lamport_multicast_pb2.DESCRIPTOR,
-    Model(fifo=True, breaches=_breaches),
-    _COST,
-    (INTEGRITY, TOTAL_ORDER, FIFO_ORDER, CAUSAL_ORDER, VALIDITY, within(_COST)),
-    measures=with_token,
-    telling_nodes=3,
+    title="Lamport's totally ordered multicast",
+    problem=replace(MULTICAST, workload=LamportWorkload),
+    proto=lamport_multicast_pb2.DESCRIPTOR,
+    model=Model(fifo=True, breaches=_breaches),
+    formula=_FORMULA,
+    properties=(integrity, total_order, fifo_order, causal_order, validity, cost_within(_FORMULA)),
+    display=Display(measures=messages_with_token),
+    search=replace(SEARCH, favoured_nodes=3),
 )

@@ -1,61 +1,62 @@
-"""What the multicasts over lossy links have in common."""
+"""The model, workload and helpers that the multicasts over lossy links share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, Self, TypeVar
 
-from partita.kit import History, Model, Stream
-from partita.kit.trace import Deliver, Send
+from google.protobuf.message import Message
+
+from partita.kit import Delivered, History, Model, Sent, Stream
 from partita.problems.multicast.problem import MULTICAST
-from partita.problems.multicast.workload import Workload, varied
+from partita.problems.multicast.workload import MulticastWorkload
 
-LOSSY = Model(tolerates=frozenset({"loss", "duplicate"}))
+M = TypeVar("M", bound=Message)
+
 LONGEST_TIMER_S = 10.0
 """The handouts allow any timer or back-off up to this."""
-
-_IN_ONE_RUN = 12
-_HABIT_GAPS, _HABIT_GAP_S = 3, 0.9
-
-Sent = tuple[int, Send]
+_MOST_MULTICASTS = 12
+_SUSTAINED_GAPS = 3
+_SUSTAINED_GAP_S = 0.9
 
 
-def _vary(choices: Stream, nodes: Sequence[int], pause_s: float) -> Workload:
-    """Few enough that a quick timer, sending them all again across a cut, makes no storm."""
-    keys = varied(choices, nodes, pause_s, LOSSY)
-    most = _IN_ONE_RUN // len(keys["senders"])
-    least, usual = keys["multicasts"]
-    keys["multicasts"] = (most, most) if usual > _IN_ONE_RUN else (least, min(usual, most))
-    return Workload.model_construct(**keys)
+class LossyWorkload(MulticastWorkload):
+    @classmethod
+    def draw(
+        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
+    ) -> Self:
+        """Draws so few multicasts that resending them all across a cut makes no message storm."""
+        drawn = super().draw(choices, nodes, pause_s, params)
+        assert drawn.senders and drawn.multicasts
+        least, most = drawn.multicasts
+        share = _MOST_MULTICASTS // len(drawn.senders)
+        if most > _MOST_MULTICASTS:
+            return drawn.but(multicasts=(share, share))
+        return drawn.but(multicasts=(least, min(most, share)))
 
 
-LOSSY_MULTICAST = replace(MULTICAST, vary=_vary)
+LOSSY_MODEL = Model(tolerates=frozenset({"loss", "duplicate"}))
+LOSSY_MULTICAST = replace(MULTICAST, workload=LossyWorkload)
 
 
-def habit(sends: Iterable[Sent]) -> list[Sent]:
-    """Some of the sends, if they go on for seconds. A short queue cannot explain those."""
-    spaced: list[Sent] = []
-    for position, send in sends:
-        if not spaced or send.time - spaced[-1][1].time >= _HABIT_GAP_S:
-            spaced.append((position, send))
-        if len(spaced) > _HABIT_GAPS:
-            return spaced
-    return []
+def sends_to_peers(history: History, kind: type[M]) -> list[Sent[M]]:
+    return [sent for sent in history.sends(kind) if sent.to != sent.node]
 
 
-def goes_on(history: History, send: Send) -> bool:
-    """It was so near the end that even the slowest timer would have found all done by then."""
-    return history.is_late(send, 1.2 * LONGEST_TIMER_S)
+def deliveries_from_peers(history: History, kind: type[M]) -> list[Delivered[M]]:
+    return [each for each in history.deliveries(kind) if each.sender != each.node]
 
 
-def sends_of(history: History, type: str) -> list[Sent]:
-    return [pair for pair in history.peer_sends if pair[1].type == type]
+def sustained_until(sends: Iterable[Sent[M]]) -> Sent[M] | None:
+    """Returns the send by which these have gone on for longer than a short queue can explain."""
+    spaced: list[Sent[M]] = []
+    for sent in sends:
+        if not spaced or sent.time - spaced[-1].time >= _SUSTAINED_GAP_S:
+            spaced.append(sent)
+        if len(spaced) > _SUSTAINED_GAPS:
+            return sent
+    return None
 
 
-def arrivals_of(history: History, type: str) -> list[tuple[int, float, Send]]:
-    """Each copy that reached another node, with the position and the time at which it did."""
-    return [
-        (position, deliver.time, send)
-        for position, deliver in history.all(Deliver)
-        if (send := history.send_by_number.get(deliver.message))
-        and send.type == type
-        and send.node != send.to
-    ]
+def is_near_end(history: History, sent: Sent[Message]) -> bool:
+    """Returns True if the send came so late that even the slowest timer should have stopped."""
+    return history.is_late(sent.event, 1.2 * LONGEST_TIMER_S)

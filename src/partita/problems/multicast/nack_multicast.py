@@ -1,21 +1,35 @@
+"""Reliable multicast by negative acknowledgements: a node that sees a gap asks the origin."""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, field_validator
 
-from partita.kit import Duration, Scenario, Settings
-from partita.problems.multicast.cost import per_multicast
-from partita.problems.multicast.lossy import LONGEST_TIMER_S, LOSSY, LOSSY_MULTICAST
-from partita.problems.multicast.nack_checks import COST, QUIESCENCE
-from partita.problems.multicast.order import FIFO_ORDER
-from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
-from partita.v1.multicast import nack_multicast_pb2
+from partita.kit import (
+    CheckResult,
+    Duration,
+    Finding,
+    History,
+    NotJudged,
+    Parameters,
+    Scenario,
+    Sent,
+    liveness,
+    when_calm,
+)
+from partita.kit.text import plural, tally
+from partita.problems.multicast import lossy
+from partita.problems.multicast.cost import count_multicasts, describe_run, per_multicast
+from partita.problems.multicast.order import fifo_order
+from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.reliability import integrity, validity
+from partita.v1.multicast.nack_multicast_pb2 import DESCRIPTOR, Data, Heartbeat, Nack
 
 
-class Params(Settings):
-    heartbeat: Annotated[Duration, Field(le=LONGEST_TIMER_S)] = 1.0
+class Params(Parameters):
+    heartbeat: Annotated[Duration, Field(le=lossy.LONGEST_TIMER_S)] = 1.0
     """The time between two of a sender's Heartbeats. With 0 it sends none."""
 
     @field_validator("heartbeat")
@@ -26,6 +40,68 @@ class Params(Settings):
         return heartbeat_s
 
 
+class _DataId(NamedTuple):
+    origin: int
+    receiver: int
+    number: int
+
+
+def _first_arrivals(history: History) -> dict[_DataId, int]:
+    """Returns the position at which each Data first reached each receiver."""
+    return {
+        _DataId(each.sender, each.node, each.message.number): each.at
+        for each in reversed(lossy.deliveries_from_peers(history, Data))
+    }
+
+
+@liveness("quiescence")
+def quiescence(history: History) -> CheckResult:
+    """A node stops asking once it has what it asked for."""
+    if not (nacks := lossy.sends_to_peers(history, Nack)):
+        return NotJudged("no Nack was sent")
+    arrived_at = _first_arrivals(history)
+    needless: defaultdict[_DataId, list[Sent[Nack]]] = defaultdict(list)
+    for nack in nacks:
+        wanted = [_DataId(nack.to, nack.node, number) for number in nack.message.numbers]
+        if wanted and all(arrived_at.get(data, nack.at) < nack.at for data in wanted):
+            needless[wanted[0]].append(nack)
+    for data, repeats in needless.items():
+        if lossy.sustained_until(repeats) and lossy.is_near_end(history, repeats[-1]):
+            return Finding(
+                f"node {data.receiver} was still asking node {data.origin} for its message "
+                f"{data.number} when the run ended, long after that had reached it",
+                (arrived_at[data], repeats[-1].at),
+            )
+    return None
+
+
+@liveness("message-cost")
+def _cost(history: History) -> CheckResult:
+    """A run sends at most N−1 messages per multicast, besides heartbeats."""
+    sends = [(at, send) for at, send in history.peer_sends if send.type != "Heartbeat"]
+    multicasts = count_multicasts(history)
+    most = multicasts * (len(history.nodes) - 1)
+    if len(sends) <= most:
+        return None if multicasts else NotJudged("nothing was multicast")
+    if _heartbeat_passed_data(history):
+        return NotJudged("a Heartbeat passed its Data, and so showed a gap")
+    first_extra_at, _ = sends[most]
+    return Finding(
+        f"{plural(len(sends), 'message')} besides heartbeats for {describe_run(history)}, but the "
+        f"limit is {most:,}, at N−1 per multicast when nothing is lost ({tally(sends)})",
+        (first_extra_at,),
+    )
+
+
+def _heartbeat_passed_data(history: History) -> bool:
+    """Returns True if a Heartbeat overtook a Data, as one that waits at its sender can be."""
+    arrived_at = _first_arrivals(history)
+    return any(
+        arrived_at.get(_DataId(beat.sender, beat.node, beat.message.last), beat.at) > beat.at
+        for beat in lossy.deliveries_from_peers(history, Heartbeat)
+    )
+
+
 def _breaches(scenario: Scenario) -> Iterator[str]:
     if not scenario.params["heartbeat"]:
         yield "no heartbeat"
@@ -33,13 +109,19 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Reliable multicast by negative acknowledgements",
-    nack_multicast_pb2.DESCRIPTOR,
-    replace(LOSSY, breaches=_breaches),
-    per_multicast("N−1", lambda n: {"Data": n - 1, "Nack": 0}),
-    (INTEGRITY, FIFO_ORDER, VALIDITY, QUIESCENCE, COST),
-    problem=LOSSY_MULTICAST,
+    title="Reliable multicast by negative acknowledgements",
+    problem=lossy.LOSSY_MULTICAST,
+    proto=DESCRIPTOR,
+    model=replace(lossy.LOSSY_MODEL, breaches=_breaches),
+    formula=per_multicast("N−1", lambda n: {"Data": n - 1, "Nack": 0}),
     cost="N−1 per multicast, plus heartbeats",
+    properties=(
+        integrity,
+        fifo_order,
+        validity,
+        quiescence,
+        when_calm(_cost, "N−1 messages per multicast, besides heartbeats"),
+    ),
     params=Params,
-    search_runs={"calm": 60, "reordered": 200, "stalled": 120, "lossy": 400},
+    search=replace(SEARCH, runs={"calm": 60, "reordered": 200, "stalled": 120, "lossy": 400}),
 )

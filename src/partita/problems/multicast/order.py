@@ -1,62 +1,100 @@
-"""In which order messages are delivered. Those that the client marks unordered take no part."""
+"""Checks the order of deliveries. Messages that the client marks unordered take no part."""
 
 from collections.abc import Callable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property
-from partita.problems.multicast.audience import Audience, AudienceOf
-from partita.problems.multicast.ledger import Member, Multicast, ledger
+from partita.kit import CheckResult, Finding, History, NotJudged, Property, safety
+from partita.problems.multicast.group import Group, GroupOf
+from partita.problems.multicast.multicast_log import Delivery, Member, Multicast, multicast_log
 
 
-def _overtaken(
-    history: History, audience: Audience, causes: Callable[[Multicast], Iterable[Multicast]]
-) -> CheckResult:
-    """Direct causes are enough: a node that keeps to them keeps to every chain of them."""
-    tested = False
-    for position, member, message in ledger(history).deliveries:
-        for cause in causes(message):
-            tested = True
-            late = member.delivered.get(cause)
-            if (late is None or late > position) and audience.owes(member, cause):
-                sender = message.sender
-                if cause.sender is sender:
-                    why, shown = f"multicast {cause} first", cause.at
-                else:
-                    why = f"had delivered {cause} when it multicast {message}"
-                    shown = sender.delivered[cause]
-                return Finding(
-                    f"node {member.node} delivered {message} "
-                    f"{'without' if late is None else 'before'} {cause}, "
-                    f"but node {sender.node} {why}",
-                    (shown, message.at, position, *filter(None, [late])),
-                )
-    return None if tested else NotJudged("no message that was delivered had to follow another")
+def fifo_order_in(group_of: GroupOf) -> Property:
+    """Returns `fifo-order` for one kind of group."""
+
+    @safety("fifo-order")
+    def check(history: History) -> CheckResult:
+        """A node delivers a message only after the earlier ones from the same origin."""
+        return _check_causes_first(history, group_of(history), _fifo_causes)
+
+    return check
 
 
-def _previous(message: Multicast) -> list[Multicast]:
+def causal_order_in(group_of: GroupOf) -> Property:
+    """Returns `causal-order` for one kind of group."""
+
+    @safety("causal-order")
+    def check(history: History) -> CheckResult:
+        """A node delivers a message only after all that its origin had multicast or delivered when
+        the client called."""
+        return _check_causes_first(history, group_of(history), _all_causes)
+
+    return check
+
+
+def total_order_in(group_of: GroupOf) -> Property:
+    """Returns `total-order` for one kind of group."""
+
+    @safety("total-order")
+    def check(history: History) -> CheckResult:
+        """There is one order of all messages, and the deliveries of every node that does not crash
+        follow it."""
+        return _check_common_order(history, group_of(history))
+
+    return check
+
+
+fifo_order = fifo_order_in(Group)
+causal_order = causal_order_in(Group)
+total_order = total_order_in(Group)
+
+
+def _fifo_causes(message: Multicast) -> list[Multicast]:
     return [message.previous] if message.previous else []
 
 
-def fifo_order(audience_of: AudienceOf) -> Property:
-    return Property(
-        "fifo-order",
-        "A node delivers a message only after the earlier ones from the same origin.",
-        lambda history: _overtaken(history, audience_of(history), _previous),
+def _all_causes(message: Multicast) -> list[Multicast]:
+    return _fifo_causes(message) + message.heard
+
+
+def _check_causes_first(
+    history: History, group: Group, causes: Callable[[Multicast], Iterable[Multicast]]
+) -> CheckResult:
+    """Checks that each delivery follows its direct causes, and so every chain of them."""
+    tested = False
+    for delivery in multicast_log(history).deliveries:
+        for cause in causes(delivery.message):
+            tested = True
+            cause_at = delivery.member.delivered.get(cause)
+            is_missing = cause_at is None or cause_at > delivery.at
+            if is_missing and group.is_recipient(delivery.member, cause):
+                return _delivered_too_early(delivery, cause)
+    return None if tested else NotJudged("no message that was delivered had to follow another")
+
+
+def _delivered_too_early(delivery: Delivery, cause: Multicast) -> Finding:
+    at, member, message = delivery
+    sender = message.sender
+    if cause.sender is sender:
+        why = f"multicast {cause} first"
+        positions = [cause.at, message.at, at]
+    else:
+        why = f"had delivered {cause} when it multicast {message}"
+        positions = [sender.delivered[cause], message.at, at]
+    how = "without"
+    if cause in member.delivered:
+        how = "before"
+        positions.append(member.delivered[cause])
+    return Finding(
+        f"node {member.node} delivered {message} {how} {cause}, but node {sender.node} {why}",
+        tuple(positions),
     )
 
 
-def causal_order(audience_of: AudienceOf) -> Property:
-    return Property(
-        "causal-order",
-        "A node delivers a message only after all that its origin had multicast or delivered when "
-        "the client called.",
-        lambda history: _overtaken(history, audience_of(history), lambda m: _previous(m) + m.heard),
-    )
+class _OrderedPair(NamedTuple):
+    """Two messages in the order in which one member delivered them."""
 
-
-class _Before(NamedTuple):
     member: Member
     first: Multicast
     second: Multicast
@@ -65,24 +103,62 @@ class _Before(NamedTuple):
         return f"node {self.member.node} delivered {self.first} before {self.second}"
 
     @property
-    def events(self) -> tuple[int, int]:
+    def positions(self) -> tuple[int, int]:
         return self.member.delivered[self.first], self.member.delivered[self.second]
 
 
-def _swaps(orders: dict[Member, list[Multicast]]) -> Iterator[list[_Before]]:
-    """For each two members that disagree, their first pair of messages in opposite orders."""
+class _Swap(NamedTuple):
+    """Two members delivered the same two messages in opposite orders."""
+
+    one: _OrderedPair
+    other: _OrderedPair
+
+
+def _check_common_order(history: History, group: Group) -> CheckResult:
+    orders = {
+        member: [message for message in member.delivered if message.ordered]
+        for member in multicast_log(history).members
+        if group.survives(member)
+    }
+    witnesses = {pair: member for member, order in orders.items() for pair in pairwise(order)}
+    graph = TopologicalSorter[Multicast]()
+    for first, second in witnesses:
+        graph.add(second, first)
+    try:
+        graph.prepare()
+    except CycleError as error:
+        _, cycle = error.args
+        return _explain_cycle(orders, [_OrderedPair(witnesses[p], *p) for p in pairwise(cycle)])
+    if sum(len(order) > 1 for order in orders.values()) < 2:
+        return NotJudged("no two nodes delivered two messages each")
+    return None
+
+
+def _explain_cycle(orders: dict[Member, list[Multicast]], cycle: list[_OrderedPair]) -> Finding:
+    """Describes the earliest swap between two members, or the cycle if no two disagree."""
+    if swap := min(_swaps(orders), key=lambda swap: max(swap.one.positions), default=None):
+        pairs = list(swap)
+        text = f"{swap.one}, but {swap.other}"
+    else:
+        pairs = _shortened(cycle)
+        text = ", ".join(map(str, pairs)) + ", and no one order has all of these"
+    return Finding(text, tuple(sorted(at for pair in pairs for at in pair.positions)))
+
+
+def _swaps(orders: dict[Member, list[Multicast]]) -> Iterator[_Swap]:
+    """Yields, for each two members that disagree, the first two messages on which they do."""
     for a, b in combinations(orders, 2):
-        ours = (message for message in orders[a] if message in b.delivered)
-        theirs = (message for message in orders[b] if message in a.delivered)
-        for x, y in zip(ours, theirs, strict=True):
+        shared_by_a = (message for message in orders[a] if message in b.delivered)
+        shared_by_b = (message for message in orders[b] if message in a.delivered)
+        for x, y in zip(shared_by_a, shared_by_b, strict=True):
             if x is not y:
-                yield [_Before(a, x, y), _Before(b, y, x)]
+                yield _Swap(_OrderedPair(a, x, y), _OrderedPair(b, y, x))
                 break
 
 
-def _shortened(cycle: list[_Before]) -> list[_Before]:
-    """A cycle in which no member appears twice."""
-    path: list[_Before] = []
+def _shortened(cycle: list[_OrderedPair]) -> list[_OrderedPair]:
+    """Returns a cycle in which no member appears twice."""
+    path: list[_OrderedPair] = []
     for step in cycle:
         index = next((i for i, old in enumerate(path) if old.member is step.member), None)
         if index is None:
@@ -90,43 +166,6 @@ def _shortened(cycle: list[_Before]) -> list[_Before]:
             continue
         old, member = path[index], step.member
         if member.delivered[old.first] >= member.delivered[step.second]:
-            return [_Before(member, step.first, old.second), *path[index + 1 :]]
-        path[index:] = [_Before(member, old.first, step.second)]
+            return [_OrderedPair(member, step.first, old.second), *path[index + 1 :]]
+        path[index:] = [_OrderedPair(member, old.first, step.second)]
     return path
-
-
-def _no_common_order(history: History, audience: Audience) -> CheckResult:
-    orders = {
-        member: [message for message in member.delivered if message.ordered]
-        for member in ledger(history).members
-        if audience.survives(member)
-    }
-    steps = {pair: member for member, order in orders.items() for pair in pairwise(order)}
-    graph = TopologicalSorter[Multicast]()
-    for first, second in steps:
-        graph.add(second, first)
-    try:
-        graph.prepare()
-    except CycleError as error:
-        swap = min(_swaps(orders), key=lambda pair: max(pair[0].events), default=None)
-        cycle = swap or _shortened([_Before(steps[p], *p) for p in pairwise(error.args[1])])
-        text = ", but ".join(map(str, swap)) if swap else ", ".join(map(str, cycle))
-        events = sorted(position for step in cycle for position in step.events)
-        return Finding(text + ("" if swap else ", and no one order has all of these"), (*events,))
-    if sum(len(order) > 1 for order in orders.values()) < 2:
-        return NotJudged("no two nodes delivered two messages each")
-    return None
-
-
-def total_order(audience_of: AudienceOf) -> Property:
-    return Property(
-        "total-order",
-        "There is one order of all messages, and the deliveries of every node that does not crash "
-        "follow it.",
-        lambda history: _no_common_order(history, audience_of(history)),
-    )
-
-
-FIFO_ORDER = fifo_order(Audience)
-CAUSAL_ORDER = causal_order(Audience)
-TOTAL_ORDER = total_order(Audience)

@@ -1,19 +1,21 @@
-"""Who has lost touch with whom, from the faults alone."""
+"""Works out from the faults alone which nodes have lost touch with each other."""
 
 from collections.abc import Iterable
 
 from partita.kit import Fault, History, per_history
-from partita.kit.trace import Inject
 
 
 class Sides:
-    """A partition splits them, and a crash or a pause sets one node apart. They never merge."""
+    """The sets of nodes that are still in touch. They never merge again.
+
+    A partition splits them, and a crash or a pause sets one node apart.
+    """
 
     def __init__(self, nodes: Iterable[int]) -> None:
         self.all = [frozenset(nodes)]
 
     def split(self, fault: Fault) -> list[tuple[int, int]]:
-        """The pairs that this fault parts, each in both orders."""
+        """Applies a fault, and returns the pairs of nodes that it parts, each in both orders."""
         groups = [fault.nodes] if fault.kind in ("crash", "pause") else fault.groups
         parted = []
         for group in map(frozenset, groups):
@@ -25,8 +27,8 @@ class Sides:
 
 @per_history
 def final_sides(history: History) -> list[frozenset[int]]:
-    """Those whose nodes are running at the end."""
-    sides, running = Sides(history.scenario.nodes), set(history.running)
-    for _, inject in history.all(Inject):
-        sides.split(inject.fault)
-    return [side for side in sides.all if side <= running]
+    """Returns the sides whose nodes are running at the end."""
+    sides = Sides(history.nodes)
+    for injected in history.faults():
+        sides.split(injected.fault)
+    return [side for side in sides.all if side.issubset(history.running)]

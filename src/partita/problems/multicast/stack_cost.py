@@ -1,4 +1,4 @@
-"""What a stack may send: each layer multiplies what the one above it needs."""
+"""Checks what a stack sends. Each layer multiplies what the one above it needs."""
 
 from collections.abc import Hashable
 
@@ -10,15 +10,16 @@ from partita.kit import (
     NotJudged,
     Property,
     Scenario,
+    liveness,
     no_crash_or_loss,
     parse,
     settle_time,
 )
-from partita.kit.text import plural, tally
+from partita.kit.text import plural, quoted, tally
 from partita.kit.trace import Send
-from partita.problems.multicast.ledger import ledger, quoted
+from partita.problems.multicast.cost import count_multicasts, describe_run
 from partita.problems.multicast.stack_layers import layers, settle_s
-from partita.problems.multicast.stack_secrecy import opened
+from partita.problems.multicast.stack_secrecy import decrypted
 from partita.problems.multicast.withheld import nothing_withheld
 from partita.v1.multicast.group_stack_pb2 import Packet
 
@@ -35,37 +36,41 @@ def _by_type(scenario: Scenario) -> dict[str, float]:
 FORMULA = Formula(
     "N−1, times N with relay, 2 with reliability and 2 with total",
     "multicast",
-    lambda history: len(ledger(history).messages),
+    count_multicasts,
     _by_type,
     "A relay may leave out the nodes that have the packet.",
 )
 
 
-def _identity(send: Send) -> Hashable:
-    """The same for a packet that is sent again, and for an ack that is."""
-    packet = parse(Packet, send.data)
-    return send.node, send.to, packet.link_number or (packet.ack, packet.text)
-
-
-def _too_many(history: History) -> CheckResult:
-    scenario, chosen = history.scenario, layers(history.scenario.params)
-    firsts: dict[Hashable, tuple[int, Send]] = {}
-    for position, send in opened(history).peer_sends:
+def _counted_sends(history: History) -> list[tuple[int, Send]]:
+    """Returns the sends that cost something: no retransmissions, and no layer's heartbeats."""
+    chosen = layers(history.params)
+    counted, seen = [], set[Hashable]()
+    for at, send in history.peer_sends:
         if send.type == "Heartbeat":
-            if "membership" not in chosen:
-                firsts[position] = position, send
-        else:
-            key = _identity(send) if "reliability" in chosen else position
-            firsts.setdefault(key, (position, send))
-    sends, count = list(firsts.values()), FORMULA.units(opened(history))
-    each = int(FORMULA.total(scenario))
-    if len(sends) <= count * each:
-        return None if count else NotJudged("nothing was multicast")
+            if "membership" in chosen:
+                continue
+        elif "reliability" in chosen:
+            packet = parse(Packet, send.data)
+            identity = send.node, send.to, packet.link_number or (packet.ack, packet.text)
+            if identity in seen:
+                continue
+            seen.add(identity)
+        counted.append((at, send))
+    return counted
+
+
+def _check_cost(history: History) -> CheckResult:
+    history = decrypted(history)
+    sends, multicasts = _counted_sends(history), count_multicasts(history)
+    limit = int(FORMULA.total(history.scenario))
+    if len(sends) <= multicasts * limit:
+        return None if multicasts else NotJudged("nothing was multicast")
+    first_extra_at, _ = sends[multicasts * limit]
     return Finding(
-        f"{plural(len(sends), 'message')} for {plural(count, 'multicast')} on "
-        f"{plural(len(scenario.nodes), 'node')}, but with the layers `{' '.join(chosen)}` the "
-        f"limit is {each:,} for each ({tally(sends)})",
-        (sends[count * each][0],),
+        f"{plural(len(sends), 'message')} for {describe_run(history)}, but with the layers "
+        f"`{history.params['layers']}` the limit is {limit:,} for each ({tally(sends)})",
+        (first_extra_at,),
     )
 
 
@@ -73,39 +78,31 @@ MESSAGE_COST = Property(
     "message-cost",
     f"Unless nodes crash or links fail, a multicast costs at most {FORMULA.text}. With "
     "`reliability`, a packet or ack that is sent again is free; with `membership`, a Heartbeat is.",
-    _too_many,
+    _check_cost,
     at_end=True,
     needs=(no_crash_or_loss,),
 )
 
 
-def _restless(history: History) -> CheckResult:
-    params = history.scenario.params
-    window_s = settle_time(history.scenario, settle_s(params)) / 3
-    for position, send in reversed(opened(history).peer_sends):
+@liveness("quiescence", needs=(nothing_withheld,))
+def quiescence(history: History) -> CheckResult:
+    """In the end, no Packet goes to a node that is up; with `membership`, nor to one that is
+    down."""
+    window_s = settle_time(history.scenario, settle_s(history.params)) / 3
+    for at, send in reversed(decrypted(history).peer_sends):
         if not history.is_late(send, window_s):
             break
-        reachable = send.to in history.running
-        if send.type != "Heartbeat" and (reachable or "membership" in layers(params)):
-            text = parse(Packet, send.data).text
-            why = (
-                "long after the network had turned calm. An ack ends that, and every copy needs one"
-                if reachable
-                else "which had long been down. Send only to the members of your view"
-            )
-            what = quoted(text) if text else "packets"
-            return Finding(
-                f"node {send.node} was still sending {what} to node {send.to}, {why}", (position,)
-            )
+        if send.type == "Heartbeat":
+            continue
+        if send.to in history.running:
+            why = "long after the network had turned calm. An ack ends that, and every copy needs one"
+        elif "membership" in layers(history.params):
+            why = "which had long been down. Send only to the members of your view"
+        else:
+            continue
+        text = parse(Packet, send.data).text
+        what = quoted(text) if text else "packets"
+        return Finding(f"node {send.node} was still sending {what} to node {send.to}, {why}", (at,))
     if all(send.type == "Heartbeat" for _, send in history.peer_sends):
         return NotJudged("no Packet was sent")
     return None
-
-
-QUIESCENCE = Property(
-    "quiescence",
-    "In the end, no Packet goes to a node that is up; with `membership`, nor to one that is down.",
-    _restless,
-    at_end=True,
-    needs=(nothing_withheld,),
-)

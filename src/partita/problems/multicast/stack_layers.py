@@ -1,22 +1,22 @@
-"""Which layers a stack may have, and which faults it then tolerates."""
+"""The layers that a stack may have, and the faults that it then tolerates."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from partita.kit import Duration, FaultKind, Settings
+from partita.kit import Duration, FaultKind, Parameters
 from partita.kit.parsing import InputError, resolve
 
 LAYERS = ("membership", "encryption", "reliability", "relay", "fifo", "causal", "total")
-"""From the bottom up."""
+"""All layers, from the bottom up."""
 _NONE = "none"
 
 
 def _parse_layers(value: object) -> str:
-    """The names from the bottom up, as one text, since that is what a plain gRPC node can get."""
+    """Returns the names from the bottom up as one text, since a plain gRPC node gets no lists."""
     items = value if isinstance(value, list | tuple) else re.split(r"[\s,+]+", str(value))
     words = [word for item in items if (word := str(item).strip())]
     try:
@@ -38,7 +38,7 @@ def _parse_key(value: object) -> str:
     return key
 
 
-class Params(Settings):
+class Params(Parameters):
     layers: Annotated[str, BeforeValidator(_parse_layers)] = "encryption reliability fifo"
     """Any of `membership`, `encryption`, `reliability`, `relay`, `fifo` or `causal`, and `total`,
     as a list or joined by spaces or `+`. They are stacked in that order. `none` is no layer."""
@@ -54,15 +54,11 @@ def layers(params: Mapping[str, Any]) -> list[str]:
     return str(params["layers"]).split()
 
 
-def has(*names: str) -> Callable[[Mapping[str, Any]], bool]:
-    """Any of them."""
-    return lambda params: any(name in layers(params) for name in names)
-
-
 def tolerated(params: Mapping[str, Any]) -> frozenset[FaultKind]:
-    """A crash may take the sequencer, or the only copy of a cause that nobody passed on."""
+    """Returns the faults that the chosen layers tolerate."""
     chosen = layers(params)
     faults: list[FaultKind] = ["loss", "duplicate"] if "reliability" in chosen else []
+    # A crash may take the sequencer, or the only copy of a cause that nobody passed on.
     if "total" not in chosen and ("causal" not in chosen or "relay" in chosen):
         faults.append("crash")
     return frozenset(faults)
@@ -74,7 +70,7 @@ def settle_s(params: Mapping[str, Any]) -> float:
     return float(max(3.0, beats * params["heartbeat"], retries * params["retry"]))
 
 
-def stacks() -> Iterator[str]:
-    """Every legal choice, the tallest first."""
+def all_stacks() -> Iterator[str]:
+    """Returns every legal value of `layers`, the tallest first."""
     places = [("membership", ""), ("encryption", ""), ("reliability", ""), ("relay", "")]
     return map(_parse_layers, product(*places, ("causal", "fifo", ""), ("total", "")))

@@ -1,53 +1,67 @@
-"""What an eavesdropper sees of a stack, and what the checker sees, which has the key."""
+"""Checks what an eavesdropper could read of a stack, and decrypts its packets for other checks."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse, per_history
+from partita.kit import CheckResult, Finding, History, NotJudged, parse, per_history, safety
+from partita.kit.text import quoted
 from partita.kit.trace import Deliver, Send
-from partita.problems.multicast.ledger import ledger, quoted
+from partita.problems.multicast.multicast_log import multicast_log
 from partita.v1.multicast.group_stack_pb2 import Heartbeat, Packet, Sealed
 
 _NONCE_BYTES = 12
-_TELLING_CHARS = 5
+_RECOGNISABLE_CHARS = 5
 """A shorter text could be in a random nonce by chance."""
 
 
 @per_history
 def _plaintexts(history: History) -> dict[bytes, bytes]:
-    """By the data of each Sealed that the key opens."""
-    cipher, found = AESGCM(bytes.fromhex(history.scenario.params["key"])), {}
+    """Maps the data of each Sealed that the run's key opens to its plaintext."""
+    cipher = AESGCM(bytes.fromhex(history.params["key"]))
+    plaintexts = {}
     for data in {send.data for _, send in history.all(Send) if send.type == "Sealed"}:
         sealed = parse(Sealed, data)
         if len(sealed.nonce) == _NONCE_BYTES:
-            try:
-                found[data] = cipher.decrypt(sealed.nonce, sealed.ciphertext, None)
-            except InvalidTag:
-                continue
-    return found
+            with suppress(InvalidTag):
+                plaintexts[data] = cipher.decrypt(sealed.nonce, sealed.ciphertext, None)
+    return plaintexts
+
+
+def decrypted(history: History) -> History:
+    """Returns the same run, in which each Sealed that the key opens has the data of its Packet."""
+    # A cache that held the history itself as a value would keep it alive.
+    return _decrypted_copy(history) if _plaintexts(history) else history
 
 
 @per_history
-def _reopened(history: History) -> History:
-    events, plain = list(history.events), _plaintexts(history)
-    for position, e in history.all(Send):
-        if e.type == "Sealed" and e.data in plain:
-            events[position] = replace(e, data=plain[e.data])
+def _decrypted_copy(history: History) -> History:
+    events, plaintexts = list(history.events), _plaintexts(history)
+    for at, send in history.all(Send):
+        if send.type == "Sealed" and send.data in plaintexts:
+            events[at] = replace(send, data=plaintexts[send.data])
     return History(
         history.scenario, events, from_boot=history.from_boot, reports_before=history.reports_before
     )
 
 
-def opened(history: History) -> History:
-    """The same run, in which each Sealed that the key opens has the data of its Packet."""
-    return _reopened(history) if _plaintexts(history) else history
+@safety("confidentiality")
+def confidentiality(history: History) -> CheckResult:
+    """Every Packet travels in a Sealed that the key opens, and a text travels in no other way."""
+    plaintexts = _plaintexts(history)
+    for at, send in history.peer_sends:
+        if leak := _describe_leak(send, plaintexts.get(send.data)):
+            return Finding(f"node {send.node} sent node {send.to} {leak}", (at,))
+    if finding := _text_outside_ciphertext(history):
+        return finding
+    return None if plaintexts else NotJudged("no Packet was sent")
 
 
-def _flaw(send: Send, plaintext: bytes | None) -> str | None:
+def _describe_leak(send: Send, plaintext: bytes | None) -> str | None:
     if send.type == "Packet":
         text = parse(Packet, send.data).text
         return f"{quoted(text) if text else 'a Packet'} in the clear, and not in a Sealed"
@@ -64,66 +78,47 @@ def _flaw(send: Send, plaintext: bytes | None) -> str | None:
             "that those digits stand for, with no associated data and with the tag at the end"
         )
     text = parse(Packet, plaintext).text
-    if len(text) >= _TELLING_CHARS and text.isalpha() and text.encode() in message.nonce:
+    if len(text) >= _RECOGNISABLE_CHARS and text.isalpha() and text.encode() in message.nonce:
         return f"{quoted(text)} in the nonce, which anyone can read"
     return None
 
 
-def _exposed(history: History) -> CheckResult:
-    plain = _plaintexts(history)
-    for position, send in history.peer_sends:
-        if flaw := _flaw(send, plain.get(send.data)):
-            return Finding(f"node {send.node} sent node {send.to} {flaw}", (position,))
-    return _smuggled(history) or (None if plain else NotJudged("no Packet was sent"))
-
-
-def _smuggled(history: History) -> Finding | None:
-    """A text that came in no ciphertext came in some part that is not secret."""
-    plain, got = _plaintexts(history), defaultdict(set)
+def _text_outside_ciphertext(history: History) -> Finding | None:
+    """Finds a delivered text that came in no ciphertext, and so in some part that is not secret."""
+    plaintexts, received = _plaintexts(history), defaultdict(set)
     for _, deliver in history.all(Deliver):
-        if (send := history.send_by_number.get(deliver.message)) and send.data in plain:
-            got[deliver.node].add(plain[send.data])
-    texts = {(node, parse(Packet, data).text) for node, own in got.items() for data in own}
-    for position, member, message in ledger(opened(history)).deliveries:
+        if (send := history.send_by_number.get(deliver.message)) and send.data in plaintexts:
+            received[deliver.node].add(plaintexts[send.data])
+    texts = {(node, parse(Packet, data).text) for node, own in received.items() for data in own}
+    for at, member, message in multicast_log(decrypted(history)).deliveries:
         node, text = member.node, message.text
         known = node == message.sender.node or (node, text) in texts
-        if not known and not any(text.encode() in data for data in got[node]):
+        if not known and not any(text.encode() in data for data in received[node]):
             return Finding(
                 f"node {node} delivered {message}, which was in no ciphertext that it got, so it "
                 "came some other way",
-                (message.at, position),
+                (message.at, at),
             )
     return None
 
 
-CONFIDENTIALITY = Property(
-    "confidentiality",
-    "Every Packet travels in a Sealed that the key opens, and a text travels in no other way.",
-    _exposed,
-)
-
-
-def _reused(history: History) -> CheckResult:
-    plain = _plaintexts(history)
-    firsts: dict[bytes, tuple[int, Send]] = {}
-    for position, send in history.peer_sends:
-        if send.data in plain:
-            nonce = parse(Sealed, send.data).nonce
-            at, first = firsts.setdefault(nonce, (position, send))
-            if plain[first.data] != plain[send.data]:
-                who = f"node {send.node}"
-                if first.node != send.node:
-                    who = f"nodes {first.node} and {send.node}, which share the key,"
-                return Finding(
-                    f"{who} sealed two different packets with the nonce {nonce.hex()}. The XOR of "
-                    "the ciphertexts is then that of the packets, and tags can be forged",
-                    (at, position),
-                )
-    return None if len(firsts) > 1 else NotJudged("fewer than two packets were sealed")
-
-
-UNIQUE_NONCES = Property(
-    "unique-nonces",
-    "In the whole group, no two different packets are sealed with the same nonce.",
-    _reused,
-)
+@safety("unique-nonces")
+def unique_nonces(history: History) -> CheckResult:
+    """In the whole group, no two different packets are sealed with the same nonce."""
+    plaintexts = _plaintexts(history)
+    first_uses: dict[bytes, tuple[int, Send]] = {}
+    for at, send in history.peer_sends:
+        if send.data not in plaintexts:
+            continue
+        nonce = parse(Sealed, send.data).nonce
+        first_at, first = first_uses.setdefault(nonce, (at, send))
+        if plaintexts[first.data] != plaintexts[send.data]:
+            who = f"node {send.node}"
+            if first.node != send.node:
+                who = f"nodes {first.node} and {send.node}, which share the key,"
+            return Finding(
+                f"{who} sealed two different packets with the nonce {nonce.hex()}. The XOR of "
+                "the ciphertexts is then that of the packets, and tags can be forged",
+                (first_at, at),
+            )
+    return None if len(first_uses) > 1 else NotJudged("fewer than two packets were sealed")

@@ -1,79 +1,86 @@
-"""`state-transfer`: a joiner begins with just what the members had delivered."""
+"""Checks that a joiner begins with just what the members had delivered."""
 
 from collections import Counter
-from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, parse
-from partita.kit.trace import Report
-from partita.problems.multicast.dynamic_workload import founders
-from partita.problems.multicast.ledger import ledger, quoted
-from partita.problems.multicast.views import Stay, views
+from partita.kit import CheckResult, Finding, History, NotJudged, Reported, safety
+from partita.kit.text import quoted
+from partita.problems.multicast.dynamic_settings import founders
+from partita.problems.multicast.multicast_log import multicast_log
+from partita.problems.multicast.views import InstalledView, views_of
 from partita.v1.multicast.dynamic_group_pb2 import State
 
-
-class _Received(NamedTuple):
-    at: int
-    texts: Counter[str]
+States = dict[int, Reported[State]]
+"""The State that each node reported."""
 
 
-def _had(stay: Stay, states: dict[int, _Received]) -> dict[str, int]:
-    """The texts that its node had as the view began, with the report that shows each."""
-    state = states.get(stay.node)
-    inherited = dict.fromkeys(state.texts, state.at) if state else {}
-    return inherited | {m.text: at for m, at in stay.member.delivered.items() if at < stay.at}
+@safety("state-transfer")
+def state_transfer(history: History) -> CheckResult:
+    """A joiner's `State` holds exactly what the other members had when its first view began, and
+    it delivers none of that again."""
+    views, founding = views_of(history), founders(history.scenario)
+    states: States = {}
+    for report in history.reports(State):
+        if report.node in states or (report.node in founding and report.message.texts):
+            text = f"node {report.node} reported a State, but only a joiner does, and only once"
+            return Finding(text, (report.at,))
+        states[report.node] = report
+    first_views = [own[0] for own in views.by_member.values() if own]
+    joins = [view for view in first_views if view.node not in founding]
+    for entry in joins:
+        state = states.get(entry.node)
+        if not state or state.at > entry.at:
+            text = f"node {entry.node} joined in {entry}, but reported no State before that"
+            return Finding(text, (entry.at,))
+        if finding := _bad_text(history, entry, state) or _unlike_others(history, entry, states):
+            return finding
+    return None if joins else NotJudged("no node joined")
 
 
-def _wrong_state(history: History) -> CheckResult:
-    first, states = founders(history.scenario), dict[int, _Received]()
-    for position, report in history.all(Report):
-        if report.type == "State":
-            texts = parse(State, report.data).texts
-            if report.node in states or (report.node in first and texts):
-                text = f"node {report.node} reported a State, but only a joiner does, and only once"
-                return Finding(text, (position,))
-            states[report.node] = _Received(position, Counter(texts))
-    for member, stays in views(history).of.items():
-        if stays and member.node not in first:
-            entry, state = stays[0], states.get(member.node)
-            if not state or state.at > entry.at:
-                text = f"node {entry.node} joined in {entry}, but reported no State before that"
-                return Finding(text, (entry.at,))
-            if finding := _unsound(history, entry, state) or _unlike(history, entry, states):
-                return finding
-    if all(stay.node in first for stay in views(history).stays):
-        return NotJudged("no node joined")
-    return None
-
-
-def _unsound(history: History, entry: Stay, state: _Received) -> Finding | None:
-    for text, count in state.texts.items():
+def _bad_text(history: History, entry: InstalledView, state: Reported[State]) -> Finding | None:
+    """Finds a text in a joiner's state that is invented, repeated, or delivered as well."""
+    for text, count in Counter(state.message.texts).items():
         has = f"node {entry.node} joined with {quoted(text)} in its state"
-        if (message := ledger(history).by_text.get(text)) is None:
+        if (message := multicast_log(history).by_text.get(text)) is None:
             return Finding(f"{has}, which no client had multicast", (state.at,))
         if count > 1:
             return Finding(f"{has} {count} times", (state.at,))
-        if (again := entry.member.delivered.get(message)) is not None:
-            return Finding(f"{has}, and delivered it as well", (state.at, again))
+        if (again_at := entry.member.delivered.get(message)) is not None:
+            return Finding(f"{has}, and delivered it as well", (state.at, again_at))
     return None
 
 
-def _unlike(history: History, entry: Stay, states: dict[int, _Received]) -> Finding | None:
-    """It is compared with an older member of its view or, if none got that far, with the past."""
-    book, state = views(history), states[entry.node]
-    others = (s for s in book.stays if s.number <= entry.number and s.member is not entry.member)
-    witness = max(others, key=lambda s: (s.number, s is not book.of[s.member][0]), default=None)
-    if witness is None:
+def _unlike_others(history: History, entry: InstalledView, states: States) -> Finding | None:
+    """Compares a joiner's state with an older member of its first view.
+
+    If no other member got as far as that view, the state must only include what one had earlier.
+    """
+    views, state = views_of(history), states[entry.node]
+
+    def preference(view: InstalledView) -> tuple[int, bool]:
+        is_older_member = view is not views.by_member[view.member][0]
+        return view.number, is_older_member
+
+    others = [
+        view
+        for view in views.installed
+        if view.number <= entry.number and view.member is not entry.member
+    ]
+    if not others:
         return None
-    had, joined = _had(witness, states), f"node {entry.node} joined in {entry}"
-    for text, position in had.items():
-        if text not in state.texts:
+    witness = max(others, key=preference)
+    expected, received = _texts_before(witness, states), dict.fromkeys(state.message.texts)
+    joined = f"node {entry.node} joined in {entry}"
+    for text, at in expected.items():
+        if text not in received:
             return Finding(
                 f"{joined} without {quoted(text)} in its state, but node {witness.node} had that "
                 "from an earlier view",
-                (position, state.at, entry.at),
+                (at, state.at, entry.at),
             )
-    for text in state.texts if witness.number == entry.number else ():
-        if text not in had:
+    if witness.number < entry.number:
+        return None
+    for text in received:
+        if text not in expected:
             return Finding(
                 f"{joined} with {quoted(text)} in its state, but node {witness.node} began that "
                 "view without it",
@@ -82,9 +89,8 @@ def _unlike(history: History, entry: Stay, states: dict[int, _Received]) -> Find
     return None
 
 
-STATE_TRANSFER = Property(
-    "state-transfer",
-    "A joiner's `State` holds exactly what the other members had when its first view began, and "
-    "it delivers none of that again.",
-    _wrong_state,
-)
+def _texts_before(view: InstalledView, states: States) -> dict[str, int]:
+    """Returns the texts that a node had as the view began, each with the report that shows it."""
+    state = states.get(view.node)
+    inherited = dict.fromkeys(state.message.texts, state.at) if state else {}
+    return inherited | {m.text: at for m, at in view.member.delivered.items() if at < view.at}

@@ -1,97 +1,88 @@
+"""Total order by a token: the node that holds it numbers its own messages."""
+
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
-
 from partita.kit import (
     CheckResult,
+    Delivered,
+    Display,
     Duration,
+    Field,
     Finding,
     History,
     Model,
     NotJudged,
-    Property,
-    Settings,
+    Parameters,
+    Sent,
+    in_order,
+    safety,
 )
-from partita.kit.figures import Figure, Phase
-from partita.kit.trace import Deliver, Send
-from partita.problems.multicast.cost import per_multicast, within
-from partita.problems.multicast.order import TOTAL_ORDER
-from partita.problems.multicast.problem import multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, VALIDITY
-from partita.problems.multicast.traffic import with_token
-from partita.v1.multicast import token_sequencer_pb2
+from partita.kit.figures import Phase
+from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.problems.multicast.order import total_order
+from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.reliability import integrity, validity
+from partita.v1.multicast.token_sequencer_pb2 import DESCRIPTOR, Token
 
 _LONGEST_PAUSE_S = 0.5
 
 
-class Params(Settings):
+class Params(Parameters):
     pause: Annotated[Duration, Field(le=_LONGEST_PAUSE_S)] = 0.0
     """How long the reference keeps the token when it has nothing to send."""
 
 
-def _moves(history: History) -> Iterator[tuple[int, int, bool]]:
-    """Each position at which a node got a Token or sent one, and whether it got it."""
-    for position, event in history.merged(Send, Deliver):
-        if isinstance(event, Send) and event.type == "Token":
-            yield position, event.node, False
-        elif isinstance(event, Deliver):
-            send = history.send_by_number.get(event.message)
-            if send and send.type == "Token":
-                yield position, event.node, True
+def _token_moves(history: History) -> list[Sent[Token] | Delivered[Token]]:
+    return in_order(history.sends(Token), history.deliveries(Token))
 
 
-def _second_token(history: History) -> CheckResult:
-    held, last_sent = Counter[int](), None
-    for position, node, got in _moves(history):
-        if got:
-            held[node] += 1
+@safety("single-token")
+def single_token(history: History) -> CheckResult:
+    """One node makes the token. After that, a node sends a Token only if it has it."""
+    held = Counter[int]()
+    last_sent: Sent[Token] | None = None
+    for move in _token_moves(history):
+        if isinstance(move, Delivered):
+            held[move.node] += 1
             continue
-        if held[node]:
-            held[node] -= 1
+        if held[move.node]:
+            held[move.node] -= 1
         elif last_sent:
             return Finding(
-                f"node {node} sent a Token that it did not have, so there are two: "
-                f"node {last_sent[1]} had already sent one",
-                (last_sent[0], position),
+                f"node {move.node} sent a Token that it did not have, so there are two: "
+                f"node {last_sent.node} had already sent one",
+                (last_sent.at, move.at),
             )
-        last_sent = position, node
+        last_sent = move
     return None if last_sent else NotJudged("no Token was sent")
 
 
-def _figures(history: History) -> Iterator[Figure]:
-    for position, node, got in _moves(history):
-        yield Phase(position, node, "token" * got, strong=got)
+def _figures(history: History) -> Iterator[Phase]:
+    for move in _token_moves(history):
+        if isinstance(move, Delivered):
+            yield Phase(move.at, move.node, "token", strong=True)
+        else:
+            yield Phase(move.at, move.node)
 
 
-_COST = replace(
+_FORMULA = replace(
     per_multicast("N−1", lambda n: {"Data": n - 1}), remark="the token's hops are left out here."
 )
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Total order by a token",
-    token_sequencer_pb2.DESCRIPTOR,
-    Model(topology_name="logical ring on a full mesh", min_nodes=2),
-    _COST,
-    (
-        INTEGRITY,
-        TOTAL_ORDER,
-        VALIDITY,
-        Property(
-            "single-token",
-            "One node makes the token. After that, a node sends a Token only if it has it.",
-            _second_token,
-        ),
-        within(_COST, free="Token"),
-    ),
+    title="Total order by a token",
+    proto=DESCRIPTOR,
+    model=Model(topology_name="logical ring on a full mesh", min_nodes=2),
+    formula=_FORMULA,
     cost="N−1 per multicast, plus token hops",
+    properties=(integrity, total_order, validity, single_token, cost_within(_FORMULA, free="Token")),
     settle_s=lambda scenario: 5.0 + _LONGEST_PAUSE_S * len(scenario.nodes),
     params=Params,
-    restless=True,
     idle_messages=("Token",),
-    figures=_figures,
-    measures=with_token,
+    display=Display(_figures, messages_with_token),
+    search=replace(SEARCH, never_idle=True),
 )

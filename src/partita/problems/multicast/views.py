@@ -1,28 +1,22 @@
-"""Who installed which view and what it delivered there, from `View` and `Delivery` reports."""
+"""Reads from the reports who installed which view, and what it delivered there."""
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
-from partita.kit import History, parse, per_history
+from partita.kit import History, per_history
 from partita.kit.figures import Phase
-from partita.kit.trace import Report
-from partita.problems.multicast.audience import Audience
-from partita.problems.multicast.ledger import Delivered, Member, Multicast, ledger
+from partita.kit.text import braced
+from partita.problems.multicast.group import Group
+from partita.problems.multicast.multicast_log import Delivery, Member, Multicast, multicast_log
 from partita.v1.multicast.view_pb2 import View
-
-_LISTED_NODES = 12
-
-
-def braced(nodes: Iterable[int]) -> str:
-    ids = [*map(str, sorted(nodes))]
-    return "{" + ", ".join(ids[:_LISTED_NODES] + ["…"] * (len(ids) > _LISTED_NODES)) + "}"
 
 
 @dataclass(slots=True, eq=False)
-class Stay:
-    """One member's time in one view."""
+class InstalledView:
+    """A view as one member installed it."""
 
     member: Member
     at: int
@@ -30,72 +24,78 @@ class Stay:
     number: int
     members: frozenset[int]
     delivered: dict[Multicast, int] = field(default_factory=dict)
-    """With the position of each report."""
+    """What the member delivered in this view, with the position of each report."""
 
     @property
     def node(self) -> int:
         return self.member.node
 
     def is_majority(self, nodes: Iterable[int]) -> bool:
+        """Returns True if these nodes include more than half of the view."""
         return 2 * len(self.members.intersection(nodes)) > len(self.members)
 
     def __str__(self) -> str:
-        return f"view {self.number} {braced(self.members)}"
+        return f"view {self.number} {braced(sorted(self.members))}"
 
 
 class Views:
+    """The views that were installed in one run."""
+
     def __init__(self, history: History) -> None:
-        book = ledger(history)
-        self.stays: list[Stay] = []
-        """In the order of the trace."""
-        self.of: dict[Member, list[Stay]] = {member: [] for member in book.members}
-        self.viewless: list[Delivered] = []
-        """Deliveries before their member's first view."""
-        boots = defaultdict(list)
-        for member in book.members:
-            boots[member.node].append(member)
-        for position, report in history.all(Report):
-            if report.type == "View" and (own := boots.get(report.node)):
-                member = own[bisect_right(own, position, key=lambda each: each.since) - 1]
-                view = parse(View, report.data)
-                self.stays.append(Stay(member, position, view.number, frozenset(view.members)))
-                self.of[member].append(self.stays[-1])
-        for each in book.deliveries:
-            stays = self.of[each.member]
-            if index := bisect_right(stays, each.at, key=lambda stay: stay.at):
-                stays[index - 1].delivered[each.message] = each.at
+        log = multicast_log(history)
+        self.installed: list[InstalledView] = []
+        """All members' views, in the order of the trace."""
+        self.by_member: dict[Member, list[InstalledView]] = {member: [] for member in log.members}
+        self.early_deliveries: list[Delivery] = []
+        """The deliveries that came before their member's first view."""
+        boots_by_node = defaultdict(list)
+        for member in log.members:
+            boots_by_node[member.node].append(member)
+        for report in history.reports(View):
+            if boots := boots_by_node.get(report.node):
+                member = boots[bisect_right(boots, report.at, key=attrgetter("since")) - 1]
+                members = frozenset(report.message.members)
+                view = InstalledView(member, report.at, report.message.number, members)
+                self.installed.append(view)
+                self.by_member[member].append(view)
+        for delivery in log.deliveries:
+            own = self.by_member[delivery.member]
+            if begun := bisect_right(own, delivery.at, key=attrgetter("at")):
+                own[begun - 1].delivered[delivery.message] = delivery.at
             else:
-                self.viewless.append(each)
-        first = {stay.number: stay for stay in reversed(self.stays)}
+                self.early_deliveries.append(delivery)
+        first = {view.number: view for view in reversed(self.installed)}
         self.sequence = dict(sorted(first.items()))
-        """By rising number: the first installation of each view."""
+        """The first installation of each view, by rising number."""
 
-    def newest(self, nodes: frozenset[int]) -> Stay | None:
-        """The highest view that any of them installed."""
-        own = (stay for stay in self.stays if stay.node in nodes)
-        return max(own, key=lambda stay: stay.number, default=None)
-
-
-views = per_history(Views)
+    def newest(self, nodes: frozenset[int]) -> InstalledView | None:
+        """Returns the highest view that any of these nodes installed."""
+        own = (view for view in self.installed if view.node in nodes)
+        return max(own, key=attrgetter("number"), default=None)
 
 
-class ViewAudience(Audience):
-    """It binds the nodes in `bound` that have a view, each from its first view on."""
+views_of = per_history(Views)
 
-    def __init__(self, history: History, bound: Iterable[int]) -> None:
+
+class ViewGroup(Group):
+    """The group of those `nodes` that have a view, each from its first view on."""
+
+    def __init__(self, history: History, nodes: Iterable[int]) -> None:
         super().__init__(history)
-        self._views, self._bound = views(history), set(bound)
-        by_number = sorted(self._views.stays, key=lambda stay: stay.number)
-        self._last_view = {each: stay.number for stay in by_number for each in stay.delivered}
+        self._nodes = set(nodes)
+        self._views = views_of(history).by_member
+        by_number = sorted(views_of(history).installed, key=attrgetter("number"))
+        self._last_view = {message: view.number for view in by_number for message in view.delivered}
 
     def survives(self, member: Member) -> bool:
-        return not member.crashed and member.node in self._bound and bool(self._views.of[member])
+        return not member.crashed and member.node in self._nodes and bool(self._views[member])
 
-    def owes(self, member: Member, message: Multicast) -> bool:
-        stays, number = self._views.of[member], self._last_view.get(message)
-        return bool(stays) and (number is None or number >= stays[0].number)
+    def is_recipient(self, member: Member, message: Multicast) -> bool:
+        own, number = self._views[member], self._last_view.get(message)
+        return bool(own) and (number is None or number >= own[0].number)
 
 
 def view_phases(history: History) -> Iterator[Phase]:
-    for stay in views(history).stays:
-        yield Phase(stay.at, stay.node, str(stay), strong=True)
+    """Yields the figures that show each node's current view."""
+    for view in views_of(history).installed:
+        yield Phase(view.at, view.node, str(view), strong=True)

@@ -1,27 +1,28 @@
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+"""Virtual synchrony: members agree on each view, and on the messages delivered in it."""
 
-from partita.kit import Model, Scenario
-from partita.problems.multicast import dynamic_figures
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from partita.kit import Display, Model, Parameters, ProgramSupport, Property, Scenario
 from partita.problems.multicast.cost import per_multicast
-from partita.problems.multicast.dynamic_checks import (
-    MAJORITY,
-    MEMBERSHIP,
-    VIEW_ACCURACY,
-    one_view,
-    primary,
-)
-from partita.problems.multicast.dynamic_clients import DynamicClients
-from partita.problems.multicast.dynamic_workload import DynamicWorkload, founders, smallest, vary
-from partita.problems.multicast.order import causal_order, fifo_order, total_order
-from partita.problems.multicast.problem import MULTICAST, multicast_algorithm
-from partita.problems.multicast.reliability import INTEGRITY, agreement, validity
-from partita.problems.multicast.state_transfer import STATE_TRANSFER
-from partita.problems.multicast.view_checks import VIEW_ORDER, VIEW_SYNCHRONY
+from partita.problems.multicast.dynamic_checks import majority, membership, view_accuracy
+from partita.problems.multicast.dynamic_figures import figures, measures
+from partita.problems.multicast.dynamic_settings import founders
+from partita.problems.multicast.dynamic_workload import DynamicWorkload
+from partita.problems.multicast.order import causal_order_in, fifo_order_in, total_order_in
+from partita.problems.multicast.primary_partition import group_unchanged_in_load, primary_group
+from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
+from partita.problems.multicast.reliability import agreement_in, integrity, validity_in
+from partita.problems.multicast.state_transfer import state_transfer
+from partita.problems.multicast.view_checks import view_order, view_synchrony
 from partita.v1.multicast import dynamic_group_pb2, multicast_pb2, view_pb2, virtual_synchrony_pb2
 
-_FOR_PRIMARY = " Here that binds the members that go on, each from its first view."
+
+class Params(Parameters):
+    @classmethod
+    def derived(cls, scenario: Scenario) -> Mapping[str, Any]:
+        return {"founders": str(sorted(founders(scenario)))}
 
 
 def _breaches(scenario: Scenario) -> Iterator[str]:
@@ -31,53 +32,45 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
         yield "no founder"
 
 
-_MODEL = Model(fifo=True, tolerates=frozenset({"crash", "partition"}), breaches=_breaches)
+def _for_primary_group(promise: Property) -> Property:
+    remark = "Here that binds the members that go on, each from its first view."
+    return replace(promise, meaning=f"{promise.meaning} {remark}").needing(group_unchanged_in_load)
 
-_ORDERS = (fifo_order(primary), causal_order(primary), total_order(primary))
 
-_PROBLEM = replace(
-    MULTICAST,
-    service=dynamic_group_pb2.DESCRIPTOR.services_by_name["DynamicGroup"],
-    reports=(multicast_pb2.Delivery, view_pb2.View, dynamic_group_pb2.State),
-    settings=DynamicWorkload,
-    workload=lambda client, settings: DynamicClients(client, settings).play(),
-    vary=partial(vary, model=_MODEL),
-    burst=DynamicWorkload.burst,
-    smallest=smallest,
-    harness_calls=frozenset({"Suspect"}),
-    smallest_in_words="one node multicasts once, while another may join or leave",
-    properties=_ORDERS,
-    black_box=_ORDERS,
-)
-
+_ORDERS = (fifo_order_in(primary_group), causal_order_in(primary_group), total_order_in(primary_group))
+_VIEW_PROPERTIES = (view_order, majority, view_accuracy, view_synchrony, state_transfer)
 _PROPERTIES = (
-    INTEGRITY,
-    *(
-        replace(each, from_boot=True)
-        for each in (VIEW_ORDER, MAJORITY, VIEW_ACCURACY, VIEW_SYNCHRONY, STATE_TRANSFER)
-    ),
-    MEMBERSHIP,
-    *(
-        replace(each, meaning=each.meaning + _FOR_PRIMARY).needing(one_view)
-        for each in (validity(primary), agreement(primary))
-    ),
+    integrity,
+    *(replace(each, from_boot=True) for each in _VIEW_PROPERTIES),
+    membership,
+    _for_primary_group(validity_in(primary_group)),
+    _for_primary_group(agreement_in(primary_group)),
 )
 
 ALGORITHM = multicast_algorithm(
     __file__,
-    "Virtual synchrony (GBCAST)",
-    virtual_synchrony_pb2.DESCRIPTOR,
-    _MODEL,
-    per_multicast("N−1", lambda n: {"Data": n - 1}),
-    _PROPERTIES,
-    problem=_PROBLEM,
+    title="Virtual synchrony (GBCAST)",
+    problem=replace(
+        MULTICAST,
+        service=dynamic_group_pb2.DESCRIPTOR.services_by_name["DynamicGroup"],
+        workload=DynamicWorkload,
+        reports=(multicast_pb2.Delivery, view_pb2.View, dynamic_group_pb2.State),
+        properties=_ORDERS,
+        programs=ProgramSupport(black_box=_ORDERS),
+    ),
+    proto=virtual_synchrony_pb2.DESCRIPTOR,
+    model=Model(fifo=True, tolerates=frozenset({"crash", "partition"}), breaches=_breaches),
+    formula=per_multicast("N−1", lambda n: {"Data": n - 1}),
     cost="N−1 per multicast, N²+3N−4 per view change; not judged",
-    derived_params=lambda scenario: {"founders": str(sorted(founders(scenario)))},
-    figures=dynamic_figures.figures,
-    measures=dynamic_figures.measures,
-    search_nodes=(3, 6),
-    telling_nodes=5,
-    search_runs={"calm": 60, "reordered": 300, "stalled": 100, "crashes": 700, "partitions": 2000},
-    crash_chains=True,
+    properties=_PROPERTIES,
     black_box=_PROPERTIES,
+    params=Params,
+    display=Display(figures, measures),
+    search=replace(
+        SEARCH,
+        nodes=(3, 6),
+        favoured_nodes=5,
+        runs={"calm": 60, "reordered": 300, "stalled": 100, "crashes": 700, "partitions": 2000},
+        crash_chains=True,
+    ),
 )
