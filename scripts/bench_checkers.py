@@ -51,7 +51,9 @@ def measure(deliveries: int) -> dict[str, float]:
         "index of deliveries": _timed(partial(multicast_log, history))[0],
         "index of arrivals": _timed(partial(arrivals, history))[0],
     }
-    assert len(multicast_log(history).deliveries) == len(multicast_log(lone).deliveries) == deliveries
+    assert (
+        len(multicast_log(history).deliveries) == len(multicast_log(lone).deliveries) == deliveries
+    )
     for each in _ALGORITHM.problem.properties:
         judged = lone if each.name == "total-order" else history
         seconds[each.name], finding = _timed(partial(each.check, judged))

@@ -56,8 +56,8 @@ def test_a_scenario_has_the_views_that_it_describes(worker, name, expected):
 
 
 def test_last_words_outlive_their_origin_and_the_coordinator(worker):
-    stays = views_of(played(worker, "second-crash")).installed
-    assert {(stay.node, stay.number) for stay in stays if stay.delivered} == {
+    views = views_of(played(worker, "second-crash")).installed
+    assert {(view.node, view.number) for view in views if view.delivered} == {
         (node, 1) for node in (1, 2, 3, 4)
     }
 
@@ -131,7 +131,9 @@ def test_the_search_kills_the_coordinator_at_each_step_and_a_second_node_in_the_
 def test_the_search_cuts_off_a_minority_for_good_and_for_a_while(worker):
     def splits(history):
         kinds = {event.fault.kind for _, event in history.all(Inject)}
-        stopped = any(getattr(f, "text", "") == "no majority" for f in ALGORITHM.figures(history))
+        stopped = any(
+            getattr(f, "text", "") == "no majority" for f in ALGORITHM.display.figures(history)
+        )
         if stopped and "crash" not in kinds and len(views_of(history).sequence) > 1:
             yield "healed" if "heal" in kinds else "lasting"
 

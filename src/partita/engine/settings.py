@@ -195,6 +195,8 @@ def validated(kind: type[S], data: Any, *path: str | int) -> S:
         first = error.errors()[0]
         cause = first.get("ctx", {}).get("error")
         message = str(cause) if cause else f"{first['msg'].replace('Input', 'this')}."
+        if first["type"] == "tuple_type":
+            message = "this should be a valid list."
         if first["type"] == "missing":
             message = "this key is required."
         raise KeyProblem(message, *path, *first["loc"], *getattr(cause, "path", ())) from None

@@ -41,10 +41,11 @@ def message_cost(
     )
 
 
-def formula_cost(formula: Formula, *, only_when_calm: bool = False) -> Property:
+def formula_cost(formula: Formula, *, only_when_calm: bool = False, free: str = "") -> Property:
     """Returns the `message-cost` property that holds a run to the algorithm's formula.
 
-    Set `only_when_calm` if a right solution may send again when a message is slow.
+    Set `only_when_calm` if a right solution may send again when a message is slow. Messages of the
+    type `free` are not counted.
     """
 
     def allowance(history: History) -> tuple[int, str]:
@@ -53,5 +54,5 @@ def formula_cost(formula: Formula, *, only_when_calm: bool = False) -> Property:
         return int(units * formula.total(history.scenario)), purpose
 
     limit = f"{formula.text} messages per {formula.per}"
-    cost = message_cost(limit, allowance)
+    cost = message_cost(limit, allowance, free)
     return when_calm(cost, limit) if only_when_calm else cost

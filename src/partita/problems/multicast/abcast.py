@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from partita.kit import Display, Model
-from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.kit import Display, Model, formula_cost
+from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
 from partita.problems.multicast.problem import SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -17,7 +17,7 @@ ALGORITHM = multicast_algorithm(
     proto=abcast_pb2.DESCRIPTOR,
     model=Model(),
     formula=_FORMULA,
-    properties=(integrity, total_order, validity, cost_within(_FORMULA)),
+    properties=(integrity, total_order, validity, formula_cost(_FORMULA)),
     display=Display(measures=messages_with_token),
     search=replace(SEARCH, favoured_nodes=3),
 )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from partita.kit import Duration, Field, Parameters, Scenario, Varies, Word, when_calm
+from partita.kit import Duration, Field, Parameters, Scenario, Varies, Word, formula_cost
 from partita.problems.multicast.ack_checks import quiescence, retransmission, unless_timer_ticked
-from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.lossy import LONGEST_TIMER_S, LOSSY_MODEL, LOSSY_MULTICAST
 from partita.problems.multicast.problem import SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -16,7 +16,9 @@ from partita.v1.multicast import ack_multicast_pb2
 class Params(Parameters):
     timeout: Annotated[Duration, Field(ge=0.1, le=LONGEST_TIMER_S)] = 0.5
     """How long to wait for an Ack before sending again. It is no bound on delay."""
-    retransmit: Annotated[Literal["selective", "group", "never"], Word, Varies("selective", "group")] = "selective"
+    retransmit: Annotated[
+        Literal["selective", "group", "never"], Word, Varies("selective", "group")
+    ] = "selective"
     """`selective` sends again to the peers whose Ack is missing, `group` to all peers, and `never`
     to none."""
 
@@ -27,7 +29,7 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
 
 
 _FORMULA = per_multicast("2(N−1)", lambda n: {"Data": n - 1, "Ack": n - 1})
-_COST = unless_timer_ticked(when_calm(cost_within(_FORMULA), "2(N−1) messages per multicast"))
+_COST = unless_timer_ticked(formula_cost(_FORMULA, only_when_calm=True))
 
 ALGORITHM = multicast_algorithm(
     __file__,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
-from partita.kit import Model, Parameters, Scenario, Word
-from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.kit import Model, Parameters, Scenario, Word, formula_cost
+from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.order import causal_order, fifo_order
 from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
 from partita.problems.multicast.promptness import promptness
@@ -37,7 +37,7 @@ ALGORITHM = multicast_algorithm(
     proto=causal_multicast_pb2.DESCRIPTOR,
     model=Model(breaches=_breaches),
     formula=_FORMULA,
-    properties=(integrity, fifo_order, causal_order, validity, promptness, cost_within(_FORMULA)),
+    properties=(integrity, fifo_order, causal_order, validity, promptness, formula_cost(_FORMULA)),
     params=Params,
     search=replace(SEARCH, favoured_nodes=3, runs={"reordered": 2_500, "stalled": 300}),
 )

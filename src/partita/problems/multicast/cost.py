@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from partita.kit import Formula, History, Property, message_cost
+from partita.kit import Formula, History
 from partita.kit.text import plural
 from partita.problems.multicast.multicast_log import multicast_log
 
@@ -22,16 +22,6 @@ def per_multicast(text: str, by_type: Callable[[int], Mapping[str, float]]) -> F
     return Formula(
         text, "multicast", count_multicasts, lambda scenario: by_type(len(scenario.nodes))
     )
-
-
-def cost_within(formula: Formula, free: str = "") -> Property:
-    """Returns `message-cost` for a formula. Messages of the type `free` are not counted."""
-
-    def allowance(history: History) -> tuple[int, str]:
-        most = count_multicasts(history) * formula.total(history.scenario)
-        return int(most), describe_run(history)
-
-    return message_cost(f"{formula.text} messages per multicast", allowance, free)
 
 
 def messages_with_token(history: History) -> dict[str, float]:

@@ -91,7 +91,9 @@ def membership(history: History) -> CheckResult:
     return None
 
 
-def _wrong_final_view(history: History, side: frozenset[int], view: InstalledView) -> Finding | None:
+def _wrong_final_view(
+    history: History, side: frozenset[int], view: InstalledView
+) -> Finding | None:
     views, calls = views_of(history), membership_calls(history)
     ended = f"{name_nodes(sorted(side & view.members))} could go on, but ended in {view}"
     if lost := view.members - side:

@@ -1,7 +1,7 @@
 """FIFO multicast: each node delivers an origin's messages in the order in which they were sent."""
 
-from partita.kit import Model
-from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.kit import Model, formula_cost
+from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.order import fifo_order
 from partita.problems.multicast.problem import multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -15,5 +15,5 @@ ALGORITHM = multicast_algorithm(
     proto=fifo_multicast_pb2.DESCRIPTOR,
     model=Model(),
     formula=_FORMULA,
-    properties=(integrity, fifo_order, validity, cost_within(_FORMULA)),
+    properties=(integrity, fifo_order, validity, formula_cost(_FORMULA)),
 )

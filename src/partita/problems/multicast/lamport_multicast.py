@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
-from partita.kit import Display, Model, Scenario
-from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.kit import Display, Model, Scenario, formula_cost
+from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import causal_order, fifo_order, total_order
 from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -31,7 +31,7 @@ ALGORITHM = multicast_algorithm(
     proto=lamport_multicast_pb2.DESCRIPTOR,
     model=Model(fifo=True, breaches=_breaches),
     formula=_FORMULA,
-    properties=(integrity, total_order, fifo_order, causal_order, validity, cost_within(_FORMULA)),
+    properties=(integrity, total_order, fifo_order, causal_order, validity, formula_cost(_FORMULA)),
     display=Display(measures=messages_with_token),
     search=replace(SEARCH, favoured_nodes=3),
 )

@@ -51,7 +51,7 @@ def multicast_algorithm(
         "name": files.handout(module_file).stem,
         "problem": MULTICAST,
         "cost": f"{formula.text} per multicast",
-        "settle_s": lambda scenario: 5.0,
+        "settle_s": 5.0,
         "grace_s": _GRACE_S,
         "reference": files.reference(module_file),
         "handout": files.handout(module_file),

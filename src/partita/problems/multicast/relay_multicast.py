@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from partita.kit import Model
-from partita.problems.multicast.cost import cost_within, per_multicast
+from partita.kit import Model, formula_cost
+from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.problem import SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import agreement, integrity, validity
 from partita.v1.multicast import relay_multicast_pb2
@@ -16,7 +16,7 @@ ALGORITHM = multicast_algorithm(
     proto=relay_multicast_pb2.DESCRIPTOR,
     model=Model(tolerates=frozenset({"crash"})),
     formula=_FORMULA,
-    properties=(integrity, validity, agreement, cost_within(_FORMULA)),
+    properties=(integrity, validity, agreement, formula_cost(_FORMULA)),
     search=replace(
         SEARCH,
         nodes=(3, 5),

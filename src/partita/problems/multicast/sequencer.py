@@ -1,8 +1,8 @@
 """Total order by a sequencer: one coordinator numbers all messages."""
 
-from partita.kit import Display, Model
+from partita.kit import Display, Model, formula_cost
 from partita.kit.topology import first_coordinates
-from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
 from partita.problems.multicast.problem import multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -17,6 +17,6 @@ ALGORITHM = multicast_algorithm(
     model=Model(topology=first_coordinates, topology_name="full mesh with one coordinator"),
     formula=_FORMULA,
     cost="at most 2(N−1) per multicast",
-    properties=(integrity, total_order, validity, cost_within(_FORMULA)),
+    properties=(integrity, total_order, validity, formula_cost(_FORMULA)),
     display=Display(measures=messages_with_token),
 )

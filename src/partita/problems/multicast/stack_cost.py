@@ -95,7 +95,9 @@ def quiescence(history: History) -> CheckResult:
         if send.type == "Heartbeat":
             continue
         if send.to in history.running:
-            why = "long after the network had turned calm. An ack ends that, and every copy needs one"
+            why = (
+                "long after the network had turned calm. An ack ends that, and every copy needs one"
+            )
         elif "membership" in layers(history.params):
             why = "which had long been down. Send only to the members of your view"
         else:

@@ -17,11 +17,12 @@ from partita.kit import (
     NotJudged,
     Parameters,
     Sent,
+    formula_cost,
     in_order,
     safety,
 )
 from partita.kit.figures import Phase
-from partita.problems.multicast.cost import cost_within, messages_with_token, per_multicast
+from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
 from partita.problems.multicast.problem import SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import integrity, validity
@@ -79,7 +80,13 @@ ALGORITHM = multicast_algorithm(
     model=Model(topology_name="logical ring on a full mesh", min_nodes=2),
     formula=_FORMULA,
     cost="N−1 per multicast, plus token hops",
-    properties=(integrity, total_order, validity, single_token, cost_within(_FORMULA, free="Token")),
+    properties=(
+        integrity,
+        total_order,
+        validity,
+        single_token,
+        formula_cost(_FORMULA, free="Token"),
+    ),
     settle_s=lambda scenario: 5.0 + _LONGEST_PAUSE_S * len(scenario.nodes),
     params=Params,
     idle_messages=("Token",),

@@ -37,7 +37,11 @@ def _for_primary_group(promise: Property) -> Property:
     return replace(promise, meaning=f"{promise.meaning} {remark}").needing(group_unchanged_in_load)
 
 
-_ORDERS = (fifo_order_in(primary_group), causal_order_in(primary_group), total_order_in(primary_group))
+_ORDERS = (
+    fifo_order_in(primary_group),
+    causal_order_in(primary_group),
+    total_order_in(primary_group),
+)
 _VIEW_PROPERTIES = (view_order, majority, view_accuracy, view_synchrony, state_transfer)
 _PROPERTIES = (
     integrity,
