@@ -11,7 +11,7 @@ from partita.engine.source import read_solution
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Return, Send
 from partita.problems import find
-from partita.problems.snapshot.ledger import holdings, ledgers
+from partita.problems.snapshot.bank_log import bank_logs, money_in
 from partita.runner.experiment import run_trial
 from partita.search.replay import replay
 from partita.v1.snapshot import snapshot_pb2 as pb
@@ -164,11 +164,11 @@ def test_the_whole_cluster_restarts_from_a_snapshot_with_all_its_money(backend):
     outcome = run(backend, nodes=3, network={"delay": "20ms"}, workload=workload)
     kinds = [event.fault.kind for event in of_kind(outcome, Inject)]
     assert kinds == ["crash"] * 3 + ["restart"] * 3
-    before, after = ledgers(History(outcome.trial.scenario, outcome.events))
-    assert [piece for _, piece in after.restored.values()] == sorted(
-        before.results[0].pieces, key=lambda piece: piece.node
+    before, after = bank_logs(History(outcome.trial.scenario, outcome.events))
+    assert [call.request.piece for call in after.restores.values()] == sorted(
+        before.results[0].response.pieces, key=lambda piece: piece.node
     )
-    assert sum(map(holdings, after.results[0].pieces)) == 300
+    assert sum(map(money_in, after.results[0].response.pieces)) == 300
 
 
 def test_real_nodes_follow_a_run_in_which_two_clients_call_one_node():

@@ -1,141 +1,190 @@
-"""What every snapshot promises, judged against the ledger."""
+"""Checks what every snapshot algorithm promises, against the bank's log."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from typing import NamedTuple
 
-from partita.kit import Finding, History, Property, in_loads_too, only_kept_if
-from partita.kit.text import name_nodes, tally
-from partita.kit.trace import Abort, Inject, Invoke, Report, Waiting
-from partita.problems.snapshot.ledger import (
-    Ledger,
-    Result,
-    Snapshot,
-    Transfer,
-    holdings,
-    label,
-    ledgers,
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    in_loads_too,
+    liveness,
+    per_history,
+    safety,
 )
-from partita.v1.snapshot.snapshot_pb2 import Piece
+from partita.kit.text import name_nodes, tally
+from partita.kit.trace import Report, Waiting
+from partita.problems.snapshot.bank_log import (
+    BankLog,
+    Snapshot,
+    SnapshotId,
+    SnapshotResult,
+    Transfer,
+    bank_logs,
+    money_in,
+    snapshot_id,
+)
 
 
-def _first(findings: Callable[[History], Iterator[Finding]]) -> Callable[[History], Finding | None]:
-    return lambda history: next(findings(history), None)
+@safety("integrity")
+def integrity(history: History) -> CheckResult:
+    """Each transfer is sent and received at most once, as it was asked for. A node records at most
+    once for a snapshot, and only for one that a call has started."""
+    for log in bank_logs(history):
+        if log.mismatch:
+            return log.mismatch
+    return None if history.all(Report) else NotJudged("no node reported anything")
 
 
-def _marks(*positions: int | None) -> tuple[int, ...]:
-    return tuple(sorted({at for at in positions if at is not None}))
+@in_loads_too
+@liveness("transfers-never-stop")
+def transfers_never_stop(history: History) -> CheckResult:
+    """Every Transfer returns, and its money is Sent and Received, even while a snapshot waits."""
+    logs, running, held = bank_logs(history), set(history.running), _held_link(history)
+    hint = ""
+    if held:
+        source, target = held
+        hint = f". The link {source}→{target} is held, so no snapshot ends, but money must move"
+    for transfer in logs[-1].transfers.values():
+        source, target, call = transfer.source, transfer.target, transfer.call
+        if source not in running or call.aborted:
+            continue
+        if not call.returned:
+            return Finding(f"the call for {transfer} never returned{hint}", (call.at,))
+        if transfer.debited_at is None:
+            return Finding(f"node {source} never reported Sent for {transfer}{hint}", (call.at,))
+        if not transfer.money and (source, target) != held:
+            return Finding(f"node {source} never sent the Money for {transfer}{hint}", (call.at,))
+        if transfer.arrived_at is not None and transfer.credited_at is None and target in running:
+            text = f"node {target} got the Money for {transfer}, but never reported Received"
+            return Finding(text + hint, (transfer.arrived_at,))
+    if all(each.debited_at is None for log in logs for each in log.transfers.values()):
+        return NotJudged("no money had to move")
+    return None
 
 
-def _mistakes(history: History) -> Iterator[Finding]:
-    return (ledger.mistake for ledger in ledgers(history) if ledger.mistake)
-
-
-def held_link(history: History) -> tuple[int, int] | None:
-    """The one that the workload has cut for good."""
+def _held_link(history: History) -> tuple[int, int] | None:
+    """Returns the link that the workload has cut for good, if any."""
     if not history.scenario.workload.held_link:
         return None
     planned = {each.fault for each in history.scenario.faults}
-    cuts = [event.fault for _, event in history.all(Inject) if event.fault.kind == "cut"]
-    return next((cut.link for cut in cuts if cut not in planned), None)
+    return next((cut.fault.link for cut in history.faults("cut") if cut.fault not in planned), None)
 
 
-def _stopped_transfers(history: History) -> Iterator[Finding]:
-    running, open_calls = set(history.running), dict(history.open_calls)
-    aborted = {event.call for _, event in history.all(Abort)}
-    refused = {at for at, invoke in history.all(Invoke) if invoke.call in aborted}
-    why = ""
-    if held := held_link(history):
-        why = f". The link {held[0]}→{held[1]} is held, so no snapshot ends, but money must move"
-    for transfer in ledgers(history)[-1].transfers.values():
-        source, target, at = transfer.source, transfer.target, transfer.asked
-        if source not in running or at in refused:
-            continue
-        if at in open_calls:
-            yield Finding(f"the call for {transfer} never returned{why}", (at,))
-        elif transfer.sent is None:
-            yield Finding(f"node {source} never reported Sent for {transfer}{why}", (at,))
-        elif transfer.posted is None and (source, target) != held:
-            yield Finding(f"node {source} never sent the Money for {transfer}{why}", (at,))
-        elif transfer.delivered and transfer.received is None and target in running:
-            message = f"node {target} got the Money for {transfer}, but never reported Received"
-            yield Finding(message + why, (transfer.delivered,))
+@safety("consistent-cut")
+def consistent_cut(history: History) -> CheckResult:
+    """Money that was Received before its receiver recorded was Sent before its sender did."""
+    snapshots = [each for log in bank_logs(history) for each in log.snapshots.values()]
+    for snapshot in snapshots:
+        for transfer in filter(snapshot.received_before, snapshot.crossing()):
+            source, target = transfer.source, transfer.target
+            if {source, target} <= snapshot.cut.keys() and transfer.debited_at is not None:
+                return Finding(
+                    f"{snapshot.id} holds {transfer} twice: node {source} sent it after "
+                    f"it had recorded, and node {target} received it before it recorded",
+                    _transfer_and_cut(snapshot, transfer),
+                )
+    if not any(len(snapshot.cut) > 1 and snapshot.concurrent for snapshot in snapshots):
+        return NotJudged("no money moved while a snapshot was taken")
+    return None
 
 
-def _flaw(history: History, ledger: Ledger, result: Result) -> str:
-    """Why these pieces are not those of one new snapshot. Empty if they are."""
-    nodes, counts = history.scenario.nodes, Counter(piece.node for piece in result.pieces)
-    if missing := sorted(set(nodes) - counts.keys()):
+def _transfer_and_cut(snapshot: Snapshot, transfer: Transfer) -> tuple[int, ...]:
+    """Returns the positions of a transfer's two reports, and of the cut at its two nodes."""
+    positions = {snapshot.cut[transfer.source], snapshot.cut[transfer.target]}
+    positions |= {at for at in (transfer.debited_at, transfer.credited_at) if at is not None}
+    return tuple(sorted(positions))
+
+
+@safety("completeness")
+def completeness(history: History) -> CheckResult:
+    """TakeSnapshot returns one piece from every node, all of one snapshot, recorded after the call
+    began."""
+    for log in bank_logs(history):
+        for result in log.results:
+            if flaw := _why_incomplete(history, log, result):
+                text = f"TakeSnapshot at node {result.node} returned {flaw}"
+                return Finding(text, (result.call.at, result.at))
+    return None if _any_returned(history) else NotJudged("no TakeSnapshot returned")
+
+
+def _any_returned(history: History) -> bool:
+    return any(log.results for log in bank_logs(history))
+
+
+def _why_incomplete(history: History, log: BankLog, result: SnapshotResult) -> str | None:
+    """Says why a result's pieces are not those of one new snapshot, unless they are."""
+    nodes, pieces = sorted(history.nodes), result.response.pieces
+    counts = Counter(piece.node for piece in pieces)
+    if missing := [node for node in nodes if node not in counts]:
         return f"no piece of {name_nodes(missing)}"
     for node, count in counts.items():
         if node not in nodes:
             return f"a piece of node {node}, which does not exist"
         if count > 1:
             return f"{count} pieces of node {node}"
-    if len(names := sorted({(piece.initiator, piece.number) for piece in result.pieces})) > 1:
-        return f"pieces of both {label(names[0])} and {label(names[1])}"
-    snapshot = ledger.snapshots.get(result.name)
-    cut = snapshot.cut if snapshot else {}
-    if silent := [node for node in sorted(nodes) if cut.get(node, ledger.end) > result.returned]:
-        return f"{label(result.name)}, for which {name_nodes(silent)} had not reported Recorded"
-    if early := [node for node in sorted(nodes) if cut[node] < result.asked]:
-        return f"{label(result.name)}, which {name_nodes(early)} had recorded before the call"
-    return ""
+    id, *other_ids = sorted({SnapshotId.of(piece) for piece in pieces})
+    if other_ids:
+        return f"pieces of both {id} and {other_ids[0]}"
+    cut = log.snapshots[id].cut if id in log.snapshots else {}
+    if silent := [node for node in nodes if cut.get(node, log.end) > result.at]:
+        return f"{id}, for which {name_nodes(silent)} had not reported Recorded"
+    if early := [node for node in nodes if cut[node] < result.call.at]:
+        return f"{id}, which {name_nodes(early)} had recorded before the call"
+    return None
 
 
-def _incomplete(history: History) -> Iterator[Finding]:
-    for ledger in ledgers(history):
-        for result in ledger.results:
-            if flaw := _flaw(history, ledger, result):
-                message = f"TakeSnapshot at node {result.node} returned {flaw}"
-                yield Finding(message, (result.asked, result.returned))
+class _CompleteResult(NamedTuple):
+    log: BankLog
+    result: SnapshotResult
+    snapshot: Snapshot
 
 
-def _whole(history: History) -> Iterator[tuple[Ledger, Result, Snapshot]]:
-    for ledger in ledgers(history):
-        for result in ledger.results:
-            if not _flaw(history, ledger, result):
-                yield ledger, result, ledger.snapshots[result.name]
+@per_history
+def _complete_results(history: History) -> list[_CompleteResult]:
+    """Returns the results that `completeness` accepts. Only these are judged further."""
+    return [
+        _CompleteResult(log, result, log.snapshots[snapshot_id(result)])
+        for log in bank_logs(history)
+        for result in log.results
+        if not _why_incomplete(history, log, result)
+    ]
 
 
-def _inconsistent(history: History) -> Iterator[Finding]:
-    for snapshot in (each for ledger in ledgers(history) for each in ledger.snapshots.values()):
-        cut = snapshot.cut
-        for transfer in filter(snapshot.received_before, snapshot.crossing()):
-            source, target = transfer.source, transfer.target
-            if source in cut and target in cut and transfer.sent is not None:
-                yield Finding(
-                    f"{label(snapshot.name)} holds {transfer} twice: node {source} sent it after "
-                    f"it had recorded, and node {target} received it before it recorded",
-                    _marks(cut[source], transfer.sent, transfer.received, cut[target]),
-                )
-
-
-def _wrong_channels(history: History) -> Iterator[Finding]:
-    for ledger, result, snapshot in _whole(history):
-        due = {each.id: each for each in snapshot.crossing() if snapshot.sent_before(each)}
-        for piece in result.pieces:
-            whose = f"in {label(snapshot.name)}, node {piece.node}"
+@safety("channel-state")
+def channel_state(history: History) -> CheckResult:
+    """The money in flight is exactly that which was Sent before the cut and not Received before
+    it."""
+    for log, result, snapshot in _complete_results(history):
+        unlisted = {each.id: each for each in snapshot.crossing() if snapshot.sent_before(each)}
+        for piece in result.response.pieces:
+            lists = f"in {snapshot.id}, node {piece.node} lists"
             for money in piece.in_flight:
-                if money.id in ledger.older_money:
+                if money.id in log.older_money:
                     continue
-                transfer = ledger.transfers.get(money.id)
+                transfer = log.transfers.get(money.id)
                 if not transfer or (transfer.target, transfer.amount) != (piece.node, money.amount):
-                    listed = f"{whose} lists Money{{id: {money.id}, amount: {money.amount}}}"
-                    yield Finding(f"{listed}, which nobody sent to it", (result.returned,))
-                elif not due.pop(money.id, None):
-                    message = f"{whose} lists {transfer} as in flight{_why_not(snapshot, transfer)}"
-                    yield Finding(message, _story(snapshot, transfer))
-        for transfer in due.values():
-            yield Finding(
-                f"{label(snapshot.name)} misses {transfer}, which was in flight: node "
-                f"{transfer.source} sent it before it recorded, and node {transfer.target} had not "
-                "received it when it recorded",
-                _story(snapshot, transfer),
+                    listed = f"{lists} Money{{id: {money.id}, amount: {money.amount}}}"
+                    return Finding(f"{listed}, which nobody sent to it", (result.at,))
+                if not unlisted.pop(money.id, None):
+                    text = (
+                        f"{lists} {transfer} as in flight{_why_not_in_flight(snapshot, transfer)}"
+                    )
+                    return Finding(text, _transfer_and_cut(snapshot, transfer))
+        if missed := next(iter(unlisted.values()), None):
+            return Finding(
+                f"{snapshot.id} misses {missed}, which was in flight: node {missed.source} sent it "
+                f"before it recorded, and node {missed.target} had not received it when it "
+                "recorded",
+                _transfer_and_cut(snapshot, missed),
             )
+    return None if _complete_results(history) else NotJudged("no whole snapshot was returned")
 
 
-def _why_not(snapshot: Snapshot, transfer: Transfer) -> str:
+def _why_not_in_flight(snapshot: Snapshot, transfer: Transfer) -> str:
     if not snapshot.sent_before(transfer):
         return f", but node {transfer.source} had not sent it when it recorded"
     if snapshot.received_before(transfer):
@@ -143,162 +192,100 @@ def _why_not(snapshot: Snapshot, transfer: Transfer) -> str:
     return " twice"
 
 
-def _story(snapshot: Snapshot, transfer: Transfer) -> tuple[int, ...]:
-    cut = snapshot.cut
-    return _marks(transfer.sent, cut[transfer.source], cut[transfer.target], transfer.received)
+@safety("conservation")
+def conservation(history: History) -> CheckResult:
+    """Each piece has its node's balance at the cut, and a snapshot holds all the bank's money."""
+    results = [each for each in _complete_results(history) if not each.log.restores]
+    return _wrong_sum(history, results) if results else NotJudged("no whole snapshot was returned")
 
 
-def _wrong_sums(history: History, *, restored: bool) -> Iterator[Finding]:
-    scenario = history.scenario
-    money = scenario.params["balance"] * len(scenario.nodes)
+@safety("recovery")
+def recovery(history: History) -> CheckResult:
+    """The same holds after a restart from a snapshot: no money is lost or made."""
+    if results := [each for each in _complete_results(history) if each.log.restores]:
+        return _wrong_sum(history, results)
+    return NotJudged("no snapshot was taken after a Restore")
+
+
+def _wrong_sum(history: History, results: list[_CompleteResult]) -> Finding | None:
+    """Finds the first snapshot with a wrong total or a wrong balance."""
+    bank_total = history.params["balance"] * len(history.nodes)
     gains: dict[int, int] = {}  # What each node had gained before a load, by its first snapshot.
-    for ledger, result, snapshot in _whole(history):
-        if bool(ledger.restored) != restored:
-            continue
-        total = sum(map(holdings, result.pieces))
-        parts = [f"holds {total:,} in all, but the bank has {money:,}"] * (total != money)
-        marks: tuple[int, ...] = (result.returned,)
-        for piece in () if ledger.older_money else result.pieces:
-            true = snapshot.balances[piece.node]
-            if not (history.has_all_calls or restored):
-                true += gains.setdefault(piece.node, piece.balance - true)
-            if piece.balance != true:
-                parts.append(
-                    f"gives node {piece.node} a balance of {piece.balance:,}, but it had {true:,} "
-                    f"when it recorded, {_reckoning(history, ledger, piece)}"
+    for log, result, snapshot in results:
+        flaws, positions = [], {result.at}
+        if (total := sum(map(money_in, result.response.pieces))) != bank_total:
+            flaws.append(f"holds {total:,} in all, but the bank has {bank_total:,}")
+        # The amounts of money from before a load are not known, and so nor are the balances.
+        checkable = () if log.older_money else result.response.pieces
+        for piece in checkable:
+            node, balance = piece.node, snapshot.balances[piece.node]
+            if not (history.has_all_calls or log.restores):
+                balance += gains.setdefault(node, piece.balance - balance)
+            if piece.balance != balance:
+                flaws.append(
+                    f"gives node {node} a balance of {piece.balance:,}, but it had {balance:,} "
+                    f"when it recorded, going by {_opening_balance(history, log, node)} and its "
+                    "Sent and Received"
                 )
-                restore = ledger.restored.get(piece.node)
-                marks = _marks(restore and restore[0], snapshot.cut[piece.node], result.returned)
+                positions.add(snapshot.cut[node])
+                if node in log.restores:
+                    positions.add(log.restores[node].at)
                 break
-        if parts:
-            when = "after the restart, " * restored
-            yield Finding(f"{when}{label(snapshot.name)} {'. It '.join(parts)}", marks)
+        if flaws:
+            when = "after the restart, " if log.restores else ""
+            return Finding(f"{when}{snapshot.id} {'. It '.join(flaws)}", tuple(sorted(positions)))
+    return None
 
 
-def _reckoning(history: History, ledger: Ledger, piece: Piece) -> str:
-    opening = f"the {history.scenario.params['balance']:,} that it began with"
+def _opening_balance(history: History, log: BankLog, node: int) -> str:
+    """Says in words from what a node's true balance is counted."""
+    if node in log.restores:
+        piece = log.restores[node].request.piece
+        in_flight = money_in(piece) - piece.balance
+        return f"the balance of {piece.balance:,} and the {in_flight:,} in flight from Restore"
     if not history.has_all_calls:
-        opening = "this load's first snapshot"
-    if piece.node in ledger.restored:
-        old = ledger.restored[piece.node][1]
-        in_flight = holdings(old) - old.balance
-        opening = f"the balance of {old.balance:,} and the {in_flight:,} in flight from Restore"
-    return f"going by {opening} and its Sent and Received"
+        return "this load's first snapshot"
+    return f"the {history.params['balance']:,} that it began with"
 
 
-def termination(hint: Callable[[History, Ledger, Invoke], str], window_s: float) -> Property:
-    """`hint` says what an unfinished snapshot waits for."""
+def termination(why_stuck: Callable[[History, int], str], quiet_s: float) -> Property:
+    """Returns `termination`, which allows no message in the last `quiet_s` of a run.
 
-    def findings(history: History) -> Iterator[Finding]:
-        waits = {event.call: f" at {event.where}" for _, event in history.all(Waiting)}
-        excused = {"Transfer", "TakeSnapshot"} if held_link(history) else {"Transfer"}
+    `why_stuck` says what an unfinished snapshot at a node waits for.
+    """
+
+    @liveness("termination")
+    def check(history: History) -> CheckResult:
+        """Every TakeSnapshot and Restore returns, and then the messages end."""
+        places = {wait.call: f" at {wait.where}" for _, wait in history.all(Waiting)}
+        excused = {"Transfer", "TakeSnapshot"} if _held_link(history) else {"Transfer"}
         for at, call in history.open_calls:
             if call.rpc not in excused and call.node in history.running:
-                stuck = f"{call.rpc} at node {call.node} still waits{waits.get(call.call, '')}"
-                why = hint(history, ledgers(history)[-1], call) * (call.rpc == "TakeSnapshot")
-                yield Finding(f"{stuck} when the cluster has settled{why and ': '}{why}", (at,))
-        if late := [pair for pair in history.peer_sends if history.is_late(pair[1], window_s)]:
-            yield Finding(
+                text = (
+                    f"{call.rpc} at node {call.node} still waits{places.get(call.call, '')} "
+                    "when the cluster has settled"
+                )
+                if call.rpc == "TakeSnapshot":
+                    text += f": {why_stuck(history, call.node)}"
+                return Finding(text, (at,))
+        if late := [(at, e) for at, e in history.peer_sends if history.is_late(e, quiet_s)]:
+            first_at, _ = late[0]
+            return Finding(
                 "the messages never end: after the cluster had had its time to settle, "
-                f"the last {window_s:g}s still saw {tally(late)}",
-                (late[0][0],),
+                f"the last {quiet_s:g}s still saw {tally(late)}",
+                (first_at,),
             )
+        return None if _any_returned(history) else NotJudged("no snapshot had to end")
 
-    meaning = "Every TakeSnapshot and Restore returns, and then the messages end."
-    return only_kept_if(
-        Property("termination", meaning, _first(findings), at_end=True),
-        _any_returned,
-        "no snapshot had to end",
-    )
-
-
-def _any_returned(history: History) -> bool:
-    return any(ledger.results for ledger in ledgers(history))
-
-
-def _any_sent(history: History) -> bool:
-    return any(each.sent for ledger in ledgers(history) for each in ledger.transfers.values())
-
-
-def _any_whole(history: History, *, restored: bool | None = None) -> bool:
-    return any(restored in (None, bool(ledger.restored)) for ledger, _, _ in _whole(history))
-
-
-def _money_met_a_cut(history: History) -> bool:
-    snapshots = (each for ledger in ledgers(history) for each in ledger.snapshots.values())
-    return any(len(snapshot.cut) > 1 and snapshot.nearby for snapshot in snapshots)
+    return check
 
 
 PROPERTIES = (
-    only_kept_if(
-        Property(
-            "integrity",
-            "Each transfer is sent and received at most once, as it was asked for. A node records "
-            "at most once for a snapshot, and only for one that a call has started.",
-            _first(_mistakes),
-        ),
-        lambda history: history.all(Report),
-        "no node reported anything",
-    ),
-    only_kept_if(
-        in_loads_too(
-            Property(
-                "transfers-never-stop",
-                "Every Transfer returns, and its money is Sent and Received, even while a snapshot "
-                "waits.",
-                _first(_stopped_transfers),
-                at_end=True,
-            )
-        ),
-        _any_sent,
-        "no money had to move",
-    ),
-    only_kept_if(
-        Property(
-            "consistent-cut",
-            "Money that was Received before its receiver recorded was Sent before its sender did.",
-            _first(_inconsistent),
-        ),
-        _money_met_a_cut,
-        "no money moved while a snapshot was taken",
-    ),
-    only_kept_if(
-        Property(
-            "completeness",
-            "TakeSnapshot returns one piece from every node, all of one snapshot, recorded after "
-            "the call began.",
-            _first(_incomplete),
-        ),
-        _any_returned,
-        "no TakeSnapshot returned",
-    ),
-    only_kept_if(
-        Property(
-            "channel-state",
-            "The money in flight is exactly that which was Sent before the cut and not Received "
-            "before it.",
-            _first(_wrong_channels),
-        ),
-        _any_whole,
-        "no whole snapshot was returned",
-    ),
-    only_kept_if(
-        Property(
-            "conservation",
-            "Each piece has its node's balance at the cut, and a snapshot holds all the bank's "
-            "money.",
-            _first(partial(_wrong_sums, restored=False)),
-        ),
-        partial(_any_whole, restored=False),
-        "no whole snapshot was returned",
-    ),
-    only_kept_if(
-        Property(
-            "recovery",
-            "The same holds after a restart from a snapshot: no money is lost or made.",
-            _first(partial(_wrong_sums, restored=True)),
-        ),
-        partial(_any_whole, restored=True),
-        "no snapshot was taken after a Restore",
-    ),
+    integrity,
+    transfers_never_stop,
+    consistent_cut,
+    completeness,
+    channel_state,
+    conservation,
+    recovery,
 )

@@ -1,42 +1,36 @@
-"""What a report shows of a snapshot: its cut, the money that crosses it, and its sums."""
+"""Shows each snapshot in reports and sweeps: its cut, the money that crosses it, and its sums."""
 
 from collections.abc import Iterator
 from statistics import fmean
 
 from partita.kit import History
 from partita.kit.figures import Caption, Cut, Figure, Reading
-from partita.kit.trace import Send
-from partita.problems.snapshot.ledger import holdings, label, ledgers
+from partita.problems.snapshot.bank_log import bank_logs, money_in
 
 _CHART = "Money in each snapshot"
 
 
 def figures(history: History) -> Iterator[Figure]:
-    numbers = {at: send.message for at, send in history.all(Send)}
-    for ledger in ledgers(history):
-        for snapshot in ledger.snapshots.values():
-            crossing = sorted(numbers[t.posted] for t in snapshot.crossing() if t.posted in numbers)
-            if len(snapshot.cut) == len(history.scenario.nodes):
-                name = label(snapshot.name) + ", after the restart" * bool(ledger.start)
-                yield Cut(name, snapshot.cut, tuple(crossing))
+    for log in bank_logs(history):
+        for snapshot in log.snapshots.values():
+            if len(snapshot.cut) == len(history.nodes):
+                name = f"{snapshot.id}, after the restart" if log.start else str(snapshot.id)
+                crossing = (each.money.event.message for each in snapshot.crossing() if each.money)
+                yield Cut(name, snapshot.cut, tuple(sorted(crossing)))
             for node, at in snapshot.cut.items():
                 yield Caption(at, f"has {snapshot.balances[node]}")
-        for result in ledger.results:
-            time = history.events[result.returned].time
-            total, held = sum(map(holdings, result.pieces)), sum(p.balance for p in result.pieces)
-            yield Reading(_CHART, "in all", time, total)
-            yield Reading(_CHART, "in balances", time, held)
+        for result in log.results:
+            pieces = result.response.pieces
+            yield Reading(_CHART, "in all", result.time, sum(map(money_in, pieces)))
+            yield Reading(_CHART, "in balances", result.time, sum(each.balance for each in pieces))
 
 
 def measures(history: History) -> dict[str, float]:
-    events, results = history.events, [r for ledger in ledgers(history) for r in ledger.results]
-    if not results:
+    if not (results := [result for log in bank_logs(history) for result in log.results]):
         return {}
     return {
-        "snapshot time (ms)": fmean(
-            1e3 * (events[each.returned].time - events[each.asked].time) for each in results
-        ),
+        "snapshot time (ms)": fmean(1e3 * (each.time - each.call.time) for each in results),
         "transfers in flight": fmean(
-            sum(len(piece.in_flight) for piece in each.pieces) for each in results
+            sum(len(piece.in_flight) for piece in each.response.pieces) for each in results
         ),
     }
