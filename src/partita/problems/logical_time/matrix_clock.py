@@ -1,31 +1,35 @@
+"""Matrix clocks: each node also keeps the latest vector that it knows of every other node."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from partita.kit import (
     Algorithm,
     CheckResult,
+    Display,
     Finding,
     History,
     NotJudged,
-    Property,
     parse,
     per_history,
+    safety,
 )
-from partita.kit.figures import Caption, Figure, Reading
+from partita.kit.figures import Figure, Reading
 from partita.kit.trace import Report
 from partita.problems import files
-from partita.problems.logical_time import checks, figures, problem, vectors
-from partita.problems.logical_time.timeline import timeline
-from partita.problems.logical_time.vectors import Vector, spelt, without_zeros
-from partita.v1.logical_time import matrix_clock_pb2
-from partita.v1.logical_time.matrix_clock_pb2 import Event, Note
+from partita.problems.logical_time import checks, problem, vectors
+from partita.problems.logical_time.figures import mean_note_size, stamp_captions
+from partita.problems.logical_time.timeline import timeline_of
+from partita.problems.logical_time.vectors import Vector, format_vector, without_zeros
+from partita.problems.logical_time.workload import EventWorkload
+from partita.v1.logical_time.matrix_clock_pb2 import DESCRIPTOR, Event, Note
 
 _MOST_ROWS_SHOWN = 3
 
 
 @dataclass(frozen=True, slots=True)
 class _Stamp:
-    """With no zero entries."""
+    """An event's matrix and `seen_by_all`, without their zero entries."""
 
     rows: dict[int, Vector]
     own_row: Vector
@@ -47,52 +51,59 @@ def _own_rows(history: History) -> dict[int, Vector]:
     return {at: stamp.own_row for at, stamp in _stamps(history).items()}
 
 
-def _wrong_row(history: History) -> CheckResult:
-    line, stamps = timeline(history), _stamps(history)
-    for at in line.happened.order:
-        known, rows = line.happened.latest_known(at), stamps[at].rows
+@safety("rows")
+def rows_match(history: History) -> CheckResult:
+    """Row k is the vector of the latest event at node k that happened before this one."""
+    timeline, stamps = timeline_of(history), _stamps(history)
+    for at in timeline.happened.order:
+        known, rows = timeline.happened.latest_known(at), stamps[at].rows
         for node in sorted(known.keys() | rows.keys()):
-            row, source = rows.get(node, {}), known.get(node)
-            if row == (stamps[source].own_row if source is not None else {}):
+            row, source_at = rows.get(node, {}), known.get(node)
+            right = {} if source_at is None else stamps[source_at].own_row
+            if row == right:
                 continue
-            if source is None and not history.has_all_calls:
+            if source_at is None and not history.has_all_calls:
                 continue  # The row may be of an event from before the load.
-            found = f"at {line.events[at]}, row {node} is {spelt(row)}, but"
-            if source is None:
+            found = f"at {timeline.reported[at]}, row {node} is {format_vector(row)}, but"
+            if source_at is None:
                 return Finding(f"{found} no event of node {node} happened before it", (at,))
             return Finding(
                 f"{found} the latest event of node {node} that happened before it is "
-                f"{line.events[source]}, with the vector {spelt(stamps[source].own_row)}",
-                (source, at),
+                f"{timeline.reported[source_at]}, with the vector {format_vector(right)}",
+                (source_at, at),
             )
-    return None if line.events else NotJudged("no event was reported")
+    return None if timeline.reported else NotJudged("no event was reported")
 
 
-def _wrongly_seen(history: History) -> CheckResult:
-    nodes, stamps = history.scenario.nodes, _stamps(history)
-    for at, event in timeline(history).events.items():
+@safety("seen-by-all")
+def seen_by_all(history: History) -> CheckResult:
+    """`seen_by_all` has the lowest count of each column, over the rows of all N nodes."""
+    events, stamps = timeline_of(history).reported, _stamps(history)
+    for at, event in events.items():
         stamp = stamps[at]
-        rows = [stamp.rows.get(node, {}) for node in nodes]
+        rows = [stamp.rows.get(node, {}) for node in history.nodes]
         for column in sorted(stamp.own_row.keys() | stamp.seen_by_all.keys()):
             counts = [row.get(column, 0) for row in rows]
             if (given := stamp.seen_by_all.get(column, 0)) != (least := min(counts)):
                 return Finding(
                     f"at {event}, seen_by_all has {given} for node {column}, but the lowest count "
-                    f"in that column is {least}, in row {nodes[counts.index(least)]}",
+                    f"in that column is {least}, in row {history.nodes[counts.index(least)]}",
                     (at,),
                 )
-    return None if timeline(history).events else NotJudged("no event was reported")
+    return None if events else NotJudged("no event was reported")
 
 
-def _integers(data: bytes) -> int:
+def _count_integers(data: bytes) -> int:
     matrix = parse(Note, data).matrix
     return sum(len(matrix[node].counts) for node in matrix)
 
 
-def _too_large(history: History) -> CheckResult:
-    nodes = len(history.scenario.nodes)
+@safety("message-size")
+def message_size(history: History) -> CheckResult:
+    """A Note carries at most N² counts."""
+    nodes = len(history.nodes)
     for at, send in history.peer_sends:
-        if (size := _integers(send.data)) > nodes**2:
+        if (size := _count_integers(send.data)) > nodes**2:
             return Finding(
                 f"node {send.node} sent a Note with {size:,} counts, but a matrix for {nodes} "
                 f"nodes has {nodes**2:,}. Rows and counts go by the ids in the cluster",
@@ -101,58 +112,44 @@ def _too_large(history: History) -> CheckResult:
     return None if history.peer_sends else NotJudged("no Note was sent")
 
 
-def _captions(history: History) -> Iterator[Caption]:
-    """The whole matrix if it is small, and else the own row."""
-    stamps, nodes = _stamps(history), sorted(history.scenario.nodes)
-
-    def text(at: int) -> str:
-        if len(nodes) > _MOST_ROWS_SHOWN:
-            return vectors.brief(stamps[at].own_row, nodes)
-        return " | ".join(vectors.brief(stamps[at].rows.get(node, {}), nodes) for node in nodes)
-
-    return figures.captions(history, text)
+def _format_stamp(stamp: _Stamp, nodes: list[int]) -> str:
+    """Returns the whole matrix if it is small, and otherwise the node's own row."""
+    if len(nodes) > _MOST_ROWS_SHOWN:
+        return vectors.format_counts(stamp.own_row, nodes)
+    return " | ".join(vectors.format_counts(stamp.rows.get(node, {}), nodes) for node in nodes)
 
 
 def _figures(history: History) -> Iterator[Figure]:
-    yield from _captions(history)
-    stamps = _stamps(history)
+    stamps, nodes = _stamps(history), sorted(history.nodes)
+    yield from stamp_captions(history, lambda at: _format_stamp(stamps[at], nodes))
     for at, report in history.all(Report):
         seen = sum(stamps[at].seen_by_all.values())
         yield Reading("Seen by all (sum of counts)", f"node {report.node}", report.time, seen)
 
 
-_SERVICES = matrix_clock_pb2.DESCRIPTOR.services_by_name
+_SERVICES = DESCRIPTOR.services_by_name
 
 ALGORITHM = Algorithm(
     name="matrix-clock",
     title="Matrix clocks",
-    problem=problem.logical_time(_SERVICES["MatrixEvents"], Event, problem.Workload),
+    problem=problem.logical_time(_SERVICES["MatrixEvents"], Event, EventWorkload),
     service=_SERVICES["MatrixClock"],
     model=problem.MODEL,
     cost="1 per Post, with N² integers",
+    formula=checks.FORMULA,
     properties=(
-        checks.INTEGRITY,
-        *vectors.exactly_causal(_own_rows),
-        Property(
-            "rows",
-            "Row k is the vector of the latest event at node k that happened before this one.",
-            _wrong_row,
-        ),
-        Property(
-            "seen-by-all",
-            "`seen_by_all` has the lowest count of each column, over the rows of all N nodes.",
-            _wrongly_seen,
-        ),
-        checks.LIVENESS,
+        checks.integrity,
+        *vectors.strong_clock_condition(_own_rows),
+        rows_match,
+        seen_by_all,
+        checks.all_reported,
         checks.COST,
-        Property("message-size", "A Note carries at most N² counts.", _too_large),
+        message_size,
     ),
-    settle_s=problem.settle_s,
+    settle_s=problem.SETTLE_S,
     grace_s=problem.GRACE_S,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    search_runs=problem.SEARCH_RUNS,
-    formula=checks.FORMULA,
-    figures=_figures,
-    measures=lambda history: figures.note_size(history, _integers),
+    display=Display(_figures, lambda history: mean_note_size(history, _count_integers)),
+    search=problem.SEARCH,
 )

@@ -1,31 +1,33 @@
-"""A run's events and their order, from calls, messages and reports. No stamp is read here."""
+"""Reads a run's events and their order from calls, messages and reports. No stamp is read here."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from partita.kit import Finding, History, parse, per_history
-from partita.kit.trace import Deliver, HappenedBefore, Invoke, Report, Return, Send
-from partita.problems.logical_time.script import Key, name_in
-from partita.v1.logical_time.logical_time_pb2 import PostRequest
+from partita.kit import Call, Finding, History, per_history
+from partita.kit.text import quoted
+from partita.kit.trace import Deliver, HappenedBefore, Invoke, Report, Send
+from partita.problems.logical_time.script import EventKey, name_in
 
 _NEVER_REPORTED = -1
 
 
 @dataclass(slots=True, eq=False)
-class Occurrence:
-    """An event that a node has been given cause for, by a call or by a Note."""
+class ClockEvent:
+    """An event that a node has to report, because a call or a Note has reached it."""
 
     node: int
     name: str
     kind: Literal["step", "send", "receipt"]
     due_at: int
-    """The position of its Invoke or Deliver."""
-    call: int = 0
+    """The position of the call, or of the Note's arrival."""
+    call: Call[Any, Any] | None = None
+    """For a step or a send: the client's call."""
     to: int = 0
-    post: "Occurrence | None" = None
-    """The send that a receipt belongs to."""
-    sent: bool = False
+    """For a send: the node that its Note is for."""
+    note_sent: bool = False
+    send: "ClockEvent | None" = None
+    """For a receipt: the send of its Note."""
     reported_at: int = _NEVER_REPORTED
 
     @property
@@ -38,96 +40,103 @@ class Occurrence:
 
 
 class Timeline:
-    def __init__(self, history: History) -> None:
-        self.due: list[Occurrence] = []
-        self.events: dict[int, Occurrence] = {}
-        """Those that were reported, by the position of the report."""
-        self.flaws: list[Finding] = []
-        """Reports and Notes that fit nothing."""
-        self._open: defaultdict[Key, deque[Occurrence]] = defaultdict(deque)
-        self._posts: dict[Key, Occurrence] = {}
-        self._notes: dict[int, Occurrence] = {}
-        self._reports: dict[Key, int] = {}
-        self._has_all_calls = history.has_all_calls
-        self._earlier: set[Key] = set()
-        for position, event in history.merged(Invoke, Send, Deliver, Report):
-            if isinstance(event, Report):
-                self._report(position, event)
-            elif isinstance(event, Invoke):
-                self._invoke(position, event)
-            elif isinstance(event, Send):
-                self._send(position, event)
-            elif isinstance(event, Deliver) and (post := self._notes.get(event.message)):
-                self._expect(Occurrence(event.node, post.name, "receipt", position, post=post))
-        self._require_call_order(history)
+    """The events of one run, and which of them happened before which."""
 
-        causes = {at: [each.post.reported_at] for at, each in self.events.items() if each.post}
+    def __init__(self, history: History) -> None:
+        self.expected: list[ClockEvent] = []
+        self.reported: dict[int, ClockEvent] = {}
+        """The events that were reported, by the position of the report."""
+        self.mismatches: list[Finding] = []
+        """A finding for each report or Note that fits no call, or comes out of order."""
+        self._unreported: defaultdict[EventKey, deque[ClockEvent]] = defaultdict(deque)
+        self._sends: dict[EventKey, ClockEvent] = {}
+        self._send_by_message: dict[int, ClockEvent] = {}
+        self._reported_at: dict[EventKey, int] = {}
+        self._has_all_calls = history.has_all_calls
+        self._from_before_load: set[EventKey] = set()
+        calls = {call.at: call for call in history.calls("Step", "Post")}
+        for at, event in history.merged(Invoke, Send, Deliver, Report):
+            if isinstance(event, Report):
+                self._add_report(at, event)
+            elif isinstance(event, Send):
+                self._add_note(at, event)
+            elif isinstance(event, Deliver):
+                if send := self._send_by_message.get(event.message):
+                    self._expect(ClockEvent(event.node, send.name, "receipt", at, send=send))
+            elif at in calls:
+                self._add_call(calls[at])
+        self._check_call_order()
+        nodes = {at: event.node for at, event in self.reported.items()}
+        self.happened = HappenedBefore(nodes, self._causes(history))
+
+    def _causes(self, history: History) -> dict[int, list[int]]:
+        """Returns what each event follows at another node: a send, or a script's `after`."""
+        causes = {at: [event.send.reported_at] for at, event in self.reported.items() if event.send}
         lines = {line.event: line for line in history.scenario.workload.script or ()}
         for line in lines.values():
-            if line.after and {line.key, lines[line.after].key} <= self._reports.keys():
-                causes[self._reports[line.key]] = [self._reports[lines[line.after].key]]
-        self.happened = HappenedBefore({at: e.node for at, e in self.events.items()}, causes)
+            if line.after and {line.key, lines[line.after].key} <= self._reported_at.keys():
+                causes[self._reported_at[line.key]] = [self._reported_at[lines[line.after].key]]
+        return causes
 
-    def _expect(self, occurrence: Occurrence) -> Occurrence:
-        self.due.append(occurrence)
-        waiting = self._open[occurrence.node, occurrence.name]
-        if not occurrence.post:
-            waiting.clear()  # A call that is made again takes the place of one that failed.
-        waiting.append(occurrence)
-        return occurrence
+    def _expect(self, event: ClockEvent) -> None:
+        self.expected.append(event)
+        unreported = self._unreported[event.node, event.name]
+        if event.call:
+            unreported.clear()  # A call that is made again takes the place of one that failed.
+        unreported.append(event)
 
-    def _invoke(self, position: int, invoke: Invoke) -> None:
-        node, call = invoke.node, invoke.call
-        if invoke.rpc == "Step":
-            self._expect(Occurrence(node, name_in(invoke.data), "step", position, call))
-        elif invoke.rpc == "Post":
-            request = parse(PostRequest, invoke.data)
-            post = Occurrence(node, request.name, "send", position, call, request.to)
-            self._posts[node, request.name] = self._expect(post)
-
-    def _send(self, position: int, send: Send) -> None:
-        if send.node == send.to:
-            return
-        post = self._posts.get((send.node, name := name_in(send.data)))
-        if post and post.to == send.to:
-            self._notes[send.message], post.sent = post, True
-            return
-        if not post and not self._has_all_calls:  # The Post may have come before the load.
-            return
-        but = f"that Post was for node {post.to}" if post else "had no Post of that name"
-        message = f"node {send.node} sent node {send.to} a Note named {name[:40]!r}, but {but}"
-        self.flaws.append(Finding(message, (position,)))
-
-    def _report(self, position: int, report: Report) -> None:
-        key = report.node, name_in(report.data)
-        if waiting := self._open.get(key):
-            self.events[position] = occurrence = waiting.popleft()
-            self._reports[key] = occurrence.reported_at = position
-        elif (first := self._reports.get(key)) is not None:
-            self.flaws.append(
-                Finding(f"{self.events[first]} was reported twice", (first, position))
-            )
-        elif not self._has_all_calls and key[1] and key not in self._earlier:
-            self._earlier.add(key)  # Its call or its Note may be from before the load.
+    def _add_call(self, call: Call[Any, Any]) -> None:
+        name = call.request.name
+        if call.rpc == "Step":
+            self._expect(ClockEvent(call.node, name, "step", call.at, call))
         else:
-            message = (
-                f"node {report.node} reported an Event named {key[1][:40]!r}, but no Step, Post "
+            send = ClockEvent(call.node, name, "send", call.at, call, to=call.request.to)
+            self._sends[call.node, name] = send
+            self._expect(send)
+
+    def _add_note(self, at: int, note: Send) -> None:
+        if note.node == note.to:
+            return
+        name = name_in(note.data)
+        send = self._sends.get((note.node, name))
+        if send and send.to == note.to:
+            send.note_sent = True
+            self._send_by_message[note.message] = send
+        elif send or self._has_all_calls:  # Otherwise the Post may have come before the load.
+            but = f"that Post was for node {send.to}" if send else "had no Post of that name"
+            text = f"node {note.node} sent node {note.to} a Note named {quoted(name)}, but {but}"
+            self.mismatches.append(Finding(text, (at,)))
+
+    def _add_report(self, at: int, report: Report) -> None:
+        name = name_in(report.data)
+        key = report.node, name
+        if unreported := self._unreported.get(key):
+            event = self.reported[at] = unreported.popleft()
+            self._reported_at[key] = event.reported_at = at
+        elif (first_at := self._reported_at.get(key)) is not None:
+            text = f"{self.reported[first_at]} was reported twice"
+            self.mismatches.append(Finding(text, (first_at, at)))
+        elif not self._has_all_calls and name and key not in self._from_before_load:
+            self._from_before_load.add(key)  # Its call or its Note may be from before the load.
+        else:
+            text = (
+                f"node {report.node} reported an Event named {quoted(name)}, but no Step, Post "
                 "or Note of that name had reached it"
             )
-            self.flaws.append(Finding(message, (position,)))
+            self.mismatches.append(Finding(text, (at,)))
 
-    def _require_call_order(self, history: History) -> None:
-        returned = {event.call: position for position, event in history.all(Return)}
-        latest: dict[int, Occurrence] = {}
-        for position, event in self.events.items():
-            if event.post:
+    def _check_call_order(self) -> None:
+        """Objects to each event that is reported after one whose call began after its return."""
+        latest: dict[int, ClockEvent] = {}
+        for at, event in self.reported.items():
+            if not event.call:
                 continue
             other = latest.setdefault(event.node, event)
             if event.due_at > other.due_at:
                 latest[event.node] = event
-            elif returned.get(event.call, other.due_at) < other.due_at:
-                message = f"{other} was reported before {event}, which the client asked for first"
-                self.flaws.append(Finding(message, (other.reported_at, position)))
+            elif event.call.returned_at is not None and event.call.returned_at < other.due_at:
+                text = f"{other} was reported before {event}, which the client asked for first"
+                self.mismatches.append(Finding(text, (other.reported_at, at)))
 
 
-timeline = per_history(Timeline)
+timeline_of = per_history(Timeline)

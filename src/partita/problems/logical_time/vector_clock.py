@@ -1,35 +1,48 @@
-from collections.abc import Iterator, Sequence
-from typing import Any
+"""Vector clocks: a count for each node, so that stamps also show which events are concurrent."""
 
-from partita.kit import Algorithm, History, Stream, parse, per_history
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+from partita.kit import (
+    Algorithm,
+    CheckResult,
+    Display,
+    History,
+    Stream,
+    Varies,
+    parse,
+    per_history,
+    safety,
+)
 from partita.kit.figures import Caption
 from partita.kit.trace import Report
 from partita.problems import files
-from partita.problems.logical_time import checks, figures, problem, vectors
-from partita.problems.logical_time.vectors import Vector, excess, spelt
-from partita.v1.logical_time import vector_clock_pb2
+from partita.problems.logical_time import checks, problem, vectors
+from partita.problems.logical_time.figures import mean_note_size, stamp_captions
+from partita.problems.logical_time.vectors import Vector, format_vector, higher_entry
+from partita.problems.logical_time.workload import CallCount, EventWorkload, ExtraCall
 from partita.v1.logical_time.logical_time_pb2 import Comparison
-from partita.v1.logical_time.vector_clock_pb2 import CompareRequest, Event, Note
+from partita.v1.logical_time.vector_clock_pb2 import DESCRIPTOR, CompareRequest, Event, Note
 
-# Past a digit, past 32 bits, and past what a float tells apart.
-_COUNTS = (0, 0, 0, 1, 2, 9, 10, 300, 0, 2**32, 2**53, 2**53 + 1)
+_EDGE_COUNTS = (0, 0, 0, 1, 2, 9, 10, 300, 0, 2**32, 2**53, 2**53 + 1)
+"""Counts past a digit, past 32 bits, and past what a float tells apart."""
 
 
-class Workload(problem.Workload):
-    comparisons: problem.Calls = 1
+class VectorWorkload(EventWorkload):
+    comparisons: Annotated[CallCount, Varies(0, 1, 2)] = 1
     """Calls of Compare per node."""
 
-    def asides(self, choices: Stream, nodes: Sequence[int], node: int) -> Iterator[problem.Aside]:
-        """Two vectors that differ in a few entries at most, each with some of its zeros."""
-        for _ in range(self.comparisons):
-            a = {each: choices.pick(_COUNTS) for each in nodes}
-            b = a | {choices.pick(nodes): choices.pick(_COUNTS) for _ in range(choices.below(5))}
-            a, b = ({k: n for k, n in v.items() if n or choices.chance(0.4)} for v in (a, b))
-            yield "Compare", CompareRequest(a=a, b=b)
+    def extra_calls(self, choices: Stream, nodes: Sequence[int], node: int) -> Iterator[ExtraCall]:
+        """Compares vectors that differ in a few entries at most, and leave out some zeros."""
 
-    @classmethod
-    def varied_asides(cls, choices: Stream) -> dict[str, Any]:
-        return {"comparisons": choices.pick([0, 1, 2])}
+        def with_some_zeros(vector: Vector) -> Vector:
+            return {each: count for each, count in vector.items() if count or choices.chance(0.4)}
+
+        for _ in range(self.comparisons):
+            a = {each: choices.pick(_EDGE_COUNTS) for each in nodes}
+            differing = range(choices.below(5))
+            b = a | {choices.pick(nodes): choices.pick(_EDGE_COUNTS) for _ in differing}
+            yield "Compare", CompareRequest(a=with_some_zeros(a), b=with_some_zeros(b))
 
 
 @per_history
@@ -38,55 +51,53 @@ def _vectors(history: History) -> dict[int, Vector]:
     return {at: vectors.without_zeros(parse(Event, each.data).vector) for at, each in reports}
 
 
-def _partial_order(data: bytes) -> tuple[int, str]:
-    request = parse(CompareRequest, data)
+def _compare(request: CompareRequest) -> tuple[int, str]:
     a, b = dict(request.a), dict(request.b)
-    order = {
-        (True, True): Comparison.EQUAL,
-        (True, False): Comparison.BEFORE,
-        (False, True): Comparison.AFTER,
-        (False, False): Comparison.CONCURRENT,
-    }[excess(a, b) is None, excess(b, a) is None]
-    return order, f"{spelt(a)} and {spelt(b)}" + " (a missing entry equals zero)" * (
-        a.keys() != b.keys()
-    )
+    stamps = f"{format_vector(a)} and {format_vector(b)}"
+    if a.keys() != b.keys():
+        stamps += " (a missing entry equals zero)"
+    b_is_higher = higher_entry(b, a) is not None
+    if higher_entry(a, b) is None:
+        return Comparison.BEFORE if b_is_higher else Comparison.EQUAL, stamps
+    return Comparison.CONCURRENT if b_is_higher else Comparison.AFTER, stamps
+
+
+@safety("comparison")
+def comparison(history: History) -> CheckResult:
+    """Compare orders vectors entry by entry. A missing entry equals zero."""
+    return checks.check_comparisons(history, _compare)
 
 
 def _figures(history: History) -> Iterator[Caption]:
-    stamps, nodes = _vectors(history), history.scenario.nodes
-    return figures.captions(history, lambda at: vectors.brief(stamps[at], nodes))
+    stamps = _vectors(history)
+    return stamp_captions(history, lambda at: vectors.format_counts(stamps[at], history.nodes))
 
 
-def _integers(data: bytes) -> int:
-    return len(parse(Note, data).vector)
+def _measures(history: History) -> dict[str, float]:
+    return mean_note_size(history, lambda data: len(parse(Note, data).vector))
 
 
-_SERVICES = vector_clock_pb2.DESCRIPTOR.services_by_name
+_SERVICES = DESCRIPTOR.services_by_name
 
 ALGORITHM = Algorithm(
     name="vector-clock",
     title="Vector clocks",
-    problem=problem.logical_time(_SERVICES["VectorEvents"], Event, Workload),
+    problem=problem.logical_time(_SERVICES["VectorEvents"], Event, VectorWorkload),
     service=_SERVICES["VectorClock"],
     model=problem.MODEL,
     cost="1 per Post, with N integers",
+    formula=checks.FORMULA,
     properties=(
-        checks.INTEGRITY,
-        *vectors.exactly_causal(_vectors),
-        checks.comparisons(
-            "comparison",
-            "Compare orders vectors entry by entry. A missing entry equals zero.",
-            _partial_order,
-        ),
-        checks.LIVENESS,
+        checks.integrity,
+        *vectors.strong_clock_condition(_vectors),
+        comparison,
+        checks.all_reported,
         checks.COST,
     ),
-    settle_s=problem.settle_s,
+    settle_s=problem.SETTLE_S,
     grace_s=problem.GRACE_S,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
-    search_runs=problem.SEARCH_RUNS,
-    formula=checks.FORMULA,
-    figures=_figures,
-    measures=lambda history: figures.note_size(history, _integers),
+    display=Display(_figures, _measures),
+    search=problem.SEARCH,
 )
