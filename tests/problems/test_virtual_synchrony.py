@@ -93,7 +93,7 @@ def test_the_detector_hears_of_faults_before_and_after_the_workload(backend):
 def reach(worker, stage, wanted, seen_in):
     """What the stage's default runs leave of `wanted`."""
     outcomes = STAGES[stage].outcomes(TrialGenerator(ALGORITHM, Stream(stage)), worker.simulate)
-    for _ in range(ALGORITHM.search_runs[stage]):
+    for _ in range(ALGORITHM.search.runs[stage]):
         outcome = next(outcomes)
         assert outcome.judgement.verdict == "pass"
         if not (wanted := wanted - set(seen_in(History(outcome.trial.scenario, outcome.events)))):
