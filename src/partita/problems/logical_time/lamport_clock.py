@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from partita.kit import (
     Algorithm,
+    Call,
     CheckResult,
     Display,
     Finding,
@@ -103,14 +104,17 @@ def advance(history: History) -> CheckResult:
     """Each Step and Post after an Advance is stamped above its timestamp."""
     if not history.calls("Advance"):
         return NotJudged("no client called Advance")
-    events = {event.call: event for event in timeline_of(history).reported.values()}
+    events = {event.due_at: event for event in timeline_of(history).reported.values()}
     highest: dict[int, _Advance] = {}
     tested = False
-    for record in in_order(history.returns("Advance"), history.calls("Step", "Post")):
+    records: list[Returned[Any, Any] | Call[Any, Any]] = in_order(
+        history.returns("Advance"), history.calls("Step", "Post")
+    )
+    for record in records:
         if isinstance(record, Returned):
             latest = _Advance(record.call.request.timestamp, record.call.at)
             highest[record.node] = max(latest, highest.get(record.node, latest))
-        elif (event := events.get(record)) and (floor := highest.get(event.node)):
+        elif (event := events.get(record.at)) and (floor := highest.get(event.node)):
             tested = True
             if (stamp := _stamps(history)[event.reported_at]) <= floor.timestamp:
                 return Finding(
