@@ -9,65 +9,68 @@ from google.protobuf.message import Message
 
 from partita.kit import Client, Fault, NodeDown
 from partita.problems.file_sharing.layouts import layout_of
-from partita.problems.file_sharing.workload import Workload
+from partita.problems.file_sharing.settings import FileSharingSettings
 from partita.v1.file_sharing.file_sharing_pb2 import File, Sources, Wanted
 
-_USUAL_SEARCHES = 6
+_DEFAULT_SEARCHES = 6
 _ANY_LEAVER = 0.25
+"""The share of leavers that are drawn from all peers, and not only from those with files."""
 _PAST_THE_LAST_FAULT = 1.25
 _OF_THE_DURATION = 0.9
+"""Searches are spread over this share of the duration, or else until after the last fault."""
 _ROUNDING_S = 1e-6
 
 
-async def play(client: Client, settings: Workload) -> None:
-    await _Clients(client, settings).play()
+class PeerClients:
+    """The users of all peers in one run."""
 
-
-class _Clients:
-    def __init__(self, client: Client, settings: Workload) -> None:
+    def __init__(self, client: Client, settings: FileSharingSettings) -> None:
         self._client, self._settings = client, settings
         self._choices = client.stream("searches")
-        self._layout = layout = layout_of(client.scenario)
-        self._peers = [node for node in client.nodes if layout.roles.get(node) != "index"]
-        self._timed = {p.fault.node for p in client.scenario.faults if p.at_s is not None}
-        self._shelves: dict[int, list[File]] = {node: [] for node in self._peers}
+        self._layout = layout_of(client.scenario)
+        self._peers = [node for node in client.nodes if self._layout.roles.get(node) != "index"]
+        self._fault_targets = {p.fault.node for p in client.scenario.faults if p.at_s is not None}
+        self._files: dict[int, list[File]] = {node: [] for node in self._peers}
         self._holders: dict[str, list[int]] = {}
         """By name, those whose Publish has returned."""
         self._down: set[int] = set()
         self._left: set[int] = set()
-        self._stocked: set[int] = set()
+        self._idle: set[int] = set()
         """Those that have joined, and have no Publish or Leave under way."""
-        self._seeking: set[tuple[int, str]] = set()
-        self._moved_s = 0.0
-        self._leaving = 0
-        client.watch(self._notice)
+        self._open_searches: set[tuple[int, str]] = set()
+        self._last_change_s = 0.0
+        self._open_leaves = 0
+        client.watch(self._on_fault)
 
-    def _notice(self, fault: Fault) -> None:
+    def _on_fault(self, fault: Fault) -> None:
         if fault.node and fault.kind in ("crash", "restart"):
-            (self._down.add if fault.kind == "crash" else self._down.discard)(fault.node)
-            self._moved_s = self._client.now()
+            if fault.kind == "crash":
+                self._down.add(fault.node)
+            else:
+                self._down.discard(fault.node)
+            self._last_change_s = self._client.now()
             if fault.kind == "crash" and self._settings.republish:
-                for node in sorted(self._stocked - self._down):
-                    self._stocked.discard(node)
-                    self._client.spawn(self._stock(node))
+                for node in sorted(self._idle - self._down):
+                    self._idle.discard(node)
+                    self._client.spawn(self._publish_unless_down(node))
 
-    async def play(self) -> None:
+    async def run(self) -> None:
         client, settings, late = self._client, self._settings, self._layout.latecomers
-        self._deal()
+        self._assign_files()
         # One that a timed fault is to meet must be there for it.
-        first = [node for node in self._peers if node not in late or node in self._timed]
-        rest = [node for node in late if node not in self._timed]
+        first = [node for node in self._peers if node not in late or node in self._fault_targets]
+        rest = [node for node in late if node not in self._fault_targets]
         await client.together(map(self._join, first))
         if settings.joins:
-            await client.together([*map(self._join_later, rest), self._searches()])
+            await client.together([*map(self._join_later, rest), self._run_searches()])
         else:
             await client.together(map(self._join, rest))
-            await self._searches()
-        await self._late_searches()
-        await client.until(lambda: not (self._seeking or self._leaving))
+            await self._run_searches()
+        await self._run_late_searches()
+        await client.until(lambda: not (self._open_searches or self._open_leaves))
 
-    def _deal(self) -> None:
-        """A name tells nothing of the content, but always goes with the same."""
+    def _assign_files(self) -> None:
+        """Draws the files and who publishes each. One name always goes with the same content."""
         choices, settings = self._client.stream("files"), self._settings
         founders = [node for node in self._peers if node not in self._layout.latecomers]
         first_number = self._client.first_number
@@ -79,29 +82,31 @@ class _Clients:
             others = [node for node in self._peers if node != first]
             more = min(max(choices.between(*settings.copies) - 1, 0), len(others))
             for node in (first, *choices.sample(others, more)):
-                self._shelves[node].append(file)
+                self._files[node].append(file)
 
     async def _call(self, node: int, rpc: str, request: Message | None = None) -> Any:
-        moved_s = self._moved_s
+        last_change_s = self._last_change_s
         try:
             return await self._client.call(node, rpc, request)
         except NodeDown:
-            if moved_s == self._moved_s:  # On a standing cluster, it fell before the clients came.
+            if (
+                last_change_s == self._last_change_s
+            ):  # On a standing cluster, it fell before the clients came.
                 self._down.add(node)
             raise
 
     async def _join(self, node: int) -> None:
         if node in self._layout.latecomers and node in self._down:
             await self._client.inject(Fault("restart", node))
-        await self._stock(node)
+        await self._publish_unless_down(node)
 
-    async def _stock(self, node: int) -> None:
+    async def _publish_unless_down(self, node: int) -> None:
         with suppress(NodeDown):
             await self._publish(node)
-            self._stocked.add(node)
+            self._idle.add(node)
 
     async def _publish(self, node: int) -> None:
-        for file in self._shelves[node]:
+        for file in self._files[node]:
             await self._call(node, "Publish", file)
             if node not in (holders := self._holders.setdefault(file.name, [])):
                 holders.append(node)
@@ -111,9 +116,9 @@ class _Clients:
         await self._client.sleep(self._client.stream("join {}", node).seconds(self._settings.joins))
         await self._join(node)
 
-    async def _searches(self) -> None:
+    async def _run_searches(self) -> None:
         client, settings = self._client, self._settings
-        count = _USUAL_SEARCHES if settings.searches is None else settings.searches
+        count = _DEFAULT_SEARCHES if settings.searches is None else settings.searches
         leavers = Counter(self._choices.below(max(count, 1)) for _ in range(settings.leavers))
         last_fault_s = max((p.at_s or 0 for p in client.scenario.faults), default=0)
         span_s = _OF_THE_DURATION * (client.scenario.duration_s or 0)
@@ -129,16 +134,18 @@ class _Clients:
         if settings.searches is None and last_fault_s:
             await self._begin_search()
 
-    async def _late_searches(self) -> None:
+    async def _run_late_searches(self) -> None:
         client, settings = self._client, self._settings
         for _ in range(settings.late_searches):
-            while (left_s := self._moved_s + settings.late_after - client.now()) > _ROUNDING_S:
+            while (
+                left_s := self._last_change_s + settings.late_after - client.now()
+            ) > _ROUNDING_S:
                 await client.sleep(left_s)
             if not await self._begin_search():
                 return
 
     async def _begin_search(self, due_s: float = 0) -> bool:
-        """False if there can be no more."""
+        """Starts one search in the background, and returns False if there can be no more."""
         client, choices = self._client, self._choices
         await client.sleep(max(choices.seconds(self._settings.think), due_s - client.now()))
         if not self._holders:
@@ -146,15 +153,15 @@ class _Clients:
         name = choices.pick(list(self._holders))
         if choices.chance(self._settings.misses):
             name = choices.pick([name[:-1], name.partition("-")[0], name.upper()])
-        node = await self._searcher(name)
+        node = await self._draw_searcher(name)
         if node is None or client.time_is_up:
             return False
-        self._seeking.add((node, name))
-        client.spawn(self._seek(node, name))
+        self._open_searches.add((node, name))
+        client.spawn(self._search_and_download(node, name))
         return True
 
-    async def _searcher(self, name: str) -> int | None:
-        """A live peer that is not looking for it now and, if possible, does not have it."""
+    async def _draw_searcher(self, name: str) -> int | None:
+        """Draws a live peer that is not looking for the file now and, if possible, lacks it."""
         chosen = self._settings.searchers
 
         def live() -> list[int]:
@@ -162,14 +169,14 @@ class _Clients:
             return [n for n in self._peers if n not in gone and (not chosen or n in chosen)]
 
         def free() -> list[int]:
-            return [node for node in live() if (node, name) not in self._seeking]
+            return [node for node in live() if (node, name) not in self._open_searches]
 
         await self._client.until(lambda: bool(free()) or not live())
         holders, able = self._holders.get(name, ()), free()
         return self._choices.pick([n for n in able if n not in holders] or able) if able else None
 
-    async def _seek(self, node: int, name: str) -> None:
-        """A client also recalls holders that are gone, as from an earlier search."""
+    async def _search_and_download(self, node: int, name: str) -> None:
+        """Searches, then downloads. It also lists holders that are gone, as from an old search."""
         with suppress(NodeDown):
             found: Sources = await self._call(node, "Search", Wanted(name=name))
             holders = [n for n in self._holders.get(name, ()) if n != node]
@@ -177,16 +184,17 @@ class _Clients:
                 gone = [n for n in holders if n in self._down or n in self._left]
                 sources = Sources(name=name, holders=dict.fromkeys([*gone, *named]))
                 await self._call(node, "Download", sources)
-        self._seeking.discard((node, name))
+        self._open_searches.discard((node, name))
 
     def _begin_leave(self) -> None:
-        """Mostly it is a peer with files, but one with none may leave too."""
-        able = sorted(self._stocked - self._down - self._timed)
-        holders = [node for node in able if self._shelves[node]]
+        """Lets one peer leave in the background. Mostly it has files."""
+        able = sorted(self._idle - self._down - self._fault_targets)
+        holders = [node for node in able if self._files[node]]
         if options := able if self._choices.chance(_ANY_LEAVER) else holders:
-            self._left.add(node := self._choices.pick(options))
-            self._stocked.discard(node)
-            self._leaving += 1
+            node = self._choices.pick(options)
+            self._left.add(node)
+            self._idle.discard(node)
+            self._open_leaves += 1
             self._client.spawn(self._leave(node))
 
     async def _leave(self, node: int) -> None:
@@ -195,18 +203,18 @@ class _Clients:
             if settings.republish:
                 await self._publish(node)
             await self._call(node, "Leave")
-            await self._seek_file_of(node)
+            await self._search_for_file_of(node)
             if settings.stop_leavers and node not in self._down:
                 await self._client.inject(Fault("crash", node))
             elif settings.republish:
                 await self._publish(node)
-                await self._seek_file_of(node)
+                await self._search_for_file_of(node)
                 self._left.discard(node)
-                self._stocked.add(node)
-        self._leaving -= 1
+                self._idle.add(node)
+        self._open_leaves -= 1
 
-    async def _seek_file_of(self, node: int) -> None:
-        for file in self._shelves[node][:1]:
-            if other := await self._searcher(file.name):
-                self._seeking.add((other, file.name))
-                await self._seek(other, file.name)
+    async def _search_for_file_of(self, node: int) -> None:
+        for file in self._files[node][:1]:
+            if other := await self._draw_searcher(file.name):
+                self._open_searches.add((other, file.name))
+                await self._search_and_download(other, file.name)

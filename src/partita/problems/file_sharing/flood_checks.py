@@ -1,148 +1,152 @@
 """The properties of a search by flooding, among all peers or only among super-peers."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from typing import Protocol
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, Scenario, only_kept_if
-from partita.problems.file_sharing.checks import any_complete_search, missed
+from partita.kit import CheckResult, Finding, History, NotJudged, Scenario, safety
+from partita.problems.file_sharing.calls import FileCall, calls_of
+from partita.problems.file_sharing.checks import completeness_if_tested, missed
 from partita.problems.file_sharing.floods import Flood, floods_of
-from partita.problems.file_sharing.ledger import Call, ledger_of, timed_property
+from partita.problems.file_sharing.layouts import layout_of
+from partita.problems.file_sharing.uptimes import is_timely, uptimes_of
+from partita.v1.file_sharing.flood_pb2 import Hit, Query
 
 
 class Overlay(Protocol):
-    def links(self, node: int, search: Call) -> Iterable[int]:
-        """Those to which the node had to send this search's Query, if they were up."""
+    """What `missed_holder` must know of an algorithm's links."""
 
-    def index_of(self, holder: int, search: Call) -> int | None:
-        """The node that had to answer for this holder."""
+    def links(self, node: int, search: FileCall) -> Iterable[int]:
+        """Returns those to which the node had to send this search's Query, if they were up."""
+
+    def index_of(self, holder: int, search: FileCall) -> int | None:
+        """Returns the node that had to answer for this holder."""
 
 
 def round_s(scenario: Scenario) -> float:
-    """The longest time from one sign of life to the next."""
+    """Returns the longest time from one sign of life to the next."""
     return float(scenario.params["heartbeat"] + scenario.params["timeout"])
 
 
-def grace_s(scenario: Scenario) -> float:
-    """After this long, both ends of a new link must use it."""
-    return 2 * round_s(scenario)
+def settled_by_s(history: History, search: FileCall) -> float:
+    """Returns the time by which a link must have been made for both ends to use it in a search."""
+    return history.events[search.at].time - 2 * round_s(history.scenario)
 
 
-def _flaw(name: str, history: History) -> Finding | None:
-    return floods_of(history).flaws.get(name)
+@safety("query-ids")
+def query_ids(history: History) -> CheckResult:
+    """A search is one flood, with an id of its own. Relays keep the id and the name."""
+    return floods_of(history).findings.get("query-ids") or _kept_if_sent(history, Query)
 
 
-def _not_by_hits(history: History) -> Finding | None:
-    ledger, floods = ledger_of(history), floods_of(history)
-    if "reverse-path" in floods.flaws or "query-ids" in floods.flaws:
-        return floods.flaws.get("reverse-path")
-    for search, returned_at in ledger.finished("Search"):
-        if ledger.layout.roles.get(search.node) == "super-peer":
+@safety("forward-once")
+def forward_once(history: History) -> CheckResult:
+    """A node sends a `Query` at most once on each link, and never back to where it came from."""
+    return floods_of(history).findings.get("forward-once") or _kept_if_sent(history, Query)
+
+
+@safety("ttl")
+def ttl(history: History) -> CheckResult:
+    """A `Query` starts with the parameter `ttl`, loses one at each relay, and is never sent
+    with 0."""
+    return floods_of(history).findings.get("ttl") or _kept_if_sent(history, Query)
+
+
+@safety("reverse-path")
+def reverse_path(history: History) -> CheckResult:
+    """A node answers a `Query` once, each `Hit` retraces the `Query`'s path, and a search
+    learns of other nodes' files only from its own hits."""
+    findings = floods_of(history).findings
+    if "reverse-path" in findings:
+        return findings["reverse-path"]
+    if "query-ids" not in findings and (finding := _holder_without_hit(history)):
+        return finding
+    return _kept_if_sent(history, Hit)
+
+
+RULES = (query_ids, forward_once, ttl, reverse_path)
+
+
+def _kept_if_sent(history: History, kind: type[Query | Hit]) -> NotJudged | None:
+    floods = (flood for each in floods_of(history).by_search.values() for flood in each)
+    if any(isinstance(hop.message, kind) for flood in floods for hop in flood.hops):
+        return None
+    return NotJudged(f"no {kind.__name__} was sent")
+
+
+def _holder_without_hit(history: History) -> Finding | None:
+    roles = layout_of(history.scenario).roles
+    for search, returned_at in calls_of(history).finished_searches():
+        if roles.get(search.node) == "super-peer":
             continue
-        own = floods.of_search.get(search, ())
-        told = {holder for f in own for holder, at in f.origin.told.items() if at < returned_at}
+        told = {
+            holder
+            for flood in floods_of(history).by_search.get(search, ())
+            for holder, at in flood.origin.told_at.items()
+            if at < returned_at
+        }
         if unheard := set(search.holders) - told - {search.node}:
             text = f"{search} named node {min(unheard)}, but no Hit for its Query had named it"
             return Finding(text, (search.at, returned_at))
     return None
 
 
-def _any_sent(kind: str, history: History) -> bool:
-    floods = (flood for each in floods_of(history).of_search.values() for flood in each)
-    return any(send.type == kind for flood in floods for _, send in flood.hops)
+def missed_holder(history: History, overlay: Overlay) -> CheckResult:
+    """Finds a live holder that a search left out, though its flood had to reach the holder."""
+    if floods_of(history).findings:  # This would only show their consequences.
+        return NotJudged("a flood broke its rules")
+    calls = calls_of(history)
+    for search, returned_at in calls.finished_searches():
+        if not is_timely(history, 0, returned_at):  # The overlay need not recover from that.
+            continue
+        sharing = calls.sharing(search.name, search.at, returned_at)
+        if not (absent := sorted(sharing.keys() - {search.node, *search.holders})):
+            continue
+        floods = floods_of(history).by_search.get(search, [])
+        parents = _must_reach(history, overlay, search, returned_at, floods)
+        for holder in absent:
+            if (goal := overlay.index_of(holder, search)) and goal in parents:
+                why = _where_it_stopped(search, floods, parents, goal, holder)
+                return missed(search, sharing[holder], why)
+    return completeness_if_tested(history)
 
 
-def _rule(name: str, meaning: str) -> Property:
-    promise = Property(name, meaning, partial(_flaw, name))
-    return only_kept_if(promise, partial(_any_sent, "Query"), "no Query was sent")
-
-
-RULES = (
-    _rule(
-        "query-ids",
-        "A search is one flood, with an id of its own. Relays keep the id and the name.",
-    ),
-    _rule(
-        "forward-once",
-        "A node sends a `Query` at most once on each link, and never back to where it came from.",
-    ),
-    _rule(
-        "ttl",
-        "A `Query` starts with the parameter `ttl`, loses one at each relay, and is never sent "
-        "with 0.",
-    ),
-    only_kept_if(
-        Property(
-            "reverse-path",
-            "A node answers a `Query` once, each `Hit` retraces the `Query`'s path, and a search "
-            "learns of other nodes' files only from its own hits.",
-            _not_by_hits,
-        ),
-        partial(_any_sent, "Hit"),
-        "no Hit was sent",
-    ),
-)
-
-
-def _reach(
-    history: History, overlay: Overlay, search: Call, until: int, floods: list[Flood]
+def _must_reach(
+    history: History, overlay: Overlay, search: FileCall, until: int, floods: list[Flood]
 ) -> dict[int, int]:
-    """The nodes that the Query had to reach, each with the one before it on a way there."""
-    ledger = ledger_of(history)
+    """Returns the nodes that the Query had to reach, each with the one before it on a way there."""
+    uptimes = uptimes_of(history)
     visits = [(node, v) for f in floods for (node, _), v in f.visits.items() if v.copies]
-    if not all(ledger.up(node, until) for node, _ in visits):
+    if not all(uptimes.is_up(node, until) for node, _ in visits):
         return {}  # Hits may have died with a relay, whatever other ways there were.
-    spent = {node for node, v in visits if not v.sent and any(ttl < 2 for _, ttl in v.copies)}
-    before, waiting = {search.node: search.node}, deque([(search.node, 0)])
+    out_of_ttl = {n for n, v in visits if not v.sent_at and any(copy.ttl < 2 for copy in v.copies)}
+    parents, waiting = {search.node: search.node}, deque([(search.node, 0)])
     while waiting:
         node, hops = waiting.popleft()
-        if hops < history.scenario.params["ttl"] and node not in spent:
+        if hops < history.params["ttl"] and node not in out_of_ttl:
             for other in overlay.links(node, search):
-                if other not in before and ledger.up(other, search.at, until):
-                    before[other] = node
+                if other not in parents and uptimes.is_up(other, search.at, until):
+                    parents[other] = node
                     waiting.append((other, hops + 1))
-    return before
+    return parents
 
 
 def _where_it_stopped(
-    search: Call, floods: list[Flood], before: dict[int, int], goal: int, holder: int
+    search: FileCall, floods: list[Flood], parents: dict[int, int], goal: int, holder: int
 ) -> str:
+    """Says how far the Query got towards `goal`, which answers for the holder, or its Hit back."""
     if goal == search.node:
         return "It is one of the searcher's own leaves"
     visits = {node: visit for flood in floods for (node, _), visit in flood.visits.items()}
-    if told := [flood.origin.told[holder] for flood in floods if holder in flood.origin.told]:
-        when = "only after" if search.returned_before(min(told)) else "before"
+    if told_at := [at for flood in floods if (at := flood.origin.told_at.get(holder))]:
+        when = "only after" if search.returned_before(min(told_at)) else "before"
         return f"A Hit that names it came {when} the Search returned"
     node = goal
     while node != search.node and not (node in visits and visits[node].copies):
-        node, goal = before[node], node
+        node, goal = parents[node], node
     if node != goal:
         return f"Node {node} did not send the Query to its neighbour, node {goal}"
     if holder not in visits[goal].answered:
         return f"The Query reached node {goal}, which sent no Hit that names it"
-    heard = {at: n for n, visit in visits.items() if (at := visit.told.get(holder))}
+    heard = {at: n for n, visit in visits.items() if (at := visit.told_at.get(holder))}
     return f"Node {goal}'s Hit got no further than node {heard[max(heard)] if heard else goal}"
-
-
-def completeness(meaning: str, overlay_of: Callable[[History], Overlay]) -> Property:
-    def check(history: History) -> CheckResult:
-        ledger = ledger_of(history)
-        if floods_of(history).flaws:  # It would only show their sequel.
-            return NotJudged("a flood broke its rules")
-        for search, returned_at in ledger.finished("Search"):
-            if not ledger.is_timely(0, returned_at):  # The overlay need not recover from that.
-                continue
-            sharing = ledger.sharing(search.name, search.at, returned_at)
-            if not (absent := sorted(sharing.keys() - {search.node, *search.holders})):
-                continue
-            overlay, floods = overlay_of(history), floods_of(history).of_search.get(search, [])
-            before = _reach(history, overlay, search, returned_at, floods)
-            for holder in absent:
-                if (goal := overlay.index_of(holder, search)) and goal in before:
-                    why = _where_it_stopped(search, floods, before, goal, holder)
-                    return missed(search, sharing[holder], why)
-        return None
-
-    promise = timed_property("completeness", meaning, check)
-    return only_kept_if(promise, any_complete_search, "no search had to find a holder")

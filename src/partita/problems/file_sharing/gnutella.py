@@ -1,20 +1,13 @@
+"""Gnutella: peers flood a search through an overlay that they keep up themselves."""
+
 from typing import Annotated
 
-from pydantic import Field
-
-from partita.kit import Algorithm, Formula, Model, Scenario
+from partita.kit import Algorithm, Display, Field, Formula, Model, Scenario, Search
 from partita.kit.topology import Shape, ShapeKind
 from partita.problems import files
-from partita.problems.file_sharing import (
-    checks,
-    flood_checks,
-    gnutella_links,
-    layouts,
-    problem,
-    workload,
-)
+from partita.problems.file_sharing import checks, flood_checks, gnutella_links, layouts, problem
 from partita.problems.file_sharing.figures import query_paths
-from partita.problems.file_sharing.ledger import inside_the_model, ledger_of, timed_property
+from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import gnutella_pb2
 
 
@@ -25,12 +18,12 @@ class Params(problem.FloodParams):
 
 
 def _settle_s(scenario: Scenario) -> float:
-    rounds = 3 + scenario.params["degree"] + problem.crashes(scenario)
+    rounds = 3 + scenario.params["degree"] + problem.most_crashes(scenario)
     return max(problem.longest_call_s(scenario), rounds * flood_checks.round_s(scenario))
 
 
 def _most_queries(scenario: Scenario) -> dict[str, int]:
-    """E is the links at boot, and as many as the nodes may open."""
+    """Returns the Queries of one flood, where E counts the links at boot and all that may open."""
     size, degree = len(scenario.nodes), scenario.params["degree"]
     opened = sum(max(0, degree - len(others)) for others in scenario.peers.values())
     return {"Query": min(scenario.link_count + 2 * opened, size * (size - 1)) - (size - 1)}
@@ -51,51 +44,48 @@ _MODEL = Model(
     shapes=tuple(map(Shape, _SHAPES)),
 )
 
+
+class GnutellaWorkload(FileSharingWorkload):
+    model = _MODEL
+
+
 ALGORITHM = Algorithm(
     name="gnutella",
     title="Gnutella: file sharing by flooding",
-    problem=problem.FILE_SHARING,
+    problem=problem.with_workload(GnutellaWorkload),
     service=_SERVICE,
     model=_MODEL,
     cost="2E−(N−1) Queries per flood",
     properties=(
         *flood_checks.RULES,
         *checks.common(_MODEL, _SERVICE),
-        flood_checks.completeness(
-            "A search names every other live holder that its flood must reach: see rule 8.",
-            gnutella_links.links_of,
-        ),
-        timed_property(
-            "neighbours",
-            "A node opens links only while it has fewer than `degree`, and in the end has so many "
-            "if its neighbours know enough others. Queries keep to links.",
-            gnutella_links.wrong_neighbours,
-            in_loads=False,
-        ).needing(inside_the_model),
+        gnutella_links.completeness,
+        gnutella_links.neighbours,
     ),
     settle_s=_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    vary_params=(
-        _SMALL | {"degree": 2, "ttl": 4},
-        _SMALL | {"degree": 0, "timeout": 0.1, "heartbeat": 1.0},
-        _SMALL | {"degree": 0, "ttl": 2, "timeout": 0.1, "heartbeat": 0.4},
-        _SMALL | {"degree": 2, "ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
-        {"heartbeat": 3.0},
-    ),
-    vary_workload=workload.vary_with_params,
-    search_nodes=(3, 8),
-    search_runs={"calm": 50, "reordered": 110, "crashes": 280},
-    telling_nodes=5,
-    alike_ids=True,
-    restless=True,
     formula=Formula(
         "2E−(N−1)",
         "flood",
-        lambda history: len(ledger_of(history).calls["Search"]),
+        lambda history: len(history.calls("Search")),
         _most_queries,
         "E counts every link that `degree` may add, and a flood ends where its ttl does.",
     ),
-    figures=lambda history: [*gnutella_links.overlay(history), *query_paths(history)],
+    display=Display(lambda history: [*gnutella_links.overlay(history), *query_paths(history)]),
+    search=Search(
+        nodes=(3, 8),
+        favoured_nodes=5,
+        params=(
+            _SMALL | {"degree": 2, "ttl": 4},
+            _SMALL | {"degree": 0, "timeout": 0.1, "heartbeat": 1.0},
+            _SMALL | {"degree": 0, "ttl": 2, "timeout": 0.1, "heartbeat": 0.4},
+            _SMALL | {"degree": 2, "ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
+            {"heartbeat": 3.0},
+        ),
+        runs={"calm": 50, "reordered": 110, "crashes": 280},
+        never_idle=True,
+        alike_ids=True,
+    ),
 )

@@ -2,96 +2,119 @@
 
 from collections.abc import Iterable, Iterator
 
-from partita.kit import Finding, History, per_history
+from partita.kit import (
+    CheckResult,
+    Delivered,
+    Finding,
+    History,
+    Sent,
+    in_order,
+    liveness,
+    per_history,
+)
 from partita.kit.figures import Edge
 from partita.kit.text import name_nodes, plural
-from partita.kit.trace import Deliver, Send
+from partita.problems.file_sharing.calls import FileCall
 from partita.problems.file_sharing.figures import link
-from partita.problems.file_sharing.flood_checks import grace_s, round_s
-from partita.problems.file_sharing.ledger import Call, ledger_of
+from partita.problems.file_sharing.flood_checks import missed_holder, round_s, settled_by_s
+from partita.problems.file_sharing.layouts import layout_of
+from partita.problems.file_sharing.messages import sends_to_others
+from partita.problems.file_sharing.uptimes import inside_the_model, uptimes_of
+from partita.v1.file_sharing.flood_pb2 import Query
+from partita.v1.file_sharing.gnutella_pb2 import Ping, Pong
 
 
 class Links:
+    """The links of one run, and the first that a node opened without need."""
+
     def __init__(self, history: History) -> None:
-        self._history, self._ledger = history, (ledger := ledger_of(history))
-        boot, late = ledger.layout.peers, set(ledger.latecomers)
-        self.made: dict[int, dict[int, int]] = {node: {} for node in boot}
+        self._history, self._uptimes = history, uptimes_of(history)
+        at_boot, late = layout_of(history.scenario).peers, set(self._uptimes.latecomers)
+        self.made_at: dict[int, dict[int, int]] = {node: {} for node in at_boot}
         """For both ends of each link, the position at which it came to be."""
-        self.greedy: Finding | None = None
-        self._founded = {n: set() if n in late else set(boot[n]) - late for n in boot}
-        self._sure = {node: set(others) for node, others in self._founded.items()}
+        self.needless: Finding | None = None
+        self._initial = {n: set() if n in late else set(at_boot[n]) - late for n in at_boot}
+        """The links that count from the start."""
+        self._sure = {node: set(others) for node, others in self._initial.items()}
         """The links that a node cannot be unaware of."""
-        self._met = {node: set(others) for node, others in boot.items()}
-        for node, others in boot.items():
-            for other in others:
-                if ledger.lives[node] and ledger.lives[other]:
-                    self.made[node][other] = max(ledger.lives[n][0][0] for n in (node, other))
-        pings = {
-            send.message: send
-            for _, send in history.peer_sends
-            if send.type == "Ping" and send.node in boot and send.to in boot
-        }
-        for position, event in history.merged(Send, Deliver):
-            if isinstance(event, Send) and pings.get(event.message) is event:
-                self._ping(position, event)
-            elif isinstance(event, Deliver) and (send := pings.get(event.message)):
-                self._met[send.to].add(send.node)
-                self.made[send.to].setdefault(send.node, position)
-                self.made[send.node].setdefault(send.to, position)
+        self._met = {node: set(others) for node, others in at_boot.items()}
+        if history.from_boot:
+            for node, others in at_boot.items():
+                for other in others:
+                    own_boots, other_boots = self._uptimes.boots(node), self._uptimes.boots(other)
+                    if own_boots and other_boots:
+                        self.made_at[node][other] = max(own_boots[0], other_boots[0])
+        events: list[Sent[Ping] | Delivered[Ping]] = in_order(
+            history.sends(Ping), history.deliveries(Ping)
+        )
+        for event in events:
+            ping = event if isinstance(event, Sent) else event.sent
+            if ping.node == ping.to or ping.node not in at_boot or ping.to not in at_boot:
+                continue
+            if event is ping:
+                self._on_ping(ping)
+            else:
+                self._met[ping.to].add(ping.node)
+                self.made_at[ping.to].setdefault(ping.node, event.at)
+                self.made_at[ping.node].setdefault(ping.to, event.at)
         if not history.from_boot:
-            self._keep_to_pings(pings)
+            # A load cannot know which links of the start are left, but each has a Ping in a round.
+            for node, made_at in self.made_at.items():
+                self._initial[node] &= {
+                    other
+                    for other, at in made_at.items()
+                    if history.events[at].time <= history.events[0].time + round_s(history.scenario)
+                }
 
-    def _keep_to_pings(self, pings: dict[int, Send]) -> None:
-        """A load cannot know which links of the start are left, but each has a Ping in a round."""
-        history, first_at = self._history, dict[tuple[int, int], int]()
-        for position, deliver in history.all(Deliver):
-            if send := pings.get(deliver.message):
-                first_at.setdefault((send.node, send.to), position)
-                first_at.setdefault((send.to, send.node), position)
-        self.made = {node: {} for node in self.made}
-        for (node, other), position in first_at.items():
-            self.made[node][other] = position
-        by_s = history.events[0].time + round_s(history.scenario)
-        for node, made in self.made.items():
-            self._founded[node] &= {n for n, at in made.items() if history.events[at].time <= by_s}
-
-    def _ping(self, at: int, send: Send) -> None:
-        if send.to in self._met[send.node]:
+    def _on_ping(self, ping: Sent[Ping]) -> None:
+        if ping.to in self._met[ping.node]:
             return
-        self._met[send.node].add(send.to)
-        degree = self._history.scenario.params["degree"]
-        live = sorted(node for node in self._sure[send.node] if self._ledger.up(node, at))
-        if len(live) >= degree and not self.greedy:
+        self._met[ping.node].add(ping.to)
+        degree = self._history.params["degree"]
+        live = sorted(node for node in self._sure[ping.node] if self._uptimes.is_up(node, ping.at))
+        if len(live) >= degree and not self.needless:
             has = f"it had live links to {name_nodes(live)} and " if live else ""
-            text = f"node {send.node} opened a link to node {send.to} with a Ping"
-            self.greedy = Finding(f"{text}, though {has}`degree` is {degree}", (at,))
-        if self._ledger.up(send.to, at):
-            self._sure[send.node].add(send.to)
+            text = f"node {ping.node} opened a link to node {ping.to} with a Ping"
+            self.needless = Finding(f"{text}, though {has}`degree` is {degree}", (ping.at,))
+        if self._uptimes.is_up(ping.to, ping.at):
+            self._sure[ping.node].add(ping.to)
 
-    def links(self, node: int, search: Call) -> Iterable[int]:
-        events = self._history.events
-        by_s = events[search.at].time - grace_s(self._history.scenario)
-        made, founded = self.made[node], self._founded[node]
-        return [other for other, at in made.items() if other in founded or events[at].time <= by_s]
+    def links(self, node: int, search: FileCall) -> Iterable[int]:
+        events, by_s = self._history.events, settled_by_s(self._history, search)
+        return [
+            other
+            for other, at in self.made_at[node].items()
+            if other in self._initial[node] or events[at].time <= by_s
+        ]
 
-    def index_of(self, holder: int, search: Call) -> int:
+    def index_of(self, holder: int, search: FileCall) -> int:
         return holder
 
 
-links_of = per_history(Links)
+_links_of = per_history(Links)
 
 
-def wrong_neighbours(history: History) -> Finding | None:
-    links, running = links_of(history), set(history.running)
-    if links.greedy:
-        return links.greedy
-    for position, send in history.peer_sends:
-        stranger = send.type == "Query" and send.to not in links.made[send.node]
-        if stranger and {send.node, send.to} <= running:
-            text = f"node {send.node} sent a Query to node {send.to}, which is not its neighbour"
-            return Finding(f"{text}: no Ping ever went between them", (position,))
-    degree = history.scenario.params["degree"]
-    live = {node: tuple(n for n in links.made[node] if n in running) for node in sorted(running)}
+@liveness("completeness", from_boot=False)
+def completeness(history: History) -> CheckResult:
+    """A search names every other live holder that its flood must reach: see rule 8. Judged only
+    while a run is inside the model."""
+    return missed_holder(history, _links_of(history))
+
+
+@liveness("neighbours", needs=(inside_the_model,))
+def neighbours(history: History) -> CheckResult:
+    """A node opens links only while it has fewer than `degree`, and in the end has so many if its
+    neighbours know enough others. Queries keep to links. Judged only while a run is inside the
+    model."""
+    links, running = _links_of(history), set(history.running)
+    if links.needless:
+        return links.needless
+    for query in sends_to_others(history, Query):
+        if {query.node, query.to} <= running and query.to not in links.made_at[query.node]:
+            text = f"node {query.node} sent a Query to node {query.to}, which is not its neighbour"
+            return Finding(f"{text}: no Ping ever went between them", (query.at,))
+    degree = history.params["degree"]
+    live = {node: [n for n in links.made_at[node] if n in running] for node in sorted(running)}
     for node, others in live.items():
         beyond = [n for other in others for n in live[other] if n != node and n not in others]
         if len(others) < degree and beyond:
@@ -99,19 +122,21 @@ def wrong_neighbours(history: History) -> Finding | None:
             return Finding(
                 f"node {node} was left with {plural(len(others), 'live neighbour')}, but `degree` "
                 f"is {degree}. A Pong from node {via} could have led it to node {beyond[0]}",
-                (links.made[node][via],),
+                (links.made_at[node][via],),
             )
     return None
 
 
 def overlay(history: History) -> Iterator[Edge]:
-    """A link is drawn again if a Ping comes over it after one of its ends has restarted."""
-    ledger = ledger_of(history)
+    """Yields each link, and again if a Ping comes over it after one of its ends has restarted."""
+    uptimes, made_at = uptimes_of(history), _links_of(history).made_at
     drawn: dict[tuple[int, int], Edge] = {}
-    starts = [(at, a, b) for a, made in links_of(history).made.items() for b, at in made.items()]
-    starts += [(at, s.node, s.to) for at, s in history.peer_sends if s.type == "Pong"]
-    for at, a, b in sorted(starts):
-        last = drawn.get(pair := (min(a, b), max(a, b)))
-        if ledger.up(a, at) and ledger.up(b, at) and (not last or (last.until or at) < at):
-            drawn[pair] = link(ledger, at, *pair, "neighbours")
-            yield drawn[pair]
+    starts = [(at, node, other) for node in made_at for other, at in made_at[node].items()]
+    starts += [(pong.at, pong.node, pong.to) for pong in sends_to_others(history, Pong)]
+    for at, node, other in sorted(starts):
+        ends = min(node, other), max(node, other)
+        last = drawn.get(ends)
+        is_drawn = last and (last.until is None or last.until >= at)
+        if not is_drawn and uptimes.is_up(node, at) and uptimes.is_up(other, at):
+            drawn[ends] = link(history, at, *ends, "neighbours")
+            yield drawn[ends]

@@ -7,7 +7,7 @@ from math import isqrt
 
 from partita.kit import Model, Scenario
 from partita.kit.topology import Peers, Shape, Topology, views
-from partita.problems import find
+from partita.problems.file_sharing.settings import settings_of
 
 _LONGEST_PLAIN_RING = 8
 
@@ -23,7 +23,7 @@ def around_an_index(ids: Sequence[int]) -> Topology:
 
 
 def two_tiers(ids: Sequence[int]) -> Topology:
-    """The first ids form a ring, with shortcuts if it is long. The rest are dealt out to them."""
+    """Returns a ring of the first ids, with shortcuts if it is long, and the rest as its leaves."""
     count = max(min(len(ids) // 2, 4), isqrt(len(ids)))
     supers, leaves = tuple(ids[:count]), ids[count:]
     steps = [1, isqrt(count)] if count > _LONGEST_PLAIN_RING else [1]
@@ -36,6 +36,8 @@ def two_tiers(ids: Sequence[int]) -> Topology:
 
 @dataclass(frozen=True)
 class Layout:
+    """The topology and the latecomers of one scenario."""
+
     peers: Peers
     """At boot."""
     roles: Mapping[int, str]
@@ -43,7 +45,7 @@ class Layout:
 
 
 def layout_of(scenario: Scenario) -> Layout:
-    return _layout(find(scenario.algorithm).model, scenario.nodes, scenario.topology)
+    return _layout(settings_of(scenario).model, scenario.nodes, scenario.topology)
 
 
 @lru_cache(maxsize=8)

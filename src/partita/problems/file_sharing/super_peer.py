@@ -1,20 +1,15 @@
-from partita.kit import Algorithm, Formula, Model, Property, Scenario
+"""Super-peers: a search floods only the upper tier, which indexes its leaves' files."""
+
+from partita.kit import Algorithm, Display, Formula, Model, Scenario, Search
 from partita.problems import files
-from partita.problems.file_sharing import (
-    checks,
-    flood_checks,
-    layouts,
-    problem,
-    super_peer_homes,
-    workload,
-)
+from partita.problems.file_sharing import checks, flood_checks, layouts, problem, super_peer_homes
 from partita.problems.file_sharing.figures import query_paths
-from partita.problems.file_sharing.ledger import inside_the_model, ledger_of, timed_property
+from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import super_peer_pb2
 
 
 def _settle_s(scenario: Scenario) -> float:
-    rounds = 3 + problem.crashes(scenario)
+    rounds = 3 + problem.most_crashes(scenario)
     return max(problem.longest_call_s(scenario), rounds * flood_checks.round_s(scenario))
 
 
@@ -38,57 +33,48 @@ _MODEL = Model(
     latecomers=layouts.last_quarter,
 )
 
+
+class SuperPeerWorkload(FileSharingWorkload):
+    model = _MODEL
+
+
 ALGORITHM = Algorithm(
     name="super-peer",
     title="Super-peers: file sharing in two tiers",
-    problem=problem.FILE_SHARING,
+    problem=problem.with_workload(SuperPeerWorkload),
     service=_SERVICE,
     model=_MODEL,
     cost="1 + 2E−(S−1) Queries per flood, for S super-peers",
     properties=(
-        Property(
-            "leaves-never-relay",
-            "Only leaves register. No `Query` goes to a leaf, and no `Hit` comes from one. "
-            "Super-peers flood only to their `peers`.",
-            super_peer_homes.wrong_tier,
-        ),
+        super_peer_homes.leaves_never_relay,
         *flood_checks.RULES,
         *checks.common(_MODEL, _SERVICE),
-        flood_checks.completeness(
-            "A search names every other live holder whose super-peer its flood must reach: see "
-            "rule 8.",
-            super_peer_homes.homes_of,
-        ),
-        timed_property(
-            "registration",
-            "A leaf keeps to one home while that is up. In the end it is registered with a live "
-            "super-peer, if it can know of one.",
-            super_peer_homes.homeless,
-            in_loads=False,
-        ).needing(inside_the_model),
+        super_peer_homes.completeness,
+        super_peer_homes.registration,
     ),
     settle_s=_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=problem.FloodParams,
-    vary_params=(
-        _SMALL | {"ttl": 4},
-        _SMALL | {"ttl": 2, "timeout": 0.1, "heartbeat": 1.0},
-        _SMALL | {"ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
-        {"heartbeat": 3.0},
-    ),
-    vary_workload=workload.vary_with_params,
-    search_nodes=(4, 8),
-    search_runs={"calm": 80, "reordered": 170, "crashes": 450},
-    telling_nodes=6,
-    alike_ids=True,
-    restless=True,
     formula=Formula(
         "1 + 2E−(S−1)",
         "flood",
-        lambda history: len(ledger_of(history).calls["Search"]),
+        lambda history: len(history.calls("Search")),
         _most_queries,
         "A super-peer's own search saves the first hop.",
     ),
-    figures=lambda history: [*super_peer_homes.overlay(history), *query_paths(history)],
+    display=Display(lambda history: [*super_peer_homes.overlay(history), *query_paths(history)]),
+    search=Search(
+        nodes=(4, 8),
+        favoured_nodes=6,
+        params=(
+            _SMALL | {"ttl": 4},
+            _SMALL | {"ttl": 2, "timeout": 0.1, "heartbeat": 1.0},
+            _SMALL | {"ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
+            {"heartbeat": 3.0},
+        ),
+        runs={"calm": 80, "reordered": 170, "crashes": 450},
+        never_idle=True,
+        alike_ids=True,
+    ),
 )

@@ -1,0 +1,102 @@
+"""Reads the clients' calls from a trace, and tells from them who shared which file when."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from partita.kit import Call, History, per_history
+from partita.kit.text import quoted
+from partita.problems.file_sharing.uptimes import uptimes_of
+
+
+@dataclass(slots=True, eq=False)
+class FileCall:
+    """A Publish, Search, Download or Leave, with what its request and response say of a file."""
+
+    at: int
+    node: int
+    rpc: str
+    returned_at: int | None
+    name: str = ""
+    holders: list[int] = field(default_factory=list)
+    """Those that a Search returned, or that a Download was given."""
+    content: bytes | None = None
+    """What a Publish was given, or what a Download found."""
+
+    @classmethod
+    def of(cls, call: Call[Any, Any]) -> "FileCall":
+        made, response = cls(call.at, call.node, call.rpc, call.returned_at), call.response
+        if call.rpc != "Leave":
+            made.name = call.request.name
+        if call.rpc == "Publish":
+            made.content = call.request.content
+        elif call.rpc == "Search" and response is not None:
+            made.holders = list(dict.fromkeys(response.holders))
+        elif call.rpc == "Download":
+            made.holders = list(call.request.holders)
+            if response is not None and response.found:
+                made.content = response.content
+        return made
+
+    def returned_before(self, position: int) -> bool:
+        return self.returned_at is not None and self.returned_at < position
+
+    def __str__(self) -> str:
+        return f"node {self.node}'s {self.rpc} of {quoted(self.name)}"
+
+
+class FileCalls:
+    """All calls of one run."""
+
+    def __init__(self, history: History) -> None:
+        self.by_call = {call: FileCall.of(call) for call in history.calls()}
+        self.searches = [each for each in self.by_call.values() if each.rpc == "Search"]
+        self.downloads = [each for each in self.by_call.values() if each.rpc == "Download"]
+        self.publishes: defaultdict[str, list[FileCall]] = defaultdict(list)
+        """By name."""
+        self.leaves: defaultdict[int, list[FileCall]] = defaultdict(list)
+        """By node."""
+        for each in self.by_call.values():
+            if each.rpc == "Publish":
+                self.publishes[each.name].append(each)
+            elif each.rpc == "Leave":
+                self.leaves[each.node].append(each)
+        self._has_all_calls = history.has_all_calls
+        self._uptimes = uptimes_of(history)
+
+    def finished_searches(self) -> Iterator[tuple[FileCall, int]]:
+        """Yields each Search that returned, with the position of its return."""
+        return ((each, each.returned_at) for each in self.searches if each.returned_at)
+
+    def knows_all_of(self, name: str) -> bool:
+        """Returns False for a name that may have been published before this load."""
+        return self._has_all_calls or name in self.publishes
+
+    def published(self, node: int, name: str, before: int) -> list[FileCall]:
+        """Returns the node's calls of Publish for this name that began before that position."""
+        return [p for p in self.publishes.get(name, ()) if p.node == node and p.at < before]
+
+    def sharing(self, name: str, since: int, until: int) -> dict[int, FileCall]:
+        """Returns the nodes that surely shared the file all that time, each with its Publish."""
+        return {
+            publish.node: publish
+            for publish in self.publishes.get(name, ())
+            if publish.returned_before(since)
+            and self._uptimes.is_up(publish.node, publish.at, until)
+            and all(
+                leave.at > until or leave.returned_before(publish.at)
+                for leave in self.leaves.get(publish.node, ())
+            )
+        }
+
+    def withdrawn(self, node: int, name: str, since: int, until: int) -> FileCall | None:
+        """Returns a Leave that had surely ended the node's sharing for all that time, if any."""
+        published = self.published(node, name, until)
+        for leave in self.leaves.get(node, ()):
+            if leave.returned_before(since) and all(p.returned_before(leave.at) for p in published):
+                return leave
+        return None
+
+
+calls_of = per_history(FileCalls)
