@@ -95,6 +95,7 @@ def test_a_changed_proto_is_compiled_again(lab):
         ("ALGORITHM =", "LAB =", "must define `ALGORITHM"),
         ('name="best-of"', 'name="raft"', "Partita has a lab named raft"),
         ('"restart", ', '"restarts", ', "not 'restarts'"),
+        (", majority_answers())", ")", "needs a liveness property"),
         ("handout.md", "rules.md", "rules.md, which is missing"),
         ("workload=Players", "workload=Params", "subclass of Workload"),
         ("call.request.points for", "call.request.score for", "the lab raised AttributeError"),
@@ -135,5 +136,6 @@ def test_it_is_graded_in_the_sandbox_and_on_gradescope(lab):
 
     partita("export", "gradescope", "course/lab1.yaml")
     bundle = zipfile.ZipFile("autograder.zip")
-    assert not [name for name in bundle.namelist() if name.endswith("/reference.py")]
+    of_lab = [Path(name).name for name in bundle.namelist() if "/partita_lab_" in name]
+    assert sorted(of_lab) == ["__init__.py", "lab.py"]
     assert on_gradescope(bundle, {"solution.py": reference(lab)})["score"] == 10

@@ -63,7 +63,7 @@ def test_nodes_are_found_and_renamed_at_any_depth():
     named = {"first": [2], "senders": [2], "delays": [1, 2], "script": [1, 2, 3, 3, 1]}
     assert settings.named_nodes() == named
     expected = Example(delays={7: 1}, script=[{"node": 9}, {"node": 9, "to": 7}])
-    assert dict(settings.renamed({1: 7, 3: 9})) == dict(expected)
+    assert settings.renamed({1: 7, 3: 9}).model_dump() == expected.model_dump()
 
 
 def test_simpler_settings_change_one_field_and_stay_valid():

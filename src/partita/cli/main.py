@@ -82,7 +82,7 @@ def main() -> None:
         import tempfile
         import traceback
 
-        from partita.engine.lab_folder import describe_mistake
+        from partita.engine.lab_errors import describe_mistake
 
         if mistake := describe_mistake(error):
             _give_up(mistake, BAD_INPUT)

@@ -11,7 +11,7 @@ from partita.model.faults import Fault
 from partita.model.scenario import Scenario
 from partita.model.shapes import Peers
 from partita.model.trace import Event, Inject, Protos, Report
-from partita.node.contract import Contract
+from partita.node.contract import Contract, Rpc
 
 _SHORTEST_POLL_S, _LONGEST_POLL_S = 0.001, 1.0
 _LONG_WAIT_S = 60.0
@@ -131,13 +131,20 @@ class Client:
         self, node: int, rpc: str, request: Message | None = None, number: int = 0
     ) -> Any:
         """Makes a call that is one try of a request. All its tries have the same `number`."""
+        chosen = self.require_rpc(rpc, request)
         self.calls_made += 1
         sent = request.SerializeToString() if request else b""
         data = await self._backend.call(node, rpc, sent, number)
         if data is None:
             raise NodeDown(node)
-        chosen = self._rpcs[rpc]
         return None if chosen.one_way else chosen.response.FromString(data)
+
+    def require_rpc(self, rpc: str, request: Message | None) -> Rpc:
+        if not (chosen := self._rpcs.get(rpc)):
+            raise LookupError(f"the clients' rpcs are {', '.join(self._rpcs)}, and not {rpc!r}")
+        if request is not None and not isinstance(request, chosen.request):
+            raise TypeError(f"{rpc} takes a {chosen.request_name}, not a {type(request).__name__}")
+        return chosen
 
     def new_request_number(self) -> int:
         """Returns a number for `attempt` that no earlier request has had."""

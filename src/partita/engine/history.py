@@ -94,6 +94,9 @@ class History:
         """Returns the clients' calls to these rpcs, or to all, each paired with its return."""
         if not rpcs:
             return list(self.call_by_number.values())
+        known = _client_rpcs(self.scenario.client_service)
+        if unknown := [rpc for rpc in rpcs if rpc not in known]:
+            raise LookupError(f"the clients' rpcs are {', '.join(known)}, and not {unknown[0]!r}")
         return [call for call in self.call_by_number.values() if call.rpc in rpcs]
 
     def returns(self, *rpcs: str) -> list[Returned[Any, Any]]:

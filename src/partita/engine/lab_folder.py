@@ -11,7 +11,7 @@ that a file from somebody else can never make Partita run code from a folder of 
 import os
 import re
 import sys
-import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches
@@ -21,7 +21,9 @@ from tempfile import NamedTemporaryFile
 
 from platformdirs import user_cache_path, user_state_path
 
+from partita.engine.lab_errors import PACKAGE_PREFIX, describe_mistake
 from partita.engine.protoc import compile_protos
+from partita.engine.settings import Pauses, declared_variations
 from partita.engine.spec import GROUP, Algorithm
 from partita.model.digest import digest
 from partita.model.errors import InputError
@@ -32,7 +34,6 @@ COPIES = "labs"
 """The subfolder of a student's folder that holds the copies of labs."""
 NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 """What a lab may be called."""
-_PACKAGE_PREFIX = "partita_lab_"
 _PACKAGE_SOURCE = """\
 # The lab's .proto files have the digest {protos}.
 from pkgutil import extend_path
@@ -78,19 +79,12 @@ def load(folder: Path, taken: frozenset[str]) -> Algorithm:
     for lab in loaded.values():
         if lab.folder == folder:
             return lab.algorithm
-    package = _PACKAGE_PREFIX + digest([os.fsencode(folder)])[:12]
+    package = PACKAGE_PREFIX + digest([os.fsencode(folder)])[:12]
     site = _install(folder, package)
     algorithm = _import_algorithm(folder, package)
     name = algorithm.name
-    if not NAME.fullmatch(name):
-        raise InputError(f"{folder / LAB_FILE}: a name has lower-case letters, digits and hyphens.")
-    if name in taken:
-        raise InputError(f"{folder / LAB_FILE}: Partita has a lab named {name}. Rename yours.")
-    if name in loaded:
-        raise InputError(f"{folder} and {loaded[name].folder} both hold {name}. Rename one.")
-    for handout in filter(None, (algorithm.handout, algorithm.problem.handout)):
-        if not handout.is_file():
-            raise InputError(f"{folder / LAB_FILE} names the handout {handout}, which is missing.")
+    if mistake := next(_mistakes(algorithm, taken), None):
+        raise InputError(f"{folder / LAB_FILE}: {mistake}")
     metadata = site / f"{package}-0.dist-info"
     _write(metadata / "METADATA", f"Name: {package}\nVersion: 0\n".encode())
     entry_point = f"[{GROUP}]\n{name} = {package}.lab:ALGORITHM\n"
@@ -110,13 +104,28 @@ def remembered(name: str) -> Path | None:
     return None
 
 
-def describe_mistake(error: BaseException) -> str | None:
-    """Says where a lab's own code raised this error, or returns None if no lab was running."""
-    place = None
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if str(frame.f_globals.get("__name__")).startswith(_PACKAGE_PREFIX):
-            place = f"{frame.f_code.co_filename}:{line}"
-    return place and f"{place}: the lab raised {type(error).__name__}: {error}"
+def _mistakes(algorithm: Algorithm, taken: frozenset[str]) -> Iterator[str]:
+    """Yields what is wrong with a lab, as far as it shows before a run."""
+    name = algorithm.name
+    if not NAME.fullmatch(name):
+        yield "a name has lower-case letters, digits and hyphens."
+    if name in taken:
+        yield f"Partita has a lab named {name}. Rename yours."
+    if name in loaded:
+        yield f"{loaded[name].folder} has the name {name} too. Rename one."
+    for handout in filter(None, (algorithm.handout, algorithm.problem.handout)):
+        if not handout.is_file():
+            yield f"the handout is {handout}, which is missing."
+    if not any(each.at_end for each in algorithm.properties):
+        yield "it needs a liveness property, or a solution that does nothing would pass."
+    for settings in (algorithm.params, algorithm.problem.settings):
+        for key, field in settings.model_fields.items():
+            if field.is_required():
+                yield f"{settings.__name__}.{key} needs a default."
+        for key, mark in declared_variations(settings):
+            for option in () if isinstance(mark, Pauses) else mark.options:
+                if not settings.model_construct(**{key: option}).is_valid():
+                    yield f"{settings.__name__}.{key} cannot be {option!r}, which `Varies` lists."
 
 
 def _record_of(name: str) -> Path:

@@ -6,6 +6,7 @@ from inspect import cleandoc
 from typing import Any, Self
 
 from partita.engine.history import History
+from partita.engine.lab_errors import LabError
 from partita.model.verdict import Violation
 
 
@@ -59,10 +60,15 @@ class Property:
         history = history.for_checkers
         if reason := self._unmet_need(history):
             return NotJudged(reason)
-        ruling = self.check(history)
-        if isinstance(ruling, Finding):
-            return Violation(self.name, ruling.message, ruling.events, at_end=self.at_end)
-        return ruling
+        result = self.check(history)
+        if isinstance(result, Finding):
+            return Violation(self.name, result.message, tuple(result.events), at_end=self.at_end)
+        if result is None or isinstance(result, NotJudged):
+            return result
+        raise LabError(
+            f"the property {self.name} gave a {type(result).__name__}. It must return a Finding, "
+            "NotJudged or None."
+        )
 
     def violation(self, history: History) -> Violation | None:
         """How the run broke the property, if it did."""

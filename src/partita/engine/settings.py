@@ -107,8 +107,9 @@ class Settings(BaseModel):
     def is_valid(self) -> bool:
         """Returns True if a scenario file could hold these settings."""
         try:
-            self.model_validate(self.model_dump(mode="json", by_alias=True, exclude_none=True))
-        except ValidationError:
+            data = self.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
+            self.model_validate(data)
+        except ValueError:  # Both of pydantic's errors are such.
             return False
         return True
 

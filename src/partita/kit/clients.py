@@ -115,6 +115,7 @@ class Session:
         answer is as good as any. So a node may get one request several times.
         """
         client, responses, hints = self.client, list[Any](), dict[int, int]()
+        client.require_rpc(rpc, message)  # Here, an error names the line that made the mistake.
         number, workload = client.new_request_number(), client.scenario.workload
 
         async def attempt(node: int) -> None:

@@ -28,6 +28,8 @@ class Reply(IntEnum):
     """Text for the user, in UTF-8."""
     PROMPT = 5
     """The worker waits for a line from the user."""
+    LAB_ERROR = 6
+    """An instructor's lab has raised an error, and the process exits. The payload says where."""
 
 
 class BadReply(Exception):

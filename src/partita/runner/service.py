@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, ClassVar
 
+from partita.engine.lab_errors import describe_mistake
 from partita.node.ambient import hard_exit
 from partita.node.framing import framed
 from partita.runner.protocol import CHUNK_BYTES, FrameReader, Reply
@@ -25,6 +26,8 @@ class Service:
     """
 
     max_reply_bytes: ClassVar[int] = 1 << 30
+    is_trusted: ClassVar[bool] = True
+    """Whether its word may end the whole command, as it does for a mistake in a lab."""
 
     def __init__(self, harness: "Harness") -> None:
         self.harness = harness
@@ -60,6 +63,10 @@ class Service:
         except (EOFError, KeyboardInterrupt):
             if not harness.is_gone:
                 raise
+        except Exception as error:
+            if not (cls.is_trusted and (mistake := describe_mistake(error))):
+                raise
+            harness.report_lab_error(mistake)
         if harness.service:
             harness.service.close()
         hard_exit(0)
@@ -86,6 +93,9 @@ class Harness:
 
     def say(self, text: str) -> None:
         self._send(Reply.TEXT, text.encode(errors="backslashreplace"))
+
+    def report_lab_error(self, text: str) -> None:
+        self._send(Reply.LAB_ERROR, text.encode(errors="backslashreplace"))
 
     def read_line(self) -> str:
         """Waits for a line from the user's terminal."""

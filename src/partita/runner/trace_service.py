@@ -35,6 +35,7 @@ class Trace(NamedTuple):
 
 class TraceService(SimulatorService):
     max_reply_bytes = MAX_TRACE_BYTES
+    is_trusted = False
 
     def __init__(
         self,

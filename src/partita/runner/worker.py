@@ -11,6 +11,7 @@ from io import BufferedReader
 from threading import Lock, Thread
 from typing import Any, Protocol
 
+from partita.engine.lab_errors import LabError
 from partita.model.errors import MachineError
 from partita.node.framing import framed
 from partita.runner.protocol import CHUNK_BYTES, BadReply, FrameReader, Reply
@@ -236,7 +237,7 @@ class WorkerProcess:
         while connection.in_job:
             try:
                 kind, payload = self._next_reply(connection)
-            except (BadReply, JobAborted):
+            except (BadReply, JobAborted, LabError):
                 self.stop()
                 raise
             connection.in_job = kind is not Reply.DONE
@@ -261,6 +262,8 @@ class WorkerProcess:
                     self._on_text(payload.decode(errors="replace"))
                 case Reply.PROMPT if self._read_line:
                     self._send(connection, self._read_line())
+                case Reply.LAB_ERROR if self._service.is_trusted:
+                    raise LabError(payload.decode(errors="replace"))
                 case _:
                     raise BadReply
 
