@@ -43,7 +43,7 @@ def test_the_same_faults_give_each_semantics_its_own_counts():
     rows = {}
     for call in submissions_of(history).all:
         rows.setdefault(call.semantics, []).append(
-            f"{len(call.executions)}{'?' * (not call.result)}"
+            f"{len(call.executions)}{'' if call.result else '?'}"
         )
     assert outcome.judgement.verdict == "pass"
     assert rows == {
