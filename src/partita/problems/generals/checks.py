@@ -1,127 +1,102 @@
-"""What the generals must achieve, whatever the algorithm."""
+"""Checks what the generals must achieve, whatever the algorithm."""
 
 from collections import Counter
 
-from partita.kit import Finding, History, Property, in_loads_too, only_kept_if, unfinished_calls
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    in_loads_too,
+    liveness,
+    safety,
+    unfinished_calls,
+)
 from partita.kit.text import name_nodes, plural
 from partita.kit.trace import Deliver, Drop
-from partita.problems.generals.agreements import Agreement, Said, agreements_of, word
+from partita.problems.generals.agreements import Agreement, agreements_of, order_name
 
 
-def _loyal_decisions(agreement: Agreement) -> list[tuple[int, Said]]:
-    return [pair for pair in agreement.decisions.items() if agreement.is_loyal(pair[0])]
-
-
-def _blame(agreement: Agreement) -> str:
-    parts = [
-        f"{name_nodes(sorted(nodes))} {deed}"
-        for nodes, deed in (
-            (agreement.traitors, "forged or withheld messages"),
-            (agreement.crashed, "crashed"),
-        )
-        if nodes
-    ]
-    return f" ({'; '.join(parts) or 'there was no traitor'})"
-
-
-def _loyal_sides(agreement: Agreement) -> list[tuple[int, Said]]:
-    loyal = _loyal_decisions(agreement)
-    if agreement.is_loyal(agreement.commander):
-        loyal.append((agreement.commander, agreement.order))
-    return loyal
-
-
-def _disagreement(history: History) -> Finding | None:
+@safety("agreement")
+def loyal_generals_agree(history: History) -> CheckResult:
+    """All loyal generals decide alike. A commander's decision is the order that it was given."""
+    tested = False
     for agreement in agreements_of(history):
-        loyal = _loyal_sides(agreement)
-        sides = {said.attack: (node, said.at) for node, said in reversed(loyal)}
-        if len(sides) == 2:
-            (attacker, one), (other, two) = sides[True], sides[False]
-            text = f"node {attacker} attacks and node {other} retreats, though both are loyal"
-            return Finding(text + _blame(agreement), tuple(sorted((one, two))))
-    return None
+        loyal = list(agreement.loyal_decisions.items())
+        if agreement.is_loyal(agreement.commander):
+            loyal.append((agreement.commander, agreement.order))
+        tested = tested or len(loyal) > 1
+        first_on_side = {value.attack: (node, value.at) for node, value in reversed(loyal)}
+        if len(first_on_side) == 2:
+            attacker, attack_at = first_on_side[True]
+            retreater, retreat_at = first_on_side[False]
+            text = f"node {attacker} attacks and node {retreater} retreats, though both are loyal"
+            return Finding(
+                f"{text} ({_faulty_nodes(agreement)})", tuple(sorted((attack_at, retreat_at)))
+            )
+    return None if tested else NotJudged("no two loyal generals decided")
 
 
-AGREEMENT = only_kept_if(
-    Property(
-        "agreement",
-        "All loyal generals decide alike. A commander's decision is the order that it was given.",
-        _disagreement,
-    ),
-    lambda history: any(len(_loyal_sides(each)) > 1 for each in agreements_of(history)),
-    "no two loyal generals decided",
-)
-
-
-def _disobedience(history: History) -> Finding | None:
+@safety("validity")
+def validity(history: History) -> CheckResult:
+    """If the commander is loyal, every loyal lieutenant obeys it."""
+    tested = False
     for agreement in agreements_of(history):
         commander, order = agreement.commander, agreement.order
-        for node, decision in _loyal_decisions(agreement) if agreement.is_loyal(commander) else ():
+        if not agreement.is_loyal(commander):
+            continue
+        for node, decision in agreement.loyal_decisions.items():
+            tested = True
             if decision.attack != order.attack:
                 return Finding(
-                    f"the loyal commander, node {commander}, ordered {word(order.attack)}, but the "
-                    f"loyal node {node} decided {word(decision.attack)}{_blame(agreement)}",
+                    f"the loyal commander, node {commander}, ordered {order_name(order.attack)}, "
+                    f"but the loyal node {node} decided {order_name(decision.attack)} "
+                    f"({_faulty_nodes(agreement)})",
                     (order.at, decision.at),
                 )
-    return None
+    return None if tested else NotJudged("no loyal lieutenant decided under a loyal commander")
 
 
-def _had_to_obey(history: History) -> bool:
-    agreements = agreements_of(history)
-    return any(each.is_loyal(each.commander) and _loyal_decisions(each) for each in agreements)
+def _faulty_nodes(agreement: Agreement) -> str:
+    parts = []
+    if agreement.traitors:
+        parts.append(f"{name_nodes(sorted(agreement.traitors))} forged or withheld messages")
+    if agreement.crashed:
+        parts.append(f"{name_nodes(sorted(agreement.crashed))} crashed")
+    return "; ".join(parts) or "there was no traitor"
 
 
 def any_decided(history: History) -> bool:
     return any(agreement.decisions for agreement in agreements_of(history))
 
 
-VALIDITY = only_kept_if(
-    Property(
-        "validity", "If the commander is loyal, every loyal lieutenant obeys it.", _disobedience
-    ),
-    _had_to_obey,
-    "no loyal lieutenant decided under a loyal commander",
-)
-
-
-def _unfinished(history: History) -> Finding | None:
+@in_loads_too
+@liveness("termination")
+def termination(history: History) -> CheckResult:
+    """Every call returns, and a node sends as many messages as it announces, so that all decide."""
     if finding := unfinished_calls(history):
         return finding
-    for last in agreements_of(history)[-1:]:
-        waiting = set(history.running) - {last.commander, *last.decisions, *last.crashed}
-        if waiting:
-            why, events = _why_stuck(history, last)
-            return Finding(f"{name_nodes(sorted(waiting))} never decided: {why}", events)
-    return None
+    if agreements := agreements_of(history):
+        last = agreements[-1]
+        if waiting := set(history.running) - {last.commander, *last.decisions, *last.crashed}:
+            why, at = _why_stuck(history, last)
+            return Finding(f"{name_nodes(sorted(waiting))} never decided: {why}", (at,))
+    return None if any_decided(history) else NotJudged("no lieutenant had to decide")
 
 
-def _why_stuck(history: History, agreement: Agreement) -> tuple[str, tuple[int, ...]]:
-    sent = Counter((told.node, len(told.path)) for told in agreement.told)
-    for (node, number), (count, at) in agreement.announced.items():
-        if sent[node, number] < count and node not in agreement.crashed:
-            return (
-                f"round {number} never ended. Node {node} announced {plural(count, 'message')} "
-                f"for it, but sent other nodes {sent[node, number]} with a path of that length"
-            ), (at,)
-    landed = {e.message for _, e in history.all(Deliver)} | {
-        e.message for _, e in history.all(Drop)
-    }
+def _why_stuck(history: History, agreement: Agreement) -> tuple[str, int]:
+    """Says why an agreement did not end, and returns the position that shows it."""
+    sent = Counter((relay.node, len(relay.path)) for relay in agreement.relays)
+    for (node, round), (messages, at) in agreement.announced.items():
+        if sent[node, round] < messages and node not in agreement.crashed:
+            why = (
+                f"round {round} never ended. Node {node} announced {plural(messages, 'message')} "
+                f"for it, but sent other nodes {sent[node, round]} with a path of that length"
+            )
+            return why, at
+    ended = {deliver.message for _, deliver in history.all(Deliver)}
+    ended |= {drop.message for _, drop in history.all(Drop)}
     for at, send in history.peer_sends:
-        if send.message not in landed:
-            return f"a fault still holds a message from node {send.node} to node {send.to}", (at,)
-    return f"round {agreement.rounds_over + 1} was never ended", (agreement.order.at,)
-
-
-TERMINATION = only_kept_if(
-    in_loads_too(
-        Property(
-            "termination",
-            "Every call returns, and a node sends as many messages as it announces, so that all "
-            "decide.",
-            _unfinished,
-            at_end=True,
-        )
-    ),
-    any_decided,
-    "no lieutenant had to decide",
-)
+        if send.message not in ended:
+            return f"a fault still holds a message from node {send.node} to node {send.to}", at
+    return f"round {agreement.rounds_over + 1} was never ended", agreement.order.at
