@@ -12,7 +12,7 @@ from partita.engine.history import History
 from partita.engine.source import read_solution
 from partita.model.trace import Epoch, Return, Send, Serve
 from partita.problems import find
-from partita.problems.clock_sync.calls import amount
+from partita.problems.clock_sync.text import format_seconds
 from partita.runner.trial import judged
 from partita.v1.clock_sync import berkeley_pb2, ntp_pb2
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult, SyncResult
@@ -173,9 +173,9 @@ def test_a_failure_names_its_cause(mutant, scenario, words):
 
 
 def test_an_error_and_its_limit_never_read_the_same():
-    assert amount(0.00214, beside=0.00207) == "2.14 ms"
-    assert amount(0.00207, beside=-0.00214) == "2.07 ms"
-    assert amount(0.00214, beside=0.001) == amount(0.00214) == "2.1 ms"
+    assert format_seconds(0.00214, beside=0.00207) == "2.14 ms"
+    assert format_seconds(0.00207, beside=-0.00214) == "2.07 ms"
+    assert format_seconds(0.00214, beside=0.001) == format_seconds(0.00214) == "2.1 ms"
 
 
 @pytest.fixture(scope="module", params=["berkeley", "ntp"])

@@ -1,5 +1,7 @@
-from collections.abc import Sequence
+"""Berkeley clock synchronisation: a master polls all clocks, and moves them to their average."""
+
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
 from partita.kit import (
@@ -11,28 +13,23 @@ from partita.kit import (
     History,
     Model,
     NodeDown,
+    Parameters,
     Scenario,
-    Settings,
+    Search,
     Word,
     message_cost,
 )
 from partita.kit.text import plural
-from partita.kit.topology import Topology, led_by_first
+from partita.kit.topology import led_by_first
 from partita.problems import files
 from partita.problems.clock_sync import berkeley_checks, checks
-from partita.problems.clock_sync.calls import calls_of
-from partita.problems.clock_sync.problem import (
-    Rounds,
-    Timeout,
-    Workload,
-    clock_sync,
-    read,
-    wrong_clocks,
-)
+from partita.problems.clock_sync.problem import Timeout, clock_sync
+from partita.problems.clock_sync.sync_log import sync_log
+from partita.problems.clock_sync.workload import ClockWorkload, Rounds, boot_clocks, read_clocks
 from partita.v1.clock_sync import berkeley_pb2
 
 
-class Params(Settings):
+class Params(Parameters):
     timeout: Timeout = 0.5
     """Longer than any round trip."""
     tolerance: Duration = 0.7
@@ -41,24 +38,24 @@ class Params(Settings):
     """Or `utc`, in which the master has true time and broadcasts it."""
 
 
-def _first_is_master(ids: Sequence[int]) -> Topology:
-    return led_by_first(ids, "master", "member")
+class BerkeleyWorkload(ClockWorkload):
+    """In each round the master gets Sync, and all nodes are read once it has taken effect."""
+
+    async def run(self, client: Client) -> None:
+        rounds = Rounds(client, default=3)
+        up = await read_clocks(client, client.nodes)
+        while rounds.begin_next(up, to_recover=1):
+            with suppress(NodeDown):
+                await client.call(client.nodes[0], "Sync")
+            await client.sleep(1.01 * client.scenario.params["timeout"])
+            up = await read_clocks(client, client.nodes)
+            if self.pause:
+                await client.sleep(self.pause)
+                up = await read_clocks(client, client.nodes)
 
 
 def _clocks(scenario: Scenario) -> dict[int, Clock]:
-    return wrong_clocks(scenario, scenario.nodes[0] if scenario.params["mode"] == "utc" else None)
-
-
-async def _workload(client: Client, settings: Workload) -> None:
-    rounds, up = Rounds(client, usual=3), await read(client, client.nodes)
-    while rounds.go_on(up, to_recover=1):
-        with suppress(NodeDown):
-            await client.call(client.nodes[0], "Sync")
-        await client.sleep(1.01 * client.scenario.params["timeout"])
-        up = await read(client, client.nodes)
-        if settings.pause:
-            await client.sleep(settings.pause)
-            up = await read(client, client.nodes)
+    return boot_clocks(scenario, berkeley_checks.source_of_utc(scenario))
 
 
 def _by_type(scenario: Scenario) -> dict[str, int]:
@@ -66,28 +63,33 @@ def _by_type(scenario: Scenario) -> dict[str, int]:
     return dict.fromkeys(types, len(scenario.nodes) - 1)
 
 
-def _rounds(history: History) -> int:
-    return len(calls_of(history).rounds)
+def _count_rounds(history: History) -> int:
+    return len(sync_log(history).syncs)
 
 
 def _allowance(history: History) -> tuple[int, str]:
-    rounds = _rounds(history)
+    rounds = _count_rounds(history)
     return rounds * sum(_by_type(history.scenario).values()), plural(rounds, "round")
 
 
 ALGORITHM = Algorithm(
     name="berkeley",
     title="Berkeley clock synchronisation",
-    problem=clock_sync(_workload),
+    problem=clock_sync(BerkeleyWorkload),
     service=berkeley_pb2.DESCRIPTOR.services_by_name["Berkeley"],
     model=Model(
-        _first_is_master, "one master", round_trip="timeout", tolerates=frozenset({"crash"})
+        topology=partial(led_by_first, first="master", others="member"),
+        topology_name="one master",
+        round_trip="timeout",
+        tolerates=frozenset({"crash"}),
+        clocks=_clocks,
     ),
     cost="3(N−1) per round; N−1 one way",
+    formula=Formula("3(N−1), or N−1 one way", "round", _count_rounds, _by_type),
     properties=(
         checks.round_trips(),
-        berkeley_checks.SKEW,
-        berkeley_checks.AVERAGE,
+        berkeley_checks.skew,
+        berkeley_checks.average,
         checks.LIVENESS,
         message_cost("3(N−1) messages a round, or N−1 in mode utc", _allowance),
     ),
@@ -95,10 +97,10 @@ ALGORITHM = Algorithm(
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
-    vary_params=[{}, {}, {"timeout": 2.0}, {"tolerance": 60.0}, {"mode": "utc", "timeout": 0.25}],
-    search_nodes=(2, 6),
-    search_runs={"calm": 100, "reordered": 200, "crashes": 1_500},
-    real_runs=12,
-    formula=Formula("3(N−1), or N−1 one way", "round", _rounds, _by_type),
-    clocks=_clocks,
+    search=Search(
+        nodes=(2, 6),
+        params=[{}, {}, {"timeout": 2.0}, {"tolerance": 60.0}, {"mode": "utc", "timeout": 0.25}],
+        runs={"calm": 100, "reordered": 200, "crashes": 1_500},
+        real_runs=12,
+    ),
 )

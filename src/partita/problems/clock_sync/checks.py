@@ -1,98 +1,125 @@
-"""What both algorithms promise: calls return, and the round trips that they give were measured."""
+"""Checks what both algorithms promise: calls return, and the round trips given were measured."""
 
 from collections.abc import Callable
 from math import inf
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, Scenario, calls_return
-from partita.problems.clock_sync.calls import ROUNDING_S, Calls, Exchange, amount, calls_of
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    Property,
+    Scenario,
+    calls_return,
+    safety,
+)
+from partita.problems.clock_sync.sync_log import ROUNDING_S, Exchange, SyncLog, sync_log
+from partita.problems.clock_sync.text import format_seconds
 
 LIVENESS = calls_return("liveness", "Every Read and Sync returns.")
 
 
-def lateness_s(history: History) -> float:
-    """How much longer than the trace shows an interval may be to a node, which can queue its work.
+def queueing_s(history: History) -> float:
+    """Returns how much longer an interval may be to a node that queues work than in the trace.
 
-    In real time, or on a plain gRPC node, a busy machine adds to that without a trace. Then only
-    the call's own interval is sure.
+    In real time, or on a plain gRPC node, a busy machine adds to that without a trace. Then there
+    is no bound, and only the call's own interval is sure.
     """
-    timeout_s: float = history.scenario.params["timeout"]
-    return timeout_s / 5 if history.certain and not calls_of(history).real_time else inf
+    timeout_s: float = history.params["timeout"]
+    return timeout_s / 5 if history.certain and not sync_log(history).real_time else inf
 
 
-def _patience_s(scenario: Scenario) -> float:
-    patience_s: float = scenario.params["timeout"] + scenario.params.get("turnaround", 0)
-    return patience_s
+def _answer_deadline_s(scenario: Scenario) -> float:
+    deadline_s: float = scenario.params["timeout"] + scenario.params.get("turnaround", 0)
+    return deadline_s
 
 
-def _left_out(history: History, exchange: Exchange) -> Finding | None:
-    """Its Answer came in time, but the Sync gave no round trip for it."""
-    machines, sync, peer = calls_of(history).machines, exchange.round, exchange.poll.to
-    if sync.result is None or peer in sync.round_trips or not exchange.back_s:
+def settle_s(scenario: Scenario) -> float:
+    """Allows for a Sync that waits out one silent peer after another."""
+    return (2 * len(scenario.nodes) + 4) * _answer_deadline_s(scenario)
+
+
+def round_trips(
+    turnaround_s: Callable[[SyncLog, Exchange], float] = lambda log, exchange: 0,
+    is_usable: Callable[[Exchange], bool] = lambda exchange: True,
+) -> Property:
+    """Returns the property `round-trips`.
+
+    `turnaround_s` gives the part of an exchange that its round trip leaves out. A node may ignore
+    an Answer for which `is_usable` returns False.
+    """
+
+    @safety("round-trips")
+    def check(history: History) -> CheckResult:
+        """Sync returns the round trips that it made: each one whole, and one for each Answer that
+        came in time."""
+        log = sync_log(history)
+        for sync in log.syncs:
+            for peer, given_s in sync.round_trips.items():
+                if not (exchange := sync.answered.get(peer)):
+                    gave = _gave(sync.node, given_s, peer)
+                    text = f"{gave}, but had no Answer from it in that Sync"
+                    return Finding(text, (sync.ended_at,))
+                if finding := _wrong_round_trip(history, exchange, turnaround_s(log, exchange)):
+                    return finding
+        if queueing_s(history) < inf:
+            for exchange in log.exchanges:
+                counts = exchange.poll_at < exchange.sync.ended_at and is_usable(exchange)
+                if counts and (finding := _missing_round_trip(history, exchange)):
+                    return finding
+        if not any(sync.round_trips for sync in log.syncs):
+            return NotJudged("no Sync gave a round trip")
         return None
-    took_s, patience_s = exchange.back_s - exchange.poll.time, _patience_s(history.scenario)
-    slack_s = ROUNDING_S + machines.wander(sync.node, exchange.poll.time, exchange.back_s)
-    if took_s > patience_s - slack_s or not machines.ran(sync.node, sync.began_at, sync.at):
+
+    return check
+
+
+def _gave(node: int, round_trip_s: float, peer: int) -> str:
+    return f"node {node} gave a round trip of {format_seconds(round_trip_s)} to node {peer}"
+
+
+def _wrong_round_trip(history: History, exchange: Exchange, turnaround_s: float) -> Finding | None:
+    """Finds a round trip that is longer or shorter than its exchange allows."""
+    sync, peer, queued_s = exchange.sync, exchange.peer, queueing_s(history)
+    given_s = sync.round_trips[peer]
+    seen_s = exchange.answer_arrived_s - exchange.poll.time - turnaround_s
+    most_s = min(seen_s + queued_s, sync.ended_s - sync.began_s - turnaround_s)
+    least_s = max(0, seen_s) if queued_s < inf else 0
+    clocks = sync_log(history).clocks
+    drift_s = sum(clocks.wander_s(node, sync.began_s, sync.ended_s) for node in (sync.node, peer))
+    slack_s = ROUNDING_S + drift_s
+    if least_s - slack_s <= given_s <= most_s + slack_s:
         return None
-    allowed = "`timeout`" + " + `turnaround`" * ("turnaround" in history.scenario.params)
-    came = f"came after {amount(took_s)}, within {allowed} ({amount(patience_s)})"
-    if peer in sync.heard:
-        message = (
+    text = _gave(sync.node, given_s, peer)
+    text += f", but the Poll and its Answer took {format_seconds(seen_s)}"
+    if turnaround_s > ROUNDING_S:
+        text += f", without the server's {format_seconds(turnaround_s)}"
+    return Finding(text, (exchange.poll_at, exchange.answer_at, sync.ended_at))
+
+
+def _missing_round_trip(history: History, exchange: Exchange) -> Finding | None:
+    """Finds an Answer that came in time, but for which the Sync gave no round trip."""
+    clocks, sync, peer = sync_log(history).clocks, exchange.sync, exchange.peer
+    if sync.result is None or peer in sync.round_trips or not exchange.answer_arrived_s:
+        return None
+    took_s = exchange.answer_arrived_s - exchange.poll.time
+    deadline_s = _answer_deadline_s(history.scenario)
+    slack_s = ROUNDING_S + clocks.wander_s(sync.node, exchange.poll.time, exchange.answer_arrived_s)
+    if took_s > deadline_s - slack_s:
+        return None
+    if not clocks.was_running(sync.node, sync.began_at, sync.ended_at):
+        return None
+    allowed = "`timeout` + `turnaround`" if "turnaround" in history.params else "`timeout`"
+    came = f"came after {format_seconds(took_s)}, within {allowed} ({format_seconds(deadline_s)})"
+    if peer in sync.answered:
+        text = (
             f"node {sync.node} gave no round trip to node {peer}, whose Answer {came}. "
             "Either Sync gave up on it too early, or it left it out of `round_trips`"
         )
     else:
-        waited = amount(sync.ended_s - exchange.poll.time)
-        message = (
+        waited = format_seconds(sync.ended_s - exchange.poll.time)
+        text = (
             f"node {sync.node} gave up on live node {peer} too early: Sync returned {waited} "
             f"after the Poll, but the Answer {came}"
         )
-    return Finding(message, tuple(sorted((exchange.poll_at, exchange.answer_at, sync.at))))
-
-
-def round_trips(
-    turnaround_s: Callable[[Calls, Exchange], float] = lambda *_: 0,
-    of_use: Callable[[Exchange], bool] = lambda _: True,
-) -> Property:
-    """`turnaround_s` is the part of an exchange that its round trip leaves out. A node may ignore
-    an Answer that is not `of_use`."""
-
-    def check(history: History) -> CheckResult:
-        calls, late_s = calls_of(history), lateness_s(history)
-        for sync in calls.rounds:
-            for peer, given_s in sync.round_trips.items():
-                said = f"node {sync.node} gave a round trip of {amount(given_s)} to node {peer}"
-                if not (exchange := sync.heard.get(peer)):
-                    return Finding(f"{said}, but had no Answer from it in that Sync", (sync.at,))
-                held_s = turnaround_s(calls, exchange)
-                seen_s = exchange.back_s - exchange.poll.time - held_s
-                most_s = min(seen_s + late_s, sync.ended_s - sync.began_s - held_s)
-                least_s = max(0, seen_s) if late_s < inf else 0
-                slack_s = ROUNDING_S + sum(
-                    calls.machines.wander(node, sync.began_s, sync.ended_s)
-                    for node in (sync.node, peer)
-                )
-                if not least_s - slack_s <= given_s <= most_s + slack_s:
-                    less = f", without the server's {amount(held_s)}" * (held_s > ROUNDING_S)
-                    return Finding(
-                        f"{said}, but the Poll and its Answer took {amount(seen_s)}{less}",
-                        (exchange.poll_at, exchange.answer_at, sync.at),
-                    )
-        owed = (each for each in calls.exchanges if each.poll_at < each.round.at and of_use(each))
-        findings = (_left_out(history, exchange) for exchange in owed)
-        if late_s < inf and (finding := next(filter(None, findings), None)):
-            return finding
-        if not any(sync.round_trips for sync in calls.rounds):
-            return NotJudged("no Sync gave a round trip")
-        return None
-
-    return Property(
-        "round-trips",
-        "Sync returns the round trips that it made: each one whole, and one for each Answer that "
-        "came in time.",
-        check,
-    )
-
-
-def settle_s(scenario: Scenario) -> float:
-    """Room for a Sync that waits out one silent peer after another."""
-    return (2 * len(scenario.nodes) + 4) * _patience_s(scenario)
+    return Finding(text, tuple(sorted((exchange.poll_at, exchange.answer_at, sync.ended_at))))
