@@ -6,14 +6,14 @@ from partita.engine.figures import Edge
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.problems import find
-from partita.problems.routing.trips import ledger
+from partita.problems.routing.run import read_run
 from partita.runner.trial import Trial
 from tests.problems.test_routing import SQUARE, costs, run, shipped
 from tests.support import trial
 
 
 def audiences(history):
-    return [sorted(trip.deliveries) for trip in ledger(history).trips.values()]
+    return [sorted(packet.deliveries) for packet in read_run(history).traffic.packets.values()]
 
 
 @pytest.mark.parametrize(("name", "cost"), [("flooding", 5), ("spanning-tree", 3)])
@@ -50,7 +50,7 @@ def test_a_scope_is_a_ttl_or_a_broadcast():
 
 def test_the_tree_takes_two_messages_a_link_and_is_drawn():
     history = shipped("spanning-tree-square")
-    assert sum(map(len, ledger(history).control.values())) == 8
+    assert sum(map(len, read_run(history).traffic.control.values())) == 8
     edges = [e for e in find("spanning-tree").illustrate(history) if isinstance(e, Edge)]
     assert sorted(edge.node for edge in edges if edge.text == "parent") == [2, 3, 4]
 

@@ -3,34 +3,34 @@
 import pytest
 
 from partita.problems import find
-from partita.problems.igmp.run import GENERAL, only, run_of
+from partita.problems.igmp.run import GENERAL, named, read_run
 from tests.problems.test_routing import run, shipped
 from tests.support import trial
 
 IGMP = find("igmp")
 
 
-def seconds(history, acts):
-    return [act.time / history.scenario.params["second"] for act in acts]
+def seconds(history, events):
+    return [event.time / history.scenario.params["second"] for event in events]
 
 
 def test_both_routers_drop_a_group_two_seconds_after_its_last_member():
     history = shipped("igmp-leave")
-    for life in run_of(history).routers:
-        assert seconds(history, life.reports) == pytest.approx([0, 25 + 2], abs=0.25)
+    for log in read_run(history).routers:
+        assert seconds(history, log.reports) == pytest.approx([0, 25 + 2], abs=0.25)
     assert IGMP.measure(history)["leave latency (protocol s)"] == pytest.approx(2, abs=0.25)
 
 
 def test_version_1_drops_it_260_seconds_after_the_last_report():
     history = shipped("igmp-version-1")
-    (router,) = run_of(history).routers
-    last, dropped = seconds(history, [only(router.heard, "Report")[-1], router.reports[-1]])
+    (router,) = read_run(history).routers
+    last, dropped = seconds(history, [named(router.heard, "Report")[-1], router.reports[-1]])
     assert dropped - last == pytest.approx(260)
 
 
 def test_the_next_router_takes_over_after_255_seconds_and_yields_again():
     history = shipped("igmp-takeover")
-    asked = [seconds(history, only(r.sent, "Query", GENERAL)) for r in run_of(history).routers]
+    asked = [seconds(history, named(r.sent, "Query", GENERAL)) for r in read_run(history).routers]
     assert asked == [[0], [0, pytest.approx(255, abs=0.1)], [pytest.approx(280), *asked[2][1:]]]
 
 
@@ -44,7 +44,7 @@ def test_twenty_members_send_about_one_report_a_query():
             workload={"changes": [{"join": hosts}], "watch": "1300s"},
         )
     )
-    (router,) = run_of(history).routers
+    (router,) = read_run(history).routers
     queries = [query for query in router.sent if query.time > 30]
     reports = [report for report in router.heard if report.time > 30]
     assert (judgement.verdict, len(queries)) == ("pass", 11)

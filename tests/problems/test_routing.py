@@ -16,9 +16,10 @@ from partita.model.routing import Routing
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Deliver, Drop, Report, Send
 from partita.problems import find
+from partita.problems.routing.network import Outages
+from partita.problems.routing.run import read_run
+from partita.problems.routing.traffic import Hop
 from partita.problems.routing.trees import off_tree
-from partita.problems.routing.trips import Hop, ledger
-from partita.problems.routing.world import Outages
 from partita.runner.trial import Trial
 from partita.starters import lab
 from tests.simulator import simulate
@@ -41,7 +42,7 @@ def shipped(name):
 
 
 def costs(history):
-    return [len(trip.hops) for trip in ledger(history).trips.values()]
+    return [len(packet.hops) for packet in read_run(history).traffic.packets.values()]
 
 
 @pytest.mark.parametrize(("mode", "cost"), [("rpf", 5), ("rpb", 3)])
@@ -66,15 +67,17 @@ def test_the_tree_is_flooded_pruned_and_grafted():
 
 def test_the_assert_winner_forwards_until_its_link_fails():
     history = shipped("pim-dense-assert")
-    trips = ledger(history).trips.values()
-    feeders = [sorted(hop.node for hop in trip.hops if hop.link == "shared") for trip in trips]
+    packets = read_run(history).traffic.packets.values()
+    feeders = [
+        sorted(hop.node for hop in packet.hops if hop.link == "shared") for packet in packets
+    ]
     assert (feeders[2], feeders[-1]) == ([3], [2])
 
 
 def test_a_send_on_a_lan_counts_once_and_reaches_all_at_one_moment():
     history = shipped("pim-dense-assert")
-    hops = [hop for trip in ledger(history).trips.values() for hop in trip.hops]
-    others = sum(map(len, ledger(history).control.values()))
+    hops = [hop for packet in read_run(history).traffic.packets.values() for hop in packet.hops]
+    others = sum(map(len, read_run(history).traffic.control.values()))
     assert len(history.peer_sends) == len(hops) + others < len(history.all(Send))
     came = {event.message: event.time for _, event in history.all(Deliver)}
     for hop in (hop for hop in hops if hop.send.lan):
@@ -121,16 +124,16 @@ def test_a_packet_that_circles_is_a_loop(tmp_path):
     assert "loop-freedom" in [violation.property for violation in judgement.violations]
 
 
-def world(topology, *faults):
+def network_of(topology, *faults):
     outages = Outages(trial(algorithm="pim-dense", topology=topology).scenario, Routing())
     for fault in faults:
         outages.apply(fault)
-    return outages.world
+    return outages.network
 
 
 def judged_tree(topology, sends, targets, **options):
     """`12` is a send from node 1 on its link to node 2. The root is node 1."""
-    net, hops = world(topology), []
+    net, hops = network_of(topology), []
     for at, (node, to) in enumerate(map(int, pair) for pair in sends.split()):
         link = net.link_between(node, to)
         others = [each for each in link.members if each != node]
@@ -167,9 +170,9 @@ def test_a_two_way_tree_may_climb_to_its_root():
 
 
 def test_a_partition_splits_a_lan_but_a_cut_within_it_leaves_nothing_to_judge():
-    split = world("lan a 1 2 3 4", Fault("partition", groups=((1, 2),)))
-    assert (split.sound, split.links[3]["a"].members, split.lost[3]) == (True, (3, 4), [1, 2])
-    assert not world("lan a 1 2 3 4", Fault("cut", link=(1, 2))).sound
+    split = network_of("lan a 1 2 3 4", Fault("partition", groups=((1, 2),)))
+    assert (split.consistent, split.links[3]["a"].members, split.lost[3]) == (True, (3, 4), [1, 2])
+    assert not network_of("lan a 1 2 3 4", Fault("cut", link=(1, 2))).consistent
 
 
 @pytest.mark.parametrize("name", ["pim-dense-assert", "pim-sparse-join-and-prune", "cbt-two-way"])

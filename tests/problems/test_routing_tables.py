@@ -11,7 +11,7 @@ from partita.engine.judge import judge
 from partita.engine.spec import views
 from partita.model.trace import Deliver, Send
 from partita.problems import find
-from partita.problems.routing.trips import ledger
+from partita.problems.routing.run import read_run
 from tests.problems.test_routing import SQUARE, costs, run, shipped
 from tests.support import trial
 
@@ -53,13 +53,13 @@ def test_infinity_is_longer_than_any_path(topology, infinity):
 
 def test_an_advertisement_costs_a_flood():
     history, _ = run(trial(algorithm="link-state", topology=SQUARE))
-    assert len(ledger(history).control["Advertisement"]) == 4 * (2 * 4 - 3)
+    assert len(read_run(history).traffic.control["Advertisement"]) == 4 * (2 * 4 - 3)
     assert set(costs(history)) == {3}
 
 
 def test_link_state_turns_to_the_heavy_link_and_back():
-    trips = ledger(shipped("link-state-cut")).trips.values()
-    heavy = "".join(str(sum(hop.link == "1-4" for hop in trip.hops)) for trip in trips)
+    packets = read_run(shipped("link-state-cut")).traffic.packets.values()
+    heavy = "".join(str(sum(hop.link == "1-4" for hop in packet.hops)) for packet in packets)
     assert (heavy[0], "1" in heavy, heavy[-1]) == ("0", True, "0")
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from partita.engine.figures import Edge
 from partita.problems import find
-from partita.problems.routing.trips import ledger
+from partita.problems.routing.run import read_run
 from tests.problems.test_routing import costs, run, shipped
 from tests.support import ROOT, trial
 
@@ -13,12 +13,12 @@ BOTH = pytest.mark.parametrize("algorithm", ["pim-sparse", "cbt"])
 
 def paths(history):
     """Each packet's transmissions, by sender and type."""
-    trips = ledger(history).trips.values()
-    return [sorted((hop.node, hop.send.type) for hop in trip.hops) for trip in trips]
+    packets = read_run(history).traffic.packets.values()
+    return [sorted((hop.node, hop.send.type) for hop in packet.hops) for packet in packets]
 
 
 def sent(history, kind):
-    return [(hop.node, *hop.to) for hop in ledger(history).control.get(kind, ())]
+    return [(hop.node, *hop.to) for hop in read_run(history).traffic.control.get(kind, ())]
 
 
 def test_a_packet_costs_the_hops_to_the_rendezvous_point_and_the_tree():
@@ -40,7 +40,7 @@ def test_joins_are_refreshed_each_minute():
     history, _ = run(
         trial(algorithm="pim-sparse", nodes=2, params={"second": 1}, workload=workload)
     )
-    times = [hop.time for hop in ledger(history).control["Join"]]
+    times = [hop.time for hop in read_run(history).traffic.control["Join"]]
     assert [round(time - times[0]) for time in times] == [0, 60, 120, 180, 240]
 
 

@@ -24,6 +24,11 @@ class Spans:
         begun = bisect_right(self._starts_s, until_s)
         return begun > 0 and self._latest_ends_s[begun - 1] >= since_s
 
+    def over_at(self, time_s: float) -> float:
+        """Returns when all those that have begun by then have ended, or `-inf` if none has."""
+        begun = bisect_right(self._starts_s, time_s)
+        return self._latest_ends_s[begun - 1] if begun else -inf
+
 
 class Trip(NamedTuple):
     """A message's time under way. One that neither arrived nor was dropped ends at infinity."""

@@ -5,9 +5,10 @@ from pathlib import Path
 from partita.model.shipped import shipped
 
 
-def reference(module_file: str) -> Path:
+def reference(module_file: str, folder: str = "") -> Path:
+    """Returns the reference, which lies in a folder named as the problem's unless one is given."""
     module = Path(module_file)
-    return shipped("references") / module.parent.name / module.name
+    return shipped("references") / (folder or module.parent.name) / module.name
 
 
 def handout(module_file: str) -> Path:

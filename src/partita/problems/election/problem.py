@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator
 
@@ -31,7 +31,7 @@ _ALL = BeforeValidator(lambda value: None if str(value).strip().lower() == "all"
 class ElectionWorkload(Workload):
     """The clients at some nodes each call Elect once."""
 
-    smallest_in_words: ClassVar[str] = "every set of nodes starts"
+    smallest_in_words = "every set of nodes starts"
 
     starters: Annotated[Annotated[NodeIds, Field(min_length=1)] | None, _ALL] = None
     """The nodes whose clients call Elect. All, if not given."""

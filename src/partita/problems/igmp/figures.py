@@ -6,45 +6,61 @@ from statistics import fmean
 
 from partita.kit import History
 from partita.kit.figures import Caption, Figure, Phase, Reading
-from partita.problems.igmp.hosts import stays
-from partita.problems.igmp.run import GENERAL, only, run_of
+from partita.problems.igmp.hosts import memberships
+from partita.problems.igmp.run import GENERAL, named, read_run
 
 
 def figures(history: History) -> Iterator[Figure]:
-    run = run_of(history)
-    for life in run.hosts:
+    run = read_run(history)
+    for log in run.hosts:
         groups: set[int] = set()
-        for call in life.calls:
-            (groups.add if call.name == "Join" else groups.discard)(call.body.group)
+        for call in log.calls:
+            if call.name == "Join":
+                groups.add(call.body.group)
+            else:
+                groups.discard(call.body.group)
             listed = ", ".join(map(str, sorted(groups)))
-            yield Phase(call.at, life.node, listed and f"in group {listed}")
-    for life in run.routers:
+            yield Phase(call.at, log.node, f"in group {listed}" if listed else "")
+    for log in run.routers:
         entries: set[tuple[str, int]] = set()
-        for act in life.reports:
+        for event in log.reports:
             before = len(entries)
-            (entries.add if act.body.listed else entries.discard)((act.body.link, act.body.group))
+            if event.body.listed:
+                entries.add((event.body.link, event.body.group))
+            else:
+                entries.discard((event.body.link, event.body.group))
             listed = ", ".join(f"{group} on {link}" for link, group in sorted(entries))
-            yield Phase(act.at, life.node, listed and f"lists {listed}", strong=bool(listed))
+            yield Phase(
+                event.at, log.node, f"lists {listed}" if listed else "", strong=bool(listed)
+            )
             for count in (before, len(entries)):
-                yield Reading("Groups listed", f"router {life.node}", act.time, count)
-        for act in only(life.sent, "Query"):
-            yield Caption(act.at, f"group {act.body.group}?" if act.body.group else "any group?")
-            if act.body.group == GENERAL:
-                yield Reading("Querier (id)", act.link, act.time, life.node, style="dots")
+                yield Reading("Groups listed", f"router {log.node}", event.time, count)
+        for event in named(log.sent, "Query"):
+            yield Caption(
+                event.at, f"group {event.body.group}?" if event.body.group else "any group?"
+            )
+            if event.body.group == GENERAL:
+                yield Reading("Querier (id)", event.link, event.time, log.node, style="dots")
 
 
 def measures(history: History) -> dict[str, float]:
-    run, gone = run_of(history), defaultdict[tuple[int, int], list[float]](list)
-    for life in run.hosts:
-        for stay in stays(life):
-            gone[life.node, stay.group].append(min(stay.left_s, life.ended_s))
+    run = read_run(history)
+    left_s = defaultdict[tuple[int, int], list[float]](list)
+    for log in run.hosts:
+        for membership in memberships(log):
+            left_s[log.node, membership.group].append(min(membership.left_s, log.crashed_s))
     latencies = []
-    for life in run.routers:
-        for act in life.reports:
-            hosts = link.members if (link := run.links.get(act.body.link)) else ()
-            left = [t for host in hosts for t in gone[host, act.body.group] if t <= act.time]
-            if left and not act.body.listed:
-                latencies.append((act.time - max(left)) / run.second_s)
-    sent = Counter(act.name for life in (*run.hosts, *run.routers) for act in life.sent)
+    for log in run.routers:
+        for event in log.reports:
+            hosts = link.members if (link := run.links.get(event.body.link)) else ()
+            left = [
+                each
+                for host in hosts
+                for each in left_s[host, event.body.group]
+                if each <= event.time
+            ]
+            if left and not event.body.listed:
+                latencies.append((event.time - max(left)) / run.second_s)
+    sent = Counter(event.name for log in run.logs for event in log.sent)
     found = {"leave latency (protocol s)": fmean(latencies)} if latencies else {}
     return found | {"queries": sent["Query"], "reports": sent["Report"]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from partita.kit import (
     Client,
@@ -27,8 +27,8 @@ _RETRY_S = 0.25
 class LockWorkload(Workload):
     """One client at each node thinks, acquires the lock, holds it and releases it, in a loop."""
 
-    smallest_in_words: ClassVar[str] = "each node enters once, and on 2 nodes also twice"
-    local_calls: ClassVar[frozenset[str]] = frozenset({"Acquire"})
+    smallest_in_words = "each node enters once, and on 2 nodes also twice"
+    local_calls = frozenset({"Acquire"})
 
     entries: Counts | None = None
     """Per node: a count, or a range like `1..5`. If not given: three, and more until the

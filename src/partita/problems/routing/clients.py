@@ -1,6 +1,7 @@
 """The clients: rounds in which members come and go, the tree settles, and packets are sent."""
 
 from contextlib import suppress
+from itertools import count
 from math import ceil
 
 from google.protobuf.message import Message
@@ -8,125 +9,143 @@ from google.protobuf.message import Message
 from partita.kit import Client, NodeDown
 from partita.kit.topology import HOST, UNICAST
 from partita.problems.routing.protocol import Protocol
-from partita.problems.routing.unicast import Unicast, sleep_until
-from partita.problems.routing.workload import Change, Workload, group_of
+from partita.problems.routing.settings import Change, RoutingSettings, group_of
+from partita.problems.routing.unicast import UnicastLayer
+from partita.problems.routing.waiting import sleep_until
 from partita.v1.routing.routing_pb2 import GroupRequest
 
-
-async def play(kind: type[Protocol], client: Client, settings: Workload) -> None:
-    await Clients(client, settings, kind(client.scenario)).play()
+_BEFORE_MOVE_S = (0, 0.02)
 
 
 class Clients:
-    """A unicast-only router has no client, so it is left out wherever the workload names it."""
+    """Makes the calls of one run. A unicast-only router has no client, and is passed over."""
 
-    def __init__(self, client: Client, settings: Workload, protocol: Protocol) -> None:
-        self.client, self.settings, self.protocol = client, settings, protocol
-        self.unicast = Unicast(client, protocol.routing, settings.convergence)
-        roles = self.unicast.world.roles
-        self._able = [node for node in client.nodes if roles[node] != UNICAST]
-        self._usual = [node for node in self._able if roles[node] == HOST] or self._able
-        self._senders = [n for n in settings.senders or () if n in self._able] or self._usual[:1]
-        self._choices, self._sent = client.stream("clients"), client.first_number - 1
-        self._margin_s = protocol.hop_s / 2
-        self._moved_s = self._still_s = client.now()
+    def __init__(self, client: Client, settings: RoutingSettings, protocol: Protocol) -> None:
+        self._client, self._settings, self._protocol = client, settings, protocol
+        self._unicast = UnicastLayer(client, protocol.routing, settings.convergence)
+        roles = self._unicast.network.roles
+        self._with_client = [node for node in client.nodes if roles[node] != UNICAST]
+        hosts = [node for node in self._with_client if roles[node] == HOST]
+        self._candidates = hosts or self._with_client
+        """Those that join and send where the settings name nobody."""
+        senders = [node for node in settings.senders or () if node in self._with_client]
+        self._senders = senders or self._candidates[:1]
+        self._choices = client.stream("clients")
+        self._packet_numbers = count(client.first_number)
+        self._last_move_s = client.now()
+        self._still_s = client.now()
+        """When all was last found to be still, or is next expected to be."""
 
-    async def play(self) -> None:
-        client, unicast = self.client, self.unicast
-        for changes in self._plan():
-            await self._round(changes)
+    async def run(self) -> None:
+        client, unicast = self._client, self._unicast
+        members = self._first_members()
+        changes = self._later_changes(members)
+        await self._round(self._first_joins(members))
+        for change in changes:
+            await self._round([change])
         while not client.time_is_up and (
             client.more_to_come
-            or unicast.lifts
-            or unicast.telling
-            or unicast.told_s > self._still_s
+            or unicast.timed_cuts
+            or unicast.rerouting
+            or unicast.rerouted_s > self._still_s
         ):
             await self._round([])
 
-    def _plan(self) -> list[list[Change]]:
-        settings, nodes, choices = self.settings, self.client.nodes, self._choices
-        members, changes = settings.members, settings.changes
-        if members is None:
-            count = ceil(round(settings.density * len(self._usual), 6))
-            others = choices.shuffled([node for node in self._usual if node not in self._senders])
-            members = tuple([*others, *(n for n in self._usual if n in self._senders)][:count])
-        if changes is None:
-            outside = [node for node in self._usual if node not in members]
-            join, leave = (choices.sample(some, min(1, len(some))) for some in (outside, members))
-            changes = (Change.model_construct(join=tuple(join), leave=tuple(leave)),)
+    def _first_members(self) -> tuple[int, ...]:
+        if self._settings.members is not None:
+            return self._settings.members
+        size = ceil(round(self._settings.density * len(self._candidates), 6))
+        senders = [node for node in self._candidates if node in self._senders]
+        others = self._choices.shuffled([node for node in self._candidates if node not in senders])
+        return (*others, *senders)[:size]
+
+    def _later_changes(self, members: tuple[int, ...]) -> tuple[Change, ...]:
+        if self._settings.changes is not None:
+            return self._settings.changes
+        outside = [node for node in self._candidates if node not in members]
+        join = self._choices.sample(outside, min(1, len(outside)))
+        leave = self._choices.sample(members, min(1, len(members)))
+        return (Change.model_construct(join=tuple(join), leave=tuple(leave)),)
+
+    def _first_joins(self, members: tuple[int, ...]) -> list[Change]:
+        """Returns a change for each group. Each has the nodes after those of the group before."""
+        nodes = self._client.nodes
         places = [nodes.index(node) for node in members]
-        first = [
+        return [
             Change.model_construct(
                 group=shift + 1, join=tuple(nodes[(place + shift) % len(nodes)] for place in places)
             )
-            for shift in range(settings.groups)
+            for shift in range(self._settings.groups)
         ]
-        return [first, *([change] for change in changes)]
 
     async def _round(self, changes: list[Change]) -> None:
-        client, settings, protocol = self.client, self.settings, self.protocol
-        if not client.time_is_up:
-            await self._sleep(sum(change.wait for change in changes))
+        settings, protocol = self._settings, self._protocol
+        await self._sleep(sum(change.wait for change in changes))
         moves = [
             self._move(node, change)
             for change in changes
             for node in dict.fromkeys([*change.leave, *change.join])
         ]
-        await client.together([*moves, self._send(settings.packets if settings.overlap else 0)])
+        overlapping = self._send(settings.packets if settings.overlap else 0)
+        await self._client.together([*moves, overlapping])
         await self._wait_until_still()
         for _ in range(protocol.warm_ups):
             await self._send(settings.packets if settings.overlap else 1)
-            world = self.unicast.world
-            await self._sleep(max(protocol.warm_up_s(world, node) for node in self._senders))
+            network = self._unicast.network
+            await self._sleep(max(protocol.warm_up_s(network, node) for node in self._senders))
         await self._send(settings.packets)
-        await self._sleep(protocol.flight_s(self.unicast.world))
+        await self._sleep(protocol.flight_s(self._unicast.network))
 
     async def _move(self, node: int, change: Change) -> None:
-        for rpc, nodes in (("Leave", change.leave), ("Join", change.join)):
-            if node in nodes and node in self._able:
-                await self.client.sleep(self.client.stream("client {}", node).seconds((0, 0.02)))
-                await self._call(node, rpc, GroupRequest(group=group_of(self.client, change.group)))
-                self._moved_s = self.client.now()
+        client = self._client
+        if node not in self._with_client:
+            return
+        for rpc in change.rpcs_at(node):
+            await client.sleep(client.stream("client {}", node).seconds(_BEFORE_MOVE_S))
+            await self._call(node, rpc, GroupRequest(group=group_of(client, change.group)))
+            self._last_move_s = client.now()
 
     async def _wait_until_still(self) -> None:
-        client, unicast, protocol = self.client, self.unicast, self.protocol
+        client, unicast, protocol = self._client, self._unicast, self._protocol
         while not client.time_is_up:
-            await client.until(lambda: not unicast.telling)
+            await client.until(lambda: not unicast.rerouting)
             self._still_s = max(
-                self._moved_s + protocol.join_s(unicast.world),
-                unicast.told_s + max(map(protocol.recovery_s, unicast.recent)),
+                self._last_move_s + protocol.join_s(unicast.network),
+                unicast.rerouted_s + max(map(protocol.recovery_s, unicast.recent)),
             )
             if client.now() >= self._still_s:
                 self._still_s = client.now()
                 del unicast.recent[:-1]
                 return
-            recovering = client.now() < unicast.told_s + protocol.recovery_s(unicast.world)
-            for _ in range(protocol.probes if self.settings.overlap and recovering else 0):
-                await self._send(1)
-                await self._sleep(2 * protocol.hop_s)
+            recovering = client.now() < unicast.rerouted_s + protocol.recovery_s(unicast.network)
+            if self._settings.overlap and recovering:
+                for _ in range(protocol.probes):
+                    await self._send(1)
+                    await self._sleep(2 * protocol.hop_s)
             await self._sleep(max(0, self._still_s - client.now()))
 
-    async def _send(self, count: int) -> None:
-        for index in range(count):
-            if self.client.time_is_up:
+    async def _send(self, packets: int) -> None:
+        """Has each sender send so many packets to each group."""
+        for index in range(packets):
+            if self._client.time_is_up:
                 return
             if index:
-                await self.client.sleep(self.settings.interval)
-            await self.client.together(self._send_from(node) for node in self._senders)
+                await self._client.sleep(self._settings.interval)
+            await self._client.together(self._send_from(node) for node in self._senders)
 
     async def _send_from(self, node: int) -> None:
-        for number in range(1, self.settings.groups + 1):
-            group = group_of(self.client, number)
-            self._sent += 1
-            text = f"p{self._sent}"
-            await self._call(node, "Multicast", self.protocol.request(node, group, text))
+        for number in range(1, self._settings.groups + 1):
+            text = f"p{next(self._packet_numbers)}"
+            request = self._protocol.request(node, group_of(self._client, number), text)
+            await self._call(node, "Multicast", request)
 
     async def _call(self, node: int, rpc: str, request: Message) -> None:
-        if not (self.client.time_is_up or node in self.unicast.world.down):
+        if not (self._client.time_is_up or node in self._unicast.network.down):
             with suppress(NodeDown):
-                await self.client.call(node, rpc, request)
+                await self._client.call(node, rpc, request)
 
     async def _sleep(self, seconds: float) -> None:
-        """With a margin, so that the checker finds the time to have passed on any backend."""
-        if seconds and not self.client.time_is_up:
-            await sleep_until(self.client, self.client.now() + seconds + self._margin_s)
+        """Sleeps a little longer, so that the checks see the time pass on any backend."""
+        if seconds and not self._client.time_is_up:
+            margin_s = self._protocol.hop_s / 2
+            await sleep_until(self._client, self._client.now() + seconds + margin_s)

@@ -1,219 +1,246 @@
-"""What the link-state protocols must flood, read from the messages that each router got."""
+"""The properties of link-state protocols, read from the records that each router sent and got."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cache, partial
-from itertools import takewhile
+from functools import cache
 from typing import NamedTuple
 
 import networkx
 
-from partita.kit import Finding, History, Property, parse, per_history
+from partita.kit import Finding, History, parse, per_history
 from partita.kit.figures import Reading
-from partita.kit.trace import Deliver, Inject, Invoke, Send
+from partita.kit.trace import Deliver, Inject, Send
 from partita.problems.routing import evidence
-from partita.problems.routing.cases import Case, Docket
-from partita.problems.routing.checks import Check, judged
-from partita.problems.routing.protocol import Protocol
-from partita.problems.routing.world import World
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.run import Run, Steady, rule
 from partita.v1.routing.link_state_pb2 import Advertisement
 from partita.v1.routing.mospf_pb2 import Roster
 
 MIN_INTERVAL, REFRESH = 5, 1800
 """In the protocol's seconds."""
 
-Fact = tuple[int, int] | tuple[int, int, str]
-"""A member and its group, or a neighbour with the weight and the name of its link."""
+
+class Adjacency(NamedTuple):
+    neighbour: int
+    weight: int
+    link: str
+
+
+class Member(NamedTuple):
+    node: int
+    group: int
 
 
 class Record(NamedTuple):
-    """An Advertisement or a Roster."""
+    """An Advertisement with its adjacencies, or a Roster with its members."""
 
     type: str
     origin: int
     serial: int
-    facts: frozenset[Fact]
+    adjacencies: frozenset[Adjacency] = frozenset()
+    members: frozenset[Member] = frozenset()
 
     def __str__(self) -> str:
         return f"node {self.origin}'s {self.type} {self.serial}"
 
 
-class Step(NamedTuple):
-    """A node sent a record, or got one. With no record, it crashed."""
+class Transfer(NamedTuple):
+    """A node sent a record, or got one."""
 
     at: int
     time: float
     node: int
-    record: Record | None
-    sent: bool = False
+    record: Record
+    to: int | None = None
+    """None if it got the record."""
+
+    @property
+    def is_send(self) -> bool:
+        return self.to is not None
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.record.type, self.record.origin
 
 
-Held = dict[tuple[str, int], tuple[int, Record]]
-"""By type and origin, the newest record that a node has got, after its position."""
+class Crash(NamedTuple):
+    """A node crashed, and so lost its database."""
+
+    at: int
+    node: int
 
 
-def _record(type: str, data: bytes) -> Record | None:
-    facts: list[Fact]
-    if type == "Advertisement":
+Database = dict[tuple[str, int], Transfer]
+"""By type and origin, the newest record."""
+
+
+def _record(type_name: str, data: bytes) -> Record | None:
+    if type_name == "Advertisement":
         said = parse(Advertisement, data)
-        facts = [(n, link.weight, link.name) for link in said.attachments for n in link.neighbours]
-        return Record(type, said.origin, said.serial, frozenset(facts))
-    if type == "Roster":
+        adjacencies = frozenset(
+            Adjacency(neighbour, link.weight, link.name)
+            for link in said.attachments
+            for neighbour in link.neighbours
+        )
+        return Record(type_name, said.origin, said.serial, adjacencies=adjacencies)
+    if type_name == "Roster":
         roster = parse(Roster, data)
-        facts = [(member.node, member.group) for member in roster.members]
-        return Record(type, roster.origin, roster.serial, frozenset(facts))
+        members = frozenset(Member(member.node, member.group) for member in roster.members)
+        return Record(type_name, roster.origin, roster.serial, members=members)
     return None
 
 
 @per_history
-def steps(history: History) -> list[Step]:
-    found, read, sends = [], cache(_record), history.send_by_number
+def _transfers_and_crashes(history: History) -> list[Transfer | Crash]:
+    found: list[Transfer | Crash] = []
+    read = cache(_record)
     for at, event in history.merged(Send, Deliver, Inject):
         if isinstance(event, Send | Deliver):
-            if (send := sends.get(event.message)) and (record := read(send.type, send.data)):
-                found.append(Step(at, event.time, event.node, record, event is send))
+            send = history.send_by_number.get(event.message)
+            if send and (record := read(send.type, send.data)):
+                to = send.to if event is send else None
+                found.append(Transfer(at, event.time, event.node, record, to))
         elif isinstance(event, Inject) and event.fault.kind == "crash" and event.fault.node:
-            found.append(Step(at, event.time, event.fault.node, None))
+            found.append(Crash(at, event.fault.node))
     return found
 
 
-def databases(history: History, found: Docket) -> Iterator[tuple[Case, dict[int, Held]]]:
-    """What each node had got when a steady packet was sent. Repeats are left out."""
-    held, ahead, shown = defaultdict[int, Held](dict), steps(history)[::-1], set[object]()
-    for case in found.cases:
-        while ahead and ahead[-1].at < case.trip.at:
-            at, _, node, record, sent = ahead.pop()
+@per_history
+def transfers(history: History) -> list[Transfer]:
+    """Returns each send and each arrival of a record, in order."""
+    return [each for each in _transfers_and_crashes(history) if isinstance(each, Transfer)]
+
+
+def databases(run: Run) -> Iterator[tuple[Steady, dict[int, Database]]]:
+    """Yields what each node had got when a steady packet was sent, unless nothing is new."""
+    held = defaultdict[int, Database](dict)
+    ahead = deque(_transfers_and_crashes(run.history))
+    shown: set[object] = set()
+    for steady in run.steady:
+        while ahead and ahead[0].at < steady.at:
+            event = ahead.popleft()
             shown.clear()
-            if not record:
-                held[node] = {}
-            elif not sent:
-                old = held[node].get(key := record[:2])
-                if not old or record.serial > old[1].serial:
-                    held[node][key] = at, record
-        trip = case.trip
-        if (view := (case.world, trip.group, found.timeline.members[trip.at])) not in shown:
-            shown.add(view)
-            yield case, held
+            if isinstance(event, Crash):
+                held[event.node] = {}
+            elif not event.is_send:
+                old = held[event.node].get(event.key)
+                if not old or event.record.serial > old.record.serial:
+                    held[event.node][event.key] = event
+        situation = steady.network, steady.packet.group, run.timeline.members[steady.at]
+        if situation not in shown:
+            shown.add(situation)
+            yield steady, held
 
 
-def router_parts(world: World) -> list[list[int]]:
-    """The routers that can reach each other."""
-    parts = networkx.connected_components(world.graph)
-    return [sorted(filter(world.is_router, part)) for part in parts]
+def connected_routers(network: NetworkState) -> list[list[int]]:
+    """Returns the routers of each part of the network."""
+    parts = networkx.connected_components(network.graph)
+    return [sorted(filter(network.is_router, part)) for part in parts]
 
 
-def _difference(facts: frozenset[Fact], truth: frozenset[Fact]) -> str:
-    verb, wrong = ("lacks", truth - facts) if truth - facts else ("wrongly lists", facts - truth)
-    node, weight, *name = min(wrong)
-    return f"{verb} neighbour {node} on {''.join(name)!r}, of weight {weight}"
+@rule("freshness", evidence.sent("Advertisement"), from_boot=True)
+def freshness(run: Run) -> Iterator[Finding]:
+    """A router passes on only what it has received, unchanged, and never a lower serial of an
+    origin than one that it has sent."""
+    yield from _altered_records(run.history)
+    yield from _outdated_records(run.history)
 
 
-def _incomplete(history: History, found: Docket) -> Iterator[Finding]:
-    for case, held in databases(history, found):
-        world = case.world
-        for routers in router_parts(world):
+def _altered_records(history: History) -> Iterator[Finding]:
+    received: set[tuple[int, Record]] = set()
+    for at, _, node, record, to in transfers(history):
+        if to is None:
+            received.add((node, record))
+        elif node != record.origin and (node, record) not in received:
+            text = f"node {node} sent {record}, but had not received it like that"
+            yield Finding(text, (at,))
+
+
+def _outdated_records(history: History) -> Iterator[Finding]:
+    """Goes by a router's own sends, which show what it knew even if it queues what it receives."""
+    last_sent = defaultdict[int, Database](dict)
+    for event in _transfers_and_crashes(history):
+        if isinstance(event, Crash):
+            last_sent[event.node] = {}
+        elif event.is_send:
+            old = last_sent[event.node].get(event.key)
+            if old and event.record.serial < old.record.serial:
+                yield Finding(
+                    f"node {event.node} sent {event.record} after it had sent the newer "
+                    f"{old.record.serial}",
+                    (old.at, event.at),
+                )
+            last_sent[event.node][event.key] = event
+
+
+@rule("database", evidence.steady_and_sent("Advertisement"), from_boot=True)
+def complete_database(run: Run) -> Iterator[Finding]:
+    """When a steady packet is sent, the newest `Advertisement` that each router has received from
+    each other one in reach lists exactly that router's neighbours."""
+    for steady, held in databases(run):
+        for routers in connected_routers(steady.network):
             for origin in routers:
-                around = world.graph[origin].items()
-                truth = frozenset[Fact]((n, edge["weight"], edge["link"]) for n, edge in around)
+                truth = frozenset(
+                    Adjacency(neighbour, edge["weight"], edge["link"])
+                    for neighbour, edge in steady.network.graph[origin].items()
+                )
                 for node in routers:
                     got = held[node].get(("Advertisement", origin))
-                    if node == origin or (got and got[1].facts == truth):
+                    if node == origin or (got and got.record.adjacencies == truth):
                         continue
                     what = f"no Advertisement of node {origin}"
                     if got:
-                        what = f"none newer than {got[1]}, which {_difference(got[1].facts, truth)}"
+                        flaw = _difference(got.record.adjacencies, truth)
+                        what = f"none newer than {got.record}, which {flaw}"
                     yield Finding(
                         f"the network had long been still, but node {node} had received {what}",
-                        (*(got[:1] if got else ()), case.trip.at),
+                        (got.at, steady.at) if got else (steady.at,),
                     )
 
 
-def _regressions(history: History, found: Docket) -> Iterator[Finding]:
-    """A router's own sends show what it knew, even if it queues what it receives."""
-    newest = defaultdict[int, Held](dict)
-    for at, _, node, record, sent in steps(history):
-        if not record:
-            newest[node] = {}
-        elif sent:
-            old = newest[node].get(record[:2])
-            if old and record.serial < old[1].serial:
-                yield Finding(
-                    f"node {node} sent {record} after it had sent the newer {old[1].serial}",
-                    (old[0], at),
-                )
-            newest[node][record[:2]] = at, record
+def _difference(listed: frozenset[Adjacency], truth: frozenset[Adjacency]) -> str:
+    lacking = truth - listed
+    verb = "lacks" if lacking else "wrongly lists"
+    wrong = min(lacking or listed - truth)
+    return f"{verb} neighbour {wrong.neighbour} on {wrong.link!r}, of weight {wrong.weight}"
 
 
-def _forgeries(history: History, found: Docket) -> Iterator[Finding]:
-    had = set[tuple[int, Record]]()
-    for at, _, node, record, sent in steps(history):
-        if record and not sent:
-            had.add((node, record))
-        elif record and node != record.origin and (node, record) not in had:
-            yield Finding(f"node {node} sent {record}, but had not received it like that", (at,))
-
-
-def _chatter(history: History, found: Docket) -> Iterator[Finding]:
-    timeline, refresh_s = found.timeline, (REFRESH - MIN_INTERVAL) * found.protocol.second_s
-    for at, time_s, node, record, sent in steps(history):
-        if record and sent and timeline.network.over_at(time_s) < time_s < refresh_s:
-            stirs = timeline.groups.values() if record.type == "Roster" else ()
-            if all(group.over_at(time_s) < time_s for group in stirs):
+@rule("quiescence", evidence.steady_and_sent("Advertisement"), from_boot=True)
+def quiescence(run: Run) -> Iterator[Finding]:
+    """Nothing is flooded while all is still. Until the first `Reroute`, no router sends a neighbour
+    the same thing twice."""
+    sends = [each for each in transfers(run.history) if each.is_send]
+    yield from _repeats(run.history, sends)
+    refresh_s = (REFRESH - MIN_INTERVAL) * run.protocol.second_s
+    for at, time_s, node, record, _ in sends:
+        if run.timeline.recovering.over_at(time_s) < time_s < refresh_s:
+            groups = run.timeline.regrouping.values() if record.type == "Roster" else ()
+            if all(regrouping.over_at(time_s) < time_s for regrouping in groups):
                 yield Finding(f"node {node} sent {record}, though all had long been still", (at,))
 
 
-def _echoes(history: History, found: Docket) -> Iterator[Finding]:
-    """No neighbour needs a database before the first Reroute or restart."""
-    reroutes = (at for at, call in history.all(Invoke) if call.rpc == "Reroute")
-    restarts = (at for at, inject in history.all(Inject) if inject.fault.kind == "restart")
-    until_at = min([*reroutes, *restarts], default=len(history.events))
-    sent: dict[tuple[int, int, Record], int] = {}
-    for at, _, node, record, _ in takewhile(lambda step: step.at < until_at, steps(history)):
-        send = history.events[at]
-        if not (record and isinstance(send, Send)):
-            continue
-        if (first := sent.setdefault((node, send.to, record), at)) != at:
-            yield Finding(f"node {node} sent {record} to node {send.to} twice", (first, at))
+def _repeats(history: History, sends: list[Transfer]) -> Iterator[Finding]:
+    """Finds repeats before the first Reroute or restart. After one, a database may be resent."""
+    causes = [call.at for call in history.calls("Reroute")]
+    causes += [restart.at for restart in history.faults("restart")]
+    until_at = min(causes, default=len(history.events))
+    first_at: dict[tuple[int, int | None, Record], int] = {}
+    for at, _, node, record, to in sends:
+        if at >= until_at:
+            return
+        if (first := first_at.setdefault((node, to, record), at)) != at:
+            yield Finding(f"node {node} sent {record} to node {to} twice", (first, at))
 
 
-def _either(*parts: Check) -> Check:
-    return lambda history, found: (each for part in parts for each in part(history, found))
-
-
-def properties(kind: type[Protocol]) -> list[Property]:
-    make = partial(judged, kind)
-    return [
-        make(
-            "freshness",
-            "A router passes on only what it has received, unchanged, and never a lower serial of "
-            "an origin than one that it has sent.",
-            _either(_forgeries, _regressions),
-            evidence.sent("Advertisement"),
-        ),
-        make(
-            "database",
-            "When a steady packet is sent, the newest `Advertisement` that each router has "
-            "received from each other one in reach lists exactly that router's neighbours.",
-            _incomplete,
-            evidence.steady_after("Advertisement"),
-        ),
-        make(
-            "quiescence",
-            "Nothing is flooded while all is still. Until the first `Reroute`, no router sends a "
-            "neighbour the same thing twice.",
-            _either(_echoes, _chatter),
-            evidence.steady_after("Advertisement"),
-        ),
-    ]
+PROPERTIES = (freshness, complete_database, quiescence)
 
 
 def figures(history: History) -> Iterator[Reading]:
-    issued: dict[Record, float] = {}
-    reached: defaultdict[Record, dict[int, float]] = defaultdict(dict)
-    for _, time_s, node, record, _ in steps(history):
-        if record:
-            issued.setdefault(record, time_s)
-            reached[record].setdefault(node, time_s)
-    for record, since_s in issued.items():
-        took_ms = 1000 * (max(reached[record].values()) - since_s)
-        yield Reading("Time to flood (ms)", record.type, since_s, took_ms, style="dots")
+    """Yields for each record how long it took to reach the last node that got it."""
+    reached_s = defaultdict[Record, dict[int, float]](dict)
+    for each in transfers(history):
+        reached_s[each.record].setdefault(each.node, each.time)
+    for record, by_node in reached_s.items():
+        issued_s = next(iter(by_node.values()))
+        took_ms = 1000 * (max(by_node.values()) - issued_s)
+        yield Reading("Time to flood (ms)", record.type, issued_s, took_ms, style="dots")

@@ -1,19 +1,21 @@
+"""DVMRP: flood and prune on a distance vector, with tunnels through unicast-only routers."""
+
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
-from math import inf
 from typing import ClassVar
 
-from partita.kit import Finding, History, Span, parse, per_history
+from partita.kit import Display, Finding, History, Span, in_order, parse
 from partita.kit.topology import UNICAST, Routing
 from partita.kit.trace import Deliver, Send
 from partita.problems.routing import checks, distance_vector, evidence, problem, vectors
-from partita.problems.routing.cases import Docket, Timeline
-from partita.problems.routing.measures import named_entries
+from partita.problems.routing.network import NetworkState
 from partita.problems.routing.overlay import overlay, tunnel_name
+from partita.problems.routing.protocol import Protocol, StateEntry
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import Flow, Hop, TracedPacket, Traffic
 from partita.problems.routing.trees import off_tree
-from partita.problems.routing.trips import Flow, Hop, Trip, control
-from partita.problems.routing.world import Outages, World
+from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing.dvmrp_pb2 import DESCRIPTOR, Prune, TunnelPacket, TunnelSignal
 
 PRUNE_HOLD = 120
@@ -24,83 +26,99 @@ _WRAPPERS: dict[str, type[TunnelPacket | TunnelSignal]] = {
 }
 
 
-@per_history
-def _prunes(history: History) -> dict[tuple[Flow, int], list[Hop]]:
-    """By flow and sender, in order."""
-    sent = list(control(history, Prune))
+def _prunes(traffic: Traffic) -> dict[tuple[Flow, int], list[Hop]]:
+    """Returns the Prunes, tunnelled or not, by flow and sender. Each list is in order."""
+    sent = traffic.messages(Prune)
     sent += [
         (hop, wrapped.prune)
-        for hop, wrapped in control(history, TunnelSignal)
+        for hop, wrapped in traffic.messages(TunnelSignal)
         if wrapped.entry == hop.node and wrapped.HasField("prune")
     ]
     found = defaultdict(list)
-    for hop, prune in sorted(sent, key=lambda pair: pair[0].at):
+    for hop, prune in sent:
         found[(prune.source, prune.group), hop.node].append(hop)
-    return dict(found)
+    return {key: in_order(hops) for key, hops in found.items()}
+
+
+def _expiry_s(protocol: Protocol, network: NetworkState) -> float:
+    """Returns the time for a Prune to arrive and expire, and for the Grafts that follow."""
+    return (PRUNE_HOLD + 1) * protocol.second_s + 2 * protocol.flight_s(network)
 
 
 class Dvmrp(distance_vector.DistanceVector):
+    service = DESCRIPTOR.services_by_name["Dvmrp"]
     routing = Routing(routes=False, special=(UNICAST,))
     warm_ups = 1
     probes = 4
     """They leave Prunes behind on routes that are about to change."""
-    signals: ClassVar[Mapping[str, str]] = {"Prune": "pruned", "Graft": "grafted"}
+    drawn_messages: ClassVar[Mapping[str, str]] = {"Prune": "pruned", "Graft": "grafted"}
 
-    def join_s(self, world: World) -> float:
-        return self.flight_s(world)
+    def join_s(self, network: NetworkState) -> float:
+        return self.flight_s(network)
 
-    def recovery_s(self, world: World) -> float:
-        """The routes, and then the Grafts along them."""
-        return super().recovery_s(world) + self.flight_s(world)
+    def recovery_s(self, network: NetworkState) -> float:
+        """Returns the time for the routes, and then for the Grafts along them."""
+        return super().recovery_s(network) + self.flight_s(network)
 
-    def expiry_s(self, world: World) -> float:
-        """For a Prune to arrive and expire, and for the Grafts that follow."""
-        return float((PRUNE_HOLD + 1) * self.second_s + 2 * self.flight_s(world))
-
-    def refloods(self, history: History) -> Iterator[tuple[Flow, Span]]:
-        timeline = Timeline(history, self)
+    def refloods(
+        self, traffic: Traffic, network_at: Callable[[float], NetworkState]
+    ) -> Iterator[tuple[Flow, Span]]:
         early_s = (PRUNE_HOLD - 1) * self.second_s - self.hop_s
-        for (flow, _), hops in _prunes(history).items():
+        for (flow, _), hops in _prunes(traffic).items():
             for hop in hops:
-                late_s = self.expiry_s(timeline.world_at(hop.time + early_s))
+                late_s = _expiry_s(self, network_at(hop.time + early_s))
                 yield flow, (hop.time + early_s, hop.time + late_s)
 
-    def audience(self, world: World, trip: Trip, members: Set[int]) -> Set[int]:
-        seen = overlay(world).world
-        return super().audience(seen, trip, members) if trip.source in seen.roles else set()
+    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
+        multicast = overlay(network).network
+        return (
+            super().receivers(multicast, packet, members)
+            if packet.source in multicast.roles
+            else set()
+        )
 
-    def waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
-        """A tunnel counts as one link. What happens inside it is for `tunnels` to judge."""
-        seen, hops = overlay(world).world, []
-        for hop in trip.hops:
-            if hop.node not in seen.roles:
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        """Counts a tunnel as one link. What happens inside it is for `tunnels` to judge."""
+        multicast = overlay(network).network
+        hops = []
+        for hop in packet.hops:
+            if hop.node not in multicast.roles:
                 continue
             if hop.send.type == "TunnelPacket":
                 end = parse(TunnelPacket, hop.send.data).exit
                 hop = replace(hop, link=tunnel_name(hop.node, end), to=[end])
-            if seen.is_router(hop.node) and hop.link not in seen.links[hop.node]:
+            if multicast.is_router(hop.node) and hop.link not in multicast.links[hop.node]:
                 nowhere = f"node {hop.node} sent it on {hop.link}, which leads to no multicast node"
                 return Finding(nowhere, (hop.at,))
             hops.append(hop)
-        return off_tree(seen, trip.source, hops, audience) if hops else None
+        return off_tree(multicast, packet.source, hops, receivers) if hops else None
 
-    def entries(self, history: History) -> Set[tuple[int, int, int]]:
-        world = Outages(self.scenario, self.routing).world
-        named = named_entries(history, world, per_flow=True)
-        return {entry for entry in named if world.roles[entry[0]] != UNICAST}
+    def entries(self, history: History, traffic: Traffic) -> set[StateEntry]:
+        entries = super().entries(history, traffic)
+        return {entry for entry in entries if self.intact.roles[entry.router] != UNICAST}
 
 
-def _tunnels(history: History, found: Docket) -> Iterator[Finding]:
-    timeline, held = found.timeline, Counter[tuple[int, str, bytes]]()
-    plain = set(timeline.world_at(0).with_role(UNICAST))
-    for at, event in history.merged(Send, Deliver) if plain else ():
-        if not isinstance(event, Send | Deliver) or not (
-            send := history.send_by_number.get(event.message)
-        ):
+class DvmrpWorkload(RoutingWorkload):
+    protocol = Dvmrp
+
+
+@rule("tunnels", evidence.sent(*_WRAPPERS), from_boot=True)
+def tunnels(run: Run) -> Iterator[Finding]:
+    """A unicast-only router sends only what came to it in a tunnel, once and unchanged. While the
+    network is still, that takes a shortest path to the tunnel's exit."""
+    history, timeline = run.history, run.timeline
+    unicast_only = set(run.protocol.intact.with_role(UNICAST))
+    if not unicast_only:
+        return
+    held = Counter[tuple[int, str, bytes]]()
+    for at, event in history.merged(Send, Deliver):
+        if not isinstance(event, Send | Deliver) or event.message not in history.send_by_number:
             continue
-        node = event.node
+        node, send = event.node, history.send_by_number[event.message]
         if send.type not in _WRAPPERS:
-            if event is send and node in plain and send.to != node:
+            if event is send and node in unicast_only and send.to != node:
                 yield Finding(
                     f"node {node} sent a {send.type}, but is unicast-only: it only passes on "
                     "what is in a tunnel",
@@ -113,16 +131,16 @@ def _tunnels(history: History, found: Docket) -> Iterator[Finding]:
             held[key] += 1
             continue
         held[key] -= 1
-        if node in plain and held[key] < 0:
+        if node in unicast_only and held[key] < 0:
             yield Finding(
                 f"node {node} sent a {send.type} that it had not received, or had passed on "
                 "already. A unicast-only router passes each on once, unchanged",
                 (at,),
             )
-        elif timeline.network.over_at(send.time) < send.time:
-            world = timeline.world_at(send.time)
-            ways = world.parents(wrapped.exit).get(node, []) if wrapped.exit in world.roles else []
-            if world.sound and send.to not in ways:
+        elif timeline.recovering.over_at(send.time) < send.time:
+            network = timeline.network_at(send.time)
+            parents = network.parents(wrapped.exit) if wrapped.exit in network.roles else {}
+            if network.consistent and send.to not in parents.get(node, ()):
                 yield Finding(
                     f"node {node} sent a {send.type} for node {wrapped.exit} to node {send.to}, "
                     "which is on no shortest path there",
@@ -130,58 +148,44 @@ def _tunnels(history: History, found: Docket) -> Iterator[Finding]:
                 )
 
 
-def _unflooded(history: History, found: Docket) -> Iterator[Finding]:
-    protocol, prunes = Dvmrp(history.scenario), _prunes(history)
-    for case in found.cases:
-        trip, seen = case.trip, overlay(case.world).world
-        landed_s = trip.time + protocol.flight_s(case.world)
-        reach = seen.distances(trip.source) if trip.source in seen.roles else {}
-        for node in filter(seen.is_router, reach):
-            if node == trip.source or node in trip.arrivals:
+@rule("flooding", evidence.any_steady, at_end=True)
+def flooding(run: Run) -> Iterator[Finding]:
+    """A steady packet comes to every multicast router in reach, unless that router has sent a Prune
+    for its flow that may still hold."""
+    prunes = _prunes(run.traffic)
+    for steady in run.steady:
+        packet, multicast = steady.packet, overlay(steady.network).network
+        if packet.source not in multicast.roles:
+            continue
+        landed_s = packet.time + run.protocol.flight_s(steady.network)
+        for node in filter(multicast.is_router, multicast.distances(packet.source)):
+            if node == packet.source or node in packet.arrivals:
                 continue
-            sent = [hop for hop in prunes.get((trip.flow, node), ()) if hop.time < landed_s][-1:]
-            age_s = trip.time - sent[0].time if sent else inf
-            if age_s > protocol.expiry_s(case.world):
-                why = f"its Prune, {age_s:.1f}s old, had expired" if sent else "it never pruned it"
-                yield Finding(
-                    f"{trip} never came to node {node}, though {why}",
-                    (*(hop.at for hop in sent), trip.at),
-                )
+            missed = f"{packet} never came to node {node}"
+            sent = [hop for hop in prunes.get((packet.flow, node), ()) if hop.time < landed_s]
+            if not sent:
+                yield Finding(f"{missed}, though it never pruned it", (packet.at,))
+            elif (age_s := packet.time - sent[-1].time) > _expiry_s(run.protocol, steady.network):
+                text = f"{missed}, though its Prune, {age_s:.1f}s old, had expired"
+                yield Finding(text, (sent[-1].at, packet.at))
 
 
 ALGORITHM = problem.algorithm(
     __file__,
-    Dvmrp,
+    DvmrpWorkload,
     title="DVMRP: flood and prune on a distance vector, with tunnels",
-    service=DESCRIPTOR.services_by_name["Dvmrp"],
-    model=distance_vector.model(Dvmrp),
+    model=distance_vector.model(Dvmrp.routing),
     cost="per packet, the links of the pruned tree",
     properties=(
         *checks.properties(
             Dvmrp,
             "the links and tunnels of a shortest-path tree from its source to the members",
-            checks.judged(
-                Dvmrp,
-                "tunnels",
-                "A unicast-only router sends only what came to it in a tunnel, once and unchanged. "
-                "While the network is still, that takes a shortest path to the tunnel's exit.",
-                _tunnels,
-                evidence.sent(*_WRAPPERS),
-            ),
-            *vectors.properties(Dvmrp),
+            tunnels,
+            *vectors.PROPERTIES,
         ),
-        checks.judged(
-            Dvmrp,
-            "flooding",
-            "A steady packet comes to every multicast router in reach, unless that router has sent "
-            "a Prune for its flow that may still hold.",
-            _unflooded,
-            evidence.STEADY,
-            at_end=True,
-        ),
+        flooding,
     ),
     params=distance_vector.Params,
-    derived_params=distance_vector.derived_params,
-    figures=vectors.figures,
-    alike_ids=True,
+    display=Display(figures=vectors.figures),
+    search=replace(problem.SEARCH, alike_ids=True),
 )

@@ -1,58 +1,55 @@
 """What a run must have had for a routing property to count as tested."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-from partita.kit import History
-from partita.problems.routing.cases import Docket
-from partita.problems.routing.trips import ledger
+from partita.problems.routing.rules import Evidence, evidence
+from partita.problems.routing.run import Run
 
 
-class Evidence(NamedTuple):
-    is_in: Callable[[History, Docket], bool]
-    otherwise: str
-    """Why the property was not judged."""
-
-
-def sent(*types: str) -> Evidence:
-    """A message of one of these types was sent."""
+def sent(*types: str) -> Evidence[Run]:
+    """Returns the evidence that a message of one of these types was sent."""
     return Evidence(
-        lambda history, found: any(send.type in types for _, send in history.peer_sends),
+        lambda run: any(send.type in types for _, send in run.history.peer_sends),
         f"no {' or '.join(types)} was sent",
     )
 
 
-def steady_after(*types: str) -> Evidence:
-    """A packet was steady, and a message of one of these types was sent."""
+def steady_and_sent(*types: str) -> Evidence[Run]:
+    """Returns the evidence that a packet was steady, and one of these types was sent."""
     return Evidence(
-        lambda history, found: bool(found.cases) and sent(*types).is_in(history, found),
+        lambda run: bool(run.steady) and sent(*types).is_in(run),
         f"no packet was steady, or no {' or '.join(types)} was sent",
     )
 
 
-TRAVELLED = Evidence(
-    lambda history, found: any(trip.hops for trip in ledger(history).trips.values()),
-    "no packet left its source",
-)
-STEADY = Evidence(
-    lambda history, found: bool(found.cases),
-    "no packet was sent while the network and its group were still",
-)
-FORWARDED = Evidence(
-    lambda history, found: any(
-        hop.node != case.trip.source for case in found.cases for hop in case.trip.hops
-    ),
-    "no router forwarded a steady packet",
-)
-OWED = Evidence(
-    lambda history, found: any(case.sure and case.audience for case in found.cases),
-    "no steady packet had a member in reach",
-)
-DELIVERED = Evidence(
-    lambda history, found: any(case.settled and case.trip.deliveries for case in found.cases),
-    "no settled packet was delivered",
-)
-LEAN = Evidence(
-    lambda history, found: any(case.lean for case in found.cases),
-    "no packet was sent after its tree had had time to settle",
-)
+@evidence("no packet left its source")
+def any_hop(run: Run) -> bool:
+    return any(packet.hops for packet in run.traffic.packets.values())
+
+
+@evidence("no packet left its source or was delivered")
+def any_hop_or_delivery(run: Run) -> bool:
+    return bool(run.traffic.deliveries) or any_hop.is_in(run)
+
+
+@evidence("no packet was sent while the network and its group were still")
+def any_steady(run: Run) -> bool:
+    return bool(run.steady)
+
+
+@evidence("no router forwarded a steady packet")
+def any_forwarded(run: Run) -> bool:
+    return any(hop.node != each.packet.source for each in run.steady for hop in each.packet.hops)
+
+
+@evidence("no steady packet had a member in reach")
+def any_delivery_due(run: Run) -> bool:
+    return any(each.must_arrive and each.receivers for each in run.steady)
+
+
+@evidence("no settled packet was delivered")
+def any_settled_delivery(run: Run) -> bool:
+    return any(each.settled and each.packet.deliveries for each in run.steady)
+
+
+@evidence("no packet was sent after its tree had had time to settle")
+def any_cost_judged(run: Run) -> bool:
+    return any(each.cost_judged for each in run.steady)

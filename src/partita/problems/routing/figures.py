@@ -1,115 +1,133 @@
-"""The tree in a report, as it is flooded, pruned and grafted."""
+"""Draws the tree in a report, as it is flooded, pruned and grafted."""
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from typing import NamedTuple
 
-from partita.kit import History, parse
+from partita.kit import History
 from partita.kit.figures import Edge, Figure, Phase, Reading
-from partita.problems import find
-from partita.problems.routing.cases import Docket, docket
-from partita.problems.routing.protocol import Look, Protocol
-from partita.problems.routing.trips import Flow, Hop, Trip, ledger
+from partita.problems.routing.protocol import ANY_SOURCE, EdgeStyle, Protocol
+from partita.problems.routing.run import Run, read_run
+from partita.problems.routing.traffic import Flow, Hop, TracedPacket
 
 
-def figures(kind: type[Protocol], history: History) -> Iterator[Figure]:
-    found, flows = docket(history, kind), defaultdict[Flow, list[Trip]](list)
-    network = history.scenario.topology
-    lans = (
-        {lan.name for lan in network.spelt_out(history.scenario.nodes).lans} if network else set()
-    )
-    for trip in ledger(history).trips.values():
-        flows[trip.flow].append(trip)
-        series = f"node {trip.source} to group {trip.group}"
-        yield Reading("Transmissions per packet", series, trip.time, len(trip.hops), style="dots")
-    data = [edge for trips in flows.values() for edge in _data(trips, found.protocol, lans)]
+class _Line(NamedTuple):
+    """What a hop is drawn as. It stays the same line while one packet after another takes it."""
+
+    node: int
+    link: str
+    style: EdgeStyle
+    taker: int = 0
+    """If it is the half that leads from a LAN to a node: that node."""
+
+
+def figures(history: History) -> Iterator[Figure]:
+    run, topology = read_run(history), history.scenario.topology
+    lans = {lan.name for lan in topology.spelt_out(history.nodes).lans} if topology else set()
+    flows = defaultdict[Flow, list[TracedPacket]](list)
+    for packet in run.traffic.packets.values():
+        flows[packet.flow].append(packet)
+        series = f"node {packet.source} to group {packet.group}"
+        yield Reading("Transmissions per packet", series, packet.time, len(packet.hops), "dots")
+    edges = [edge for flow in flows.values() for edge in _packet_edges(flow, run.protocol, lans)]
     # The legend and its colours follow this order.
-    yield from sorted(data, key=lambda edge: edge.style != "strong")
-    words = list(kind.signals.values())
-    yield from sorted(_signals(history, kind, lans), key=lambda edge: words.index(edge.text))
-    yield from _members(history, found)
+    yield from sorted(edges, key=lambda edge: edge.style != "strong")
+    legend = list(run.protocol.drawn_messages.values())
+    yield from sorted(_control_edges(run, lans), key=lambda edge: legend.index(edge.text))
+    yield from _memberships(run)
 
 
-def useful_hops(trip: Trip) -> set[Hop]:
-    """Those by which it came to the nodes that delivered it."""
+def _edge(line: _Line, hop: Hop, until: int | None, lans: Set[str]) -> Edge:
+    lan = hop.link if hop.link in lans else ""
+    to = line.taker or hop.send.to
+    return Edge(hop.at, until, hop.node, to, *line.style, lan, onward=bool(line.taker))
+
+
+def _packet_edges(
+    packets: list[TracedPacket], protocol: Protocol, lans: Set[str]
+) -> Iterator[Edge]:
+    """Yields the links of one flow, each for as long as one packet after another takes it."""
+    shown: dict[_Line, Hop] = {}
+    for packet in packets:
+        useful = _useful_hops(packet)
+        takers = _takers(packet) if lans else {}
+        taken: dict[_Line, Hop] = {}
+        for hop in reversed(packet.hops):
+            line = _Line(hop.node, hop.link, protocol.edge_style(hop, useful=hop in useful))
+            taken[line] = hop
+            if hop.link in lans:
+                taken |= {line._replace(taker=node): hop for node in sorted(takers.get(hop, ()))}
+        for line in [line for line in shown if line not in taken]:
+            hop = shown.pop(line)
+            yield _edge(line, hop, max(packet.at, hop.at + 1), lans)
+        shown = taken | shown
+    yield from (_edge(line, hop, None, lans) for line, hop in shown.items())
+
+
+def _useful_hops(packet: TracedPacket) -> set[Hop]:
+    """Returns the hops by which it came to the nodes that delivered it."""
     useful: set[Hop] = set()
-    for node, reports in trip.deliveries.items():
+    for node, reports in packet.deliveries.items():
         at = reports[0]
-        while node != trip.source and (came := trip.before(node, at)):
-            if (hop := came[-1].hop) in useful:
+        while node != packet.source and (came := packet.arrivals_before(node, at)):
+            hop = came[-1].hop
+            if hop in useful:
                 break
             useful.add(hop)
             node, at = hop.node, hop.at
     return useful
 
 
-def _takers(trip: Trip) -> dict[Hop, set[int]]:
-    """For each hop, the nodes that went on to deliver or to forward what it brought."""
-    acts = [(node, reports[0]) for node, reports in trip.deliveries.items()]
+def _takers(packet: TracedPacket) -> dict[Hop, set[int]]:
+    """Returns for each hop the nodes that went on to deliver or to forward what it brought."""
+    uses = [(node, reports[0]) for node, reports in packet.deliveries.items()]
+    uses += [(hop.node, hop.at) for hop in packet.hops]
     takers = defaultdict(set)
-    for node, at in (*acts, *((hop.node, hop.at) for hop in trip.hops)):
-        for came in trip.before(node, at)[-1:]:
-            takers[came.hop].add(node)
+    for node, at in uses:
+        if came := packet.arrivals_before(node, at):
+            takers[came[-1].hop].add(node)
     return takers
 
 
-def _edge(hop: Hop, until: int | None, look: Look, lans: Set[str], taker: int = 0) -> Edge:
-    """Along its link or onto its LAN. With a `taker`, from the LAN to that node."""
-    lan = hop.link if hop.link in lans else ""
-    return Edge(hop.at, until, hop.node, taker or hop.send.to, *look, lan, bool(taker))
-
-
-def _data(trips: list[Trip], protocol: Protocol, lans: Set[str]) -> Iterator[Edge]:
-    """A link is shown as long as one packet after another takes it."""
-    shown: dict[tuple[int, str, Look, int], Hop] = {}
-    for trip in trips:
-        useful, takers = useful_hops(trip), _takers(trip) if lans else {}
-        taken = {
-            (hop.node, hop.link, protocol.look(hop, useful=hop in useful), taker): hop
-            for hop in reversed(trip.hops)
-            for taker in (0, *sorted(takers.get(hop, ()) if hop.link in lans else ()))
-        }
-        for key in [key for key in shown if key not in taken]:
-            hop = shown.pop(key)
-            yield _edge(hop, max(trip.at, hop.at + 1), key[2], lans, key[3])
-        shown = taken | shown
-    yield from (_edge(hop, None, key[2], lans, key[3]) for key, hop in shown.items())
-
-
-def _signals(history: History, kind: type[Protocol], lans: Set[str]) -> Iterator[Edge]:
-    """Each lasts until its sender's next one there, or until a later packet takes the link."""
-    book, types = ledger(history), find(history.scenario.algorithm).contract.peer_messages
-    crossings: defaultdict[tuple[int, int, str], list[tuple[int, int]]] = defaultdict(list)
-    for trip in book.trips.values():
-        for hop in trip.hops:
-            for source in (trip.source, 0):
-                crossings[source, trip.group, hop.link].append((trip.at, hop.at))
-    later: dict[tuple[object, ...], int] = {}
-    hops = [hop for name in kind.signals for hop in book.control.get(name, ())]
-    for hop in sorted(hops, key=lambda hop: -hop.at):
-        message = parse(types[hop.send.type], hop.send.data)
-        place = getattr(message, "source", 0), getattr(message, "group", 0), hop.link
+def _control_edges(run: Run, lans: Set[str]) -> Iterator[Edge]:
+    """Yields each drawn message, until its sender's next one there or a later packet's crossing."""
+    # By source, group and link: the positions of each packet's call and of its hop there.
+    crossings = defaultdict[tuple[int, int, str], list[tuple[int, int]]](list)
+    for packet in run.traffic.packets.values():
+        for hop in packet.hops:
+            for source in (packet.source, ANY_SOURCE):
+                crossings[source, packet.group, hop.link].append((packet.at, hop.at))
+    legend = run.protocol.drawn_messages
+    hops = [hop for name in legend for hop in run.traffic.control.get(name, ())]
+    next_at: dict[tuple[int, tuple[int, int, str]], int] = {}
+    for hop in sorted(hops, key=lambda hop: hop.at, reverse=True):
+        message = run.traffic.message_of(hop)
+        place = getattr(message, "source", ANY_SOURCE), getattr(message, "group", 0), hop.link
         index = bisect_right(crossings[place], (hop.at, 0))
-        ends = [at for _, at in crossings[place][index : index + 1]]
-        ends += filter(None, [later.get((hop.node, place))])
-        later[hop.node, place] = hop.at
-        look: Look = kind.signals[hop.send.type], "dashed"
-        yield _edge(hop, min(ends, default=None), look, lans)
+        ends = [crossed_at for _, crossed_at in crossings[place][index : index + 1]]
+        if (hop.node, place) in next_at:
+            ends.append(next_at[hop.node, place])
+        next_at[hop.node, place] = hop.at
+        until = min(ends, default=None)
+        line = _Line(hop.node, hop.link, EdgeStyle(legend[hop.send.type], "dashed"))
+        yield _edge(line, hop, until, lans)
         taker = getattr(message, "upstream", 0) if hop.send.lan else hop.send.to
         if hop.link in lans and taker in hop.to:
-            yield _edge(hop, min(ends, default=None), look, lans, taker)
+            yield _edge(line._replace(taker=taker), hop, until, lans)
 
 
-def _members(history: History, found: Docket) -> Iterator[Phase]:
-    turns = sorted(
+def _memberships(run: Run) -> Iterator[Phase]:
+    """Yields the groups of a node, each time that it joins or leaves one."""
+    changes = sorted(
         (at, node, group)
-        for (node, group), stays in found.timeline.stays.items()
-        for stay in stays
-        for at in stay
-        if at < len(history.events)
+        for (node, group), memberships in run.timeline.memberships.items()
+        for membership in memberships
+        for at in (membership.joined_at, membership.left_at)
+        if at < len(run.history.events)
     )
-    groups: defaultdict[int, set[int]] = defaultdict(set)
-    for at, node, group in turns:
+    groups = defaultdict[int, set[int]](set)
+    for at, node, group in changes:
         groups[node] ^= {group}
         listed = ", ".join(map(str, sorted(groups[node])))
-        yield Phase(at, node, listed and f"in group {listed}", strong=bool(listed))
+        yield Phase(at, node, f"in group {listed}" if listed else "", strong=bool(listed))

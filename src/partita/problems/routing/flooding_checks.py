@@ -1,166 +1,142 @@
-"""Each router's part in a flood, judged by the copies that it had."""
+"""The properties of flooding: each router's part, judged by the copies that it had."""
 
 from collections import deque
 from collections.abc import Iterator
 
-from partita.kit import Finding, History, Property, parse
+from partita.kit import Finding, parse
+from partita.kit.text import quoted
 from partita.kit.topology import Link
-from partita.kit.trace import Inject
 from partita.problems.routing import evidence
-from partita.problems.routing.cases import Docket
-from partita.problems.routing.checks import judged
-from partita.problems.routing.floods import links_of, threshold
-from partita.problems.routing.protocol import Protocol
-from partita.problems.routing.trips import BROADCAST, Hop, Trip, ledger, one_by_one
-from partita.problems.routing.world import World
-from partita.v1.routing.flooding_pb2 import Flood, ScopedRequest
+from partita.problems.routing.floods import threshold
+from partita.problems.routing.network import NetworkState, links_by_name
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import BROADCAST, Hop, TracedPacket, lan_hint
+from partita.v1.routing.flooding_pb2 import Flood
 
 
 def _header(hop: Hop) -> Flood:
     return parse(Flood, hop.send.data)
 
 
-def asked(trip: Trip) -> ScopedRequest:
-    return parse(ScopedRequest, trip.request)
+def _is_limited_broadcast(packet: TracedPacket) -> bool:
+    return packet.group == BROADCAST and not packet.request.link
 
 
-def _is_limited(request: ScopedRequest) -> bool:
-    return request.group == BROADCAST and not request.link
+@rule("forward-once", evidence.any_hop)
+def forward_once(run: Run) -> Iterator[Finding]:
+    """A source gives each packet another id, which routers keep. No node sends a packet twice on
+    one link, or back on the link by which it came.
 
-
-def _crashed(history: History) -> set[int | None]:
-    """These have forgotten what they had seen."""
-    return {e.fault.node for _, e in history.all(Inject) if e.fault.kind == "crash"}
-
-
-def owed(world: World, trip: Trip) -> dict[int, tuple[int, Link]]:
-    """The nodes that should have had it and did not, each with who owed it and where.
-
-    Copies race, and only the first counts. So this goes by the TTL of the one that won.
+    A node that crashed is excused, since it has forgotten what it had seen.
     """
-    request, missed = asked(trip), dict[int, tuple[int, Link]]()
-    limited = _is_limited(request)
-    firsts = {node: _header(came[0].hop).ttl - 1 for node, came in trip.arrivals.items()}
-    ttls = firsts | {trip.source: request.ttl}
-    waiting = deque(ttls)
-    while waiting:
-        node = waiting.popleft()
-        if node != trip.source and (limited or not world.is_router(node)):
-            continue
-        for link in world.links[node].values():
-            for other in link.members if limited or ttls[node] > threshold(link) else ():
-                if other not in ttls:
-                    ttls[other], missed[other] = ttls[node] - 1, (node, link)
-                    waiting.append(other)
-    return missed
-
-
-def _coverage(history: History, found: Docket) -> Iterator[Finding]:
-    for case in found.cases:
-        trip = case.trip
-        for other, (node, link) in owed(case.world, trip).items():
-            sent = [hop.at for hop in trip.hops if hop.node == node and other in hop.to]
-            at, ttl = trip.at, asked(trip).ttl
-            if node != trip.source and node in trip.arrivals:
-                at, ttl = trip.arrivals[node][0].at, _header(trip.arrivals[node][0].hop).ttl
-            how = "as a limited broadcast" if _is_limited(asked(trip)) else f"with TTL {ttl}"
-            did = f"sent it on {link}, but it never came" if sent else f"did not send it on {link}"
-            yield Finding(
-                f"node {other} never got {trip}. Node {node} had it {how}, and {did}", (at, *sent)
-            )
-
-
-def _forward_once(history: History, found: Docket) -> Iterator[Finding]:
-    links, crashed = {link.name: link for link in links_of(history.scenario)}, _crashed(history)
-    named: dict[tuple[int, int], Trip] = {}
-    for trip in ledger(history).trips.values():
-        firsts: dict[tuple[int, str], Hop] = {}
-        for hop in trip.hops:
-            node, link, number = hop.node, links.get(hop.link), _header(hop).id
-            if node in crashed:
+    links = links_by_name(run.history.scenario)
+    crashed = {crash.node for crash in run.history.faults("crash")}
+    by_id: dict[tuple[int, int], TracedPacket] = {}
+    for packet in run.traffic.packets.values():
+        first_hops: dict[tuple[int, str], Hop] = {}
+        for hop in packet.hops:
+            if hop.node in crashed:
                 continue
-            came = trip.before(node, hop.at)
-            if (first := firsts.setdefault((node, hop.link), hop)) is not hop:
-                text = f"node {node} sent {trip} twice on {link}{one_by_one(first, hop)}"
+            node, link, number = hop.node, links.get(hop.link), _header(hop).id
+            came = packet.arrivals_before(node, hop.at)
+            first = first_hops.setdefault((node, hop.link), hop)
+            if first is not hop:
+                text = f"node {node} sent {packet} twice on {link}{lan_hint(first, hop)}"
                 yield Finding(text, (first.at, hop.at))
-            elif node == trip.source:
-                if (other := named.setdefault((node, number), trip)) is not trip:
+            elif node == packet.source:
+                other = by_id.setdefault((node, number), packet)
+                if other is not packet:
                     yield Finding(
                         f"node {node} gave the id {number} to both {other.text!r} and "
-                        f"{trip.text!r}, so routers cannot tell them apart",
+                        f"{packet.text!r}, so routers cannot tell them apart",
                         (other.hops[0].at, hop.at),
                     )
             elif {each.hop.link for each in came} == {hop.link}:
-                yield Finding(
-                    f"node {node} sent {trip} back on {link}, by which it had come",
-                    (came[0].at, hop.at),
-                )
+                text = f"node {node} sent {packet} back on {link}, by which it had come"
+                yield Finding(text, (came[0].at, hop.at))
             elif came and all(_header(each.hop).id != number for each in came):
+                text = f"node {node} changed the id of {packet} to {number}"
+                yield Finding(text, (came[0].at, hop.at))
+
+
+@rule("scope", evidence.any_hop)
+def scope(run: Run) -> Iterator[Finding]:
+    """The TTL falls by one at each router, and is above the threshold of each link that the packet
+    takes. A limited broadcast is not forwarded, and a directed one is delivered only on its link.
+    """
+    links = links_by_name(run.history.scenario)
+    for packet in run.traffic.packets.values():
+        for hop in packet.hops:
+            if (link := links.get(hop.link)) and (how := _how_out_of_scope(packet, hop, link)):
+                yield Finding(f"node {hop.node} sent {packet} on {link} {how}", (packet.at, hop.at))
+        target = links.get(packet.request.link)
+        for node, reports in packet.deliveries.items():
+            if target and node not in target.members:
                 yield Finding(
-                    f"node {node} changed the id of {trip} to {number}", (came[0].at, hop.at)
+                    f"node {node} delivered {packet}, a broadcast directed at {target}, "
+                    "which it is not on",
+                    (packet.at, reports[0]),
                 )
 
 
-def _overreach(trip: Trip, request: ScopedRequest, hop: Hop, link: Link) -> str | None:
-    header = _header(hop)
+def _how_out_of_scope(packet: TracedPacket, hop: Hop, link: Link) -> str | None:
+    header, request = _header(hop), packet.request
     if header.link != request.link:
-        return f"for the link {header.link[:40]!r}, but its client named {request.link!r}"
-    if _is_limited(request):
-        return None if hop.node == trip.source else "though a limited broadcast is never forwarded"
-    if hop.node == trip.source:
+        return f"for the link {quoted(header.link)}, but its client named {request.link!r}"
+    if _is_limited_broadcast(packet):
+        return (
+            None if hop.node == packet.source else "though a limited broadcast is never forwarded"
+        )
+    if hop.node == packet.source:
         if header.ttl != request.ttl:
             return f"with TTL {header.ttl}, but its client gave it {request.ttl}"
-    elif (had := [_header(each.hop).ttl for each in trip.before(hop.node, hop.at)]) and (
-        header.ttl + 1 not in had
-    ):
-        return f"with TTL {header.ttl}, but it had come with {had[0]}. A router takes one off"
+    else:
+        had = [_header(each.hop).ttl for each in packet.arrivals_before(hop.node, hop.at)]
+        if had and header.ttl + 1 not in had:
+            return f"with TTL {header.ttl}, but it had come with {had[0]}. A router takes one off"
     if header.ttl <= threshold(link):
         return f"with TTL {header.ttl}, but only a TTL above {threshold(link)} may cross there"
     return None
 
 
-def _scope(history: History, found: Docket) -> Iterator[Finding]:
-    links = {link.name: link for link in links_of(history.scenario)}
-    for trip in ledger(history).trips.values():
-        request = asked(trip)
-        for hop in trip.hops:
-            if (link := links.get(hop.link)) and (how := _overreach(trip, request, hop, link)):
-                yield Finding(f"node {hop.node} sent {trip} on {link} {how}", (trip.at, hop.at))
-        for node, reports in trip.deliveries.items():
-            if (target := links.get(request.link)) and node not in target.members:
-                yield Finding(
-                    f"node {node} delivered {trip}, a broadcast directed at {target}, "
-                    "which it is not on",
-                    (trip.at, reports[0]),
-                )
+@rule("coverage", evidence.any_steady, at_end=True)
+def coverage(run: Run) -> Iterator[Finding]:
+    """A steady packet gets to each neighbour of its source, and of each router that has it, if the
+    TTL of that node's first copy allows."""
+    for steady in run.steady:
+        packet = steady.packet
+        for missed, (node, link) in left_out(steady.network, packet).items():
+            sent = [hop.at for hop in packet.hops if hop.node == node and missed in hop.to]
+            at, ttl = packet.at, packet.request.ttl
+            if node != packet.source and node in packet.arrivals:
+                first = packet.arrivals[node][0]
+                at, ttl = first.at, _header(first.hop).ttl
+            how = "as a limited broadcast" if _is_limited_broadcast(packet) else f"with TTL {ttl}"
+            did = f"sent it on {link}, but it never came" if sent else f"did not send it on {link}"
+            text = f"node {missed} never got {packet}. Node {node} had it {how}, and {did}"
+            yield Finding(text, (at, *sent))
 
 
-def properties(kind: type[Protocol]) -> tuple[Property, ...]:
-    return (
-        judged(
-            kind,
-            "forward-once",
-            "A source gives each packet another id, which routers keep. No node sends a packet "
-            "twice on one link, or back on the link by which it came.",
-            _forward_once,
-            evidence.TRAVELLED,
-        ),
-        judged(
-            kind,
-            "scope",
-            "The TTL falls by one at each router, and is above the threshold of each link that the "
-            "packet takes. A limited broadcast is not forwarded, and a directed one is delivered "
-            "only on its link.",
-            _scope,
-            evidence.TRAVELLED,
-        ),
-        judged(
-            kind,
-            "coverage",
-            "A steady packet gets to each neighbour of its source, and of each router that has it, "
-            "if the TTL of that node's first copy allows.",
-            _coverage,
-            evidence.STEADY,
-            at_end=True,
-        ),
-    )
+def left_out(network: NetworkState, packet: TracedPacket) -> dict[int, tuple[int, Link]]:
+    """Returns the nodes that should have had it and did not, each with who owed it on which link.
+
+    Copies race, and only the first counts. So this goes by the TTL of the one that won.
+    """
+    limited = _is_limited_broadcast(packet)
+    ttls = {node: _header(came[0].hop).ttl - 1 for node, came in packet.arrivals.items()}
+    ttls[packet.source] = packet.request.ttl
+    missed = {}
+    waiting = deque(ttls)
+    while waiting:
+        node = waiting.popleft()
+        if node != packet.source and (limited or not network.is_router(node)):
+            continue
+        for link in network.links[node].values():
+            if not limited and ttls[node] <= threshold(link):
+                continue
+            for other in link.members:
+                if other not in ttls:
+                    ttls[other] = ttls[node] - 1
+                    missed[other] = node, link
+                    waiting.append(other)
+    return missed

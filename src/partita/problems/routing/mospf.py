@@ -1,82 +1,86 @@
-from collections.abc import Iterator, Set
+"""MOSPF: link-state routing in which routers also flood who is in which group."""
 
-from partita.kit import Finding, History
+from collections.abc import Iterator
+
+from partita.kit import Display, Finding, History
 from partita.problems.routing import checks, databases, evidence, problem
-from partita.problems.routing.cases import Docket
 from partita.problems.routing.databases import MIN_INTERVAL
-from partita.problems.routing.link_state import Flooded
-from partita.problems.routing.measures import named_entries
-from partita.problems.routing.world import Outages, World
+from partita.problems.routing.link_state import WithDatabase
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.protocol import ANY_SOURCE, StateEntry
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import Traffic
+from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing.mospf_pb2 import DESCRIPTOR
 
 
-class Mospf(Flooded):
-    def join_s(self, world: World) -> float:
-        return float(self.flight_s(world) + MIN_INTERVAL * self.second_s)
+class Mospf(WithDatabase):
+    service = DESCRIPTOR.services_by_name["Mospf"]
 
-    def entries(self, history: History) -> Set[tuple[int, int, int]]:
-        """Every router knows of every group, and caches each flow that it sees."""
-        world = Outages(self.scenario, self.routing).world
-        rosters = {
-            (step.node, step.record)
-            for step in databases.steps(history)
-            if step.record and step.record.type == "Roster" and world.is_router(step.node)
+    def join_s(self, network: NetworkState) -> float:
+        return self.flight_s(network) + MIN_INTERVAL * self.second_s
+
+    def entries(self, history: History, traffic: Traffic) -> set[StateEntry]:
+        """Adds that every router knows of every group, and caches each flow that it sees."""
+        groups = {
+            StateEntry(each.node, ANY_SOURCE, member.group)
+            for each in databases.transfers(history)
+            for member in each.record.members
+            if self.intact.is_router(each.node)
         }
-        groups = {(node, 0, fact[1]) for node, roster in rosters for fact in roster.facts}
-        return groups.union(named_entries(history, world, per_flow=True))
+        return super().entries(history, traffic) | groups | self.entries_of_packets(traffic)
 
 
-def _misinformed(history: History, found: Docket) -> Iterator[Finding]:
-    for case, held in databases.databases(history, found):
-        world, group = case.world, case.trip.group
-        members = found.timeline.members[case.trip.at] - world.down
-        for routers in databases.router_parts(world):
-            near = members & world.distances(routers[0]).keys() if routers else set()
-            part = set(routers)
+class MospfWorkload(RoutingWorkload):
+    protocol = Mospf
+
+
+@rule("membership", evidence.steady_and_sent("Roster"), from_boot=True)
+def membership(run: Run) -> Iterator[Finding]:
+    """When a steady packet is sent, the newest Rosters that each router has received name the
+    members of its group that are in reach but not at hand, and none that has left."""
+    for steady, held in databases.databases(run):
+        network, group = steady.network, steady.packet.group
+        members = run.timeline.members[steady.at] - network.down
+        for routers in filter(None, databases.connected_routers(network)):
+            in_reach = network.distances(routers[0]).keys()
             for node in routers:
-                named = {
-                    fact[0]: (at, roster)
-                    for (type, origin), (at, roster) in held[node].items()
-                    if type == "Roster" and origin != node and origin in part
-                    for fact in roster.facts
-                    if fact[1] == group
+                named_by = {
+                    member.node: got
+                    for got in held[node].values()
+                    for member in got.record.members
+                    if member.group == group
+                    and got.record.origin != node
+                    and got.record.origin in in_reach
+                    and network.is_router(got.record.origin)
                 }
-                at_hand = {node, *(n for n in world.graph[node] if not world.is_router(n))}
-                for member in sorted(near - named.keys() - at_hand):
+                own_hosts = (other for other in network.graph[node] if not network.is_router(other))
+                for missing in sorted((members & in_reach) - named_by.keys() - {node, *own_hosts}):
                     yield Finding(
-                        f"node {member} had long been in group {group}, but the newest Rosters "
+                        f"node {missing} had long been in group {group}, but the newest Rosters "
                         f"that node {node} had received do not name it",
-                        (case.trip.at,),
+                        (steady.at,),
                     )
-                for gone in sorted(named.keys() - members):
-                    at, roster = named[gone]
-                    if gone in world.roles and gone not in world.distances(routers[0]):
+                for gone in sorted(named_by.keys() - members):
+                    if gone in network.roles and gone not in in_reach:
                         continue
                     yield Finding(
                         f"node {gone} was not in group {group}, but node {node} had received "
-                        f"none newer than {roster}, which names it",
-                        (at, case.trip.at),
+                        f"none newer than {named_by[gone].record}, which names it",
+                        (named_by[gone].at, steady.at),
                     )
 
 
 ALGORITHM = problem.algorithm(
     __file__,
-    Mospf,
+    MospfWorkload,
     title="MOSPF: multicast on a link-state database",
-    service=DESCRIPTOR.services_by_name["Mospf"],
     cost="per packet, the links of the tree; 2E−(N−1) for each Advertisement or Roster",
     properties=checks.properties(
         Mospf,
         "the links of a shortest-path tree from its source to the members",
-        *databases.properties(Mospf),
-        checks.judged(
-            Mospf,
-            "membership",
-            "When a steady packet is sent, the newest Rosters that each router has received name "
-            "the members of its group that are in reach but not at hand, and none that has left.",
-            _misinformed,
-            evidence.steady_after("Roster"),
-        ),
+        *databases.PROPERTIES,
+        membership,
     ),
-    figures=databases.figures,
+    display=Display(figures=databases.figures),
 )

@@ -5,11 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from partita.kit.topology import HOST, UNICAST, Link, Routing, Shape, Table
-from partita.problems.routing.world import World
+from partita.problems.routing.network import NetworkState
 
 
 class Overlay(NamedTuple):
-    world: World
+    """A network of multicast nodes, laid over a real one."""
+
+    network: NetworkState
     stretch: int
     """The most real links that one of its links takes."""
 
@@ -19,25 +21,28 @@ def tunnel_name(a: int, b: int) -> str:
 
 
 @lru_cache(maxsize=16)
-def overlay(real: World) -> Overlay:
-    if not (plain := set(real.with_role(UNICAST))):
+def overlay(real: NetworkState) -> Overlay:
+    """Returns the overlay of a network. Without unicast-only routers, that is the same."""
+    unicast_only = set(real.with_role(UNICAST))
+    if not unicast_only:
         return Overlay(real, 1)
-    nodes = tuple(node for node in real.roles if node not in plain)
+    nodes = tuple(node for node in real.roles if node not in unicast_only)
     wires = dict.fromkeys(
-        replace(link, members=tuple(each for each in link.members if each not in plain))
+        replace(link, members=tuple(each for each in link.members if each not in unicast_only))
         for node in nodes
         for link in real.links[node].values()
     )
-    routes, far = Routing(routes=False).tables(real.graph.edges(data="weight"), real.roles)
+    routes, distances = Routing(routes=False).tables(real.graph.edges(data="weight"), real.roles)
     ends = [(a, b) for a in nodes for b in routes.get(a, ())]
-    tunnels = [Link(tunnel_name(a, b), (a, b), far[a][b]) for a, b in ends if a < b]
+    tunnels = [Link(tunnel_name(a, b), (a, b), distances[a][b]) for a, b in ends if a < b]
     shape = Shape("edges", lans=(*wires, *tunnels), hosts=tuple(real.with_role(HOST)))
-    stretch = max((_length(routes, a, b) for a, b in ends), default=1)
-    return Overlay(World(Routing(), shape, nodes, (), real.down), stretch)
+    stretch = max((_count_links(routes, a, b) for a, b in ends), default=1)
+    return Overlay(NetworkState(Routing(), shape, nodes, (), real.down), stretch)
 
 
-def _length(routes: Table, node: int, end: int) -> int:
+def _count_links(routes: Table, node: int, end: int) -> int:
     links = 0
     while node != end:
-        node, links = routes[node][end], links + 1
+        node = routes[node][end]
+        links += 1
     return links

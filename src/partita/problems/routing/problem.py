@@ -1,123 +1,101 @@
-"""The problem, and all that its algorithms have in common."""
+"""The multicast routing problem, and the parts that its algorithms have in common."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from partita.kit import Algorithm, History, Model, Problem, Scenario, Stream
-from partita.kit.topology import NEEDS_LANS, Shape
+from partita.kit import (
+    Algorithm,
+    Display,
+    Formula,
+    Model,
+    Problem,
+    ProgramSupport,
+    Scenario,
+    Search,
+)
+from partita.kit.topology import NEEDS_LANS, Routing, Shape
 from partita.problems import files
-from partita.problems.routing import clients, unicast, workload
-from partita.problems.routing.cases import docket
 from partita.problems.routing.figures import figures
 from partita.problems.routing.measures import measures
-from partita.problems.routing.protocol import Params, Protocol
-from partita.problems.routing.world import Outages
+from partita.problems.routing.protocol import Params
+from partita.problems.routing.run import read_run
+from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing import routing_pb2
 
-NETWORKS = (Shape("grid"), *[Shape("campus")] * 6, Shape("ring"), Shape("random"))
 _LEAST_SETTLE_S = 0.5
-_FROM_BOOT = (
-    "acknowledged-joins",
-    "building-cost",
-    "database",
-    "explicit-join",
-    "freshness",
-    "full-updates",
-    "independence",
-    "keepalive",
-    "membership",
-    "one-tree",
-    "poisoned-reverse",
-    "quiescence",
-    "refresh",
-    "shortest-paths",
-    "tunnels",
+
+PROBLEM = Problem(
+    name="routing",
+    service=routing_pb2.DESCRIPTOR.services_by_name["Routing"],
+    workload=RoutingWorkload,
+    handout=Path(__file__).with_suffix(".md"),
+    reports=(routing_pb2.Delivery,),
+    display=Display(figures=figures, measures=measures),
+    programs=ProgramSupport(unsupported=NEEDS_LANS),
 )
-"""These rest on control messages that may be as old as the cluster. The other properties are about
-packets, and each load sends its own to groups of its own."""
+SEARCH = Search(
+    nodes=(3, 9), runs={"calm": 80, "reordered": 200, "cuts": 200}, real_runs=6, never_idle=True
+)
+ROUTED_NETWORK = Model(
+    topology_name="any network of routers, hosts and LANs",
+    knows="neighbours",
+    fifo=True,
+    round_trip="round_trip",
+    min_nodes=2,
+    shapes=(Shape("grid"), *[Shape("campus")] * 6, Shape("ring"), Shape("random")),
+)
+"""The model of such a network without faults. A lab adds what it tolerates, and its `routing`."""
 
 
-def _breaches(scenario: Scenario) -> Iterator[str]:
-    cuts = [set(p.fault.link or ()) for p in scenario.faults if p.fault.kind == "cut"]
+def cuts_within_lans(scenario: Scenario) -> Iterator[str]:
+    """Names the breach if a cut parts two members of one LAN."""
+    faults = [planned.fault for planned in scenario.faults]
+    cuts = [set(fault.link or ()) for fault in faults if fault.kind == "cut"]
     if cuts and scenario.topology:
         lans = scenario.topology.spelt_out(scenario.nodes).lans
         if any({*pair} in cuts for lan in lans for pair in combinations(lan.members, 2)):
             yield "a cut within a LAN"
 
 
-def model(kind: type[Protocol], **changes: Any) -> Model:
-    usual: dict[str, Any] = {
-        "topology_name": "any network of routers, hosts and LANs",
-        "knows": "neighbours",
-        "fifo": True,
-        "round_trip": "round_trip",
-        "tolerates": frozenset({"cut"}),
-        "min_nodes": 2,
-        "shapes": NETWORKS,
-        "breaches": _breaches,
-        "routing": kind.routing,
-    }
-    return Model(**usual | changes)
-
-
-def _stranded(kind: type[Protocol], history: History) -> str | None:
-    if any(case.sure for case in docket(history, kind).cases):
-        return None
-    return "no packet was sent while the network and its group were still. Let the run last longer"
-
-
-def problem(kind: type[Protocol]) -> Problem:
-    return Problem(
-        name="routing",
-        service=routing_pb2.DESCRIPTOR.services_by_name["Routing"],
-        reports=(routing_pb2.Delivery,),
-        settings=workload.Workload,
-        workload=partial(clients.play, kind),
-        vary=workload.vary,
-        smallest=workload.smallest,
-        smallest_in_words="the first node sends to the last",
-        handout=Path(__file__).with_suffix(".md"),
-        figures=partial(figures, kind),
-        no_programs=NEEDS_LANS,
-        measures=partial(measures, kind),
-        stranded=partial(_stranded, kind),
-        harness_calls=frozenset({"Reroute"}),
-        notices=partial(unicast.notices, kind.routing),
+def model(routing: Routing) -> Model:
+    """Returns the model of a routing protocol, in which links may fail and nodes do not."""
+    return replace(
+        ROUTED_NETWORK, tolerates=frozenset({"cut"}), breaches=cuts_within_lans, routing=routing
     )
 
 
-def algorithm(module_file: str, kind: type[Protocol], **own: Any) -> Algorithm:
-    """`own` has the title, service, cost and properties, and may replace any other part."""
+def per_packet(
+    text: str, by_type: Callable[[Scenario], Mapping[str, float]], remark: str = ""
+) -> Formula:
+    """Returns the formula of a protocol that sends so many messages for each packet."""
+    return Formula(
+        text, "packet", lambda history: len(read_run(history).traffic.packets), by_type, remark
+    )
+
+
+def algorithm(module_file: str, workload: type[RoutingWorkload], **fields: Any) -> Algorithm:
+    """Returns the algorithm of a module, from the workload that names its protocol.
+
+    `fields` has the title, the cost and the properties, and may replace any other field.
+    """
 
     def settle_s(scenario: Scenario) -> float:
-        """The workload waits for the tree itself. This is for its last packets, and their loops."""
-        flight_s = kind(scenario).flight_s(Outages(scenario, kind.routing).world)
-        return max(_LEAST_SETTLE_S, 3 * flight_s)
+        """Returns time for the last packets and their loops. The workload waits for the tree."""
+        protocol = workload.protocol(scenario)
+        return max(_LEAST_SETTLE_S, 3 * protocol.flight_s(protocol.intact))
 
-    def vary(
-        choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
-    ) -> workload.Workload:
-        return workload.vary(choices, nodes, pause_s, kind.lifetime * params["second"])
-
-    usual: dict[str, Any] = {
+    defaults: dict[str, Any] = {
         "name": Path(module_file).stem.replace("_", "-"),
-        "problem": problem(kind),
-        "model": model(kind),
+        "problem": replace(PROBLEM, workload=workload),
+        "service": workload.protocol.service,
+        "model": model(workload.protocol.routing),
         "settle_s": settle_s,
         "reference": files.reference(module_file),
         "handout": files.handout(module_file),
         "params": Params,
-        "vary_workload": vary,
-        "search_nodes": (3, 9),
-        "search_runs": {"calm": 80, "reordered": 200, "cuts": 200},
-        "real_runs": 6,
-        "restless": True,
+        "search": SEARCH,
     }
-    own["properties"] = tuple(
-        replace(each, from_boot=each.name in _FROM_BOOT) for each in own["properties"]
-    )
-    return Algorithm(**usual | own)
+    return Algorithm(**defaults | fields)

@@ -1,33 +1,60 @@
-"""What differs from one routing protocol to the next, for the workload and the checker."""
+"""What differs from one routing protocol to the next, for the workload and the checks."""
 
-from collections.abc import Iterable, Mapping, Set
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import chain
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
+from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
-from pydantic import Field
 
-from partita.kit import Duration, Finding, History, Scenario, Settings, Span
+from partita.kit import Duration, Field, Finding, History, Parameters, Scenario, Span
 from partita.kit.topology import Routing
+from partita.problems.routing.network import NetworkState, intact_network, longest_hop_s
+from partita.problems.routing.traffic import Flow, Hop, TracedPacket, Traffic
 from partita.problems.routing.trees import off_tree
-from partita.problems.routing.trips import Flow, Hop, Trip
-from partita.problems.routing.world import World
 from partita.v1.routing.routing_pb2 import MulticastRequest
 
-Look = tuple[str, Literal["thin", "strong", "dashed"]]
-"""The legend's word for an edge, and its style."""
+ANY_SOURCE = 0
 
 
-class Params(Settings):
+class Params(Parameters):
     second: Annotated[Duration, Field(gt=0)] = 0.05
     """How long one second of the protocol's timers lasts, if it has any. 1s gives the RFC's."""
     round_trip: Annotated[Duration, Field(gt=0)] = 0.1
     """No message and its answer take this long."""
 
 
-class Protocol:
-    """The defaults suit one that keeps a tree of shortest paths from each source, and answers every
-    change at once. Times are the most that a right solution needs."""
+class EdgeStyle(NamedTuple):
+    """How a report draws a hop."""
 
+    legend: str
+    line: Literal["thin", "strong", "dashed"]
+
+
+class Blockage(NamedTuple):
+    """Where a packet stopped short of a member."""
+
+    sentence: str
+    at: int
+
+
+class StateEntry(NamedTuple):
+    """One entry of a router's multicast state: (S,G), or (*,G) with `ANY_SOURCE`."""
+
+    router: int
+    source: int
+    group: int
+
+
+class Protocol:
+    """Says how long a routing protocol may take over each change, and what its packets may cost.
+
+    Each time is the most that a right solution needs. The defaults suit a protocol that keeps a
+    tree of shortest paths from each source, and answers every change at once.
+    """
+
+    service: ClassVar[ServiceDescriptor]
+    """The peer rpcs."""
     routing: ClassVar[Routing] = Routing()
     warm_ups: ClassVar[int] = 0
     """How many packets of a flow, `warm_up_s` apart, it takes to shape its tree after a change."""
@@ -35,59 +62,99 @@ class Protocol:
     """How many packets, two hops apart, an overlapping workload sends as routes are learnt."""
     lifetime: ClassVar[float] = 0
     """Of its longest-lived soft state, in the protocol's seconds. Searches then wait that out."""
-    signals: ClassVar[Mapping[str, str]] = {}
-    """The messages that the report draws as edges, by type, with the legend's word for each."""
+    drawn_messages: ClassVar[Mapping[str, str]] = {}
+    """The control messages that a report draws as edges, each with its word in the legend."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.second_s = scenario, scenario.params["second"]
-        self.hop_s: float = max(scenario.params["round_trip"] / 2, scenario.longest_delay_s)
+        self.scenario = scenario
+        self.second_s: float = scenario.params["second"]
+        self.hop_s = longest_hop_s(scenario)
+        self.intact = intact_network(scenario, self.routing)
+        """The network before any fault."""
 
-    def flight_s(self, world: World) -> float:
-        """For a packet to get wherever it goes."""
-        return (world.depth + 1) * self.hop_s
+    def flight_s(self, network: NetworkState) -> float:
+        """Returns the time for a packet to get wherever it goes."""
+        return (network.depth + 1) * self.hop_s
 
-    def join_s(self, world: World) -> float:
-        """For a Join or a Leave to take effect."""
-        return self.flight_s(world)
+    def join_s(self, network: NetworkState) -> float:
+        """Returns the time for a Join or a Leave to take effect."""
+        return self.flight_s(network)
 
-    def recovery_s(self, world: World) -> float:
-        """For the network to work after boot, or after the last Reroute that a fault brings."""
-        return 2 * self.flight_s(world)
+    def recovery_s(self, network: NetworkState) -> float:
+        """Returns the time for the network to work after boot, or after a fault's last Reroute."""
+        return 2 * self.flight_s(network)
 
-    def warm_up_s(self, world: World, source: int) -> float:
-        """For all that one packet sets off."""
-        return 2 * self.flight_s(world)
+    def warm_up_s(self, network: NetworkState, source: int) -> float:
+        """Returns the time for all that one packet sets off."""
+        return 2 * self.flight_s(network)
 
     def stale_s(self) -> float:
-        """For how long after a fault the tree may be one that works, but is not the cheapest."""
+        """Returns for how long after a fault a tree may work, but not be the cheapest."""
         return 0.0
 
-    def refloods(self, history: History) -> Iterable[tuple[Flow, Span]]:
-        """When a flow's state may expire, so that it needs its warm-up packets again."""
+    def refloods(
+        self, traffic: Traffic, network_at: Callable[[float], NetworkState]
+    ) -> Iterable[tuple[Flow, Span]]:
+        """Returns when a flow's state may expire, so that it needs its warm-up packets again."""
         return ()
 
     def request(self, source: int, group: int, text: str) -> Message:
-        """For `Multicast`. A request of another type keeps the numbers of these two fields."""
+        """Returns the request for `Multicast`. One of another type also has `group` and `text`."""
         return MulticastRequest(group=group, text=text)
 
-    def audience(self, world: World, trip: Trip, members: Set[int]) -> Set[int]:
-        """The members that must get the packet."""
-        return members & world.distances(trip.source).keys()
+    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
+        """Returns the members that must get the packet."""
+        return members & network.distances(packet.source).keys()
 
-    def waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
-        """How a settled packet cost more than it may. The message calls it "it"."""
-        return off_tree(world, trip.source, trip.hops, audience)
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        """Finds how a settled packet cost more than it may. The message calls it "it"."""
+        return off_tree(network, packet.source, packet.hops, receivers)
 
-    def blockage(self, world: World, trip: Trip, member: int) -> tuple[str, int] | None:
-        """Where a packet stopped short of a member, in a sentence and as a position. None blames
-        a shortest path from its source."""
+    def blockage(self, network: NetworkState, packet: TracedPacket, member: int) -> Blockage | None:
+        """Says where a packet stopped short of a member. None blames a shortest path to it."""
         return None
 
-    def look(self, hop: Hop, *, useful: bool) -> Look:
-        """How the report draws a packet's hop. A `useful` one was on its way to a member."""
-        return ("tree", "strong") if useful else ("flood", "thin")
+    def edge_style(self, hop: Hop, *, useful: bool) -> EdgeStyle:
+        """Says how a report draws a packet's hop. A `useful` one was on its way to a member."""
+        return EdgeStyle("tree", "strong") if useful else EdgeStyle("flood", "thin")
 
-    def entries(self, history: History) -> Set[tuple[int, int, int]] | None:
-        """The router, source and group of each entry of state that the messages imply, with 0 for
-        any source. None leaves that to `measures.named_entries`."""
-        return None
+    def entries(self, history: History, traffic: Traffic) -> set[StateEntry]:
+        """Returns the state that the routers must have had, by the messages that they saw."""
+        entries = self.entries_of_control_messages(traffic)
+        return entries | self.entries_of_packets(traffic) if self.warm_ups else entries
+
+    def entries_of_control_messages(self, traffic: Traffic) -> set[StateEntry]:
+        """Returns an entry for each group that a message to or from a router names."""
+        entries = set()
+        for hop in chain.from_iterable(traffic.control.values()):
+            message = traffic.message_of(hop)
+            flows = [(ANY_SOURCE, group) for group in getattr(message, "groups", ())]
+            if group := getattr(message, "group", 0):
+                flows.append((getattr(message, "source", ANY_SOURCE), group))
+            for router in filter(self.intact.is_router, (hop.node, *hop.to)):
+                entries |= {StateEntry(router, *flow) for flow in flows}
+        return entries
+
+    def entries_of_packets(self, traffic: Traffic) -> set[StateEntry]:
+        """Returns an entry for each flow of which a router had a packet."""
+        return {
+            StateEntry(node, *packet.flow)
+            for packet in traffic.packets.values()
+            for node in (packet.source, *packet.arrivals)
+            if self.intact.is_router(node)
+        }
+
+
+class ToAllRouters(Protocol):
+    """A protocol whose trees lead to every router, whoever has joined."""
+
+    def join_s(self, network: NetworkState) -> float:
+        return self.hop_s
+
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        routers = filter(network.is_router, network.distances(packet.source))
+        return super().waste(network, packet, {*routers, *receivers})

@@ -1,17 +1,20 @@
+"""Reverse-path forwarding: a router passes on only what came by its link toward the source."""
+
 from collections import Counter
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from typing import Annotated, Literal
 
-from partita.kit import Finding, Formula, History, Scenario, Word
+from partita.kit import Finding, Scenario, Word
 from partita.kit.text import plural
-from partita.kit.trace import Inject, Invoke
 from partita.problems.routing import checks, evidence, problem, protocol
-from partita.problems.routing.cases import Docket
 from partita.problems.routing.floods import flood_size, off_flood
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import TracedPacket
 from partita.problems.routing.trees import off_tree
-from partita.problems.routing.trips import Trip, ledger
-from partita.problems.routing.world import World
-from partita.v1.routing import reverse_path_pb2
+from partita.problems.routing.workload import RoutingWorkload
+from partita.v1.routing.reverse_path_pb2 import DESCRIPTOR
 
 
 class Params(protocol.Params):
@@ -20,26 +23,35 @@ class Params(protocol.Params):
 
 
 class ReversePath(protocol.Protocol):
-    def join_s(self, world: World) -> float:
-        """A packet that is sent at the very moment of a Leave must not count as steady."""
+    service = DESCRIPTOR.services_by_name["ReversePath"]
+
+    def join_s(self, network: NetworkState) -> float:
+        """Returns a hop, so that a packet sent at the very moment of a Leave is not steady."""
         return self.hop_s
 
-    def recovery_s(self, world: World) -> float:
+    def recovery_s(self, network: NetworkState) -> float:
         return 2 * self.hop_s
 
-    def waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
         if self.scenario.params["mode"] == "rpb":
-            return off_tree(world, trip.source, trip.hops, world.roles)
-        return off_flood(world, trip)
+            return off_tree(network, packet.source, packet.hops, network.roles)
+        return off_flood(network, packet)
 
 
-def _chatter(history: History, found: Docket) -> Iterator[Finding]:
-    scenario = history.scenario
-    tables = Counter(call.node for _, call in history.all(Invoke) if call.rpc == "Reroute")
-    tables.update(e.fault.node or 0 for _, e in history.all(Inject) if e.fault.kind == "restart")
-    tables.update(scenario.nodes)
+class ReversePathWorkload(RoutingWorkload):
+    protocol = ReversePath
+
+
+@rule("independence", evidence.sent("Routes"), from_boot=True)
+def independence(run: Run) -> Iterator[Finding]:
+    """A neighbour gets at most one `Routes` for each table of routes that a node is given."""
+    tables = Counter(run.history.nodes)
+    tables.update(call.node for call in run.history.calls("Reroute"))
+    tables.update(restart.node for restart in run.history.faults("restart"))
     told = Counter[tuple[int, int]]()
-    for hop in ledger(history).control.get("Routes", ()):
+    for hop in run.traffic.control.get("Routes", ()):
         for to in hop.to:
             told[hop.node, to] += 1
             if told[hop.node, to] > tables[hop.node]:
@@ -59,23 +71,16 @@ def _most_by_type(scenario: Scenario) -> dict[str, float]:
 _COST = "RPF 2E−(N−1), RPB N−1"
 ALGORITHM = problem.algorithm(
     __file__,
-    ReversePath,
+    ReversePathWorkload,
     title="Reverse-path forwarding and broadcasting",
-    service=reverse_path_pb2.DESCRIPTOR.services_by_name["ReversePath"],
     cost=f"per packet, {_COST}",
     properties=checks.properties(
         ReversePath,
         "each router's links but one in `rpf`, and the links of a shortest-path tree in `rpb`",
-        checks.reverse_path(ReversePath),
-        checks.judged(
-            ReversePath,
-            "independence",
-            "A neighbour gets at most one `Routes` for each table of routes that a node is given.",
-            _chatter,
-            evidence.sent("Routes"),
-        ),
+        checks.reverse_path,
+        independence,
     ),
     params=Params,
-    vary_params=({"mode": "rpb"}, {"mode": "rpf"}),
-    formula=Formula(_COST, "packet", lambda history: len(ledger(history).trips), _most_by_type),
+    search=replace(problem.SEARCH, params=({"mode": "rpb"}, {"mode": "rpf"})),
+    formula=problem.per_packet(_COST, _most_by_type),
 )

@@ -2,92 +2,108 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from google.protobuf.message import Message
 
-from partita.kit import Finding, History, Scenario, parse
+from partita.kit import Delivered, Finding, Scenario
 from partita.kit.text import name_nodes
 from partita.kit.topology import LANDMARKS
-from partita.kit.trace import Deliver
-from partita.problems.routing.cases import Case, Docket
-from partita.problems.routing.protocol import Look, Protocol
-from partita.problems.routing.trips import Hop, Trip
-from partita.problems.routing.world import Outages, World
+from partita.problems.routing import problem
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.protocol import Blockage, EdgeStyle, Protocol
+from partita.problems.routing.run import Run, Steady
+from partita.problems.routing.traffic import Hop, TracedPacket
 
-SEARCH_RUNS = {"calm": 100, "reordered": 400, "cuts": 300}
-"""More than is usual: few worlds have a source or a member on a LAN with two ways to the root."""
+SEARCH = replace(
+    problem.SEARCH,
+    params=({}, {}, {"second": 0.2}),
+    runs={"calm": 100, "reordered": 400, "cuts": 300},
+)
+"""It has more runs than is usual, as few networks have a LAN with two ways to the root."""
 M = TypeVar("M", bound=Message)
-T = TypeVar("T", "Heard", Hop)
 
 
 class SharedTree(Protocol):
-    """`routing.special` has the role of the root. Packets come to it wrapped, or along the tree."""
+    """A protocol whose packets come to one root, wrapped or along the tree, and spread from there.
+
+    `routing.special` has the role of the root.
+    """
 
     root_name: ClassVar[str]
-    wrapped: ClassVar[str]
+    wrapped_legend: ClassVar[str]
     """The legend's word for a packet on its way to the root."""
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
-        self.root = root_of(Outages(scenario, self.routing).world)
+        self.root = root_of(self.intact)
 
-    def crossing_s(self, world: World) -> float:
-        return super().flight_s(world)
+    def crossing_s(self, network: NetworkState) -> float:
+        """Returns the time for a message to get from any node to any other."""
+        return super().flight_s(network)
 
-    def flight_s(self, world: World) -> float:
-        return 2 * self.crossing_s(world)
+    def flight_s(self, network: NetworkState) -> float:
+        return 2 * self.crossing_s(network)
 
-    def audience(self, world: World, trip: Trip, members: Set[int]) -> Set[int]:
-        """A cut may excuse a source from the root. The root's own failure is outside the model, and
-        nothing excuses it, so that a scenario can show what it costs."""
-        if self.root in world.down or trip.source in world.distances(self.root):
-            return super().audience(world, trip, members)
-        return members & {trip.source}
+    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
+        """Excuses a source that a cut parts from the root.
 
-    def waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
-        if trip.source not in world.distances(self.root):
+        The root's own failure is outside the model, and nothing excuses it, so that a scenario can
+        show what it costs.
+        """
+        if self.root in network.down or packet.source in network.distances(self.root):
+            return super().receivers(network, packet, members)
+        return members & {packet.source}
+
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        if packet.source not in network.distances(self.root):
             return None
-        return self._detour(world, trip) or self.tree_waste(world, trip, audience)
+        return self._detour(network, packet) or self.tree_waste(network, packet, receivers)
 
-    def tree_waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
-        """As `waste`, for the hops that are not wrapped."""
+    def tree_waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        """Does what `waste` does, for the hops that are not wrapped."""
         raise NotImplementedError
 
-    def blockage(self, world: World, trip: Trip, member: int) -> tuple[str, int] | None:
+    def blockage(self, network: NetworkState, packet: TracedPacket, member: int) -> Blockage | None:
         root = f"{self.root_name}, node {self.root}"
-        if self.root in world.down:
-            return f"The tree has no root while {root}, is down", trip.at
-        if self.root != trip.source and self.root not in trip.arrivals:
-            if not trip.hops:
-                return f"Node {trip.source} never sent it", trip.at
-            last = trip.hops[-1]
+        if self.root in network.down:
+            return Blockage(f"The tree has no root while {root}, is down", packet.at)
+        if self.root != packet.source and self.root not in packet.arrivals:
+            if not packet.hops:
+                return Blockage(f"Node {packet.source} never sent it", packet.at)
+            last = packet.hops[-1]
             sent = f"node {last.node} sent its last {last.send.type} to {name_nodes(last.to)}"
-            return f"It never came to {root}: {sent}", last.at
-        had = {node: came[-1].at for node, came in trip.arrivals.items() if node == self.root}
-        had |= {node: hop.at for hop in filter(is_bare, trip.hops) for node in hop.to}
-        had.setdefault(self.root, trip.at)
-        node, parents = member, world.parents(self.root)
-        while node not in had and (ups := parents.get(node)):
-            if up := next((up for up in sorted(ups) if up in had), None):
-                where = f"On a shortest path from {root}"
-                return f"{where}, node {up} had it, and did not pass it on to node {node}", had[up]
-            node = min(ups)
+            return Blockage(f"It never came to {root}: {sent}", last.at)
+        at_root = packet.arrivals.get(self.root)
+        had_at = {self.root: at_root[-1].at if at_root else packet.at}
+        had_at |= {node: hop.at for hop in filter(is_bare, packet.hops) for node in hop.to}
+        node, parents = member, network.parents(self.root)
+        while node not in had_at and (upstream := parents.get(node)):
+            if up := min(had_at.keys() & upstream, default=None):
+                return Blockage(
+                    f"On a shortest path from {root}, node {up} had it, and did not pass it on to "
+                    f"node {node}",
+                    had_at[up],
+                )
+            node = min(upstream)
         return None
 
-    def look(self, hop: Hop, *, useful: bool) -> Look:
-        if not is_bare(hop):
-            return self.wrapped, "thin"
-        return "tree", "strong"
+    def edge_style(self, hop: Hop, *, useful: bool) -> EdgeStyle:
+        if is_bare(hop):
+            return EdgeStyle("tree", "strong")
+        return EdgeStyle(self.wrapped_legend, "thin")
 
-    def _detour(self, world: World, trip: Trip) -> Finding | None:
-        """The wrapped hops should make one shortest path to the root."""
-        hops, parents = wrapped_hops(trip), world.parents(self.root)
+    def _detour(self, network: NetworkState, packet: TracedPacket) -> Finding | None:
+        """Finds how the wrapped hops fail to make one shortest path to the root."""
+        hops, parents = wrapped_hops(packet), network.parents(self.root)
         for hop in hops:
-            if world.is_router(hop.node) and not set(hop.to).intersection(
-                parents.get(hop.node, ())
-            ):
+            if network.is_router(hop.node) and set(hop.to).isdisjoint(parents.get(hop.node, ())):
                 return Finding(
                     f"node {hop.node} sent its {hop.send.type} to node {hop.to[0]}, which is on no "
                     f"shortest path to {self.root_name}, node {self.root}",
@@ -103,63 +119,62 @@ class SharedTree(Protocol):
         return None
 
 
-def root_of(world: World) -> int:
-    return next(node for node, role in world.roles.items() if role in LANDMARKS)
+def root_of(network: NetworkState) -> int:
+    return next(node for node, role in network.roles.items() if role in LANDMARKS)
 
 
 def is_bare(hop: Hop) -> bool:
+    """Returns True if the hop carried a packet as it is, and not wrapped."""
     return hop.send.type == "Packet"
 
 
-def wrapped_hops(trip: Trip) -> list[Hop]:
-    return [hop for hop in trip.hops if not is_bare(hop)]
+def wrapped_hops(packet: TracedPacket) -> list[Hop]:
+    return [hop for hop in packet.hops if not is_bare(hop)]
 
 
-def tree_hops(world: World, trip: Trip) -> list[Hop]:
-    """Those in which a router sent the packet as it is."""
-    return [hop for hop in trip.hops if is_bare(hop) and world.is_router(hop.node)]
+def tree_hops(network: NetworkState, packet: TracedPacket) -> list[Hop]:
+    """Returns the hops in which a router sent the packet as it is."""
+    return [hop for hop in packet.hops if is_bare(hop) and network.is_router(hop.node)]
 
 
-def on_tree(case: Case) -> dict[int, Hop]:
-    """The routers below the root that this packet shows to be on its group's tree, each with a hop
-    that shows it: they forwarded it, or it came to their member."""
-    world, trip = case.world, case.trip
+def on_tree(steady: Steady) -> dict[int, Hop]:
+    """Returns the routers below the root that this packet shows to be on its group's tree.
+
+    Each comes with a hop that shows it: the router forwarded the packet, or got it as a member.
+    """
+    network, packet = steady.network, steady.packet
     found = {
         node: came[-1].hop
-        for node in sorted(case.audience)
-        if world.is_router(node) and (came := trip.arrivals.get(node)) and is_bare(came[-1].hop)
+        for node in sorted(steady.receivers)
+        if network.is_router(node) and (came := packet.arrivals.get(node)) and is_bare(came[-1].hop)
     }
-    found |= {hop.node: hop for hop in tree_hops(world, trip)}
-    parents = world.parents(root_of(world))
+    found |= {hop.node: hop for hop in tree_hops(network, packet)}
+    parents = network.parents(root_of(network))
     return {node: hop for node, hop in found.items() if parents.get(node)}
 
 
-def has_had_members(found: Docket, hop: Hop, group: int) -> bool:
-    """A host that the hop is for had joined the group by then."""
-    world, stays = found.timeline.world_at(0), found.timeline.stays
-    hosts = (node for node in hop.to if not world.is_router(node))
-    return any(begin < hop.at for host in hosts for begin, _ in stays.get((host, group), ()))
+def leads_to_member(run: Run, hop: Hop, group: int) -> bool:
+    """Returns True if a host that the hop is for had ever joined the group by then."""
+    return any(
+        membership.joined_at < hop.at
+        for node in hop.to
+        if not run.protocol.intact.is_router(node)
+        for membership in run.timeline.memberships.get((node, group), ())
+    )
 
 
-class Heard(NamedTuple):
-    at: int
-    time: float
-    node: int
-    sender: int
-    link: str
+def heard(run: Run, kind: type[M]) -> Iterator[tuple[Delivered[M], str]]:
+    """Yields each arrival of a message of that type from a neighbour, with the name of its link."""
+    graph = run.protocol.intact.graph
+    for each in run.history.deliveries(kind):
+        if graph.has_edge(each.sender, each.node):
+            yield each, graph[each.sender][each.node]["link"]
 
 
-def heard(history: History, found: Docket, kind: type[M]) -> Iterator[tuple[Heard, M]]:
-    """Each arrival of a message of that type from a neighbour, in order."""
-    graph = Outages(history.scenario, found.protocol.routing).world.graph
-    for at, event in history.all(Deliver):
-        send = history.send_by_number.get(event.message)
-        if send and send.type == kind.DESCRIPTOR.name and graph.has_edge(send.node, event.node):
-            link = graph[send.node][event.node]["link"]
-            yield Heard(at, event.time, event.node, send.node, link), parse(kind, send.data)
+EventT = TypeVar("EventT", bound=Hop | Delivered[Any])
 
 
-def last_before(events: Sequence[T], at: int) -> T | None:
-    """Of events that are in order."""
+def last_before(events: Sequence[EventT], at: int) -> EventT | None:
+    """Returns the last of some events, which are in order, that came before a position."""
     index = bisect_left(events, at, key=lambda event: event.at)
     return events[index - 1] if index else None

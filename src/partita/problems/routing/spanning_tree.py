@@ -1,158 +1,164 @@
+"""Broadcast on one spanning tree, which an echo from the root builds."""
+
 from collections import deque
 from collections.abc import Iterator, Set
+from dataclasses import replace
 
-from partita.kit import Finding, Formula, History
+from partita.kit import Display, Finding, History
 from partita.kit.figures import Edge
 from partita.kit.text import name_nodes, plural, tally
 from partita.kit.topology import Routing
-from partita.kit.trace import Inject, Invoke
 from partita.problems.routing import checks, evidence, problem
-from partita.problems.routing.cases import Docket
-from partita.problems.routing.evidence import Evidence
 from partita.problems.routing.floods import AnyPath
-from partita.problems.routing.trips import Hop, Trip, ledger
-from partita.problems.routing.world import World
-from partita.v1.routing.spanning_tree_pb2 import DESCRIPTOR
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.rules import Evidence
+from partita.problems.routing.run import Run, read_run, rule
+from partita.problems.routing.traffic import Hop, TracedPacket
+from partita.problems.routing.workload import RoutingWorkload
+from partita.v1.routing.spanning_tree_pb2 import DESCRIPTOR, Answer
 
 
-def _root(world: World) -> int:
-    return world.with_role("core")[0]
+def _root(network: NetworkState) -> int:
+    return network.with_role("core")[0]
 
 
-def _is_rooted(world: World, trip: Trip) -> bool:
-    return trip.source in world.distances(_root(world))
+def _is_rooted(network: NetworkState, packet: TracedPacket) -> bool:
+    """Returns True if the packet's source can reach the root."""
+    return packet.source in network.distances(_root(network))
 
 
 class SpanningTree(AnyPath):
+    service = DESCRIPTOR.services_by_name["SpanningTree"]
     routing = Routing(routes=False, special=("core",))
 
-    def audience(self, world: World, trip: Trip, members: Set[int]) -> Set[int]:
-        """A failed link may leave a part without a tree. The root's crash is no such excuse."""
-        if _is_rooted(world, trip) or _root(world) in world.down:
-            return super().audience(world, trip, members)
-        return members & {trip.source}
+    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
+        """Excuses a part that a failed link leaves without the root, but not the root's crash."""
+        if _is_rooted(network, packet) or _root(network) in network.down:
+            return super().receivers(network, packet, members)
+        return members & {packet.source}
 
-    def waste(self, world: World, trip: Trip, audience: Set[int]) -> Finding | None:
-        most = len(world.distances(trip.source)) - 1
-        if len(trip.hops) <= most or not _is_rooted(world, trip):
+    def waste(
+        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
+    ) -> Finding | None:
+        most = len(network.distances(packet.source)) - 1
+        if len(packet.hops) <= most or not _is_rooted(network, packet):
             return None
         edges = f"a tree of {plural(most + 1, 'node')} has only {plural(most, 'edge')}"
-        return Finding(edges, (trip.hops[most].at,))
+        return Finding(edges, (packet.hops[most].at,))
 
 
-def _answers(history: History) -> list[Hop]:
-    return ledger(history).control.get("Answer", [])
+class SpanningTreeWorkload(RoutingWorkload):
+    protocol = SpanningTree
 
 
-def _no_tree(world: World, answers: dict[int, Hop]) -> Finding | None:
-    root = _root(world)
+def _why_no_tree(network: NetworkState, answers: dict[int, Hop]) -> Finding | None:
+    """Finds a node whose parents, by each node's latest Answer, do not lead to the root."""
+    root = _root(network)
     rooted = {root}
-    for node in sorted(world.distances(root)):
+    for node in sorted(network.distances(root)):
         path: list[int] = []
         while node not in rooted:
             if node not in answers:
                 return Finding(f"node {node} had sent no Answer, so it had no parent")
             if node in path:
-                ring = sorted(path[path.index(node) :])
-                words = f"the parents of {name_nodes(ring)} formed a cycle"
-                return Finding(words, tuple(answers[each].at for each in ring))
+                cycle = sorted(path[path.index(node) :])
+                text = f"the parents of {name_nodes(cycle)} formed a cycle"
+                return Finding(text, tuple(answers[each].at for each in cycle))
             path.append(node)
             answer = answers[node]
-            if not world.graph.has_edge(node, parent := answer.send.to):
-                words = f"node {node} still had node {parent} for its parent, which it had lost"
-                return Finding(words, (answer.at,))
+            if not network.graph.has_edge(node, parent := answer.send.to):
+                text = f"node {node} still had node {parent} for its parent, which it had lost"
+                return Finding(text, (answer.at,))
             node = parent
         rooted.update(path)
     return None
 
 
-def _one_tree(history: History, found: Docket) -> Iterator[Finding]:
-    for hop in _answers(history):
+def _any_rooted(run: Run) -> bool:
+    return any(_is_rooted(steady.network, steady.packet) for steady in run.steady)
+
+
+@rule(
+    "one-tree",
+    Evidence(_any_rooted, "no steady packet came from a node that could reach the root"),
+    from_boot=True,
+)
+def one_tree(run: Run) -> Iterator[Finding]:
+    """When a steady packet is sent, the latest Answers make one tree of all nodes that can reach
+    the root. The packet passes only between parents and their children."""
+    ahead = deque(run.traffic.hops(Answer))
+    for hop in ahead:
         if len(hop.to) > 1:
-            yield Finding(
-                f"node {hop.node} sent an Answer to all of LAN {hop.link}, not to one parent",
-                (hop.at,),
-            )
-    waiting, answers, proven = deque(_answers(history)), dict[int, Hop](), None
-    for case in found.cases:
-        trip, world = case.trip, case.world
-        while waiting and waiting[0].at < trip.at:
-            answers[waiting[0].node], proven = waiting[0], None
-            waiting.popleft()
-        if not _is_rooted(world, trip):
+            text = f"node {hop.node} sent an Answer to all of LAN {hop.link}, not to one parent"
+            yield Finding(text, (hop.at,))
+    answers: dict[int, Hop] = {}
+    checked: NetworkState | None = None
+
+    def is_child(node: int, parent: int) -> bool:
+        return node in answers and answers[node].send.to == parent
+
+    for steady in run.steady:
+        packet, network = steady.packet, steady.network
+        while ahead and ahead[0].at < packet.at:
+            answer = ahead.popleft()
+            answers[answer.node] = answer
+            checked = None
+        if not _is_rooted(network, packet):
             continue
-        if proven is not world and (flaw := _no_tree(world, answers)):
+        if checked is not network and (flaw := _why_no_tree(network, answers)):
             yield Finding(
-                f"when {trip} was sent, the network had long been still, but {flaw.message}",
-                (*flaw.events, trip.at),
+                f"when {packet} was sent, the network had long been still, but {flaw.message}",
+                (*flaw.events, packet.at),
             )
-        proven = world
-        for hop in trip.hops:
-            pairs = [pair for to in hop.to for pair in ((hop.node, to), (to, hop.node))]
-            if not any(a in answers and answers[a].send.to == b for a, b in pairs):
+        checked = network
+        for hop in packet.hops:
+            if not any(is_child(hop.node, to) or is_child(to, hop.node) for to in hop.to):
+                shown = [answers[node].at for node in (hop.node, *hop.to) if node in answers]
                 yield Finding(
-                    f"node {hop.node} sent {trip} to {name_nodes(sorted(hop.to))}, off the tree: "
+                    f"node {hop.node} sent {packet} to {name_nodes(sorted(hop.to))}, off the tree: "
                     "by the latest Answers, neither its parent nor a child of it is there",
-                    (*(answers[n].at for n in (hop.node, *hop.to) if n in answers), hop.at),
+                    (*shown, hop.at),
                 )
 
 
-def _began_rooted(history: History, found: Docket) -> bool:
-    return any(_is_rooted(case.world, case.trip) for case in found.cases)
-
-
-def _building_cost(history: History, found: Docket) -> Iterator[Finding]:
-    root, ends = _root(found.timeline.world_at(0)), history.scenario.link_count
-    rounds = 1 + sum(e.node == root and e.rpc == "Reroute" for _, e in history.all(Invoke))
-    rounds += sum(e.fault.kind == "restart" for _, e in history.all(Inject))
-    sends = [pair for pair in history.peer_sends if pair[1].type != "Packet"]
-    if len(sends) > rounds * ends:
+@rule("building-cost", evidence.sent("Explore", "Answer"), from_boot=True)
+def building_cost(run: Run) -> Iterator[Finding]:
+    """A run has at most 2E Explores and Answers for the boot, and as many for each Reroute at the
+    root. E counts the pairs of neighbours."""
+    history, root = run.history, _root(run.protocol.intact)
+    reroutes = [call for call in history.calls("Reroute") if call.node == root]
+    rounds = 1 + len(reroutes) + len(history.faults("restart"))
+    per_round = history.scenario.link_count
+    sends = [(at, send) for at, send in history.peer_sends if send.type != "Packet"]
+    if len(sends) > rounds * per_round:
+        first_too_many, _ = sends[rounds * per_round]
         yield Finding(
             f"{plural(len(sends), 'message')} built the tree, but the root had cause for "
-            f"{plural(rounds, 'round')} of at most 2E = {ends} ({tally(sends)})",
-            (sends[rounds * ends][0],),
+            f"{plural(rounds, 'round')} of at most 2E = {per_round} ({tally(sends)})",
+            (first_too_many,),
         )
 
 
 def _parents(history: History) -> Iterator[Edge]:
+    """Draws the link from each node to its parent, until its next Answer."""
     later: dict[int, int] = {}
-    for hop in reversed(_answers(history)):
+    for hop in reversed(read_run(history).traffic.hops(Answer)):
         yield Edge(hop.at, later.get(hop.node), hop.node, hop.send.to, "parent", "dashed")
         later[hop.node] = hop.at
 
 
 ALGORITHM = problem.algorithm(
     __file__,
-    SpanningTree,
+    SpanningTreeWorkload,
     title="Broadcast on one spanning tree",
-    service=DESCRIPTOR.services_by_name["SpanningTree"],
     cost="per packet N−1, after 2E for the tree",
     properties=checks.properties(
         SpanningTree,
         "N−1 links, where N nodes can reach the root",
-        checks.judged(
-            SpanningTree,
-            "one-tree",
-            "When a steady packet is sent, the latest Answers make one tree of all nodes that can "
-            "reach the root. The packet passes only between parents and their children.",
-            _one_tree,
-            Evidence(_began_rooted, "no steady packet came from a node that could reach the root"),
-        ),
-        checks.judged(
-            SpanningTree,
-            "building-cost",
-            "A run has at most 2E Explores and Answers for the boot, and as many for each Reroute "
-            "at the root. E counts the pairs of neighbours.",
-            _building_cost,
-            evidence.sent("Explore", "Answer"),
-        ),
+        one_tree,
+        building_cost,
     ),
-    formula=Formula(
-        "N−1",
-        "packet",
-        lambda history: len(ledger(history).trips),
-        lambda scenario: {"Packet": len(scenario.nodes) - 1},
-    ),
-    figures=_parents,
-    search_runs={"calm": 80, "reordered": 150, "cuts": 700},
+    formula=problem.per_packet("N−1", lambda scenario: {"Packet": len(scenario.nodes) - 1}),
+    display=Display(figures=_parents),
+    search=replace(problem.SEARCH, runs={"calm": 80, "reordered": 150, "cuts": 700}),
 )

@@ -1,4 +1,4 @@
-"""Whether the links that carried a packet make a tree of shortest paths, whatever the tie-break."""
+"""Checks that the links of a packet make a tree of shortest paths, whatever the tie-break."""
 
 from collections.abc import Collection, Iterable
 
@@ -7,53 +7,68 @@ import networkx
 from partita.kit import Finding
 from partita.kit.text import name_nodes
 from partita.kit.topology import Link
-from partita.problems.routing.trips import Hop, one_by_one
-from partita.problems.routing.world import World
+from partita.problems.routing.network import NetworkState
+from partita.problems.routing.traffic import Hop, lan_hint
 
 
 def off_tree(
-    world: World, root: int, hops: Iterable[Hop], targets: Collection[int], *, two_way: bool = False
+    network: NetworkState,
+    root: int,
+    hops: Iterable[Hop],
+    targets: Collection[int],
+    *,
+    two_way: bool = False,
 ) -> Finding | None:
-    """The hops should lead from `root` to the targets, each link once and none in vain. The message
-    calls the packet "it". On a `two_way` tree, a packet may also climb toward the root.
+    """Finds how the hops fail to lead from `root` to the targets, each link once and none in vain.
 
+    The message calls the packet "it". On a `two_way` tree, a packet may also climb toward the root.
     A host cannot know who listens, so its own send is never in vain.
     """
-    far, carried = world.distances(root), dict[Link, Hop]()
+    distances = network.distances(root)
+    carried: dict[Link, Hop] = {}
     for hop in hops:
-        link = world.links[hop.node].get(hop.link)
-        if link and hop.node in far and (first := carried.setdefault(link, hop)) is not hop:
+        link = network.links[hop.node].get(hop.link)
+        if link and hop.node in distances and (first := carried.setdefault(link, hop)) is not hop:
             senders = name_nodes(sorted({first.node, hop.node}))
-            text = f"{link} carried it twice, from {senders}{one_by_one(first, hop)}"
+            text = f"{link} carried it twice, from {senders}{lan_hint(first, hop)}"
             return Finding(text, (first.at, hop.at))
     reached = {node for hop in carried.values() for node in hop.to}
     needed = reached.intersection(targets) | {hop.node for hop in carried.values()}
+
+    # A link serves the needed nodes for which it is the last step of a shortest path.
     serves: dict[Link, list[int]] = {}
     for link, hop in carried.items():
-        ends = [hop.node, *hop.to]
-        top = min(far.get(node, far[hop.node]) for node in ends) if two_way else far[hop.node]
-        serves[link] = [n for n in ends if n in needed and far.get(n) == top + link.weight]
+        ends = [node for node in (hop.node, *hop.to) if node in distances]
+        top = min(distances[node] for node in ends) if two_way else distances[hop.node]
+        serves[link] = [
+            node for node in ends if node in needed and distances[node] == top + link.weight
+        ]
     unserved = needed.difference([root], *serves.values())
     if two_way and needed:
-        unserved.discard(min(needed, key=lambda node: far.get(node, 0)))
-    for node in sorted(unserved & reached):
+        unserved.discard(min(needed, key=lambda node: distances.get(node, 0)))
+    if unserved & reached:
+        node = min(unserved & reached)
         hop = next(hop for hop in carried.values() if node in hop.to)
         return Finding(
             f"node {node} got it from node {hop.node}, which is on no shortest path from "
             f"node {root}",
             (hop.at,),
         )
-    serves = {link: nodes for link, nodes in serves.items() if world.is_router(carried[link].node)}
-    if spare := _spare(serves):
+
+    serves = {
+        link: nodes for link, nodes in serves.items() if network.is_router(carried[link].node)
+    }
+    if spare := _spare_link(serves):
         hop = carried[spare]
-        why = "has it by another link" if serves[spare] else "needs it from there"
-        who = "every node there that needs it" if serves[spare] else "no node"
-        return Finding(f"node {hop.node} sent it on {spare}, though {who} {why}", (hop.at,))
+        why = "no node needs it from there"
+        if serves[spare]:
+            why = "every node there that needs it has it by another link"
+        return Finding(f"node {hop.node} sent it on {spare}, though {why}", (hop.at,))
     return None
 
 
-def _spare(serves: dict[Link, list[int]]) -> Link | None:
-    """A link that is left over if each is to have a node of its own to serve."""
+def _spare_link(serves: dict[Link, list[int]]) -> Link | None:
+    """Returns a link that is left over if each is to have a node of its own to serve."""
     for link, nodes in serves.items():
         if not nodes:
             return link

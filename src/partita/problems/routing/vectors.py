@@ -1,33 +1,46 @@
-"""What the protocols with a distance vector must tell their neighbours, and when."""
+"""The properties of distance-vector protocols: what routers tell their neighbours, and when."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from partita.kit import Finding, History, Property, parse, per_history
+import networkx
+
+from partita.kit import Finding, History, Scenario, parse, per_history
 from partita.kit.figures import Reading
 from partita.kit.holdups import ROUNDING_S
 from partita.kit.real_time import in_real_time
 from partita.kit.text import name_nodes
-from partita.problems import find
-from partita.problems.routing.cases import Case, Docket
-from partita.problems.routing.checks import judged
-from partita.problems.routing.evidence import Evidence
+from partita.kit.topology import Routing
+from partita.problems.routing.network import NetworkState, intact_network
 from partita.problems.routing.overlay import overlay
 from partita.problems.routing.protocol import Protocol
-from partita.problems.routing.trips import control, ledger
-from partita.problems.routing.world import World
+from partita.problems.routing.rules import evidence
+from partita.problems.routing.run import Run, Steady, read_run, rule
 from partita.v1.routing.distance_vector_pb2 import Vector
 from partita.v1.routing.dvmrp_pb2 import TunnelSignal
 
 FULL_UPDATE, TRIGGERED_UPDATE, EXPIRATION = 60, 5, 120
 """In the protocol's seconds."""
+_USUAL_INFINITY = 16
 _CHARTS = 3
 
 
-class Told(NamedTuple):
+@lru_cache(maxsize=16)
+def longest_path(network: NetworkState) -> int:
+    """Returns a weight that no path exceeds, whichever links fail."""
+    return int(networkx.maximum_spanning_tree(network.graph).size("weight"))
+
+
+def infinity_in(scenario: Scenario) -> int:
+    """Returns the distance that means "out of reach" to the nodes of a scenario."""
+    longest = longest_path(intact_network(scenario, Routing(routes=False)))
+    return scenario.params["infinity"] or max(_USUAL_INFINITY, longest + 1)
+
+
+class _Update(NamedTuple):
     """A Vector for one neighbour, who may be at the far end of a tunnel."""
 
     at: int
@@ -37,205 +50,215 @@ class Told(NamedTuple):
     data: bytes
 
 
-Latest = dict[tuple[int, int], Told]
+_Latest = dict[tuple[int, int], _Update]
 """By sender and receiver."""
 
 
 @per_history
-def told(history: History) -> list[Told]:
-    plain = ledger(history).control.get("Vector", ())
-    found = [Told(hop.at, hop.time, hop.node, to, hop.send.data) for hop in plain for to in hop.to]
-    found += [
-        Told(hop.at, hop.time, hop.node, wrapped.exit, wrapped.vector.SerializeToString())
-        for hop, wrapped in control(history, TunnelSignal)
+def _updates(history: History) -> list[_Update]:
+    traffic = read_run(history).traffic
+    direct = [
+        _Update(hop.at, hop.time, hop.node, to, hop.send.data)
+        for hop in traffic.hops(Vector)
+        for to in hop.to
+    ]
+    tunnelled = [
+        _Update(hop.at, hop.time, hop.node, wrapped.exit, wrapped.vector.SerializeToString())
+        for hop, wrapped in traffic.messages(TunnelSignal)
         if wrapped.entry == hop.node and wrapped.HasField("vector")
     ]
-    return sorted(found)
+    return sorted(direct + tunnelled)
 
 
-def _moments(history: History, found: Docket) -> Iterator[tuple[Case, World, Latest, bool]]:
-    """What had been told when each steady packet was sent, and whether any of that is new."""
-    latest, untold, before = Latest(), told(history)[::-1], None
-    for case in found.cases:
-        news, before = case.world is not before, case.world
-        while untold and untold[-1].at < case.trip.at:
-            each = untold.pop()
-            old, latest[each.node, each.to] = latest.get((each.node, each.to)), each
-            news |= not old or old.data != each.data
-        yield case, overlay(case.world).world, latest, news
+def _latest_updates(run: Run) -> Iterator[tuple[Steady, _Latest, bool]]:
+    """Yields what had been told when each steady packet was sent, and whether anything is new."""
+    latest: _Latest = {}
+    ahead = deque(_updates(run.history))
+    network = None
+    for steady in run.steady:
+        changed = steady.network is not network
+        network = steady.network
+        while ahead and ahead[0].at < steady.at:
+            update = ahead.popleft()
+            old = latest.get((update.node, update.to))
+            latest[update.node, update.to] = update
+            if not old or old.data != update.data:
+                changed = True
+        yield steady, latest, changed
 
 
-def _neighbours(world: World, node: int) -> list[int]:
-    return list(filter(world.is_router, world.graph[node])) if world.is_router(node) else []
+def _neighbouring_routers(network: NetworkState, node: int) -> list[int]:
+    return list(filter(network.is_router, network.graph[node])) if network.is_router(node) else []
 
 
-class Flaw(NamedTuple):
+class _Flaw(NamedTuple):
     kind: Literal["distance", "poison"]
     finding: Finding
 
 
-def _table_flaws(world: World, node: int, last: list[Told], infinity: int) -> Iterator[Flaw]:
-    """Of one router's last Vector for each neighbour."""
-    far = {goal: d for goal, d in world.distances(node).items() if d < infinity}
-    poisoned_on: dict[int, Told] = {}
-    for each in last:
-        vector, link = parse(Vector, each.data), world.link_between(node, each.to)
+def _flaws_of(
+    network: NetworkState, node: int, last: list[_Update], infinity: int
+) -> Iterator[_Flaw]:
+    """Yields what is wrong in one router's last Vector for each neighbour."""
+    truth = {goal: far for goal, far in network.distances(node).items() if far < infinity}
+    poisoned_in: dict[int, _Update] = {}
+    for update in last:
+        vector, link = parse(Vector, update.data), network.link_between(node, update.to)
         poisoned = set(vector.poisoned)
-        said = {g: d for g, d in vector.distances.items() if d < infinity and g not in poisoned}
-        told_that = f"node {node} last told node {each.to} that"
-        for goal in sorted({goal for goal, _ in said.items() ^ far.items()} - poisoned):
+        said = {goal: far for goal, far in vector.distances.items() if far < infinity}
+        told_that = f"node {node} last told node {update.to} that"
+        for goal in sorted({goal for goal, _ in said.items() ^ truth.items()} - poisoned):
             claim = f"at distance {said[goal]}" if goal in said else "out of reach"
-            truth = f"at distance {far[goal]}" if goal in far else "out of reach"
-            message = f"{told_that} node {goal} is {claim}, but it is {truth}"
-            yield Flaw("distance", Finding(message, (each.at,)))
-        for goal in sorted(poisoned & far.keys()):
-            if link.name not in _ways(world, node, goal):
-                message = f"{told_that} it reaches node {goal} by {link}, on no shortest path"
-                yield Flaw("distance", Finding(message, (each.at,)))
-            elif (first := poisoned_on.setdefault(goal, each)).to not in link.members:
-                message = (
+            fact = f"at distance {truth[goal]}" if goal in truth else "out of reach"
+            text = f"{told_that} node {goal} is {claim}, but it is {fact}"
+            yield _Flaw("distance", Finding(text, (update.at,)))
+        for goal in sorted(poisoned & truth.keys()):
+            if link.name not in network.links_toward(node, goal):
+                text = f"{told_that} it reaches node {goal} by {link}, on no shortest path"
+                yield _Flaw("distance", Finding(text, (update.at,)))
+            elif (first := poisoned_in.setdefault(goal, update)).to not in link.members:
+                text = (
                     f"node {node} poisons its route to node {goal} for both node {first.to} and "
-                    f"node {each.to}, but only one link leads to its next hop"
+                    f"node {update.to}, but only one link leads to its next hop"
                 )
-                yield Flaw("poison", Finding(message, (first.at, each.at)))
-    heard = {world.link_between(node, each.to).name: each for each in last}
-    for goal in sorted(far.keys() - poisoned_on.keys() - {node}):
-        if (ways := _ways(world, node, goal)) <= heard.keys():
-            hops = name_nodes(sorted(world.parents(goal)[node]))
-            message = (
+                yield _Flaw("poison", Finding(text, (first.at, update.at)))
+    by_link = {network.link_between(node, update.to).name: update for update in last}
+    for goal in sorted(truth.keys() - poisoned_in.keys() - {node}):
+        links = network.links_toward(node, goal)
+        if links <= by_link.keys():
+            hops = name_nodes(sorted(network.parents(goal)[node]))
+            text = (
                 f"node {node} poisons its route to node {goal} on no link, though it leads by "
                 f"{hops}"
             )
-            yield Flaw("poison", Finding(message, tuple(sorted(heard[way].at for way in ways))))
-
-
-def _ways(world: World, node: int, goal: int) -> set[str]:
-    """The first links of the shortest paths."""
-    return {world.graph[node][hop]["link"] for hop in world.parents(goal)[node]}
-
-
-def _infinity(history: History) -> int:
-    scenario = history.scenario
-    return int(find(scenario.algorithm).derived_params(scenario)["infinity"])
+            yield _Flaw("poison", Finding(text, tuple(sorted(by_link[name].at for name in links))))
 
 
 @per_history
-def _known_flaws(history: History) -> dict[object, list[Flaw]]:
-    return {}
+def _first_flaws(history: History) -> dict[str, Finding]:
+    """Returns the first flaw of each kind in the tables that held when a steady packet was sent."""
+    infinity = infinity_in(history.scenario)
+    found: dict[str, Finding] = {}
+    checked: set[object] = set()
+    for steady, latest, changed in _latest_updates(read_run(history)):
+        if not changed:
+            continue
+        network = overlay(steady.network).network
+        for node in network.roles:
+            neighbours = _neighbouring_routers(network, node)
+            last = [latest[node, to] for to in neighbours if (node, to) in latest]
+            table = (network, node, *(update.data for update in last))
+            if not last or table in checked:
+                continue
+            checked.add(table)
+            for kind, flaw in _flaws_of(network, node, last, infinity):
+                text = f"{flaw.message}. The routes had had time to settle"
+                found.setdefault(kind, Finding(text, (*flaw.events, steady.at)))
+    return found
 
 
-def _tables(kind: str, history: History, found: Docket) -> Iterator[Finding]:
-    known, infinity = _known_flaws(history), _infinity(history)
-    for case, world, latest, news in _moments(history, found):
-        for node in world.roles if news else ():
-            last = [latest[node, to] for to in _neighbours(world, node) if (node, to) in latest]
-            if last and (key := (world, node, *(each.data for each in last))) not in known:
-                known[key] = list(_table_flaws(world, node, last, infinity))
-            for flaw in known[key] if last else ():
-                if flaw.kind == kind:
-                    yield Finding(
-                        f"{flaw.finding.message}. The routes had had time to settle",
-                        (*flaw.finding.events, case.trip.at),
-                    )
+@evidence("no packet was steady, or no Vector was sent")
+def _steady_and_told(run: Run) -> bool:
+    return bool(run.steady and _updates(run.history))
+
+
+@rule("shortest-paths", _steady_and_told, from_boot=True)
+def shortest_paths(run: Run) -> Iterator[Finding]:
+    """When a steady packet is sent, each router's last `Vector` for each neighbour has its true
+    distance to every node in reach, or poisons a route that is a shortest one."""
+    if finding := _first_flaws(run.history).get("distance"):
+        yield finding
+
+
+@rule("poisoned-reverse", _steady_and_told, from_boot=True)
+def poisoned_reverse(run: Run) -> Iterator[Finding]:
+    """Those Vectors poison each route on the link to its next hop, and on no other."""
+    if finding := _first_flaws(run.history).get("poison"):
+        yield finding
 
 
 def _longest_silence_s(protocol: Protocol) -> float:
-    return float((FULL_UPDATE + TRIGGERED_UPDATE) * protocol.second_s + 2 * protocol.hop_s)
+    return (FULL_UPDATE + TRIGGERED_UPDATE) * protocol.second_s + 2 * protocol.hop_s
 
 
-def _update_was_due(history: History, found: Docket) -> bool:
-    if not (found.cases and told(history)):
+@evidence("no packet was steady after a full update had become due")
+def _update_was_due(run: Run) -> bool:
+    updates = _updates(run.history)
+    if not (run.steady and updates):
         return False
-    return found.cases[-1].trip.time - told(history)[0].time > _longest_silence_s(found.protocol)
+    return run.steady[-1].packet.time - updates[0].time > _longest_silence_s(run.protocol)
 
 
-def _silences(history: History, found: Docket) -> Iterator[Finding]:
-    protocol, most_s = found.protocol, _longest_silence_s(found.protocol)
-    pairs = cache(lambda world: [(n, to) for n in world.roles for to in _neighbours(world, n)])
-    for case, world, latest, _ in _moments(history, found):
-        trip = case.trip
-        for node, to in pairs(world):
-            if not (last := latest.get((node, to))):
-                yield Finding(f"node {node} never sent node {to} a Vector", (trip.at,))
-            elif trip.time - last.time > most_s:
+@rule("full-updates", _update_was_due, from_boot=True)
+def full_updates(run: Run) -> Iterator[Finding]:
+    """None of them is older than 65 of the protocol's seconds and a `round_trip`."""
+
+    @cache
+    def pairs(network: NetworkState) -> list[tuple[int, int]]:
+        return [(node, to) for node in network.roles for to in _neighbouring_routers(network, node)]
+
+    longest_s = _longest_silence_s(run.protocol)
+    for steady, latest, _ in _latest_updates(run):
+        for node, to in pairs(overlay(steady.network).network):
+            last = latest.get((node, to))
+            if not last:
+                yield Finding(f"node {node} never sent node {to} a Vector", (steady.at,))
+            elif (age_s := steady.packet.time - last.time) > longest_s:
                 yield Finding(
-                    f"node {node} had sent node {to} no Vector for {trip.time - last.time:.2f}s, "
-                    f"but a full update is due every {FULL_UPDATE * protocol.second_s:g}s",
-                    (last.at, trip.at),
+                    f"node {node} had sent node {to} no Vector for {age_s:.2f}s, "
+                    f"but a full update is due every {FULL_UPDATE * run.protocol.second_s:g}s",
+                    (last.at, steady.at),
                 )
 
 
-def _chatter(history: History, found: Docket) -> Iterator[Finding]:
-    """On real nodes, the first of two Vectors may enter the trace late."""
-    slack_s = found.protocol.hop_s if in_real_time(history) else ROUNDING_S
-    least_s, latest = FULL_UPDATE / 2 * found.protocol.second_s - slack_s, Latest()
-    for each in told(history):
-        last, latest[each.node, each.to] = latest.get((each.node, each.to)), each
-        if (
-            last
-            and each.time - last.time < least_s
-            and found.timeline.network.over_at(each.time) < last.time
-        ):
+@rule("quiescence", _steady_and_told, from_boot=True)
+def quiescence(run: Run) -> Iterator[Finding]:
+    """While the network is still, a neighbour's Vectors come at least 30 of those apart."""
+    # On real nodes, the first of two Vectors may enter the trace late.
+    slack_s = run.protocol.hop_s if in_real_time(run.history) else ROUNDING_S
+    least_s = FULL_UPDATE / 2 * run.protocol.second_s - slack_s
+    latest: _Latest = {}
+    for update in _updates(run.history):
+        last = latest.get((update.node, update.to))
+        latest[update.node, update.to] = update
+        if not last or (gap_s := update.time - last.time) >= least_s:
+            continue
+        if run.timeline.recovering.over_at(update.time) < last.time:
             yield Finding(
-                f"node {each.node} sent node {each.to} two Vectors {each.time - last.time:.2f}s "
+                f"node {update.node} sent node {update.to} two Vectors {gap_s:.2f}s "
                 "apart, though the routes had had time to settle",
-                (last.at, each.at),
+                (last.at, update.at),
             )
 
 
-def properties(kind: type[Protocol]) -> list[Property]:
-    make = partial(judged, kind)
-    steady = Evidence(
-        lambda history, found: bool(found.cases and told(history)),
-        "no packet was steady, or no Vector was sent",
-    )
-    return [
-        make(
-            "shortest-paths",
-            "When a steady packet is sent, each router's last `Vector` for each neighbour has its "
-            "true distance to every node in reach, or poisons a route that is a shortest one.",
-            partial(_tables, "distance"),
-            steady,
-        ),
-        make(
-            "poisoned-reverse",
-            "Those Vectors poison each route on the link to its next hop, and on no other.",
-            partial(_tables, "poison"),
-            steady,
-        ),
-        make(
-            "full-updates",
-            "None of them is older than 65 of the protocol's seconds and a `round_trip`.",
-            _silences,
-            Evidence(_update_was_due, "no packet was steady after a full update had become due"),
-        ),
-        make(
-            "quiescence",
-            "While the network is still, a neighbour's Vectors come at least 30 of those apart.",
-            _chatter,
-            steady,
-        ),
-    ]
+PROPERTIES = (shortest_paths, poisoned_reverse, full_updates, quiescence)
 
 
 def figures(history: History) -> Iterator[Reading]:
-    """The distances to the few nodes that receded most often. In a count, their least climbs."""
-    infinity, rounds = _infinity(history), defaultdict[tuple[float, int], dict[int, int]](dict)
-    for each in told(history):
-        vector, said = parse(Vector, each.data), rounds[each.time, each.node]
-        said |= {goal: -1 for goal in vector.poisoned if goal not in said}
-        said |= vector.distances.items()
-    steps: defaultdict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
-    goals: defaultdict[int, set[int]] = defaultdict(set)
+    """Charts the distances to the few nodes that receded most often, as in a count to infinity."""
+    infinity = infinity_in(history.scenario)
+    # By time and sender, the distance to each goal. None is a route that was only poisoned.
+    rounds = defaultdict[tuple[float, int], dict[int, int | None]](dict)
+    for update in _updates(history):
+        vector, said = parse(Vector, update.data), rounds[update.time, update.node]
+        for goal in vector.poisoned:
+            said.setdefault(goal, None)
+        said.update(vector.distances)
+    lines = defaultdict[tuple[int, int], list[tuple[float, int]]](list)
+    goals = defaultdict[int, set[int]](set)
     for (time_s, node), said in rounds.items():
         goals[node] |= said.keys()
         for goal in goals[node] - {node}:
-            if (distance := min(said.get(goal, infinity), infinity)) >= 0:
-                steps[goal, node].append((time_s, distance))
+            if (distance := said.get(goal, infinity)) is not None:
+                lines[goal, node].append((time_s, min(distance, infinity)))
     rises = Counter(
-        goal for (goal, _), line in steps.items() for a, b in pairwise(line) if b[1] > a[1]
+        goal
+        for (goal, _), line in lines.items()
+        for (_, before), (_, after) in pairwise(line)
+        if after > before
     )
     shown = {goal for goal, _ in rises.most_common(_CHARTS)}
-    for (goal, node), line in sorted(steps.items()):
-        for point in line if goal in shown else ():
-            yield Reading(f"Advertised distance to node {goal}", f"node {node}", *point)
+    for (goal, node), line in sorted(lines.items()):
+        if goal in shown:
+            for time_s, far in line:
+                yield Reading(f"Advertised distance to node {goal}", f"node {node}", time_s, far)

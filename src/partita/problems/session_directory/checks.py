@@ -1,270 +1,347 @@
-"""What origins announce, what routers pass on, and what each directory holds."""
+"""The properties of a session directory: what is announced, passed on and listed."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
+from typing import NamedTuple
 
 from partita.kit import Finding
+from partita.kit.text import quoted
 from partita.problems.routing.floods import threshold
-from partita.problems.routing.lives import Act, Life
+from partita.problems.routing.node_logs import NodeEvent, NodeLog, TableValue
+from partita.problems.routing.rules import Rules, evidence
 from partita.problems.session_directory.run import (
     LONGEST,
     SHORTEST,
     TIMEOUT,
-    Key,
     Run,
-    Term,
-    key_of,
+    SessionId,
+    Version,
+    read_run,
+    session_of,
     within_scope,
-    words,
 )
 
 _MOST_DELETIONS = 3
 
-
-def _says(act: Act, term: Term) -> bool:
-    session = act.body.session
-    told = None if act.body.deletion else session.description
-    return (told, session.scope) == (term.description, term.scope)
+rule = Rules(read_run)
 
 
-def _term_of(run: Run, life: Life, act: Act) -> Term | None:
-    """The one for which an origin sent this."""
-    for term in reversed(run.terms.get(key_of(act), ())):
-        current = term.call.at < act.at and act.time <= term.until_s + run.timer_slack_s
-        if term.life is life and current and _says(act, term):
-            return term
+def _description_in(announcement: NodeEvent) -> str | None:
+    """Returns the description that it gives its session, or None for a deletion."""
+    return None if announcement.body.deletion else announcement.body.session.description
+
+
+def _first_copies(events: list[NodeEvent]) -> list[NodeEvent]:
+    """Returns the first of these events for each announcement."""
+    first: dict[tuple[SessionId, int], NodeEvent] = {}
+    for event in events:
+        first.setdefault((session_of(event), event.body.number), event)
+    return list(first.values())
+
+
+def _own_announcements(log: NodeLog) -> list[NodeEvent]:
+    return _first_copies([event for event in log.sent if event.body.origin == log.node])
+
+
+def _version_of(run: Run, log: NodeLog, sent: NodeEvent) -> Version | None:
+    """Returns the version of its session for which an origin sent this announcement, if any."""
+    said = _description_in(sent), sent.body.session.scope
+    for version in reversed(run.versions.get(session_of(sent), ())):
+        current = version.call.at < sent.at and sent.time <= version.until_s + run.timer_slack_s
+        if version.log is log and current and said == (version.description, version.scope):
+            return version
     return None
 
 
-def _rounds(life: Life) -> Iterator[Act]:
-    """The first transmission of each of its own announcements."""
-    seen: set[tuple[Key, int]] = set()
-    for act in life.sent:
-        if act.body.origin == life.node and (name := (key_of(act), act.body.number)) not in seen:
-            seen.add(name)
-            yield act
+@evidence("nothing was announced or listed")
+def _any_sent_or_listed(run: Run) -> bool:
+    return any(log.sent or log.reports for log in run.logs)
 
 
-def inventions(run: Run) -> Iterator[Finding]:
-    numbers: dict[Key, Act] = {}
-    known = defaultdict[tuple[int, Key, str], float](lambda: inf)
-    for life in run.lives:
-        node, had = life.node, dict[bytes, int]()
-        for act in life.heard:
-            had.setdefault(act.body.SerializeToString(), act.at)
-            told = node, key_of(act), act.body.session.description
-            known[told] = min(known[told], act.at)
-        for act in _rounds(life):
-            what, last = words(key_of(act)), numbers.get(key_of(act))
-            if last and act.body.number <= last.body.number:
-                yield Finding(
-                    f"{what} was announced with the number {act.body.number} after "
-                    f"{last.body.number}. Numbers must rise, across a restart too",
-                    (last.at, act.at),
-                )
-            elif not _term_of(run, life, act):
-                session = act.body.session
-                said = f"as {session.description[:40]!r} with scope {session.scope}"
-                yield Finding(
-                    f"{what} was announced {'as deleted' if act.body.deletion else said}, which is "
-                    "not what its client last said of it",
-                    (act.at,),
-                )
-            numbers[key_of(act)] = act
-        for act in (act for act in life.sent if act.body.origin != node):
-            if not run.worlds[0][1].is_router(node):
-                why = "as only routers may"
-            elif had.get(act.body.SerializeToString(), inf) > act.at:
-                why = "but had heard none like it. Routers change nothing"
-            else:
-                continue
-            what = f"an announcement of {words(key_of(act))}"
-            yield Finding(f"node {node} passed on {what}, {why}", (act.at,))
-        for call in (call for call in life.calls if call.name == "Announce"):
-            told = node, (node, call.body.name), call.body.description
-            known[told] = min(known[told], call.at)
-        for act in life.reports:
-            key, text = (act.body.origin, act.body.name), act.body.description
-            if text and known[node, key, text] > act.at:
-                yield Finding(
-                    f"node {node} listed {words(key)} as {text[:40]!r}, which it had not been told",
-                    (act.at,),
-                )
+@rule("integrity", _any_sent_or_listed)
+def integrity(run: Run) -> Iterator[Finding]:
+    """An origin announces what its client last said, under rising numbers. Only routers pass
+    announcements on, unchanged, and a node lists only what it has been told."""
+    # Both outlast a restart, since a node may keep them on its disk.
+    last_announced: dict[SessionId, NodeEvent] = {}
+    told_at = defaultdict[int, dict[tuple[SessionId, str], int]](dict)
+    for log in run.logs:
+        yield from _false_announcements(run, log, last_announced)
+        yield from _altered_announcements(run, log)
+        yield from _invented_listings(log, told_at[log.node])
 
 
-def leaks(run: Run) -> Iterator[Finding]:
-    for life in run.lives:
-        for act in life.sent:
-            link, scope = run.links.get(act.link), act.body.session.scope
+def _false_announcements(
+    run: Run, log: NodeLog, last_announced: dict[SessionId, NodeEvent]
+) -> Iterator[Finding]:
+    for sent in _own_announcements(log):
+        session = session_of(sent)
+        last = last_announced.get(session)
+        if last and sent.body.number <= last.body.number:
+            yield Finding(
+                f"{session} was announced with the number {sent.body.number} after "
+                f"{last.body.number}. Numbers must rise, across a restart too",
+                (last.at, sent.at),
+            )
+        elif not _version_of(run, log, sent):
+            said = "deleted"
+            if (description := _description_in(sent)) is not None:
+                said = f"{quoted(description)} with scope {sent.body.session.scope}"
+            yield Finding(
+                f"{session} was announced as {said}, which is not what its client last said of it",
+                (sent.at,),
+            )
+        last_announced[session] = sent
+
+
+def _altered_announcements(run: Run, log: NodeLog) -> Iterator[Finding]:
+    heard_at: dict[bytes, int] = {}
+    for heard in log.heard:
+        heard_at.setdefault(heard.body.SerializeToString(), heard.at)
+    for sent in log.sent:
+        if sent.body.origin == log.node:
+            continue
+        if not run.intact.is_router(log.node):
+            why = "as only routers may"
+        elif heard_at.get(sent.body.SerializeToString(), inf) > sent.at:
+            why = "but had heard none like it. Routers change nothing"
+        else:
+            continue
+        text = f"node {log.node} passed on an announcement of {session_of(sent)}, {why}"
+        yield Finding(text, (sent.at,))
+
+
+def _invented_listings(
+    log: NodeLog, told_at: dict[tuple[SessionId, str], int]
+) -> Iterator[Finding]:
+    """Adds to `told_at` where the node first learnt each description, and checks its listings."""
+    for heard in log.heard:
+        told_at.setdefault((session_of(heard), heard.body.session.description), heard.at)
+    for call in log.calls:
+        if call.name == "Announce":
+            told = SessionId(log.node, call.body.name), call.body.description
+            told_at[told] = min(told_at.get(told, call.at), call.at)
+    for report in log.reports:
+        session, description = session_of(report), report.body.description
+        if description and told_at.get((session, description), inf) > report.at:
+            yield Finding(
+                f"node {log.node} listed {session} as {quoted(description)}, which it had not "
+                "been told",
+                (report.at,),
+            )
+
+
+@evidence("no session came to a link that its scope may not cross")
+def _any_border_met(run: Run) -> bool:
+    had = {(version.log.node, version.scope) for version in run.all_versions()}
+    had |= {(log.node, heard.body.session.scope) for log in run.logs for heard in log.heard}
+    links = run.intact.links
+    return any(scope <= threshold(link) for node, scope in had for link in links[node].values())
+
+
+@rule("scope", _any_border_met)
+def kept_in_scope(run: Run) -> Iterator[Finding]:
+    """No announcement takes a link that its scope may not cross."""
+    for log in run.logs:
+        for sent in log.sent:
+            link, scope = run.links.get(sent.link), sent.body.session.scope
             if link and scope <= threshold(link):
                 yield Finding(
-                    f"node {life.node} sent an announcement of {words(key_of(act))} on {link}. "
+                    f"node {log.node} sent an announcement of {session_of(sent)} on {link}. "
                     f"Its scope is {scope}, and only one above {threshold(link)} may cross there",
-                    (act.at,),
+                    (sent.at,),
                 )
 
 
-def repeats(run: Run) -> Iterator[Finding]:
-    for life in run.lives:
-        sent: dict[tuple[Key, int, str], Act] = {}
-        came = defaultdict[tuple[Key, int], list[Act]](list)
-        for act in life.heard:
-            came[key_of(act), act.body.number].append(act)
-        for act in life.sent:
-            name, link = (key_of(act), act.body.number), run.links.get(act.link)
-            earlier = [each for each in came[name] if each.at < act.at]
-            if (first := sent.setdefault((*name, act.link), act)) is not act:
-                how = f"twice on {link}"
-            elif {each.link for each in earlier} == {act.link}:
-                how, first = f"back on {link}, by which it had come", earlier[0]
-            else:
-                continue
-            yield Finding(
-                f"node {life.node} sent announcement {name[1]} of {words(name[0])} {how}",
-                (first.at, act.at),
-            )
+@evidence("no announcement was sent")
+def _any_sent(run: Run) -> bool:
+    return any(log.sent for log in run.logs)
 
 
-def _paces(run: Run, term: Term, acts: list[Act]) -> Iterator[Finding]:
-    what, end_s = words(term.key), min(term.until_s, term.life.punctual_s)
-    if term.call.time + run.slack_s < min([end_s, *(act.time for act in acts[:1])]):
-        thing = "announcement" if term.description else "deletion"
-        yield Finding(f"no {thing} of {what} was sent at once on {term.call.name}", (term.call.at,))
-    if term.description is None:
-        for act in acts[_MOST_DELETIONS:]:
-            yield Finding(f"{what} was deleted more than {_MOST_DELETIONS} times", (act.at,))
+@rule("period", _any_sent)
+def period(run: Run) -> Iterator[Finding]:
+    """A session is announced at once and then every 200 to 400 s, until it is withdrawn. Its
+    deletion is sent at once, and at most three times."""
+    by_call = defaultdict[int, list[NodeEvent]](list)
+    for log in run.logs:
+        for sent in _own_announcements(log):
+            if version := _version_of(run, log, sent):
+                by_call[version.call.at].append(sent)
+    for version in run.all_versions():
+        links = run.intact.links[version.log.node].values()
+        if any(version.scope > threshold(link) for link in links):
+            yield from _wrong_pace(run, version, by_call[version.call.at])
+
+
+def _wrong_pace(run: Run, version: Version, announced: list[NodeEvent]) -> Iterator[Finding]:
+    session, call = version.session, version.call
+    end_s = min(version.until_s, version.log.punctual_until_s)
+    times_s = [*(sent.time for sent in announced), inf]
+    if call.time + run.slack_s < min(end_s, times_s[0]):
+        thing = "announcement" if version.description else "deletion"
+        yield Finding(f"no {thing} of {session} was sent at once on {call.name}", (call.at,))
+    if version.description is None:
+        for sent in announced[_MOST_DELETIONS:]:
+            yield Finding(f"{session} was deleted more than {_MOST_DELETIONS} times", (sent.at,))
         return
-    usual = f"The period is from {SHORTEST} to {LONGEST}"
-    for last, next_s in zip(acts, [*(act.time for act in acts[1:]), inf], strict=False):
+    for last, next_s in zip(announced, times_s[1:], strict=True):
         if min(next_s, end_s) - last.time > run.lasts(LONGEST) + run.timer_slack_s:
-            late = f"{what} was live, but was not announced again within {LONGEST} protocol seconds"
-            yield Finding(late, (last.at,))
-    for last, act in pairwise(acts):
-        if (gap_s := act.time - last.time) < run.lasts(SHORTEST) - run.timer_slack_s:
             yield Finding(
-                f"{what} was announced again after only {run.say(gap_s)}. {usual}",
-                (last.at, act.at),
+                f"{session} was live, but was not announced again within {LONGEST} protocol "
+                "seconds",
+                (last.at,),
+            )
+    for last, sent in pairwise(announced):
+        if (gap_s := sent.time - last.time) < run.lasts(SHORTEST) - run.timer_slack_s:
+            yield Finding(
+                f"{session} was announced again after only {run.in_words(gap_s)}. "
+                f"The period is from {SHORTEST} to {LONGEST}",
+                (last.at, sent.at),
             )
 
 
-def periods(run: Run) -> Iterator[Finding]:
-    rounds = defaultdict[int, list[Act]](list)
-    for life in run.lives:
-        for act in _rounds(life):
-            if term := _term_of(run, life, act):
-                rounds[term.call.at].append(act)
-    for terms in run.terms.values():
-        for term in terms:
-            links = run.worlds[0][1].links[term.life.node].values()
-            if any(term.scope > threshold(link) for link in links):
-                yield from _paces(run, term, rounds[term.call.at])
+@evidence("no node heard an announcement")
+def _any_heard(run: Run) -> bool:
+    return any(log.heard for log in run.logs)
 
 
-def _news(life: Life) -> dict[Key, list[tuple[Act, bool]]]:
-    """The first copy of each announcement that it heard, and whether it was the newest yet."""
-    news, highest = defaultdict[Key, list[tuple[Act, bool]]](list), dict[Key, int]()
-    seen: set[tuple[Key, int]] = set()
-    for act in life.heard:
-        key, number = key_of(act), act.body.number
-        if key[0] != life.node and (key, number) not in seen:
-            seen.add((key, number))
-            news[key].append((act, number > highest.get(key, -1)))
-            highest[key] = max(number, highest.get(key, -1))
-    return news
+@rule("expiry", _any_heard)
+def expiry(run: Run) -> Iterator[Finding]:
+    """A node lists a session as its newest announcement describes it, until a deletion comes or
+    3,600 s pass without another."""
+    for log in run.logs:
+        by_session = defaultdict[SessionId, list[NodeEvent]](list)
+        for heard in _first_copies(log.heard):
+            if heard.body.origin != log.node:
+                by_session[session_of(heard)].append(heard)
+        for session, announcements in by_session.items():
+            yield from _wrong_entry(run, log, session, announcements)
 
 
-def timeouts(run: Run) -> Iterator[Finding]:
-    """A late copy may start the timer again, so a session may stay for a crossing longer."""
-    for life in run.lives:
-        for key, news in _news(life).items():
-            entry, who, what = run.tables[life][key], f"node {life.node}", words(key)
-            ends = [*(act.time for act, _ in news[1:]), inf]
-            for (act, newest), next_s in zip(news, ends, strict=True):
-                end_s, due_s = min(next_s, life.punctual_s), act.time + run.lasts(TIMEOUT)
-                told = None if act.body.deletion else act.body.session.description
-                until_s = min(end_s, due_s - run.slack_s)
-                if newest and (wrong := entry.unlike(told, act.time + run.slack_s, until_s)):
-                    time_s, marks, held = wrong
-                    if told is None:
-                        how = f"still listed {what} after it had heard of its deletion"
-                    elif held:
-                        how = f"listed {what} as {held[:40]!r}, but had last heard {told[:40]!r}"
-                    elif marks and marks[0] > act.at:
-                        how = (
-                            f"dropped {what} {run.say(time_s - act.time)} after its last "
-                            f"announcement, which holds for {TIMEOUT:,}"
-                        )
-                    else:
-                        how = f"heard an announcement of {what}, and did not list it"
-                    yield Finding(f"{who} {how}", (act.at, *marks))
-                if entry.unlike(None, due_s + run.crossing_s + run.timer_slack_s, end_s):
-                    yield Finding(
-                        f"{who} still listed {what} {TIMEOUT:,} protocol seconds after the last "
-                        "announcement that it had heard",
-                        (act.at,),
-                    )
-
-
-def _owed(run: Run, term: Term) -> Iterator[tuple[set[int], float, float]]:
-    """Who must know of it, from when and until when. Each node on the way may act late."""
-    began_s, spread_s = term.call.time, 2 * run.crossing_s
-    yield {term.life.node}, began_s + run.slack_s, inf
-    ends = [*(time_s for time_s, _ in run.worlds[1:]), inf]
-    for (still_s, world), end_s in zip(run.worlds, ends, strict=True):
-        if world.sound and began_s < end_s and (still_s < began_s or term.description):
-            since_s = began_s if still_s < began_s else still_s + run.lasts(LONGEST) + run.slack_s
-            yield within_scope(world, term.life.node, term.scope), since_s + spread_s, end_s
-
-
-def _duties(run: Run) -> Iterator[tuple[Term, Life, float, float]]:
-    """Each node that must know of a call, from when and until when."""
-    for term in (term for terms in run.terms.values() for term in terms):
-        for nodes, since_s, end_s in _owed(run, term):
-            for life in run.lives:
-                until_s = min(end_s, term.until_s, term.life.punctual_s, life.punctual_s)
-                if life.node in nodes and life.born_s <= since_s < until_s:
-                    yield term, life, since_s, until_s
-
-
-def gaps(run: Run) -> Iterator[Finding]:
-    if run.stuck:
-        yield run.stuck
-    for term, life, since_s, until_s in _duties(run):
-        entry, what = run.tables[life][term.key], words(term.key)
-        if wrong := entry.unlike(term.description, since_s, until_s):
-            time_s, marks, held = wrong
-            how = f"listed {what} as {held[:40]!r}" if held else f"did not list {what}"
-            call = f"announced as {term.description!r}" if term.description else "withdrawn"
+def _wrong_entry(
+    run: Run, log: NodeLog, session: SessionId, announcements: list[NodeEvent]
+) -> Iterator[Finding]:
+    entry = run.tables[log][session]
+    ends_s = [*(heard.time for heard in announcements[1:]), inf]
+    highest = -1
+    for heard, next_s in zip(announcements, ends_s, strict=True):
+        end_s = min(next_s, log.punctual_until_s)
+        due_s = heard.time + run.lasts(TIMEOUT)
+        if heard.body.number > highest:
+            highest = heard.body.number
+            since_s, until_s = heard.time + run.slack_s, min(end_s, due_s - run.slack_s)
+            if wrong := entry.first_other_than(_description_in(heard), since_s, until_s):
+                how = _how_misrecorded(run, heard, wrong)
+                yield Finding(f"node {log.node} {how}", (heard.at, *wrong.events))
+        # A late copy may start the timer again, so a session may stay for a crossing longer.
+        if entry.first_other_than(None, due_s + run.crossing_s + run.timer_slack_s, end_s):
             yield Finding(
-                f"node {life.node} {how}, {run.say(time_s - term.call.time)} after it was "
-                f"{call}. The node is within its scope, and the network was still",
-                (term.call.at, *marks),
+                f"node {log.node} still listed {session} {TIMEOUT:,} protocol seconds after the "
+                "last announcement that it had heard",
+                (heard.at,),
             )
 
 
-def any_duty(run: Run) -> bool:
+def _how_misrecorded(run: Run, heard: NodeEvent, wrong: TableValue) -> str:
+    session, told = session_of(heard), _description_in(heard)
+    if told is None:
+        return f"still listed {session} after it had heard of its deletion"
+    if wrong.value:
+        return f"listed {session} as {quoted(wrong.value)}, but had last heard {quoted(told)}"
+    if wrong.was_reported_after(heard.at):
+        return (
+            f"dropped {session} {run.in_words(wrong.since_s - heard.time)} after its last "
+            f"announcement, which holds for {TIMEOUT:,}"
+        )
+    return f"heard an announcement of {session}, and did not list it"
+
+
+class _Duty(NamedTuple):
+    """A node must know of a version of a session for this time."""
+
+    version: Version
+    log: NodeLog
+    since_s: float
+    until_s: float
+
+
+def _who_must_know(run: Run, version: Version) -> Iterator[tuple[set[int], float, float]]:
+    """Yields nodes that must know of it, from when and until when."""
+    origin, began_s = version.log.node, version.call.time
+    spread_s = 2 * run.crossing_s  # Each node on the way may act late.
+    yield {origin}, began_s + run.slack_s, inf
+    networks = [run.intact, *(change.network for change in run.changes)]
+    times_s = [-inf, *(change.time for change in run.changes), inf]
+    for network, (still_s, end_s) in zip(networks, pairwise(times_s), strict=True):
+        if not network.consistent or end_s <= began_s:
+            continue
+        if still_s < began_s:
+            sent_s = began_s
+        elif version.description:  # After a fault, only the next period brings it.
+            sent_s = still_s + run.lasts(LONGEST) + run.slack_s
+        else:
+            continue
+        yield within_scope(network, origin, version.scope), sent_s + spread_s, end_s
+
+
+def _duties(run: Run) -> Iterator[_Duty]:
+    for version in run.all_versions():
+        for nodes, since_s, end_s in _who_must_know(run, version):
+            end_s = min(end_s, version.until_s, version.log.punctual_until_s)
+            for log in run.logs:
+                until_s = min(end_s, log.punctual_until_s)
+                if log.node in nodes and log.booted_s <= since_s < until_s:
+                    yield _Duty(version, log, since_s, until_s)
+
+
+@evidence("no node was due to list a session")
+def _any_duty(run: Run) -> bool:
     return any(_duties(run))
 
 
-def any_sent(run: Run) -> bool:
-    return any(life.sent for life in run.lives)
+@rule("listing", _any_duty, at_end=True)
+def listing(run: Run) -> Iterator[Finding]:
+    """Every call returns. On a still network, all nodes within a session's scope know of each call
+    within two crossings. After a fault they list every live session within a period more."""
+    if run.unfinished_calls:
+        yield run.unfinished_calls
+    for version, log, since_s, until_s in _duties(run):
+        session, description = version.session, version.description
+        if wrong := run.tables[log][session].first_other_than(description, since_s, until_s):
+            how = f"did not list {session}"
+            if wrong.value:
+                how = f"listed {session} as {quoted(wrong.value)}"
+            call = f"announced as {description!r}" if description else "withdrawn"
+            yield Finding(
+                f"node {log.node} {how}, {run.in_words(wrong.since_s - version.call.time)} after "
+                f"it was {call}. The node is within its scope, and the network was still",
+                (version.call.at, *wrong.events),
+            )
 
 
-def any_sent_or_listed(run: Run) -> bool:
-    return any(life.sent or life.reports for life in run.lives)
+@rule("message-cost", _any_sent)
+def message_cost(run: Run) -> Iterator[Finding]:
+    """No node sends an announcement twice on one link, or back on the link by which it came."""
+    for log in run.logs:
+        first_sent: dict[tuple[SessionId, int, str], NodeEvent] = {}
+        copies = defaultdict[tuple[SessionId, int], list[NodeEvent]](list)
+        for heard in log.heard:
+            copies[session_of(heard), heard.body.number].append(heard)
+        for sent in log.sent:
+            session, number, link = session_of(sent), sent.body.number, run.links.get(sent.link)
+            came = [heard for heard in copies[session, number] if heard.at < sent.at]
+            first = first_sent.setdefault((session, number, sent.link), sent)
+            if first is not sent:
+                how = f"twice on {link}"
+            elif {heard.link for heard in came} == {sent.link}:
+                how = f"back on {link}, by which it had come"
+                first = came[0]
+            else:
+                continue
+            text = f"node {log.node} sent announcement {number} of {session} {how}"
+            yield Finding(text, (first.at, sent.at))
 
 
-def any_heard(run: Run) -> bool:
-    return any(life.heard for life in run.lives)
-
-
-def any_border_met(run: Run) -> bool:
-    """Returns True if a node had a session whose scope may not cross one of its links."""
-    links = run.worlds[0][1].links
-    had = [(term.life.node, term.scope) for terms in run.terms.values() for term in terms]
-    had += [(life.node, act.body.session.scope) for life in run.lives for act in life.heard]
-    return any(
-        scope <= threshold(link) for node, scope in set(had) for link in links[node].values()
-    )
+PROPERTIES = (integrity, kept_in_scope, period, expiry, listing, message_cost)

@@ -6,36 +6,40 @@ from statistics import fmean
 
 from partita.kit import History
 from partita.kit.figures import Caption, Figure, Phase, Reading
-from partita.problems.session_directory.run import key_of, run_of
+from partita.problems.session_directory.run import read_run, session_of
 
 
 def figures(history: History) -> Iterator[Figure]:
-    for life in run_of(history).lives:
+    for log in read_run(history).logs:
         held: set[str] = set()
-        for act in life.reports:
-            name, before = f"{act.body.name[:20]}@{act.body.origin}", len(held)
-            (held.add if act.body.description else held.discard)(name)
+        for event in log.reports:
+            name = f"{event.body.name[:20]}@{event.body.origin}"
+            before = len(held)
+            if event.body.description:
+                held.add(name)
+            else:
+                held.discard(name)
             text = f"lists {', '.join(sorted(held))}" if held else ""
-            yield Phase(act.at, life.node, text, strong=bool(held))
+            yield Phase(event.at, log.node, text, strong=bool(held))
             for count in (before, len(held)):
-                yield Reading("Sessions listed", f"node {life.node}", act.time, count)
-        for act in life.sent:
-            if act.body.deletion and act.body.origin == life.node:
-                yield Caption(act.at, "deletion")
+                yield Reading("Sessions listed", f"node {log.node}", event.time, count)
+        for event in log.sent:
+            if event.body.deletion and event.body.origin == log.node:
+                yield Caption(event.at, "deletion")
 
 
 def measures(history: History) -> dict[str, float]:
-    run = run_of(history)
-    sizes = Counter((key_of(act), act.body.number) for life in run.lives for act in life.sent)
-    said = {(key, t.description): t.call.time for key, terms in run.terms.items() for t in terms}
-    waits = [
-        (act.time - max(began_s, life.born_s)) / run.second_s
-        for life in run.lives
-        for act in life.reports
-        if act.body.origin != life.node
-        and (began_s := said.get(((act.body.origin, act.body.name), act.body.description)))
-        is not None
-    ]
+    run = read_run(history)
+    sizes = Counter(
+        (session_of(event), event.body.number) for log in run.logs for event in log.sent
+    )
+    said_s = {(each.session, each.description): each.call.time for each in run.all_versions()}
+    waits = []
+    for log in run.logs:
+        for report in log.reports:
+            began_s = said_s.get((session_of(report), report.body.description))
+            if began_s is not None and report.body.origin != log.node:
+                waits.append((report.time - max(began_s, log.booted_s)) / run.second_s)
     means: dict[str, list[float]] = {
         "transmissions per announcement": [*sizes.values()],
         "time until listed (protocol s)": waits,

@@ -1,62 +1,65 @@
-"""The timers of RFC 2974, in its seconds, and a run as the checkers see it."""
+"""The timers of RFC 2974, in its seconds, and a run as the checks see it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from math import inf
+from itertools import chain
+from typing import NamedTuple
 
-from partita.kit import History, Scenario, per_history, unfinished_calls
+from partita.kit import History, per_history
+from partita.kit.text import quoted
 from partita.kit.topology import Routing
-from partita.kit.trace import Inject, Lift
-from partita.problems.routing.floods import links_of, threshold
-from partita.problems.routing.lives import Act, Entry, Life, lives, slack_s, timed_rule
-from partita.problems.routing.world import Outages, World
+from partita.problems.routing.floods import threshold
+from partita.problems.routing.network import NetworkState, intact_network, network_changes
+from partita.problems.routing.node_logs import NodeEvent, NodeLog, TableEntry, TimedRun
+from partita.v1.session_directory.session_directory_pb2 import DESCRIPTOR, Listing
 
+SERVICE = DESCRIPTOR.services_by_name["SessionDirectory"]
 ROUTING = Routing(routes=False)
 PERIOD = 300
 SHORTEST, LONGEST = PERIOD - PERIOD // 3, PERIOD + PERIOD // 3
 TIMEOUT = max(10 * PERIOD, 3_600)
-Key = tuple[int, str]
-"""A session's origin and name."""
 
 
-def key_of(announcement: Act) -> Key:
-    return announcement.body.origin, announcement.body.session.name
+class SessionId(NamedTuple):
+    origin: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"session {quoted(self.name)} of node {self.origin}"
 
 
-def words(key: Key) -> str:
-    return f"session {key[1][:40]!r} of node {key[0]}"
-
-
-def hop_s(scenario: Scenario) -> float:
-    return float(max(scenario.params["round_trip"] / 2, scenario.longest_delay_s))
+def session_of(event: NodeEvent) -> SessionId:
+    """Returns the session that an Announcement or a Listing is about."""
+    body = event.body
+    return SessionId(body.origin, body.name if event.name == "Listing" else body.session.name)
 
 
 @dataclass(slots=True)
-class Term:
-    """From one call about a session until the next, or until its origin's crash."""
+class Version:
+    """What a client said of a session, from one call until the next or its origin's crash."""
 
-    life: Life
-    call: Act
+    log: NodeLog
+    call: NodeEvent
     description: str | None
     """None after a Withdraw."""
     scope: int
-    until_s: float = inf
+    until_s: float
 
     @property
-    def key(self) -> Key:
-        return self.life.node, self.call.body.name
+    def session(self) -> SessionId:
+        return SessionId(self.log.node, self.call.body.name)
 
 
-def _terms(life: Life) -> Iterator[Term]:
-    latest: dict[str, Term] = {}
-    for call in life.calls:
-        before = latest.get(name := call.body.name)
+def _versions(log: NodeLog) -> Iterator[Version]:
+    latest: dict[str, Version] = {}
+    for call in log.calls:
+        name = call.body.name
+        before = latest.get(name)
         if call.name == "Announce":
-            latest[name] = Term(life, call, call.body.description, call.body.scope, life.ended_s)
+            latest[name] = Version(log, call, call.body.description, call.body.scope, log.crashed_s)
         elif before and before.description is not None:
-            latest[name] = Term(life, call, None, before.scope, life.ended_s)
+            latest[name] = Version(log, call, None, before.scope, log.crashed_s)
         else:
             continue
         if before:
@@ -64,60 +67,44 @@ def _terms(life: Life) -> Iterator[Term]:
         yield latest[name]
 
 
-def within_scope(world: World, origin: int, scope: int) -> set[int]:
+def within_scope(network: NetworkState, origin: int, scope: int) -> set[int]:
+    """Returns the nodes that an announcement with this scope reaches."""
     reached, waiting = {origin}, [origin]
     while waiting:
-        for link in world.links[waiting.pop()].values():
-            new = [n for n in link.members if n not in reached and scope > threshold(link)]
-            reached.update(new)
-            waiting += filter(world.is_router, new)
+        for link in network.links[waiting.pop()].values():
+            if scope > threshold(link):
+                new = [node for node in link.members if node not in reached]
+                reached.update(new)
+                waiting += filter(network.is_router, new)
     return reached
 
 
-def _of_own_sessions(whole: list[Life]) -> list[Life]:
-    """Leaves out of a load the sessions that were announced before it."""
-    names = {call.body.name for life in whole for call in life.calls if call.name == "Announce"}
+class Run(TimedRun):
+    """The nodes' logs of a run, with what clients said of each session and what nodes listed."""
 
-    def is_own(act: Act) -> bool:
-        return (act.body if act.name == "Listing" else act.body.session).name in names
-
-    return [life.about(is_own) for life in whole]
-
-
-class Run:
     def __init__(self, history: History) -> None:
-        scenario = history.scenario
-        self.second_s: float = scenario.params["second"]
-        self.slack_s = slack_s(history)
-        self.timer_slack_s = 2 * self.slack_s
-        """A node may be late in starting a timer, and again in acting when it runs out."""
-        self.crossing_s = len(scenario.nodes) * self.slack_s
-        self.stuck = unfinished_calls(history)
-        self.lives = lives(history) if history.has_all_calls else _of_own_sessions(lives(history))
-        self.links = {link.name: link for link in links_of(scenario)}
-        self.terms = defaultdict[Key, list[Term]](list)
-        self.tables: dict[Life, defaultdict[Key, Entry]] = {}
-        for life in self.lives:
-            for term in _terms(life):
-                self.terms[term.key].append(term)
-            self.tables[life] = table = defaultdict[Key, Entry](Entry)
-            for act in life.reports:
-                table[act.body.origin, act.body.name].set(act, act.body.description)
-        outages = Outages(scenario, ROUTING)
-        self.worlds = [(-inf, outages.world)]
-        """Each with the time from which the network was so."""
-        for _, event in history.merged(Inject, Lift):
-            if isinstance(event, Inject | Lift) and (
-                outages.apply if isinstance(event, Inject) else outages.lift
-            )(event.fault):
-                self.worlds.append((event.time, outages.world))
+        super().__init__(history, SERVICE, Listing)
+        self.crossing_s = len(history.nodes) * self.slack_s
+        self.intact = intact_network(history.scenario, ROUTING)
+        self.changes = network_changes(history, ROUTING)
+        if not history.has_all_calls:  # A load leaves out the sessions from before it.
+            own = {call.request.name for call in history.calls("Announce")}
+            self.logs = [
+                log.filtered(lambda each: session_of(each).name in own) for log in self.logs
+            ]
+        self.versions = defaultdict[SessionId, list[Version]](list)
+        self.tables = {log: defaultdict[SessionId, TableEntry](TableEntry) for log in self.logs}
+        for log in self.logs:
+            for version in _versions(log):
+                self.versions[version.session].append(version)
+            for report in log.reports:
+                self.tables[log][session_of(report)].set(report, report.body.description)
 
-    def lasts(self, seconds: float) -> float:
-        return seconds * self.second_s
+    def all_versions(self) -> Iterator[Version]:
+        return chain.from_iterable(self.versions.values())
 
-    def say(self, span_s: float) -> str:
+    def in_words(self, span_s: float) -> str:
         return f"{span_s / self.second_s:,.0f} protocol seconds"
 
 
-run_of = per_history(Run)
-rule = partial(timed_rule, run_of)
+read_run = per_history(Run)

@@ -1,19 +1,30 @@
+"""A session directory: each origin floods its sessions again and again, within their scope."""
+
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
-
-from partita.kit import Algorithm, Duration, Model, Problem, Scenario, Settings
+from partita.kit import (
+    Algorithm,
+    Display,
+    Duration,
+    Field,
+    Parameters,
+    Problem,
+    ProgramSupport,
+    Scenario,
+    Search,
+)
 from partita.kit.topology import NEEDS_LANS
-from partita.model.shipped import shipped
 from partita.problems import files
-from partita.problems.routing.problem import NETWORKS
+from partita.problems.routing.network import longest_hop_s
+from partita.problems.routing.problem import ROUTED_NETWORK
 from partita.problems.session_directory import checks, figures, workload
-from partita.problems.session_directory.run import LONGEST, ROUTING, hop_s, rule
+from partita.problems.session_directory.run import LONGEST, ROUTING, SERVICE
 from partita.v1.session_directory.session_directory_pb2 import DESCRIPTOR, Listing
 
 
-class Params(Settings):
+class Params(Parameters):
     second: Annotated[Duration, Field(gt=0)] = 0.002
     """How long one second of the protocol's timers lasts. 1s gives the RFC's."""
     round_trip: Annotated[Duration, Field(gt=0)] = 0.1
@@ -21,99 +32,43 @@ class Params(Settings):
 
 
 def _settle_s(scenario: Scenario) -> float:
-    """The longest period, and the flood that ends it."""
-    return float(LONGEST * scenario.params["second"] + (len(scenario.nodes) + 2) * hop_s(scenario))
+    """Returns the time for the longest period, and for the flood that ends it."""
+    return float(
+        LONGEST * scenario.params["second"] + (len(scenario.nodes) + 2) * longest_hop_s(scenario)
+    )
 
 
 _PROBLEM = Problem(
     name="session-directory",
     service=DESCRIPTOR.services_by_name["Directory"],
-    reports=(Listing,),
-    settings=workload.Workload,
-    workload=workload.play,
-    vary=lambda choices, nodes, pause_s: workload.vary(choices, nodes, pause_s, dict(Params())),
-    smallest=workload.smallest,
-    smallest_in_words="the first node announces a session",
-    no_programs=NEEDS_LANS,
+    workload=workload.SessionWorkload,
     handout=Path(__file__).with_name("problem.md"),
-    figures=figures.figures,
-    measures=figures.measures,
+    reports=(Listing,),
+    display=Display(figures=figures.figures, measures=figures.measures),
+    programs=ProgramSupport(unsupported=NEEDS_LANS),
 )
-_PROPERTIES = (
-    rule(
-        "integrity",
-        "An origin announces what its client last said, under rising numbers. Only routers pass "
-        "announcements on, unchanged, and a node lists only what it has been told.",
-        checks.inventions,
-        tested=checks.any_sent_or_listed,
-        otherwise="nothing was announced or listed",
-    ),
-    rule(
-        "scope",
-        "No announcement takes a link that its scope may not cross.",
-        checks.leaks,
-        tested=checks.any_border_met,
-        otherwise="no session came to a link that its scope may not cross",
-    ),
-    rule(
-        "period",
-        "A session is announced at once and then every 200 to 400 s, until it is withdrawn. Its "
-        "deletion is sent at once, and at most three times.",
-        checks.periods,
-        tested=checks.any_sent,
-        otherwise="no announcement was sent",
-    ),
-    rule(
-        "expiry",
-        "A node lists a session as its newest announcement describes it, until a deletion comes "
-        "or 3,600 s pass without another.",
-        checks.timeouts,
-        tested=checks.any_heard,
-        otherwise="no node heard an announcement",
-    ),
-    rule(
-        "listing",
-        "Every call returns. On a still network, all nodes within a session's scope know of each "
-        "call within two crossings. After a fault they list every live session within a period "
-        "more.",
-        checks.gaps,
-        tested=checks.any_duty,
-        otherwise="no node was due to list a session",
-        at_end=True,
-    ),
-    rule(
-        "message-cost",
-        "No node sends an announcement twice on one link, or back on the link by which it came.",
-        checks.repeats,
-        tested=checks.any_sent,
-        otherwise="no announcement was sent",
-    ),
-)
+
 ALGORITHM = Algorithm(
     name="session-directory",
     title="A session directory, as in SAP",
     problem=_PROBLEM,
-    service=DESCRIPTOR.services_by_name["SessionDirectory"],
-    model=Model(
-        topology_name="any network of routers, hosts and LANs",
-        knows="neighbours",
-        fifo=True,
-        round_trip="round_trip",
+    service=SERVICE,
+    model=replace(
+        ROUTED_NETWORK,
         tolerates=frozenset({"cut", "crash", "restart"}),
-        min_nodes=2,
-        shapes=NETWORKS,
         routing=ROUTING,
     ),
     cost="per session and period, one announcement, flooded within its scope",
-    properties=_PROPERTIES,
+    properties=checks.PROPERTIES,
     settle_s=_settle_s,
-    reference=shipped("references") / "routing" / "session_directory.py",
+    reference=files.reference(__file__, folder="routing"),
     handout=files.handout(__file__),
     params=Params,
-    vary_params=({}, {"second": 0.01}),
-    vary_workload=workload.vary,
-    search_nodes=(3, 7),
-    search_runs={"calm": 60, "reordered": 120, "cuts": 100, "crashes": 100, "restarts": 200},
-    real_runs=5,
-    restless=True,
+    search=Search(
+        params=({}, {"second": 0.01}),
+        nodes=(3, 7),
+        runs={"calm": 60, "reordered": 120, "cuts": 100, "crashes": 100, "restarts": 200},
+        real_runs=5,
+        never_idle=True,
+    ),
 )

@@ -1,18 +1,27 @@
-"""Sessions that begin, change and end, at the pace of the protocol's timers."""
+"""The clients of a directory: sessions that begin, change and end, at the pace of its timers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from partita.kit import Client, Duration, Fault, KeyProblem, NodeDown, NodeId, Settings, Stream
+from partita.kit import (
+    Client,
+    Duration,
+    Fault,
+    KeyProblem,
+    NodeDown,
+    NodeId,
+    Settings,
+    Stream,
+    Workload,
+)
 from partita.problems.routing.floods import MAX_TTL
-from partita.problems.routing.unicast import sleep_until
-from partita.problems.routing.watch import watch
-from partita.problems.routing.workload import REAL_PAUSE_S
-from partita.problems.session_directory.run import LONGEST, PERIOD, TIMEOUT, hop_s
+from partita.problems.routing.network import longest_hop_s
+from partita.problems.routing.waiting import REAL_PAUSE_S, let_timers_run, sleep_until
+from partita.problems.session_directory.run import LONGEST, PERIOD, TIMEOUT
 from partita.v1.session_directory.session_directory_pb2 import Session, WithdrawRequest
 
 _SCOPES = (0, 1, 2, 3, MAX_TTL, MAX_TTL, MAX_TTL, MAX_TTL)
@@ -21,6 +30,8 @@ _WAITS = (0, 5, 100, 350, 700)
 
 
 class Step(Settings):
+    """One call of a client about one of its sessions."""
+
     wait: Duration = 0.0
     node: NodeId
     name: Annotated[str, Field(min_length=1, max_length=100)] = "talk"
@@ -28,7 +39,11 @@ class Step(Settings):
     withdraw: bool = False
 
 
-class Workload(Settings):
+class SessionWorkload(Workload):
+    """Clients announce and withdraw sessions, and then the timers run on."""
+
+    smallest_in_words = "the first node announces a session"
+
     steps: Annotated[tuple[Step, ...], Field(max_length=1_000)] | None = None
     """In order, like `{wait: 1s, node: 2, name: talk, scope: 32}`. Each announces that session with
     a new description, or ends it with `withdraw: true`. A session keeps one scope, by default 255.
@@ -49,103 +64,91 @@ class Workload(Settings):
         return self
 
     def scopes(self) -> dict[tuple[int, str], int]:
-        return {(s.node, s.name): s.scope for s in self.steps or () if s.scope is not None}
-
-    def named_nodes(self) -> Mapping[str, Iterable[int]]:
-        return {"steps": [step.node for step in self.steps or ()]}
-
-    def renamed(self, ids: Mapping[int, int]) -> Self:
-        steps = self.steps and tuple(
-            step.model_copy(update={"node": ids[step.node]})
-            for step in self.steps
-            if step.node in ids
-        )
-        return self.model_copy(update={"steps": steps})
-
-    def simpler(self) -> Iterator[Self]:
+        """Returns the scope that the steps give each session, by its node and name."""
         steps = self.steps or ()
-        for index in reversed(range(len(steps))):
-            yield self.model_copy(update={"steps": steps[:index] + steps[index + 1 :]})
-        if self.watch:
-            yield self.model_copy(update={"watch": float(self.watch // 2)})
+        return {(step.node, step.name): step.scope for step in steps if step.scope is not None}
 
-
-class Clients:
-    def __init__(self, client: Client, settings: Workload) -> None:
-        self.client, self.settings = client, settings
-        self._second_s, self._scopes = client.scenario.params["second"], settings.scopes()
-        self._numbers = count(client.first_number)
-        self._wanted: dict[tuple[int, str], Step] = {}
-        """The sessions that have been announced and not withdrawn."""
-
-    async def play(self) -> None:
-        client, settings, steps = self.client, self.settings, self.settings.steps
+    async def run(self, client: Client) -> None:
+        second_s, steps = client.scenario.params["second"], self.steps
         if steps is None:
             first, last = client.nodes[0], client.nodes[-1]
-            end = Step(wait=2 * PERIOD * self._second_s, node=last, withdraw=True)
+            end = Step(wait=2 * PERIOD * second_s, node=last, withdraw=True)
             steps = (Step(node=first), Step(node=last), end)
-        if settings.again:
-            client.watch(self._hear)
+        origins = _Origins(client, self.scopes())
+        if self.again:
+            client.watch(origins.on_fault)
         for step in steps:
             if not client.time_is_up:
                 await sleep_until(client, client.now() + step.wait)
-            await self._take(step)
-        usual_s = (TIMEOUT + LONGEST) * self._second_s
-        await watch(client, usual_s if settings.watch is None else settings.watch)
+            await origins.take(step)
+        default_s = (TIMEOUT + LONGEST) * second_s
+        await let_timers_run(client, default_s if self.watch is None else self.watch)
 
-    def _hear(self, fault: Fault) -> None:
-        if fault.kind == "restart":
-            self.client.spawn(self._announce_again(fault.node))
+    @classmethod
+    def draw(
+        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
+    ) -> Self:
+        """Draws few origins and names, so that sessions meet again after a change or a restart."""
+        patient = pause_s > REAL_PAUSE_S
+        second_s = params["second"]
+        origins = choices.sample(nodes, min(len(nodes), choices.pick([1, 2, 2])))
+        scopes: dict[tuple[int, str], int] = {}
+        steps = []
+        for _ in range(choices.between(1, 5)):
+            node, name = choices.pick(origins), choices.pick(["talk", "talk", "radio"])
+            withdraw = choices.chance(0.45 if (node, name) in scopes else 0.05)
+            wait_s = round(second_s * choices.pick(_WAITS if patient else _WAITS[:-1]), 3)
+            scope = scopes.setdefault((node, name), choices.pick(_SCOPES))
+            steps.append(
+                Step.model_construct(
+                    wait=wait_s, node=node, name=name, scope=scope, withdraw=withdraw
+                )
+            )
+        seconds = choices.pick([0, 500, 500, TIMEOUT + LONGEST]) if patient else 0
+        return cls.model_construct(
+            steps=tuple(steps), watch=round(seconds * second_s, 3), again=choices.chance(0.7)
+        )
 
-    async def _announce_again(self, node: int | None) -> None:
-        await self.client.sleep(hop_s(self.client.scenario))
-        for key in [key for key in self._wanted if key[0] == node]:
-            if step := self._wanted.get(key):
-                await self._take(step)
+    @classmethod
+    def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:
+        yield cls(steps=(Step(node=nodes[0]),), watch=0)
 
-    async def _take(self, step: Step) -> None:
-        key, name = (step.node, step.name), self.client.fresh_name(step.name)
-        if self.client.time_is_up:
+    def simpler(self) -> Iterator[Self]:
+        yield from super().simpler()
+        if self.watch:
+            yield self.but(watch=float(self.watch // 2))
+
+
+class _Origins:
+    """Makes the calls of the steps, and remembers which sessions are live."""
+
+    def __init__(self, client: Client, scopes: Mapping[tuple[int, str], int]) -> None:
+        self._client, self._scopes = client, scopes
+        self._numbers = count(client.first_number)
+        self._live: dict[tuple[int, str], Step] = {}
+
+    async def take(self, step: Step) -> None:
+        client = self._client
+        if client.time_is_up:
             return
+        key, name = (step.node, step.name), client.fresh_name(step.name)
         with suppress(NodeDown):
             if step.withdraw:
-                self._wanted.pop(key, None)
-                await self.client.call(step.node, "Withdraw", WithdrawRequest(name=name))
+                self._live.pop(key, None)
+                await client.call(step.node, "Withdraw", WithdrawRequest(name=name))
             else:
-                self._wanted[key] = step
-                scope, text = self._scopes.get(key, MAX_TTL), f"d{next(self._numbers)}"
-                session = Session(name=name, description=text, scope=scope)
-                await self.client.call(step.node, "Announce", session)
+                self._live[key] = step
+                description = f"d{next(self._numbers)}"
+                scope = self._scopes.get(key, MAX_TTL)
+                session = Session(name=name, description=description, scope=scope)
+                await client.call(step.node, "Announce", session)
 
+    def on_fault(self, fault: Fault) -> None:
+        if fault.kind == "restart":
+            self._client.spawn(self._announce_again(fault.node))
 
-async def play(client: Client, settings: Workload) -> None:
-    await Clients(client, settings).play()
-
-
-def vary(
-    choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
-) -> Workload:
-    """Few origins and names, so that sessions meet again after a change or a restart."""
-    patient, second_s = pause_s > REAL_PAUSE_S, params["second"]
-    origins = choices.sample(nodes, min(len(nodes), choices.pick([1, 2, 2])))
-    scopes, steps = dict[tuple[int, str], int](), list[Step]()
-    for _ in range(choices.between(1, 5)):
-        key = choices.pick(origins), choices.pick(["talk", "talk", "radio"])
-        withdraw = choices.chance(0.45 if key in scopes else 0.05)
-        steps.append(
-            Step.model_construct(
-                wait=round(second_s * choices.pick(_WAITS if patient else _WAITS[:-1]), 3),
-                node=key[0],
-                name=key[1],
-                scope=scopes.setdefault(key, choices.pick(_SCOPES)),
-                withdraw=withdraw,
-            )
-        )
-    seconds = choices.pick([0, 500, 500, TIMEOUT + LONGEST]) if patient else 0
-    return Workload.model_construct(
-        steps=tuple(steps), watch=round(seconds * second_s, 3), again=choices.chance(0.7)
-    )
-
-
-def smallest(nodes: Sequence[int]) -> Iterator[Workload]:
-    yield Workload(steps=(Step(node=nodes[0]),), watch=0)
+    async def _announce_again(self, node: int | None) -> None:
+        await self._client.sleep(longest_hop_s(self._client.scenario))
+        for key in [key for key, step in self._live.items() if step.node == node]:
+            if step := self._live.get(key):
+                await self.take(step)
