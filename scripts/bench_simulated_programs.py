@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from partita.search.check import Search, check
+from partita.search.check import check
 from partita.search.programs.plan import ProgramConstraints
+from partita.search.result import SearchResult
 from partita.search.simulated.stages import program_stages
 from tests.programs.simulated_cases import RIGHT, WRONG, load
 
@@ -24,7 +25,7 @@ def cpu_s() -> float:
     return sum(os.times()[:4])
 
 
-def result_of(search: Search) -> str:
+def result_of(search: SearchResult) -> str:
     total = search.total
     text = f"{total.verdict}, {total.runs:,} runs, {total.steps:,} steps"
     if stopped := total.stopped_at:

@@ -124,7 +124,7 @@ def test_a_program_s_adapter_and_provided_files_travel_to_the_workers(dask):
 
 def test_a_worker_with_other_code_refuses():
     with pytest.raises(MachineError, match=r"for partita, the worker on .* this command has old"):
-        dask_worker.serve(dask_worker.edition() | {"partita": "old"}, "crew", b"")
+        dask_worker.run_job(dask_worker.code_versions() | {"partita": "old"}, "pool", b"")
 
 
 @pytest.mark.parametrize("address", ["", "ftp://127.0.0.1:1", "127.0.0.1:x"])

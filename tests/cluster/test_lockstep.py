@@ -41,7 +41,7 @@ def runner():
 
 
 @pytest.fixture(scope="module")
-def warm_bench():
+def warm_runner():
     """For runs that leave it as it was."""
     with ClusterRunner("process", range(1, 9), print) as runner:
         yield runner
@@ -55,7 +55,7 @@ def changed(algorithm, right, wrong):
 
 
 @pytest.mark.parametrize("name", names())
-def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_bench, monkeypatch):
+def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_runner, monkeypatch):
     # Or else, where no bound on delay forbids it, an idle node's timers would fire late.
     monkeypatch.setattr("partita.sim.remote._POLLS_PER_DOUBLING", float("inf"))
     algorithm = find(name)
@@ -76,7 +76,7 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_bench, monk
     for stage in stages_of(algorithm):
         generator = TrialGenerator(algorithm, Stream("alike"), few_steps=True)
         for simulated in islice(stage.outcomes(generator, partial(simulate, solution=solution)), 4):
-            real = warm_bench.run_in_lockstep(simulated.trial, solution)
+            real = warm_runner.run_in_lockstep(simulated.trial, solution)
             assert real.judgement.verdict == simulated.judgement.verdict
             assert real.judgement.verdict == "pass" or real.judgement.empty
             # In turns, all happens at few instants, and within one the order may differ.
@@ -160,9 +160,9 @@ def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(runner):
     assert outcome.judgement.verdict == "pass"
 
 
-def test_two_faults_may_meet_one_node_at_one_instant(warm_bench):
+def test_two_faults_may_meet_one_node_at_one_instant(warm_runner):
     faults = [{"at": 0, "clock": {"node": 1, "offset": offset}} for offset in ("1s", "2s")]
-    outcome = warm_bench.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
+    outcome = warm_runner.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
     assert outcome.judgement.verdict == "pass"
 
 
@@ -194,8 +194,8 @@ def test_a_client_reply_that_comes_late_excuses_no_failure(runner):
 
 
 @pytest.mark.parametrize("credential", ["", "1 wrong", "x" * 1000])
-def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_bench):
-    loop, cluster = warm_bench.warm(ClusterSpec())
+def test_the_hub_hangs_up_on_a_lane_without_its_token(credential, warm_runner):
+    loop, cluster = warm_runner.warm(ClusterSpec())
     framed = FramedSocket(("127.0.0.1", loop.run(cluster.prepare_lockstep())), credential)
     with framed.socket, pytest.raises(ConnectionError):
         framed.socket.settimeout(60)

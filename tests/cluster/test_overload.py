@@ -47,7 +47,7 @@ def after_retries(*endings):
     """The outcome and the slowdowns, if one try after another ends with these events."""
     said, tries = [], iter(endings)
     runner = ClusterRunner("process", [1, 2], said.append)
-    outcome = runner._persist(BULLY, lambda: judged(BULLY, next(tries), None))
+    outcome = runner._with_retries(BULLY, lambda: judged(BULLY, next(tries), None))
     return outcome, [line.split()[2] for line in said]
 
 
@@ -95,7 +95,7 @@ class SlowHub:
         return FromNode(send={"peer": 1, "type": self._message})
 
 
-def bench_on(hub, monkeypatch):
+def runner_on(hub, monkeypatch):
     monkeypatch.setattr("partita.sim.remote.monotonic", lambda: hub.now_s)
     return LockstepRunner(hub, [1, 2], solution(""))
 
@@ -103,14 +103,14 @@ def bench_on(hub, monkeypatch):
 def test_real_timers_that_outrun_the_turns_end_lockstep_soon(monkeypatch):
     hub = SlowHub(turn_s=0.3, beat_s=0.1)
     with pytest.raises(KeepsOwnTime):
-        bench_on(hub, monkeypatch).try_fairly(BULLY, print)
+        runner_on(hub, monkeypatch).run_confirmed(BULLY, print)
     assert hub.now_s < 30
 
 
 def test_slow_turns_alone_change_no_verdict(monkeypatch):
     quick, slow = SlowHub(turn_s=0.001), SlowHub(turn_s=2)
-    expected = bench_on(quick, monkeypatch).try_fairly(BULLY, print)
-    outcome = bench_on(slow, monkeypatch).try_fairly(BULLY, print)
+    expected = runner_on(quick, monkeypatch).run_confirmed(BULLY, print)
+    outcome = runner_on(slow, monkeypatch).run_confirmed(BULLY, print)
     assert properties(outcome) == properties(expected) == ["termination"]
     assert slow.now_s > 100
 
@@ -118,7 +118,7 @@ def test_slow_turns_alone_change_no_verdict(monkeypatch):
 def test_with_no_bound_on_delay_a_node_that_acts_out_of_turn_has_stalled(monkeypatch):
     def stalls(hub):
         run = trial(algorithm="ricart-agrawala", nodes=2)
-        return of_kind(bench_on(hub, monkeypatch).simulate(run), Stall)
+        return of_kind(runner_on(hub, monkeypatch).simulate(run), Stall)
 
     assert stalls(SlowHub(turn_s=0.3, beat_s=0.5, message="Reply"))
     assert not stalls(SlowHub(turn_s=0.3, message="Reply"))
@@ -152,5 +152,5 @@ def test_a_search_in_real_time_gives_up_on_a_machine_that_stays_busy(scale, verd
 def test_a_node_that_seems_stuck_gets_real_time_for_several_of_its_timeouts(monkeypatch):
     hub = SlowHub(turn_s=0.001, beat_s=1e9, message="Fetch")
     run = trial(algorithm="volunteer-computing", nodes=2, params={"deadline": "6s"})
-    assert bench_on(hub, monkeypatch).try_fairly(run, print).judgement.verdict == "fail"
+    assert runner_on(hub, monkeypatch).run_confirmed(run, print).judgement.verdict == "fail"
     assert 24 <= hub.now_s < 30

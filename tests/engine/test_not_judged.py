@@ -14,7 +14,7 @@ from partita.model.trace import Blame, End, Failure, Invoke, Return, Trouble
 from partita.problems import find
 from partita.report import searches
 from partita.runner.experiment import insist_on_faults
-from partita.search.check import Search
+from partita.search.result import SearchResult
 from partita.search.tally import Tally
 from tests.simulator import simulate
 from tests.support import partita, trial
@@ -84,7 +84,7 @@ def test_a_search_keeps_what_any_run_judged():
 )
 def test_a_stage_of_faults_earns_its_tick_only_if_one_struck(faults, verdict):
     tally = Tally.of(run("bully", faults=faults))
-    search = Search({"crashes": tally}, {"crashes": 1}, tally)
+    search = SearchResult({"crashes": tally}, {"crashes": 1}, tally)
     (stage,) = searches.of_stages(find("bully"), search, "sim").details["stages"]
     assert stage["verdict"] == verdict
 

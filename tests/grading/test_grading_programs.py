@@ -17,8 +17,7 @@ from partita.grading.program_exam import add_search
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
 from partita.runner.trial import judged
-from partita.search.check import Search
-from partita.search.explain import Explanation
+from partita.search.result import Explanation, SearchResult
 from partita.search.tally import Tally
 from tests.grading.classroom import assignment, grades, record, scores, table, write, zip_of
 from tests.grading.hosting import on_gradescope
@@ -147,7 +146,7 @@ def searched(*totals):
     """What a part makes of a search whose stages ended so."""
     part = course(LAB.replace("{calm: 2}", "{calm: 2, stalled: 3}")).parts[0]
     names = ["calm", "reordered", "stalled", "crashes"]
-    search = Search(dict(zip(names, totals, strict=False)), dict.fromkeys(names, 3))
+    search = SearchResult(dict(zip(names, totals, strict=False)), dict.fromkeys(names, 3))
     search.total.stopped_at = totals[-1].stopped_at
     log = ExamLog(part, Solution("", "", {}), names, "process")
     add_search(log, part, search, lambda found: Explanation(found, found))

@@ -122,7 +122,7 @@ def test_student_code_reaches_nothing_and_has_limits():
     ):
         outcomes = [simulator.simulate(run, detailed=True), runner.run(run, curious)]
         runner.run(run, solution(RIGHT))
-        members = {"label": f"partita.cluster={runner._warm[1].name}"}
+        members = {"label": f"partita.cluster={runner._warm.machines.name}"}
         limits = [each.attrs["HostConfig"] for each in client().containers.list(filters=members)]
     for outcome in outcomes:
         assert json.loads(of_kind(outcome, Log, node=1)[0].text) == {

@@ -18,7 +18,7 @@ from partita.grading.submission_grader import graded, result_key
 from partita.model.setup import Solution
 from partita.model.trace import Blame, Failure, Trouble
 from partita.runner.trial import judged
-from partita.search.explain import Explanation
+from partita.search.result import Explanation
 from partita.search.tally import Tally
 from tests.grading.classroom import assignment, record, scores, write
 from tests.grading.hosting import on_gradescope

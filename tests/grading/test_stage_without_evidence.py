@@ -12,7 +12,7 @@ from partita.grading.marks import score
 from partita.model.trace import Inject
 from partita.problems import find
 from partita.report.searches import of_stages
-from partita.search.check import Search
+from partita.search.result import SearchResult
 from partita.search.stages import STAGES
 from partita.search.tally import Tally
 from tests.grading.classroom import assignment
@@ -55,7 +55,7 @@ def test_an_exam_that_judged_nothing_at_all_has_no_score(exam_of):
 
 def test_nor_does_a_check_pass_that_judged_nothing():
     tally = Tally(runs=5, properties={"liveness": "no node crashed"})
-    search = Search(planned={"calm": 5}, stages={"calm": tally}, total=tally)
+    search = SearchResult(planned={"calm": 5}, stages={"calm": tally}, total=tally)
     result = of_stages(find("lcr"), search, "sim")
     assert result.unless_stopped.verdict == "inconclusive"
     assert result.details["stages"][0]["verdict"] == "not-judged"

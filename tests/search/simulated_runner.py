@@ -1,4 +1,4 @@
-"""A bench for the real-time search whose runs are made in the simulator, and so take no time."""
+"""A runner for the real-time search whose runs are made in the simulator, and so take no time."""
 
 import asyncio
 import atexit

@@ -12,8 +12,9 @@ from partita.model.trace import End
 from partita.problems import find, names
 from partita.report.searches import of_stages
 from partita.runner.trial import judged
-from partita.search.check import Search, check
+from partita.search.check import check
 from partita.search.generator import TrialGenerator
+from partita.search.result import SearchResult
 from partita.search.stages import stages_of
 from partita.search.strategies.timing import _STALLS_S
 from partita.search.tally import Tally
@@ -98,7 +99,7 @@ def test_runs_in_which_nothing_finishes_neither_stop_a_search_nor_pass_it():
     assert check(find("central-mutex"), reference("central-mutex"), runs=400).total.empty > 0
     wrong = read_solution(ROOT / "tests/mutants/central-mutex/does_nothing.py")
     empty = judged(trial(algorithm="central-mutex"), [End(5, settled=True)], {})
-    search = Search({"calm": Tally.of(empty)}, {"calm": 1}, Tally.of(empty))
+    search = SearchResult({"calm": Tally.of(empty)}, {"calm": 1}, Tally.of(empty))
     assert of_stages(find("central-mutex"), search, "sim").unless_stopped.verdict == "inconclusive"
     assert check(find("central-mutex"), wrong).total.verdict == "fail"
 

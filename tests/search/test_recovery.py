@@ -33,7 +33,7 @@ def test_there_is_a_gap_before_and_after_each_write_and_send():
         (("", "writes term"), 3.99999),
         (("writes term", ""), Trigger(1, "writes", "term", 2)),
     ]
-    torn = [gap.kind for gap in recovery.gaps(events) if gap.tears]
+    torn = [gap.kind for gap in recovery.gaps(events) if gap.splits_a_write]
     assert torn == [("writes log/", "sends Ask")]
 
 

@@ -30,7 +30,7 @@ def test_the_mutex_algorithms_cost_what_the_textbook_says():
         assert int(row["messages"]) == cost * 2 * int(row["nodes"])
 
     chart = next(charts(findings))
-    assert (chart.title, chart.across.title) == ("Messages per entry", "nodes (N)")
+    assert (chart.title, chart.x_axis.title) == ("Messages per entry", "nodes (N)")
     assert "3(N−1)/N" in chart.notes[-1]
     assert [series.formulas for series in chart.series] == [
         {"3": {2: 3, 3: 3, 8: 3}},

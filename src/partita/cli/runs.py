@@ -99,9 +99,9 @@ def check(
     from partita.report import run_folder, searches
     from partita.runner.fallback import with_fallback
     from partita.search import exhaustive as every_order
-    from partita.search.check import Search
     from partita.search.check import check as search_by_stages
-    from partita.search.explain import Explanation, explain
+    from partita.search.explain import explain
+    from partita.search.result import Explanation, SearchResult
     from partita.search.stages import stages_of
 
     spec = find_or_load(algorithm)
@@ -142,7 +142,7 @@ def check(
             result = searches.of_coverage(spec, covered, limit)
         else:
 
-            def search_on(backend: str) -> Search:
+            def search_on(backend: str) -> SearchResult:
                 return search_by_stages(
                     spec,
                     solution,

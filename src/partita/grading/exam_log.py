@@ -16,8 +16,8 @@ from partita.report import searches
 from partita.report.counterexample import counterexample_text
 from partita.runner.experiment import insist_on_faults
 from partita.runner.trial import Outcome, judged, within_model
-from partita.search.explain import Explanation
 from partita.search.generator import TrialGenerator
+from partita.search.result import Explanation
 from partita.search.tally import Tally
 
 _KEPT_LOG_LINES = 200

@@ -1,4 +1,4 @@
-"""Where a student's code runs, and how far it is trusted there."""
+"""Decides where a student's code runs, and how far it is trusted there."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -26,6 +26,8 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Isolation:
+    """Where student code runs: in the sandbox, as the user, or as another user when hosted."""
+
     kind: Literal["sandbox", "trusted", "hosted"]
     simulator_image: str = ""
     images: tuple[str, ...] = ()
@@ -39,6 +41,7 @@ class Isolation:
     def simulator(
         self, algorithm: str, solution: Solution, *, debugging: bool = False
     ) -> Iterator[UntrustedSimulator]:
+        """Yields a simulator for the solution, whose traces are judged outside it."""
         if solution.program:
             from partita.engine.generated import with_generated  # A Node needs no protoc.
 
@@ -59,7 +62,7 @@ class Isolation:
     def cluster(
         self, solution: Solution, size: int, say: Say, *, observed: bool = False
     ) -> Iterator["ClusterRunner"]:
-        """Raises BuildFailed if a Dockerfile does not build in the sandbox."""
+        """Yields a runner for real nodes. Raises BuildFailed if the solution does not build."""
         from partita.runner.cluster import ClusterRunner  # The simulator needs no gRPC.
 
         backend, seats = self.backend_for(solution), range(1, size + 1)
@@ -71,7 +74,7 @@ class Isolation:
 
     @contextmanager
     def programs(self, solution: Solution, size: int, say: Say) -> Iterator["ProgramRunner"]:
-        """Raises BuildFailed if the program does not build in the sandbox."""
+        """Yields a runner for an ordinary program. Raises BuildFailed if that does not build."""
         from partita.runner.programs import ProgramRunner  # The simulator needs no gRPC.
 
         backend, jobs = self.backend_for(solution), self.clusters
@@ -115,7 +118,7 @@ TRUSTED = Isolation("trusted")
 
 
 def sandbox(assignment: Assignment, say: Say, *, enforced: bool = True) -> Isolation:
-    """Makes its images, or says why this machine has no sandbox.
+    """Makes the sandbox's images. Raises MachineError if this machine can have no sandbox.
 
     A student's own preview needs no `enforced` limits.
     """

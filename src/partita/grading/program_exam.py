@@ -29,11 +29,13 @@ from partita.problems import find
 from partita.report.text import printable, shorten
 from partita.runner.fallback import notice, why_left
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import Search, plan, run_batches, usual_runs
+from partita.search.check import plan, run_batches, usual_runs
 from partita.search.explain import explain_in
-from partita.search.programs.check import ProgramConstraints, check_program
+from partita.search.programs.check import check_program
+from partita.search.programs.plan import ProgramConstraints
 from partita.search.programs.shrink import explain
 from partita.search.programs.stages import stages_for
+from partita.search.result import SearchResult
 from partita.search.simulated.fairness import run_fairly
 from partita.search.stages import STAGES, Stage
 from partita.search.tally import Tally
@@ -274,7 +276,7 @@ def _loaded(part: Part, sent: Solution) -> Solution:
         raise BuildFailed(Blame("load-error", str(error))) from None
 
 
-def add_search(log: ExamLog, part: Part, search: Search, explain: Explain) -> bool:
+def add_search(log: ExamLog, part: Part, search: SearchResult, explain: Explain) -> bool:
     """Sets the verdicts of stages that ran side by side, and says whether all passed."""
     failed = search.total.verdict == "fail"
     for name in [name for name in log.steps if name != SCENARIOS]:

@@ -40,7 +40,7 @@ class Sandboxed:
     def cluster(
         self, backend: str, scenario: Scenario, solution: Solution, *, observed: bool
     ) -> Iterator["ClusterRunner"]:
-        """Its nodes are containers, whichever real backend is asked for."""
+        """Yields a runner whose nodes are containers, whichever real backend is asked for."""
         if scenario.network.direct:
             raise InputError(
                 "this code is not from your own check or run, so it needs the sandbox, "
@@ -86,7 +86,7 @@ class Sandboxed:
 
 
 def _local_images() -> tuple[str, ...]:
-    """A stranger's Dockerfile may start from an image that is here, but may not pull one."""
+    """Returns this machine's images. A stranger's Dockerfile may use them, but may pull none."""
     with docker_engine.trying_to("list images"):
         images = docker_engine.client().api.images()
     names = (

@@ -31,7 +31,7 @@ from partita.runner.pool import LocalCallback, WorkerPool
 
 
 def versions(assignment: Assignment) -> dict[str, str]:
-    """`code` changes with any line that could change a verdict."""
+    """Returns the versions that grade. `code` changes with any line that could change a verdict."""
     names = [part.algorithm for part in assignment.parts]
     return {
         **{name: version(name) for name in ("partita", "grpcio", "protobuf")},
@@ -64,7 +64,7 @@ def not_found(part: Part, problem: NotFound) -> PartGrade:
 
 
 def vet(part: Part, exam: Exam) -> None:
-    """With the reference's exam. An assignment that fails a right solution grades nobody."""
+    """Raises unless the reference has passed. An assignment that fails it grades nobody."""
     if exam.worth_retrying:
         raise MachineError(f"the reference of {part.name} could not be tried: {exam.trouble}")
     if problem := exam.trouble or (exam.flaw and f"{exam.flaw.property}: {exam.flaw.message}"):
@@ -80,7 +80,10 @@ def unfair(part: Part, step: str, problem: str) -> InputError:
 
 
 def trial_of_reference(part: Part) -> tuple[Part, Solution] | None:
-    """None for a part that asks only what Partita's own tests hold the reference to."""
+    """Returns the part and solution for the reference's exam.
+
+    Returns None for a part that asks only what Partita's own tests hold the reference to.
+    """
     if part.reference:
         return part, reference_of(part)
     asks_more = part.params or part.all_scenarios or part.settle_s is not None
@@ -100,7 +103,7 @@ def reference_of(part: Part) -> Solution:
 
 
 def copies_reference(part: Part, solution: Solution, reference: Solution) -> bool:
-    """Partita's own gRPC service is public, so it counts whatever reference the part has."""
+    """Whether the solution copies the part's reference, or Partita's public gRPC service."""
     references = [reference]
     if folder := grpc_reference(find(part.algorithm)):
         references.append(Solution(FOLDER, "", read_program_files(folder)[0]))
@@ -108,7 +111,7 @@ def copies_reference(part: Part, solution: Solution, reference: Solution) -> boo
 
 
 class SubmissionGrader:
-    """Threads may share it."""
+    """Grades submissions from stored results and new exams. Threads may share it."""
 
     def __init__(
         self,
@@ -133,6 +136,7 @@ class SubmissionGrader:
         """Identical solutions wait for one exam."""
 
     def try_references(self) -> None:
+        """Examines each part's reference, unless it has passed before."""
         say = self._say
         if self.isolation.kind == "trusted":
             self.stand_in = stand_in_notice(self.assignment.python, say)
@@ -147,7 +151,7 @@ class SubmissionGrader:
                 self._store.store_result(key, Result(FORMAT, _now(), exam))
 
     def grade(self, folder: str, *, examine: bool, afresh: bool = False) -> tuple[PartGrade, ...]:
-        """Unless it may `examine`, a part without a stored result is pending."""
+        """Grades each part. Unless it may `examine`, one without a stored result is pending."""
         tree, grades = self._store.submission(folder), []
         finder = SolutionFinder(tree, self.assignment.parts, self._files.get(folder, ()))
         for part in self.assignment.parts:
@@ -189,7 +193,7 @@ class SubmissionGrader:
             return self.examiners.run(Examiner.examine, part, solution, say, strict=strict)
 
     def _key(self, part: Part, solution: Solution, *more: str) -> str:
-        """All that an exam depends on. The amounts of points are not part of it."""
+        """Hashes all that an exam depends on. The amounts of points are not part of it."""
         images = self.isolation.images if solution.plain or solution.program else ()
         here = (self.versions["code"], self.isolation.kind, bool(self.stand_in), images)
         return result_key(part, solution, repr(here), *more)

@@ -17,9 +17,8 @@ from partita.model.verdict import NOTHING_JUDGED, Judgement
 from partita.report import summary
 from partita.report.results import where_to_look
 from partita.report.text import MARKS
-from partita.search.check import Search
 from partita.search.exhaustive import Coverage
-from partita.search.explain import Explanation
+from partita.search.result import Explanation, SearchResult
 from partita.search.stages import STAGES
 from partita.search.tally import Tally
 
@@ -53,7 +52,7 @@ def line(verdict: str, name: str, count: str, remark: str) -> Text:
 
 
 def of_stages(
-    algorithm: Algorithm, search: Search, backend: str, *, program: bool = False
+    algorithm: Algorithm, search: SearchResult, backend: str, *, program: bool = False
 ) -> Result:
     stages, lines = [], []
     for name, planned in search.planned.items():

@@ -11,8 +11,8 @@ from time import monotonic
 
 import psutil
 
-_LOOK_S = 0.05
-_GLANCE_S, _LONG_LOOK_S = 0.15, 1.0
+_POLL_S = 0.05
+_SHORT_WINDOW_S, _LONG_WINDOW_S = 0.15, 1.0
 _KEPT_SAMPLES = 40
 _SPARE_CORES = 0.6
 _SPARE_BYTES = 512 << 20
@@ -23,7 +23,7 @@ _DRAIN_S = 3.0
 
 
 def usable_cores() -> int:
-    """How many processors this process may use, within its container's quota."""
+    """Returns how many processors this process may use, within its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with suppress(OSError, ValueError):  # The quota is `max` if there is none.
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text(encoding="ascii").split()
@@ -32,7 +32,7 @@ def usable_cores() -> int:
 
 
 def usual_clusters() -> int:
-    """The most clusters at once, unless the user says otherwise."""
+    """Returns the most clusters to run at once, unless the user says otherwise."""
     return min(_CLUSTERS_PER_CORE * usable_cores(), _MOST_CLUSTERS)
 
 
@@ -49,11 +49,14 @@ class IdleCores:
         self._samples.append((monotonic(), _idle_s()))
 
     def over(self, window_s: float) -> float:
-        """The mean over the last `window_s`, or since the restart. It is 0 until that can tell."""
+        """Returns the mean over the last `window_s`, or since the restart. It is 0 at first."""
         now_s, idle_s = self._samples[-1]
-        earlier = (each for each in reversed(self._samples) if each[0] <= now_s - window_s)
+        since_s = now_s - window_s
+        earlier = ((at_s, idle) for at_s, idle in reversed(self._samples) if at_s <= since_s)
         then_s, idle_then_s = next(earlier, self._samples[0])
-        return (idle_s - idle_then_s) / (now_s - then_s) if now_s - then_s >= _GLANCE_S else 0.0
+        return (
+            (idle_s - idle_then_s) / (now_s - then_s) if now_s - then_s >= _SHORT_WINDOW_S else 0.0
+        )
 
 
 def _idle_s() -> float:
@@ -83,7 +86,7 @@ class Admission:
         """
         async with self._reruns if rerun else self._queue:
             while not self._has_room(rerun):
-                await asyncio.sleep(_LOOK_S)
+                await asyncio.sleep(_POLL_S)
         self.running += 1
         self._starting += 1
         self._admitted_s, starting = monotonic(), True
@@ -110,7 +113,7 @@ class Admission:
         async with self._exclusive:
             deadline_s = monotonic() + _DRAIN_S
             while self.running and monotonic() < deadline_s:
-                await asyncio.sleep(_LOOK_S)
+                await asyncio.sleep(_POLL_S)
             yield
 
     def _has_room(self, rerun: bool) -> bool:
@@ -121,9 +124,11 @@ class Admission:
         if self._adapts and psutil.virtual_memory().available < _SPARE_BYTES:
             return False
         self._idle.sample()
-        spare = self._idle.over(_LONG_LOOK_S if self.leaves_room else _GLANCE_S) >= _SPARE_CORES
+        spare = (
+            self._idle.over(_LONG_WINDOW_S if self.leaves_room else _SHORT_WINDOW_S) >= _SPARE_CORES
+        )
         if self._starting >= self._most_starting:
             # A start takes all processors, unless it waits for Docker or the program sleeps.
             return spare and self._starting < 2 * self._most_starting
-        overdue = monotonic() - self._admitted_s > _LONG_LOOK_S or not self.leaves_room
+        overdue = monotonic() - self._admitted_s > _LONG_WINDOW_S or not self.leaves_room
         return spare or not self._adapts or (overdue and (rerun or self.running < _LEAST_CLUSTERS))

@@ -1,4 +1,4 @@
-"""Trials on the `process` and `compose` backends."""
+"""Runs trials on a real cluster, which is the `process` or the `compose` backend."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 from time import time
-from typing import Self
+from typing import NamedTuple, Self
 
 from partita.cluster import lifecycle
 from partita.cluster.backend import RealCluster
@@ -34,8 +34,15 @@ _STORM_SCALE = 4
 """A storm that comes in a run so much slower is the solution's own."""
 
 
+class _Warm(NamedTuple):
+    spec: ClusterSpec
+    machines: Machines
+    loop: asyncio.Runner
+    cluster: RealCluster
+
+
 class ClusterRunner:
-    """Keeps one cluster warm for as long as its runs leave it fit."""
+    """Runs trials on one cluster, which it keeps warm until a run leaves it unusable."""
 
     def __init__(
         self,
@@ -50,8 +57,8 @@ class ClusterRunner:
         self._backend, self._seats, self._guard = backend, seats, guard
         self._say, self._observed = say, observed
         self._stack = ExitStack()
-        self._warm: tuple[ClusterSpec, Machines, asyncio.Runner, RealCluster] | None = None
-        self._lockstep: tuple[Solution, LockstepRunner] | None = None
+        self._warm: _Warm | None = None
+        self._lockstep: LockstepRunner | None = None
         self._scale = 1.0
 
     def __enter__(self) -> Self:
@@ -62,7 +69,10 @@ class ClusterRunner:
         self._stack.close()
 
     def run(self, trial: Trial, solution: Solution, script: Script | None = None) -> Outcome:
-        """In real time. With a `script`, messages, calls and faults keep its order if they can."""
+        """Runs a trial in real time.
+
+        With a `script`, messages, calls and faults keep its order if they can.
+        """
 
         def attempt() -> Outcome:
             loop, cluster = self.warm(ClusterSpec.of(solution, trial.scenario))
@@ -72,18 +82,19 @@ class ClusterRunner:
             outcome = self._with_output(
                 outcome, cluster.seats_of(sorted(trial.scenario.nodes)), since_s
             )
-            spoilt = Trouble if solution.program else Failure | Trouble  # Its processes are new.
+            # A program gets new processes for each run, so its failure leaves the cluster usable.
+            fatal = Trouble if solution.program else Failure | Trouble
             # A system keeps its data, so it serves only one run.
-            if trial.scenario.system or any(isinstance(event, spoilt) for event in outcome.events):
+            if trial.scenario.system or any(isinstance(event, fatal) for event in outcome.events):
                 self.__exit__()
             return outcome
 
         if solution.program:
-            return self._confirmed(partial(self._persist, trial, attempt))
-        return self._persist(trial, attempt)
+            return self._confirmed(partial(self._with_retries, trial, attempt))
+        return self._with_retries(trial, attempt)
 
     def _confirmed(self, run: Callable[[], Outcome]) -> Outcome:
-        """A program's failure that a busy machine could explain must come back."""
+        """Makes a program's run, and repeats a failure that a busy machine could explain."""
         first = run()
         if first.judgement.verdict != "fail" or not doubts.is_doubtful(first):
             return doubts.beyond_doubt(first)
@@ -94,20 +105,20 @@ class ClusterRunner:
         return doubts.undecided(first)
 
     def run_in_lockstep(self, trial: Trial, solution: Solution, *, again: bool = False) -> Outcome:
-        """Raises KeepsOwnTime for a solution that cannot be judged so."""
+        """Runs a trial in virtual time. Raises KeepsOwnTime if the solution cannot be judged so."""
         return self._in_lockstep(
-            trial, solution, lambda runner: runner.try_fairly(trial, self._say, again=again)
+            trial, solution, lambda runner: runner.run_confirmed(trial, self._say, again=again)
         )
 
     def repeat(self, trial: Trial, solution: Solution) -> Outcome:
-        """For a solution whose failures in lockstep are known to be its own."""
+        """Runs a trial in lockstep, for a solution whose failures there are known to be its own."""
         return self._in_lockstep(trial, solution, lambda runner: runner.repeat(trial))
 
     @contextmanager
     def shrink_session(
         self, solution: Solution
     ) -> Iterator[tuple[LockstepRunner, Callable[[Trial], Outcome]]]:
-        """For explaining a failure. The cluster ends with the block."""
+        """Yields the tools for explaining a failure. The cluster ends with the block."""
         with self:
             yield self.lockstep(solution), partial(self.repeat, solution=solution)
 
@@ -119,15 +130,15 @@ class ClusterRunner:
             seats = dict(zip(trial.scenario.nodes, self._seats, strict=False))
             return self._with_output(play(runner), seats, since_s)
 
-        return self._persist(trial, attempt)
+        return self._with_retries(trial, attempt)
 
     def _with_output(self, outcome: Outcome, seats: Mapping[int, int], since_s: float) -> Outcome:
-        """Only for a run that may be saved."""
+        """Adds what the nodes printed, if the run may be saved."""
         if not self._warm or not (self._observed or outcome.judgement.verdict == "fail"):
             return outcome
-        machines = self._warm[1]
+        machines = self._warm.machines
         printed = ((node, machines.printed(seat, since_s)) for node, seat in seats.items())
-        outcome = replace(outcome, printed=tuple(pair for pair in printed if pair[1]))
+        outcome = replace(outcome, printed=tuple((node, text) for node, text in printed if text))
         if outcome.trial.scenario.system:
             from partita.cluster.systems.containers import SystemContainers  # It needs Docker.
 
@@ -135,8 +146,8 @@ class ClusterRunner:
             return replace(outcome, printed_by_services=tuple(machines.printed_by_others().items()))
         return outcome
 
-    def _persist(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
-        """A run that the machine spoilt is tried again: more slowly, if it could not keep up."""
+    def _with_retries(self, trial: Trial, attempt: Callable[[], Outcome]) -> Outcome:
+        """Tries a run again that the machine spoilt, and more slowly if it could not keep up."""
         attempts_left = _ATTEMPTS
         while True:
             try:
@@ -144,11 +155,8 @@ class ClusterRunner:
             except BuildFailed as failure:
                 return judged(trial, [Failure(0, 0, failure.blame)], None)
             judgement = outcome.judgement
-            why = self._reason_to_slow_down(outcome)
-            if trial.scenario.system or (
-                self._warm and self._warm[0].program
-            ):  # Its timers are its own.
-                why = None
+            has_own_timers = trial.scenario.system or (self._warm and self._warm.spec.program)
+            why = None if has_own_timers else self._reason_to_slow_down(outcome)
             if why and self._scale < MAX_TIME_SCALE:
                 factor = 2 if 0 < judgement.overrun < _SLIGHT_OVERRUN else 4
                 self._scale = min(self._scale * factor, MAX_TIME_SCALE)
@@ -173,19 +181,25 @@ class ClusterRunner:
         return None
 
     def lockstep(self, solution: Solution) -> LockstepRunner:
-        if self._lockstep is None or self._lockstep[0] is not solution or not self._lockstep[1].fit:
+        """Returns a lockstep runner for the solution, on a new cluster if need be."""
+        if (
+            self._lockstep is None
+            or self._lockstep.solution is not solution
+            or not self._lockstep.is_usable
+        ):
             loop, cluster = self.warm(ClusterSpec.of(solution))
             port = loop.run(cluster.prepare_lockstep())
             assert self._warm
-            turns = self._stack.enter_context(
-                closing(LockstepClient(self._warm[1], port, solution))
+            client = self._stack.enter_context(
+                closing(LockstepClient(self._warm.machines, port, solution))
             )
-            self._lockstep = solution, LockstepRunner(turns, self._seats, solution)
-        return self._lockstep[1]
+            self._lockstep = LockstepRunner(client, self._seats, solution)
+        return self._lockstep
 
     def warm(self, spec: ClusterSpec) -> tuple[asyncio.Runner, RealCluster]:
-        spent = self._lockstep and not self._lockstep[1].fit
-        if self._warm is None or self._warm[0] != spec or spent:
+        """Returns a running cluster of that kind, and the event loop that it belongs to."""
+        spent = self._lockstep and not self._lockstep.is_usable
+        if self._warm is None or self._warm.spec != spec or spent:
             self.__exit__()
             port = 0 if self._observed else None
             machines = self._stack.enter_context(
@@ -204,13 +218,14 @@ class ClusterRunner:
             url = machines.prometheus
             self._say(f"Running; Prometheus is at {url}" if url else "Running")
             cluster = RealCluster(session, self._seats, scrapes=self._observed)
-            self._warm = spec, machines, loop, cluster
-        return self._warm[2:]
+            self._warm = _Warm(spec, machines, loop, cluster)
+        return self._warm.loop, self._warm.cluster
 
 
 async def play(
     cluster: RealCluster, trial: Trial, solution: Solution, script: Script | None = None
 ) -> Outcome:
+    """Runs a trial in real time on a cluster that is up, and judges it."""
     algorithm, scenario = find(trial.scenario.algorithm), trial.scenario
     cluster.replayer = Replayer(cluster, script) if script else None
     cluster.longest_think_s = 0 if script else inf  # The replayer says when clients move.

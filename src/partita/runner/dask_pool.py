@@ -1,4 +1,4 @@
-"""A pool whose workers live on a Dask cluster. `dask_worker` is the far side."""
+"""A pool whose workers run on a Dask cluster. `dask_worker` is the code on the far side."""
 
 import logging
 import pickle
@@ -19,12 +19,12 @@ from partita.runner.pool import P, T, W, WorkerPool
 
 _CONNECT_S = 10
 _WORKERLESS_S = 60
-_LOOK_S = 1
+_POLL_S = 1
 _JOBS_PER_THREAD = 2
 
 
 class DaskScheduler:
-    """A `Site`. Dask gives a dead worker's jobs to another, and each result is taken once."""
+    """A `PoolFactory`. Dask gives a dead worker's jobs to another, and each result counts once."""
 
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
         self.address = address
@@ -42,7 +42,7 @@ class DaskScheduler:
                 self.client.wait_for_workers(1, timeout=_WORKERLESS_S)
         except TimeoutError:
             self.close()
-            raise self.workerless() from None
+            raise self.no_workers_error() from None
         self.jobs = _JOBS_PER_THREAD * max(1, self.threads())
         """How many to hand over at once, so that no worker waits for its next."""
 
@@ -56,7 +56,7 @@ class DaskScheduler:
     def threads(self) -> int:
         return sum(self.client.nthreads().values()) if self.client.status == "running" else 0
 
-    def workerless(self) -> MachineError:
+    def no_workers_error(self) -> MachineError:
         return MachineError(
             f"the scheduler has had no worker for {_WORKERLESS_S}s. "
             f"Start one with `dask worker {self.address}`."
@@ -70,18 +70,18 @@ class _DaskPool(Generic[W]):
 
     def run(self, job: Callable[Concatenate[W, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         # As bytes, so that a worker with other code can refuse before it reads them.
-        order = pickle.dumps((self._make_worker, job, args, kwargs))
-        scheduler, staffed_s = self._scheduler, monotonic()
+        request = pickle.dumps((self._make_worker, job, args, kwargs))
+        scheduler, had_workers_s = self._scheduler, monotonic()
         try:
-            future = self._submit(order)
+            future = self._submit(request)
             while not self._called_off.is_set():
                 with suppress(TimeoutError):
-                    result: T = pickle.loads(future.result(_LOOK_S))
+                    result: T = pickle.loads(future.result(_POLL_S))
                     return result
                 if scheduler.threads():
-                    staffed_s = monotonic()
-                elif monotonic() - staffed_s > _WORKERLESS_S:
-                    raise scheduler.workerless()
+                    had_workers_s = monotonic()
+                elif monotonic() - had_workers_s > _WORKERLESS_S:
+                    raise scheduler.no_workers_error()
         except KilledWorker:
             raise MachineError("one job was on several workers as they died.") from None
         except (CancelledError, OSError):
@@ -91,11 +91,11 @@ class _DaskPool(Generic[W]):
             raise MachineError(f"Dask could not run a job ({cause}). Is Partita there?") from None
         raise MachineError("the work was called off.")
 
-    def _submit(self, order: bytes) -> Any:
+    def _submit(self, request: bytes) -> Any:
         if (client := self._scheduler.client).status != "running":
             raise CancelledError
         return client.submit(
-            dask_worker.serve, dask_worker.edition(), self._name, order, pure=False
+            dask_worker.run_job, dask_worker.code_versions(), self._name, request, pure=False
         )
 
     def close(self) -> None:
@@ -103,4 +103,4 @@ class _DaskPool(Generic[W]):
             self._called_off.set()
             if (client := self._scheduler.client).status == "running":
                 with suppress(OSError, CancelledError):
-                    client.run(dask_worker.dismiss, self._name, on_error="ignore")
+                    client.run(dask_worker.close_pool, self._name, on_error="ignore")

@@ -1,4 +1,4 @@
-"""What a Dask worker runs. It keeps a crew's members warm from one job to the next."""
+"""The code that a Dask worker runs. It keeps a pool's workers warm from one job to the next."""
 
 import pickle
 import platform
@@ -15,24 +15,24 @@ from partita.problems import GROUP
 from partita.runner.pool import Worker
 
 _IDLE_S = 10
-"""A member goes after this long without a job, in case its crew's command was killed."""
+"""A worker is closed after this long without a job, in case its pool's command was killed."""
 
 
 @dataclass(eq=False)
-class _Post:
+class _Entry:
     pool: str
     worker: Worker
-    idle: Timer | None = None
+    idle_timer: Timer | None = None
 
 
-_posts: list[_Post] = []
-_dismissed: deque[str] = deque(maxlen=1_000)
+_entries: list[_Entry] = []
+_closed_pools: deque[str] = deque(maxlen=1_000)
 _lock = Lock()
 
 
 @cache
-def edition() -> dict[str, str]:
-    """What must be the same on two machines for a run to be."""
+def code_versions() -> dict[str, str]:
+    """Returns what must be the same on two machines for a run to give the same result."""
     labs = {entry.module.partition(".")[0] for entry in entry_points(group=GROUP)}
     return {
         "Python": "{}.{}".format(*sys.version_info),
@@ -41,63 +41,66 @@ def edition() -> dict[str, str]:
     }
 
 
-def serve(wanted: dict[str, str], pool: str, order: bytes) -> bytes:
+def run_job(wanted: dict[str, str], pool: str, request: bytes) -> bytes:
+    """Runs a pickled job with an idle worker of the pool or a new one, and pickles the result."""
     for name, theirs in wanted.items():
-        if (ours := edition().get(name, "nothing")) != theirs:
+        if (ours := code_versions().get(name, "nothing")) != theirs:
             raise MachineError(
                 f"for {name}, the worker on {platform.node()} has {ours} and this command has "
                 f"{theirs}. Install the same on both, and start the worker again."
             )
-    make_worker, job, args, kwargs = pickle.loads(order)
+    make_worker, job, args, kwargs = pickle.loads(request)
     try:
-        post = _idle_post(pool) or _enlist(_Post(pool, make_worker()))
+        entry = _take_idle(pool) or _register(_Entry(pool, make_worker()))
         try:
-            result = job(post.worker, *args, **kwargs)
+            result = job(entry.worker, *args, **kwargs)
         finally:
-            _rest(post)
+            _release(entry)
     except (InputError, MachineError, OSError) as error:
         kind = InputError if isinstance(error, InputError) else MachineError
         raise kind(f"on the worker on {platform.node()}: {error}") from None
     return pickle.dumps(result)
 
 
-def dismiss(pool: str) -> None:
-    """It runs on the worker's event loop, so it does not wait."""
+def close_pool(pool: str) -> None:
+    """Closes a pool's workers. It runs on Dask's event loop, so it does not wait for them."""
     with _lock:
-        _dismissed.append(pool)
-        for post in [post for post in _posts if post.pool == pool]:
-            _posts.remove(post)
-            Thread(target=post.worker.close).start()
+        _closed_pools.append(pool)
+        for entry in [entry for entry in _entries if entry.pool == pool]:
+            _entries.remove(entry)
+            Thread(target=entry.worker.close).start()
 
 
-def _idle_post(pool: str) -> _Post | None:
+def _take_idle(pool: str) -> _Entry | None:
     with _lock:
-        for post in _posts:
-            if post.pool == pool and post.idle:
-                post.idle.cancel()
-                post.idle = None
-                return post
+        for entry in _entries:
+            if entry.pool == pool and entry.idle_timer:
+                entry.idle_timer.cancel()
+                entry.idle_timer = None
+                return entry
     return None
 
 
-def _enlist(post: _Post) -> _Post:
+def _register(entry: _Entry) -> _Entry:
     with _lock:
-        if post.pool not in _dismissed:
-            _posts.append(post)
-            return post
-    post.worker.close()
+        if entry.pool not in _closed_pools:
+            _entries.append(entry)
+            return entry
+    entry.worker.close()
     raise MachineError("the work was called off.")
 
 
-def _rest(post: _Post) -> None:
-    def retire() -> None:
+def _release(entry: _Entry) -> None:
+    """Marks a worker as idle, and closes it unless another job comes soon."""
+
+    def expire() -> None:
         with _lock:
-            if post.idle is not timer or post not in _posts:
+            if entry.idle_timer is not timer or entry not in _entries:
                 return
-            _posts.remove(post)
-        post.worker.close()
+            _entries.remove(entry)
+        entry.worker.close()
 
     with _lock:
-        post.idle = timer = Timer(_IDLE_S, retire)
+        entry.idle_timer = timer = Timer(_IDLE_S, expire)
         timer.daemon = True
         timer.start()

@@ -31,14 +31,14 @@ def came_back(rerun: Outcome) -> bool:
 
 
 def beyond_doubt(outcome: Outcome) -> Outcome:
-    """A run that is not doubtful, without those of its violations that are."""
+    """Returns a run that is not doubtful, without those of its violations that are."""
     if outcome.judgement.violations and _machine_may_be_to_blame(outcome):
         return _certain_part(outcome) or outcome
     return outcome
 
 
 def undecided(outcome: Outcome) -> Outcome:
-    """The verdict on a doubtful run whose reruns were no better."""
+    """Makes a doubtful run inconclusive, after reruns that were no better."""
     if held_too_long(outcome):
         return outcome
     why = harmful_stall(outcome) or "the machine was busy"
@@ -48,19 +48,20 @@ def undecided(outcome: Outcome) -> Outcome:
 
 def held_too_long(outcome: Outcome) -> bool:
     """Whether the judge voided a failure because the network had held a call past its deadline."""
-    judgement, (_, history) = outcome.judgement, _read(outcome)
+    judgement = outcome.judgement
+    history = History(outcome.trial.scenario, outcome.events)
     voided = judgement.worth_retrying and not (judgement.overrun or history.all(Trouble))
     return voided and bool(history.end and history.end.expired)
 
 
-def _read(outcome: Outcome) -> tuple[Algorithm, History]:
+def _algorithm_and_history(outcome: Outcome) -> tuple[Algorithm, History]:
     scenario = outcome.trial.scenario
     return find(scenario.algorithm), History(scenario, outcome.events)
 
 
 def _certain_part(outcome: Outcome) -> Outcome | None:
-    """The run with only those violations that no slowness can explain, if it has any."""
-    algorithm, history = _read(outcome)
+    """Returns the run with only those violations that no slowness can explain, if it has any."""
+    algorithm, history = _algorithm_and_history(outcome)
     if outcome.breaks("load-error"):
         return outcome
     if algorithm.model.round_trip or history.all(Failure):
@@ -71,7 +72,7 @@ def _certain_part(outcome: Outcome) -> Outcome | None:
 
 
 def _machine_may_be_to_blame(outcome: Outcome) -> bool:
-    algorithm, history = _read(outcome)
+    algorithm, history = _algorithm_and_history(outcome)
     if harmful_stall(outcome):
         return True
     if not (history.end and history.end.busy):
@@ -92,7 +93,7 @@ def harmful_stall(outcome: Outcome) -> str | None:
     """Says how the machine stalled, if that was enough to make a right program fail."""
     if outcome.judgement.overrun:
         return outcome.judgement.reason
-    algorithm, history = _read(outcome)
+    algorithm, history = _algorithm_and_history(outcome)
     stalls = [stall for _, stall in history.all(Stall)]
     if (longest_s := max((stall.seconds for stall in stalls), default=0)) < _SLIGHT_STALL_S:
         return None
@@ -110,7 +111,7 @@ def harmful_stall(outcome: Outcome) -> str | None:
 
 
 def _lost_a_call(algorithm: Algorithm, history: History) -> bool:
-    """A deadline passed, though the model promises that no call between live nodes fails."""
+    """Whether a deadline passed, though the model says that no call between live nodes fails."""
     if algorithm.model.under(history.scenario.params).may_lose_calls:
         return False
     return (

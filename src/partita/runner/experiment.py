@@ -1,4 +1,4 @@
-"""One scenario, on any backend."""
+"""Runs one scenario on any backend, and says whether it went as its author expects."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -48,6 +48,7 @@ def ran_in_real_time(trial: Trial, backend: str) -> bool:
 
 
 def as_expected(outcome: Outcome) -> bool:
+    """Whether the run passed or, if its scenario names a property to violate, broke that."""
     if violates := outcome.trial.scenario.violates:
         return outcome.breaks(violates)
     return outcome.judgement.verdict == "pass"

@@ -12,10 +12,10 @@ T = TypeVar("T")
 
 
 def why_left(outcome: Outcome | None) -> str | None:
-    """For a program's run in the simulator: why it had to leave, as a clause like `server.py:12
-    uses a raw socket`. Returns None if the simulator held it to the end.
+    """Returns why a program's run had to leave the simulator, or None if it did not.
 
-    Any trouble counts, since real processes share none of the simulator's limits.
+    The reason is a clause like `server.py:12 uses a raw socket`. Any trouble counts, since real
+    processes share none of the simulator's limits.
     """
     if outcome is None or outcome.judgement.verdict != "inconclusive":
         return None
@@ -27,14 +27,14 @@ def in_words(why: str) -> str:
 
 
 def explained(outcome: Outcome) -> Outcome:
-    """For a run in the simulator. If a program left it, the verdict's reason says so."""
+    """Returns a simulated run's outcome, with the reason in its verdict if a program left."""
     if outcome.trial.scenario.program and (why := why_left(outcome)):
         return replace(outcome, judgement=outcome.judgement.voided(in_words(why)))
     return outcome
 
 
 def notice(why: str, backend: str) -> str:
-    """What a command says as it turns to a real backend."""
+    """Returns what a command says as it turns to a real backend."""
     where = "in containers" if backend == "compose" else "as real processes"
     return f"The simulator cannot run this program ({why}), so it runs {where}."
 

@@ -1,4 +1,4 @@
-"""Trials in lockstep on a warm cluster, and the care that nodes with their own clocks need."""
+"""Runs trials in lockstep on a warm cluster, with care for nodes that have their own clocks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -35,8 +35,8 @@ class KeepsOwnTime(Exception):
     """The solution does not behave the same when its waits are skipped."""
 
 
-class _Lingering(Orchestrator):
-    """What looks stuck in virtual time gets real time, in which threads and timers may act."""
+class _LingeringOrchestrator(Orchestrator):
+    """Gives a run that looks stuck in virtual time some real time, for threads and timers."""
 
     linger_s = LINGER_S
 
@@ -58,29 +58,33 @@ class _Lingering(Orchestrator):
 
 class LockstepRunner:
     def __init__(self, hub: Hub, seats: Sequence[int], solution: Solution) -> None:
-        self.fit = True
+        self.is_usable = True
         """Every run so far has left the nodes' processes fit for another."""
-        self._hub, self._seats, self._solution = hub, seats, solution
+        self._hub, self._seats, self.solution = hub, seats, solution
         self._false_alarms = 0
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
         return job(self, *arguments)
 
     def simulate(self, trial: Trial) -> Outcome:
-        """It is quick, and a failure may be for want of real time."""
+        """Makes a quick run, which may fail only for want of real time."""
         outcome, backend = self._run(trial, _BRIEF_LINGER_S)
-        steps = outcome.steps + self._solution.plain * _PLAIN_STEPS_PER_TURN * backend.turns
+        steps = outcome.steps
+        if self.solution.plain:
+            steps += _PLAIN_STEPS_PER_TURN * backend.turns
         return replace(outcome, steps=steps, grace_cut_short=backend.guesses)
 
     def repeat(self, trial: Trial) -> Outcome:
-        """A run again, with time for each node's threads to finish their turn."""
-        return self._run(trial, _fair_linger_s(trial), quiet_s=_QUIET_S)[0]
+        """Makes a run again, with time for each node's threads to finish their turn."""
+        outcome, _ = self._run(trial, _fair_linger_s(trial), quiet_s=_QUIET_S)
+        return outcome
 
-    def try_fairly(
+    def run_confirmed(
         self, trial: Trial, say: Callable[[str], None], *, again: bool = False
     ) -> Outcome:
-        """Where time matters to the model, a failure counts only if real time repeats it."""
-        outcome, backend = self._run(trial, _fair_linger_s(trial), quiet_s=_QUIET_S * again)
+        """Makes a run. Where the model bounds delay, a failure must come back in real time."""
+        quiet_s = _QUIET_S if again else 0.0
+        outcome, backend = self._run(trial, _fair_linger_s(trial), quiet_s=quiet_s)
         if outcome.judgement.reason == OWN_TIMERS:
             raise KeepsOwnTime
         bounded = find(trial.scenario.algorithm).model.round_trip
@@ -90,7 +94,7 @@ class LockstepRunner:
         return outcome
 
     def _confirm(self, failure: Outcome, bound: str) -> Outcome:
-        """With no wait skipped, a run stands as it is if every node acted only in its turns.
+        """Repeats a failure with no wait skipped. That run stands if nodes acted only in turns.
 
         A busy machine can make a node miss one by a little, so that is tried again, with time for
         its threads to finish. It can also make turns slow, which a node that reads a real clock
@@ -103,39 +107,40 @@ class LockstepRunner:
                 break
             slow = outcome.judgement.verdict == "fail" and backend.longest_turn_s > harmless_s
             in_doubt = backend.lag_s or (slow and not _fail_alike(failure, outcome))
-            if not in_doubt or not self.fit:
-                self._false_alarms += outcome.judgement.verdict == "pass"
+            if not in_doubt or not self.is_usable:
+                if outcome.judgement.verdict == "pass":
+                    self._false_alarms += 1
                 if self._false_alarms > _MOST_FALSE_ALARMS:
                     break
                 return outcome
         raise KeepsOwnTime
 
     def _run(self, trial: Trial, linger_s: float, **options: Any) -> tuple[Outcome, Lockstep]:
-        if not self.fit:
+        if not self.is_usable:
             raise MachineError("a node's process has ended.")
         trial = Trial(trial.scenario, replace(trial.schedule, lockstep=True))
         scenario, choices = trial.scenario, Choices(trial.schedule)
         backend = Lockstep(
             self._hub, dict(zip(scenario.nodes, self._seats, strict=False)), choices, **options
         )
-        orchestrator = _Lingering(backend, find(scenario.algorithm), scenario, choices)
+        orchestrator = _LingeringOrchestrator(backend, find(scenario.algorithm), scenario, choices)
         orchestrator.linger_s = linger_s
         try:
-            recording = backend.drive(orchestrator.run(self._solution, trial.schedule))
+            recording = backend.drive(orchestrator.run(self.solution, trial.schedule))
         except MachineError as error:
-            self.fit = False
+            self.is_usable = False
             return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend
         finally:
             backend.close()
         steps = round(STEPS_PER_TURN * backend.turns + _STEPS_PER_SECOND * backend.lingered_s)
         outcome = judged(trial, recording.events, recording.tape, steps)
         outcome = replace(outcome, process_ended=backend.lost_a_process)
-        self.fit = outcome.survived
+        self.is_usable = outcome.survived
         return outcome, backend
 
 
 def _fair_linger_s(trial: Trial) -> float:
-    """Real time for a node's own timers, which may wait out a parameter several times over."""
+    """Returns enough real time for a node's own timers to wait out a parameter several times."""
     scenario = trial.scenario
     names = find(scenario.algorithm).params.durations()
     longest_s: float = max((scenario.params[name] or 0 for name in names), default=0)

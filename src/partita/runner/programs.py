@@ -36,6 +36,8 @@ _STOP_S = 10.0
 
 @dataclass(frozen=True, eq=False)
 class _Slot:
+    """One of the clusters that a hub can hold side by side."""
+
     hub: Machines
     number: int
 
@@ -109,11 +111,12 @@ class ProgramRunner:
         self._admission.leaves_room = True
 
     def drive(self, work: Coroutine[Any, Any, T]) -> T:
-        """Runs a coroutine that uses this bench's own."""
+        """Runs a coroutine that awaits this runner's methods."""
         return self._loop.run(work)
 
     def run(self, trial: Trial) -> Outcome:
-        return self.run_all([trial])[0]
+        (outcome,) = self.run_all([trial])
+        return outcome
 
     def run_all(self, trials: Sequence[Trial]) -> list[Outcome]:
         """Makes these runs side by side, and gives each the verdict of `confirmed`."""

@@ -1,7 +1,7 @@
-"""One run to make, and what came of it."""
+"""A trial is one run to make, and an outcome is what came of it."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from partita.engine.judge import judge
 from partita.engine.spec import Algorithm
@@ -20,8 +20,13 @@ class Trial:
     scenario: Scenario
     schedule: Schedule
 
+    def changed(self, **changes: Any) -> "Trial":
+        """Returns the same trial with these fields of its scenario replaced."""
+        return Trial(replace(self.scenario, **changes), self.schedule)
+
     def plus(self, *faults: Planned) -> "Trial":
-        return Trial(replace(self.scenario, faults=(*self.scenario.faults, *faults)), self.schedule)
+        """Returns the same trial with more faults."""
+        return self.changed(faults=(*self.scenario.faults, *faults))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +38,7 @@ class Outcome:
     judgement: Judgement
     steps: int = 0
     pages: tuple[tuple[float, str], ...] = ()
-    """Scraped metrics. From the simulator, only the solution's own."""
+    """Pages of scraped metrics, each with its time. From the simulator, only the solution's own."""
     departure: str = ""
     """Where a replay left the run that it was to follow."""
     printed: tuple[tuple[int, str], ...] = ()
@@ -58,24 +63,21 @@ class Outcome:
 
     @property
     def survived(self) -> bool:
-        """The nodes' processes are fit for another run."""
+        """Whether the nodes' processes can be used for another run."""
         troubled = self.judgement.worth_retrying and not self.judgement.overrun
         return not (troubled or self.process_ended or any(map(self.breaks, FATAL)))
 
     @property
     def replay(self) -> Trial:
-        """The same run again, from its choices alone."""
-        return (
-            self.trial
-            if self.tape is None
-            else Trial(
-                self.trial.scenario, replace(self.trial.schedule, seed=0, pace=None, tape=self.tape)
-            )
-        )
+        """The trial that makes the same run again, from its recorded choices alone."""
+        if self.tape is None:
+            return self.trial
+        schedule = replace(self.trial.schedule, seed=0, pace=None, tape=self.tape)
+        return Trial(self.trial.scenario, schedule)
 
 
 class TrialRunner(Protocol):
-    """The simulator, or a real cluster in lockstep."""
+    """Makes runs in virtual time: in the simulator, or on a real cluster in lockstep."""
 
     def simulate(self, trial: Trial) -> Outcome: ...
 

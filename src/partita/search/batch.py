@@ -1,4 +1,4 @@
-"""Some runs of one stage of a search."""
+"""A batch is the unit of work in a search: some runs of one stage."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from partita.search.tally import Tally
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Its runs depend on nothing but these fields and the solution."""
+    """Some runs of a stage, which depend on nothing but these fields and the solution."""
 
     algorithm: str
     stage: str
@@ -25,15 +25,16 @@ class Batch:
     real: bool = False
     """Its runs take real time."""
     few_steps: bool = False
+    """Its runs are kept small, as for lockstep."""
     params: Params = None
     first: int = 0
     """How many runs of the stage come before it."""
     constraints: ProgramConstraints | None = None
-    """Those of an ordinary program in the simulator."""
+    """Only an ordinary program in the simulator has them."""
 
 
 def play(batch: Batch, run: Callable[[Trial], Outcome]) -> Iterator[Tally]:
-    """A tally for each run. One that was set aside does not count, so another takes its place."""
+    """Yields a tally for each run. One that was set aside does not count, and another is made."""
     space = SearchSpace(find(batch.algorithm), batch.params, batch.constraints)
     choices = Stream(f"{batch.stage}/{batch.key}")
     generator = space.generator(

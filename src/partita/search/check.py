@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from math import ceil, inf
@@ -24,30 +24,18 @@ from partita.runner.simulator import SimulatorRunner
 from partita.runner.simulator_worker import SimulatorDied, SimulatorWorker
 from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
 from partita.search.batch import Batch, play
-from partita.search.explain import Explanation
 from partita.search.generator import Params
 from partita.search.programs.plan import ProgramConstraints
+from partita.search.result import SearchResult
 from partita.search.simulated.budget import steps_for
 from partita.search.simulated.stages import program_stages
-from partita.search.stages import Stage, stages_of
+from partita.search.stages import Stage, shares, stages_of
 from partita.search.tally import Tally
 
 _BATCH_RUNS, _PROGRAM_BATCH_RUNS = 40, 100
 _PROGRAM_BATCHES = 4
 _STEPS_PER_RUN = 3_000
 """A solution that polls takes far more, and gets fewer runs instead of an hour's wait."""
-
-
-@dataclass(slots=True)
-class Search:
-    stages: dict[str, Tally] = field(default_factory=dict)
-    """Those that were reached."""
-    planned: dict[str, int] = field(default_factory=dict)
-    total: Tally = field(default_factory=Tally)
-    meanings: dict[str, str] = field(default_factory=dict)
-    """What each stage does."""
-    shown: Explanation | None = None
-    """For a program: the run that stopped the search, shrunk while its hub was still warm."""
 
 
 Progress = Callable[[str, int, int], None]
@@ -71,9 +59,12 @@ def check(
     own_protocol: bool = False,
     settle_s: float | None = None,
     found: Callable[[str], None] = lambda line: None,
-) -> Search:
-    """`jobs` are simulator processes, or a program's clusters. `found` hears of a program's
-    failure before it is shrunk."""
+) -> SearchResult:
+    """Searches for a run in which the solution fails.
+
+    `jobs` are simulator processes, or a program's clusters. `found` hears of a program's failure
+    before it is shrunk.
+    """
     require_fit(backend, solution)
     constraints = ProgramConstraints(own_protocol, settle_s) if solution.program else None
     if constraints:
@@ -101,7 +92,7 @@ def check(
     planned = shares(
         usual_runs(algorithm, solution, real=real, constraints=constraints), runs, only_stage
     )
-    search = Search(planned={stage.name: share for stage, share in planned.items()})
+    search = SearchResult(planned={stage.name: share for stage, share in planned.items()})
     search.meanings = {stage.name: stage.meaning for stage in planned}
     with (
         _on_cluster(algorithm, solution, backend, say, runs)
@@ -147,19 +138,18 @@ def plan(
     params: Params = None,
     constraints: ProgramConstraints | None = None,
 ) -> tuple[list[Batch], float]:
-    """One stage's batches and its budget of steps, as a `Hunt` takes them.
+    """Returns one stage's batches and its budget of steps, as a `BatchRunner` takes them.
 
-    An ordinary program has `terms`, which have been fitted to it.
+    An ordinary program has `constraints`, which have been fitted to it.
     """
-    steps = inf if all_runs else runs * _STEPS_PER_RUN * (1 + real)
+    steps_per_run = 2 * _STEPS_PER_RUN if real else _STEPS_PER_RUN
+    steps = inf if all_runs else runs * steps_per_run
     whole = Batch(algorithm.name, stage.name, "", runs, steps / 4, few_steps=real, params=params)
     size = _BATCH_RUNS
     if constraints:  # Its batches share the steps out, so that none is made in vain.
         size = _PROGRAM_BATCH_RUNS if all_runs else ceil(runs / _PROGRAM_BATCHES)
-        whole, steps = (
-            replace(whole, constraints=constraints, steps=inf if all_runs else steps_for(size)),
-            inf,
-        )
+        whole = replace(whole, constraints=constraints, steps=inf if all_runs else steps_for(size))
+        steps = inf
     return [
         replace(whole, key=f"{seed}/{first}", runs=min(size, runs - first), first=first)
         for first in range(0, runs, size)
@@ -167,7 +157,7 @@ def plan(
 
 
 def run_batches(runner: TrialRunner, batches: list[Batch], steps: float) -> Iterator[Tally]:
-    """The runs that the workers of a default check make, one after another."""
+    """Makes the runs that the workers of a default check make, one after another."""
     for batch in batches:
         for tally in _run_within_budget(runner, batch):
             yield tally
@@ -184,25 +174,16 @@ def usual_runs(
     params: Params = None,
     constraints: ProgramConstraints | None = None,
 ) -> dict[Stage, int]:
+    """Returns how many runs each stage makes in a default check."""
     if constraints:
         return {stage: stage.runs for stage in program_stages(algorithm, constraints)}
     usual = {}
     for stage in stages_of(algorithm, params):
         runs = algorithm.search_runs.get(stage.name, stage.runs)
-        usual[stage] = min(runs, stage.real_runs // (1 + solution.plain)) if real else runs
+        if real:
+            runs = min(runs, stage.real_runs // 2 if solution.plain else stage.real_runs)
+        usual[stage] = runs
     return usual
-
-
-def shares(usual: dict[Stage, int], runs: int | None, only_stage: str | None) -> dict[Stage, int]:
-    usual = {stage: share for stage, share in usual.items() if only_stage in (None, stage.name)}
-    if runs is None:
-        return usual
-    # Every stage gets a run if there are enough; the harshest get theirs first.
-    chosen = list(usual)[-runs:]
-    total, spare = sum(usual[stage] for stage in chosen), runs - len(chosen)
-    each = {stage: 1 + spare * usual[stage] // total for stage in chosen}
-    each[chosen[-1]] += runs - sum(each.values())
-    return each
 
 
 @contextmanager
@@ -245,6 +226,7 @@ def _in_workers(
 
 
 def _run_batch(worker: SimulatorWorker, batch: Batch) -> Tally:
+    """Makes a batch's runs in a worker. If that dies, the last run is the one that killed it."""
     tally, made = Tally(), 0
     try:
         for part in worker.stream(_run_within_budget, batch):

@@ -1,4 +1,4 @@
-"""A stage of a search on a real cluster: many runs in lockstep, then the last in real time.
+"""Searches a stage on a real cluster: many runs in lockstep, then the last in real time.
 
 Only real time has real kills and pauses, and lets a node's own timers run.
 """
@@ -23,7 +23,7 @@ from partita.search.tally import Tally
 
 _LONG_WAIT_S, _LONG_PAUSE_S = 11.0, 7.0
 _PILOTS = 12
-_FRUGAL_RUNS_PER_RUN = 4
+_SHORT_RUNS_PER_RUN = 4
 _MOST_LOST_S = 600
 
 
@@ -57,11 +57,11 @@ class ClusterBatchRunner:
             self._own_time = True
             self._say("This solution keeps its own time, so every run takes real time")
         runs = planned - made if self._own_time else 1
-        # Under a bound on delay, most frugal runs end early, so more of them fit in the time.
+        # Under a bound on delay, most of these runs end early, so more of them fit in the time.
         few_steps = self._own_time and bool(self._algorithm.model.round_trip)
         if not self._every_run:
             most = max(1, self._algorithm.real_runs // len(stages_of(self._algorithm)))
-            runs = min(runs, _FRUGAL_RUNS_PER_RUN * most if few_steps else most)
+            runs = min(runs, _SHORT_RUNS_PER_RUN * most if few_steps else most)
         if batches[0].stage == "stalled" and self._solution.plain:
             outcome = self._in_real_time(self._long_wait(batches[0]))
             yield Tally.of(within_model(self._algorithm, outcome))
@@ -75,7 +75,7 @@ class ClusterBatchRunner:
         return self._runner.run_in_lockstep(trial, self._solution)
 
     def _in_real_time(self, trial: Trial) -> Outcome:
-        """A default search whose every run has to be slowed down gives up before it takes hours."""
+        """Makes a run, unless a default search has already lost too much time to slow ones."""
         if self._own_time and not self._every_run and self._lost_s > _MOST_LOST_S:
             why = (
                 "the machine is too busy for a solution with timers of its own. "
@@ -87,7 +87,7 @@ class ClusterBatchRunner:
         return outcome
 
     def _long_wait(self, batch: Batch) -> Trial:
-        """Some node waits for longer than timeouts commonly are: for a client, or else a link."""
+        """Returns a trial in which a node waits, for a client or a link, beyond common timeouts."""
         size = max(3, self._algorithm.search_nodes[0])
         choices = Stream(f"long wait/{batch.key}")
         generator = TrialGenerator(self._algorithm, choices, size=size, params=batch.params)

@@ -1,4 +1,4 @@
-"""Every order of deliveries and client calls, on small clusters.
+"""Tries every order of deliveries and client calls, on small clusters.
 
 The search is depth first and makes each run from the start. Sleep sets leave out an order that
 differs from a visited one only by swapping steps that cannot affect each other or a checker. Where
@@ -32,13 +32,15 @@ from partita.sim.stepper import Action
 DEFAULT_RUNS = 5_000
 # So quick that no timer fires while something waits.
 _SCHEDULE = Schedule(steps=Steps(every_s=1e-8), idle_laps=1)
-_RUNS_PER_WORD = 200
+_RUNS_PER_REPORT = 200
 
 Key = tuple[Hashable, int]
 
 
 @dataclass(frozen=True, slots=True)
 class _Footprint:
+    """What one step touched."""
+
     nodes: frozenset[int]
     visible: bool
     """Checkers compare such steps across nodes, so their order matters everywhere."""
@@ -49,6 +51,8 @@ class _Footprint:
 
 @dataclass(slots=True)
 class _Fork:
+    """A point in the current run at which the search has a choice of steps."""
+
     asleep: dict[Key, _Footprint]
     untried: list[Key]
     """The last is the one being tried."""
@@ -69,12 +73,13 @@ class Explorer:
         self._forks: list[_Fork] = []
 
     def outcomes(self) -> Iterator[Outcome | None]:
-        """One for each run: None if it was broken off as covered."""
+        """Yields each run's outcome, or None for a run that was broken off as covered."""
         while True:
             simulator, orchestrator = self._runner.open(
                 self._trial, detailed=False, picker=self._pick
             )
-            self._events, self._depth, self._seen, self._spent = simulator.events, 0, 0, 0
+            self._events = simulator.events
+            self._depth = self._seen = self._out_of_turn = 0
             try:
                 outcome = self._runner.finish(self._trial, simulator, orchestrator)
                 self._measure()
@@ -83,7 +88,8 @@ class Explorer:
                 yield None
             while self._forks:
                 fork = self._forks[-1]
-                done, footprint, fork.footprint = fork.untried.pop(), fork.footprint, None
+                done, footprint = fork.untried.pop(), fork.footprint
+                fork.footprint = None
                 if footprint and self._bound is None:
                     fork.asleep[done] = footprint
                 if fork.untried:
@@ -93,6 +99,7 @@ class Explorer:
                 return
 
     def _pick(self, options: list[Action]) -> int:
+        """Returns the index of the step to take next."""
         keys = [(action.actor, action.number) for action in options]
         self._measure()
         if self._depth == len(self._forks):
@@ -101,15 +108,19 @@ class Explorer:
                 asleep = {k: f for k, f in self._forks[-1].asleep.items() if f.commutes_with(taken)}
             if not (awake := [key for key in reversed(keys) if key not in asleep]):
                 raise _Covered
-            self._forks.append(_Fork(asleep, awake[-1:] if self._spent == self._bound else awake))
+            self._forks.append(
+                _Fork(asleep, awake[-1:] if self._out_of_turn == self._bound else awake)
+            )
         wanted = self._forks[self._depth].untried[-1]
         self._depth += 1
         if wanted not in keys:
             raise NotRepeatable
-        self._spent += wanted != keys[0]
+        if wanted != keys[0]:
+            self._out_of_turn += 1
         return keys.index(wanted)
 
     def _measure(self) -> None:
+        """Records the footprint of the step that has just been taken."""
         if self._depth and self._forks[self._depth - 1].footprint is None:
             self._forks[self._depth - 1].footprint = self._footprint(self._events[self._seen :])
         self._seen = len(self._events)
@@ -140,7 +151,7 @@ class Coverage:
 
 
 def small_scenarios(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]:
-    """Ids 1 to N in every arrangement that gives another topology, with the smallest workloads."""
+    """Yields the smallest workloads, on ids 1 to N in every order that gives another topology."""
     params, network = algorithm.default_params, Network((0.0, 0.0))
     shapes: Sequence[Shape | None] = algorithm.model.shapes or [None]
     for size in range(algorithm.search_nodes[0], most_nodes + 1):
@@ -165,7 +176,7 @@ def exhaust(
     tick: Callable[[str], None] = lambda text: None,
     make_pool: PoolFactory = local_pool,
 ) -> list[Coverage]:
-    """Each small world, with at most `runs` runs for each bound, up to the first that fails."""
+    """Explores each small scenario until one fails, with at most `runs` runs for each bound."""
     least, most = algorithm.search_nodes
     if (most_nodes := most_nodes or min(max(3, least), most)) < least:
         raise InputError(f"{algorithm.name} is searched on {least} or more nodes: raise --nodes.")
@@ -214,11 +225,13 @@ def _explore(
                 if tally.stopped_at:
                     yield tally
                     return
-                if made % _RUNS_PER_WORD == 0:
+                if made % _RUNS_PER_REPORT == 0:
                     yield tally
                     tally = Tally()
             yield tally
             if made <= runs:
                 yield bound or inf, orders
-            if (made <= runs) == (bound is None):
-                return  # Every order is covered, or the next bound is out of reach.
+                if bound is None:
+                    return  # Every order is covered.
+            elif bound is not None:
+                return  # This bound is out of reach, and so is the next.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol
@@ -12,12 +11,12 @@ from partita.model.choices import Stream
 from partita.model.errors import InputError, MachineError
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.model.verdict import Violation
 from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
 from partita.search.generator import Params
+from partita.search.result import Explanation
 from partita.search.shrink import Shrinker
 from partita.search.space import SearchSpace
 from partita.search.stages import STAGES
@@ -25,24 +24,14 @@ from partita.search.stages import STAGES
 _SURVEY_RUNS, _SURVEY_STEPS = 200, 150_000
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    found: Outcome
-    smallest: Outcome
-    elsewhere: tuple[Violation, ...] = ()
-    """Other properties that other runs broke."""
-    repeats: bool = True
-    """A new process made the same failure from the same choices."""
-
-
 class JobRunner(Protocol):
-    """A simulator worker, or a real cluster in lockstep."""
+    """Runs jobs with a `TrialRunner`: in a simulator worker, or on a real cluster in lockstep."""
 
     def stream(self, job: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]: ...
 
 
 ShrinkSession = AbstractContextManager[tuple[JobRunner, Callable[[Trial], Outcome]]]
-"""Where to search, and a way to see what `partita replay` will see."""
+"""Gives a runner for the shrinker, and a function that runs a trial as `partita replay` will."""
 
 
 def explain(
@@ -65,24 +54,26 @@ def explain_in(
     real: bool,
     params: Params = None,
 ) -> Explanation:
+    """Picks the gravest failure of the stage, shrinks it and checks that it replays."""
     # Another cluster would take seconds, and without a message there is nothing to leave out.
     worth_it = found.trial.schedule.lockstep and found.survived and found.judgement.messages
     if found.tape is None or (real and not worth_it):
         return Explanation(found, found)
     first, algorithm = found, find(found.trial.scenario.algorithm)
-    with shrink_session as (jobs, anew):
+    with shrink_session as (jobs, rerun):
         witnesses = _witnesses(found, stage, jobs, params)
         property, found = next(iter(witnesses.items()))
-        trials = [found.replay]
+        shrunk = []
         # Each try at one of these would cost seconds, and their line says all there is to say.
         if found.survived:
             with suppress(MachineError):
                 for trial, messages in jobs.stream(_shrink, found, stage, params):
-                    trials.append(trial)
+                    shrunk.append(trial)
                     tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
         # Threads may have raced in the smallest, and then one of those before it may do better.
-        for trial in [*trials[:0:-1][: 3 if real else 1], trials[0]]:
-            if (again := within_model(algorithm, anew(trial))).breaks(property):
+        smallest = shrunk[-3:] if real else shrunk[-1:]
+        for trial in [*reversed(smallest), found.replay]:
+            if (again := within_model(algorithm, rerun(trial))).breaks(property):
                 elsewhere = [
                     violation
                     for name, witness in witnesses.items()
@@ -112,25 +103,25 @@ def _shrink_session(
 def _witnesses(
     found: Outcome, stage: str | None, jobs: JobRunner, params: Params
 ) -> dict[str, Outcome]:
-    """A run for each property that the stage soon breaks, the one to show first.
+    """Returns a run for each property that the stage soon breaks, the one to show first.
 
-    The first failure may be a lesser symptom: a solution that lets two nodes in often breaks
-    their order first. An exception that was found first stays first.
+    The first failure may be a lesser symptom: a solution that lets two nodes in often breaks their
+    order first. An exception that was found first stays first.
     """
     algorithm = find(found.trial.scenario.algorithm)
     witnesses = {violation.property: found for violation in found.judgement.violations}
-    gravity = [*witnesses.keys() & {"exception"}, *(each.name for each in algorithm.properties)]
+    by_severity = [*witnesses.keys() & {"exception"}, *(each.name for each in algorithm.properties)]
     if stage and found.survived:
         with suppress(MachineError):
             for name, outcome in jobs.stream(survey_runs, found.trial.scenario, stage, params):
                 witnesses.setdefault(name, outcome)
-    return {name: witnesses[name] for name in [*gravity, *witnesses] if name in witnesses}
+    return {name: witnesses[name] for name in [*by_severity, *witnesses] if name in witnesses}
 
 
 def survey_runs(
     runner: TrialRunner, scenario: Scenario, stage: str, params: Params
 ) -> Iterator[tuple[str, Outcome]]:
-    """A run for each property that the stage breaks, in worlds like that scenario."""
+    """Yields a run for each property that the stage breaks, in scenarios like this one."""
     space, seen, steps = SearchSpace.around(scenario, params), set(), 0
     run = space.judging(runner.simulate)
     outcomes = space.stage(stage).outcomes(space.generator(Stream("survey")), run)
@@ -148,6 +139,7 @@ def survey_runs(
 def _shrink(
     runner: TrialRunner, found: Outcome, stage: str | None, params: Params
 ) -> Iterator[tuple[Trial, int]]:
+    """A job that yields each smaller trial that a file can hold, with its number of messages."""
     space = SearchSpace.around(found.trial.scenario, params)
     found_in = space.stage(stage) if stage and stage in STAGES else None
     for outcome in Shrinker(space.judging(runner.simulate), found).shrink(

@@ -1,4 +1,4 @@
-"""Random worlds for a search. Each is an ordinary scenario inside the algorithm's model."""
+"""Draws the random trials of a search. Each has an ordinary scenario inside the model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
@@ -19,20 +19,22 @@ _ODD_IDS = (1, 2, 3, 5, 7, 8, 9, 10, 11, 16, 20, 23, 42, 64, 95, 100, 101, 300, 
 # Side by side, with a count of 1 or of 0 between them, these read the same in several ways.
 _ALIKE_IDS = ((1, 11, 111, 2, 12, 21), (1, 101, 10, 11, 110, 100))
 Params = Mapping[str, Any] | None
-"""If given, every world has these in place of those that the algorithm varies."""
+"""If given, every trial has these in place of those that the algorithm varies."""
 _TURN_S = 0.001
 _BURST_NODES = 3
-_HASTY_SHARE = 0.9
+_EARLY_END_SHARE = 0.9
 _SHARE_OF_BOUND = 0.49
 
 
 def options(algorithm: Algorithm, params: Params) -> list[dict[str, Any]]:
-    """Each whole set of parameters that a search tries."""
+    """Returns each whole set of parameters that a search tries."""
     varied = [params] if params else algorithm.vary_params
     return [{**algorithm.default_params, **each} for each in varied]
 
 
 class TrialGenerator:
+    """Draws trials from a stream of choices. Methods that return a generator narrow it."""
+
     def __init__(
         self,
         algorithm: Algorithm,
@@ -44,8 +46,11 @@ class TrialGenerator:
         params: Params = None,
         first: int = 0,
     ) -> None:
-        """In `real` time seconds are dear, so times stay short. In lockstep each step is dear, so
-        `frugal` worlds have fewer nodes, and most do not wait long for heartbeats at their end."""
+        """`real` trials take real time, so their waits stay short.
+
+        In lockstep each step is costly. So with `few_steps` there are fewer nodes, and most trials
+        do not wait long for heartbeats at their end.
+        """
         self.algorithm, self.model = algorithm, algorithm.model
         self.choices, self.real = choices, real
         self.first = first
@@ -59,14 +64,14 @@ class TrialGenerator:
             self._options = list(firsts.values())
 
     def where(self, applies: Callable[[Model], bool]) -> Self:
-        """Only with the parameters whose model is such."""
-        fit = copy(self)
-        fit._options = [each for each in self._options if applies(self.model.under(each))]
-        return fit
+        """Returns a generator with only those parameters under which the model `applies`."""
+        narrowed = copy(self)
+        narrowed._options = [each for each in self._options if applies(self.model.under(each))]
+        return narrowed
 
     @property
     def waits_are_costly(self) -> bool:
-        """On lossy links nodes send all through a wait, and lockstep plays each such message."""
+        """Whether nodes resend all through a wait, and lockstep must play each such message."""
         return self._few_steps and "loss" in self.model.tolerates
 
     @property
@@ -82,33 +87,39 @@ class TrialGenerator:
         return self.algorithm.telling_nodes or self.algorithm.search_nodes[0]
 
     def smallest(self) -> "TrialGenerator":
-        """With the fewest nodes on which the algorithm's bugs show."""
+        """Returns a generator for the fewest nodes on which the algorithm's bugs show."""
         return self.sized(self._fewest_nodes)
 
     def mostly_small(self) -> "TrialGenerator":
-        """For one world. Bugs that need many steps in a row show soonest on few nodes."""
+        """Returns a generator for one trial, most often on few nodes.
+
+        Bugs that need many steps in a row show soonest there.
+        """
         least, small = self._fewest_nodes, copy(self)
         size = self._size or self.choices.pick([least, least, least, least + 1, None])
         small._size = None if self.real else size
         return small
 
     def largest(self) -> "TrialGenerator":
-        """For one world, in which a majority is to outlast several faults."""
+        """Returns a generator for the most nodes, where a majority can outlast several faults."""
         return self.sized(self.algorithm.search_nodes[1])
 
     def sized(self, nodes: int) -> "TrialGenerator":
-        """With so many nodes, unless the size is fixed already."""
-        fit = copy(self)
-        fit._size = self._size or nodes
-        return fit
+        """Returns a generator for so many nodes, unless the size is fixed already."""
+        narrowed = copy(self)
+        narrowed._size = self._size or nodes
+        return narrowed
 
     def calm(self, pause_s: float = 0.005) -> Trial:
-        """`pause_s` is roughly how long clients pause."""
+        """Draws a trial with short delays, in order. Clients pause for roughly `pause_s`."""
         delay = self.choices.pick([CALM_DELAY, CALM_DELAY, (0.005, 0.005)])
         return self._trial(self._params(), Network(delay, reorder=0.0), pause_s)
 
     def rough(self, *, held: float = 0.0, slow_links: float = 0.0, uniform: bool = False) -> Trial:
-        """Delays up to the model's bound. Unless `uniform`, most of them are far shorter."""
+        """Draws a trial with delays up to the model's bound.
+
+        Unless `uniform`, most are far shorter.
+        """
         choices, params = self.choices, self._params()
         most_s = choices.pick([0.03, 0.1] if self.real else [0.03, 0.1, 0.5])
         if bound := self.model.round_trip:
@@ -120,11 +131,12 @@ class TrialGenerator:
         return self._trial(params, Network((CALM_DELAY[0], most_s)), pause_s, pace)
 
     def in_turns(self, horizon: int = 0, changes: int = 0) -> Trial:
+        """Draws a trial in which links and clients move one at a time, with no delays."""
         steps = Steps(_TURN_S, horizon, changes)
         return self._trial(self._params(), Network((0.0, 0.0)), _TURN_S, steps=steps)
 
     def burst(self, senders: int, calls: int, think_s: float) -> Trial:
-        """On few nodes, of which the first `senders` make all the calls."""
+        """Draws a trial on few nodes, of which the first `senders` make all the calls."""
         algorithm, size = self.algorithm, max(_BURST_NODES, self.algorithm.search_nodes[0])
         assert algorithm.problem.burst
         few = copy(self)
@@ -134,13 +146,13 @@ class TrialGenerator:
         if algorithm.alike_ids and senders > 1 and len(nodes) <= len(_ALIKE_IDS[0]):
             nodes = _ALIKE_IDS[0][: len(nodes)]
         workload = algorithm.problem.burst(nodes[:senders], calls, think_s)
-        return Trial(replace(trial.scenario, nodes=nodes, workload=workload), trial.schedule)
+        return trial.changed(nodes=nodes, workload=workload)
 
     def drawn_out(self, trial: Trial, pause_s: float) -> Trial:
-        """The same world with another workload, whose clients pause for roughly so long."""
+        """Returns the trial with another workload, whose clients pause for roughly so long."""
         scenario = trial.scenario
         workload = self._workload(scenario.nodes, scenario.params, pause_s)
-        return Trial(replace(scenario, workload=workload), trial.schedule)
+        return trial.changed(workload=workload)
 
     def _workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
@@ -187,7 +199,7 @@ class TrialGenerator:
         return self._marked(shape, nodes, special) if special else shape
 
     def _marked(self, shape: Shape, nodes: tuple[int, ...], kinds: tuple[str, ...]) -> Shape:
-        """Any router may be a landmark. Unicast-only ones have no host or LAN to serve."""
+        """Gives routers their special roles. Unicast-only ones have no host or LAN to serve."""
         routers = self.choices.shuffled([node for node in nodes if node not in shape.hosts])
         marks = [(kind, routers[0]) for kind in kinds if kind != UNICAST]
         if UNICAST in kinds:
@@ -198,7 +210,7 @@ class TrialGenerator:
         return replace(shape, marks=tuple(sorted(marks)))
 
     def _idle_laps(self, pause_s: float) -> int:
-        """Some long pauses get many, for a solution that tires of an idle token."""
+        """Returns how many laps an idle token makes. Some get many, for a solution that tires."""
         if pause_s < 1 or not self.choices.chance(0.3):
             return 2
         return 12 if self._few_steps else 120
@@ -220,8 +232,8 @@ class TrialGenerator:
         scenario = self.algorithm.scenario(nodes, params, workload, network=network)
         if self.model.shapes:
             scenario = replace(scenario, topology=self._shape(nodes))
-        dear = self.algorithm.restless or (self._few_steps and bool(self.model.round_trip))
-        hasty = dear and self.choices.chance(_HASTY_SHARE)
+        long_runs = self.algorithm.restless or (self._few_steps and bool(self.model.round_trip))
+        hasty = long_runs and self.choices.chance(_EARLY_END_SHARE)
         schedule = Schedule(self.choices.below(2**31), pace, steps=steps, hasty=hasty)
         if self.algorithm.idle_messages:
             schedule = replace(schedule, idle_laps=self._idle_laps(pause_s))

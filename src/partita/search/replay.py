@@ -1,4 +1,4 @@
-"""A failing run again: in the simulator from its choices, on a real cluster from its order."""
+"""Replays a failing run: in the simulator from its choices, on a real cluster from its order."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -72,7 +72,7 @@ def replay(
     backend: str,
     launcher: Launcher | None = None,
 ) -> Outcome:
-    """`events` are the run to follow. A real cluster follows the first `shown_by` of them."""
+    """Makes the run of `events` again. A real cluster follows the first `shown_by` of them."""
     if real_program := solution.program and backend != "sim":
         trial = _with_writes_timed(trial, events)
     require_fit(backend, solution, trial.scenario)
@@ -103,8 +103,11 @@ def replay(
 def _replay_program(
     trial: Trial, events: Sequence[Event], solution: Solution, backend: str, launcher: Launcher
 ) -> Outcome:
-    """Real processes first follow the order of a run that the simulator made. If that shows
-    nothing, or the run was made in real time, they play its scenario several times."""
+    """Replays an ordinary program on real processes.
+
+    They first follow the order of a run that the simulator made. If that shows nothing, or the run
+    was made in real time, they play its scenario several times.
+    """
     from partita.search.programs.replay import try_again
 
     scenario, schedule = trial.scenario, trial.schedule
@@ -115,15 +118,14 @@ def _replay_program(
         if outcome.judgement.verdict == "fail":
             return outcome
     with launcher.programs(backend, solution, len(scenario.nodes)) as programs:
-        tape = (
-            None if scenario.duration_s else schedule.tape
-        )  # It could run out before the time does.
+        # A tape could run out before the time does.
+        tape = None if scenario.duration_s else schedule.tape
         again = Schedule(schedule.seed or scenario.seed, schedule.pace, tape, hasty=schedule.hasty)
         return try_again(programs, Trial(scenario, again))
 
 
 def _with_writes_timed(trial: Trial, events: Sequence[Event]) -> Trial:
-    """A real process's writes are not seen, so a fault that waited for one comes at its time."""
+    """Gives each fault that waited for a write its time, since real writes are not seen."""
     faults = []
     for planned in trial.scenario.faults:
         if not (planned.after and planned.after.step == "writes"):
@@ -131,7 +133,7 @@ def _with_writes_timed(trial: Trial, events: Sequence[Event]) -> Trial:
             continue
         came = (e for e in events if isinstance(e, Inject) and planned.fault.may_become(e.fault))
         faults += [Planned(event.fault, event.time) for event in islice(came, 1)]
-    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.schedule)
+    return trial.changed(faults=tuple(faults))
 
 
 def departure_from(stored: Sequence[Event], replayed: Sequence[Event]) -> str:
@@ -157,7 +159,7 @@ def _in_lockstep(runner: "ClusterRunner", trial: Trial, solution: Solution) -> O
 
 
 def _without_delays(trial: Trial) -> Trial:
-    """In real time, the forced order takes the place of the delays, and long faults are cut."""
+    """Drops the delays, which a forced order replaces, and cuts long faults short."""
     from partita.cluster.replayer import LONGEST_WAIT_S
 
     def shortened(planned: Planned) -> Planned:

@@ -1,4 +1,4 @@
-"""From a run that fails to the smallest one that can be found which breaks the same property."""
+"""Shrinks a failing run to the smallest one that can be found which breaks the same property."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -20,17 +20,18 @@ _BUDGET_STEPS = 700_000
 _STEPS_PER_START = 60
 _RUNS_PER_SIZE = 120
 _RETRIES = 6
+_MOST_TO_COUNT_DOWN = 20
 
 
 def size_of(outcome: Outcome) -> tuple[float, ...]:
-    """Smaller is easier to read. Each part counts only where those before it are equal."""
+    """Returns a key by which smaller runs are easier to read. Earlier parts count first."""
     scenario, tape = outcome.trial.scenario, outcome.tape or {}
     calls = sum(isinstance(event, Invoke) for event in outcome.events)
     # Heartbeats go on to the end of a run, but only what led up to the violation has to be read.
     length = max(outcome.judgement.violations[0].events, default=0)
     values = [value for stream in tape.values() for value in stream if value]
     lasting = sum((p.fault.lasts_s or 0) + (p.at_s or 0) for p in scenario.faults)
-    treason = sum(
+    lies = sum(
         (isinstance(event, Send) and event.meant is not None)
         or (isinstance(event, Drop) and event.reason == "withheld")
         for event in outcome.events
@@ -38,7 +39,7 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
     return (
         *(len(scenario.nodes), len(scenario.faults), bool(outcome.trial.schedule.preemption)),
         *(calls, outcome.judgement.messages),
-        *(treason, sum(len(planned.fault.strategy) for planned in scenario.faults), length),
+        *(lies, sum(len(planned.fault.strategy) for planned in scenario.faults), length),
         *(sum(scenario.nodes), lasting, len(values), sum(values)),
     )
 
@@ -56,7 +57,7 @@ class Shrinker:
     def shrink(
         self, stage: Stage | None, generator: Callable[[Stream], TrialGenerator] | None = None
     ) -> Iterator[Outcome]:
-        """Yields each better run. `stage` is the one that found the failure, in those `worlds`."""
+        """Yields each better run. `stage` and `generator` are those that found the failure."""
         yield from self._change_scenario()
         if stage:
             yield from self._search_smaller(
@@ -85,7 +86,7 @@ class Shrinker:
     def _search_smaller(
         self, stage: Stage, draw: Callable[[Stream], TrialGenerator]
     ) -> Iterator[Outcome]:
-        """Runs are cheap, so looking anew on few nodes often beats cutting a large run down."""
+        """Searches anew on few nodes, which often beats cutting a large run down."""
         for size in range(self._algorithm.search_nodes[0], len(self.best.trial.scenario.nodes) + 1):
             generator = draw(self._seeds).sized(size)
             stop_at = self._steps_left - _BUDGET_STEPS // 10
@@ -98,12 +99,12 @@ class Shrinker:
                 return
 
     def _change_scenario(self) -> Iterator[Outcome]:
-        while any(map(self._works_out, self._smaller_trials(self.best.replay))):
+        while any(map(self._improves_with_any_choices, self._smaller_trials(self.best.replay))):
             yield self.best
 
-    def _works_out(self, trial: Trial) -> bool:
-        """The old choices may not fit a changed scenario, so some new ones get a chance too."""
-        if torn(trial.scenario) or self._algorithm.model.departures(trial.scenario):
+    def _improves_with_any_choices(self, trial: Trial) -> bool:
+        """Tries a changed scenario with the old choices, which may not fit, then new ones."""
+        if has_broken_topology(trial.scenario) or self._algorithm.model.departures(trial.scenario):
             return False
         seeds = (self._seeds.below(2**31) for _ in range(_RETRIES))
         fresh = (Trial(trial.scenario, replace(trial.schedule, seed=s, tape=None)) for s in seeds)
@@ -118,45 +119,49 @@ class Shrinker:
             removable = nodes[1:] if scenario.program else nodes
             yield from (without_node(trial, gone) for gone in removable)
         for index, planned in enumerate(scenario.faults):
-            for rest in [(), *((plainer,) for plainer in _plainer(planned))]:
-                faults = (*scenario.faults[:index], *rest, *scenario.faults[index + 1 :])
-                yield Trial(replace(scenario, faults=faults), trial.schedule)
+            before, after = scenario.faults[:index], scenario.faults[index + 1 :]
+            yield trial.changed(faults=(*before, *after))
+            for plainer in _plainer(planned):
+                yield trial.changed(faults=(*before, plainer, *after))
         for workload in scenario.workload.simpler():
-            yield Trial(replace(scenario, workload=workload), trial.schedule)
+            yield trial.changed(workload=workload)
         for shape in scenario.topology.thinner(nodes) if scenario.topology else ():
-            yield Trial(replace(scenario, topology=shape), trial.schedule)
+            yield trial.changed(topology=shape)
         if max(nodes) > len(nodes):
             yield renamed(trial, {node: rank for rank, node in enumerate(sorted(nodes), 1)})
 
     def _flatten_tape(self) -> Iterator[Outcome]:
-        """Set stretches of each stream to zero or cut them out, long ones first; then halve."""
+        """Zeroes or cuts out stretches of each stream, long ones first, then lowers values."""
         for name in list(self.best.tape or ()):
             span = len(self._values(name))
             while span and self._steps_left > 0:
                 for start in range(0, len(self._values(name)), span):
                     values = self._values(name)
-                    head, middle, tail = (
-                        values[:start],
-                        values[start : start + span],
-                        values[start + span :],
-                    )
+                    end = start + span
+                    head, middle, tail = values[:start], values[start:end], values[end:]
                     edits = [[0] * len(middle), []] if any(middle) else []
                     if span == 1 and any(middle):
-                        edits += [[middle[0] // 2], [middle[0] - 1]][: 1 + (middle[0] < 20)]
-                    if any(self._improves(self._taped(name, head + edit + tail)) for edit in edits):
+                        (value,) = middle
+                        edits.append([value // 2])
+                        if value < _MOST_TO_COUNT_DOWN:
+                            edits.append([value - 1])
+                    if any(
+                        self._improves(self._with_values(name, head + edit + tail))
+                        for edit in edits
+                    ):
                         yield self.best
                 span //= 2
 
     def _values(self, name: str) -> list[int]:
         return list((self.best.tape or {}).get(name, ()))
 
-    def _taped(self, name: str, values: list[int]) -> Trial:
+    def _with_values(self, name: str, values: list[int]) -> Trial:
         trial = self.best.replay
         return _with_tape(trial, {**(trial.schedule.tape or {}), name: values})
 
 
-def torn(scenario: Scenario) -> bool:
-    """A node or edge that left has split the graph, or has taken a fault's link with it."""
+def has_broken_topology(scenario: Scenario) -> bool:
+    """Whether a node or edge that left has split the graph, or taken a fault's link with it."""
     if not scenario.topology:
         return False
     if scenario.topology.is_network and flaw(scenario.topology, scenario.nodes):
@@ -170,6 +175,7 @@ def _with_tape(trial: Trial, tape: Tape) -> Trial:
 
 
 def _plainer(planned: Planned) -> Iterator[Planned]:
+    """Yields the fault with a shorter length, an earlier start or fewer lies."""
     fault = planned.fault
     if fault.lasts_s and fault.lasts_s > 0.01:
         for share in (0.01, 0.5):
@@ -183,7 +189,7 @@ def _plainer(planned: Planned) -> Iterator[Planned]:
 
 
 def _milder(strategy: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    """One move for every message, or the truth in place of one move."""
+    """Yields strategies with one move for every message, or the truth in place of one move."""
     if strategy not in ((), ("lie",), ("silent",)):
         yield from (("lie",), ("silent",))
     for index, move in enumerate(strategy if len(strategy) > 1 else ()):
@@ -192,14 +198,14 @@ def _milder(strategy: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 
 
 def without_node(trial: Trial, gone: int) -> Trial:
-    """Under a protocol of one's own, the ids stay 1 to N."""
+    """Removes a node. Under a protocol of one's own, the ids stay 1 to N."""
     left = [node for node in trial.scenario.nodes if node != gone]
     ids = range(1, len(left) + 1) if trial.scenario.own_protocol else left
     return renamed(trial, dict(zip(left, ids, strict=True)))
 
 
 def renamed(trial: Trial, ids: Mapping[int, int]) -> Trial:
-    """Nodes that `ids` lacks go, with every fault and stream that names them."""
+    """Renames the nodes. Those that `ids` lacks go, with every fault and stream that names them."""
     scenario, faults = trial.scenario, []
     for planned in scenario.faults:
         fault, after = planned.fault, planned.after

@@ -1,4 +1,4 @@
-"""The worlds and stages that a search draws from, which differ for an ordinary program."""
+"""The trials and stages that a search draws from, which differ for an ordinary program."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,16 +23,16 @@ class SearchSpace:
     algorithm: Algorithm
     params: Params = None
     constraints: ProgramConstraints | None = None
-    """Those of an ordinary program. They have the parameters then."""
+    """Only an ordinary program has them, and they then hold the parameters."""
 
     @classmethod
     def around(cls, scenario: Scenario, params: Params = None) -> Self:
-        """Where a search found that scenario."""
+        """Returns the space in which a search found that scenario."""
         constraints = ProgramConstraints(scenario.own_protocol, scenario.settle_s, params, scenario)
         return cls(find(scenario.algorithm), params, constraints if scenario.program else None)
 
     def generator(self, choices: Stream, **options: Any) -> TrialGenerator:
-        """`options` are those of `Worlds`."""
+        """Returns the space's generator. `options` are those of `TrialGenerator`."""
         if self.constraints:
             return SimulatedTrialGenerator(self.algorithm, choices, self.constraints, **options)
         return TrialGenerator(self.algorithm, choices, params=self.params, **options)

@@ -39,7 +39,7 @@ class Stage:
     def outcomes(
         self, generator: TrialGenerator, run: Callable[[Trial], Outcome]
     ) -> Iterator[Outcome]:
-        """Its strategies take turns, for ever, and every run is held to the model.
+        """Yields runs for ever. The strategies take turns, and every run is held to the model.
 
         A trial whose plan leaves the model is not even run. If the stage finds no way to stay
         inside, it stops setting runs aside, and so the search ends as inconclusive.
@@ -64,7 +64,7 @@ class Stage:
         return generator.where(self.applies)
 
     def _turns(self, steps: dict[Campaign, int], generator: TrialGenerator) -> Iterator[Campaign]:
-        """Whose trial is next. `steps` is kept up with how many each has had."""
+        """Yields the campaign whose trial is next. `steps` says how many each has had so far."""
         return cycle(list(steps))
 
 
@@ -165,5 +165,19 @@ STAGES = {
 
 
 def stages_of(algorithm: Algorithm, params: Params = None) -> list[Stage]:
+    """Returns the stages that the algorithm's model allows."""
     models = [algorithm.model.under(each) for each in options(algorithm, params)]
     return [stage for stage in STAGES.values() if any(map(stage.applies, models))]
+
+
+def shares(usual: dict[Stage, int], runs: int | None, only_stage: str | None) -> dict[Stage, int]:
+    """Splits `runs` among the stages, in proportion to their usual numbers."""
+    usual = {stage: share for stage, share in usual.items() if only_stage in (None, stage.name)}
+    if runs is None:
+        return usual
+    # Every stage gets a run if there are enough; the harshest get theirs first.
+    chosen = list(usual)[-runs:]
+    total, spare = sum(usual[stage] for stage in chosen), runs - len(chosen)
+    each = {stage: 1 + spare * usual[stage] // total for stage in chosen}
+    each[chosen[-1]] += runs - sum(each.values())
+    return each

@@ -1,4 +1,4 @@
-"""What a number of runs add up to."""
+"""Adds up the runs of a search."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -55,21 +55,22 @@ class Tally:
         judgement = outcome.judgement
         stopped_at = None if judgement.verdict == "pass" or judgement.empty else outcome
         return cls(
-            1,
-            judgement.messages,
-            judgement.operations,
-            outcome.steps,
-            stopped_at,
-            judgement.empty and judgement.reason != NOTHING_JUDGED,
+            runs=1,
+            messages=judgement.messages,
+            operations=judgement.operations,
+            steps=outcome.steps,
+            stopped_at=stopped_at,
+            empty=int(judgement.empty and judgement.reason != NOTHING_JUDGED),
             properties=judgement.properties,
-            faulted=not judgement.empty and _met_a_fault(outcome),
-            excused=outcome.excused,
+            faulted=int(not judgement.empty and _met_a_fault(outcome)),
+            excused=int(outcome.excused),
         )
 
 
 def _best_of(
     earlier: Mapping[str, str | None], later: Mapping[str, str | None]
 ) -> dict[str, str | None]:
+    """Merges two tallies' properties, so that one counts as judged if either judged it."""
     merged = dict(earlier)
     for name, reason in later.items():
         if reason is None or name not in merged:

@@ -1,7 +1,8 @@
-"""A seeded stream of faults that are possible when they come, and what undoes each."""
+"""Draws a seeded stream of faults that are possible when they come, and what undoes each."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import ceil
 from typing import get_args
 
 from partita.engine.assumptions import views
@@ -30,7 +31,7 @@ _LONGEST_DELAY_MS = 500
 
 
 def parse_kinds(text: str) -> list[FaultKind]:
-    """Restart, resume and heal may be named too, though they come in any case."""
+    """Parses `--faults`. Restart, resume and heal may be named, though they come in any case."""
     words = filter(None, map(str.strip, text.split(",")))
     named = {resolve(word, get_args(FaultKind), "fault") for word in words}
     if kinds := [kind for kind in KINDS if kind in named]:
@@ -39,7 +40,7 @@ def parse_kinds(text: str) -> list[FaultKind]:
 
 
 class Chaos:
-    """Does no I/O. The same seed and the same states give the same faults."""
+    """Chooses faults, and does no I/O. The same seed and the same states give the same faults."""
 
     def __init__(
         self,
@@ -61,7 +62,7 @@ class Chaos:
         self._stream = Choices(Schedule(seed)).stream("chaos")
         self._active: list[Fault] = []
         self._has_traitors = has_traitors
-        self._treason: set[Fault] = set()
+        self._byzantine_faults: set[Fault] = set()
         """A node that has lied stays a traitor to the model, since its lies live on."""
         model, size = algorithm.model.under(scenario.params), len(scenario.nodes)
         self._most_down = model.max_down(size) if "crash" in model.tolerates else size - 1
@@ -78,10 +79,10 @@ class Chaos:
             raise InputError(f"{algorithm.name} tolerates no fault here: name some with --faults.")
 
     def next(self, states: Mapping[int, NodeState]) -> Fault | None:
-        """A new fault or the end of one, or None if neither can be. Tell `applied` if it is."""
+        """Returns a new fault or the end of one, if either is possible. Pass it to `applied`."""
         endings = [f for f in self.endings(states) if self._restarts or f.kind != "restart"]
         ends = endings and self._stream.chance(len(self._active) / _MOST_AT_ONCE)
-        fresh = [] if ends else list(self._fresh(states))
+        fresh = [] if ends else list(self._new_faults(states))
         return self._stream.pick(fresh or endings) if fresh or endings else None
 
     def applied(self, fault: Fault) -> None:
@@ -90,18 +91,22 @@ class Chaos:
         else:
             self._active.append(fault)
             if fault.strategy:
-                self._treason.add(fault)
+                self._byzantine_faults.add(fault)
 
     def keep_only(self, holding: Collection[Fault]) -> None:
         """Forgets the faults that somebody else has ended or replaced."""
         self._active = [each for each in self._active if each in holding]
 
     def endings(self, states: Mapping[int, NodeState]) -> list[Fault]:
-        """What undoes all that still holds. Someone else may have moved a node meanwhile."""
+        """Returns what undoes all that still holds.
+
+        Someone else may have moved a node meanwhile.
+        """
         self._active = [each for each in self._active if _possible(ending_of(each), states)]
         return list(dict.fromkeys(map(ending_of, self._active)))
 
     def _objection(self, kind: FaultKind) -> str | None:
+        """Returns why this kind of fault cannot be played here, or None if it can."""
         nodes = self._scenario.nodes
         if kind in _ON_NETWORK and self._network_has_faults:
             return "the network has faults already: end them with `partita heal`."
@@ -118,8 +123,8 @@ class Chaos:
             return str(error)
         return None if self._allowed(sample) else "it is outside the model."
 
-    def _fresh(self, states: Mapping[int, NodeState]) -> Iterator[Fault]:
-        """One fault of each kind that can come now."""
+    def _new_faults(self, states: Mapping[int, NodeState]) -> Iterator[Fault]:
+        """Yields one fault of each kind that can come now."""
         taken = {fault.node for fault in self._active}
         free = [n for n in self._scenario.nodes if states[n] == "running" and n not in taken]
         down = sum(state == "crashed" for state in states.values())
@@ -157,15 +162,15 @@ class Chaos:
                 if self._in_model and (bound := self._algorithm.model.round_trip):
                     # A quarter of the round trip leaves as much again for the machine.
                     most_ms = max(1, min(most_ms, int(self._scenario.params[bound] * 250)))
-                return Fault(kind, delay=(0.001, stream.between(-(-most_ms // 5), most_ms) / 1000))
+                return Fault(kind, delay=(0.001, stream.between(ceil(most_ms / 5), most_ms) / 1000))
             case _:
                 return Fault(kind, rate=stream.between(1, 6) * 5 / 100)
 
     def _allowed(self, fault: Fault) -> bool:
-        """The cluster's own network may be outside the model. That excuses no fault of ours."""
+        """Whether the fault keeps to the model, whatever the cluster's own network is like."""
         if not self._in_model:
             return True
-        faults = [*self._active, *self._treason, fault]
+        faults = [*self._active, *self._byzantine_faults, fault]
         faults += [f for f in map(ending_of, faults) if self._restarts or f.kind != "restart"]
         plan = tuple(map(Planned, faults))
         return not self._algorithm.model.departures(

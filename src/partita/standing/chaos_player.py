@@ -19,7 +19,7 @@ from partita.model.trace import Event, Inject
 from partita.standing.chaos import Chaos, ending_of
 from partita.standing.cluster import StandingCluster, connect
 
-Tell = Callable[[float, Fault], None]
+OnFault = Callable[[float, Fault], None]
 
 
 class _OwnedCluster(RealCluster):
@@ -65,8 +65,8 @@ class ChaosPlayer:
         )
         return cls(standing, chaos)
 
-    async def play(self, duration_s: float, every_s: float, tell: Tell) -> None:
-        """A slow machine makes faults late, but skips none. However it ends, all are undone."""
+    async def play(self, duration_s: float, every_s: float, on_fault: OnFault) -> None:
+        """Injects faults, and undoes them however it ends. A slow machine delays but skips none."""
         for ending in signal.Signals:
             asked_to_end = ending.name in ("SIGINT", "SIGTERM", "SIGHUP")
             if asked_to_end and signal.getsignal(ending) != signal.SIG_IGN:  # As under nohup.
@@ -75,38 +75,42 @@ class ChaosPlayer:
         name = self._standing.session.machines.name
         reaper = Reaper(name, self._owner, module="partita.standing.chaos_reaper")
         try:
-            await self._play(duration_s, every_s, tell)
+            await self._play(duration_s, every_s, on_fault)
             reaper.dismiss()
         finally:
             reaper.release()
 
-    async def _play(self, duration_s: float, every_s: float, tell: Tell) -> None:
+    async def _play(self, duration_s: float, every_s: float, on_fault: OnFault) -> None:
         zero_s = monotonic()
         try:
             for step in range(ceil(round(duration_s / every_s, 6))):
-                if not await self._reach(zero_s + (at_s := round(step * every_s, 6))):
+                if not await self._sleep_until(zero_s + (at_s := round(step * every_s, 6))):
                     return
-                if (fault := self.chaos.next(await self._look())) and await self._inject(fault):
+                if (fault := self.chaos.next(await self._node_states())) and await self._inject(
+                    fault
+                ):
                     self.played.append((at_s, fault))
-                    tell(at_s, fault)
-            await self._reach(zero_s + duration_s)
+                    on_fault(at_s, fault)
+            await self._sleep_until(zero_s + duration_s)
         finally:
-            for fault in self.chaos.endings(await self._look()):
+            for fault in self.chaos.endings(await self._node_states()):
                 if await self._inject(fault):
                     self.undone.append(fault)
 
-    async def _reach(self, time_s: float) -> bool:
+    async def _sleep_until(self, time_s: float) -> bool:
+        """Returns False if it was interrupted."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.interrupted.wait(), time_s - monotonic())
         return not self.interrupted.is_set()
 
-    async def _look(self) -> dict[int, NodeState]:
+    async def _node_states(self) -> dict[int, NodeState]:
         """Catches up with what others have done, and returns the nodes' states."""
         self.chaos.keep_only(await _faults_of(self._standing, self._owner))
         status = await self._standing.session.ask(commands.GetStatus())
         return {node.id: node.state for node in status.nodes}
 
     async def _inject(self, fault: Fault) -> bool:
+        """Injects a fault, and returns False if somebody else's is in the way."""
         try:
             await self._standing.inject(fault)
         except InputError:

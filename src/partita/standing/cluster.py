@@ -1,4 +1,4 @@
-"""A cluster that stays up, for people to use by hand."""
+"""Starts a cluster that stays up, and connects later commands to it."""
 
 import asyncio
 import json
@@ -39,7 +39,7 @@ _NOTICE_S = 5.0
 
 
 async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> Violation | None:
-    """Start the solution on a new cluster. Returns what kept it from getting going."""
+    """Starts the solution on a new cluster. Returns what kept it from getting going."""
     algorithm, schedule = find(scenario.algorithm), Schedule(scenario.seed)
     setup = algorithm.setup(scenario, solution, schedule, standing=True)
     if algorithm.problem.attendant:
@@ -62,6 +62,8 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> V
 
 @dataclass(frozen=True)
 class StandingCluster:
+    """A connection to a cluster that is up. `status` is as it was on connecting."""
+
     session: Session
     status: Status
     scenario: Scenario
@@ -80,21 +82,22 @@ class StandingCluster:
         await self.session.carry_out_orders()
         if troubles:
             raise MachineError(f"{troubles[0].message}.")
-        await self._give_notice()
+        await self._notify_nodes()
 
-    async def _give_notice(self) -> None:
+    async def _notify_nodes(self) -> None:
+        """Tells the nodes of the faults that now hold, if the problem has such notices."""
         if not (notices := self.algorithm.problem.notices):
             return
         status = await self.session.ask(commands.GetStatus())
         calls = [
             self.cluster.call(node, rpc, request.SerializeToString())
-            for node, rpc, request in notices(self.scenario, _holding(status))
+            for node, rpc, request in notices(self.scenario, _active_faults(status))
         ]
         with suppress(TimeoutError):  # The fault holds, even if some node does not answer.
             await asyncio.wait_for(asyncio.gather(*calls), _NOTICE_S)
 
     async def first_failure(self, node: int) -> asyncio.Future[Failure]:
-        """Completes when that node next fails."""
+        """Returns a future that completes when that node next fails."""
         failure: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
 
         def hear(event: Event) -> None:
@@ -128,11 +131,11 @@ class StandingCluster:
         return recent
 
     async def load(self, scenario: Scenario) -> History:
-        """Play the scenario's workload, and return what happened meanwhile."""
+        """Plays the scenario's workload, and returns what happened meanwhile."""
         status = self.status
         reports = [report for node in status.nodes for report in node.reports]
         load = Load(
-            self.cluster, self.algorithm, scenario, status.time_s, _holding(status), reports
+            self.cluster, self.algorithm, scenario, status.time_s, _active_faults(status), reports
         )
         await self.cluster.follow(load.client.hear)
         # Ctrl-C lets each client finish, so no lock stays held.
@@ -143,7 +146,8 @@ class StandingCluster:
         return history
 
 
-def _holding(status: Status) -> list[Fault]:
+def _active_faults(status: Status) -> list[Fault]:
+    """Returns the faults that hold, with a crash or pause for each node that is not running."""
     away = [
         Fault("pause" if each.state == "paused" else "crash", each.id)
         for each in status.nodes

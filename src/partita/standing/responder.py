@@ -1,4 +1,4 @@
-"""The process that plays a problem's `attendant` for as long as a standing cluster stays.
+"""The process that answers a standing cluster's reports, for a problem that needs that.
 
 It carries the cluster's claim, so it goes with the cluster. It also ends when the hub does.
 """
@@ -21,11 +21,11 @@ from partita.model.errors import MachineError
 from partita.model.scenario import Scenario
 from partita.problems import find
 
-_LOOK_S = 1.0
+_POLL_S = 1.0
 
 
 async def launch(name: str, scenario: Scenario) -> None:
-    """Returns once it hears the cluster's events."""
+    """Starts the process, and returns once it hears the cluster's events."""
     if not (claim := Claim.of_folder(name)):
         raise MachineError("the cluster was removed while it was starting.")
     process = subprocess.Popen(
@@ -44,7 +44,7 @@ async def launch(name: str, scenario: Scenario) -> None:
             raise MachineError("the process that answers the nodes' reports did not start.")
 
 
-async def _attend(name: str, scenario: Scenario) -> None:
+async def _respond(name: str, scenario: Scenario) -> None:
     algorithm, machines = find(scenario.algorithm), lifecycle.find(name)
     assert machines and algorithm.problem.attendant
     async with Session(machines) as session:
@@ -54,10 +54,10 @@ async def _attend(name: str, scenario: Scenario) -> None:
         await cluster.follow(client.hear)
         print(flush=True)
         while True:
-            await asyncio.sleep(_LOOK_S)
+            await asyncio.sleep(_POLL_S)
             await session.ask(commands.Subscribe())  # It raises once the hub has gone.
             cluster.events.clear()
 
 
 if __name__ == "__main__":
-    asyncio.run(_attend(sys.argv[1], parse_scenario(json.load(sys.stdin), find)))
+    asyncio.run(_respond(sys.argv[1], parse_scenario(json.load(sys.stdin), find)))

@@ -1,11 +1,11 @@
-"""`--vary KEY=V1,V2`: what it says, and what it does to a scenario's data."""
+"""Parses `--vary KEY=V1,V2`, and puts each value into a scenario's data."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,6 +21,12 @@ _VARIABLE = "program.env."
 _NUMBER = re.compile(r"[+-]?(\d{1,20}(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
 
 
+class Scale(NamedTuple):
+    numbers: dict[str, float]
+    """Each value of an axis, by the text that the user wrote."""
+    unit: str
+
+
 @dataclass(frozen=True)
 class Axis:
     key: str
@@ -32,8 +38,8 @@ class Axis:
         return self.key.split(".")
 
     @cached_property
-    def scale(self) -> tuple[dict[str, float], str] | None:
-        """Each value as a number, and their unit, if all are numbers, shares or durations."""
+    def scale(self) -> Scale | None:
+        """The values as numbers, if all are numbers, shares or durations."""
         if self.key == IMPL:
             return None
         readers: list[tuple[Callable[[str], float], str]] = [
@@ -43,7 +49,7 @@ class Axis:
         ]
         for read, unit in readers:
             with suppress(ValueError):
-                return {text: read(text) for text in self.values}, unit
+                return Scale({text: read(text) for text in self.values}, unit)
         return None
 
 
@@ -84,7 +90,7 @@ def _parse_axis(option: str) -> Axis:
 
 
 def _split(sequence: str) -> Iterator[str]:
-    """The text of each item of a YAML flow sequence."""
+    """Yields the text of each item of a YAML flow sequence."""
     depth = start = 0
     for event in yaml.parse(sequence, yaml.BaseLoader):
         assert event.start_mark
@@ -94,13 +100,16 @@ def _split(sequence: str) -> Iterator[str]:
         if depth == 1:
             start = event.start_mark.index
         closes = isinstance(event, yaml.CollectionEndEvent)
-        depth += isinstance(event, yaml.CollectionStartEvent) - closes
+        if closes:
+            depth -= 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
         if depth == 1 and (closes or isinstance(event, yaml.ScalarEvent)):
             yield sequence[start : event.end_mark.index].strip()
 
 
 def with_value(data: Any, path: Sequence[str], value: Any, above: str = "the scenario") -> Any:
-    """A copy of `data` that has `value` at `path`."""
+    """Returns a copy of `data` that has `value` at `path`."""
     if not path:
         return value
     key, *below = path

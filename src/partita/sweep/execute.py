@@ -1,4 +1,4 @@
-"""A sweep from its plan to its folder."""
+"""Carries a sweep out, from its plan to the files in its folder."""
 
 import re
 from collections.abc import Callable

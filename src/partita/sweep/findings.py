@@ -42,18 +42,20 @@ class Sample:
 
     @cached_property
     def spreads(self) -> dict[str, Spread]:
-        """By measure, over the runs that count."""
+        """The mean and range of each measure, over the runs that count."""
         values = defaultdict(list)
         for result in self.by_seed.values():
-            for name, value in result.measures.items() if result.counts else ():
-                values[name].append(value)
+            if result.counts:
+                for name, value in result.measures.items():
+                    values[name].append(value)
         return {name: Spread(fmean(each), min(each), max(each)) for name, each in values.items()}
 
     @cached_property
     def surprise(self) -> tuple[int, Result] | None:
         """A run that did not end as the scenario expects, and its seed. A decided one if any."""
-        found = (pair for pair in self.by_seed.items() if not pair[1].as_expected)
-        return min(found, key=lambda pair: pair[1].verdict == "inconclusive", default=None)
+        found = [(seed, result) for seed, result in self.by_seed.items() if not result.as_expected]
+        decided = [(seed, result) for seed, result in found if result.verdict != "inconclusive"]
+        return next(iter(decided or found), None)
 
 
 class Findings:
@@ -62,7 +64,7 @@ class Findings:
         by_point: defaultdict[Point, dict[int, Result]] = defaultdict(dict)
         for run in plan.runs:
             by_point[run.point][run.seed] = results[run.key]
-        self.samples = [Sample(*pair) for pair in by_point.items()]
+        self.samples = [Sample(point, by_seed) for point, by_seed in by_point.items()]
         self.results = [result for sample in self.samples for result in sample.by_seed.values()]
         self.verdicts = Counter(result.verdict for result in self.results)
         self.left_out = sum(len(sample.left_out) for sample in self.samples)
@@ -71,7 +73,7 @@ class Findings:
 
     @property
     def verdict(self) -> Verdict:
-        """A pass if every run ended as its scenario expects."""
+        """The sweep's verdict, which is a pass if every run ended as its scenario expects."""
         surprises = {result.verdict for result in self.results if not result.as_expected}
         if surprises - {"inconclusive"}:
             return "fail"
@@ -117,7 +119,7 @@ class Findings:
         return [f"{name}: {each.remark}" for name, each in formulas.items() if each and each.remark]
 
     def command(self, point: Point, seed: int) -> str:
-        """What makes one run again, in full."""
+        """Returns the command that makes one run again, in full."""
         words = ["partita", "run", str(self.folder / point.file), "--seed", str(seed)]
         impl: Sequence[str] = () if point.impl == REFERENCE else ("--impl", point.impl)
         backend = () if self.plan.backend == "sim" else ("--backend", self.plan.backend)
@@ -125,7 +127,7 @@ class Findings:
 
 
 def _names(runs: Iterable[Mapping[str, float]]) -> list[str]:
-    """Those that any run gives, in an order that keeps each run's own."""
+    """Returns the names that any run gives, in an order that keeps each run's own."""
     names: list[str] = []
     for given in dict.fromkeys(map(tuple, runs)):
         place = len(names)

@@ -1,4 +1,4 @@
-"""A hash of all the code that has a say in a run's result."""
+"""Hashes all the code that has a say in a run's result."""
 
 import platform
 from importlib.metadata import entry_points, version

@@ -25,6 +25,7 @@ class Folder:
         """Each file's hash and name."""
 
     def require_room(self, names: Iterable[str]) -> None:
+        """Raises InputError if a file that no sweep wrote has one of these names."""
         for name in names:
             path = self.path / name
             if os.path.lexists(path.parent) and not path.parent.is_dir():
@@ -34,7 +35,7 @@ class Folder:
             raise InputError(f"--out: {path} is in the way. Move it, or choose another folder.")
 
     def publish(self, files: Mapping[str, bytes]) -> None:
-        """In place of what an earlier sweep published."""
+        """Writes these files in place of what an earlier sweep published."""
         self.require_room(files)
         earlier = {entry.partition(" ")[2] for entry in self._written}
         entries = {_entry(name, data) for name, data in files.items()}
@@ -65,14 +66,17 @@ def _entry(name: str, data: bytes) -> str:
 
 
 def usual_folder(plan: Plan) -> Path:
-    """Values and seeds are no part of it, so that a wider sweep finds the earlier results."""
+    """Returns the default folder.
+
+    Values and seeds are no part of it, so a wider sweep reuses it.
+    """
     words = ["sweep", plan.name, *(axis.key for axis in plan.axes), plan.backend]
     return Path("runs", re.sub(r"[^\w.]+", "-", "-".join(words), flags=re.ASCII)[:_MAX_NAME_CHARS])
 
 
 @contextmanager
 def open_folder(path: Path, names: Iterable[str]) -> Iterator[Folder]:
-    """For this process alone, with room for files of these names."""
+    """Locks the folder for this process, and checks that it has room for these names."""
     try:
         (path / _PRIVATE).mkdir(parents=True, exist_ok=True)
     except OSError as error:

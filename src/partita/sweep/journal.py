@@ -1,4 +1,4 @@
-"""Results by key, one JSON line each. A line that a kill has cut short is passed over."""
+"""Stores results by key, one JSON line each. A line that a kill has cut short is skipped."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,7 +35,7 @@ class Journal:
             file.write(b"\n")
 
     def has(self, key: str) -> bool:
-        """A run that the machine spoilt is still to be made."""
+        """Whether the run is made. One that the machine spoilt is still to be made."""
         return key in self.results and not self.results[key].spoilt
 
     def add(self, key: str, result: Result) -> None:

@@ -15,12 +15,12 @@ _DECIMALS = 9
 
 
 def cost_name(formula: Formula) -> str:
-    """The measure that a formula predicts."""
+    """Returns the name of the measure that a formula predicts."""
     return f"messages per {formula.per}"
 
 
 def measures(algorithm: Algorithm, history: History) -> Numbers:
-    """Each gets a column and a plot. One that has no value in this run is left out."""
+    """Returns the numbers that get a column and a plot, if they have a value in this run."""
     found: dict[str, float | None] = {}
     messages, formula = len(history.peer_sends), formula_of(algorithm, history.scenario)
     if formula and (cost := formula.measured(history)) is not None:
@@ -39,7 +39,7 @@ def measures(algorithm: Algorithm, history: History) -> Numbers:
 
 
 def details(algorithm: Algorithm, history: History) -> Numbers:
-    """Each gets only a column."""
+    """Returns the numbers that get only a column."""
     by_type = Counter(dict.fromkeys(message_types(algorithm, history), 0))
     by_type.update(send.type for _, send in history.peer_sends)
     found: dict[str, float | None] = {f"{name} messages": count for name, count in by_type.items()}
@@ -57,7 +57,7 @@ def details(algorithm: Algorithm, history: History) -> Numbers:
 
 
 def shown_as(name: str, values: Iterable[float]) -> tuple[str, float]:
-    """The name that people see, and the factor to its unit.
+    """Returns the name that people see, and the factor to its unit.
 
     Latencies are always in milliseconds, so that they compare. Other times are if they are short.
     """

@@ -1,4 +1,4 @@
-"""One web page with a sweep's plots and summary, which needs no other file."""
+"""Renders one web page with a sweep's plots and summary, which needs no other file."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -24,7 +24,7 @@ def carry_out(
     keep: Keep,
     say: Callable[[str], None],
 ) -> None:
-    """`keep` gets each result as it comes, in this thread."""
+    """Makes the runs. `keep` gets each result as it comes, in this thread."""
     if backend != "sim":
         ordered = sorted(runs, key=lambda run: _cluster(run.point))
         clusters = make_pool(partial(ClusterWorker, backend, LocalCallback(say)), jobs)
@@ -32,9 +32,8 @@ def carry_out(
         return
     for _, group in groupby(sorted(runs, key=_program), key=_program):
         alike = list(group)
-        make_worker = partial(
-            SimulatorWorker, alike[0].point.scenario.algorithm, alike[0].point.solution
-        )
+        point = alike[0].point
+        make_worker = partial(SimulatorWorker, point.scenario.algorithm, point.solution)
         _side_by_side(alike, make_pool(make_worker, min(jobs, len(alike))), _simulated, jobs, keep)
 
 
@@ -43,7 +42,7 @@ def _program(run: Run) -> tuple[str, str, str]:
 
 
 def _cluster(point: Point) -> tuple[int, bool, tuple[str, str, str]]:
-    """Runs that share it can follow one another on a warm cluster."""
+    """Returns a key that is equal for runs that can follow one another on a warm cluster."""
     return len(point.scenario.nodes), point.scenario.network.direct, point.program
 
 

@@ -1,4 +1,4 @@
-"""Every run that a sweep asks for, checked before the first is made."""
+"""Lists every run that a sweep asks for, and checks them before the first is made."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -43,6 +43,8 @@ class Base:
 
 @dataclass(frozen=True, eq=False)
 class Point:
+    """One combination of the varied values. It is run once for each seed."""
+
     values: Mapping[str, str]
     """As written, by varied key."""
     scenario: Scenario
@@ -54,7 +56,7 @@ class Point:
 
     @property
     def program(self) -> tuple[str, str, str]:
-        """Points that share it run the same code."""
+        """A key that is equal for points that run the same code."""
         return self.scenario.algorithm, self.impl, repr(self.scenario.program)
 
     @property
@@ -114,7 +116,10 @@ def make_plan(
     read: Callable[[str, Scenario], Solution],
     backend: str | None,
 ) -> Plan:
-    """`read` gives the solution that one of `impls` names. No `backend` means one that fits."""
+    """Checks and lists a sweep's runs.
+
+    `read` gives the solution that one of `impls` names. No `backend` means one that fits.
+    """
     listed = next((axis for axis in axes if axis.key == "seed"), None)
     axes = [axis for axis in axes if axis is not listed]
     if listed and seeds:
@@ -170,7 +175,7 @@ def _require_size(points: int, seeds: int) -> None:
 
 def _scenario(base: Base, axes: Sequence[Axis], values: Mapping[str, str]) -> Scenario:
     def place(path: KeyPath) -> str:
-        """The file is not where a varied value is wrong."""
+        """Returns where an error is in the file, unless it is in a varied value."""
         keys = [str(key).lower() for key in path]
         paths = [axis.key.lower().split(".") for axis in axes]
         varied = any(keys[: len(each)] == each[: len(keys)] for each in paths)

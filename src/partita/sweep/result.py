@@ -17,7 +17,7 @@ _MAX_REASON_CHARS = 300
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """This is a stored format."""
+    """The verdict and measures of one run. This is a stored format."""
 
     verdict: Verdict
     violated: tuple[str, ...]
@@ -26,7 +26,7 @@ class Result:
     whole: bool
     """It ran to its end, so its measures are not cut short."""
     spoilt: bool
-    """By the machine, so it is worth making again."""
+    """The machine spoilt it, so it is worth making again."""
     time_scale: float
     measures: Numbers
     details: Numbers
@@ -37,7 +37,10 @@ class Result:
 
     @classmethod
     def of(cls, outcome: Outcome, *, repeatable: bool = False, real_time: bool = False) -> Self:
-        """A `repeatable` run would end in the same way again, whatever stopped it."""
+        """Measures a run.
+
+        A `repeatable` one would end in the same way again, whatever stopped it.
+        """
         outcome = insist_on_faults(outcome)
         judgement, scenario = outcome.judgement, outcome.trial.scenario
         history = History(scenario, outcome.events)
@@ -59,5 +62,5 @@ class Result:
 
     @property
     def counts(self) -> bool:
-        """It goes into the means."""
+        """Whether the run goes into the means."""
         return self.whole and (self.verdict == "pass" or self.as_expected)

@@ -1,4 +1,4 @@
-"""The tidy table: one row for each run."""
+"""Writes a sweep's CSV file, with one row for each run."""
 
 from collections.abc import Iterator
 
@@ -38,5 +38,5 @@ def _rows(findings: Findings) -> Iterator[list[object]]:
 
 
 def _cell(axis: Axis, text: str) -> str:
-    """Shares and durations become plain numbers, so that a column has one unit."""
-    return f"{axis.scale[0][text]:.15g}" if axis.scale else as_text(printable(text))
+    """Returns a value's text. Shares and durations become numbers, so a column has one unit."""
+    return f"{axis.scale.numbers[text]:.15g}" if axis.scale else as_text(printable(text))

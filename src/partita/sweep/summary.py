@@ -1,4 +1,4 @@
-"""A sweep in short: a line for each point, as a table, in words and as data."""
+"""Summarises a sweep with a line for each point: as a table, in words and as data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -26,12 +26,14 @@ class Column:
 
     @property
     def width(self) -> int:
-        """The least in which only its title wraps."""
+        """The least width in which only its title wraps."""
         return max(map(len, [*self.title.split(), *self.cells]))
 
 
 @dataclass(frozen=True)
 class Surprise:
+    """A run that did not end as its scenario expects."""
+
     verdict: str
     where: str
     what: str
@@ -74,7 +76,7 @@ def _formula(sample: Sample) -> str:
 
 
 def surprises(findings: Findings) -> list[Surprise]:
-    """One for each point that has any, the decided ones first."""
+    """Returns one surprise for each point that has any, the decided ones first."""
     found = []
     for sample in findings.samples:
         if sample.surprise:
@@ -89,9 +91,10 @@ def surprises(findings: Findings) -> list[Surprise]:
 
 
 def _table(findings: Findings, width: int) -> Iterator[RenderableType]:
-    """The last measures give way to a narrow terminal."""
-    shown = (every := columns(findings))[:]
-    while shown[len(findings.plan.axes) + 1 :] and sum(c.width + 2 for c in shown) > width + 2:
+    """Yields the table, without the last measures if the terminal is narrow."""
+    every = columns(findings)
+    shown, fewest = list(every), len(findings.plan.axes) + 1
+    while len(shown) > fewest and sum(c.width + 2 for c in shown) > width + 2:
         shown.pop()
     room = width + 2 - sum(column.width + 2 for column in shown)
     table = Table(box=None, pad_edge=False)

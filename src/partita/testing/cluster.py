@@ -1,4 +1,4 @@
-"""What a test sees: plain calls that return once their effects have played out."""
+"""The `cluster` fixture's class. Its methods return once their effects have played out."""
 
 import io
 import sys
@@ -69,7 +69,10 @@ class Call:
 
 
 class Cluster:
-    """Any method raises AssertionError, with the run drawn, if the solution throws or loops."""
+    """A cluster that a test steers by hand.
+
+    Any method raises AssertionError, with the run drawn, if the solution throws or loops.
+    """
 
     def __init__(self, backend: str | None = None, impl: Path | None = None) -> None:
         """With no `backend`, it uses the simulator or, if that cannot run a program, real nodes."""
@@ -91,7 +94,7 @@ class Cluster:
     def start(
         self, algorithm: str, path: str | Path | None = None, *, hold: bool = False, **scenario: Any
     ) -> None:
-        """Boot the solution at `path`, or the reference. With `hold`, even start()'s sends wait.
+        """Boots the solution at `path`, or the reference. With `hold`, even start()'s sends wait.
 
         `scenario` takes a scenario file's `nodes`, `topology`, `params`, `network`, `seed`,
         `own_protocol`, `settle` and `program`.
@@ -144,7 +147,7 @@ class Cluster:
             self._send = lambda *command: loop.run(driver.do(*command))
 
     def begin(self, node: int, rpc: str, request: Message | None = None) -> Call:
-        """Make a client call without waiting for its return."""
+        """Makes a client call without waiting for its return."""
         self._require(Fault("crash", node))
         rpcs = self._algorithm.contract.client_rpcs
         chosen = rpcs[resolve(rpc, rpcs, "rpc")]
@@ -179,7 +182,7 @@ class Cluster:
         self._inject(Fault("resume", node))
 
     def byzantine(self, node: int, strategy: str | Sequence[str] = STRATEGIES[0]) -> None:
-        """Forge or withhold what the node sends from now on. `honest` ends that."""
+        """Forges or withholds what the node sends from now on. `honest` ends that."""
         try:
             moves = parse_strategy(strategy)
         except ValueError as error:
@@ -198,40 +201,40 @@ class Cluster:
     def hold(
         self, type: str | None = None, sender: int | None = None, to: int | None = None
     ) -> None:
-        """Such messages, sent from now on, wait until they are delivered or released."""
+        """Holds such messages, sent from now on, until they are delivered or released."""
         if self._send and self._trial.scenario.network.direct:
             raise InputError(beyond_the_kernel("holding of messages"))
         self._do("hold", self._pattern(type, sender, to))
 
     @property
     def held(self) -> list[Sent]:
-        """In the order in which they were sent."""
+        """The messages that are held, in the order in which they were sent."""
         return [self._sent(s) for s in sorted(self._do("held"), key=lambda send: send.message)]
 
     def deliver(
         self, type: str | None = None, sender: int | None = None, to: int | None = None
     ) -> Sent:
-        """Let in the oldest such message that is held, even past others on a FIFO link."""
+        """Lets in the oldest such message that is held, even past others on a FIFO link."""
         if send := self._do("deliver", self._pattern(type, sender, to), _TIMEOUT_S):
             return self._sent(send)
         raise AssertionError(f"no such message is held. Held: {self.held}")
 
     def release(self) -> None:
-        """Stop holding, and let in all that waits."""
+        """Stops holding, and lets in all that waits."""
         self._do("release")
 
     def reports(self, node: int) -> list[Any]:
-        """All that the node has reported so far, oldest first."""
+        """Returns all that the node has reported so far, oldest first."""
         kinds = self._algorithm.contract.reports
         own = [e for e in self.events if isinstance(e, Report) and e.node == node]
         return [parse(kinds[report.type], report.data) for report in own]
 
     def violations(self) -> list[Violation]:
-        """The safety properties that are broken so far."""
+        """Returns the safety properties that are broken so far."""
         return list(judged(self._trial, self.events, None).judgement.violations)
 
     def check(self) -> None:
-        """Release what is held, let the cluster settle and assert every property. Ends the run."""
+        """Ends the run: releases what is held, lets the cluster settle and judges it."""
         self._do("finish")
         self._send = None
         self._assert_passed()

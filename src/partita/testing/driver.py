@@ -1,4 +1,4 @@
-"""Carries a test's commands out against a backend. In the simulator it lives in the worker."""
+"""Carries a test's commands out against a backend. For the simulator, it does so in the worker."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,16 +20,16 @@ class CommandDriver:
     def __init__(self, backend: Backend, orchestrator: Orchestrator, trial: Trial) -> None:
         self._backend, self._orchestrator, self._trial = backend, orchestrator, trial
         self._responses: dict[int, bytes | None] = {}
-        self._calls = self._told = 0
+        self._calls = self._events_sent = 0
 
     async def do(self, command: str, *arguments: Any) -> tuple[Any, list[Event]]:
-        """The command's result, or None if the solution failed; and the events since last time."""
+        """Returns a command's result, or None if the solution failed, and the new events."""
         work = getattr(self, command)(*arguments)
         result = await (
             work if command in ("start", "finish") else self._backend.until_halted(work)
         )
-        news = self._backend.events[self._told :]
-        self._told += len(news)
+        news = self._backend.events[self._events_sent :]
+        self._events_sent += len(news)
         return result, news
 
     async def start(self, solution: Solution, held: bool) -> None:
@@ -46,6 +46,7 @@ class CommandDriver:
         return await self._orchestrator.wind_down()
 
     async def begin(self, node: int, rpc: str, request: bytes) -> int:
+        """Starts a client call, and returns its number."""
         self._calls = number = self._calls + 1
 
         async def call() -> None:
@@ -56,7 +57,7 @@ class CommandDriver:
         return number
 
     async def response(self, number: int, timeout_s: float) -> list[bytes | None]:
-        """Empty if the call is still open."""
+        """Returns a list with the call's response, or an empty one if the call is still open."""
         await self._until(lambda: number in self._responses, timeout_s)
         return [self._responses[number]] if number in self._responses else []
 
@@ -65,7 +66,7 @@ class CommandDriver:
         await self._backend.activity()
 
     async def flow(self) -> None:
-        """Let messages travel until one delay passes in which nothing happens."""
+        """Lets messages travel until one delay passes in which nothing happens."""
         for _ in range(_MOST_HOPS):
             before = len(self._backend.events)
             await self.wait(self._trial.scenario.network.delay[1] + _POLL_S)

@@ -1,4 +1,4 @@
-"""Loaded by every pytest run where Partita is installed, so it imports the rest only when used."""
+"""The pytest plugin. Every pytest run loads it, so it imports the rest only when it is used."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

@@ -11,13 +11,12 @@ from partita.model.trace import Trouble
 from partita.runner.doubts import held_too_long
 from partita.runner.programs import ProgramRunner, cancel
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import Search, shares
 from partita.search.programs.observed import Observed
-from partita.search.programs.plan import ProgramConstraints as ProgramConstraints
-from partita.search.programs.plan import ProgramTrialGenerator, is_sound
+from partita.search.programs.plan import ProgramConstraints, ProgramTrialGenerator, is_sound
 from partita.search.programs.stages import MIXES, stages_for
 from partita.search.programs.strategies import Strategy
-from partita.search.stages import Stage
+from partita.search.result import SearchResult
+from partita.search.stages import Stage, shares
 from partita.search.tally import Tally
 
 _DRAWS = 50
@@ -34,10 +33,11 @@ def check_program(
     only_stage: str | None = None,
     among: Collection[str] | None = None,
     found: Callable[[str], None] = lambda line: None,
-) -> Search:
-    """Each seed gets `runs`, or the usual number. `found` hears of a failure at once.
+) -> SearchResult:
+    """Searches for a run in which a program fails in real time.
 
-    With `among`, only the stages of those names are searched.
+    Each seed gets `runs`, or the usual number. `found` hears of a failure at once. With `among`,
+    only the stages of those names are searched.
     """
     constraints = constraints.fitted(algorithm, runner.solution)
     usual = {stage: stage.runs for stage in stages_for(algorithm, constraints)}
@@ -85,7 +85,7 @@ class _ProgramSearch:
         self._doubts = 0
         """How many runs wait to be made again."""
 
-    async def search(self, planned: dict[Stage, int], seeds: Sequence[int]) -> Search:
+    async def search(self, planned: dict[Stage, int], seeds: Sequence[int]) -> SearchResult:
         self._tallies = {stage.name: Tally() for stage in planned}
         jobs = [
             _Job(stage, strategy, f"{stage.name}/{seed}/{index}")
@@ -114,6 +114,7 @@ class _ProgramSearch:
         return self._result(planned, len(seeds))
 
     async def _pilot(self, job: _Job) -> None:
+        """Makes a calm run, so that the strategies have steps to aim at."""
         self._runner.status.doing = lambda: "watching a calm run"
         calm = replace(job, strategy=MIXES["calm"].strategies[0])
         self._observed.learn(await self._runner.play(lambda: self._plan(calm, Stream(job.key))))
@@ -155,9 +156,10 @@ class _ProgramSearch:
         return MIXES["calm"].strategies[0](generator, self._observed).trial()
 
     def _count(self, stage: str, outcome: Outcome) -> None:
-        """A failure ends its own stage and all later ones, and trouble in the testbed ends all.
+        """Adds a run to its stage, and cancels the runs that it makes needless.
 
-        Any other undecided run ends nothing, since another may yet fail beyond doubt.
+        A failure ends its own stage and all later ones, and trouble in the testbed ends all. Any
+        other undecided run ends nothing, since another may yet fail beyond doubt.
         """
         failed = outcome.judgement.verdict == "fail"
         troubled = not failed and any(isinstance(event, Trouble) for event in outcome.events)
@@ -197,9 +199,9 @@ class _ProgramSearch:
             return f"{counts}: ending the stages before the one that failed"
         return counts
 
-    def _result(self, planned: dict[Stage, int], seeds: int) -> Search:
-        """Stages count up to the first failure. Without one, up to the first undecided run."""
-        search = Search(
+    def _result(self, planned: dict[Stage, int], seeds: int) -> SearchResult:
+        """Adds up the stages to the first failure or, without one, to the first undecided run."""
+        search = SearchResult(
             planned={stage.name: runs * seeds for stage, runs in planned.items()},
             meanings={stage.name: stage.meaning for stage in planned},
         )

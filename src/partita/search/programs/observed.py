@@ -1,4 +1,4 @@
-"""What the runs so far have shown of a program: its kinds of step, and how slow its timers are."""
+"""Learns from a program's runs which kinds of step it takes, and how slow its timers are."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -20,6 +20,11 @@ _SOON_S = 0.25
 class Kind(NamedTuple):
     step: Step
     name: str
+
+
+class _Occurrence(NamedTuple):
+    time_s: float
+    node: int
 
 
 class Observed:
@@ -56,18 +61,20 @@ class Observed:
         return median(self._restarts_s or [0.5])
 
     def unfinished_share(self, kind: Kind) -> float:
-        """How often a node has more to do after such a send, which a crash would cut short."""
+        """Returns how often a node has more to do after such a send, for a crash to cut short."""
         return fmean(self._followed.get(kind) or [0.0])
 
     def learn(self, outcome: Outcome) -> None:
         scenario = outcome.trial.scenario
         ranks = {min(scenario.nodes): "lowest", max(scenario.nodes): "highest"}
-        taken: defaultdict[Kind, list[tuple[float, int]]] = defaultdict(list)
+        taken: defaultdict[Kind, list[_Occurrence]] = defaultdict(list)
         due_s: dict[int | None, float] = {}
         for event, step in steps(outcome.events):
             if step:
-                taken[kind := Kind(step[1], step[2])].append((event.time, step[0]))
-                self.takers[kind].add(ranks.get(step[0], "other"))
+                node, verb, name, _ = step
+                kind = Kind(verb, name)
+                taken[kind].append(_Occurrence(event.time, node))
+                self.takers[kind].add(ranks.get(node, "other"))
             elif isinstance(event, Inject):
                 fault = event.fault
                 if fault.kind == "crash" and fault.lasts_s is not None:
@@ -92,7 +99,10 @@ class Observed:
                     self.answers.add(Kind("receives", event.type))
 
     def _learn_sequels(self, events: Sequence[Event]) -> None:
-        """A request that goes on all the time is no sequel to a rare send."""
+        """Notes whether a request soon follows each send.
+
+        A steady one is no sequel to a rare one.
+        """
         next_s: dict[tuple[int, bool], float] = {}
         for send in reversed([event for event in events if isinstance(event, Send)]):
             kind = Kind("sends", send.type)
@@ -101,11 +111,14 @@ class Observed:
             if send.call >= 0:
                 next_s[same_sort] = send.time
 
-    def _learn_routine(self, taken: dict[Kind, list[tuple[float, int]]]) -> None:
-        """No single run decides, because a stalled machine can set off elections in it."""
+    def _learn_routine(self, taken: dict[Kind, list[_Occurrence]]) -> None:
+        """Updates the steady and central steps.
+
+        No single run decides, since one may have stalled.
+        """
         total = sum(map(len, taken.values()))
         common = [each for each in taken.values() if len(each) >= _COMMON_SHARE * total]
-        warm_up_s = max((each[0][0] for each in common), default=0)
+        warm_up_s = max((each[0].time_s for each in common), default=0)
         self._warm_ups_s.append(warm_up_s)
         for kind, each in taken.items():
             later = Counter(node for time_s, node in each if time_s > warm_up_s + 0.5)

@@ -1,4 +1,4 @@
-"""One run in real time as it is being planned: its world, and faults aimed at observed steps."""
+"""Plans one run of a program in real time: its scenario, and faults aimed at observed steps."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from partita.model.setup import Solution
 from partita.runner.trial import Trial
 from partita.search.generator import Params, TrialGenerator
 from partita.search.programs.observed import Kind, Observed
-from partita.search.shrink import torn
+from partita.search.shrink import has_broken_topology
 
 T = TypeVar("T")
 _LEAST_WEIGHT = 0.1
@@ -42,11 +42,12 @@ class ProgramConstraints:
     """A scenario that has been fitted to the program and its adapter."""
 
     def fitted(self, algorithm: Algorithm, solution: Solution) -> Self:
-        """Raises InputError if the lab cannot judge that program on these terms."""
+        """Raises InputError if the lab cannot judge that program under these constraints."""
         any_run = self.applied(TrialGenerator(algorithm, Stream("fit")).calm().scenario)
         return replace(self, fit=fitted(any_run, solution, algorithm))
 
     def applied(self, scenario: Scenario) -> Scenario:
+        """Returns the scenario with these constraints in it."""
         scenario = replace(scenario, own_protocol=self.own_protocol, settle_s=self.settle_s)
         if not (fit := self.fit):
             return replace(scenario, program=ProgramKeys())
@@ -55,13 +56,16 @@ class ProgramConstraints:
         )
 
     def model_in(self, model: Model) -> Model:
-        """gRPC repeats no call, and nobody can lie in messages that only the program knows."""
+        """Returns the model without duplicates and traitors, if the protocol is the program's own.
+
+        gRPC repeats no call, and nobody can lie in messages that only the program knows.
+        """
         if not self.own_protocol:
             return model
         return replace(model, tolerates=model.tolerates - {"duplicate", "byzantine"})
 
     def params_in(self, algorithm: Algorithm) -> Params:
-        """A program with its own protocol need not read the lab's parameters."""
+        """Returns the fixed parameters. A program with its own protocol gets only the defaults."""
         return self.params or (algorithm.default_params if self.own_protocol else None)
 
 
@@ -76,7 +80,7 @@ class Moment:
 
 
 class ProgramTrialGenerator(TrialGenerator):
-    """Worlds whose ids are such as a program may expect, and whose clients may pause for long."""
+    """Draws trials whose ids are such as a program may expect. Clients may pause for long."""
 
     def __init__(
         self, algorithm: Algorithm, choices: Stream, constraints: ProgramConstraints, **options: Any
@@ -106,7 +110,7 @@ def longest_delay_s(model: Model, params: Mapping[str, Any]) -> float:
 
 def is_sound(algorithm: Algorithm, trial: Trial) -> bool:
     """Whether the trial keeps to the model, and a counterexample file could hold it."""
-    if torn(trial.scenario) or algorithm.model.departures(trial.scenario):
+    if has_broken_topology(trial.scenario) or algorithm.model.departures(trial.scenario):
         return False
     try:
         parse_scenario(scenario_data(trial.scenario), lambda name: algorithm)
@@ -116,6 +120,8 @@ def is_sound(algorithm: Algorithm, trial: Trial) -> bool:
 
 
 class Plan:
+    """A trial that is being built up, one fault after another."""
+
     def __init__(
         self,
         generator: ProgramTrialGenerator,
@@ -159,7 +165,7 @@ class Plan:
         self._schedule = replace(self._schedule, pace=pace or self._schedule.pace)
 
     def beats(self, least: float, most: float) -> float:
-        """A length of time in that range, in units of `beat_s`."""
+        """Draws a length of time in that range, which is in units of `beat_s`."""
         return round(self.choices.seconds((least * self.beat_s, most * self.beat_s)), 2)
 
     def wait(self, seconds: float) -> None:
@@ -170,7 +176,7 @@ class Plan:
         self.scenario = replace(self.scenario, faults=(*self.scenario.faults, *planned))
 
     def trial(self) -> Trial:
-        """The run lasts as long as the plan, and clients that can go on do so until then."""
+        """Returns a trial that lasts as long as the plan, with clients that go on until then."""
         duration_s = self.now_s
         if self._goes_on:
             duration_s = max(duration_s, _QUIET_RUN_S + self.observed.warm_up_s)
@@ -181,7 +187,7 @@ class Plan:
     # Moments, all from `now_s` on.
 
     def on_time(self) -> Moment:
-        """Now, at any node. The lowest and highest ids often have a part of their own."""
+        """Returns the present moment, at any node but most often the lowest or highest id."""
         node = self.choices.pick([min(self.nodes), max(self.nodes), self.choices.pick(self.nodes)])
         peer = self.choices.pick(self.scenario.peers[node] or self.nodes)
         return Moment(node, peer, at_s=self.now_s)
@@ -191,11 +197,11 @@ class Plan:
         return Moment(SELF, PEER if after.has_peer else self.on_time().peer, after=after)
 
     def at_routine(self) -> Moment:
-        """At one of the steps that go on all the time."""
+        """Returns a moment at one of the steps that go on all the time."""
         return self.at_one_of(self.observed.steady)
 
     def at_leader(self) -> Moment:
-        """At a step of the node that does what no other does, if there is one."""
+        """Returns a moment at a step of the node that does what no other does, if there is one."""
         # A leader that has been cut off still sends, but it no longer receives.
         for step in ("receives", "sends"):
             if kinds := {kind for kind in self.observed.central if kind.step == step}:
@@ -203,28 +209,29 @@ class Plan:
         return self.at_routine()
 
     def at_reaction(self) -> Moment:
-        """At one of the first steps that only a start or a fault sets off."""
+        """Returns a moment at one of the first steps that only a start or a fault sets off."""
         return self.at_one_of(self.observed.rare or self.observed.steady, (1, 1, 1, 2))
 
     def at_untried_send(self, kinds: Collection[Kind]) -> Moment:
-        """At an early send of one of these kinds: the kind and node least often aimed at."""
+        """Returns a moment at an early send, of the kind and node least often aimed at."""
         ids = {"lowest": min(self.nodes), "highest": max(self.nodes), "other": ANY_NODE}
         takers = self.observed.takers
         targets = [(kind, rank) for kind in kinds if kind.step == "sends" for rank in takers[kind]]
         if not targets:
             return self.at_reaction()
-        kind, rank = target = self.least_tried(targets, lambda each: self._weight(each[0]))
+        weights = {(kind, rank): self._weight(kind) for kind, rank in targets}
+        kind, rank = target = self.least_tried(targets, lambda each: weights[each])
         count = self.choices.between(1, min(self.observed.aimed_at[target], len(self.nodes) - 1))
         return self.at_step(kind, ids[rank], count)
 
     def at_unfinished_work(self) -> Moment:
-        """At a send that only a start or a fault sets off, most often one with a sequel."""
+        """Returns a moment at a rare send, most often one after which its node has more to do."""
         if not (kinds := {kind for kind in self.observed.rare if kind.step == "sends"}):
             return self.at_reaction()
         return self.at_step(self.least_tried(kinds, self._weight))
 
     def least_tried(self, targets: Collection[T], weight: Callable[[T], float] = lambda _: 1) -> T:
-        """Gives each target its turns, in proportion to its weight."""
+        """Picks a target, so that each gets turns in proportion to its weight."""
         tried = self.observed.aimed_at
         shuffled = self.choices.shuffled(sorted(targets, key=str))
         target = min(shuffled, key=lambda each: (tried[each] + 1) / weight(each))

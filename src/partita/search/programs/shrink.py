@@ -12,8 +12,8 @@ from partita.problems import find
 from partita.runner.doubts import came_back
 from partita.runner.programs import ProgramRunner
 from partita.runner.trial import Outcome, Trial
-from partita.search.explain import Explanation
 from partita.search.programs.plan import is_sound
+from partita.search.result import Explanation
 from partita.search.shrink import without_node
 
 USUAL_BUDGET_S = 20.0
@@ -29,10 +29,8 @@ def explain(runner: ProgramRunner, found: Outcome, budget_s: float = USUAL_BUDGE
 
 
 async def _shrink(runner: ProgramRunner, found: Outcome, budget_s: float) -> Explanation:
-    algorithm, property = (
-        find(found.trial.scenario.algorithm),
-        found.judgement.violations[0].property,
-    )
+    algorithm = find(found.trial.scenario.algorithm)
+    property = found.judgement.violations[0].property
     best, repeats, tried = found, False, list[Trial]()
     deadline_s = monotonic() + max(budget_s, 1.3 * found.events[-1].time)
 
@@ -64,29 +62,29 @@ def _size(outcome: Outcome) -> tuple[int, ...]:
 
 
 def _smaller(outcome: Outcome) -> Iterator[Trial]:
-    """Smaller runs that may fail in the same way, the boldest first."""
+    """Yields smaller trials that may fail in the same way, the boldest first."""
     trial = _trimmed(outcome)
     scenario = trial.scenario
     groups = [tuple(group) for _, group in groupby(scenario.faults, _moment)]
-    simpler = [_with(trial, workload=each) for each in scenario.workload.simpler()]
+    simpler = [trial.changed(workload=each) for each in scenario.workload.simpler()]
     fewer_nodes = []
     if len(scenario.nodes) > find(scenario.algorithm).search_nodes[0]:
         fewer_nodes = [_without_node(trial, gone) for gone in reversed(scenario.nodes[1:])]
     yield trial
     yield from fewer_nodes[:1]
     if groups:
-        yield _with(trial, faults=())
+        yield trial.changed(faults=())
     if len(groups) > 1:
         yield from (_sooner(trial, group) for group in (groups[-1], groups[-2] + groups[-1]))
     yield from simpler[:1]
     for gone in groups:
-        yield _with(trial, faults=tuple(each for each in scenario.faults if each not in gone))
+        yield trial.changed(faults=tuple(each for each in scenario.faults if each not in gone))
     yield from simpler[1:]
     yield from fewer_nodes[1:]
 
 
 def _trimmed(outcome: Outcome) -> Trial:
-    """The run without the faults that came after the violation or never, and ending soon after."""
+    """Returns the trial without faults that came after the violation or never, and ends it soon."""
     violation, scenario = outcome.judgement.violations[0], outcome.trial.scenario
     shown_s = outcome.events[max(violation.events, default=-1)].time
     until_s = outcome.events[-1].time if violation.at_end else shown_s
@@ -100,7 +98,7 @@ def _trimmed(outcome: Outcome) -> Trial:
     if duration_s:
         needed_s = max([shown_s, *map(_moment_s, faults)]) + _MARGIN_S
         duration_s = min(duration_s, round(needed_s, 2))
-    return _with(outcome.trial, faults=faults, duration_s=duration_s)
+    return outcome.trial.changed(faults=faults, duration_s=duration_s)
 
 
 def _without_node(trial: Trial, gone: int) -> Trial:
@@ -108,7 +106,7 @@ def _without_node(trial: Trial, gone: int) -> Trial:
 
 
 def _sooner(trial: Trial, faults: tuple[Planned, ...]) -> Trial:
-    """Only these faults, moved to when the run's first one came."""
+    """Returns the trial with only these faults, moved to when its first one came."""
     scenario = trial.scenario
     gain_s = _moment_s(faults[0]) - _moment_s(scenario.faults[0])
 
@@ -119,7 +117,7 @@ def _sooner(trial: Trial, faults: tuple[Planned, ...]) -> Trial:
         return replace(planned, at_s=time_s)
 
     duration_s = scenario.duration_s and round(scenario.duration_s - gain_s, 2)
-    return _with(trial, faults=tuple(map(moved, faults)), duration_s=duration_s)
+    return trial.changed(faults=tuple(map(moved, faults)), duration_s=duration_s)
 
 
 def _moment(planned: Planned) -> object:
@@ -127,9 +125,5 @@ def _moment(planned: Planned) -> object:
 
 
 def _moment_s(planned: Planned) -> float:
-    """The earliest time at which the fault can come."""
+    """Returns the earliest time at which the fault can come."""
     return planned.after.since_s if planned.after else planned.at_s or 0.0
-
-
-def _with(trial: Trial, **changes: object) -> Trial:
-    return Trial(replace(trial.scenario, **changes), trial.schedule)  # type: ignore[arg-type]

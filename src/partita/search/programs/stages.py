@@ -17,6 +17,8 @@ _CRASHES_UNDER_A_BOUND = 4
 
 @dataclass(frozen=True)
 class Mix:
+    """The strategies of one stage."""
+
     meaning: str
     weight: int
     """Its part of the runs."""
@@ -27,6 +29,7 @@ class Mix:
     """These are run once each. They mostly sleep, so they start before the stage's turn."""
 
     def turns(self, runs: int) -> list[s.Strategy]:
+        """Returns the strategy for each of so many runs."""
         long = self.long[: runs // 2]
         return [*long, *islice(cycle(self.strategies), runs - len(long))]
 
@@ -68,7 +71,7 @@ MIXES = {
 
 
 def stages_for(algorithm: Algorithm, constraints: ProgramConstraints) -> list[Stage]:
-    """The stages that apply to a program. Their `runs` are those of a default check."""
+    """Returns the stages that apply to a program, with the `runs` of a default check."""
     models = [
         algorithm.model.under(each) for each in options(algorithm, constraints.params_in(algorithm))
     ]

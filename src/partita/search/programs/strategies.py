@@ -1,4 +1,4 @@
-"""Ways to plan a run in real time. They know the model and the traces so far, and no algorithm.
+"""Strategies that plan a run in real time, from the model and the traces so far.
 
 A search has only some tens of runs, so most have several faults, one after another. No run repeats
 exactly, so faults wait for a kind of step from some time on, at whichever node takes it.
@@ -31,21 +31,21 @@ def calm(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def rush(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """As many nodes and clients as there may be, all at once."""
+    """Plans as many nodes and clients as there may be, all at once."""
     plan = Plan(generator, observed, 5, pause_s=0.0)
     plan.set_network(delay=(0.001, 0.002), reorder=0.0)
     return plan
 
 
 def quick(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """Calls come so close together that a program's threads race."""
+    """Plans calls so close together that a program's threads race."""
     plan = Plan(generator, observed)
     plan.set_network(delay=generator.choices.pick([(0.0, 0.001), (0.0, 0.003), (0.003, 0.003)]))
     return plan
 
 
 def skewed(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """Most calls are quick, while some calls or whole links are slow."""
+    """Makes most calls quick, and some calls or whole links slow."""
     choices = generator.choices
     plan = Plan(generator, observed)
     held, slow_links = choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
@@ -55,12 +55,12 @@ def skewed(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def long_waits(size: int) -> Strategy:
-    """Clients keep each other waiting, for a program that takes a timeout for an answer."""
+    """Makes clients keep each other waiting, for a program that takes a timeout for an answer."""
     return lambda generator, observed: Plan(generator, observed, size, pause_s=_LONG_WAITS_S[size])
 
 
 def lossy(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """Calls and replies are lost or repeated. Clients then end their work on a calm network."""
+    """Loses or repeats calls and replies. Clients then end their work on a calm network."""
     plan, choices = Plan(generator, observed), generator.choices
     start = plan.on_time()
     if "loss" in plan.model.tolerates:
@@ -85,7 +85,7 @@ def traitors(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def episodes(*menu: Episode, size: int | None = None) -> Strategy:
-    """One episode after another. The first on the menu is always among them."""
+    """Returns a strategy that plays episodes from the menu in a row, always with the first."""
 
     def strategy(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
         plan, choices = Plan(generator, observed, size), generator.choices
@@ -104,7 +104,7 @@ def episodes(*menu: Episode, size: int | None = None) -> Strategy:
 
 
 def early_crash(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """A node dies for good just after one of its first sends, so that its work is half done."""
+    """Crashes a node for good just after one of its first sends, with its work half done."""
     plan = Plan(generator, observed)
     if generator.choices.chance(0.5):
         plan.set_network(delay=(0.001, plan.longest_delay_s / 2))
@@ -113,7 +113,7 @@ def early_crash(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def crashes(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """A node dies for good. So does another as it reacts, if the model allows two."""
+    """Crashes a node for good, and another as it reacts, if the model allows two."""
     # In a small cluster, fewer other nodes can make up for the two.
     choices = generator.choices
     plan = Plan(
@@ -133,7 +133,7 @@ def crashes(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def forgetful(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
-    """A node restarts just after it has answered one asker, and a rival then asks it the same.
+    """Restarts a node just after it has answered one asker. A rival then asks it the same.
 
     Both must ask from the same state, which real timers do not give by chance. So the two restart
     together and are paused, and each is woken, with its timers overdue, as the third comes back.
@@ -180,7 +180,7 @@ def forgetful(generator: ProgramTrialGenerator, observed: Observed) -> Plan:
 
 
 def hold(plan: Plan) -> None:
-    """A node, a link or a few calls are held up while the rest goes on."""
+    """Holds up a node, a link or a few calls while the rest goes on."""
     moment, choices = plan.at_routine(), plan.choices
     held_s = plan.beats(1, 2) if plan.model.may_lose_calls else SHORT_HOLD_S
     link = choices.pick([(moment.node, moment.peer), (moment.peer, moment.node)])
@@ -194,7 +194,7 @@ def hold(plan: Plan) -> None:
 
 
 def paused_leader(plan: Plan) -> None:
-    """It wakes up to calls that came long after its time."""
+    """Pauses the leader, which wakes up to calls that came long after its time."""
     if not plan.model.may_lose_calls:
         return hold(plan)
     moment, paused_s = plan.at_leader(), plan.beats(1.5, 2)
@@ -203,7 +203,7 @@ def paused_leader(plan: Plan) -> None:
 
 
 def restart(plan: Plan) -> None:
-    """A node is down for a while. Often, another then restarts in the middle of its reaction."""
+    """Takes a node down for a while. Often, another restarts in the middle of its reaction."""
     choices = plan.choices
     moment = plan.at_leader() if choices.chance(0.5) else plan.at_routine()
     down_s = choices.pick([0.0, plan.beats(0, 1)])
@@ -222,7 +222,7 @@ def restart(plan: Plan) -> None:
 
 
 def outage(plan: Plan) -> None:
-    """All nodes die at once, most often just as a client has its answer, and all come back."""
+    """Restarts all nodes at once, most often just as a client has its answer."""
     if plan.model.most_down_at_once(len(plan.nodes)) < len(plan.nodes) or plan.model.recovery_s:
         return restart(plan)
     returns = {kind for kind in plan.observed.steady if kind.step == "returns"}
@@ -232,7 +232,7 @@ def outage(plan: Plan) -> None:
 
 
 def isolated_leader(plan: Plan) -> None:
-    """It is cut off, with a follower if that leaves it in a minority."""
+    """Cuts the leader off, with a follower if that leaves it in a minority."""
     moment, apart_s = plan.at_leader(), plan.beats(1.5, 2.2)
     company = [moment.peer] if len(plan.nodes) >= 5 and plan.choices.chance(0.7) else []
     plan.add(moment, _isolation(moment.node, *company, lasts_s=apart_s))
@@ -240,7 +240,7 @@ def isolated_leader(plan: Plan) -> None:
 
 
 def straggler(plan: Plan) -> None:
-    """A follower is cut off and falls behind. It is back just as the leader is cut off."""
+    """Cuts a follower off, which falls behind. It is back just as the leader is cut off."""
     moment, apart_s = plan.at_leader(), plan.beats(0.4, 1.2)
     plan.add(moment, _isolation(moment.peer, lasts_s=round(apart_s + 0.3, 2)))
     plan.wait(apart_s)
@@ -248,7 +248,7 @@ def straggler(plan: Plan) -> None:
 
 
 def succession(plan: Plan) -> None:
-    """One leader after another is cut off, each as soon as the one before is back."""
+    """Cuts off one leader after another, each as soon as the one before is back."""
     for _ in range(3):
         moment, apart_s = plan.at_leader(), plan.beats(0.8, 1.3)
         plan.add(moment, _isolation(moment.node, lasts_s=round(apart_s + 0.5, 2)))
@@ -256,7 +256,7 @@ def succession(plan: Plan) -> None:
 
 
 def half_done(plan: Plan) -> None:
-    """The leader is cut off, and then so is whoever first reacts."""
+    """Cuts off the leader, and then whoever first reacts."""
     moment, apart_s = plan.at_leader(), plan.beats(1.5, 2)
     plan.add(moment, _isolation(moment.node, lasts_s=apart_s))
     plan.wait(0.1)
@@ -266,7 +266,7 @@ def half_done(plan: Plan) -> None:
 
 
 def bridge(plan: Plan) -> None:
-    """One link fails, while both its ends still reach the other nodes."""
+    """Cuts one link, while both its ends still reach the other nodes."""
     moment, apart_s = plan.at_leader(), plan.beats(1.5, 2.2)
     link = moment.node, moment.peer
     plan.add(moment, Fault("cut", link=link, lasts_s=apart_s, both_ways=True))
@@ -274,7 +274,7 @@ def bridge(plan: Plan) -> None:
 
 
 def one_way(plan: Plan) -> None:
-    """The leader is heard but hears nothing, or the reverse."""
+    """Cuts links so that the leader is heard but hears nothing, or the reverse."""
     moment, apart_s, deaf = plan.at_leader(), plan.beats(1.2, 2), plan.choices.chance(0.5)
     for node in plan.nodes:
         if node != moment.node:

@@ -1,4 +1,4 @@
-"""How much a program's search may do. It counts steps, so it is the same on every machine."""
+"""The budget of a program's search. It counts steps, so it is the same on every machine."""
 
 from dataclasses import replace
 
@@ -15,12 +15,12 @@ _FEWEST_STEPS_PER_RUN = 250
 
 
 def most_runs(algorithm: Algorithm) -> int:
-    """How many runs a default check makes if all are as short as can be."""
+    """Returns how many runs a default check makes if all are as short as can be."""
     return _STEPS_BY_PROBLEM.get(algorithm.problem.name, _USUAL_STEPS) // _FEWEST_STEPS_PER_RUN
 
 
 def steps_for(runs: int) -> int:
-    """The budget that goes with that upper bound on runs."""
+    """Returns the budget that goes with that upper bound on runs."""
     return runs * _FEWEST_STEPS_PER_RUN
 
 

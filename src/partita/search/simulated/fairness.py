@@ -21,6 +21,7 @@ _START_SHARE_OF_BOUND = 0.4
 
 
 def run_fairly(run: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
+    """Makes a run, and sets it aside if a right program could fail in the same way."""
     model = find(trial.scenario.algorithm).model.under(trial.scenario.params)
     outcome = run(_with_slow_starts(model, trial))
     if outcome.judgement.worth_retrying and held_too_long(outcome):
@@ -46,8 +47,12 @@ def _set_aside(outcome: Outcome, excuse: str) -> Outcome:
 
 
 def _counts_on_ids_from_one(run: Callable[[Trial], Outcome], trial: Trial) -> bool:
-    """Under its own protocol it may, so other ids show only whether it orders them as text. They
-    do if the same run passes with lower ids and with higher ones, which are all of one length."""
+    """Whether a failure may be due only to the ids not being 1 to N.
+
+    A program with its own protocol may count on that. Other ids are there to show whether it orders
+    them as text, which it does if the same run passes with lower ids and with higher ones that are
+    all of one length.
+    """
     nodes = trial.scenario.nodes
     if not trial.scenario.own_protocol or min(nodes) == 1:
         return False
@@ -57,6 +62,7 @@ def _counts_on_ids_from_one(run: Callable[[Trial], Outcome], trial: Trial) -> bo
 
 
 def _excuse(model: Model, outcome: Outcome) -> str | None:
+    """Returns why a right program could fail like this, or None if it could not."""
     trial, end = outcome.trial, outcome.events[-1]
     if not (outcome.judgement.violations and isinstance(end, End)) or outcome.breaks("load-error"):
         return None
@@ -81,7 +87,7 @@ def _holds_calls_up(trial: Trial) -> bool:
 
 
 def _shortest_start_s(model: Model, trial: Trial) -> float:
-    """Without a bound on delay, a quick start looks the same as slow messages."""
+    """Returns the least time for a restart. Without a bound on delay, any time is plausible."""
     if not model.round_trip:
         return 0.0
     bound_s: float = trial.scenario.params[model.round_trip]
@@ -96,7 +102,7 @@ def _with_slow_starts(model: Model, trial: Trial) -> Trial:
             faults[index] = replace(planned, fault=replace(fault, lasts_s=least_s))
     if tuple(faults) == trial.scenario.faults:
         return trial
-    return Trial(replace(trial.scenario, faults=tuple(faults)), trial.schedule)
+    return trial.changed(faults=tuple(faults))
 
 
 def _restarted_too_soon(model: Model, outcome: Outcome) -> bool:

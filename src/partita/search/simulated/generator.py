@@ -1,4 +1,4 @@
-"""Random worlds for an ordinary program in the simulator."""
+"""Draws random trials for an ordinary program in the simulator."""
 
 from copy import copy
 from dataclasses import replace
@@ -20,7 +20,7 @@ _LONGEST_LOSSY_STALL_S = 700.0
 
 
 class SimulatedTrialGenerator(ProgramTrialGenerator):
-    """Delays stay as short as in real time, because a program's calls have deadlines."""
+    """Keeps delays as short as in real time, because a program's calls have deadlines."""
 
     def __init__(
         self, algorithm: Algorithm, choices: Stream, constraints: ProgramConstraints, **options: Any
@@ -31,11 +31,11 @@ class SimulatedTrialGenerator(ProgramTrialGenerator):
 
     @property
     def longest_stall_s(self) -> float:
-        """On lossy links a program retries all through a stall, so a long one takes many steps."""
+        """The longest stall. It is short on lossy links, where a program retries throughout."""
         return _LONGEST_LOSSY_STALL_S if "loss" in self.model.tolerates else inf
 
     def preempting(self, share: float) -> Self:
-        """In that share of them, threads are held up now and then."""
+        """Returns a generator in that share of whose trials threads are held up now and then."""
         generator = copy(self)
         generator._preempted_share = share
         return generator
@@ -49,7 +49,7 @@ class SimulatedTrialGenerator(ProgramTrialGenerator):
         return self.preempted(trial, Preemption(every, longest_s, by_line))
 
     def preempted(self, trial: Trial, preemption: Preemption) -> Trial:
-        """Pauses are cut short if the model has a bound on delay."""
+        """Adds the preemption to a trial, with shorter pauses if the model bounds delay."""
         if bound := self.model.round_trip:
             most_s = _PAUSE_SHARE_OF_BOUND * trial.scenario.params[bound]
             preemption = replace(preemption, longest_s=min(preemption.longest_s, most_s))

@@ -22,7 +22,7 @@ from partita.search.strategies import Campaign, Strategy, failover, timing
 
 @dataclass(frozen=True)
 class ProgramStage(Stage):
-    """Its `runs` are only an upper bound, since the steps of a program's runs vary widely."""
+    """A stage whose `runs` are only an upper bound, since a program's runs vary widely in steps."""
 
     weight: int = 1
     """Its part of a check's steps."""
@@ -35,7 +35,7 @@ class ProgramStage(Stage):
         return generator.where(self.applies).preempting(0.0 if in_time else self.preempted_share)
 
     def _turns(self, steps: dict[Campaign, int], generator: TrialGenerator) -> Iterator[Campaign]:
-        """Whichever has had the fewest steps, so that long runs do not crowd out short ones."""
+        """Yields the campaign with the fewest steps, so that long runs crowd out no others."""
         campaigns = generator.choices.shuffled(list(steps))
         while True:
             yield min(campaigns, key=steps.__getitem__)
@@ -44,7 +44,7 @@ class ProgramStage(Stage):
 def _stage(
     name: str, weight: int, preempted_share: float, *mix: Strategy, meaning: str = ""
 ) -> ProgramStage:
-    """Without a `mix`, it has the strategies of a `Node`'s stage."""
+    """Returns a program's stage. Without a `mix`, it has the strategies of a `Node`'s."""
     usual = STAGES[name]
     mix = (*(mix or usual.mix), as_in_real_time(name))
     return ProgramStage(
@@ -84,7 +84,7 @@ PROGRAM_STAGES = {
 
 
 def program_stages(algorithm: Algorithm, constraints: ProgramConstraints) -> list[ProgramStage]:
-    """Those that apply, which are those of a check in real time, with a default check's `runs`."""
+    """Returns the stages that a check in real time has, with the simulator's default `runs`."""
     stages = [PROGRAM_STAGES[stage.name] for stage in stages_for(algorithm, constraints)]
     runs_per_weight = most_runs(algorithm) // sum(stage.weight for stage in stages)
     return [replace(stage, runs=stage.weight * runs_per_weight) for stage in stages]

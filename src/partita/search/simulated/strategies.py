@@ -32,7 +32,7 @@ _AWAY_SHARES = (0.1, 0.3)
 
 
 def as_in_real_time(stage: str) -> Strategy:
-    """The runs that real processes get in that stage: long ones, with many clients and faults."""
+    """Returns a strategy for the long runs, with many faults, that real processes get there."""
 
     def strategy(generator: TrialGenerator) -> Campaign:
         assert isinstance(generator, SimulatedTrialGenerator)
@@ -51,7 +51,10 @@ def as_in_real_time(stage: str) -> Strategy:
 
 
 def longer_ids(generator: TrialGenerator) -> Campaign:
-    """The ids end at 10, so they sort differently as text. A lab's own worlds have such ids."""
+    """Gives ids that end at 10, so that they sort differently as text.
+
+    This is for a program with its own protocol. Any other gets such ids in every stage.
+    """
     assert isinstance(generator, SimulatedTrialGenerator)
     while generator.constraints.own_protocol:
         trial = generator.sized(3).calm()
@@ -61,14 +64,14 @@ def longer_ids(generator: TrialGenerator) -> Campaign:
 
 
 def races(generator: TrialGenerator) -> Campaign:
-    """On a few nodes and a quick network, whole calls come and go while a thread is held up."""
+    """Holds threads up on a few nodes and a quick network, while whole calls come and go."""
     assert isinstance(generator, SimulatedTrialGenerator)
     while True:
         yield _on_a_quick_network(generator.preempting(1.0).mostly_small())
 
 
 def races_at_one_line(generator: TrialGenerator) -> Campaign:
-    """Threads are held up at a single line, which a pilot has reached, and all else overtakes them.
+    """Holds threads up at one line that a pilot has reached, so that all else overtakes them.
 
     Replicas then make one mistake at one moment, which a quorum would hide if only one made it.
     """
@@ -132,4 +135,4 @@ def _next_of_each_node(options: Sequence[Gap], start: Gap) -> list[Gap]:
 def _on_a_quick_network(generator: TrialGenerator) -> Trial:
     trial = generator.calm(pause_s=generator.choices.pick([0.001, 0.005]))
     network = replace(trial.scenario.network, delay=generator.choices.pick(_QUICK_DELAYS))
-    return Trial(replace(trial.scenario, network=network), trial.schedule)
+    return trial.changed(network=network)

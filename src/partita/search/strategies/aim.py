@@ -1,4 +1,4 @@
-"""The protocol steps that a run took, as triggers that would fire at each of them."""
+"""Finds the protocol steps that a run took, as triggers that would fire at each of them."""
 
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -16,7 +16,7 @@ _NEW_ERA = ("crash", "restart", "partition")
 
 
 def steps(events: Sequence[Event]) -> Iterator[tuple[Event, Taken | None]]:
-    """Each event, with the step that it is. A write comes once for each of its keys."""
+    """Yields each event with the step that it is. A write comes once for each of its keys."""
     counts: dict[tuple[int, Step, str], int] = {}
     types: dict[int, str] = {}
 
@@ -42,36 +42,43 @@ def steps(events: Sequence[Event]) -> Iterator[tuple[Event, Taken | None]]:
 
 
 class Targets:
+    """The steps of a run at which a fault can be aimed."""
+
     def __init__(self, events: Sequence[Event], within: Span = (-inf, inf)) -> None:
         self._eras: list[dict[tuple[Step, str], list[Taken]]] = [{}]
         """From one crash, restart or partition to the next: the steps of each kind."""
+        earliest_s, latest_s = within
         for event, taken in steps(events):
-            if taken and within[0] <= event.time <= within[1]:
-                self._eras[-1].setdefault(taken[1:3], []).append(taken)
+            if taken and earliest_s <= event.time <= latest_s:
+                _, step, name, _ = taken
+                self._eras[-1].setdefault((step, name), []).append(taken)
             elif isinstance(event, Inject) and event.fault.kind in _NEW_ERA:
                 self._eras.append({})
 
     def aim(self, choices: Stream, only: Step | None = None) -> Trigger | None:
-        """A step, most often one after the last crash, restart or partition.
+        """Draws a step, most often one after the last crash, restart or partition.
 
         Every kind of step is as likely as any other, however rare it is, and the first few of a
         kind are likelier than the rest: they are the ones that the fault set off.
         """
         era = self._eras[-1] if choices.chance(0.8) else choices.pick(self._eras)
-        if not (kinds := [kind for kind in era.items() if only in (None, kind[0][0])]):
+        if not (kinds := [taken for (step, _), taken in era.items() if only in (None, step)]):
             return None
-        _, taken = choices.pick(kinds)
+        taken = choices.pick(kinds)
         return Trigger(*choices.pick(taken[: choices.pick([1, 3, 10, len(taken)])]))
 
     def first_sends(self) -> list[Trigger]:
-        """The first send of each type after the last crash, restart or partition."""
+        """Returns the first send of each type after the last crash, restart or partition."""
         kinds = self._eras[-1].items()
         return [Trigger(*taken[0]) for (step, _), taken in kinds if step == "sends"]
 
 
 def announcements(events: Sequence[Event]) -> list[Trigger]:
-    """Since the last crash, restart or partition: the first send of each type with which a node
-    told several others of something, when it had last heard from a peer and not from its client."""
+    """Returns the first send of each type with which a node told several others of something.
+
+    Only sends since the last crash, restart or partition count, and only those of a node that had
+    last heard from a peer and not from its client.
+    """
     prompted: dict[int, dict[str, tuple[Trigger, int]]] = {}
     found: dict[str, Trigger] = {}
     for event, taken in steps(events):
@@ -90,7 +97,7 @@ def announcements(events: Sequence[Event]) -> list[Trigger]:
     return list(found.values())
 
 
-class Farewell(NamedTuple):
+class LastAnswer(NamedTuple):
     """A node's last answer to a leader, whose next round of that question leaves it out."""
 
     answer: Trigger
@@ -99,9 +106,14 @@ class Farewell(NamedTuple):
     """The leader's peers in that round."""
 
 
-def farewells(events: Sequence[Event]) -> list[Farewell]:
-    """A round of sends of one type ends when a receiver comes up again."""
-    rounds: dict[tuple[int, str], list[tuple[Trigger, list[int]]]] = {}
+class _Round(NamedTuple):
+    start: Trigger
+    receivers: list[int]
+
+
+def last_answers(events: Sequence[Event]) -> list[LastAnswer]:
+    """Finds the nodes that a leader stops asking. A round ends when a receiver comes up again."""
+    rounds: dict[tuple[int, str], list[_Round]] = {}
     questions: dict[int, tuple[Send, int]] = {}
     heard: dict[int, int] = {}
     answers: dict[tuple[int, int], tuple[Trigger, str, int]] = {}
@@ -113,16 +125,16 @@ def farewells(events: Sequence[Event]) -> list[Farewell]:
         elif isinstance(event, Send) and taken:
             trigger = Trigger(*taken)
             own = rounds.setdefault((event.node, event.type), [])
-            if not own or event.to in own[-1][1]:
-                own.append((trigger, []))
-            own[-1][1].append(event.to)
+            if not own or event.to in own[-1].receivers:
+                own.append(_Round(trigger, []))
+            own[-1].receivers.append(event.to)
             questions[event.message] = event, len(own)
             if cause := questions.get(heard.get(event.node, 0)):
                 question, following = cause
                 if question.node == event.to != event.node and question.type != event.type:
                     answers[event.node, event.to] = trigger, question.type, following
     return [
-        Farewell(answer, start, tuple(each for each in asked if each != leader))
+        LastAnswer(answer, start, tuple(each for each in asked if each != leader))
         for (node, leader), (answer, type, following) in answers.items()
         for start, asked in rounds[leader, type][following : following + 1]
         if node not in asked
@@ -130,7 +142,7 @@ def farewells(events: Sequence[Event]) -> list[Farewell]:
 
 
 def sends_after(events: Sequence[Event], cause: Trigger | None = None) -> list[Trigger]:
-    """Every send to another node. With a `cause`, those of its receiver after it came."""
+    """Returns every send to another node. With a `cause`, only its receiver's, after it came."""
     message = receiver = None
     found = []
     for event, taken in steps(events):

@@ -1,4 +1,4 @@
-"""Nodes that die at the steps of a protocol."""
+"""Strategies that crash nodes at the steps of a protocol."""
 
 from dataclasses import replace
 from math import inf
@@ -14,7 +14,7 @@ _DRAWS = 8
 
 
 def crashes(generator: TrialGenerator, *, restarts: bool = False) -> Campaign:
-    """A crash at some time, then more faults, each at a step that the run took after the last."""
+    """Crashes a node at some time, then adds faults, each at a step taken after the last."""
     choices = generator.choices
     if generator.model.recovery_s:
         yield from _spaced_crashes(generator, restarts=restarts)
@@ -48,7 +48,7 @@ def crashes(generator: TrialGenerator, *, restarts: bool = False) -> Campaign:
 
 
 def _spaced_crashes(generator: TrialGenerator, *, restarts: bool) -> Campaign:
-    """One at a time: each is aimed at a step that the run took once it had had time to recover."""
+    """Crashes one node at a time, each at a step that the run took once it had recovered."""
     choices, model = generator.choices, generator.model
     assert model.recovery_s
     while True:
@@ -58,7 +58,7 @@ def _spaced_crashes(generator: TrialGenerator, *, restarts: bool) -> Campaign:
             if most := model.max_down(len(trial.scenario.nodes)):
                 break
         recovery_s = model.recovery_s(trial.scenario)
-        # Such a run is long, and quick messages would make it dear.
+        # Such a run is long, and quick messages would make it costly.
         if several := (most > 1 or restarts) and not calm and choices.chance(0.5):
             trial = generator.drawn_out(trial, recovery_s)
         if most and (generator.real or choices.chance(0.7 if several else 0.1)):
@@ -81,7 +81,7 @@ def _spaced_crashes(generator: TrialGenerator, *, restarts: bool) -> Campaign:
 def _later_crash(
     generator: TrialGenerator, before: Outcome, recovery_s: float, *, restarts: bool
 ) -> Planned | None:
-    """It comes long enough after the last fault, and while clients still make calls."""
+    """Draws a crash long enough after the last fault, while clients still make calls."""
     choices, events = generator.choices, before.events
     since_s = max((e.time + recovery_s for e in events if isinstance(e, Inject)), default=0.0)
     calls = [e for e in events if isinstance(e, Invoke)]
@@ -101,7 +101,7 @@ def _later_crash(
 
 
 def chains(generator: TrialGenerator) -> Campaign:
-    """A node dies just after a send, then its receiver does as it sends in turn, and so on."""
+    """Crashes a node just after a send, then its receiver as that sends in turn, and so on."""
     choices, idle = generator.choices, generator.algorithm.idle_messages
     while generator.algorithm.crash_chains:
         trial = generator.rough(uniform=True) if choices.chance(0.5) else generator.calm()
@@ -123,21 +123,26 @@ def chains(generator: TrialGenerator) -> Campaign:
 
 
 def streaks(generator: TrialGenerator) -> Campaign:
-    """Whoever is handed the work dies on the spot, and so does the next."""
+    """Crashes whichever node is handed the work, on the spot, and then the next."""
     while errand := generator.algorithm.errand:
         outcome = yield generator.largest().calm()
         for _ in range(generator.model.max_down(len(outcome.trial.scenario.nodes))):
             dead = {planned.fault.node for planned in outcome.trial.scenario.faults}
-            receipts = (t for _, t in steps(outcome.events) if t and t[1:3] == ("receives", errand))
-            if not (taken := next((each for each in receipts if each[0] not in dead), None)):
+            receipts = (
+                Trigger(node, step, name, count)
+                for node, step, name, count in filter(None, (t for _, t in steps(outcome.events)))
+                if step == "receives" and name == errand and node not in dead
+            )
+            if not (receipt := next(receipts, None)):
                 break
-            crash = Planned(Fault("crash", taken[0]), after=Trigger(*taken))
+            crash = Planned(Fault("crash", receipt.node), after=receipt)
             outcome = yield outcome.trial.plus(crash)
 
 
 def next_crash(
     generator: TrialGenerator, before: Outcome, trigger: Trigger, *, restarts: bool
 ) -> Fault | None:
+    """Draws a crash or a restart for that step, or None if the model allows neither."""
     choices, nodes = generator.choices, before.trial.scenario.nodes
     faults = [planned.fault for planned in before.trial.scenario.faults]
     gone = {fault.node for fault in faults if fault.kind == "crash" and fault.lasts_s is None}

@@ -1,4 +1,4 @@
-"""Faults for whichever node has just taken the lead, as a run's messages show it."""
+"""Strategies that aim faults at whichever node has just taken the lead, as its messages show."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from partita.search.strategies import Campaign
 from partita.search.strategies.aim import steps
 from partita.search.strategies.crashes import stays_in_model
 
-_BLINK_S = 0.001
+_QUICK_RESTART_S = 0.001
 _MOST_DEPOSITIONS = 4
 _LAPSES_PER_PILOT = 3
 _FIRST_ANSWERS = 6
@@ -34,7 +34,7 @@ class Takeover(NamedTuple):
 
 
 def takeovers(events: Sequence[Event]) -> tuple[list[Move], list[Takeover]]:
-    """A run's moves, and the takeovers since its last fault."""
+    """Returns a run's moves, and the takeovers since its last fault."""
     moves, found = list[Move](), list[Takeover]()
     senders: dict[int, int] = {}
     rows: dict[int, int] = {}
@@ -61,7 +61,7 @@ def takeovers(events: Sequence[Event]) -> tuple[list[Move], list[Takeover]]:
 
 
 def _pilot(generator: TrialGenerator) -> Trial:
-    """On a very slow network the lead changes hands by itself, in runs that are long and dear."""
+    """Draws a trial, but none on a network so slow that the lead changes hands by itself."""
     choices = generator.choices
     sized = generator.mostly_small() if choices.chance(0.75) else generator.largest()
     trial = sized.rough(uniform=True)
@@ -80,11 +80,11 @@ def _split(*group: int) -> Fault:
 def _deposition(
     generator: TrialGenerator, before: Outcome, leader: int, trigger: Trigger
 ) -> list[Fault]:
-    """A new partition ends the one before it, so the last leader comes back as this one goes."""
+    """Draws the faults that remove a leader, and that let the previous one come back."""
     choices, scenario = generator.choices, before.trial.scenario
     if choices.chance(0.25) and generator.model.max_down(len(scenario.nodes)):
         away_s = choices.pick([0, 0.1, 0.3]) * generator.algorithm.usual_settle_s(scenario)
-        crash = Fault("crash", leader, lasts_s=round(_BLINK_S + away_s, 3))
+        crash = Fault("crash", leader, lasts_s=round(_QUICK_RESTART_S + away_s, 3))
         if stays_in_model(generator, before, trigger, crash):
             return [Fault("heal"), crash]
     others = [node for node in scenario.nodes if node != leader]
@@ -93,8 +93,11 @@ def _deposition(
 
 
 def depositions(generator: TrialGenerator) -> Campaign:
-    """A node that has taken the lead is cut off or crashes a few moves later, with its work half
-    done, or as it answers a client. Then the same befalls its successor, and the next."""
+    """Cuts off or crashes one leader after another.
+
+    Each goes a few moves after it took the lead, with its work half done, or as it answers a
+    client.
+    """
     choices = generator.choices
     while True:
         outcome = yield _pilot(generator)
@@ -112,8 +115,10 @@ def depositions(generator: TrialGenerator) -> Campaign:
 
 
 def lapses(generator: TrialGenerator) -> Campaign:
-    """The first node to answer a new leader restarts at once, and the leader is cut off. Whoever
-    comes next has missed all that, and asks the same of a node that may have forgotten."""
+    """Restarts the first node to answer a new leader, and cuts the leader off.
+
+    Whoever comes next has missed all that, and asks the same of a node that may have forgotten.
+    """
     choices = generator.choices
     while True:
         pilot = yield _pilot(generator)
@@ -122,14 +127,16 @@ def lapses(generator: TrialGenerator) -> Campaign:
             answers = [t for t, peer in moves[start:] if t.step == "sends" and peer == leader]
             if answers and generator.model.max_down(len(pilot.trial.scenario.nodes)):
                 answer = choices.pick(answers[: choices.pick([1, 1, 1, 8])])
-                blink = Fault("crash", answer.node, lasts_s=_BLINK_S)
-                yield _with(pilot, answer, _split(leader), blink)
+                restart = Fault("crash", answer.node, lasts_s=_QUICK_RESTART_S)
+                yield _with(pilot, answer, _split(leader), restart)
 
 
 def comebacks(generator: TrialGenerator) -> Campaign:
-    """A leader is cut off with a minority, which takes up its work in vain. Its successor then
-    reaches only the old leader, and goes with a minority too. So the old leader, which knows the
-    most, leads again, with whatever it has kept from its first reign."""
+    """Makes a deposed leader lead again, with whatever it has kept from its first term.
+
+    It is cut off with a minority, which takes up its work in vain. Its successor then reaches only
+    the old leader, and goes with a minority too. So the old leader knows the most, and is elected.
+    """
     choices = generator.choices
     while True:
         outcome = yield generator.largest().calm()
@@ -150,7 +157,8 @@ def comebacks(generator: TrialGenerator) -> Campaign:
         successor, start = rivals[0]
         outcome = yield _with(outcome, moves[start].trigger, _split(successor, leader))
 
-        moves = takeovers(outcome.events)[0][start:]
+        moves, _ = takeovers(outcome.events)
+        moves = moves[start:]
         told = [t for t, peer in moves if (t.node, t.step, peer) == (leader, "sends", successor)]
         answers = [trigger for trigger in told if trigger.name != order][:_FIRST_ANSWERS]
         away = [node for node in reversed(others) if node != successor][:followers]

@@ -1,18 +1,17 @@
-"""Links that lose or repeat messages, or fail."""
+"""Strategies in which links lose or repeat messages, or fail."""
 
 from dataclasses import replace
 
 from partita.engine.assumptions import views
 from partita.model.faults import Fault, Planned
 from partita.model.trace import Send
-from partita.runner.trial import Trial
 from partita.search.generator import TrialGenerator
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import Targets
 
 
 def lossy(generator: TrialGenerator) -> Campaign:
-    """Loss and duplication as far as the model allows them, then a node cut off for a while."""
+    """Loses and repeats messages as far as the model allows, then cuts a node off for a while."""
     choices = generator.choices
     while True:
         trial = generator.rough(uniform=True)
@@ -20,7 +19,7 @@ def lossy(generator: TrialGenerator) -> Campaign:
         loss = choices.pick([0.0, 0.05, 0.3]) if "loss" in tolerates else 0.0
         duplicate = choices.pick([0.0, 0.1, 0.5]) if "duplicate" in tolerates else 0.0
         network = replace(trial.scenario.network, loss=loss, duplicate=duplicate)
-        outcome = yield Trial(replace(trial.scenario, network=network), trial.schedule)
+        outcome = yield trial.changed(network=network)
         if not generator.model.round_trip and (trigger := Targets(outcome.events).aim(choices)):
             lasts_s = choices.pick([0.1, 1]) * generator.algorithm.usual_settle_s(trial.scenario)
             split = Fault("partition", groups=((trigger.node,),), lasts_s=round(lasts_s, 3))
@@ -28,7 +27,7 @@ def lossy(generator: TrialGenerator) -> Campaign:
 
 
 def link_failures(generator: TrialGenerator) -> Campaign:
-    """A link fails with a message on it, for a moment, a while or for good. Then maybe another."""
+    """Cuts a link with a message on it, for a moment, a while or for good. Then maybe another."""
     choices = generator.choices
     while True:
         pilot = outcome = yield generator.rough(uniform=choices.chance(0.5))

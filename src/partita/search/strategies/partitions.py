@@ -1,4 +1,4 @@
-"""Splits of the network at the steps of a protocol."""
+"""Strategies that split the network at the steps of a protocol."""
 
 from itertools import pairwise
 
@@ -7,12 +7,12 @@ from partita.model.trace import Send
 from partita.runner.trial import Outcome
 from partita.search.generator import TrialGenerator
 from partita.search.strategies import Campaign
-from partita.search.strategies.aim import Targets, announcements, farewells
+from partita.search.strategies.aim import Targets, announcements, last_answers
 from partita.search.strategies.crashes import next_crash
 
 
 def partitions(generator: TrialGenerator) -> Campaign:
-    """A split just after a send. Then a heal, a crash or another split, in what that set off."""
+    """Splits the network just after a send, then adds a heal, a crash or another split."""
     choices, crashing = generator.choices, "crash" in generator.model.tolerates
     while True:
         sized = generator.mostly_small() if choices.chance(0.6) else generator
@@ -36,8 +36,11 @@ def partitions(generator: TrialGenerator) -> Campaign:
 
 
 def successions(generator: TrialGenerator) -> Campaign:
-    """A leader is cut off with a few followers, one announcement short of its goal. All come back
-    as a successor gets that far. Or the successor gets further and takes the followers' place."""
+    """Cuts a leader off with a few followers, one announcement short of its goal.
+
+    All come back as a successor gets that far. Or the successor gets further and takes the
+    followers' place.
+    """
     choices = generator.choices
     while True:
         pilot = yield generator.largest().rough(uniform=True)
@@ -59,9 +62,9 @@ def successions(generator: TrialGenerator) -> Campaign:
 
 
 def _stale_votes(generator: TrialGenerator, pilot: Outcome) -> Campaign:
-    """A leaver's last answer comes in the leader's next round, which is one vote short."""
+    """Delays a leaving node's last answer into the leader's next round, which is a vote short."""
     late_s = round(max((e.time for e in pilot.events if isinstance(e, Send)), default=0) + 1, 3)
-    for answer, next_round, asked in farewells(pilot.events):
+    for answer, next_round, asked in last_answers(pilot.events):
         leaver, leader = answer.node, next_round.node
         followers = generator.choices.sample(asked, max(0, (len(asked) - 1) // 2))
         hold = Fault("cut", link=(leaver, leader), lasts_s=late_s)
@@ -71,7 +74,7 @@ def _stale_votes(generator: TrialGenerator, pilot: Outcome) -> Campaign:
 
 
 def _split(generator: TrialGenerator, before: Outcome, trigger: Trigger) -> Fault:
-    """At most half of the nodes are cut off, most often with the one that took the step."""
+    """Cuts off at most half of the nodes, most often with the one that took the step."""
     choices, nodes = generator.choices, before.trial.scenario.nodes
     first = trigger.node if choices.chance(0.85) else choices.pick(nodes)
     more = choices.below(max(1, len(nodes) // 2)) if choices.chance(0.6) else 0

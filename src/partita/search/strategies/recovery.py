@@ -1,4 +1,4 @@
-"""Crashes on either side of every disk write and send, and again while the node recovers."""
+"""Strategies that crash a node around each disk write and send, and again as it recovers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,8 +33,8 @@ class Gap(NamedTuple):
     """In place of a trigger, where a timer or a client's call set the node off."""
 
     @property
-    def tears(self) -> bool:
-        """It parts a write from another thing that the node does in the same breath."""
+    def splits_a_write(self) -> bool:
+        """Whether it parts a write from another thing that the node does at the same instant."""
         steps = {words.partition(" ")[0] for words in self.kind}
         return "writes" in steps and steps.isdisjoint({"", "receives"})
 
@@ -57,14 +57,15 @@ class _Taken(NamedTuple):
 
 
 def _steps(events: Sequence[Event]) -> Iterator[tuple[int, _Taken | None]]:
-    """Each step with its node. None marks the start of a client's call, or a crash."""
+    """Yields each step with its node. None marks the start of a client's call, or a crash."""
     position, last = -1, None
     for event, taken in steps(events):
         if event is last:  # A write's other keys.
             continue
         position, last = position + 1, event
         if taken:
-            yield taken[0], _Taken(position, event.time, Trigger(*taken))
+            trigger = Trigger(*taken)
+            yield trigger.node, _Taken(position, event.time, trigger)
         elif isinstance(event, Serve):
             yield event.node, None
         elif isinstance(event, Inject) and event.fault.kind == "crash" and event.fault.node:
@@ -72,7 +73,7 @@ def _steps(events: Sequence[Event]) -> Iterator[tuple[int, _Taken | None]]:
 
 
 def gaps(events: Sequence[Event]) -> list[Gap]:
-    """Those before and after each write and send, in the order of the run."""
+    """Returns the gaps before and after each write and send, in the order of the run."""
     found, latest = [], dict[int, _Taken]()
     for node, taken in _steps(events):
         before = latest.pop(node, None)
@@ -93,7 +94,7 @@ def gaps(events: Sequence[Event]) -> list[Gap]:
 
 
 def in_recovery(events: Sequence[Event], choices: Stream) -> list[Gap]:
-    """Some gaps after the last restart: most often the first few of the node that came back."""
+    """Draws some gaps after the last restart: most often the first few of the restarted node."""
     for position in reversed(range(len(events))):
         if isinstance(event := events[position], Inject) and event.fault.kind == "restart":
             # A gap with a time may lie just before the restart, when the node has done nothing.
@@ -109,10 +110,10 @@ def in_recovery(events: Sequence[Event], choices: Stream) -> list[Gap]:
 
 
 def _crash(generator: TrialGenerator, before: Outcome, options: Sequence[Gap]) -> Trial:
-    """Most often in a gap that tears. Each kind is as likely as any other, however rare it is."""
+    """Adds a crash, most often in a gap that splits a write. Every kind is equally likely."""
     choices, scenario = generator.choices, before.trial.scenario
     if choices.chance(0.6):
-        options = [gap for gap in options if gap.tears] or options
+        options = [gap for gap in options if gap.splits_a_write] or options
     kind = choices.pick(list(dict.fromkeys(gap.kind for gap in options)))
     gap = choices.pick([gap for gap in options if gap.kind == kind])
     longest_s = choices.pick(_AWAY_SHARES) * generator.algorithm.usual_settle_s(scenario)
@@ -122,7 +123,7 @@ def _crash(generator: TrialGenerator, before: Outcome, options: Sequence[Gap]) -
 
 
 def _pilot(generator: TrialGenerator) -> Trial:
-    """With loss and copies, where the model has them, a node is asked again what it forgot."""
+    """Draws a trial, often with loss and copies, so that a node is asked again what it forgot."""
     choices = generator.choices
     sized = generator.mostly_small() if choices.chance(0.7) else generator
     trial = sized.rough(uniform=True) if choices.chance(0.6) else sized.calm()
@@ -134,12 +135,14 @@ def _pilot(generator: TrialGenerator) -> Trial:
         network = replace(network, loss=0.2)
     if "duplicate" in tolerates and choices.chance(0.15):
         network = replace(network, duplicate=0.3)
-    return Trial(replace(trial.scenario, network=network), trial.schedule)
+    return trial.changed(network=network)
 
 
 def recoveries(generator: TrialGenerator) -> Campaign:
-    """A node dies in a gap and comes back. Then it or a peer dies again, once or twice, in what
-    the restart set off. At most one node is down at a time."""
+    """Restarts a node in a gap, then it or a peer once or twice in what the restart set off.
+
+    At most one node is down at a time.
+    """
     choices, model = generator.choices, generator.model
     while True:
         pilot = yield _pilot(generator)
@@ -153,7 +156,7 @@ def recoveries(generator: TrialGenerator) -> Campaign:
 
 
 def restarts(generator: TrialGenerator) -> Campaign:
-    """Ordinary restarts. Once a node has written to its disk, every other run is a recovery."""
+    """Makes ordinary restarts. Once a node has written to disk, every other run is a recovery."""
     ordinary = crashes(generator, restarts=True)
     outcome = yield next(ordinary)
     while not any(isinstance(event, Write) for event in outcome.events):

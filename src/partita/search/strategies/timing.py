@@ -1,4 +1,4 @@
-"""Runs in which nothing fails, though messages, nodes and clocks may be far out of step."""
+"""Strategies in which nothing fails, though messages, nodes and clocks may be far out of step."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from partita.search.generator import TrialGenerator
 from partita.search.strategies import MOMENT_S, Campaign
 from partita.search.strategies.aim import Targets
 
-_DEAR_STALLS_S = (7.0, 7.0, 7.0, 70.0)
+_SHORT_STALLS_S = (7.0, 7.0, 7.0, 70.0)
 _STALLS_S = (7.0, 70.0, 40_000.0, 40_000.0)
 _REAL_STALL_S = 1.5
 _OUTAGE_S = 70.0
@@ -25,19 +25,19 @@ def calm(generator: TrialGenerator) -> Campaign:
 
 
 def skewed(generator: TrialGenerator) -> Campaign:
-    """Most messages are quick, while some messages or whole links are slow."""
+    """Makes most messages quick, and some messages or whole links slow."""
     while True:
         held, slow = generator.choices.pick([(0.05, 0), (0.2, 0), (0, 0.15), (0, 0.4), (0.1, 0.2)])
         yield generator.rough(held=held, slow_links=slow)
 
 
 def _can_take_turns(generator: TrialGenerator) -> bool:
-    """That needs a virtual clock, and it keeps to no bound on delay."""
+    """Whether there is a virtual clock, and no bound on delay that turns would break."""
     return not (generator.real or generator.model.round_trip)
 
 
 def priorities(generator: TrialGenerator) -> Campaign:
-    """PCT: links and clients take turns by a random priority, which changes at a few steps."""
+    """Lets links and clients move by random priorities that change at a few steps, as in PCT."""
     while _can_take_turns(generator):
         yield generator.in_turns(
             generator.choices.pick([20, 60, 200]), generator.choices.between(1, 8)
@@ -45,14 +45,17 @@ def priorities(generator: TrialGenerator) -> Campaign:
 
 
 def lottery(generator: TrialGenerator) -> Campaign:
-    """Messages and clients take turns by lot, and a third of them are almost never drawn."""
+    """Lets messages and clients take turns by lot. A third of them are almost never drawn."""
     while _can_take_turns(generator):
         yield generator.mostly_small().in_turns()
 
 
 def bursts(generator: TrialGenerator) -> Campaign:
-    """Many calls in a row, while a link holds up the first of them or loses them all. Two senders
-    count into two digits, or one into three. Such runs are dear, so ordinary ones come between."""
+    """Makes many calls in a row, while a link holds up the first of them or loses them all.
+
+    Two senders count into two digits, or one into three. Such runs are long, so ordinary ones come
+    between.
+    """
     lossy_generator = generator.where(lambda model: "loss" in model.tolerates)
     while generator.algorithm.problem.burst and _can_take_turns(generator):
         yield _first_is_late(generator, 2, _SHORT_BURST)
@@ -75,7 +78,7 @@ def _first_is_late(generator: TrialGenerator, senders: int, calls: int) -> Trial
 
 
 def _all_are_lost(generator: TrialGenerator) -> Trial:
-    """A quick burst, so that a timer which sends it all again across the cut makes no storm."""
+    """Draws a burst across a cut. It is quick, so that a timer's resends make no storm."""
     think_s = _BURST_THINK_S / 10
     trial, lasts_s = generator.burst(1, _LONG_BURST, think_s), round(_LONG_BURST * think_s, 3)
     fault = Fault("cut", link=_link_from_first(generator, trial), lasts_s=lasts_s)
@@ -88,10 +91,10 @@ def _link_from_first(generator: TrialGenerator, trial: Trial) -> tuple[int, int]
 
 
 def stalls(generator: TrialGenerator) -> Campaign:
-    """One link, node or client is held for far longer than anyone would wait."""
+    """Holds one link, node or client for far longer than anyone would wait."""
     choices, stalls_s = (
         generator.choices,
-        _DEAR_STALLS_S if generator.waits_are_costly else _STALLS_S,
+        _SHORT_STALLS_S if generator.waits_are_costly else _STALLS_S,
     )
     while True:
         pilot = yield generator.calm()
@@ -122,10 +125,10 @@ def wrong_clocks(generator: TrialGenerator) -> Campaign:
 
 
 def stragglers(generator: TrialGenerator) -> Campaign:
-    """One message is held while its link goes on, or its receiver dies and stays away long."""
+    """Holds one message while its link goes on, or keeps its receiver down for long."""
     choices, stalls_s = (
         generator.choices,
-        _DEAR_STALLS_S if generator.waits_are_costly else _STALLS_S,
+        _SHORT_STALLS_S if generator.waits_are_costly else _STALLS_S,
     )
     while generator.algorithm.stragglers and not generator.real:
         pilot = yield generator.rough(uniform=True)

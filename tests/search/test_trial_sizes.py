@@ -10,7 +10,7 @@ from partita.search.generator import TrialGenerator
 
 
 @pytest.mark.parametrize(("telling", "favoured"), [(None, 2), (5, 5)])
-def test_small_worlds_mostly_have_the_size_on_which_mistakes_show(telling, favoured):
+def test_small_trials_mostly_have_the_size_on_which_mistakes_show(telling, favoured):
     generator = TrialGenerator(
         replace(find("lcr"), search=Search(favoured_nodes=telling)), Stream("sizes")
     )
