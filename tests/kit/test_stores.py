@@ -47,7 +47,7 @@ def test_a_refusal_is_no_answer():
 
 def test_a_return_before_its_call_is_left_out():
     (call,) = history(answer(1), ask(1, "Get", 1)).calls()
-    assert not call.returned
+    assert call.is_open and not call.returned
 
 
 def test_hints_are_followed_but_not_in_a_circle():

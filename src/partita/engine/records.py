@@ -55,6 +55,11 @@ class Call(Generic[RequestT, ResponseT]):
         """Whether the call ended with no answer."""
         return self.aborted_at is not None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the call was still under way at the end of the run."""
+        return self.returned_at is None and self.aborted_at is None
+
 
 @dataclass(slots=True, eq=False)
 class Returned(Generic[RequestT, ResponseT]):

@@ -120,7 +120,7 @@ def all_finish(history: History) -> CheckResult:
     operations, running = operations_of(history), set(history.running)
     for execution in operations.by_id.values():
         call, applied_at = execution.call, execution.applied_at
-        if call.node in running and not (call.returned or call.aborted):
+        if call.node in running and call.is_open:
             appliers = name_nodes(sorted(applied_at)) if applied_at else "no replica"
             text = f"{execution} never returned at node {call.node}, and {appliers} applied it"
             return Finding(f"{text}. {_votes_in_words(execution)}", (call.at,))

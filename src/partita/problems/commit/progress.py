@@ -100,7 +100,7 @@ def stuck_call(history: History) -> Finding | None:
     """
 
     def is_stuck(call: Call[Any, Any]) -> bool:
-        return not (call.returned or call.aborted) and call.node in history.running
+        return call.is_open and call.node in history.running
 
     all_up = len(history.running) == len(history.nodes)
     for transaction in transactions_of(history):

@@ -58,7 +58,7 @@ def measures(history: History) -> dict[str, float]:
         return {}  # These all come from Chord's messages and reports.
     traffic, checker = traffic_of(history), checker_of(history)
     lookups = [call for call in history.calls(*KEY_RPCS) if call.returned and call.request.ticket]
-    searches = [call for call in history.calls("Get") if call.returned or not call.aborted]
+    searches = [call for call in history.calls("Get") if call.returned or call.is_open]
     joins = [call for call in history.calls("Join") if call.returned]
     samples: dict[str, list[float]] = {
         "hops per lookup": [len(traffic[call].hops) for call in lookups],

@@ -89,9 +89,8 @@ class PeerClients:
         try:
             return await self._client.call(node, rpc, request)
         except NodeDown:
-            if (
-                last_change_s == self._last_change_s
-            ):  # On a standing cluster, it fell before the clients came.
+            # With no fault meanwhile, it fell before the clients came to a standing cluster.
+            if last_change_s == self._last_change_s:
                 self._down.add(node)
             raise
 

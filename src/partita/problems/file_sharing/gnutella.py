@@ -1,11 +1,12 @@
 """Gnutella: peers flood a search through an overlay that they keep up themselves."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from partita.kit import Algorithm, Display, Field, Formula, Model, Scenario, Search
+from partita.kit import Algorithm, Display, Field, Formula, Scenario, Search
 from partita.kit.topology import Shape, ShapeKind
 from partita.problems import files
-from partita.problems.file_sharing import checks, flood_checks, gnutella_links, layouts, problem
+from partita.problems.file_sharing import checks, flood_checks, gnutella_links, problem
 from partita.problems.file_sharing.figures import query_paths
 from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import gnutella_pb2
@@ -33,14 +34,9 @@ _SHAPES: tuple[ShapeKind, ...] = ("tree", "line", "ring", "random", "star", "gri
 _SMALL = {"chunk": problem.SMALL_CHUNK}
 
 _SERVICE = gnutella_pb2.DESCRIPTOR.services_by_name["Gnutella"]
-_MODEL = Model(
+_MODEL = replace(
+    problem.BASE_MODEL,
     topology_name="overlay that grows from any connected graph",
-    knows="contact",
-    fifo=True,
-    round_trip="timeout",
-    tolerates=frozenset({"crash"}),
-    min_nodes=2,
-    latecomers=layouts.last_quarter,
     shapes=tuple(map(Shape, _SHAPES)),
 )
 

@@ -1,13 +1,13 @@
 """Napster: peers ask one central index who has a file, and fetch it from each other."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from partita.kit import (
     Algorithm,
     Display,
     Formula,
     History,
-    Model,
     Search,
 )
 from partita.kit.figures import Edge
@@ -33,15 +33,8 @@ def _overlay(history: History) -> Iterator[Edge]:
 
 
 _SERVICE = napster_pb2.DESCRIPTOR.services_by_name["Napster"]
-_MODEL = Model(
-    layouts.around_an_index,
-    "peers that know one index",
-    knows="contact",
-    fifo=True,
-    round_trip="timeout",
-    tolerates=frozenset({"crash"}),
-    min_nodes=2,
-    latecomers=layouts.last_quarter,
+_MODEL = replace(
+    problem.BASE_MODEL, topology=layouts.around_an_index, topology_name="peers that know one index"
 )
 
 

@@ -4,14 +4,24 @@ from math import ceil
 from pathlib import Path
 from typing import Annotated
 
-from partita.kit import Display, Duration, Field, Parameters, Problem, Scenario
+from partita.kit import Display, Duration, Field, Model, Parameters, Problem, Scenario
 from partita.problems.file_sharing import checks, figures
+from partita.problems.file_sharing.layouts import last_quarter
 from partita.problems.file_sharing.settings import settings_of
 from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import file_sharing_pb2
 
 _SPARE_S = 1.0
 SMALL_CHUNK = 40
+BASE_MODEL = Model(
+    knows="contact",
+    fifo=True,
+    round_trip="timeout",
+    tolerates=frozenset({"crash"}),
+    min_nodes=2,
+    latecomers=last_quarter,
+)
+"""What all three algorithms assume. Each adds its topology."""
 
 
 class Params(Parameters):

@@ -1,6 +1,8 @@
 """Super-peers: a search floods only the upper tier, which indexes its leaves' files."""
 
-from partita.kit import Algorithm, Display, Formula, Model, Scenario, Search
+from dataclasses import replace
+
+from partita.kit import Algorithm, Display, Formula, Scenario, Search
 from partita.problems import files
 from partita.problems.file_sharing import checks, flood_checks, layouts, problem, super_peer_homes
 from partita.problems.file_sharing.figures import query_paths
@@ -22,15 +24,8 @@ def _most_queries(scenario: Scenario) -> dict[str, int]:
 _SMALL = {"chunk": problem.SMALL_CHUNK}
 
 _SERVICE = super_peer_pb2.DESCRIPTOR.services_by_name["SuperPeer"]
-_MODEL = Model(
-    layouts.two_tiers,
-    "ring of super-peers with leaves",
-    knows="contact",
-    fifo=True,
-    round_trip="timeout",
-    tolerates=frozenset({"crash"}),
-    min_nodes=2,
-    latecomers=layouts.last_quarter,
+_MODEL = replace(
+    problem.BASE_MODEL, topology=layouts.two_tiers, topology_name="ring of super-peers with leaves"
 )
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 
 from partita.kit import (
-    Call,
     CheckResult,
     Finding,
     History,
@@ -18,7 +17,6 @@ from partita.kit.text import name_nodes, plural
 from partita.kit.trace import Waiting
 from partita.problems.store.clients import REWRITTEN_PREFIXES
 from partita.problems.store.requests import StoreRequest, requests_of, settings_of
-from partita.v1.store.store_pb2 import Request, Result
 
 
 @liveness("liveness", from_boot=False)
@@ -90,17 +88,13 @@ def _is_owed(history: History, request: StoreRequest, servers: Collection[int]) 
         return True
     only_try = request.tries[0]
     refused = bool(request.refused) and not scenario.own_protocol
-    return scenario.sessions and only_try.node in servers and (_is_open(only_try) or refused)
+    return scenario.sessions and only_try.node in servers and (only_try.is_open or refused)
 
 
 def _is_last_rewrite(history: History, write: StoreRequest) -> bool:
     """Returns True for the last write of all, if its client would have followed it with another."""
     last = next(each for each in reversed(requests_of(history)) if each.rpc != "Get")
     return write is last and write.value.startswith(REWRITTEN_PREFIXES)
-
-
-def _is_open(call: Call[Request, Result]) -> bool:
-    return not (call.returned or call.aborted)
 
 
 def _describe_wait(history: History, request: StoreRequest, servers: Collection[int]) -> str:
@@ -113,7 +107,7 @@ def _describe_wait(history: History, request: StoreRequest, servers: Collection[
     )
     for error, count in Counter(call.error for call in tries if call.error).most_common(1):
         text += f". {plural(count, 'call')} ended with {error}"
-    stuck = sorted({call.node for call in tries if _is_open(call)})
+    stuck = sorted({call.node for call in tries if call.is_open})
     if stuck and history.of_program:
         text += (
             f". Its calls at {name_nodes(stuck)} never returned. Does a handler wait for a lock, "
