@@ -1,5 +1,5 @@
 PYTHON ?= python3
-ALGORITHM ?= bully
+ALGORITHM ?=
 NODES ?= 5
 IMPL ?=
 JOBS ?= 2
@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest --numprocesses=$(JOBS) --dist=worksteal --durations=20
 
-.PHONY: demo setup test lint soak bench cluster-up cluster-down pin clean
+.PHONY: demo setup quick test lint soak bench cluster-up cluster-down pin clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
@@ -22,6 +22,9 @@ $(READY): pyproject.toml setup.py requirements-dev.txt $(shell find protos -name
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable '.[dev]'
 	@touch $@
 
+quick: lint
+	$(PYTEST) --quick
+
 test: lint
 	$(PYTEST)
 
@@ -31,8 +34,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# It leaves out what has passed on the same code, unless AGAIN=1.
 soak: $(READY)
-	DEEP='$(DEEP)' $(PYTEST) -m soak
+	DEEP='$(DEEP)' $(PYTEST) -m soak $(if $(AGAIN),,--resume) $(if $(ALGORITHM),--algorithm '$(ALGORITHM)')
 
 bench: $(READY)
 	$(BIN)/python -m scripts.bench_cluster
@@ -51,7 +55,7 @@ bench: $(READY)
 	$(BIN)/python -m scripts.bench_grade_programs
 
 cluster-up: $(READY)
-	@$(BIN)/partita up '$(ALGORITHM)' --nodes '$(NODES)' $(if $(IMPL),--impl '$(IMPL)')
+	@$(BIN)/partita up '$(or $(ALGORITHM),bully)' --nodes '$(NODES)' $(if $(IMPL),--impl '$(IMPL)')
 	@echo 'To have `partita` on your PATH: . $(BIN)/activate'
 
 cluster-down: $(READY)

@@ -13,30 +13,26 @@ from time import perf_counter
 
 import psutil
 
-from partita.engine.source import read_solution
 from partita.grading.assignment import read_assignment
 from partita.grading.isolation import sandbox
+from tests.known_solutions import mutants, right_solutions
 
 ALGORITHM = "ricart-agrawala"
-TESTS = Path(__file__).parent.parent / "tests"
-RIGHT = [
-    *sorted(TESTS.glob(f"solutions/{ALGORITHM}/*.py")),
-    TESTS / f"mutants/{ALGORITHM}/_right.py",
-]
-WRONG = sorted(TESTS.glob(f"mutants/{ALGORITHM}/[!_]*.py"))
+RIGHT = right_solutions(ALGORITHM)
+WRONG = mutants(ALGORITHM)
 
 
 def write_class(folder: Path, students: int) -> dict[str, bool]:
     """Every other one is right. Says which."""
-    paths = (path for pair in zip(cycle(RIGHT), cycle(WRONG)) for path in pair)
+    in_turn = (known for pair in zip(cycle(RIGHT), cycle(WRONG)) for known in pair)
     right = {}
-    for number, path in enumerate(islice(paths, students)):
-        solution, home = read_solution(path), folder / f"student-{number:04}"
+    for number, known in enumerate(islice(in_turn, students)):
+        solution, home = known.read(), folder / f"student-{number:04}"
         home.mkdir(parents=True)
         for name, data in solution.files.items():
             own = data + b"# %d\n" % number
             (home / ("solution.py" if name == solution.main else name)).write_bytes(own)
-        right[home.name] = path in RIGHT
+        right[home.name] = known in RIGHT
     return right
 
 

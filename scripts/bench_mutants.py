@@ -5,26 +5,23 @@ The simulator only says which stage to try first.
 """
 
 import argparse
-from pathlib import Path
 from time import perf_counter
 
-from partita.engine.source import read_solution
 from partita.engine.spec import Algorithm
 from partita.model.setup import Solution
 from partita.problems import find
 from partita.search.check import check
 from partita.search.stages import stages_of
 from scripts.as_plain import as_plain
-
-MUTANTS = sorted(Path(__file__).parent.parent.glob("tests/mutants/*/[!_]*.py"))
+from tests.known_solutions import mutants
 
 
 def catch(
     algorithm: Algorithm, solution: Solution, backend: str, seed: int, *, plain: bool = False
 ) -> tuple[str, int, str] | None:
-    """The stage that fails, after how many of its runs, and on which property."""
+    """Returns the stage that fails, after how many of its runs, and on which property."""
     likeliest = list(check(algorithm, solution, seed=seed).stages)[-1]
-    stages = sorted((stage.name for stage in stages_of(algorithm)), key=likeliest.__ne__)
+    stages = [likeliest, *(each.name for each in stages_of(algorithm) if each.name != likeliest)]
     solution = as_plain(algorithm, solution) if plain else solution
     for stage in stages:
         total = check(algorithm, solution, backend=backend, seed=seed, only_stage=stage).total
@@ -40,16 +37,19 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="a part of the mutants' names")
     options = parser.parse_args()
-    backend, caught = "compose" if options.plain else options.backend, 0
-    chosen = [path for path in MUTANTS if options.only in f"{path.parent.name}/{path.stem}"]
-    for path in chosen:
-        began_s, algorithm = perf_counter(), find(path.parent.name)
-        found = catch(algorithm, read_solution(path), backend, options.seed, plain=options.plain)
-        caught += bool(found)
-        result = "{}, run {}: {}".format(*found) if found else "MISSED"
-        name = f"{algorithm.name}/{path.stem}"
-        print(f"{name:<42} {perf_counter() - began_s:5.0f}s  {result}", flush=True)
-    print(f"{caught} of {len(chosen)} caught on {backend}{', as plain gRPC' * options.plain}")
+    backend = "compose" if options.plain else options.backend
+    chosen = [mutant for mutant in mutants() if options.only in str(mutant)]
+    caught = 0
+    for mutant in chosen:
+        began_s = perf_counter()
+        algorithm = find(mutant.algorithm)
+        result = "MISSED"
+        if found := catch(algorithm, mutant.read(), backend, options.seed, plain=options.plain):
+            caught += 1
+            result = "{}, run {}: {}".format(*found)
+        print(f"{mutant!s:<42} {perf_counter() - began_s:5.0f}s  {result}", flush=True)
+    manner = ", as plain gRPC" if options.plain else ""
+    print(f"{caught} of {len(chosen)} caught on {backend}{manner}")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,7 @@ delays catch at once say nothing about strategies, and are only counted.
 import argparse
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.problems import find
 from partita.runner.simulator import SimulatorRunner
@@ -17,8 +15,8 @@ from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
 from partita.search.strategies import Campaign, Strategy
 from scripts.workers import script_worker
+from tests.known_solutions import KnownSolution, mutants
 
-MUTANTS = Path(__file__).parent.parent / "tests/mutants"
 EASY_RUNS = 25
 
 
@@ -54,33 +52,33 @@ def measure(
     yield runs / failures if failures else float("inf")
 
 
-def row(mutant: Path, budget: int) -> str | None:
+def row(mutant: KnownSolution, budget: int) -> str | None:
     from scripts.bench_strategies import ALL, measure, uniform  # Workers cannot see __main__.
 
-    name = mutant.parent.name
-    with script_worker(name, read_solution(mutant)) as worker:
+    name = mutant.algorithm
+    with script_worker(name, mutant.read()) as worker:
         (easy,) = worker.stream(measure, name, uniform, 10 * EASY_RUNS)
         if easy <= EASY_RUNS:
             return None
         cells = [cell for each in ALL for cell in worker.stream(measure, name, each, budget)]
     texts = ["" if c is None else "none" if c > budget else f"{c:,.0f}" for c in cells]
-    return f"| {name}/{mutant.stem} | {' | '.join(texts)} |"
+    return f"| {mutant} | {' | '.join(texts)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3000, help="the most for one cell")
-    parser.add_argument("only", nargs="*", default=["*/[!_]*"], help="like 'bully/*'")
+    parser.add_argument("only", nargs="*", default=["*/*"], help="like 'bully/*'")
     options = parser.parse_args()
-    mutants = sorted(path for each in options.only for path in MUTANTS.glob(f"{each}.py"))
+    chosen = [mutant for each in options.only for mutant in mutants(*each.split("/"))]
     print(f"| Mutant | {' | '.join(each.__name__ for each in ALL)} |")
     print("| --- |" + " ---: |" * len(ALL))
     easy = 0
     with ThreadPoolExecutor(2) as threads:
-        for line in threads.map(lambda mutant: row(mutant, options.runs), mutants):
+        for line in threads.map(lambda mutant: row(mutant, options.runs), chosen):
             easy += line is None
             print(line or "", end="\n" if line else "", flush=True)
-    print(f"\n{easy} of {len(mutants)} mutants fall to uniform delays within {EASY_RUNS} runs.")
+    print(f"\n{easy} of {len(chosen)} mutants fall to uniform delays within {EASY_RUNS} runs.")
 
 
 if __name__ == "__main__":

@@ -21,8 +21,9 @@ from typing import Any
 from partita.engine.history import History
 from partita.engine.requests import requests_in
 from partita.engine.scenario_file import parse_scenario, read_scenario, scenario_data
-from partita.engine.source import read_solution
+from partita.engine.source import read_reference, read_solution
 from partita.engine.spec import Algorithm
+from partita.engine.variants import reference_for, variant_for
 from partita.model.choices import Schedule, Stream
 from partita.model.codec import decode, encode
 from partita.model.setup import Solution
@@ -35,8 +36,8 @@ from partita.runner.trial import Outcome, Trial
 from partita.search.check import plan, run_batches, usual_runs
 from partita.search.generator import TrialGenerator
 from scripts.workers import script_worker
+from tests.known_solutions import mutants, right_solutions
 
-_TESTS = Path(__file__).parent.parent / "tests"
 _RUNS_PER_STAGE = 4
 _MOST_EVENTS = 30_000
 Json = dict[str, Any]
@@ -64,9 +65,12 @@ def _summary(algorithm: Algorithm, outcome: Outcome) -> Json:
 
 def _replay(runner: SimulatorRunner, solution: Solution, cases: list[Json]) -> Iterator[Json]:
     """A job that plays stored runs, and yields the summary of each."""
-    runner.program = Program(solution)
+    program = Program(solution)
     for case in cases:
         scenario = parse_scenario(case["scenario"], find)
+        runner.program = program
+        if variant_for(scenario) and solution == read_reference(find(scenario.algorithm)):
+            runner.program = Program(reference_for(find(scenario.algorithm), scenario))
         outcome = runner.simulate(Trial(scenario, decode(Schedule, case["schedule"])))
         yield _summary(find(scenario.algorithm), outcome)
 
@@ -123,12 +127,13 @@ def _drawn_scenarios(algorithm: Algorithm) -> Json:
 def record(name: str) -> Json:
     """Returns the record of one algorithm."""
     algorithm, solutions = find(name), {}
-    paths = [algorithm.reference, *sorted(_TESTS.glob(f"solutions/{name}/[!_]*.py"))]
-    wrong = sorted(_TESTS.glob(f"mutants/{name}/[!_]*.py"))
-    with script_worker(name, read_solution(algorithm.reference)) as worker:
-        for path in (*paths, *wrong):
-            solution, is_reference = read_solution(path), path == algorithm.reference
-            trials = list(worker.stream(_searched, name, solution, path in wrong))
+    known = {"reference": read_solution(algorithm.reference)}
+    for each in (*right_solutions(name), *mutants(name)):
+        known[f"{each.path.parts[-3]}/{each.path.stem}"] = each.read()
+    with script_worker(name, known["reference"]) as worker:
+        for label, solution in known.items():
+            is_reference = label == "reference"
+            trials = list(worker.stream(_searched, name, solution, label.startswith("mutants/")))
             if algorithm.black_box:
                 trials += [
                     Trial(replace(each.scenario, own_protocol=True), each.schedule)
@@ -142,7 +147,7 @@ def record(name: str) -> Json:
                 for each in trials
             ]
             summaries = list(worker.stream(_replay, solution, cases))
-            solutions["reference" if is_reference else f"{path.parts[-3]}/{path.stem}"] = {
+            solutions[label] = {
                 "source": encode(solution),
                 "cases": cases,
                 "summaries": summaries,

@@ -3,25 +3,15 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.problems import find
 from tests.simulator import simulate
 from tests.support import trial
 
 
 def run(algorithm, **scenario):
-    reference = read_solution(find(algorithm).reference)
-    return simulate(trial(algorithm=algorithm, **scenario), reference)
-
-
-def reference_with(algorithm, replacements):
-    """Each text must occur once in all of the reference's files."""
-    reference = read_solution(find(algorithm).reference)
-    files = dict(reference.files)
-    for right, wrong in replacements.items():
-        assert sum(text.count(right.encode()) for text in files.values()) == 1, right
-        files = {name: text.replace(right.encode(), wrong.encode()) for name, text in files.items()}
-    return replace(reference, files=files)
+    made = trial(algorithm=algorithm, **scenario)
+    return simulate(made, reference_for(find(algorithm), made.scenario))
 
 
 def complaints(outcome, events):

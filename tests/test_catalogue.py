@@ -1,16 +1,14 @@
 """What "done" means for an algorithm, held for every one in the catalogue."""
 
-import ast
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.model.shipped import shipped_scenarios
@@ -22,70 +20,41 @@ from partita.search.stages import stages_of
 from partita.starters import lab
 from scripts import catalogue
 from scripts.bench_mutants import catch
-from tests.hunter import first_failure
+from tests.known_solutions import mutants, right_solutions
 from tests.loads import simulated_loads
-from tests.simulator import shared_worker, simulate
-from tests.support import DEEP, REAL_BACKENDS, ROOT, partita, some
+from tests.simulator import assert_check_names, assert_check_passes, shared_check, simulate
+from tests.support import DEEP, REAL_BACKENDS, partita, some
 
 ALGORITHMS = names()
 SCENARIOS = {name: read_scenario(path, find) for name, path in shipped_scenarios().items()}
 
 
-def files(kind, algorithm="*"):
-    return sorted(ROOT.glob(f"tests/{kind}/{algorithm}/[!_]*.py"))
+def each(solutions):
+    return pytest.mark.parametrize("known", solutions, ids=str)
 
 
-def each(paths):
-    return pytest.mark.parametrize(
-        "path", paths, ids=lambda path: f"{path.parent.name}/{path.stem}"
-    )
+def reference(name):
+    return read_solution(find(name).reference)
 
 
-def expected_properties(mutant: Path):
-    """A mutant's docstring begins `property: `, or `one or another: `."""
-    return set(ast.get_docstring(ast.parse(mutant.read_bytes())).partition(":")[0].split(" or "))
-
-
-def telling_stage(mutant: Path):
-    """Where runs are dear, a mutant says `# Stage: name`, and only that stage is searched."""
-    named = re.search(r"^# Stage: (\w+)$", mutant.read_text(encoding="utf-8"), re.MULTILINE)
-    return named and named[1]
-
-
-def assert_passes(algorithm, path, **options):
-    total = check(find(algorithm), read_solution(path), **options).total
+def assert_passes_on(backend, name, solution, **options):
+    total = check(find(name), solution, backend=backend, **options).total
     assert total.stopped_at is None, (total.stopped_at.judgement, total.stopped_at.trial)
-    return total
 
 
-def assert_caught(path, seeds):
-    expected, stage = expected_properties(path), telling_stage(path)
-    for seed in seeds:
-        failures = list(
-            shared_worker().stream(
-                first_failure, path.parent.name, read_solution(path), seed, expected, None, stage
-            )
-        )
-        assert failures, f"seed {seed} passes it"
-        ((found, named),) = failures
-        assert named & expected, (seed, found.judgement)
-
-
-def assert_passes_briefly(name, path, runs):
-    for found, _ in list(
-        shared_worker().stream(first_failure, name, read_solution(path), 0, (), runs)
-    ):
-        pytest.fail(f"{found.judgement} in {found.trial}")
+def assert_caught(known, **options):
+    assert_check_names(known.breaks, known.algorithm, known.read(), **options)
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.quick
 def test_it_has_every_part(name):
     algorithm = find(name)
     assert algorithm.name == name
     assert {each.at_end for each in algorithm.properties} >= {True}
-    assert len(files("mutants", name)) >= 5
-    assert "does_nothing" in [path.stem for path in files("mutants", name)]
-    assert files("solutions", name)
+    assert len(mutants(name)) >= 5
+    assert "does_nothing" in [known.path.stem for known in mutants(name)]
+    assert right_solutions(name)
     handout = lab.handout(algorithm)
     for heading in ("Problem", "Model", "Rules", "Traps", "Properties", "Cost"):
         assert f"\n## {heading}\n" in handout
@@ -103,33 +72,35 @@ def test_the_manual_lists_them_as_they_are():
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_passes(name):
-    assert_passes_briefly(name, find(name).reference, 100)
+    assert_check_passes(name, reference(name), runs=100)
 
 
 @pytest.mark.parametrize("name", ["abd", "chord"])
 def test_a_reference_passes_in_real_time(name):
     """test_lockstep.py has every one in real processes, and the soak in real time too."""
     harshest = stages_of(find(name))[-1].name
-    assert_passes(name, find(name).reference, backend="process", runs=3, only_stage=harshest)
+    assert_passes_on("process", name, reference(name), runs=3, only_stage=harshest)
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_starter_fails_and_names_every_handler(name):
     algorithm = find(name)
     starter = Solution("/lab", "solution.py", {"solution.py": lab.starter(algorithm).encode()})
-    ((found, _),) = shared_worker().stream(first_failure, name, starter, 0)
+    found = shared_check(name, starter).total.stopped_at
     (violation,) = found.judgement.violations
     assert all(rpc.handler in violation.message for rpc in algorithm.contract.rpcs)
 
 
-@each(files("solutions"))
-def test_a_solution_built_another_way_passes(path):
-    assert_passes_briefly(path.parent.name, path, 30)
+@each(right_solutions())
+def test_a_solution_built_another_way_passes(known):
+    assert_check_passes(known.algorithm, known.read(), runs=30)
 
 
-@each(files("mutants"))
-def test_a_default_check_catches_the_mutant(path):
-    assert_caught(path, [0])
+@each(mutants())
+@pytest.mark.quick
+def test_a_default_check_catches_the_mutant(known):
+    """A stage makes the same runs alone as in a whole check, so those before it are left out."""
+    assert_caught(known, only_stage=known.stage)
 
 
 def assert_ends_as_expected(outcome):
@@ -138,12 +109,13 @@ def assert_ends_as_expected(outcome):
 
 def as_shipped(name):
     scenario = SCENARIOS[name]
-    return Trial(scenario, Schedule(scenario.seed)), read_solution(
-        find(scenario.algorithm).reference
+    return Trial(scenario, Schedule(scenario.seed)), reference_for(
+        find(scenario.algorithm), scenario
     )
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.quick
 def test_the_scenario_ends_as_it_expects(name):
     assert_ends_as_expected(simulate(*as_shipped(name)))
 
@@ -171,19 +143,24 @@ def test_a_load_knows_of_earlier_loads_and_faults(cluster_name):
 
 @pytest.mark.soak
 class TestInTheSimulator:
-    @each(files("mutants"))
-    def test_every_seed_catches_the_mutant(self, path):
-        assert_caught(path, range(20 if DEEP else 10))
+    @each(mutants())
+    def test_every_seed_catches_the_mutant(self, known):
+        for seed in range(20 if DEEP else 10):
+            try:
+                assert_caught(known, seed=seed, only_stage=known.stage)
+            except AssertionError:
+                assert_caught(known, seed=seed)  # Under this seed another stage may be the one.
 
-    @each([*files("solutions"), *sorted(ROOT.glob("tests/mutants/*/_right.py"))])
-    def test_a_right_solution_passes(self, path):
-        assert_passes(path.parent.name, path, runs=10_000 if DEEP else None, seed=1)
+    @each(right_solutions())
+    def test_a_right_solution_passes(self, known):
+        assert_check_passes(known.algorithm, known.read(), runs=10_000 if DEEP else None, seed=1)
 
     @pytest.mark.parametrize("name", ALGORITHMS)
     def test_the_reference_passes_a_longer_search(self, name):
-        reference = find(name).reference
-        usual = sum(usual_runs(find(name), read_solution(reference), real=False).values())
-        total = assert_passes(name, reference, runs=10_000 if DEEP else 2 * usual, seed=1)
+        usual = sum(usual_runs(find(name), reference(name), real=False).values())
+        total = assert_check_passes(
+            name, reference(name), runs=10_000 if DEEP else 2 * usual, seed=1
+        )
         assert total.properties == {each.name: None for each in find(name).promises()}
 
 
@@ -193,19 +170,19 @@ class TestOnRealNodes:
     @pytest.mark.parametrize("name", ALGORITHMS)
     def test_the_reference_passes(self, name, backend):
         runs = {"process": (40, None), "compose": (8, 100)}[backend][DEEP]
-        assert_passes(name, find(name).reference, backend=backend, runs=runs)
+        assert_passes_on(backend, name, reference(name), runs=runs)
 
     @pytest.mark.parametrize("name", ALGORITHMS)
     def test_a_standing_reference_passes_one_load_after_another(self, name, cluster_name):
         assert_loads_pass(name)
 
-    @each([path for name in ALGORITHMS for path in some(files("mutants", name), 1)])
-    def test_real_processes_alone_catch_the_mutant(self, path):
-        assert catch(find(path.parent.name), read_solution(path), "process", seed=0)
+    @each([known for name in ALGORITHMS for known in some(mutants(name), 1)])
+    def test_real_processes_alone_catch_the_mutant(self, known):
+        assert catch(find(known.algorithm), known.read(), "process", seed=0)
 
-    @each(files("solutions"))
-    def test_a_solution_built_another_way_passes(self, path):
-        assert_passes(path.parent.name, path, backend="process", runs=10)
+    @each(right_solutions())
+    def test_a_solution_built_another_way_passes(self, known):
+        assert_passes_on("process", known.algorithm, known.read(), runs=10)
 
     @pytest.mark.parametrize("name", SCENARIOS)
     def test_the_scenario_ends_as_it_expects(self, name):

@@ -1,7 +1,5 @@
 """Later problems fit the core as it is, from a package of their own, on every backend."""
 
-from dataclasses import replace
-
 import pytest
 
 from partita.engine.source import read_solution
@@ -9,6 +7,7 @@ from partita.model.trace import Report, Send
 from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.search.check import check
+from tests.patches import replace_texts
 from tests.support import BACKENDS, of_kind, partita, trial
 
 pytestmark = pytest.mark.usefixtures("course")
@@ -47,15 +46,15 @@ def test_one_send_reaches_a_whole_lan_and_no_further(backend):
     [
         (
             "commit-sketch",
-            b' and "commit" not in self.disk:\n            self.decide',
-            b":\n            self.decide",
+            ' and "commit" not in self.disk:\n            self.decide',
+            ":\n            self.decide",
         ),
     ],
 )
 def test_the_general_search_tells_a_right_sketch_from_a_wrong_one(algorithm, right, wrong):
     spec = find(algorithm)
     good = read_solution(spec.reference)
-    bad = replace(good, files={good.main: good.files[good.main].replace(right, wrong)})
+    bad = replace_texts(good, {right: wrong})
     assert check(spec, good, runs=300).total.verdict == "pass"
     violation = check(spec, bad).total.stopped_at.judgement.violations[0]
     assert violation.property == spec.properties[0].name

@@ -26,7 +26,7 @@ class ActiveReplica(Node):
     def __init__(self) -> None:
         (self.sequencer,) = self.nodes_with("sequencer")
         self.f = (len(self.nodes) - 1) // 2
-        self.ballots: dict[str, asyncio.Queue[tuple[int, Result]]] = {}  # For each open call.
+        self.answers: dict[str, asyncio.Queue[tuple[int, Result]]] = {}  # For each open call.
         self.numbered = 0
         self.held_back: dict[int, Ordered] = {}
         self.applied = 0
@@ -35,36 +35,38 @@ class ActiveReplica(Node):
     # The front end.
 
     async def execute(self, request: Operation) -> Result:
-        self.ballots[request.id] = ballots = asyncio.Queue[tuple[int, Result]]()
+        self.answers[request.id] = answers = asyncio.Queue[tuple[int, Result]]()
         self.send(self.sequencer, Submit(operation=request))
         votes: dict[int, Result] = {}
         while True:
-            replica, result = await ballots.get()
+            replica, result = await answers.get()
             votes[replica] = result
             if list(votes.values()).count(result) > self.f:  # So one of them is right.
-                self.ballots.pop(request.id, None)
+                self.answers.pop(request.id, None)
                 return result
 
     def on_answer(self, sender: int, message: Answer) -> None:
-        if message.id in self.ballots:
-            self.ballots[message.id].put_nowait((sender, message.result))
+        if message.id in self.answers:
+            self.answers[message.id].put_nowait((sender, message.result))
 
     # The sequencer.
 
     def on_submit(self, sender: int, message: Submit) -> None:
         self.numbered += 1
-        for to in self.nodes:
-            self.send(
-                to, Ordered(number=self.numbered, front_end=sender, operation=message.operation)
-            )
+        ordered = Ordered(number=self.numbered, front_end=sender, operation=message.operation)
+        for replica in self.nodes:
+            self.send(replica, ordered)
 
     # The replica.
 
     def on_ordered(self, sender: int, message: Ordered) -> None:
-        place = message.number if self.params["ordered"] else self.applied + 1
-        self.held_back[place] = message
+        self.held_back[message.number] = message
         while ordered := self.held_back.pop(self.applied + 1, None):
-            result = result_of(ordered.operation, self.balance)
-            self.applied, self.balance = self.applied + 1, result.balance
-            self.report(Applied(id=ordered.operation.id, result=result))
-            self.send(ordered.front_end, Answer(id=ordered.operation.id, result=result))
+            self.applied += 1
+            self.apply(ordered)
+
+    def apply(self, ordered: Ordered) -> None:
+        result = result_of(ordered.operation, self.balance)
+        self.balance = result.balance
+        self.report(Applied(id=ordered.operation.id, result=result))
+        self.send(ordered.front_end, Answer(id=ordered.operation.id, result=result))

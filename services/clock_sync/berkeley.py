@@ -26,7 +26,8 @@ class Berkeley(Node):
             self.broadcast(Utc(seconds=self.time()))
             return SyncResult()
 
-        ahead, round_trips = {self.id: 0.0}, {}
+        ahead = {self.id: 0.0}  # How far each clock is ahead of the master's.
+        round_trips = {}
 
         async def poll(member: int) -> None:
             with suppress(TimeoutError):  # A silent member is left out.

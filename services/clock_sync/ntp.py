@@ -22,7 +22,8 @@ class Ntp(Node):
         self.stratum = 1 if self.role == "source" else UNSYNCHRONISED
         self.samples = {peer: deque[Sample](maxlen=self.params["window"]) for peer in self.peers}
         self.offset = 0.0  # Where the correction is going.
-        self.slewed_from, self.slewed_since = 0.0, monotonic()
+        self.slewed_from = 0.0
+        self.slewed_since = monotonic()
 
     def correction(self, when: float) -> float:
         most: float = self.params["slew"] * (when - self.slewed_since)
@@ -30,14 +31,16 @@ class Ntp(Node):
 
     def slew_to(self, offset: float) -> None:
         when = monotonic()
-        self.slewed_from, self.slewed_since = self.correction(when), when
+        self.slewed_from = self.correction(when)
+        self.slewed_since = when
         self.offset = offset
 
     def read(self, request: ReadRequest) -> ReadResult:
         return ReadResult(seconds=self.now() + self.correction(monotonic()))
 
     async def sync(self, request: SyncRequest) -> SyncResult:
-        result, strata = SyncResult(), {}
+        result = SyncResult()
+        strata = {}  # Of the peers that answered and are synchronised.
 
         async def poll(peer: int) -> None:
             patience = self.params["timeout"] + self.params["turnaround"]

@@ -46,15 +46,17 @@ class ThreePhaseCommit(Node):
     # The coordinator, and a backup.
 
     async def commit(self, request: Transaction) -> Outcome:
-        transaction, votes = request.transaction, self.votes[request.transaction]
+        transaction = request.transaction
         await self.ask_all(transaction, Prepare(transaction=transaction))
-        if commit := all(votes.get(node) for node in self.others):
+        votes = self.votes[transaction]
+        commit = all(votes.get(node) for node in self.others)
+        if commit:
             await self.ask_all(transaction, PreCommit(transaction=transaction))
         self.announce(transaction, commit=commit)
         return Outcome(committed=commit)
 
-    async def back_up(self, transaction: int) -> None:
-        """By the start of its turn, each node before it has either finished or crashed."""
+    async def run_termination_protocol(self, transaction: int) -> None:
+        """Takes over as backup in its turn, when each node before it has finished or crashed."""
         rank = 1 + self.nodes_with("participant").index(self.id)
         await asyncio.sleep(rank * TURN * self.params["timeout"])
         if self.has_decided(transaction):
@@ -67,7 +69,7 @@ class ThreePhaseCommit(Node):
         self.announce(transaction, commit=commit)
 
     async def ask_all(self, transaction: int, question: Message) -> None:
-        """Whoever has not answered within the timeout has crashed."""
+        """Asks the other participants. One that is silent for a timeout has crashed."""
         self.answered[transaction].clear()
         for node in self.others:
             self.send(node, question)
@@ -75,21 +77,21 @@ class ThreePhaseCommit(Node):
             if self.others:
                 await asyncio.wait_for(self.answered[transaction].wait(), self.params["timeout"])
 
-    def count(self, transaction: int, answers: int) -> None:
+    def check_answers(self, transaction: int, answers: int) -> None:
         if answers == len(self.others):
             self.answered[transaction].set()
 
     def on_vote(self, sender: int, message: Vote) -> None:
         self.votes[message.transaction][sender] = message.yes
-        self.count(message.transaction, len(self.votes[message.transaction]))
+        self.check_answers(message.transaction, len(self.votes[message.transaction]))
 
     def on_ready(self, sender: int, message: Ready) -> None:
         self.readies[message.transaction].add(sender)
-        self.count(message.transaction, len(self.readies[message.transaction]))
+        self.check_answers(message.transaction, len(self.readies[message.transaction]))
 
     def on_state(self, sender: int, message: State) -> None:
         self.states[message.transaction][sender] = message.phase
-        self.count(message.transaction, len(self.states[message.transaction]))
+        self.check_answers(message.transaction, len(self.states[message.transaction]))
 
     def announce(self, transaction: int, *, commit: bool) -> None:
         self.decide(transaction, commit=commit)
@@ -105,12 +107,13 @@ class ThreePhaseCommit(Node):
         self.work[request.transaction] = request
 
     def on_prepare(self, sender: int, message: Prepare) -> None:
-        transaction, work = message.transaction, self.work.get(message.transaction)
+        transaction = message.transaction
+        work = self.work.get(transaction)
         if work is None or not work.can_commit:
             self.decide(transaction, commit=False)
         elif transaction not in self.phases:
             self.phases[transaction] = UNCERTAIN
-            asyncio.create_task(self.back_up(transaction))
+            asyncio.create_task(self.run_termination_protocol(transaction))
         self.send(sender, Vote(transaction=transaction, yes=self.phases[transaction] != ABORTED))
 
     def on_pre_commit(self, sender: int, message: PreCommit) -> None:

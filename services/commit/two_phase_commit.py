@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import NamedTuple
 
 from partita import Node
 from partita.v1.commit.commit_pb2 import (
@@ -17,13 +18,18 @@ from partita.v1.commit.commit_pb2 import (
 from partita.v1.commit.two_phase_commit_pb2 import Inquiry
 
 
+class Ballot(NamedTuple):
+    missing: set[int]  # The participants that have yet to vote.
+    outcome: asyncio.Future[bool]
+
+
 class TwoPhaseCommit(Node):
     """The disk has a record for each transaction. A participant's is `prepared`, `committed` or
     `aborted`. The coordinator's is `announcing` while a commit lacks Acks, and then `done`."""
 
     def start(self) -> None:
         self.work: dict[int, Work] = {}
-        self.ballots: dict[int, tuple[set[int], asyncio.Future[bool]]] = {}
+        self.ballots: dict[int, Ballot] = {}
         self.unacked: dict[int, set[int]] = {}
         for transaction in map(int, self.disk):
             if self.logged(transaction) == "announcing":
@@ -41,7 +47,7 @@ class TwoPhaseCommit(Node):
 
     async def commit(self, request: Transaction) -> Outcome:
         transaction = request.transaction
-        commit = self.params["one_phase"] or await self.all_vote_yes(transaction)
+        commit = await self.all_vote_yes(transaction)
         if commit:
             self.log(transaction, "announcing")  # This write is the commit.
             asyncio.create_task(self.announce(transaction))
@@ -51,21 +57,24 @@ class TwoPhaseCommit(Node):
         return Outcome(committed=commit)
 
     async def all_vote_yes(self, transaction: int) -> bool:
-        result: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self.ballots[transaction] = set(self.peers), result
+        ballot = Ballot(set(self.peers), asyncio.get_running_loop().create_future())
+        self.ballots[transaction] = ballot
         self.broadcast(Prepare(transaction=transaction))
         commit = False
         with suppress(TimeoutError):
-            commit = await asyncio.wait_for(result, self.params["timeout"])
+            commit = await asyncio.wait_for(ballot.outcome, self.params["timeout"])
         del self.ballots[transaction]
         return commit
 
     def on_vote(self, sender: int, message: Vote) -> None:
-        if message.transaction in self.ballots:
-            missing, result = self.ballots[message.transaction]
-            missing.discard(sender)
-            if not result.done() and not (message.yes and missing):
-                result.set_result(message.yes)
+        ballot = self.ballots.get(message.transaction)
+        if ballot is None or ballot.outcome.done():
+            return
+        ballot.missing.discard(sender)
+        if not message.yes:
+            ballot.outcome.set_result(False)
+        elif not ballot.missing:
+            ballot.outcome.set_result(True)
 
     async def announce(self, transaction: int) -> None:
         self.unacked[transaction] = missing = set(self.peers)
@@ -106,7 +115,7 @@ class TwoPhaseCommit(Node):
         return True
 
     async def inquire(self, transaction: int) -> None:
-        """It has promised to obey, so all that it can do is ask, for as long as it takes."""
+        """Asks for the decision until it comes. A prepared participant may not decide alone."""
         await asyncio.sleep(self.params["timeout"])
         while self.logged(transaction) == "prepared":
             self.send(self.nodes_with("coordinator")[0], Inquiry(transaction=transaction))
@@ -114,14 +123,12 @@ class TwoPhaseCommit(Node):
 
     def on_decision(self, sender: int, message: Decision) -> None:
         transaction = message.transaction
-        if message.commit and not self.logged(transaction):  # Only with `one_phase`.
-            self.prepare(transaction)
         if self.logged(transaction) in ("", "prepared"):
             self.decide(transaction, commit=message.commit)
         self.send(sender, Ack(transaction=transaction))
 
     def decide(self, transaction: int, *, commit: bool) -> None:
-        """The report comes first: after a crash between the two, it is made again."""
+        """Reports the decision and then logs it, so a crash in between only repeats the report."""
         change = self.logged(transaction, "change") if commit else ""
         self.report(Decided(transaction=transaction, commit=commit, change=change))
         self.log(transaction, "committed" if commit else "aborted")

@@ -31,7 +31,7 @@ class Bully(Node):
 
     def on_answer(self, sender: int, message: Answer) -> None:
         if self.electing:  # The answerer may die before it wins, so wait only so long.
-            self.after(2 * self.params["timeout"], self.hold_election)
+            self.set_timer(2 * self.params["timeout"], self.hold_election)
 
     def on_coordinator(self, sender: int, message: Coordinator) -> None:
         self.follow(sender)
@@ -48,32 +48,32 @@ class Bully(Node):
         self.electing = True
         for peer in self.higher:
             self.send(peer, Election())
-        self.after(self.params["timeout"] if self.higher else 0, self.lead)
+        self.set_timer(self.params["timeout"] if self.higher else 0, self.become_coordinator)
 
-    def lead(self) -> None:
-        self.name(self.id)
+    def become_coordinator(self) -> None:
+        self.set_leader(self.id)
         for peer in self.lower:
             self.send(peer, Coordinator())
-        self.after(self.params["heartbeat"], self.beat)
+        self.set_timer(self.params["heartbeat"], self.send_heartbeats)
 
-    def beat(self) -> None:
+    def send_heartbeats(self) -> None:
         for peer in self.lower:
             self.send(peer, Heartbeat())
-        self.after(self.params["heartbeat"], self.beat)
+        self.set_timer(self.params["heartbeat"], self.send_heartbeats)
 
     def follow(self, leader: int) -> None:
-        self.name(leader)
-        self.after(self.params["heartbeat"] + self.params["timeout"], self.hold_election)
+        self.set_leader(leader)
+        self.set_timer(self.params["heartbeat"] + self.params["timeout"], self.hold_election)
 
-    def name(self, leader: int) -> None:
+    def set_leader(self, leader: int) -> None:
         self.electing = False
         if leader != self.leader:
             self.leader = leader
             self.logger.info("node %d leads", leader)
             self.report(Leader(id=leader))
 
-    def after(self, seconds: float, action: Callable[[], None]) -> None:
-        """A node waits for one thing at a time, so each timer replaces the one before."""
+    def set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+        """Replaces the node's one timer, since it waits for one thing at a time."""
         if self.timer:
             self.timer.cancel()
         self.timer = asyncio.get_running_loop().call_later(seconds, action)

@@ -11,7 +11,7 @@ REMEMBER_S = 600  # Far longer than any copy of a query lives.
 
 
 class FloodingPeer(Peer):
-    """A protocol says where queries go, and for whom a node answers."""
+    """A peer that searches by flooding. Subclasses say where queries go, and who has a file."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,11 +19,11 @@ class FloodingPeer(Peer):
         self.hits: dict[str, set[int]] = {}  # By query id, for this node's open searches.
 
     def query_links(self) -> set[int]:
-        """The nodes to which this one sends queries."""
+        """Returns the nodes to which this one sends queries."""
         raise NotImplementedError
 
     def holders(self, name: str) -> set[int]:
-        """Those that this node knows of without asking."""
+        """Returns the holders of a file that this node knows of without asking."""
         return {self.id} if name in self.files else set()
 
     async def search(self, request: Wanted) -> Sources:
@@ -50,5 +50,5 @@ class FloodingPeer(Peer):
     def on_hit(self, sender: int, message: Hit) -> None:
         if message.id in self.hits:
             self.hits[message.id].update(message.holders)
-        elif (back := self.came_from.get(message.id, self.id)) != self.id:
-            self.send(back, message)
+        elif message.id in self.came_from and self.came_from[message.id] != self.id:
+            self.send(self.came_from[message.id], message)

@@ -15,37 +15,38 @@ class Gnutella(FloodingPeer):
         super().__init__()
         self.neighbours = set(self.peers)
         self.heard: set[int] = set()  # Those that showed a sign of life in this round.
-        self.cache: set[int] = set()  # Those that pongs have named.
+        self.host_cache: set[int] = set()  # Those that pongs have named.
 
     # The overlay.
 
     async def start(self) -> None:
         reported = None
         while True:
-            spare = sorted(self.cache - self.neighbours or set(self.peers) - self.neighbours)
+            spare = sorted(self.host_cache - self.neighbours or set(self.peers) - self.neighbours)
             self.random.shuffle(spare)
             missing = max(0, self.params["degree"] - len(self.neighbours))
             self.heard = set()
             await asyncio.gather(*map(self.ping, [*sorted(self.neighbours), *spare[:missing]]))
             self.neighbours &= self.heard
             if reported != sorted(self.neighbours):
-                self.report(Neighbours(ids=(reported := sorted(self.neighbours))))
+                reported = sorted(self.neighbours)
+                self.report(Neighbours(ids=reported))
             await asyncio.sleep(self.params["heartbeat"])
 
     async def ping(self, node: int) -> None:
         try:
             pong: Pong = await self.call(node, Ping(), self.params["timeout"])
         except TimeoutError:
-            self.cache.discard(node)
+            self.host_cache.discard(node)
         else:
-            self.befriend(node)
-            self.cache |= set(pong.neighbours) - {self.id}
+            self.add_neighbour(node)
+            self.host_cache |= set(pong.neighbours) - {self.id}
 
     def on_ping(self, sender: int, message: Ping) -> Pong:
-        self.befriend(sender)
+        self.add_neighbour(sender)
         return Pong(neighbours=sorted(self.neighbours))
 
-    def befriend(self, node: int) -> None:
+    def add_neighbour(self, node: int) -> None:
         self.neighbours.add(node)
         self.heard.add(node)
 

@@ -31,7 +31,7 @@ class Napster(Peer):
         return Sources(name=request.name, holders=listing.holders if listing else [])
 
     async def ask_index(self, message: Message) -> Any:
-        """Its reply, or None if it is dead."""
+        """Returns the index's reply, or None if it is dead."""
         (index,) = self.nodes_with("index")
         try:
             return await self.call(index, message, self.params["timeout"])

@@ -27,8 +27,9 @@ class SuperPeer(FloodingPeer):
                 await asyncio.sleep(self.params["heartbeat"])
 
     async def register(self) -> bool:
-        """False if the home is dead. The next one then takes its place."""
-        home, message = self.homes[0], Register(names=sorted(self.files))
+        """Sends the file list home. If the home is dead, moves to the next and returns False."""
+        home = self.homes[0]
+        message = Register(names=sorted(self.files))
         try:
             reply: Registered = await self.call(home, message, self.params["timeout"])
         except TimeoutError:

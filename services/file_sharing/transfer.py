@@ -7,7 +7,7 @@ from partita.v1.file_sharing.file_sharing_pb2 import Chunk, Copy, Fetch, Sources
 
 
 class Peer(Node):
-    """A protocol adds `publish`, `search` and `leave`."""
+    """A node that serves and downloads files. Subclasses add `publish`, `search` and `leave`."""
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}

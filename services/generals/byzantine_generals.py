@@ -36,7 +36,7 @@ class OralMessages(Node):
         return Order(attack=attack)
 
     def outside(self, path: Path) -> list[int]:
-        """The other generals that this order has not passed through."""
+        """Returns the other generals that this order has not passed through."""
         return [peer for peer in self.peers if peer not in path]
 
     def tell(self, path: Path, attack: bool) -> int:
@@ -46,7 +46,7 @@ class OralMessages(Node):
         return len(receivers)
 
     def value_of(self, path: Path) -> bool:
-        """What the last general of the path is taken to have said. It has no vote on that."""
+        """Returns what the path's last general is taken to have said, by a vote of the others."""
         votes = [self.heard.get(path, RETREAT)]
         if len(path) <= self.params["f"]:
             votes += [self.value_of((*path, other)) for other in self.outside(path)]

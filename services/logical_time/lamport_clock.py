@@ -38,7 +38,7 @@ class LamportClock(Node):
         self.report(Event(name=name, timestamp=self.clock))
 
     def follow_machine(self) -> None:
-        """Take the machine's time in hundredths of a second. If that is behind, set it forward."""
+        """Takes the machine's time in hundredths of a second, and sets it forward if behind."""
         reading = round((self.now() - self.booted_s) * 100) + self.correction
         self.clock = max(self.clock, reading)
         self.correction += self.clock - reading

@@ -8,8 +8,11 @@ from partita.v1.mailbox.mailbox_pb2 import NON_BLOCKING, SYNCHRONOUS, Letter, Po
 
 
 class Offer:
+    """A letter that has been posted and not yet received."""
+
     def __init__(self, letter: Letter, synchronous: bool) -> None:
-        self.letter, self.synchronous = letter, synchronous
+        self.letter = letter
+        self.synchronous = synchronous
         self.accepted = asyncio.Event()  # Its Post may return.
 
 
@@ -19,14 +22,16 @@ class Box:
         self.wishes: list[tuple[int, asyncio.Future[Letter]]] = []  # The receives that wait.
 
     def match(self, capacity: int) -> None:
-        """Pair letters with receives, and then fill the buffer from the senders that wait."""
+        """Pairs letters with receives, and then fills the buffer from the senders that wait."""
         for sender, wish in list(self.wishes):
-            if offer := next((o for o in self.offers if sender in (0, o.letter.sender)), None):
+            suitable = (each for each in self.offers if sender in (0, each.letter.sender))
+            if offer := next(suitable, None):
                 self.offers.remove(offer)
                 self.wishes.remove((sender, wish))
                 wish.set_result(offer.letter)
                 offer.accepted.set()
-        for offer in [each for each in self.offers if not each.synchronous][:capacity]:
+        bufferable = [each for each in self.offers if not each.synchronous]
+        for offer in bufferable[:capacity]:
             offer.accepted.set()
 
 

@@ -9,14 +9,16 @@ from partita.v1.multicast.multicast_pb2 import Delivery, MulticastRequest
 
 @dataclass
 class Entry:
-    place: tuple[int, int]  # A stamp, and its proposer to break ties.
+    priority: tuple[int, int]  # A stamp, and its proposer to break ties.
+    origin: int
     text: str
-    final: bool = False
+    deliverable: bool = False
 
 
 class Abcast(Node):
     def __init__(self) -> None:
-        self.clock = self.sent = 0
+        self.clock = 0
+        self.sent = 0
         self.queue: dict[tuple[int, int], Entry] = {}  # By origin and id.
         self.proposals: dict[int, list[tuple[int, int]]] = {}  # For own multicasts, by id.
 
@@ -32,7 +34,7 @@ class Abcast(Node):
 
     def propose(self, origin: int, message: Data) -> Proposal:
         self.clock += 1
-        self.queue[origin, message.id] = Entry((self.clock, self.id), message.text)
+        self.queue[origin, message.id] = Entry((self.clock, self.id), origin, message.text)
         return Proposal(id=message.id, stamp=self.clock)
 
     def on_proposal(self, sender: int, message: Proposal) -> None:
@@ -46,9 +48,14 @@ class Abcast(Node):
     def on_final(self, sender: int, message: Final) -> None:
         self.clock = max(self.clock, message.stamp)
         entry = self.queue[sender, message.id]
-        entry.place, entry.final = (message.stamp, message.proposer), True
-        for (origin, id), head in sorted(self.queue.items(), key=lambda item: item[1].place):
-            if not head.final:
+        entry.priority = message.stamp, message.proposer
+        entry.deliverable = True
+        self.deliver_from_head()
+
+    def deliver_from_head(self) -> None:
+        for name in sorted(self.queue, key=lambda name: self.queue[name].priority):
+            head = self.queue[name]
+            if not head.deliverable:
                 break
-            del self.queue[origin, id]
-            self.report(Delivery(origin=origin, text=head.text))
+            del self.queue[name]
+            self.report(Delivery(origin=head.origin, text=head.text))

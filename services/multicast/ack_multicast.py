@@ -19,13 +19,13 @@ class AckMulticast(Node):
         self.missing[message.number] = set(self.peers)
         self.broadcast(message)
         self.report(Delivery(origin=self.id, text=message.text))
-        if self.params["retransmit"] != "never":
-            asyncio.create_task(self.retransmit(message))
+        asyncio.create_task(self.retransmit(message))
 
     async def retransmit(self, message: Data) -> None:
         await asyncio.sleep(self.params["timeout"])
         while missing := self.missing[message.number]:
-            for peer in self.peers if self.params["retransmit"] == "group" else sorted(missing):
+            targets = self.peers if self.params["retransmit"] == "group" else sorted(missing)
+            for peer in targets:
                 self.send(peer, message)
             await asyncio.sleep(self.params["timeout"])
         del self.missing[message.number]

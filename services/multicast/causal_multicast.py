@@ -1,6 +1,7 @@
 """Causal multicast (CBCAST): a message waits for all that its sender had delivered."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from partita import Node
 from partita.v1.multicast.causal_multicast_pb2 import Data
@@ -21,18 +22,23 @@ class CausalMulticast(Node):
         self.report(Delivery(origin=self.id, text=request.text))
 
     def on_data(self, sender: int, message: Data) -> None:
-        if message.unordered or self.params["delivery"] == "optimistic":
+        if message.unordered:
             self.report(Delivery(origin=sender, text=message.text))
             return
         self.held.append((sender, message))
-        while ready := next((each for each in self.held if self.is_next(*each)), None):
+        while ready := self.first_deliverable():
             self.held.remove(ready)
             origin, data = ready
             self.vector[origin] += 1
             self.report(Delivery(origin=origin, text=data.text))
 
-    def is_next(self, sender: int, message: Data) -> bool:
-        return all(
-            count == self.vector[node] + 1 if node == sender else count <= self.vector[node]
-            for node, count in message.vector.items()
-        )
+    def first_deliverable(self) -> tuple[int, Data] | None:
+        for sender, message in self.held:
+            if self.is_deliverable(sender, message.vector):
+                return sender, message
+        return None
+
+    def is_deliverable(self, sender: int, stamp: Mapping[int, int]) -> bool:
+        is_next = stamp[sender] == self.vector[sender] + 1
+        has_causes = all(stamp[node] <= self.vector[node] for node in stamp if node != sender)
+        return is_next and has_causes

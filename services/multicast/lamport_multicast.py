@@ -28,6 +28,9 @@ class LamportMulticast(Node):
 
     def on_ack(self, sender: int, message: Ack) -> None:
         self.acks[message.stamp, message.origin].add(sender)
-        while self.queue and len(self.acks[head := min(self.queue)]) == len(self.nodes):
-            del self.acks[head]
-            self.report(Delivery(origin=head[1], text=self.queue.pop(head)))
+        while self.queue:
+            stamp, origin = min(self.queue)
+            if len(self.acks[stamp, origin]) < len(self.nodes):
+                break
+            del self.acks[stamp, origin]
+            self.report(Delivery(origin=origin, text=self.queue.pop((stamp, origin))))

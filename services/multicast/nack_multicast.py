@@ -38,7 +38,7 @@ class NackMulticast(Node):
             self.report(Delivery(origin=sender, text=self.held.pop(following)))
 
     def on_heartbeat(self, sender: int, message: Heartbeat) -> None:
-        """It shows a loss at the end, and is the cue to repeat a Nack that came to nothing."""
+        """Asks for all that is missing: a loss at the end, or what a lost Nack asked for."""
         self.ask(sender, range(self.delivered[sender] + 1, message.last + 1))
 
     def ask(self, origin: int, numbers: range) -> None:

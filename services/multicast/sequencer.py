@@ -7,7 +7,9 @@ from partita.v1.multicast.sequencer_pb2 import Data, Order
 
 class Sequencer(Node):
     def __init__(self) -> None:
-        self.sent = self.numbered = self.delivered = 0
+        self.sent = 0
+        self.numbered = 0  # By the coordinator.
+        self.delivered = 0
         self.texts: dict[tuple[int, int], str] = {}  # By origin and id.
         self.order: dict[int, tuple[int, int]] = {}  # The origin and id of each number.
 

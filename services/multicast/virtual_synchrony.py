@@ -25,11 +25,12 @@ from partita.v1.multicast.virtual_synchrony_pb2 import (
 )
 
 
-class Epoch:
-    """All that lasts for one view. Number 0 stands for none: not yet a member, or no longer."""
+class ViewState:
+    """A node's state in one view. Number 0 means that it is not a member, yet or any longer."""
 
     def __init__(self, number: int = 0, members: Iterable[int] = ()) -> None:
-        self.number, self.members = number, set(members)
+        self.number = number
+        self.members = set(members)
         self.delivered: dict[str, Delivery] = {}
         self.asked_by: set[int] = set()  # Whose Flush waits for an answer.
         self.flushed = False
@@ -43,7 +44,7 @@ class Epoch:
 
 class VirtualSynchrony(Node):
     def __init__(self) -> None:
-        self.view = Epoch()
+        self.view = ViewState()
         self.state: list[str] = []  # The texts of all views that have ended.
         self.outbox: list[str] = []
         self.admitted: set[int] = set()
@@ -70,7 +71,7 @@ class VirtualSynchrony(Node):
 
     @property
     def is_open(self) -> bool:
-        """It may send and deliver."""
+        """Says whether this node may send and deliver."""
         return self.is_majority(self.trusted) and not self.view.flushed
 
     def is_majority(self, nodes: set[int]) -> bool:
@@ -155,10 +156,11 @@ class VirtualSynchrony(Node):
             # The coordinator may have died halfway. On FIFO links, this copy also gets to each
             # member ahead of anything that we send in the new view.
             self.broadcast(message)
-            for delivery in message.delivered if stays else ():
-                self.deliver(delivery)
+            if stays:
+                for delivery in message.delivered:
+                    self.deliver(delivery)
             self.state.extend(self.view.delivered)
-            self.view = Epoch()
+            self.view = ViewState()
             if stays:
                 self.enter(message)
         elif stays and self.id not in self.admitted:
@@ -168,7 +170,8 @@ class VirtualSynchrony(Node):
             self.enter(message)
 
     def enter(self, change: Install) -> None:
-        self.view, self.admitted = Epoch(change.number, change.members), set(change.admitted)
+        self.view = ViewState(change.number, change.members)
+        self.admitted = set(change.admitted)
         self.report(View(number=change.number, members=change.members))
         self.advance()
 
@@ -195,7 +198,7 @@ class VirtualSynchrony(Node):
             self.advance()
 
     def earlier_change(self) -> Install | None:
-        """The latest that any member has accepted. Some node may have installed it already."""
+        """Returns the latest change that a member has accepted, which may be installed already."""
         proposals = [a.accepted for a in self.view.answers.values() if a.HasField("accepted")]
         return max(proposals, key=lambda each: each.coordinator).change if proposals else None
 

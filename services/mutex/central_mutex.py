@@ -36,7 +36,5 @@ class CentralMutex(Node):
 
     def grant_next(self) -> None:
         if self.queue and not self.taken:
-            chosen = max(self.queue) if self.params["policy"] == "priority" else self.queue[0]
-            self.queue.remove(chosen)
             self.taken = True
-            self.send(chosen, Grant())
+            self.send(self.queue.pop(0), Grant())

@@ -24,8 +24,10 @@ class TokenRing(Node):
         self.patience_s: float = self.params["patience"] * self.lap_s
         # All that goes round the ring leaves through one queue, so nothing overtakes.
         self.queue = asyncio.Queue[Token | Election]()
-        self.wanted, self.granted = asyncio.Event(), asyncio.Event()
-        self.released, self.acked = asyncio.Event(), asyncio.Event()
+        self.wanted = asyncio.Event()
+        self.granted = asyncio.Event()
+        self.released = asyncio.Event()
+        self.acked = asyncio.Event()
         self.elections = 0
         self.starters: set[int] | None = None  # None unless this node's election is under way.
         self.timer: asyncio.TimerHandle | None = None
@@ -34,12 +36,12 @@ class TokenRing(Node):
         if self.id == self.nodes[0]:
             self.take_token()
         else:
-            self.elect_in(self.patience_s)
+            self.set_election_timer(self.patience_s)
         while True:
             message = await self.queue.get()
             if isinstance(message, Token):
                 await self.serve_client()
-                self.elect_in(self.patience_s)
+                self.set_election_timer(self.patience_s)
             await self.pass_on(message)
 
     async def acquire(self, request: AcquireRequest) -> None:
@@ -66,7 +68,7 @@ class TokenRing(Node):
                 self.take_token()
             else:
                 self.starters = None
-                self.elect_in(self.patience_s)
+                self.set_election_timer(self.patience_s)
 
     def on_ack(self, sender: int, message: Ack) -> None:
         if sender == self.ring[0]:
@@ -86,21 +88,25 @@ class TokenRing(Node):
             await self.released.wait()
 
     async def pass_on(self, message: Token | Election) -> None:
-        """Nobody else would take a dead starter's Election off the ring, so it ends here."""
+        """Sends to the first successor that acknowledges it.
+
+        It drops the Election of a dead starter, which nobody else would take off the ring.
+        """
         while isinstance(message, Token) or message.starter in self.ring:
             self.acked.clear()
             self.send(self.ring[0], message)
             if await happens(self.acked, self.timeout_s) or self.ring[0] == self.id:
                 return
-            self.logger.info("skips node %d", self.ring.pop(0))
+            dead = self.ring.pop(0)
+            self.logger.info("skips node %d", dead)
 
-    def elect(self) -> None:
+    def start_election(self) -> None:
         self.elections += 1
         self.starters = {self.id}
         self.queue.put_nowait(Election(starter=self.id, number=self.elections))
-        self.elect_in(self.lap_s)  # An Election can be lost in a crash too.
+        self.set_election_timer(self.lap_s)  # An Election can be lost in a crash too.
 
-    def elect_in(self, seconds: float) -> None:
+    def set_election_timer(self, seconds: float) -> None:
         if self.timer:
             self.timer.cancel()
-        self.timer = asyncio.get_running_loop().call_later(seconds, self.elect)
+        self.timer = asyncio.get_running_loop().call_later(seconds, self.start_election)

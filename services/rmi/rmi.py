@@ -9,7 +9,8 @@ from partita.v1.rmi import rmi_pb2 as wire
 
 class Proxy:
     def __init__(self, node: Node, reference: wire.Reference) -> None:
-        self.node, self.reference = node, reference
+        self.node = node
+        self.reference = reference
 
     async def invoke(
         self, method: str, amount: int = 0, argument: "Proxy | None" = None
@@ -26,10 +27,11 @@ class Proxy:
 
 
 class Servant:
-    """The object itself."""
+    """The remote object itself, on the server that has it now."""
 
     def __init__(self, total: int, link: Proxy | None = None) -> None:
-        self.total, self.link = total, link
+        self.total = total
+        self.link = link
 
 
 class Rmi(Node):
@@ -61,7 +63,8 @@ class Rmi(Node):
         return wire.Outcome()
 
     async def invoke(self, request: wire.Invocation) -> wire.Outcome:
-        proxy, argument = self.proxies.get(request.proxy), None
+        proxy = self.proxies.get(request.proxy)
+        argument = None
         if request.method == "set_link":
             argument = self.proxies.get(request.other)
         if proxy is None or (request.method == "set_link" and argument is None):
@@ -89,7 +92,8 @@ class Rmi(Node):
         link = servant.link.reference if servant.link else None
         state = wire.Transfer(key=key, name=request.name, total=servant.total, link=link)
         await self.call(request.to, state)
-        arrival.set_result(reference := wire.Reference(server=request.to, key=key))
+        reference = wire.Reference(server=request.to, key=key)
+        arrival.set_result(reference)
         await self.call(self.registry, wire.Bind(name=request.name, reference=reference))
         return wire.Outcome()
 
@@ -100,7 +104,7 @@ class Rmi(Node):
         return wire.Transferred()
 
     async def on_request(self, sender: int, message: wire.Request) -> wire.Reply:
-        """The skeleton."""
+        """Calls the method on the servant, as a skeleton does, or says where it has moved."""
         servant = self.servants.get(message.key)
         if servant is None and message.key in self.departed:
             return wire.Reply(moved=await self.departed[message.key])

@@ -4,5 +4,5 @@ from partita import Link
 
 
 def threshold(link: Link) -> int:
-    """Only a higher TTL or scope crosses it. A link that weighs more than 1 is a border."""
+    """Returns the TTL or scope to exceed on a link. One that weighs more than 1 is a border."""
     return link.weight if link.weight > 1 else 0

@@ -17,17 +17,20 @@ from partita.v1.routing.routing_pb2 import Packet
 from .rooted_station import RootedStation
 from .soft_state import SoftState
 
-JOIN_RETRY, ECHO_INTERVAL, GROUP_EXPIRY = 5, 60, 90
+JOIN_RETRY = 5
+ECHO_INTERVAL = 60
+GROUP_EXPIRY = 90
 
 
 class Cbt(RootedStation):
-    ROOT_ROLE, HIGHEST_ID_WINS = "core", False
+    ROOT_ROLE = "core"
+    HIGHEST_ID_WINS = False
 
     def start(self) -> None:
         # All by group. A parent has acknowledged this router's join, or is still being asked.
         self.parents: dict[int, int] = {}
         self.confirmed: SoftState[int, None] = SoftState(self.rejoin)
-        self.retries: SoftState[int, None] = SoftState(self.ask)
+        self.retries: SoftState[int, None] = SoftState(self.send_join_request)
         self.children: defaultdict[int, set[int]] = defaultdict(set)
         self.waiting: defaultdict[int, set[int]] = defaultdict(set)
         self.echoes: SoftState[int, None] = SoftState(self.echo)  # By parent.
@@ -39,7 +42,8 @@ class Cbt(RootedStation):
     # Data.
 
     def route(self, packet: Packet, sender: int | None) -> None:
-        link, first = self.link_to[sender] if sender else None, self.is_first_router(sender)
+        link = self.link_to[sender] if sender else None
+        first = self.is_first_router(sender)
         if not self.on_tree(packet.group):
             if first:
                 self.send_toward_root(Tunnel(packet=packet))
@@ -83,9 +87,9 @@ class Cbt(RootedStation):
             self.quit(group)
         if group not in self.parents and next_hop and self.needs(group):
             self.parents[group] = next_hop
-            self.ask(group)
+            self.send_join_request(group)
 
-    def ask(self, group: int) -> None:
+    def send_join_request(self, group: int) -> None:
         self.send(self.parents[group], JoinRequest(group=group))
         self.retries.put(group, None, self.timer(JOIN_RETRY))
 

@@ -10,9 +10,11 @@ from partita.v1.routing.distance_vector_pb2 import Vector
 from partita.v1.routing.routing_pb2 import Packet
 
 from .soft_state import SoftState
-from .station import MemberStation
+from .station import Flow, MemberStation
 
-FULL_UPDATE, TRIGGERED_UPDATE, EXPIRATION = 60, 5, 120
+FULL_UPDATE = 60
+TRIGGERED_UPDATE = 5
+EXPIRATION = 120
 
 
 class Route(NamedTuple):
@@ -47,7 +49,7 @@ class DistanceVector(MemberStation):
     # Learning routes.
 
     def rerouted(self) -> None:
-        """A Vector may have been lost, so they are sent even if the table stays as it is."""
+        """Sends Vectors even if the table stays as it is, since one may have been lost."""
         self.recompute()
         self.trigger()
 
@@ -65,7 +67,7 @@ class DistanceVector(MemberStation):
         return self.offers.get(router) or NO_OFFER
 
     def costs(self) -> list[tuple[int, int, dict[int, int]]]:
-        """Each neighbour, the weight of its link, and its distances. A host offers only itself."""
+        """Returns each neighbour, its link's weight and its distances. A host offers itself."""
         return [
             (node, link.weight, {node: 0} if node in self.hosts else self.offer_of(node).distances)
             for link in self.links
@@ -73,17 +75,22 @@ class DistanceVector(MemberStation):
         ]
 
     def recompute(self, goals: Iterable[int] | None = None) -> None:
-        """The routes to these ids, or to all."""
-        costs, changed, infinity = self.costs(), False, self.params["infinity"]
+        """Computes the routes to these ids again, or to all."""
+        costs = self.costs()
+        infinity = self.params["infinity"]
+        changed = False
         if goals is None:
             goals = set(self.table).union(*(far for _, _, far in costs))
         for goal in goals:
             ways = [(weight + far[goal], hop) for hop, weight, far in costs if goal in far]
-            best = min(ways) if ways and goal != self.id else (infinity, 0)
-            if best[0] >= infinity:
-                changed |= self.table.pop(goal, None) is not None
-            elif best != self.table.get(goal):
-                self.table[goal], changed = Route(*best), True
+            distance, hop = min(ways, default=(infinity, 0))
+            if distance >= infinity or goal == self.id:
+                if goal in self.table:
+                    del self.table[goal]
+                    changed = True
+            elif (distance, hop) != self.table.get(goal):
+                self.table[goal] = Route(distance, hop)
+                changed = True
         if changed:
             self.trigger()
 
@@ -114,7 +121,8 @@ class DistanceVector(MemberStation):
             self.transmit(link, self.vector_for(link))
 
     def vector_for(self, link: Link) -> Vector:
-        distances, poisoned = {self.id: 0}, []
+        distances = {self.id: 0}
+        poisoned = []
         for goal, (distance, hop) in self.table.items():
             if hop in link.members:
                 poisoned.append(goal)
@@ -129,34 +137,35 @@ class DistanceVector(MemberStation):
             if not self.is_incoming(sender, packet.source):
                 return
             self.deliver(packet)
-        for link in self.outgoing((packet.source, packet.group)):
+        for link in self.outgoing(Flow(packet.source, packet.group)):
             self.transmit(link, packet)
 
     def is_incoming(self, sender: int, source: int) -> bool:
         link = self.link_toward(source)
         return link is not None and sender in link.members
 
-    def outgoing(self, flow: tuple[int, int]) -> list[Link]:
+    def outgoing(self, flow: Flow) -> list[Link]:
         return [
             link
             for link in self.links
             if (
                 any(self.depends(router, flow) for router in self.routers_on(link))
-                or self.has_members(link, flow[1])
+                or self.has_members(link, flow.group)
             )
-            and self.is_dominant(link, flow[0])
+            and self.is_dominant(link, flow.source)
         ]
 
-    def depends(self, router: int, flow: tuple[int, int]) -> bool:
-        return flow[0] in self.offer_of(router).poisoned
+    def depends(self, router: int, flow: Flow) -> bool:
+        return flow.source in self.offer_of(router).poisoned
 
     def is_dominant(self, link: Link, source: int) -> bool:
-        """Of the routers on a link, the nearest to the source forwards, and then the lowest id."""
+        """Says whether this router forwards on a link: the nearest does, then the lowest id."""
         if source == self.id:
             return True
         if self.link_toward(source) in (None, link):
             return False
-        own, infinity = (self.table[source].distance, self.id), self.params["infinity"]
+        own = self.table[source].distance, self.id
+        infinity = self.params["infinity"]
         return all(
             own < (self.offer_of(router).distances.get(source, infinity), router)
             for router in self.routers_on(link)

@@ -12,21 +12,23 @@ from partita.v1.routing.dvmrp_pb2 import Graft, Prune, TunnelPacket, TunnelSigna
 from partita.v1.routing.routing_pb2 import Packet
 
 from .distance_vector import DistanceVector
-from .pruning import Flow, PruningStation
+from .pruning import PruningStation
 from .soft_state import SoftState
+from .station import Flow
 
 
 class Dvmrp(DistanceVector, PruningStation):
-    prune_hold, prune_limit = 120, 5
+    prune_hold = 120
+    prune_limit = 5
 
     def start(self) -> None:
-        self.wires = self.links
-        self.pruned: SoftState[tuple[Flow, int], None] = SoftState(lambda key: self.update(key[0]))
+        self.physical_links = self.links
+        self.pruned: SoftState[tuple[Flow, int], None] = SoftState(self.prune_expired)
         super().start()
 
     def rerouted(self) -> None:
         if self.role == "router":
-            self.dig_tunnels()
+            self.set_up_tunnels()
             self.pruned.clear()  # A neighbour that has restarted no longer knows to graft.
             super().rerouted()
 
@@ -39,52 +41,56 @@ class Dvmrp(DistanceVector, PruningStation):
     def route(self, packet: Packet, sender: int | None) -> None:
         if self.role == "router":
             super().route(packet, sender)
-            self.update((packet.source, packet.group), data=True)
+            self.update(Flow(packet.source, packet.group), data=True)
 
     def depends(self, router: int, flow: Flow) -> bool:
         return super().depends(router, flow) and (flow, router) not in self.pruned
 
     def upstream(self, flow: Flow) -> int | None:
-        hop = self.next_hop(flow[0])
+        hop = self.next_hop(flow.source)
         return None if hop in self.hosts else hop
 
     def prune(self, flow: Flow, upstream: int) -> None:
-        self.tell(upstream, Prune(source=flow[0], group=flow[1]))
+        self.tell(upstream, Prune(source=flow.source, group=flow.group))
 
     def graft(self, flow: Flow) -> None:
         if upstream := self.supplier(flow):
-            self.tell(upstream, Graft(source=flow[0], group=flow[1]))
+            self.tell(upstream, Graft(source=flow.source, group=flow.group))
 
     def on_prune(self, sender: int, prune: Prune) -> None:
-        flow = prune.source, prune.group
+        flow = Flow(prune.source, prune.group)
         self.pruned.put((flow, sender), None, self.timer(self.prune_hold))
         self.update(flow)
 
+    def prune_expired(self, key: tuple[Flow, int]) -> None:
+        flow, _ = key
+        self.update(flow)
+
     def on_graft(self, sender: int, graft: Graft) -> None:
-        flow = graft.source, graft.group
+        flow = Flow(graft.source, graft.group)
         self.pruned.drop((flow, sender))
         self.update(flow)
 
     # Tunnels.
 
-    def dig_tunnels(self) -> None:
-        """A multicast router's `routes` lead only to the far ends of its tunnels."""
+    def set_up_tunnels(self) -> None:
+        """Adds a link for each tunnel. A multicast router's `routes` lead to their far ends."""
         self.tunnels = {
             Link(f"tunnel to {end}", (self.id, end), weight): end
             for end, weight in self.distances.items()
         }
-        self.links = [*self.wires, *self.tunnels]
+        self.links = [*self.physical_links, *self.tunnels]
         self.link_to = {node: link for link in self.links for node in link.members}
 
     def neighbours_on(self, link: Link) -> list[int]:
-        """The far end of a tunnel may be a neighbour whose own link is lost."""
+        # The far end of a tunnel may be a neighbour whose own link is lost.
         if link in self.tunnels:
             return [self.tunnels[link]]
         plain = self.nodes_with("unicast")
         return [node for node in super().neighbours_on(link) if node not in plain]
 
     def full_update(self) -> None:
-        """A tunnel loses and reorders messages while the routes along it change."""
+        """Also grafts again through tunnels, which lose messages while their routes change."""
         super().full_update()
         for flow in self.flows:
             if self.supplier(flow) in self.routes:

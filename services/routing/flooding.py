@@ -16,7 +16,8 @@ class Flooding(Station):
 
     def multicast(self, request: ScopedRequest) -> None:  # type: ignore[override]
         # The others remember this node's ids, even if it restarts.
-        self.disk["id"] = number = self.disk.get("id", 0) + 1
+        number = self.disk.get("id", 0) + 1
+        self.disk["id"] = number
         packet = Packet(source=self.id, group=request.group, text=request.text)
         flood = Flood(packet=packet, id=number, ttl=request.ttl, link=request.link)
         self.hand_over(flood)

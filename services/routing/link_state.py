@@ -8,7 +8,7 @@ from partita import Link
 from partita.v1.routing.link_state_pb2 import Advertisement, Attachment
 from partita.v1.routing.routing_pb2 import Packet
 
-from .station import MemberStation
+from .station import Flow, MemberStation
 
 Record = Any  # A message with an `origin` and a `serial`.
 Tree = dict[int, tuple[int, str]]  # Each node's parent, and the name of the link to it.
@@ -17,8 +17,8 @@ Tree = dict[int, tuple[int, str]]  # Each node's parent, and the name of the lin
 class LinkState(MemberStation):
     def start(self) -> None:
         self.database: dict[tuple[type, int], Record] = {}
-        self.cache: dict[tuple[int, int], tuple[str, list[Link]]] = {}
-        self.strangers: set[int] = set()  # The neighbours that may have missed something.
+        self.cache: dict[Flow, tuple[str, list[Link]]] = {}
+        self.out_of_sync: set[int] = set()  # The neighbours that may have missed something.
         if not self.is_host:
             self.advertise()
 
@@ -62,7 +62,8 @@ class LinkState(MemberStation):
                 self.send(link, record)
 
     def rerouted(self) -> None:
-        regained, self.strangers = self.strangers - self.lost, self.lost
+        regained = self.out_of_sync - self.lost
+        self.out_of_sync = self.lost
         for link in self.links:
             if regained.intersection(self.routers_on(link)):
                 self.synchronise(link)
@@ -76,8 +77,9 @@ class LinkState(MemberStation):
     # Trees.
 
     def reachable(self) -> dict[int, Sequence[Attachment]]:
-        """The routers that this one can reach. What the others said may be out of date."""
-        found, waiting = dict[int, Sequence[Attachment]](), [self.id]
+        """Returns the links of each router in reach. What others said may be out of date."""
+        found: dict[int, Sequence[Attachment]] = {}
+        waiting = [self.id]
         while waiting:
             node = waiting.pop()
             if node not in found and (held := self.database.get((Advertisement, node))):
@@ -86,8 +88,9 @@ class LinkState(MemberStation):
         return found
 
     def tree(self, source: int) -> Tree:
-        """Dijkstra's. Of equally good parents the lowest id wins, at every router alike."""
-        routers, tree = self.reachable(), Tree()
+        """Runs Dijkstra's algorithm. The lowest id wins a tie, at every router alike."""
+        routers = self.reachable()
+        tree: Tree = {}
         waiting = [(0, source, source, "")]
         if source not in routers:  # A host advertises nothing, but its routers name it.
             routers[source] = [
@@ -106,22 +109,22 @@ class LinkState(MemberStation):
         return tree
 
     def members(self) -> list[tuple[int, int]]:
-        """This router and the hosts that it hears, each with each of its groups."""
+        """Returns each (node, group) of this router and of the hosts that it hears."""
         groups_of = {**self.groups_of, self.id: self.groups}
         return sorted((n, group) for n in groups_of.keys() - self.lost for group in groups_of[n])
 
     def targets(self, tree: Tree, group: int) -> Iterable[int]:
-        """Any router may have a member."""
+        """Yields the nodes that a packet must reach. Any router may have a member."""
         yield from (node for node in tree if (Advertisement, node) in self.database)
         yield from (node for node, its in self.members() if its == group)
 
     def branches(self, tree: Tree, targets: Iterable[int]) -> list[Link]:
-        """This router's links that lead down to a target."""
+        """Returns this router's links that lead down to a target."""
         needed: set[int] = set()
         for node in targets:
             while node in tree and node not in needed:
                 needed.add(node)
-                node = tree[node][0]
+                node, _ = tree[node]
         edges = {tree[node] for node in needed}
         return [link for link in self.links if (self.id, link.name) in edges]
 
@@ -134,7 +137,8 @@ class LinkState(MemberStation):
         self.cache.clear()
 
     def route(self, packet: Packet, sender: int | None) -> None:
-        if (flow := (packet.source, packet.group)) not in self.cache:
+        flow = Flow(packet.source, packet.group)
+        if flow not in self.cache:
             tree = self.tree(packet.source)
             _, incoming = tree.get(self.id, (0, ""))
             self.cache[flow] = incoming, self.branches(tree, self.targets(tree, packet.group))

@@ -7,13 +7,16 @@ from partita.v1.routing.routing_pb2 import Packet
 from .rooted_station import RootedStation
 from .soft_state import SoftState
 
-JOIN_PERIOD, JOIN_HOLD, OVERRIDE = 60, 210, 2.5
+JOIN_PERIOD = 60
+JOIN_HOLD = 210
+OVERRIDE = 2.5
 
 Branch = tuple[int, Link]  # A group, and a link that has joined it.
 
 
 class PimSparse(RootedStation):
-    ROOT_ROLE, HIGHEST_ID_WINS = "rendezvous", True
+    ROOT_ROLE = "rendezvous"
+    HIGHEST_ID_WINS = True
 
     def start(self) -> None:
         self.upstreams: dict[int, int] = {}  # For each group, whom this router has joined.
@@ -86,7 +89,7 @@ class PimSparse(RootedStation):
             self.update(group)
 
     def rerouted(self) -> None:
-        """A Join may have been lost, so those that still hold are sent again."""
+        """Sends the Joins that still hold again, since one may have been lost."""
         before = dict(self.upstreams)
         super().rerouted()
         for group, upstream in before.items():
@@ -103,7 +106,9 @@ class PimSparse(RootedStation):
             self.update(join.group)
 
     def on_prune(self, sender: int, prune: Prune) -> None:
-        group, link = branch = prune.group, self.link_to[sender]
+        group = prune.group
+        link = self.link_to[sender]
+        branch = group, link
         if prune.upstream != self.id:
             if prune.upstream == self.upstreams.get(group) and group not in self.overrides:
                 self.overrides.put(group, None, self.random.uniform(0, self.timer(OVERRIDE)))
@@ -113,5 +118,6 @@ class PimSparse(RootedStation):
             self.pending.put(branch, None, self.timer(OVERRIDE) + self.params["round_trip"])
 
     def drop_branch(self, branch: Branch) -> None:
+        group, _ = branch
         self.joined.drop(branch)
-        self.update(branch[0])
+        self.update(group)

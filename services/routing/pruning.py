@@ -3,10 +3,9 @@
 from partita import Link
 
 from .soft_state import SoftState
-from .station import MemberStation
+from .station import Flow, MemberStation
 
-Flow = tuple[int, int]  # A source and a group.
-Wish = tuple[int | None, bool]  # The upstream neighbour, and whether it is to forward.
+UpstreamState = tuple[int | None, bool]  # The upstream neighbour, and whether it is to forward.
 
 
 class PruningStation(MemberStation):
@@ -17,14 +16,14 @@ class PruningStation(MemberStation):
 
     def __init__(self) -> None:
         super().__init__()
-        self.flows: SoftState[Flow, Wish] = SoftState()
+        self.flows: SoftState[Flow, UpstreamState] = SoftState()
         self.prune_limits: SoftState[Flow, None] = SoftState()
 
     def outgoing(self, flow: Flow) -> list[Link]:
         raise NotImplementedError
 
     def upstream(self, flow: Flow) -> int | None:
-        """The router that forwards the flow to this one, if any does."""
+        """Returns the router that forwards the flow to this one, if any does."""
         raise NotImplementedError
 
     def prune(self, flow: Flow, upstream: int) -> None:
@@ -36,8 +35,9 @@ class PruningStation(MemberStation):
 
     def update(self, flow: Flow, *, data: bool = False) -> None:
         """Tells the upstream neighbour if it is a new one, or if this router's need has changed."""
-        before = self.flows.get(flow) or (self.next_hop(flow[0]), True)
-        upstream, wanted = self.upstream(flow), flow[1] in self.groups or bool(self.outgoing(flow))
+        before = self.flows.get(flow) or (self.next_hop(flow.source), True)
+        upstream = self.upstream(flow)
+        wanted = flow.group in self.groups or bool(self.outgoing(flow))
         self.remember(flow, (upstream, wanted))
         changed = before != (upstream, wanted)
         if wanted and changed:
@@ -46,12 +46,12 @@ class PruningStation(MemberStation):
             self.prune(flow, upstream)
             self.prune_limits.put(flow, None, self.timer(self.prune_limit))
 
-    def remember(self, flow: Flow, wish: Wish) -> None:
-        """A router must remember a flow for as long as its Prune holds."""
-        self.flows.put(flow, wish, self.timer(2 * self.prune_hold))
+    def remember(self, flow: Flow, state: UpstreamState) -> None:
+        """Keeps a flow's state for longer than a Prune of it can hold."""
+        self.flows.put(flow, state, self.timer(2 * self.prune_hold))
 
     def supplier(self, flow: Flow) -> int | None:
-        """The upstream neighbour, if this router needs the flow."""
+        """Returns the upstream neighbour, if this router needs the flow."""
         upstream, wanted = self.flows.get(flow) or (None, False)
         return upstream if wanted else None
 

@@ -9,7 +9,7 @@ from .station import MemberStation
 
 
 class RootedStation(MemberStation):
-    """It knows the root of all trees, and elects on each LAN the router that is closest to it.
+    """A station that knows the root of all trees, and elects each LAN's router closest to it.
 
     A protocol adds `route`, and `members_changed`, which also hears of new routes and elections.
     """
@@ -50,18 +50,19 @@ class RootedStation(MemberStation):
         self.members_changed()
 
     def designated(self, link: Link) -> int | None:
-        """Only LANs hear Hellos, so on any other link it is this router, if that has a route."""
+        """Returns a link's designated router. Off a LAN it is this one, if that has a route."""
         far = {node: self.rivals[node] for node in self.routers_on(link) if node in self.rivals}
         if (own := self.own_distance()) is not None:
             far[self.id] = own
-        return min(sorted(far, reverse=self.HIGHEST_ID_WINS), key=far.__getitem__, default=None)
+        by_id = sorted(far, reverse=self.HIGHEST_ID_WINS)
+        return min(by_id, key=lambda router: far[router], default=None)
 
     def serves(self, link: Link) -> bool:
-        """This router alone links it with the root."""
+        """Says whether this router is the one that connects a link with the root."""
         return link is not self.link_toward(self.root) and self.designated(link) == self.id
 
     def is_first_router(self, sender: int | None) -> bool:
-        """A packet from that sender enters the network here."""
+        """Says whether a packet from that sender enters the network here."""
         return sender is None or (sender in self.hosts and self.serves(self.link_to[sender]))
 
     def send_toward_root(self, message: Message) -> None:

@@ -23,17 +23,17 @@ class SessionDirectory(Node):
         self.own: dict[str, Session] = {}
         self.repeats: SoftState[str, None] = SoftState(self.repeat)
         self.newest: dict[Key, int] = {}
-        self.heard: SoftState[Key, str] = SoftState(self.tell)
+        self.heard: SoftState[Key, str] = SoftState(self.report_listing)
 
     def announce(self, session: Session) -> None:
         self.own[session.name] = session
-        self.tell((self.id, session.name), session.description)
+        self.report_listing((self.id, session.name), session.description)
         self.repeat(session.name)
 
     def withdraw(self, request: WithdrawRequest) -> None:
         if request.name in self.own:
             self.repeats.drop(request.name)
-            self.tell((self.id, request.name))
+            self.report_listing((self.id, request.name))
             self.publish(self.own.pop(request.name), deletion=True)
 
     def repeat(self, name: str) -> None:
@@ -41,7 +41,8 @@ class SessionDirectory(Node):
         self.repeats.put(name, None, PERIOD * self.random.uniform(2 / 3, 4 / 3) * self.second)
 
     def publish(self, session: Session, *, deletion: bool = False) -> None:
-        self.disk["number"] = number = self.disk.get("number", 0) + 1
+        number = self.disk.get("number", 0) + 1
+        self.disk["number"] = number
         self.flood(Announcement(origin=self.id, number=number, session=session, deletion=deletion))
 
     def on_announcement(self, sender: int, message: Announcement) -> None:
@@ -58,11 +59,12 @@ class SessionDirectory(Node):
 
     def note(self, key: Key, description: str | None) -> None:
         if description != self.heard.get(key):
-            self.tell(key, description)
+            self.report_listing(key, description)
         if description:
             self.heard.put(key, description, TIMEOUT * self.second)
         else:
             self.heard.drop(key)
 
-    def tell(self, key: Key, description: str | None = None) -> None:
-        self.report(Listing(origin=key[0], name=key[1], description=description))
+    def report_listing(self, key: Key, description: str | None = None) -> None:
+        origin, name = key
+        self.report(Listing(origin=origin, name=name, description=description))

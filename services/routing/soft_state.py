@@ -14,36 +14,40 @@ class SoftState(Generic[K, V]):
     """A table whose entries expire. With None for values, it is a set of timers."""
 
     def __init__(self, expired: Callable[[K], object] = lambda key: None) -> None:
-        """`expired` hears of each entry whose time ran out, once it is gone."""
-        self._entries: dict[K, tuple[V, asyncio.TimerHandle]] = {}
+        """`expired` is called with each key whose time ran out, once its entry is gone."""
+        self._values: dict[K, V] = {}
+        self._timers: dict[K, asyncio.TimerHandle] = {}
         self._expired = expired
 
     def put(self, key: K, value: V, seconds: float) -> None:
         self.drop(key)
-        self._entries[key] = value, asyncio.get_running_loop().call_later(seconds, self._end, key)
+        self._values[key] = value
+        self._timers[key] = asyncio.get_running_loop().call_later(seconds, self._end, key)
 
     def get(self, key: K) -> V | None:
-        return self._entries[key][0] if key in self._entries else None
+        return self._values.get(key)
 
     def left(self, key: K) -> float:
-        """The seconds until an entry expires."""
-        return self._entries[key][1].when() - asyncio.get_running_loop().time()
+        """Returns the seconds until an entry expires."""
+        return self._timers[key].when() - asyncio.get_running_loop().time()
 
     def drop(self, key: K) -> None:
-        if key in self._entries:
-            self._entries.pop(key)[1].cancel()
+        if key in self._values:
+            del self._values[key]
+            self._timers.pop(key).cancel()
 
     def clear(self) -> None:
         for key in self:
             self.drop(key)
 
     def __contains__(self, key: K) -> bool:
-        return key in self._entries
+        return key in self._values
 
     def __iter__(self) -> Iterator[K]:
-        """The table may change meanwhile."""
-        return iter(list(self._entries))
+        """Goes through a copy of the keys, so the table may change meanwhile."""
+        return iter(list(self._values))
 
     def _end(self, key: K) -> None:
-        del self._entries[key]
+        del self._values[key]
+        del self._timers[key]
         self._expired(key)

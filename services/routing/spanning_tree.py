@@ -16,7 +16,8 @@ class SpanningTree(Station):
     def rerouted(self) -> None:
         if self.role == "core":
             # The others remember the round, even if the root restarts.
-            self.disk["round"] = number = self.disk.get("round", 0) + 1
+            number = self.disk.get("round", 0) + 1
+            self.disk["round"] = number
             self.enter(number, None)
 
     def on_explore(self, sender: int, message: Explore) -> None:
@@ -25,7 +26,8 @@ class SpanningTree(Station):
             self.enter(message.round, sender)
 
     def enter(self, number: int, parent: int | None) -> None:
-        self.round, self.branches = number, {parent} if parent else set()
+        self.round = number
+        self.branches = {parent} if parent else set()
         for link in self.links:
             if parent not in link.members:
                 self.send(link, Explore(round=number))

@@ -1,5 +1,7 @@
 """What every host and router does, whatever the routing protocol."""
 
+from typing import NamedTuple
+
 from partita import Link, Node
 from partita.v1.routing.routing_pb2 import (
     Delivery,
@@ -11,8 +13,15 @@ from partita.v1.routing.routing_pb2 import (
 )
 
 
+class Flow(NamedTuple):
+    """The packets of one source to one group: (S, G) in the RFCs."""
+
+    source: int
+    group: int
+
+
 class Station(Node):
-    """It serves the client and knows its links. A protocol adds `originate` and its handlers."""
+    """A host or a router, which serves its client. Subclasses add `originate` and handlers."""
 
     def __init__(self) -> None:
         self.groups: set[int] = set()
@@ -26,10 +35,10 @@ class Station(Node):
         raise NotImplementedError
 
     def groups_changed(self) -> None:
-        """The client has joined or left a group."""
+        """Runs when the client has joined or left a group."""
 
     def rerouted(self) -> None:
-        """`routes`, `distances` and `lost` are new."""
+        """Runs when `routes`, `distances` and `lost` are new."""
 
     def join(self, request: GroupRequest) -> None:
         self.groups.add(request.group)
@@ -45,24 +54,25 @@ class Station(Node):
         self.originate(packet)
 
     def reroute(self, request: RerouteRequest) -> None:
-        self.routes, self.distances = dict(request.routes), dict(request.distances)
+        self.routes = dict(request.routes)
+        self.distances = dict(request.distances)
         self.lost = set(request.lost)
         self.rerouted()
 
     def deliver(self, packet: Packet) -> None:
-        """To the client, if it is a member."""
+        """Hands a packet to the client, if it is a member."""
         if packet.group in self.groups:
             self.report(Delivery(source=packet.source, group=packet.group, text=packet.text))
 
     def timer(self, seconds: float) -> float:
-        """How long so many of the RFC's seconds last here."""
+        """Returns how long so many of the RFC's seconds last here."""
         return float(seconds * self.params["second"])
 
     def next_hop(self, node: int) -> int | None:
         return self.routes.get(node)
 
     def link_toward(self, node: int) -> Link | None:
-        """The reverse path's first link. None toward this node itself, or one out of reach."""
+        """Returns the first link toward a node, or None for this node or one out of reach."""
         hop = self.next_hop(node)
         return None if hop is None else self.link_to[hop]
 
@@ -84,12 +94,14 @@ class MemberStation(Station):
         self.groups_of: dict[int, set[int]] = {}
 
     def route(self, packet: Packet, sender: int | None) -> None:
-        """Delivers and forwards it, if it should. This router's own packet has no sender, and has
-        been delivered."""
+        """Delivers and forwards a packet, if it should.
+
+        This router's own packet has no sender, and has been delivered already.
+        """
         raise NotImplementedError
 
     def members_changed(self) -> None:
-        """This router's client, or a host on one of its links, has joined or left a group."""
+        """Runs when this router's client, or a host on its links, has joined or left a group."""
 
     def originate(self, packet: Packet) -> None:
         if self.is_host:
@@ -124,6 +136,6 @@ class MemberStation(Station):
         return any(group in self.groups_of.get(node, ()) for node in self.neighbours_on(link))
 
     def wanted_groups(self) -> set[int]:
-        """Those of this router's client, and of the hosts that it hears."""
+        """Returns the groups of this router's client, and of the hosts that it hears."""
         heard = (groups for host, groups in self.groups_of.items() if host not in self.lost)
         return self.groups.union(*heard)

@@ -20,7 +20,9 @@ def prove(key: str, request: wire.Request) -> bytes:
 
 class Endpoint:
     def __init__(self, server: int, port: int) -> None:
-        self.server, self.port, self.challenge = server, port, b""
+        self.server = server
+        self.port = port
+        self.challenge = b""
 
 
 class Binding(Node):
@@ -32,7 +34,7 @@ class Binding(Node):
         self.recorded: tuple[int, wire.Request] | None = None
 
     async def try_call(self, to: int, message: Message) -> Any:
-        """The reply, or None if that node is down."""
+        """Returns the reply, or None if that node is down."""
         with suppress(TimeoutError):
             return await self.call(to, message, timeout=self.params["timeout"])
 
@@ -41,8 +43,10 @@ class Binding(Node):
     async def export(self, request: wire.Offers) -> wire.Exported:
         if self.role != "server":
             return wire.Exported(registered=False)
-        self.offers, self.challenges = {offer.port: offer for offer in request.offers}, {}
-        (daemon,), (directory,) = self.nodes_with("daemon"), self.nodes_with("directory")
+        self.offers = {offer.port: offer for offer in request.offers}
+        self.challenges = {}
+        (daemon,) = self.nodes_with("daemon")
+        (directory,) = self.nodes_with("directory")
         ports = [wire.Port(interface=each.interface, number=each.port) for each in request.offers]
         entry = wire.Advertise(interfaces=[port.interface for port in ports], daemon=daemon)
         registered = await self.try_call(daemon, wire.Register(ports=ports))
@@ -50,7 +54,8 @@ class Binding(Node):
         return wire.Exported(registered=None not in (registered, advertised))
 
     def on_request(self, sender: int, message: wire.Request) -> wire.Reply:
-        offer, slot = self.offers.get(message.port), (sender, message.port)
+        offer = self.offers.get(message.port)
+        slot = sender, message.port
         if offer is None or offer.interface != message.interface:
             return wire.Reply(code=wire.NOT_HERE)
         if offer.grants:
@@ -108,7 +113,7 @@ class Binding(Node):
         return wire.Answer(code=wire.UNAVAILABLE)
 
     async def endpoints(self, interface: str) -> AsyncIterator[Endpoint]:
-        """The one that worked last. Only if more are needed does it ask for them."""
+        """Yields the endpoint that worked last, and looks others up only if they are needed."""
         if interface in self.bindings:
             yield self.bindings.pop(interface)
         directory = await self.find_directory()

@@ -33,7 +33,8 @@ class RpcSemantics(Node):
     # The client's stub.
 
     async def submit(self, request: Submission) -> Outcome:
-        number = self.disk["number"] = self.disk.get("number", 0) + 1
+        number = self.disk.get("number", 0) + 1
+        self.disk["number"] = number
         reply = self.replies[number] = asyncio.get_running_loop().create_future()
         message = Request(number=number, semantics=request.semantics, order=request.order)
         while not reply.done():

@@ -12,7 +12,7 @@ from partita.v1.store.store_pb2 import Request, Result
 @dataclass
 class Round:
     copies: dict[int, Copy] = field(default_factory=dict)
-    """By the node that answered. An Ack brings an empty one."""
+    """Each node's answer. An Ack counts as an empty copy."""
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -23,22 +23,22 @@ class Abd(Node):
         self.numbers = count(1)
         self.quorum = len(self.nodes) // 2 + 1
 
-    def order(self, copy: Copy) -> tuple[int, ...]:
+    def tag_order(self, copy: Copy) -> tuple[int, ...]:
         return copy.tag.counter, copy.tag.writer
 
     # As a replica.
 
-    def held(self, key: str) -> Copy:
+    def local_copy(self, key: str) -> Copy:
         return self.copies.get(key, Copy())
 
-    def keep(self, key: str, copy: Copy) -> None:
-        self.copies[key] = max(self.held(key), copy, key=self.order)
+    def keep_if_newer(self, key: str, copy: Copy) -> None:
+        self.copies[key] = max(self.local_copy(key), copy, key=self.tag_order)
 
     def on_query(self, sender: int, message: Query) -> None:
-        self.send(sender, Reply(round=message.round, copy=self.held(message.key)))
+        self.send(sender, Reply(round=message.round, copy=self.local_copy(message.key)))
 
     def on_update(self, sender: int, message: Update) -> None:
-        self.keep(message.key, message.copy)
+        self.keep_if_newer(message.key, message.copy)
         self.send(sender, Ack(round=message.round))
 
     # For a client.
@@ -55,33 +55,36 @@ class Abd(Node):
         return Result()
 
     def tag_after(self, key: str, newest: Copy) -> Tag:
-        """Another Put at this node may have taken a counter since the query's answers came."""
-        return Tag(counter=max(newest.tag.counter, self.held(key).tag.counter) + 1, writer=self.id)
+        # Another Put at this node may have taken a counter since the query's answers came.
+        counter = max(newest.tag.counter, self.local_copy(key).tag.counter)
+        return Tag(counter=counter + 1, writer=self.id)
 
     async def query(self, key: str) -> Copy:
-        return max(await self.ask(Query(key=key), self.held(key)), key=self.order)
+        copies = await self.ask_majority(Query(key=key), self.local_copy(key))
+        return max(copies, key=self.tag_order)
 
     async def update(self, key: str, copy: Copy) -> None:
-        self.keep(key, copy)
-        await self.ask(Update(key=key, copy=copy), Copy())
+        self.keep_if_newer(key, copy)
+        await self.ask_majority(Update(key=key, copy=copy), Copy())
 
-    async def ask(self, message: Query | Update, own: Copy) -> list[Copy]:
-        """The answers of a majority, of which `own` is this node's."""
+    async def ask_majority(self, message: Query | Update, own: Copy) -> list[Copy]:
+        """Returns the answers of a majority, of which `own` is this node's."""
         message.round = next(self.numbers)
         self.rounds[message.round] = asked = Round()
         self.broadcast(message)
-        self.tally(message.round, self.id, own)
+        self.count_answer(message.round, self.id, own)
         await asked.done.wait()
         return list(asked.copies.values())
 
     def on_reply(self, sender: int, message: Reply) -> None:
-        self.tally(message.round, sender, message.copy)
+        self.count_answer(message.round, sender, message.copy)
 
     def on_ack(self, sender: int, message: Ack) -> None:
-        self.tally(message.round, sender, Copy())
+        self.count_answer(message.round, sender, Copy())
 
-    def tally(self, number: int, sender: int, copy: Copy) -> None:
+    def count_answer(self, number: int, sender: int, copy: Copy) -> None:
         if asked := self.rounds.get(number):
             asked.copies[sender] = copy
             if len(asked.copies) >= self.quorum:
-                self.rounds.pop(number).done.set()
+                del self.rounds[number]
+                asked.done.set()

@@ -1,4 +1,4 @@
-"""Primary-backup. The highest id that is up serves, and answers once all backups are level."""
+"""Primary-backup. The highest id that is up serves, and answers once all backups have caught up."""
 
 import asyncio
 
@@ -23,43 +23,45 @@ class PrimaryBackup(Node):
         self.number = 0
         self.acked = dict.fromkeys(self.peers, 0)
         """The peers that are up, each with the last number that it has acknowledged."""
-        self.news = asyncio.Event()
+        self.acked_changed = asyncio.Event()
         self.timers: dict[int, asyncio.TimerHandle] = {}
         for peer in self.peers:
             self.watch(peer)
         if self.primary == self.id:
             self.report(Primary(id=self.id))
         while True:
-            self.tell(Heartbeat())
+            self.send_to_live_peers(Heartbeat())
             await asyncio.sleep(self.params["heartbeat"])
 
     @property
     def primary(self) -> int:
         return max([self.id, *self.acked])
 
-    def tell(self, message: Heartbeat | Update | State) -> None:
+    def send_to_live_peers(self, message: Heartbeat | Update | State) -> None:
         for peer in self.acked:
             self.send(peer, message)
 
     # Crashes.
 
-    def silence(self) -> float:
-        """After so long the node is down, and all that it sent has arrived everywhere."""
+    def failure_timeout(self) -> float:
+        """Returns the silence after which a peer is down, and all that it sent has arrived."""
         return float(self.params["heartbeat"] + self.params["timeout"])
 
     def watch(self, peer: int) -> None:
-        self.timers[peer] = asyncio.get_running_loop().call_later(self.silence(), self.drop, peer)
+        self.timers[peer] = asyncio.get_running_loop().call_later(
+            self.failure_timeout(), self.declare_failed, peer
+        )
 
     def on_heartbeat(self, sender: int, message: Heartbeat) -> None:
         if sender in self.acked:
             self.timers[sender].cancel()
             self.watch(sender)
 
-    def drop(self, peer: int) -> None:
+    def declare_failed(self, peer: int) -> None:
         before = self.primary
         del self.acked[peer]
-        self.news.set()
-        if before != self.primary == self.id:
+        self.acked_changed.set()
+        if before != self.id and self.primary == self.id:
             self.report(Primary(id=self.id))
             # The last Update of the old primary may have reached only some.
             self.replicate(self.state())
@@ -74,8 +76,9 @@ class PrimaryBackup(Node):
         return State(values=self.store.values, records=records)
 
     def replicate(self, message: Update | State) -> None:
-        message.number = self.number = self.number + 1
-        self.tell(message)
+        self.number += 1
+        message.number = self.number
+        self.send_to_live_peers(message)
 
     def on_update(self, sender: int, message: Update) -> None:
         if sender in self.acked:
@@ -91,12 +94,12 @@ class PrimaryBackup(Node):
     def on_ack(self, sender: int, message: Ack) -> None:
         if sender in self.acked:
             self.acked[sender] = message.number
-            self.news.set()
+            self.acked_changed.set()
 
-    async def backups_reach(self, number: int) -> None:
+    async def wait_for_backups(self, number: int) -> None:
         while any(acked < number for acked in self.acked.values()):
-            self.news.clear()
-            await self.news.wait()
+            self.acked_changed.clear()
+            await self.acked_changed.wait()
 
     # Clients.
 
@@ -112,9 +115,9 @@ class PrimaryBackup(Node):
     async def serve(self, command: Command) -> Result:
         ensure_session(command.request, self.random)
         if self.primary == self.id:
-            return await self.carry_out(command)
+            return await self.execute(command)
         try:
-            patience = 2 * self.params["timeout"] + self.silence()
+            patience = 2 * self.params["timeout"] + self.failure_timeout()
             result: Result = await self.call(self.primary, Forward(command=command), patience)
         except TimeoutError:
             return Result(refused=True, hint=self.primary)
@@ -123,9 +126,9 @@ class PrimaryBackup(Node):
     async def on_forward(self, sender: int, message: Forward) -> Result:
         if self.primary != self.id:
             return Result(refused=True, hint=self.primary)
-        return await self.carry_out(message.command)
+        return await self.execute(message.command)
 
-    async def carry_out(self, command: Command) -> Result:
+    async def execute(self, command: Command) -> Result:
         if command.kind == Command.GET:
             result = Result(value=self.store.values.get(command.request.key, ""))
         else:
@@ -133,5 +136,5 @@ class PrimaryBackup(Node):
                 self.replicate(Update(command=command))
             result = self.store.apply(command)
         # A read or a repeat waits too: it may show a write that is still on its way.
-        await self.backups_reach(self.number)
+        await self.wait_for_backups(self.number)
         return result

@@ -19,7 +19,8 @@ from partita.v1.three_tier.three_tier_pb2 import (
 
 class ThreeTier(Node):
     def __init__(self) -> None:
-        self.processors, self.servers = self.nodes_with("processing"), self.nodes_with("data")
+        self.processors = self.nodes_with("processing")
+        self.servers = self.nodes_with("data")
         self.turn = self.nodes_with(self.role).index(self.id)  # Which processor to try first.
         self.pages: dict[int, asyncio.Future[Page]] = {}  # The open calls, by number.
 
@@ -37,9 +38,10 @@ class ThreeTier(Node):
     async def ask(self, request: Request) -> Page:
         if self.role != "interface":
             return Page(error=f"this is a {self.role} node, and not an interface node")
-        request.number = self.disk["number"] = self.disk.get("number", 0) + 1
-        self.pages[request.number] = asyncio.get_running_loop().create_future()
-        page, turn = self.pages[request.number], self.turn
+        request.number = self.disk.get("number", 0) + 1
+        self.disk["number"] = request.number
+        page = self.pages[request.number] = asyncio.Future[Page]()
+        turn = self.turn
         while True:
             self.send(self.processors[turn % len(self.processors)], request)
             await asyncio.wait([page], timeout=self.params["timeout"])
@@ -83,7 +85,8 @@ class ThreeTier(Node):
     # The data tier. With each text goes the last number that each interface node wrote it under.
 
     def on_update(self, sender: int, message: Update) -> Rows:
-        url, origin = message.document.url, str(message.origin)
+        url = message.document.url
+        origin = str(message.origin)
         written = self.disk[url]["written"] if url in self.disk else {}
         if message.number > written.get(origin, 0):
             written = {**written, origin: message.number}

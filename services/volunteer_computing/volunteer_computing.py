@@ -19,7 +19,8 @@ from partita.v1.volunteer_computing.volunteer_computing_pb2 import (
 class VolunteerComputing(Node):
     def start(self) -> None:
         self.server = self.nodes_with("server")[0]
-        self.job = self.total = 0
+        self.job = 0
+        self.total = 0
         self.open: dict[int, int] = {}  # The inputs of the units that have not been counted.
         self.ready: deque[int] = deque()  # Those that are new or overdue.
         self.deadlines: dict[int, asyncio.TimerHandle] = {}
@@ -31,7 +32,8 @@ class VolunteerComputing(Node):
     # The server.
 
     async def run_job(self, request: Job) -> Total:
-        self.job, self.total = request.job, 0
+        self.job = request.job
+        self.total = 0
         self.open = {each.unit: each.input for each in request.units}
         self.ready = deque(self.open)
         self.finished.clear()

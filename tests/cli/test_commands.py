@@ -10,9 +10,10 @@ import pytest
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Send
 from partita.report.trace_file import read_trace
-from tests.support import BACKENDS, ROOT, partita, partita_json
+from tests.known_solutions import mutant
+from tests.support import BACKENDS, partita, partita_json
 
-WRONG = ROOT / "tests/mutants/ricart-agrawala/does_nothing.py"
+WRONG = mutant("ricart-agrawala/does_nothing")
 
 
 def test_help_imports_no_grpc_docker_or_algorithm():
@@ -50,7 +51,7 @@ def test_a_passing_check_saves_nothing():
 
 
 def test_a_failed_check_saves_a_run_that_replays():
-    result = partita_json("check", "ricart-agrawala", WRONG, status=1)
+    result = partita_json("check", "ricart-agrawala", WRONG.save(), status=1)
     assert result["violations"][0]["property"] == "liveness"
     assert result["counterexample"].keys() == {"path", "nodes", "messages"}
     replayed = partita_json("replay", result["counterexample"]["path"], status=1)
@@ -89,7 +90,7 @@ def test_run_exits_by_what_the_scenario_expects():
     assert partita_json("run", "bully-partition")["verdict"] == "fail"
     Path("s.yaml").write_text("algorithm: bully\nexpect: {violates: agreement}")
     assert "expects to violate agreement" in partita("run", "s.yaml", status=1).stdout
-    partita("run", "ricart-agrawala-partition", "--impl", WRONG, status=1)
+    partita("run", "ricart-agrawala-partition", "--impl", WRONG.save(), status=1)
     Path("s.yaml").write_text("algorithm: lcr\nfaults: [{after: {node: 1, writes: x}, crash: 1}]")
     assert partita_json("run", "s.yaml", status=3)["verdict"] == "inconclusive"
 

@@ -18,12 +18,13 @@ from partita.problems import find, names
 from partita.runner.cluster import ClusterRunner
 from partita.search.generator import TrialGenerator
 from partita.search.stages import stages_of
-from tests.support import COMPOSE, DEEP, ROOT, properties, trial
+from tests.known_solutions import mutant
+from tests.support import COMPOSE, DEEP, properties, trial
 
 QUICK = {"timeout": 0.2, "heartbeat": 0.05}
 
 
-def stalled_once(path):
+def stalled_once(solution):
     """Stops the hub for far longer than a round trip may take, at the first fault."""
     said = []
     with ClusterRunner("process", [1, 2], said.append) as runner:
@@ -43,19 +44,19 @@ def stalled_once(path):
 
         cluster.follow = lambda listener: follow(lambda event: (listener(event), stall(event)))
         run = trial(algorithm="bully", nodes=2, params=QUICK, faults=[{"at": 0.3, "crash": 2}])
-        return runner.run(run, read_solution(path)), said
+        return runner.run(run, solution), said
 
 
 @pytest.mark.parametrize(
-    ("path", "broken"),
+    ("solution", "broken"),
     [
-        (find("bully").reference, []),
-        (ROOT / "tests/mutants/bully/does_nothing.py", ["termination"]),
+        (read_solution(find("bully").reference), []),
+        (mutant("bully/does_nothing").read(), ["termination"]),
     ],
     ids=["right", "wrong"],
 )
-def test_a_stalled_run_is_made_again_more_slowly(path, broken):
-    outcome, said = stalled_once(path)
+def test_a_stalled_run_is_made_again_more_slowly(solution, broken):
+    outcome, said = stalled_once(solution)
     assert (outcome.judgement.verdict, properties(outcome)) == (
         "fail" if broken else "pass",
         broken,
@@ -98,7 +99,7 @@ class TestOnSaturatedCores:
 
     @pytest.mark.parametrize("backend", ["process", COMPOSE])
     def test_a_mutant_fails_in_real_time(self, backend):
-        solution = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
+        solution = mutant("bully/no_second_timer").read()
         faults = [
             {"at": 1, "crash": 3},
             {"after": {"node": 2, "sends": "Answer", "count": 2}, "crash": 2},

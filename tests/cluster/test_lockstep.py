@@ -19,9 +19,10 @@ from partita.search.check import check
 from partita.search.generator import TrialGenerator
 from partita.search.replay import replay
 from partita.search.stages import stages_of
+from tests.known_solutions import mutant
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import (
-    ROOT,
     eventually,
     no_tie_break,
     of_kind,
@@ -48,10 +49,7 @@ def warm_runner():
 
 
 def changed(algorithm, right, wrong):
-    reference = read_solution(find(algorithm).reference)
-    source = reference.files[reference.main].decode()
-    assert right in source
-    return replace(reference, files={reference.main: source.replace(right, wrong).encode()})
+    return reference_with(algorithm, {right: wrong})
 
 
 @pytest.mark.parametrize("name", names())
@@ -92,7 +90,7 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_runner, mon
 
 
 @pytest.mark.parametrize(
-    ("mutant", "stage"),
+    ("name", "stage"),
     [
         ("central-mutex/lease_of_ten_minutes", "stalled"),
         ("ricart-agrawala/wall_clock", "stalled"),
@@ -100,9 +98,9 @@ def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_runner, mon
         ("bully/no_second_timer", "crashes"),
     ],
 )
-def test_it_finds_what_takes_long_waits_or_many_runs(mutant, stage):
-    algorithm, solution = mutant.split("/")[0], read_solution(ROOT / f"tests/mutants/{mutant}.py")
-    search = check(find(algorithm), solution, backend="process", only_stage=stage)
+def test_it_finds_what_takes_long_waits_or_many_runs(name, stage):
+    wrong = mutant(name)
+    search = check(find(wrong.algorithm), wrong.read(), backend="process", only_stage=stage)
     assert search.total.verdict == "fail"
     assert search.total.stopped_at.trial.schedule.lockstep
 

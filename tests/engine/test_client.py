@@ -6,7 +6,8 @@ from partita.engine.source import read_solution
 from partita.model.trace import End, Invoke, Report, Send
 from partita.problems import find
 from partita.runner.experiment import run_trial
-from tests.support import ROOT, of_kind, properties, trial
+from tests.known_solutions import mutant
+from tests.support import of_kind, properties, trial
 
 SCRIPT = [
     {"node": 1, "event": "a", "to": 2},
@@ -30,9 +31,7 @@ def test_a_workload_waits_for_reports_that_come_late_and_together():
 
 
 def test_a_run_ends_although_its_workload_waits_in_vain():
-    outcome = run(
-        ROOT / "tests/mutants/lamport-clock/silent_receipt.py", workload={"script": SCRIPT}
-    )
+    outcome = run(mutant("lamport-clock/silent_receipt").save(), workload={"script": SCRIPT})
     assert properties(outcome) == ["liveness"]
     # The handout allows 25 s for a Post, and 25 s more for its Note.
     assert of_kind(outcome, End)[0].time == pytest.approx(50.5, abs=1)

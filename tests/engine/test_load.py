@@ -4,7 +4,7 @@ import pytest
 
 from partita.model.faults import Fault
 from tests.loads import simulated_loads
-from tests.tampering import reference_with
+from tests.patches import reference_with
 
 GET = "    async def get(self, request: Request) -> Result:\n"
 SLOW_LINKS = Fault("delay", delay=(0.02, 0.02))

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from partita.engine.scenario_file import parse_scenario, read_scenario, scenario_data
-from partita.engine.source import read_solution
 from partita.engine.topology_schema import fitted
 from partita.model.choices import Stream
 from partita.model.errors import InputError
@@ -22,9 +21,10 @@ from partita.search.exhaustive import small_scenarios
 from partita.search.explain import explain
 from partita.search.generator import TrialGenerator
 from partita.search.strategies import timing
-from tests.support import BACKENDS, ROOT, of_kind, partita, partita_json, solution, trial
+from tests.known_solutions import mutant
+from tests.support import BACKENDS, of_kind, partita, partita_json, solution, trial
 
-ONE_ROUND_SHORT = ROOT / "tests/mutants/floodmax/one_round_short.py"
+ONE_ROUND_SHORT = mutant("floodmax/one_round_short")
 
 
 def read(topology, nodes=3, algorithm="floodmax", more=""):
@@ -188,7 +188,7 @@ def test_the_exhaustive_search_has_each_graph_once():
 
 
 def test_shrinking_drops_nodes_and_edges_and_keeps_the_graph_connected():
-    wrong = read_solution(ONE_ROUND_SHORT)
+    wrong = ONE_ROUND_SHORT.read()
     edges = "1-2, 1-3, 1-4, 2-3, 2-4, 3-4, 4-5, 3-5"
     found = run_trial(trial(algorithm="floodmax", topology=edges), wrong, "sim")
     smallest = explain(found, None, wrong, lambda text: None).smallest
@@ -197,7 +197,7 @@ def test_shrinking_drops_nodes_and_edges_and_keeps_the_graph_connected():
 
 
 def test_a_counterexample_keeps_its_graph():
-    saved = partita_json("check", "floodmax", ONE_ROUND_SHORT, "--jobs", 1, status=1)
+    saved = partita_json("check", "floodmax", ONE_ROUND_SHORT.save(), "--jobs", 1, status=1)
     assert saved["counterexample"]["nodes"] == 3
     assert partita_json("replay", saved["counterexample"]["path"], status=1)["reproduced"]
 

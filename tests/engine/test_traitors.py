@@ -21,8 +21,9 @@ from partita.report.entries import entries
 from partita.report.page.bands import bands
 from partita.testing.cluster import Cluster
 from partita.v1.bank.bank_pb2 import Operation
+from tests.patches import reference_with
 from tests.simulator import simulate
-from tests.support import of_kind, properties, solution, trial
+from tests.support import of_kind, properties, trial
 
 GENERALS = "byzantine-generals"
 
@@ -111,9 +112,8 @@ def test_a_random_traitor_follows_the_seed_and_makes_every_move():
 
 
 def test_an_exception_counts_only_if_the_model_allows_the_treason():
-    source = find(GENERALS).reference.read_text(encoding="utf-8")
     marker = "        self.heard[tuple(message.path)] ="
-    trusting = solution(source.replace(marker, f"        assert message.attack\n{marker}"))
+    trusting = reference_with(GENERALS, {marker: f"        assert message.attack\n{marker}"})
 
     def outcome(**keys):
         return simulate(scenario({"byzantine": 3, "strategy": "lie"}, **keys), trusting)

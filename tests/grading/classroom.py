@@ -8,10 +8,10 @@ from partita.grading.assignment import read_assignment
 from partita.grading.exports import zipped
 from partita.problems import find
 from partita.starters.lab import starter
-from tests.support import ROOT
+from tests.known_solutions import right_solution
 
 RIGHT = find("lcr").reference.read_text(encoding="utf-8")
-OTHER = (ROOT / "tests/mutants/lcr/_right.py").read_text(encoding="utf-8")
+OTHER = right_solution("lcr/phases").path.read_text(encoding="utf-8")
 WRONG = RIGHT.replace("message.id > self.id", "message.id % 7 > self.id % 7")
 STARTER = starter(find("lcr"))
 LOCK = find("ricart-agrawala").reference.read_text(encoding="utf-8")
@@ -38,12 +38,10 @@ def assignment(text=LCR):
     return read_assignment(write(".", {"lab.yaml": text}) / "lab.yaml")
 
 
-def mutant(name):
-    folder = ROOT / "tests/mutants" / Path(name).parent
-    return {
-        "solution.py": (folder / f"{Path(name).name}.py").read_bytes(),
-        "_right.py": (folder / "_right.py").read_bytes(),
-    }
+def as_submitted(solution):
+    """Returns a solution's files, with the main one named as a student would name it."""
+    files = dict(solution.files)
+    return {"solution.py": files.pop(solution.main), **files}
 
 
 def when_elected(line):

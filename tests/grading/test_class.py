@@ -19,9 +19,9 @@ from tests.grading.classroom import (
     RIGHT,
     STARTER,
     WRONG,
+    as_submitted,
     assignment,
     grades,
-    mutant,
     record,
     scores,
     table,
@@ -29,6 +29,7 @@ from tests.grading.classroom import (
     write,
     zip_of,
 )
+from tests.known_solutions import mutant
 from tests.support import eventually, partita, partita_json, solution
 
 GRADE = ("grade", "lab.yaml", "class", "--out", "out", "--trust", "--jobs", 1)
@@ -37,9 +38,8 @@ MARKUP = "<script>alert(1)</script>"
 
 
 def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
-    late = {
-        f"παπάς_LATE_12_902_{name}": d for name, d in mutant("lcr/resends_after_a_minute").items()
-    }
+    resends = as_submitted(mutant("lcr/resends_after_a_minute").read())
+    late = {f"παπάς_LATE_12_902_{name}": data for name, data in resends.items()}
     sent = {
         "doeada_11_901_lab.zip": zip_of(
             {"lab/Solution.py": "\ufeff" + RIGHT.replace("\n", "\r\n")}

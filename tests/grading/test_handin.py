@@ -28,7 +28,7 @@ def test_from_new_to_the_grade():
     partita("new", "lab.yaml", "work")
     assert not any(b"471147" in f.read_bytes() for f in Path("work").rglob("*") if f.is_file())
     assert "partita check lcr ring.py" in Path("work/handout-lcr.md").read_text(encoding="utf-8")
-    write("work", {"ring.py": "from base import Right\nclass Ring(Right): pass", "base.py": OTHER})
+    write("work", {"ring.py": "from base import Lcr\nclass Ring(Lcr): pass", "base.py": OTHER})
     public = ("assignment.yaml", "--jobs", 1, "--junit", "ci.xml")
     result = partita_json("check", *public, cwd="work", status=1)
     assert (result["score"], result["max_score"]) == (10, 15)

@@ -21,14 +21,15 @@ from tests.grading.classroom import (
     OTHER,
     RIGHT,
     WRONG,
+    as_submitted,
     assignment,
     grades,
-    mutant,
     record,
     scores,
     when_elected,
     write,
 )
+from tests.known_solutions import KnownSolution, mutants, right_solutions
 from tests.support import ROOT, of_kind, partita, solution, some, trial
 
 GRADE = ("grade", "lab.yaml", "class", "--out", "out")
@@ -212,16 +213,14 @@ def test_a_build_may_have_stages():
 class TestInFull:
     @pytest.mark.parametrize("name", some(names(), 12))
     def test_a_mutant_loses_marks_and_a_right_solution_does_not(self, name):
-        wrong = some(sorted(path.stem for path in ROOT.glob(f"tests/mutants/{name}/[!_]*.py")), 1)
-        right = some([find(name).reference, *sorted(ROOT.glob(f"tests/solutions/{name}/*.py"))], 1)
-        for each in wrong:
-            write(f"class/{each}", mutant(f"{name}/{each}"))
-        for path in right:
-            whole = read_solution(path)
-            write(f"class/{path.stem}", {**whole.files, "solution.py": whole.files[whole.main]})
+        references = [KnownSolution(find(name).reference)]
+        wrong = some(mutants(name), 1)
+        right = some(references + right_solutions(name), 1)
+        for each in wrong + right:
+            write(f"class/{each.path.stem}", as_submitted(each.read()))
         write(".", {"lab.yaml": f"title: Lab\nparts: [{{algorithm: {name}, points: 10}}]"})
         partita(*GRADE, "--jobs", 1)
-        expected = dict.fromkeys(wrong, "0") | {path.stem: "10" for path in right}
+        expected = {each.path.stem: "10" if each in right else "0" for each in wrong + right}
         assert scores() == {each: (score, "graded") for each, score in expected.items()}
 
     def test_a_right_node_with_a_thread_is_searched_on_real_nodes(self):

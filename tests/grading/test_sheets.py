@@ -19,7 +19,8 @@ from partita.grading.worksheet import Worksheet
 from partita.model.errors import InputError
 from partita.problems import find, names
 from tests.grading.classroom import LOCK, write
-from tests.support import ROOT, solution
+from tests.known_solutions import right_solutions
+from tests.support import solution
 
 
 def sheet(text):
@@ -282,6 +283,6 @@ def test_a_renamed_reference_is_a_copy():
 
 @pytest.mark.parametrize("name", names())
 def test_no_other_right_solution_is(name):
-    others = ROOT.glob(f"tests/solutions/{name}/*.py")
+    others = [each for each in right_solutions(name) if not each.is_patch]
     reference = read_solution(find(name).reference)
-    assert [path for path in others if similarity.is_copy(read_solution(path), reference)] == []
+    assert [each for each in others if similarity.is_copy(each.read(), reference)] == []

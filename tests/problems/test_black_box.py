@@ -18,9 +18,10 @@ from partita.problems import find, names
 from partita.problems.store.requests import requests_of
 from partita.v1.commit.commit_pb2 import Outcome, Transaction, Work
 from partita.v1.store.store_pb2 import Request
+from tests.known_solutions import mutant, right_solutions
 from tests.problems.black_box_jobs import first_failure
 from tests.simulator import shared_worker, simulate
-from tests.support import ROOT, of_kind, partita_json, properties, solution, trial
+from tests.support import of_kind, partita_json, properties, solution, trial
 
 OPEN_LABS = [name for name in names() if not find(name).why_no_own_protocol]
 PROGRAM = Solution("", "partita.yaml", {}, program=Program(("server",)))
@@ -31,8 +32,8 @@ def own(changes=None, **data):
     return replace(made, scenario=replace(made.scenario, own_protocol=True, **changes or {}))
 
 
-def search(name, path, runs):
-    return list(shared_worker().stream(first_failure, name, read_solution(path), runs, {}))
+def search(name, solution, runs):
+    return list(shared_worker().stream(first_failure, name, solution, runs, {}))
 
 
 def test_six_problems_allow_it_and_the_list_says_why_others_do_not():
@@ -86,18 +87,19 @@ def test_the_other_properties_are_listed_as_not_judged():
 
 @pytest.mark.parametrize("name", OPEN_LABS)
 def test_the_reference_passes(name):
-    assert not search(name, find(name).reference, 1)
+    assert not search(name, read_solution(find(name).reference), 1)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("name", OPEN_LABS)
 def test_every_right_solution_passes(name):
-    for path in [find(name).reference, *ROOT.glob(f"tests/solutions/{name}/[!_]*.py")]:
-        assert not search(name, path, 25), path
+    assert not search(name, read_solution(find(name).reference), 25)
+    for each in right_solutions(name):
+        assert not search(name, each.read(), 25), each
 
 
 @pytest.mark.parametrize(
-    ("mutant", "broken"),
+    ("name", "broken"),
     [
         ("chord/does_nothing", "ring"),
         ("chord/one_heir", "durability"),
@@ -105,8 +107,9 @@ def test_every_right_solution_passes(name):
         ("two-phase-commit/counts_votes", "validity"),
     ],
 )
-def test_a_wrong_solution_fails(mutant, broken):
-    (found,) = search(mutant.partition("/")[0], ROOT / f"tests/mutants/{mutant}.py", 25)
+def test_a_wrong_solution_fails(name, broken):
+    wrong = mutant(name)
+    (found,) = search(wrong.algorithm, wrong.read(), 25)
     assert broken in properties(found)
 
 

@@ -16,8 +16,10 @@ from partita.problems.clock_sync.text import format_seconds
 from partita.runner.trial import judged
 from partita.v1.clock_sync import berkeley_pb2, ntp_pb2
 from partita.v1.clock_sync.clock_sync_pb2 import ReadResult, SyncResult
+from tests.known_solutions import mutant
+from tests.patches import reference_with
 from tests.simulator import simulate
-from tests.support import ROOT, of_kind, properties, solution, trial
+from tests.support import of_kind, properties, trial
 
 MINUTE = 60
 
@@ -141,7 +143,7 @@ DRIFTING = [{"at": "0s", "clock": {"node": 2, "drift": 0.01}}, {"at": "1s", "del
 
 
 @pytest.mark.parametrize(
-    ("mutant", "scenario", "words"),
+    ("name", "scenario", "words"),
     [
         (
             "ntp/impatient",
@@ -166,9 +168,10 @@ DRIFTING = [{"at": "0s", "clock": {"node": 2, "drift": 0.01}}, {"at": "1s", "del
         ),
     ],
 )
-def test_a_failure_names_its_cause(mutant, scenario, words):
-    plan = trial(algorithm=mutant.partition("/")[0], **{"nodes": 2, **scenario})
-    outcome = simulate(plan, read_solution(ROOT / f"tests/mutants/{mutant}.py"))
+def test_a_failure_names_its_cause(name, scenario, words):
+    wrong = mutant(name)
+    plan = trial(algorithm=wrong.algorithm, **{"nodes": 2, **scenario})
+    outcome = simulate(plan, wrong.read())
     assert words in outcome.judgement.violations[0].message
 
 
@@ -207,10 +210,8 @@ def test_a_reading_may_be_from_any_moment_of_its_call(passed):
     ids=["master", "member"],
 )
 def test_a_slow_node_fails_only_where_the_machine_cannot_have_slowed_it(step, seconds, broken):
-    source = find("berkeley").reference.read_text(encoding="utf-8")
-    source = source.replace("def on_poll", "async def on_poll")
-    source = source.replace(step, f"await asyncio.sleep({seconds}); {step}")
-    outcome = simulate(trial(algorithm="berkeley", nodes=2), solution(source))
+    slow = {"def on_poll": "async def on_poll", step: f"await asyncio.sleep({seconds}); {step}"}
+    outcome = simulate(trial(algorithm="berkeley", nodes=2), reference_with("berkeley", slow))
     assert properties(outcome) == [broken]
     in_real_time = [
         replace(event, time=event.time + 1e-6) if isinstance(event, Serve) else event

@@ -8,6 +8,7 @@ from partita.engine.figures import Phase
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
 from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.model.choices import Schedule
 from partita.model.shipped import shipped_scenarios
 from partita.model.trace import Invoke, Log, Report, Send, Stall
@@ -15,8 +16,9 @@ from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
 from partita.v1.commit.commit_pb2 import Decided, Vote, Work
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT, of_kind, properties, trial
+from tests.support import of_kind, properties, trial
 
 TWO, THREE = "two-phase-commit", "three-phase-commit"
 ONE = {"transactions": 1, "refusals": 0}
@@ -26,17 +28,13 @@ def reference(name):
     return read_solution(find(name).reference)
 
 
-def mutant(name):
-    return read_solution(ROOT / f"tests/mutants/{TWO}/{name}.py")
-
-
 def run(name, workload=ONE, solution=None, **more):
     return simulate(trial(algorithm=name, workload=workload, **more), solution or reference(name))
 
 
 def shipped(name):
     scenario = read_scenario(shipped_scenarios()[name], find)
-    return simulate(Trial(scenario, Schedule(0)), reference(scenario.algorithm))
+    return simulate(Trial(scenario, Schedule(0)), reference_for(find(scenario.algorithm), scenario))
 
 
 def decisions(outcome):
@@ -85,7 +83,7 @@ def test_a_participant_is_in_doubt_across_its_restart_until_the_coordinator_is_b
 
 
 def test_the_decision_of_a_crashed_node_counts():
-    hasty = mutant("decision_before_log")
+    hasty = mutant(f"{TWO}/decision_before_log").read()
     faults = [
         {"after": {"node": 1, "sends": "Decision"}, "crash": 1, "for": "100ms"},
         {"after": {"node": 2, "reports": "Decided"}, "crash": 2},
@@ -95,9 +93,9 @@ def test_the_decision_of_a_crashed_node_counts():
 
 
 def test_a_recovery_that_rewrites_the_log_fails_only_with_a_second_crash():
-    wrong = mutant("recovery_rewrites_the_log")
+    wrong = mutant(f"{TWO}/recovery_rewrites_the_log").read()
     first = {"after": {"node": 2, "sends": "Vote"}, "crash": 2, "for": "50ms"}
-    second = {"after": {"node": 2, "writes": "log", "count": 2}, "crash": 2, "for": "50ms"}
+    second = {"after": {"node": 2, "writes": "1", "count": 2}, "crash": 2, "for": "50ms"}
     assert properties(run(TWO, solution=wrong, nodes=2, faults=[first])) == []
     assert properties(run(TWO, solution=wrong, nodes=2, faults=[first, second])) == ["durability"]
 
@@ -124,7 +122,7 @@ def test_what_is_made_up_is_named(kind, data, property, words):
 
 
 def test_a_stall_of_the_machine_excuses_an_abort():
-    outcome = run(TWO, solution=mutant("does_nothing"))
+    outcome = run(TWO, solution=mutant(f"{TWO}/does_nothing").read())
     assert "non-triviality" in properties(outcome)
     assert "non-triviality" not in complaints(outcome, [Stall(0.4, 0.3), *outcome.events])
 

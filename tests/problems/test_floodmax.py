@@ -4,8 +4,9 @@ from partita.engine.figures import Caption
 from partita.engine.history import History
 from partita.engine.source import read_solution
 from partita.problems import find
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT, properties, trial
+from tests.support import properties, trial
 
 FLOODMAX = find("floodmax")
 
@@ -46,13 +47,13 @@ def test_only_a_diameter_that_is_too_small_leaves_the_model():
 
 
 @pytest.mark.parametrize(
-    ("mutant", "why"),
+    ("name", "why"),
     [
         ("stays_asleep", "Node 2 got a message, but never began round 1"),
         ("sends_only_news", "In round 2, node 2 has not heard from node 3"),
     ],
 )
-def test_an_election_that_is_stuck_says_where(mutant, why):
-    source = ROOT / f"tests/mutants/floodmax/{mutant}.py"
+def test_an_election_that_is_stuck_says_where(name, why):
+    source = mutant(f"floodmax/{name}").save()
     outcome = run(source, nodes=3, topology="line", workload={"starters": [1]})
     assert why in outcome.judgement.violations[0].message

@@ -9,9 +9,11 @@ from partita.engine.source import read_solution
 from partita.model.trace import Drop, Send
 from partita.problems import find
 from partita.problems.generals.agreements import agreements_of
+from tests.known_solutions import mutant
+from tests.patches import reference_with
 from tests.problems import generals_jobs
 from tests.simulator import shared_worker, simulate
-from tests.support import ROOT, of_kind, properties, solution, trial
+from tests.support import of_kind, properties, trial
 
 NAME = "byzantine-generals"
 REFERENCE = read_solution(find(NAME).reference)
@@ -22,9 +24,7 @@ def run(source=REFERENCE, **keys):
 
 
 def changed(old, new):
-    source = find(NAME).reference.read_text(encoding="utf-8")
-    assert old in source
-    return solution(source.replace(old, new))
+    return reference_with(NAME, {old: new})
 
 
 def traitor(node, strategy):
@@ -63,8 +63,8 @@ def test_a_default_check_tries_every_strategy_of_one_traitor_among_four():
 
 def test_a_counterexample_shrinks_to_the_one_lie_that_matters():
     found = trial(algorithm=NAME, nodes=5, faults=[traitor(1, "lie,silent,lie,honest")])
-    mutant = read_solution(ROOT / f"tests/mutants/{NAME}/obeys_the_commander.py")
-    (smallest,) = shared_worker().stream(generals_jobs.shrunk, found, mutant)
+    wrong = mutant(f"{NAME}/obeys_the_commander").read()
+    (smallest,) = shared_worker().stream(generals_jobs.shrunk, found, wrong)
     lies = [send for send in of_kind(smallest, Send) if send.meant is not None]
     assert (len(smallest.trial.scenario.nodes), len(lies + of_kind(smallest, Drop))) == (4, 1)
 

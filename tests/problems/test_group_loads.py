@@ -1,15 +1,13 @@
 """Loads of multicast, routing, IGMP, the session directory and the clocks, in the simulator."""
 
-from dataclasses import replace
-
 import pytest
 
-from partita.engine.source import read_solution
 from partita.model.faults import Clock, Fault
 from partita.problems import find, names
+from tests.known_solutions import right_solutions
 from tests.loads import simulated_loads
-from tests.support import DEEP, ROOT
-from tests.tampering import reference_with
+from tests.patches import reference_with
+from tests.support import DEEP
 
 PROBLEMS = ("multicast", "routing", "igmp", "session-directory", "clock-sync", "logical-time")
 ALGORITHMS = [name for name in names() if find(name).problem.name in PROBLEMS]
@@ -34,10 +32,8 @@ LOAD_S, SECOND_LOAD_S = 3, 3.6
 
 def spoilt(algorithm, kind, change, after_s):
     """The reference, but from then on that statement comes before each of its reports."""
-    solution = reference_with(algorithm, {})
-    patch = SPOILING.format(kind=kind, change=change, after_s=after_s).encode()
-    main = solution.files[solution.main] + patch
-    return replace(solution, files={**solution.files, solution.main: main})
+    spoiling = SPOILING.format(kind=kind, change=change, after_s=after_s)
+    return reference_with(algorithm, {}, appended=spoiling)
 
 
 def broken(judgement):
@@ -118,8 +114,8 @@ def test_a_fault_between_loads_does_not_fail_the_reference(algorithm, fault):
 @pytest.mark.soak
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_right_solution_passes_three_default_loads(algorithm):
-    others = sorted(ROOT.glob(f"tests/solutions/{algorithm}/[!_]*.py"))
-    for solution in (None, *map(read_solution, others)):
+    others = [each.read() for each in right_solutions(algorithm)]
+    for solution in (None, *others):
         for seed in range(1, 6 if DEEP else 2):
             judgements = simulated_loads(algorithm, solution, loads=3, duration="5s", seed=seed)
             assert verdicts(judgements) == ["pass"] * 3, judgements

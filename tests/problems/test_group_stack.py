@@ -18,7 +18,8 @@ from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import judged
 from partita.v1.multicast.group_stack_pb2 import Packet, Sealed
 from tests.grading.classroom import assignment
-from tests.support import ROOT, of_kind, properties, trial
+from tests.known_solutions import right_solution
+from tests.support import of_kind, properties, trial
 
 STACK = find("group-stack")
 REFERENCE = read_solution(STACK.reference)
@@ -105,7 +106,7 @@ def sealed_run():
 
 
 def test_the_wire_hides_the_text_and_a_replay_has_the_same_random_nonces():
-    random = read_solution(ROOT / "tests/mutants/group-stack/_right.py")
+    random = right_solution("group-stack/one_class").read()
     first = run_trial(sealed_run().trial, random, "sim")
     sent = [send.data for send in of_kind(first, Send, type="Sealed")]
     assert len(sent) == 2 and not any(b"secret" in data for data in sent)

@@ -2,12 +2,9 @@
 
 import pytest
 
-from partita.problems import find
-from partita.search.check import check
-from tests.hunter import first_failure
-from tests.simulator import shared_worker, simulate
+from tests.patches import reference_with
+from tests.simulator import assert_check_passes, simulate
 from tests.support import properties, trial
-from tests.tampering import reference_with
 
 RAFT_TIMER = "self.random.uniform(1, 2)"
 ABD_GET = "        newest = await self.query(request.key)\n"
@@ -25,8 +22,8 @@ def slow_hops(handlers, seconds):
 
 def slow_primary(deadlines):
     """It answers when so much of the stated deadline has passed, and needs no acks."""
-    wait = f"{deadlines} * (2 * len(self.nodes) + 4) * self.silence()"
-    return {"await self.backups_reach(self.number)": f"await asyncio.sleep({wait})"}
+    wait = f"{deadlines} * (2 * len(self.nodes) + 4) * self.failure_timeout()"
+    return {"await self.wait_for_backups(self.number)": f"await asyncio.sleep({wait})"}
 
 
 LCR = {"on_candidate": "Candidate", "on_elected": "Elected"}
@@ -50,16 +47,14 @@ AT_THE_LIMIT = {
 @pytest.mark.parametrize("case", AT_THE_LIMIT)
 def test_a_short_search_passes_it(case):
     name, patches = AT_THE_LIMIT[case]
-    solution = reference_with(name, patches)
-    assert not list(shared_worker().stream(first_failure, name, solution, 0, (), 30))
+    assert_check_passes(name, reference_with(name, patches), runs=30)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("case", AT_THE_LIMIT)
 def test_a_default_check_passes_it(case):
     name, patches = AT_THE_LIMIT[case]
-    stopped_at = check(find(name), reference_with(name, patches)).total.stopped_at
-    assert stopped_at is None, stopped_at.judgement
+    assert_check_passes(name, reference_with(name, patches))
 
 
 @pytest.mark.parametrize(("hop_s", "broken"), [(1, []), (3, ["termination"])])

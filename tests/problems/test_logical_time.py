@@ -18,8 +18,9 @@ from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
 from partita.v1.logical_time import lamport_clock_pb2, matrix_clock_pb2
 from partita.v1.logical_time.logical_time_pb2 import PostRequest
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT, of_kind, properties, trial
+from tests.support import of_kind, properties, trial
 
 NINE = ["a1", "a2", "a3", "b1", "b2", "b3", "c1", "c2", "c3"]
 
@@ -28,9 +29,8 @@ def shipped(name, **changes):
     return Trial(replace(read_scenario(shipped_scenarios()[name], find), **changes), Schedule(0))
 
 
-def run(trial, path=None, backend="sim"):
-    path = ROOT / "tests" / path if path else find(trial.scenario.algorithm).reference
-    solution = read_solution(path)
+def run(trial, known=None, backend="sim"):
+    solution = known.read() if known else read_solution(find(trial.scenario.algorithm).reference)
     return simulate(trial, solution) if backend == "sim" else run_trial(trial, solution, backend)
 
 
@@ -69,7 +69,7 @@ def test_the_matrix_at_a3_has_the_vectors_of_a3_b3_and_c1():
 def test_the_rule_corrects_machine_clocks_that_would_fail_without_it():
     machines = shipped("lamport-clock-machine-clocks")
     assert captions(run(machines)) == ["A: 6", "16", "B: 24", "40", "C: 60", "61", "D: 69", "70"]
-    assert properties(run(machines, "mutants/lamport-clock/wall_clock.py")) == ["clock-condition"]
+    assert properties(run(machines, mutant("lamport-clock/wall_clock"))) == ["clock-condition"]
 
 
 def test_only_the_hidden_channel_breaks_the_clock_condition():

@@ -8,7 +8,7 @@ import pytest
 from partita.engine.figures import Wait
 from partita.engine.history import History
 from partita.engine.scenario_file import read_scenario
-from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.kit.calm import is_calm
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
@@ -17,14 +17,15 @@ from partita.model.trace import Deliver, End, Send, Stall
 from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.runner.trial import Trial
-from tests.support import ROOT, of_kind, properties, trial
+from tests.known_solutions import mutant, right_solution
+from tests.support import of_kind, properties, trial
 
 ONE_MESSAGE = {"script": [{"node": 1, "text": "news", "at": "10ms"}]}
 
 
-def run(trial, path=None):
-    source = ROOT / "tests" / path if path else find(trial.scenario.algorithm).reference
-    return run_trial(trial, read_solution(source), "sim")
+def run(trial, known=None):
+    reference = reference_for(find(trial.scenario.algorithm), trial.scenario)
+    return run_trial(trial, known.read() if known else reference, "sim")
 
 
 def ready(name):
@@ -66,14 +67,14 @@ def test_a_message_behind_a_gap_is_held_until_one_nack_has_filled_it():
 def test_a_tick_between_a_message_and_its_ack_is_not_held_against_the_cost():
     workload = {"script": [{"node": 1, "text": "news", "at": "95ms"}]}
     world = trial(algorithm="ack-multicast", nodes=2, workload=workload, network={"delay": "5ms"})
-    outcome = run(world, "solutions/ack-multicast/one_ticker.py")
+    outcome = run(world, right_solution("ack-multicast/one_ticker"))
     assert outcome.judgement.messages == 4 and outcome.judgement.verdict == "pass"
 
 
 @pytest.mark.parametrize(("delay", "broken"), [("5ms", ["message-cost"]), ("200ms", [])])
 def test_cost_is_judged_only_where_messages_are_quick(delay, broken):
     world = trial(algorithm="ack-multicast", workload=ONE_MESSAGE, network={"delay": delay})
-    assert properties(run(world, "mutants/ack-multicast/acks_only_copies.py")) == broken
+    assert properties(run(world, mutant("ack-multicast/acks_only_copies"))) == broken
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from partita.model.errors import InputError
 from partita.model.trace import Return, Send
 from partita.problems import find
 from partita.v1.mailbox.mailbox_pb2 import Letter, Posted
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import of_kind, properties, trial
 
@@ -72,10 +73,7 @@ def test_with_no_buffer_a_non_blocking_post_needs_a_receive_that_waits():
     posts = [parse(Posted, each.data) for each in of_kind(outcome, Return, rpc="Post")]
     assert [each.accepted for each in posts] == [False, True] and not properties(outcome)
 
-    source = REFERENCE.files[REFERENCE.main].replace(
-        b"box.offers.append(offer)", b"return Posted()"
-    )
-    refuser = replace(REFERENCE, files={REFERENCE.main: source})
+    refuser = reference_with("mailbox", {"box.offers.append(offer)": "return Posted()"})
     (violation,) = simulate(outcome.trial, refuser).judgement.violations
     assert violation.message.endswith("though node 3's Receive had long been waiting")
 

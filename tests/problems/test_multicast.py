@@ -7,7 +7,7 @@ import pytest
 from partita.engine.figures import Caption, Reading, Wait
 from partita.engine.history import History, parse
 from partita.engine.scenario_file import read_scenario
-from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.shipped import shipped_scenarios
@@ -25,7 +25,7 @@ LADDER = {"agreement", "fifo-order", "causal-order", "total-order"}
 
 
 def run(trial):
-    return run_trial(trial, read_solution(find(trial.scenario.algorithm).reference), "sim")
+    return run_trial(trial, reference_for(find(trial.scenario.algorithm), trial.scenario), "sim")
 
 
 def history(outcome):

@@ -6,9 +6,10 @@ from partita.engine.history import History
 from partita.kit.quiet import Quiet
 from partita.model.faults import Fault
 from partita.model.trace import Calm, Inject, Lift
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import properties, trial
-from tests.tampering import reference_with, run
+from tests.tampering import run
 
 ONE_MULTICAST = {"workload": {"multicasts": 1, "senders": [1]}}
 NO_MEMBERS = {"workload": {"members": [], "changes": []}}
@@ -54,7 +55,12 @@ BRIEF_PAUSES = [{"at": "1ms", "pause": node, "for": "1ms"} for node in (1, 2, 3)
             {"faults": BRIEF_PAUSES},
             "retransmission",
         ),
-        ("igmp", {"self.tell(entry, listed=True)": "pass"}, {"faults": BRIEF_PAUSES}, "expiry"),
+        (
+            "igmp",
+            {"self.report_listing(entry, listed=True)": "pass"},
+            {"faults": BRIEF_PAUSES},
+            "expiry",
+        ),
         (
             "link-state",
             {

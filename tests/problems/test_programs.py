@@ -5,8 +5,9 @@ import pytest
 from partita.engine.scenario_file import parse_scenario, read_scenario
 from partita.model.shipped import shipped_scenarios
 from partita.problems import find, names
+from tests.known_solutions import mutant
 from tests.problems.programs import as_program, run, with_own_protocol
-from tests.support import DEEP, ROOT, properties
+from tests.support import DEEP, properties
 
 _MOST_NODES = 10
 SCENARIOS = {name: read_scenario(path, find) for name, path in shipped_scenarios().items()}
@@ -95,14 +96,14 @@ def test_the_reference_passes_as_a_program(name):
 
 @soak
 @pytest.mark.parametrize(
-    ("mutant", "scenario", "broken"),
+    ("name", "scenario", "broken"),
     [
         ("raft/stale_read", "raft-partitions", "quorum"),
         ("two-phase-commit/vote_not_logged", "two-phase-commit-recovery", "durability"),
         ("chord/ignores_its_fingers", "chord-example", "routing"),
     ],
 )
-def test_a_mutant_fails_as_a_program(mutant, scenario, broken):
+def test_a_mutant_fails_as_a_program(name, scenario, broken):
     algorithm = find(SCENARIOS[scenario].algorithm)
-    outcome = run(SCENARIOS[scenario], as_program(algorithm, ROOT / f"tests/mutants/{mutant}.py"))
+    outcome = run(SCENARIOS[scenario], as_program(algorithm, mutant(name).save()))
     assert broken in properties(outcome), outcome.judgement

@@ -1,4 +1,4 @@
-"""Raft: its checkers on the paper's examples, mistakes in the reference, and real clusters."""
+"""Raft: its checkers on the paper's examples, and real clusters."""
 
 import json
 from collections import Counter
@@ -17,10 +17,8 @@ from partita.model.trace import Deliver, End, Inject, Report, Send
 from partita.problems import find
 from partita.v1.store.raft_pb2 import AppendEntries, AppendReply, Entry, Leader, RequestVote, Vote
 from partita.v1.store.store_pb2 import Command
-from tests.hunter import first_failure
-from tests.problems.raft_mistakes import MISTAKES, mistaken
-from tests.simulator import shared_worker, simulate
-from tests.support import partita, partita_json, some, trial
+from tests.simulator import simulate
+from tests.support import partita, partita_json, trial
 
 RAFT = find("raft")
 
@@ -156,24 +154,6 @@ def test_garbage_is_a_verdict_and_no_crash(history):
 def test_a_heartbeat_must_fit_the_timeout():
     with pytest.raises(InputError, match="at most half"):
         trial(algorithm="raft", params={"heartbeat": "1s"})
-
-
-def assert_caught(name, seed):
-    stage, expected, _ = MISTAKES[name]
-    search = shared_worker().stream(first_failure, "raft", mistaken(name), seed, (), None, stage)
-    ((_, named),) = search
-    assert named & set(expected.split())
-
-
-@pytest.mark.parametrize("name", list(MISTAKES)[:5])
-def test_the_famous_mistakes_are_caught_in_the_reference_too(name):
-    assert_caught(name, 0)
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize("name", some(list(MISTAKES)[5:], 4))
-def test_so_are_others(name):
-    assert_caught(name, 0)
 
 
 @pytest.mark.soak

@@ -3,22 +3,24 @@
 import pytest
 
 from tests.loads import simulated_loads
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import trial
-from tests.tampering import reference_with, run
+from tests.tampering import run
 
-FOLLOW = "            self.follow(sender)\n"
-RESET = FOLLOW + "            self.await_leader()\n"
-BEAT = 'self.set_timer(self.params["heartbeat"], self.beat)'
+FOLLOW = "            self.set_leader(sender)\n"
+RESET = FOLLOW + "            self.reset_election_timer()\n"
+BEAT = 'self.set_timer(self.params["heartbeat"], self.send_heartbeats)'
 MISTAKES = {
     "followers ignore heartbeats": {RESET: FOLLOW},
     "only entries set the timer": {
-        RESET: FOLLOW + "            if message.entries: self.await_leader()\n"
+        RESET: FOLLOW + "            if message.entries: self.reset_election_timer()\n"
     },
-    "heartbeats come too seldom": {BEAT: "self.set_timer(5, self.beat)"},
+    "heartbeats come too seldom": {BEAT: "self.set_timer(5, self.send_heartbeats)"},
     "the leader's own timer runs on": {
-        "            self.beat()\n\n    def follow": "            self.beat()\n"
-        "            asyncio.get_running_loop().call_later(1, self.stand)\n\n    def follow"
+        "        self.send_heartbeats()\n\n    def set_leader": "        self.send_heartbeats()\n"
+        "        asyncio.get_running_loop().call_later(1, self.start_election)\n"
+        "\n    def set_leader"
     },
 }
 SURROUNDINGS = {

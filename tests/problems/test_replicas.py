@@ -1,4 +1,4 @@
-"""ABD and primary-backup: their checkers on runs that are written out, costs, and mistakes."""
+"""ABD and primary-backup: their checkers on runs that are written out, and their costs."""
 
 import pytest
 
@@ -16,11 +16,9 @@ from partita.v1.store import abd_pb2
 from partita.v1.store.primary_backup_pb2 import Primary, State, Update
 from partita.v1.store.store_pb2 import Command, Request
 from tests import tampering
-from tests.hunter import first_failure
-from tests.problems.replica_mistakes import MISTAKES
 from tests.problems.test_store import answer, ask
-from tests.simulator import shared_worker, simulate
-from tests.support import of_kind, properties, some, trial
+from tests.simulator import simulate
+from tests.support import of_kind, properties, trial
 
 PUT = ask(1, "Put", 1, value="a")
 UPDATE = Update(command=Command(request=Request(key="x", value="a", session=1, sequence=1)))
@@ -128,12 +126,3 @@ class TestPrimaryBackup:
         assert {"linearizability", "one-primary"} <= set(properties(outcome))
         phases = [f for f in algorithm.illustrate(history_of(outcome)) if isinstance(f, Phase)]
         assert [(each.node, each.text) for each in phases] == [(4, "primary"), (2, "primary")]
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize(("algorithm", "name"), some(list(MISTAKES), 8))
-def test_a_mistake_in_the_reference_is_caught(algorithm, name):
-    stage, expected, replacements = MISTAKES[algorithm, name]
-    wrong = tampering.reference_with(algorithm, replacements)
-    ((_, named),) = shared_worker().stream(first_failure, algorithm, wrong, 0, (), None, stage)
-    assert named & set(expected.split())

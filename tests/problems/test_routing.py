@@ -22,16 +22,17 @@ from partita.problems.routing.traffic import Hop
 from partita.problems.routing.trees import off_tree
 from partita.runner.trial import Trial
 from partita.starters import lab
+from tests.patches import reference_with
 from tests.simulator import simulate
-from tests.support import ROOT, eventually, partita, partita_json, trial
+from tests.support import eventually, partita, partita_json, trial
 
 PIM = find("pim-dense")
 SQUARE = "1-2, 1-3, 2-4, 3-4"
 
 
-def run(chosen, path=None):
+def run(chosen, solution=None):
     scenario = chosen.scenario
-    outcome = simulate(chosen, read_solution(path or find(scenario.algorithm).reference), False)
+    outcome = simulate(chosen, solution or read_solution(find(scenario.algorithm).reference), False)
     return History(scenario, outcome.events), outcome.judgement
 
 
@@ -115,12 +116,11 @@ def test_a_run_too_short_to_judge_is_inconclusive():
     assert (judgement.verdict, "last longer" in judgement.reason) == ("inconclusive", True)
 
 
-def test_a_packet_that_circles_is_a_loop(tmp_path):
-    right = (ROOT / "tests/mutants/reverse-path/_right.py").read_text("utf-8")
-    passes_it_round = "\n    def on_packet(self, sender, packet):\n"
-    passes_it_round += "        self.send(min(set(self.peers) - {sender}), packet)\n"
-    (path := tmp_path / "circles.py").write_text(f"{right}\nclass Wrong(Right):{passes_it_round}")
-    _, judgement = run(trial(algorithm="reverse-path", topology="ring"), path)
+def test_a_packet_that_circles_is_a_loop():
+    accepts = "        if sender == self.routes.get(packet.source):"
+    passes_it_round = "        return self.send(min(set(self.peers) - {sender}), packet)\n"
+    wrong = reference_with("reverse-path", {accepts: passes_it_round + accepts})
+    _, judgement = run(trial(algorithm="reverse-path", topology="ring"), wrong)
     assert "loop-freedom" in [violation.property for violation in judgement.violations]
 
 

@@ -16,6 +16,7 @@ from partita.problems import find
 from partita.problems.rpc_semantics.submissions import submissions_of
 from partita.runner.trial import Trial
 from partita.v1.rpc_semantics.rpc_semantics_pb2 import Outcome
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import eventually, leftovers, of_kind, partita, partita_json, properties, trial
 
@@ -31,9 +32,7 @@ def shipped(name, **params):
 
 
 def run(semantics, right="", wrong="", amount=10, **more):
-    source = REFERENCE.files[REFERENCE.main].decode()
-    assert right in source
-    changed = replace(REFERENCE, files={REFERENCE.main: source.replace(right, wrong).encode()})
+    changed = reference_with("rpc-semantics", {right: wrong} if right else {})
     workload = {"semantics": semantics, "calls": 1, "amount": amount}
     return simulate(trial(algorithm="rpc-semantics", nodes=3, workload=workload, **more), changed)
 

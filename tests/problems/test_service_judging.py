@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import properties, trial
-from tests.tampering import reference_with, run
+from tests.tampering import run
 
 FOUND = "Value(found=True, value=reply.item.value, version=reply.item.version)"
 WAIT = 'timeout=self.params["timeout"])'

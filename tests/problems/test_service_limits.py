@@ -2,11 +2,8 @@
 
 import pytest
 
-from partita.problems import find
-from partita.search.check import check
-from tests.hunter import first_failure
-from tests.simulator import shared_worker
-from tests.tampering import reference_with
+from tests.patches import reference_with
+from tests.simulator import assert_check_names, assert_check_passes
 
 NOW = "asyncio.get_running_loop().time()"
 TIMEOUT = "self.params['timeout']"
@@ -165,10 +162,10 @@ ON_THE_LIMIT = {
         for rounds in count(1):
             due = {NOW} + self.params['period'] + {TIMEOUT}
 """,
-        '            await asyncio.sleep(self.params["period"])\n\n    async def follow': f"""\
+        '            await asyncio.sleep(self.params["period"])\n\n    async def adopt': f"""\
             await asyncio.sleep(due - {NOW})
 
-    async def follow""",
+    async def adopt""",
     },
 }
 
@@ -187,24 +184,18 @@ def solution_of(case, cases):
     return name, reference_with(name, cases[case])
 
 
-def failures(case, cases, runs):
-    return list(shared_worker().stream(first_failure, *solution_of(case, cases), 0, (), runs))
-
-
 @pytest.mark.parametrize("case", ON_THE_LIMIT)
 def test_a_solution_on_the_limit_passes_a_short_search(case):
-    assert [found.judgement for found, _ in failures(case, ON_THE_LIMIT, 12)] == []
+    assert_check_passes(*solution_of(case, ON_THE_LIMIT), runs=12)
 
 
 @pytest.mark.parametrize("case", PAST_THE_LIMIT)
 def test_a_solution_past_the_limit_fails(case):
-    ((_, named),) = failures(case, PAST_THE_LIMIT, 300)
-    assert case.split()[1] in named
+    _, broken = case.split()
+    assert_check_names({broken}, *solution_of(case, PAST_THE_LIMIT))
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("case", ON_THE_LIMIT)
 def test_a_solution_on_the_limit_passes_a_default_check(case):
-    name, solution = solution_of(case, ON_THE_LIMIT)
-    stopped_at = check(find(name), solution).total.stopped_at
-    assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
+    assert_check_passes(*solution_of(case, ON_THE_LIMIT))

@@ -8,8 +8,8 @@ from partita.problems.dht.circle import Circle
 from partita.problems.dht.config import config_of
 from partita.problems.dht.ring import standing_ring
 from tests.loads import simulated_loads
+from tests.patches import reference_with
 from tests.support import trial
-from tests.tampering import reference_with
 
 FOUND = "Value(found=True, value=reply.item.value, version=reply.item.version)"
 ANSWER = "return wire.Answer(code=code, result=result)"
@@ -139,7 +139,7 @@ def test_a_load_sees_chord_return_the_items_of_the_load_before():
 
 
 def test_a_ring_whose_tables_are_never_right_does_not_pass_a_load():
-    mute = reference_with("chord", {"if table != self._reported:": "if False:"})
+    mute = reference_with("chord", {"if table != self.reported:": "if False:"})
     (judgement,) = loads("chord", mute, loads=1, params={"period": 0.1, "timeout": 0.05})
     assert judgement.verdict == "inconclusive" and "never became steady" in judgement.reason
 

@@ -5,8 +5,9 @@ import pytest
 from partita.engine.figures import Edge
 from partita.problems import find
 from partita.problems.routing.run import read_run
+from tests.patches import reference_with
 from tests.problems.test_routing import costs, run, shipped
-from tests.support import ROOT, trial
+from tests.support import trial
 
 BOTH = pytest.mark.parametrize("algorithm", ["pim-sparse", "cbt"])
 
@@ -126,12 +127,10 @@ def test_the_references_outlast_faults_of_other_routers(algorithm, fault):
         ),
     ],
 )
-def test_a_lost_packet_is_traced_along_the_shared_tree(mistake, words, tmp_path):
-    (tmp_path / "_reference").symlink_to(ROOT / "services/routing")
-    right = (ROOT / "tests/mutants/pim-sparse/_right.py").read_text("utf-8")
-    (path := tmp_path / "wrong.py").write_text(f"{right}\nclass Wrong(Right):\n    {mistake}\n")
+def test_a_lost_packet_is_traced_along_the_shared_tree(mistake, words):
+    wrong = reference_with("pim-sparse", {}, appended=f"class Wrong(PimSparse):\n    {mistake}")
     workload = {"senders": [2], "members": [4], "changes": []}
     chosen = trial(
         algorithm="pim-sparse", topology="1-3, 2-3, 3-4, rendezvous 1", workload=workload
     )
-    assert run(chosen, path)[1].violations[0].message.endswith(words)
+    assert run(chosen, wrong)[1].violations[0].message.endswith(words)

@@ -16,8 +16,9 @@ from partita.runner.experiment import run_trial
 from partita.search.replay import replay
 from partita.v1.snapshot import snapshot_pb2 as pb
 from partita.v1.snapshot.chandy_lamport_pb2 import Marker
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT, of_kind, partita, partita_json, properties, trial
+from tests.support import of_kind, partita, partita_json, properties, trial
 
 ALGORITHM = find("chandy-lamport")
 TWO = trial(algorithm="chandy-lamport", nodes=2).scenario
@@ -172,7 +173,7 @@ def test_the_whole_cluster_restarts_from_a_snapshot_with_all_its_money(backend):
 
 
 def test_real_nodes_follow_a_run_in_which_two_clients_call_one_node():
-    wrong = read_solution(ROOT / "tests/mutants/chandy-lamport/listens_to_the_end.py")
+    wrong = mutant("chandy-lamport/listens_to_the_end").read()
     busy = trial(algorithm="chandy-lamport", nodes=3, workload={"repeats": 1})
     found = simulate(busy, wrong)
     again = replay(found.replay, found.events, len(found.events), wrong, "process")

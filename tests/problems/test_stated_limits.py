@@ -3,16 +3,11 @@
 These are the handouts of multicast, routing, IGMP, the session directory and the clocks.
 """
 
-from dataclasses import replace
-
 import pytest
 
-from partita.problems import find
-from partita.search.check import check
-from tests.hunter import first_failure
-from tests.simulator import shared_worker, simulate
+from tests.patches import reference_with
+from tests.simulator import assert_check_names, assert_check_passes, simulate
 from tests.support import properties, trial
-from tests.tampering import reference_with
 
 DEFERRING = """
 import asyncio, functools
@@ -31,10 +26,8 @@ HALF_TRIP = 'self.params["round_trip"] / 2'
 
 def deferring(algorithm, kind, seconds, *handlers, edits=None):
     """The reference, but these handlers of its class `kind` run so many seconds late."""
-    solution = reference_with(algorithm, edits or {})
-    patch = DEFERRING.format(kind=kind, seconds=seconds, handlers=handlers).encode()
-    main = solution.files[solution.main] + patch
-    return replace(solution, files={**solution.files, solution.main: main})
+    wrapping = DEFERRING.format(kind=kind, seconds=seconds, handlers=handlers)
+    return reference_with(algorithm, edits or {}, appended=wrapping)
 
 
 def edited(algorithm, edits):
@@ -49,16 +42,16 @@ def timers_off_by(seconds):
     """In each searched run of IGMP and the session directory, `round_trip` is 0.1 s."""
     return {
         "call_later(seconds, self._end": f"call_later(max(0, seconds + {seconds}), self._end",
-        "[1].when()": f"[1].when() - {seconds}",
+        "[key].when()": f"[key].when() - {seconds}",
     }
 
 
 def full_update(seconds):
-    return {"EXPIRATION = 60, 5, 120": f"EXPIRATION = {seconds}, 5, 120"}
+    return {"FULL_UPDATE = 60": f"FULL_UPDATE = {seconds}"}
 
 
 def prune_hold(seconds):
-    return {"prune_limit = 120, 5": f"prune_limit = {seconds}, 5"}
+    return {"prune_hold = 120": f"prune_hold = {seconds}"}
 
 
 def gathering(seconds):
@@ -156,7 +149,7 @@ ON_THE_LIMIT = {
     "mospf-5s": edited("mospf", gathering(5)),
     "dense-override": edited("pim-dense", LAST_OVERRIDE),
     "sparse-override": edited("pim-sparse", LAST_OVERRIDE),
-    "sparse-84s": edited("pim-sparse", {"OVERRIDE = 60, 210": "OVERRIDE = 84, 210"}),
+    "sparse-84s": edited("pim-sparse", {"JOIN_PERIOD = 60": "JOIN_PERIOD = 84"}),
     "igmp-early": edited("igmp", timers_off_by(-0.05)),
     "igmp-late": edited("igmp", timers_off_by(0.05)),
     "igmp-twice-late": late("igmp", "Igmp", HALF_TRIP, *IGMP_HANDLERS, edits=timers_off_by(0.05)),
@@ -190,29 +183,23 @@ PAST_THE_LIMIT = {
 }
 
 
-def failures(algorithm, solution, runs, expected=()):
-    return list(shared_worker().stream(first_failure, algorithm, solution, 0, expected, runs))
-
-
 @pytest.mark.parametrize("name", ON_THE_LIMIT)
 def test_a_solution_on_the_limit_passes_a_short_search(name):
     algorithm, make = ON_THE_LIMIT[name]
-    assert [found.judgement for found, _ in failures(algorithm, make(), 10)] == []
+    assert_check_passes(algorithm, make(), runs=10)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("name", ON_THE_LIMIT)
 def test_a_solution_on_the_limit_passes_a_whole_check(name):
     algorithm, make = ON_THE_LIMIT[name]
-    stopped_at = check(find(algorithm), make(), jobs=1).total.stopped_at
-    assert stopped_at is None, (stopped_at.judgement, stopped_at.trial)
+    assert_check_passes(algorithm, make())
 
 
 @pytest.mark.parametrize("name", PAST_THE_LIMIT)
 def test_a_solution_past_the_limit_fails(name):
     algorithm, make, broken = PAST_THE_LIMIT[name]
-    ((_, named),) = failures(algorithm, make(), None, {broken})
-    assert broken in named
+    assert_check_names({broken}, algorithm, make())
 
 
 def test_a_pause_restarts_the_time_that_a_slow_solution_has():

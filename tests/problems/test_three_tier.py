@@ -1,7 +1,5 @@
 """The tiers, what a call costs, and what the checkers say."""
 
-from dataclasses import replace
-
 import pytest
 
 from partita.engine.history import History
@@ -15,6 +13,7 @@ from partita.problems.three_tier.operations import Operation, Versions
 from partita.problems.three_tier.tiers import tiers_of, topology
 from partita.runner.trial import Trial
 from partita.v1.three_tier.three_tier_pb2 import Page
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import of_kind, properties, trial
 
@@ -23,9 +22,7 @@ REFERENCE = read_solution(ALGORITHM.reference)
 
 
 def changed(right, wrong):
-    source = REFERENCE.files[REFERENCE.main].decode()
-    assert right in source
-    return replace(REFERENCE, files={REFERENCE.main: source.replace(right, wrong).encode()})
+    return reference_with("three-tier", {right: wrong})
 
 
 def shipped(name):

@@ -14,6 +14,7 @@ from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.v1.mutex.token_ring_pb2 import Election
+from tests.known_solutions import mutant
 from tests.support import ROOT, of_kind, properties, trial
 
 RING = find("token-ring")
@@ -78,7 +79,7 @@ def test_a_lap_costs_n_and_twice_that_with_acks(path, nodes, per_lap):
 
 def test_passing_an_election_on_at_once_makes_two_tokens_on_two_nodes():
     scenario = {"nodes": 2, "params": {"hold": 1, "patience": 0.1}, "workload": {"hold": "1s"}}
-    wrong = run("tests/mutants/token-ring/election_passes_holder.py", **scenario)
+    wrong = run(mutant("token-ring/election_passes_holder").save(), **scenario)
     assert properties(wrong) == ["mutual-exclusion", "single-token"]
     right = run(**scenario)
     assert right.judgement.verdict == "pass" and of_kind(right, Send, type="Election")

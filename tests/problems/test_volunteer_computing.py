@@ -20,6 +20,7 @@ from partita.v1.volunteer_computing.volunteer_computing_pb2 import (
     Result,
     Total,
 )
+from tests.patches import reference_with
 from tests.simulator import simulate
 from tests.support import of_kind, properties, trial
 
@@ -32,9 +33,7 @@ def run(solution=REFERENCE, nodes=3, **workload):
 
 
 def changed(right, wrong):
-    source = REFERENCE.files[REFERENCE.main].decode()
-    assert right in source
-    return replace(REFERENCE, files={REFERENCE.main: source.replace(right, wrong).encode()})
+    return reference_with("volunteer-computing", {right: wrong})
 
 
 def outputs(outcome):

@@ -18,8 +18,9 @@ from partita.search.result import SearchResult
 from partita.search.stages import stages_of
 from partita.search.strategies.timing import _STALLS_S
 from partita.search.tally import Tally
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT, trial
+from tests.support import trial
 
 
 def reference(name):
@@ -60,10 +61,9 @@ def test_the_result_depends_on_the_seed_and_not_on_the_jobs():
 
 
 def test_polling_hides_no_self_invented_timeout():
-    lease = read_solution(ROOT / "tests/mutants/central-mutex/lease_of_ten_minutes.py")
+    lease = mutant("central-mutex/lease_of_ten_minutes").read()
     ticker = b"""
     async def start(self):
-        super().start()
         while True:
             await asyncio.sleep(0.01)
 """
@@ -97,7 +97,7 @@ def test_stages_follow_from_the_model(course):
 
 def test_runs_in_which_nothing_finishes_neither_stop_a_search_nor_pass_it():
     assert check(find("central-mutex"), reference("central-mutex"), runs=400).total.empty > 0
-    wrong = read_solution(ROOT / "tests/mutants/central-mutex/does_nothing.py")
+    wrong = mutant("central-mutex/does_nothing").read()
     empty = judged(trial(algorithm="central-mutex"), [End(5, settled=True)], {})
     search = SearchResult({"calm": Tally.of(empty)}, {"calm": 1}, Tally.of(empty))
     assert of_stages(find("central-mutex"), search, "sim").unless_stopped.verdict == "inconclusive"
@@ -105,7 +105,7 @@ def test_runs_in_which_nothing_finishes_neither_stop_a_search_nor_pass_it():
 
 
 def test_a_search_that_stops_early_leaves_no_worker():
-    wrong, before = read_solution(ROOT / "tests/mutants/lcr/does_nothing.py"), children()
+    wrong, before = mutant("lcr/does_nothing").read(), children()
     for _ in range(5):
         check(find("lcr"), wrong, jobs=2)
     assert children() <= before

@@ -10,9 +10,8 @@ from partita.model.trace import Deliver, End, Report, Send
 from partita.problems import find
 from partita.report.trace_file import read_trace
 from partita.search.replay import departure_from
-from tests.support import REAL_BACKENDS, ROOT, no_tie_break, partita, partita_json
-
-MUTANTS = ROOT / "tests/mutants"
+from tests.known_solutions import mutant
+from tests.support import REAL_BACKENDS, no_tie_break, partita, partita_json
 
 
 def found(algorithm, path, *options):
@@ -22,13 +21,13 @@ def found(algorithm, path, *options):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("both_wait", [False, True])
 def test_a_tie_break_mistake_shrinks_to_two_nodes(seed, both_wait):
-    path = MUTANTS / "ricart-agrawala/no_tie_break.py" if both_wait else no_tie_break()
+    path = mutant("ricart-agrawala/no_tie_break").save() if both_wait else no_tie_break()
     smallest = found("ricart-agrawala", path, "--seed", seed)["counterexample"]
     assert (smallest["nodes"], smallest["messages"]) == (2, 2 if both_wait else 4)
 
 
 def test_shrinking_drops_the_faults_that_do_not_matter():
-    result = found("bully", MUTANTS / "bully/no_election_at_boot.py", "--stage", "restarts")
+    result = found("bully", mutant("bully/no_election_at_boot").save(), "--stage", "restarts")
     assert result["counterexample"]["nodes"] == 2
     assert len(result["faults"]) <= 2
 
@@ -47,11 +46,11 @@ def test_a_failure_reads_as_its_transcript():
 
 
 def test_a_liveness_failure_says_who_waits_where_and_what_it_last_heard():
-    path = MUTANTS / "ricart-agrawala/no_tie_break.py"
-    lines = path.with_name("_right.py").read_text().splitlines()
-    line = lines.index("        await self.permitted.wait()") + 1
+    path = mutant("ricart-agrawala/no_tie_break").save()
+    lines = path.read_text(encoding="utf-8").splitlines()
+    line = lines.index("            await self.allowed.wait()") + 1
     message = found("ricart-agrawala", path)["violations"][0]["message"]
-    assert f"Node 1 waits at _right.py:{line} and last heard Request from node 2" in message
+    assert f"Node 1 waits at {path.name}:{line} and last heard Request from node 2" in message
 
 
 ADDRESSES = """\
@@ -116,14 +115,14 @@ def deliveries(result):
 
 @pytest.mark.parametrize("backend", REAL_BACKENDS)
 @pytest.mark.parametrize(
-    "mutant",
+    "name",
     [
         "lamport-mutex/any_message_acks",
         pytest.param("central-mutex/drops_holders_request", marks=pytest.mark.soak),
     ],
 )
-def test_a_rare_order_is_forced_on_real_nodes(backend, mutant):
-    result = found(mutant.partition("/")[0], MUTANTS / f"{mutant}.py")
+def test_a_rare_order_is_forced_on_real_nodes(backend, name):
+    result = found(mutant(name).algorithm, mutant(name).save())
     real = partita_json("replay", result["counterexample"]["path"], "--backend", backend, status=1)
     assert (real["reproduced"], real["departure"]) == (True, None)
     assert deliveries(real)[:3] == deliveries(result)[:3]
@@ -131,7 +130,9 @@ def test_a_rare_order_is_forced_on_real_nodes(backend, mutant):
 
 @pytest.mark.soak
 def test_a_real_replay_says_when_a_timer_prevents_it():
-    result = found("ricart-agrawala", MUTANTS / "ricart-agrawala/gives_up.py", "--stage", "stalled")
+    result = found(
+        "ricart-agrawala", mutant("ricart-agrawala/gives_up").save(), "--stage", "stalled"
+    )
     real = partita_json("replay", result["counterexample"]["path"], "--backend", "process")
     assert not real["reproduced"]
     assert "it may need a wait of" in real["departure"]
@@ -151,7 +152,7 @@ def test_a_counterexample_of_the_first_format_still_opens():
 def test_the_gravest_property_is_shown_and_the_others_are_named():
     for seed in range(3):
         result = found(
-            "ricart-agrawala", MUTANTS / "ricart-agrawala/no_clock_update.py", "--seed", seed
+            "ricart-agrawala", mutant("ricart-agrawala/no_clock_update").save(), "--seed", seed
         )
         assert [each["property"] for each in result["violations"]] == [
             "mutual-exclusion",
@@ -161,6 +162,6 @@ def test_the_gravest_property_is_shown_and_the_others_are_named():
 
 @pytest.mark.soak
 def test_a_message_that_circles_for_ever_is_drawn_once():
-    said = partita("check", "lcr", MUTANTS / "lcr/elected_circles.py", status=1).stdout
+    said = partita("check", "lcr", mutant("lcr/elected_circles").save(), status=1).stdout
     assert "more Elected" in said
     assert said.count("reports Leader") <= 4

@@ -5,18 +5,17 @@ from itertools import islice
 
 import pytest
 
-from partita.engine.source import read_solution
 from partita.model.choices import Stream
 from partita.problems import find
 from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES
+from tests.known_solutions import mutant
 from tests.simulator import simulate
-from tests.support import ROOT
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_dozen_runs_find_a_bug_that_takes_two_crashes(seed):
-    wrong = read_solution(ROOT / "tests/mutants/bully/no_second_timer.py")
+    wrong = mutant("bully/no_second_timer").read()
     generator = TrialGenerator(
         find("bully"), Stream(f"crashes/{seed}/0"), real=True, few_steps=True
     )

@@ -18,6 +18,7 @@ from partita.search.exhaustive import small_scenarios
 from partita.search.generator import TrialGenerator
 from partita.search.stages import STAGES, stages_of
 from partita.search.tally import Tally
+from tests.patches import reference_with
 from tests.support import properties, solution, trial
 
 LAB = "majority-sketch"
@@ -33,8 +34,8 @@ def right(course):
 
 @pytest.fixture(scope="module")
 def stale(course):
-    source = find(LAB).reference.read_text().replace("max(answers.values())", "0")
-    with SimulatorWorker(LAB, solution(source)) as worker:
+    wrong = reference_with(LAB, {"max(answers.values())": "0"})
+    with SimulatorWorker(LAB, wrong) as worker:
         yield worker.simulate
 
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 from partita.engine.source import read_solution
 from partita.problems import find
-from tests.hunter import one_run_step_by_step
 from tests.simulator import shared_worker
 from tests.support import trial
+from tests.worker_jobs import one_run_step_by_step
 
 
 def test_a_long_wait_can_be_looked_for_at_any_step():

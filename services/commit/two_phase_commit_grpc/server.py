@@ -146,7 +146,7 @@ class TwoPhaseCommit(commit_pb2_grpc.TransactionsServicer, rpc.TwoPhaseCommitSer
         return Empty()
 
     def inquire(self, transaction: int) -> None:
-        """It has promised to obey, so all that it can do is ask, for as long as it takes."""
+        """Asks for the decision until it comes. A prepared participant may not decide alone."""
         inquiry = two_phase_commit_pb2.Inquiry(transaction=transaction)
         time.sleep(TIMEOUT)
         while self.states[transaction] == "prepared":
@@ -161,7 +161,7 @@ class TwoPhaseCommit(commit_pb2_grpc.TransactionsServicer, rpc.TwoPhaseCommitSer
         return Empty()
 
     def decide(self, transaction: int, *, commit: bool) -> None:
-        """The report comes first: after a crash between the two, it is made again."""
+        """Reports the decision and then logs it, so a crash in between only repeats the report."""
         change = self.changes[transaction] if commit else ""
         decided = {"transaction": transaction, "commit": commit, "change": change}
         print("REPORT Decided", json.dumps(decided), flush=True)

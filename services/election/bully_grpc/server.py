@@ -69,7 +69,7 @@ class Bully(election_pb2_grpc.ElectionServicer, rpc.BullyServicer):
     def OnAnswer(self, request: pb.Answer, context: grpc.ServicerContext) -> Empty:
         with self.changed:
             if self.electing:  # The answerer may die before it wins, so wait only so long.
-                self.after(2 * TIMEOUT, self.hold_election)
+                self.set_timer(2 * TIMEOUT, self.hold_election)
         return Empty()
 
     def OnCoordinator(self, request: pb.Coordinator, context: grpc.ServicerContext) -> Empty:
@@ -101,31 +101,31 @@ class Bully(election_pb2_grpc.ElectionServicer, rpc.BullyServicer):
         self.electing = True
         for stub in HIGHER:
             send(stub.OnElection, pb.Election())
-        self.after(TIMEOUT if HIGHER else 0, self.lead)
+        self.set_timer(TIMEOUT if HIGHER else 0, self.become_coordinator)
 
-    def lead(self) -> None:
-        self.name(ME)
+    def become_coordinator(self) -> None:
+        self.set_leader(ME)
         for stub in LOWER:
             send(stub.OnCoordinator, pb.Coordinator())
-        self.after(HEARTBEAT, self.beat)
+        self.set_timer(HEARTBEAT, self.send_heartbeats)
 
-    def beat(self) -> None:
+    def send_heartbeats(self) -> None:
         for stub in LOWER:
             send(stub.OnHeartbeat, pb.Heartbeat())
-        self.after(HEARTBEAT, self.beat)
+        self.set_timer(HEARTBEAT, self.send_heartbeats)
 
     def follow(self, leader: int) -> None:
-        self.name(leader)
-        self.after(HEARTBEAT + TIMEOUT, self.hold_election)
+        self.set_leader(leader)
+        self.set_timer(HEARTBEAT + TIMEOUT, self.hold_election)
 
-    def name(self, leader: int) -> None:
+    def set_leader(self, leader: int) -> None:
         self.electing = False
         if leader != self.leader:
             self.leader = leader
             print("REPORT Leader", json.dumps({"id": leader}), flush=True)
 
-    def after(self, seconds: float, action: Callable[[], None]) -> None:
-        """A node waits for one thing at a time, so each timer replaces the one before."""
+    def set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+        """Replaces the node's one timer, since it waits for one thing at a time."""
         self.due, self.action = time.monotonic() + seconds, action
         self.changed.notify()
 

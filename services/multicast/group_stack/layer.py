@@ -14,16 +14,16 @@ class Layer:
         self.node = node
 
     def start(self) -> None:
-        """The whole stack is in place."""
+        """Runs once the whole stack is in place."""
 
     def down(self, to: Sequence[int], message: Any, /) -> None:
-        """Toward the network, for these nodes."""
+        """Passes a message for these nodes toward the network."""
         self.below.down(to, message)
 
     def up(self, sender: int, message: Any, /) -> None:
-        """Toward the client, from the node that sent it last."""
+        """Passes a message toward the client. `sender` is the node that sent it last."""
         self.above.up(sender, message)
 
     def view(self, number: int, members: Sequence[int]) -> None:
-        """Toward the client: the group has changed."""
+        """Passes the news of a new view toward the client."""
         self.above.view(number, members)

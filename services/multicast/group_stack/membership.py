@@ -22,9 +22,8 @@ class Membership(Layer):
     def start(self) -> None:
         node = self.node
         self.install(1, node.nodes)
-        first_s = round(
-            node.random.random() * node.params["heartbeat"], 3
-        )  # Not all nodes at once.
+        # A random start keeps the nodes from all beating at once.
+        first_s = round(node.random.random() * node.params["heartbeat"], 3)
         asyncio.get_running_loop().call_later(first_s, self.beat)
 
     def beat(self) -> None:
@@ -48,6 +47,7 @@ class Membership(Layer):
             self.install(message.number, message.members)
 
     def install(self, number: int, members: Sequence[int]) -> None:
-        self.number, self.members = number, list(members)
+        self.number = number
+        self.members = list(members)
         self.highest = max(self.highest, number)
         self.above.view(number, members)

@@ -45,7 +45,7 @@ class Causal(Ordering):
             self.release(origin, self.passed[origin] + 1)
 
     def is_due(self, origin: int) -> bool:
-        """Its next packet is here, and all that came before that packet has gone up."""
+        """Says whether the origin's next packet is here, and all of its causes have gone up."""
         packet = self.held.get((origin, self.passed[origin] + 1))
         return packet is not None and all(
             count <= self.passed[node] for node, count in packet.vector.items() if node != origin

@@ -62,7 +62,7 @@ class Reliability(Layer):
 
 
 class Relay(Layer):
-    """All or none: passes the first copy on to whoever may lack it."""
+    """Passes the first copy on to whoever may lack it, so that all nodes get it or none."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)

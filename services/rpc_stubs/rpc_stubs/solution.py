@@ -25,10 +25,13 @@ ZEROS = {"int": 0, "double": 0.0, "string": "", "int[]": ()}
 
 
 class RemotePointer:
-    """To the body it is a variable, but each use of it calls the client back."""
+    """Looks like a variable to a procedure's body, but calls the client back at each use."""
 
     def __init__(self, node: Node, client: int, kind: str, pointer: int) -> None:
-        self.node, self.client, self.kind, self.pointer = node, client, kind, pointer
+        self.node = node
+        self.client = client
+        self.kind = kind
+        self.pointer = pointer
 
     async def read(self) -> Any:
         fetched = await self.node.call(self.client, Fetch(pointer=self.pointer))
@@ -68,10 +71,12 @@ class Stubs(Node):
 
     async def call_remotely(self, definition: Definition, arguments: list[Variable]) -> str:
         pairs = list(zip(definition.parameters, arguments, strict=True))
-        data, pointers = b"", []
+        data = b""
+        pointers = []
         for (mode, kind, _), variable in pairs:
             if mode == "ref":
-                pointers.append(pointer := next(self.pointers))
+                pointer = next(self.pointers)
+                pointers.append(pointer)
                 self.lent[pointer] = variable
                 data += pack("int", pointer)
             elif mode != "out":
@@ -105,10 +110,10 @@ class Stubs(Node):
         for mode, kind, name in definition.parameters:
             if mode == "ref":
                 places[name] = RemotePointer(self, sender, kind, unpack("int", stream))
+            elif mode == "out":
+                places[name] = Variable(kind, ZEROS[kind])
             else:
-                places[name] = Variable(
-                    kind, ZEROS[kind] if mode == "out" else unpack(kind, stream)
-                )
+                places[name] = Variable(kind, unpack(kind, stream))
         await definition.execute(places)
         results = b""
         for mode, kind, name in definition.parameters:

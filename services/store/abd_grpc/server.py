@@ -70,7 +70,8 @@ class Abd(rpc.RegisterServicer, rpc.AbdServicer):
 
     def ask(self, method: str, message: pb.Query | pb.Update, own: pb.Copy) -> list[pb.Copy]:
         """Returns the answers of a majority. While it waits for them, the lock is free."""
-        self.last_round = message.round = self.last_round + 1
+        self.last_round += 1
+        message.round = self.last_round
         self.answers[message.round] = answers = {ME: own}
         for stub in PEERS.values():
             send(getattr(stub, method), message)

@@ -161,12 +161,20 @@ def solution_for(scenario: "Scenario", path: Path | None) -> tuple["Scenario", "
     algorithm = find(scenario.algorithm)
     if scenario.system and path:
         raise InputError("--impl: this scenario's nodes come from its Compose file.")
-    if scenario.system:
-        solution = read_system(scenario, algorithm)
-    else:
-        own_protocol = scenario.own_protocol
-        solution = solution_at(path, algorithm, scenario.program, own_protocol=own_protocol)
+    solution = read_system(scenario, algorithm) if scenario.system else solution_in(scenario, path)
     return fitted(scenario, solution, algorithm), solution
+
+
+def solution_in(scenario: "Scenario", path: Path | None) -> "Solution":
+    """Reads the solution at `path`, or else the scenario's own program or the reference."""
+    from partita.engine.variants import reference_for
+    from partita.problems import find
+
+    algorithm = find(scenario.algorithm)
+    if path or scenario.program:
+        return solution_at(path, algorithm, scenario.program, own_protocol=scenario.own_protocol)
+    algorithm.require_support(program=False, own_protocol=scenario.own_protocol)
+    return reference_for(algorithm, scenario)
 
 
 def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":

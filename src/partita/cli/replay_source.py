@@ -8,6 +8,7 @@ from partita.cli.options import solution_at
 from partita.engine.program_source import program_of
 from partita.engine.source import is_program, uses_node
 from partita.engine.spec import Algorithm
+from partita.engine.variants import reference_for
 from partita.grading.store import is_submission
 from partita.model.errors import InputError
 from partita.model.program import Program, ProgramKeys
@@ -35,7 +36,7 @@ def _solution(stored: Counterexample, impl: Path | None, spec: Algorithm) -> tup
     if stored.own:
         return stored.solution, True
     with suppress(InputError):  # An installation for students has no references.
-        reference = solution_at(None, spec)
+        reference = reference_for(spec, stored.trial.scenario)
         if (reference.main, reference.files) == (stored.solution.main, stored.solution.files):
             return replace(reference, python=stored.solution.python), True
     return stored.solution, False

@@ -12,7 +12,7 @@ from partita.cli.options import (
     Json,
     SchedulerAddress,
     pool_factory_for,
-    solution_at,
+    solution_in,
     usual_jobs,
 )
 from partita.cli.output import STATUS, console, finish, note, notice, progress
@@ -117,15 +117,15 @@ def _conduct(plan: "Plan", out: Path | None, jobs: int | None, scheduler: str | 
 
 
 def _solution(name: str, scenario: "Scenario") -> "Solution":
+    from partita.engine.variants import reference_for
     from partita.problems import find
     from partita.sweep.plan import REFERENCE
 
     if scenario.system:
         raise InputError("a sweep cannot take a system from a Compose file: use `partita run`.")
-    algorithm = find(scenario.algorithm)
     if name == REFERENCE:
-        return solution_at(None, algorithm)
-    return solution_at(Path(name), algorithm, scenario.program, own_protocol=scenario.own_protocol)
+        return reference_for(find(scenario.algorithm), scenario)
+    return solution_in(scenario, Path(name))
 
 
 def _base(name: str) -> "Base":

@@ -12,6 +12,7 @@ from partita.engine.backend import real_backend, require_fit, usual_backend
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data, scenario_text
 from partita.engine.spec import Formula
+from partita.engine.variants import variant_for
 from partita.engine.yaml_file import KeyPath
 from partita.model.choices import Schedule
 from partita.model.digest import digest
@@ -57,7 +58,8 @@ class Point:
     @property
     def program(self) -> tuple[str, str, str]:
         """A key that is equal for points that run the same code."""
-        return self.scenario.algorithm, self.impl, repr(self.scenario.program)
+        source = self.solution.main, self.scenario.program  # A variant has a main file of its own.
+        return self.scenario.algorithm, self.impl, repr(source)
 
     @property
     def formula(self) -> Formula | None:
@@ -137,7 +139,8 @@ def make_plan(
     for values in choices:
         scenario = _scenario(base, axes, values)
         for impl in impls or [scenario.program.folder if scenario.program else REFERENCE]:
-            key = scenario.algorithm, impl, repr(scenario.program), scenario.own_protocol
+            variant = variant_for(scenario)
+            key = scenario.algorithm, impl, variant, repr(scenario.program), scenario.own_protocol
             if key not in solutions:
                 solutions[key] = read(impl, scenario)
             shown = values | ({IMPL: impl} if len(impls) > 1 else {})

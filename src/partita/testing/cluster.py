@@ -19,7 +19,8 @@ from partita.engine.orchestrator import Orchestrator
 from partita.engine.program_fit import fitted, message_types
 from partita.engine.scenario_file import check_fault, parse_scenario
 from partita.engine.scenario_schema import beyond_the_kernel, parse_strategy
-from partita.engine.source import read_reference, read_solution
+from partita.engine.source import read_solution
+from partita.engine.variants import reference_for
 from partita.model.choices import Choices, Schedule
 from partita.model.errors import InputError, MachineError, resolve
 from partita.model.faults import STRATEGIES, Fault
@@ -113,7 +114,7 @@ class Cluster:
                 own_protocol=plan.own_protocol,
             )
         else:
-            solution = read_reference(self._algorithm)
+            solution = reference_for(self._algorithm, plan)
         plan, self._program = fitted(plan, solution, self._algorithm), solution.program
         self._trial, self._solution = Trial(plan, Schedule(plan.seed)), solution
         named = self._chosen or (None if solution.program else "sim")

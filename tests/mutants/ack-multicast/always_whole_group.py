@@ -1,8 +1,0 @@
-"""retransmission: Peers that have answered get the message again, in either mode."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def targets(self, missing):
-        return self.peers

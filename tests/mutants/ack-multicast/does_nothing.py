@@ -1,8 +1,0 @@
-"""validity: The handlers do nothing."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def multicast(self, request):
-        pass

@@ -1,8 +1,0 @@
-"""average: Every clock counts."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def counted(self, values):
-        return values

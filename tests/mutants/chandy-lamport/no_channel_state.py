@@ -1,8 +1,0 @@
-"""channel-state: It records balances only."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def listeners(self, sender):
-        return []

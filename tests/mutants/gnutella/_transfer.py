@@ -1,1 +1,0 @@
-../napster/_transfer.py

@@ -1,8 +1,0 @@
-"""replies: The caller asks itself too."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def asked(self, wanted):
-        return self.nodes

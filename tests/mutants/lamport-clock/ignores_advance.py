@@ -1,8 +1,0 @@
-"""advance: Advance does nothing."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def advance(self, request):
-        pass

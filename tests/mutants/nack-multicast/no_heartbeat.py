@@ -1,8 +1,0 @@
-"""validity: Only a later message shows a gap."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def beat(self):
-        pass

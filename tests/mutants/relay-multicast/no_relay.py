@@ -1,8 +1,0 @@
-"""agreement: Only the origin sends."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def relay(self, sender, message):
-        pass

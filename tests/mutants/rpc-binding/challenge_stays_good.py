@@ -1,8 +1,0 @@
-"""replay: A challenge is never spent."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def spend(self, challenge):
-        return challenge in self.unspent

@@ -1,1 +1,0 @@
-../gnutella/_flood.py

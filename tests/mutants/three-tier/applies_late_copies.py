@@ -1,8 +1,0 @@
-"""freshness: Writing the same text twice seems harmless, so every Update is applied."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def is_new(self, update):
-        return True

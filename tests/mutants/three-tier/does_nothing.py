@@ -1,8 +1,0 @@
-"""liveness: Processing nodes do nothing."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def on_request(self, sender, message):
-        pass

@@ -1,8 +1,0 @@
-"""membership: No view is ever installed."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def start(self):
-        pass

@@ -1,8 +1,0 @@
-"""liveness: Workers do nothing with a unit."""
-
-from _right import Right
-
-
-class Mutant(Right):
-    def on_assignment(self, sender, message):
-        pass
