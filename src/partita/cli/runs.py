@@ -46,7 +46,7 @@ def check(
         typer.Option(
             min=1,
             max=100_000_000,
-            help="How many runs in all, or with --exhaustive for each world.",
+            help="How many runs in all, or with --exhaustive for each scenario.",
         ),
     ] = None,
     jobs: Annotated[
