@@ -59,7 +59,7 @@ def _shared(algorithms: Sequence[Algorithm], *, params: bool) -> list[tuple[str,
     """Each key once, with the algorithms that have it."""
     owners: dict[tuple[str, str, str], list[str]] = {}
     for each in algorithms:
-        for row in _keys(each.params if params else each.problem.settings):
+        for row in _keys(each.params if params else each.problem.workload):
             owners.setdefault(row, []).append(each.name)
     return [
         (key, "all" if len(names) == len(algorithms) > 1 else ", ".join(names), default, meaning)

@@ -59,7 +59,7 @@ def _summary(algorithm: Algorithm, outcome: Outcome) -> Json:
         "not judged": {name: why for name, why in judgement.properties.items() if why},
         "figures": _digest(algorithm.illustrate(history)),
         "measures": algorithm.measure(history),
-        "requests": _digest(requests_in(algorithm.problem, history)),
+        "requests": _digest(requests_in(history)),
     }
 
 
@@ -120,7 +120,7 @@ def _drawn_scenarios(algorithm: Algorithm) -> Json:
         scenarios = [scenario_data(generator.calm(pause_s).scenario) for _ in range(60)]
         drawn[f"pause {pause_s}"] = _digest(json.dumps(scenarios, sort_keys=True))
     nodes = tuple(range(1, algorithm.search_nodes[0] + 1))
-    smallest = [each.model_dump(mode="json") for each in algorithm.problem.smallest(nodes)]
+    smallest = [each.model_dump(mode="json") for each in algorithm.problem.workload.smallest(nodes)]
     return drawn | {"smallest": _digest(json.dumps(smallest, sort_keys=True))}
 
 

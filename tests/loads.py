@@ -59,9 +59,9 @@ def _loads(runner, made, solution, loads, between):
     runner.program = Program(solution)
     simulator, orchestrator = runner.open(made, detailed=False)
     clients, judgements, holding = [orchestrator.client], [], []
-    if algorithm.problem.attendant:
+    if algorithm.problem.workload.defines("listen"):
         clients.append(Client(simulator, algorithm.contract, scenario, Choices(made.schedule)))
-        algorithm.problem.attendant(clients[-1])
+        algorithm.problem.workload.listen(clients[-1])
 
     def hear(event):
         for client in clients:
@@ -87,9 +87,8 @@ def _loads(runner, made, solution, loads, between):
     async def inject(fault):
         await simulator.inject(fault)
         holding.append(fault)
-        if notices := algorithm.problem.notices:
-            for node, rpc, request in notices(scenario, holding):
-                await simulator.call(node, rpc, request.SerializeToString())
+        for node, rpc, request in scenario.workload.notices(scenario, holding):
+            await simulator.call(node, rpc, request.SerializeToString())
 
     try:
         simulator.drive(play())

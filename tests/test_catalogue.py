@@ -59,7 +59,7 @@ def test_it_has_every_part(name):
     for heading in ("Problem", "Model", "Rules", "Traps", "Properties", "Cost"):
         assert f"\n## {heading}\n" in handout
     assert all(f"`{message}`" in handout for message in algorithm.contract.peer_rpcs)
-    for settings in (algorithm.params, algorithm.problem.settings):
+    for settings in (algorithm.params, algorithm.problem.workload):
         assert all(catalogue.meanings(settings).values()), "each key needs a docstring"
     own = [scenario for scenario in SCENARIOS.values() if scenario.algorithm == name]
     kinds = {(bool(algorithm.model.departures(s)), bool(s.violates)) for s in own}

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from partita.engine.spec import Model, Search
+from partita.engine.assumptions import Model
+from partita.engine.spec_parts import Search
 from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.trace import End, Inject, Lift
@@ -148,5 +149,5 @@ def test_a_search_has_no_fewer_nodes_than_the_model():
 
     assert (sizes(3), sizes(7), sizes(4, nodes=(2, 6))) == ((3, 5), (7, 7), (4, 6))
     assert Model(min_nodes=4).departures(scenario()) == ["too few nodes"]
-    with pytest.raises(InputError, match="search_nodes"):
+    with pytest.raises(InputError, match=r"Search\.nodes"):
         sizes(1, nodes=(5, 3))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from partita.engine.history import History
-from partita.engine.requests import Latency, Request, latency, requests_in
+from partita.engine.requests import Latency, latency, requests_in
+from partita.engine.workload import Request
 from partita.model.trace import Deliver, End
 from partita.problems import find
 from partita.report.late_messages import late_messages
@@ -42,7 +43,7 @@ def test_an_outage_shows_although_each_try_fails_at_once():
 
 def test_calls_that_never_return_are_counted():
     history = history_of("central-mutex", nodes=3, faults=[{"at": 0, "pause": 1}])
-    waits = latency(requests_in(find("central-mutex").problem, history), history)
+    waits = latency(requests_in(history), history)
     assert (waits.count, waits.unanswered) == (3, 3)
 
 

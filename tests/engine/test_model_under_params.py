@@ -5,7 +5,8 @@ from itertools import islice
 
 import pytest
 
-from partita.engine.spec import Model, Search
+from partita.engine.assumptions import Model
+from partita.engine.spec_parts import Search
 from partita.model.choices import Schedule, Stream
 from partita.problems import find
 from partita.runner.trial import judged

@@ -8,8 +8,8 @@ import pytest
 
 from partita.engine.history import History
 from partita.engine.judge import judge_history
+from partita.engine.properties import Finding, NotJudged, Property
 from partita.engine.source import read_solution
-from partita.engine.spec import Finding, NotJudged, Property
 from partita.model.trace import Blame, End, Failure, Invoke, Return, Trouble
 from partita.problems import find
 from partita.report import searches

@@ -6,7 +6,8 @@ import pytest
 
 from partita import problems
 from partita.engine.judge import judge
-from partita.engine.spec import Finding, Property, Search
+from partita.engine.properties import Finding, Property
+from partita.engine.spec_parts import Search
 from partita.model.trace import End, Invoke, Return
 from partita.report import record, results, summary
 from partita.report.page.html import page_bytes

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from partita.engine.properties import NotJudged, Property
 from partita.engine.source import read_solution
-from partita.engine.spec import NotJudged, Property
 from partita.grading.exam import examine
 from partita.grading.isolation import TRUSTED
 from partita.grading.marks import score

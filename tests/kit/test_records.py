@@ -13,7 +13,7 @@ GET_X = Request(key="x").SerializeToString()
 
 def history(*events):
     raft = find("raft")
-    scenario = raft.scenario((1, 2, 3), {}, raft.problem.settings())
+    scenario = raft.scenario((1, 2, 3), {}, raft.problem.workload())
     return History(scenario, [replace(event, time=at) for at, event in enumerate(events)])
 
 

@@ -98,7 +98,7 @@ def test_what_the_shrinker_makes_of_a_drawn_workload_is_valid(name):
     nodes = tuple(range(1, algorithm.search_nodes[1] + 1))
     fewer = {node: node + 10 for node in nodes[:-1]}
     for _ in range(10):
-        drawn = algorithm.problem.settings.draw(choices, nodes, 0.01, algorithm.default_params)
+        drawn = algorithm.problem.workload.draw(choices, nodes, 0.01, algorithm.default_params)
         assert drawn.is_valid(), drawn
         renamed = drawn.renamed(fewer)
         assert renamed.is_valid(), renamed

@@ -77,7 +77,9 @@ def test_the_report_draws_the_ring_and_the_path():
 def test_hops_grow_as_the_textbook_says(lookup, nodes):
     history = shipped("chord-scale", nodes=nodes, params={"lookup": lookup})
     textbook = log2(nodes) / 2 if lookup == "fingers" else nodes / 2
-    assert CHORD.problem.measures(history)["hops per lookup"] == pytest.approx(textbook, rel=0.25)
+    assert CHORD.problem.display.measures(history)["hops per lookup"] == pytest.approx(
+        textbook, rel=0.25
+    )
 
 
 def test_only_an_overlay_may_have_thousands_of_nodes():

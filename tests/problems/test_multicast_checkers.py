@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from partita.engine.history import History
-from partita.engine.spec import Finding
+from partita.engine.properties import Finding
 from partita.model.faults import Fault
 from partita.model.trace import Deliver, End, Inject, Invoke, Report, Return, Send, Serve
 from partita.problems.multicast.problem import MULTICAST

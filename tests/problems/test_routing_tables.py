@@ -48,7 +48,7 @@ def test_two_routers_do_not():
 @pytest.mark.parametrize(("topology", "infinity"), [(SQUARE, 16), ("1-2:20, 2-3:5, 1-3", 26)])
 def test_infinity_is_longer_than_any_path(topology, infinity):
     scenario = trial(algorithm="distance-vector", topology=topology).scenario
-    assert find("distance-vector").derived_params(scenario) == {"infinity": infinity}
+    assert find("distance-vector").params.derived(scenario) == {"infinity": infinity}
 
 
 def test_an_advertisement_costs_a_flood():

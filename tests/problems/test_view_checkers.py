@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from partita.engine.history import History
-from partita.engine.spec import Finding
+from partita.engine.properties import Finding
 from partita.model.faults import Fault
 from partita.model.trace import End, Inject, Invoke, Report, Return
 from partita.problems import find

@@ -5,8 +5,9 @@ from itertools import islice
 
 import pytest
 
+from partita.engine.assumptions import Model
 from partita.engine.source import read_solution
-from partita.engine.spec import Model, Search
+from partita.engine.spec_parts import Search
 from partita.model.choices import Stream
 from partita.model.trace import End
 from partita.problems import find

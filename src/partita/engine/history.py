@@ -4,11 +4,10 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from google.protobuf import descriptor_pool
 from google.protobuf.message import DecodeError, Message
@@ -78,6 +77,7 @@ class History:
             by_kind[pair[1].__class__].append(pair)
         self.end = next((end for _, end in self.all(End)), None)
         self.settled = bool(self.end and self.end.settled)
+        self.derived: dict[object, Any] = {}  # What `per_history` has worked out.
         self._decoded: dict[tuple[type, type[Message]], list[Any]] = {}
 
     @property
@@ -374,12 +374,13 @@ def _client_rpcs(service: str) -> dict[str, Rpc]:
 
 def per_history(read: Callable[[History], T]) -> Callable[[History], T]:
     """Wraps a function of a history so that it runs once for each, however many properties ask."""
-    known: WeakKeyDictionary[History, T] = WeakKeyDictionary()
 
+    @wraps(read)
     def once(history: History) -> T:
-        if history not in known:
-            known[history] = read(history)
-        return known[history]
+        if read not in history.derived:
+            history.derived[read] = read(history)
+        result: T = history.derived[read]
+        return result
 
     return once
 

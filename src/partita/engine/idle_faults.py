@@ -39,5 +39,5 @@ def _acts_on_messages(algorithm: Algorithm, fault: Fault) -> bool:
     Where nodes are told of a failed link, it acts even if they then send nothing on it.
     """
     if fault.kind in ("partition", "cut"):
-        return not algorithm.problem.notices
+        return not algorithm.problem.workload.defines("notices")
     return fault.node is None or fault.kind == "byzantine"

@@ -6,7 +6,8 @@ from math import inf
 from typing import NamedTuple
 
 from partita.engine.history import History
-from partita.engine.spec import Algorithm, NotJudged
+from partita.engine.properties import NotJudged
+from partita.engine.spec import Algorithm
 from partita.model.scenario import Scenario
 from partita.model.trace import (
     Deliver,
@@ -79,7 +80,7 @@ def _judge_run(algorithm: Algorithm, history: History) -> Judgement:
     if history.from_boot and not history.settled:
         why = "the run ended before the cluster had settled"
         return replace(judgement, verdict="inconclusive", reason=why)
-    if stranded := algorithm.problem.stranded(history.for_checkers):
+    if stranded := algorithm.problem.workload.why_unfinished(history.for_checkers):
         return judgement.voided(stranded)
     finished = len(history.all(Return)) + len(history.all(Report))
     if not finished and (history.all(Invoke) or not history.all(Send)):
@@ -133,7 +134,7 @@ def _judge_failure(
         why = "a node raised an exception after treason that the model rules out"
         return replace(cut_short, reason=f"{why}: {violation.message}")
     # Where messages never pause, a storm is often the sequel of a broken property.
-    sequel = algorithm.restless and failure.blame.kind == "message-storm" and not stalled
+    sequel = algorithm.search.never_idle and failure.blame.kind == "message-storm" and not stalled
     causes = algorithm.violations(history) if sequel else ()
     return replace(cut_short, verdict="fail", violations=(*causes, violation), reason="")
 

@@ -118,7 +118,7 @@ def _mistakes(algorithm: Algorithm, taken: frozenset[str]) -> Iterator[str]:
             yield f"the handout is {handout}, which is missing."
     if not any(each.at_end for each in algorithm.properties):
         yield "it needs a liveness property, or a solution that does nothing would pass."
-    for settings in (algorithm.params, algorithm.problem.settings):
+    for settings in (algorithm.params, algorithm.problem.workload):
         for key, field in settings.model_fields.items():
             if field.is_required():
                 yield f"{settings.__name__}.{key} needs a default."

@@ -122,8 +122,8 @@ def judge_load(algorithm: Algorithm, history: History) -> Judgement:
 
 
 def _left_waiting(algorithm: Algorithm, history: History) -> str | None:
-    if algorithm.problem.requests:  # Clients that try again leave earlier calls open.
-        requests = requests_in(algorithm.problem, history)
+    if algorithm.problem.workload.retries:  # Clients that try again leave earlier calls open.
+        requests = requests_in(history)
         answered = any(each.answered_s is not None for each in requests)
         return None if answered else "no request was answered"
     if nodes := sorted({invoke.node for _, invoke in history.open_calls}):

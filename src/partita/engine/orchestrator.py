@@ -48,10 +48,10 @@ class Orchestrator:
         self._hasty, self._is_program = schedule.hasty, solution.program is not None
         setup = self._algorithm.setup(self._scenario, solution, schedule)
         hear = self.client.hear
-        if attend := self._algorithm.problem.attendant:
+        if self._algorithm.problem.workload.defines("listen"):
             own = Client(self._backend, self._algorithm.contract, self._scenario, self._choices)
             self._clients, hear = [self.client, own], self._tell_clients
-            attend(own)
+            self._algorithm.problem.workload.listen(own)
         await self._backend.start(replace(setup, held=True) if held else setup, hear)
 
     def _tell_clients(self, event: Event) -> None:
@@ -81,7 +81,7 @@ class Orchestrator:
 
     async def _load_is_stuck(self) -> bool:
         """Whether the workload has stood still for so long that waiting on is of no use."""
-        retries = self._algorithm.problem.requests is not None
+        retries = self._algorithm.problem.workload.retries
         left_s = self._left_s(self.client.progress_s)
         if left_s > 0 or (retries and self.client.more_to_come):
             return False
@@ -91,14 +91,13 @@ class Orchestrator:
         return not retries and (await self._backend.activity()).idle
 
     async def open(self) -> None:
-        if opening := self._algorithm.problem.opening:
-            await opening(self.client)
+        await self._algorithm.problem.workload.set_up(self.client)
 
     def _start_workload(self, *, opens: bool = True) -> None:
         async def work() -> None:
             if opens:
                 await self.open()
-            await self._algorithm.problem.workload(self.client, self._scenario.workload)
+            await self._scenario.workload.run(self.client)
             self._working = False
 
         self._working = True

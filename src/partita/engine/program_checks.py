@@ -75,9 +75,9 @@ def _require_known(name: str, known: Collection[str]) -> None:
 def _lab_placeholders(algorithm: Algorithm) -> list[str]:
     nodes = tuple(range(1, algorithm.search_nodes[1] + 1))
     shape = next(iter(algorithm.model.shapes), None)
-    workload = algorithm.problem.settings()
+    workload = algorithm.problem.workload()
     scenario = algorithm.scenario(nodes, algorithm.default_params, workload, topology=shape)
-    params = {**algorithm.default_params, **algorithm.derived_params(scenario)}
+    params = {**algorithm.default_params, **algorithm.params.derived(scenario)}
     known = views(algorithm.model, nodes, shape).values()
     roles = sorted({role for view in known for role in view.roles.values()})
     return [

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from partita.engine.history import History
-from partita.engine.spec import Problem
-from partita.engine.workload import Request as Request
-from partita.model.trace import Invoke, Return
+from partita.engine.workload import Request
 
 _DECIMALS = 9
 
@@ -28,13 +26,9 @@ class Latency:
     max_s: float | None
 
 
-def requests_in(problem: Problem, history: History) -> list[Request]:
-    """Every request of a run. Unless the problem's clients try again, each call is one."""
-    if problem.requests:
-        return [Request(*each) for each in problem.requests(history)]
-    answered_s = {event.call: event.time for _, event in history.all(Return)}
-    calls = (event for _, event in history.all(Invoke) if event.rpc not in problem.harness_calls)
-    return [Request(each.time, answered_s.get(each.call), each.rpc) for each in calls]
+def requests_in(history: History) -> list[Request]:
+    """Returns every request of a run. Unless the problem's clients try again, each call is one."""
+    return list(history.scenario.workload.timed_requests(history))
 
 
 def by_rpc(requests: Sequence[Request]) -> dict[str, list[Request]]:

@@ -56,7 +56,7 @@ def _parse(data: Any, lookup: Lookup, folder: Path) -> Scenario:
         algorithm = lookup(file.algorithm)
     if len(file.nodes) < algorithm.model.min_nodes:
         raise KeyProblem(f"{algorithm.name} needs {algorithm.model.min_nodes} or more.", "nodes")
-    workload = validated(algorithm.problem.settings, file.workload, "workload")
+    workload = validated(algorithm.problem.workload, file.workload, "workload")
     for key, nodes in workload.named_nodes().items():
         with at("workload", key):
             _require_known(nodes, file.nodes)

@@ -113,15 +113,6 @@ class Settings(BaseModel):
             return False
         return True
 
-    def named_links(self) -> Mapping[str, Iterable[tuple[int, int]]]:
-        return {}
-
-    def afresh(self) -> Self:
-        return self
-
-    def contended(self, choices: Stream, pause_s: float) -> Self:
-        return self
-
 
 class Parameters(Settings):
     """The base class of an algorithm's parameters, which nodes read as `self.params`."""

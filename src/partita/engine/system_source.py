@@ -13,7 +13,7 @@ from partita.model.setup import Solution
 def read_system(scenario: Scenario, algorithm: Algorithm) -> Solution:
     """Returns a program that has nothing but the scenario's adapter."""
     assert scenario.system
-    if algorithm.problem.reports and not algorithm.problem.reports_optional:
+    if algorithm.problem.reports and not algorithm.problem.programs.reports_optional:
         raise InputError(
             f"{algorithm.name} is judged by its nodes' reports, and of an existing system only "
             "the client calls are seen. Choose a store, like raft, or a lock, like ricart-agrawala."

@@ -44,15 +44,8 @@ from partita.engine.settings import (
     Varies,
     Word,
 )
-from partita.engine.spec import (
-    Algorithm,
-    Display,
-    Formula,
-    Problem,
-    ProgramSupport,
-    Search,
-    settle_time,
-)
+from partita.engine.spec import Algorithm, Problem, settle_time
+from partita.engine.spec_parts import Display, Formula, ProgramSupport, Search
 from partita.engine.workload import Request, Workload
 from partita.kit.calm import when_calm
 from partita.kit.clients import Backoff, ClosedLoop, Probes, Session, Turns

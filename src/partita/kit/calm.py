@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import Property
+from partita.engine.properties import Property
 from partita.model.trace import Deliver, Inject
 
 _QUICK_S = 0.02

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from partita.engine.history import History, tally
-from partita.engine.properties import no_crash_or_loss
-from partita.engine.spec import CheckResult, Finding, Formula, NotJudged, Property
+from partita.engine.properties import CheckResult, Finding, NotJudged, Property, no_crash_or_loss
+from partita.engine.spec_parts import Formula
 from partita.kit.calm import when_calm
 from partita.model.trace import Invoke
 from partita.model.units import plural

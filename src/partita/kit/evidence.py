@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Inject
 
 _SEPARATING = ("partition", "cut", "pause")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from partita.engine.history import History
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Stall
 
 THREAD_START_S = 0.1

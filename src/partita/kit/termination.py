@@ -2,7 +2,7 @@
 
 from partita.engine.history import History
 from partita.engine.links import ActiveFault
-from partita.engine.spec import CheckResult, Finding, NotJudged, Property
+from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import Fault
 from partita.model.trace import Abort, Deliver, Inject, Invoke, Lift, Waiting
 from partita.model.units import name_nodes, plural

@@ -1,7 +1,7 @@
 """Graphs, roles and networks of routers, for a `Model`."""
 
 from partita.engine.assumptions import views
-from partita.engine.spec import NEEDS_LANS
+from partita.engine.spec_parts import NEEDS_LANS
 from partita.model.limits import MAX_NODES
 from partita.model.routing import HOST, LANDMARKS, UNICAST, Routing, Table
 from partita.model.shapes import STRONGLY_CONNECTED, Peers, Shape, ShapeKind, diameter, hops

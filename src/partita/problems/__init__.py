@@ -41,11 +41,21 @@ def find(name: str) -> Algorithm:
         if folder := lab_folder.remembered(name):
             lab_folder.load(folder, frozenset(built_in()))
         name = resolve(name, names(), "algorithm")
-    algorithm: Algorithm = (
-        import_module(built_in()[name]).ALGORITHM
-        if name in built_in()
-        else entry_points(group=GROUP)[name].load()
-    )
+    if name not in built_in():
+        return _from_package(name)
+    algorithm: Algorithm = import_module(built_in()[name]).ALGORITHM
+    return algorithm
+
+
+def _from_package(name: str) -> Algorithm:
+    entry_point = entry_points(group=GROUP)[name]
+    try:
+        algorithm: Algorithm = entry_point.load()
+    except (ImportError, TypeError) as error:
+        raise InputError(
+            f"{entry_point.module}, which adds {name}, does not load: {error}. If it was written "
+            "for an earlier Partita, see the changelog."
+        ) from None
     return algorithm
 
 

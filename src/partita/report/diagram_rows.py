@@ -136,8 +136,8 @@ class Rows:
         match event:
             case Invoke():
                 return Cell(message_text(event.rpc, fields), _CALL)
-            case Return() if event.rpc in self._algorithm.problem.outcomes:
-                return Cell(self._algorithm.problem.outcomes[event.rpc], _OUTCOME)
+            case Return() if event.rpc in self._algorithm.problem.display.outcomes:
+                return Cell(self._algorithm.problem.display.outcomes[event.rpc], _OUTCOME)
             case Return() if fields:
                 return Cell(message_text(f"{event.rpc} returns ", fields), _OUTCOME)
             case Report():

@@ -111,7 +111,7 @@ def entries(algorithm: Algorithm, events: Sequence[Event], span: range) -> Itera
             case trace.Return():
                 name, label, detail = carried(event)
                 label = label.replace(name, "returns ", 1) if detail else ""
-                label = algorithm.problem.outcomes.get(event.rpc, label)
+                label = algorithm.problem.display.outcomes.get(event.rpc, label)
                 cause = calls.get(event.call)
                 return Entry(time, kind, event.node, name, label, detail, cause=cause)
             case trace.Serve() | trace.Abort() | trace.Waiting():

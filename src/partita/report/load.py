@@ -16,7 +16,7 @@ from partita.report import summary, timing
 
 def load_data(algorithm: Algorithm, history: History, judgement: Judgement) -> dict[str, Any]:
     """The result of a load, as `--json` prints it."""
-    requests = requests_in(algorithm.problem, history)
+    requests = requests_in(history)
     calls = {rpc: latency(some, history) for rpc, some in by_rpc(requests).items()}
     return {
         **summary.verdict_data(judgement),

@@ -1,7 +1,8 @@
 """Lists a run's types of message, and says whether the textbook's count of them applies."""
 
 from partita.engine.history import History
-from partita.engine.spec import Algorithm, Formula
+from partita.engine.spec import Algorithm
+from partita.engine.spec_parts import Formula
 from partita.model.scenario import Scenario
 from partita.model.trace import Send
 

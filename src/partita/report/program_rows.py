@@ -85,7 +85,7 @@ def _left_out(steps: list[Step]) -> str:
 class _Writer:
     def __init__(self, algorithm: Algorithm, protos: bytes) -> None:
         self._contract, self._protos = algorithm.contract, protos
-        self._outcomes = algorithm.problem.outcomes
+        self._outcomes = algorithm.problem.display.outcomes
         self.rows = Rows(algorithm)
 
     def lines(self, step: Step) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from partita.engine.spec import Algorithm, Property
+from partita.engine.properties import Property
+from partita.engine.spec import Algorithm
 from partita.engine.topology_schema import topology_data
 from partita.model.units import plural
 from partita.model.verdict import NOTHING_JUDGED, Judgement
@@ -138,7 +139,8 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
             remark = f"every order with at most {plural(int(bound), 'step')} out of turn"
             remark += "; --runs raises that"
         lines.append(line(verdict, f"{size} nodes", count, remark))
-    scope = f"Ids are 1 to N in every layout, and {algorithm.problem.smallest_in_words}. {_SCOPE}"
+    workloads = algorithm.problem.workload.smallest_in_words
+    scope = f"Ids are 1 to N in every layout, and {workloads}. {_SCOPE}"
     judgement = _passed(algorithm.promises(algorithm.default_params), total)
     if not all(each.bound for each in covered):
         reason = "some world was not covered. Raise --runs"
@@ -211,8 +213,8 @@ def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[Re
         yield f"  {size}" + (f" (shrunk from {before})" if shrunk else "")
         if shape := outcome.trial.scenario.topology:
             yield Text(f"  {shape}: {summary.links(outcome.trial.scenario)}", "dim")
-        derived = algorithm.derived_params(outcome.trial.scenario)
-        if len(algorithm.vary_params) > 1 or derived:
+        derived = algorithm.params.derived(outcome.trial.scenario)
+        if len(algorithm.search_params) > 1 or derived:
             params = {**outcome.trial.scenario.params, **derived}
             yield Text("  " + ", ".join(f"{key} {value}" for key, value in params.items()), "dim")
     yield from summary.evidence(algorithm, outcome, width)

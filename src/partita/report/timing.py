@@ -15,7 +15,7 @@ def timing_data(algorithm: Algorithm, history: History, *, real_time: bool) -> d
     """The keys `requests` and `late_messages` of a result. Only real time makes messages late."""
     late = late_messages(algorithm, history) if real_time else None
     return {
-        "requests": asdict(latency(requests_in(algorithm.problem, history), history)),
+        "requests": asdict(latency(requests_in(history), history)),
         "late_messages": asdict(late) if late else None,
     }
 

@@ -179,7 +179,7 @@ def usual_runs(
         return {stage: stage.runs for stage in program_stages(algorithm, constraints)}
     usual = {}
     for stage in stages_of(algorithm, params):
-        runs = algorithm.search_runs.get(stage.name, stage.runs)
+        runs = algorithm.search.runs.get(stage.name, stage.runs)
         if real:
             runs = min(runs, stage.real_runs // 2 if solution.plain else stage.real_runs)
         usual[stage] = runs

@@ -60,7 +60,7 @@ class ClusterBatchRunner:
         # Under a bound on delay, most of these runs end early, so more of them fit in the time.
         few_steps = self._own_time and bool(self._algorithm.model.round_trip)
         if not self._every_run:
-            most = max(1, self._algorithm.real_runs // len(stages_of(self._algorithm)))
+            most = max(1, self._algorithm.search.real_runs // len(stages_of(self._algorithm)))
             runs = min(runs, _SHORT_RUNS_PER_RUN * most if few_steps else most)
         if batches[0].stage == "stalled" and self._solution.plain:
             outcome = self._in_real_time(self._long_wait(batches[0]))

@@ -69,7 +69,7 @@ class Explorer:
     ) -> None:
         """With a `bound`, only that many steps pass over the oldest, and nothing is left out."""
         self._runner, self._trial, self._bound = runner, Trial(scenario, _SCHEDULE), bound
-        self._local_calls = find(scenario.algorithm).problem.local_calls
+        self._local_calls = find(scenario.algorithm).problem.workload.local_calls
         self._forks: list[_Fork] = []
 
     def outcomes(self) -> Iterator[Outcome | None]:
@@ -159,7 +159,7 @@ def small_scenarios(algorithm: Algorithm, most_nodes: int) -> Iterator[Scenario]
         for shape, nodes in product(shapes, permutations(range(1, size + 1))):
             if (layout := views(algorithm.model, nodes, shape)) not in seen:
                 seen.append(layout)
-                for workload in algorithm.problem.smallest(nodes):
+                for workload in algorithm.problem.workload.smallest(nodes):
                     scenario = algorithm.scenario(
                         nodes, params, workload, network=network, topology=shape
                     )

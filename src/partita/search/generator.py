@@ -6,8 +6,9 @@ from dataclasses import replace
 from math import inf
 from typing import Any, Self
 
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Model
+from partita.engine.assumptions import Model
+from partita.engine.spec import Algorithm
+from partita.engine.workload import Workload
 from partita.model.choices import Pace, Schedule, Steps, Stream
 from partita.model.faults import CALM_DELAY, Network
 from partita.model.routing import UNICAST
@@ -28,7 +29,7 @@ _SHARE_OF_BOUND = 0.49
 
 def options(algorithm: Algorithm, params: Params) -> list[dict[str, Any]]:
     """Returns each whole set of parameters that a search tries."""
-    varied = [params] if params else algorithm.vary_params
+    varied = [params] if params else algorithm.search_params
     return [{**algorithm.default_params, **each} for each in varied]
 
 
@@ -84,7 +85,7 @@ class TrialGenerator:
 
     @property
     def _fewest_nodes(self) -> int:
-        return self.algorithm.telling_nodes or self.algorithm.search_nodes[0]
+        return self.algorithm.search.favoured_nodes or self.algorithm.search_nodes[0]
 
     def smallest(self) -> "TrialGenerator":
         """Returns a generator for the fewest nodes on which the algorithm's bugs show."""
@@ -138,14 +139,14 @@ class TrialGenerator:
     def burst(self, senders: int, calls: int, think_s: float) -> Trial:
         """Draws a trial on few nodes, of which the first `senders` make all the calls."""
         algorithm, size = self.algorithm, max(_BURST_NODES, self.algorithm.search_nodes[0])
-        assert algorithm.problem.burst
+        assert algorithm.problem.workload.defines("burst")
         few = copy(self)
         few._size = self._size or size
         trial = few._trial(self._params(), Network(CALM_DELAY), think_s)
         nodes = trial.scenario.nodes
-        if algorithm.alike_ids and senders > 1 and len(nodes) <= len(_ALIKE_IDS[0]):
+        if algorithm.search.alike_ids and senders > 1 and len(nodes) <= len(_ALIKE_IDS[0]):
             nodes = _ALIKE_IDS[0][: len(nodes)]
-        workload = algorithm.problem.burst(nodes[:senders], calls, think_s)
+        workload = algorithm.problem.workload.burst(nodes[:senders], calls, think_s)
         return trial.changed(nodes=nodes, workload=workload)
 
     def drawn_out(self, trial: Trial, pause_s: float) -> Trial:
@@ -156,15 +157,13 @@ class TrialGenerator:
 
     def _workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
-    ) -> Settings:
+    ) -> Workload:
         return self._varied_workload(nodes, params, min(pause_s, 0.01) if self.real else pause_s)
 
     def _varied_workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
-    ) -> Settings:
-        if vary := self.algorithm.vary_workload:
-            return vary(self.choices, nodes, pause_s, params)
-        return self.algorithm.problem.vary(self.choices, nodes, pause_s)
+    ) -> Workload:
+        return self.algorithm.problem.workload.draw(self.choices, nodes, pause_s, params)
 
     def _params(self) -> dict[str, Any]:
         return dict(self.choices.pick(self._options))
@@ -179,7 +178,7 @@ class TrialGenerator:
         ids = list(range(1, size + 1))
         if size <= len(_ODD_IDS) and choices.chance(0.75):
             ids = choices.sample(_ODD_IDS, size)
-        if self.algorithm.alike_ids and size <= len(_ALIKE_IDS[0]) and choices.chance(0.25):
+        if self.algorithm.search.alike_ids and size <= len(_ALIKE_IDS[0]) and choices.chance(0.25):
             ids = list(choices.pick(_ALIKE_IDS)[:size])
         orders: list[Callable[[list[int]], list[int]]] = [
             sorted,
@@ -232,7 +231,9 @@ class TrialGenerator:
         scenario = self.algorithm.scenario(nodes, params, workload, network=network)
         if self.model.shapes:
             scenario = replace(scenario, topology=self._shape(nodes))
-        long_runs = self.algorithm.restless or (self._few_steps and bool(self.model.round_trip))
+        long_runs = self.algorithm.search.never_idle or (
+            self._few_steps and bool(self.model.round_trip)
+        )
         hasty = long_runs and self.choices.chance(_EARLY_END_SHARE)
         schedule = Schedule(self.choices.below(2**31), pace, steps=steps, hasty=hasty)
         if self.algorithm.idle_messages:

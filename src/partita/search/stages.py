@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import cycle
 
-from partita.engine.spec import Algorithm, Model
+from partita.engine.assumptions import Model
+from partita.engine.spec import Algorithm
 from partita.model.verdict import Judgement
 from partita.runner.trial import Outcome, Trial, within_model
 from partita.search.generator import Params, TrialGenerator, options

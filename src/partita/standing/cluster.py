@@ -42,7 +42,7 @@ async def begin(machines: Machines, scenario: Scenario, solution: Solution) -> V
     """Starts the solution on a new cluster. Returns what kept it from getting going."""
     algorithm, schedule = find(scenario.algorithm), Schedule(scenario.seed)
     setup = algorithm.setup(scenario, solution, schedule, standing=True)
-    if algorithm.problem.attendant:
+    if algorithm.problem.workload.defines("listen"):
         await responder.launch(machines.name, scenario)
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
@@ -86,12 +86,13 @@ class StandingCluster:
 
     async def _notify_nodes(self) -> None:
         """Tells the nodes of the faults that now hold, if the problem has such notices."""
-        if not (notices := self.algorithm.problem.notices):
+        workload = self.algorithm.problem.workload
+        if not workload.defines("notices"):
             return
         status = await self.session.ask(commands.GetStatus())
         calls = [
             self.cluster.call(node, rpc, request.SerializeToString())
-            for node, rpc, request in notices(self.scenario, _active_faults(status))
+            for node, rpc, request in workload.notices(self.scenario, _active_faults(status))
         ]
         with suppress(TimeoutError):  # The fault holds, even if some node does not answer.
             await asyncio.wait_for(asyncio.gather(*calls), _NOTICE_S)

@@ -46,11 +46,11 @@ async def launch(name: str, scenario: Scenario) -> None:
 
 async def _respond(name: str, scenario: Scenario) -> None:
     algorithm, machines = find(scenario.algorithm), lifecycle.find(name)
-    assert machines and algorithm.problem.attendant
+    assert machines and algorithm.problem.workload.defines("listen")
     async with Session(machines) as session:
         cluster = RealCluster(session, scenario.nodes)
         client = Client(cluster, algorithm.contract, scenario, Choices(Schedule(scenario.seed)))
-        algorithm.problem.attendant(client)
+        algorithm.problem.workload.listen(client)
         await cluster.follow(client.hear)
         print(flush=True)
         while True:

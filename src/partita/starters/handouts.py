@@ -3,8 +3,8 @@
 from typing import Any
 
 from partita.engine import lab_folder
-from partita.engine.assumptions import views
-from partita.engine.spec import OWN_PROTOCOL_SETTLE_S, Algorithm, Model
+from partita.engine.assumptions import Model, views
+from partita.engine.spec import OWN_PROTOCOL_SETTLE_S, Algorithm
 
 
 def handout_values(algorithm: Algorithm, own_protocol: bool = False) -> dict[str, Any]:

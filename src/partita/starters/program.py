@@ -77,7 +77,9 @@ def program_files(algorithm: Algorithm, language: str, own_protocol: bool) -> di
 
 def _unwritten_status(algorithm: Algorithm, scenario: Scenario) -> str:
     """The status of a method that is not written. A check passes over an optional UNIMPLEMENTED."""
-    all_optional = set(algorithm.contract.client_rpcs) <= set(algorithm.optional_calls(scenario))
+    all_optional = set(algorithm.contract.client_rpcs) <= set(
+        algorithm.problem.programs.optional_calls(scenario)
+    )
     return "INTERNAL" if all_optional else "UNIMPLEMENTED"
 
 

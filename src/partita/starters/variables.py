@@ -37,7 +37,7 @@ def variables_of(algorithm: Algorithm, scenario: Scenario) -> Variables:
     if scenario.own_protocol:  # The others tune the lab's own algorithm.
         text, _ = algorithm.handout_parts()
         params = {n: v for n, v in params.items() if n == model.round_trip or f"`{n}`" in text}
-    params |= algorithm.derived_params(scenario)
+    params |= algorithm.params.derived(scenario)
     places = {
         node: Place(f"localhost:{port}", port, 0, f"node-data/{node}")
         for port, node in enumerate(scenario.nodes, _FIRST_PORT)

@@ -6,7 +6,8 @@ from math import isfinite
 
 from partita.engine.history import History
 from partita.engine.requests import by_rpc, latency, requests_in
-from partita.engine.spec import Algorithm, Formula
+from partita.engine.spec import Algorithm
+from partita.engine.spec_parts import Formula
 from partita.model.trace import Return
 from partita.report.message_types import formula_of, message_types
 
@@ -28,7 +29,7 @@ def measures(algorithm: Algorithm, history: History) -> Numbers:
     if history.settled:
         found |= algorithm.measure(history)
     found["messages"] = messages
-    requests = requests_in(algorithm.problem, history)
+    requests = requests_in(history)
     whole = latency(requests, history)
     if requests:
         found["unanswered requests"] = whole.unanswered
@@ -43,7 +44,7 @@ def details(algorithm: Algorithm, history: History) -> Numbers:
     by_type = Counter(dict.fromkeys(message_types(algorithm, history), 0))
     by_type.update(send.type for _, send in history.peer_sends)
     found: dict[str, float | None] = {f"{name} messages": count for name, count in by_type.items()}
-    requests = requests_in(algorithm.problem, history)
+    requests = requests_in(history)
     for rpc, some in by_rpc(requests).items():
         found[f"p95 {rpc} latency (s)"] = latency(some, history).p95_s
     whole = latency(requests, history)

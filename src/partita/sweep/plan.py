@@ -11,7 +11,7 @@ from typing import Any
 from partita.engine.backend import real_backend, require_fit, usual_backend
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data, scenario_text
-from partita.engine.spec import Formula
+from partita.engine.spec_parts import Formula
 from partita.engine.variants import variant_for
 from partita.engine.yaml_file import KeyPath
 from partita.model.choices import Schedule

@@ -8,7 +8,6 @@ from partita.engine.orchestrator import Orchestrator
 from partita.model.faults import Fault
 from partita.model.setup import Solution
 from partita.model.trace import Deliver, Drop, Event, Inject, Send
-from partita.problems import find
 from partita.runner.simulator import SimulatorRunner
 from partita.runner.trial import Trial
 
@@ -76,10 +75,9 @@ class CommandDriver:
     async def inject(self, fault: Fault) -> None:
         backend, scenario = self._backend, self._trial.scenario
         await backend.inject(fault)
-        if notices := find(scenario.algorithm).problem.notices:
-            faults = [event.fault for event in backend.events if isinstance(event, Inject)]
-            for node, rpc, request in notices(scenario, faults):
-                backend.spawn(self._notify(node, rpc, request.SerializeToString()))
+        faults = [event.fault for event in backend.events if isinstance(event, Inject)]
+        for node, rpc, request in scenario.workload.notices(scenario, faults):
+            backend.spawn(self._notify(node, rpc, request.SerializeToString()))
         await self.flow()
 
     async def _notify(self, node: int, rpc: str, request: bytes) -> None:

@@ -137,7 +137,7 @@ def _latencies(record: Record) -> Iterator[Curves]:
     """Charts each request at its first try. Those with no answer are a series of their own."""
     history, notes = record.history, []
     series: defaultdict[str, Points] = defaultdict(list)
-    for rpc, requests in by_rpc(requests_in(record.algorithm.problem, history)).items():
+    for rpc, requests in by_rpc(requests_in(history)).items():
         waits = latency(requests, history)
         assert waits.p50_s is not None and waits.max_s is not None
         notes.append(f"{rpc}: median {1000 * waits.p50_s:,.1f}, most {1000 * waits.max_s:,.1f}.")

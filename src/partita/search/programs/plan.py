@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
+from partita.engine.assumptions import Model
 from partita.engine.program_fit import fitted
 from partita.engine.scenario_file import parse_scenario, scenario_data
-from partita.engine.settings import Settings
-from partita.engine.spec import Algorithm, Model
+from partita.engine.spec import Algorithm
+from partita.engine.workload import Workload
 from partita.model.choices import Pace, Schedule, Stream
 from partita.model.errors import InputError
 from partita.model.faults import ANY_NODE, PEER, SELF, Fault, Network, Planned, Trigger, left_down
@@ -98,7 +99,7 @@ class ProgramTrialGenerator(TrialGenerator):
 
     def _workload(
         self, nodes: Sequence[int], params: Mapping[str, Any], pause_s: float
-    ) -> Settings:
+    ) -> Workload:
         return self._varied_workload(nodes, params, pause_s or _USUAL_PAUSE_S)
 
 
@@ -134,7 +135,7 @@ class Plan:
         algorithm, choices = generator.algorithm, generator.choices
         self.choices, self.observed, self.constraints = choices, observed, generator.constraints
         least, most = algorithm.search_nodes
-        usual = algorithm.telling_nodes or max(3, least)
+        usual = algorithm.search.favoured_nodes or max(3, least)
         size = size or choices.pick([usual, usual, usual + 1, max(usual, min(5, most))])
         drawn = generator.sized(size).calm(pause_s).scenario
         workload = drawn.workload.contended(choices, pause_s)

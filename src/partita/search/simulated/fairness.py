@@ -7,7 +7,7 @@ no message no call fails, no wait outlasts common timeouts, and no process start
 from collections.abc import Callable
 from dataclasses import replace
 
-from partita.engine.spec import Model
+from partita.engine.assumptions import Model
 from partita.model.trace import End, Failure, Inject
 from partita.model.verdict import Violation
 from partita.problems import find

@@ -103,7 +103,7 @@ def _later_crash(
 def chains(generator: TrialGenerator) -> Campaign:
     """Crashes a node just after a send, then its receiver as that sends in turn, and so on."""
     choices, idle = generator.choices, generator.algorithm.idle_messages
-    while generator.algorithm.crash_chains:
+    while generator.algorithm.search.crash_chains:
         trial = generator.rough(uniform=True) if choices.chance(0.5) else generator.calm()
         scenario = trial.scenario
         if "loss" in generator.model.under(scenario.params).tolerates and choices.chance(0.8):
@@ -124,7 +124,7 @@ def chains(generator: TrialGenerator) -> Campaign:
 
 def streaks(generator: TrialGenerator) -> Campaign:
     """Crashes whichever node is handed the work, on the spot, and then the next."""
-    while errand := generator.algorithm.errand:
+    while errand := generator.algorithm.search.work_message:
         outcome = yield generator.largest().calm()
         for _ in range(generator.model.max_down(len(outcome.trial.scenario.nodes))):
             dead = {planned.fault.node for planned in outcome.trial.scenario.faults}

@@ -57,7 +57,7 @@ def bursts(generator: TrialGenerator) -> Campaign:
     between.
     """
     lossy_generator = generator.where(lambda model: "loss" in model.tolerates)
-    while generator.algorithm.problem.burst and _can_take_turns(generator):
+    while generator.algorithm.problem.workload.defines("burst") and _can_take_turns(generator):
         yield _first_is_late(generator, 2, _SHORT_BURST)
         if generator.affords_a_long_run():
             yield _first_is_late(generator, 1, _LONG_BURST)
@@ -130,7 +130,7 @@ def stragglers(generator: TrialGenerator) -> Campaign:
         generator.choices,
         _SHORT_STALLS_S if generator.waits_are_costly else _STALLS_S,
     )
-    while generator.algorithm.stragglers and not generator.real:
+    while generator.algorithm.search.stragglers and not generator.real:
         pilot = yield generator.rough(uniform=True)
         restarts = "restart" in generator.model.under(pilot.trial.scenario.params).tolerates
         sends = [e for e in pilot.events if isinstance(e, Send) and e.node != e.to]

@@ -31,7 +31,7 @@ def _listed(generator: TrialGenerator, index: int) -> Trial | None:
     """Returns the list's trial number `index`. All have the same ids, which may order the sends."""
     trial = generator.calm()
     nodes = tuple(range(1, len(trial.scenario.nodes) + 1))
-    cases = list(product(nodes, generator.algorithm.problem.smallest(nodes)))
+    cases = list(product(nodes, generator.algorithm.problem.workload.smallest(nodes)))
     if index >= len(_LISTS) * len(cases) or not generator.model.max_traitors(trial.scenario):
         return None
     node, workload = cases[index % len(cases)]
