@@ -127,6 +127,13 @@ class Client:
         finally:
             self._progresses_in(0)
 
+    async def call_if_up(self, node: int, rpc: str, request: Message | None = None) -> Any:
+        """Makes one call, and returns None in place of raising `NodeDown`."""
+        try:
+            return await self.call(node, rpc, request)
+        except NodeDown:
+            return None
+
     async def attempt(
         self, node: int, rpc: str, request: Message | None = None, number: int = 0
     ) -> Any:

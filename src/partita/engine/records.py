@@ -4,12 +4,12 @@ In every record, `at` is its position in the trace, and `time` its time in secon
 the order of events, and a `Finding` names the positions that its diagram should mark.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from math import inf
-from operator import attrgetter
-from typing import Generic, Protocol, TypeVar
+from operator import attrgetter, itemgetter
+from typing import Any, Generic, Protocol, TypeVar
 
 from google.protobuf.message import Message
 
@@ -56,6 +56,11 @@ class Call(Generic[RequestT, ResponseT]):
         return self.aborted_at is not None
 
     @property
+    def ended_at(self) -> int | None:
+        """Where it returned or was aborted, if it did either."""
+        return self.returned_at if self.returned else self.aborted_at
+
+    @property
     def is_open(self) -> bool:
         """Whether the call was still under way at the end of the run."""
         return self.returned_at is None and self.aborted_at is None
@@ -70,6 +75,11 @@ class Returned(Generic[RequestT, ResponseT]):
     node: int
     call: Call[RequestT, ResponseT]
     response: ResponseT
+
+    @property
+    def took_s(self) -> float:
+        """The seconds from the call to its return."""
+        return self.time - self.call.time
 
 
 @dataclass(slots=True, eq=False)
@@ -171,3 +181,14 @@ R = TypeVar("R", bound=_Placed)
 def in_order(*records: Iterable[R]) -> list[R]:
     """Merges lists of records into the order of the trace."""
     return sorted(chain.from_iterable(records), key=attrgetter("at"))
+
+
+def dispatch(*handled: tuple[Iterable[_Placed], Callable[[Any], object]]) -> None:
+    """Takes pairs of records and their handler, and handles all in the order of the trace.
+
+    For a checker that keeps state:
+    `dispatch((history.sends(Vote), self._on_vote), (history.faults("crash"), self._on_crash))`.
+    """
+    steps = [(record.at, handler, record) for records, handler in handled for record in records]
+    for _, handler, record in sorted(steps, key=itemgetter(0)):
+        handler(record)

@@ -27,6 +27,7 @@ from partita.engine.records import (
     Returned,
     Sent,
     Uptime,
+    dispatch,
     in_order,
 )
 from partita.engine.setting_fields import Fixed
@@ -50,7 +51,7 @@ from partita.engine.workload import Request, Workload
 from partita.kit.calm import when_calm
 from partita.kit.clients import Backoff, ClosedLoop, Probes, Session, Turns
 from partita.kit.cost import formula_cost, message_cost
-from partita.kit.evidence import in_loads_too, only_kept_if
+from partita.kit.evidence import first_finding, in_loads_too, kept_if, only_kept_if
 from partita.kit.termination import (
     calls_return,
     connected_majority,
@@ -116,9 +117,12 @@ __all__ = [
     "Workload",
     "calls_return",
     "connected_majority",
+    "dispatch",
+    "first_finding",
     "formula_cost",
     "in_loads_too",
     "in_order",
+    "kept_if",
     "liveness",
     "majority_answers",
     "message_cost",

@@ -11,10 +11,17 @@ from partita.model.units import plural
 
 
 def message_cost(
-    formula: str, allowance: Callable[[History], tuple[int, str]], free: str = ""
+    formula: str,
+    allowance: Callable[[History], tuple[int, str]],
+    free: str = "",
+    *,
+    only_when_calm: bool = False,
 ) -> Property:
-    """`allowance` gives the most that a run may send, and says what for. Messages of the type
-    `free` are not counted."""
+    """Returns the `message-cost` property, which holds a run to a limit that `formula` words.
+
+    `allowance` gives the most that a run may send, and says what for. Messages of the type `free`
+    are not counted. Set `only_when_calm` if a right solution may send again when a message is slow.
+    """
 
     def check(history: History) -> CheckResult:
         sends = [pair for pair in history.peer_sends if pair[1].type != free]
@@ -32,13 +39,8 @@ def message_cost(
     meaning = f"Unless nodes crash or links fail, a run sends at most {formula}."
     if free:
         meaning += f" A `{free}` is not counted."
-    return Property(
-        "message-cost",
-        meaning,
-        check,
-        at_end=True,
-        needs=(no_crash_or_loss,),
-    )
+    cost = Property("message-cost", meaning, check, at_end=True, needs=(no_crash_or_loss,))
+    return when_calm(cost, formula) if only_when_calm else cost
 
 
 def formula_cost(formula: Formula, *, only_when_calm: bool = False, free: str = "") -> Property:
@@ -54,5 +56,4 @@ def formula_cost(formula: Formula, *, only_when_calm: bool = False, free: str = 
         return int(units * formula.total(history.scenario)), purpose
 
     limit = f"{formula.text} messages per {formula.per}"
-    cost = message_cost(limit, allowance, free)
-    return when_calm(cost, limit) if only_when_calm else cost
+    return message_cost(limit, allowance, free, only_when_calm=only_when_calm)

@@ -1,6 +1,6 @@
 """Helpers that keep a property from being reported as kept when nothing tested it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from partita.engine.history import History
@@ -10,11 +10,21 @@ from partita.model.trace import Inject
 _SEPARATING = ("partition", "cut", "pause")
 
 
+def first_finding(findings: Iterable[Finding | None]) -> Finding | None:
+    """Returns the first that is not None, and asks for no more after it."""
+    return next(filter(None, findings), None)
+
+
+def kept_if(tested: object, reason: str) -> NotJudged | None:
+    """Returns the result of a check that found nothing: kept if `tested`, and else not judged."""
+    return None if tested else NotJudged(reason)
+
+
 def only_kept_if(promise: Property, evidence: Callable[[History], object], reason: str) -> Property:
     """The same property, but not judged for `reason` if it finds nothing and has no `evidence`."""
 
     def check(history: History) -> CheckResult:
-        return promise.check(history) or (None if evidence(history) else NotJudged(reason))
+        return promise.check(history) or kept_if(evidence(history), reason)
 
     return replace(promise, check=check)
 
@@ -49,6 +59,6 @@ def decided_by(
 
     def check(history: History) -> CheckResult:
         ruled = rulings(history)
-        return ruled.found.get(name) or (None if name in ruled.tested else NotJudged(reason))
+        return ruled.found.get(name) or kept_if(name in ruled.tested, reason)
 
     return Property(name, meaning, check)

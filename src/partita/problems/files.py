@@ -11,6 +11,11 @@ def reference(module_file: str, folder: str = "") -> Path:
     return shipped("references") / (folder or module.parent.name) / module.name
 
 
+def problem(module_file: str) -> Path:
+    """Returns the text that says what the problem asks, whichever algorithm solves it."""
+    return Path(module_file).with_name("problem.md")
+
+
 def handout(module_file: str) -> Path:
     module = Path(module_file)
     return module.parent / "handouts" / f"{module.stem.replace('_', '-')}.md"
