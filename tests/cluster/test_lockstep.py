@@ -145,7 +145,7 @@ def test_a_wrong_one_gets_its_verdict_and_the_next_run_its_cluster(slip, propert
     run = trial(algorithm=RA, nodes=2)
     wrong = runner.run_in_lockstep(run, changed(RA, "self.missing.discard(sender)", slip))
     assert properties(wrong) == [property]
-    assert runner.run_in_lockstep(run, changed(RA, "", "")).judgement.verdict == "pass"
+    assert runner.run_in_lockstep(run, reference_with(RA, {})).judgement.verdict == "pass"
 
 
 def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(runner):
@@ -160,7 +160,9 @@ def test_a_node_with_threads_gets_the_whole_grace_for_its_timers(runner):
 
 def test_two_faults_may_meet_one_node_at_one_instant(warm_runner):
     faults = [{"at": 0, "clock": {"node": 1, "offset": offset}} for offset in ("1s", "2s")]
-    outcome = warm_runner.run_in_lockstep(trial(algorithm=RA, faults=faults), changed(RA, "", ""))
+    outcome = warm_runner.run_in_lockstep(
+        trial(algorithm=RA, faults=faults), reference_with(RA, {})
+    )
     assert outcome.judgement.verdict == "pass"
 
 
