@@ -21,12 +21,13 @@ TOPICS = {
     "Properties": "safety liveness Property Finding NotJudged CheckResult Need",
     "History": "History Call Returned Retried Reported Sent Delivered Injected Uptime in_order "
     "per_history parse",
-    "Ready properties and needs": "majority_answers calls_return message_cost when_calm "
-    "only_kept_if in_loads_too sees_all_calls no_crash_or_loss sends_in_order",
+    "Ready properties and needs": "majority_answers calls_return message_cost formula_cost "
+    "when_calm only_kept_if in_loads_too sees_all_calls no_crash_or_loss sends_in_order",
 }
 """The names of `partita.kit` by heading. Any other goes under the last heading, "More"."""
 _DATA_ONLY = {"Algorithm", "Problem", "Model", "Scenario", "Fault", "Shape", "Topology", "Routing"}
 """Classes whose methods are the harness's own."""
+_HANDED_TO_LABS = {"Client", "History", "Session", "Stream"}
 _LONGEST_DEFAULT = 40
 
 
@@ -92,6 +93,11 @@ def _members(kind: griffe.Class) -> Iterator[griffe.Object]:
             yield member
 
 
+def _is_made_by_labs(kind: griffe.Class) -> bool:
+    """Returns True if labs call a class's own constructor. A dataclass's fields say it all."""
+    return "dataclass" not in kind.labels and kind.name not in _HANDED_TO_LABS
+
+
 def _entry(member: griffe.Object) -> Iterator[str]:
     yield from (f"### `{member.name}`", "")
     if isinstance(member, griffe.Function):
@@ -101,7 +107,7 @@ def _entry(member: griffe.Object) -> Iterator[str]:
         constructor = member.members.get("__init__")
         if bases:
             yield from (f"A subclass of `{bases[0]}`.", "")
-        elif isinstance(constructor, griffe.Function) and "dataclass" not in member.labels:
+        elif isinstance(constructor, griffe.Function) and _is_made_by_labs(member):
             yield from ("```python", f"{member.name}({_parameters(constructor)})", "```", "")
     if text := _text(member):
         yield from (text, "")

@@ -39,17 +39,24 @@ class Model:
     """What an algorithm may assume. `check` stays inside it; a scenario may leave it."""
 
     topology: Callable[[Sequence[int]], Topology] = full_mesh
+    """Gives the links and roles of nodes with these ids."""
     topology_name: str = "full mesh"
+    """What the handout calls that topology."""
     knows: Knowledge = "all"
+    """Which ids a node knows at boot."""
     fifo: bool = False
+    """Whether each link delivers its messages in order."""
     round_trip: str | None = None
-    """The parameter that is longer than any round trip, if delay is bounded."""
+    """If delay is bounded: the name of the parameter that is longer than any round trip."""
     tolerates: frozenset[FaultKind] = frozenset()
-    """Of crash, restart, loss, duplicate, byzantine and partition, which then need not heal.
-    With loss, a cut link drops messages."""
+    """The faults that a solution must cope with, of `crash`, `restart`, `loss`, `duplicate`,
+    `partition` and `byzantine`. With `loss`, a cut link drops messages. A partition that is
+    tolerated need not heal. Without a bound on delay, pauses and partitions that end are always
+    allowed, since they only make messages slow."""
     tolerates_under: Callable[[Mapping[str, Any]], frozenset[FaultKind]] | None = None
     """If the parameters decide: which of `tolerates` hold under these."""
     min_nodes: int = 1
+    """The fewest nodes that a cluster may have."""
     max_down: Callable[[int], int] = _all_but_one
     """How many of that many nodes may be down at once. If a lab does not say, any number may,
     as long as one is up in the end."""
@@ -75,7 +82,8 @@ class Model:
     clocks: Callable[[Scenario], Mapping[int, Clock]] = lambda scenario: {}
     """The clocks that nodes boot with. If there are any, the trace begins with an `Epoch`."""
     survives_outages: bool = False
-    """Any number of nodes may be down for a while. `max_down` then limits those that stay down."""
+    """Whether any number of nodes may be down for a while. `max_down` then limits those that stay
+    down."""
 
     def __post_init__(self) -> None:
         if unknown := set(self.tolerates) - _TOLERABLE:
@@ -236,6 +244,7 @@ def _too_soon(crashes: Sequence[tuple[int, float]], least_s: float) -> list[int]
 
 @lru_cache(maxsize=8)
 def views(model: Model, nodes: tuple[int, ...], shape: Shape | None) -> Mapping[int, View]:
+    """Returns what each node knows at boot, by its id."""
     if model.routing:
         return model.routing.topology(shape or model.shapes[0], nodes).views(model.knows)
     topology = model.topology(nodes)

@@ -20,6 +20,7 @@ from partita.model.trace import Event, Send
 
 T = TypeVar("T")
 Work = Coroutine[Any, Any, None]
+"""A coroutine of a workload."""
 Listener = Callable[[Event], None]
 """Hears at least each Report, Inject, Failure and Trouble, as it happens."""
 

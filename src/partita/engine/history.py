@@ -237,7 +237,7 @@ class History:
 
     @property
     def of_program(self) -> bool:
-        """The nodes are an ordinary gRPC program."""
+        """Whether the nodes are an ordinary gRPC program."""
         return bool(self.all(Protos))
 
     @property
@@ -274,7 +274,7 @@ class History:
 
     @cached_property
     def peer_sends(self) -> list[tuple[int, Send]]:
-        """Only messages between two different nodes count, and one send on a LAN counts once."""
+        """The `Send` events between two different nodes. One send on a LAN counts once."""
         firsts: dict[tuple[int, str], int] = {}
         return [
             pair
@@ -305,11 +305,13 @@ class History:
 
     @cached_property
     def has_all_calls(self) -> bool:
-        """False for a load on a cluster that has served calls before, which its nodes remember."""
+        """Whether it holds every call since boot, which a second load on a cluster does not."""
         return all(invoke.call == 1 for _, invoke in self.all(Invoke)[:1])
 
     @cached_property
     def open_calls(self) -> list[tuple[int, Invoke]]:
+        """The `Invoke` events of the calls that had neither returned nor been aborted at the
+        end."""
         closed = {e.call for _, e in self.all(Return)} | {e.call for _, e in self.all(Abort)}
         return [pair for pair in self.all(Invoke) if pair[1].call not in closed]
 
@@ -349,7 +351,7 @@ class History:
 
     @cached_property
     def faultless(self) -> bool:
-        """Nothing crashed, and no message could be lost or repeated: a cost formula applies."""
+        """Whether no node crashed and no message could be lost or repeated."""
         network = self.scenario.network
         kinds = ("crash",) if network.direct else ("crash", "loss", "duplicate")
         harsh = any(event.fault.kind in kinds for _, event in self.all(Inject))
@@ -359,11 +361,11 @@ class History:
 
     @cached_property
     def certain(self) -> bool:
-        """Each node's events are in its own order. See `Serve.certain` for what else holds."""
+        """Whether each node's events are in its own order. See `Serve.certain`."""
         return not self.of_program and all(serve.certain for _, serve in self.all(Serve))
 
     def is_late(self, event: Event, window_s: float) -> bool:
-        """It fell in the last `window_s` of a run that did not end early for being idle."""
+        """Returns True if the event fell in the last `window_s` of a run that never went idle."""
         return bool(self.end and not self.end.idle and event.time > self.end.time - window_s)
 
 
@@ -386,7 +388,7 @@ def per_history(read: Callable[[History], T]) -> Callable[[History], T]:
 
 
 def parse(kind: type[M], data: bytes) -> M:
-    """Bytes that are no such message read as an empty one: a checker must not crash."""
+    """Decodes a message. Bytes that are no such message give an empty one, and no error."""
     try:
         return kind.FromString(data)
     except DecodeError:
@@ -394,7 +396,7 @@ def parse(kind: type[M], data: bytes) -> M:
 
 
 def tally(sends: Sequence[tuple[int, Send]]) -> str:
-    """`12 Request from solution.py:14, 9 Reply from solution.py:30`, commonest first."""
+    """Counts sends by type and line, as in `12 Request from solution.py:14, 9 Reply from ...`."""
     counts = Counter((send.type.lstrip("/"), send.where) for _, send in sends).most_common(4)
     return ", ".join(
         f"{count:,} {name}" + (f" from {where}" if where else "") for (name, where), count in counts

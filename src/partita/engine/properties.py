@@ -15,7 +15,9 @@ class Finding:
     """What a check found wrong, and the positions of the events that show it."""
 
     message: str
+    """A clause that says what happened, like `nodes 1 and 2 held the lock at the same time`."""
     events: tuple[int, ...] = ()
+    """The positions (`at`) that the diagram marks."""
 
 
 @dataclass(frozen=True)
@@ -34,25 +36,30 @@ Need = Callable[[History], str | None]
 
 @dataclass(frozen=True)
 class Property:
+    """A promise that runs are judged by. `@safety` and `@liveness` make one from a function."""
+
     name: str
+    """What results and scenarios call it, like `mutual-exclusion`."""
     meaning: str
+    """The promise as a sentence, for the handout."""
     check: Callable[[History], CheckResult]
     """A pure function of the trace. It returns the first thing that it finds wrong."""
     at_end: bool = False
-    """Judged only once the cluster has settled, as liveness must be."""
+    """Whether it is judged only once the cluster has settled, as liveness must be."""
     promised: Callable[[Mapping[str, Any]], bool] = lambda params: True
+    """Tells under which parameters the algorithm promises it."""
     from_boot: bool | None = None
-    """It needs all that happened since boot, so `partita load` does not judge it. By default,
-    those that are `at_end` do."""
+    """Whether it needs all that happened since boot, so that `partita load` does not judge it. By
+    default, those that are `at_end` do."""
     needs: tuple[Need, ...] = ()
     """The conditions without which `check` could blame a right solution."""
 
     def only_if(self, condition: str, promised: Callable[[Mapping[str, Any]], bool]) -> Self:
-        """The same, promised only under some parameters. `condition` says which, in words."""
+        """Returns a copy that is promised only under some parameters, which `condition` names."""
         return replace(self, meaning=f"{self.meaning} Only if {condition}.", promised=promised)
 
     def needing(self, *needs: Need) -> Self:
-        """The same, judged only on runs that also meet these conditions."""
+        """Returns a copy that is judged only on runs that also meet these conditions."""
         return replace(self, needs=(*self.needs, *needs))
 
     def judge(self, history: History) -> Violation | NotJudged | None:
@@ -71,7 +78,7 @@ class Property:
         )
 
     def violation(self, history: History) -> Violation | None:
-        """How the run broke the property, if it did."""
+        """Returns how the run broke the property, if it did."""
         outcome = self.judge(history)
         return outcome if isinstance(outcome, Violation) else None
 

@@ -26,12 +26,14 @@ class Call(Generic[RequestT, ResponseT]):
     """A client's call to a node, paired with its return."""
 
     at: int
+    """The position in the trace at which the client made the call."""
     time: float
     node: int
     number: int
     """The number that the call's events carry."""
     rpc: str
     request: RequestT
+    """The decoded message."""
     request_number: int = 0
     """The number that the tries of one request share, or 0 if the client gave none."""
     served_at: int | None = None
@@ -39,6 +41,7 @@ class Call(Generic[RequestT, ResponseT]):
     response: ResponseT | None = None
     """None unless the call returned."""
     returned_at: int | None = None
+    """The position of its return, if it returned."""
     returned_s: float | None = None
     aborted_at: int | None = None
     """Where it ended with no response, as when its node was down. It may have taken effect."""

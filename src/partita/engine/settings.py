@@ -41,7 +41,7 @@ _MAX_COUNT = 1_000_000
 
 
 class KeyProblem(ValueError):
-    """A mistake that lies at `path` below the value being checked."""
+    """A mistake in a scenario file, for a validator to raise. `path` leads to the key."""
 
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
@@ -49,7 +49,10 @@ class KeyProblem(ValueError):
 
 
 class Settings(BaseModel):
-    """Keys match in any letter case. Unknown ones are refused, with a suggestion."""
+    """A group of keys in a scenario file, as a pydantic model whose every field has a default.
+
+    Keys match in any letter case. Unknown ones are refused, with a suggestion.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -74,7 +77,7 @@ class Settings(BaseModel):
 
     @classmethod
     def durations(cls) -> tuple[str, ...]:
-        """The keys that are declared as a `Duration`."""
+        """Returns the keys that are declared as a `Duration`."""
         return tuple(
             name
             for name, field in cls.model_fields.items()
@@ -217,6 +220,7 @@ def placed(place: Callable[[tuple[str | int, ...]], str]) -> Iterator[None]:
 
 
 def parse_whole(value: object, what: str, least: int, most: int) -> int:
+    """Parses a whole number within limits. `what` names it in the error, like `a count`."""
     text = str(value).strip()
     if not (text.isascii() and text.isdecimal() and len(text) < 30 and least <= int(text) <= most):
         raise ValueError(f"{what} is a whole number from {least} to {most:,}, not {text[:40]!r}.")
@@ -224,6 +228,7 @@ def parse_whole(value: object, what: str, least: int, most: int) -> int:
 
 
 def parse_node(value: object) -> int:
+    """Parses one node's id."""
     if isinstance(value, list):
         raise ValueError("this takes one node's id, not a list. Write one entry for each node.")
     return parse_whole(value, "a node's id", 1, MAX_NODE_ID)

@@ -10,7 +10,7 @@ _QUICK_S = 0.02
 
 
 def is_calm(history: History) -> bool:
-    """There was no fault, and every message came once, quickly and in its link's order."""
+    """Returns True if there was no fault, and each message came once, quickly and in order."""
     faults = {inject.fault.kind for _, inject in history.all(Inject)} - {"clock"}
     if faults or not history.faultless or history.stalls:
         return False
@@ -29,6 +29,6 @@ def _calm_run(history: History) -> str | None:
 
 
 def when_calm(cost: Property, limit: str) -> Property:
-    """`cost`, judged on calm runs only. `limit` says what such a run may send."""
+    """Returns a copy of `cost` for calm runs only. `limit` says what such a run may send."""
     meaning = f"With no fault, and with messages quick and in order, a run sends at most {limit}."
     return replace(cost, meaning=meaning).needing(_calm_run)

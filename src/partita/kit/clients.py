@@ -14,6 +14,7 @@ from partita.engine.client import Client, NodeDown
 from partita.engine.history import History
 from partita.engine.settings import Counts, Duration, DurationSpan, Pauses, Varies
 from partita.engine.workload import Request, Workload
+from partita.kit.open_tries import OpenTries
 from partita.model.choices import Stream
 from partita.model.faults import Fault, FaultKind
 from partita.model.units import Span
@@ -92,7 +93,9 @@ def nodes_to_try(first: int, nodes: Sequence[int], hints: dict[int, int]) -> Ite
 class Session:
     """One client, which makes one request at a time."""
 
-    def __init__(self, client: Client, name: str, choices: Stream, timeout_s: float) -> None:
+    def __init__(
+        self, client: Client, name: str, choices: Stream, timeout_s: float, tries: OpenTries
+    ) -> None:
         self.client = client
         """For waits, and for single calls that are not tried again."""
         self.name = name
@@ -101,7 +104,7 @@ class Session:
         """The source of this client's random choices."""
         self.sequence = 1
         """The number of the present operation, from 1."""
-        self._timeout_s = timeout_s
+        self._timeout_s, self._tries = timeout_s, tries
 
     @property
     def unique(self) -> str:
@@ -119,18 +122,23 @@ class Session:
         number, workload = client.new_request_number(), client.scenario.workload
 
         async def attempt(node: int) -> None:
+            open_try = self._tries.add(node, message)
             with suppress(NodeDown):
                 response = await client.attempt(node, rpc, message, number)
                 if not workload.is_refusal(response):
                     responses.append(response)
                 elif hint := workload.hint_in(response):
                     hints[node] = hint
+            self._tries.remove(node, open_try)
 
         nodes = self.choices.shuffled(client.nodes)
         in_turn = nodes_to_try(nodes[0] if node is None else node, nodes, hints)
         backoff = Backoff(client, self._timeout_s)
         while not responses:
-            await backoff.wait_for(attempt(next(in_turn)), lambda: bool(responses))
+            if self._tries.has_room(node := next(in_turn), message):
+                await backoff.wait_for(attempt(node), lambda: bool(responses))
+            else:
+                await client.back_off(_LONGEST_BACK_OFF_S / len(nodes))
         return responses[0]
 
 
@@ -203,10 +211,24 @@ class ClosedLoop(Workload):
         raise NotImplementedError(f"{type(self).__name__} needs a method `operation`.")
 
     async def run(self, client: Client) -> None:
-        probes, numbers = Probes(client), count(1)
+        tries, probes, probe_numbers = OpenTries(client, self.clients), Probes(client), count(1)
+        prefix = f"{client.first_number}-" if client.is_load else ""
+
+        async def work(name: str) -> None:
+            choices = client.stream(f"client {name}")
+            session = Session(client, prefix + name, choices, self.timeout, tries)
+            async for sequence in Turns(client, choices, self.requests, self.think):
+                session.sequence = sequence
+                await self.operation(session)
+
+        async def probe() -> None:
+            name, choices = f"{prefix}probe{next(probe_numbers)}.", client.stream("probes")
+            await client.sleep(0)
+            await self.operation(Session(client, name, choices, self.timeout, tries))
+
         if self.probes:
-            probes.after_faults(lambda: self._probe(client, next(numbers)))
-        await client.together(self._work(client, name) for name in ascii_lowercase[: self.clients])
+            probes.after_faults(probe)
+        await client.together(map(work, ascii_lowercase[: self.clients]))
         await probes.finished()
 
     @classmethod
@@ -228,17 +250,3 @@ class ClosedLoop(Workload):
             first, answer = request.first, request.answer
             timed.append(Request(first.time, answer.returned_s if answer else None, first.rpc))
         return timed
-
-    async def _work(self, client: Client, name: str) -> None:
-        session = self._session(client, name, client.stream(f"client {name}"))
-        async for sequence in Turns(client, session.choices, self.requests, self.think):
-            session.sequence = sequence
-            await self.operation(session)
-
-    async def _probe(self, client: Client, number: int) -> None:
-        await client.sleep(0)
-        await self.operation(self._session(client, f"probe{number}.", client.stream("probes")))
-
-    def _session(self, client: Client, name: str, choices: Stream) -> Session:
-        prefix = f"{client.first_number}-" if client.is_load else ""
-        return Session(client, prefix + name, choices, self.timeout)

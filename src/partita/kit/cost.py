@@ -17,10 +17,10 @@ def message_cost(
     *,
     only_when_calm: bool = False,
 ) -> Property:
-    """Returns the `message-cost` property, which holds a run to a limit that `formula` words.
+    """Returns the `message-cost` property, which is judged on runs with no crash or loss.
 
-    `allowance` gives the most that a run may send, and says what for. Messages of the type `free`
-    are not counted. Set `only_when_calm` if a right solution may send again when a message is slow.
+    `formula` is the limit in words. `allowance` returns the most messages that a run may send, and
+    what for. Messages of the type `free` are not counted.
     """
 
     def check(history: History) -> CheckResult:

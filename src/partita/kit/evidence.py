@@ -21,7 +21,7 @@ def kept_if(tested: object, reason: str) -> NotJudged | None:
 
 
 def only_kept_if(promise: Property, evidence: Callable[[History], object], reason: str) -> Property:
-    """The same property, but not judged for `reason` if it finds nothing and has no `evidence`."""
+    """Returns a copy that is not judged, for `reason`, on a clean run that has no `evidence`."""
 
     def check(history: History) -> CheckResult:
         return promise.check(history) or kept_if(evidence(history), reason)
@@ -30,7 +30,7 @@ def only_kept_if(promise: Property, evidence: Callable[[History], object], reaso
 
 
 def in_loads_too(promise: Property) -> Property:
-    """The same `at_end` property, judged in a load too unless nodes are cut off or paused."""
+    """Returns a copy of a liveness property that loads judge too, unless nodes are cut off."""
     return replace(promise, from_boot=False).needing(_all_can_talk)
 
 

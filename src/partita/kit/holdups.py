@@ -43,7 +43,7 @@ class _Timeline:
 
 
 def lost_s(history: History, node: int, since_s: float, until_s: float) -> float:
-    """The most by which the node's own measure of this stretch can differ from the trace's."""
+    """Returns the most by which the node's measure of this stretch can differ from the trace's."""
     by_node = _holdups(history)
     timelines = (by_node[key] for key in (node, None) if key in by_node)
     return ROUNDING_S + sum(each.lost_s(since_s, until_s) for each in timelines)

@@ -22,7 +22,7 @@ def surely_before(history: History, first: int, second: int) -> bool:
 
 
 def unless_busy(promise: Property) -> Property:
-    """The same property, for one that counts on a program's threads to run promptly.
+    """Returns a copy of a property that counts on a program's threads to run promptly.
 
     What it finds in a program is not judged if the machine was busy. What it keeps stays kept.
     """
@@ -43,7 +43,7 @@ def _was_busy(history: History) -> bool:
 
 
 def backoff_s(history: History, down_s: float) -> float:
-    """How long after a restart the peers may still take a node for dead, if it was down so long.
+    """Returns how long after a restart the peers may still take a node for dead.
 
     A gRPC channel waits 1 s after its first refusal, and up to twice as long after each later one.
     """

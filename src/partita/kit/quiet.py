@@ -21,6 +21,7 @@ class Spans:
         self._latest_ends_s = list(accumulate((end_s for _, end_s in ordered), max))
 
     def overlap(self, since_s: float, until_s: float) -> bool:
+        """Returns True if any of them overlaps the stretch between these times."""
         begun = bisect_right(self._starts_s, until_s)
         return begun > 0 and self._latest_ends_s[begun - 1] >= since_s
 
@@ -39,7 +40,7 @@ class Trip(NamedTuple):
 
 
 def trips(history: History) -> Iterator[Trip]:
-    """The trip of each message, or of its first copy."""
+    """Yields the trip of each message, or of its first copy."""
     under_way = dict(history.send_by_number)
     for _, deliver in history.all(Deliver):
         if send := under_way.pop(deliver.message, None):
@@ -64,6 +65,7 @@ class Quiet:
         self._disturbed = Spans([*_faults(history, recovery_s), *_link_faults(history), *slow])
 
     def between(self, since_s: float, until_s: float) -> bool:
+        """Returns True if the whole stretch between these times was quiet."""
         return not self._disturbed.overlap(since_s, until_s)
 
 

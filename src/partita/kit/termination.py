@@ -9,6 +9,7 @@ from partita.model.units import name_nodes, plural
 
 
 def unfinished_calls(history: History) -> Finding | None:
+    """Returns a finding if a call at a running node has not returned, or ended with an error."""
     running = set(history.running)
     stuck = [pair for pair in history.open_calls if pair[1].node in running]
     if not stuck:
@@ -48,7 +49,7 @@ def _failed_call(history: History) -> Finding | None:
 
 
 def calls_return(name: str, meaning: str) -> Property:
-    """The property that every call at a running node returns. A load judges it too."""
+    """Returns the property that every call at a running node returns. A load judges it too."""
 
     def check(history: History) -> CheckResult:
         if not history.all(Invoke):

@@ -11,6 +11,7 @@ RateFaultKind = Literal["loss", "duplicate", "reorder"]
 FaultKind = Literal[
     NodeFaultKind, RateFaultKind, "partition", "cut", "heal", "delay", "clock", "byzantine"
 ]
+"""The name of a kind of fault, as in a scenario file: `crash`, `restart`, `pause` and so on."""
 Step = Literal["sends", "receives", "reports", "returns", "writes", "completes"]
 NodeState = Literal["starting", "running", "paused", "crashed"]
 
