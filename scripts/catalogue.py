@@ -52,7 +52,8 @@ def _keys(settings: type[Settings]) -> Iterator[tuple[str, str, str]]:
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     for row in [head, ["---"] * len(head), *rows] if rows else ():
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
-    yield from [""] * bool(rows)
+    if rows:
+        yield ""
 
 
 def _shared(algorithms: Sequence[Algorithm], *, params: bool) -> list[tuple[str, ...]]:
