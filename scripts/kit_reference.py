@@ -20,7 +20,7 @@ TOPICS = {
     "NodeIds Word KeyProblem",
     "Properties": "safety liveness Property Finding NotJudged CheckResult Need",
     "History": "History Call Returned Retried Reported Sent Delivered Injected Uptime in_order "
-    "per_history parse",
+    "last_before group_by per_history parse",
     "Ready properties and needs": "majority_answers calls_return message_cost formula_cost "
     "when_calm only_kept_if in_loads_too sees_all_calls no_crash_or_loss sends_in_order",
 }

@@ -151,6 +151,10 @@ class History:
             self._decoded[Sent, kind] = records
         return self._decoded[Sent, kind]
 
+    def sends_to_peers(self, kind: type[M]) -> list[Sent[M]]:
+        """Returns the `sends` of one type that went to another node."""
+        return [sent for sent in self.sends(kind) if sent.to != sent.node]
+
     def deliveries(self, kind: type[M]) -> list[Delivered[M]]:
         """Returns the deliveries of peer messages of one type."""
         if (Delivered, kind) not in self._decoded:
@@ -287,6 +291,11 @@ class History:
     def send_by_number(self) -> dict[int, Send]:
         """The `Send` events, by the number of their message."""
         return {send.message: send for _, send in self.all(Send)}
+
+    @cached_property
+    def delivered_at(self) -> dict[int, int]:
+        """By the number of each message that arrived, the position of its first delivery."""
+        return {deliver.message: at for at, deliver in reversed(self.all(Deliver))}
 
     @cached_property
     def stalls(self) -> list[Stall]:

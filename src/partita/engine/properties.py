@@ -62,6 +62,15 @@ class Property:
         """Returns a copy that is judged only on runs that also meet these conditions."""
         return replace(self, needs=(*self.needs, *needs))
 
+    def on_finding(self, revise: Callable[[History, Finding], CheckResult]) -> Self:
+        """The same, but `revise` may add a cause to a finding, or excuse it as `NotJudged`."""
+
+        def check(history: History) -> CheckResult:
+            result = self.check(history)
+            return revise(history, result) if isinstance(result, Finding) else result
+
+        return replace(self, check=check)
+
     def judge(self, history: History) -> Violation | NotJudged | None:
         """Decides whether the run broke the property, kept it (None), or cannot tell."""
         history = history.for_checkers

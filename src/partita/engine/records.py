@@ -4,7 +4,9 @@ In every record, `at` is its position in the trace, and `time` its time in secon
 the order of events, and a `Finding` names the positions that its diagram should mark.
 """
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from math import inf
@@ -17,6 +19,8 @@ from partita.model.faults import Fault, FaultKind
 from partita.model.trace import Send
 
 M_co = TypeVar("M_co", bound=Message, covariant=True)
+K = TypeVar("K")
+T = TypeVar("T")
 RequestT = TypeVar("RequestT")
 ResponseT = TypeVar("ResponseT")
 
@@ -184,6 +188,20 @@ R = TypeVar("R", bound=_Placed)
 def in_order(*records: Iterable[R]) -> list[R]:
     """Merges lists of records into the order of the trace."""
     return sorted(chain.from_iterable(records), key=attrgetter("at"))
+
+
+def last_before(records: Sequence[R], at: int) -> R | None:
+    """Returns the last of some records, which are in order, that came before a position."""
+    index = bisect_left(records, at, key=attrgetter("at"))
+    return records[index - 1] if index else None
+
+
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    """Returns the items in a list for each key, in their order. Any other key has an empty list."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def dispatch(*handled: tuple[Iterable[_Placed], Callable[[Any], object]]) -> None:

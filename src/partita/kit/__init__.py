@@ -28,7 +28,9 @@ from partita.engine.records import (
     Sent,
     Uptime,
     dispatch,
+    group_by,
     in_order,
+    last_before,
 )
 from partita.engine.setting_fields import Fixed
 from partita.engine.settings import (
@@ -120,9 +122,11 @@ __all__ = [
     "dispatch",
     "first_finding",
     "formula_cost",
+    "group_by",
     "in_loads_too",
     "in_order",
     "kept_if",
+    "last_before",
     "liveness",
     "majority_answers",
     "message_cost",

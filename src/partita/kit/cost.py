@@ -43,17 +43,27 @@ def message_cost(
     return when_calm(cost, formula) if only_when_calm else cost
 
 
-def formula_cost(formula: Formula, *, only_when_calm: bool = False, free: str = "") -> Property:
+def formula_cost(
+    formula: Formula,
+    *,
+    only_when_calm: bool = False,
+    free: str = "",
+    limit: str = "",
+    describe: Callable[[History, int], str] | None = None,
+) -> Property:
     """Returns the `message-cost` property that holds a run to the algorithm's formula.
 
     Set `only_when_calm` if a right solution may send again when a message is slow. Messages of the
-    type `free` are not counted.
+    type `free` are not counted. `limit` words the formula in another way. From a run and its
+    units, `describe` does so for the size of the run, which is by default `3 rounds on 4 nodes`.
     """
 
     def allowance(history: History) -> tuple[int, str]:
         units = formula.units(history)
-        purpose = f"{plural(units, formula.per)} on {plural(len(history.nodes), 'node')}"
-        return int(units * formula.total(history.scenario)), purpose
+        most = int(units * formula.total(history.scenario))
+        if describe:
+            return most, describe(history, units)
+        return most, f"{plural(units, formula.per)} on {plural(len(history.nodes), 'node')}"
 
-    limit = f"{formula.text} messages per {formula.per}"
+    limit = limit or f"{formula.text} messages per {formula.per}"
     return message_cost(limit, allowance, free, only_when_calm=only_when_calm)

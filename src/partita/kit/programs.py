@@ -1,7 +1,5 @@
 """What checkers allow for when the nodes are an ordinary program, with threads and channels."""
 
-from dataclasses import replace
-
 from partita.engine.history import History
 from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.model.trace import Stall
@@ -27,13 +25,12 @@ def unless_busy(promise: Property) -> Property:
     What it finds in a program is not judged if the machine was busy. What it keeps stays kept.
     """
 
-    def check(history: History) -> CheckResult:
-        ruling = promise.check(history)
-        if isinstance(ruling, Finding) and history.of_program and _was_busy(history):
+    def excuse(history: History, finding: Finding) -> CheckResult:
+        if history.of_program and _was_busy(history):
             return NotJudged("the machine was busy, so the program's threads may have run late")
-        return ruling
+        return finding
 
-    return replace(promise, check=check)
+    return promise.on_finding(excuse)
 
 
 def _was_busy(history: History) -> bool:
