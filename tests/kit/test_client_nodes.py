@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from partita.kit import Stream
-from partita.kit.client_nodes import OpenCalls, draw_think
+from partita.kit.client_nodes import CallSpan, OpenCalls, draw_think
 from partita.kit.roles import assign_roles, star, with_role
 
 
@@ -34,3 +34,11 @@ def test_a_call_is_open_until_it_returns_or_its_node_makes_the_next():
     calls = OpenCalls([returned, aborted, last])
     assert [calls.at(1, at) for at in (1, 3, 5, 7, 9)] == [None, returned, None, aborted, last]
     assert calls.at(2, 3) is None
+
+
+def test_a_call_that_never_returns_lasts_for_ever_and_marks_only_its_start():
+    returned, still_open = CallSpan(2, 1, returned_at=4), CallSpan(6, 1)
+    assert (returned.until, returned.last, returned.marks) == (4, 4, (2, 4))
+    assert (still_open.until, still_open.last, still_open.marks) == (float("inf"), 6, (6,))
+    assert [returned.returned_before(at) for at in (4, 5)] == [False, True]
+    assert not still_open.returned_before(99)

@@ -1,5 +1,6 @@
 """The cluster as a workload sees it."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ from google.protobuf.message import Message
 
 from partita.engine.backend import Backend, Work
 from partita.model.choices import Choices, Stream
-from partita.model.faults import Fault
+from partita.model.faults import Fault, FaultKind
 from partita.model.scenario import Scenario
 from partita.model.shapes import Peers
 from partita.model.trace import Event, Inject, Protos, Report
@@ -49,6 +50,7 @@ class Client:
         self._backend, self._rpcs, self._choices = backend, contract.client_rpcs, choices
         self._requests = 0
         self._faults: list[Fault] = []
+        self._fault_counts = Counter[tuple[FaultKind, int | None]]()
         self._watchers: list[Callable[[Fault], None]] = []
         self._duration_s = scenario.duration_s
         self._last_fault_s = max((p.at_s or 0 for p in scenario.faults), default=0)
@@ -106,6 +108,7 @@ class Client:
                 listener(event)
         elif isinstance(event, Inject):
             self._faults.append(event.fault)
+            self._fault_counts[event.fault.kind, event.fault.node] += 1
             for watcher in self._watchers:
                 watcher(event.fault)
 
@@ -114,6 +117,10 @@ class Client:
         self._watchers.append(watcher)
         for fault in self._faults:
             watcher(fault)
+
+    def fault_count(self, node: int, kind: FaultKind) -> int:
+        """Returns how many faults of this kind, such as crashes, the node has had so far."""
+        return self._fault_counts[kind, node]
 
     def spawn(self, work: Work) -> None:
         """Runs a coroutine in the background, as a listener must. It may outlast the workload."""

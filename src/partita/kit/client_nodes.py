@@ -1,19 +1,20 @@
 """Parts for a lab whose clients are nodes of the cluster, each with one user of its own."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from math import inf
 from operator import attrgetter
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from google.protobuf.message import Message
 
 from partita.engine.client import Client, NodeDown
-from partita.engine.settings import Counts, DurationSpan
+from partita.engine.settings import Counts, DurationSpan, Pauses
 from partita.engine.workload import Workload
 from partita.kit.clients import Turns
 from partita.model.choices import Stream
-from partita.model.faults import Fault
 from partita.model.units import Span
 
 _DEFAULT_TURNS = 6
@@ -23,12 +24,25 @@ Turn = Callable[[int, Stream], Awaitable[None]]
 """Makes the calls of one turn at a node, with that node's choices."""
 
 
+def draw_think(choices: Stream, pause_s: float) -> Span:
+    """Draws a `think` of up to 0, 1 or 4 times the search's pause. A long pause is not exceeded."""
+    longest = 4 if pause_s < 1 else 1
+    return 0.0, round(choices.pick([0, 1, longest]) * pause_s, 6)
+
+
+class ShortPauses(Pauses):
+    """Marks a `DurationSpan` that a search draws as `draw_think` does."""
+
+    def draw(self, choices: Stream, pause_s: float) -> Span:
+        return draw_think(choices, pause_s)
+
+
 class ClientNodes(Workload):
     """A workload in which each client node takes one turn after another. A subclass has `run`."""
 
     calls: Counts | None = None
     """Turns per client. By default six, and more while the scenario has more to come."""
-    think: DurationSpan = (0.0, 0.02)
+    think: Annotated[DurationSpan, ShortPauses()] = (0.0, 0.02)
     """Before each turn."""
 
     async def take_turns(self, client: Client, nodes: Iterable[int], turn: Turn) -> None:
@@ -45,32 +59,46 @@ class ClientNodes(Workload):
         await client.together(map(play, nodes))
 
 
-def draw_think(choices: Stream, pause_s: float) -> Span:
-    """Draws a `think` of up to 0, 1 or 4 times the search's pause. A long pause is not exceeded."""
-    longest = 4 if pause_s < 1 else 1
-    return 0.0, round(choices.pick([0, 1, longest]) * pause_s, 6)
+async def call_patiently(client: Client, node: int, rpc: str, request: Message) -> Any:
+    """Makes one call. If the node is down, it returns None once the node is back or time is up."""
+    before = client.fault_count(node, "restart")
+    try:
+        return await client.call(node, rpc, request)
+    except NodeDown:
+        await client.until(
+            lambda: client.fault_count(node, "restart") > before or client.time_is_up
+        )
+        return None
 
 
-class PatientCaller:
-    """Makes calls for users who, if their node is down, wait until it has restarted."""
+@dataclass(slots=True, eq=False)
+class CallSpan:
+    """Where a client's call began and ended. A lab's subclass adds what it learns of the call."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._restarts = Counter[int | None]()
-        client.watch(self._on_fault)
+    at: int
+    node: int
+    _: KW_ONLY
+    returned_at: int | None = None
+    aborted: bool = False
 
-    async def call(self, node: int, rpc: str, request: Message) -> Any:
-        """Returns the response. If the node is down, returns None once it is back or time is up."""
-        client, before = self._client, self._restarts[node]
-        try:
-            return await client.call(node, rpc, request)
-        except NodeDown:
-            await client.until(lambda: self._restarts[node] > before or client.time_is_up)
-            return None
+    @property
+    def until(self) -> float:
+        """The position of its return, or infinity."""
+        return inf if self.returned_at is None else self.returned_at
 
-    def _on_fault(self, fault: Fault) -> None:
-        if fault.kind == "restart":
-            self._restarts[fault.node] += 1
+    @property
+    def last(self) -> int:
+        """The position of its return, or of its start if it has none."""
+        return self.at if self.returned_at is None else self.returned_at
+
+    @property
+    def marks(self) -> tuple[int, ...]:
+        """The positions of its start and of any return, for a `Finding`."""
+        return (self.at,) if self.returned_at is None else (self.at, self.returned_at)
+
+    def returned_before(self, position: int) -> bool:
+        """Returns True if it had returned before this position."""
+        return self.until < position
 
 
 class _Interval(Protocol):

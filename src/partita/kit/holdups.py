@@ -11,6 +11,8 @@ from partita.model.faults import Clock
 from partita.model.trace import Inject
 
 ROUNDING_S = 1e-6
+EARLY_SHARE = 0.9
+"""A timer may seem to fire after only this share of its time."""
 _AFTERMATH_S = 0.1
 """What a node did before a holdup can enter the trace this long after it."""
 

@@ -7,7 +7,9 @@ from partita.kit import (
     NotJudged,
     Scenario,
     in_loads_too,
+    kept_if,
     liveness,
+    minority,
     parse,
     safety,
 )
@@ -21,7 +23,7 @@ _NOTHING_APPLIED = NotJudged("no replica applied an operation")
 
 def most_wrong(scenario: Scenario) -> int:
     """Returns f, the number of wrong answers that the other replicas can outvote."""
-    return (len(scenario.nodes) - 1) // 2
+    return minority(len(scenario.nodes))
 
 
 def _votes_in_words(execution: Execution) -> str:
@@ -33,11 +35,8 @@ def _votes_in_words(execution: Execution) -> str:
 def total_order(history: History) -> CheckResult:
     """All replicas apply operations in the same order."""
     operations = operations_of(history)
-    if operations.divergence:
-        return operations.divergence
-    if len(operations.order) < 2 or len(operations.order[1].applied_at) < 2:
-        return NotJudged("no two replicas applied two operations")
-    return None
+    compared = len(operations.order) > 1 and len(operations.order[1].applied_at) > 1
+    return operations.divergence or kept_if(compared, "no two replicas applied two operations")
 
 
 @safety("integrity")

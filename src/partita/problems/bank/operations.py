@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from partita.kit import Call, Delivered, Finding, History, Reported, in_order, per_history
+from partita.kit import Call, Delivered, Finding, History, Reported, dispatch, per_history
 from partita.kit.text import quoted
 from partita.v1.bank.active_replication_pb2 import Answer
 from partita.v1.bank.bank_pb2 import Applied, Operation, Result
@@ -92,16 +92,14 @@ class Operations:
         """By replica, its balance after the last operation that it applied."""
         self._lost_track_of: set[int] = set()
         """The replicas that have left the order, whose later reports say nothing more."""
-        events: list[Call[Operation, Result] | Reported[Applied] | Delivered[Answer]] = in_order(
-            history.calls(), history.reports(Applied), history.deliveries(Answer)
+        dispatch(
+            (history.calls(), self._on_call),
+            (history.reports(Applied), self._on_applied),
+            (history.deliveries(Answer), self._on_answer),
         )
-        for event in events:
-            if isinstance(event, Call):
-                self.by_id[event.request.id] = Execution(event)
-            elif isinstance(event, Delivered):
-                self._on_answer(event)
-            elif event.node not in self._lost_track_of:
-                self._on_applied(event)
+
+    def _on_call(self, call: Call[Operation, Result]) -> None:
+        self.by_id[call.request.id] = Execution(call)
 
     def _on_answer(self, answer: Delivered[Answer]) -> None:
         execution = self.by_id.get(answer.message.id)
@@ -114,6 +112,8 @@ class Operations:
 
     def _on_applied(self, report: Reported[Applied]) -> None:
         node, applied = report.node, report.message
+        if node in self._lost_track_of:
+            return
         execution, place = self.by_id.get(applied.id), self._counts[node]
         if not (execution or self._has_all_calls):  # It may be an operation from before this load.
             self._balances[node] = applied.result.balance

@@ -17,6 +17,7 @@ from partita.kit import (
     Word,
     Workload,
 )
+from partita.kit.client_nodes import draw_think
 from partita.v1.bank.bank_pb2 import Operation
 
 _DEFAULT_OPERATIONS = (3, 3)
@@ -104,9 +105,7 @@ class BankWorkload(Workload):
         if len(clients) == 1 and pause_s < 1 and choices.chance(0.15):
             operations = (12, 12)
         return cls.model_construct(
-            operations=operations,
-            clients=tuple(clients),
-            think=(0.0, round(choices.pick([0, 1, 4 if pause_s < 1 else 1]) * pause_s, 6)),
+            operations=operations, clients=tuple(clients), think=draw_think(choices, pause_s)
         )
 
     @classmethod

@@ -1,10 +1,10 @@
 """Atomic commit as a problem, and what its algorithms share."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
-from partita.kit import Display, Formula, Problem, ProgramSupport
-from partita.kit.topology import Topology, led_by_first
+from partita.kit import Display, Formula, Model, Problem, ProgramSupport
+from partita.kit.topology import led_by_first
+from partita.problems import files
 from partita.problems.commit import black_box, figures, progress
 from partita.problems.commit.transactions import transactions_of
 from partita.problems.commit.workload import CommitWorkload
@@ -14,7 +14,7 @@ COMMIT = Problem(
     name="commit",
     service=commit_pb2.DESCRIPTOR.services_by_name["Transactions"],
     workload=CommitWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     reports=(commit_pb2.Decided,),
     waits_in=frozenset({"Commit"}),
     properties=(progress.non_blocking,),
@@ -23,8 +23,12 @@ COMMIT = Problem(
 )
 
 
-def with_coordinator(ids: Sequence[int]) -> Topology:
-    return led_by_first(ids, "coordinator", "participant")
+BASE_MODEL = Model(
+    partial(led_by_first, first="coordinator", others="participant"),
+    "full mesh with one coordinator",
+    min_nodes=2,
+)
+"""What both algorithms assume. Each adds the faults that it tolerates."""
 
 
 def one_per_participant(*types: str) -> Formula:

@@ -1,17 +1,9 @@
 """Three-phase commit, which does not block if delay is bounded."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from partita.kit import (
-    Algorithm,
-    Duration,
-    Field,
-    Model,
-    Parameters,
-    Scenario,
-    Search,
-    formula_cost,
-)
+from partita.kit import Algorithm, Duration, Field, Parameters, Scenario, Search, formula_cost
 from partita.problems import files
 from partita.problems.commit import black_box, problem, progress, rules
 from partita.problems.commit.safety import SAFETY
@@ -36,13 +28,7 @@ ALGORITHM = Algorithm(
     title="Three-phase commit",
     problem=problem.COMMIT,
     service=three_phase_commit_pb2.DESCRIPTOR.services_by_name["ThreePhaseCommit"],
-    model=Model(
-        problem.with_coordinator,
-        "full mesh with one coordinator",
-        round_trip="timeout",
-        tolerates=frozenset({"crash"}),
-        min_nodes=2,
-    ),
+    model=replace(problem.BASE_MODEL, round_trip="timeout", tolerates=frozenset({"crash"})),
     cost="6(N−1) per transaction",
     properties=(
         *SAFETY,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from partita.kit import Call, History, NotJudged, Sent, in_order, per_history
+from partita.kit import Call, History, NotJudged, Sent, in_order, kept_if, per_history
 from partita.v1.commit import commit_pb2
 from partita.v1.commit.commit_pb2 import Decided, Decision, Outcome, Prepare, Vote, Work
 from partita.v1.commit.three_phase_commit_pb2 import PreCommit, Ready, StateRequest
@@ -92,10 +92,9 @@ def transactions_of(history: History) -> list[Transaction]:
     for sent in sends:
         if transaction := named_by(sent.message, sent.at):
             transaction.messages.append(sent)
-    for vote in history.sends(Vote):
-        is_yes = vote.message.yes and vote.node != coordinator(history)
-        if is_yes and (transaction := named_by(vote.message, vote.at)):
-            transaction.yes_votes.setdefault(vote.node, vote)
+            is_yes = isinstance(sent.message, Vote) and sent.message.yes
+            if is_yes and sent.node != coordinator(history):
+                transaction.yes_votes.setdefault(sent.node, sent)
     for prepare in history.deliveries(Prepare):
         if transaction := named_by(prepare.message, prepare.sent.at):
             transaction.prepared_at.setdefault(prepare.node, prepare.at)
@@ -121,7 +120,7 @@ def kept_if_any(
     history: History, tests_it: Callable[[Transaction], object], reason: str
 ) -> NotJudged | None:
     """Returns the result of a check that found nothing: kept only if some transaction tested it."""
-    return None if any(map(tests_it, transactions_of(history))) else NotJudged(reason)
+    return kept_if(any(map(tests_it, transactions_of(history))), reason)
 
 
 def last_crash(

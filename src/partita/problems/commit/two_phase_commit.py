@@ -1,16 +1,9 @@
 """Two-phase commit, which blocks while its coordinator is down."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from partita.kit import (
-    Algorithm,
-    Duration,
-    Field,
-    Model,
-    Parameters,
-    Search,
-    formula_cost,
-)
+from partita.kit import Algorithm, Duration, Field, Parameters, Search, formula_cost
 from partita.problems import files
 from partita.problems.commit import black_box, problem, progress, rules
 from partita.problems.commit.safety import SAFETY
@@ -31,11 +24,9 @@ ALGORITHM = Algorithm(
     title="Two-phase commit",
     problem=problem.COMMIT,
     service=two_phase_commit_pb2.DESCRIPTOR.services_by_name["TwoPhaseCommit"],
-    model=Model(
-        problem.with_coordinator,
-        "full mesh with one coordinator",
+    model=replace(
+        problem.BASE_MODEL,
         tolerates=frozenset({"crash", "restart", "loss", "duplicate"}),
-        min_nodes=2,
         breaches=lambda scenario: ["no votes"] if scenario.params["one_phase"] else [],
     ),
     cost="4(N−1) per transaction",

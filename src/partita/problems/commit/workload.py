@@ -1,7 +1,6 @@
 """The clients of a commit protocol, which decide how each participant may vote."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from typing import Annotated, Any, Self
 
@@ -130,21 +129,14 @@ class _Clients:
     async def _transact(self, choices: Stream, refusers: set[int]) -> bool:
         """Makes one transaction, and returns True if the coordinator answered."""
         number = next(self._numbers)
-        changes = {
-            node: f"x{node} = {number}{choices.below(1000):03}" for node in self._participants
-        }
-        await self._client.together(
-            self._execute(
-                node, Work(transaction=number, change=change, can_commit=node not in refusers)
-            )
-            for node, change in changes.items()
-        )
+        executes = []
+        for node in self._participants:
+            change = f"x{node} = {number}{choices.below(1000):03}"
+            work = Work(transaction=number, change=change, can_commit=node not in refusers)
+            executes.append(self._client.call_if_up(node, "Execute", work))
+        await self._client.together(executes)
         try:
             await self._client.call(self._coordinator, "Commit", Transaction(transaction=number))
         except NodeDown:
             return False
         return True
-
-    async def _execute(self, node: int, work: Work) -> None:
-        with suppress(NodeDown):
-            await self._client.call(node, "Execute", work)

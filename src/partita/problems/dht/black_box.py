@@ -10,7 +10,6 @@ from math import ceil
 from typing import NamedTuple
 
 from partita.kit import (
-    Call,
     CheckResult,
     Finding,
     History,
@@ -18,7 +17,8 @@ from partita.kit import (
     NotJudged,
     Property,
     calls_return,
-    in_order,
+    dispatch,
+    first_finding,
     per_history,
 )
 from partita.kit.evidence import Rulings, decided_by
@@ -32,7 +32,8 @@ from partita.problems.dht.calls import (
     ends_of,
     finding_about,
     has_joined,
-    needless_refusal,
+    judge_join,
+    stale_get,
 )
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.config import config_of
@@ -81,17 +82,12 @@ class ClientView:
         self._stored: dict[int, int] = {}
         """By key, the highest version whose Put has returned."""
         self._items_put: set[tuple[int, int, str]] = set()
-        starts: dict[DhtCall, _Start] = {}
-        events: list[DhtCall | Ended | Injected] = in_order(
-            history.calls(*KEY_RPCS, *MEMBERSHIP_RPCS), ends_of(history), history.faults()
+        self._starts: dict[DhtCall, _Start] = {}
+        dispatch(
+            (history.calls(*KEY_RPCS, *MEMBERSHIP_RPCS), self._on_call),
+            (ends_of(history), self._on_end),
+            (history.faults(), self._on_fault),
         )
-        for event in events:
-            if isinstance(event, Injected):
-                self._on_fault(event)
-            elif isinstance(event, Call):
-                starts[event] = self._on_call(event)
-            elif start := starts.pop(event.call, None):
-                self._on_end(event.call, start, event.time)
 
     def excuse(self, rpc: str) -> str | None:
         """Says why the answers to this rpc need not become right, if so."""
@@ -134,7 +130,7 @@ class ClientView:
             self.circle.discard(fault.node)
             self._on_change(fault.time)
 
-    def _on_call(self, call: DhtCall) -> _Start:
+    def _on_call(self, call: DhtCall) -> None:
         if call.rpc in MEMBERSHIP_RPCS:
             self._moving.add(call.node)
             self._on_change(call.time)
@@ -144,35 +140,34 @@ class ClientView:
         elif call.rpc == "Put":
             self._items_put.add((call.request.key, call.request.version, call.request.value))
         version = self._stored.get(call.request.key) if call.rpc == "Get" else None
-        return _Start(self._changes, self._steady, version)
+        self._starts[call] = _Start(self._changes, self._steady, version)
 
-    def _on_end(self, call: DhtCall, start: _Start, time_s: float) -> None:
+    def _on_end(self, end: Ended) -> None:
+        call = end.call
+        if not (start := self._starts.pop(call, None)):
+            return
         if call.rpc in MEMBERSHIP_RPCS:
             self._moving.discard(call.node)
-            self._on_change(time_s)
+            self._on_change(end.time)
         if call.response is None:
             return
         if call.rpc == "Join":
-            self._judge_join(call)
+            judge_join(self.rulings, call, self.circle, excused=bool(self.excuse("Lookup")))
+            if has_joined(call) and call.node not in self.circle:
+                self.circle.add(call.node)
         elif call.rpc == "Get":
             self._judge_item(call, call.response)
         elif call.rpc == "Put":
-            self._store(call.request.key, call.request.version, time_s)
+            self._store(call.request.key, call.request.version, end.time)
         undisturbed = start.changes == self._changes and not self._moving
         if call.rpc not in KEY_RPCS or not undisturbed or call.node not in self.circle:
             return
         if call.rpc != "Get":
             self._note_answer(call, start, "owner", self._wrong_owner(call, call.response.owner))
         elif start.version is not None:
-            self._note_answer(call, start, "get", _stale(call, call.response, start.version))
-
-    def _judge_join(self, call: DhtCall) -> None:
-        if has_joined(call):
-            self.rulings.tested.add("join")
-            if call.node not in self.circle:
-                self.circle.add(call.node)
-        elif call.request.contact in self.circle and not self.excuse("Lookup"):
-            self.rulings.find("join", needless_refusal(call))
+            why = f"the Put of version {start.version} had returned"
+            flaw = stale_get(call, call.response, start.version, why)
+            self._note_answer(call, start, "get", flaw)
 
     def _store(self, key: int, version: int, time_s: float) -> None:
         self._stored[key] = max(version, self._stored.get(key, 0))
@@ -210,14 +205,6 @@ class ClientView:
         )
 
 
-def _stale(call: DhtCall, value: Value, version: int) -> Finding | None:
-    if value.found and value.version >= version:
-        return None
-    got = f"version {value.version}" if value.found else "nothing"
-    text = f"{describe(call)} found {got}, though the Put of version {version} had returned"
-    return finding_about(call, text)
-
-
 view_of = per_history(ClientView)
 
 
@@ -231,7 +218,7 @@ def _in_the_end(name: str, meaning: str, rpc: str) -> Property:
         answers = [view.answers[each] for each in view.questions(rpc) if each in view.answers]
         if not answers:
             return NotJudged(f"no {rpc} was answered after the last change")
-        if not (flaw := next(filter(None, answers), None)):
+        if not (flaw := first_finding(answers)):
             return None
         waited_s = history.events[flaw.events[0]].time - view.changed_s
         return replace(flaw, message=f"{waited_s:.0f}s after the last change, {flaw.message}")

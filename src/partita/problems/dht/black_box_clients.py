@@ -30,7 +30,7 @@ class BlackBoxClients(RingClients):
     async def _before_searches(self) -> None:
         """Asks before any node joins or leaves, when the answers must be right at once."""
         choices = self._client.stream("first lookups")
-        await self._make_lookups(iter(self._draw_lookups(choices)))
+        await self._make_lookups(self._draw_lookups(choices))
         for key in list(self._keys):
             await self._get(choices, key)
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from partita.kit import Call, Finding, History, in_order, parse, per_history
+from partita.kit.evidence import Rulings
 from partita.kit.trace import Abort, Invoke, Return, Send
+from partita.problems.dht.circle import Circle
 from partita.v1.dht.chord_pb2 import Fetch, Find, Keep
+from partita.v1.dht.dht_pb2 import Value
 
 DhtCall = Call[Any, Any]
 KEY_RPCS = ("Lookup", "Put", "Get")
@@ -22,16 +25,9 @@ class Ended(NamedTuple):
     call: DhtCall
 
 
-def ended_at(call: DhtCall) -> int | None:
-    return call.returned_at if call.returned else call.aborted_at
-
-
 def ends_of(history: History) -> list[Ended]:
-    return in_order(
-        Ended(at, history.events[at].time, call)
-        for call in history.calls()
-        if (at := ended_at(call)) is not None
-    )
+    ends = ((call.ended_at, call) for call in history.calls())
+    return in_order(Ended(at, history.events[at].time, call) for at, call in ends if at is not None)
 
 
 def has_joined(call: DhtCall) -> bool:
@@ -45,14 +41,25 @@ def describe(call: DhtCall) -> str:
 
 def finding_about(call: DhtCall, text: str) -> Finding:
     """Returns a finding that marks the call and its end."""
-    return Finding(text, (call.at, ended_at(call) or call.at))
+    return Finding(text, (call.at, call.ended_at or call.at))
 
 
-def needless_refusal(join: DhtCall) -> Finding:
-    """Returns the finding for a Join that gave up though its contact is a member."""
+def judge_join(rulings: Rulings, join: DhtCall, circle: Circle, *, excused: bool) -> None:
+    """Judges a Join that has returned. It may give up only if its contact is no member."""
     contact = join.request.contact
-    text = f"Join at node {join.node} gave up, though its contact, node {contact}, is a member"
-    return finding_about(join, text)
+    if has_joined(join):
+        rulings.tested.add("join")
+    elif contact in circle and not excused:
+        text = f"Join at node {join.node} gave up, though its contact, node {contact}, is a member"
+        rulings.find("join", finding_about(join, text))
+
+
+def stale_get(get: DhtCall, value: Value, version: int, why: str) -> Finding | None:
+    """Finds a value that is older than `version`, which the Get had to find for this reason."""
+    if value.found and value.version >= version:
+        return None
+    got = f"version {value.version}" if value.found else "nothing"
+    return finding_about(get, f"{describe(get)} found {got}, though {why}")
 
 
 class Hop(NamedTuple):
@@ -98,16 +105,12 @@ def traffic_of(history: History) -> dict[DhtCall, Traffic]:
             call = None
             if event.call < 0:
                 call = awaited.pop((event.to, -event.call), None)
-            elif event.type in _TICKETED and (ticket := _ticket(event)):
+            elif (kind := _TICKETED.get(event.type)) and (ticket := parse(kind, event.data).ticket):
                 call = by_ticket.get(ticket)
                 if call and event.call:
                     awaited[event.node, event.call] = call
-                if call and event.type == "Find" and at <= (ended_at(call) or at):
+                if call and event.type == "Find" and at <= (call.ended_at or at):
                     traffic[call].hops.append(Hop(at, event.to))
             if call := call or joining.get(event.node) or joining.get(event.to):
                 traffic[call].messages += 1
     return traffic
-
-
-def _ticket(send: Send) -> int:
-    return parse(_TICKETED[send.type], send.data).ticket

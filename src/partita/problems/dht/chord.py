@@ -1,7 +1,6 @@
 """Chord: a distributed hash table on a ring, with lookups in O(log N) hops."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from partita.kit import Algorithm, Display, Model, Problem, ProgramSupport, Scenario, Search
 from partita.kit.overlay import knowledge
@@ -37,7 +36,7 @@ DHT = Problem(
     name="dht",
     service=dht_pb2.DESCRIPTOR.services_by_name["Dht"],
     workload=DhtWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     reports=(dht_pb2.Table, dht_pb2.Held),
     waits_in=frozenset({"Join", "Leave", "Lookup", "Put", "Get"}),
     properties=checks.UNPROMISED,

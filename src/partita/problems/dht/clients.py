@@ -1,12 +1,12 @@
 """The clients of a ring. They choose each node's one contact, and wait while the ring heals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import count, islice
 from typing import Any
 
 from google.protobuf.message import Message
 
-from partita.kit import Client, Fault, NodeDown, Stream, Work
+from partita.kit import Client, Fault, Stream, Work
 from partita.kit.trace import Report
 from partita.problems.dht.circle import Circle
 from partita.problems.dht.config import config_of
@@ -61,7 +61,7 @@ class RingClients:
         if await self._wait_until_healed():
             keys = self._keys if settings.reread else []
             choices = client.stream("lookups")
-            lookups = iter(() if self._standing else self._draw_lookups(choices))
+            lookups = () if self._standing else self._draw_lookups(choices)
             await client.together(self._get(choices, key) for key in keys)
             await self._make_lookups(lookups)
 
@@ -83,7 +83,7 @@ class RingClients:
 
     async def _before_searches(self) -> None:
         if self._standing:  # Its searches take all of a load's time.
-            await self._make_lookups(iter(self._draw_lookups(self._client.stream("lookups"))))
+            await self._make_lookups(self._draw_lookups(self._client.stream("lookups")))
 
     # Items.
 
@@ -147,13 +147,15 @@ class RingClients:
         keys = range(min(circle.size, MOST_CALLS))
         return list(islice(((node, key) for key in keys for node in circle.members), MOST_CALLS))
 
-    async def _make_lookups(self, pairs: Iterator[tuple[int | None, int]]) -> None:
-        await self._client.together(self._look_up(pairs) for _ in range(_LOOKUPS_AT_ONCE))
+    async def _make_lookups(self, pairs: Iterable[tuple[int | None, int]]) -> None:
+        waiting = iter(pairs)
 
-    async def _look_up(self, pairs: Iterable[tuple[int | None, int]]) -> None:
-        for node, key in pairs:
-            if node and node in self._ring.circle and not self._client.time_is_up:
-                await self._call(node, "Lookup", Query(key=key, ticket=next(self._tickets)))
+        async def look_up() -> None:
+            for node, key in waiting:
+                if node and node in self._ring.circle and not self._client.time_is_up:
+                    await self._call(node, "Lookup", Query(key=key, ticket=next(self._tickets)))
+
+        await self._client.together(look_up() for _ in range(_LOOKUPS_AT_ONCE))
 
     # Members.
 
@@ -192,11 +194,10 @@ class RingClients:
     async def _call(self, node: int, rpc: str, request: Message | None = None) -> Any:
         """Returns the response, or None if the node was down."""
         self._open_calls += 1
-        self._note_activity()
+        self._ring.note_activity(self._client.now())
+        self._stay_awake()
         try:
-            return await self._client.call(node, rpc, request)
-        except NodeDown:
-            return None
+            return await self._client.call_if_up(node, rpc, request)
         finally:
             self._open_calls -= 1
             self._ring.note_activity(self._client.now())
@@ -212,10 +213,6 @@ class RingClients:
         self._stay_awake()
         if fault.kind == "restart" and fault.node and not self._standing:
             self._client.spawn(self._join(fault.node, 0))
-
-    def _note_activity(self) -> None:
-        self._ring.note_activity(self._client.now())
-        self._stay_awake()
 
     def _stay_awake(self) -> None:
         """Keeps a client waiting while something is amiss, since a run ends once all rest."""

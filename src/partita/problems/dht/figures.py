@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from statistics import fmean
 from typing import Literal
 
 from partita.kit import History, Injected, Reported, in_order
-from partita.kit.figures import Edge, Figure, Phase
-from partita.problems.dht.calls import KEY_RPCS, MEMBERSHIP_RPCS, ended_at, has_joined, traffic_of
+from partita.kit.figures import Edge, Figure, Phase, means
+from partita.problems.dht.calls import KEY_RPCS, MEMBERSHIP_RPCS, has_joined, traffic_of
 from partita.problems.dht.ring_checker import checker_of
 from partita.v1.dht.dht_pb2 import Table
 
@@ -21,7 +20,7 @@ def figures(history: History) -> Iterator[Figure]:
     yield from _pointers(history)
     for call, traffic in traffic_of(history).items():
         for before, hop in zip(traffic.path, traffic.hops, strict=False):
-            yield Edge(hop.at, ended_at(call), before, hop.to, "lookup", "strong")
+            yield Edge(hop.at, call.ended_at, before, hop.to, "lookup", "strong")
         if call.rpc in MEMBERSHIP_RPCS:
             doing = "joining" if call.rpc == "Join" else "leaving"
             yield Phase(call.at, call.node, doing, strong=True)
@@ -69,4 +68,4 @@ def measures(history: History) -> dict[str, float]:
         "messages per join": [traffic[call].messages for call in joins],
         "time to heal (s)": [] if checker.healing_s is None else [checker.healing_s],
     }
-    return {name: fmean(values) for name, values in samples.items() if values}
+    return means(samples)

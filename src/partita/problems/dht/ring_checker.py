@@ -13,7 +13,8 @@ from partita.problems.dht.calls import (
     describe,
     ends_of,
     has_joined,
-    needless_refusal,
+    judge_join,
+    stale_get,
     traffic_of,
 )
 from partita.problems.dht.config import config_of
@@ -145,7 +146,9 @@ class RingChecker:
         if call.rpc == "Put":
             ring.open_puts -= 1
         if call.rpc in MEMBERSHIP_RPCS:
-            self._judge_join(call)
+            if call.rpc == "Join" and call.returned:
+                excused = ring.split or ring.departures.ring_at_risk
+                judge_join(self.rulings, call, ring.circle, excused=excused)
             ring.end_move(call.node, time_s, joined=has_joined(call))
         elif call.response is not None:
             steady = self._stayed_steady(call, start)
@@ -168,15 +171,6 @@ class RingChecker:
             if finding := wrong_route(self.ring.circle, call, self._traffic[call]):
                 self.rulings.find("routing", finding)
 
-    def _judge_join(self, call: DhtCall) -> None:
-        ring = self.ring
-        if has_joined(call):
-            self.rulings.tested.add("join")
-        elif call.rpc == "Join" and call.returned:
-            excused = ring.split or ring.departures.ring_at_risk
-            if call.request.contact in ring.circle and not excused:
-                self.rulings.find("join", needless_refusal(call))
-
     def _judge_owner(self, call: DhtCall, said: int) -> None:
         circle = self.ring.circle
         self.rulings.tested.add("owner")
@@ -193,11 +187,9 @@ class RingChecker:
             return
         if call in self.successful_gets:
             self.rulings.tested.add("get")
-        if not (value.found and value.version >= least_version):
-            got = f"version {value.version}" if value.found else "nothing"
-            holders = name_nodes(self.ring.circle.holders(key))
-            text = f"{describe(call)} found {got}, though {holders} had version {least_version}"
-            self._find("get", text, call.at)
+        why = f"{name_nodes(self.ring.circle.holders(key))} had version {least_version}"
+        if finding := stale_get(call, value, least_version, why):
+            self.rulings.find("get", finding)
 
     def _judge_put(self, call: DhtCall, *, steady: bool) -> None:
         self.rulings.tested.add("no-loss")

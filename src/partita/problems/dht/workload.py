@@ -1,12 +1,9 @@
 """The workload of a DHT, and how a search varies it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Self
 
-from google.protobuf.message import Message
-
-from partita.kit import Client, History, NodeDown, Stream, Workload
+from partita.kit import Client, History, Stream, Workload
 from partita.problems.dht.black_box_clients import BlackBoxClients
 from partita.problems.dht.checks import never_steady
 from partita.problems.dht.circle import Circle
@@ -23,11 +20,7 @@ class DhtWorkload(DhtSettings, Workload):
     async def set_up(cls, client: Client) -> None:
         """Hands the founders a ring that is right, which costs no message."""
         circle = Circle(config_of(client.scenario), founders(client.scenario))
-
-        async def tell(node: int, rpc: str, request: Message | None = None) -> None:
-            with suppress(NodeDown):
-                await client.call(node, rpc, request)
-
+        tell = client.call_if_up
         await client.together(tell(node, "Install", circle.table(node)) for node in circle.members)
         await client.together(tell(node, "Maintain") for node in circle.members)
 

@@ -1,23 +1,20 @@
 """Reads the clients' calls from a trace, and tells from them who shared which file when."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from partita.kit import Call, History, per_history
+from partita.kit.client_nodes import CallSpan
 from partita.kit.text import quoted
 from partita.problems.file_sharing.uptimes import uptimes_of
 
 
 @dataclass(slots=True, eq=False)
-class FileCall:
+class FileCall(CallSpan):
     """A Publish, Search, Download or Leave, with what its request and response say of a file."""
 
-    at: int
-    node: int
     rpc: str
-    returned_at: int | None
     name: str = ""
     holders: list[int] = field(default_factory=list)
     """Those that a Search returned, or that a Download was given."""
@@ -26,7 +23,8 @@ class FileCall:
 
     @classmethod
     def of(cls, call: Call[Any, Any]) -> "FileCall":
-        made, response = cls(call.at, call.node, call.rpc, call.returned_at), call.response
+        made = cls(call.at, call.node, call.rpc, returned_at=call.returned_at)
+        response = call.response
         if call.rpc != "Leave":
             made.name = call.request.name
         if call.rpc == "Publish":
@@ -39,19 +37,15 @@ class FileCall:
                 made.content = response.content
         return made
 
-    def returned_before(self, position: int) -> bool:
-        return self.returned_at is not None and self.returned_at < position
-
     def __str__(self) -> str:
         return f"node {self.node}'s {self.rpc} of {quoted(self.name)}"
 
 
 class FileCalls:
-    """All calls of one run."""
-
     def __init__(self, history: History) -> None:
         self.by_call = {call: FileCall.of(call) for call in history.calls()}
         self.searches = [each for each in self.by_call.values() if each.rpc == "Search"]
+        self.finished_searches = [each for each in self.searches if each.returned_at]
         self.downloads = [each for each in self.by_call.values() if each.rpc == "Download"]
         self.publishes: defaultdict[str, list[FileCall]] = defaultdict(list)
         """By name."""
@@ -65,10 +59,6 @@ class FileCalls:
         self._has_all_calls = history.has_all_calls
         self._uptimes = uptimes_of(history)
 
-    def finished_searches(self) -> Iterator[tuple[FileCall, int]]:
-        """Yields each Search that returned, with the position of its return."""
-        return ((each, each.returned_at) for each in self.searches if each.returned_at)
-
     def knows_all_of(self, name: str) -> bool:
         """Returns False for a name that may have been published before this load."""
         return self._has_all_calls or name in self.publishes
@@ -77,15 +67,15 @@ class FileCalls:
         """Returns the node's calls of Publish for this name that began before that position."""
         return [p for p in self.publishes.get(name, ()) if p.node == node and p.at < before]
 
-    def sharing(self, name: str, since: int, until: int) -> dict[int, FileCall]:
-        """Returns the nodes that surely shared the file all that time, each with its Publish."""
+    def sharing_during(self, call: FileCall) -> dict[int, FileCall]:
+        """Returns the nodes that surely shared the file all through a call, with each Publish."""
         return {
             publish.node: publish
-            for publish in self.publishes.get(name, ())
-            if publish.returned_before(since)
-            and self._uptimes.is_up(publish.node, publish.at, until)
+            for publish in self.publishes.get(call.name, ())
+            if publish.returned_before(call.at)
+            and self._uptimes.is_up(publish.node, publish.at, call.last)
             and all(
-                leave.at > until or leave.returned_before(publish.at)
+                leave.at > call.last or leave.returned_before(publish.at)
                 for leave in self.leaves.get(publish.node, ())
             )
         }

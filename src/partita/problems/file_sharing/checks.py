@@ -17,6 +17,7 @@ from partita.kit import (
     Sent,
     calls_return,
     in_order,
+    kept_if,
     liveness,
     safety,
 )
@@ -44,16 +45,14 @@ def common(model: Model, service: ServiceDescriptor) -> tuple[Property, ...]:
 def integrity(history: History) -> CheckResult:
     """A search names only peers that have published the file."""
     calls = calls_of(history)
-    for search, returned_at in calls.finished_searches():
+    for search in calls.finished_searches:
         if not calls.knows_all_of(search.name):
             continue
         for holder in search.holders:
-            if not calls.published(holder, search.name, returned_at):
+            if not calls.published(holder, search.name, search.last):
                 text = f"{search} named node {holder}, whose client had not published that file"
-                return Finding(text, (search.at, returned_at))
-    if any(search.holders for search in calls.searches):
-        return None
-    return NotJudged("no search named a holder")
+                return Finding(text, search.marks)
+    return kept_if(any(search.holders for search in calls.searches), "no search named a holder")
 
 
 @safety("download")
@@ -83,9 +82,8 @@ def download(history: History) -> CheckResult:
             had = len(call.content) if is_own else received.get((call.node, call.name))
             if why := _wrong_copy(calls, call.name, call.content, had):
                 return Finding(f"{call} returned {why}", (call.at, event.at))
-    if any(each.content is not None for each in calls.downloads):
-        return None
-    return NotJudged("no download found its file")
+    found = any(each.content is not None for each in calls.downloads)
+    return kept_if(found, "no download found its file")
 
 
 def _wrong_copy(calls: FileCalls, name: str, content: bytes, received: int | None) -> str | None:
@@ -116,7 +114,7 @@ def fallback(history: History) -> CheckResult:
     for call in calls.downloads:
         if call.returned_at is None:
             continue
-        sharing = calls.sharing(call.name, call.at, call.returned_at)
+        sharing = calls.sharing_during(call)
         able = [node for node in call.holders if node in sharing]
         if able and call.content is not None:
             tested = True
@@ -125,7 +123,7 @@ def fallback(history: History) -> CheckResult:
             return Finding(
                 f"{call} returned `found` false, but of its holders {call.holders}, "
                 f"node {able[0]} was up and shared that file ({size})",
-                (call.at, call.returned_at),
+                call.marks,
             )
     return None if tested else NotJudged("no download had to find its file")
 
@@ -145,16 +143,14 @@ def withdrawal(history: History) -> CheckResult:
 
 def _named_after_leaving(history: History) -> Finding | None:
     calls, first_crash_at = calls_of(history), uptimes_of(history).first_crash_at
-    for search, returned_at in calls.finished_searches():
+    for search in calls.finished_searches:
         for holder in search.holders:
-            leave = calls.withdrawn(holder, search.name, search.at, returned_at)
-            if (
-                leave
-                and leave.returned_before(first_crash_at)
-                and is_timely(history, 0, returned_at)
-            ):
+            leave = calls.withdrawn(holder, search.name, search.at, search.last)
+            if not (leave and leave.returned_before(first_crash_at)):
+                continue
+            if is_timely(history, 0, search.last):
                 text = f"{search} named node {holder}, whose Leave had returned before it began"
-                return Finding(text, (leave.returned_at or leave.at, search.at, returned_at))
+                return Finding(text, (leave.last, search.at, search.last))
     return None
 
 
@@ -168,7 +164,7 @@ def _served_after_leaving(history: History) -> Finding | None:
             return Finding(
                 f"node {chunk.node} began to send {quoted(name)} to node {chunk.to}, though its "
                 "Leave had returned before it was asked",
-                (leave.returned_at or leave.at, fetch.at, chunk.at),
+                (leave.last, fetch.at, chunk.at),
             )
     return None
 
@@ -178,10 +174,10 @@ def _searched_after_a_leave(history: History) -> bool:
     return any(
         leave.returned_before(min(search.at, first_crash_at))
         and calls.published(leave.node, search.name, leave.at)
-        and is_timely(history, 0, returned_at)
+        and is_timely(history, 0, search.last)
         for leaves in calls.leaves.values()
         for leave in leaves
-        for search, returned_at in calls.finished_searches()
+        for search in calls.finished_searches
     )
 
 
@@ -189,8 +185,8 @@ def _searched_after_a_leave(history: History) -> bool:
 def availability(history: History) -> CheckResult:
     """Whatever else fails, a search finds a holder if one is up."""
     calls = calls_of(history)
-    for search, returned_at in calls.finished_searches():
-        sharing = calls.sharing(search.name, search.at, returned_at)
+    for search in calls.finished_searches:
+        sharing = calls.sharing_during(search)
         if sharing and sharing.keys().isdisjoint({search.node, *search.holders}):
             return missed(search, next(iter(sharing.values())), "It found no live holder at all")
     return None if any_holder_found(history) else NotJudged("no search had a holder to find")
@@ -201,7 +197,7 @@ def missed(search: FileCall, publish: FileCall, why: str) -> Finding:
     return Finding(
         f"{search} did not name node {publish.node}, which had published that file before and "
         f"was up. {why}",
-        (publish.returned_at or publish.at, search.at, search.returned_at or search.at),
+        (publish.last, search.at, search.last),
     )
 
 
@@ -216,8 +212,8 @@ def completeness_if_tested(history: History) -> NotJudged | None:
     It is kept only if some search inside the model named all other live holders, and there was one.
     """
     calls = calls_of(history)
-    for search, returned_at in calls.finished_searches():
-        others = calls.sharing(search.name, search.at, returned_at).keys() - {search.node}
-        if others and others <= set(search.holders) and is_timely(history, search.at, returned_at):
+    for search in calls.finished_searches:
+        others = calls.sharing_during(search).keys() - {search.node}
+        if others and others <= set(search.holders) and is_timely(history, search.at, search.last):
             return None
     return NotJudged("no search had to find a holder")

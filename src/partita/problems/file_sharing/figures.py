@@ -44,8 +44,8 @@ def figures(history: History) -> Iterator[Figure]:
     for chunk, fetch in requests_by_reply(history, Fetch, Chunk).items():
         if chunk.node != chunk.to:
             yield Edge(fetch.at, chunk.at + 1, chunk.node, chunk.to, "download", "strong")
-    for search, returned_at in calls_of(history).finished_searches():
-        yield Caption(returned_at, plural(len(search.holders), "holder"))
+    for search in calls_of(history).finished_searches:
+        yield Caption(search.last, plural(len(search.holders), "holder"))
         time_s = history.events[search.at].time
         yield Reading("Holders found", "search", time_s, len(search.holders), style="dots")
 

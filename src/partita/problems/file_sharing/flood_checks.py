@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Protocol
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Scenario, safety
+from partita.kit import CheckResult, Finding, History, NotJudged, Scenario, kept_if, safety
 from partita.problems.file_sharing.calls import FileCall, calls_of
 from partita.problems.file_sharing.checks import completeness_if_tested, missed
 from partita.problems.file_sharing.floods import Flood, floods_of
@@ -68,26 +68,23 @@ RULES = (query_ids, forward_once, ttl, reverse_path)
 
 
 def _kept_if_sent(history: History, kind: type[Query | Hit]) -> NotJudged | None:
-    floods = (flood for each in floods_of(history).by_search.values() for flood in each)
-    if any(isinstance(hop.message, kind) for flood in floods for hop in flood.hops):
-        return None
-    return NotJudged(f"no {kind.__name__} was sent")
+    return kept_if(kind in floods_of(history).kinds_sent, f"no {kind.__name__} was sent")
 
 
 def _holder_without_hit(history: History) -> Finding | None:
     roles = layout_of(history.scenario).roles
-    for search, returned_at in calls_of(history).finished_searches():
+    for search in calls_of(history).finished_searches:
         if roles.get(search.node) == "super-peer":
             continue
         told = {
             holder
             for flood in floods_of(history).by_search.get(search, ())
             for holder, at in flood.origin.told_at.items()
-            if at < returned_at
+            if at < search.last
         }
         if unheard := set(search.holders) - told - {search.node}:
             text = f"{search} named node {min(unheard)}, but no Hit for its Query had named it"
-            return Finding(text, (search.at, returned_at))
+            return Finding(text, search.marks)
     return None
 
 
@@ -96,14 +93,14 @@ def missed_holder(history: History, overlay: Overlay) -> CheckResult:
     if floods_of(history).findings:  # This would only show their consequences.
         return NotJudged("a flood broke its rules")
     calls = calls_of(history)
-    for search, returned_at in calls.finished_searches():
-        if not is_timely(history, 0, returned_at):  # The overlay need not recover from that.
+    for search in calls.finished_searches:
+        if not is_timely(history, 0, search.last):  # The overlay need not recover from that.
             continue
-        sharing = calls.sharing(search.name, search.at, returned_at)
+        sharing = calls.sharing_during(search)
         if not (absent := sorted(sharing.keys() - {search.node, *search.holders})):
             continue
         floods = floods_of(history).by_search.get(search, [])
-        parents = _must_reach(history, overlay, search, returned_at, floods)
+        parents = _must_reach(history, overlay, search, floods)
         for holder in absent:
             if (goal := overlay.index_of(holder, search)) and goal in parents:
                 why = _where_it_stopped(search, floods, parents, goal, holder)
@@ -112,12 +109,12 @@ def missed_holder(history: History, overlay: Overlay) -> CheckResult:
 
 
 def _must_reach(
-    history: History, overlay: Overlay, search: FileCall, until: int, floods: list[Flood]
+    history: History, overlay: Overlay, search: FileCall, floods: list[Flood]
 ) -> dict[int, int]:
     """Returns the nodes that the Query had to reach, each with the one before it on a way there."""
     uptimes = uptimes_of(history)
     visits = [(node, v) for f in floods for (node, _), v in f.visits.items() if v.copies]
-    if not all(uptimes.is_up(node, until) for node, _ in visits):
+    if not all(uptimes.is_up(node, search.last) for node, _ in visits):
         return {}  # Hits may have died with a relay, whatever other ways there were.
     out_of_ttl = {n for n, v in visits if not v.sent_at and any(copy.ttl < 2 for copy in v.copies)}
     parents, waiting = {search.node: search.node}, deque([(search.node, 0)])
@@ -125,7 +122,7 @@ def _must_reach(
         node, hops = waiting.popleft()
         if hops < history.params["ttl"] and node not in out_of_ttl:
             for other in overlay.links(node, search):
-                if other not in parents and uptimes.is_up(other, search.at, until):
+                if other not in parents and uptimes.is_up(other, search.at, search.last):
                     parents[other] = node
                     waiting.append((other, hops + 1))
     return parents

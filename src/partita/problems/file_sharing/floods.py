@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from partita.kit import Delivered, Finding, History, Injected, Sent, in_order, per_history
+from partita.kit import Delivered, Finding, History, Sent, dispatch, per_history
 from partita.kit.text import name_nodes, quoted
 from partita.problems.file_sharing.calls import FileCall, calls_of
 from partita.problems.file_sharing.layouts import layout_of
@@ -54,12 +54,12 @@ class Flood:
 
 
 class Floods:
-    """All floods of one run."""
-
     def __init__(self, history: History) -> None:
         self.by_search: dict[FileCall, list[Flood]] = {}
         self.findings: dict[str, Finding] = {}
         """The first for each property."""
+        self.kinds_sent: set[type] = set()
+        """Which of Query and Hit were sent in some flood."""
         self._history, self._calls = history, calls_of(history)
         self._roles = layout_of(history.scenario).roles
         self._ttl: int = history.params["ttl"]
@@ -68,22 +68,16 @@ class Floods:
         self._boots = Counter[int]()
         self._latest_searches: dict[tuple[int, str], FileCall] = {}
         """By node and name."""
-        events: list[Sent[Any] | Delivered[Query | Hit] | FileCall | Injected] = in_order(
-            sends_to_others(history, Query, Hit),
-            history.deliveries(Query),
-            history.deliveries(Hit),
-            self._calls.searches,
-            history.faults("restart"),
+        dispatch(
+            (sends_to_others(history, Query, Hit), self._on_send),
+            (history.deliveries(Query), self._on_delivery),
+            (history.deliveries(Hit), self._on_delivery),
+            (self._calls.searches, self._on_search),
+            (history.faults("restart"), lambda restart: self._boots.update([restart.node])),
         )
-        for event in events:
-            if isinstance(event, Sent):
-                self._on_send(event)
-            elif isinstance(event, Delivered):
-                self._on_delivery(event)
-            elif isinstance(event, FileCall):
-                self._latest_searches[event.node, event.name] = event
-            else:
-                self._boots[event.node] += 1
+
+    def _on_search(self, search: FileCall) -> None:
+        self._latest_searches[search.node, search.name] = search
 
     def _find(self, name: str, sent: Sent[Any], text: str, *earlier: int) -> None:
         self.findings.setdefault(name, Finding(f"node {sent.node} {text}", (*earlier, sent.at)))
@@ -113,6 +107,7 @@ class Floods:
             self._find("reverse-path", sent, text)
         if flood:
             flood.hops.append(sent)
+            self.kinds_sent.add(type(sent.message))
             self._by_message[sent] = flood
 
     def _begin(self, sent: Sent[Query]) -> Flood | None:

@@ -18,11 +18,6 @@ class Params(problem.FloodParams):
     scenario's `topology`."""
 
 
-def _settle_s(scenario: Scenario) -> float:
-    rounds = 3 + scenario.params["degree"] + problem.most_crashes(scenario)
-    return max(problem.longest_call_s(scenario), rounds * flood_checks.round_s(scenario))
-
-
 def _most_queries(scenario: Scenario) -> dict[str, int]:
     """Returns the Queries of one flood, where E counts the links at boot and all that may open."""
     size, degree = len(scenario.nodes), scenario.params["degree"]
@@ -31,7 +26,6 @@ def _most_queries(scenario: Scenario) -> dict[str, int]:
 
 
 _SHAPES: tuple[ShapeKind, ...] = ("tree", "line", "ring", "random", "star", "grid", "mesh")
-_SMALL = {"chunk": problem.SMALL_CHUNK}
 
 _SERVICE = gnutella_pb2.DESCRIPTOR.services_by_name["Gnutella"]
 _MODEL = replace(
@@ -58,7 +52,7 @@ ALGORITHM = Algorithm(
         gnutella_links.completeness,
         gnutella_links.neighbours,
     ),
-    settle_s=_settle_s,
+    settle_s=problem.flood_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,
@@ -74,10 +68,10 @@ ALGORITHM = Algorithm(
         nodes=(3, 8),
         favoured_nodes=5,
         params=(
-            _SMALL | {"degree": 2, "ttl": 4},
-            _SMALL | {"degree": 0, "timeout": 0.1, "heartbeat": 1.0},
-            _SMALL | {"degree": 0, "ttl": 2, "timeout": 0.1, "heartbeat": 0.4},
-            _SMALL | {"degree": 2, "ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
+            problem.SMALL_CHUNK | {"degree": 2, "ttl": 4},
+            problem.SMALL_CHUNK | {"degree": 0, "timeout": 0.1, "heartbeat": 1.0},
+            problem.SMALL_CHUNK | {"degree": 0, "ttl": 2, "timeout": 0.1, "heartbeat": 0.4},
+            problem.SMALL_CHUNK | {"degree": 2, "ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
             {"heartbeat": 3.0},
         ),
         runs={"calm": 50, "reordered": 110, "crashes": 280},

@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from partita.kit import (
-    Algorithm,
-    Display,
-    Formula,
-    History,
-    Search,
-)
+from partita.kit import Algorithm, Display, Formula, History, Search
 from partita.kit.figures import Edge
 from partita.problems import files
 from partita.problems.file_sharing import checks, layouts, napster_checks, problem
@@ -70,11 +64,7 @@ ALGORITHM = Algorithm(
     search=Search(
         nodes=(3, 6),
         favoured_nodes=4,
-        params=(
-            {"chunk": problem.SMALL_CHUNK},
-            {"chunk": 16, "timeout": 0.1},
-            {"chunk": 25, "timeout": 2.0},
-        ),
+        params=(problem.SMALL_CHUNK, {"chunk": 16, "timeout": 0.1}, {"chunk": 25, "timeout": 2.0}),
         runs={"calm": 200, "reordered": 600, "crashes": 800},
     ),
 )

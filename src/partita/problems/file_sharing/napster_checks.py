@@ -13,6 +13,7 @@ from partita.kit import (
     Returned,
     Sent,
     in_order,
+    kept_if,
     liveness,
     safety,
 )
@@ -81,8 +82,8 @@ def completeness(history: History) -> CheckResult:
     """While the index is up, a search names every other live peer whose `Publish` had returned
     before it began. Judged only while a run is inside the model."""
     calls = calls_of(history)
-    for search, returned_at in calls.finished_searches():
-        sharing = calls.sharing(search.name, search.at, returned_at)
+    for search in calls.finished_searches:
+        sharing = calls.sharing_during(search)
         for holder in sorted(sharing.keys() - {search.node, *search.holders}):
             if _had_to_be_listed(history, holder, search):
                 return missed(search, sharing[holder], _why_unlisted(history, sharing[holder]))
@@ -121,6 +122,5 @@ def one_lookup_per_search(history: History) -> CheckResult:
         ):
             text = f"node {event.node} has sent more Lookups than its client has made searches"
             return Finding(text, (event.at,))
-    if lookups and is_timely(history, 0, lookups[0].at):
-        return None
-    return NotJudged("no Lookup was sent while the run was inside the model")
+    tested = lookups and is_timely(history, 0, lookups[0].at)
+    return kept_if(tested, "no Lookup was sent while the run was inside the model")

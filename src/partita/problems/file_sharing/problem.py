@@ -1,18 +1,19 @@
 """The problem, and the parameters and times that its algorithms share."""
 
 from math import ceil
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import Display, Duration, Field, Model, Parameters, Problem, Scenario
+from partita.problems import files
 from partita.problems.file_sharing import checks, figures
+from partita.problems.file_sharing.flood_checks import round_s
 from partita.problems.file_sharing.layouts import last_quarter
 from partita.problems.file_sharing.settings import settings_of
 from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import file_sharing_pb2
 
 _SPARE_S = 1.0
-SMALL_CHUNK = 40
+SMALL_CHUNK = {"chunk": 40}
 BASE_MODEL = Model(
     knows="contact",
     fifo=True,
@@ -46,12 +47,13 @@ def longest_call_s(scenario: Scenario) -> float:
     return float((trips + 1) * params["timeout"] + _SPARE_S)
 
 
-def most_crashes(scenario: Scenario) -> int:
-    """Returns the most dead nodes that a node may try before it comes to a live one."""
+def flood_settle_s(scenario: Scenario) -> float:
+    """Leaves room for a round for each link that a node opens, and each dead node that it tries."""
     settings = settings_of(scenario)
     stopped = settings.leavers if settings.stop_leavers else 0
     planned = sum(1 for each in scenario.faults if each.fault.kind == "crash")
-    return min(stopped + planned, len(scenario.nodes))
+    rounds: int = 3 + scenario.params.get("degree", 0) + min(stopped + planned, len(scenario.nodes))
+    return max(longest_call_s(scenario), rounds * round_s(scenario))
 
 
 def with_workload(workload: type[FileSharingWorkload]) -> Problem:
@@ -60,7 +62,7 @@ def with_workload(workload: type[FileSharingWorkload]) -> Problem:
         name="file-sharing",
         service=file_sharing_pb2.DESCRIPTOR.services_by_name["FileSharing"],
         workload=workload,
-        handout=Path(__file__).with_suffix(".md"),
+        handout=files.problem(__file__),
         reports=(file_sharing_pb2.Neighbours,),
         waits_in=frozenset({"Publish", "Search", "Download", "Leave"}),
         properties=(checks.availability,),

@@ -10,18 +10,11 @@ from partita.problems.file_sharing.workload import FileSharingWorkload
 from partita.v1.file_sharing import super_peer_pb2
 
 
-def _settle_s(scenario: Scenario) -> float:
-    rounds = 3 + problem.most_crashes(scenario)
-    return max(problem.longest_call_s(scenario), rounds * flood_checks.round_s(scenario))
-
-
 def _most_queries(scenario: Scenario) -> dict[str, int]:
     layout = layouts.layout_of(scenario)
     supers = [node for node, role in layout.roles.items() if role == "super-peer"]
     return {"Query": 1 + sum(len(layout.peers[node]) for node in supers) - (len(supers) - 1)}
 
-
-_SMALL = {"chunk": problem.SMALL_CHUNK}
 
 _SERVICE = super_peer_pb2.DESCRIPTOR.services_by_name["SuperPeer"]
 _MODEL = replace(
@@ -47,7 +40,7 @@ ALGORITHM = Algorithm(
         super_peer_homes.completeness,
         super_peer_homes.registration,
     ),
-    settle_s=_settle_s,
+    settle_s=problem.flood_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=problem.FloodParams,
@@ -63,9 +56,9 @@ ALGORITHM = Algorithm(
         nodes=(4, 8),
         favoured_nodes=6,
         params=(
-            _SMALL | {"ttl": 4},
-            _SMALL | {"ttl": 2, "timeout": 0.1, "heartbeat": 1.0},
-            _SMALL | {"ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
+            problem.SMALL_CHUNK | {"ttl": 4},
+            problem.SMALL_CHUNK | {"ttl": 2, "timeout": 0.1, "heartbeat": 1.0},
+            problem.SMALL_CHUNK | {"ttl": 3, "timeout": 2.0, "heartbeat": 8.0},
             {"heartbeat": 3.0},
         ),
         runs={"calm": 80, "reordered": 170, "crashes": 450},

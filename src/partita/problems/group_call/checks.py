@@ -6,7 +6,9 @@ from partita.kit import (
     History,
     NotJudged,
     calls_return,
+    first_finding,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
 )
@@ -19,12 +21,9 @@ def replies(history: History) -> CheckResult:
     """A call returns at least as many answers as it wanted. Each is from a different member, whose
     Reply to this very call has come."""
     questions = questions_of(history)
-    for question in questions.all:
-        if finding := _wrong_answers(questions, question):
-            return finding
-    if not any(returned.response.answers for returned in history.returns("Ask")):
-        return NotJudged("no call returned an answer")
-    return None
+    finding = first_finding(_wrong_answers(questions, question) for question in questions.all)
+    answered = any(returned.response.answers for returned in history.returns("Ask"))
+    return finding or kept_if(answered, "no call returned an answer")
 
 
 def _wrong_answers(questions: Questions, question: Question) -> Finding | None:
@@ -38,9 +37,8 @@ def _wrong_answers(questions: Questions, question: Question) -> Finding | None:
         if member == call.node:
             why = "an answer of its own, but only the other nodes' replies count"
         elif source is None:
-            why = (
-                f"{quoted(result)} from node {member}, but the result is {quoted(question.result)}"
-            )
+            right = quoted(question.result)
+            why = f"{quoted(result)} from node {member}, but the result is {right}"
         elif source is not question:
             why = f"{quoted(result)} from node {member}, which is a stale reply to {source}"
         elif member in counted:
@@ -64,11 +62,8 @@ def _wrong_answers(questions: Questions, question: Question) -> Finding | None:
 def integrity(history: History) -> CheckResult:
     """A member executes only what a Request has asked of it, and names the right caller."""
     questions = questions_of(history)
-    if questions.unrequested:
-        return questions.unrequested[0]
-    if not any(question.executed for question in questions.all):
-        return NotJudged("no member executed a call")
-    return None
+    executed = any(question.executed for question in questions.all)
+    return first_finding(questions.unrequested) or kept_if(executed, "no member executed a call")
 
 
 def _stayed_up(history: History, since: int) -> set[int]:
@@ -98,9 +93,7 @@ def calls_are_answered(history: History) -> CheckResult:
             lost = "Reply with its result came from" if asked else "Request reached"
             text += f". No {lost} node {silent[0]}, which stayed up"
         return Finding(text, (call.at, *replied.values()))
-    if not any(question.call.returned for question in questions):
-        return NotJudged("no call had to return")
-    return None
+    return kept_if(any(question.call.returned for question in questions), "no call had to return")
 
 
 @in_loads_too

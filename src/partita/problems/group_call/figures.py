@@ -1,10 +1,9 @@
 """What reports and sweeps show of a group call."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 from partita.kit import History
-from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.figures import Caption, Figure, Phase, Reading, means
 from partita.problems.group_call.questions import questions_of
 from partita.v1.group_call.group_call_pb2 import Execution, Reply
 
@@ -44,5 +43,4 @@ def _reply_captions(history: History) -> Iterator[Caption]:
 
 
 def measures(history: History) -> dict[str, float]:
-    times = [1000 * (returned.time - returned.call.time) for returned in history.returns("Ask")]
-    return {"call time (ms)": fmean(times)} if times else {}
+    return means({"call time (ms)": (1000 * each.took_s for each in history.returns("Ask"))})

@@ -1,16 +1,6 @@
 """The lab on a group call, which waits for none, some or all of the replies."""
 
-from pathlib import Path
-
-from partita.kit import (
-    Algorithm,
-    Display,
-    Formula,
-    Model,
-    Problem,
-    Search,
-    formula_cost,
-)
+from partita.kit import Algorithm, Display, Formula, Model, Problem, Search, formula_cost
 from partita.problems import files
 from partita.problems.group_call import checks, figures
 from partita.problems.group_call.workload import GroupCallWorkload
@@ -30,7 +20,7 @@ GROUP_CALL = Problem(
     service=_SERVICES["Caller"],
     reports=(group_call_pb2.Execution,),
     workload=GroupCallWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Ask"}),
     display=Display(figures.figures, figures.measures),
     properties=(checks.termination,),
@@ -50,7 +40,7 @@ ALGORITHM = Algorithm(
         checks.validity,
         formula_cost(_COST, only_when_calm=True),
     ),
-    settle_s=lambda scenario: 5.0,
+    settle_s=5.0,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     formula=_COST,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from partita.kit import Call, Delivered, Finding, History, Reported, Sent, in_order, per_history
+from partita.kit import Call, Delivered, Finding, History, Reported, Sent, dispatch, per_history
 from partita.kit.text import quoted
 from partita.v1.group_call import group_call_pb2 as pb
 
@@ -42,35 +42,30 @@ class Questions:
         self._has_all_calls = history.has_all_calls
         self._by_text: dict[str, Question] = {}
         self._by_reply: dict[int, Question] = {}
-        for record in in_order(
-            history.calls("Ask"),
-            history.deliveries(pb.Request),
-            history.reports(pb.Execution),
-            history.sends(pb.Reply),
-            history.deliveries(pb.Reply),
-        ):
-            match record:
-                case Delivered():
-                    self._on_delivery(record)
-                case Sent():
-                    self._on_reply(record)
-                case Reported():
-                    self._on_execution(record)
-                case Call():
-                    question = Question(record)
-                    self.all.append(question)
-                    self._by_text[record.request.text] = self.by_result[question.result] = question
+        dispatch(
+            (history.calls("Ask"), self._on_ask),
+            (history.deliveries(pb.Request), self._on_request_delivered),
+            (history.reports(pb.Execution), self._on_execution),
+            (history.sends(pb.Reply), self._on_reply),
+            (history.deliveries(pb.Reply), self._on_reply_delivered),
+        )
+
+    def _on_ask(self, call: Call[pb.Question, pb.Answers]) -> None:
+        question = Question(call)
+        self.all.append(question)
+        self._by_text[call.request.text] = self.by_result[question.result] = question
+
+    def _on_request_delivered(self, delivered: Delivered[pb.Request]) -> None:
+        if question := self._by_text.get(delivered.message.text):
+            question.asked.setdefault(delivered.sent.to, delivered.at)
 
     def _on_reply(self, sent: Sent[pb.Reply]) -> None:
         question = self.by_result.get(sent.message.result)
         if question and sent.to == question.call.node != sent.node and sent.node in question.asked:
             self._by_reply[sent.at] = question
 
-    def _on_delivery(self, delivered: Delivered[pb.Request | pb.Reply]) -> None:
-        if isinstance(delivered.message, pb.Request):
-            if question := self._by_text.get(delivered.message.text):
-                question.asked.setdefault(delivered.sent.to, delivered.at)
-        elif question := self._by_reply.get(delivered.sent.at):
+    def _on_reply_delivered(self, delivered: Delivered[pb.Reply]) -> None:
+        if question := self._by_reply.get(delivered.sent.at):
             question.replied.setdefault(delivered.sender, delivered.at)
 
     def _on_execution(self, report: Reported[pb.Execution]) -> None:

@@ -1,7 +1,7 @@
 """The clients of a group call."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator
 
@@ -37,8 +37,8 @@ def _parse_wanted(value: object) -> Wanted:
 class GroupCallWorkload(Workload):
     """Each caller asks the other nodes one question after another."""
 
-    smallest_in_words: ClassVar[str] = "one node calls once or twice, for each number of replies"
-    local_calls: ClassVar[frozenset[str]] = frozenset({"Ask"})
+    smallest_in_words = "one node calls once or twice, for each number of replies"
+    local_calls = frozenset({"Ask"})
 
     calls: Counts | None = None
     """Per caller. By default three, and more while the scenario has more to come."""

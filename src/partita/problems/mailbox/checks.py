@@ -1,11 +1,20 @@
 """The properties of mailboxes. A call may take effect at any moment before it returns."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from math import inf
 from operator import itemgetter
 
-from partita.kit import CheckResult, Finding, History, NotJudged, calls_return, liveness, safety
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    calls_return,
+    first_finding,
+    kept_if,
+    liveness,
+    safety,
+)
 from partita.kit.text import plural, quoted
 from partita.problems.mailbox.intervals import Interval, Intervals, dealt_with
 from partita.problems.mailbox.mailboxes import (
@@ -24,12 +33,7 @@ _MOST_MARKS = 6
 def _in_any_mailbox(
     history: History, check: Callable[[History, Mailbox], Finding | None]
 ) -> Finding | None:
-    boxes = mailboxes_of(history).by_address.values()
-    return next(filter(None, (check(history, box) for box in boxes)), None)
-
-
-def _kept_if_any(evidence: Iterable[object], otherwise: str) -> NotJudged | None:
-    return None if any(evidence) else NotJudged(otherwise)
+    return first_finding(check(history, box) for box in mailboxes_of(history).by_address.values())
 
 
 def _dealt_with(history: History, operation: Operation) -> float:
@@ -41,8 +45,8 @@ def _dealt_with(history: History, operation: Operation) -> float:
 def one_receiver(history: History) -> CheckResult:
     """No letter is received twice."""
     boxes = mailboxes_of(history)
-    received = (post.taker for post in boxes.posts)
-    return boxes.flaws.get("one-receiver") or _kept_if_any(received, "no letter was received")
+    received = any(post.taker for post in boxes.posts)
+    return boxes.flaws.get("one-receiver") or kept_if(received, "no letter was received")
 
 
 @safety("integrity")
@@ -56,17 +60,16 @@ def integrity(history: History) -> CheckResult:
         if post.refused and post.taker:
             text = f"{post} was refused, but {post.taker} returned that letter"
             return Finding(text, (post.last, post.taker.last))
-    return _kept_if_any((post.taker for post in boxes.posts), "no letter was received")
+    return kept_if(any(post.taker for post in boxes.posts), "no letter was received")
 
 
 @safety("named-sender")
 def named_sender(history: History) -> CheckResult:
     """A Receive that names a sender gets a letter from that node."""
     boxes = mailboxes_of(history)
-    return boxes.flaws.get("named-sender") or _kept_if_any(
-        (post.taker.sender for post in boxes.posts if post.taker),
-        "no Receive that named a sender got a letter",
-    )
+    named = any(post.taker.sender for post in boxes.posts if post.taker)
+    reason = "no Receive that named a sender got a letter"
+    return boxes.flaws.get("named-sender") or kept_if(named, reason)
 
 
 @safety("rendezvous")
@@ -79,8 +82,8 @@ def rendezvous(history: History) -> CheckResult:
                 return Finding(f"{post} returned, but no Receive had taken the letter", post.marks)
             text = f"{post} returned before {post.taker}, which took the letter, had begun"
             return Finding(text, (*post.marks, post.taker.at))
-    reached = (post.reached_at for post in posts)
-    return _kept_if_any(reached, "no synchronous Post reached a mailbox")
+    reached = any(post.reached_at for post in posts)
+    return kept_if(reached, "no synchronous Post reached a mailbox")
 
 
 def occupancy(box: Mailbox) -> Iterator[tuple[int, dict[Post, None]]]:
@@ -104,10 +107,10 @@ def occupancy(box: Mailbox) -> Iterator[tuple[int, dict[Post, None]]]:
 @safety("capacity")
 def within_capacity(history: History) -> CheckResult:
     """A mailbox never holds more than `capacity` letters whose Post has returned."""
-    return _in_any_mailbox(history, _overfull) or _kept_if_any(
-        (post.reached_at for post in mailboxes_of(history).posts if post.mode != "synchronous"),
-        "no Post that may use the buffer reached a mailbox",
-    )
+    posts = (post for post in mailboxes_of(history).posts if post.mode != "synchronous")
+    reached = any(post.reached_at for post in posts)
+    reason = "no Post that may use the buffer reached a mailbox"
+    return _in_any_mailbox(history, _overfull) or kept_if(reached, reason)
 
 
 def _overfull(history: History, box: Mailbox) -> Finding | None:
@@ -127,8 +130,8 @@ def _overfull(history: History, box: Mailbox) -> Finding | None:
 def refusal(history: History) -> CheckResult:
     """Only a non-blocking Post is refused, and only if the buffer is full and no Receive waits for
     the letter."""
-    returned = (post.returned_at for post in mailboxes_of(history).posts)
-    return _in_any_mailbox(history, _wrongly_refused) or _kept_if_any(returned, "no Post returned")
+    returned = any(post.returned_at for post in mailboxes_of(history).posts)
+    return _in_any_mailbox(history, _wrongly_refused) or kept_if(returned, "no Post returned")
 
 
 def _wrongly_refused(history: History, box: Mailbox) -> Finding | None:
@@ -163,8 +166,8 @@ def _wrongly_refused(history: History, box: Mailbox) -> Finding | None:
 @safety("empty-receive")
 def empty_receive(history: History) -> CheckResult:
     """Only a non-blocking Receive returns with no letter, and only if there is none for it."""
-    returned = (receive.returned_at for receive in mailboxes_of(history).receives)
-    return _in_any_mailbox(history, _wrongly_empty) or _kept_if_any(returned, "no Receive returned")
+    returned = any(receive.returned_at for receive in mailboxes_of(history).receives)
+    return _in_any_mailbox(history, _wrongly_empty) or kept_if(returned, "no Receive returned")
 
 
 def _wrongly_empty(history: History, box: Mailbox) -> Finding | None:
@@ -192,9 +195,7 @@ def order(history: History) -> CheckResult:
     if finding := _in_any_mailbox(history, _overtaken):
         return finding
     taken = [(post.address, post.node) for post in mailboxes_of(history).posts if post.taker]
-    if len(set(taken)) == len(taken):
-        return NotJudged("no mailbox gave out two letters of one sender")
-    return None
+    return kept_if(len(set(taken)) < len(taken), "no mailbox gave out two letters of one sender")
 
 
 def _overtaken(history: History, box: Mailbox) -> Finding | None:
@@ -217,8 +218,8 @@ def _overtaken(history: History, box: Mailbox) -> Finding | None:
 def addressing(history: History) -> CheckResult:
     """A Posting or a Wish goes only to the node that keeps its mailbox."""
     boxes = mailboxes_of(history)
-    reached = (each.reached_at for each in boxes.operations)
-    return boxes.flaws.get("addressing") or _kept_if_any(reached, "no call reached a mailbox")
+    reached = any(each.reached_at for each in boxes.operations)
+    return boxes.flaws.get("addressing") or kept_if(reached, "no call reached a mailbox")
 
 
 @liveness("liveness", from_boot=False)
@@ -226,8 +227,8 @@ def waits_with_cause(history: History) -> CheckResult:
     """A call waits for ever only if it is a blocking one, and its letter, its receiver or room in
     the buffer never comes."""
     boxes = mailboxes_of(history)
-    returned = (each.returned_at for each in (*boxes.posts, *boxes.receives))
-    return _in_any_mailbox(history, _stuck) or _kept_if_any(returned, "no call had to return")
+    returned = any(each.returned_at for each in (*boxes.posts, *boxes.receives))
+    return _in_any_mailbox(history, _stuck) or kept_if(returned, "no call had to return")
 
 
 def _stuck(history: History, box: Mailbox) -> Finding | None:

@@ -1,7 +1,6 @@
 """The lab on message passing: blocking and non-blocking sends and receives, through mailboxes."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import (
@@ -41,7 +40,7 @@ MAILBOX = Problem(
     name="mailbox",
     service=_SERVICES["Correspondent"],
     workload=MailboxWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Post", "Receive"}),
     display=Display(figures.figures, figures.measures),
     properties=(checks.termination,),
@@ -67,7 +66,7 @@ ALGORITHM = Algorithm(
         checks.waits_with_cause,
         message_cost("2 messages per call to another node's mailbox", _allowance),
     ),
-    settle_s=lambda scenario: 3.0,
+    settle_s=3.0,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     params=Params,

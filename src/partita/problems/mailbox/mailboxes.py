@@ -12,13 +12,14 @@ from partita.kit import (
     History,
     Returned,
     Sent,
-    in_order,
+    dispatch,
     parse,
     per_history,
 )
+from partita.kit.client_nodes import CallSpan
 from partita.kit.text import quoted
 from partita.kit.trace import Deliver, Return, Send
-from partita.problems.mailbox.steps import Address
+from partita.problems.mailbox.scripts import Address
 from partita.problems.mailbox.workload import MODE_NUMBERS, most_left_over
 from partita.v1.mailbox import mailbox_pb2 as pb
 
@@ -31,30 +32,12 @@ def mailbox_name(address: Address) -> str:
 
 
 @dataclass(slots=True, eq=False)
-class Operation:
+class Operation(CallSpan):
     """What a Post and a Receive have in common."""
 
-    at: int
-    node: int
     address: Address
     reached_at: int | None = None
     """Where it came to the mailbox's keeper."""
-    returned_at: int | None = None
-    aborted: bool = False
-
-    @property
-    def until(self) -> float:
-        """The position of its return, or infinity."""
-        return inf if self.returned_at is None else self.returned_at
-
-    @property
-    def last(self) -> int:
-        """The position of its return, or of its start if it has none."""
-        return self.at if self.returned_at is None else self.returned_at
-
-    @property
-    def marks(self) -> tuple[int, ...]:
-        return (self.at,) if self.returned_at is None else (self.at, self.returned_at)
 
 
 @dataclass(slots=True, eq=False)
@@ -130,30 +113,15 @@ class Mailboxes:
             for at, event in history.all(Return)
             if event.rpc == "Receive" and event.call not in history.call_by_number
         ]
-        for record in in_order(
-            history.calls(),
-            history.returns(),
-            history.sends(pb.Posting),
-            history.sends(pb.Wish),
-            history.deliveries(pb.Posting),
-            history.deliveries(pb.Wish),
-            earlier,
-        ):
-            match record:
-                case Call():
-                    self._on_call(record)
-                case Returned():
-                    self._on_return(record)
-                case Sent():
-                    self._on_send(record)
-                case Delivered():
-                    operation = self._by_send.get(record.sent.at)
-                    if operation and operation.reached_at is None:
-                        operation.reached_at = record.at
-                case _EarlierReceive() if post := self._by_text.get(record.letter.text):
-                    receive = Receive(0, record.node, post.address)
-                    self.by_address[post.address].receives.append(receive)
-                    self._on_letter(record.at, receive, record.letter)
+        dispatch(
+            (history.calls(), self._on_call),
+            (history.returns(), self._on_return),
+            (history.sends(pb.Posting), self._on_send),
+            (history.sends(pb.Wish), self._on_send),
+            (history.deliveries(pb.Posting), self._on_delivery),
+            (history.deliveries(pb.Wish), self._on_delivery),
+            (earlier, self._on_earlier_receive),
+        )
         self.operations = list(self._by_call.values())
         """The calls that began in this trace."""
         self.posts = [post for box in self.by_address.values() for post in box.posts]
@@ -204,6 +172,17 @@ class Mailboxes:
                 f"to node {sent.to}, but node {keeper} keeps that mailbox"
             )
             self.flaws.setdefault("addressing", Finding(text, (sent.at,)))
+
+    def _on_delivery(self, delivered: Delivered[Any]) -> None:
+        operation = self._by_send.get(delivered.sent.at)
+        if operation and operation.reached_at is None:
+            operation.reached_at = delivered.at
+
+    def _on_earlier_receive(self, earlier: _EarlierReceive) -> None:
+        if post := self._by_text.get(earlier.letter.text):
+            receive = Receive(0, earlier.node, post.address)
+            self.by_address[post.address].receives.append(receive)
+            self._on_letter(earlier.at, receive, earlier.letter)
 
     def _on_return(self, returned: Returned[Any, Any]) -> None:
         match self._by_call.get(returned.call):
@@ -258,9 +237,7 @@ class Mailboxes:
                 else:
                     first_open_at.setdefault(receive.sender, receive.at)
             for post in box.posts:
-                doubt_at = min(
-                    first_open_at.get(ANY_SENDER, inf), first_open_at.get(post.node, inf)
-                )
+                doubt_at = min(first_open_at.get(each, inf) for each in (ANY_SENDER, post.node))
                 post.stays_until = post.taker.at if post.taker else doubt_at
 
 

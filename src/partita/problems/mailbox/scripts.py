@@ -1,15 +1,51 @@
-"""Draws scripts for a search. Most end with full buffers, or with calls that wait."""
+"""The steps of a workload's `script`, and the scripts that a search draws."""
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
 
-from partita.kit import Stream
+from pydantic import BeforeValidator, model_validator
+
+from partita.kit import Duration, NodeId, Settings, Stream, Word
+from partita.kit.parsing import parse_node
 from partita.problems.mailbox.intervals import REACTION_S
-from partita.problems.mailbox.steps import BOXES, MODES, Address, Step
 
+Address = int | str
+"""A node's own mailbox, or a named one at the server."""
+Mode = Literal["buffered", "synchronous", "non-blocking"]
+MODES: tuple[Mode, ...] = ("buffered", "synchronous", "non-blocking")
+BOXES = ("jobs", "news")
 _LATE_S = round(1.2 * REACTION_S, 3)
 
 
+def _parse_address(value: object) -> Address:
+    if not (text := str(value).strip()) or not isinstance(value, int | str):
+        raise ValueError("a mailbox is a node's id, or a name.")
+    return parse_node(text) if text.lstrip("-").isdecimal() else text
+
+
+class Step(Settings):
+    """One Post or Receive by one node."""
+
+    node: NodeId
+    post: Annotated[NodeId | str, BeforeValidator(_parse_address)] | None = None
+    receive: Annotated[NodeId | str, BeforeValidator(_parse_address)] | None = None
+    mode: Annotated[Mode, Word] = "buffered"
+    sender: NodeId | None = None
+    pause: Duration | None = None
+
+    @model_validator(mode="after")
+    def _one_call(self) -> Self:
+        if (self.post is None) == (self.receive is None):
+            raise ValueError("a step has either `post` or `receive`.")
+        if isinstance(self.receive, int) and self.receive != self.node:
+            raise ValueError(f"only node {self.receive} can receive from its own mailbox.")
+        if self.sender and self.post:
+            raise ValueError("`sender` goes with `receive`.")
+        return self
+
+
 def draw_script(choices: Stream, clients: Sequence[int], capacity: int) -> tuple[Step, ...]:
+    """Draws a script. Most end with full buffers, or with calls that wait."""
     steps = choices.pick([_one_side_first, _one_side_first, _any_steps])
     return tuple(steps(choices, clients, capacity))
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from partita.kit import (
     Client,
@@ -17,8 +17,7 @@ from partita.kit import (
     Workload,
 )
 from partita.kit.client_nodes import draw_think
-from partita.problems.mailbox.scripts import draw_script
-from partita.problems.mailbox.steps import BOXES, MODES, Address, Mode, Step
+from partita.problems.mailbox.scripts import BOXES, MODES, Address, Mode, Step, draw_script
 from partita.v1.mailbox import mailbox_pb2 as pb
 
 MODE_NUMBERS = dict(zip(MODES, (pb.BUFFERED, pb.SYNCHRONOUS, pb.NON_BLOCKING), strict=True))
@@ -34,7 +33,7 @@ def most_left_over(scenario: Scenario) -> int:
 class MailboxWorkload(Workload):
     """Clients post and receive letters, in rounds or by a script."""
 
-    smallest_in_words: ClassVar[str] = "two posts and a receive, in each mode, direct and indirect"
+    smallest_in_words = "two posts and a receive, in each mode, direct and indirect"
 
     rounds: Counts | None = None
     """For each mailbox. In a round, some clients post letters and some receive them all. By

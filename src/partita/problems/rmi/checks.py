@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import inf
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from partita.kit import Delivered, Finding, History, Sent, per_history
 from partita.kit.evidence import Rulings, decided_by
@@ -21,11 +21,6 @@ from partita.v1.rmi.rmi_pb2 import Bind, Found, Reply
 
 R = TypeVar("R", Sent[Any], Delivered[Any])
 _POSITION = attrgetter("at")
-
-
-class _Flaw(NamedTuple):
-    property: str
-    finding: Finding
 
 
 class _Messages:
@@ -56,11 +51,7 @@ class _Messages:
 def _during(call: ObjectCall, records: Sequence[R]) -> Sequence[R]:
     """Returns the records that lie between the call's start and its return."""
     first = bisect(records, call.at, key=_POSITION)
-    return records[first : bisect(records, call.returned_at or call.at, key=_POSITION)]
-
-
-def _marks(*calls: ObjectCall) -> tuple[int, ...]:
-    return tuple(at for call in calls for at in (call.at, call.returned_at) if at is not None)
+    return records[first : bisect(records, call.last, key=_POSITION)]
 
 
 def _holders(call: ObjectCall) -> str:
@@ -100,7 +91,9 @@ def _naming_flaws(history: History, messages: _Messages) -> Iterator[tuple[Objec
                 yield call, f"{text}, but it is {brief(keys.get(remote))} at {_holders(call)}"
 
 
-def _wrong_total(remote: RemoteObject, adds: list[ObjectCall], doubtful_at: float) -> _Flaw | None:
+def _check_totals(
+    rulings: Rulings, remote: RemoteObject, adds: list[ObjectCall], doubtful_at: float
+) -> None:
     """Checks the totals that an object returned, whose order is that in which it took the calls.
 
     That holds because amounts are positive. From `doubtful_at` on, an unseen call may have added.
@@ -108,27 +101,28 @@ def _wrong_total(remote: RemoteObject, adds: list[ObjectCall], doubtful_at: floa
     previous: ObjectCall | None = None
     last_begun: ObjectCall | None = None
     for call in sorted(adds, key=lambda call: call.outcome.total):
-        given, returned_at = call.outcome.total, call.returned_at or 0
+        given = call.outcome.total
         base = previous.outcome.total if previous else remote.first_total
         expected = base + call.amount
-        if given != expected and not (given > expected and doubtful_at < returned_at):
+        if given != expected and not (given > expected and doubtful_at < call.until):
             text = f"{call} returned {given}, not {expected}. It adds to {remote}"
-            involved = [call]
+            marks, passed = call.marks, call.by_reference
             if previous:
                 text += f" and was at {base} after {previous}"
-                involved.append(previous)
-            passed = any(each.by_reference for each in involved)
-            return _Flaw("references" if passed else "one-state", Finding(text, _marks(*involved)))
-        if last_begun and last_begun.at > returned_at:
+                marks += previous.marks
+                passed = passed or previous.by_reference
+            rulings.find("references" if passed else "one-state", Finding(text, marks))
+            return
+        if last_begun and call.returned_before(last_begun.at):
             text = (
                 f"{last_begun} returned {last_begun.outcome.total}, but {call} had returned "
                 f"{given} before it began"
             )
-            return _Flaw("one-state", Finding(text, _marks(call, last_begun)))
+            rulings.find("one-state", Finding(text, call.marks + last_begun.marks))
+            return
         previous = call
         if last_begun is None or call.at > last_begun.at:
             last_begun = call
-    return None
 
 
 def _why_misplaced(call: ObjectCall, messages: _Messages) -> str | None:
@@ -143,41 +137,32 @@ def _why_misplaced(call: ObjectCall, messages: _Messages) -> str | None:
     return None
 
 
-def _flaws(history: History) -> Iterator[_Flaw]:
-    messages = _Messages(history)
+@per_history
+def _rulings(history: History) -> Rulings:
+    rulings, messages = Rulings(), _Messages(history)
     for call, how in _naming_flaws(history, messages):
-        yield _Flaw("naming", Finding(f"{call} {how}", _marks(call)))
+        rulings.find("naming", Finding(f"{call} {how}", call.marks))
     adds: defaultdict[RemoteObject, list[ObjectCall]] = defaultdict(list)
     doubtful_at = inf
     for call in object_calls_of(history).all:
         error = call.outcome.error
+        if call.returned_at and call.remote and call.verb in ("Create", "Find"):
+            rulings.tested.add("naming")
         if error and call.remote and (call.verb in ("add", "set_link") or call.target):
             text = f"{call} on {call.remote} failed with {brief(error)}"
             passed = call.by_reference or call.verb != "add"
-            yield _Flaw("references" if passed else "one-state", Finding(text, _marks(call)))
+            rulings.find("references" if passed else "one-state", Finding(text, call.marks))
         if call.adds and call.target and not error:
             adds[call.target].append(call)
-            if why := _why_misplaced(call, messages):
-                yield _Flaw("location", Finding(f"{call} {why}", _marks(call)))
-        elif call.adds:  # It may have taken effect.
-            doubtful_at = min(doubtful_at, call.at)
-    for remote, own in adds.items():
-        if flaw := _wrong_total(remote, own, doubtful_at):
-            yield flaw
-
-
-@per_history
-def _rulings(history: History) -> Rulings:
-    rulings = Rulings()
-    for flaw in _flaws(history):
-        rulings.find(flaw.property, flaw.finding)
-    for call in object_calls_of(history).all:
-        if call.returned_at and call.remote and call.verb in ("Create", "Find"):
-            rulings.tested.add("naming")
-        elif call.returned_at and call.adds and call.target and not call.outcome.error:
             rulings.tested |= {"one-state", "location"}
             if call.by_reference:
                 rulings.tested.add("references")
+            if why := _why_misplaced(call, messages):
+                rulings.find("location", Finding(f"{call} {why}", call.marks))
+        elif call.adds:  # It may have taken effect.
+            doubtful_at = min(doubtful_at, call.at)
+    for remote, own in adds.items():
+        _check_totals(rulings, remote, own, doubtful_at)
     return rulings
 
 

@@ -8,6 +8,7 @@ from math import inf
 from typing import Any
 
 from partita.kit import Call, History, Injected, Returned, in_order, per_history
+from partita.kit.client_nodes import CallSpan
 from partita.kit.text import brief
 from partita.v1.rmi.rmi_pb2 import Outcome
 
@@ -68,12 +69,9 @@ class Proxy:
 
 
 @dataclass(slots=True, eq=False)
-class ObjectCall:
+class ObjectCall(CallSpan):
     """A client's call, with the objects that it was about."""
 
-    at: int
-    node: int
-    returned_at: int | None
     outcome: Outcome
     verb: str
     """Create, Move, Find or a method's name."""
@@ -123,10 +121,8 @@ class ObjectCalls:
         self.all = list(by_call.values())
 
     def _begin(self, made: Call[Any, Outcome]) -> ObjectCall:
-        call = ObjectCall(
-            made.at, made.node, made.returned_at, made.response or Outcome(), made.rpc
-        )
-        request = made.request
+        request, outcome = made.request, made.response or Outcome()
+        call = ObjectCall(made.at, made.node, outcome, made.rpc, returned_at=made.returned_at)
         if made.rpc == "Create":
             call.subject = request.name
             call.remote = RemoteObject(request.name, request.total, [Stay(call.node, call.at)])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from math import inf
-from pathlib import Path
 from statistics import fmean
 
 from partita.kit import (
@@ -75,11 +74,8 @@ def _figures(history: History) -> Iterator[Figure]:
 
 
 def _measures(history: History) -> dict[str, float]:
-    times = [
-        returned.time - returned.call.time
-        for returned in history.returns("Invoke")
-        if returned.call.request.method in ("add", "add_to_link")
-    ]
+    adds = ("add", "add_to_link")
+    times = [each.took_s for each in history.returns("Invoke") if each.call.request.method in adds]
     return {"call time (ms)": 1000 * fmean(times)} if times else {}
 
 
@@ -87,7 +83,7 @@ RMI = Problem(
     name="rmi",
     service=_SERVICES["Program"],
     workload=ObjectWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Create", "Move", "Find", "Invoke"}),
     display=Display(_figures, _measures),
 )
@@ -113,7 +109,7 @@ ALGORITHM = Algorithm(
         calls_return("liveness", "Every call returns."),
         message_cost(_LIMIT, _allowance).needing(_has_a_limit),
     ),
-    settle_s=lambda scenario: 5.0,
+    settle_s=5.0,
     reference=files.reference(__file__),
     handout=files.handout(__file__),
     search=Search(

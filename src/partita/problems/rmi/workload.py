@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, permutations
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from partita.kit import Client, Field, Fixed, NodeDown, Rate, Stream
 from partita.kit.client_nodes import ClientNodes, draw_think
@@ -17,7 +17,7 @@ _MANY_PER_SERVER = 12
 class ObjectWorkload(ClientNodes):
     """The servers create objects, and then each client finds them and calls their methods."""
 
-    smallest_in_words: ClassVar[str] = "the example, and one turn for each client"
+    smallest_in_words = "the example, and one turn for each client"
 
     objects: Annotated[int, Field(ge=1, le=1_000)] = 2
     """How many names there are. The servers take turns to create their objects."""

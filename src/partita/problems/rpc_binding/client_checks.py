@@ -94,11 +94,11 @@ def integrity(history: History) -> CheckResult:
     the recorded `Request` unchanged, and a `Question`'s own challenge is tried first."""
     returned, crashes = returned_calls_of(history), history.faults("crash")[::-1]
     recorded: dict[int, Exchange | None] = {}
-    for returned_at, call in returned:
-        while crashes and crashes[-1].at < returned_at:
+    for call in returned:
+        while crashes and crashes[-1].at < call.until:
             recorded.pop(crashes.pop().node, None)
         if why := _why_unfounded(call, recorded.get(call.node)):
-            return Finding(f"{call} {why}", (call.at, returned_at))
+            return Finding(f"{call} {why}", call.marks)
         if call.question and call.answer.code == pb.DONE:
             recorded[call.node] = call.basis
     return None if returned else NotJudged("no Ask or Replay returned")
@@ -152,7 +152,7 @@ def _registered_without_answers(history: History) -> Finding | None:
 def _failed_needlessly(history: History) -> CheckResult:
     so_far = ExportsSoFar(history)
     directory, daemons = history.nodes[0], hosts.daemons(history.nodes)
-    calls = dict(returned_calls_of(history))
+    calls = {call.returned_at: call for call in returned_calls_of(history)}
     failed = {each.returned_at: each for each in exports_of(history) if not each.registered}
     tested = False
     for at, _ in history.all(Return):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, when_calm
+from partita.kit import CheckResult, Finding, History, Property, kept_if, when_calm
 from partita.kit.text import plural, tally
 from partita.problems.rpc_binding import hosts
 from partita.problems.rpc_binding.exchanges import remote_calls_of, returned_calls_of
@@ -17,19 +17,18 @@ _LIMIT = (
 
 
 def _check(history: History) -> CheckResult:
-    if finding := _costly_call(history) or _costly_upkeep(history):
-        return finding
-    return None if exports_of(history) else NotJudged("nothing was exported")
+    finding = _costly_call(history) or _costly_upkeep(history)
+    return finding or kept_if(exports_of(history), "nothing was exported")
 
 
 def _costly_call(history: History) -> Finding | None:
     so_far = ExportsSoFar(history)
     latest_at: dict[tuple[int, str], int] = {}  # By client and interface.
     failed_at: dict[int, int] = {}  # By client. A test of the guard counts as a failure.
-    for returned_at, call in returned_calls_of(history):
-        so_far.advance_to(returned_at)
+    for call in returned_calls_of(history):
+        so_far.advance_to(call.last)
         if not call.question or call.question.challenge or call.answer.code != DONE:
-            failed_at[call.node] = returned_at
+            failed_at[call.node] = call.last
         if not call.question:
             continue
         interface = call.question.interface
@@ -39,14 +38,14 @@ def _costly_call(history: History) -> Finding | None:
         if max(so_far.changed_at, failed_at.get(call.node, -1)) >= since:
             continue
         if previous_at is None:
-            exports = so_far.in_force(interface, call.at, returned_at)
+            exports = so_far.in_force(interface, call.at, call.last)
             guarded = any(export.offers[interface].grants for export in exports)
             kind, most = "a first", 8 if guarded else 6
         else:
             kind, most = "a later", 2
         if call.messages > most:
             text = f"{call} took {call.messages} messages, but {kind} call needs only {most}"
-            return Finding(f"{text}. It sent {tally(call.sends)}", (call.at, returned_at))
+            return Finding(f"{text}. It sent {tally(call.sends)}", call.marks)
     return None
 
 

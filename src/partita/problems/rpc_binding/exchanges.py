@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from partita.kit import Call, History, parse, per_history
-from partita.kit.client_nodes import OpenCalls
+from partita.kit.client_nodes import CallSpan, OpenCalls
 from partita.kit.text import brief
 from partita.kit.trace import Deliver, Send
 from partita.v1.rpc_binding.rpc_binding_pb2 import Answer, Code, Question, Reply, Request
@@ -48,15 +48,12 @@ def exchanges_of(history: History) -> dict[int, Exchange]:
 
 
 @dataclass(slots=True, eq=False)
-class RemoteCall:
+class RemoteCall(CallSpan):
     """A client's Ask or Replay, with the messages that it made."""
 
-    at: int
-    node: int
     question: Question | None
     """None for a Replay."""
     answer: Answer
-    returned_at: int | None
     sends: list[tuple[int, Send]] = field(default_factory=list)
     """All that its client sent meanwhile, each after its position."""
     exchanges: list[Exchange] = field(default_factory=list)
@@ -101,11 +98,12 @@ def remote_calls_of(history: History) -> list[RemoteCall]:
 
 def _remote_call(call: Call[Question, Answer]) -> RemoteCall:
     question = call.request if call.rpc == "Ask" else None
-    return RemoteCall(call.at, call.node, question, call.response or Answer(), call.returned_at)
+    answer = call.response or Answer()
+    return RemoteCall(call.at, call.node, question, answer, returned_at=call.returned_at)
 
 
 @per_history
-def returned_calls_of(history: History) -> list[tuple[int, RemoteCall]]:
-    """Returns the calls that returned, in that order, each after the position of its return."""
-    calls = remote_calls_of(history)
-    return sorted({each.returned_at: each for each in calls if each.returned_at}.items())
+def returned_calls_of(history: History) -> list[RemoteCall]:
+    """Returns the calls that returned, in that order."""
+    returned = (each for each in remote_calls_of(history) if each.returned_at)
+    return sorted(returned, key=lambda call: call.until)

@@ -1,7 +1,6 @@
 """The lab on binding: a client finds a server through a directory and a daemon."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Literal
 
@@ -76,7 +75,7 @@ RPC_BINDING = Problem(
     name="rpc-binding",
     service=_SERVICES["Application"],
     workload=BindingWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Export", "Ask", "Replay"}),
     display=Display(_figures, _measures),
 )

@@ -1,13 +1,13 @@
 """Servers that export and restart, and clients that call them with and without a right to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from google.protobuf.message import Message
 
-from partita.kit import Client, Fault, Field, NodeDown, Rate, Stream
-from partita.kit.client_nodes import ClientNodes, draw_think
+from partita.kit import Client, Counts, Fault, Field, NodeDown, Rate, Stream, Varies
+from partita.kit.client_nodes import ClientNodes
 from partita.kit.roles import with_role
 from partita.problems.rpc_binding import hosts
 from partita.v1.rpc_binding.rpc_binding_pb2 import DONE, Grant, Offer, Offers, Question
@@ -20,20 +20,21 @@ _FIRST_PORT = 5001
 class BindingWorkload(ClientNodes):
     """Servers export their interfaces, and then each client makes one call after another."""
 
-    smallest_in_words: ClassVar[str] = (
-        "each client calls twice, to an open interface or with replays"
-    )
+    smallest_in_words = "each client calls twice, to an open interface or with replays"
 
-    interfaces: Annotated[int, Field(ge=1, le=100)] = 2
+    # A client with no turns makes its first call just after a fault.
+    calls: Annotated[Counts | None, Varies((0, 1), (0, 3), (2, 4), (2, 5), (0, 12))] = None
+    """Turns per client. By default six, and more while the scenario has more to come."""
+    interfaces: Annotated[int, Field(ge=1, le=100), Varies(1, 2, 2, 3)] = 2
     """How many the servers export between them."""
-    guarded: Rate = 0.5
+    guarded: Annotated[Rate, Varies(0.0, 0.5, 1.0, 1.0)] = 0.5
     """The share of interfaces that need a grant."""
-    wrong: Rate = 0.15
+    wrong: Annotated[Rate, Varies(0.0, 0.3)] = 0.15
     """The share of calls with a wrong user or key, or to an interface that nobody exports."""
-    replays: Rate = 0.2
+    replays: Annotated[Rate, Varies(0.05, 0.4)] = 0.2
     """The share of guarded calls that are then replayed. A quarter as many begin with a challenge
     that no server gave."""
-    moves: Rate = 0.1
+    moves: Annotated[Rate, Varies(0.0, 0.3)] = 0.1
     """The share of turns before which a server's process starts anew, at other ports and perhaps
     with other interfaces. A server whose node restarts always exports again."""
 
@@ -42,21 +43,6 @@ class BindingWorkload(ClientNodes):
         await client.together(map(applications.export, applications.servers))
         client.watch(applications.on_fault)
         await self.take_turns(client, applications.clients, applications.turn)
-
-    @classmethod
-    def draw(
-        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
-    ) -> Self:
-        return cls.model_construct(
-            # A client with no turns makes its first call just after a fault.
-            calls=choices.pick([(0, 1), (0, 3), (2, 4), (2, 5), (0, 12)]),
-            think=draw_think(choices, pause_s),
-            interfaces=choices.pick([1, 2, 2, 3]),
-            guarded=choices.pick([0.0, 0.5, 1.0, 1.0]),
-            wrong=choices.pick([0.0, 0.3]),
-            replays=choices.pick([0.05, 0.4]),
-            moves=choices.pick([0.0, 0.3]),
-        )
 
     @classmethod
     def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:

@@ -1,10 +1,9 @@
 """The bank, which the harness plays. It executes the orders that the server reports."""
 
 from collections import Counter
-from contextlib import suppress
 from hashlib import sha256
 
-from partita.kit import Client, Fault, NodeDown, parse
+from partita.kit import Client, parse
 from partita.kit.trace import Report
 from partita.v1.rpc_semantics.rpc_semantics_pb2 import Execute, Order, Outcome, Recall, Result
 
@@ -27,11 +26,6 @@ class Bank:
         self._filed: dict[str, Result] = {}
         self._executed_memos: set[str] = set()
         self._executions = 0
-        self._server_crashes = 0
-
-    def on_fault(self, fault: Fault) -> None:
-        if fault.kind == "crash" and fault.node == self._server:
-            self._server_crashes += 1
 
     def on_report(self, report: Report) -> None:
         if report.node != self._server:
@@ -69,15 +63,14 @@ class Bank:
         self, rpc: str, result: Result | None, after_s: float, file_as: str = ""
     ) -> None:
         """Files the result and answers after a while, unless the server crashes first."""
-        crashes = self._server_crashes
+        crashes = self._client.fault_count(self._server, "crash")
 
         async def answer() -> None:
             await self._client.sleep(after_s)
-            if crashes != self._server_crashes:
+            if crashes != self._client.fault_count(self._server, "crash"):
                 return
             if file_as and result:
                 self._filed[file_as] = result
-            with suppress(NodeDown):
-                await self._client.call(self._server, rpc, Outcome(result=result))
+            await self._client.call_if_up(self._server, rpc, Outcome(result=result))
 
         self._client.spawn(answer())

@@ -8,18 +8,18 @@ from partita.kit import (
     History,
     NotJudged,
     calls_return,
+    first_finding,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
 )
-from partita.kit.holdups import lost_s
+from partita.kit.holdups import EARLY_SHARE, lost_s
 from partita.kit.programs import unless_busy
 from partita.kit.text import plural, quoted
 from partita.problems.rpc_semantics.bank import memo_of
 from partita.problems.rpc_semantics.submissions import Submission, submissions_of
 
-EARLY_SHARE = 0.9
-"""A timer may seem to fire after only this share of its time."""
 _MOST_MARKS = 3
 _SubmissionCheck = Callable[[History, Submission], Finding | None]
 
@@ -27,13 +27,9 @@ _SubmissionCheck = Callable[[History, Submission], Finding | None]
 def _judge(history: History, semantics: str, *checks: _SubmissionCheck) -> CheckResult:
     """Returns the first finding of these checks on the submissions under one semantics."""
     own = [each for each in submissions_of(history).all if each.semantics == semantics]
-    for submission in own:
-        for check in checks:
-            if finding := check(history, submission):
-                return finding
-    if any(each.call.returned for each in own):
-        return None
-    return NotJudged(f"no {semantics} call returned")
+    finding = first_finding(check(history, each) for each in own for check in checks)
+    returned = any(each.call.returned for each in own)
+    return finding or kept_if(returned, f"no {semantics} call returned")
 
 
 @safety("exactly-once")
@@ -151,11 +147,8 @@ def integrity(history: History) -> CheckResult:
     """Only the server has orders executed, and only those that a Request has brought it. It sends
     at most one Reply for each copy of a Request."""
     submissions = submissions_of(history)
-    if submissions.unrequested:
-        return submissions.unrequested[0]
-    if not any(each.executions for each in submissions.all):
-        return NotJudged("no order was executed")
-    return None
+    executed = any(each.executions for each in submissions.all)
+    return first_finding(submissions.unrequested) or kept_if(executed, "no order was executed")
 
 
 @safety("queueing")
@@ -165,9 +158,8 @@ def queueing(history: History) -> CheckResult:
     if submissions.overlaps:
         text = "the server reported an Execute before the bank had answered the last"
         return Finding(text, submissions.overlaps[0])
-    if sum(len(each.executions) for each in submissions.all) < 2:
-        return NotJudged("the bank executed fewer than two orders")
-    return None
+    executions = sum(len(each.executions) for each in submissions.all)
+    return kept_if(executions > 1, "the bank executed fewer than two orders")
 
 
 @in_loads_too
@@ -181,7 +173,7 @@ def calls_are_answered(history: History) -> CheckResult:
     for submission in submissions.all:
         call = submission.call
         marks = (call.at, *submission.requests[-1:], *submission.executions[:1])
-        if not (call.returned or call.aborted) and call.node in running:
+        if call.is_open and call.node in running:
             if submission.semantics == "maybe" or server_is_up:
                 return Finding(f"{submission} never returned. {_how_far(submission)}", marks)
         elif (
@@ -192,9 +184,7 @@ def calls_are_answered(history: History) -> CheckResult:
             and server_is_up
         ):
             return Finding(f"the server never answered {submission}. {_how_far(submission)}", marks)
-    if not any(each.call.returned for each in submissions.all):
-        return NotJudged("no call had to return")
-    return None
+    return kept_if(any(each.call.returned for each in submissions.all), "no call had to return")
 
 
 def _how_far(submission: Submission) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import (
@@ -18,8 +17,8 @@ from partita.kit import (
     Scenario,
     Search,
     message_cost,
-    when_calm,
 )
+from partita.kit.holdups import EARLY_SHARE
 from partita.kit.text import plural
 from partita.kit.topology import led_by_first
 from partita.problems import files
@@ -48,7 +47,7 @@ def _breaches(scenario: Scenario) -> Iterator[str]:
 
 def _allowance(history: History) -> tuple[int, str]:
     calls = history.calls("Submit")
-    timeout_s = checks.EARLY_SHARE * history.params["timeout"]
+    timeout_s = EARLY_SHARE * history.params["timeout"]
     waits = 0
     for call in calls:
         ended_s = history.events[-1].time if call.returned_s is None else call.returned_s
@@ -61,7 +60,7 @@ RPC_SEMANTICS = Problem(
     service=_SERVICES["Teller"],
     reports=(rpc_semantics_pb2.Execute, rpc_semantics_pb2.Recall),
     workload=OrderWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Submit"}),
     display=Display(figures.figures, figures.measures),
     properties=(checks.termination,),
@@ -88,7 +87,7 @@ ALGORITHM = Algorithm(
         checks.integrity,
         checks.queueing,
         checks.calls_are_answered,
-        when_calm(message_cost(_LIMIT, _allowance), _LIMIT),
+        message_cost(_LIMIT, _allowance, only_when_calm=True),
     ),
     settle_s=lambda scenario: 0.5 + 4 * scenario.params["timeout"],
     reference=files.reference(__file__),

@@ -12,7 +12,7 @@ from partita.kit import (
     Injected,
     Reported,
     Sent,
-    in_order,
+    dispatch,
     per_history,
 )
 from partita.kit.text import quoted
@@ -70,30 +70,16 @@ class Submissions:
         self._replies_owed = Counter[Submission]()
         """The copies of each Request that have come to the server, less the Replies."""
         self._executing_since: int | None = None
-        for record in in_order(
-            history.calls(),
-            history.sends(pb.Request),
-            history.sends(pb.Reply),
-            history.deliveries(pb.Request),
-            history.deliveries(pb.Reply),
-            history.reports(pb.Execute),
-            faults,
-        ):
-            match record:
-                case Sent() if isinstance(record.message, pb.Request):
-                    self._on_request(record)
-                case Sent():
-                    self._on_reply(record)
-                case Delivered():
-                    self._on_delivery(record)
-                case Call(rpc="Submit"):
-                    self._on_submit(record)
-                case Call():
-                    self._on_bank_answer(record)
-                case Reported():
-                    self._on_execute(record)
-                case Injected(kind="crash"):
-                    self._executing_since = None
+        dispatch(
+            (history.calls("Submit"), self._on_submit),
+            (history.calls("Executed", "Recalled"), self._on_bank_answer),
+            (history.sends(pb.Request), self._on_request),
+            (history.sends(pb.Reply), self._on_reply),
+            (history.deliveries(pb.Request), self._on_request_delivered),
+            (history.deliveries(pb.Reply), self._on_reply_delivered),
+            (history.reports(pb.Execute), self._on_execute),
+            (history.faults("crash"), self._on_crash),
+        )
 
     def server_was_down(self, since: int, until: int) -> bool:
         """Returns True if the server was down at some moment between these positions."""
@@ -127,16 +113,19 @@ class Submissions:
                 text = f"the server sent more Replies for {submission} than it had had Requests"
                 self.unrequested.append(Finding(text, (sent.at,)))
 
-    def _on_delivery(self, delivered: Delivered[pb.Request | pb.Reply]) -> None:
-        submission = self._by_send.get(delivered.sent.at)
-        if submission is None:
-            return
-        if isinstance(delivered.message, pb.Reply):
-            submission.replies.setdefault(delivered.message.result.receipt, delivered.at)
-        else:
+    def _on_request_delivered(self, delivered: Delivered[pb.Request]) -> None:
+        if submission := self._by_send.get(delivered.sent.at):
             self._replies_owed[submission] += 1
             if submission.reached_at is None:
                 submission.reached_at = delivered.at
+
+    def _on_reply_delivered(self, delivered: Delivered[pb.Reply]) -> None:
+        if submission := self._by_send.get(delivered.sent.at):
+            submission.replies.setdefault(delivered.message.result.receipt, delivered.at)
+
+    def _on_crash(self, crash: Injected) -> None:
+        if crash.node == self.server:
+            self._executing_since = None
 
     def _on_execute(self, report: Reported[pb.Execute]) -> None:
         order = report.message.order

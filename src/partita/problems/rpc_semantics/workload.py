@@ -1,8 +1,8 @@
 """The users of the bank, one at each client node."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator
 
@@ -15,10 +15,11 @@ from partita.kit import (
     Field,
     Fixed,
     Stream,
+    Varies,
     Workload,
     parse,
 )
-from partita.kit.client_nodes import PatientCaller, draw_think
+from partita.kit.client_nodes import ShortPauses, call_patiently
 from partita.kit.trace import Report
 from partita.problems.rpc_semantics.bank import Bank
 from partita.v1.rpc_semantics import rpc_semantics_pb2 as pb
@@ -29,6 +30,7 @@ SEMANTICS = {
     "at-most-once": pb.AT_MOST_ONCE,
     "exactly-once": pb.EXACTLY_ONCE,
 }
+_ANY_SEMANTICS = Varies(*((name,) for name in ("mixed", "mixed", *SEMANTICS)))
 _FINAL_CALLS = 3
 _AMOUNTS = (10, 10, 5, -15)
 _FIRST_DELAY_LASTS_S = 0.06
@@ -45,21 +47,21 @@ def _parse_semantics(value: object) -> tuple[str, ...]:
 class OrderWorkload(Workload):
     """Each client submits one order after another, and the harness plays the bank."""
 
-    smallest_in_words: ClassVar[str] = (
-        "each client calls once or twice, under each of the semantics"
-    )
-    harness_calls: ClassVar[frozenset[str]] = frozenset({"Executed", "Recalled"})
+    smallest_in_words = "each client calls once or twice, under each of the semantics"
+    harness_calls = frozenset({"Executed", "Recalled"})
 
-    calls: Counts | None = None
+    calls: Annotated[Counts | None, Varies((1, 1), (2, 2), (1, 3), (3, 4), None, None)] = None
     """Per client. By default they go on while the scenario has more to come, and then make three
     more."""
-    semantics: Annotated[tuple[str, ...], BeforeValidator(_parse_semantics)] = ("mixed",)
+    semantics: Annotated[tuple[str, ...], BeforeValidator(_parse_semantics), _ANY_SEMANTICS] = (
+        "mixed",
+    )
     """`maybe`, `at-least-once`, `at-most-once`, `exactly-once`, or `mixed`, with which each call
     draws its own. A list is dealt out to the clients."""
     amount: Annotated[Annotated[int, Field(ge=-(10**9), le=10**9)] | None, Fixed] = None
     """Of every order. If not given, there are deposits and withdrawals, and the bank refuses some.
     Each client has an account of its own."""
-    think: DurationSpan = (0.0, 0.02)
+    think: Annotated[DurationSpan, ShortPauses()] = (0.0, 0.02)
     """Before each call."""
     in_turn: Annotated[bool, Fixed] = False
     """The clients take turns, so that a fault meets one call only."""
@@ -80,19 +82,7 @@ class OrderWorkload(Workload):
 
     @classmethod
     def listen(cls, client: Client) -> None:
-        bank = Bank(client)
-        client.listeners.append(bank.on_report)
-        client.watch(bank.on_fault)
-
-    @classmethod
-    def draw(
-        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
-    ) -> Self:
-        return cls.model_construct(
-            calls=choices.pick([(1, 1), (2, 2), (1, 3), (3, 4), None, None]),
-            semantics=(choices.pick(["mixed", "mixed", *SEMANTICS]),),
-            think=draw_think(choices, pause_s),
-        )
+        client.listeners.append(Bank(client).on_report)
 
     @classmethod
     def burst(cls, nodes: tuple[int, ...], calls: int, think_s: float) -> Self:
@@ -120,7 +110,6 @@ class OrderWorkload(Workload):
 class _Users:
     def __init__(self, client: Client, workload: OrderWorkload) -> None:
         self._client, self._workload = client, workload
-        self._caller = PatientCaller(client)
         self._semantics = dict(zip(client.nodes[1:], cycle(workload.semantics), strict=False))
         self._last_number = dict.fromkeys(self._semantics, client.first_number - 1)
         self._calls_left = {
@@ -139,7 +128,7 @@ class _Users:
                     return
                 if self._workload.calls or not self._client.more_to_come:
                     self._calls_left[node] -= 1
-                await self._caller.call(node, "Submit", self._next_submission(node))
+                await call_patiently(self._client, node, "Submit", self._next_submission(node))
 
     def _choices(self, node: int) -> Stream:
         return self._client.stream("client {}", node)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, per_history, safety
+from partita.kit import CheckResult, Finding, History, kept_if, per_history, safety
 from partita.kit.evidence import Rulings, decided_by
 from partita.kit.text import brief, plural
 from partita.problems.rpc_stubs.procedure_calls import ProcedureCall, procedure_calls_of
@@ -96,9 +96,8 @@ def _reply_flaws(run: ProcedureCall, expected: Effect, at: int, reply: Reply) ->
 def _memory_flaws(run: ProcedureCall, right: Sequence[Value], at: int) -> Iterator[_Flaw]:
     memory = run.memory_after
     if len(memory) != len(right):
-        yield _Flaw(
-            "by-value", f"it returned {plural(len(memory), 'variable')} of {len(right)}", at
-        )
+        text = f"it returned {plural(len(memory), 'variable')} of {len(right)}"
+        yield _Flaw("by-value", text, at)
     for index, (given, value) in enumerate(zip(memory, right, strict=False)):
         if given != value or type(given) is not type(value):
             pairs = zip(run.definition.parameters, run.arguments, strict=True)
@@ -222,6 +221,4 @@ def transparency(history: History) -> CheckResult:
                     f"{brief(run.memory_after)}, but a local call gives {brief(local)}"
                 )
                 return Finding(text, (run.call.at, run.call.returned_at))
-    if "marshalling" not in _rulings(history).tested:
-        return NotJudged("no remote call was carried out")
-    return None
+    return kept_if("marshalling" in _rulings(history).tested, "no remote call was carried out")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from partita.kit import (
     Algorithm,
@@ -63,7 +62,7 @@ RPC_STUBS = Problem(
     name="rpc-stubs",
     service=_SERVICES["Program"],
     workload=StubWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Run"}),
     display=Display(_figures, _measures),
     properties=(checks.transparency,),
@@ -85,7 +84,7 @@ ALGORITHM = Algorithm(
         calls_return("liveness", "Every call returns."),
         message_cost(_LIMIT, _allowance),
     ),
-    settle_s=lambda scenario: 5.0,
+    settle_s=5.0,
     reference=files.reference(__file__).with_suffix(""),
     handout=files.handout(__file__),
     search=Search(nodes=(2, 4), runs={"calm": 400, "reordered": 1_000, "stalled": 300}),

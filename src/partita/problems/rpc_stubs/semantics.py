@@ -99,10 +99,11 @@ def effect(
             value = read(step.target) + value
         if isinstance(value, int):
             value = (value + 2**31) % 2**32 - 2**31
-        cells[place[step.target]] = value
-        if place[step.target] < size:
+        at = place[step.target]
+        cells[at] = value
+        if at < size:
             outcome.accesses += 1
-            outcome.written[place[step.target]] = cells[place[step.target]]
+            outcome.written[at] = cells[at]
     outcome.memory = cells[:size]
     for parameter, at in zip(definition.parameters, arguments, strict=True):
         if parameter.comes_back:

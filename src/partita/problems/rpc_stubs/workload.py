@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from partita.kit import Client, Fault, Field, Fixed, NodeDown, Stream
 from partita.kit.client_nodes import ClientNodes, draw_think
@@ -21,8 +21,8 @@ _MISSING = Procedure(signature="missing(inout int a, out string b)")
 class StubWorkload(ClientNodes):
     """Each client calls random procedures on random variables."""
 
-    smallest_in_words: ClassVar[str] = "f(x, x) in its three forms, and one call from each client"
-    local_calls: ClassVar[frozenset[str]] = frozenset({"Define", "Run"})
+    smallest_in_words = "f(x, x) in its three forms, and one call from each client"
+    local_calls = frozenset({"Define", "Run"})
 
     procedures: Annotated[int, Field(ge=1, le=100)] = 4
     """How many random procedures the interface has."""

@@ -15,6 +15,7 @@ from partita.kit import (
     Search,
     Stream,
     formula_cost,
+    minority,
 )
 from partita.problems import files
 from partita.problems.store import abd_tags
@@ -66,9 +67,7 @@ ALGORITHM = Algorithm(
     title="The ABD register",
     problem=replace(STORE, service=_SERVICES["Register"], workload=RegisterWorkload),
     service=_SERVICES["Abd"],
-    model=Model(
-        tolerates=frozenset({"crash", "partition"}), max_down=lambda nodes: (nodes - 1) // 2
-    ),
+    model=Model(tolerates=frozenset({"crash", "partition"}), max_down=minority),
     cost="4(N−1) per call",
     properties=(
         linearizability,
@@ -76,7 +75,7 @@ ALGORITHM = Algorithm(
         majority_liveness,
         formula_cost(_FORMULA, only_when_calm=True),
     ),
-    settle_s=lambda scenario: 2.0,
+    settle_s=2.0,
     black_box=(linearizability, majority_liveness),
     reference=files.reference(__file__),
     handout=files.handout(__file__),

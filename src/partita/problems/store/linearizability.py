@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from partita.kit import CheckResult, Finding, History, NotJudged, per_history, safety
+from partita.kit import CheckResult, Finding, History, kept_if, per_history, safety
 from partita.kit.linearizability import Access, check_linearizable
 from partita.problems.store.requests import Answer, StoreRequest, requests_of
 
@@ -11,11 +11,8 @@ from partita.problems.store.requests import Answer, StoreRequest, requests_of
 def linearizability(history: History) -> CheckResult:
     """Each request takes effect at one instant between its first try and its answer, and the
     answers are those of a single copy. A request with no answer takes effect once or never."""
-    if result := search_for_order(history):
-        return result
-    if not any(request.answer and request.rpc != "Put" for request in requests_of(history)):
-        return NotJudged("no request that reads was answered")
-    return None
+    read = any(request.answer and request.rpc != "Put" for request in requests_of(history))
+    return search_for_order(history) or kept_if(read, "no request that reads was answered")
 
 
 @per_history

@@ -1,11 +1,11 @@
 """The store as a problem, and what reports and sweeps show of it."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import fmean
 
 from partita.kit import Display, History, Problem, ProgramSupport
 from partita.kit.figures import Caption, Figure
+from partita.problems import files
 from partita.problems.store.progress import termination
 from partita.problems.store.requests import requests_of
 from partita.problems.store.workload import StoreWorkload
@@ -33,7 +33,7 @@ STORE = Problem(
     name="store",
     service=store_pb2.DESCRIPTOR.services_by_name["Store"],
     workload=StoreWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Get", "Put", "Cas"}),
     properties=(termination,),
     display=Display(_figures, _measures),

@@ -5,7 +5,17 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from partita.kit import Algorithm, Display, Duration, Field, KeyProblem, Model, Parameters, Search
+from partita.kit import (
+    Algorithm,
+    Display,
+    Duration,
+    Field,
+    KeyProblem,
+    Model,
+    Parameters,
+    Search,
+    minority,
+)
 from partita.problems import files
 from partita.problems.store import progress, raft_durability, raft_elections, raft_logs
 from partita.problems.store.linearizability import linearizability
@@ -38,7 +48,7 @@ ALGORITHM = Algorithm(
     service=raft_pb2.DESCRIPTOR.services_by_name["Raft"],
     model=Model(
         tolerates=frozenset({"crash", "restart", "loss", "duplicate", "partition"}),
-        max_down=lambda nodes: (nodes - 1) // 2,
+        max_down=minority,
         survives_outages=True,
     ),
     cost="2(N−1) per request, per heartbeat and per candidate",

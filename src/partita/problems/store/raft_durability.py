@@ -8,9 +8,9 @@ from partita.kit import (
     Delivered,
     Finding,
     History,
-    NotJudged,
     Sent,
     in_order,
+    kept_if,
     per_history,
     safety,
 )
@@ -207,9 +207,8 @@ def up_to_date(history: History) -> CheckResult:
     """A node votes for no candidate whose log is behind its own: by the last entry's term, and then
     by length."""
     promises = _promises_of(history)
-    if promises.outdated_vote or promises.asked_while_holding:
-        return promises.outdated_vote
-    return NotJudged("no node that held an entry was asked for its vote")
+    reason = "no node that held an entry was asked for its vote"
+    return promises.outdated_vote or kept_if(promises.asked_while_holding, reason)
 
 
 @safety("durability", needs=(several_nodes,), from_boot=True)
@@ -217,6 +216,5 @@ def durability(history: History) -> CheckResult:
     """A node keeps each entry that it has acknowledged, until a later leader overwrites it. After a
     restart it never goes back to an earlier term."""
     promises = _promises_of(history)
-    if promises.forgotten or promises.sent_after_crash:
-        return promises.forgotten
-    return NotJudged("no node came back from a crash")
+    reason = "no node came back from a crash"
+    return promises.forgotten or kept_if(promises.sent_after_crash, reason)

@@ -13,7 +13,8 @@ from partita.kit import (
     Reported,
     Sent,
     connected_majority,
-    in_order,
+    dispatch,
+    kept_if,
     liveness,
     per_history,
     safety,
@@ -67,29 +68,14 @@ class Logs:
         """By follower, leader and term: the last index in any AppendEntries that has arrived."""
         self._leading: dict[int, int] = {}
         """By node, the term that it last led, unless it has crashed since."""
-        events: list[RaftEvent] = in_order(
-            sends(history, AppendEntries),
-            deliveries(history, AppendEntries),
-            sends(history, AppendReply),
-            deliveries(history, AppendReply),
-            history.reports(Applied),
-            history.faults("crash"),
+        dispatch(
+            (sends(history, AppendEntries), self._on_entries_sent),
+            (deliveries(history, AppendEntries), self._on_entries_received),
+            (sends(history, AppendReply), self._on_reply_sent),
+            (deliveries(history, AppendReply), self._on_reply_received),
+            (history.reports(Applied), self._on_applied),
+            (history.faults("crash"), lambda crash: self._leading.pop(crash.node, None)),
         )
-        for event in events:
-            if isinstance(event, Sent):
-                if isinstance(event.message, AppendEntries):
-                    self._on_entries_sent(event)
-                else:
-                    self._on_reply_sent(event)
-            elif isinstance(event, Delivered):
-                if isinstance(event.message, AppendEntries):
-                    self._on_entries_received(event)
-                else:
-                    self._on_reply_received(event)
-            elif isinstance(event, Reported):
-                self._on_applied(event)
-            else:
-                self._leading.pop(event.node, None)
 
     def _on_entries_sent(self, sent: Sent[AppendEntries]) -> None:
         message = sent.message
@@ -200,7 +186,7 @@ def log_matching(history: History) -> CheckResult:
     """Entries with the same index and term have the same command, and the same entry before them. A
     follower acknowledges only what its term's leader has shown it."""
     logs = logs_of(history)
-    return logs.mismatch or (None if logs.entries else NotJudged("no entry was sent"))
+    return logs.mismatch or kept_if(logs.entries, "no entry was sent")
 
 
 @safety("commitment", needs=(several_nodes,), from_boot=True)

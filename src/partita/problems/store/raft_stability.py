@@ -13,6 +13,7 @@ from partita.kit import (
     Sent,
     Span,
     in_order,
+    kept_if,
     safety,
 )
 from partita.kit.programs import unless_busy
@@ -164,9 +165,8 @@ def stability(history: History) -> CheckResult:
                 )
     if needless:
         return NotJudged("a leader was deposed with no cause in sight, but too seldom to be sure")
-    if not any(_outlasted_timers(reign, disturbances, 2 * timeout_s) for reign in reigns):
-        return NotJudged("no leader had two election timeouts without a disturbance")
-    return None
+    outlasted = any(_outlasted_timers(reign, disturbances, 2 * timeout_s) for reign in reigns)
+    return kept_if(outlasted, "no leader had two election timeouts without a disturbance")
 
 
 def _outlasted_timers(reign: _Reign, disturbances: _Disturbances, longest_s: float) -> bool:

@@ -2,7 +2,16 @@
 
 from itertools import pairwise
 
-from partita.kit import CheckResult, Finding, History, NotJudged, calls_return, liveness, safety
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    calls_return,
+    kept_if,
+    liveness,
+    safety,
+)
 from partita.kit.text import name_nodes, quoted
 from partita.problems.three_tier.operations import Operation, Operations, operations_of
 from partita.problems.three_tier.tiers import host_of
@@ -114,10 +123,8 @@ def placement(history: History) -> CheckResult:
         arrived = store.stored_at is not None and store.stored_at <= store.until
         if store.servers and not page.error and not arrived:
             text = f"{store} returned before an Update had reached node {store.servers[0]}"
-            return Finding(text, (store.at, store.last))
-    if not any(each.stored_at for each in operations.all):
-        return NotJudged("no Update reached a data node")
-    return None
+            return Finding(text, store.marks)
+    return kept_if(any(each.stored_at for each in operations.all), "no Update reached a data node")
 
 
 @liveness("liveness", from_boot=False)

@@ -4,23 +4,22 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
-from math import inf
 from operator import attrgetter
 from typing import Any
 
 from partita.kit import Call, History, Sent, per_history
+from partita.kit.client_nodes import CallSpan
 from partita.kit.text import quoted
 from partita.problems.three_tier.tiers import host_of, is_of_a_load, tiers_of
 from partita.v1.three_tier import three_tier_pb2 as pb
 
 
 @dataclass(slots=True, eq=False)
-class Operation:
+class Operation(CallSpan):
     """A call of Store, Fetch or Search."""
 
-    at: int
-    node: int
     rpc: str
     subject: str
     """A URL, or the word of a search."""
@@ -28,21 +27,9 @@ class Operation:
     """The data nodes that it needs. It is empty if the call names a server that there is not."""
     text: str = ""
     """The text of a Store's document."""
-    returned_at: int | None = None
-    aborted: bool = False
     page: pb.Page | None = None
     stored_at: int | None = None
     """Where its Update first reached its data node."""
-
-    @property
-    def until(self) -> float:
-        """The position of its return, or infinity."""
-        return inf if self.returned_at is None else self.returned_at
-
-    @property
-    def last(self) -> int:
-        """The position of its return, or of its start if it has none."""
-        return self.at if self.returned_at is None else self.returned_at
 
     def __str__(self) -> str:
         if self.rpc == "Store":
@@ -50,10 +37,6 @@ class Operation:
         if self.rpc == "Search":
             return f"node {self.node}'s Search for {quoted(self.subject)}"
         return f"node {self.node}'s Fetch of {quoted(self.subject)}"
-
-
-def _later_begun(one: Operation, other: Operation) -> Operation:
-    return one if one.at > other.at else other
 
 
 class Versions:
@@ -65,7 +48,7 @@ class Versions:
         self._latest_end = list(accumulate((store.until for store in stores), max))
         done = sorted((each for each in stores if each.page is not None), key=attrgetter("until"))
         self._ended = [store.until for store in done]
-        self._newest = list(accumulate(done, _later_begun))
+        self._newest = list(accumulate(done, partial(max, key=attrgetter("at"))))
 
     def finished_before(self, read: Operation) -> Operation | None:
         """Returns the last to begin of the Stores that returned before the read began.
@@ -135,17 +118,11 @@ class Operations:
             subject, servers = request.word, self._servers_by_host.get(str(request.server), ())
         else:
             subject, servers = request.word, self.tiers.data
-        return Operation(
-            call.at,
-            call.node,
-            call.rpc,
-            subject,
-            servers,
-            text=request.text if call.rpc == "Store" else "",
-            returned_at=call.returned_at,
-            aborted=call.aborted,
-            page=call.response,
-        )
+        operation = Operation(call.at, call.node, call.rpc, subject, servers, page=call.response)
+        operation.returned_at, operation.aborted = call.returned_at, call.aborted
+        if call.rpc == "Store":
+            operation.text = request.text
+        return operation
 
 
 operations_of = per_history(Operations)

@@ -1,7 +1,10 @@
 """The lab on a three-tier architecture, with a search engine as its example."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from statistics import fmean
 from typing import Annotated
+
+from google.protobuf.message import Message
 
 from partita.kit import (
     Algorithm,
@@ -14,20 +17,22 @@ from partita.kit import (
     Problem,
     Scenario,
     Search,
+    in_order,
     message_cost,
-    when_calm,
 )
+from partita.kit.figures import Edge, Figure, Phase
+from partita.kit.holdups import EARLY_SHARE
 from partita.kit.text import plural
 from partita.problems import files
-from partita.problems.three_tier import checks, figures, tiers
+from partita.problems.three_tier import checks, tiers
 from partita.problems.three_tier.operations import operations_of
 from partita.problems.three_tier.workload import SearchWorkload
 from partita.v1.three_tier import three_tier_pb2
+from partita.v1.three_tier.three_tier_pb2 import Request, Select, Update
 
 _SERVICES = three_tier_pb2.DESCRIPTOR.services_by_name
 _LIMIT = "4 messages for each try of a call, and 2 more for each further data node that it searches"
-_EARLY_SHARE = 0.9
-"""A timer may seem to fire after only this share of its time."""
+_HOPS: dict[type[Message], str] = {Request: "request", Update: "write", Select: "read"}
 _LONGEST_WAIT = 4
 """The most timeouts that may pass between two tries."""
 
@@ -40,7 +45,7 @@ class Params(Parameters):
 
 def _allowance(history: History) -> tuple[int, str]:
     operations, events = operations_of(history).all, history.events
-    timeout_s = _EARLY_SHARE * history.params["timeout"]
+    timeout_s = EARLY_SHARE * history.params["timeout"]
     most = 0
     for each in operations:
         tries = 1 + int((events[each.returned_at or -1].time - events[each.at].time) / timeout_s)
@@ -53,13 +58,30 @@ def _settle_s(scenario: Scenario) -> float:
     return float(0.5 + _LONGEST_WAIT * tries * scenario.params["timeout"])
 
 
+def _figures(history: History) -> Iterator[Figure]:
+    if not history.events:
+        return
+    for role, nodes in tiers.tiers_of(history.nodes)._asdict().items():
+        yield from (Phase(0, node, role) for node in nodes)
+    for delivered in in_order(*(history.deliveries(kind) for kind in _HOPS)):
+        sent = delivered.sent
+        if sent.node != sent.to and sent.at < delivered.at:
+            hop = _HOPS[type(sent.message)]
+            yield Edge(sent.at, delivered.at, sent.node, sent.to, hop, "strong")
+
+
+def _measures(history: History) -> dict[str, float]:
+    times = [1000 * returned.took_s for returned in history.returns()]
+    return {"call time (ms)": fmean(times), "longest call (ms)": max(times)} if times else {}
+
+
 THREE_TIER = Problem(
     name="three-tier",
     service=_SERVICES["SearchEngine"],
     workload=SearchWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Store", "Fetch", "Search"}),
-    display=Display(figures.figures, figures.measures),
+    display=Display(_figures, _measures),
     properties=(checks.termination,),
 )
 
@@ -81,7 +103,7 @@ ALGORITHM = Algorithm(
         checks.ranking,
         checks.placement,
         checks.calls_are_answered,
-        when_calm(message_cost(_LIMIT, _allowance), _LIMIT),
+        message_cost(_LIMIT, _allowance, only_when_calm=True),
     ),
     settle_s=_settle_s,
     reference=files.reference(__file__),

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from google.protobuf.message import Message
 from pydantic import BeforeValidator
 
 from partita.kit import Client, Counts, DurationSpan, Fault, Field, Fixed, Stream, Workload
-from partita.kit.client_nodes import PatientCaller, draw_think
+from partita.kit.client_nodes import call_patiently, draw_think
 from partita.problems.three_tier.tiers import page_name, tiers_of, url_at
 from partita.v1.three_tier.three_tier_pb2 import Address, Document, Query
 
@@ -33,7 +33,7 @@ def _parse_kinds(value: object) -> tuple[str, ...]:
 class SearchWorkload(Workload):
     """Users at the interface nodes store, fetch and search for documents."""
 
-    smallest_in_words: ClassVar[str] = "one or two users store a page, and then fetch it or search"
+    smallest_in_words = "one or two users store a page, and then fetch it or search"
 
     calls: Counts | None = None
     """Per user. By default they go on while the scenario has more to come, and then make six
@@ -58,11 +58,11 @@ class SearchWorkload(Workload):
     what was stored, writes once more and reads that."""
 
     async def run(self, client: Client) -> None:
-        tiers, caller = tiers_of(client.nodes), PatientCaller(client)
+        tiers = tiers_of(client.nodes)
         faults_end_s = [planned.at_s or 0 for planned in client.scenario.faults]
         client.watch(lambda fault: faults_end_s.append(client.now() + (fault.lasts_s or 0)))
         users = [
-            _User(client, caller, self, node, _letters(number))
+            _User(client, self, node, _letters(number))
             for node in tiers.interface
             for number in range(self.users)
         ]
@@ -119,15 +119,8 @@ class SearchWorkload(Workload):
 
 
 class _User:
-    def __init__(
-        self,
-        client: Client,
-        caller: PatientCaller,
-        workload: SearchWorkload,
-        node: int,
-        letter: str,
-    ) -> None:
-        self._client, self._caller, self._workload, self._node = client, caller, workload, node
+    def __init__(self, client: Client, workload: SearchWorkload, node: int, letter: str) -> None:
+        self._client, self._workload, self._node = client, workload, node
         self._choices = client.stream(f"user {letter} at {{}}", node)
         self._tiers = tiers_of(client.nodes)
         self._name = f"{letter}{node}"
@@ -146,21 +139,24 @@ class _User:
                 return
             if workload.calls or not client.more_to_come:
                 left -= 1
-            await self._caller.call(self._node, *self._next_call())
+            await self._call(*self._next_call())
 
     async def store(self, url: str) -> None:
         self.urls.add(url)
-        await self._caller.call(self._node, "Store", self._document(url))
+        await self._call("Store", self._document(url))
 
     async def audit(self, urls: Sequence[str]) -> None:
         """Reads every URL, stores at the first once more, reads that, and searches."""
         document = self._document(urls[0])
         query = Query(word=self._choices.pick(_WORDS))
         for url in urls:
-            await self._caller.call(self._node, "Fetch", Address(url=url))
-        await self._caller.call(self._node, "Store", document)
-        await self._caller.call(self._node, "Fetch", Address(url=urls[0]))
-        await self._caller.call(self._node, "Search", query)
+            await self._call("Fetch", Address(url=url))
+        await self._call("Store", document)
+        await self._call("Fetch", Address(url=urls[0]))
+        await self._call("Search", query)
+
+    async def _call(self, rpc: str, request: Message) -> None:
+        await call_patiently(self._client, self._node, rpc, request)
 
     def _next_call(self) -> tuple[str, Message]:
         choices, kinds = self._choices, self._workload.kinds

@@ -6,7 +6,9 @@ from partita.kit import (
     History,
     NotJudged,
     calls_return,
+    first_finding,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
 )
@@ -19,10 +21,8 @@ def exactly_once(history: History) -> CheckResult:
     """The server reports each unit as `Counted` once, and then `RunJob` returns the sum of their
     values."""
     jobs = jobs_of(history)
-    for job in jobs.all:
-        if finding := _miscounted(job):
-            return finding
-    return None if any(unit.counts for unit in jobs.units) else NotJudged("no unit was counted")
+    counted = any(unit.counts for unit in jobs.units)
+    return first_finding(map(_miscounted, jobs.all)) or kept_if(counted, "no unit was counted")
 
 
 def _miscounted(job: Job) -> Finding | None:
@@ -55,11 +55,8 @@ def authenticity(history: History) -> CheckResult:
     """A worker computes only what it was assigned, and sends only what its processor gave. The
     server counts only a `Result` that has come, for that job and unit and from that worker."""
     jobs = jobs_of(history)
-    if jobs.forgeries:
-        return jobs.forgeries[0]
-    if not any(unit.requests for unit in jobs.units):
-        return NotJudged("no worker computed a unit")
-    return None
+    computed = any(unit.requests for unit in jobs.units)
+    return first_finding(jobs.forgeries) or kept_if(computed, "no worker computed a unit")
 
 
 @in_loads_too

@@ -2,10 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from statistics import fmean
 
 from partita.kit import History
-from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.figures import Caption, Figure, Phase, Reading, means
 from partita.problems.volunteer_computing.jobs import jobs_of
 
 
@@ -41,9 +40,6 @@ def figures(history: History) -> Iterator[Figure]:
 
 
 def measures(history: History) -> dict[str, float]:
-    found = {}
-    if ended := history.returns("RunJob"):
-        found["job time (s)"] = fmean(returned.time - returned.call.time for returned in ended)
-    if units := jobs_of(history).units:
-        found["computations per unit"] = fmean(len(unit.computations) for unit in units)
-    return found
+    times_s = (returned.took_s for returned in history.returns("RunJob"))
+    computations = (len(unit.computations) for unit in jobs_of(history).units)
+    return means({"job time (s)": times_s, "computations per unit": computations})

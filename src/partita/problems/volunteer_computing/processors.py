@@ -2,10 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from partita.kit import Client, Fault, NodeDown, parse
+from partita.kit import Client, Fault, parse
 from partita.kit.trace import Report
 from partita.v1.volunteer_computing.volunteer_computing_pb2 import Compute, Output
 
@@ -67,8 +66,7 @@ class Processors:
                 if self._processors[worker] is not processor:
                     return
                 processor.done.setdefault((output.job, output.unit), _Repeats())
-                with suppress(NodeDown):
-                    await self._client.call(worker, "Computed", output)
+                await self._client.call_if_up(worker, "Computed", output)
             processor.queue.popleft()
 
     def _may_repeat(self, repeats: _Repeats) -> bool:

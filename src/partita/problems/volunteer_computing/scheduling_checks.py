@@ -8,7 +8,16 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, in_loads_too, liveness, safety
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    in_loads_too,
+    kept_if,
+    liveness,
+    safety,
+)
 from partita.kit.holdups import ROUNDING_S, lost_s
 from partita.kit.programs import unless_busy
 from partita.kit.quiet import Quiet
@@ -52,9 +61,7 @@ def deadlines(history: History) -> CheckResult:
                     f"{deadline_s:g}s"
                 )
                 return Finding(text, (before.at, again.at))
-    if not any(unit.assignments for unit in jobs.units):
-        return NotJudged("no unit was assigned")
-    return None
+    return kept_if(any(unit.assignments for unit in jobs.units), "no unit was assigned")
 
 
 def _server_end(history: History) -> int:
@@ -81,9 +88,7 @@ def late_results(history: History) -> CheckResult:
                 "A late result is as good as any"
             )
             return Finding(text, (arrival.at,))
-    if not any(unit.counts for unit in jobs.units):
-        return NotJudged("no Result had to be counted")
-    return None
+    return kept_if(any(unit.counts for unit in jobs.units), "no Result had to be counted")
 
 
 @liveness("no-idling")

@@ -1,7 +1,6 @@
 """The lab on volunteer computing: a server hands units of work to slow and unreliable workers."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import (
@@ -52,7 +51,7 @@ VOLUNTEER_COMPUTING = Problem(
     service=_SERVICES["Project"],
     reports=(pb.Compute, pb.Counted),
     workload=JobWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"RunJob"}),
     display=Display(figures.figures, figures.measures),
     properties=(checks.termination,),
@@ -88,13 +87,7 @@ ALGORITHM = Algorithm(
     search=Search(
         params=[{"deadline": 0.25}, {"deadline": 1.0}, {"deadline": 6.0}],
         nodes=(3, 5),
-        runs={
-            "calm": 300,
-            "reordered": 500,
-            "stalled": 120,
-            "crashes": 1_400,
-            "restarts": 1_000,
-        },
+        runs={"calm": 300, "reordered": 500, "stalled": 120, "crashes": 1_400, "restarts": 1_000},
         work_message="Assignment",
     ),
     formula=Formula(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from partita.kit import (
     Client,
@@ -13,6 +13,7 @@ from partita.kit import (
     NodeIds,
     Rate,
     Stream,
+    Turns,
     Workload,
 )
 from partita.problems.volunteer_computing.processors import Processors
@@ -28,8 +29,8 @@ _STUCK_S = 1.0
 class JobWorkload(Workload):
     """One client submits jobs to the server, and the harness plays the workers' processors."""
 
-    smallest_in_words: ClassVar[str] = "one job of one or two units"
-    harness_calls: ClassVar[frozenset[str]] = frozenset({"Computed"})
+    smallest_in_words = "one job of one or two units"
+    harness_calls = frozenset({"Computed"})
 
     jobs: Counts | None = None
     """One after another. By default one, and more while the scenario has more to come."""
@@ -49,15 +50,10 @@ class JobWorkload(Workload):
     async def run(self, client: Client) -> None:
         processors = Processors(client, partial(self._compute_s, client))
         choices = client.stream("jobs")
-        # Unlike `Turns`, this draws a count even without `jobs`, as stored tapes expect.
-        count = choices.between(*self.jobs or (1, 1))
-        made = 0
-        while made < count or (not self.jobs and client.more_to_come):
-            await client.sleep(choices.seconds(self.think))
-            if client.time_is_up:
-                break
-            job = _draw_job(client, processors, made, choices.between(*self.units))
-            made += 1
+        if not self.jobs:
+            choices.below(1)  # Stored tapes have a count of jobs here too.
+        async for turn in Turns(client, choices, self.jobs, self.think, default=1):
+            job = _draw_job(client, processors, turn - 1, choices.between(*self.units))
             try:
                 await client.call(client.nodes[0], "RunJob", job)
             except NodeDown:
