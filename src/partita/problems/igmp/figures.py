@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from statistics import fmean
 
 from partita.kit import History
-from partita.kit.figures import Caption, Figure, Phase, Reading
+from partita.kit.figures import Caption, Figure, Phase, Reading, means
 from partita.problems.igmp.hosts import memberships
 from partita.problems.igmp.run import GENERAL, named, read_run
 
@@ -62,5 +61,5 @@ def measures(history: History) -> dict[str, float]:
             if left and not event.body.listed:
                 latencies.append((event.time - max(left)) / run.second_s)
     sent = Counter(event.name for log in run.logs for event in log.sent)
-    found = {"leave latency (protocol s)": fmean(latencies)} if latencies else {}
+    found = means({"leave latency (protocol s)": latencies})
     return found | {"queries": sent["Query"], "reports": sent["Report"]}

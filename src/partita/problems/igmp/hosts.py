@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
-from partita.kit import Finding
+from partita.kit import Finding, group_by, in_order, last_before
 from partita.problems.igmp.run import GENERAL, RESPONSE, UNSOLICITED, Run, named
 from partita.problems.routing.node_logs import NodeEvent, NodeLog
 
@@ -124,9 +125,8 @@ def _answers(run: Run, log: NodeLog, group: int) -> Iterator[_Answer | Finding]:
 
 def needless_reports(run: Run) -> Iterator[Finding]:
     """Finds a Report that was not due or not suppressed, and delays that are not random."""
-    general_queries = [
-        query for each in run.interfaces for query in named(each.sent, "Query", GENERAL)
-    ]
+    queries = in_order(*(named(each.sent, "Query", GENERAL) for each in run.interfaces))
+    queries_by_link = group_by(queries, attrgetter("link"))
     # By link and group, then by the position at which the query was sent, and then by host.
     rounds = defaultdict[tuple[str, int], dict[int, dict[int, _Answer]]](dict)
     for log in run.hosts:
@@ -135,15 +135,9 @@ def needless_reports(run: Run) -> Iterator[Finding]:
                 if isinstance(answer, Finding):
                     yield answer
                 elif answer.query.body.group == GENERAL:
-                    link, heard_at = answer.report.link, answer.query.at
-                    sent_at = max(
-                        (
-                            each.at
-                            for each in general_queries
-                            if each.link == link and each.at < heard_at
-                        ),
-                        default=0,
-                    )
+                    link = answer.report.link
+                    query = last_before(queries_by_link[link], answer.query.at)
+                    sent_at = query.at if query else 0
                     rounds[link, group].setdefault(sent_at, {})[log.node] = answer
     for (_, group), by_query in rounds.items():
         yield from _same_delays(run, group, [by_query[at] for at in sorted(by_query)])

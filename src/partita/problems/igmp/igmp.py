@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import (
@@ -42,7 +41,7 @@ _PROBLEM = Problem(
     name="igmp",
     service=DESCRIPTOR.services_by_name["HostGroups"],
     workload=workload.MembershipWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     reports=(Listing,),
     display=Display(figures=figures.figures, measures=figures.measures),
     programs=ProgramSupport(unsupported=NEEDS_LANS),

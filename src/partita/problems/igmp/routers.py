@@ -42,8 +42,7 @@ def _silenced_by(run: Run, interface: Interface, time_s: float) -> NodeEvent | N
     """
     since_s = time_s - run.lasts(OTHER_QUERIER)
     leaves = named(interface.heard, "LeaveGroup")
-    queries: list[NodeEvent] = named(interface.lower_queries, "Query", GENERAL)
-    for query in queries[::-1]:
+    for query in reversed(named(interface.lower_queries, "Query", GENERAL)):
         if since_s + run.slack_s < query.time < time_s - run.timer_slack_s and not any(
             0 <= query.time - leave.time <= run.lasts(CHECK) + run.timer_slack_s for leave in leaves
         ):
@@ -139,8 +138,7 @@ def missing_queries(run: Run) -> Iterator[Finding]:
         if not cause:
             why = "when it started, though every router starts as the querier"
         elif cause.at in lower:
-            why = f"when router {cause.sender} had been silent for {OTHER_QUERIER} protocol "
-            why += "seconds"
+            why = f"when router {cause.sender} had been silent for {OTHER_QUERIER} protocol seconds"
         else:
             why = f"{QUERY} protocol seconds after its last, though it had heard no lower id since"
         yield Finding(

@@ -1,10 +1,9 @@
 """The clients of IGMP: hosts that join and leave, at the pace of the protocol's timers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from partita.kit import Client, Duration, Field, NodeDown, Stream, Workload
+from partita.kit import Client, Duration, Field, Stream, Workload
 from partita.kit.topology import HOST
 from partita.problems.igmp.run import ROUTING
 from partita.problems.routing.network import intact_network
@@ -92,5 +91,4 @@ def _default_changes(client: Client, hosts: list[int]) -> tuple[Change, ...]:
 
 async def _move(client: Client, host: int, change: Change) -> None:
     for rpc in change.rpcs_at(host):
-        with suppress(NodeDown):
-            await client.call(host, rpc, GroupRequest(group=group_of(client, change.group)))
+        await client.call_if_up(host, rpc, GroupRequest(group=group_of(client, change.group)))

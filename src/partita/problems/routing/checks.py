@@ -1,14 +1,14 @@
 """The properties that all multicast routing protocols share."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from partita.kit import Finding, Property, unfinished_calls
+from partita.kit import Finding, Property, kept_if, unfinished_calls
 from partita.kit.text import name_nodes, plural, quoted
 from partita.problems.routing import evidence
 from partita.problems.routing.protocol import Blockage, Protocol
-from partita.problems.routing.run import Run, Steady, rule
-from partita.problems.routing.traffic import BROADCAST, TracedPacket
+from partita.problems.routing.rules import Results
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import BROADCAST, Steady, TracedPacket
 
 
 def properties(protocol: type[Protocol], cost: str, *own: Property) -> tuple[Property, ...]:
@@ -24,8 +24,8 @@ def properties(protocol: type[Protocol], cost: str, *own: Property) -> tuple[Pro
     return integrity, *own, loop_freedom, its_delivery, no_duplicates, its_cost
 
 
-@rule("integrity", evidence.any_hop_or_delivery)
-def integrity(run: Run) -> Iterator[Finding]:
+@rule("integrity")
+def integrity(run: Run) -> Results:
     """Only members deliver, and only packets that a client sent and that have reached them.
     Packets travel unchanged, and hosts forward none."""
     for report in run.traffic.deliveries:
@@ -56,6 +56,8 @@ def integrity(run: Run) -> Iterator[Finding]:
                 yield Finding(f"node {hop.node} sent {packet} before it had it", (hop.at,))
             elif hop.node != packet.source and not run.protocol.intact.is_router(hop.node):
                 yield Finding(f"host {hop.node} forwarded {packet}, as only routers may", (hop.at,))
+    tested = run.traffic.deliveries or any(packet.hops for packet in run.traffic.packets.values())
+    yield kept_if(tested, "no packet left its source or was delivered")
 
 
 def _had(packet: TracedPacket, node: int, at: int) -> bool:
@@ -65,8 +67,8 @@ def _had(packet: TracedPacket, node: int, at: int) -> bool:
     return node in packet.arrivals and packet.arrivals[node][0].at < at
 
 
-@rule("loop-freedom", evidence.any_hop)
-def loop_freedom(run: Run) -> Iterator[Finding]:
+@rule("loop-freedom")
+def loop_freedom(run: Run) -> Results:
     """While the network is still, no packet travels for twice as long as a crossing takes."""
     timeline = run.timeline
     for packet in run.traffic.packets.values():
@@ -81,13 +83,13 @@ def loop_freedom(run: Run) -> Iterator[Finding]:
                 f"lately by {senders}: {plural(len(packet.hops), 'transmission')} in all",
                 (packet.at, *(hop.at for hop in packet.hops[:20][-3:])),
             )
+    yield evidence.any_hop(run)
 
 
-@rule("delivery", evidence.any_delivery_due, at_end=True)
-def delivery(run: Run) -> Iterator[Finding]:
+@rule("delivery", at_end=True)
+def delivery(run: Run) -> Results:
     """Every call returns, and each member that can be reached delivers each settled packet."""
-    if stuck := unfinished_calls(run.history):
-        yield stuck
+    yield unfinished_calls(run.history)
     for steady in run.steady:
         missed = sorted(steady.receivers - steady.packet.deliveries.keys())
         if steady.must_arrive and missed:
@@ -98,13 +100,15 @@ def delivery(run: Run) -> Iterator[Finding]:
                 f"network had long been still{first}. {why}",
                 (steady.at, at),
             )
+    tested = any(steady.must_arrive and steady.receivers for steady in run.steady)
+    yield kept_if(tested, "no steady packet had a member in reach")
 
 
 def _where_it_stopped(steady: Steady, member: int, protocol: Protocol) -> Blockage:
     packet = steady.packet
     if member == packet.source:
         return Blockage("A sender that is a member delivers its own packets", packet.at)
-    if blockage := protocol.blockage(steady.network, packet, member):
+    if blockage := protocol.blockage(steady, member):
         return blockage
     if arrivals := packet.arrivals.get(member):
         return Blockage(f"It got the packet from node {arrivals[0].hop.node}", arrivals[0].at)
@@ -122,10 +126,11 @@ def _where_it_stopped(steady: Steady, member: int, protocol: Protocol) -> Blocka
     return Blockage("No path leads there", packet.at)
 
 
-@rule("no-duplicates", evidence.any_settled_delivery)
-def no_duplicates(run: Run) -> Iterator[Finding]:
+@rule("no-duplicates")
+def no_duplicates(run: Run) -> Results:
     """No node delivers a settled packet twice."""
-    for packet in (steady.packet for steady in run.steady if steady.settled):
+    settled = [steady.packet for steady in run.steady if steady.settled]
+    for packet in settled:
         for node, reports in packet.deliveries.items():
             if len(reports) > 1:
                 senders = sorted({each.hop.node for each in packet.arrivals.get(node, ())})
@@ -135,15 +140,14 @@ def no_duplicates(run: Run) -> Iterator[Finding]:
                     f"had had time to settle{came}",
                     tuple(reports[:2]),
                 )
+    yield kept_if(any(packet.deliveries for packet in settled), "no settled packet was delivered")
 
 
-@rule("message-cost", evidence.any_cost_judged, at_end=True)
-def message_cost(run: Run) -> Iterator[Finding]:
+@rule("message-cost", at_end=True)
+def message_cost(run: Run) -> Results:
     """A settled packet is sent on no more links than its protocol needs."""
     for steady in run.steady:
-        if not steady.cost_judged:
-            continue
-        if waste := run.protocol.waste(steady.network, steady.packet, steady.receivers):
+        if steady.cost_judged and (waste := run.protocol.waste(steady)):
             members = sorted(steady.receivers)
             aim = f"to reach {name_nodes(members)}" if members else "with no member in reach"
             yield Finding(
@@ -151,10 +155,11 @@ def message_cost(run: Run) -> Iterator[Finding]:
                 f"after all had settled: {waste.message}",
                 (steady.at, *waste.events),
             )
+    yield evidence.any_cost_judged(run)
 
 
-@rule("reverse-path", evidence.any_forwarded)
-def reverse_path(run: Run) -> Iterator[Finding]:
+@rule("reverse-path")
+def reverse_path(run: Run) -> Results:
     """A router forwards a steady packet only if it came by the link toward its source.
 
     Only the protocols that forward by this rule list it.
@@ -174,3 +179,5 @@ def reverse_path(run: Run) -> Iterator[Finding]:
                     f"toward the source is node {min(upstream)}",
                     (came[-1].at, hop.at),
                 )
+    tested = any(hop.node != each.packet.source for each in run.steady for hop in each.packet.hops)
+    yield kept_if(tested, "no router forwarded a steady packet")

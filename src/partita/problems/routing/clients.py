@@ -1,12 +1,11 @@
 """The clients: rounds in which members come and go, the tree settles, and packets are sent."""
 
-from contextlib import suppress
 from itertools import count
 from math import ceil
 
 from google.protobuf.message import Message
 
-from partita.kit import Client, NodeDown
+from partita.kit import Client
 from partita.kit.topology import HOST, UNICAST
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.settings import Change, RoutingSettings, group_of
@@ -141,8 +140,7 @@ class Clients:
 
     async def _call(self, node: int, rpc: str, request: Message) -> None:
         if not (self._client.time_is_up or node in self._unicast.network.down):
-            with suppress(NodeDown):
-                await self._client.call(node, rpc, request)
+            await self._client.call_if_up(node, rpc, request)
 
     async def _sleep(self, seconds: float) -> None:
         """Sleeps a little longer, so that the checks see the time pass on any backend."""

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import networkx
 
-from partita.kit import Finding, History, parse, per_history
+from partita.kit import Finding, History, Injected, in_order, parse, per_history
 from partita.kit.figures import Reading
-from partita.kit.trace import Deliver, Inject, Send
+from partita.kit.trace import Deliver, Send
 from partita.problems.routing import evidence
 from partita.problems.routing.network import NetworkState
-from partita.problems.routing.run import Run, Steady, rule
+from partita.problems.routing.rules import Results
+from partita.problems.routing.run import Run, rule
+from partita.problems.routing.traffic import Steady
 from partita.v1.routing.link_state_pb2 import Advertisement
 from partita.v1.routing.mospf_pb2 import Roster
 
@@ -63,13 +65,6 @@ class Transfer(NamedTuple):
         return self.record.type, self.record.origin
 
 
-class Crash(NamedTuple):
-    """A node crashed, and so lost its database."""
-
-    at: int
-    node: int
-
-
 Database = dict[tuple[str, int], Transfer]
 """By type and origin, the newest record."""
 
@@ -91,24 +86,21 @@ def _record(type_name: str, data: bytes) -> Record | None:
 
 
 @per_history
-def _transfers_and_crashes(history: History) -> list[Transfer | Crash]:
-    found: list[Transfer | Crash] = []
-    read = cache(_record)
-    for at, event in history.merged(Send, Deliver, Inject):
-        if isinstance(event, Send | Deliver):
-            send = history.send_by_number.get(event.message)
-            if send and (record := read(send.type, send.data)):
-                to = send.to if event is send else None
-                found.append(Transfer(at, event.time, event.node, record, to))
-        elif isinstance(event, Inject) and event.fault.kind == "crash" and event.fault.node:
-            found.append(Crash(at, event.fault.node))
+def transfers(history: History) -> list[Transfer]:
+    """Returns each send and each arrival of a record, in order."""
+    found, read = [], cache(_record)
+    for at, event in history.merged(Send, Deliver):
+        assert isinstance(event, Send | Deliver)
+        send = history.send_by_number.get(event.message)
+        if send and (record := read(send.type, send.data)):
+            to = send.to if event is send else None
+            found.append(Transfer(at, event.time, event.node, record, to))
     return found
 
 
-@per_history
-def transfers(history: History) -> list[Transfer]:
-    """Returns each send and each arrival of a record, in order."""
-    return [each for each in _transfers_and_crashes(history) if isinstance(each, Transfer)]
+def _transfers_and_crashes(history: History) -> list[Transfer | Injected]:
+    """A node that crashes loses its database."""
+    return in_order(transfers(history), history.faults("crash"))
 
 
 def databases(run: Run) -> Iterator[tuple[Steady, dict[int, Database]]]:
@@ -120,7 +112,7 @@ def databases(run: Run) -> Iterator[tuple[Steady, dict[int, Database]]]:
         while ahead and ahead[0].at < steady.at:
             event = ahead.popleft()
             shown.clear()
-            if isinstance(event, Crash):
+            if isinstance(event, Injected):
                 held[event.node] = {}
             elif not event.is_send:
                 old = held[event.node].get(event.key)
@@ -138,29 +130,25 @@ def connected_routers(network: NetworkState) -> list[list[int]]:
     return [sorted(filter(network.is_router, part)) for part in parts]
 
 
-@rule("freshness", evidence.sent("Advertisement"), from_boot=True)
-def freshness(run: Run) -> Iterator[Finding]:
+@rule("freshness", from_boot=True)
+def freshness(run: Run) -> Results:
     """A router passes on only what it has received, unchanged, and never a lower serial of an
     origin than one that it has sent."""
-    yield from _altered_records(run.history)
-    yield from _outdated_records(run.history)
-
-
-def _altered_records(history: History) -> Iterator[Finding]:
     received: set[tuple[int, Record]] = set()
-    for at, _, node, record, to in transfers(history):
+    for at, _, node, record, to in transfers(run.history):
         if to is None:
             received.add((node, record))
         elif node != record.origin and (node, record) not in received:
-            text = f"node {node} sent {record}, but had not received it like that"
-            yield Finding(text, (at,))
+            yield Finding(f"node {node} sent {record}, but had not received it like that", (at,))
+    yield from _outdated_records(run.history)
+    yield evidence.sent(run, "Advertisement")
 
 
 def _outdated_records(history: History) -> Iterator[Finding]:
     """Goes by a router's own sends, which show what it knew even if it queues what it receives."""
     last_sent = defaultdict[int, Database](dict)
     for event in _transfers_and_crashes(history):
-        if isinstance(event, Crash):
+        if isinstance(event, Injected):
             last_sent[event.node] = {}
         elif event.is_send:
             old = last_sent[event.node].get(event.key)
@@ -173,8 +161,8 @@ def _outdated_records(history: History) -> Iterator[Finding]:
             last_sent[event.node][event.key] = event
 
 
-@rule("database", evidence.steady_and_sent("Advertisement"), from_boot=True)
-def complete_database(run: Run) -> Iterator[Finding]:
+@rule("database", from_boot=True)
+def complete_database(run: Run) -> Results:
     """When a steady packet is sent, the newest `Advertisement` that each router has received from
     each other one in reach lists exactly that router's neighbours."""
     for steady, held in databases(run):
@@ -196,6 +184,7 @@ def complete_database(run: Run) -> Iterator[Finding]:
                         f"the network had long been still, but node {node} had received {what}",
                         (got.at, steady.at) if got else (steady.at,),
                     )
+    yield evidence.steady_and_sent(run, "Advertisement")
 
 
 def _difference(listed: frozenset[Adjacency], truth: frozenset[Adjacency]) -> str:
@@ -205,8 +194,8 @@ def _difference(listed: frozenset[Adjacency], truth: frozenset[Adjacency]) -> st
     return f"{verb} neighbour {wrong.neighbour} on {wrong.link!r}, of weight {wrong.weight}"
 
 
-@rule("quiescence", evidence.steady_and_sent("Advertisement"), from_boot=True)
-def quiescence(run: Run) -> Iterator[Finding]:
+@rule("quiescence", from_boot=True)
+def quiescence(run: Run) -> Results:
     """Nothing is flooded while all is still. Until the first `Reroute`, no router sends a neighbour
     the same thing twice."""
     sends = [each for each in transfers(run.history) if each.is_send]
@@ -217,6 +206,7 @@ def quiescence(run: Run) -> Iterator[Finding]:
             groups = run.timeline.regrouping.values() if record.type == "Roster" else ()
             if all(regrouping.over_at(time_s) < time_s for regrouping in groups):
                 yield Finding(f"node {node} sent {record}, though all had long been still", (at,))
+    yield evidence.steady_and_sent(run, "Advertisement")
 
 
 def _repeats(history: History, sends: list[Transfer]) -> Iterator[Finding]:

@@ -12,8 +12,9 @@ from partita.problems.routing import checks, distance_vector, evidence, problem,
 from partita.problems.routing.network import NetworkState
 from partita.problems.routing.overlay import overlay, tunnel_name
 from partita.problems.routing.protocol import Protocol, StateEntry
+from partita.problems.routing.rules import Results
 from partita.problems.routing.run import Run, rule
-from partita.problems.routing.traffic import Flow, Hop, TracedPacket, Traffic
+from partita.problems.routing.traffic import Flow, Hop, Steady, TracedPacket, Traffic
 from partita.problems.routing.trees import off_tree
 from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing.dvmrp_pb2 import DESCRIPTOR, Prune, TunnelPacket, TunnelSignal
@@ -71,17 +72,13 @@ class Dvmrp(distance_vector.DistanceVector):
 
     def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
         multicast = overlay(network).network
-        return (
-            super().receivers(multicast, packet, members)
-            if packet.source in multicast.roles
-            else set()
-        )
+        if packet.source not in multicast.roles:
+            return set()
+        return super().receivers(multicast, packet, members)
 
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def waste(self, steady: Steady) -> Finding | None:
         """Counts a tunnel as one link. What happens inside it is for `tunnels` to judge."""
-        multicast = overlay(network).network
+        packet, multicast = steady.packet, overlay(steady.network).network
         hops = []
         for hop in packet.hops:
             if hop.node not in multicast.roles:
@@ -93,7 +90,7 @@ class Dvmrp(distance_vector.DistanceVector):
                 nowhere = f"node {hop.node} sent it on {hop.link}, which leads to no multicast node"
                 return Finding(nowhere, (hop.at,))
             hops.append(hop)
-        return off_tree(multicast, packet.source, hops, receivers) if hops else None
+        return off_tree(multicast, packet.source, hops, steady.receivers) if hops else None
 
     def entries(self, history: History, traffic: Traffic) -> set[StateEntry]:
         entries = super().entries(history, traffic)
@@ -104,14 +101,17 @@ class DvmrpWorkload(RoutingWorkload):
     protocol = Dvmrp
 
 
-@rule("tunnels", evidence.sent(*_WRAPPERS), from_boot=True)
-def tunnels(run: Run) -> Iterator[Finding]:
+@rule("tunnels", from_boot=True)
+def tunnels(run: Run) -> Results:
     """A unicast-only router sends only what came to it in a tunnel, once and unchanged. While the
     network is still, that takes a shortest path to the tunnel's exit."""
+    if unicast_only := set(run.protocol.intact.with_role(UNICAST)):
+        yield from _misused_tunnels(run, unicast_only)
+    yield evidence.sent(run, *_WRAPPERS)
+
+
+def _misused_tunnels(run: Run, unicast_only: set[int]) -> Iterator[Finding]:
     history, timeline = run.history, run.timeline
-    unicast_only = set(run.protocol.intact.with_role(UNICAST))
-    if not unicast_only:
-        return
     held = Counter[tuple[int, str, bytes]]()
     for at, event in history.merged(Send, Deliver):
         if not isinstance(event, Send | Deliver) or event.message not in history.send_by_number:
@@ -148,8 +148,8 @@ def tunnels(run: Run) -> Iterator[Finding]:
                 )
 
 
-@rule("flooding", evidence.any_steady, at_end=True)
-def flooding(run: Run) -> Iterator[Finding]:
+@rule("flooding", at_end=True)
+def flooding(run: Run) -> Results:
     """A steady packet comes to every multicast router in reach, unless that router has sent a Prune
     for its flow that may still hold."""
     prunes = _prunes(run.traffic)
@@ -168,6 +168,7 @@ def flooding(run: Run) -> Iterator[Finding]:
             elif (age_s := packet.time - sent[-1].time) > _expiry_s(run.protocol, steady.network):
                 text = f"{missed}, though its Prune, {age_s:.1f}s old, had expired"
                 yield Finding(text, (sent[-1].at, packet.at))
+    yield evidence.any_steady(run)
 
 
 ALGORITHM = problem.algorithm(

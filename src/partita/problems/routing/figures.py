@@ -1,15 +1,18 @@
-"""Draws the tree in a report, as it is flooded, pruned and grafted."""
+"""Draws the tree in a report as it is flooded, pruned and grafted, and measures it for sweeps."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from partita.kit import History
-from partita.kit.figures import Edge, Figure, Phase, Reading
+from partita.kit import History, group_by
+from partita.kit.figures import Edge, Figure, Phase, Reading, means
+from partita.problems.routing.network import NetworkState
 from partita.problems.routing.protocol import ANY_SOURCE, EdgeStyle, Protocol
 from partita.problems.routing.run import Run, read_run
-from partita.problems.routing.traffic import Flow, Hop, TracedPacket
+from partita.problems.routing.traffic import Hop, TracedPacket
 
 
 class _Line(NamedTuple):
@@ -25,9 +28,8 @@ class _Line(NamedTuple):
 def figures(history: History) -> Iterator[Figure]:
     run, topology = read_run(history), history.scenario.topology
     lans = {lan.name for lan in topology.spelt_out(history.nodes).lans} if topology else set()
-    flows = defaultdict[Flow, list[TracedPacket]](list)
+    flows = group_by(run.traffic.packets.values(), attrgetter("flow"))
     for packet in run.traffic.packets.values():
-        flows[packet.flow].append(packet)
         series = f"node {packet.source} to group {packet.group}"
         yield Reading("Transmissions per packet", series, packet.time, len(packet.hops), "dots")
     edges = [edge for flow in flows.values() for edge in _packet_edges(flow, run.protocol, lans)]
@@ -131,3 +133,36 @@ def _memberships(run: Run) -> Iterator[Phase]:
         groups[node] ^= {group}
         listed = ", ".join(map(str, sorted(groups[node])))
         yield Phase(at, node, f"in group {listed}" if listed else "", strong=bool(listed))
+
+
+def measures(history: History) -> dict[str, float]:
+    """Returns the numbers by which a sweep compares protocols, all taken from outside."""
+    run = read_run(history)
+
+    @cache
+    def links_from(network: NetworkState, source: int) -> dict[int, float]:
+        return network.path_costs(source, pick=min)
+
+    judged = [steady for steady in run.steady if steady.cost_judged]
+    sent = [len(steady.packet.hops) for steady in judged]
+    unicasts = [
+        sum(links_from(each.network, each.packet.source).get(node, 0) for node in each.receivers)
+        for each in judged
+    ]
+    delays_s = [
+        history.events[reports[0]].time - steady.packet.time
+        for steady in judged
+        for node, reports in steady.packet.deliveries.items()
+        if node != steady.packet.source
+    ]
+    # A terminal has room for only the first few.
+    samples: dict[str, Sequence[float]] = {
+        "transmissions per settled packet": sent,
+        "traffic against unicasts": [sum(sent) / sum(unicasts)] if any(unicasts) else [],
+        "router state (entries)": [len(run.protocol.entries(history, run.traffic))],
+        "delivery delay (s)": delays_s,
+        "control messages": [sum(map(len, run.traffic.control.values()))],
+        "transmissions per packet": [len(each.hops) for each in run.traffic.packets.values()],
+        "transmissions as unicasts": unicasts,
+    }
+    return means(samples)

@@ -5,7 +5,7 @@ from partita.kit.text import name_nodes
 from partita.kit.topology import Link
 from partita.problems.routing.network import NetworkState, links_of
 from partita.problems.routing.protocol import Blockage, Protocol
-from partita.problems.routing.traffic import Hop, TracedPacket
+from partita.problems.routing.traffic import Hop, Steady, TracedPacket
 
 MAX_TTL = 255
 
@@ -20,7 +20,8 @@ class AnyPath(Protocol):
         """Returns a hop, so that a packet sent at the very moment of a Leave is not steady."""
         return self.hop_s
 
-    def blockage(self, network: NetworkState, packet: TracedPacket, member: int) -> Blockage | None:
+    def blockage(self, steady: Steady, member: int) -> Blockage | None:
+        packet = steady.packet
         if member in packet.arrivals:
             return None
         had = {packet.source, *packet.arrivals}

@@ -1,13 +1,12 @@
 """MOSPF: link-state routing in which routers also flood who is in which group."""
 
-from collections.abc import Iterator
-
 from partita.kit import Display, Finding, History
 from partita.problems.routing import checks, databases, evidence, problem
 from partita.problems.routing.databases import MIN_INTERVAL
 from partita.problems.routing.link_state import WithDatabase
 from partita.problems.routing.network import NetworkState
 from partita.problems.routing.protocol import ANY_SOURCE, StateEntry
+from partita.problems.routing.rules import Results
 from partita.problems.routing.run import Run, rule
 from partita.problems.routing.traffic import Traffic
 from partita.problems.routing.workload import RoutingWorkload
@@ -35,8 +34,8 @@ class MospfWorkload(RoutingWorkload):
     protocol = Mospf
 
 
-@rule("membership", evidence.steady_and_sent("Roster"), from_boot=True)
-def membership(run: Run) -> Iterator[Finding]:
+@rule("membership", from_boot=True)
+def membership(run: Run) -> Results:
     """When a steady packet is sent, the newest Rosters that each router has received name the
     members of its group that are in reach but not at hand, and none that has left."""
     for steady, held in databases.databases(run):
@@ -69,6 +68,7 @@ def membership(run: Run) -> Iterator[Finding]:
                         f"none newer than {named_by[gone].record}, which names it",
                         (named_by[gone].at, steady.at),
                     )
+    yield evidence.steady_and_sent(run, "Roster")
 
 
 ALGORITHM = problem.algorithm(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import networkx
 
 from partita.kit import Fault, History, Scenario
-from partita.kit.topology import HOST, Link, Routing, Shape
+from partita.kit.topology import HOST, LANDMARKS, Link, Routing, Shape
 from partita.kit.trace import NODE_MOVES, Inject, Lift
 
 
@@ -95,6 +95,14 @@ class NetworkState:
 
     def with_role(self, role: str) -> list[int]:
         return [node for node, its in self.roles.items() if its == role]
+
+    @cached_property
+    def root(self) -> int:
+        """The core or the rendezvous point, for a protocol that has one."""
+        return next(node for node, role in self.roles.items() if role in LANDMARKS)
+
+    def reaches_root(self, node: int) -> bool:
+        return node in self.distances(self.root)
 
     def link_between(self, node: int, other: int) -> Link:
         return self.links[node][self._link_names[node, other]]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 from partita.kit import (
@@ -18,8 +17,7 @@ from partita.kit import (
 )
 from partita.kit.topology import NEEDS_LANS, Routing, Shape
 from partita.problems import files
-from partita.problems.routing.figures import figures
-from partita.problems.routing.measures import measures
+from partita.problems.routing.figures import figures, measures
 from partita.problems.routing.protocol import Params
 from partita.problems.routing.run import read_run
 from partita.problems.routing.workload import RoutingWorkload
@@ -31,7 +29,7 @@ PROBLEM = Problem(
     name="routing",
     service=routing_pb2.DESCRIPTOR.services_by_name["Routing"],
     workload=RoutingWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     reports=(routing_pb2.Delivery,),
     display=Display(figures=figures, measures=measures),
     programs=ProgramSupport(unsupported=NEEDS_LANS),
@@ -88,7 +86,7 @@ def algorithm(module_file: str, workload: type[RoutingWorkload], **fields: Any) 
         return max(_LEAST_SETTLE_S, 3 * protocol.flight_s(protocol.intact))
 
     defaults: dict[str, Any] = {
-        "name": Path(module_file).stem.replace("_", "-"),
+        "name": files.handout(module_file).stem,
         "problem": replace(PROBLEM, workload=workload),
         "service": workload.protocol.service,
         "model": model(workload.protocol.routing),

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from partita.kit import Duration, Field, Finding, History, Parameters, Scenario, Span
 from partita.kit.topology import Routing
 from partita.problems.routing.network import NetworkState, intact_network, longest_hop_s
-from partita.problems.routing.traffic import Flow, Hop, TracedPacket, Traffic
+from partita.problems.routing.traffic import Flow, Hop, Steady, TracedPacket, Traffic
 from partita.problems.routing.trees import off_tree
 from partita.v1.routing.routing_pb2 import MulticastRequest
 
@@ -106,13 +106,11 @@ class Protocol:
         """Returns the members that must get the packet."""
         return members & network.distances(packet.source).keys()
 
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def waste(self, steady: Steady) -> Finding | None:
         """Finds how a settled packet cost more than it may. The message calls it "it"."""
-        return off_tree(network, packet.source, packet.hops, receivers)
+        return off_tree(steady.network, steady.packet.source, steady.packet.hops, steady.receivers)
 
-    def blockage(self, network: NetworkState, packet: TracedPacket, member: int) -> Blockage | None:
+    def blockage(self, steady: Steady, member: int) -> Blockage | None:
         """Says where a packet stopped short of a member. None blames a shortest path to it."""
         return None
 
@@ -121,13 +119,11 @@ class Protocol:
         return EdgeStyle("tree", "strong") if useful else EdgeStyle("flood", "thin")
 
     def entries(self, history: History, traffic: Traffic) -> set[StateEntry]:
-        """Returns the state that the routers must have had, by the messages that they saw."""
-        entries = self.entries_of_control_messages(traffic)
-        return entries | self.entries_of_packets(traffic) if self.warm_ups else entries
+        """Returns the state that the routers must have had, by the messages that they saw.
 
-    def entries_of_control_messages(self, traffic: Traffic) -> set[StateEntry]:
-        """Returns an entry for each group that a message to or from a router names."""
-        entries = set()
+        A router has an entry for each group that a control message to or from it names.
+        """
+        entries = self.entries_of_packets(traffic) if self.warm_ups else set()
         for hop in chain.from_iterable(traffic.control.values()):
             message = traffic.message_of(hop)
             flows = [(ANY_SOURCE, group) for group in getattr(message, "groups", ())]
@@ -153,8 +149,21 @@ class ToAllRouters(Protocol):
     def join_s(self, network: NetworkState) -> float:
         return self.hop_s
 
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def waste(self, steady: Steady) -> Finding | None:
+        packet, network = steady.packet, steady.network
         routers = filter(network.is_router, network.distances(packet.source))
-        return super().waste(network, packet, {*routers, *receivers})
+        return off_tree(network, packet.source, packet.hops, {*routers, *steady.receivers})
+
+
+class Rooted(Protocol):
+    """A protocol whose trees have one root. `routing.special` has its role."""
+
+    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
+        """Excuses a source that a cut parts from the root.
+
+        The root's own failure is outside the model, and nothing excuses it, so that a scenario can
+        show what it costs.
+        """
+        if network.root in network.down or network.reaches_root(packet.source):
+            return super().receivers(network, packet, members)
+        return members & {packet.source}

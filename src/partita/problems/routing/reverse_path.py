@@ -1,7 +1,6 @@
 """Reverse-path forwarding: a router passes on only what came by its link toward the source."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,8 +9,9 @@ from partita.kit.text import plural
 from partita.problems.routing import checks, evidence, problem, protocol
 from partita.problems.routing.floods import flood_size, off_flood
 from partita.problems.routing.network import NetworkState
+from partita.problems.routing.rules import Results
 from partita.problems.routing.run import Run, rule
-from partita.problems.routing.traffic import TracedPacket
+from partita.problems.routing.traffic import Steady
 from partita.problems.routing.trees import off_tree
 from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing.reverse_path_pb2 import DESCRIPTOR
@@ -32,9 +32,8 @@ class ReversePath(protocol.Protocol):
     def recovery_s(self, network: NetworkState) -> float:
         return 2 * self.hop_s
 
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def waste(self, steady: Steady) -> Finding | None:
+        packet, network = steady.packet, steady.network
         if self.scenario.params["mode"] == "rpb":
             return off_tree(network, packet.source, packet.hops, network.roles)
         return off_flood(network, packet)
@@ -44,8 +43,8 @@ class ReversePathWorkload(RoutingWorkload):
     protocol = ReversePath
 
 
-@rule("independence", evidence.sent("Routes"), from_boot=True)
-def independence(run: Run) -> Iterator[Finding]:
+@rule("independence", from_boot=True)
+def independence(run: Run) -> Results:
     """A neighbour gets at most one `Routes` for each table of routes that a node is given."""
     tables = Counter(run.history.nodes)
     tables.update(call.node for call in run.history.calls("Reroute"))
@@ -60,6 +59,7 @@ def independence(run: Run) -> Iterator[Finding]:
                     f"was given only {plural(tables[hop.node], 'table')} of routes",
                     (hop.at,),
                 )
+    yield evidence.sent(run, "Routes")
 
 
 def _most_by_type(scenario: Scenario) -> dict[str, float]:

@@ -6,39 +6,19 @@ words for it: steady and settled.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
-from partita.kit import History, Span, in_order, per_history
+from partita.kit import History, Span, group_by, in_order, per_history
 from partita.kit.quiet import Spans
 from partita.problems.routing.network import NetworkState
 from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.rules import Rules
 from partita.problems.routing.timeline import Timeline
-from partita.problems.routing.traffic import Flow, TracedPacket, Traffic
-
-
-@dataclass(frozen=True, slots=True)
-class Steady:
-    """A packet for which the network and its group were still, from well before to well after."""
-
-    packet: TracedPacket
-    network: NetworkState
-    receivers: Set[int]
-    """The members that it can reach."""
-    must_arrive: bool
-    """Its receivers must get it: it is settled, or it travelled with no other just ahead."""
-    settled: bool
-    """Its tree had taken shape, so nobody gets it twice."""
-    cost_judged: bool
-    """Its tree also had no branch left from before a fault."""
-
-    @property
-    def at(self) -> int:
-        return self.packet.at
+from partita.problems.routing.traffic import Flow, Steady, TracedPacket, Traffic
 
 
 class Run(NamedTuple):
@@ -64,10 +44,10 @@ rule = Rules(read_run)
 def _analyse(history: History) -> tuple[Protocol, Traffic, Timeline, list[Steady]]:
     protocol: Protocol = history.scenario.workload.protocol(history.scenario)
     traffic, timeline = Traffic(history, protocol.service), Timeline(history, protocol)
-    flows = defaultdict[Flow, list[TracedPacket]](list)
-    for packet in traffic.packets.values():
-        if packet.returned_s is not None and packet.at in timeline.members:
-            flows[packet.flow].append(packet)
+    asked = (packet for packet in traffic.packets.values() if packet.at in timeline.members)
+    flows = group_by(
+        (packet for packet in asked if packet.returned_s is not None), attrgetter("flow")
+    )
     refloods = defaultdict[Flow, list[Span]](list)
     for flow, span in protocol.refloods(traffic, timeline.network_at):
         refloods[flow].append(span)

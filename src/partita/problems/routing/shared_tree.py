@@ -1,21 +1,18 @@
 """What the protocols with one tree for each group, whatever the source, have in common."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
 from google.protobuf.message import Message
 
-from partita.kit import Delivered, Finding, Scenario
+from partita.kit import Delivered, Finding
 from partita.kit.text import name_nodes
-from partita.kit.topology import LANDMARKS
 from partita.problems.routing import problem
 from partita.problems.routing.network import NetworkState
-from partita.problems.routing.protocol import Blockage, EdgeStyle, Protocol
-from partita.problems.routing.run import Run, Steady
-from partita.problems.routing.traffic import Hop, TracedPacket
+from partita.problems.routing.protocol import Blockage, EdgeStyle, Rooted
+from partita.problems.routing.run import Run
+from partita.problems.routing.traffic import Hop, Steady, TracedPacket
 
 SEARCH = replace(
     problem.SEARCH,
@@ -26,19 +23,12 @@ SEARCH = replace(
 M = TypeVar("M", bound=Message)
 
 
-class SharedTree(Protocol):
-    """A protocol whose packets come to one root, wrapped or along the tree, and spread from there.
-
-    `routing.special` has the role of the root.
-    """
+class SharedTree(Rooted):
+    """A protocol whose packets come to the root, wrapped or along the tree, and spread from it."""
 
     root_name: ClassVar[str]
     wrapped_legend: ClassVar[str]
     """The legend's word for a packet on its way to the root."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        super().__init__(scenario)
-        self.root = root_of(self.intact)
 
     def crossing_s(self, network: NetworkState) -> float:
         """Returns the time for a message to get from any node to any other."""
@@ -47,43 +37,30 @@ class SharedTree(Protocol):
     def flight_s(self, network: NetworkState) -> float:
         return 2 * self.crossing_s(network)
 
-    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
-        """Excuses a source that a cut parts from the root.
-
-        The root's own failure is outside the model, and nothing excuses it, so that a scenario can
-        show what it costs.
-        """
-        if self.root in network.down or packet.source in network.distances(self.root):
-            return super().receivers(network, packet, members)
-        return members & {packet.source}
-
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
-        if packet.source not in network.distances(self.root):
+    def waste(self, steady: Steady) -> Finding | None:
+        if not steady.network.reaches_root(steady.packet.source):
             return None
-        return self._detour(network, packet) or self.tree_waste(network, packet, receivers)
+        return self._detour(steady.network, steady.packet) or self.tree_waste(steady)
 
-    def tree_waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def tree_waste(self, steady: Steady) -> Finding | None:
         """Does what `waste` does, for the hops that are not wrapped."""
         raise NotImplementedError
 
-    def blockage(self, network: NetworkState, packet: TracedPacket, member: int) -> Blockage | None:
-        root = f"{self.root_name}, node {self.root}"
-        if self.root in network.down:
+    def blockage(self, steady: Steady, member: int) -> Blockage | None:
+        packet, network = steady.packet, steady.network
+        root = f"{self.root_name}, node {network.root}"
+        if network.root in network.down:
             return Blockage(f"The tree has no root while {root}, is down", packet.at)
-        if self.root != packet.source and self.root not in packet.arrivals:
+        if network.root != packet.source and network.root not in packet.arrivals:
             if not packet.hops:
                 return Blockage(f"Node {packet.source} never sent it", packet.at)
             last = packet.hops[-1]
             sent = f"node {last.node} sent its last {last.send.type} to {name_nodes(last.to)}"
             return Blockage(f"It never came to {root}: {sent}", last.at)
-        at_root = packet.arrivals.get(self.root)
-        had_at = {self.root: at_root[-1].at if at_root else packet.at}
+        at_root = packet.arrivals.get(network.root)
+        had_at = {network.root: at_root[-1].at if at_root else packet.at}
         had_at |= {node: hop.at for hop in filter(is_bare, packet.hops) for node in hop.to}
-        node, parents = member, network.parents(self.root)
+        node, parents = member, network.parents(network.root)
         while node not in had_at and (upstream := parents.get(node)):
             if up := min(had_at.keys() & upstream, default=None):
                 return Blockage(
@@ -101,12 +78,12 @@ class SharedTree(Protocol):
 
     def _detour(self, network: NetworkState, packet: TracedPacket) -> Finding | None:
         """Finds how the wrapped hops fail to make one shortest path to the root."""
-        hops, parents = wrapped_hops(packet), network.parents(self.root)
+        hops, parents = wrapped_hops(packet), network.parents(network.root)
         for hop in hops:
             if network.is_router(hop.node) and set(hop.to).isdisjoint(parents.get(hop.node, ())):
                 return Finding(
                     f"node {hop.node} sent its {hop.send.type} to node {hop.to[0]}, which is on no "
-                    f"shortest path to {self.root_name}, node {self.root}",
+                    f"shortest path to {self.root_name}, node {network.root}",
                     (hop.at,),
                 )
         for first, second in pairwise(hops):
@@ -117,10 +94,6 @@ class SharedTree(Protocol):
                     (first.at, second.at),
                 )
         return None
-
-
-def root_of(network: NetworkState) -> int:
-    return next(node for node, role in network.roles.items() if role in LANDMARKS)
 
 
 def is_bare(hop: Hop) -> bool:
@@ -149,7 +122,7 @@ def on_tree(steady: Steady) -> dict[int, Hop]:
         if network.is_router(node) and (came := packet.arrivals.get(node)) and is_bare(came[-1].hop)
     }
     found |= {hop.node: hop for hop in tree_hops(network, packet)}
-    parents = network.parents(root_of(network))
+    parents = network.parents(network.root)
     return {node: hop for node, hop in found.items() if parents.get(node)}
 
 
@@ -163,18 +136,11 @@ def leads_to_member(run: Run, hop: Hop, group: int) -> bool:
     )
 
 
-def heard(run: Run, kind: type[M]) -> Iterator[tuple[Delivered[M], str]]:
-    """Yields each arrival of a message of that type from a neighbour, with the name of its link."""
+def heard(run: Run, kind: type[M]) -> list[Delivered[M]]:
+    """Returns each arrival of a message of that type from a neighbour."""
     graph = run.protocol.intact.graph
-    for each in run.history.deliveries(kind):
-        if graph.has_edge(each.sender, each.node):
-            yield each, graph[each.sender][each.node]["link"]
+    return [each for each in run.history.deliveries(kind) if graph.has_edge(each.sender, each.node)]
 
 
-EventT = TypeVar("EventT", bound=Hop | Delivered[Any])
-
-
-def last_before(events: Sequence[EventT], at: int) -> EventT | None:
-    """Returns the last of some events, which are in order, that came before a position."""
-    index = bisect_left(events, at, key=lambda event: event.at)
-    return events[index - 1] if index else None
+def link_of(run: Run, arrival: Delivered[Any]) -> str:
+    return run.protocol.intact.link_between(arrival.sender, arrival.node).name

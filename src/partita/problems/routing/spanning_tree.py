@@ -1,47 +1,32 @@
 """Broadcast on one spanning tree, which an echo from the root builds."""
 
 from collections import deque
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import replace
 
-from partita.kit import Display, Finding, History
+from partita.kit import Display, Finding, History, kept_if
 from partita.kit.figures import Edge
 from partita.kit.text import name_nodes, plural, tally
 from partita.kit.topology import Routing
 from partita.problems.routing import checks, evidence, problem
 from partita.problems.routing.floods import AnyPath
 from partita.problems.routing.network import NetworkState
-from partita.problems.routing.rules import Evidence
+from partita.problems.routing.protocol import Rooted
+from partita.problems.routing.rules import Results
 from partita.problems.routing.run import Run, read_run, rule
-from partita.problems.routing.traffic import Hop, TracedPacket
+from partita.problems.routing.traffic import Hop, Steady
 from partita.problems.routing.workload import RoutingWorkload
 from partita.v1.routing.spanning_tree_pb2 import DESCRIPTOR, Answer
 
 
-def _root(network: NetworkState) -> int:
-    return network.with_role("core")[0]
-
-
-def _is_rooted(network: NetworkState, packet: TracedPacket) -> bool:
-    """Returns True if the packet's source can reach the root."""
-    return packet.source in network.distances(_root(network))
-
-
-class SpanningTree(AnyPath):
+class SpanningTree(AnyPath, Rooted):
     service = DESCRIPTOR.services_by_name["SpanningTree"]
     routing = Routing(routes=False, special=("core",))
 
-    def receivers(self, network: NetworkState, packet: TracedPacket, members: Set[int]) -> Set[int]:
-        """Excuses a part that a failed link leaves without the root, but not the root's crash."""
-        if _is_rooted(network, packet) or _root(network) in network.down:
-            return super().receivers(network, packet, members)
-        return members & {packet.source}
-
-    def waste(
-        self, network: NetworkState, packet: TracedPacket, receivers: Set[int]
-    ) -> Finding | None:
+    def waste(self, steady: Steady) -> Finding | None:
+        packet, network = steady.packet, steady.network
         most = len(network.distances(packet.source)) - 1
-        if len(packet.hops) <= most or not _is_rooted(network, packet):
+        if len(packet.hops) <= most or not network.reaches_root(packet.source):
             return None
         edges = f"a tree of {plural(most + 1, 'node')} has only {plural(most, 'edge')}"
         return Finding(edges, (packet.hops[most].at,))
@@ -53,9 +38,8 @@ class SpanningTreeWorkload(RoutingWorkload):
 
 def _why_no_tree(network: NetworkState, answers: dict[int, Hop]) -> Finding | None:
     """Finds a node whose parents, by each node's latest Answer, do not lead to the root."""
-    root = _root(network)
-    rooted = {root}
-    for node in sorted(network.distances(root)):
+    rooted = {network.root}
+    for node in sorted(network.distances(network.root)):
         path: list[int] = []
         while node not in rooted:
             if node not in answers:
@@ -74,16 +58,8 @@ def _why_no_tree(network: NetworkState, answers: dict[int, Hop]) -> Finding | No
     return None
 
 
-def _any_rooted(run: Run) -> bool:
-    return any(_is_rooted(steady.network, steady.packet) for steady in run.steady)
-
-
-@rule(
-    "one-tree",
-    Evidence(_any_rooted, "no steady packet came from a node that could reach the root"),
-    from_boot=True,
-)
-def one_tree(run: Run) -> Iterator[Finding]:
+@rule("one-tree", from_boot=True)
+def one_tree(run: Run) -> Results:
     """When a steady packet is sent, the latest Answers make one tree of all nodes that can reach
     the root. The packet passes only between parents and their children."""
     ahead = deque(run.traffic.hops(Answer))
@@ -103,7 +79,7 @@ def one_tree(run: Run) -> Iterator[Finding]:
             answer = ahead.popleft()
             answers[answer.node] = answer
             checked = None
-        if not _is_rooted(network, packet):
+        if not network.reaches_root(packet.source):
             continue
         if checked is not network and (flaw := _why_no_tree(network, answers)):
             yield Finding(
@@ -119,13 +95,15 @@ def one_tree(run: Run) -> Iterator[Finding]:
                     "by the latest Answers, neither its parent nor a child of it is there",
                     (*shown, hop.at),
                 )
+    tested = any(steady.network.reaches_root(steady.packet.source) for steady in run.steady)
+    yield kept_if(tested, "no steady packet came from a node that could reach the root")
 
 
-@rule("building-cost", evidence.sent("Explore", "Answer"), from_boot=True)
-def building_cost(run: Run) -> Iterator[Finding]:
+@rule("building-cost", from_boot=True)
+def building_cost(run: Run) -> Results:
     """A run has at most 2E Explores and Answers for the boot, and as many for each Reroute at the
     root. E counts the pairs of neighbours."""
-    history, root = run.history, _root(run.protocol.intact)
+    history, root = run.history, run.protocol.intact.root
     reroutes = [call for call in history.calls("Reroute") if call.node == root]
     rounds = 1 + len(reroutes) + len(history.faults("restart"))
     per_round = history.scenario.link_count
@@ -137,6 +115,7 @@ def building_cost(run: Run) -> Iterator[Finding]:
             f"{plural(rounds, 'round')} of at most 2E = {per_round} ({tally(sends)})",
             (first_too_many,),
         )
+    yield evidence.sent(run, "Explore", "Answer")
 
 
 def _parents(history: History) -> Iterator[Edge]:
@@ -153,10 +132,7 @@ ALGORITHM = problem.algorithm(
     title="Broadcast on one spanning tree",
     cost="per packet N−1, after 2E for the tree",
     properties=checks.properties(
-        SpanningTree,
-        "N−1 links, where N nodes can reach the root",
-        one_tree,
-        building_cost,
+        SpanningTree, "N−1 links, where N nodes can reach the root", one_tree, building_cost
     ),
     formula=problem.per_packet("N−1", lambda scenario: {"Packet": len(scenario.nodes) - 1}),
     display=Display(figures=_parents),

@@ -1,17 +1,18 @@
 """Reads from a trace where each packet went, and which control messages were sent."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from partita.kit import History, in_order, parse
+from partita.kit import History, group_by, in_order, parse
 from partita.kit.trace import Deliver, Send
-from partita.problems.routing.network import link_names
+from partita.problems.routing.network import NetworkState, link_names
 from partita.v1.routing.routing_pb2 import Delivery, Packet
 
 M = TypeVar("M", bound=Message)
@@ -176,11 +177,8 @@ class Traffic:
 
     def by_flow(self, *kinds: type[Message]) -> dict[Flow, list[Hop]]:
         """Returns the transmissions of control messages that have a `source` and a `group`."""
-        found: dict[Flow, list[Hop]] = {}
-        for hop in self.hops(*kinds):
-            message = self.message_of(hop)
-            found.setdefault((message.source, message.group), []).append(hop)
-        return found
+        flow_in = attrgetter("source", "group")
+        return group_by(self.hops(*kinds), lambda hop: flow_in(self.message_of(hop)))
 
 
 def _packet_in(kind: type[Message], data: bytes) -> Packet | None:
@@ -192,3 +190,23 @@ def _packet_in(kind: type[Message], data: bytes) -> Packet | None:
             packet: Packet = getattr(parse(kind, data), each.name)
             return packet
     return None
+
+
+@dataclass(frozen=True, slots=True)
+class Steady:
+    """A packet for which the network and its group were still, from well before to well after."""
+
+    packet: TracedPacket
+    network: NetworkState
+    receivers: Set[int]
+    """The members that it can reach."""
+    must_arrive: bool
+    """Its receivers must get it: it is settled, or it travelled with no other just ahead."""
+    settled: bool
+    """Its tree had taken shape, so nobody gets it twice."""
+    cost_judged: bool
+    """Its tree also had no branch left from before a fault."""
+
+    @property
+    def at(self) -> int:
+        return self.packet.at

@@ -2,9 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 
-from partita.kit import Client, Fault, NodeDown, Span
+from partita.kit import Client, Fault, Span
 from partita.kit.topology import Routing
 from partita.problems.routing.network import NetworkState, Outages
 from partita.problems.routing.waiting import sleep_until
@@ -80,5 +79,4 @@ class UnicastLayer:
             client, since_s + client.stream("routes {}", node).seconds(self._convergence)
         )
         if node not in self.network.down:
-            with suppress(NodeDown):
-                await client.call(node, "Reroute", request)
+            await client.call_if_up(node, "Reroute", request)

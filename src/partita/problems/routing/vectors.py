@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import networkx
 
-from partita.kit import Finding, History, Scenario, parse, per_history
+from partita.kit import Finding, History, NotJudged, Scenario, kept_if, parse, per_history
 from partita.kit.figures import Reading
 from partita.kit.holdups import ROUNDING_S
 from partita.kit.real_time import in_real_time
@@ -16,9 +16,9 @@ from partita.kit.text import name_nodes
 from partita.kit.topology import Routing
 from partita.problems.routing.network import NetworkState, intact_network
 from partita.problems.routing.overlay import overlay
-from partita.problems.routing.protocol import Protocol
-from partita.problems.routing.rules import evidence
-from partita.problems.routing.run import Run, Steady, read_run, rule
+from partita.problems.routing.rules import Results
+from partita.problems.routing.run import Run, read_run, rule
+from partita.problems.routing.traffic import Steady
 from partita.v1.routing.distance_vector_pb2 import Vector
 from partita.v1.routing.dvmrp_pb2 import TunnelSignal
 
@@ -157,47 +157,35 @@ def _first_flaws(history: History) -> dict[str, Finding]:
     return found
 
 
-@evidence("no packet was steady, or no Vector was sent")
-def _steady_and_told(run: Run) -> bool:
-    return bool(run.steady and _updates(run.history))
+def _steady_and_told(run: Run) -> NotJudged | None:
+    had_both = run.steady and _updates(run.history)
+    return kept_if(had_both, "no packet was steady, or no Vector was sent")
 
 
-@rule("shortest-paths", _steady_and_told, from_boot=True)
-def shortest_paths(run: Run) -> Iterator[Finding]:
+@rule("shortest-paths", from_boot=True)
+def shortest_paths(run: Run) -> Results:
     """When a steady packet is sent, each router's last `Vector` for each neighbour has its true
     distance to every node in reach, or poisons a route that is a shortest one."""
-    if finding := _first_flaws(run.history).get("distance"):
-        yield finding
+    yield _first_flaws(run.history).get("distance")
+    yield _steady_and_told(run)
 
 
-@rule("poisoned-reverse", _steady_and_told, from_boot=True)
-def poisoned_reverse(run: Run) -> Iterator[Finding]:
+@rule("poisoned-reverse", from_boot=True)
+def poisoned_reverse(run: Run) -> Results:
     """Those Vectors poison each route on the link to its next hop, and on no other."""
-    if finding := _first_flaws(run.history).get("poison"):
-        yield finding
+    yield _first_flaws(run.history).get("poison")
+    yield _steady_and_told(run)
 
 
-def _longest_silence_s(protocol: Protocol) -> float:
-    return (FULL_UPDATE + TRIGGERED_UPDATE) * protocol.second_s + 2 * protocol.hop_s
-
-
-@evidence("no packet was steady after a full update had become due")
-def _update_was_due(run: Run) -> bool:
-    updates = _updates(run.history)
-    if not (run.steady and updates):
-        return False
-    return run.steady[-1].packet.time - updates[0].time > _longest_silence_s(run.protocol)
-
-
-@rule("full-updates", _update_was_due, from_boot=True)
-def full_updates(run: Run) -> Iterator[Finding]:
+@rule("full-updates", from_boot=True)
+def full_updates(run: Run) -> Results:
     """None of them is older than 65 of the protocol's seconds and a `round_trip`."""
 
     @cache
     def pairs(network: NetworkState) -> list[tuple[int, int]]:
         return [(node, to) for node in network.roles for to in _neighbouring_routers(network, node)]
 
-    longest_s = _longest_silence_s(run.protocol)
+    longest_s = (FULL_UPDATE + TRIGGERED_UPDATE) * run.protocol.second_s + 2 * run.protocol.hop_s
     for steady, latest, _ in _latest_updates(run):
         for node, to in pairs(overlay(steady.network).network):
             last = latest.get((node, to))
@@ -209,10 +197,13 @@ def full_updates(run: Run) -> Iterator[Finding]:
                     f"but a full update is due every {FULL_UPDATE * run.protocol.second_s:g}s",
                     (last.at, steady.at),
                 )
+    updates = _updates(run.history)
+    tested = run.steady and updates and run.steady[-1].packet.time - updates[0].time > longest_s
+    yield kept_if(tested, "no packet was steady after a full update had become due")
 
 
-@rule("quiescence", _steady_and_told, from_boot=True)
-def quiescence(run: Run) -> Iterator[Finding]:
+@rule("quiescence", from_boot=True)
+def quiescence(run: Run) -> Results:
     """While the network is still, a neighbour's Vectors come at least 30 of those apart."""
     # On real nodes, the first of two Vectors may enter the trace late.
     slack_s = run.protocol.hop_s if in_real_time(run.history) else ROUNDING_S
@@ -229,6 +220,7 @@ def quiescence(run: Run) -> Iterator[Finding]:
                 "apart, though the routes had had time to settle",
                 (last.at, update.at),
             )
+    yield _steady_and_told(run)
 
 
 PROPERTIES = (shortest_paths, poisoned_reverse, full_updates, quiescence)

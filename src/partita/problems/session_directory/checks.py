@@ -6,11 +6,11 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from partita.kit import Finding
+from partita.kit import Finding, group_by, kept_if
 from partita.kit.text import quoted
 from partita.problems.routing.floods import threshold
 from partita.problems.routing.node_logs import NodeEvent, NodeLog, TableValue
-from partita.problems.routing.rules import Rules, evidence
+from partita.problems.routing.rules import Results, Rules
 from partita.problems.session_directory.run import (
     LONGEST,
     SHORTEST,
@@ -18,6 +18,7 @@ from partita.problems.session_directory.run import (
     Run,
     SessionId,
     Version,
+    announcement_of,
     read_run,
     session_of,
     within_scope,
@@ -35,10 +36,7 @@ def _description_in(announcement: NodeEvent) -> str | None:
 
 def _first_copies(events: list[NodeEvent]) -> list[NodeEvent]:
     """Returns the first of these events for each announcement."""
-    first: dict[tuple[SessionId, int], NodeEvent] = {}
-    for event in events:
-        first.setdefault((session_of(event), event.body.number), event)
-    return list(first.values())
+    return [copies[0] for copies in group_by(events, announcement_of).values()]
 
 
 def _own_announcements(log: NodeLog) -> list[NodeEvent]:
@@ -55,13 +53,8 @@ def _version_of(run: Run, log: NodeLog, sent: NodeEvent) -> Version | None:
     return None
 
 
-@evidence("nothing was announced or listed")
-def _any_sent_or_listed(run: Run) -> bool:
-    return any(log.sent or log.reports for log in run.logs)
-
-
-@rule("integrity", _any_sent_or_listed)
-def integrity(run: Run) -> Iterator[Finding]:
+@rule("integrity")
+def integrity(run: Run) -> Results:
     """An origin announces what its client last said, under rising numbers. Only routers pass
     announcements on, unchanged, and a node lists only what it has been told."""
     # Both outlast a restart, since a node may keep them on its disk.
@@ -71,6 +64,8 @@ def integrity(run: Run) -> Iterator[Finding]:
         yield from _false_announcements(run, log, last_announced)
         yield from _altered_announcements(run, log)
         yield from _invented_listings(log, told_at[log.node])
+    tested = any(log.sent or log.reports for log in run.logs)
+    yield kept_if(tested, "nothing was announced or listed")
 
 
 def _false_announcements(
@@ -133,16 +128,8 @@ def _invented_listings(
             )
 
 
-@evidence("no session came to a link that its scope may not cross")
-def _any_border_met(run: Run) -> bool:
-    had = {(version.log.node, version.scope) for version in run.all_versions()}
-    had |= {(log.node, heard.body.session.scope) for log in run.logs for heard in log.heard}
-    links = run.intact.links
-    return any(scope <= threshold(link) for node, scope in had for link in links[node].values())
-
-
-@rule("scope", _any_border_met)
-def kept_in_scope(run: Run) -> Iterator[Finding]:
+@rule("scope")
+def kept_in_scope(run: Run) -> Results:
     """No announcement takes a link that its scope may not cross."""
     for log in run.logs:
         for sent in log.sent:
@@ -153,15 +140,15 @@ def kept_in_scope(run: Run) -> Iterator[Finding]:
                     f"Its scope is {scope}, and only one above {threshold(link)} may cross there",
                     (sent.at,),
                 )
+    had = {(version.log.node, version.scope) for version in run.all_versions()}
+    had |= {(log.node, heard.body.session.scope) for log in run.logs for heard in log.heard}
+    links = run.intact.links
+    tested = any(scope <= threshold(link) for node, scope in had for link in links[node].values())
+    yield kept_if(tested, "no session came to a link that its scope may not cross")
 
 
-@evidence("no announcement was sent")
-def _any_sent(run: Run) -> bool:
-    return any(log.sent for log in run.logs)
-
-
-@rule("period", _any_sent)
-def period(run: Run) -> Iterator[Finding]:
+@rule("period")
+def period(run: Run) -> Results:
     """A session is announced at once and then every 200 to 400 s, until it is withdrawn. Its
     deletion is sent at once, and at most three times."""
     by_call = defaultdict[int, list[NodeEvent]](list)
@@ -173,6 +160,7 @@ def period(run: Run) -> Iterator[Finding]:
         links = run.intact.links[version.log.node].values()
         if any(version.scope > threshold(link) for link in links):
             yield from _wrong_pace(run, version, by_call[version.call.at])
+    yield kept_if(any(log.sent for log in run.logs), "no announcement was sent")
 
 
 def _wrong_pace(run: Run, version: Version, announced: list[NodeEvent]) -> Iterator[Finding]:
@@ -202,22 +190,15 @@ def _wrong_pace(run: Run, version: Version, announced: list[NodeEvent]) -> Itera
             )
 
 
-@evidence("no node heard an announcement")
-def _any_heard(run: Run) -> bool:
-    return any(log.heard for log in run.logs)
-
-
-@rule("expiry", _any_heard)
-def expiry(run: Run) -> Iterator[Finding]:
+@rule("expiry")
+def expiry(run: Run) -> Results:
     """A node lists a session as its newest announcement describes it, until a deletion comes or
     3,600 s pass without another."""
     for log in run.logs:
-        by_session = defaultdict[SessionId, list[NodeEvent]](list)
-        for heard in _first_copies(log.heard):
-            if heard.body.origin != log.node:
-                by_session[session_of(heard)].append(heard)
-        for session, announcements in by_session.items():
+        of_others = (heard for heard in _first_copies(log.heard) if heard.body.origin != log.node)
+        for session, announcements in group_by(of_others, session_of).items():
             yield from _wrong_entry(run, log, session, announcements)
+    yield kept_if(any(log.heard for log in run.logs), "no node heard an announcement")
 
 
 def _wrong_entry(
@@ -296,17 +277,11 @@ def _duties(run: Run) -> Iterator[_Duty]:
                     yield _Duty(version, log, since_s, until_s)
 
 
-@evidence("no node was due to list a session")
-def _any_duty(run: Run) -> bool:
-    return any(_duties(run))
-
-
-@rule("listing", _any_duty, at_end=True)
-def listing(run: Run) -> Iterator[Finding]:
+@rule("listing", at_end=True)
+def listing(run: Run) -> Results:
     """Every call returns. On a still network, all nodes within a session's scope know of each call
     within two crossings. After a fault they list every live session within a period more."""
-    if run.unfinished_calls:
-        yield run.unfinished_calls
+    yield run.unfinished_calls
     for version, log, since_s, until_s in _duties(run):
         session, description = version.session, version.description
         if wrong := run.tables[log][session].first_other_than(description, since_s, until_s):
@@ -319,16 +294,15 @@ def listing(run: Run) -> Iterator[Finding]:
                 f"it was {call}. The node is within its scope, and the network was still",
                 (version.call.at, *wrong.events),
             )
+    yield kept_if(any(_duties(run)), "no node was due to list a session")
 
 
-@rule("message-cost", _any_sent)
-def message_cost(run: Run) -> Iterator[Finding]:
+@rule("message-cost")
+def message_cost(run: Run) -> Results:
     """No node sends an announcement twice on one link, or back on the link by which it came."""
     for log in run.logs:
         first_sent: dict[tuple[SessionId, int, str], NodeEvent] = {}
-        copies = defaultdict[tuple[SessionId, int], list[NodeEvent]](list)
-        for heard in log.heard:
-            copies[session_of(heard), heard.body.number].append(heard)
+        copies = group_by(log.heard, announcement_of)
         for sent in log.sent:
             session, number, link = session_of(sent), sent.body.number, run.links.get(sent.link)
             came = [heard for heard in copies[session, number] if heard.at < sent.at]
@@ -342,6 +316,7 @@ def message_cost(run: Run) -> Iterator[Finding]:
                 continue
             text = f"node {log.node} sent announcement {number} of {session} {how}"
             yield Finding(text, (first.at, sent.at))
+    yield kept_if(any(log.sent for log in run.logs), "no announcement was sent")
 
 
 PROPERTIES = (integrity, kept_in_scope, period, expiry, listing, message_cost)

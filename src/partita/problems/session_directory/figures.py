@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from statistics import fmean
 
 from partita.kit import History
-from partita.kit.figures import Caption, Figure, Phase, Reading
-from partita.problems.session_directory.run import read_run, session_of
+from partita.kit.figures import Caption, Figure, Phase, Reading, means
+from partita.problems.session_directory.run import announcement_of, read_run, session_of
 
 
 def figures(history: History) -> Iterator[Figure]:
@@ -30,9 +29,7 @@ def figures(history: History) -> Iterator[Figure]:
 
 def measures(history: History) -> dict[str, float]:
     run = read_run(history)
-    sizes = Counter(
-        (session_of(event), event.body.number) for log in run.logs for event in log.sent
-    )
+    sizes = Counter(announcement_of(event) for log in run.logs for event in log.sent)
     said_s = {(each.session, each.description): each.call.time for each in run.all_versions()}
     waits = []
     for log in run.logs:
@@ -40,8 +37,6 @@ def measures(history: History) -> dict[str, float]:
             began_s = said_s.get((session_of(report), report.body.description))
             if began_s is not None and report.body.origin != log.node:
                 waits.append((report.time - max(began_s, log.booted_s)) / run.second_s)
-    means: dict[str, list[float]] = {
-        "transmissions per announcement": [*sizes.values()],
-        "time until listed (protocol s)": waits,
-    }
-    return {name: fmean(values) for name, values in means.items() if values}
+    return means(
+        {"transmissions per announcement": sizes.values(), "time until listed (protocol s)": waits}
+    )

@@ -35,6 +35,11 @@ def session_of(event: NodeEvent) -> SessionId:
     return SessionId(body.origin, body.name if event.name == "Listing" else body.session.name)
 
 
+def announcement_of(event: NodeEvent) -> tuple[SessionId, int]:
+    """Returns what all copies of one announcement share: its session and its number."""
+    return session_of(event), event.body.number
+
+
 @dataclass(slots=True)
 class Version:
     """What a client said of a session, from one call until the next or its origin's crash."""

@@ -1,7 +1,6 @@
 """A session directory: each origin floods its sessions again and again, within their scope."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from partita.kit import (
@@ -42,7 +41,7 @@ _PROBLEM = Problem(
     name="session-directory",
     service=DESCRIPTOR.services_by_name["Directory"],
     workload=workload.SessionWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     reports=(Listing,),
     display=Display(figures=figures.figures, measures=figures.measures),
     programs=ProgramSupport(unsupported=NEEDS_LANS),
@@ -54,9 +53,7 @@ ALGORITHM = Algorithm(
     problem=_PROBLEM,
     service=SERVICE,
     model=replace(
-        ROUTED_NETWORK,
-        tolerates=frozenset({"cut", "crash", "restart"}),
-        routing=ROUTING,
+        ROUTED_NETWORK, tolerates=frozenset({"cut", "crash", "restart"}), routing=ROUTING
     ),
     cost="per session and period, one announcement, flooded within its scope",
     properties=checks.PROPERTIES,

@@ -1,23 +1,12 @@
 """The clients of a directory: sessions that begin, change and end, at the pace of its timers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from partita.kit import (
-    Client,
-    Duration,
-    Fault,
-    KeyProblem,
-    NodeDown,
-    NodeId,
-    Settings,
-    Stream,
-    Workload,
-)
+from partita.kit import Client, Duration, Fault, KeyProblem, NodeId, Settings, Stream, Workload
 from partita.problems.routing.floods import MAX_TTL
 from partita.problems.routing.network import longest_hop_s
 from partita.problems.routing.waiting import REAL_PAUSE_S, let_timers_run, sleep_until
@@ -132,16 +121,16 @@ class _Origins:
         if client.time_is_up:
             return
         key, name = (step.node, step.name), client.fresh_name(step.name)
-        with suppress(NodeDown):
-            if step.withdraw:
-                self._live.pop(key, None)
-                await client.call(step.node, "Withdraw", WithdrawRequest(name=name))
-            else:
-                self._live[key] = step
-                description = f"d{next(self._numbers)}"
-                scope = self._scopes.get(key, MAX_TTL)
-                session = Session(name=name, description=description, scope=scope)
-                await client.call(step.node, "Announce", session)
+        if step.withdraw:
+            self._live.pop(key, None)
+            await client.call_if_up(step.node, "Withdraw", WithdrawRequest(name=name))
+        else:
+            self._live[key] = step
+            description = f"d{next(self._numbers)}"
+            session = Session(
+                name=name, description=description, scope=self._scopes.get(key, MAX_TTL)
+            )
+            await client.call_if_up(step.node, "Announce", session)
 
     def on_fault(self, fault: Fault) -> None:
         if fault.kind == "restart":
