@@ -58,6 +58,7 @@ from partita.kit.termination import (
     calls_return,
     connected_majority,
     majority_answers,
+    still_sending,
     unfinished_calls,
 )
 from partita.model.choices import Stream
@@ -139,6 +140,7 @@ __all__ = [
     "sees_all_calls",
     "sends_in_order",
     "settle_time",
+    "still_sending",
     "unfinished_calls",
     "when_calm",
 ]

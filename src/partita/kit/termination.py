@@ -1,6 +1,8 @@
 """Client calls that never returned, and what their nodes were doing."""
 
-from partita.engine.history import History
+from collections.abc import Collection
+
+from partita.engine.history import History, tally
 from partita.engine.links import ActiveFault
 from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.model.faults import Fault
@@ -57,6 +59,28 @@ def calls_return(name: str, meaning: str) -> Property:
         return unfinished_calls(history)
 
     return Property(name, meaning, check, at_end=True, from_boot=False)
+
+
+def still_sending(
+    history: History, quiet_s: float, claim: str, types: Collection[str] | None = None
+) -> Finding | None:
+    """Finds messages, of any type or of these, in the last `quiet_s` of a run that never went idle.
+
+    `claim` begins the finding, as in "the election never ends".
+    """
+    late = [
+        (at, send)
+        for at, send in history.peer_sends
+        if (types is None or send.type in types) and history.is_late(send, quiet_s)
+    ]
+    if not late:
+        return None
+    first_at, _ = late[0]
+    return Finding(
+        f"{claim}: after the cluster had had its time to settle, the last {quiet_s:g}s still saw "
+        f"{tally(late)}",
+        (first_at,),
+    )
 
 
 def connected_majority(history: History) -> list[int]:

@@ -1,6 +1,5 @@
 """Berkeley clock synchronisation: a master polls all clocks, and moves them to their average."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
@@ -12,7 +11,6 @@ from partita.kit import (
     Formula,
     History,
     Model,
-    NodeDown,
     Parameters,
     Scenario,
     Search,
@@ -45,8 +43,7 @@ class BerkeleyWorkload(ClockWorkload):
         rounds = Rounds(client, default=3)
         up = await read_clocks(client, client.nodes)
         while rounds.begin_next(up, to_recover=1):
-            with suppress(NodeDown):
-                await client.call(client.nodes[0], "Sync")
+            await client.call_if_up(client.nodes[0], "Sync")
             await client.sleep(1.01 * client.scenario.params["timeout"])
             up = await read_clocks(client, client.nodes)
             if self.pause:

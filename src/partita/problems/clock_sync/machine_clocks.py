@@ -7,7 +7,7 @@ from math import inf, isnan
 from operator import attrgetter
 from typing import Any
 
-from partita.kit import Clock, History, Injected, Returned, in_order
+from partita.kit import Clock, History, Injected, Returned, group_by, in_order, last_before
 from partita.kit.trace import Epoch
 
 
@@ -40,20 +40,19 @@ class MachineClocks:
         """False for a load in which the first node was never read."""
         self._epoch = next((epoch for _, epoch in history.all(Epoch)), Epoch(0, 0))
         self._settings = defaultdict[int, _ClockSettings](lambda: _ClockSettings(Clock()))
-        self._stops_and_starts = defaultdict[int, list[Injected]](list)
+        moves = history.faults("crash", "restart", "pause", "resume")
+        self._stops_and_starts = group_by(moves, attrgetter("node"))
         self._boot_lags_s: dict[int, float] = {}
         if not history.from_boot:
             self._calibrate(history)
         self._read_clock_faults(history)
         self._read_boot_lags(history)
-        for fault in history.faults("crash", "restart", "pause", "resume"):
-            self._stops_and_starts[fault.node].append(fault)
 
     def _calibrate(self, history: History) -> None:
         """Takes the first node's first reading for true time, since a load sees no Epoch."""
         for read in history.returns("Read"):
             if read.node == history.nodes[0]:
-                half_s = (read.time - read.call.time) / 2
+                half_s = read.took_s / 2
                 self._epoch = Epoch(0, read.response.seconds - (read.time - half_s))
                 self._boot_lags_s[read.node] = half_s
                 self.knows_true_time = True
@@ -112,7 +111,7 @@ class MachineClocks:
     def was_running(self, node: int, first_at: int, last_at: int) -> bool:
         """Returns True if the node was neither down nor paused anywhere between two positions."""
         faults = self._stops_and_starts[node]
-        earlier = bisect_left(faults, first_at, key=attrgetter("at"))
-        if earlier != bisect_left(faults, last_at, key=attrgetter("at")):
+        latest = last_before(faults, first_at)
+        if latest is not last_before(faults, last_at):
             return False
-        return not earlier or faults[earlier - 1].kind in ("restart", "resume")
+        return not latest or latest.kind in ("restart", "resume")

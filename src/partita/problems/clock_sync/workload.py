@@ -1,12 +1,11 @@
 """Says how wrong the clocks are, and holds what the clients of both algorithms share."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-from partita.kit import Client, Clock, Duration, NodeDown, NodeId, Scenario, Stream, Workload
+from partita.kit import Client, Clock, Duration, NodeId, Scenario, Stream, Workload
 from partita.kit.parsing import parse_offset
 from partita.kit.text import format_offset
 
@@ -85,8 +84,8 @@ async def read_clocks(client: Client, nodes: Iterable[int]) -> dict[int, float]:
     times = {}
 
     async def read(node: int) -> None:
-        with suppress(NodeDown):
-            times[node] = (await client.call(node, "Read")).seconds
+        if reading := await client.call_if_up(node, "Read"):
+            times[node] = reading.seconds
 
     await client.together(map(read, nodes))
     return times

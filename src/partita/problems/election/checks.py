@@ -18,8 +18,9 @@ from partita.kit import (
     parse,
     safety,
     settle_time,
+    still_sending,
 )
-from partita.kit.text import name_nodes, tally
+from partita.kit.text import name_nodes
 from partita.v1.election.election_pb2 import Leader
 
 _OWN_PROTOCOL_QUIET_S = 2.0
@@ -105,18 +106,8 @@ def termination(
             when = " after the restart" if restarted.issuperset(silent) else ""
             return Finding(f"{name_nodes(silent)} never reported a Leader{when}")
         quiet_s = _quiet_s(history.scenario, settle_s(history.scenario))
-        late = [
-            (at, send)
-            for at, send in history.peer_sends
-            if send.type in election_messages and history.is_late(send, quiet_s)
-        ]
-        if late:
-            first_at, _ = late[0]
-            return Finding(
-                f"the election never ends: after the cluster had had its time to settle, "
-                f"the last {quiet_s:g}s still saw {tally(late)}",
-                (first_at,),
-            )
+        if finding := still_sending(history, quiet_s, "the election never ends", election_messages):
+            return finding
         for node, leader, events in votes.values():
             if any(history.is_late(history.events[at], quiet_s) for at in events):
                 text = f"node {node} still changes its mind at the end of the run, to {leader}"

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from partita.kit import (
     Algorithm,
-    CheckResult,
     Display,
     Field,
     Finding,
@@ -17,8 +16,7 @@ from partita.kit import (
     Parameters,
     Scenario,
     Search,
-    Sent,
-    message_cost,
+    formula_cost,
 )
 from partita.kit.figures import Caption
 from partita.kit.text import name_nodes, plural
@@ -58,18 +56,17 @@ def _settle_s(scenario: Scenario) -> float:
     return 4.0 + 0.625 * (_true_diameter(scenario) + _rounds(scenario))
 
 
-def _most_by_type(scenario: Scenario) -> dict[str, int]:
-    return {"Highest": _rounds(scenario) * scenario.link_count}
+_FORMULA = Formula(
+    "diameter × directed links",
+    "election",
+    lambda history: 1,
+    lambda scenario: {"Highest": _rounds(scenario) * scenario.link_count},
+)
 
 
-def _allowance(history: History) -> tuple[int, str]:
+def _describe_run(history: History, elections: int) -> str:
     scenario = history.scenario
-    rounds, links = plural(_rounds(scenario), "round"), plural(scenario.link_count, "link")
-    return _most_by_type(scenario)["Highest"], f"{rounds} on {links}"
-
-
-def _between_peers(history: History) -> list[Sent[Highest]]:
-    return [sent for sent in history.sends(Highest) if sent.node != sent.to]
+    return f"{plural(_rounds(scenario), 'round')} on {plural(scenario.link_count, 'link')}"
 
 
 def _why_stuck(history: History) -> str | None:
@@ -78,12 +75,11 @@ def _why_stuck(history: History) -> str | None:
     waiting = [node for node in history.running if node not in done]
     if not waiting:
         return None
-    delivered = {each.sent for each in history.deliveries(Highest)}
     rounds = defaultdict[int, int](int)
     heard = defaultdict[int, set[tuple[int, int]]](set)  # By node, each sender and round.
-    for sent in _between_peers(history):
+    for sent in history.sends_to_peers(Highest):
         rounds[sent.node] = max(rounds[sent.node], sent.message.round)
-        if sent in delivered:
+        if sent.event.message in history.delivered_at:
             heard[sent.to].add((sent.node, sent.message.round))
     node = min(waiting, key=lambda node: (rounds[node], not heard[node]))
     number = rounds[node]
@@ -97,20 +93,15 @@ def _why_stuck(history: History) -> str | None:
     return f"Node {node} has heard every incoming neighbour in round {number}, but never ended it"
 
 
-_TERMINATION = checks.termination(_settle_s, {"Highest"})
-
-
-def _termination_with_cause(history: History) -> CheckResult:
-    finding = _TERMINATION.check(history)
-    if isinstance(finding, Finding) and (cause := _why_stuck(history)):
-        return replace(finding, message=f"{finding.message}. {cause}")
-    return finding
+def _with_cause(history: History, finding: Finding) -> Finding:
+    cause = _why_stuck(history)
+    return replace(finding, message=f"{finding.message}. {cause}") if cause else finding
 
 
 def _captions(history: History) -> Iterator[Caption]:
     """Marks where each node begins each round, with the highest id that it then knows."""
     begun = set()
-    for sent in _between_peers(history):
+    for sent in history.sends_to_peers(Highest):
         if (sent.node, sent.message.round) not in begun:
             begun.add((sent.node, sent.message.round))
             yield Caption(sent.at, f"round {sent.message.round}: {sent.message.id}")
@@ -128,11 +119,11 @@ ALGORITHM = Algorithm(
         shapes=STRONGLY_CONNECTED,
         breaches=_breaches,
     ),
-    cost="diameter × directed links",
+    cost=_FORMULA.text,
     properties=(
         checks.agreement_always,
-        replace(_TERMINATION, check=_termination_with_cause),
-        message_cost("diameter × directed links", _allowance),
+        checks.termination(_settle_s, {"Highest"}).on_finding(_with_cause),
+        formula_cost(_FORMULA, limit=_FORMULA.text, describe=_describe_run),
     ),
     settle_s=_settle_s,
     black_box=(checks.agreement_always, checks.termination(_settle_s)),
@@ -140,6 +131,6 @@ ALGORITHM = Algorithm(
     handout=files.handout(__file__),
     params=Params,
     search=Search(nodes=(2, 8)),
-    formula=Formula("diameter × directed links", "election", lambda history: 1, _most_by_type),
+    formula=_FORMULA,
     display=Display(figures=_captions),
 )

@@ -1,9 +1,7 @@
 """The election problem: the clients that start one, and what a report shows of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import combinations
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator
@@ -14,7 +12,6 @@ from partita.kit import (
     DurationSpan,
     Field,
     History,
-    NodeDown,
     NodeIds,
     Problem,
     ProgramSupport,
@@ -23,6 +20,7 @@ from partita.kit import (
     Workload,
 )
 from partita.kit.figures import Phase
+from partita.problems import files
 from partita.v1.election.election_pb2 import DESCRIPTOR, Leader
 
 _ALL = BeforeValidator(lambda value: None if str(value).strip().lower() == "all" else value)
@@ -49,8 +47,7 @@ class ElectionWorkload(Workload):
         _, longest_wait_s = self.wait
         if longest_wait_s and client.reports and client.calls_made:
             return
-        with suppress(NodeDown):
-            await client.call(node, "Elect")
+        await client.call_if_up(node, "Elect")
 
     @classmethod
     def draw(
@@ -87,7 +84,7 @@ ELECTION = Problem(
     name="election",
     service=DESCRIPTOR.services_by_name["Election"],
     workload=ElectionWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     reports=(Leader,),
     display=Display(figures=_phases),
     programs=ProgramSupport(optional_calls=_optional_calls, dispensable_calls=frozenset({"Elect"})),

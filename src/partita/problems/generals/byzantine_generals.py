@@ -1,8 +1,7 @@
 """The Byzantine generals problem, and its solution with oral messages, OM(f)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from partita.kit import (
@@ -16,15 +15,16 @@ from partita.kit import (
     Problem,
     Scenario,
     Search,
-    message_cost,
+    formula_cost,
 )
+from partita.kit.figures import Caption, Figure, Phase, means
 from partita.kit.programs import unless_busy
 from partita.kit.text import plural
 from partita.kit.topology import led_by_first
 from partita.problems import files
 from partita.problems.generals import checks, oral_checks
-from partita.problems.generals.agreements import agreements_of
-from partita.problems.generals.figures import figures, measures
+from partita.problems.generals.agreements import agreements_of, order_name
+from partita.problems.generals.oral_checks import votes_on
 from partita.problems.generals.rounds import f_of, messages_per_agreement, most_traitors
 from partita.problems.generals.workload import GeneralsWorkload
 from partita.v1.generals import byzantine_generals_pb2, generals_pb2
@@ -48,17 +48,43 @@ class Params(Parameters):
         return {"f": f_of(scenario)}
 
 
-def _allowance(history: History) -> tuple[int, str]:
-    count, scenario = len(agreements_of(history)), history.scenario
-    size = f"{plural(len(scenario.nodes), 'general')} with f = {f_of(scenario)}"
-    return count * messages_per_agreement(scenario), f"{plural(count, 'agreement')} among {size}"
+def _describe_run(history: History, agreements: int) -> str:
+    size = f"{plural(len(history.nodes), 'general')} with f = {f_of(history.scenario)}"
+    return f"{plural(agreements, 'agreement')} among {size}"
+
+
+def figures(history: History) -> Iterator[Figure]:
+    commander, *lieutenants = history.nodes
+    for agreement in agreements_of(history):
+        order = agreement.order
+        yield Phase(order.at, commander, f"orders {order_name(order.attack)}", strong=True)
+        yield from (Phase(order.at, node, "round 1") for node in lieutenants)
+        for (node, round), announcement in agreement.announced.items():
+            if node != commander:
+                yield Phase(announcement.at, node, f"round {round}")
+        for node, decision in agreement.decisions.items():
+            text = f"{order_name(decision.attack)}s"
+            yield Phase(decision.at, node, text, strong=agreement.is_loyal(node))
+            votes = votes_on((commander,), node, agreement, lieutenants, f_of(history.scenario))
+            yield Caption(decision.at, f"{votes.count(True)} of {len(votes)} for attack")
+
+
+def measures(history: History) -> dict[str, float]:
+    unanimity = (
+        100 if len({value.attack for value in each.loyal_decisions.values()}) == 1 else 0
+        for each in agreements_of(history)
+    )
+    return {
+        "rounds": f_of(history.scenario) + 1,
+        **means({"loyal lieutenants agree (%)": unanimity}),
+    }
 
 
 GENERALS = Problem(
     name="byzantine-agreement",
     service=generals_pb2.DESCRIPTOR.services_by_name["General"],
     workload=GeneralsWorkload,
-    handout=Path(__file__).with_name("problem.md"),
+    handout=files.problem(__file__),
     display=Display(figures, measures),
 )
 
@@ -84,7 +110,7 @@ ALGORITHM = Algorithm(
         unless_busy(oral_checks.relaying),
         unless_busy(oral_checks.majority),
         checks.termination,
-        message_cost(f"{_FORMULA.text} per agreement", _allowance),
+        formula_cost(_FORMULA, limit=f"{_FORMULA.text} per agreement", describe=_describe_run),
     ),
     settle_s=5.0,
     reference=files.reference(__file__),

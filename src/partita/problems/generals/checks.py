@@ -13,7 +13,7 @@ from partita.kit import (
     unfinished_calls,
 )
 from partita.kit.text import name_nodes, plural
-from partita.kit.trace import Deliver, Drop
+from partita.kit.trace import Drop
 from partita.problems.generals.agreements import Agreement, agreements_of, order_name
 
 
@@ -94,8 +94,7 @@ def _why_stuck(history: History, agreement: Agreement) -> tuple[str, int]:
                 f"for it, but sent other nodes {sent[node, round]} with a path of that length"
             )
             return why, at
-    ended = {deliver.message for _, deliver in history.all(Deliver)}
-    ended |= {drop.message for _, drop in history.all(Drop)}
+    ended = {*history.delivered_at, *(drop.message for _, drop in history.all(Drop))}
     for at, send in history.peer_sends:
         if send.message not in ended:
             return f"a fault still holds a message from node {send.node} to node {send.to}", at

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import cycle
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from google.protobuf.message import Message
 from pydantic import BeforeValidator, Field
 
-from partita.kit import Client, DurationSpan, History, NodeDown, Span, Stream, Word, Workload, parse
+from partita.kit import Client, DurationSpan, History, Span, Stream, Word, Workload, parse
+from partita.kit.client_nodes import draw_think
 from partita.kit.programs import THREAD_START_S
 from partita.kit.trace import Deliver, Drop, Inject, Send
 from partita.problems.generals.rounds import MOST_MESSAGES, f_of, messages_per_agreement
@@ -60,7 +60,7 @@ class GeneralsWorkload(Workload):
         count = choices.pick([1, 1, 2, 3 if len(nodes) < 7 else 1])
         return cls.model_construct(
             orders=tuple(choices.pick((*_ORDERS, "attack")) for _ in range(count)),
-            think=(0.0, round(choices.pick([0, 1, 4 if pause_s < 1 else 1]) * pause_s, 6)),
+            think=draw_think(choices, pause_s),
         )
 
     @classmethod
@@ -106,10 +106,9 @@ class _RoundDriver:
         self, node: int, rpc: str, request: Message | None = None, begins_round: int | None = None
     ) -> None:
         await self._client.sleep(self._client.stream("client {}", node).seconds(self._think))
-        with suppress(NodeDown):
-            response = await self._client.call(node, rpc, request)
-            if begins_round:
-                self._unsent[node, begins_round] += response.count
+        response = await self._client.call_if_up(node, rpc, request)
+        if response and begins_round:
+            self._unsent[node, begins_round] += response.count
 
     async def _wait_for_end_of_round(self) -> None:
         await self._client.until(self._round_is_over)

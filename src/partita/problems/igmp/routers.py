@@ -42,7 +42,8 @@ def _silenced_by(run: Run, interface: Interface, time_s: float) -> NodeEvent | N
     """
     since_s = time_s - run.lasts(OTHER_QUERIER)
     leaves = named(interface.heard, "LeaveGroup")
-    for query in reversed(named(interface.lower_queries, "Query", GENERAL)):
+    queries: list[NodeEvent] = named(interface.lower_queries, "Query", GENERAL)
+    for query in queries[::-1]:
         if since_s + run.slack_s < query.time < time_s - run.timer_slack_s and not any(
             0 <= query.time - leave.time <= run.lasts(CHECK) + run.timer_slack_s for leave in leaves
         ):

@@ -10,8 +10,8 @@ from partita.kit import (
     History,
     NotJudged,
     Property,
+    formula_cost,
     liveness,
-    message_cost,
     safety,
     unfinished_calls,
 )
@@ -64,17 +64,12 @@ def all_reported(history: History) -> CheckResult:
     return None
 
 
-def _count_posts(history: History) -> int:
-    return len(history.calls("Post"))
-
-
-def _allowance(history: History) -> tuple[int, str]:
-    posts = _count_posts(history)
-    return posts, plural(posts, "Post")
-
-
-COST = message_cost("1 message per Post", _allowance)
-FORMULA = Formula("1", "Post", _count_posts, lambda scenario: {"Note": 1})
+FORMULA = Formula(
+    "1", "Post", lambda history: len(history.calls("Post")), lambda scenario: {"Note": 1}
+)
+COST = formula_cost(
+    FORMULA, limit="1 message per Post", describe=lambda history, posts: plural(posts, "Post")
+)
 
 
 def clock_condition(

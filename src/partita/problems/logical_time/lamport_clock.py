@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 from partita.kit import (
-    Algorithm,
     Call,
     CheckResult,
     Display,
@@ -24,9 +23,13 @@ from partita.kit import (
 )
 from partita.kit.figures import Figure, Reading
 from partita.kit.trace import Report
-from partita.problems import files
-from partita.problems.logical_time import checks, problem
-from partita.problems.logical_time.figures import mean_note_size, stamp_captions
+from partita.problems.logical_time import checks
+from partita.problems.logical_time.problem import (
+    SEARCH,
+    clock_algorithm,
+    mean_note_size,
+    stamp_captions,
+)
 from partita.problems.logical_time.timeline import timeline_of
 from partita.problems.logical_time.workload import CallCount, EventWorkload, ExtraCall
 from partita.v1.logical_time.lamport_clock_pb2 import (
@@ -134,14 +137,14 @@ def _figures(history: History) -> Iterator[Figure]:
 
 _SERVICES = DESCRIPTOR.services_by_name
 
-ALGORITHM = Algorithm(
-    name="lamport-clock",
+ALGORITHM = clock_algorithm(
+    __file__,
+    _SERVICES["LamportEvents"],
+    Event,
+    LamportWorkload,
     title="Lamport's logical clock",
-    problem=problem.logical_time(_SERVICES["LamportEvents"], Event, LamportWorkload),
     service=_SERVICES["LamportClock"],
-    model=problem.MODEL,
     cost="1 per Post, with 1 integer",
-    formula=checks.FORMULA,
     properties=(
         checks.integrity,
         checks.clock_condition("If a → b, then L(a) < L(b).", _stamps, _why_not_below),
@@ -150,11 +153,7 @@ ALGORITHM = Algorithm(
         checks.all_reported,
         checks.COST,
     ),
-    settle_s=problem.SETTLE_S,
-    grace_s=problem.GRACE_S,
-    reference=files.reference(__file__),
-    handout=files.handout(__file__),
     params=Params,
     display=Display(_figures, lambda history: mean_note_size(history, lambda data: 1)),
-    search=replace(problem.SEARCH, params=({}, {}, {"source": "machine"})),
+    search=replace(SEARCH, params=({}, {}, {"source": "machine"})),
 )

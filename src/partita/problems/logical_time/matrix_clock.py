@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from partita.kit import (
-    Algorithm,
     CheckResult,
     Display,
     Finding,
@@ -16,9 +15,8 @@ from partita.kit import (
 )
 from partita.kit.figures import Figure, Reading
 from partita.kit.trace import Report
-from partita.problems import files
-from partita.problems.logical_time import checks, problem, vectors
-from partita.problems.logical_time.figures import mean_note_size, stamp_captions
+from partita.problems.logical_time import checks, vectors
+from partita.problems.logical_time.problem import clock_algorithm, mean_note_size, stamp_captions
 from partita.problems.logical_time.timeline import timeline_of
 from partita.problems.logical_time.vectors import Vector, format_vector, without_zeros
 from partita.problems.logical_time.workload import EventWorkload
@@ -129,14 +127,14 @@ def _figures(history: History) -> Iterator[Figure]:
 
 _SERVICES = DESCRIPTOR.services_by_name
 
-ALGORITHM = Algorithm(
-    name="matrix-clock",
+ALGORITHM = clock_algorithm(
+    __file__,
+    _SERVICES["MatrixEvents"],
+    Event,
+    EventWorkload,
     title="Matrix clocks",
-    problem=problem.logical_time(_SERVICES["MatrixEvents"], Event, EventWorkload),
     service=_SERVICES["MatrixClock"],
-    model=problem.MODEL,
     cost="1 per Post, with N² integers",
-    formula=checks.FORMULA,
     properties=(
         checks.integrity,
         *vectors.strong_clock_condition(_own_rows),
@@ -146,10 +144,5 @@ ALGORITHM = Algorithm(
         checks.COST,
         message_size,
     ),
-    settle_s=problem.SETTLE_S,
-    grace_s=problem.GRACE_S,
-    reference=files.reference(__file__),
-    handout=files.handout(__file__),
     display=Display(_figures, lambda history: mean_note_size(history, _count_integers)),
-    search=problem.SEARCH,
 )

@@ -3,22 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from partita.kit import (
-    Algorithm,
-    CheckResult,
-    Display,
-    History,
-    Stream,
-    Varies,
-    parse,
-    per_history,
-    safety,
-)
+from partita.kit import CheckResult, Display, History, Stream, Varies, parse, per_history, safety
 from partita.kit.figures import Caption
 from partita.kit.trace import Report
-from partita.problems import files
-from partita.problems.logical_time import checks, problem, vectors
-from partita.problems.logical_time.figures import mean_note_size, stamp_captions
+from partita.problems.logical_time import checks, vectors
+from partita.problems.logical_time.problem import clock_algorithm, mean_note_size, stamp_captions
 from partita.problems.logical_time.vectors import Vector, format_vector, higher_entry
 from partita.problems.logical_time.workload import CallCount, EventWorkload, ExtraCall
 from partita.v1.logical_time.logical_time_pb2 import Comparison
@@ -79,14 +68,14 @@ def _measures(history: History) -> dict[str, float]:
 
 _SERVICES = DESCRIPTOR.services_by_name
 
-ALGORITHM = Algorithm(
-    name="vector-clock",
+ALGORITHM = clock_algorithm(
+    __file__,
+    _SERVICES["VectorEvents"],
+    Event,
+    VectorWorkload,
     title="Vector clocks",
-    problem=problem.logical_time(_SERVICES["VectorEvents"], Event, VectorWorkload),
     service=_SERVICES["VectorClock"],
-    model=problem.MODEL,
     cost="1 per Post, with N integers",
-    formula=checks.FORMULA,
     properties=(
         checks.integrity,
         *vectors.strong_clock_condition(_vectors),
@@ -94,10 +83,5 @@ ALGORITHM = Algorithm(
         checks.all_reported,
         checks.COST,
     ),
-    settle_s=problem.SETTLE_S,
-    grace_s=problem.GRACE_S,
-    reference=files.reference(__file__),
-    handout=files.handout(__file__),
     display=Display(_figures, _measures),
-    search=problem.SEARCH,
 )

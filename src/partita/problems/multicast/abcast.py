@@ -3,9 +3,13 @@
 from dataclasses import replace
 
 from partita.kit import Display, Model, formula_cost
-from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
-from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import (
+    SEARCH,
+    messages_with_token,
+    multicast_algorithm,
+    per_multicast,
+)
 from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast import abcast_pb2
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
 from partita.kit import Model, Parameters, Scenario, Word, formula_cost
-from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.order import causal_order, fifo_order
-from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm, per_multicast
 from partita.problems.multicast.promptness import promptness
 from partita.problems.multicast.reliability import integrity, validity
 from partita.problems.multicast.workload import MulticastWorkload

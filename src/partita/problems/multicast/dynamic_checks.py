@@ -5,9 +5,8 @@ from itertools import pairwise
 from partita.kit import CheckResult, Finding, History, NotJudged, liveness, safety
 from partita.kit.text import braced, name_nodes
 from partita.problems.multicast.dynamic_settings import founders
-from partita.problems.multicast.membership_calls import membership_calls, nodes_before
 from partita.problems.multicast.primary_partition import primary_partitions
-from partita.problems.multicast.views import InstalledView, views_of
+from partita.problems.multicast.views import InstalledView, membership_calls, nodes_before, views_of
 
 
 @safety("majority")

@@ -7,7 +7,7 @@ from partita.kit import Client, Fault, NodeDown
 from partita.kit.trace import Report
 from partita.problems.multicast.clients import Clients
 from partita.problems.multicast.dynamic_settings import DynamicSettings, founders
-from partita.problems.multicast.sides import Sides
+from partita.problems.multicast.primary_partition import Sides
 from partita.v1.multicast.dynamic_group_pb2 import Suspicion
 
 _MOST_REACTIONS = 4
@@ -91,8 +91,7 @@ class DynamicClients(Clients):
         await self._client.sleep(wait_s)
         if (late := self._settings.late_join) and late.node == node and late.delay:
             await self._client.inject(Fault("cut", link=(node, late.to), lasts_s=late.delay))
-        with suppress(NodeDown):
-            await self._client.call(node, "Join")
+        await self._client.call_if_up(node, "Join")
         self._joined.add(node)
 
     async def _leave(self, node: int, wait_s: float) -> None:
@@ -101,8 +100,7 @@ class DynamicClients(Clients):
             self._leave_on_first_view.add(node)
             return
         self._gone.add(node)
-        with suppress(NodeDown):
-            await self._client.call(node, "Leave")
+        await self._client.call_if_up(node, "Leave")
 
     def _maybe_react(self, node: int) -> None:
         """May start one more multicast, so that messages flow through even a late view change."""

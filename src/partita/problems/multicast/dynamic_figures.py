@@ -1,30 +1,24 @@
 """Shows view changes in reports and sweeps."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 from statistics import fmean
 
-from partita.kit import History, in_order
+from partita.kit import History, group_by, in_order, last_before
 from partita.kit.figures import Caption, Figure, Phase
-from partita.problems.multicast.membership_calls import membership_calls
-from partita.problems.multicast.views import InstalledView, view_phases, views_of
+from partita.problems.multicast.views import InstalledView, membership_calls, view_phases, views_of
 from partita.v1.multicast.virtual_synchrony_pb2 import Flushed
 
 
 def _flush_starts(history: History) -> dict[InstalledView, int]:
     """Returns, for each view, the position at which its node first answered a Flush."""
-    answers_by_node = defaultdict(list)
-    for sent in history.sends(Flushed):
-        answers_by_node[sent.node].append(sent.at)
-    starts = {}
+    answers_by_node = group_by(history.sends(Flushed), attrgetter("node"))
+    starts: dict[InstalledView, int] = {}
     for member, own in views_of(history).by_member.items():
-        answers = answers_by_node[member.node]
-        ends = [*(view.at for view in own[1:]), len(history.events)]
-        for view, end in zip(own, ends, strict=False):
-            if (index := bisect_left(answers, view.at)) < bisect_left(answers, end):
-                starts[view] = answers[index]
+        for answer in answers_by_node[member.node]:
+            if view := last_before(own, answer.at):
+                starts.setdefault(view, answer.at)
     return starts
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-from partita.kit import Client, Stream
+from partita.kit import Client, History, Stream
 from partita.problems.multicast.dynamic_clients import DynamicClients
 from partita.problems.multicast.dynamic_settings import DynamicSettings, LateJoin
+from partita.problems.multicast.group import Group
+from partita.problems.multicast.primary_partition import primary_group
 from partita.problems.multicast.workload import MulticastWorkload
 
 _LONGEST_PAUSE_S = 0.25
@@ -20,6 +22,9 @@ class DynamicWorkload(DynamicSettings, MulticastWorkload):
 
     async def run(self, client: Client) -> None:
         await DynamicClients(client, self).run()
+
+    def group(self, history: History) -> Group:
+        return primary_group(history)
 
     @classmethod
     def draw(

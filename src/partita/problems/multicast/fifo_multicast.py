@@ -1,9 +1,8 @@
 """FIFO multicast: each node delivers an origin's messages in the order in which they were sent."""
 
 from partita.kit import Model, formula_cost
-from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.order import fifo_order
-from partita.problems.multicast.problem import multicast_algorithm
+from partita.problems.multicast.problem import multicast_algorithm, per_multicast
 from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast import fifo_multicast_pb2
 

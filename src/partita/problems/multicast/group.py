@@ -1,8 +1,6 @@
 """Decides which members the properties apply to, and which messages each must deliver."""
 
-from collections.abc import Callable
-
-from partita.kit import History
+from partita.kit import Fault, History
 from partita.problems.multicast.multicast_log import Member, Multicast
 
 
@@ -28,4 +26,21 @@ class Group:
         return message.at > member.since
 
 
-GroupOf = Callable[[History], Group]
+def group_of(history: History) -> Group:
+    """Returns the group by which a run is judged, which its workload decides."""
+    group: Group = history.scenario.workload.group(history)
+    return group
+
+
+def nothing_withheld(history: History) -> str | None:
+    """A need of liveness properties. It fails if the workload cut a link for good.
+
+    A `withhold` counts only if its multicast was made.
+    """
+    withhold = history.scenario.workload.withhold
+    if not withhold or withhold.delay is not None:
+        return None
+    cut = Fault("cut", link=(withhold.node, withhold.to[0]))
+    if any(injected.fault == cut for injected in history.faults("cut")):
+        return "the workload held a link up for good"
+    return None

@@ -11,10 +11,15 @@ from partita.problems.multicast.figures import figures, measures
 from partita.problems.multicast.order import causal_order, fifo_order, total_order
 from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
 from partita.problems.multicast.reliability import agreement, integrity, validity
-from partita.problems.multicast.stack_cost import FORMULA, MESSAGE_COST, quiescence
+from partita.problems.multicast.stack_checks import (
+    FORMULA,
+    MESSAGE_COST,
+    quiescence,
+    view_consistency,
+    view_convergence,
+)
 from partita.problems.multicast.stack_layers import Params, all_stacks, layers, settle_s, tolerated
 from partita.problems.multicast.stack_secrecy import confidentiality, decrypted, unique_nonces
-from partita.problems.multicast.stack_views import view_consistency, view_convergence
 from partita.problems.multicast.views import view_phases
 from partita.problems.multicast.workload import MulticastWorkload
 from partita.v1.multicast import group_stack_pb2

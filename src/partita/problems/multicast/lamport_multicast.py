@@ -5,9 +5,14 @@ from dataclasses import replace
 from typing import ClassVar
 
 from partita.kit import Display, Model, Scenario, formula_cost
-from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import causal_order, fifo_order, total_order
-from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import (
+    MULTICAST,
+    SEARCH,
+    messages_with_token,
+    multicast_algorithm,
+    per_multicast,
+)
 from partita.problems.multicast.reliability import integrity, validity
 from partita.problems.multicast.workload import MulticastWorkload
 from partita.v1.multicast import lamport_multicast_pb2

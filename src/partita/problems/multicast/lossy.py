@@ -38,10 +38,6 @@ LOSSY_MODEL = Model(tolerates=frozenset({"loss", "duplicate"}))
 LOSSY_MULTICAST = replace(MULTICAST, workload=LossyWorkload)
 
 
-def sends_to_peers(history: History, kind: type[M]) -> list[Sent[M]]:
-    return [sent for sent in history.sends(kind) if sent.to != sent.node]
-
-
 def deliveries_from_peers(history: History, kind: type[M]) -> list[Delivered[M]]:
     return [each for each in history.deliveries(kind) if each.sender != each.node]
 

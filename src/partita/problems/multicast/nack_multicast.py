@@ -21,9 +21,14 @@ from partita.kit import (
 )
 from partita.kit.text import plural, tally
 from partita.problems.multicast import lossy
-from partita.problems.multicast.cost import count_multicasts, describe_run, per_multicast
 from partita.problems.multicast.order import fifo_order
-from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import (
+    SEARCH,
+    count_multicasts,
+    describe_run,
+    multicast_algorithm,
+    per_multicast,
+)
 from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast.nack_multicast_pb2 import DESCRIPTOR, Data, Heartbeat, Nack
 
@@ -57,7 +62,7 @@ def _first_arrivals(history: History) -> dict[_DataId, int]:
 @liveness("quiescence")
 def quiescence(history: History) -> CheckResult:
     """A node stops asking once it has what it asked for."""
-    if not (nacks := lossy.sends_to_peers(history, Nack)):
+    if not (nacks := history.sends_to_peers(Nack)):
         return NotJudged("no Nack was sent")
     arrived_at = _first_arrivals(history)
     needless: defaultdict[_DataId, list[Sent[Nack]]] = defaultdict(list)

@@ -5,49 +5,46 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Property, safety
-from partita.problems.multicast.group import Group, GroupOf
+from partita.kit import CheckResult, Finding, History, NotJudged, safety
+from partita.problems.multicast.group import group_of
 from partita.problems.multicast.multicast_log import Delivery, Member, Multicast, multicast_log
 
 
-def fifo_order_in(group_of: GroupOf) -> Property:
-    """Returns `fifo-order` for one kind of group."""
-
-    @safety("fifo-order")
-    def check(history: History) -> CheckResult:
-        """A node delivers a message only after the earlier ones from the same origin."""
-        return _check_causes_first(history, group_of(history), _fifo_causes)
-
-    return check
+@safety("fifo-order")
+def fifo_order(history: History) -> CheckResult:
+    """A node delivers a message only after the earlier ones from the same origin."""
+    return _check_causes_first(history, _fifo_causes)
 
 
-def causal_order_in(group_of: GroupOf) -> Property:
-    """Returns `causal-order` for one kind of group."""
-
-    @safety("causal-order")
-    def check(history: History) -> CheckResult:
-        """A node delivers a message only after all that its origin had multicast or delivered when
-        the client called."""
-        return _check_causes_first(history, group_of(history), _all_causes)
-
-    return check
+@safety("causal-order")
+def causal_order(history: History) -> CheckResult:
+    """A node delivers a message only after all that its origin had multicast or delivered when
+    the client called."""
+    return _check_causes_first(history, _all_causes)
 
 
-def total_order_in(group_of: GroupOf) -> Property:
-    """Returns `total-order` for one kind of group."""
-
-    @safety("total-order")
-    def check(history: History) -> CheckResult:
-        """There is one order of all messages, and the deliveries of every node that does not crash
-        follow it."""
-        return _check_common_order(history, group_of(history))
-
-    return check
-
-
-fifo_order = fifo_order_in(Group)
-causal_order = causal_order_in(Group)
-total_order = total_order_in(Group)
+@safety("total-order")
+def total_order(history: History) -> CheckResult:
+    """There is one order of all messages, and the deliveries of every node that does not crash
+    follow it."""
+    group = group_of(history)
+    orders = {
+        member: [message for message in member.delivered if message.ordered]
+        for member in multicast_log(history).members
+        if group.survives(member)
+    }
+    witnesses = {pair: member for member, order in orders.items() for pair in pairwise(order)}
+    graph = TopologicalSorter[Multicast]()
+    for first, second in witnesses:
+        graph.add(second, first)
+    try:
+        graph.prepare()
+    except CycleError as error:
+        _, cycle = error.args
+        return _explain_cycle(orders, [_OrderedPair(witnesses[p], *p) for p in pairwise(cycle)])
+    if sum(len(order) > 1 for order in orders.values()) < 2:
+        return NotJudged("no two nodes delivered two messages each")
+    return None
 
 
 def _fifo_causes(message: Multicast) -> list[Multicast]:
@@ -59,9 +56,10 @@ def _all_causes(message: Multicast) -> list[Multicast]:
 
 
 def _check_causes_first(
-    history: History, group: Group, causes: Callable[[Multicast], Iterable[Multicast]]
+    history: History, causes: Callable[[Multicast], Iterable[Multicast]]
 ) -> CheckResult:
     """Checks that each delivery follows its direct causes, and so every chain of them."""
+    group = group_of(history)
     tested = False
     for delivery in multicast_log(history).deliveries:
         for cause in causes(delivery.message):
@@ -112,26 +110,6 @@ class _Swap(NamedTuple):
 
     one: _OrderedPair
     other: _OrderedPair
-
-
-def _check_common_order(history: History, group: Group) -> CheckResult:
-    orders = {
-        member: [message for message in member.delivered if message.ordered]
-        for member in multicast_log(history).members
-        if group.survives(member)
-    }
-    witnesses = {pair: member for member, order in orders.items() for pair in pairwise(order)}
-    graph = TopologicalSorter[Multicast]()
-    for first, second in witnesses:
-        graph.add(second, first)
-    try:
-        graph.prepare()
-    except CycleError as error:
-        _, cycle = error.args
-        return _explain_cycle(orders, [_OrderedPair(witnesses[p], *p) for p in pairwise(cycle)])
-    if sum(len(order) > 1 for order in orders.values()) < 2:
-        return NotJudged("no two nodes delivered two messages each")
-    return None
 
 
 def _explain_cycle(orders: dict[Member, list[Multicast]], cycle: list[_OrderedPair]) -> Finding:

@@ -1,18 +1,44 @@
 """Decides which members of a changing group must go on after crashes and partitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from partita.kit import History, parse
+from partita.kit import Fault, History, parse, per_history
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.dynamic_settings import founders
-from partita.problems.multicast.group import Group
-from partita.problems.multicast.membership_calls import membership_calls
+from partita.problems.multicast.group import Group, nothing_withheld
 from partita.problems.multicast.multicast_log import Member
-from partita.problems.multicast.sides import final_sides
-from partita.problems.multicast.views import InstalledView, ViewGroup, views_of
-from partita.problems.multicast.withheld import nothing_withheld
+from partita.problems.multicast.views import InstalledView, ViewGroup, membership_calls, views_of
 from partita.v1.multicast.multicast_pb2 import Delivery
 from partita.v1.multicast.view_pb2 import View
+
+
+class Sides:
+    """The sets of nodes that are still in touch. They never merge again.
+
+    A partition splits them, and a crash or a pause sets one node apart.
+    """
+
+    def __init__(self, nodes: Iterable[int]) -> None:
+        self.all = [frozenset(nodes)]
+
+    def split(self, fault: Fault) -> list[tuple[int, int]]:
+        """Applies a fault, and returns the pairs of nodes that it parts, each in both orders."""
+        groups = [fault.nodes] if fault.kind in ("crash", "pause") else fault.groups
+        parted = []
+        for group in map(frozenset, groups):
+            halves = [(side & group, side - group) for side in self.all]
+            self.all = [half for pair in halves for half in pair if half]
+            parted += [(a, b) for inside, outside in halves for a in inside for b in outside]
+        return sorted([*parted, *((b, a) for a, b in parted)])
+
+
+@per_history
+def final_sides(history: History) -> list[frozenset[int]]:
+    """Returns the sides whose nodes are running at the end."""
+    sides = Sides(history.nodes)
+    for injected in history.faults():
+        sides.split(injected.fault)
+    return [side for side in sides.all if side.issubset(history.running)]
 
 
 def primary_partitions(history: History) -> Iterator[tuple[frozenset[int], InstalledView]]:

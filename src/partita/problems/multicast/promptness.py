@@ -10,7 +10,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from partita.kit import CheckResult, Finding, History, NotJudged, liveness
-from partita.kit.trace import Deliver
 from partita.problems.multicast.arrivals import arrivals
 from partita.problems.multicast.group import Group
 from partita.problems.multicast.multicast_log import Member, Multicast, multicast_log
@@ -31,8 +30,7 @@ class _Step(NamedTuple):
 def promptness(history: History) -> CheckResult:
     """A message waits only for its causes, and an unordered one for nothing, even while other
     messages are held up for good."""
-    arrived = {deliver.message for _, deliver in history.all(Deliver)}
-    all_arrived = arrived >= history.send_by_number.keys()
+    all_arrived = history.delivered_at.keys() >= history.send_by_number.keys()
     validity_covers_it = all_arrived and not history.scenario.workload.withhold
     if not validity_covers_it and (finding := _held_back_needlessly(history)):
         return finding

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from partita.kit import Model, formula_cost
-from partita.problems.multicast.cost import per_multicast
-from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import SEARCH, multicast_algorithm, per_multicast
 from partita.problems.multicast.reliability import agreement, integrity, validity
 from partita.v1.multicast import relay_multicast_pb2
 

@@ -7,7 +7,6 @@ from partita.kit import (
     Finding,
     History,
     NotJudged,
-    Property,
     in_loads_too,
     liveness,
     safety,
@@ -15,9 +14,8 @@ from partita.kit import (
 )
 from partita.kit.text import name_nodes
 from partita.problems.multicast.arrivals import anything_arrived, arrivals
-from partita.problems.multicast.group import Group, GroupOf
+from partita.problems.multicast.group import Group, group_of, nothing_withheld
 from partita.problems.multicast.multicast_log import Member, Multicast, multicast_log
-from partita.problems.multicast.withheld import nothing_withheld
 
 
 @safety("integrity")
@@ -37,54 +35,42 @@ def integrity(history: History) -> CheckResult:
     return None if log.deliveries else NotJudged("no multicast was delivered")
 
 
-def validity_in(group_of: GroupOf) -> Property:
-    """Returns `validity` for one kind of group."""
-
-    @liveness("validity", needs=(nothing_withheld,))
-    def check(history: History) -> CheckResult:
-        """If a node stays up, its calls of Multicast return, and every node that stays up delivers
-        those messages."""
-        group = group_of(history)
-        live = _live_members(history, group)
-        messages = sorted((each for member in live for each in member.sent), key=attrgetter("at"))
-        if not all(message.call.returned for message in messages):
-            return unfinished_calls(history) or NotJudged("a call of Multicast was cut short")
-        for message in messages:
-            if lacking := _members_without(message, live, group):
-                premise = f"node {message.sender.node} multicast {message}"
-                return _never_delivered(history, message, lacking, premise, message.at)
-        return None if messages else NotJudged("no node that stayed in the group had multicast")
-
-    return in_loads_too(check)
+@in_loads_too
+@liveness("validity", needs=(nothing_withheld,))
+def validity(history: History) -> CheckResult:
+    """If a node stays up, its calls of Multicast return, and every node that stays up delivers
+    those messages."""
+    group = group_of(history)
+    live = _live_members(history, group)
+    messages = sorted((each for member in live for each in member.sent), key=attrgetter("at"))
+    if not all(message.call.returned for message in messages):
+        return unfinished_calls(history) or NotJudged("a call of Multicast was cut short")
+    for message in messages:
+        if lacking := _members_without(message, live, group):
+            premise = f"node {message.sender.node} multicast {message}"
+            return _never_delivered(history, message, lacking, premise, message.at)
+    return None if messages else NotJudged("no node that stayed in the group had multicast")
 
 
-def agreement_in(group_of: GroupOf) -> Property:
-    """Returns `agreement` for one kind of group."""
-
-    @liveness("agreement", needs=(nothing_withheld,))
-    def check(history: History) -> CheckResult:
-        """All or none: what one node that stays up delivers, all that stay up deliver, even if its
-        origin crashed."""
-        group = group_of(history)
-        live = _live_members(history, group)
-        witnesses = {message: member for member in reversed(live) for message in member.delivered}
-        for message in multicast_log(history).messages:
-            if message in witnesses and (lacking := _members_without(message, live, group)):
-                witness = witnesses[message]
-                premise = f"node {witness.node} delivered {message}"
-                if message.sender.crashed:
-                    premise += f" from node {message.sender.node}, which crashed"
-                at = witness.delivered[message]
-                return _never_delivered(history, message, lacking, premise, at)
-        if len(live) < 2:
-            return NotJudged("fewer than two nodes stayed in the group")
-        return None if witnesses else NotJudged("no node that stayed up delivered anything")
-
-    return in_loads_too(check)
-
-
-validity = validity_in(Group)
-agreement = agreement_in(Group)
+@in_loads_too
+@liveness("agreement", needs=(nothing_withheld,))
+def agreement(history: History) -> CheckResult:
+    """All or none: what one node that stays up delivers, all that stay up deliver, even if its
+    origin crashed."""
+    group = group_of(history)
+    live = _live_members(history, group)
+    witnesses = {message: member for member in reversed(live) for message in member.delivered}
+    for message in multicast_log(history).messages:
+        if message in witnesses and (lacking := _members_without(message, live, group)):
+            witness = witnesses[message]
+            premise = f"node {witness.node} delivered {message}"
+            if message.sender.crashed:
+                premise += f" from node {message.sender.node}, which crashed"
+            at = witness.delivered[message]
+            return _never_delivered(history, message, lacking, premise, at)
+    if len(live) < 2:
+        return NotJudged("fewer than two nodes stayed in the group")
+    return None if witnesses else NotJudged("no node that stayed up delivered anything")
 
 
 def _live_members(history: History, group: Group) -> list[Member]:

@@ -2,9 +2,12 @@
 
 from partita.kit import Display, Model, formula_cost
 from partita.kit.topology import first_coordinates
-from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
-from partita.problems.multicast.problem import multicast_algorithm
+from partita.problems.multicast.problem import (
+    messages_with_token,
+    multicast_algorithm,
+    per_multicast,
+)
 from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast import sequencer_pb2
 

@@ -22,9 +22,13 @@ from partita.kit import (
     safety,
 )
 from partita.kit.figures import Phase
-from partita.problems.multicast.cost import messages_with_token, per_multicast
 from partita.problems.multicast.order import total_order
-from partita.problems.multicast.problem import SEARCH, multicast_algorithm
+from partita.problems.multicast.problem import (
+    SEARCH,
+    messages_with_token,
+    multicast_algorithm,
+    per_multicast,
+)
 from partita.problems.multicast.reliability import integrity, validity
 from partita.v1.multicast.token_sequencer_pb2 import DESCRIPTOR, Token
 

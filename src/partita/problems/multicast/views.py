@@ -1,4 +1,4 @@
-"""Reads from the reports who installed which view, and what it delivered there."""
+"""Reads who installed which view, what it delivered there, and the calls that ask for another."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from partita.kit import History, per_history
+from partita.kit import History, group_by, last_before, per_history
 from partita.kit.figures import Phase
 from partita.kit.text import braced
 from partita.problems.multicast.group import Group
@@ -48,20 +48,17 @@ class Views:
         self.by_member: dict[Member, list[InstalledView]] = {member: [] for member in log.members}
         self.early_deliveries: list[Delivery] = []
         """The deliveries that came before their member's first view."""
-        boots_by_node = defaultdict(list)
-        for member in log.members:
-            boots_by_node[member.node].append(member)
+        boots_by_node = group_by(log.members, attrgetter("node"))
         for report in history.reports(View):
-            if boots := boots_by_node.get(report.node):
+            if boots := boots_by_node[report.node]:
                 member = boots[bisect_right(boots, report.at, key=attrgetter("since")) - 1]
                 members = frozenset(report.message.members)
                 view = InstalledView(member, report.at, report.message.number, members)
                 self.installed.append(view)
                 self.by_member[member].append(view)
         for delivery in log.deliveries:
-            own = self.by_member[delivery.member]
-            if begun := bisect_right(own, delivery.at, key=attrgetter("at")):
-                own[begun - 1].delivered[delivery.message] = delivery.at
+            if current := last_before(self.by_member[delivery.member], delivery.at):
+                current.delivered[delivery.message] = delivery.at
             else:
                 self.early_deliveries.append(delivery)
         first = {view.number: view for view in reversed(self.installed)}
@@ -99,3 +96,31 @@ def view_phases(history: History) -> Iterator[Phase]:
     """Yields the figures that show each node's current view."""
     for view in views_of(history).installed:
         yield Phase(view.at, view.node, str(view), strong=True)
+
+
+class MembershipCalls:
+    """Each table gives, by node, the position of the first such call."""
+
+    def __init__(self, history: History) -> None:
+        self.joins: dict[int, int] = {}
+        self.leaves: dict[int, int] = {}
+        self.suspected: dict[int, int] = {}
+        """Where any node was told to suspect this one."""
+        self.suspicions: defaultdict[int, dict[int, int]] = defaultdict(dict)
+        """For each node, whom it suspects, from the call's return: then it is sure to know."""
+        for call in history.calls("Join"):
+            self.joins.setdefault(call.node, call.at)
+        for call in history.calls("Leave"):
+            self.leaves.setdefault(call.node, call.at)
+        for call in history.calls("Suspect"):
+            self.suspected.setdefault(call.request.node, call.at)
+            if call.returned_at is not None:
+                self.suspicions[call.node].setdefault(call.request.node, call.returned_at)
+
+
+membership_calls = per_history(MembershipCalls)
+
+
+def nodes_before(table: dict[int, int], position: int) -> set[int]:
+    """Returns the nodes whose entry in a table of `MembershipCalls` is before this position."""
+    return {node for node, at in table.items() if at < position}

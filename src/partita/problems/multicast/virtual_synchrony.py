@@ -5,15 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from partita.kit import Display, Model, Parameters, ProgramSupport, Property, Scenario
-from partita.problems.multicast.cost import per_multicast
 from partita.problems.multicast.dynamic_checks import majority, membership, view_accuracy
 from partita.problems.multicast.dynamic_figures import figures, measures
 from partita.problems.multicast.dynamic_settings import founders
 from partita.problems.multicast.dynamic_workload import DynamicWorkload
-from partita.problems.multicast.order import causal_order_in, fifo_order_in, total_order_in
-from partita.problems.multicast.primary_partition import group_unchanged_in_load, primary_group
-from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm
-from partita.problems.multicast.reliability import agreement_in, integrity, validity_in
+from partita.problems.multicast.order import causal_order, fifo_order, total_order
+from partita.problems.multicast.primary_partition import group_unchanged_in_load
+from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algorithm, per_multicast
+from partita.problems.multicast.reliability import agreement, integrity, validity
 from partita.problems.multicast.state_transfer import state_transfer
 from partita.problems.multicast.view_checks import view_order, view_synchrony
 from partita.v1.multicast import dynamic_group_pb2, multicast_pb2, view_pb2, virtual_synchrony_pb2
@@ -37,18 +36,14 @@ def _for_primary_group(promise: Property) -> Property:
     return replace(promise, meaning=f"{promise.meaning} {remark}").needing(group_unchanged_in_load)
 
 
-_ORDERS = (
-    fifo_order_in(primary_group),
-    causal_order_in(primary_group),
-    total_order_in(primary_group),
-)
+_ORDERS = (fifo_order, causal_order, total_order)
 _VIEW_PROPERTIES = (view_order, majority, view_accuracy, view_synchrony, state_transfer)
 _PROPERTIES = (
     integrity,
     *(replace(each, from_boot=True) for each in _VIEW_PROPERTIES),
     membership,
-    _for_primary_group(validity_in(primary_group)),
-    _for_primary_group(agreement_in(primary_group)),
+    _for_primary_group(validity),
+    _for_primary_group(agreement),
 )
 
 ALGORITHM = multicast_algorithm(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-from partita.kit import Client, Stream, Workload
+from partita.kit import Client, History, Stream, Workload
 from partita.problems.multicast.clients import Clients
+from partita.problems.multicast.group import Group
 from partita.problems.multicast.settings import MulticastSettings, Withhold
 
 
@@ -20,6 +21,10 @@ class MulticastWorkload(MulticastSettings, Workload):
 
     async def run(self, client: Client) -> None:
         await Clients(client, self).run()
+
+    def group(self, history: History) -> Group:
+        """Returns the members that the properties apply to."""
+        return Group(history)
 
     @classmethod
     def draw(

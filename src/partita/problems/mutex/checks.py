@@ -18,7 +18,7 @@ from partita.kit import (
     Property,
     Scenario,
     calls_return,
-    message_cost,
+    formula_cost,
     parse,
     safety,
 )
@@ -154,13 +154,11 @@ def per_entry(
 
 def cost_within(formula: Formula) -> Property:
     """Returns the property that a run sends no more than the formula allows for its entries."""
+    return formula_cost(formula, describe=_describe_run)
 
-    def allowance(history: History) -> tuple[int, str]:
-        acquires = _count_acquires(history)
-        most = acquires * int(formula.total(history.scenario))
-        return most, f"{plural(acquires, 'Acquire')} on {len(history.nodes)} nodes"
 
-    return message_cost(f"{formula.text} messages per entry", allowance)
+def _describe_run(history: History, acquires: int) -> str:
+    return f"{plural(acquires, 'Acquire')} on {len(history.nodes)} nodes"
 
 
 def _count_acquires(history: History) -> int:

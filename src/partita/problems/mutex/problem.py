@@ -1,7 +1,6 @@
 """The mutual exclusion problem: the clients of a lock, and what a report shows of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from partita.kit import (
@@ -18,6 +17,7 @@ from partita.kit import (
 )
 from partita.kit.figures import Phase
 from partita.kit.trace import Abort, Invoke, Return
+from partita.problems import files
 from partita.v1.mutex import mutex_pb2
 
 _DEFAULT_ENTRIES = 3
@@ -110,7 +110,7 @@ MUTEX = Problem(
     name="mutex",
     service=mutex_pb2.DESCRIPTOR.services_by_name["Mutex"],
     workload=LockWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     waits_in=frozenset({"Acquire"}),
     display=Display(figures=phases, outcomes={"Acquire": "holds the lock"}),
 )

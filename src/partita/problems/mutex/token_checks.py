@@ -8,9 +8,9 @@ from typing import Any
 
 from partita.kit import CheckResult, Finding, Formula, History, NotJudged, Sent, liveness, safety
 from partita.kit.text import name_nodes, plural, tally
-from partita.kit.trace import Deliver, Invoke, Return, Send
+from partita.kit.trace import Invoke, Return, Send
 from partita.problems.mutex import checks
-from partita.problems.mutex.tokens import Move, moves, passes, starter_of
+from partita.problems.mutex.tokens import Move, moves, starter_of
 from partita.v1.mutex.token_ring_pb2 import Token
 
 _ORIGINS = {
@@ -45,11 +45,8 @@ def single_token(history: History) -> CheckResult:
     return None if last else NotJudged("no node used a token")
 
 
-def _calls_return_or_tokens_fate(history: History) -> CheckResult:
-    """Checks that all calls return, and adds to a finding what became of the token."""
-    finding = checks.LIVENESS.check(history)
-    if not isinstance(finding, Finding):
-        return finding
+def _with_tokens_fate(history: History, finding: Finding) -> Finding:
+    """Adds to a finding what became of the token."""
     if not moves(history):
         return replace(finding, message=f"{finding.message}. No node ever used a token")
     last = moves(history)[-1]
@@ -67,7 +64,7 @@ def _calls_return_or_tokens_fate(history: History) -> CheckResult:
     return Finding(f"{finding.message}. {fate}", (*finding.events, last.at))
 
 
-LIVENESS = replace(checks.LIVENESS, check=_calls_return_or_tokens_fate)
+LIVENESS = checks.LIVENESS.on_finding(_with_tokens_fate)
 
 
 def longest_visit_s(params: Mapping[str, Any]) -> float:
@@ -97,7 +94,7 @@ def fairness(history: History) -> CheckResult:
         return NotJudged("there were two tokens")
     if finding := _second_entry(history) or _short_lap(history):
         return finding
-    if len(passes(history)) < len(history.nodes):
+    if len(history.sends_to_peers(Token)) < len(history.nodes):
         return NotJudged("the token made no lap before the first fault")
     return None
 
@@ -118,7 +115,7 @@ def _second_entry(history: History) -> Finding | None:
 
 def _short_lap(history: History) -> Finding | None:
     """Finds a return of the token to a node before it had visited all others."""
-    route = passes(history)
+    route = history.sends_to_peers(Token)
     last_left: dict[int, int] = {}
     for index, sent in enumerate(route):
         last_left[sent.node] = index
@@ -143,12 +140,11 @@ def termination(history: History) -> CheckResult:
         return NotJudged("no node crashed")
     started = Counter[int]()
     relayed_at = defaultdict[tuple[int, int], list[int]](list)
-    delivered = {deliver.message for _, deliver in history.all(Deliver)}
     for at, send in history.peer_sends:
         starter = starter_of(send)
         if starter == send.node:
             started[starter] += 1
-        elif starter and starter in crashed and send.message in delivered:
+        elif starter and starter in crashed and send.message in history.delivered_at:
             relays = relayed_at[send.node, starter]
             relays.append(at)
             if started[starter] and len(relays) > 2 * started[starter]:
@@ -198,7 +194,7 @@ def _begins_with_election(history: History, first_pass: Sent[Token]) -> bool:
 def cost_per_lap(history: History) -> CheckResult:
     """With no faults, short delays and a `patience` of 1, a lap takes at most 2N messages."""
     nodes = len(history.nodes)
-    route = passes(history)
+    route = history.sends_to_peers(Token)
     if route and _begins_with_election(history, route[0]):
         route = route[_FREE_LAPS * nodes :]
     if not route:
@@ -220,7 +216,7 @@ def cost_per_lap(history: History) -> CheckResult:
 PER_LAP = Formula(
     "2N",
     "lap",
-    lambda history: ceil(len(passes(history)) / len(history.nodes)),
+    lambda history: ceil(len(history.sends_to_peers(Token)) / len(history.nodes)),
     lambda scenario: dict.fromkeys(("Token", "Ack"), len(scenario.nodes)),
     remark="a token that is not acknowledged costs N",
 )

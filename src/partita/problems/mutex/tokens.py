@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
-from partita.kit import History, Sent, parse, per_history
+from partita.kit import History, parse, per_history
 from partita.kit.trace import Deliver, Inject, Return, Send
-from partita.v1.mutex.token_ring_pb2 import Election, Token
+from partita.v1.mutex.token_ring_pb2 import Election
 
 Origin = Literal["start", "election", "copy"]
 
@@ -57,7 +57,7 @@ class _Tracker:
         self.moves: list[Move] = []
         self.down: set[int] = set()
         self._sends = history.send_by_number
-        self._delivered = {deliver.message for _, deliver in history.all(Deliver)}
+        self._delivered = history.delivered_at
         self._new_tokens = count(1)
         self._held: dict[int, list[int]] = {}
         """By node."""
@@ -112,8 +112,3 @@ class _Tracker:
 def starter_of(send: Send) -> int | None:
     """Returns the node that started an Election, or None for any other message."""
     return parse(Election, send.data).starter if send.type == "Election" else None
-
-
-def passes(history: History) -> list[Sent[Token]]:
-    """Returns the Tokens that went from one node to another."""
-    return [sent for sent in history.sends(Token) if sent.node != sent.to]

@@ -15,10 +15,13 @@ from partita.kit import (
     Scenario,
     Search,
     Sent,
+    liveness,
     safety,
+    still_sending,
 )
 from partita.kit.text import name_nodes, plural
 from partita.kit.topology import STRONGLY_CONNECTED
+from partita.kit.trace import Waiting
 from partita.problems import files
 from partita.problems.snapshot import checks
 from partita.problems.snapshot.bank_log import BankLog, SnapshotId, bank_logs, snapshot_id
@@ -36,7 +39,7 @@ def _settle_s(scenario: Scenario) -> float:
 
 
 def _sends_during(history: History, log: BankLog, kind: type[M]) -> list[Sent[M]]:
-    return [s for s in history.sends(kind) if s.to != s.node and log.start <= s.at < log.end]
+    return [sent for sent in history.sends_to_peers(kind) if log.start <= sent.at < log.end]
 
 
 def _count_snapshots(history: History) -> int:
@@ -67,6 +70,25 @@ def marker_cost(history: History) -> CheckResult:
     )
 
 
+@liveness("termination")
+def termination(history: History) -> CheckResult:
+    """Every TakeSnapshot and Restore returns, and then the messages end."""
+    places = {wait.call: f" at {wait.where}" for _, wait in history.all(Waiting)}
+    excused = {"Transfer", "TakeSnapshot"} if checks.held_link(history) else {"Transfer"}
+    for at, call in history.open_calls:
+        if call.rpc not in excused and call.node in history.running:
+            text = (
+                f"{call.rpc} at node {call.node} still waits{places.get(call.call, '')} "
+                "when the cluster has settled"
+            )
+            if call.rpc == "TakeSnapshot":
+                text += f": {_why_stuck(history, call.node)}"
+            return Finding(text, (at,))
+    if finding := still_sending(history, _QUIET_S, "the messages never end"):
+        return finding
+    return None if checks.any_returned(history) else NotJudged("no snapshot had to end")
+
+
 def _why_stuck(history: History, initiator: int) -> str:
     """Names the first step that was not taken in the initiator's oldest unfinished snapshot."""
     if stopped := sorted(set(history.nodes).difference(history.running)):
@@ -80,7 +102,7 @@ def _why_stuck(history: History, initiator: int) -> str:
 
 
 def _missing_marker(history: History, log: BankLog, id: SnapshotId) -> str | None:
-    cut, arrived = log.snapshots[id].cut, {each.sent for each in history.deliveries(Marker)}
+    cut = log.snapshots[id].cut
     markers = {
         (marker.node, marker.to): marker
         for marker in _sends_during(history, log, Marker)
@@ -90,7 +112,7 @@ def _missing_marker(history: History, log: BankLog, id: SnapshotId) -> str | Non
         for peer in history.scenario.peers[node]:
             if not (marker := markers.get((node, peer))):
                 return f"node {node} recorded for {id}, but sent node {peer} no Marker"
-            if marker not in arrived:
+            if marker.event.message not in history.delivered_at:
                 return f"the Marker of {id} from node {node} never reached node {peer}"
             if peer not in cut:
                 return f"node {peer} got a Marker of {id}, but never reported Recorded"
@@ -127,7 +149,7 @@ ALGORITHM = Algorithm(
         lambda scenario: {"Marker": scenario.link_count},
         "only Markers count, not Money or Pieces.",
     ),
-    properties=(*checks.PROPERTIES, checks.termination(_why_stuck, _QUIET_S), marker_cost),
+    properties=(*checks.PROPERTIES, termination, marker_cost),
     settle_s=_settle_s,
     reference=files.reference(__file__),
     handout=files.handout(__file__),

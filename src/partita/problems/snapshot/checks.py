@@ -1,7 +1,6 @@
 """Checks what every snapshot algorithm promises, against the bank's log."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 from partita.kit import (
@@ -9,14 +8,13 @@ from partita.kit import (
     Finding,
     History,
     NotJudged,
-    Property,
     in_loads_too,
     liveness,
     per_history,
     safety,
 )
-from partita.kit.text import name_nodes, tally
-from partita.kit.trace import Report, Waiting
+from partita.kit.text import name_nodes
+from partita.kit.trace import Report
 from partita.problems.snapshot.bank_log import (
     BankLog,
     Snapshot,
@@ -43,7 +41,7 @@ def integrity(history: History) -> CheckResult:
 @liveness("transfers-never-stop")
 def transfers_never_stop(history: History) -> CheckResult:
     """Every Transfer returns, and its money is Sent and Received, even while a snapshot waits."""
-    logs, running, held = bank_logs(history), set(history.running), _held_link(history)
+    logs, running, held = bank_logs(history), set(history.running), held_link(history)
     hint = ""
     if held:
         source, target = held
@@ -66,7 +64,7 @@ def transfers_never_stop(history: History) -> CheckResult:
     return None
 
 
-def _held_link(history: History) -> tuple[int, int] | None:
+def held_link(history: History) -> tuple[int, int] | None:
     """Returns the link that the workload has cut for good, if any."""
     if not history.scenario.workload.held_link:
         return None
@@ -108,10 +106,10 @@ def completeness(history: History) -> CheckResult:
             if flaw := _why_incomplete(history, log, result):
                 text = f"TakeSnapshot at node {result.node} returned {flaw}"
                 return Finding(text, (result.call.at, result.at))
-    return None if _any_returned(history) else NotJudged("no TakeSnapshot returned")
+    return None if any_returned(history) else NotJudged("no TakeSnapshot returned")
 
 
-def _any_returned(history: History) -> bool:
+def any_returned(history: History) -> bool:
     return any(log.results for log in bank_logs(history))
 
 
@@ -246,38 +244,6 @@ def _opening_balance(history: History, log: BankLog, node: int) -> str:
     if not history.has_all_calls:
         return "this load's first snapshot"
     return f"the {history.params['balance']:,} that it began with"
-
-
-def termination(why_stuck: Callable[[History, int], str], quiet_s: float) -> Property:
-    """Returns `termination`, which allows no message in the last `quiet_s` of a run.
-
-    `why_stuck` says what an unfinished snapshot at a node waits for.
-    """
-
-    @liveness("termination")
-    def check(history: History) -> CheckResult:
-        """Every TakeSnapshot and Restore returns, and then the messages end."""
-        places = {wait.call: f" at {wait.where}" for _, wait in history.all(Waiting)}
-        excused = {"Transfer", "TakeSnapshot"} if _held_link(history) else {"Transfer"}
-        for at, call in history.open_calls:
-            if call.rpc not in excused and call.node in history.running:
-                text = (
-                    f"{call.rpc} at node {call.node} still waits{places.get(call.call, '')} "
-                    "when the cluster has settled"
-                )
-                if call.rpc == "TakeSnapshot":
-                    text += f": {why_stuck(history, call.node)}"
-                return Finding(text, (at,))
-        if late := [(at, e) for at, e in history.peer_sends if history.is_late(e, quiet_s)]:
-            first_at, _ = late[0]
-            return Finding(
-                "the messages never end: after the cluster had had its time to settle, "
-                f"the last {quiet_s:g}s still saw {tally(late)}",
-                (first_at,),
-            )
-        return None if _any_returned(history) else NotJudged("no snapshot had to end")
-
-    return check
 
 
 PROPERTIES = (

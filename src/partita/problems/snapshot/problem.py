@@ -1,16 +1,16 @@
-"""The snapshot problem: its parameters, and the workloads that a search tries."""
+"""The snapshot problem, and what reports and sweeps show of each cut and its money."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Iterator
+from typing import Annotated
 
-from partita.kit import Client, Display, Field, Parameters, Problem, Stream, Workload
-from partita.problems.snapshot.clients import BankClients, BankSettings
-from partita.problems.snapshot.figures import figures, measures
+from partita.kit import Display, Field, History, Parameters, Problem
+from partita.kit.figures import Caption, Cut, Figure, Reading, means
+from partita.problems import files
+from partita.problems.snapshot.bank_log import bank_logs, money_in
+from partita.problems.snapshot.workload import BankWorkload
 from partita.v1.snapshot import snapshot_pb2
 
-_MANY_SNAPSHOTS_SHARE = 0.06
-"""The share of a search's small runs in which many snapshots overlap while money is in flight."""
+_CHART = "Money in each snapshot"
 
 
 class Params(Parameters):
@@ -18,49 +18,33 @@ class Params(Parameters):
     """What each node has when it boots."""
 
 
-class BankWorkload(BankSettings, Workload):
-    """Clients move money and take snapshots."""
+def figures(history: History) -> Iterator[Figure]:
+    for log in bank_logs(history):
+        for snapshot in log.snapshots.values():
+            if len(snapshot.cut) == len(history.nodes):
+                name = f"{snapshot.id}, after the restart" if log.start else str(snapshot.id)
+                crossing = (each.money.event.message for each in snapshot.crossing() if each.money)
+                yield Cut(name, snapshot.cut, tuple(sorted(crossing)))
+            for node, at in snapshot.cut.items():
+                yield Caption(at, f"has {snapshot.balances[node]}")
+        for result in log.results:
+            pieces = result.response.pieces
+            yield Reading(_CHART, "in all", result.time, sum(map(money_in, pieces)))
+            yield Reading(_CHART, "in balances", result.time, sum(each.balance for each in pieces))
 
-    smallest_in_words: ClassVar[str] = "each node makes one transfer, and any one takes a snapshot"
-    local_calls: ClassVar[frozenset[str]] = frozenset({"Transfer"})
 
-    async def run(self, client: Client) -> None:
-        await BankClients(client, self).run()
-
-    @classmethod
-    def draw(
-        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
-    ) -> Self:
-        stalled = pause_s >= 1
-        think_s = pause_s if stalled else choices.pick([1, 0.3, 1, 3]) * pause_s
-        if not stalled and len(nodes) <= 3 and choices.chance(_MANY_SNAPSHOTS_SHARE):
-            return cls.model_construct(
-                transfers=(4, 8),
-                think=(0.0, round(think_s / 4, 6)),
-                snapshots=choices.pick([6, 12, 24]),
-                initiator=choices.pick(nodes) if choices.chance(0.3) else None,
-            )
-        return cls.model_construct(
-            transfers=(1, 2) if stalled else choices.pick([(1, 3), (0, 2), (2, 5), (4, 8)]),
-            think=(0.0, round(think_s, 6)),
-            snapshots=choices.pick([1, 1, 2, 2, 3]),
-            repeats=choices.pick([0, 0, 0, 0, 1, 2]),
-            initiator=choices.pick(nodes) if choices.chance(0.2) else None,
-            restore=choices.chance(0.12),
-            held_link=choices.chance(0.15),
-        )
-
-    @classmethod
-    def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:
-        for node in nodes:
-            yield cls.model_construct(transfers=(1, 1), snapshots=1, initiator=node)
+def measures(history: History) -> dict[str, float]:
+    results = [result for log in bank_logs(history) for result in log.results]
+    times_ms = (1e3 * result.took_s for result in results)
+    in_flight = (sum(len(piece.in_flight) for piece in each.response.pieces) for each in results)
+    return means({"snapshot time (ms)": times_ms, "transfers in flight": in_flight})
 
 
 SNAPSHOT = Problem(
     name="snapshot",
     service=snapshot_pb2.DESCRIPTOR.services_by_name["Bank"],
     workload=BankWorkload,
-    handout=Path(__file__).with_suffix(".md"),
+    handout=files.problem(__file__),
     reports=(snapshot_pb2.Sent, snapshot_pb2.Received, snapshot_pb2.Recorded),
     waits_in=frozenset({"TakeSnapshot"}),
     display=Display(figures, measures),

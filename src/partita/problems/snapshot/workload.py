@@ -1,9 +1,8 @@
 """The clients of a bank: some move money, and some take snapshots meanwhile."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from typing import Annotated
+from typing import Annotated, Any, ClassVar, Self
 
 from partita.kit import (
     Client,
@@ -13,18 +12,23 @@ from partita.kit import (
     Field,
     NodeDown,
     NodeId,
-    Settings,
     Stream,
+    Workload,
 )
 from partita.v1.snapshot.snapshot_pb2 import GlobalState, RestoreRequest, TransferRequest
 
 _USUAL_TRANSFERS = 8
 _RETRY_S = 0.25
 _TICK_S = 0.001
+_MANY_SNAPSHOTS_SHARE = 0.06
+"""The share of a search's small runs in which many snapshots overlap while money is in flight."""
 
 
-class BankSettings(Settings):
-    """The keys that a snapshot scenario may have under `workload`."""
+class BankWorkload(Workload):
+    """Clients move money and take snapshots."""
+
+    smallest_in_words: ClassVar[str] = "each node makes one transfer, and any one takes a snapshot"
+    local_calls: ClassVar[frozenset[str]] = frozenset({"Transfer"})
 
     transfers: Counts | None = None
     """Per node. If not given: eight, and then transfers and snapshots go on for as long as the
@@ -42,11 +46,42 @@ class BankSettings(Settings):
     held_link: bool = False
     """One link is cut for good, after any restart. No snapshot can end, but transfers must."""
 
+    async def run(self, client: Client) -> None:
+        await _Clients(client, self).run()
 
-class BankClients:
+    @classmethod
+    def draw(
+        cls, choices: Stream, nodes: Sequence[int], pause_s: float, params: Mapping[str, Any]
+    ) -> Self:
+        stalled = pause_s >= 1
+        think_s = pause_s if stalled else choices.pick([1, 0.3, 1, 3]) * pause_s
+        if not stalled and len(nodes) <= 3 and choices.chance(_MANY_SNAPSHOTS_SHARE):
+            return cls.model_construct(
+                transfers=(4, 8),
+                think=(0.0, round(think_s / 4, 6)),
+                snapshots=choices.pick([6, 12, 24]),
+                initiator=choices.pick(nodes) if choices.chance(0.3) else None,
+            )
+        return cls.model_construct(
+            transfers=(1, 2) if stalled else choices.pick([(1, 3), (0, 2), (2, 5), (4, 8)]),
+            think=(0.0, round(think_s, 6)),
+            snapshots=choices.pick([1, 1, 2, 2, 3]),
+            repeats=choices.pick([0, 0, 0, 0, 1, 2]),
+            initiator=choices.pick(nodes) if choices.chance(0.2) else None,
+            restore=choices.chance(0.12),
+            held_link=choices.chance(0.15),
+        )
+
+    @classmethod
+    def smallest(cls, nodes: Sequence[int]) -> Iterator[Self]:
+        for node in nodes:
+            yield cls.model_construct(transfers=(1, 1), snapshots=1, initiator=node)
+
+
+class _Clients:
     """Runs a client that transfers at each node, and the clients that take snapshots."""
 
-    def __init__(self, client: Client, settings: BankSettings) -> None:
+    def __init__(self, client: Client, settings: BankWorkload) -> None:
         self._client = client
         self._settings = settings
         # No client's ids or choices depend on another's timing, which differs in a real replay.
@@ -119,5 +154,4 @@ class BankClients:
             for node in client.nodes:
                 await client.inject(Fault(kind, node))
         for node in client.nodes:
-            with suppress(NodeDown):
-                await client.call(node, "Restore", RestoreRequest(piece=pieces.get(node)))
+            await client.call_if_up(node, "Restore", RestoreRequest(piece=pieces.get(node)))
