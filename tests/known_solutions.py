@@ -16,6 +16,7 @@ import argparse
 import ast
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from partita.engine.source import read_solution
@@ -56,7 +57,7 @@ class KnownSolution:
         if base := self._field("Base"):
             original = right_solution(f"{self.algorithm}/{base}").read()
         else:
-            original = read_solution(find(self.algorithm).reference)
+            original = _reference(self.algorithm)
         text = self.path.read_text(encoding="utf-8")
         try:
             return apply_diff(original, text.removeprefix(self._header()))
@@ -80,6 +81,11 @@ class KnownSolution:
     def _field(self, name):
         found = re.search(rf"^{name}: (.+)$", self._header(), re.MULTILINE)
         return found[1] if found else ""
+
+
+@cache
+def _reference(algorithm):
+    return read_solution(find(algorithm).reference)
 
 
 def _matching(folder, pattern):

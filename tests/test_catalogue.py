@@ -77,7 +77,7 @@ def test_the_reference_passes(name):
 
 @pytest.mark.parametrize("name", ["abd", "chord"])
 def test_a_reference_passes_in_real_time(name):
-    """test_lockstep.py has every one in real processes, and the soak in real time too."""
+    """test_lockstep.py has one of each problem in real processes, and the soak has all."""
     harshest = stages_of(find(name))[-1].name
     assert_passes_on("process", name, reference(name), runs=3, only_stage=harshest)
 

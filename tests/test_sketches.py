@@ -51,6 +51,7 @@ def test_one_send_reaches_a_whole_lan_and_no_further(backend):
         ),
     ],
 )
+@pytest.mark.soak
 def test_the_general_search_tells_a_right_sketch_from_a_wrong_one(algorithm, right, wrong):
     spec = find(algorithm)
     good = read_solution(spec.reference)

@@ -51,6 +51,12 @@ def test_quick_takes_a_few_tests_of_a_file_and_every_algorithm_of_a_marked_one()
     assert run("--quick") == [*firsts, "raft", "one-phase-commit", "lcr", "anything"]
 
 
+def test_quick_lets_only_a_marked_test_start_a_process():
+    starts = "def test_{0}(): __import__('subprocess').run(['true']); note('{0}')\n"
+    write_suite(starts.format("plain") + "@pytest.mark.quick\n" + starts.format("marked"))
+    assert run("--quick") == ["marked"]
+
+
 def test_an_unknown_algorithm_is_refused():
     write_suite(SOAK)
     assert run("--algorithm", "rat", status=pytest.ExitCode.USAGE_ERROR) == []

@@ -2,17 +2,20 @@
 
 import os
 import re
+import subprocess
 import sys
+import threading
 from collections import Counter
 from functools import cache
 from hashlib import sha256
+from unittest.mock import patch
 
 import pytest
 
 from partita.model.shipped import shipped_scenarios
 from partita.problems import names
 
-QUICK_TESTS_PER_FILE = 2
+QUICK_TESTS_PER_FILE = 3
 CODE = ("compose", "examples", "protos", "scenarios", "scripts", "services", "src", "tests")
 """The folders whose files decide whether an earlier pass still counts."""
 
@@ -37,6 +40,28 @@ def pytest_collection_modifyitems(config, items):
         _keep(config, items, [item for item in items if algorithm_of(item) == name])
     if config.getoption("quick"):
         _keep(config, items, list(_quick(items)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Under --quick, skips a test as it starts a process, unless it is marked `quick`.
+
+    Starting Partita is what makes a test slow, so a new slow test cannot hold the tier up.
+    """
+    if not item.config.getoption("quick") or item.get_closest_marker("quick"):
+        return (yield)
+    from tests.simulator import shared_worker
+
+    shared_worker()  # All tests may use this one.
+    start = subprocess.Popen.__init__
+
+    def skip_or_start(*arguments, **options):
+        if threading.current_thread() is threading.main_thread():
+            pytest.skip("starts a process")
+        start(*arguments, **options)
+
+    with patch.object(subprocess.Popen, "__init__", skip_or_start):
+        return (yield)
 
 
 def _keep(config, items, kept):

@@ -50,6 +50,7 @@ def test_a_passing_check_saves_nothing():
     assert not Path("runs").exists()
 
 
+@pytest.mark.quick
 def test_a_failed_check_saves_a_run_that_replays():
     result = partita_json("check", "ricart-agrawala", WRONG.save(), status=1)
     assert result["violations"][0]["property"] == "liveness"

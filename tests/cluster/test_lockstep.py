@@ -52,7 +52,16 @@ def changed(algorithm, right, wrong):
     return reference_with(algorithm, {right: wrong})
 
 
-@pytest.mark.parametrize("name", names())
+def one_of_each_problem():
+    """Lockstep knows no algorithm, so a problem's other algorithms are left to the soak."""
+    problems = set()
+    for name in names():
+        problem = find(name).problem.name
+        yield pytest.param(name, marks=pytest.mark.soak) if problem in problems else name
+        problems.add(problem)
+
+
+@pytest.mark.parametrize("name", list(one_of_each_problem()))
 def test_real_nodes_make_the_run_that_the_simulator_makes(name, warm_runner, monkeypatch):
     # Or else, where no bound on delay forbids it, an idle node's timers would fire late.
     monkeypatch.setattr("partita.sim.remote._POLLS_PER_DOUBLING", float("inf"))

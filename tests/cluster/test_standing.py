@@ -143,6 +143,7 @@ def test_call_and_load_a_lock(backend):
         assert message in partita(*arguments, status=2).stderr
 
 
+@pytest.mark.quick
 def test_a_node_serves_its_services_health_and_reflection():
     partita("up", "lcr", "--nodes", 3, "--backend", "process")
     with grpc.insecure_channel(partita_json("status")["nodes"][0]["grpc"], channel.OPTIONS) as node:

@@ -17,6 +17,7 @@ def chosen_beside(case, session):
 
 
 @pytest.mark.parametrize("case", [each for each in CASES if not each.escapes], ids=str)
+@pytest.mark.quick
 def test_both_agree(case, request):
     lines, errors = run_for_real(chosen_beside(case, request.session))
     real = observations(case, lines)

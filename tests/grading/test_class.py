@@ -108,6 +108,7 @@ def test_a_canvas_class_with_a_roster_a_dispute_and_a_late_download():
     assert "replaces a submission that scored 6" in grades()["παπάς"]["flags"]
 
 
+@pytest.mark.quick
 def test_a_moodle_class_gets_its_worksheet_and_feedback_back():
     sheet = "\ufeffID,Name,Status,Bewertung,Bestwertung\nTeilnehmer/in21,Zoë Ng,,,20.00\n"
     folder = "Zoë Ng_21_assignsubmission_file"

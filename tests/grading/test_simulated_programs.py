@@ -160,15 +160,23 @@ def test_a_class_in_the_sandbox_gets_what_its_previews_said():
     assert previewed["violations"][0]["message"] == recorded["flaw"]["message"]
 
 
-@pytest.mark.soak
-@pytest.mark.docker
-def test_gradescope_grades_a_plain_grpc_part():
+@pytest.fixture
+def bundle():
     assignment(LAB)
     partita("export", "gradescope", "lab.yaml")
-    bundle = zipfile.ZipFile("autograder.zip")
+    return zipfile.ZipFile("autograder.zip")
+
+
+@pytest.mark.docker
+def test_gradescope_grades_a_plain_grpc_part(bundle):
     right = on_gradescope(bundle, files_in(RICART.write(Path("right"))))
     assert right["score"] == 10, right["tests"][0]["output"]
     assert "again on real nodes" in right["tests"][0]["output"]
+
+
+@pytest.mark.soak
+@pytest.mark.docker
+def test_gradescope_fails_a_wrong_plain_grpc_program(bundle):
     wrong = on_gradescope(bundle, files_in(NEVER_WAKES.write(Path("wrong"))))
     assert wrong["score"] == 0 and "server.py:" in wrong["tests"][0]["output"], wrong
 

@@ -190,9 +190,8 @@ def test_a_solution_on_the_limit_passes_a_short_search(name):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("name", ON_THE_LIMIT)
-def test_a_solution_on_the_limit_passes_a_whole_check(name):
-    algorithm, make = ON_THE_LIMIT[name]
+@pytest.mark.parametrize(("algorithm", "make"), ON_THE_LIMIT.values(), ids=list(ON_THE_LIMIT))
+def test_a_solution_on_the_limit_passes_a_whole_check(algorithm, make):
     assert_check_passes(algorithm, make())
 
 

@@ -70,6 +70,7 @@ def line_of(folder, text):
     return f"server.py:{next(n for n, line in enumerate(lines, 1) if text in line)}"
 
 
+@pytest.mark.quick
 def test_a_run_follows_from_its_seed_alone(tmp_path):
     code = """
     async def fail():

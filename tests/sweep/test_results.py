@@ -20,6 +20,7 @@ PER_ENTRY = {
 }
 
 
+@pytest.mark.quick
 def test_the_mutex_algorithms_cost_what_the_textbook_says():
     findings, _ = measured(plan(f"algorithm={','.join(PER_ENTRY)}", "nodes=2,3,8", seeds=2))
     table = rows(results_csv(findings))

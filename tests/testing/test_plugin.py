@@ -79,6 +79,7 @@ def test_a_held_message_keeps_its_fifo_link_waiting(cluster):
     assert (cluster.held, again.done) == ([], True)
 
 
+@pytest.mark.quick
 def test_reports_and_time(cluster):
     cluster.start("bully", nodes=3)
     cluster.crash(3)
