@@ -5,11 +5,13 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from time import process_time
 
-from partita.kit.register import Operation, is_linearizable
+from partita.kit.register import Operation, TooHard, is_linearizable
 
 HISTORIES = Path(__file__).parents[2] / "shared" / "data" / "histories"
 _PORCUPINE_S = 0.5
@@ -63,6 +65,31 @@ def made_up(count: int, clients: int = 5) -> Iterator[Operation]:
         value = writes or value
 
 
+def appending(count: int, clients: int, seed: int = 0) -> list[Operation]:
+    """Returns a linearizable history of one key, on which all clients get, append and put."""
+    rng, timed = Random(seed), []
+    free_at = [rng.random() for _ in range(clients)]
+    for index in range(count):
+        began = free_at[index % clients]
+        free_at[index % clients] = ended = began + rng.expovariate(1)
+        timed.append((rng.uniform(began, ended), began, ended - 1e-9))
+    times = sorted(time for _, *span in timed for time in span)
+    positions = {time: position for position, time in enumerate(times)}
+    operations, value = [], ""
+    for index, (_, began, ended) in enumerate(sorted(timed)):
+        operation, text = Operation(positions[began], positions[ended]), f"x {index} y"
+        (verb,) = rng.choices(["get", "append", "put"], [45, 45, 10])
+        if verb == "get":
+            operations.append(replace(operation, sees=value))
+        elif verb == "append":
+            operations.append(replace(operation, appends=text))
+            value += text
+        else:
+            operations.append(replace(operation, writes=text))
+            value = text
+    return operations
+
+
 def main(folder: Path) -> None:
     if folder.is_dir():
         verdicts, began_s = expected(folder), process_time()
@@ -74,6 +101,13 @@ def main(folder: Path) -> None:
         operations, began_s = list(made_up(count)), process_time()
         assert is_linearizable(operations)
         print(f"{count:,} operations in {process_time() - began_s:.2f} s")
+    for clients in (5, 20, 50):
+        decided, began_s = 0, process_time()
+        for seed in range(10):
+            with suppress(TooHard):
+                decided += is_linearizable(appending(2_000, clients, seed))
+        took_s = (process_time() - began_s) / 10
+        print(f"{clients} clients append to one key: {decided} of 10 decided, {took_s:.2f} s each")
 
 
 if __name__ == "__main__":

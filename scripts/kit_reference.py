@@ -140,7 +140,8 @@ def sections() -> Iterator[tuple[str, str, list[griffe.Object]]]:
     yield "More", "`partita.kit` also has pydantic's `Field`.", list(rest.values())
     for name, module in sorted(kit.modules.items()):
         own = [member for key, member in _public(module).items() if key not in core]
-        if documented := [member for member in own if member.docstring or module.exports]:
+        documented = [member for member in own if member.docstring or module.exports]
+        if documented and not name.startswith("_"):
             yield f"`partita.kit.{name}`", _text(module), documented
 
 

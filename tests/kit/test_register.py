@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from partita.kit.register import Operation, TooHard, is_linearizable, witness
-from scripts.bench_linearizability import HISTORIES, expected, made_up, registers
+from scripts.bench_linearizability import HISTORIES, appending, expected, made_up, registers
 
 
 def by_brute_force(operations):
@@ -34,7 +34,10 @@ def histories(draw):
     values = st.sampled_from(draw(st.sampled_from([["", "a"], ["", "a", "b", "c"]])))
     kinds = [{"sees": values}, {"writes": values}, {"sees": values, "writes": values}]
     if draw(st.booleans()):
-        kinds += [{"unlike": values}, {"appends": st.just("a")}]
+        kinds += [{"unlike": values}]
+    if draw(st.booleans()):
+        words = st.text("ab", max_size=3)
+        kinds += [{"appends": st.sampled_from("abc")}] * 2 + [{"sees": words}]
     effects = draw(st.lists(st.one_of(map(st.fixed_dictionaries, kinds)), min_size=2, max_size=6))
     positions = iter(draw(st.permutations(range(2 * len(effects)))))
     spans = [sorted([next(positions), next(positions)]) for _ in effects]
@@ -73,7 +76,23 @@ def test_a_stale_read_in_a_long_history_has_a_short_witness():
     assert stale in found and len(found) <= 3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_it_decides_histories_of_many_clients_that_append(seed):
+    operations = appending(500, 50, seed)
+    assert is_linearizable(operations)
+    end = max(each.ended for each in operations)
+    old = next(each for each in operations if each.sees)
+    stale = Operation(end + 1, end + 2, sees=old.sees)
+    assert not is_linearizable([*operations, stale])
+
+
+def test_a_write_that_changes_nothing_may_hide_another():
+    hidden, reset = Operation(1, 4, writes="d"), Operation(0, None, writes="")
+    assert is_linearizable([hidden, reset, Operation(2, 3, appends="a"), Operation(5, 6, sees="a")])
+
+
 def test_past_its_steps_it_gives_no_verdict():
-    writes = [Operation(n, 100 + n, writes=str(n)) for n in range(30)]
+    writes = [Operation(n, 100 + n, writes=str(n % 15)) for n in range(30)]
+    writes += [Operation(30 + n, 130 + n, sees=str(n)) for n in range(15)]
     with pytest.raises(TooHard):
         is_linearizable([*writes, Operation(200, 201, sees="never")], steps=10_000)

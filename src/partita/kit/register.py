@@ -8,14 +8,25 @@ nothing of traces:
     assert witness([write, stale_read]) == [write, stale_read]
 
 The search is Wing and Gong's, with Lowe's two improvements: it remembers where it has been, and it
-places an operation only when a return forces it to.
+places an operation only when a return forces it to. Appends would make it try every order of those
+that overlap, so it takes their order from the reads that show it.
 """
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
+
+from partita.kit._operations import (
+    Operation,
+    Reads,
+    readers_of_unique_values,
+    with_appends_as_swaps,
+    with_deadlines,
+)
+
+__all__ = ["STEPS", "Operation", "TooHard", "is_linearizable", "witness"]
 
 STEPS = 1_000_000
 STEPS_PER_OPERATION = 200
@@ -24,37 +35,6 @@ STEPS_PER_OPERATION = 200
 
 class TooHard(Exception):
     """The search ran out of steps, so the history is neither good nor bad."""
-
-
-@dataclass(frozen=True, slots=True)
-class Operation:
-    """One operation on a register, which holds the empty string at first.
-
-    A read `sees`, a write `writes`, and a compare-and-swap that succeeded does both.
-    """
-
-    began: int
-    """When it was called. All starts and ends are different positions in one order."""
-    ended: int | None
-    """When it returned. With None, it takes effect at any time after its start, or never."""
-    sees: str | None = None
-    """The value that the register must have held."""
-    writes: str | None = None
-    """The value that it leaves there."""
-    unlike: str | None = None
-    """A value that the register cannot have held, for a failed swap that learnt no more."""
-    appends: str = ""
-    """What it adds to the end of the value."""
-
-    @property
-    def only_reads(self) -> bool:
-        return self.writes is None and not self.appends
-
-    def after(self, value: str) -> str | None:
-        """Returns what it leaves in a register that holds `value`, or None if it cannot happen."""
-        if self.sees not in (None, value) or self.unlike == value:
-            return None
-        return (value if self.writes is None else self.writes) + self.appends
 
 
 def is_linearizable(operations: Sequence[Operation], steps: int = STEPS) -> bool:
@@ -121,27 +101,51 @@ class _Return(NamedTuple):
 class _Search:
     def __init__(self, operations: Sequence[Operation], steps: int) -> None:
         self._steps = steps + STEPS_PER_OPERATION * len(operations)
-        ordered = sorted(_with_deadlines(operations), key=lambda each: each.began)
-        self._endless = [each for each in ordered if each.ended is None]
+        self._readers: dict[str, list[Operation]] = {}
+        """Without appends it stays empty, so that a dead end is the earliest that there is."""
+        if any(each.appends for each in operations):
+            operations = list(with_appends_as_swaps(operations))
+            self._readers = readers_of_unique_values(operations)
+        ordered = sorted(with_deadlines(operations), key=lambda each: each.began)
+        self._reads = Reads(ordered)
+        self._invisible = {each.began for each in ordered if self._reads.is_invisible(each)}
+        """By their starts."""
+        endless = (each for each in ordered if each.ended is None)
+        self._endless = [each for each in endless if each.began not in self._invisible]
         self._starts = [each.began for each in self._endless]
         self._returns = list(_returns([each for each in ordered if each.ended is not None]))
 
     def dead_end(self) -> int | None:
-        """Returns the position of the first return that no order gets past, if any."""
-        stack, furthest = [_State(0, 0, "", 0)], 0
+        """Returns the position of a return that no order gets past, if there is one."""
+        stack, furthest = [_State(0, 0, self._reads.canonical(""), 0)], 0
         seen: defaultdict[tuple[int, int, str], list[int]] = defaultdict(list)
         while stack:
             state = self._advanced(stack.pop())
             if state.returns == len(self._returns):
                 return None
-            furthest = max(furthest, state.returns)
+            furthest = max(furthest, self._returns[state.returns].at)
             before = seen[state.returns, state.early, state.value]
             self._spend(len(before))
             # It is no use to come here again with fewer operations in hand.
             if all(spent & ~state.spent for spent in before):
                 before.append(state.spent)
-                stack += self._choices(state)
-        return self._returns[furthest].at
+                for choice in self._choices(state):
+                    if (missed := self._missed_read(state.value, choice)) is None:
+                        stack.append(choice)
+                    else:
+                        furthest = max(furthest, missed)
+        return furthest
+
+    def _missed_read(self, old_value: str, state: _State) -> int | None:
+        """Returns the end of a read of the old value that is too late now, if there is one."""
+        if state.value == old_value or old_value not in self._readers:
+            return None
+        position, _, under_way = self._returns[state.returns]
+        early = {each.began for bit, each in under_way if state.early & bit}
+        for reader in self._readers[old_value]:
+            if reader.ended is not None and reader.ended >= position and reader.began not in early:
+                return reader.ended
+        return None
 
     def _advanced(self, state: _State) -> _State:
         """Goes on while there is nothing to choose. A read that fits is best placed at once."""
@@ -150,7 +154,9 @@ class _Search:
             _, due, under_way = self._returns[returns]
             self._spend(len(under_way))
             for bit, each in under_way:
-                if each.only_reads and each.after(value) is not None:
+                if (each.only_reads and each.after(value) is not None) or (
+                    value is self._reads.unseen and each.began in self._invisible
+                ):
                     early |= bit
             if not early & due:
                 break
@@ -160,7 +166,14 @@ class _Search:
     def _choices(self, state: _State) -> Iterator[_State]:
         """Yields the states after placing one more operation, the likeliest last."""
         returns, early, value, spent = state
-        position, _, under_way = self._returns[returns]
+        position, due, under_way = self._returns[returns]
+        invisible = sum(bit for bit, each in under_way if each.began in self._invisible)
+
+        def placing(operation: Operation, after: str, early: int, spent: int) -> _State:
+            if operation.writes is not None and operation.sees is None:
+                early |= invisible  # Just before this write, they do no harm.
+            return _State(returns, early, self._reads.canonical(after), spent)
+
         begun = bisect_left(self._starts, position)
         self._spend(begun)
         tried = set()
@@ -168,11 +181,13 @@ class _Search:
             alike = each.sees, each.writes, each.unlike, each.appends
             if not spent >> index & 1 and alike not in tried:
                 tried.add(alike)
-                if (after := each.after(value)) is not None and after != value:
-                    yield _State(returns, early, after, spent | 1 << index)
+                after = each.after(value)
+                if after is not None and (after != value or invisible & ~early):
+                    yield placing(each, after, early, spent | 1 << index)
         for bit, each in under_way:
-            if not early & bit and (after := each.after(value)) is not None:
-                yield _State(returns, early | bit, after, spent)
+            can_wait = bit & invisible and bit != due
+            if not (early & bit or can_wait) and (after := each.after(value)) is not None:
+                yield placing(each, after, early | bit, spent)
 
     def _spend(self, steps: int) -> None:
         self._steps -= steps
@@ -196,28 +211,3 @@ def _returns(operations: Sequence[Operation]) -> Iterator[_Return]:
         under_way = sorted(bits, key=ends.__getitem__, reverse=True)
         yield _Return(ends[index], bits[index], [(bits[i], operations[i]) for i in under_way])
         taken ^= bits.pop(index)
-
-
-def _with_deadlines(operations: Sequence[Operation]) -> Iterator[Operation]:
-    """Yields an equivalent history with fewer endless operations, which make a search hard.
-
-    One whose value nobody saw may as well not have happened. The only writer of a value that was
-    seen did happen, and before that reader returned.
-    """
-    finished = [each for each in operations if each.ended is not None]
-    endless = [each for each in operations if each.ended is None and not each.only_reads]
-    yield from finished
-    if any(each.unlike is not None or each.appends for each in operations):
-        yield from endless  # These show a write without naming its value.
-        return
-    writers = Counter(["", *(each.writes for each in operations)])
-    unseen = defaultdict(list)
-    for each in endless:
-        unseen[each.writes].append(each)
-    readers = sorted(finished, key=lambda each: -(each.ended or 0))
-    while readers:
-        reader = readers.pop()
-        for writer in unseen.pop(reader.sees, ()):
-            sure = writers[writer.writes] == 1 and writer.began < (reader.ended or writer.began)
-            readers.append(replace(writer, ended=reader.ended) if sure else writer)
-            yield readers[-1]
