@@ -131,7 +131,7 @@ def test_students_get_all_but_the_references_on_the_newest_python():
     kept |= set(own_files("services/election/bully_grpc"))
     assert set(installed.lacks()) == set(own_files("services")) - kept
     assert installed.ask("doctor")["backends"]["process"]["works"]
-    assert "has no reference for lcr" in installed.tell("check", "lcr", status=2).stderr
+    assert "no reference for lcr" in installed.tell("check", "lcr", status=2).stderr
     assert installed.ask("check", "bully", "--runs", 4)["verdict"] == "pass"
     write(".", {"lab.yaml": LCR})
     installed.ask("new", "lab.yaml", "lab")

@@ -81,6 +81,31 @@ def test_an_assignment_does_not_rest_on_a_remembered_folder(lab):
     assert "give the path" in partita("new", "course/lab1.yaml", "student", status=2).text
 
 
+def test_a_students_copy_does_not_judge_in_place_of_the_lab(lab):
+    write(".", {"lazy.py": lazy(lab)})
+    partita("check", lab, "lazy.py", "--out", "out", *QUICK, status=1)
+    partita("new", lab, "student")
+    edit(Path("student/labs/best-of/lab.py"), "found < stored", "False")
+    partita("check", "student/labs/best-of", "lazy.py", *QUICK)
+    assert f"Using the lab in {lab.resolve()}" in partita("replay", "out", status=1).stderr
+    assert "give the path" in partita("check", "best-of", cwd="student", status=2).text
+
+
+def test_a_bare_name_in_a_file_runs_no_folder():
+    write(".", {"planted/lab.py": "open('ran', 'w').close()", "s.yaml": "algorithm: planted"})
+    partita("run", "s.yaml", status=2)
+    assert not Path("ran").exists()
+
+
+def test_an_operation_of_many_requests_is_not_cut_off(lab):
+    one = '            await session.request("Best", pb.BestRequest())\n'
+    edit(lab / "lab.py", one, f"            for _ in range(80):\n    {one}")
+    slow = "{algorithm: ./best-of, nodes: 3, network: {delay: 200ms}, params: {retry: 1s}, "
+    write(".", {"slow.yaml": slow + "workload: {clients: 1, requests: 1, reads: 1}}"})
+    edit(lab / "lab.py", "settle_s=5.0", "settle_s=1.0, grace_s=0.1")
+    assert partita_json("run", "slow.yaml")["properties"]["liveness"] == "kept"
+
+
 def test_a_changed_proto_is_compiled_again(lab):
     partita("check", lab, *QUICK)
     edit(lab / "best_of.proto", "message BestRequest {}", "message BestRequest { uint64 id = 1 }")
@@ -96,6 +121,13 @@ def test_a_changed_proto_is_compiled_again(lab):
         ('name="best-of"', 'name="raft"', "Partita has a lab named raft"),
         ('"restart", ', '"restarts", ', "not 'restarts'"),
         (", majority_answers())", ")", "needs a liveness property"),
+        ("HERE = ", "from . import reference\nHERE = ", "students get all that a lab imports"),
+        ('HERE / "reference.py"', "HERE", "students get all that a lab imports"),
+        ("class Players", 'open(HERE / "handout.md")\nclass Players', "Make it a module"),
+        ("    reads: ", "    writers: list[kit.NodeId] = []\n    reads: ", "as `NodeIds`"),
+        ("    reads: ", "    writer: kit.NodeId = 1\n    reads: ", "cannot name a node by default"),
+        ("0.7)] = 0.5", "0.7)] | None = 0.5", "`Varies` outermost"),
+        ("pb.BestRequest()", "pb.BestRequest(), 0", "has no node 0"),
         ("handout.md", "rules.md", "rules.md, which is missing"),
         ("workload=Players", "workload=Params", "subclass of Workload"),
         ("call.request.points for", "call.request.score for", "the lab raised AttributeError"),
@@ -112,6 +144,7 @@ def test_a_changed_proto_is_compiled_again(lab):
     ],
 )
 def test_a_mistake_in_the_lab_is_not_blamed_on_the_solution(lab, old, new, said):
+    edit(lab / "lab.py", "from pathlib", "from partita import kit\nfrom pathlib")
     edit(lab / "lab.py", old, new)
     assert said in partita("check", lab, *QUICK, status=2).text
 

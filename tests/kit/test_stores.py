@@ -1,5 +1,6 @@
 """The kit's parts for replicated stores, used as their docstrings show."""
 
+from dataclasses import replace
 from itertools import islice
 from textwrap import dedent
 
@@ -8,7 +9,7 @@ from partita.kit import linearizability, majority_answers
 from partita.kit.clients import nodes_to_try
 from partita.kit.linearizability import Access, check_linearizable
 from partita.kit.quorums import Senders, is_majority
-from partita.kit.trace import Deliver, Send
+from partita.kit.trace import Abort, Deliver, Send
 from tests.problems.test_store import answer, ask, get, history, put
 
 
@@ -42,7 +43,14 @@ def test_a_refusal_is_no_answer():
     (request,) = history(*refused, ask(2, "Get", 1), answer(2)).requests(key=lambda call: 1)
     assert (request.refused, request.answer) == (request.tries[:1], request.tries[1])
     assert majority_answers().check(history(ask(1, "Get", 1), answer(1))) is None
-    assert "never answered" in majority_answers().check(history(*refused)).message
+    retried = history(replace(refused[0], request=1), refused[1])
+    assert "never answered" in majority_answers().check(retried).message
+    assert not retried.returns()
+
+
+def test_a_call_that_is_not_tried_again_may_meet_a_crash():
+    assert majority_answers().check(history(ask(1, "Get", 1), Abort(0, 1, 1))) is None
+    assert "never answered" in majority_answers().check(history(ask(1, "Get", 1))).message
 
 
 def test_a_return_before_its_call_is_left_out():

@@ -194,7 +194,7 @@ def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
 def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
     """Reads a scenario from a file, or else one of those that come with Partita."""
     from partita.engine.scenario_file import read_scenario
-    from partita.problems import find_or_load
+    from partita.problems import find_from
 
     path, ready = Path(name), shipped_scenarios()
     if not os.path.exists(name) and path.name == name and not path.suffix:  # noqa: PTH110
@@ -203,4 +203,4 @@ def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
                 f"there is no file or ready scenario {name[:100]}. {suggest(name, ready)}"
             )
         path = ready[name]
-    return read_scenario(path, partial(find_or_load, folder=path.parent), overrides)
+    return read_scenario(path, partial(find_from, path.parent), overrides)

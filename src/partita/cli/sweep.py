@@ -136,7 +136,7 @@ def _base(name: str) -> "Base":
 
     path, ready = Path(name), shipped_scenarios()
     if name not in (*ready, *built_in()) and is_lab(path):
-        return Base(path.resolve().name, {"algorithm": name})
+        return Base(path.resolve().name, {"algorithm": str(path.resolve())})
     # A solution's folder is often named after its algorithm.
     if path.name == name and not path.suffix and (os.path.isdir(name) or not os.path.exists(name)):  # noqa: PTH110, PTH112
         name = resolve(name, [*ready, *names()], "file, ready scenario or algorithm")

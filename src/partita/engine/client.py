@@ -48,7 +48,7 @@ class Client:
         """Where to start numbering things. A cluster that stays up remembers earlier loads."""
         self.progress_s = 0.0
         self._backend, self._rpcs, self._choices = backend, contract.client_rpcs, choices
-        self._requests = 0
+        self._ids, self._requests = frozenset(scenario.nodes), 0
         self._faults: list[Fault] = []
         self._fault_counts = Counter[tuple[FaultKind, int | None]]()
         self._watchers: list[Callable[[Fault], None]] = []
@@ -145,7 +145,7 @@ class Client:
         self, node: int, rpc: str, request: Message | None = None, number: int = 0
     ) -> Any:
         """Makes a call that is one try of a request. All its tries have the same `number`."""
-        chosen = self.require_rpc(rpc, request)
+        chosen = self.require_call(node, rpc, request)
         self.calls_made += 1
         sent = request.SerializeToString() if request else b""
         data = await self._backend.call(node, rpc, sent, number)
@@ -153,7 +153,13 @@ class Client:
             raise NodeDown(node)
         return None if chosen.one_way else chosen.response.FromString(data)
 
-    def require_rpc(self, rpc: str, request: Message | None) -> Rpc:
+    def note_progress(self) -> None:
+        """Counts this moment as progress, as when a request that was tried again is answered."""
+        self._progresses_in(0)
+
+    def require_call(self, node: int, rpc: str, request: Message | None) -> Rpc:
+        if node not in self._ids:
+            raise LookupError(f"this run has no node {node!r}: take ids from `client.nodes`")
         if not (chosen := self._rpcs.get(rpc)):
             raise LookupError(f"the clients' rpcs are {', '.join(self._rpcs)}, and not {rpc!r}")
         if request is not None and not isinstance(request, chosen.request):

@@ -100,11 +100,11 @@ class History:
         return [call for call in self.call_by_number.values() if call.rpc in rpcs]
 
     def returns(self, *rpcs: str) -> list[Returned[Any, Any]]:
-        """Returns the moments at which calls to these rpcs, or to any, returned."""
+        """Returns the moments at which calls to these rpcs, or to any, returned an answer."""
         return in_order(
             Returned(call.returned_at, call.returned_s, call.node, call, call.response)
             for call in self.calls(*rpcs)
-            if call.returned_at is not None and call.returned_s is not None
+            if call.returned_at is not None and call.returned_s is not None and not call.refused
         )
 
     def requests(
@@ -122,7 +122,7 @@ class History:
         for call in self.calls(*rpcs):
             request = requests[key(call) if key else call.request_number or call]
             request.tries.append(call)
-            if call.returned and self.scenario.workload.is_refusal(call.response):
+            if call.refused:
                 request.refused.append(call)
         return list(requests.values())
 
@@ -212,6 +212,7 @@ class History:
     def call_by_number(self) -> dict[int, Call[Any, Any]]:
         """The clients' calls, by the number that their events carry."""
         rpcs = _client_rpcs(self.scenario.client_service)
+        is_refusal = self.scenario.workload.is_refusal
         calls: dict[int, Call[Any, Any]] = {}
         for at, invoke in self.all(Invoke):
             if rpc := rpcs.get(invoke.rpc):
@@ -226,6 +227,7 @@ class History:
             if (call := calls.get(returned.call)) and call.at < at:
                 call.response = parse(rpcs[call.rpc].response, returned.data)
                 call.returned_at, call.returned_s = at, returned.time
+                call.refused = not rpcs[call.rpc].one_way and is_refusal(call.response)
         for at, abort in self.all(Abort):
             if call := calls.get(abort.call):
                 call.aborted_at, call.error = at, abort.status

@@ -5,28 +5,29 @@ generated modules and an entry point, and goes on `sys.path` and `PYTHONPATH`. S
 the sandbox and Gradescope treat both kinds of lab alike.
 
 Stored files hold only a lab's name. The folder in which the user last named it is remembered, so
-that a file from somebody else can never make Partita run code from a folder of its own choice.
+that a stored run from somebody else cannot make Partita run code from a folder of its choice.
 """
 
 import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module, invalidate_caches
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from platformdirs import user_cache_path, user_state_path
 
+from partita.engine.lab_checks import mistakes
 from partita.engine.lab_errors import PACKAGE_PREFIX, describe_mistake
 from partita.engine.protoc import compile_protos
-from partita.engine.settings import Pauses, declared_variations
 from partita.engine.spec import GROUP, Algorithm
 from partita.model.digest import digest
-from partita.model.errors import InputError
+from partita.model.errors import InputError, MachineError
 from partita.node.contract import module_name
 
 LAB_FILE = "lab.py"
@@ -50,17 +51,21 @@ class LabFolder:
     package: str
     algorithm: Algorithm
 
+    def modules(self) -> list[Path]:
+        """Returns the files of the lab's own modules that have been imported."""
+        return [
+            Path(module.__file__)
+            for name, module in list(sys.modules.items())
+            if name.startswith(f"{self.package}.") and module.__file__
+        ]
+
     def public_files(self) -> dict[str, str]:
         """Returns what students need, by path in the folder. The reference is never among it."""
-        algorithm = self.algorithm
-        paths = [*self.folder.glob("*.proto"), algorithm.handout, algorithm.problem.handout]
-        for name, module in list(sys.modules.items()):
-            if name.startswith(f"{self.package}.") and module.__file__:
-                paths.append(Path(module.__file__))
+        handouts = filter(None, (self.algorithm.handout, self.algorithm.problem.handout))
         return {
             path.relative_to(self.folder).as_posix(): path.read_text(encoding="utf-8-sig")
-            for path in sorted(filter(None, paths))
-            if path.is_relative_to(self.folder) and not path.is_relative_to(algorithm.reference)
+            for path in sorted([*self.folder.glob("*.proto"), *handouts, *self.modules()])
+            if path.is_relative_to(self.folder)
         }
 
 
@@ -80,18 +85,26 @@ def load(folder: Path, taken: frozenset[str]) -> Algorithm:
         if lab.folder == folder:
             return lab.algorithm
     package = PACKAGE_PREFIX + digest([os.fsencode(folder)])[:12]
-    site = _install(folder, package)
-    algorithm = _import_algorithm(folder, package)
-    name = algorithm.name
-    if mistake := next(_mistakes(algorithm, taken), None):
+    try:
+        site = _install(folder, package)
+    except OSError as error:
+        raise MachineError(
+            f"cannot compile the lab into {error.filename}: {error.strerror}."
+        ) from None
+    with _noting_opened_files() as opened:
+        algorithm = _import_algorithm(folder, package)
+    name, lab = algorithm.name, LabFolder(folder, package, algorithm)
+    _require_free_name(name, folder / LAB_FILE, taken)
+    data_files = [path for path in opened if "__pycache__" not in path.parts]
+    if mistake := next(mistakes(algorithm, folder, lab.modules(), data_files), None):
         raise InputError(f"{folder / LAB_FILE}: {mistake}")
     metadata = site / f"{package}-0.dist-info"
     _write(metadata / "METADATA", f"Name: {package}\nVersion: 0\n".encode())
     entry_point = f"[{GROUP}]\n{name} = {package}.lab:ALGORITHM\n"
     _write(metadata / "entry_points.txt", entry_point.encode())
     invalidate_caches()
-    _write(_record_of(name), os.fsencode(folder))
-    loaded[name] = LabFolder(folder, package, algorithm)
+    _remember(lab)
+    loaded[name] = lab
     return algorithm
 
 
@@ -104,28 +117,40 @@ def remembered(name: str) -> Path | None:
     return None
 
 
-def _mistakes(algorithm: Algorithm, taken: frozenset[str]) -> Iterator[str]:
-    """Yields what is wrong with a lab, as far as it shows before a run."""
-    name = algorithm.name
+def _require_free_name(name: str, file: Path, taken: frozenset[str]) -> None:
     if not NAME.fullmatch(name):
-        yield "a name has lower-case letters, digits and hyphens."
+        raise InputError(f"{file}: a name has lower-case letters, digits and hyphens.")
     if name in taken:
-        yield f"Partita has a lab named {name}. Rename yours."
+        raise InputError(f"{file}: Partita has a lab named {name}. Rename yours.")
     if name in loaded:
-        yield f"{loaded[name].folder} has the name {name} too. Rename one."
-    for handout in filter(None, (algorithm.handout, algorithm.problem.handout)):
-        if not handout.is_file():
-            yield f"the handout is {handout}, which is missing."
-    if not any(each.at_end for each in algorithm.properties):
-        yield "it needs a liveness property, or a solution that does nothing would pass."
-    for settings in (algorithm.params, algorithm.problem.workload):
-        for key, field in settings.model_fields.items():
-            if field.is_required():
-                yield f"{settings.__name__}.{key} needs a default."
-        for key, mark in declared_variations(settings):
-            for option in () if isinstance(mark, Pauses) else mark.options:
-                if not settings.model_construct(**{key: option}).is_valid():
-                    yield f"{settings.__name__}.{key} cannot be {option!r}, which `Varies` lists."
+        raise InputError(f"{file}: {loaded[name].folder} has the name {name} too. Rename one.")
+
+
+def _remember(lab: LabFolder) -> None:
+    """Notes the lab's folder. A student's copy never takes the place of one with the reference."""
+    name, reference = lab.algorithm.name, lab.algorithm.reference
+    known = None if reference.exists() else remembered(name)
+    if known and (known / os.path.relpath(reference, lab.folder)).exists():
+        return
+    with suppress(OSError):  # Only a later replay or report needs it.
+        _write(_record_of(name), os.fsencode(lab.folder))
+
+
+@contextmanager
+def _noting_opened_files() -> Iterator[list[Path]]:
+    """Gives a list that grows by each file which the block opens."""
+    opened: list[Path] = []
+    listening = True
+
+    def hear(event: str, arguments: tuple[object, ...]) -> None:
+        if listening and event == "open" and isinstance(path := arguments[0], str | PathLike):
+            opened.append(Path(path).absolute())
+
+    sys.addaudithook(hear)  # Python cannot remove it again.
+    try:
+        yield opened
+    finally:
+        listening = False
 
 
 def _record_of(name: str) -> Path:
@@ -176,6 +201,8 @@ def _import_algorithm(folder: Path, package: str) -> Algorithm:
                 ". A file `vote.proto` is imported as `import vote_pb2`, and a module of the lab's "
                 "folder as `from . import helpers`."
             )
+        elif "duplicate symbol" in message:
+            message += ". Give each lab's protos a `package` of their own."
         raise InputError(message) from None
     algorithm = getattr(module, "ALGORITHM", None)
     if not isinstance(algorithm, Algorithm):

@@ -52,10 +52,18 @@ class Call(Generic[RequestT, ResponseT]):
     error: str = ""
     """The status with which an ordinary program ended it, if that was an error."""
 
+    refused: bool = False
+    """Whether its response is no answer, as the workload's `is_refusal` says."""
+
     @property
     def returned(self) -> bool:
-        """Whether the node answered."""
+        """Whether the node sent a response, which may be a refusal."""
         return self.returned_at is not None
+
+    @property
+    def answered(self) -> bool:
+        """Whether the node sent a response other than a refusal."""
+        return self.returned and not self.refused
 
     @property
     def aborted(self) -> bool:

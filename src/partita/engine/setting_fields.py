@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from annotated_types import Ge, Gt
@@ -32,29 +32,26 @@ class FieldType:
 
     hint: Any
     marks: tuple[Any, ...]
-    optional: bool
 
     @classmethod
     def of_field(cls, field: FieldInfo, value: Any) -> "FieldType":
         return cls.of(field.annotation, value, tuple(field.metadata))
 
     @classmethod
-    def of(
-        cls, hint: Any, value: Any, marks: tuple[Any, ...] = (), optional: bool = False
-    ) -> "FieldType":
+    def of(cls, hint: Any, value: Any, marks: tuple[Any, ...] = ()) -> "FieldType":
         """Resolves `hint`. Of a union it takes the first member that `value` is an instance of."""
         origin, args = get_origin(hint), get_args(hint)
         if origin is Annotated:
             for mark in args[1:]:
                 marks += tuple(mark.metadata) if isinstance(mark, FieldInfo) else (mark,)
-            return cls.of(args[0], value, marks, optional)
+            return cls.of(args[0], value, marks)
         if origin in (Union, UnionType):
             for member in args:
-                resolved = cls.of(member, value, marks, optional or NoneType in args)
+                resolved = cls.of(member, value, marks)
                 kind = get_origin(resolved.hint) or resolved.hint
                 if isinstance(kind, type) and isinstance(value, kind):
                     return resolved
-        return cls(hint, marks, optional)
+        return cls(hint, marks)
 
     @property
     def is_list(self) -> bool:
@@ -72,6 +69,23 @@ def _fields(model: BaseModel) -> Iterator[tuple[str, FieldType, Any]]:
     for name, field in type(model).model_fields.items():
         value = getattr(model, name)
         yield name, FieldType.of_field(field, value), value
+
+
+def marks_within(
+    hint: Any, containers: tuple[Any, ...] = ()
+) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Yields each mark at any depth of a type, with the containers that it lies in.
+
+    A mapping's values count as lying in a `list`, and its keys in a `dict`.
+    """
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        yield from ((mark, containers) for mark in args[1:])
+        yield from marks_within(args[0], containers)
+        return
+    for index, arg in enumerate(args):
+        container = list if origin is dict and index == 1 else origin
+        yield from marks_within(arg, (*containers, container))
 
 
 def nodes_by_key(model: BaseModel) -> dict[str, list[int]]:
@@ -138,8 +152,10 @@ def simpler_fields(model: BaseModel) -> Iterator[tuple[str, Any]]:
     """Yields a field's name with a value that asks for less, the boldest of each field first."""
     for name, kind, value in _fields(model):
         if Fixed not in kind.marks and NODE not in kind.marks:
-            for simpler in dict.fromkeys(_simpler(kind, value)):
-                if simpler != value:
+            tried = [value]
+            for simpler in _simpler(kind, value):
+                if simpler not in tried:
+                    tried.append(simpler)
                     yield name, simpler
 
 

@@ -110,7 +110,8 @@ def is_program(path: Path) -> bool:
 def read_reference(algorithm: Algorithm) -> Solution:
     if not algorithm.reference.exists():
         raise InputError(
-            f"this installation is for students, and has no reference for {algorithm.name}. "
+            f"there is no reference for {algorithm.name} at {algorithm.reference}. "
+            "Students get none. "
             "Give your own solution's path: to `check` after the name, and else with --impl."
         )
     return read_solution(algorithm.reference)

@@ -32,7 +32,7 @@ from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_GRADED_NODES, MAX_PART_ITEMS, MAX_PARTS
 from partita.model.scenario import Scenario
 from partita.model.shipped import shipped_scenarios
-from partita.problems import find, find_or_load, is_path
+from partita.problems import find, find_from, is_path
 from partita.search.stages import stages_of
 
 DEFAULT_PYTHON = "3.11"
@@ -166,9 +166,9 @@ def python_around(folder: Path, algorithm: str) -> str:
 
 def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str) -> Part:
     with at("algorithm"):
-        algorithm = find_or_load(section.algorithm, folder)
+        algorithm = find_from(folder, section.algorithm)
         # Which folder has that name depends on earlier commands, and a grade must not.
-        if algorithm.name in lab_folder.loaded and not _names_a_folder(section.algorithm, folder):
+        if algorithm.name in lab_folder.loaded and not is_path(section.algorithm):
             raise InputError(f"give the path of this lab's folder, as in ./{algorithm.name}.")
     name = section.name or algorithm.name
     if not re.fullmatch(_WORD, name):
@@ -216,10 +216,6 @@ def _part(section: _PartSection, one_of_several: bool, folder: Path, python: str
     if part.rest < 0:
         raise KeyProblem(f"these add up to more than the part's {format_points(points)}.", "stages")
     return _with_program(part, section, algorithm, folder)
-
-
-def _names_a_folder(name: str, folder: Path) -> bool:
-    return is_path(name) or lab_folder.is_lab(folder / name)
 
 
 def _with_program(part: Part, section: _PartSection, algorithm: Algorithm, folder: Path) -> Part:
@@ -291,7 +287,7 @@ def _scenario(
             data["program"] = {}  # So that a fault which no program can have is refused.
         if isinstance(own := data.get("params") or {}, dict):
             data["params"] = {**params, **{key.lower(): own[key] for key in own}}
-        lookup = partial(find_or_load, folder=beside.parent if file else folder)
+        lookup = partial(find_from, beside.parent if file else folder)
         scenario = parse_scenario(data, lookup, file.place if file else lambda keys: "")
         if scenario.algorithm != algorithm.name:
             raise InputError(f"this is a scenario of {scenario.algorithm}, not {algorithm.name}.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, cycle
-from string import ascii_lowercase
 from typing import Annotated, Any, ClassVar, Self
 
 from google.protobuf.message import Message
@@ -15,6 +14,7 @@ from partita.engine.history import History
 from partita.engine.settings import Counts, Duration, DurationSpan, Pauses, Varies
 from partita.engine.workload import Request, Workload
 from partita.kit.open_tries import OpenTries
+from partita.kit.text import letters
 from partita.model.choices import Stream
 from partita.model.faults import Fault, FaultKind
 from partita.model.units import Span
@@ -118,14 +118,15 @@ class Session:
         answer is as good as any. So a node may get one request several times.
         """
         client, responses, hints = self.client, list[Any](), dict[int, int]()
-        client.require_rpc(rpc, message)  # Here, an error names the line that made the mistake.
+        # Here, an error names the line that made the mistake.
+        client.require_call(client.nodes[0] if node is None else node, rpc, message)
         number, workload = client.new_request_number(), client.scenario.workload
 
         async def attempt(node: int) -> None:
             open_try = self._tries.add(node, message)
             with suppress(NodeDown):
                 response = await client.attempt(node, rpc, message, number)
-                if not workload.is_refusal(response):
+                if response is None or not workload.is_refusal(response):
                     responses.append(response)
                 elif hint := workload.hint_in(response):
                     hints[node] = hint
@@ -139,6 +140,7 @@ class Session:
                 await backoff.wait_for(attempt(node), lambda: bool(responses))
             else:
                 await client.back_off(_LONGEST_BACK_OFF_S / len(nodes))
+        client.note_progress()
         return responses[0]
 
 
@@ -228,7 +230,7 @@ class ClosedLoop(Workload):
 
         if self.probes:
             probes.after_faults(probe)
-        await client.together(map(work, ascii_lowercase[: self.clients]))
+        await client.together(map(work, map(letters, range(self.clients))))
         await probes.finished()
 
     @classmethod

@@ -1,10 +1,12 @@
 """Client calls that never returned, and what their nodes were doing."""
 
 from collections.abc import Collection
+from typing import Any
 
 from partita.engine.history import History, tally
 from partita.engine.links import ActiveFault
 from partita.engine.properties import CheckResult, Finding, NotJudged, Property
+from partita.engine.records import Retried
 from partita.model.faults import Fault
 from partita.model.trace import Abort, Deliver, Inject, Invoke, Lift, Waiting
 from partita.model.units import name_nodes, plural
@@ -117,11 +119,19 @@ def majority_answers(name: str = "liveness") -> Property:
 
     def check(history: History) -> CheckResult:
         majority, requests = connected_majority(history), history.requests()
+
+        def is_owed_an_answer(request: Retried[Any, Any]) -> bool:
+            call = request.first
+            if request.answer or call.rpc in history.scenario.workload.harness_calls:
+                return False
+            # A call that is not tried again is owed one only by its own node, if that can serve.
+            return bool(call.request_number) or (call.is_open and call.node in majority)
+
         if not majority:
             return NotJudged("too few nodes were up and connected at the end")
         if not requests:
             return NotJudged("no client made a request")
-        waiting = next((each for each in requests if not each.answer), None)
+        waiting = next((each for each in requests if is_owed_an_answer(each)), None)
         if waiting is None:
             return None
         first, numbers = waiting.first, {call.number for call in waiting.tries}

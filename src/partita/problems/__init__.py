@@ -4,6 +4,7 @@
 one's own is a folder that is named by its path, or a package with an entry point.
 """
 
+import sys
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -39,6 +40,7 @@ def find(name: str) -> Algorithm:
         from partita.engine import lab_folder  # The sandbox lacks the libraries that it needs.
 
         if folder := lab_folder.remembered(name):
+            print(f"Using the lab in {folder}", file=sys.stderr)
             lab_folder.load(folder, frozenset(built_in()))
         name = resolve(name, names(), "algorithm")
     if name not in built_in():
@@ -59,20 +61,31 @@ def _from_package(name: str) -> Algorithm:
     return algorithm
 
 
-def find_or_load(name: str, folder: Path = Path()) -> Algorithm:
-    """Returns the algorithm that the user has named: by name, or by a lab's path from `folder`."""
+def find_or_load(name: str) -> Algorithm:
+    """Returns the algorithm that the user has typed: its name, or the path of a lab's folder."""
     if name in built_in():
         return find(name)
     from partita.engine import lab_folder
 
-    path = folder / name.replace("\\", "/")
-    if path.name == lab_folder.LAB_FILE:
-        path = path.parent
-    if lab_folder.is_lab(path):
-        return lab_folder.load(path, frozenset(built_in()))
-    if is_path(name):
-        raise InputError(f"{path} has no lab.py. `partita new --lab NAME` writes a lab.")
+    if is_path(name) or lab_folder.is_lab(Path(name)):
+        return _load(Path(name))
+    if name not in names() and (folder := lab_folder.remembered(name)):
+        raise InputError(f"give the path of this lab's folder, such as {folder}.")
     return find(name)
+
+
+def find_from(folder: Path, name: str) -> Algorithm:
+    """Returns the algorithm that a scenario or assignment in `folder` names, by name or by path."""
+    return _load(folder / name.replace("\\", "/")) if is_path(name) else find(name)
+
+
+def _load(path: Path) -> Algorithm:
+    from partita.engine import lab_folder
+
+    folder = path.parent if path.name == lab_folder.LAB_FILE else path
+    if not lab_folder.is_lab(folder):
+        raise InputError(f"{folder} has no lab.py. `partita new --lab NAME` writes a lab.")
+    return lab_folder.load(folder, frozenset(built_in()))
 
 
 def is_path(name: str) -> bool:

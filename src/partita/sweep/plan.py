@@ -20,7 +20,7 @@ from partita.model.errors import InputError
 from partita.model.limits import MAX_REAL_NODES, MAX_SWEEP_POINTS, MAX_SWEEP_RUNS
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.problems import find, find_or_load
+from partita.problems import find, find_from
 from partita.report.message_types import formula_of
 from partita.report.text import shorten
 from partita.runner.trial import Trial
@@ -184,7 +184,7 @@ def _scenario(base: Base, axes: Sequence[Axis], values: Mapping[str, str]) -> Sc
         varied = any(keys[: len(each)] == each[: len(keys)] for each in paths)
         return "" if varied else base.place(path)
 
-    data, lookup = base.data, partial(find_or_load, folder=base.folder)
+    data, lookup = base.data, partial(find_from, base.folder)
     if not isinstance(data, dict):
         return parse_scenario(data, lookup, base.place, base.folder)
     try:
