@@ -198,7 +198,7 @@ def in_order(*records: Iterable[R]) -> list[R]:
     return sorted(chain.from_iterable(records), key=attrgetter("at"))
 
 
-def last_before(records: Sequence[R], at: int) -> R | None:
+def last_before(records: Sequence[R], at: float) -> R | None:
     """Returns the last of some records, which are in order, that came before a position."""
     index = bisect_left(records, at, key=attrgetter("at"))
     return records[index - 1] if index else None

@@ -1,16 +1,14 @@
 """Parts for a lab whose clients are nodes of the cluster, each with one user of its own."""
 
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from math import inf
-from operator import attrgetter
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from google.protobuf.message import Message
 
 from partita.engine.client import Client, NodeDown
+from partita.engine.records import group_by, last_before
 from partita.engine.settings import Counts, DurationSpan, Pauses
 from partita.engine.workload import Workload
 from partita.kit.clients import Turns
@@ -19,7 +17,6 @@ from partita.model.units import Span
 
 _DEFAULT_TURNS = 6
 _RETRY_S = 0.25
-_POSITION = attrgetter("at")
 Turn = Callable[[int, Stream], Awaitable[None]]
 """Makes the calls of one turn at a node, with that node's choices."""
 
@@ -117,15 +114,9 @@ class OpenCalls(Generic[CallT]):
     """Tells a checker which call a node was in, where each node makes one call at a time."""
 
     def __init__(self, calls: Iterable[CallT]) -> None:
-        self._by_node: defaultdict[int, list[CallT]] = defaultdict(list)
-        for call in calls:
-            self._by_node[call.node].append(call)
+        self._by_node = group_by(calls, lambda call: call.node)
 
     def at(self, node: int, at: int) -> CallT | None:
         """Returns the node's latest call before this position, unless it had returned by then."""
-        calls = self._by_node[node]
-        begun = bisect_right(calls, at, key=_POSITION)
-        if not begun:
-            return None
-        call = calls[begun - 1]
-        return call if call.returned_at is None or at < call.returned_at else None
+        call = last_before(self._by_node[node], at + 1)
+        return call if call and (call.returned_at is None or at < call.returned_at) else None

@@ -1,12 +1,21 @@
 """Reads a trace as transactions, each with its work, votes and decisions."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from partita.kit import Call, History, NotJudged, Sent, in_order, kept_if, per_history
+from partita.kit import (
+    Call,
+    History,
+    Injected,
+    NotJudged,
+    Sent,
+    group_by,
+    in_order,
+    kept_if,
+    last_before,
+    per_history,
+)
 from partita.v1.commit import commit_pb2
 from partita.v1.commit.commit_pb2 import Decided, Decision, Outcome, Prepare, Vote, Work
 from partita.v1.commit.three_phase_commit_pb2 import PreCommit, Ready, StateRequest
@@ -127,14 +136,10 @@ def last_crash(
     history: History, node: int, *, after: int = -1, before: float = float("inf")
 ) -> tuple[int, ...]:
     """Returns the position of the node's last crash in that stretch, or an empty tuple."""
-    crashes = _crash_positions(history)[node]
-    count = bisect_left(crashes, before)
-    return (crashes[count - 1],) if count and crashes[count - 1] > after else ()
+    crash = last_before(_crashes_by_node(history)[node], before)
+    return (crash.at,) if crash and crash.at > after else ()
 
 
 @per_history
-def _crash_positions(history: History) -> defaultdict[int, list[int]]:
-    positions: defaultdict[int, list[int]] = defaultdict(list)
-    for crash in history.faults("crash"):
-        positions[crash.node].append(crash.at)
-    return positions
+def _crashes_by_node(history: History) -> dict[int, list[Injected]]:
+    return group_by(history.faults("crash"), lambda crash: crash.node)

@@ -120,14 +120,11 @@ def _misplaced_item(checker: RingChecker) -> CheckResult:
     return None
 
 
-def _stuck_call(history: History) -> CheckResult:
-    ruling = _CALLS_RETURN.check(history)
-    if isinstance(ruling, Finding) and (excuse := _excuse(history)):
-        return NotJudged(excuse)
-    return ruling
+def _unless_excused(history: History, finding: Finding) -> CheckResult:
+    excuse = _excuse(history)
+    return NotJudged(excuse) if excuse else finding
 
 
-_CALLS_RETURN = calls_return("liveness", "Every call at a live node returns.")
 _ONE_RING = "Once the ring has had time to heal, each member's predecessor and successors are right"
 _NO_LOSS = "From the return of its Put, some live node always holds an item or a later version"
 
@@ -165,7 +162,7 @@ PROPERTIES = (
         "no Put returned while items were safe",
     ),
     _during_the_run("join", "Join gives up only if its contact has gone.", "nobody joined"),
-    replace(_CALLS_RETURN, check=_stuck_call),
+    calls_return("liveness", "Every call at a live node returns.").on_finding(_unless_excused),
     _once_healed(
         "ring", f"{_ONE_RING}, unless too many neighbours went at once.", _wrong_neighbours
     ),

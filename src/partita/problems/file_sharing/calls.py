@@ -1,10 +1,9 @@
 """Reads the clients' calls from a trace, and tells from them who shared which file when."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from partita.kit import Call, History, per_history
+from partita.kit import Call, History, group_by, per_history
 from partita.kit.client_nodes import CallSpan
 from partita.kit.text import quoted
 from partita.problems.file_sharing.uptimes import uptimes_of
@@ -44,18 +43,11 @@ class FileCall(CallSpan):
 class FileCalls:
     def __init__(self, history: History) -> None:
         self.by_call = {call: FileCall.of(call) for call in history.calls()}
-        self.searches = [each for each in self.by_call.values() if each.rpc == "Search"]
+        by_rpc = group_by(self.by_call.values(), lambda call: call.rpc)
+        self.searches, self.downloads = by_rpc["Search"], by_rpc["Download"]
         self.finished_searches = [each for each in self.searches if each.returned_at]
-        self.downloads = [each for each in self.by_call.values() if each.rpc == "Download"]
-        self.publishes: defaultdict[str, list[FileCall]] = defaultdict(list)
-        """By name."""
-        self.leaves: defaultdict[int, list[FileCall]] = defaultdict(list)
-        """By node."""
-        for each in self.by_call.values():
-            if each.rpc == "Publish":
-                self.publishes[each.name].append(each)
-            elif each.rpc == "Leave":
-                self.leaves[each.node].append(each)
+        self.publishes = group_by(by_rpc["Publish"], lambda publish: publish.name)
+        self.leaves = group_by(by_rpc["Leave"], lambda leave: leave.node)
         self._has_all_calls = history.has_all_calls
         self._uptimes = uptimes_of(history)
 

@@ -12,7 +12,7 @@ R = TypeVar("R", bound=Message)
 
 def sends_to_others(history: History, *kinds: type[Message]) -> list[Sent[Any]]:
     """Returns the messages of these types, without those that a node sent to itself."""
-    return in_order(sent for kind in kinds for sent in history.sends(kind) if sent.node != sent.to)
+    return in_order(*map(history.sends_to_peers, kinds))
 
 
 def requests_by_reply(history: History, request: type[M], reply: type[R]) -> dict[Sent[R], Sent[M]]:

@@ -116,8 +116,8 @@ class Mailboxes:
         dispatch(
             (history.calls(), self._on_call),
             (history.returns(), self._on_return),
-            (history.sends(pb.Posting), self._on_send),
-            (history.sends(pb.Wish), self._on_send),
+            (history.sends_to_peers(pb.Posting), self._on_send),
+            (history.sends_to_peers(pb.Wish), self._on_send),
             (history.deliveries(pb.Posting), self._on_delivery),
             (history.deliveries(pb.Wish), self._on_delivery),
             (earlier, self._on_earlier_receive),
@@ -163,7 +163,7 @@ class Mailboxes:
             operation = self._by_text.get(sent.message.text)
         else:
             operation = self._latest_receive.get((sent.node, sent.message.box or sent.node))
-        if operation is None or sent.to == sent.node:
+        if operation is None:
             return
         self._by_send[sent.at] = operation
         if sent.to != (keeper := self.keeper(operation.address)):

@@ -7,7 +7,7 @@ from math import inf
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from partita.kit import Delivered, Finding, History, Sent, per_history
+from partita.kit import Delivered, Finding, History, Sent, group_by, per_history
 from partita.kit.evidence import Rulings, decided_by
 from partita.kit.text import brief, name_nodes
 from partita.problems.rmi.object_calls import (
@@ -28,24 +28,14 @@ class _Messages:
 
     def __init__(self, history: History) -> None:
         registry = history.nodes[0]
-        self.replies_sent = defaultdict[int, list[Sent[Reply]]](list)
-        """By total."""
-        self.replies_delivered = defaultdict[tuple[int, int], list[Delivered[Reply]]](list)
-        """By receiver and total."""
-        self.founds = defaultdict[int, list[Delivered[Found]]](list)
-        """Those from the registry, by receiver."""
-        self.binds = defaultdict[str, list[Delivered[Bind]]](list)
-        """Those to the registry, by name."""
-        for sent in history.sends(Reply):
-            self.replies_sent[sent.message.total].append(sent)
-        for reply in history.deliveries(Reply):
-            self.replies_delivered[reply.sent.to, reply.message.total].append(reply)
-        for found in history.deliveries(Found):
-            if found.sender == registry:
-                self.founds[found.sent.to].append(found)
-        for bind in history.deliveries(Bind):
-            if bind.sent.to == registry:
-                self.binds[bind.message.name].append(bind)
+        founds = (each for each in history.deliveries(Found) if each.sender == registry)
+        binds = (each for each in history.deliveries(Bind) if each.sent.to == registry)
+        self.replies_sent = group_by(history.sends(Reply), lambda sent: sent.message.total)
+        self.replies_delivered = group_by(
+            history.deliveries(Reply), lambda reply: (reply.sent.to, reply.message.total)
+        )
+        self.founds = group_by(founds, lambda found: found.sent.to)
+        self.binds = group_by(binds, lambda bind: bind.message.name)
 
 
 def _during(call: ObjectCall, records: Sequence[R]) -> Sequence[R]:

@@ -1,12 +1,12 @@
 """What reports and sweeps show of the calls and their executions."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
-from partita.kit import History
+from partita.kit import History, group_by
 from partita.kit.figures import Caption, Figure, Phase, Reading, Wait
-from partita.problems.rpc_semantics.submissions import Submission, submissions_of
+from partita.problems.rpc_semantics.submissions import submissions_of
 
 
 def figures(history: History) -> Iterator[Figure]:
@@ -31,10 +31,8 @@ def figures(history: History) -> Iterator[Figure]:
 
 
 def measures(history: History) -> dict[str, float]:
-    by_semantics: defaultdict[str, list[Submission]] = defaultdict(list)
-    for submission in submissions_of(history).all:
-        if submission.call.returned:
-            by_semantics[submission.semantics].append(submission)
+    returned = (each for each in submissions_of(history).all if each.call.returned)
+    by_semantics = group_by(returned, lambda each: each.semantics)
     found = {}
     for semantics, own in sorted(by_semantics.items()):
         which = f", {semantics}" if len(by_semantics) > 1 else ""

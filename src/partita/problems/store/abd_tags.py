@@ -1,6 +1,5 @@
 """Follows how ABD's tags spread: a value may be shown only once no majority can miss it."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from partita.kit import (
     NotJudged,
     Sent,
     in_order,
+    last_before,
     per_history,
     safety,
 )
@@ -57,9 +57,8 @@ class _Tags:
 
     def had_reached(self, node: int, key: str, value: str, by: int) -> bool:
         """Returns True if the node had seen that value's counter, or a higher one, by then."""
-        rises = self.rises.get((key, node), [])
-        count = bisect_left(rises, by, key=lambda rise: rise.at)
-        return count > 0 and rises[count - 1].counter >= self.counters[value]
+        rise = last_before(self.rises.get((key, node), []), by)
+        return rise is not None and rise.counter >= self.counters[value]
 
 
 _tags_of = per_history(_Tags)

@@ -26,19 +26,17 @@ class _Copies:
         """By node, key and value: the first message that shows the write at that node."""
         self._states_at: defaultdict[int, list[int]] = defaultdict(list)
         """By node, each State that it sent or was sent."""
-        for state in history.sends(State):
-            if state.node != state.to:
-                self._states_at[state.node].append(state.at)
-                self._states_at[state.to].append(state.at)
+        for state in history.sends_to_peers(State):
+            self._states_at[state.node].append(state.at)
+            self._states_at[state.to].append(state.at)
         sends: list[Sent[Update | Forward]] = in_order(
-            history.sends(Update), history.sends(Forward)
+            history.sends_to_peers(Update), history.sends_to_peers(Forward)
         )
         for sent in sends:
-            if sent.node != sent.to:
-                request = sent.message.command.request
-                holders = (sent.node, sent.to) if isinstance(sent.message, Update) else (sent.to,)
-                for node in holders:
-                    self._first_at.setdefault((node, request.key, request.value), sent.at)
+            request = sent.message.command.request
+            holders = (sent.node, sent.to) if isinstance(sent.message, Update) else (sent.to,)
+            for node in holders:
+                self._first_at.setdefault((node, request.key, request.value), sent.at)
 
     def reached(self, node: int, write: StoreRequest, by: int) -> bool:
         states_at = self._states_at[node]

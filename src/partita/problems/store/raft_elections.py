@@ -1,17 +1,16 @@
 """Raft's elections: who votes for whom, and who leads."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from partita.kit import (
     CheckResult,
-    Delivered,
     Finding,
     History,
     Injected,
     NotJudged,
     Reported,
     Sent,
+    group_by,
     in_order,
     per_history,
     safety,
@@ -50,10 +49,8 @@ def led_terms(history: History) -> set[int]:
 def one_leader(history: History) -> CheckResult:
     """In each term at most one node sends `AppendEntries` or is reported as `Leader`, and only once
     it has the votes of a majority in that term."""
-    votes: defaultdict[tuple[int, int], list[Delivered[Vote]]] = defaultdict(list)
-    for vote in deliveries(history, Vote):
-        if vote.message.granted:
-            votes[vote.node, vote.message.term].append(vote)
+    granted = (vote for vote in deliveries(history, Vote) if vote.message.granted)
+    votes = group_by(granted, lambda vote: (vote.node, vote.message.term))
     first_claims: dict[int, Claim] = {}
     size = len(history.nodes)
     for claim in _claims(history):

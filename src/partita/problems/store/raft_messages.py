@@ -11,7 +11,7 @@ M = TypeVar("M", bound=RaftMessage)
 
 
 def sends(history: History, kind: type[M]) -> list[Sent[M]]:
-    found: list[Sent[Any]] = [each for each in history.sends(kind) if each.node != each.to]
+    found: list[Sent[Any]] = history.sends_to_peers(kind)
     if kind in (RequestVote, Vote):
         return [each for each in found if not each.message.pre_vote]
     return found

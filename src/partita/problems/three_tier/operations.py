@@ -1,7 +1,6 @@
 """Each user's operation with the data nodes that it needs, and the versions of each document."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +8,7 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import Any
 
-from partita.kit import Call, History, Sent, per_history
+from partita.kit import Call, History, Sent, group_by, in_order, per_history
 from partita.kit.client_nodes import CallSpan
 from partita.kit.text import quoted
 from partita.problems.three_tier.tiers import host_of, is_of_a_load, tiers_of
@@ -79,18 +78,16 @@ class Operations:
         self.store_by_text = {each.text: each for each in self.all if each.rpc == "Store"}
         self.misdirected: list[tuple[Sent[pb.Update], Operation]] = []
         """The Updates that went to another node than their URL names, each with its Store."""
-        for sent in history.sends(pb.Update):
+        for sent in history.sends_to_peers(pb.Update):
             store = self._store_of(sent)
-            if store and sent.to not in store.servers and sent.to != sent.node:
+            if store and sent.to not in store.servers:
                 self.misdirected.append((sent, store))
         for delivered in history.deliveries(pb.Update):
             store = self._store_of(delivered.sent)
             if store and delivered.sent.to in store.servers and store.stored_at is None:
                 store.stored_at = delivered.at
-        by_url: defaultdict[str, list[Operation]] = defaultdict(list)
-        for each in sorted(self.all, key=attrgetter("at")):
-            if each.rpc == "Store" and each.servers:
-                by_url[each.subject].append(each)
+        stores = in_order(each for each in self.all if each.rpc == "Store" and each.servers)
+        by_url = group_by(stores, lambda store: store.subject)
         self.versions = {url: Versions(stores) for url, stores in by_url.items()}
         self._has_all_calls = history.has_all_calls
         self._own_urls = {each.subject for each in self.all if is_of_a_load(each.subject)}
