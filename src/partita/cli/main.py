@@ -15,6 +15,7 @@ from partita.cli import (
     grading,
     labs,
     load,
+    mutate,
     replay,
     report,
     runs,
@@ -30,6 +31,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 for panel, commands in {
     "Write and judge a solution": [labs.list_, labs.new, runs.check, replay.replay, runs.run],
+    "Test a lab": [mutate.mutate],
     "See and measure what happened": [report.report, sweep.sweep],
     "Hand in and grade": [assignments.pack, grading.grade, grading.export, grading.wheel],
     "Use a cluster by hand": [

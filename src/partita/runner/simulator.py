@@ -26,17 +26,21 @@ class SimulatorRunner:
     """Runs one solution's trials in this process."""
 
     def __init__(self, solution: Solution) -> None:
+        self.load(solution)
+        self.kept: Any = None
+        """Whatever one job leaves for the next."""
+        self._runs = 0
+        self._trial: Trial | None = None
+        self._simulator: Simulator | None = None
+
+    def load(self, solution: Solution) -> None:
+        """Makes later runs use this solution, which must be a program only if the first was."""
         self.program, self._simulator_class = Program(solution), Simulator
         if solution.program:  # Only then is grpcio needed.
             from partita.sim.programs.backend import ProgramSimulator
             from partita.sim.programs.script import Script
 
             self.program, self._simulator_class = Script(solution), ProgramSimulator
-        self.kept: Any = None
-        """Whatever one job leaves for the next."""
-        self._runs = 0
-        self._trial: Trial | None = None
-        self._simulator: Simulator | None = None
 
     def open(self, trial: Trial, **options: Any) -> tuple[Simulator, Orchestrator]:
         """Frees the previous run, and sets up the next. `options` are the simulator's."""
