@@ -1,7 +1,7 @@
 """Looking records up, and revising what a check finds."""
 
-from partita.kit import Finding, History, NotJudged, Property, group_by, last_before
-from partita.kit.trace import Deliver, Send
+from partita.kit import Finding, History, NotJudged, Property, group_by, last_before, still_sending
+from partita.model.trace import Deliver, End, Send
 from partita.problems import find
 from partita.v1.election.floodmax_pb2 import Highest
 
@@ -41,3 +41,10 @@ def test_only_a_finding_is_revised():
     assert revised(Finding("late")) == NotJudged("late")
     assert revised(NotJudged("idle")) == NotJudged("idle")
     assert revised(None) is None
+
+
+def test_messages_of_some_types_are_found_at_the_end_of_a_run_that_is_not_idle():
+    run = history(send(1, 2, 1), End(time=0.5, settled=True, idle=False))
+    assert still_sending(run, 1.0, "it never ends").events == (0,)
+    assert still_sending(run, 1.0, "it never ends", {"Election"}) is None
+    assert still_sending(run, 0.25, "it never ends") is None

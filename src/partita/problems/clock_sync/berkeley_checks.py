@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 from operator import attrgetter
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Scenario, safety
+from partita.kit import CheckResult, Finding, History, Scenario, kept_if, safety
 from partita.kit.text import name_nodes
 from partita.problems.clock_sync.sync_log import ROUNDING_S, ClockRead, Sync, sync_log
 from partita.problems.clock_sync.text import format_error, format_seconds
@@ -88,7 +88,7 @@ def skew(history: History) -> CheckResult:
         if finding := _too_far_apart(history, round):
             return finding
         tested = tested or len({read.node for read in round.after}) > 1
-    return None if tested else NotJudged("no round was followed by readings of two nodes")
+    return kept_if(tested, "no round was followed by readings of two nodes")
 
 
 def _too_far_apart(history: History, round: _Round) -> Finding | None:
@@ -144,7 +144,7 @@ def average(history: History) -> CheckResult:
             if finding := _master_off_average(round, history.params["tolerance"]):
                 return finding
             tested = True
-    return None if tested else NotJudged("no round had readings from before and after it")
+    return kept_if(tested, "no round had readings from before and after it")
 
 
 def _moved_without_cause(history: History) -> Finding | None:

@@ -7,10 +7,10 @@ from partita.kit import (
     CheckResult,
     Finding,
     History,
-    NotJudged,
     Property,
     Scenario,
     calls_return,
+    kept_if,
     safety,
 )
 from partita.problems.clock_sync.sync_log import ROUNDING_S, Exchange, SyncLog, sync_log
@@ -67,9 +67,7 @@ def round_trips(
                 counts = exchange.poll_at < exchange.sync.ended_at and is_usable(exchange)
                 if counts and (finding := _missing_round_trip(history, exchange)):
                     return finding
-        if not any(sync.round_trips for sync in log.syncs):
-            return NotJudged("no Sync gave a round trip")
-        return None
+        return kept_if(any(sync.round_trips for sync in log.syncs), "no Sync gave a round trip")
 
     return check
 

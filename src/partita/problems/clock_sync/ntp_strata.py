@@ -11,6 +11,7 @@ from partita.kit import (
     NotJudged,
     Scenario,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
 )
@@ -66,7 +67,7 @@ class _StratumCheck:
                     finding = self._check_result(step.sync, step.result.server, stratum)
             if finding:
                 return finding
-        return None if self._recent else NotJudged("no Sync returned")
+        return kept_if(self._recent, "no Sync returned")
 
     def _stratum_of(self, node: int) -> int:
         return 1 if node == self._source else self._strata.get(node, UNSYNCHRONISED)

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from partita.kit import CheckResult, Finding, History, NotJudged, safety
+from partita.kit import CheckResult, Finding, History, NotJudged, kept_if, safety
 from partita.problems.clock_sync.checks import queueing_s
 from partita.problems.clock_sync.ntp_steps import is_usable
 from partita.problems.clock_sync.sync_log import FLOAT_S, ROUNDING_S, ClockRead, sync_log
@@ -35,7 +35,7 @@ def monotonic(history: History) -> CheckResult:
                 f"the next, {format_seconds(read.began_s - earlier.ended_s)} later",
                 (earlier.at, read.at),
             )
-    return None if tested else NotJudged("no node was read twice")
+    return kept_if(tested, "no node was read twice")
 
 
 @safety("turnaround")
@@ -55,4 +55,4 @@ def turnaround(history: History) -> CheckResult:
                 f"to wait `turnaround` ({format_seconds(due_s)}) between T2 and T3",
                 (exchange.poll_at, exchange.answer_at),
             )
-    return None if exchanges else NotJudged("no synchronised node answered a Poll")
+    return kept_if(exchanges, "no synchronised node answered a Poll")

@@ -14,6 +14,7 @@ from partita.kit import (
     Reported,
     Scenario,
     in_order,
+    kept_if,
     liveness,
     parse,
     safety,
@@ -66,7 +67,7 @@ def agreement_always(history: History) -> CheckResult:
         if leader != highest:
             text = f"node {node} named {leader} as leader, but the highest id is {highest}"
             return Finding(text, events)
-    return None if votes else NotJudged("no node named a leader")
+    return kept_if(votes, "no node named a leader")
 
 
 @liveness("agreement", from_boot=False)

@@ -6,8 +6,8 @@ from partita.kit import (
     CheckResult,
     Finding,
     History,
-    NotJudged,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
     unfinished_calls,
@@ -34,7 +34,7 @@ def loyal_generals_agree(history: History) -> CheckResult:
             return Finding(
                 f"{text} ({_faulty_nodes(agreement)})", tuple(sorted((attack_at, retreat_at)))
             )
-    return None if tested else NotJudged("no two loyal generals decided")
+    return kept_if(tested, "no two loyal generals decided")
 
 
 @safety("validity")
@@ -54,7 +54,7 @@ def validity(history: History) -> CheckResult:
                     f"({_faulty_nodes(agreement)})",
                     (order.at, decision.at),
                 )
-    return None if tested else NotJudged("no loyal lieutenant decided under a loyal commander")
+    return kept_if(tested, "no loyal lieutenant decided under a loyal commander")
 
 
 def _faulty_nodes(agreement: Agreement) -> str:
@@ -81,7 +81,7 @@ def termination(history: History) -> CheckResult:
         if waiting := set(history.running) - {last.commander, *last.decisions, *last.crashed}:
             why, at = _why_stuck(history, last)
             return Finding(f"{name_nodes(sorted(waiting))} never decided: {why}", (at,))
-    return None if any_decided(history) else NotJudged("no lieutenant had to decide")
+    return kept_if(any_decided(history), "no lieutenant had to decide")
 
 
 def _why_stuck(history: History, agreement: Agreement) -> tuple[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from partita.kit import CheckResult, Finding, History, NotJudged, safety
+from partita.kit import CheckResult, Finding, History, kept_if, safety
 from partita.problems.generals.agreements import (
     Agreement,
     Path,
@@ -29,9 +29,8 @@ def relaying(history: History) -> CheckResult:
                 return finding
         if finding := _missing_relay(agreement, generals, f):
             return finding
-    if not any(agreement.relays for agreement in agreements_of(history)):
-        return NotJudged("no general sent a Relay")
-    return None
+    tested = any(agreement.relays for agreement in agreements_of(history))
+    return kept_if(tested, "no general sent a Relay")
 
 
 def _bad_relay(relay: SentRelay, why: str, *positions: int) -> Finding:
@@ -151,4 +150,4 @@ def majority(history: History) -> CheckResult:
             if f > 1:
                 text += ", and a lieutenant's vote is the majority on what it said"
             return Finding(text, (decision.at,))
-    return None if any_decided(history) else NotJudged("no lieutenant decided")
+    return kept_if(any_decided(history), "no lieutenant decided")

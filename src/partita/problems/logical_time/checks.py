@@ -8,9 +8,9 @@ from partita.kit import (
     Finding,
     Formula,
     History,
-    NotJudged,
     Property,
     formula_cost,
+    kept_if,
     liveness,
     safety,
     unfinished_calls,
@@ -38,7 +38,7 @@ def integrity(history: History) -> CheckResult:
             "caused. Report events in the order in which they happen",
             tuple(sorted(cycle)),
         )
-    return None if timeline.reported else NotJudged("no event was reported")
+    return kept_if(timeline.reported, "no event was reported")
 
 
 @liveness("liveness", from_boot=False)
@@ -59,9 +59,7 @@ def all_reported(history: History) -> CheckResult:
         if event.kind == "send" and not event.note_sent:
             text = f"{event} was reported, but no Note of that name left for node {event.to}"
             return Finding(text, (event.reported_at,))
-    if not any(call.returned for call in history.calls()):
-        return NotJudged("no running node got a call")
-    return None
+    return kept_if(any(call.returned for call in history.calls()), "no running node got a call")
 
 
 FORMULA = Formula(
@@ -89,9 +87,7 @@ def clock_condition(
                 if cause.node != effect.node and not effect.send:
                     text += " (one client told the other, and no node saw it)"
                 return Finding(f"{text}, but {why}", (cause_at, effect_at))
-        if not any(timeline.happened.edges()):
-            return NotJudged("no event happened before another")
-        return None
+        return kept_if(any(timeline.happened.edges()), "no event happened before another")
 
     return Property("clock-condition", meaning, check)
 
@@ -111,4 +107,4 @@ def check_comparisons(history: History, compare: Callable[[Any], tuple[int, str]
                 f"but the answer is {names[right]}",
                 (answer.call.at, answer.at),
             )
-    return None if answers else NotJudged("no Compare returned")
+    return kept_if(answers, "no Compare returned")

@@ -17,6 +17,7 @@ from partita.kit import (
     Varies,
     Word,
     in_order,
+    kept_if,
     parse,
     per_history,
     safety,
@@ -125,7 +126,7 @@ def advance(history: History) -> CheckResult:
                     f"{floor.timestamp}",
                     (floor.called_at, event.reported_at),
                 )
-    return None if tested else NotJudged("no Step or Post followed an Advance")
+    return kept_if(tested, "no Step or Post followed an Advance")
 
 
 def _figures(history: History) -> Iterator[Figure]:

@@ -3,16 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from partita.kit import (
-    CheckResult,
-    Display,
-    Finding,
-    History,
-    NotJudged,
-    parse,
-    per_history,
-    safety,
-)
+from partita.kit import CheckResult, Display, Finding, History, kept_if, parse, per_history, safety
 from partita.kit.figures import Figure, Reading
 from partita.kit.trace import Report
 from partita.problems.logical_time import checks, vectors
@@ -70,7 +61,7 @@ def rows_match(history: History) -> CheckResult:
                 f"{timeline.reported[source_at]}, with the vector {format_vector(right)}",
                 (source_at, at),
             )
-    return None if timeline.reported else NotJudged("no event was reported")
+    return kept_if(timeline.reported, "no event was reported")
 
 
 @safety("seen-by-all")
@@ -88,7 +79,7 @@ def seen_by_all(history: History) -> CheckResult:
                     f"in that column is {least}, in row {history.nodes[counts.index(least)]}",
                     (at,),
                 )
-    return None if events else NotJudged("no event was reported")
+    return kept_if(events, "no event was reported")
 
 
 def _count_integers(data: bytes) -> int:
@@ -107,7 +98,7 @@ def message_size(history: History) -> CheckResult:
                 f"nodes has {nodes**2:,}. Rows and counts go by the ids in the cluster",
                 (at,),
             )
-    return None if history.peer_sends else NotJudged("no Note was sent")
+    return kept_if(history.peer_sends, "no Note was sent")
 
 
 def _format_stamp(stamp: _Stamp, nodes: list[int]) -> str:

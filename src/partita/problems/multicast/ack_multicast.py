@@ -21,6 +21,7 @@ from partita.kit import (
     Varies,
     Word,
     formula_cost,
+    kept_if,
     liveness,
     per_history,
 )
@@ -185,7 +186,7 @@ def quiescence(history: History) -> CheckResult:
                 "with its number",
                 (each.copies[-1].at,),
             )
-    return None if _exchanges_by_message(history) else NotJudged("no Data was sent")
+    return kept_if(_exchanges_by_message(history), "no Data was sent")
 
 
 def _unless_timer_ticked(history: History, too_costly: Finding) -> CheckResult:

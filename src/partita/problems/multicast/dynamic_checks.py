@@ -2,11 +2,25 @@
 
 from itertools import pairwise
 
-from partita.kit import CheckResult, Finding, History, NotJudged, liveness, safety
+from partita.kit import (
+    CheckResult,
+    Finding,
+    History,
+    NotJudged,
+    first_finding,
+    kept_if,
+    liveness,
+    safety,
+)
 from partita.kit.text import braced, name_nodes
-from partita.problems.multicast.dynamic_settings import founders
 from partita.problems.multicast.primary_partition import primary_partitions
-from partita.problems.multicast.views import InstalledView, membership_calls, nodes_before, views_of
+from partita.problems.multicast.views import (
+    InstalledView,
+    founders,
+    membership_calls,
+    nodes_before,
+    views_of,
+)
 
 
 @safety("majority")
@@ -39,7 +53,7 @@ def majority(history: History) -> CheckResult:
                     "still delivered it",
                     (last_suspicion_at, message.at, at),
                 )
-    return None if tested else NotJudged("the view never changed, and no node lost its majority")
+    return kept_if(tested, "the view never changed, and no node lost its majority")
 
 
 @safety("view-accuracy")
@@ -84,10 +98,7 @@ def membership(history: History) -> CheckResult:
         return Finding(f"node {min(silent)} is a founder, but never reported a view")
     if not (partitions := list(primary_partitions(history))):
         return NotJudged("no side was able to go on")
-    for side, view in partitions:
-        if finding := _wrong_final_view(history, side, view):
-            return finding
-    return None
+    return first_finding(_wrong_final_view(history, side, view) for side, view in partitions)
 
 
 def _wrong_final_view(

@@ -16,6 +16,7 @@ from partita.kit import (
     Parameters,
     Scenario,
     Sent,
+    kept_if,
     liveness,
     when_calm,
 )
@@ -87,7 +88,7 @@ def _cost(history: History) -> CheckResult:
     multicasts = count_multicasts(history)
     most = multicasts * (len(history.nodes) - 1)
     if len(sends) <= most:
-        return None if multicasts else NotJudged("nothing was multicast")
+        return kept_if(multicasts, "nothing was multicast")
     if _heartbeat_passed_data(history):
         return NotJudged("a Heartbeat passed its Data, and so showed a gap")
     first_extra_at, _ = sends[most]

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, safety
+from partita.kit import CheckResult, Finding, History, NotJudged, kept_if, safety
 from partita.problems.multicast.group import group_of
 from partita.problems.multicast.multicast_log import Delivery, Member, Multicast, multicast_log
 
@@ -68,7 +68,7 @@ def _check_causes_first(
             is_missing = cause_at is None or cause_at > delivery.at
             if is_missing and group.is_recipient(delivery.member, cause):
                 return _delivered_too_early(delivery, cause)
-    return None if tested else NotJudged("no message that was delivered had to follow another")
+    return kept_if(tested, "no message that was delivered had to follow another")
 
 
 def _delivered_too_early(delivery: Delivery, cause: Multicast) -> Finding:

@@ -4,10 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from partita.kit import Fault, History, parse, per_history
 from partita.problems.multicast.arrivals import arrivals
-from partita.problems.multicast.dynamic_settings import founders
 from partita.problems.multicast.group import Group, nothing_withheld
 from partita.problems.multicast.multicast_log import Member
-from partita.problems.multicast.views import InstalledView, ViewGroup, membership_calls, views_of
+from partita.problems.multicast.views import (
+    InstalledView,
+    ViewGroup,
+    founders,
+    membership_calls,
+    views_of,
+)
 from partita.v1.multicast.multicast_pb2 import Delivery
 from partita.v1.multicast.view_pb2 import View
 

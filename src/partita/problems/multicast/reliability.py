@@ -8,6 +8,7 @@ from partita.kit import (
     History,
     NotJudged,
     in_loads_too,
+    kept_if,
     liveness,
     safety,
     unfinished_calls,
@@ -32,7 +33,7 @@ def integrity(history: History) -> CheckResult:
                 f"client of node {origin} multicast that",
                 (message.at, at),
             )
-    return None if log.deliveries else NotJudged("no multicast was delivered")
+    return kept_if(log.deliveries, "no multicast was delivered")
 
 
 @in_loads_too
@@ -49,7 +50,7 @@ def validity(history: History) -> CheckResult:
         if lacking := _members_without(message, live, group):
             premise = f"node {message.sender.node} multicast {message}"
             return _never_delivered(history, message, lacking, premise, message.at)
-    return None if messages else NotJudged("no node that stayed in the group had multicast")
+    return kept_if(messages, "no node that stayed in the group had multicast")
 
 
 @in_loads_too
@@ -70,7 +71,7 @@ def agreement(history: History) -> CheckResult:
             return _never_delivered(history, message, lacking, premise, at)
     if len(live) < 2:
         return NotJudged("fewer than two nodes stayed in the group")
-    return None if witnesses else NotJudged("no node that stayed up delivered anything")
+    return kept_if(witnesses, "no node that stayed up delivered anything")
 
 
 def _live_members(history: History, group: Group) -> list[Member]:

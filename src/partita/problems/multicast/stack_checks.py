@@ -10,6 +10,7 @@ from partita.kit import (
     NotJudged,
     Property,
     Scenario,
+    kept_if,
     liveness,
     no_crash_or_loss,
     parse,
@@ -68,7 +69,7 @@ def _check_cost(history: History) -> CheckResult:
     sends, multicasts = _counted_sends(history), count_multicasts(history)
     limit = int(FORMULA.total(history.scenario))
     if len(sends) <= multicasts * limit:
-        return None if multicasts else NotJudged("nothing was multicast")
+        return kept_if(multicasts, "nothing was multicast")
     first_extra_at, _ = sends[multicasts * limit]
     return Finding(
         f"{plural(len(sends), 'message')} for {describe_run(history)}, but with the layers "
@@ -140,4 +141,4 @@ def view_convergence(history: History) -> CheckResult:
         if history.is_late(history.events[view.at], settling_s / 3):
             text = f"node {node} installed {view} long after the last fault: views keep changing"
             return Finding(text, (view.at,))
-    return None if live else NotJudged("no node was up at the end")
+    return kept_if(live, "no node was up at the end")

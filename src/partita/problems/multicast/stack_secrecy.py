@@ -8,7 +8,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from partita.kit import CheckResult, Finding, History, NotJudged, parse, per_history, safety
+from partita.kit import CheckResult, Finding, History, kept_if, parse, per_history, safety
 from partita.kit.text import quoted
 from partita.kit.trace import Deliver, Send
 from partita.problems.multicast.multicast_log import multicast_log
@@ -56,9 +56,7 @@ def confidentiality(history: History) -> CheckResult:
     for at, send in history.peer_sends:
         if leak := _describe_leak(send, plaintexts.get(send.data)):
             return Finding(f"node {send.node} sent node {send.to} {leak}", (at,))
-    if finding := _text_outside_ciphertext(history):
-        return finding
-    return None if plaintexts else NotJudged("no Packet was sent")
+    return _text_outside_ciphertext(history) or kept_if(plaintexts, "no Packet was sent")
 
 
 def _describe_leak(send: Send, plaintext: bytes | None) -> str | None:
@@ -121,4 +119,4 @@ def unique_nonces(history: History) -> CheckResult:
                 "the ciphertexts is then that of the packets, and tags can be forged",
                 (first_at, at),
             )
-    return None if len(first_uses) > 1 else NotJudged("fewer than two packets were sealed")
+    return kept_if(len(first_uses) > 1, "fewer than two packets were sealed")

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from partita.kit import CheckResult, Finding, History, NotJudged, Reported, safety
+from partita.kit import CheckResult, Finding, History, Reported, kept_if, safety
 from partita.kit.text import quoted
-from partita.problems.multicast.dynamic_settings import founders
 from partita.problems.multicast.multicast_log import multicast_log
-from partita.problems.multicast.views import InstalledView, views_of
+from partita.problems.multicast.views import InstalledView, founders, views_of
 from partita.v1.multicast.dynamic_group_pb2 import State
 
 States = dict[int, Reported[State]]
@@ -33,7 +32,7 @@ def state_transfer(history: History) -> CheckResult:
             return Finding(text, (entry.at,))
         if finding := _bad_text(history, entry, state) or _unlike_others(history, entry, states):
             return finding
-    return None if joins else NotJudged("no node joined")
+    return kept_if(joins, "no node joined")
 
 
 def _bad_text(history: History, entry: InstalledView, state: Reported[State]) -> Finding | None:

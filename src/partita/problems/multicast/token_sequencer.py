@@ -14,11 +14,11 @@ from partita.kit import (
     Finding,
     History,
     Model,
-    NotJudged,
     Parameters,
     Sent,
     formula_cost,
     in_order,
+    kept_if,
     safety,
 )
 from partita.kit.figures import Phase
@@ -62,7 +62,7 @@ def single_token(history: History) -> CheckResult:
                 (last_sent.at, move.at),
             )
         last_sent = move
-    return None if last_sent else NotJudged("no Token was sent")
+    return kept_if(last_sent, "no Token was sent")
 
 
 def _figures(history: History) -> Iterator[Phase]:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from partita.kit import CheckResult, Finding, History, NotJudged, safety
+from partita.kit import CheckResult, Finding, History, NotJudged, kept_if, safety
 from partita.kit.text import braced
 from partita.problems.multicast.multicast_log import Member, multicast_log
 from partita.problems.multicast.views import InstalledView, views_of
@@ -31,7 +31,7 @@ def check_views_consistent(history: History) -> CheckResult:
             return Finding(f"{installed}, but {other}", (first.at, view.at))
         if previous and previous.number >= view.number:
             return Finding(f"{installed} when it already had {previous}", (previous.at, view.at))
-    return None if views.installed else NotJudged("no view was installed")
+    return kept_if(views.installed, "no view was installed")
 
 
 def _skipped_view(history: History) -> Finding | None:
@@ -85,7 +85,7 @@ def view_synchrony(history: History) -> CheckResult:
         other = earliest.setdefault((change.old.number, change.new.number), change)
         if finding := _missing_delivery(change, other) or _missing_delivery(other, change):
             return finding
-    return None if multicast_log(history).deliveries else NotJudged("no multicast was delivered")
+    return kept_if(multicast_log(history).deliveries, "no multicast was delivered")
 
 
 def _missing_delivery(change: _ViewChange, witness: _ViewChange) -> Finding | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from partita.kit import History, group_by, last_before, per_history
+from partita.kit import History, Scenario, group_by, last_before, per_history
 from partita.kit.figures import Phase
 from partita.kit.text import braced
 from partita.problems.multicast.group import Group
@@ -124,3 +124,8 @@ membership_calls = per_history(MembershipCalls)
 def nodes_before(table: dict[int, int], position: int) -> set[int]:
     """Returns the nodes whose entry in a table of `MembershipCalls` is before this position."""
     return {node for node, at in table.items() if at < position}
+
+
+def founders(scenario: Scenario) -> frozenset[int]:
+    """Returns the members of the first view."""
+    return frozenset(scenario.nodes).difference(scenario.workload.joins)

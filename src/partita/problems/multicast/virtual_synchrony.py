@@ -7,7 +7,6 @@ from typing import Any
 from partita.kit import Display, Model, Parameters, ProgramSupport, Property, Scenario
 from partita.problems.multicast.dynamic_checks import majority, membership, view_accuracy
 from partita.problems.multicast.dynamic_figures import figures, measures
-from partita.problems.multicast.dynamic_settings import founders
 from partita.problems.multicast.dynamic_workload import DynamicWorkload
 from partita.problems.multicast.order import causal_order, fifo_order, total_order
 from partita.problems.multicast.primary_partition import group_unchanged_in_load
@@ -15,6 +14,7 @@ from partita.problems.multicast.problem import MULTICAST, SEARCH, multicast_algo
 from partita.problems.multicast.reliability import agreement, integrity, validity
 from partita.problems.multicast.state_transfer import state_transfer
 from partita.problems.multicast.view_checks import view_order, view_synchrony
+from partita.problems.multicast.views import founders
 from partita.v1.multicast import dynamic_group_pb2, multicast_pb2, view_pb2, virtual_synchrony_pb2
 
 

@@ -19,6 +19,7 @@ from partita.kit import (
     Scenario,
     calls_return,
     formula_cost,
+    kept_if,
     parse,
     safety,
 )
@@ -48,7 +49,7 @@ def _mutual_exclusion(history: History) -> CheckResult:
             waiting_or_holding.discard(event.fault.node or 0)
         if entered_at and len(waiting_or_holding) > 1:
             contested = True
-    return None if contested else NotJudged("no node asked for the lock while another held it")
+    return kept_if(contested, "no node asked for the lock while another held it")
 
 
 MUTUAL_EXCLUSION = safety("mutual-exclusion")(_mutual_exclusion)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from partita.kit import Finding, Property, kept_if, unfinished_calls
 from partita.kit.text import name_nodes, plural, quoted
 from partita.problems.routing import evidence
-from partita.problems.routing.protocol import Blockage, Protocol
+from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.rules import Results
 from partita.problems.routing.run import Run, rule
 from partita.problems.routing.traffic import BROADCAST, Steady, TracedPacket
@@ -93,25 +93,25 @@ def delivery(run: Run) -> Results:
     for steady in run.steady:
         missed = sorted(steady.receivers - steady.packet.deliveries.keys())
         if steady.must_arrive and missed:
-            why, at = _where_it_stopped(steady, missed[0], run.protocol)
+            why = _where_it_stopped(steady, missed[0], run.protocol)
             first = f", starting with node {missed[0]}" if len(missed) > 1 else ""
             yield Finding(
                 f"{name_nodes(missed)} never delivered {steady.packet}, though the group and the "
-                f"network had long been still{first}. {why}",
-                (steady.at, at),
+                f"network had long been still{first}. {why.message}",
+                (steady.at, *why.events),
             )
     tested = any(steady.must_arrive and steady.receivers for steady in run.steady)
     yield kept_if(tested, "no steady packet had a member in reach")
 
 
-def _where_it_stopped(steady: Steady, member: int, protocol: Protocol) -> Blockage:
+def _where_it_stopped(steady: Steady, member: int, protocol: Protocol) -> Finding:
     packet = steady.packet
     if member == packet.source:
-        return Blockage("A sender that is a member delivers its own packets", packet.at)
+        return Finding("A sender that is a member delivers its own packets", (packet.at,))
     if blockage := protocol.blockage(steady, member):
         return blockage
     if arrivals := packet.arrivals.get(member):
-        return Blockage(f"It got the packet from node {arrivals[0].hop.node}", arrivals[0].at)
+        return Finding(f"It got the packet from node {arrivals[0].hop.node}", (arrivals[0].at,))
     had_it = {packet.source, *packet.arrivals}
     node, parents = member, steady.network.parents(packet.source)
     while upstream := parents.get(node):
@@ -121,9 +121,9 @@ def _where_it_stopped(steady: Steady, member: int, protocol: Protocol) -> Blocka
             verb = "sent it, but it never came" if sent_at else "had it, and did not pass it on"
             had_at = packet.at if up == packet.source else packet.arrivals[up][0].at
             text = f"On a shortest path there, node {up} {verb} to node {node}"
-            return Blockage(text, max([had_at, *sent_at]))
+            return Finding(text, (max([had_at, *sent_at]),))
         node = up
-    return Blockage("No path leads there", packet.at)
+    return Finding("No path leads there", (packet.at,))
 
 
 @rule("no-duplicates")

@@ -135,7 +135,7 @@ class Clients:
     async def _send_from(self, node: int) -> None:
         for number in range(1, self._settings.groups + 1):
             text = f"p{next(self._packet_numbers)}"
-            request = self._protocol.request(node, group_of(self._client, number), text)
+            request = self._protocol.request(group_of(self._client, number), text)
             await self._call(node, "Multicast", request)
 
     async def _call(self, node: int, rpc: str, request: Message) -> None:

@@ -40,7 +40,7 @@ class Flooding(AnyPath):
     def recovery_s(self, network: NetworkState) -> float:
         return self.hop_s
 
-    def request(self, source: int, group: int, text: str) -> ScopedRequest:
+    def request(self, group: int, text: str) -> ScopedRequest:
         scope = next(self._scopes)
         if isinstance(scope, int):
             return ScopedRequest(group=group, text=text, ttl=scope)

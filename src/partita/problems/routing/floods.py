@@ -4,7 +4,7 @@ from partita.kit import Finding, Scenario
 from partita.kit.text import name_nodes
 from partita.kit.topology import Link
 from partita.problems.routing.network import NetworkState, links_of
-from partita.problems.routing.protocol import Blockage, Protocol
+from partita.problems.routing.protocol import Protocol
 from partita.problems.routing.traffic import Hop, Steady, TracedPacket
 
 MAX_TTL = 255
@@ -20,7 +20,7 @@ class AnyPath(Protocol):
         """Returns a hop, so that a packet sent at the very moment of a Leave is not steady."""
         return self.hop_s
 
-    def blockage(self, steady: Steady, member: int) -> Blockage | None:
+    def blockage(self, steady: Steady, member: int) -> Finding | None:
         packet = steady.packet
         if member in packet.arrivals:
             return None
@@ -28,9 +28,9 @@ class AnyPath(Protocol):
         for hop in packet.hops:
             if lost := [to for to in hop.to if to not in had]:
                 text = f"Node {hop.node} sent it to node {lost[0]}, but it never came"
-                return Blockage(text, hop.at)
+                return Finding(text, (hop.at,))
         last = max((came[0].at for came in packet.arrivals.values()), default=packet.at)
-        return Blockage(f"It was passed on no farther than {name_nodes(sorted(had))}", last)
+        return Finding(f"It was passed on no farther than {name_nodes(sorted(had))}", (last,))
 
 
 def threshold(link: Link) -> int:

@@ -31,13 +31,6 @@ class EdgeStyle(NamedTuple):
     line: Literal["thin", "strong", "dashed"]
 
 
-class Blockage(NamedTuple):
-    """Where a packet stopped short of a member."""
-
-    sentence: str
-    at: int
-
-
 class StateEntry(NamedTuple):
     """One entry of a router's multicast state: (S,G), or (*,G) with `ANY_SOURCE`."""
 
@@ -98,7 +91,7 @@ class Protocol:
         """Returns when a flow's state may expire, so that it needs its warm-up packets again."""
         return ()
 
-    def request(self, source: int, group: int, text: str) -> Message:
+    def request(self, group: int, text: str) -> Message:
         """Returns the request for `Multicast`. One of another type also has `group` and `text`."""
         return MulticastRequest(group=group, text=text)
 
@@ -110,7 +103,7 @@ class Protocol:
         """Finds how a settled packet cost more than it may. The message calls it "it"."""
         return off_tree(steady.network, steady.packet.source, steady.packet.hops, steady.receivers)
 
-    def blockage(self, steady: Steady, member: int) -> Blockage | None:
+    def blockage(self, steady: Steady, member: int) -> Finding | None:
         """Says where a packet stopped short of a member. None blames a shortest path to it."""
         return None
 

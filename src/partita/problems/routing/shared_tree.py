@@ -10,7 +10,7 @@ from partita.kit import Delivered, Finding
 from partita.kit.text import name_nodes
 from partita.problems.routing import problem
 from partita.problems.routing.network import NetworkState
-from partita.problems.routing.protocol import Blockage, EdgeStyle, Rooted
+from partita.problems.routing.protocol import EdgeStyle, Rooted
 from partita.problems.routing.run import Run
 from partita.problems.routing.traffic import Hop, Steady, TracedPacket
 
@@ -46,27 +46,27 @@ class SharedTree(Rooted):
         """Does what `waste` does, for the hops that are not wrapped."""
         raise NotImplementedError
 
-    def blockage(self, steady: Steady, member: int) -> Blockage | None:
+    def blockage(self, steady: Steady, member: int) -> Finding | None:
         packet, network = steady.packet, steady.network
         root = f"{self.root_name}, node {network.root}"
         if network.root in network.down:
-            return Blockage(f"The tree has no root while {root}, is down", packet.at)
+            return Finding(f"The tree has no root while {root}, is down", (packet.at,))
         if network.root != packet.source and network.root not in packet.arrivals:
             if not packet.hops:
-                return Blockage(f"Node {packet.source} never sent it", packet.at)
+                return Finding(f"Node {packet.source} never sent it", (packet.at,))
             last = packet.hops[-1]
             sent = f"node {last.node} sent its last {last.send.type} to {name_nodes(last.to)}"
-            return Blockage(f"It never came to {root}: {sent}", last.at)
+            return Finding(f"It never came to {root}: {sent}", (last.at,))
         at_root = packet.arrivals.get(network.root)
         had_at = {network.root: at_root[-1].at if at_root else packet.at}
         had_at |= {node: hop.at for hop in filter(is_bare, packet.hops) for node in hop.to}
         node, parents = member, network.parents(network.root)
         while node not in had_at and (upstream := parents.get(node)):
             if up := min(had_at.keys() & upstream, default=None):
-                return Blockage(
+                return Finding(
                     f"On a shortest path from {root}, node {up} had it, and did not pass it on to "
                     f"node {node}",
-                    had_at[up],
+                    (had_at[up],),
                 )
             node = min(upstream)
         return None

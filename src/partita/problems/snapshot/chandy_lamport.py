@@ -15,6 +15,7 @@ from partita.kit import (
     Scenario,
     Search,
     Sent,
+    kept_if,
     liveness,
     safety,
     still_sending,
@@ -86,7 +87,7 @@ def termination(history: History) -> CheckResult:
             return Finding(text, (at,))
     if finding := still_sending(history, _QUIET_S, "the messages never end"):
         return finding
-    return None if checks.any_returned(history) else NotJudged("no snapshot had to end")
+    return kept_if(checks.any_returned(history), "no snapshot had to end")
 
 
 def _why_stuck(history: History, initiator: int) -> str:

@@ -8,7 +8,9 @@ from partita.kit import (
     Finding,
     History,
     NotJudged,
+    first_finding,
     in_loads_too,
+    kept_if,
     liveness,
     per_history,
     safety,
@@ -31,10 +33,8 @@ from partita.problems.snapshot.bank_log import (
 def integrity(history: History) -> CheckResult:
     """Each transfer is sent and received at most once, as it was asked for. A node records at most
     once for a snapshot, and only for one that a call has started."""
-    for log in bank_logs(history):
-        if log.mismatch:
-            return log.mismatch
-    return None if history.all(Report) else NotJudged("no node reported anything")
+    mismatch = first_finding(log.mismatch for log in bank_logs(history))
+    return mismatch or kept_if(history.all(Report), "no node reported anything")
 
 
 @in_loads_too
@@ -85,9 +85,8 @@ def consistent_cut(history: History) -> CheckResult:
                     f"it had recorded, and node {target} received it before it recorded",
                     _transfer_and_cut(snapshot, transfer),
                 )
-    if not any(len(snapshot.cut) > 1 and snapshot.concurrent for snapshot in snapshots):
-        return NotJudged("no money moved while a snapshot was taken")
-    return None
+    tested = any(len(snapshot.cut) > 1 and snapshot.concurrent for snapshot in snapshots)
+    return kept_if(tested, "no money moved while a snapshot was taken")
 
 
 def _transfer_and_cut(snapshot: Snapshot, transfer: Transfer) -> tuple[int, ...]:
@@ -106,7 +105,7 @@ def completeness(history: History) -> CheckResult:
             if flaw := _why_incomplete(history, log, result):
                 text = f"TakeSnapshot at node {result.node} returned {flaw}"
                 return Finding(text, (result.call.at, result.at))
-    return None if any_returned(history) else NotJudged("no TakeSnapshot returned")
+    return kept_if(any_returned(history), "no TakeSnapshot returned")
 
 
 def any_returned(history: History) -> bool:
@@ -179,7 +178,7 @@ def channel_state(history: History) -> CheckResult:
                 "recorded",
                 _transfer_and_cut(snapshot, missed),
             )
-    return None if _complete_results(history) else NotJudged("no whole snapshot was returned")
+    return kept_if(_complete_results(history), "no whole snapshot was returned")
 
 
 def _why_not_in_flight(snapshot: Snapshot, transfer: Transfer) -> str:
