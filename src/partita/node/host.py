@@ -9,7 +9,6 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from prometheus_client import CollectorRegistry
 from prometheus_client.metrics_core import Metric
 
 from partita.model.codec import from_json
@@ -56,11 +55,9 @@ class Host:
         self._alarm_s: float | None = None
         self._kept: deque[FromNode] = deque()
         """In lockstep, a turn's frames travel together."""
-        registry = CollectorRegistry()
-        registry.register(self)
-        self._metrics_port = serve_metrics(registry, listen, metrics_port).port
+        self._metrics_port = serve_metrics(self._collect, listen, metrics_port)
 
-    def collect(self) -> Iterable[Metric]:
+    def _collect(self) -> Iterable[Metric]:
         """Yields the node's metrics.
 
         A node that is too busy to run the solution's callbacks still serves Partita's part.

@@ -1,7 +1,7 @@
 """Checks and labels the metrics that a solution makes for itself, so that they can be served."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from itertools import islice
 
@@ -134,16 +134,15 @@ def merged(families: Iterable[Metric]) -> list[Metric]:
     return list(joined.values())
 
 
-class _Collected:
-    def __init__(self, families: Iterable[Metric]) -> None:
-        self._families = families
+class FunctionCollector:
+    """Makes a function a Prometheus collector. `name` is what `left_out` would call it."""
 
-    def collect(self) -> Iterable[Metric]:
-        return self._families
+    def __init__(self, collect: Callable[[], Iterable[Metric]], name: str = "") -> None:
+        self.collect, self._name = collect, name
 
 
 def page_of(families: Iterable[Metric]) -> str:
-    return generate_latest(_Collected(families)).decode()  # type: ignore[arg-type,unused-ignore]
+    return generate_latest(FunctionCollector(lambda: families)).decode()  # type: ignore[arg-type,unused-ignore]
 
 
 def names_of(family: Metric) -> set[str]:

@@ -1,11 +1,15 @@
-"""Provides hTTP servers that start without looking up a name."""
+"""Provides HTTP servers that start without looking up a name."""
 
 import sys
+from collections.abc import Callable, Iterable
 from socketserver import ThreadingTCPServer
 from threading import Thread
 from typing import Any
 
 from prometheus_client import CollectorRegistry, MetricsHandler
+from prometheus_client.metrics_core import Metric
+
+from partita.node.own_metrics import FunctionCollector
 
 
 class WebServer(ThreadingTCPServer):
@@ -27,8 +31,10 @@ class WebServer(ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-def serve_metrics(registry: CollectorRegistry, host: str, port: int) -> WebServer:
-    """Serves the registry's page on a thread. Port 0 takes a free one."""
+def serve_metrics(collect: Callable[[], Iterable[Metric]], host: str, port: int) -> int:
+    """Serves a page of metrics on a thread, and returns its port. Port 0 takes a free one."""
+    registry = CollectorRegistry()
+    registry.register(FunctionCollector(collect))
     server = WebServer((host, port), MetricsHandler.factory(registry))
     Thread(target=server.serve_forever, daemon=True).start()
-    return server
+    return server.port

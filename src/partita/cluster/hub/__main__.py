@@ -12,7 +12,7 @@ async def main() -> None:
     if settings := os.environ.get(PROGRAM_SETTINGS):
         from partita.cluster.hub.programs.remote import RemoteDeployer
 
-        deployer = RemoteDeployer.from_json(settings)
+        deployer = RemoteDeployer(settings)
     await serve(deployer)
 
 

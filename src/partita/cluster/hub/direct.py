@@ -6,19 +6,18 @@ outputs at one point. So a send comes here first, and goes back to its node to b
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from partita.cluster.commands import BeginRun
-from partita.cluster.hub.connection import NodeConnection, NodeConnections
+from partita.cluster.hub.connection import NodeConnection
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.firewall_run import FirewallRun
-from partita.cluster.wire import Order
+from partita.cluster.hub.run import RunContext
 from partita.engine import frames
 from partita.engine.incarnation import Incarnation
 from partita.model.setup import Boot
-from partita.model.trace import Drop, DropReason, Event, Send
+from partita.model.trace import Drop, DropReason, Send
 from partita.v1.hub.hub_pb2 import FromNode, Post, ToNode
 
 _MIN_LAG_S, _MAX_LAG_S = 0.05, 1.0
@@ -32,17 +31,8 @@ class _InFlight(NamedTuple):
 
 
 class DirectRun(FirewallRun):
-    def __init__(
-        self,
-        plan: BeginRun,
-        connections: NodeConnections,
-        record: Callable[[Event], None],
-        order: Callable[[Order], None],
-        firewall: Firewall,
-        was_full: Callable[[float], bool],
-    ) -> None:
-        super().__init__(plan, connections, record, order, firewall)
-        self._was_full = was_full
+    def __init__(self, plan: BeginRun, hub: RunContext, firewall: Firewall) -> None:
+        super().__init__(plan, hub, firewall)
         self._tokens: defaultdict[Incarnation, str] = defaultdict(lambda: secrets.token_hex(8))
         """What a call must show, so that none meant for an earlier boot gets in."""
         self._in_flight: dict[int, _InFlight] = {}
@@ -84,9 +74,8 @@ class DirectRun(FirewallRun):
     def deliver(self, incarnation: Incarnation, send: Send) -> None:
         sender = self.fabric.incarnations[send.node]
         if send.node == send.to or self.plan.setup.solution.plain:
-            super().deliver(
-                incarnation, send
-            )  # A plain node's message has passed the rules already.
+            # A plain node's message has passed the rules already.
+            super().deliver(incarnation, send)
         elif incarnation.state == "crashed":
             incarnation.delivered(send)
         elif self._changing:
@@ -116,28 +105,20 @@ class DirectRun(FirewallRun):
                     self._drop(send, "crashed")
 
     def _hear_incarnation(
-        self,
-        connection: NodeConnection,
-        incarnation: Incarnation,
-        kind: str | None,
-        frame: FromNode,
+        self, connection: NodeConnection, incarnation: Incarnation, frame: FromNode
     ) -> None:
-        if kind == "arrived" and (entry := self._in_flight.pop(frame.arrived, None)):
+        if frame.arrived and (entry := self._in_flight.pop(frame.arrived, None)):
             send = entry.send
-            sound = not self.fabric.links.between(send.node, send.to).kernel_loss
+            lossy = self.fabric.links.between(send.node, send.to).kernel_loss
+            undisturbed = not lossy and send.time > self._troubled_s
             lag_s = (self.clock.queue.now - send.time) * self.clock.scale
-            if (
-                sound
-                and send.time > self._troubled_s
-                and lag_s > _MIN_LAG_S
-                and self._was_full(lag_s)
-            ):
+            if undisturbed and lag_s > _MIN_LAG_S and self._hub.machine_was_full(lag_s):
                 self.stalled(min(lag_s, _MAX_LAG_S) / self.clock.scale)
             incarnation.delivered(send)
-        elif kind == "refused" and (entry := self._in_flight.pop(frame.refused, None)):
+        elif frame.refused and (entry := self._in_flight.pop(frame.refused, None)):
             self._drop(entry.send, "cut")
         else:
-            super()._hear_incarnation(connection, incarnation, kind, frame)
+            super()._hear_incarnation(connection, incarnation, frame)
 
     def _drop(self, send: Send, reason: DropReason) -> None:
         if not self.halted:

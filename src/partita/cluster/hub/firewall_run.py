@@ -1,28 +1,17 @@
 """Makes a run's network faults with firewall rules, which take a while to set and to probe."""
 
 import asyncio
-from collections.abc import Callable
 from itertools import permutations
 
 from partita.cluster.commands import BeginRun
-from partita.cluster.hub.connection import NodeConnections
 from partita.cluster.hub.firewall import Firewall, RuleFailed
-from partita.cluster.hub.run import Run
+from partita.cluster.hub.run import Run, RunContext
 from partita.cluster.hub.tasks import checked
-from partita.cluster.wire import Order
-from partita.model.trace import Event
 
 
 class FirewallRun(Run):
-    def __init__(
-        self,
-        plan: BeginRun,
-        connections: NodeConnections,
-        record: Callable[[Event], None],
-        order: Callable[[Order], None],
-        firewall: Firewall,
-    ) -> None:
-        super().__init__(plan, connections, record, order)
+    def __init__(self, plan: BeginRun, hub: RunContext, firewall: Firewall) -> None:
+        super().__init__(plan, hub)
         self._firewall = firewall
         self._changing: set[asyncio.Task[None]] = set()
         self.fabric.links.on_change = self._change_rules

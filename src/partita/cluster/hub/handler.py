@@ -17,7 +17,7 @@ from partita.cluster.hub.direct import DirectRun
 from partita.cluster.hub.meter import Meter
 from partita.cluster.hub.owners import Owners
 from partita.cluster.hub.router import Router
-from partita.cluster.hub.run import Run
+from partita.cluster.hub.run import Run, RunContext
 from partita.cluster.wire import Call, EventBatch, NodeExit, NodeStatus, Order, Overview, Status
 from partita.engine.backend import Activity
 from partita.engine.calls.answers import Closing, record_closing
@@ -53,6 +53,9 @@ class CommandHandler:
 
     def __init__(self, router: Router) -> None:
         self._router, self.connections = router, router.connections
+        self._context = RunContext(
+            router.connections, self._record, self._order, router.machine_was_full
+        )
         self.subscribers: set[Subscriber] = set()
         self.pending_orders: list[Order] = []
         self.run: Run | None = None
@@ -115,19 +118,14 @@ class CommandHandler:
             self._current().fabric.trouble(f"a node took more than {_TIMEOUT_S}s to {what}")
             return None
 
+    async def _wait_for_starts(self, run: Run, what: str = "restart") -> None:
+        await self._within_deadline(run.until_started(), what)
+
     async def _probe(self, *, final: bool) -> dict[Incarnation, Probed | None]:
         run = self._current()
-        incarnations = [
-            incarnation
-            for incarnation in run.fabric.incarnations.values()
-            if incarnation.state == "running"
-        ]
-        probes = asyncio.gather(
-            *(run.connection(incarnation).probe(final=final) for incarnation in incarnations)
-        )
-        return dict(
-            zip(incarnations, await self._within_deadline(probes, "answer") or (), strict=False)
-        )
+        running = run.in_state("running")
+        probes = asyncio.gather(*(run.connection(each).probe(final=final) for each in running))
+        return dict(zip(running, await self._within_deadline(probes, "answer") or (), strict=False))
 
     async def execute(self, command: commands.AnyCommand, sender: Subscriber) -> str:
         """Carries out a command and returns its encoded reply. Raises InputError to refuse it."""
@@ -197,14 +195,9 @@ class CommandHandler:
             connection.incarnation, connection.ignore_stalls_until_s = None, 0
             connection.handed.clear()
         self._forget_last_run(plan)
-        parts = plan, self.connections, self._record, self._order
-        router = self._router
-        run = (
-            DirectRun(*parts, router.firewall, router.machine_was_full)
-            if router.firewall
-            else Run(*parts)
-        )
-        router.listener = run
+        firewall = self._router.firewall
+        run = DirectRun(plan, self._context, firewall) if firewall else Run(plan, self._context)
+        self._router.listener = run
         await self._boot(run)
 
     def _forget_last_run(self, plan: commands.BeginRun) -> None:
@@ -218,7 +211,7 @@ class CommandHandler:
         if not run.halted:
             for incarnation in run.fabric.incarnations.values():
                 run.fabric.boot(incarnation)
-        await self._within_deadline(run.until(run.nobody_starting), "start")
+        await self._wait_for_starts(run, "start")
 
     async def call(self, call: Call) -> bytes | None:
         response, answer = _awaited_answer()
@@ -252,33 +245,27 @@ class CommandHandler:
             else:
                 run.fabric.fire(fault)
             self._owners.set_by_hand(fault)
+            await run.wait_for_faults()
+            # Otherwise, waiting for a node to come back would make the scenario's next fault late.
             if run.standing or fault.kind == "restart":
-                await self._wait_for_faults_and_restarts(run)
-            else:  # Waiting for a node to come back would make the scenario's next fault late.
-                await run.wait_for_faults()
+                await self._wait_for_starts(run)
 
     async def inject_owned(self, owned: commands.InjectOwnedFault) -> None:
         run = self._current()
         if not run.halted:
             self._owners.apply(owned, run.fabric, self._meter.faults(run.fabric))
-            await self._wait_for_faults_and_restarts(run)
-
-    async def _wait_for_faults_and_restarts(self, run: Run) -> None:
-        await run.wait_for_faults()
-        await self._within_deadline(run.until(run.nobody_starting), "restart")
+            await run.wait_for_faults()
+            await self._wait_for_starts(run)
 
     async def activity(self) -> Activity:
         """Returns whether the run is idle, once every running node has caught up."""
         run = self._current()
-        await self._within_deadline(run.until(run.nobody_starting), "restart")
+        await self._wait_for_starts(run)
         recorded = self._recorded
         answers = await self._probe(final=False)
         quiet = recorded == self._recorded and not run.clock.queue.entries
-        idle = (
-            quiet
-            and not run.has_messages_in_flight()
-            and all(answer and answer.idle for answer in answers.values())
-        )
+        nodes_idle = all(answer and answer.idle for answer in answers.values())
+        idle = quiet and nodes_idle and not run.has_messages_in_flight()
         return self._current().fabric.activity(idle=idle)
 
     async def held(self) -> list[Send]:
@@ -291,9 +278,7 @@ class CommandHandler:
         await run.wait_for_faults()
         for incarnation, answer in (await self._probe(final=True)).items():
             incarnation.waiting(dict(answer.waits) if answer else {})
-        states = {
-            incarnation: incarnation.state for incarnation in run.fabric.incarnations.values()
-        }
+        states = {each: each.state for each in run.fabric.incarnations.values()}
         self._current().fabric.end(settled=ending.settled, idle=ending.idle, busy=run.busy)
         run.clock.queue.entries.clear()
         if not run.halted:
@@ -335,16 +320,14 @@ class CommandHandler:
 
     def status(self) -> Status:
         run = self._current()
-        nodes = [
-            self._node_status(run, each) for _, each in sorted(run.fabric.incarnations.items())
-        ]
+        nodes = tuple(self._node_status(run, node) for node in sorted(run.fabric.incarnations))
         faults = tuple(f for f in self._meter.faults(run.fabric) if f.kind not in NODE_MOVES)
         now_s = run.clock.queue.now
         page = self._own_page()
-        return Status(run.plan.note, now_s, tuple(nodes), faults, run.fabric.messages, page)
+        return Status(run.plan.note, now_s, nodes, faults, run.fabric.messages, page)
 
-    def _node_status(self, run: Run, incarnation: Incarnation) -> NodeStatus:
-        node = incarnation.node
+    def _node_status(self, run: Run, node: int) -> NodeStatus:
+        incarnation = run.fabric.incarnations[node]
         reports = tuple(run.reports.get(incarnation, {}).values())
         doubt = Failure(0, node, incarnation.doubted) if incarnation.doubted else None
         failure = run.failures.get(node, doubt)
@@ -366,13 +349,9 @@ class CommandHandler:
 
     def overview(self, lines: int) -> Overview:
         fabric = self._current().fabric
-        latest = list(islice(reversed(self._lines), lines))
-        return Overview(
-            self.status(),
-            self._meter.traffic(fabric),
-            self._meter.faults(fabric),
-            tuple(map(encode_event, reversed(latest))),
-        )
+        latest = list(map(encode_event, islice(reversed(self._lines), lines)))
+        traffic, faults = self._meter.traffic(fabric), self._meter.faults(fabric)
+        return Overview(self.status(), traffic, faults, tuple(reversed(latest)))
 
     def events_after(self, known: int) -> EventBatch:
         recent = self._recent or RecentEvents()
@@ -384,18 +363,9 @@ class CommandHandler:
         run, own = self._current(), page_of(self.collect())
         if self._router.plain:
             return [own, page_of(self._router.plain.collect())]
-        connections = [
-            run.connection(incarnation)
-            for incarnation in run.fabric.incarnations.values()
-            if incarnation.state == "running"
-        ]
-        pages = await asyncio.gather(
-            *(
-                asyncio.to_thread(metrics_page, connection.host, connection.metrics_port)
-                for connection in connections
-            )
-        )
-        return [own, *pages]
+        connections = map(run.connection, run.in_state("running"))
+        pages = (metrics_page(each.host, each.metrics_port) for each in connections)
+        return [own, *await asyncio.gather(*pages)]
 
 
 def _awaited_answer() -> tuple[asyncio.Future[bytes | None], Answer]:
@@ -408,10 +378,13 @@ def _awaited_answer() -> tuple[asyncio.Future[bytes | None], Answer]:
     return response, answer
 
 
-def metrics_page(host: str, port: int, path: str = "/metrics") -> str:
-    try:
+async def metrics_page(host: str, port: int, path: str = "/metrics") -> str:
+    def get() -> str:
         with closing(HTTPConnection(host, port, timeout=2)) as connection:
             connection.request("GET", path)
             return connection.getresponse().read(_MAX_PAGE_BYTES).decode()
+
+    try:
+        return await asyncio.to_thread(get)
     except (OSError, HTTPException, UnicodeDecodeError):
         return ""  # It was crashed or paused in the meantime.

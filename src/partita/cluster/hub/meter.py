@@ -57,23 +57,11 @@ class Meter:
 
     def faults(self, fabric: Fabric) -> tuple[Fault, ...]:
         """Returns the faults that hold now, on nodes and on the network."""
-        incarnations = [
-            incarnation
-            for _, incarnation in sorted(fabric.incarnations.items())
-            if not incarnation.over
-        ]
+        states = {n: each.state for n, each in sorted(fabric.incarnations.items()) if not each.over}
         return (
             *(active.fault for active in (*fabric.links.faults, *fabric.traitors.faults)),
-            *(
-                Fault("crash", incarnation.node)
-                for incarnation in incarnations
-                if incarnation.state == "crashed"
-            ),
-            *(
-                Fault("pause", incarnation.node)
-                for incarnation in incarnations
-                if incarnation.state == "paused"
-            ),
+            *(Fault("crash", node) for node, state in states.items() if state == "crashed"),
+            *(Fault("pause", node) for node, state in states.items() if state == "paused"),
             *(fault for fault in self._clocks.values() if not fault.mends),
         )
 
@@ -90,9 +78,7 @@ class Meter:
             received=dict(self._received),
             types=dict(self._types),
             dropped=dict(self._dropped),
-            open_calls={
-                node: len(incarnation.calls) for node, incarnation in fabric.incarnations.items()
-            },
+            open_calls={node: len(each.calls) for node, each in fabric.incarnations.items()},
             in_flight=links.total() - held,
             held=held,
         )

@@ -1,22 +1,16 @@
 """Routes frames between the nodes and a run in real time, or the harness in lockstep."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from functools import partial
 
 from partita.cluster.hub.connection import NodeConnection, NodeConnections
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.lockstep_relay import LockstepRelay
+from partita.cluster.hub.plain.driver import Driver
 from partita.cluster.hub.plain.service import PlainNodes
 from partita.cluster.hub.pressure import Pressure
+from partita.cluster.hub.run import Run
 from partita.v1.hub.hub_pb2 import FromNode, ToNode
-
-
-class Listener(Protocol):
-    """Whatever takes the nodes' frames: a `Run` or a `LockstepRelay`."""
-
-    def hear(self, connection: NodeConnection, frames: Iterable[FromNode], /) -> None: ...
-
-    def lost(self, connection: NodeConnection) -> None: ...
 
 
 class Router:
@@ -28,13 +22,11 @@ class Router:
         self.connections, self.firewall = NodeConnections(), firewall
         self.lockstep_port = 0
         self.pressure = Pressure() if plain_seats or firewall else None
-        self.listener: Listener | None = None
-        self.plain = (
-            PlainNodes(self.hear, self.lost, self.machine_was_full, sandboxed=sandboxed)
-            if plain_seats
-            else None
-        )
-        if self.plain:
+        self.listener: Run | LockstepRelay | None = None
+        self.plain: PlainNodes | None = None
+        if plain_seats:
+            new_driver = partial(Driver, self.hear, self.machine_was_full, sandboxed=sandboxed)
+            self.plain = PlainNodes(new_driver, self.lost)
             for seat in plain_seats:
                 self.plain.dial(self.connections[seat])
 

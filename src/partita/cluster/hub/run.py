@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from math import inf
 
 from partita.cluster.commands import BeginRun
@@ -15,7 +16,7 @@ from partita.engine.gate import Gate
 from partita.engine.incarnation import Incarnation
 from partita.model.choices import Choices
 from partita.model.faults import Clock as NodeClock
-from partita.model.faults import Fault
+from partita.model.faults import Fault, NodeState
 from partita.model.setup import Boot
 from partita.model.trace import Event, Failure, Inject, Invoke, Report, Send, Stall
 from partita.v1.hub.hub_pb2 import FromNode, ToNode
@@ -26,20 +27,24 @@ _PAUSE_LAG_S = 1.0
 _DISTURBING_STALL_S = 0.5
 
 
+@dataclass(frozen=True)
+class RunContext:
+    """What a run needs of the hub around it."""
+
+    connections: NodeConnections
+    record: Callable[[Event], None]
+    order: Callable[[Order], None]
+    machine_was_full: Callable[[float], bool]
+
+
 class Run:
     """One run in real time. Subclasses serve direct mode, programs and existing systems."""
 
-    def __init__(
-        self,
-        plan: BeginRun,
-        connections: NodeConnections,
-        record: Callable[[Event], None],
-        order: Callable[[Order], None],
-    ) -> None:
+    def __init__(self, plan: BeginRun, hub: RunContext) -> None:
         self.plan, self.standing = plan, plan.setup.standing
         self.clock = Clock(plan.setup.scale)
         self.choices = Choices(plan.setup.schedule)
-        self.fabric = Fabric(plan.setup, self.choices, self.clock.queue, self, record)
+        self.fabric = Fabric(plan.setup, self.choices, self.clock.queue, self, hub.record)
         self.gate = Gate(self.fabric)
         if plan.setup.held:
             self.gate.hold(Pattern())
@@ -48,19 +53,19 @@ class Run:
         self.halted = False
         self.busy = False
         """Whether the machine has had no processor to spare at some time, for `End.busy`."""
-        self._connections, self._order = connections, order
+        self._hub = hub
         self._worst_lag_s = 0.001
         self._change = asyncio.Event()
 
     def connection(self, incarnation: Incarnation) -> NodeConnection:
-        return self._connections[self.plan.seats[incarnation.node]]
+        return self._hub.connections[self.plan.seats[incarnation.node]]
 
-    async def until(self, done: Callable[[], bool]) -> None:
-        """Waits until `done` holds, or the run has halted.
+    def in_state(self, state: NodeState) -> list[Incarnation]:
+        return [each for each in self.fabric.incarnations.values() if each.state == state]
 
-        It looks whenever a node changes state.
-        """
-        while not (done() or self.halted):
+    async def until_started(self) -> None:
+        """Waits until no node is starting, or the run has halted."""
+        while self.in_state("starting") and not self.halted:
             self._change.clear()
             await self._change.wait()
 
@@ -71,24 +76,13 @@ class Run:
         """Waits until the network's faults are in force, which the fabric's own are at once."""
 
     def has_messages_in_flight(self) -> bool:
-        """Returns whether some message is on its way."""
-        incarnations = self.fabric.incarnations.values()
-        return any(
-            self.connection(incarnation).handed
-            for incarnation in incarnations
-            if incarnation.state == "running"
-        )
-
-    def nobody_starting(self) -> bool:
-        return all(
-            incarnation.state != "starting" for incarnation in self.fabric.incarnations.values()
-        )
+        return any(self.connection(each).handed for each in self.in_state("running"))
 
     # The hosts, for the fabric.
 
     def boot(self, incarnation: Incarnation, boot: Boot) -> None:
         if incarnation.number:
-            self._connections.replace(self.connection(incarnation).seat)
+            self._hub.connections.replace(self.connection(incarnation).seat)
             self.failures.pop(incarnation.node, None)
             self._tell_harness("launch", incarnation)
         connection = self.connection(incarnation)
@@ -160,7 +154,7 @@ class Run:
             self.connection(incarnation).give_up_probes()
 
     def _tell_harness(self, action: Action, incarnation: Incarnation) -> None:
-        self._order(Order(action, self.connection(incarnation).seat))
+        self._hub.order(Order(action, self.connection(incarnation).seat))
 
     # What nodes say.
 
@@ -181,16 +175,12 @@ class Run:
             if not (answer := connection.probes.popleft()).done():
                 answer.set_result(frame.probed)
         elif (incarnation := connection.incarnation) and incarnation.state != "crashed":
-            self._hear_incarnation(connection, incarnation, kind, frame)
+            self._hear_incarnation(connection, incarnation, frame)
 
     def _hear_incarnation(
-        self,
-        connection: NodeConnection,
-        incarnation: Incarnation,
-        kind: str | None,
-        frame: FromNode,
+        self, connection: NodeConnection, incarnation: Incarnation, frame: FromNode
     ) -> None:
-        match kind:
+        match kind := frame.WhichOneof("frame"):
             case "took" if connection.handed:
                 handed, handed_s = connection.handed.popleft()
                 self._note_lag(self.clock.queue.now - handed_s)
@@ -231,13 +221,13 @@ class Run:
             if self.standing and self.fabric.begun:
                 self.fabric.fire(Fault("crash", incarnation.node))
             else:
-                self._order(Order("examine", connection.seat))
+                self._hub.order(Order("examine", connection.seat))
 
     def check_processes(self) -> None:
         """Has the harness check the processes that have yet to connect.
 
         One that ends before it has connected leaves no stream to end.
         """
-        for incarnation in self.fabric.incarnations.values():
-            if incarnation.state == "starting" and not self.connection(incarnation).attached:
+        for incarnation in self.in_state("starting"):
+            if not self.connection(incarnation).attached:
                 self._tell_harness("check", incarnation)

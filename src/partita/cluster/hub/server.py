@@ -4,13 +4,13 @@ import asyncio
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 import grpc
+from prometheus_client.metrics_core import Metric
 
-from partita.cluster.hub.exporter import Exporter
 from partita.cluster.hub.firewall import Firewall
 from partita.cluster.hub.handler import CommandHandler
 from partita.cluster.hub.lockstep_server import LockstepProtocol
@@ -20,6 +20,7 @@ from partita.cluster.hub.router import Router
 from partita.cluster.hub.service import HubService
 from partita.cluster.hub.system.handler import open_system
 from partita.node import channel
+from partita.node.web import serve_metrics
 
 
 def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -32,9 +33,22 @@ def _die(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         os._exit(1)
 
 
+def _export(collect: Callable[[], Iterable[Metric]], host: str, port: int) -> int:
+    """Serves metrics, and returns the port. Requests come on threads, and are read on the loop."""
+    loop = asyncio.get_running_loop()
+
+    async def read() -> list[Metric]:
+        return list(collect())
+
+    return serve_metrics(
+        lambda: asyncio.run_coroutine_threadsafe(read(), loop).result(), host, port
+    )
+
+
 async def serve(deployer: Deployer | None = None, pressure: Pressure | None = None) -> None:
     """Serves the hub for ever. With a `deployer`, it runs an ordinary program."""
-    asyncio.get_running_loop().set_exception_handler(_die)
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(_die)
     token = os.environ["PARTITA_TOKEN"]
     plain, direct, sandboxed = (
         [int(seat) for seat in os.environ.get(f"PARTITA_{kind}_SEATS", "").split()]
@@ -55,24 +69,20 @@ async def serve(deployer: Deployer | None = None, pressure: Pressure | None = No
     server = grpc.aio.server(handlers=handlers, options=channel.OPTIONS)
     port = server.add_insecure_port(os.environ["PARTITA_LISTEN"])
     host = os.environ["PARTITA_LISTEN"].partition(":")[0]
-    lockstep = await asyncio.get_running_loop().create_server(
-        lambda: LockstepProtocol(token, router),
-        host,
-        channel.LOCKSTEP_PORT if port == channel.HUB_PORT else 0,
-    )
+    new_connection = partial(LockstepProtocol, token, router)
+    lockstep_port = channel.LOCKSTEP_PORT if port == channel.HUB_PORT else 0
+    lockstep = await loop.create_server(new_connection, host, lockstep_port)
     router.lockstep_port = lockstep.sockets[0].getsockname()[1]
     if metrics_port := os.environ.get("PARTITA_HUB_METRICS_PORT"):
-        served = Exporter(commands.collect, host, int(metrics_port)).port
+        served = _export(commands.collect, host, int(metrics_port))
         commands.metrics_at = "hub" if host == "0.0.0.0" else host, served
         if router.plain:
-            Exporter(router.plain.collect, host, channel.METRICS_PORT)
+            _export(router.plain.collect, host, channel.METRICS_PORT)
     folders = [channel.SEAT_SOCKETS.format(seat) for seat in sandboxed]
     for folder in folders:
         server.add_insecure_port(f"unix:{folder}/hub")
     await server.start()
     for folder in folders:  # Last, since nodes take it as the sign that the hub is there.
-        await asyncio.get_running_loop().create_unix_server(
-            lambda: LockstepProtocol(token, router), f"{folder}/lockstep"
-        )
+        await loop.create_unix_server(new_connection, f"{folder}/lockstep")
     print(port, flush=True)
     await service.tick_for_ever()

@@ -9,9 +9,11 @@ from random import Random
 
 from google.protobuf.message import DecodeError, Message
 
+from partita.cluster.hub.plain.client import ContractBroken
 from partita.cluster.hub.plain.measures import Measures
 from partita.model.limits import MAX_MESSAGE_BYTES, MAX_NODE_ID, MAX_TIMERS, SHORTEST_TIMER_S
 from partita.model.setup import Boot
+from partita.model.topology import Link
 from partita.node import channel
 from partita.node.contract import contract_of
 from partita.node.log import NodeLog
@@ -23,8 +25,11 @@ from partita.v1.hub.hub_pb2 import FromNode
 TO_KEY = "partita-to"
 
 
-class Misuse(Exception):
+class Misuse(ContractBroken):
     """The node asked for something that its contract does not allow."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("exception", message)
 
 
 class PlainBoot:
@@ -73,31 +78,25 @@ class PlainBoot:
             seed=Random(f"{boot.seed}/{view.id}/{boot.number}").getrandbits(63),
             direct=bool(boot.addresses),
             overlay=view.overlay,
-            links=[
-                control.NetworkLink(
-                    **asdict(link),
-                    endpoint=self._endpoint(
-                        f"lan-{n}" if link.shared else sum(link.members) - view.id
-                    ),
-                )
-                for n, link in enumerate(view.links)
-            ],
+            links=[self._link(number, link) for number, link in enumerate(view.links)],
             routes=view.routes,
             distances=view.distances,
         )
+
+    def _link(self, number: int, link: Link) -> control.NetworkLink:
+        to = f"lan-{number}" if link.shared else sum(link.members) - self.boot.view.id
+        return control.NetworkLink(**asdict(link), endpoint=self._endpoint(to))
 
     def _endpoint(self, to: int | str) -> control.Endpoint:
         """Returns where the node calls a peer or a LAN.
 
         That is the hub or, in direct mode, the proxy in the peer's network namespace.
         """
-        peer = (
-            self.boot.addresses.get(to) if isinstance(to, int) and to != self.boot.view.id else None
-        )
-        return control.Endpoint(
-            address=f"{peer}:{channel.PROXY_PORT}" if peer else self._hub,
-            metadata={channel.SECRET_KEY: self.token, TO_KEY: str(to)},
-        )
+        address = self._hub
+        if isinstance(to, int) and to != self.boot.view.id and to in self.boot.addresses:
+            address = f"{self.boot.addresses[to]}:{channel.PROXY_PORT}"
+        metadata = {channel.SECRET_KEY: self.token, TO_KEY: str(to)}
+        return control.Endpoint(address=address, metadata=metadata)
 
     def end(self) -> None:
         self.outlet.shut()
@@ -186,8 +185,12 @@ class PlainBoot:
 def require(kind: type[Message], data: bytes) -> None:
     if len(data) > MAX_MESSAGE_BYTES:
         raise Misuse(f"a message holds at most {MAX_MESSAGE_BYTES >> 20} MiB")
+    parse(kind, data)
+
+
+def parse(kind: type[Message], data: bytes) -> Message:
     try:
-        kind.FromString(data)
+        return kind.FromString(data)
     except DecodeError:
         raise Misuse(f"the node sent bytes that are no {kind.__name__}") from None
 

@@ -11,7 +11,7 @@ from typing import Any
 import grpc
 
 from partita.model.limits import MAX_HANDLER_S, MAX_SERVER_START_S
-from partita.model.trace import Blame, Frame
+from partita.model.trace import Blame, BlameKind, Frame
 from partita.node import channel
 from partita.node.log import storable
 
@@ -31,8 +31,8 @@ class ServerGone(Exception):
 class ContractBroken(Exception):
     """The node broke its contract."""
 
-    def __init__(self, blame: Blame) -> None:
-        self.blame = blame
+    def __init__(self, kind: BlameKind, message: str, *frames: Frame) -> None:
+        self.blame = Blame(kind, message, frames)
 
 
 class NodeClient:
@@ -70,12 +70,11 @@ class NodeClient:
                     problem = "its health service does not say SERVING"
                 except grpc.aio.AioRpcError as error:
                     if error.code() not in _NO_ANSWER:
-                        message = f"the node must serve gRPC health, but {_HEALTH[1:]} ended with"
-                        raise ContractBroken(
-                            Blame("load-error", f"{message} {error.code().name}")
-                        ) from None
+                        problem = f"{_HEALTH[1:]} ended with {error.code().name}"
+                        message = f"the node must serve gRPC health, but {problem}"
+                        raise ContractBroken("load-error", message) from None
             await asyncio.sleep(_DIAL_EVERY_S)
-        raise ContractBroken(Blame("load-error", f"after {MAX_SERVER_START_S:g}s, {problem}"))
+        raise ContractBroken("load-error", f"after {MAX_SERVER_START_S:g}s, {problem}")
 
     async def _connect(self) -> None:
         """Opens the channel once the node's name resolves.
@@ -121,7 +120,7 @@ class NodeClient:
                 await asyncio.sleep(2 * _SLICE_S)
             if not await self.answers(MAX_HANDLER_S):
                 raise ServerGone from None
-            raise ContractBroken(_blame(path, error)) from None
+            raise _broken_by(path, error) from None
         return response
 
     async def call_promptly(self, path: str, data: bytes, sender: int | None = None) -> None:
@@ -140,17 +139,19 @@ class NodeClient:
                         "It must neither loop for ever nor wait for a message: the node gets none "
                         "until it returns"
                     )
-                    raise ContractBroken(Blame("endless-loop", message))
+                    raise ContractBroken("endless-loop", message)
             result.result()
         finally:
             result.cancel()
 
 
-def _blame(path: str, error: grpc.aio.AioRpcError) -> Blame:
+def _broken_by(path: str, error: grpc.aio.AioRpcError) -> ContractBroken:
     text = storable((error.details() or "")[:1000]).strip()
     rpc = path.rpartition("/")[2]
     if place := _PLACE.fullmatch(text):
-        return Blame("exception", place[3], (Frame(place[1], int(place[2]), rpc),))
+        return ContractBroken("exception", place[3], Frame(place[1], int(place[2]), rpc))
     if error.code() == grpc.StatusCode.UNIMPLEMENTED:
-        return Blame("load-error", f"the node does not serve {path[1:]}")
-    return Blame("exception", f"{rpc} ended with {error.code().name}: {text}".removesuffix(": "))
+        return ContractBroken("load-error", f"the node does not serve {path[1:]}")
+    return ContractBroken(
+        "exception", f"{rpc} ended with {error.code().name}: {text}".removesuffix(": ")
+    )

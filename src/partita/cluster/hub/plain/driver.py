@@ -6,7 +6,7 @@ from functools import partial
 from time import monotonic
 
 from partita.cluster.hub.connection import NodeConnection
-from partita.cluster.hub.plain.boot import Misuse, PlainBoot, require
+from partita.cluster.hub.plain.boot import PlainBoot, require
 from partita.cluster.hub.plain.client import ContractBroken, NodeClient, ServerGone
 from partita.cluster.hub.tasks import checked
 from partita.model.codec import from_json
@@ -32,9 +32,9 @@ class Driver:
 
     def __init__(
         self,
-        connection: NodeConnection,
         hear: Callable[[NodeConnection, list[FromNode]], None],
         was_full: Callable[[float], bool],
+        connection: NodeConnection,
         *,
         sandboxed: bool,
     ) -> None:
@@ -155,11 +155,8 @@ class Driver:
         if rpc.one_way:
             await self._call_promptly(path, message.data, sender)
         else:
-            name = rpc.response.__name__
-            self._begin(
-                rpc, path, message.data, sender,
-                lambda data: node.outlet.send(sender, name, data, -number, ""),
-            )  # fmt: skip
+            reply_with = partial(node.outlet.send, sender, rpc.response.__name__)
+            self._begin(rpc, path, message.data, sender, lambda data: reply_with(data, -number, ""))
 
     async def _invoke(self, node: PlainBoot, call: ClientCall) -> None:
         """Starts a client call.
@@ -186,8 +183,6 @@ class Driver:
             try:
                 require(rpc.response, response := await self._client.result(path, call))
                 done(response)
-            except Misuse as misuse:
-                self._fail(Blame("exception", str(misuse)))
             except ContractBroken as broken:
                 self._fail(broken.blame)
             except ServerGone:

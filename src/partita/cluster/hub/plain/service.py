@@ -6,36 +6,29 @@ from functools import partial
 from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from prometheus_client.metrics_core import Metric
 
 from partita.cluster.hub.connection import NodeConnection
-from partita.cluster.hub.plain.boot import TO_KEY, Misuse, PlainBoot
+from partita.cluster.hub.plain.boot import TO_KEY, Misuse, PlainBoot, parse
 from partita.cluster.hub.plain.driver import Driver
 from partita.cluster.hub.tasks import checked
 from partita.model.trace import Blame
 from partita.node import channel
 from partita.node.own_metrics import merged
 from partita.v1.control import control_pb2
-from partita.v1.hub.hub_pb2 import FromNode
 
 _HARNESS = control_pb2.DESCRIPTOR.services_by_name["Harness"]
-_METHODS = {
-    f"/{_HARNESS.full_name}/{name}": (
-        GetMessageClass(_HARNESS.methods_by_name[name].input_type),
-        do,
-    )
-    for name, do in {
-        "Report": PlainBoot.report,
-        "Write": PlainBoot.write,
-        "Now": PlainBoot.now,
-        "SetTimer": PlainBoot.set_timer,
-        "CancelTimer": PlainBoot.cancel_timer,
-        "Log": PlainBoot.log,
-        "Locate": PlainBoot.locate,
-        "Measure": PlainBoot.measure,
-    }.items()
+_METHODS: dict[str, Callable[[PlainBoot, Any], Message | None]] = {
+    "Report": PlainBoot.report,
+    "Write": PlainBoot.write,
+    "Now": PlainBoot.now,
+    "SetTimer": PlainBoot.set_timer,
+    "CancelTimer": PlainBoot.cancel_timer,
+    "Log": PlainBoot.log,
+    "Locate": PlainBoot.locate,
+    "Measure": PlainBoot.measure,
 }
 
 
@@ -43,15 +36,9 @@ class PlainNodes(grpc.GenericRpcHandler):
     """The drivers of all plain nodes, and the gRPC handler for the calls that they make."""
 
     def __init__(
-        self,
-        hear: Callable[[NodeConnection, list[FromNode]], None],
-        lost: Callable[[NodeConnection], None],
-        was_full: Callable[[float], bool],
-        *,
-        sandboxed: bool,
+        self, new_driver: Callable[[NodeConnection], Driver], lost: Callable[[NodeConnection], None]
     ) -> None:
-        self._sandboxed = sandboxed
-        self._hear, self._lost, self._was_full = hear, lost, was_full
+        self._new_driver, self._lost = new_driver, lost
         self._drivers: dict[int, tuple[Driver, asyncio.Task[None]]] = {}
 
     def dial(self, connection: NodeConnection) -> None:
@@ -64,7 +51,7 @@ class PlainNodes(grpc.GenericRpcHandler):
             await driver.run()
             self._lost(connection)
 
-        driver = Driver(connection, self._hear, self._was_full, sandboxed=self._sandboxed)
+        driver = self._new_driver(connection)
         self._drivers[connection.seat] = driver, checked(drive())
 
     def _nodes(self) -> list[PlainBoot]:
@@ -77,12 +64,9 @@ class PlainNodes(grpc.GenericRpcHandler):
         metadata = dict(context.invocation_metadata() or ())
         if not (token := metadata.get(channel.SECRET_KEY, "")):
             problem = f"{path.rpartition('/')[2][:100]} was called without its endpoint's metadata"
+            _, host, *_ = context.peer().split(":")
             for driver, _ in self._drivers.values():
-                if (
-                    driver.node
-                    and "Health" not in path
-                    and context.peer().split(":")[1] == driver.connection.host
-                ):
+                if driver.node and "Health" not in path and driver.connection.host == host:
                     driver.node.outlet.fail(Blame("exception", problem))
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, problem)
         response = None
@@ -90,8 +74,8 @@ class PlainNodes(grpc.GenericRpcHandler):
             try:
                 response = await _serve(node, path, metadata.get(TO_KEY, ""), data)
             except Misuse as misuse:
-                node.outlet.fail(Blame("exception", str(misuse)))
-                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(misuse))
+                node.outlet.fail(misuse.blame)
+                await context.abort(grpc.StatusCode.INVALID_ARGUMENT, misuse.blame.message)
         if response is None:
             await context.abort(grpc.StatusCode.ABORTED, "this boot of the node is over")
         return response or b""
@@ -109,11 +93,8 @@ async def _serve(node: PlainBoot, path: str, to: str, data: bytes) -> bytes | No
     service, _, rpc = path[1:].partition("/")
     if service == node.boot.api.peer_service:
         return await node.relay(rpc, to, data)
-    if path not in _METHODS:
+    if service != _HARNESS.full_name or rpc not in _METHODS:
         raise Misuse(f"a node may not call {path[1:200]}")
-    kind, do = _METHODS[path]
-    try:
-        response = do(node, kind.FromString(data))  # type: ignore[operator]
-    except DecodeError:
-        raise Misuse(f"the node sent bytes that are no {kind.__name__}") from None
-    return bytes(response.SerializeToString()) if response else b""
+    request = parse(GetMessageClass(_HARNESS.methods_by_name[rpc].input_type), data)
+    response = _METHODS[rpc](node, request)
+    return response.SerializeToString() if response else b""

@@ -10,7 +10,7 @@ from partita.cluster.commands import AnyCommand, BeginRun, EndRun, ForwardRpc, G
 from partita.cluster.hub.handler import CommandHandler, Subscriber
 from partita.cluster.hub.programs import client_call
 from partita.cluster.hub.programs.deployment import Deployer
-from partita.cluster.hub.programs.metrics import ProgramMetrics
+from partita.cluster.hub.programs.meter import NodeMeter
 from partita.cluster.hub.programs.run import ProgramRun
 from partita.cluster.hub.router import Router
 from partita.cluster.hub.tasks import checked
@@ -18,7 +18,7 @@ from partita.engine.backend import Activity
 from partita.engine.calls.tunnel import Forward, Forwarded
 from partita.engine.incarnation import Incarnation
 from partita.model.trace import Blame, Deliver, Drop, Event, Invoke, Log, Send, Serve
-from partita.node.own_metrics import page_of
+from partita.node.own_metrics import merged, page_of
 
 _BATCH_S = 0.1
 _TICKS_PER_SCRAPE = 20
@@ -32,6 +32,8 @@ def slots_for(router: Router, deployer: Deployer) -> Callable[[], CommandHandler
 
 
 class ProgramCommandHandler(CommandHandler):
+    run: ProgramRun | None
+
     def __init__(self, router: Router, deployer: Deployer, starting: asyncio.Semaphore) -> None:
         super().__init__(router)
         self._deployer, self._starting = deployer, starting
@@ -54,22 +56,25 @@ class ProgramCommandHandler(CommandHandler):
 
     def _record(self, event: Event) -> None:
         super()._record(event)
-        self._metrics.meter.hear(event)
+        self._node_meter.hear(event)
 
     def collect(self) -> Iterable[Metric]:
-        if not isinstance(self.run, ProgramRun):
+        if not self.run:
             return ()
-        return [*super().collect(), *self._metrics.families(self.run)]
+        return [
+            *super().collect(),
+            *merged([*self._node_meter.families(), *self.run.own_metrics()]),
+        ]
 
     def tick(self, number: int, late_s: float) -> None:
         super().tick(number, late_s)
-        if isinstance(self.run, ProgramRun) and not self.run.halted and number % 5 == 0:
+        if self.run and not self.run.halted and number % 5 == 0:
             self.run.note_if_busy()
             if self.run.standing and number % _TICKS_PER_SCRAPE == 0:
-                self._metrics.scrape_soon(self.run)
+                self.run.scrape_soon()
 
     def abandoned(self) -> None:
-        if isinstance(self.run, ProgramRun) and not self.run.standing:
+        if self.run and not self.run.standing:
             self._closing = checked(self.run.close())
 
     async def execute(self, command: AnyCommand, sender: Subscriber) -> str:
@@ -77,15 +82,17 @@ class ProgramCommandHandler(CommandHandler):
             case ForwardRpc(rpc):
                 return command.encode_reply(await self.forward(rpc))
             case GetAddresses():
-                return command.encode_reply(self.addresses())
+                places = self._program_run().deployment.places
+                return command.encode_reply({node: place.address for node, place in places.items()})
         return await super().execute(command, sender)
 
     async def begin(self, plan: BeginRun) -> None:
-        if isinstance(self.run, ProgramRun):
+        if self.run:
             await self.run.close()
         self._forget_last_run(plan)
-        self._metrics = ProgramMetrics(plan.setup)
-        self.run = run = ProgramRun(plan, self._record, self._router.machine_was_full)
+        self._node_meter = NodeMeter(plan.setup)
+        self.run = run = ProgramRun(plan, self._context)
+        run.network.on_ended = self._node_meter.count_peer_call
         async with self._starting:
             await run.open(self._deployer)
             await self._boot(run)
@@ -93,7 +100,7 @@ class ProgramCommandHandler(CommandHandler):
     async def activity(self) -> Activity:
         """Reports that the run is not idle, since a program's timers are unknown."""
         run = self._program_run()
-        await self._within_deadline(run.until(run.nobody_starting), "restart")
+        await self._wait_for_starts(run)
         for incarnation in run.fabric.incarnations.values():
             run.catch_up(incarnation)
         return run.fabric.activity(idle=False)
@@ -127,13 +134,8 @@ class ProgramCommandHandler(CommandHandler):
         run.catch_up(node.incarnation)
         return answer
 
-    def addresses(self) -> dict[int, str]:
-        return {
-            node: place.address for node, place in self._program_run().deployment.places.items()
-        }
-
     async def scrape(self) -> list[str]:
-        await asyncio.shield(self._metrics.scrape_soon(self._program_run()))
+        await asyncio.shield(self._program_run().scrape_soon())
         return [page_of(self.collect())]
 
     def _addresses(self, incarnation: Incarnation) -> tuple[str, str]:

@@ -1,35 +1,35 @@
 """Counts the metrics of each node of a program, which knows nothing of them itself."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from prometheus_client import Histogram
 from prometheus_client.metrics_core import Metric
 
 from partita.cluster.hub.metrics import family
+from partita.engine.calls.rpcs import Rpcs
 from partita.model.metrics import MAX_NAMES, METRICS, BoundedNames
 from partita.model.setup import Setup
 from partita.model.trace import Abort, Deliver, Drop, Event, Invoke, Report, Return, Send
 from partita.node.contract import contract_of
 
 _DURATIONS = "partita_call_duration_seconds"
-Outcomes = Mapping[tuple[int, str, str], int]
-"""How many calls ended, by node, rpc and status code."""
 
 
 class NodeMeter:
     """Counters that are fed by a run's events. Unlike a `Node`'s own, they outlast a restart."""
 
-    def __init__(self, setup: Setup, types: Sequence[str]) -> None:
-        """The series of the known `types` of message begin at zero."""
+    def __init__(self, setup: Setup) -> None:
         contract, nodes = contract_of(setup.api), sorted(setup.views)
-        self._names = BoundedNames()
-        known = types[: MAX_NAMES // 2]  # The rest is for those that are really sent.
+        self._names, self._rpc_names = BoundedNames(), BoundedNames()
+        # Half of the names are kept for the types that are really sent.
+        known = Rpcs(setup).peer_types()[: MAX_NAMES // 2]
         zeros = {(node, self._names.of(name)): 0 for name in known for node in nodes}
         self._sent, self._received = Counter(zeros), Counter(zeros)
         self._reports = Counter({(node, name): 0 for node in nodes for name in contract.reports})
         self._answers = Counter({(n, rpc, "OK"): 0 for n in nodes for rpc in contract.client_rpcs})
+        self._peer_calls: Counter[tuple[int, str, str]] = Counter()
         labels = ["node", "rpc"]
         self._durations = Histogram(_DURATIONS, METRICS[_DURATIONS].help, labels, registry=None)
         for node, rpc, _ in self._answers:
@@ -57,12 +57,15 @@ class NodeMeter:
                 code = event.status.partition(":")[0] or "UNAVAILABLE"
                 self._answers[call.node, call.rpc, code] += 1
 
-    def families(self, peer_calls: Outcomes) -> Iterator[Metric]:
+    def count_peer_call(self, caller: int, rpc: str, code: str) -> None:
+        self._peer_calls[caller, self._rpc_names.of(rpc), code] += 1
+
+    def families(self) -> Iterator[Metric]:
         yield _counter("partita_messages_sent_total", ("node", "type"), self._sent)
         yield _counter("partita_messages_received_total", ("node", "type"), self._received)
         yield _counter("partita_reports_total", ("node", "type"), self._reports)
         yield _counter("partita_client_calls_total", ("node", "rpc", "status"), self._answers)
-        yield _counter("partita_peer_calls_total", ("node", "rpc", "status"), peer_calls)
+        yield _counter("partita_peer_calls_total", ("node", "rpc", "status"), self._peer_calls)
         yield from self._durations.collect()
 
 

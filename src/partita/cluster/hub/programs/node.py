@@ -45,7 +45,8 @@ class Node:
         machine_was_full: Callable[[float], bool],
     ) -> None:
         """`touch` sets the fabric's time."""
-        self.incarnation, self.place = incarnation, deployment.places[incarnation.node]
+        self.incarnation, self.id = incarnation, incarnation.node
+        self.place = deployment.places[self.id]
         self.first_call_s: float | None = None
         self.ended = asyncio.Event()
         self._fabric, self._deployment, self._touch = fabric, deployment, touch
@@ -59,9 +60,9 @@ class Node:
     async def run(self, launch: Launch) -> None:
         """Starts the process, and returns when it has ended."""
         try:
-            self._process = process = await self._deployment.start(self.incarnation.node, launch)
+            self._process = process = await self._deployment.start(self.id, launch)
         except CannotStart as error:
-            self._fail(Blame("load-error", f"node {self.incarnation.node} did not start: {error}"))
+            self._fail(Blame("load-error", f"node {self.id} did not start: {error}"))
             return
         setup = self._fabric.setup
         self._output = output = PipedOutput(
@@ -78,14 +79,14 @@ class Node:
         self._touch()
         if self.incarnation.state == "crashed":
             return
-        node, words = self.incarnation.node, output.last_words()
+        solution, words = setup.solution, output.last_words()
         if status in _FROM_OUTSIDE:
-            self._fabric.trouble(f"node {node} was ended from outside, or ran out of memory")
+            self._fabric.trouble(f"node {self.id} was ended from outside, or ran out of memory")
         elif self._listens.is_set():
-            self._fail(failures.blame_exit(setup.solution, status, words))
+            self._fail(failures.blame_exit(solution, status, words))
         else:
             self._fail(
-                failures.blame_early_exit(setup.solution, node, self.place, launch, status, words)
+                failures.blame_early_exit(solution, self.id, self.place, launch, status, words)
             )
 
     def _fail(self, blame: Blame) -> None:
@@ -117,17 +118,11 @@ class Node:
                 other_port_s += took_s if others and self.place.port not in others else 0
             if idle_s > program.start_timeout_s or other_port_s > _OTHER_PORT_S:
                 words = output.last_words()
-                self._fail(
-                    failures.blame_silence(
-                        self.incarnation.node, self.place.port, ports, idle_s, words
-                    )
-                )
+                self._fail(failures.blame_silence(self.id, self.place.port, ports, idle_s, words))
                 return
             if now_s - began_s > max(_LONGEST_START_S, 2 * program.start_timeout_s):
                 self._touch()
-                self._fabric.trouble(
-                    f"the machine is too busy to start node {self.incarnation.node}"
-                )
+                self._fabric.trouble(f"the machine is too busy to start node {self.id}")
                 return
         self._listens.set()
         self._become_ready()
@@ -170,7 +165,7 @@ class Node:
 
     async def _connect(self, connection: Connection) -> None:
         try:
-            socket = await self._deployment.connect(self.incarnation.node, self.place.port)
+            socket = await self._deployment.connect(self.id, self.place.port)
             await asyncio.get_running_loop().create_connection(lambda: connection, sock=socket)
         except OSError:
             connection.close()
@@ -179,19 +174,13 @@ class Node:
         if self._output:
             self._output.catch_up()
 
-    def pause(self) -> None:
-        self._signal(signal.SIGSTOP)
-
-    def resume(self) -> None:
-        self._signal(signal.SIGCONT)
-
     def kill(self) -> None:
-        self._signal(signal.SIGKILL)
+        self.send_signal(signal.SIGKILL)
         for task in list(self._tasks):
             task.cancel()
         for connection in list(self._connections.values()):
             asyncio.get_running_loop().call_soon(connection.close)
 
-    def _signal(self, number: int) -> None:
+    def send_signal(self, number: int) -> None:
         if self._process:
             self._process.send_signal(number)

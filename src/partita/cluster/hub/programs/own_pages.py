@@ -2,8 +2,8 @@
 
 import asyncio
 import socket
-from collections.abc import Iterable
 from contextlib import closing, suppress
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 
@@ -11,7 +11,7 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.parser import text_string_to_metric_families
 
 from partita.cluster.hub.programs.deployment import Deployment
-from partita.node.own_metrics import OwnMetrics, left_out
+from partita.node.own_metrics import FunctionCollector, OwnMetrics, left_out
 
 MAX_PAGE_BYTES = 512 << 10
 _TIMEOUT_S = 0.8
@@ -75,13 +75,5 @@ def families_of(node: int, page: bytes) -> list[Metric]:
             first.samples += family.samples
     for family in by_name.values():
         with suppress(ValueError):  # Python's `x_created` has a name that the counter `x` claims.
-            own.register(_Family(family))
+            own.register(FunctionCollector(partial(list, [family]), family.name))
     return own.collect()
-
-
-class _Family:
-    def __init__(self, family: Metric) -> None:
-        self._name, self._family = family.name, family
-
-    def collect(self) -> Iterable[Metric]:
-        return [self._family]

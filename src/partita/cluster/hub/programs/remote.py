@@ -16,7 +16,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
-from typing import Self
 
 from partita.cluster.hub.programs.deployment import Accept, CannotStart
 from partita.cluster.hub.programs.supervisors import TIMEOUT_S, Refused, Supervisor, gone
@@ -48,7 +47,11 @@ class Settings:
 class RemoteDeployer:
     """Gives each run one of the slots that every container has."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, encoded_settings: str) -> None:
+        """Also lifts the limit on open files, since runs need many sockets."""
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        settings: Settings = from_json(Settings, encoded_settings)
         self._settings = settings
         self._supervisors = {
             seat: Supervisor(channel.SEAT_SOCKETS.format(seat)) for seat in settings.seats
@@ -57,13 +60,6 @@ class RemoteDeployer:
         for slot in range(settings.slots):
             self._free_slots.put_nowait(slot)
         self._ports = cycle(port for port in _PORTS if port != settings.port)
-
-    @classmethod
-    def from_json(cls, settings: str) -> Self:
-        """Makes a deployer, and lifts the limit on open files, since runs need many sockets."""
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        return cls(from_json(Settings, settings))
 
     async def open(self, seats: Mapping[int, int], accept: Accept) -> "RemoteDeployment":
         """Waits for a free slot. Raises OSError if a container has failed."""

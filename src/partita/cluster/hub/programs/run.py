@@ -1,21 +1,23 @@
 """Joins the fabric to the processes of an ordinary program, and to their connections."""
 
 import asyncio
+import signal
 import socket
-from collections import Counter, defaultdict
-from collections.abc import Callable, Coroutine
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
 
+from prometheus_client.metrics_core import Metric
+
 from partita.cluster.commands import BeginRun
-from partita.cluster.hub.connection import NodeConnections
-from partita.cluster.hub.programs import client_call, headers
+from partita.cluster.hub.programs import client_call, headers, own_pages
 from partita.cluster.hub.programs.deployment import Deployer, Deployment
 from partita.cluster.hub.programs.http2 import Connection, Stream
 from partita.cluster.hub.programs.node import Node
-from partita.cluster.hub.run import Run
+from partita.cluster.hub.run import Run, RunContext
 from partita.cluster.hub.tasks import checked
 from partita.engine.calls.answers import record_answer
 from partita.engine.calls.network import Network
@@ -25,9 +27,8 @@ from partita.engine.calls.tunnel import Forward
 from partita.engine.incarnation import Incarnation
 from partita.engine.launch import launch_of
 from partita.model.faults import Clock
-from partita.model.metrics import BoundedNames
 from partita.model.setup import Boot
-from partita.model.trace import Blame, Event, Invoke, Protos, Send
+from partita.model.trace import Blame, Invoke, Protos, Send
 
 _SLOW_HANDLING_S = 0.05
 _BUSY_WINDOW_S = 1.0
@@ -37,24 +38,16 @@ _POLL_S = 0.02
 
 
 class ProgramRun(Run):
-    def __init__(
-        self,
-        plan: BeginRun,
-        record: Callable[[Event], None],
-        machine_was_full: Callable[[float], bool],
-    ) -> None:
+    def __init__(self, plan: BeginRun, hub: RunContext) -> None:
         assert plan.setup.solution.program
         self.program = plan.setup.solution.program
-        record(Protos(0.0, self.program.protos))
-        super().__init__(plan, NodeConnections(), record, lambda order: None)
+        hub.record(Protos(0.0, self.program.protos))
+        super().__init__(plan, hub)
         self.network = Network(self.fabric, self.choices, self)
-        self.network.on_ended = self._count_call
-        self.outcomes: Counter[tuple[int, str, str]] = Counter()
-        """How many peer calls have ended, by caller, rpc and status code."""
-        self._names = BoundedNames()
         self.nodes: dict[int, Node] = {}
         """The latest boot of each."""
-        self._machine_was_full = machine_was_full
+        self._own_pages: dict[Incarnation, list[Metric]] = {}
+        self._scraping: asyncio.Task[None] | None = None
         self._rpcs = Rpcs(plan.setup)
         self._callers: defaultdict[int, set[Connection]] = defaultdict(set)
         """The open connections to each node's address."""
@@ -107,7 +100,7 @@ class ProgramRun(Run):
         self.failures.pop(incarnation.node, None)
         before = self.nodes.get(incarnation.node)
         node = Node(
-            self.fabric, incarnation, self.deployment, self.clock.touch, self._machine_was_full
+            self.fabric, incarnation, self.deployment, self.clock.touch, self._hub.machine_was_full
         )
         self.nodes[incarnation.node] = node
         self._spawn(self._run_node(node, boot, before))
@@ -117,15 +110,14 @@ class ProgramRun(Run):
             if before:
                 await before.ended.wait()  # Or it could still hold the port.
             if before and boot.bounded:
-                await self._until_peers_reconnect(node.incarnation.node)
+                await self._until_peers_reconnect(node.id)
             if node.incarnation.state != "crashed":
-                await node.run(
-                    launch_of(self.program, boot.view, boot.params, self.deployment.places)
-                )
+                launch = launch_of(self.program, boot.view, boot.params, self.deployment.places)
+                await node.run(launch)
         except OSError as error:
             if node.incarnation.state != "crashed":
                 self.clock.touch()
-                self.fabric.trouble(f"node {node.incarnation.node}: {error}")
+                self.fabric.trouble(f"node {node.id}: {error}")
         finally:
             node.ended.set()
 
@@ -137,9 +129,7 @@ class ProgramRun(Run):
         refused, now_s = self._refused[node], monotonic()
         down_s = now_s - min(refused.values(), default=now_s)
         deadline_s = now_s + min(_BACK_OFF_S + _BACK_OFF_SHARE * down_s, _LONGEST_BACK_OFF_S)
-        while monotonic() < deadline_s and any(
-            incarnation.state != "crashed" for incarnation in refused
-        ):
+        while monotonic() < deadline_s and any(peer.state != "crashed" for peer in refused):
             await asyncio.sleep(_POLL_S)
         refused.clear()
 
@@ -155,17 +145,11 @@ class ProgramRun(Run):
         self._spawn(self._call(self.nodes[incarnation.node], invoke))
 
     async def _call(self, node: Node, invoke: Invoke) -> None:
-        path = f"/{self.fabric.setup.api.client_service}/{invoke.rpc}"
+        setup, incarnation = self.fabric.setup, node.incarnation
+        path = f"/{setup.api.client_service}/{invoke.rpc}"
         answer = await client_call.exchange(node, Forward(invoke.node, path, (invoke.data,)))
-        self.catch_up(node.incarnation)
-        record_answer(
-            self.fabric.setup,
-            node.incarnation,
-            invoke,
-            answer.messages,
-            answer.code,
-            answer.details,
-        )
+        self.catch_up(incarnation)
+        record_answer(setup, incarnation, invoke, answer.messages, answer.code, answer.details)
 
     def changed(self, incarnation: Incarnation) -> None:
         node = self.nodes.get(incarnation.node)
@@ -174,12 +158,10 @@ class ProgramRun(Run):
             self.network.crashed(incarnation)
             for connection in list(self._callers[incarnation.node]):
                 connection.go_away()
-        if node and incarnation.state == "crashed":
-            node.kill()
-        elif node and incarnation.state == "paused":
-            node.pause()
+            if node:
+                node.kill()
         elif node:
-            node.resume()
+            node.send_signal(signal.SIGSTOP if incarnation.state == "paused" else signal.SIGCONT)
         self._change.set()
 
     def set_clock(self, incarnation: Incarnation, clock: Clock) -> None:
@@ -207,18 +189,34 @@ class ProgramRun(Run):
     def note_handling(self, seconds: float) -> None:
         """Records a slow handler as a stall if no processor was idle, as it may have waited."""
         slow = self.fabric.setup.bounded and seconds > _SLOW_HANDLING_S
-        if slow and self._machine_was_full(seconds):
+        if slow and self._hub.machine_was_full(seconds):
             self.stalled(seconds)
-
-    def _count_call(self, caller: int, rpc: str, code: str) -> None:
-        self.outcomes[caller, self._names.of(rpc), code] += 1
 
     def check_processes(self) -> None:
         """Does nothing, since each `Node` watches its own process."""
 
     def note_if_busy(self) -> None:
-        if self.clock.touch() > _BUSY_WINDOW_S and self._machine_was_full(_BUSY_WINDOW_S):
+        if self.clock.touch() > _BUSY_WINDOW_S and self._hub.machine_was_full(_BUSY_WINDOW_S):
             self.busy = True
+
+    # The metrics that nodes serve themselves.
+
+    def own_metrics(self) -> Iterator[Metric]:
+        """Yields each node's metrics from the last scrape, for as long as the node runs."""
+        for incarnation in self.in_state("running"):
+            yield from self._own_pages.get(incarnation, ())
+
+    def scrape_soon(self) -> asyncio.Task[None]:
+        """Starts to fetch the nodes' own pages, unless that is under way."""
+        if self._scraping is None or self._scraping.done():
+            self._scraping = checked(self._scrape())
+        return self._scraping
+
+    async def _scrape(self) -> None:
+        if path := self.program.metrics_path:
+            running = self.in_state("running")
+            pages = (own_pages.scrape(self.deployment, each.node, path) for each in running)
+            self._own_pages = dict(zip(running, await asyncio.gather(*pages), strict=True))
 
     # Connections from nodes.
 

@@ -85,8 +85,7 @@ class SystemCommandHandler(CommandHandler):
 
     async def begin(self, plan: BeginRun) -> None:
         self._forget_last_run(plan)
-        parts = plan, self.connections, self._record, self._order
-        await self._boot(SystemRun(*parts, self._firewall))
+        await self._boot(SystemRun(plan, self._context, self._firewall))
 
     async def call(self, call: Call) -> bytes | None:
         """Refuses, since the harness makes the calls itself wherever there is a port to call."""
@@ -121,8 +120,7 @@ class SystemCommandHandler(CommandHandler):
         """Returns the hub's page, and each node's samples that have changed since its last."""
         incarnations, path = self._current().fabric.incarnations, self._system.metrics_path
         nodes = [node for node in self._pages if incarnations[node].state == "running"]
-        pages = await asyncio.gather(
-            *(asyncio.to_thread(metrics_page, "127.0.0.1", metrics_relay(n), path) for n in nodes)
-        )
+        fetches = (metrics_page("127.0.0.1", metrics_relay(node), path) for node in nodes)
+        pages = await asyncio.gather(*fetches)
         changes = [self._pages[node].of(page) for node, page in zip(nodes, pages, strict=True)]
         return [page_of(self.collect()), *changes]

@@ -2,18 +2,15 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
 from itertools import permutations
 
 from partita.cluster.commands import BeginRun
-from partita.cluster.hub.connection import NodeConnections
 from partita.cluster.hub.firewall import RuleFailed, SystemFirewall
 from partita.cluster.hub.firewall_run import FirewallRun
-from partita.cluster.wire import Order
+from partita.cluster.hub.run import RunContext
 from partita.engine.incarnation import Incarnation
 from partita.engine.links import ActiveFault
 from partita.model.setup import Boot
-from partita.model.trace import Event
 
 Link = tuple[int, int]
 
@@ -23,15 +20,8 @@ class SystemRun(FirewallRun):
 
     _firewall: SystemFirewall
 
-    def __init__(
-        self,
-        plan: BeginRun,
-        connections: NodeConnections,
-        record: Callable[[Event], None],
-        order: Callable[[Order], None],
-        firewall: SystemFirewall,
-    ) -> None:
-        super().__init__(plan, connections, record, order, firewall)
+    def __init__(self, plan: BeginRun, hub: RunContext, firewall: SystemFirewall) -> None:
+        super().__init__(plan, hub, firewall)
         self._counted: Counter[Link] = Counter()
         self._in_force: dict[Link, list[ActiveFault]] = {}
         """The faults behind the rules that are now set."""
@@ -63,9 +53,8 @@ class SystemRun(FirewallRun):
         itself.
         """
         if not (self.standing or self.halted):
-            for incarnation in self.fabric.incarnations.values():
-                if incarnation.state == "running":
-                    self._tell_harness("check", incarnation)
+            for incarnation in self.in_state("running"):
+                self._tell_harness("check", incarnation)
 
     async def count_packets(self) -> None:
         """Adds the packets that were lost since the last count to the faults that lost them."""
