@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Collection, Coroutine, Sequence
 from dataclasses import replace
-from functools import partial
 from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
 from partita.cluster import commands
 from partita.cluster.adapter_calls import AdapterCalls, ClientPlan
-from partita.cluster.exit_cause import diagnose_exit
 from partita.cluster.replayer import Replayer
 from partita.cluster.session import Session
 from partita.cluster.wire import Call
@@ -76,7 +74,7 @@ class RealCluster:
 
     async def start(self, setup: Setup, listener: Listener) -> None:
         session = self._session
-        session.diagnose_exit = partial(diagnose_exit, setup.solution)
+        session.solution = setup.solution
         await self.follow(listener)
         await self.refill()
         seats = self.seats_of(sorted(setup.views))

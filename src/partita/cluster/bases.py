@@ -1,8 +1,8 @@
 """Gets base images, with or without a registry, and builds each of Partita's images only once."""
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,9 +53,8 @@ class Base:
         return self.tag
 
     def _pull(self, say: Say) -> bool:
-        say(f"Pulling {self.official} (once)")
         try:
-            client().images.pull(self.official)
+            pull_if_missing(self.official, say)
         except (APIError, ImageNotFound):
             if not debian.available():
                 raise MachineError(f"Docker cannot pull {self.official}: {_ADVICE}") from None
@@ -64,16 +63,14 @@ class Base:
 
     def _install(self, say: Say) -> None:
         say(f"Installing {self.packages[0]} on {self.official} (once)")
+        arguments = {
+            "BASE": self.official,
+            "PACKAGES": " ".join(self.packages),
+            "UNWANTED": " ".join(f"/{folder}" for folder in self.unwanted),
+        }
         try:
-            with (shipped("compose") / "apt.Dockerfile").open("rb") as recipe:
-                arguments = {
-                    "BASE": self.official,
-                    "PACKAGES": " ".join(self.packages),
-                    "UNWANTED": " ".join(f"/{folder}" for folder in self.unwanted),
-                }
-                client().images.build(
-                    fileobj=recipe, tag=self.tag, buildargs=arguments, forcerm=True
-                )
+            with (shipped("compose") / "apt.Dockerfile").open("rb") as file:
+                client().images.build(fileobj=file, tag=self.tag, buildargs=arguments, forcerm=True)
         except BuildError:
             raise MachineError(f"apt cannot fetch {self.packages[0]}: {_ADVICE}") from None
 
@@ -95,8 +92,13 @@ class Recipe:
     dockerfile: str
     content: Sequence[str | bytes]
     """All else that the image depends on."""
-    fill: Callable[[Path, Say], str]
-    """Fills a build context, and names the image to build on."""
+    base: Callable[[Say], str]
+    """Gets the image to build on."""
+    message: str = ""
+    """What the user is told as the build begins."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    fill: Callable[[Path, str], None] = lambda context, base: None
+    """Adds to the build context what is too costly to have ready in `files`."""
 
     @property
     def tag(self) -> str:
@@ -107,13 +109,22 @@ class Recipe:
         tag = self.tag
         with trying_to(f"build {tag}"), lock(tag):
             if not exists(tag):
-                with TemporaryDirectory(prefix="partita-") as context:
-                    base = {"BASE": self.fill(Path(context), say)}
-                    shutil.copy(shipped("compose") / self.dockerfile, Path(context, "Dockerfile"))
-                    client().images.build(
-                        path=context, tag=tag, buildargs=base, forcerm=True, network_mode="none"
-                    )
+                self._build(tag, say)
         return tag
+
+    def _build(self, tag: str, say: Say) -> None:
+        base = self.base(say)
+        if self.message:
+            say(self.message)
+        with TemporaryDirectory(prefix="partita-") as context:
+            for name, data in self.files.items():
+                (file := Path(context, name)).parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(data)
+            self.fill(Path(context), base)
+            shutil.copy(shipped("compose") / self.dockerfile, Path(context, "Dockerfile"))
+            client().images.build(
+                path=context, tag=tag, buildargs={"BASE": base}, forcerm=True, network_mode="none"
+            )
 
 
 def content_tag(name: str, content: Iterable[str | bytes]) -> str:
@@ -126,6 +137,12 @@ def exists(tag: str) -> bool:
     except ImageNotFound:
         return False
     return True
+
+
+def pull_if_missing(image: str, say: Say) -> None:
+    if not exists(image):
+        say(f"Pulling {image} (once)")
+        client().images.pull(image)
 
 
 def lock(tag: str) -> FileLock:

@@ -18,6 +18,8 @@ from partita.cluster.docker_engine import (
     client,
     compose_command,
     compose_environment,
+    environment_of,
+    logs_of,
     trying_to,
 )
 from partita.cluster.exit_cause import OUT_OF_MEMORY, STATUS_LINE
@@ -43,7 +45,7 @@ class Monitoring:
     def values(self, say: images.Say) -> dict[str, Any]:
         """Gets the images, and returns what the `monitoring` macro needs besides its targets."""
         if self.prometheus_port:
-            require_free(self.prometheus_port)
+            _require_free(self.prometheus_port)
         if self.grafana:
             images.pull_grafana(say)
         return {
@@ -68,54 +70,16 @@ class Containers:
         self.prometheus = prometheus and f"http://{prometheus}"
         grafana = published_address(by_member.get("grafana"), _GRAFANA_PORT)
         self.grafana = grafana and f"http://{grafana}"
-        self.token = self._plain = ""
-        self.hub_variables: dict[str, str] = {}
-        self.slots: int | None = None
-        if "hub" in self._ids:
-            env = client().api.inspect_container(self._ids["hub"])["Config"]["Env"]
-            self.hub_variables = values = dict(line.partition("=")[::2] for line in env)
-            self.token = values["PARTITA_TOKEN"]
-            self._plain = values.get("PARTITA_PLAIN_SEATS", "")
-            self.slots = json.loads(values.get(PROGRAM_SETTINGS, "{}")).get("slots")
-
-    @classmethod
-    def create(
-        cls,
-        name: str,
-        seats: Sequence[int],
-        prometheus_port: int | None,
-        say: images.Say,
-        spec: ClusterSpec,
-        *,
-        grafana: bool = False,
-    ) -> Self:
-        """Starts a new cluster. Prometheus gets a free port for 0, and is left out for None."""
-        client()
-        compose_command()
-        token = secrets.token_hex(16)
-        monitoring = Monitoring(prometheus_port, grafana)
-        project = render(
-            "compose.yaml.j2",
-            name=name,
-            token=token,
-            secrets={seat: seat_secret(token, seat) for seat in seats},
-            agents={seat: firewall_secret(token, seat) for seat in seats if spec.direct},
-            **monitoring.values(say),
-            prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(spec.plain)),
-            solution_image=spec.plain and images.solution_image(spec.plain, say),
-            firewall_image=spec.direct and images.firewall_image(say),
-            node_image=images.node_image(say, spec.python),
-        )
-        say("Starting containers")
-        up(name, project, grafana=grafana)
-        if found := cls.find(name):
-            return found
-        raise MachineError("the cluster was removed as it started.")
+        config = client().api.inspect_container(self._ids["hub"])["Config"] if self._hub else {}
+        self.hub_variables = variables = environment_of(config)
+        self.token = variables.get("PARTITA_TOKEN", "")
+        self._plain = variables.get("PARTITA_PLAIN_SEATS", "")
+        self.slots: int | None = json.loads(variables.get(PROGRAM_SETTINGS, "{}")).get("slots")
 
     @classmethod
     def find(cls, name: str) -> Self | None:
         with trying_to("list containers"):
-            listed = client().api.containers(all=True, filters=_of(name))
+            listed = client().api.containers(all=True, filters={"label": f"{LABEL}.cluster={name}"})
             return cls(name, listed) if listed else None
 
     def published(self, port: int) -> int:
@@ -143,10 +107,7 @@ class Containers:
         if not self._plain:
             return ""
         with trying_to("read a node's output"):
-            words: bytes = client().api.logs(
-                self._ids[str(seat)], tail=MAX_LOG_LINES_PER_BOOT, since=since_s or None
-            )
-        return words.decode(errors="replace")
+            return logs_of(self._ids[str(seat)], MAX_LOG_LINES_PER_BOOT, since=since_s or None)
 
     def exit_output(self, seat: int | None) -> str | None:
         container = self._ids.get("hub" if seat is None else str(seat))
@@ -155,10 +116,9 @@ class Containers:
                 if (ending := ending_of(container)) is None:
                     return None
                 # Docker copies the two streams apart, so the order between them is chance.
-                output = client().api.logs(container, tail=200, stderr=False)
-                errors = client().api.logs(container, tail=200, stdout=False)
-                words: bytes = output.rstrip() + b"\n" + errors
-                return words.decode(errors="replace") + ("" if seat is None else ending)
+                output = logs_of(container, 200, stderr=False).rstrip()
+                errors = logs_of(container, 200, stdout=False)
+                return f"{output}\n{errors}" + ("" if seat is None else ending)
         return "its container is gone"
 
     def _signal(self, verb: str, send: Callable[[str], None], seat: int) -> None:
@@ -168,6 +128,35 @@ class Containers:
             except APIError as error:
                 if error.status_code != _CONFLICT:  # It has already stopped.
                     raise
+
+
+def create(
+    name: str, seats: Sequence[int], spec: ClusterSpec, monitoring: Monitoring, say: images.Say
+) -> Containers:
+    """Starts a cluster of `Node`s or plain gRPC nodes."""
+    compose_command()
+    token = secrets.token_hex(16)
+    project = render(
+        "compose.yaml.j2",
+        name=name,
+        token=token,
+        secrets={seat: seat_secret(token, seat) for seat in seats},
+        agents={seat: firewall_secret(token, seat) for seat in seats if spec.direct},
+        **monitoring.values(say),
+        prometheus_config=render("prometheus.yaml.j2", seats=seats, plain=bool(spec.plain)),
+        solution_image=spec.plain and images.solution_image(spec.plain, say),
+        firewall_image=spec.direct and images.firewall_image(say),
+        node_image=images.node_image(say, spec.python),
+    )
+    say("Starting containers")
+    up(name, project, grafana=monitoring.grafana)
+    return just_started(name)
+
+
+def just_started(name: str, what: str = "cluster") -> Containers:
+    if found := Containers.find(name):
+        return found
+    raise MachineError(f"the {what} was removed as it started.")
 
 
 def up(name: str, project: str, *, grafana: bool = False) -> None:
@@ -214,10 +203,6 @@ def _read(name: str) -> str:
     return (shipped("compose") / name).read_text(encoding="utf-8")
 
 
-def _of(name: str) -> dict[str, Any]:
-    return {"label": f"{LABEL}.cluster={name}"}
-
-
 def published_address(container: dict[str, Any] | None, port: int) -> str | None:
     if container is None:
         return None
@@ -227,7 +212,7 @@ def published_address(container: dict[str, Any] | None, port: int) -> str | None
     return None
 
 
-def require_free(port: int) -> None:
+def _require_free(port: int) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:

@@ -109,6 +109,17 @@ def compose_environment() -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if key not in _NOT_FOR_OUR_PROJECT}
 
 
+def environment_of(config: dict[str, Any]) -> dict[str, str]:
+    """Returns the variables in the `Config` of an image or a container."""
+    return dict(line.partition("=")[::2] for line in config.get("Env") or ())
+
+
+def logs_of(container: str, lines: int, **options: Any) -> str:
+    """Returns the last lines of a container's output."""
+    output: bytes = client().api.logs(container, tail=lines, **options)
+    return output.decode(errors="replace")
+
+
 @contextmanager
 def trying_to(what: str) -> Iterator[None]:
     try:

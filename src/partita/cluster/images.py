@@ -4,13 +4,14 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from docker.errors import APIError
 
 import partita
 from partita.cluster import language_bases
-from partita.cluster.bases import DEBIAN, Base, Recipe, content_tag, exists
+from partita.cluster.bases import DEBIAN, Base, Recipe, content_tag, exists, pull_if_missing
 from partita.cluster.bases import Say as Say
 from partita.cluster.docker_engine import client, trying_to
 from partita.cluster.interpreters import OWN_PYTHON, PYTHONS, checked_version
@@ -30,7 +31,7 @@ _SHARED_CODE = ("__init__.py", *(f"{each}/**/*.py" for each in ("engine", "model
 _NODE_CODE = (
     "cluster/__init__.py",
     "cluster/commands.py",
-    "cluster/crash_output.py",
+    "cluster/exit_cause.py",
     "cluster/loopback_proxy.py",
     "cluster/firewall_agent.py",
     "cluster/spawn.py",
@@ -81,13 +82,11 @@ def prometheus_image(say: Say) -> str:
 def pull_grafana(say: Say) -> None:
     """Pulls Grafana's image, for which Debian has no package to fall back on."""
     with trying_to(f"get {GRAFANA}"):
-        if not exists(GRAFANA):
-            say(f"Pulling {GRAFANA} (once)")
-            try:
-                client().images.pull(GRAFANA)
-            except APIError:
-                advice = "check the network, or leave --grafana out."
-                raise MachineError(f"Docker cannot pull {GRAFANA}: {advice}") from None
+        try:
+            pull_if_missing(GRAFANA, say)
+        except APIError:
+            advice = "check the network, or leave --grafana out."
+            raise MachineError(f"Docker cannot pull {GRAFANA}: {advice}") from None
 
 
 def firewall_image(say: Say) -> str:
@@ -109,8 +108,8 @@ def solution_image(solution: Solution, say: Say) -> str:
 
     dockerfile = _FROM_OURS.sub(pin, solution.files[DOCKERFILE].removeprefix(BOM_UTF8))
     files = {**solution.files, DOCKERFILE: dockerfile}
-    content = [part for name in sorted(files) for part in (name, files[name])]
-    tag = content_tag("solution", [*content, "\0".join(sorted(solution.executables))])
+    executables = "\0".join(sorted(solution.executables))
+    tag = content_tag("solution", [*_names_and_data(files), executables])
     with trying_to("build the solution"):
         if not exists(tag):
             for base in used.values():
@@ -146,14 +145,14 @@ def own_files(*patterns: str) -> dict[str, bytes]:
 
 def _python_with(python: str, name: str, wanted: list[str], below: Recipe | None = None) -> Recipe:
     python = checked_version(python)
-
-    def fill(context: Path, say: Say) -> str:
-        base = below.get(say) if below else python_image(python, say)
-        say(f"Fetching Python packages for the {name} image (once)")
-        fetch_wheels_for(base, wanted, context / "lib")
-        return base
-
-    return Recipe(name, "Dockerfile", [below.tag if below else python, *wanted], fill)
+    return Recipe(
+        name,
+        "Dockerfile",
+        [below.tag if below else python, *wanted],
+        below.get if below else partial(python_image, python),
+        f"Fetching Python packages for the {name} image (once)",
+        fill=lambda context, base: fetch_wheels_for(base, wanted, context / "lib"),
+    )
 
 
 def _libraries(python: str) -> Recipe:
@@ -163,16 +162,13 @@ def _libraries(python: str) -> Recipe:
 def _code_on(
     libraries: Recipe, name: str, files: Mapping[str, bytes], dockerfile: str = "Dockerfile"
 ) -> Recipe:
-    def fill(context: Path, say: Say) -> str:
-        base = libraries.get(say)
-        say(f"Building the {name} image")
-        for path, data in files.items():
-            (copy := context / "lib" / path).parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(data)
-        return base
+    content = [libraries.tag, *_names_and_data(files)]
+    in_lib = {f"lib/{path}": data for path, data in files.items()}
+    return Recipe(name, dockerfile, content, libraries.get, f"Building the {name} image", in_lib)
 
-    content = [part for path in sorted(files) for part in (path, files[path])]
-    return Recipe(name, dockerfile, [libraries.tag, *content], fill)
+
+def _names_and_data(files: Mapping[str, bytes]) -> list[str | bytes]:
+    return [part for name in sorted(files) for part in (name, files[name])]
 
 
 def _node(python: str) -> Recipe:
@@ -207,19 +203,13 @@ def _simulator(python: str, lab_files: Mapping[str, bytes], lab_pins: Sequence[s
 
 def _firewall() -> Recipe:
     program = (_PACKAGE / "cluster/firewall_agent.py").read_bytes()
-
-    def fill(context: Path, say: Say) -> str:
-        (context / "firewall_agent.py").write_bytes(program)
-        return _NFTABLES.get(say)
-
-    return Recipe("warden", "firewall.Dockerfile", [_NFTABLES.tag, program], fill)
+    content, files = (_NFTABLES.tag, program), {"firewall_agent.py": program}
+    return Recipe("warden", "firewall.Dockerfile", content, _NFTABLES.get, files=files)
 
 
 def _languages(python: str) -> dict[str, Recipe]:
     """Returns the images that a solution's Dockerfile may start from, as `partita-<name>`."""
     tools = _grpc_tools(python)
-    grpc = Recipe(
-        "python-grpc", "python-grpc.Dockerfile", [tools.tag], lambda _, say: tools.get(say)
-    )
+    grpc = Recipe("python-grpc", "python-grpc.Dockerfile", [tools.tag], tools.get)
     recipes = (*language_bases.recipes(), grpc)
     return {recipe.name: recipe for recipe in recipes}

@@ -1,8 +1,6 @@
 """Defines `partita-go` and `partita-java`, on which a gRPC program builds with no network."""
 
-from pathlib import Path
-
-from partita.cluster.bases import DEBIAN, Base, Recipe, Say
+from partita.cluster.bases import DEBIAN, Base, Recipe
 from partita.model.shipped import shipped
 
 _JAVA = Base(
@@ -40,11 +38,5 @@ def recipes() -> tuple[Recipe, ...]:
 def _recipe(name: str, base: Base, file: str) -> Recipe:
     """Returns a language's recipe. `file` is the one in compose/ that the Dockerfile copies."""
     data = (shipped("compose") / file).read_text(encoding="utf-8").encode()  # With Unix's newlines.
-
-    def fill(context: Path, say: Say) -> str:
-        (context / file).write_bytes(data)
-        below = base.get(say)
-        say(f"Building partita-{name} (once)")
-        return below
-
-    return Recipe(name, f"{name}.Dockerfile", [base.tag, data], fill)
+    message = f"Building partita-{name} (once)"
+    return Recipe(name, f"{name}.Dockerfile", [base.tag, data], base.get, message, {file: data})

@@ -52,30 +52,27 @@ def cluster(
             f"nodes: --backend {backend} runs at most {MAX_REAL_NODES}; sim runs more."
         )
     with claimed(backend, standing_name) as claim:
+        if backend != "compose":
+            yield Processes.create(claim, seats, guard, spec, say)
+            return
+        from partita.cluster import compose, sandbox_cluster
+        from partita.cluster.systems.start import start
+
         machines: Machines
-        if backend == "compose":
-            from partita.cluster import compose, sandbox_cluster
+        monitoring = compose.Monitoring(prometheus_port, grafana)
+        with claim.on_all_that_starts():
+            if spec.system and guard == UNGUARDED:
+                machines = start(claim, spec.system, monitoring, say)
+            elif spec.program:
+                from partita.cluster import program_containers  # Windows cannot import it.
 
-            with claim.on_all_that_starts():
-                if spec.system and guard == UNGUARDED:
-                    from partita.cluster.systems.start import start
-
-                    machines = start(claim, spec.system, prometheus_port, say, grafana=grafana)
-                elif spec.program:
-                    from partita.cluster import program_containers
-
-                    monitoring = compose.Monitoring(prometheus_port, grafana)
-                    machines = program_containers.create(
-                        claim, seats, spec.program, guard, say, monitoring
-                    )
-                elif guard.sandboxed:
-                    machines = sandbox_cluster.create(claim, seats, say, guard.image, spec.python)
-                else:
-                    machines = compose.Containers.create(
-                        claim.name, seats, prometheus_port, say, spec, grafana=grafana
-                    )
-        else:
-            machines = Processes.create(claim.name, seats, guard, spec, say)
+                machines = program_containers.create(
+                    claim, seats, spec.program, guard, say, monitoring
+                )
+            elif guard.sandboxed:
+                machines = sandbox_cluster.create(claim, seats, say, guard.image, spec.python)
+            else:
+                machines = compose.create(claim.name, seats, spec, monitoring, say)
         yield machines
 
 

@@ -49,15 +49,15 @@ class Processes:
     @classmethod
     def create(
         cls,
-        name: str,
+        claim: Claim,
         seats: Iterable[int],
         guard: Guard,
         spec: ClusterSpec,
         say: Callable[[str], None],
     ) -> Self:
-        mark = f"partita-{name}-{secrets.token_hex(4)}"
+        mark = f"partita-{claim.name}-{secrets.token_hex(4)}"
         scratch = f"/tmp/{mark}" if spec.program and guard.user is not None else ""
-        self = cls(name, mark, secrets.token_hex(16), "", spec.python, scratch)
+        self = cls(claim.name, mark, secrets.token_hex(16), "", spec.python, scratch)
         self._guard = guard
         self._folder.mkdir(exist_ok=True)
         self._save()
@@ -68,9 +68,7 @@ class Processes:
         if spec.program:  # Its hub starts the nodes itself.
             root = Path(scratch or self._folder / "programs")
             root.mkdir(mode=0o711)
-            claim = Claim.of_folder(name)
-            claimed = claim.environment if claim else {}
-            program_folder.prepare(spec.program, root / "program", guard, say, claimed)
+            program_folder.prepare(spec.program, root / "program", guard, say, claim.environment)
             env["PARTITA_PROGRAM_ROOT"] = str(root)
             env["PARTITA_PROGRAM_USER"] = "" if guard.user is None else str(guard.user)
             # Its forks only start commands, and gRPC's fork handlers can crash before they do.

@@ -12,7 +12,7 @@ from docker.types import Mount
 
 from partita.cluster import compose, images, program_image, sandbox_cluster, sandbox_container
 from partita.cluster.claim import Claim
-from partita.cluster.docker_engine import client, trying_to
+from partita.cluster.docker_engine import client, environment_of, trying_to
 from partita.cluster.docker_parts import labels
 from partita.cluster.hub.programs import remote
 from partita.cluster.machines import BuildFailed, Guard
@@ -21,7 +21,6 @@ from partita.cluster.sandbox_build import build_in_sandbox
 from partita.cluster.supervisor.protocol import HUB_FOLDER, RUNS
 from partita.model import limits
 from partita.model.codec import to_json
-from partita.model.errors import MachineError
 from partita.model.setup import Solution
 from partita.model.trace import Blame
 from partita.node.channel import PROGRAM_SETTINGS
@@ -63,7 +62,7 @@ def create(
         if not (command or solution.program.command):
             message = "the image has no CMD or ENTRYPOINT: add one, or a `command` to partita.yaml."
             raise BuildFailed(Blame("load-error", message))
-        variables = program_image.environment_of(image.config)
+        variables = environment_of(image.config)
         settings = remote.Settings(list(seats), slots, solution.program.port, command, variables)
         sockets = sandbox_cluster.socket_volumes(claim, seats)
 
@@ -81,9 +80,7 @@ def create(
         if watched:
             _start_monitoring(claim.name, hub, monitoring_values, grafana=monitoring.grafana)
         list(seated)
-    if found := compose.Containers.find(claim.name):
-        return found
-    raise MachineError("the cluster was removed as it started.")
+    return compose.just_started(claim.name)
 
 
 def _start_monitoring(name: str, hub: str, values: dict[str, Any], *, grafana: bool) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 from docker.types import Mount
 
 from partita.cluster import dockerfile, images, sandbox_container
-from partita.cluster.bases import Say, exists
+from partita.cluster.bases import Say, pull_if_missing
 from partita.cluster.claim import Claim
-from partita.cluster.docker_engine import client, trying_to
+from partita.cluster.docker_engine import client, environment_of, logs_of, trying_to
 from partita.cluster.machines import BuildFailed
 from partita.cluster.solution_build import archive
 from partita.cluster.supervisor.bundle import interpreter
@@ -68,9 +68,7 @@ def built_image(solution: Solution, say: Say) -> str:
     if ours := images.language_image(name, say, solution.python):
         return ours
     with trying_to(f"get {name}"):
-        if not exists(name):
-            say(f"Pulling {name} (once)")
-            client().images.pull(name)
+        pull_if_missing(name, say)
     return name
 
 
@@ -91,12 +89,13 @@ def seat_image(
     if not base:
         _, volumes = dockerfile.without_volumes(solution.files[DOCKERFILE])
     variables = environment_of(config)
+    paths = sorted(set(_named_paths(solution, config)), key=lambda path: (len(path), path))
     plan = {
         "workdir": workdir,
         "user": config.get("User") or "",
         "home": variables.get("HOME", ""),
         "volumes": [dockerfile.expand(path, variables) for path in volumes[:_MAX_PATHS]],
-        "paths": sorted(set(_named_paths(solution, config)), key=_short_first)[:_MAX_PATHS],
+        "paths": paths[:_MAX_PATHS],
         "uids": [uids.start, uids.stop],
     }
     container = sandbox_container.create(
@@ -114,7 +113,7 @@ def seat_image(
         api.put_archive(container, "/", archive(_with_modules(solution), workdir.strip("/")))
     api.start(container)
     if api.wait(container, timeout=MAX_BUILD_S)["StatusCode"]:
-        raise _layout_failure(api.logs(container, tail=1).decode(errors="replace").strip()[:300])
+        raise _layout_failure(logs_of(container, 1).strip()[:300])
     image: str = api.commit(container)["Id"]
     api.remove_container(container, v=True)
     return ProgramImage(image, config)
@@ -141,10 +140,6 @@ def empty_volumes(config: dict[str, Any]) -> dict[str, str]:
     return dict.fromkeys(config.get("Volumes") or (), "ro,mode=755,size=4k")
 
 
-def environment_of(config: dict[str, Any]) -> dict[str, str]:
-    return dict(line.partition("=")[::2] for line in config.get("Env") or ())
-
-
 def command_of(config: dict[str, Any]) -> list[str]:
     return [*(config.get("Entrypoint") or ()), *(config.get("Cmd") or ())]
 
@@ -167,10 +162,6 @@ def _named_paths(solution: Solution, config: dict[str, Any]) -> Iterator[str]:
     for text in (*map(str.encode, settings), *solution.files.values()):
         if len(text) < _MAX_SEARCHED_BYTES and b"\0" not in text:
             yield from (path.decode() for path in _PATH.findall(text))
-
-
-def _short_first(path: str) -> tuple[int, str]:
-    return len(path), path
 
 
 def _layout_failure(words: str) -> Exception:

@@ -30,7 +30,7 @@ def python_image(python: str, say: Say) -> str:
     if version == python:
         return image
 
-    def fill(context: Path, say: Say) -> str:
+    def fill(context: Path, image: str) -> None:
         try:
             found = find_interpreter(python, say)
         except MachineError:
@@ -41,9 +41,10 @@ def python_image(python: str, say: Say) -> str:
         say(f"Making an image from this machine's Python {python} (once)")
         program, stdlib = Path(str(found.system_executable)), Path(str(found.system_stdlib))
         _copy_interpreter(program.resolve(), stdlib, context / "python")
-        return image
 
-    return Recipe("python", "python.Dockerfile", [image, python], fill).get(say)
+    return Recipe("python", "python.Dockerfile", [image, python], lambda say: image, fill=fill).get(
+        say
+    )
 
 
 def fetch_wheels_for(image: str, wanted: Sequence[str], target: Path) -> None:

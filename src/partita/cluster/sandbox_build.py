@@ -41,10 +41,6 @@ _FROM = re.compile(r"(?:--platform=\S+\s+)?([\w./:@-]+)(?:\s+as\s+([a-z][\w.-]*)
 _FLAG = re.compile(r"--(?:from=([\w./:@-]+)|(?:chown|chmod)=[\w.:${}-]+)\s+", re.A)
 
 
-class _Refused(Exception):
-    pass
-
-
 def build_in_sandbox(
     claim: Claim, solution: Solution, allowed: Collection[str], say: images.Say
 ) -> str:
@@ -130,37 +126,36 @@ def vetted(
     # A step's writes to a volume could not be measured, so volumes are declared last.
     volumes: dict[str, list[str]] = {}
 
-    def source(name: str) -> str:
+    def source(name: str, instruction: Instruction) -> str:
         if found := name if name.lower() in stages else image_for(name):
             return found
-        raise _Refused(_not_allowed(name))
+        raise instruction.refused(_not_allowed(name))
 
     for instruction in instructions:
         word, rest = instruction.word, instruction.rest
-        try:
-            if word == "FROM" and (found := _FROM.fullmatch(rest)):
-                stage = (found[2] or f"stage-{len(stages)}").lower()
-                lines += [f"FROM {source(found[1])} AS {stage}", f"LABEL {label}"]
-                volumes[stage] = list(volumes.get(found[1].lower(), ()))
-                stages.append(stage)
-            elif word == "VOLUME" and stages:
-                volumes[stages[-1]].append(f"VOLUME {rest}")
-            elif word in ("COPY", "ADD"):
-                flags = ""
-                while flag := _FLAG.match(rest):
-                    origin, rest = flag[1], rest[flag.end() :]
-                    if origin and origin.isdecimal() and int(origin[:9]) < len(stages):
-                        origin = stages[int(origin[:9])]
-                    flags += f"--from={source(origin)} " if origin else f"{flag[0].rstrip()} "
-                if rest.startswith("--") or (word == "ADD" and re.search(r"[:$\\@]", rest)):
-                    raise _Refused("a graded build takes only the solution's own files")
-                lines.append(f"{word} {flags}{rest}")
-            elif word in _FETCH_NOTHING:
-                lines.append(f"{word} {rest}")
-            elif word != "LABEL":  # Ours must stand, and others do nothing.
-                raise _Refused("a graded build cannot follow this instruction")
-        except _Refused as refusal:
-            raise instruction.refused(str(refusal)) from None
+        if word == "FROM" and (found := _FROM.fullmatch(rest)):
+            stage = (found[2] or f"stage-{len(stages)}").lower()
+            lines += [f"FROM {source(found[1], instruction)} AS {stage}", f"LABEL {label}"]
+            volumes[stage] = list(volumes.get(found[1].lower(), ()))
+            stages.append(stage)
+        elif word == "VOLUME" and stages:
+            volumes[stages[-1]].append(f"VOLUME {rest}")
+        elif word in ("COPY", "ADD"):
+            flags = []
+            while flag := _FLAG.match(rest):
+                origin, rest = flag[1], rest[flag.end() :]
+                if origin and origin.isdecimal() and int(origin[:9]) < len(stages):
+                    origin = stages[int(origin[:9])]
+                flags.append(
+                    f"--from={source(origin, instruction)}" if origin else flag[0].rstrip()
+                )
+            if rest.startswith("--") or (word == "ADD" and re.search(r"[:$\\@]", rest)):
+                raise instruction.refused("a graded build takes only the solution's own files")
+            lines.append(" ".join([word, *flags, rest]))
+        elif word in _FETCH_NOTHING:
+            lines.append(f"{word} {rest}")
+        elif word != "LABEL":  # Ours must stand, and others do nothing.
+            raise instruction.refused("a graded build cannot follow this instruction")
     if stages:
         lines += volumes[stages[-1]]
     return "\n".join(lines) + "\n"

@@ -12,11 +12,10 @@ from docker.types import Mount
 
 from partita.cluster import images, sandbox_container
 from partita.cluster.claim import Claim
-from partita.cluster.compose import Containers
+from partita.cluster.compose import Containers, just_started
 from partita.cluster.docker_engine import client, trying_to
 from partita.cluster.docker_parts import labels
 from partita.cluster.wire import seat_secret
-from partita.model.errors import MachineError
 from partita.model.limits import SANDBOX_NODE_BYTES, SANDBOX_SIMULATOR_BYTES
 from partita.node import channel
 
@@ -54,9 +53,7 @@ def create(
         kinds = {"PARTITA_PLAIN_SEATS": numbers if plain else "", "PARTITA_SEALED_SEATS": numbers}
         start_hub(claim, ours, token, volumes, kinds)
         list(pool.map(start_node, volumes, volumes.values()))
-    if found := Containers.find(claim.name):
-        return found
-    raise MachineError("the sandbox was removed as it started.")
+    return just_started(claim.name, "sandbox")
 
 
 def socket_volumes(claim: Claim, seats: Sequence[int]) -> dict[int, str]:

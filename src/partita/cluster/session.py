@@ -12,10 +12,12 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from partita.cluster import commands
+from partita.cluster.exit_cause import diagnose_exit
 from partita.cluster.machines import Machines
 from partita.cluster.wire import NodeExit, Order
 from partita.model.codec import decode_event, to_json
 from partita.model.errors import InputError, MachineError
+from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.node import channel
 from partita.v1.hub.hub_pb2 import Command, Update
@@ -31,9 +33,8 @@ class Session:
         """A hub for an ordinary program runs one cluster in each `slot`."""
         self.machines, self._slot = machines, slot
         self.on_event: Callable[[Event], None] = lambda event: None
-        self.diagnose_exit: Callable[[int, str], NodeExit] = lambda seat, words: NodeExit(
-            seat, None, "died"
-        )
+        self.solution: Solution | None = None
+        """What the nodes run. Without it, the solution is never blamed for a process's end."""
         self._numbers = count(1)
         self._answers: dict[int, asyncio.Future[str]] = {}
         self._outbox: SimpleQueue[Command | None] = SimpleQueue()
@@ -114,12 +115,14 @@ class Session:
         for attempt in range(tries):
             await asyncio.sleep(0.05 if attempt else 0)
             if (words := await asyncio.to_thread(self.machines.exit_output, seat)) is not None:
-                await self.ask(commands.NodeExited(self.diagnose_exit(seat, words)))
+                exit = NodeExit(seat, None, "died")
+                if self.solution:
+                    exit = diagnose_exit(self.solution, seat, words)
+                await self.ask(commands.NodeExited(exit))
                 return
         if tries > 1:
-            await self.ask(
-                commands.NodeExited(NodeExit(seat, None, "lost its connection to the hub"))
-            )
+            exit = NodeExit(seat, None, "lost its connection to the hub")
+            await self.ask(commands.NodeExited(exit))
 
     def _spawn(self, work: Any) -> None:
         self._tasks.add(task := asyncio.create_task(work))

@@ -53,7 +53,7 @@ def build(solution: Solution, tag: str) -> None:
         solution = replace(rewritten, files={**rewritten.files, DOCKERFILE: text_of(instructions)})
 
     def start() -> Progress:
-        progress: Progress = client().api.build(
+        return client().api.build(
             fileobj=archive(solution),
             custom_context=True,
             tag=tag,
@@ -63,7 +63,6 @@ def build(solution: Solution, tag: str) -> None:
             decode=True,
             timeout=MAX_BUILD_S,
         )
-        return progress
 
     follow(solution, start)
 

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 _MAX_COPIED_ENTRIES = 400
 _MAX_COPIED_BYTES = 1 << 20
@@ -116,9 +115,6 @@ def start(
 
     Raises OSError if the command cannot be run.
     """
-    identity: dict[str, Any] = {}
-    if user is not None:
-        identity = {"user": user, "group": user, "extra_groups": []}
     (out, out_end), (errors, errors_end) = os.pipe(), os.pipe()
     try:
         process = subprocess.Popen(
@@ -129,7 +125,9 @@ def start(
             stdout=out_end,
             stderr=errors_end,
             start_new_session=True,
-            **identity,
+            user=user,
+            group=user,
+            extra_groups=None if user is None else [],
         )
     except BaseException:
         os.close(out)

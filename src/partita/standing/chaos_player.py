@@ -5,13 +5,11 @@ import secrets
 import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from math import ceil
 from time import monotonic
 from typing import Self
 
 from partita.cluster import commands
-from partita.cluster.backend import RealCluster
 from partita.cluster.reaper import Reaper
 from partita.model.errors import InputError
 from partita.model.faults import Fault, FaultKind, NodeState
@@ -22,17 +20,6 @@ from partita.standing.cluster import StandingCluster, connect
 OnFault = Callable[[float, Fault], None]
 
 
-class _OwnedCluster(RealCluster):
-    """Injects faults in an owner's name. The hub then keeps them from touching anyone else's."""
-
-    def __init__(self, standing: StandingCluster, owner: str) -> None:
-        super().__init__(standing.session, standing.scenario.nodes)
-        self._owner = owner
-
-    async def inject(self, fault: Fault) -> None:
-        await self._session.ask(commands.InjectOwnedFault(self._owner, fault))
-
-
 class ChaosPlayer:
     def __init__(self, standing: StandingCluster, chaos: Chaos) -> None:
         self.chaos = chaos
@@ -41,7 +28,7 @@ class ChaosPlayer:
         self.undone: list[Fault] = []
         self.interrupted = asyncio.Event()
         self._owner = secrets.token_hex(8)
-        self._standing = replace(standing, cluster=_OwnedCluster(standing, self._owner))
+        self._standing = standing
 
     @classmethod
     async def on(
@@ -86,9 +73,8 @@ class ChaosPlayer:
             for step in range(ceil(round(duration_s / every_s, 6))):
                 if not await self._sleep_until(zero_s + (at_s := round(step * every_s, 6))):
                     return
-                if (fault := self.chaos.next(await self._node_states())) and await self._inject(
-                    fault
-                ):
+                fault = self.chaos.next(await self._node_states())
+                if fault and await self._inject(fault):
                     self.played.append((at_s, fault))
                     on_fault(at_s, fault)
             await self._sleep_until(zero_s + duration_s)
@@ -112,19 +98,18 @@ class ChaosPlayer:
     async def _inject(self, fault: Fault) -> bool:
         """Injects a fault, and returns False if somebody else's is in the way."""
         try:
-            await self._standing.inject(fault)
+            await self._standing.inject(fault, self._owner)
         except InputError:
             if fault.node is None and fault.kind != "partition":
                 raise
-            return False  # Somebody else's fault is in the way.
+            return False
         self.chaos.applied(fault)
         return True
 
 
 async def undo_abandoned(name: str, owner: str) -> None:
     """Undoes what a player left, which may have died half way through a restart or a resume."""
-    async with connect(name) as connected:
-        standing = replace(connected, cluster=_OwnedCluster(connected, owner))
+    async with connect(name) as standing:
         states = {node.id: node.state for node in standing.status.nodes}
         for fault in await _faults_of(standing, owner):
             if fault.node is None:
@@ -133,12 +118,12 @@ async def undo_abandoned(name: str, owner: str) -> None:
                 await asyncio.to_thread(standing.session.machines.resume, fault.node)
             elif fault.kind == "restart" and states[fault.node] == "starting":
                 with suppress(InputError):  # Its process may never have been launched.
-                    await standing.inject(Fault("crash", fault.node))
+                    await standing.inject(Fault("crash", fault.node), owner)
         left = [fault for fault in await _faults_of(standing, owner) if not fault.mends]
         # A heal comes in any case, since it also tells routers of the last change.
         for ending in dict.fromkeys([Fault("heal"), *map(ending_of, left)]):
             with suppress(InputError):  # Somebody else has moved the node.
-                await standing.inject(ending)
+                await standing.inject(ending, owner)
 
 
 async def _faults_of(standing: StandingCluster, owner: str) -> list[Fault]:

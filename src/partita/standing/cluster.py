@@ -6,11 +6,9 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from partita.cluster import commands, lifecycle
 from partita.cluster.backend import RealCluster
-from partita.cluster.exit_cause import diagnose_exit
 from partita.cluster.machines import Machines
 from partita.cluster.session import Session
 from partita.cluster.wire import Overview, Status
@@ -73,12 +71,15 @@ class StandingCluster:
     def require_node(self, node: int) -> None:
         check_fault(Fault("crash", node), self.algorithm, self.scenario)
 
-    async def inject(self, fault: Fault) -> None:
+    async def inject(self, fault: Fault, owner: str = "") -> None:
+        """Applies a fault. The hub keeps one with an `owner` from touching anyone else's."""
         check_fault(fault, self.algorithm, self.scenario)
         troubles: list[Trouble] = []
         await self.cluster.follow(lambda e: troubles.append(e) if isinstance(e, Trouble) else None)
         await self.session.carry_out_orders()
-        await self.cluster.inject(fault)
+        await self.session.ask(
+            commands.InjectOwnedFault(owner, fault) if owner else commands.InjectFault(fault)
+        )
         await self.session.carry_out_orders()
         if troubles:
             raise MachineError(f"{troubles[0].message}.")
@@ -159,7 +160,7 @@ def _active_faults(status: Status) -> list[Fault]:
 
 async def _notice_exits(session: Session, status: Status) -> Status:
     """Tells the hub of a system's nodes that have ended by themselves, which it cannot see."""
-    session.diagnose_exit = partial(diagnose_exit, Solution("", "", {}, program=Program()))
+    session.solution = Solution("", "", {}, program=Program())
     running = [node.id for node in status.nodes if node.state == "running"]
     await asyncio.gather(*(session.report_exit(node, tries=1) for node in running))
     return await session.ask(commands.GetStatus())

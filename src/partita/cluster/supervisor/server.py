@@ -10,7 +10,7 @@ import signal
 import socket
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from partita.cluster.supervisor import protocol, usage
 from partita.cluster.supervisor.boot import Boot, Limits
@@ -19,11 +19,6 @@ from partita.cluster.supervisor.protocol import Packet
 
 _MEASURE_EVERY_S = 0.25
 _BACKLOG = 128
-
-
-def _close_all(sockets: list[socket.socket]) -> None:
-    for each in sockets:
-        each.close()
 
 
 class Supervisor:
@@ -56,22 +51,21 @@ class Supervisor:
                 measure_at_s = time.monotonic() + _MEASURE_EVERY_S
 
     def _answer(self, request: Packet, descriptors: list[int]) -> None:
-        with ExitStack() as stack:
-            for descriptor in descriptors:
-                stack.callback(os.close, descriptor)
-            sockets: list[socket.socket] = []
-            stack.callback(_close_all, sockets)
-            try:
-                answer = self._carry_out(request, descriptors, sockets)
-            except OSError as error:
-                answer = {"errno": error.errno or 0, "error": error.strerror or str(error)[:500]}
-            except (ValueError, RecursionError) as error:
-                answer = {"errno": 0, "error": str(error)[:500]}
-            if "id" in request:
-                passed = [] if "error" in answer else [each.fileno() for each in sockets]
-                protocol.send(self._hub, {"id": request["id"], **answer}, passed)
-            if request["do"] == "start" and "error" in answer:  # The hub may have stopped waiting.
-                protocol.send(self._hub, {"ended": request["slot"]})
+        sockets: list[socket.socket] = []
+        try:
+            answer = self._carry_out(request, descriptors, sockets)
+        except OSError as error:
+            answer = {"errno": error.errno or 0, "error": error.strerror or str(error)[:500]}
+        except (ValueError, RecursionError) as error:
+            answer = {"errno": 0, "error": str(error)[:500]}
+        if "id" in request:
+            passed = [] if "error" in answer else [each.fileno() for each in sockets]
+            protocol.send(self._hub, {"id": request["id"], **answer}, passed)
+        if request["do"] == "start" and "error" in answer:  # The hub may have stopped waiting.
+            protocol.send(self._hub, {"ended": request["slot"]})
+        # Any other error ends the supervisor, which closes these too.
+        for descriptor in (*descriptors, *map(socket.socket.detach, sockets)):
+            os.close(descriptor)
 
     def _carry_out(
         self, request: Packet, descriptors: list[int], sockets: list[socket.socket]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from partita.cluster.compose import Containers, published_address
-from partita.cluster.docker_engine import LABEL, client, trying_to
+from partita.cluster.docker_engine import LABEL, client, logs_of, trying_to
 from partita.cluster.systems.project import OTHER
 from partita.model.codec import from_json
 from partita.model.errors import MachineError
@@ -91,5 +91,4 @@ def find_containers(name: str) -> Containers | None:
 
 def output_of(container: str, lines: int = MAX_LOG_LINES) -> str:
     with trying_to("read a container's output"):
-        output: bytes = client().api.logs(container, tail=lines)
-    return output.decode(errors="replace")
+        return logs_of(container, lines)

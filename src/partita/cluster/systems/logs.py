@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from time import sleep
 
-from partita.cluster.docker_engine import client, trying_to
+from partita.cluster.docker_engine import logs_of, trying_to
 from partita.cluster.systems.containers import MAX_LOG_LINES
 
 _POLL_S = 0.5
@@ -29,6 +29,6 @@ def _lines_after(container: str, stamp: str) -> list[tuple[str, str]]:
     """Docker's time stamps have a fixed width, so they sort as text."""
     since = datetime.fromisoformat(stamp[:19]).replace(tzinfo=UTC) if stamp else None
     with trying_to("read a container's output"):
-        output = client().api.logs(container, timestamps=True, tail=MAX_LOG_LINES, since=since)
-    rows = (line.partition(" ") for line in output.decode(errors="replace").split("\n") if line)
+        output = logs_of(container, MAX_LOG_LINES, timestamps=True, since=since)
+    rows = (line.partition(" ") for line in output.split("\n") if line)
     return [(time, text.rstrip("\r")) for time, _, text in rows if time > stamp]

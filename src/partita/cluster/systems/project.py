@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from partita.cluster import images
+from partita.cluster import docker_parts, images
 from partita.cluster.bases import Base, Say
 from partita.cluster.claim import Claim
-from partita.cluster.compose import render
+from partita.cluster.compose import Monitoring, render
 from partita.cluster.systems import networks
 from partita.cluster.systems.compose_tool import Config, escaped
 from partita.cluster.systems.storage import Storage
@@ -24,7 +24,7 @@ _LOGGING = {"driver": "json-file", "options": {"max-size": "20m", "max-file": "2
 
 
 def project_of(
-    config: Config, system: System, claim: Claim, prometheus_port: int | None, say: Say
+    config: Config, system: System, claim: Claim, monitoring: Monitoring, say: Say
 ) -> Config:
     """Returns the project to start. It changes `config`, and makes the copies of bind mounts."""
     services: Config = config["services"]
@@ -40,7 +40,7 @@ def project_of(
     _name_built_images(services, claim)
     _fall_back_on_debian(services, system, say)
 
-    own = _own_parts(system, claim, prometheus_port, say)
+    own = _own_parts(system, claim, monitoring, say)
     if clashes := sorted(own["services"].keys() & services.keys()):
         raise InputError(f"the service name {clashes[0]} is one that Partita needs for itself.")
     services |= own["services"]
@@ -61,8 +61,8 @@ def project_of(
 
 
 def _claim(part: Config, claim: Claim, member: str) -> None:
-    labels = {"cluster": claim.name, "claim": escaped(str(claim)), "member": member}
-    part["labels"] = part.get("labels", {}) | {f"partita.{k}": v for k, v in labels.items()}
+    labels = {name: escaped(text) for name, text in docker_parts.labels(claim, member).items()}
+    part["labels"] = part.get("labels", {}) | labels
 
 
 def _require_single(services: Config, system: System) -> None:
@@ -127,7 +127,7 @@ def _fall_back_on_debian(services: Config, system: System, say: Say) -> None:
                     service["image"] = found
 
 
-def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: Say) -> Config:
+def _own_parts(system: System, claim: Claim, monitoring: Monitoring, say: Say) -> Config:
     """Returns the hub, the agents and the monitoring, under names that no user's service has."""
     token = secrets.token_hex(16)
     text = render(
@@ -137,12 +137,10 @@ def _own_parts(system: System, claim: Claim, prometheus_port: int | None, say: S
         system=to_json(system),
         relays=list(system.relays),
         agents={node: firewall_secret(token, node) for node in system.nodes},
+        **monitoring.values(say),
         node_image=images.node_image(say),
         firewall_image=images.firewall_image(say),
-        prometheus_image=prometheus_port is not None and images.prometheus_image(say),
-        prometheus_port=prometheus_port or "",
         prometheus_config=_prometheus_config(system),
-        grafana_image=images.GRAFANA,
     )
     own: Config = yaml.safe_load(text)
     for name, service in own["services"].items():

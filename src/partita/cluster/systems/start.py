@@ -7,9 +7,9 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from partita.cluster import compose, images
 from partita.cluster.bases import Say, exists
 from partita.cluster.claim import Claim
+from partita.cluster.compose import Monitoring
 from partita.cluster.docker_engine import client, trying_to
 from partita.cluster.machines import BuildFailed
 from partita.cluster.systems.compose_tool import ComposeFailed, Config, Project, read_config
@@ -26,17 +26,11 @@ _SHOWN_LINES = 15
 _LISTENING, _DOCKERS_DNS = "0A", "0B00007F"
 
 
-def start(
-    claim: Claim, system: System, prometheus_port: int | None, say: Say, *, grafana: bool = False
-) -> SystemContainers:
+def start(claim: Claim, system: System, monitoring: Monitoring, say: Say) -> SystemContainers:
     """Returns once every node is ready. Raises BuildFailed if the system is to blame."""
-    if prometheus_port:
-        compose.require_free(prometheus_port)
-    if grafana:
-        images.pull_grafana(say)
-    config = project_of(read_config(system), system, claim, prometheus_port, say)
+    config = project_of(read_config(system), system, claim, monitoring, say)
     services = config["services"]
-    if grafana:
+    if monitoring.grafana:
         del services["partita-grafana"]["profiles"]
     else:
         services.pop("partita-grafana", None)

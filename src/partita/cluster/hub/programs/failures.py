@@ -3,7 +3,7 @@
 import re
 import signal
 
-from partita.cluster.crash_output import cause_in, own_line
+from partita.cluster.exit_cause import cause_in, own_line
 from partita.engine.launch import Launch, Place
 from partita.model.setup import Solution
 from partita.model.trace import Blame
