@@ -11,7 +11,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self
 
@@ -85,6 +86,22 @@ def replace(owner: Any, name: str, for_node: Callable[..., Any]) -> None:
     # Like a built-in function, it must not become a method of a class that holds it.
     is_unbound = isinstance(owner, ModuleType) and not isinstance(original, FunctionType)
     setattr(owner, name, staticmethod(either) if is_unbound else either)
+
+
+def escaping(what: str) -> Callable[..., Any]:
+    """Returns a replacement for a function that the simulator does not have."""
+    return lambda node, *args, **keywords: node.escape(what)
+
+
+@contextmanager
+def outside_any_node() -> Iterator[None]:
+    """Runs a block as no node's code, for what happens only once in a process."""
+    global current
+    node, current = current, None
+    try:
+        yield
+    finally:
+        current = node
 
 
 def install() -> None:

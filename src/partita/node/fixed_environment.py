@@ -3,8 +3,6 @@
 The answers are fixed, so that a solution behaves alike on its author's machine and in grading.
 """
 
-from __future__ import annotations
-
 import gc
 import locale
 import logging
@@ -92,11 +90,8 @@ def _adapt(adapter: Callable[[], None]) -> None:
 
     Only the first run imports the library, so that must not count as any node's doing.
     """
-    runtime, ambient.current = ambient.current, None
-    try:
+    with ambient.outside_any_node():
         adapter()
-    finally:
-        ambient.current = runtime
 
 
 def _adapt_metrics() -> None:

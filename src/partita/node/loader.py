@@ -115,12 +115,7 @@ class Loader:
         exec(self._program.code(file), vars(module))
 
     def _import(
-        self,
-        name: str,
-        globals: Any = None,
-        locals: Any = None,
-        fromlist: Any = (),
-        level: int = 0,
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         if level:
             name = importlib.util.resolve_name("." * level + name, globals["__package__"])

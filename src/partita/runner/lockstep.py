@@ -71,7 +71,7 @@ class LockstepRunner:
         outcome, backend = self._run(trial, _BRIEF_LINGER_S)
         steps = outcome.steps
         if self.solution.plain:
-            steps += _PLAIN_STEPS_PER_TURN * backend.turns
+            steps += _PLAIN_STEPS_PER_TURN * backend.hosts.turns
         return replace(outcome, steps=steps, grace_cut_short=backend.guesses)
 
     def repeat(self, trial: Trial) -> Outcome:
@@ -88,7 +88,12 @@ class LockstepRunner:
         if outcome.judgement.reason == OWN_TIMERS:
             raise KeepsOwnTime
         bounded = find(trial.scenario.algorithm).model.round_trip
-        if bounded and backend.unsure and outcome.judgement.verdict == "fail" and outcome.survived:
+        if (
+            bounded
+            and backend.hosts.unsure
+            and outcome.judgement.verdict == "fail"
+            and outcome.survived
+        ):
             say(f"Confirming a failure in real time ({outcome.events[-1].time:.0f}s)")
             return replace(self._confirm(outcome, bounded), steps=outcome.steps)
         return outcome
@@ -105,8 +110,8 @@ class LockstepRunner:
             outcome, backend = self._run(failure.replay, LINGER_S, paced=True, quiet_s=quiet_s)
             if outcome.judgement.reason == OWN_TIMERS:
                 break
-            slow = outcome.judgement.verdict == "fail" and backend.longest_turn_s > harmless_s
-            in_doubt = backend.lag_s or (slow and not _fail_alike(failure, outcome))
+            slow = outcome.judgement.verdict == "fail" and backend.hosts.longest_turn_s > harmless_s
+            in_doubt = backend.hosts.lag_s or (slow and not _fail_alike(failure, outcome))
             if not in_doubt or not self.is_usable:
                 if outcome.judgement.verdict == "pass":
                     self._false_alarms += 1
@@ -132,9 +137,9 @@ class LockstepRunner:
             return judged(trial, [*backend.events, Trouble(0, str(error))], None), backend
         finally:
             backend.close()
-        steps = round(STEPS_PER_TURN * backend.turns + _STEPS_PER_SECOND * backend.lingered_s)
+        steps = round(STEPS_PER_TURN * backend.hosts.turns + _STEPS_PER_SECOND * backend.lingered_s)
         outcome = judged(trial, recording.events, recording.tape, steps)
-        outcome = replace(outcome, process_ended=backend.lost_a_process)
+        outcome = replace(outcome, process_ended=backend.hosts.lost_a_process)
         self.is_usable = outcome.survived
         return outcome, backend
 

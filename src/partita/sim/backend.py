@@ -41,7 +41,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
     @property
     def pages(self) -> list[tuple[float, str]]:
         """The solution's own metrics, in a detailed run."""
-        return self._hosts.sampler.pages if self._hosts.sampler else []
+        return self.hosts.sampler.pages if self.hosts.sampler else []
 
     @property
     def has_aged(self) -> bool:
@@ -69,7 +69,7 @@ class Simulator(VirtualBackend[SimulatedHosts]):
         if self._fabric.setup.schedule.late_timers:
             self._skip_long_wait()
         budget = STEP_BUDGET + STEPS_PER_MESSAGE * self._fabric.messages
-        if self.scheduler.steps > budget and not self._hosts.halted:
+        if self.scheduler.steps > budget and not self.hosts.halted:
             self._fabric.trouble(
                 f"the run used up its {budget:,} steps, nearly all on timers and tasks. "
                 "Wait on an asyncio.Event instead of polling"

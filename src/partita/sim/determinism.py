@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from partita.node import ambient, fixed_environment, loader
-from partita.node.ambient import RunningNode
+from partita.node.ambient import RunningNode, escaping
 from partita.node.runtime import Runtime
 from partita.sim import futures
 from partita.sim.loop import Handle
@@ -41,11 +41,11 @@ def install() -> None:
         ambient.replace(time, name, lambda node: node.monotonic())
         ambient.replace(time, f"{name}_ns", lambda node: round(node.monotonic() * 1e9))
 
-    ambient.replace(threading.Thread, "start", _escape("a thread"))
-    ambient.replace(socket.socket, "__init__", _escape("a socket"))
-    ambient.replace(subprocess.Popen, "__init__", _escape("another process"))
+    ambient.replace(threading.Thread, "start", escaping("a thread"))
+    ambient.replace(socket.socket, "__init__", escaping("a socket"))
+    ambient.replace(subprocess.Popen, "__init__", escaping("another process"))
     for name in {"system", "fork"}.intersection(dir(os)):
-        ambient.replace(os, name, _escape("another process"))
+        ambient.replace(os, name, escaping("another process"))
 
 
 def _close_generator(generator: Any) -> None:
@@ -77,7 +77,3 @@ def _seeded(seed: Callable[..., None]) -> Callable[..., None]:
         seed(self, _entropy_of(node).getrandbits(64) if a is None else a, version)
 
     return call
-
-
-def _escape(what: str) -> Callable[..., None]:
-    return lambda node, *args, **keywords: node.escape(what)

@@ -138,11 +138,8 @@ class SimulatedHosts:
     def _note_state(self) -> None:
         if watched := self._watched.get(self._scheduler.loop):
             incarnation, runtime, attributes = watched
-            if (
-                runtime.node
-                and not incarnation.blocked
-                and (changes := attributes.changes(runtime.node))
-            ):
+            node = runtime.node
+            if node and not incarnation.blocked and (changes := attributes.changes(node)):
                 self.fabric.record(State(self._scheduler.queue.now, incarnation.node, changes))
                 self._states += 1
                 if self._states == MAX_STATE_EVENTS:

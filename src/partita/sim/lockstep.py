@@ -66,30 +66,9 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         self._next_check_s = _SLOW_RUN_S
 
     @property
-    def turns(self) -> int:
-        return self._hosts.turns
-
-    @property
-    def lost_a_process(self) -> bool:
-        """Some node's process has ended."""
-        return self._hosts.lost_a_process
-
-    @property
-    def unsure(self) -> bool:
-        return self._hosts.unsure
-
-    @property
-    def lag_s(self) -> float:
-        return self._hosts.lag_s
-
-    @property
-    def longest_turn_s(self) -> float:
-        return self._hosts.longest_turn_s
-
-    @property
     def guesses(self) -> bool:
         """Whether some node might have done more by now, had it had real time to spare."""
-        return self._hosts.unsure or self._hosts.late
+        return self.hosts.unsure or self.hosts.late
 
     def _make_hosts(self, setup: Setup, listener: Listener) -> RemoteHosts:
         hosts = RemoteHosts(self.scheduler, self._hub, self._seats, listener)
@@ -102,27 +81,29 @@ class Lockstep(VirtualBackend[RemoteHosts]):
 
     def _between_slices(self) -> None:
         budget = TURN_BUDGET + STEPS_PER_MESSAGE * self._fabric.messages
-        if self.turns > budget and not self._hosts.halted:
+        if self.hosts.turns > budget and not self.hosts.halted:
             self._fabric.trouble(f"the run used up its {budget:,} turns, nearly all on timers")
 
     async def activity(self) -> Activity:
-        idle = not (self._queue.entries or self.scheduler.ready or (self._paced and self.unsure))
+        idle = not (
+            self._queue.entries or self.scheduler.ready or (self._paced and self.hosts.unsure)
+        )
         return self._fabric.activity(idle=idle)
 
     async def linger(self, seconds: float) -> float:
         """Lets real time pass until a node does something, up to `seconds`. Returns how much."""
 
         def arrange(fiber: Fiber) -> None:
-            self._lingerer, self._waited_s = (fiber, seconds, self._hosts.outputs), 0.0
+            self._lingerer, self._waited_s = (fiber, seconds, self.hosts.outputs), 0.0
 
-        self._hosts.be_punctual()
+        self.hosts.be_punctual()
         await suspend(arrange)
         self.lingered_s += self._waited_s
         return max(self._waited_s, _SHORTEST_LINGER_S)
 
     def may_go_to(self, due_s: float) -> bool:
         """Whether the clock may jump to `due_s`. If real time must get there, it waits a little."""
-        hosts, queue = self._hosts, self._queue
+        hosts, queue = self.hosts, self._queue
         if not hosts.halted and self._has_own_timers():
             self._fabric.trouble(OWN_TIMERS)
         if self.scheduler.ready:
@@ -151,7 +132,7 @@ class Lockstep(VirtualBackend[RemoteHosts]):
         To find out, a run whose turns have taken long stops for a moment. Nodes that only answer
         what they are given soon fall silent, and those with timers of their own do not.
         """
-        hosts = self._hosts
+        hosts = self.hosts
         if self._paced and hosts.lag_s > _OWN_TIMER_S:
             return True
         if not hosts.unsure or hosts.busy_s < self._next_check_s:

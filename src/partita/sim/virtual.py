@@ -41,7 +41,7 @@ class VirtualBackend(ABC, Generic[H]):
     """The backend for one run. A `picker` replaces the one that the schedule describes."""
 
     poll_s = longest_think_s = inf
-    _hosts: H
+    hosts: H
 
     def __init__(
         self, scheduler: Scheduler, choices: Choices, picker: stepper.Picker | None = None
@@ -75,7 +75,7 @@ class VirtualBackend(ABC, Generic[H]):
     def close(self) -> None:
         for fiber in self._fibers:
             fiber.close()
-        self._hosts.close()
+        self.hosts.close()
 
     @abstractmethod
     def _between_slices(self) -> None:
@@ -84,18 +84,15 @@ class VirtualBackend(ABC, Generic[H]):
     @abstractmethod
     def _make_hosts(self, setup: Setup, listener: Listener) -> H: ...
 
-    def _recorder(self) -> Callable[[Event], None]:
-        return self.events.append
-
     async def start(self, setup: Setup, listener: Listener) -> None:
         def hear(event: Event) -> None:
             listener(event)
-            if self._hosts.halted and self._on_halt:
+            if self.hosts.halted and self._on_halt:
                 self._on_halt(None)
 
-        self._hosts = hosts = self._make_hosts(setup, hear)
+        self.hosts = hosts = self._make_hosts(setup, hear)
         self._fabric = hosts.fabric = Fabric(
-            setup, self._choices, self._queue, hosts, self._recorder()
+            setup, self._choices, self._queue, hosts, self.events.append
         )
         if setup.held:
             self._gate.hold(Pattern())
@@ -108,7 +105,7 @@ class VirtualBackend(ABC, Generic[H]):
         await self._catch_up()
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
-        self._hosts.audit()
+        self.hosts.audit()
         self._fabric.end(settled=settled, idle=idle)
         return Recording(self.events, {})
 
@@ -173,7 +170,7 @@ class VirtualBackend(ABC, Generic[H]):
             self._on_halt = finish
             self._fiber(work, finish)
 
-        if self._hosts.halted:
+        if self.hosts.halted:
             work.close()
             return None
         result: T | None = await suspend(arrange)
@@ -190,11 +187,11 @@ class VirtualBackend(ABC, Generic[H]):
         return suspend(self._invoke, node, rpc, request, number)
 
     def _invoke(self, fiber: Fiber, node: int, rpc: str, request: bytes, number: int) -> None:
-        if not self._hosts.halted:
+        if not self.hosts.halted:
             self._fabric.invoke(node, rpc, request, fiber.wake, number)
 
     async def inject(self, fault: Fault) -> None:
-        if not self._hosts.halted:
+        if not self.hosts.halted:
             self._fabric.fire(fault)
         if fault.kind == "restart":
             await self._catch_up()

@@ -1,7 +1,5 @@
 """Runs an instructor's adapter in the simulator, as a client process beside the nodes."""
 
-from __future__ import annotations
-
 import builtins
 import sys
 from collections.abc import Mapping, Sequence
@@ -24,6 +22,7 @@ from partita.model.program import Adapter
 from partita.model.setup import Boot
 from partita.model.trace import Invoke
 from partita.node import files
+from partita.node.ambient import outside_any_node
 from partita.sim.programs.connections import GrpcProcess
 from partita.sim.programs.kernel import KernelThread, ProcessEnded
 from partita.sim.programs.loader import ProgramLoader
@@ -31,7 +30,6 @@ from partita.sim.programs.machine import Machine
 from partita.sim.programs.program_process import ProgramProcess
 from partita.sim.programs.script import Entry
 from partita.sim.programs.stand_ins import overlay
-from partita.sim.programs.system import outside_any_node
 
 _PAUSE_STEP_S, _LONGEST_PAUSE_S = 0.001, 0.1
 """Each further rpc of one call waits a step longer, so that a loop that polls lets time pass."""

@@ -214,9 +214,7 @@ class Call:
         if (call := self.outgoing) is None:
             return aio.EOF
         await self._stream.until_readable()
-        if not call.messages:
-            return aio.EOF
-        return call.read()
+        return call.read() if call.messages else aio.EOF
 
     async def send_serialized_message(self, message: bytes | None) -> None:
         assert self.outgoing

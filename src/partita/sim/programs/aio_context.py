@@ -15,15 +15,10 @@ from partita.sim.programs.grpc_context import CallDetails
 from partita.sim.programs.metadata import Metadata, checked_metadata
 
 _CODES = {code.value[0]: code for code in StatusCode}
-_AS_ON_THREADS = frozenset(
-    (
-        *("invocation_metadata", "peer", "peer_identities", "peer_identity_key", "auth_context"),
-        *("set_compression", "disable_next_message_compression"),
-    )
-)
-"""What a context does alike on every kind of server."""
-_FOR_SYNC_HANDLERS = _AS_ON_THREADS | {
-    *("set_code", "set_details", "set_trailing_metadata", "time_remaining")
+_FOR_SYNC_HANDLERS = {
+    *("invocation_metadata", "peer", "peer_identities", "peer_identity_key", "auth_context"),
+    *("set_compression", "disable_next_message_compression", "time_remaining"),
+    *("set_code", "set_details", "set_trailing_metadata"),
 }
 
 
@@ -77,17 +72,16 @@ class Rpc:
         self.call.finish(code, details, trailers, message)
 
 
-class Context:
+class Context(CallDetails):
     """Takes the place of `cygrpc._ServicerContext`."""
 
     def __init__(self, rpc: Rpc, parse: Any, serialize: Any) -> None:
+        super().__init__(rpc.call)
         self._rpc, self._parse, self._serialize = rpc, parse, serialize
         self._code_as_given: Any = None
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _AS_ON_THREADS:
-            raise AttributeError(f"'_ServicerContext' object has no attribute {name!r}")
-        return getattr(CallDetails(self._rpc.call), name)
+        raise AttributeError(f"'_ServicerContext' object has no attribute {name!r}")
 
     def parse(self, data: bytes) -> Any:
         return self._parse(data) if self._parse else data

@@ -14,9 +14,9 @@ import grpc
 from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 from partita.node import ambient
+from partita.node.ambient import escaping
 from partita.sim import futures
 from partita.sim.programs import aio_client, aio_context, aio_server, executors, threads
-from partita.sim.programs.escapes import escaping
 from partita.sim.programs.event_loop import EventLoop, Task, on_main_thread
 from partita.sim.programs.kernel import KernelThread, current_kernel
 
@@ -95,10 +95,5 @@ def install() -> None:
     ambient.replace(cygrpc, "AioServer", aio_server.Server)
     for name in ("init_grpc_aio", "shutdown_grpc_aio"):
         ambient.replace(grpc.aio, name, lambda process: None)
-    for kind in (
-        mixins._LoopBoundMixin,
-        grpc.aio.RpcContext,
-        grpc.aio.Channel,
-        aio_context.Context,
-    ):
+    for kind in mixins._LoopBoundMixin, grpc.aio.RpcContext, grpc.aio.Channel, aio_context.Context:
         futures.hash_by_use(kind)

@@ -1,7 +1,5 @@
 """A stand-in for the compiled server beneath `grpc.aio.server`."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -35,18 +33,17 @@ class Server(Handlers):
     ) -> None:
         if most_calls is not None and most_calls <= 0:
             raise ValueError("maximum_concurrent_rpcs should be a positive integer")
-        super().__init__(handlers)
-        self._process, self._loop, self._pool = process, loop, pool
-        self._interceptors = tuple(interceptors or ())
+        super().__init__(process, pool, handlers, interceptors)
+        self._loop = loop
         self._listener = Listener(process, self._accept, options, most_calls)
         self._started = self._stopping = self._calls_ended = False
         self._tasks: dict[Task, Rpc] = {}
         self._stopped = loop.create_future()
         self._variables = copy_context()
 
-    def add_registered_method_handlers(self, handlers: Mapping[str, Any]) -> None:  # type: ignore[override]
+    def add_registered_method_handlers(self, handlers: Mapping[str, Any]) -> None:
         if not self._started:
-            self._registered.update(handlers)
+            self.register(handlers)
 
     def add_insecure_port(self, address: bytes) -> int:
         return self._listener.bind(address.decode())
@@ -216,10 +213,10 @@ class Server(Handlers):
 
     def _write_all(self, responses: Iterator[Any], context: Context) -> None:
         for response in responses:
-            writing = context.write_from(
-                self._line_of(getattr(responses, "gi_frame", None)), response
-            )
-            asyncio.run_coroutine_threadsafe(writing, self._loop).result()
+            where = self._line_of(getattr(responses, "gi_frame", None))
+            asyncio.run_coroutine_threadsafe(
+                context.write_from(where, response), self._loop
+            ).result()
 
 
 class _Requests(AsyncIterator[Any]):

@@ -16,7 +16,7 @@ _START_POLL_S = 0.001
 
 
 class ProgramSimulator(Simulator):
-    _hosts: ProgramHosts  # type: ignore[assignment]
+    hosts: ProgramHosts  # type: ignore[assignment]
 
     @staticmethod
     def install() -> None:
@@ -38,19 +38,19 @@ class ProgramSimulator(Simulator):
 
     async def start(self, setup: Setup, listener: Listener) -> None:
         await super().start(setup, listener)
-        while not (self._fabric.begun or self._hosts.halted):
+        while not (self._fabric.begun or self.hosts.halted):
             await self.sleep(_START_POLL_S)
 
     async def stop(self, *, settled: bool, idle: bool) -> Recording:
-        self._hosts.audit()
-        calls = self._hosts.network
+        self.hosts.audit()
+        calls = self.hosts.network
         self._fabric.end(
             settled=settled, idle=idle, expired=calls.expired, abandoned=calls.abandoned
         )
         return Recording(self.events, {})
 
     async def calm(self) -> None:
-        self._hosts.calm()
+        self.hosts.calm()
         await super().calm()
 
     async def activity(self) -> Activity:

@@ -16,7 +16,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from inspect import CO_OPTIMIZED
 from itertools import count
-from types import FrameType, FunctionType, GeneratorType, ModuleType, SimpleNamespace
+from traceback import walk_stack
+from types import FunctionType, GeneratorType, ModuleType, SimpleNamespace
 from typing import Any
 
 from google.protobuf.message import Message
@@ -124,19 +125,12 @@ class BusyLoopDetector:
         variables: list[object] = []
         for module in self._own_modules():
             variables += [value for name, value in vars(module).items() if name[:2] != "__"]
-        for frame in _frames():
+        for frame, _ in walk_stack(sys._getframe()):
             code = frame.f_code
             if code.co_filename in process.program.names and code.co_flags & CO_OPTIMIZED:
                 variables += frame.f_locals.values()  # Those of a function, and not of a module.
         values = _reachable(variables)
         return None if values is None else _Snapshot(values, process.clock.readings)
-
-
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        yield frame
-        frame = frame.f_back
 
 
 def _reachable(objects: list[Any]) -> list[object] | None:

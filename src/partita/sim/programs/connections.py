@@ -19,7 +19,6 @@ from partita.sim.programs.machine import Machine
 from partita.sim.programs.metadata import Metadata
 from partita.sim.programs.options import USUAL_LIMITS, Options
 from partita.sim.programs.retries import MethodConfig, RetriedCall, method_configs
-from partita.sim.programs.script import Entry
 from partita.sim.programs.threads import ThreadedProcess
 
 LOOPBACK = r"localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1?\]"
@@ -31,8 +30,6 @@ _LONGEST_TIMEOUT_S = 7e9
 _REFUSED = "failed to connect to all addresses; last error: UNKNOWN: {}: Connection refused"
 _IDLE, _CONNECTING = ChannelConnectivity.IDLE, ChannelConnectivity.CONNECTING
 _READY, _FAILING = ChannelConnectivity.READY, ChannelConnectivity.TRANSIENT_FAILURE
-
-
 _CALLS_FIRST_S = 0.5
 """A node that calls a peer and does not listen for this long is waiting for the answer."""
 
@@ -53,10 +50,9 @@ class GrpcProcess(ThreadedProcess):
         machine: Machine,
         incarnation: Incarnation,
         boot: Boot,
-        entry: Entry,
         all_processes: Collection[GrpcProcess],
     ) -> None:
-        super().__init__(machine, incarnation, boot, entry)
+        super().__init__(machine, incarnation, boot)
         self.all_processes = all_processes
         """Every process of the machine, with those that start later."""
         self.bound_ports: dict[int, ServerPort] = {}
@@ -69,7 +65,8 @@ class GrpcProcess(ThreadedProcess):
         self.listeners[port] = listener
         if port == self.port:
             self.has_listened = True
-            self._on_listening()
+            self._start_timer.action = None
+            self._count_as_started()
             while self._unaccepted:
                 listener.accept(self._unaccepted.pop(0))
 
@@ -80,10 +77,6 @@ class GrpcProcess(ThreadedProcess):
     def _require_server(self) -> None:
         if not self.has_listened and not self.kernel.halted:
             self.machine.give_up(f"node {self.view.id} does not listen on its PORT")
-
-    def _on_listening(self) -> None:
-        self._start_timer.action = None
-        self._count_as_started()
 
     def _count_as_started(self) -> None:
         if not self.incarnation.loaded:

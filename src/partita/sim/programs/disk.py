@@ -1,7 +1,5 @@
 """Simulates a program's files, which outlast a crash that may come after any operation."""
 
-from __future__ import annotations
-
 import io
 import os
 import posixpath

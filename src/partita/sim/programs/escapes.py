@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+from traceback import walk_stack
 from typing import Any
 
 from partita.node import ambient, files
@@ -48,12 +49,7 @@ def install() -> None:
     for module, names in _UNAUDITED.items():
         for name in names:
             if hasattr(module, name):
-                ambient.replace(module, name, escaping(f"{module.__name__}.{name}"))
-
-
-def escaping(what: str) -> Any:
-    """A replacement for a function that the simulator does not have."""
-    return lambda process, *args, **keywords: process.escape(what)
+                ambient.replace(module, name, ambient.escaping(f"{module.__name__}.{name}"))
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
@@ -74,9 +70,7 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _refuse_finalizer() -> None:
     """Stops a `__del__` that runs after its process, when paths are the machine's again."""
-    frame = sys._getframe().f_back
-    while frame:
+    for frame, _ in walk_stack(sys._getframe()):
         module = frame.f_globals.get("__name__", "")
         if module.startswith(PACKAGE) or module in ("tempfile", "weakref"):
             raise OSError("the node's process has ended")
-        frame = frame.f_back

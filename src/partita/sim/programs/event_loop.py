@@ -1,7 +1,5 @@
 """Runs asyncio's event loop on a simulated thread, with the simulator's clock and no selector."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 import signal

@@ -1,7 +1,5 @@
 """Provides what a handler in a simulated thread gets: its context, and its stream of requests."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Presents a call to a simulated thread as grpcio does: as future, iterator and error in one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """Provides grpcio's server, for simulated threads."""
 
-from __future__ import annotations
-
 import contextvars
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -28,9 +26,10 @@ _DROPPED_S = 1.0
 
 
 class Handlers:
-    """The rpcs of a server, of threads or of asyncio."""
+    """The rpcs, interceptors and thread pool of a server, of threads or of asyncio."""
 
-    def __init__(self, handlers: Iterable[grpc.GenericRpcHandler] | None) -> None:
+    def __init__(self, process: GrpcProcess, pool: Any, handlers: Any, interceptors: Any) -> None:
+        self._process, self._pool, self._interceptors = process, pool, tuple(interceptors or ())
         self._generic, self._registered = list[Any](), dict[str, Any]()
         self._only_tables = True
         """No code of the program's has a say in finding a handler."""
@@ -44,11 +43,8 @@ class Handlers:
             if type(handler) is not DictionaryGenericHandler:
                 self._only_tables = False
 
-    def add_registered_method_handlers(
-        self, service_name: str, method_handlers: Mapping[str, Any]
-    ) -> None:
-        for name, handler in method_handlers.items():
-            self._registered[f"/{service_name}/{name}"] = handler
+    def register(self, by_path: Mapping[str, Any]) -> None:
+        self._registered.update(by_path)
 
     def find(self, details: Any) -> Any:
         if handler := self._registered.get(details.method):
@@ -97,7 +93,9 @@ class Server(grpc.Server):
         self, service_name: str, method_handlers: Mapping[str, Any]
     ) -> None:
         if not self._listener.started:
-            self._dispatcher.add_registered_method_handlers(service_name, method_handlers)
+            self._dispatcher.register(
+                {f"/{service_name}/{name}": each for name, each in method_handlers.items()}
+            )
 
     def add_insecure_port(self, address: str) -> int:
         if self._listener.started:
@@ -140,8 +138,7 @@ class _Dispatcher(Handlers):
         options: Any,
         most_calls: int | None,
     ) -> None:
-        super().__init__(handlers)
-        self._process, self._pool, self._interceptors = process, pool, tuple(interceptors or ())
+        super().__init__(process, pool, handlers, interceptors)
         self._is_plain = type(pool) is ThreadPoolExecutor and not self._interceptors
         self.listener = Listener(process, self._accept, options, most_calls)
         self.thread = CallbackThread(process.kernel, "gRPC's server thread")

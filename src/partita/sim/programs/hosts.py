@@ -1,7 +1,5 @@
 """Runs the nodes of a simulated program, with a process for each incarnation."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from heapq import heapify
 
@@ -139,20 +137,14 @@ class ProgramHosts(Machine):
     def notice(self, event: Event) -> None:
         if isinstance(event, Failure | Trouble) and not self.halted:
             self.halted = True
-            for incarnation, process in self.processes.items():
-                incarnation.silence()
-                process.kernel.kill()
-            if self._adapter:
-                self._adapter.kernel.kill()
+            self._kill_all()
         self._listener(event)
 
     def audit(self) -> None:
-        if not (
-            self.detailed
-            or any(incarnation.calls for incarnation in self.fabric.incarnations.values())
-        ):
+        incarnations = self.fabric.incarnations.values()
+        if not (self.detailed or any(each.calls for each in incarnations)):
             return
-        for incarnation in self.fabric.incarnations.values():
+        for incarnation in incarnations:
             if incarnation.state in ("running", "paused"):
                 for waiting in waits_of(self.processes[incarnation], self._queue.now):
                     self.fabric.record(waiting)
@@ -160,17 +152,21 @@ class ProgramHosts(Machine):
     def calm(self) -> None:
         self.preemption = None
         for process in self.processes.values():
-            process.kernel.stop_preempting()
+            process.kernel.preempter = None
 
     def close(self) -> None:
-        for incarnation, process in self.processes.items():
-            incarnation.silence()
-            process.kernel.kill()
+        self._kill_all()
         for process in self.processes.values():
             process.kernel.unwind()
         if self._adapter:
-            self._adapter.kernel.kill()
             self._adapter.kernel.unwind()
+
+    def _kill_all(self) -> None:
+        for incarnation, process in self.processes.items():
+            incarnation.silence()
+            process.kernel.kill()
+        if self._adapter:
+            self._adapter.kernel.kill()
 
     # The nodes, for their calls.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from heapq import heappush
 from typing import Any, Protocol
 
@@ -59,38 +60,26 @@ class Timer:
             action()
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class KernelThread:
     """What the kernel knows of a thread. `owner` is the `threading.Thread` that a program sees."""
 
-    __slots__ = (
-        "awaited",
-        "event_loop",
-        "glet",
-        "held_s",
-        "kernel",
-        "name",
-        "owner",
-        "running_loop",
-        "serves",
-        "spins",
-        "timer",
-        "waiting",
-        "woken",
-        "work",
-    )  # fmt: skip
-
-    def __init__(self, kernel: Kernel, work: Callable[[], object], name: str, owner: Any) -> None:
-        self.kernel, self.work, self.name, self.owner = kernel, work, name, owner
-        self.glet: greenlet | None = None
-        self.timer: Timer | None = None
-        self.serves: Any = None
-        """The call whose handler it runs."""
-        self.event_loop: Any = None
-        self.awaited: object = None
-        """What it waits for. Its `str` completes "the thread waits for"."""
-        self.waiting = self.woken = False
-        self.spins, self.held_s = 0, 0.0
-        self.running_loop: ThreadLoop | None = None
+    kernel: Kernel
+    work: Callable[[], object]
+    name: str
+    owner: Any
+    glet: greenlet | None = None
+    timer: Timer | None = None
+    serves: Any = None
+    """The call whose handler it runs."""
+    event_loop: Any = None
+    running_loop: ThreadLoop | None = None
+    awaited: object = None
+    """What it waits for. Its `str` completes "the thread waits for"."""
+    waiting: bool = False
+    woken: bool = False
+    spins: int = 0
+    held_s: float = 0.0
 
     def run(self) -> None:
         kernel = self.kernel
@@ -217,9 +206,6 @@ class Kernel:
 
     def preempt_as(self, preempter: PreemptionPolicy) -> None:
         self.preempter, self._countdown = preempter, preempter.next_gap()
-
-    def stop_preempting(self) -> None:
-        self.preempter = None
 
     def point(self) -> None:
         """Marks a place at which the search may hold the current thread up, so that others run."""

@@ -1,7 +1,5 @@
 """Decides what a simulated program gets when it imports a module that is not its own."""
 
-from __future__ import annotations
-
 import builtins
 import sys
 import threading
@@ -40,7 +38,7 @@ def library(script: Script, name: str, fromlist: tuple[str, ...]) -> ModuleType:
     uses it.
     """
     top = name.partition(".")[0]
-    with files.real_paths(), system.outside_any_node():
+    with files.real_paths(), ambient.outside_any_node():
         stand_ins = system.stand_ins()
         if name == "multiprocessing":
             return with_placeholders(stand_ins[name], fromlist)

@@ -1,7 +1,5 @@
 """Keeps the ports and open calls of a simulated server, whether of threads or of asyncio."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from itertools import count

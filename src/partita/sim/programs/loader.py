@@ -1,7 +1,5 @@
 """Loads a program for one boot: its own modules anew, and stand-ins for some libraries."""
 
-from __future__ import annotations
-
 import posixpath
 import sys
 from collections.abc import Iterator

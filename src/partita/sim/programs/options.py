@@ -1,7 +1,5 @@
 """Reads the options of a simulated channel or server."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple

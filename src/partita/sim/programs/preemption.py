@@ -1,7 +1,5 @@
 """Chooses where one process's threads are held up, and for how long."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from typing import Any

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import count
 from traceback import walk_tb
@@ -21,7 +21,6 @@ from partita.node.log import storable
 from partita.sim.programs.clock import Clock
 from partita.sim.programs.kernel import Kernel, ProcessEnded
 from partita.sim.programs.machine import Machine
-from partita.sim.programs.script import Entry
 
 if TYPE_CHECKING:
     from partita.node.own_metrics import OwnMetrics
@@ -35,16 +34,14 @@ class Process:
     """
 
     loader: Loader
+    variables: Mapping[str, str]
     metrics: OwnMetrics | None = None
 
-    def __init__(
-        self, machine: Machine, incarnation: Incarnation, boot: Boot, entry: Entry
-    ) -> None:
+    def __init__(self, machine: Machine, incarnation: Incarnation, boot: Boot) -> None:
         self.machine, self.incarnation, self.boot = machine, incarnation, boot
         self.view = boot.view
         self.program = machine.script
         self.contract = machine.contract
-        self.variables = entry.env
         self.detailed = machine.detailed
         self.port = machine.places[incarnation.node].port
         self.has_listened = False

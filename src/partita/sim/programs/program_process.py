@@ -29,7 +29,8 @@ class ProgramProcess(GrpcProcess):
         entry: Entry,
         all_processes: Collection[GrpcProcess],
     ) -> None:
-        super().__init__(machine, incarnation, boot, entry, all_processes)
+        super().__init__(machine, incarnation, boot, all_processes)
+        self.variables = entry.env
         self.pool_numbers: count[int] = count()
         self.executors: list[ThreadPoolExecutor] = []
         self.at_exit: list[tuple[Callable[..., object], Any, Any]] = []
@@ -74,10 +75,6 @@ class ProgramProcess(GrpcProcess):
     def _end(self, error: BaseException | None) -> None:
         if error:
             found = blame.describe(error, self.program)
-            what = (
-                found.message
-                if found.kind == "exit"
-                else f"the node's process ended: {found.message}"
-            )
-            self._exit(what, found.frames)
+            prefix = "" if found.kind == "exit" else "the node's process ended: "
+            self._exit(prefix + found.message, found.frames)
         self._exit("the node's process ended with status 0, as its main thread returned", ())

@@ -1,7 +1,5 @@
 """Reads a channel's service config, and repeats calls as its retry policy says."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

@@ -12,8 +12,6 @@ import socket
 import sys
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 from typing import Any, NoReturn, Self
@@ -60,11 +58,11 @@ def install() -> None:
     ambient.replace(grpc, "server", grpc_server.Server)
     ambient.replace(grpc, "insecure_channel", grpc_client.Channel)
     ambient.replace(grpc, "channel_ready_future", grpc_client.ChannelReadyFuture)
-    ambient.replace(grpc, "secure_channel", escapes.escaping("TLS"))
+    ambient.replace(grpc, "secure_channel", ambient.escaping("TLS"))
     for name in ("unary_unary", "unary_stream", "stream_unary", "stream_stream"):
-        ambient.replace(grpc.experimental, name, escapes.escaping(f"grpc.experimental.{name}"))
+        ambient.replace(grpc.experimental, name, ambient.escaping(f"grpc.experimental.{name}"))
     for name in ("protos", "services", "protos_and_services"):
-        ambient.replace(grpc, name, escapes.escaping(f"grpc.{name}"))
+        ambient.replace(grpc, name, ambient.escaping(f"grpc.{name}"))
     vars(builtins.__import__("grpc._channel")._channel).update(grpc_futures.PRIVATE_CLASSES)
     ambient.replace(symbol_database, "Default", lambda process: _symbols(process.program))
     ambient.replace(os, "getpid", _process_id)
@@ -84,16 +82,6 @@ def install() -> None:
         "setrecursionlimit",
         lambda process, limit: set_limit(max(sys.getrecursionlimit(), limit + _OWN_FRAMES)),
     )
-
-
-@contextmanager
-def outside_any_node() -> Iterator[None]:
-    """Runs a block as no node's code, for what happens only once in a worker."""
-    node, ambient.current = ambient.current, None
-    try:
-        yield
-    finally:
-        ambient.current = node
 
 
 @cache

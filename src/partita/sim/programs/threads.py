@@ -15,17 +15,14 @@ from partita.sim.programs import locks
 from partita.sim.programs.kernel import KernelThread, ProcessEnded, current_kernel
 from partita.sim.programs.machine import Machine
 from partita.sim.programs.process import Process
-from partita.sim.programs.script import Entry
 from partita.sim.programs.stand_ins import stand_in
 
 
 class ThreadedProcess(Process):
     """A process with the state that the `threading` module keeps."""
 
-    def __init__(
-        self, machine: Machine, incarnation: Incarnation, boot: Boot, entry: Entry
-    ) -> None:
-        super().__init__(machine, incarnation, boot, entry)
+    def __init__(self, machine: Machine, incarnation: Incarnation, boot: Boot) -> None:
+        super().__init__(machine, incarnation, boot)
         self.thread_numbers: count[int] = count(1)
         self.main_thread = Thread.of(self, "MainThread", daemon=False)
         self.live_threads = {self.main_thread: None}
