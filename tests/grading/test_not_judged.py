@@ -103,7 +103,7 @@ def test_a_scenario_whose_fault_touched_nothing_gets_no_tick_and_costs_nothing()
         log.add_scenarios(
             lambda all: (simulator.simulate(Trial(s, Schedule())) for s in all), strict=False
         )
-    (mark,) = marks(part, log.exam)
+    mark, _containers = marks(part, log.exam)
     assert (mark.verdict, mark.earned) == ("not-judged", 7)
 
 

@@ -52,7 +52,8 @@ def verdicts(exam):
 
 
 def test_a_deadlock_is_shrunk_and_told_by_thread_and_line(monkeypatch):
-    monkeypatch.setattr(program_exam, "_fails_only_in", lambda *_: False)  # It waits in real time.
+    # It waits in real time.
+    monkeypatch.setattr(program_exam._ProgramExam, "_fails_only_in", lambda *_: False)
     exam = exam_of(NEVER_WAKES)
     line = NEVER_WAKES.source().splitlines(keepends=True).index(WAITS) + 1
     assert (exam.flaw.property, exam.flaw.simulated) == ("liveness", True)
@@ -83,7 +84,7 @@ def test_only_what_real_nodes_confirm_earns_points_and_a_busy_machine_gives_none
 
 
 def test_a_program_that_outgrows_the_simulator_s_memory_is_left_to_real_nodes(monkeypatch):
-    monkeypatch.setattr(program_exam, "_in_real_time", lambda *_, **__: Exam())
+    monkeypatch.setattr(program_exam._ProgramExam, "in_real_time", lambda _: Exam())
     hoards = RICART.but(("self.clock += 1", "self.clock += len(bytes(1 << 30))"))
     (step,) = exam_of(hoards, isolation=replace(TRUSTED, memory_bytes=500 << 20)).steps
     assert (step.name, step.verdict) == ("simulator", "not-judged")
@@ -183,7 +184,9 @@ def test_gradescope_fails_a_wrong_plain_grpc_program(bundle):
 
 def test_a_failed_scenario_counts_whatever_its_ids(monkeypatch):
     monkeypatch.setattr(program_exam, "search_stage", lambda *_, **__: Tally(500))
-    monkeypatch.setattr(program_exam, "_confirmation", lambda *_: pytest.fail("it passed"))
+    monkeypatch.setattr(
+        program_exam._ProgramExam, "_confirmation", lambda *_: pytest.fail("it passed")
+    )
     part = "algorithm: ricart-agrawala, points: 10, own_protocol: true"
     exam = exam_of(NEVER_WAKES, f"title: Lab\nparts: [{{{part}, scenarios: [nodes: [2, 4, 6]]}}]")
     assert (verdicts(exam)["scenarios"], exam.flaw.property) == ("fail", "liveness")

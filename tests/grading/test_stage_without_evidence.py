@@ -30,7 +30,7 @@ def exam_of(course, monkeypatch):
     lab = find(LAB)
     only = Property("survival", "Calls return despite a crash.", survival)
     monkeypatch.setattr("partita.runner.trial.find", lambda _: replace(lab, properties=(only,)))
-    monkeypatch.setattr("partita.grading.exam._Sitting._confirm", lambda *_: None)
+    monkeypatch.setattr("partita.grading.exam._NodeExam._confirm", lambda *_: None)
     (part,) = assignment(f"title: Lab\nparts: [{{algorithm: {LAB}, points: 10}}]\n").parts
 
     def exam_of(*stages):

@@ -29,12 +29,14 @@ Explain = Callable[[Outcome], Explanation]
 
 class ExamLog:
     def __init__(self, part: Part, solution: Solution, stages: Iterable[str], backend: str) -> None:
-        """`backend` is the one that a counterexample names. It may change between steps."""
+        """`backend` is the one that a counterexample names."""
         self._part, self._solution, self._algorithm = part, solution, find(part.algorithm)
-        self.backend = backend
+        self._backend = backend
         names = list(stages)
         if part.all_scenarios or SCENARIOS in part.withheld:
             names.append(SCENARIOS)
+        if backend == "sim":
+            names.append(CONTAINERS)
         self.steps = {name: Step(name, "not reached") for name in names}
         self._ending, self._searched = Exam(), Tally()
 
@@ -134,8 +136,8 @@ class ExamLog:
             violation.property,
             violation.message,
             picture,
-            counterexample_text(_without_log_flood(outcome), self._solution, self.backend),
-            simulated=self.backend == "sim",
+            counterexample_text(_without_log_flood(outcome), self._solution, self._backend),
+            simulated=self._backend == "sim",
         )
 
 

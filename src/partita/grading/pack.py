@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -14,8 +15,9 @@ from partita.grading.finder import found_in
 from partita.grading.found import Found, NotFound
 from partita.grading.isolation import TRUSTED, Say
 from partita.grading.part import Part
-from partita.grading.preview import preview_venue
+from partita.grading.preview import preview_isolation
 from partita.grading.pythons import DiffersOnPython, runnable
+from partita.grading.stage_runs import run_plans
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from partita.model.verdict import Violation
@@ -65,7 +67,7 @@ def _why_it_does_not_start(
 ) -> str | None:
     from partita.grading.program_exam import load_error  # The simulator needs no gRPC.
 
-    isolation, _ = preview_venue(assignment, [program], lambda text: None)
+    isolation, _ = preview_isolation(assignment, [program], lambda text: None)
     program = replace(program, python=part.python)
     return load_error(part, runnable(program) if isolation is TRUSTED else program, isolation, say)
 
@@ -89,13 +91,12 @@ def _why_it_cannot_run(part: Part, found: Found) -> str | None:
 
 
 def _first_failure(part: Part, solution: Solution) -> tuple[Violation, ...]:
-    algorithm = find(part.algorithm)
+    algorithm, params = find(part.algorithm), part.params
     asks_late = may_ask_late(solution)
+    plans = (
+        plan(algorithm, stage, usual if asks_late else 1, 0, real=False, params=params)
+        for stage, usual in usual_runs(algorithm, solution, real=False, params=params).items()
+    )
     with TRUSTED.simulator(part.algorithm, solution) as simulator:
-        for stage, usual in usual_runs(algorithm, solution, real=False, params=part.params).items():
-            runs = usual if asks_late else 1
-            search = plan(algorithm, stage, runs, 0, real=False, params=part.params)
-            for tally in run_batches(simulator, *search):
-                if tally.stopped_at:
-                    return tally.stopped_at.judgement.violations
-    return ()
+        found = run_plans(partial(run_batches, simulator), plans).stopped_at
+    return found.judgement.violations if found else ()

@@ -45,7 +45,7 @@ def preview(
     found = found_in(folder, assignment)
     assignment.try_adapters()
     solutions = [each.solution for each in found.values() if isinstance(each, Found)]
-    isolation, notice = preview_venue(assignment, solutions, say)
+    isolation, notice = preview_isolation(assignment, solutions, say)
     program_turns = Semaphore(usual_programs_at_once(jobs))
 
     def examine(part: Part) -> PartPreview:
@@ -67,7 +67,7 @@ def _was_searched_in_real_time(grade: PartGrade) -> bool:
     return grade.program and all(mark.name != CONTAINERS for mark in grade.marks)
 
 
-def preview_venue(
+def preview_isolation(
     assignment: Assignment, solutions: Sequence[Solution], say: Say
 ) -> tuple[Isolation, str]:
     """Returns where a student's own solutions run, and a notice if that is unlike grading.

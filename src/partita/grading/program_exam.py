@@ -6,8 +6,9 @@ have seen a private scenario run nothing after it, so no file that they kept can
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
 
 from partita.cluster.machines import BuildFailed
@@ -15,11 +16,10 @@ from partita.engine.program_fit import fitted
 from partita.engine.python_programs import starts_python
 from partita.grading.exam_log import ExamLog, Explain
 from partita.grading.isolation import Isolation, Say
-from partita.grading.marks import CONTAINERS, SIMULATOR, Exam, Step
+from partita.grading.marks import SIMULATOR, Exam, Step
 from partita.grading.part import SCENARIOS, Part
 from partita.grading.program_files import load_program
-from partita.grading.stage_runs import search_stage, until_stopped
-from partita.grading.untrusted_simulator import UntrustedSimulator
+from partita.grading.stage_runs import explainer, run_plans, search_stage
 from partita.model.choices import Schedule
 from partita.model.errors import InputError
 from partita.model.scenario import Scenario
@@ -28,9 +28,9 @@ from partita.model.trace import Blame
 from partita.problems import find
 from partita.report.text import printable, shorten
 from partita.runner.fallback import notice, why_left
+from partita.runner.programs import ProgramRunner
 from partita.runner.trial import Outcome, Trial
-from partita.search.check import plan, run_batches, usual_runs
-from partita.search.explain import explain_in
+from partita.search.check import BatchRunner, plan, run_batches, usual_runs
 from partita.search.programs.check import check_program
 from partita.search.programs.plan import ProgramConstraints
 from partita.search.programs.shrink import explain
@@ -58,13 +58,14 @@ def examine_program(
     solution, remarks = sent, []
     try:
         solution = _loaded(part, sent)
+        attempt = _ProgramExam(part, solution, isolation, say, strict)
         if _suits_the_simulator(solution):
             try:
-                return _in_the_simulator(part, solution, isolation, say, strict=strict)
+                return attempt.in_the_simulator()
             except _LeftTheSimulator as left:
                 say(sentence := notice(str(left), isolation.backend_for(solution)))
                 remarks.append(Step(SIMULATOR, "not-judged", meaning=sentence))
-        exam = _in_real_time(part, solution, isolation, say, strict=strict)
+        exam = attempt.in_real_time()
     except BuildFailed as failure:
         log = ExamLog(part, sent, _stage_names(part), "")
         log.refuse(failure.blame)
@@ -79,38 +80,140 @@ def load_error(part: Part, sent: Solution, isolation: Isolation, say: Say) -> st
     """Makes a few runs, and returns why the program did not build or load in them."""
     try:
         solution = _loaded(part, sent)
-        found = _briefly_simulated(part, solution, isolation, say)
+        attempt = _ProgramExam(part, solution, isolation, say, strict=False)
+        found = attempt.briefly_simulated() if _suits_the_simulator(solution) else None
         if not (found and found.breaks("load-error")):
-            with isolation.programs(solution, part.most_nodes, lambda text: None) as runner:
-                search = check_program(
-                    find(part.algorithm), runner, _constraints(part), runs=1, only_stage="calm"
-                )
-            found = search.total.stopped_at
+            found = attempt.calm_on_real_nodes(1, lambda text: None).stopped_at
     except BuildFailed as failure:
         return str(failure)
     violations = found.judgement.violations if found else ()
     return next((each.message for each in violations if each.property == "load-error"), None)
 
 
-def _briefly_simulated(
-    part: Part, solution: Solution, isolation: Isolation, say: Say
-) -> Outcome | None:
-    """Makes one run of each stage, and returns the first that did not pass."""
-    if not _suits_the_simulator(solution):
-        return None
-    algorithm = find(part.algorithm)
-    constraints = _constraints(part).fitted(algorithm, solution)
-    plans = (
-        plan(algorithm, stage, 1, 0, real=False, all_runs=True, constraints=constraints)
-        for stage in usual_runs(algorithm, solution, real=False, constraints=constraints)
-    )
-    with isolation.simulator(part.algorithm, solution) as simulator:
-        found = until_stopped(
-            tally for each in plans for tally in run_batches(simulator, *each)
-        ).stopped_at
-    if why := why_left(found):
-        say(notice(_shown(why), isolation.backend_for(solution)))
-    return found
+class _ProgramExam:
+    def __init__(
+        self, part: Part, solution: Solution, isolation: Isolation, say: Say, strict: bool
+    ) -> None:
+        self._part, self._solution, self._isolation = part, solution, isolation
+        self._say, self._strict = say, strict
+        self._algorithm = find(part.algorithm)
+
+    def briefly_simulated(self) -> Outcome | None:
+        """Makes one run of each stage, and returns the first that did not pass."""
+        algorithm, constraints = self._algorithm, self._fitted_constraints
+        plans = (
+            plan(algorithm, stage, 1, 0, real=False, all_runs=True, constraints=constraints)
+            for stage in usual_runs(algorithm, self._solution, real=False, constraints=constraints)
+        )
+        with self._isolation.simulator(algorithm.name, self._solution) as simulator:
+            found = run_plans(partial(run_batches, simulator), plans).stopped_at
+        if why := why_left(found):
+            self._say(notice(_shown(why), self._isolation.backend_for(self._solution)))
+        return found
+
+    def in_the_simulator(self) -> Exam:
+        part, solution, constraints = self._part, self._solution, self._fitted_constraints
+        usual = usual_runs(self._algorithm, solution, real=False, constraints=constraints)
+        stages = {stage.name: stage for stage in usual}
+        log = ExamLog(part, solution, names := _stage_names(part), "sim")
+
+        def passes(name: str) -> bool:
+            if not (stage := stages.get(name)):
+                log.steps[name] = _without_runs(name)
+                return True
+            self._say(f"{name}, in the simulator")
+            total = search_stage(
+                part, stage, usual[stage], simulate, real=False, constraints=constraints
+            )
+            if why := why_left(total.stopped_at):
+                raise _LeftTheSimulator(_shown(why))
+            if name == "calm" and _all_failed(total) and self._fails_only_in(simulate):
+                raise _LeftTheSimulator("it fails every calm run there, and none on real nodes")
+            explain = explainer(part, simulator.shrink_session, name, real=False)
+            return log.add_stage(name, total, explain)
+
+        def play(scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
+            for scenario, trial in zip(scenarios, self._trials(scenarios), strict=True):
+                outcome = run_fairly(partial(simulator.simulate, detailed=True), trial)
+                if why := why_left(outcome):
+                    is_public = scenario in part.scenarios  # The reason may quote the run.
+                    raise _LeftTheSimulator(_shown(why) if is_public else "in a private scenario")
+                yield outcome
+
+        with self._isolation.simulator(part.algorithm, solution) as simulator:
+            simulate = partial(run_batches, simulator)
+            passed = list(takewhile(passes, names))
+            if passed == names and log.end_search() and SCENARIOS in log.steps:
+                log.add_scenarios(play, strict=self._strict)
+        if log.exam.flaw:  # Only the stages up to the last one with points can change the score.
+            while passed and not part.partial.get(passed[-1]):
+                passed.pop()
+        if passed and not log.exam.trouble:
+            log.add_confirmation(self._confirmation(passed))
+        return _described(log.exam, usual)
+
+    def in_real_time(self) -> Exam:
+        part, log = self._part, self._real_log(_stage_names(self._part))
+        with self._real_nodes(self._say) as runner:
+            search = check_program(self._algorithm, runner, _constraints(part), seeds=part.seeds)
+            if add_search(log, part, search, partial(explain, runner)) and SCENARIOS in log.steps:
+                log.add_scenarios(
+                    lambda scenarios: runner.run_all(self._trials(scenarios)), strict=self._strict
+                )
+        return _described(log.exam, _real_stages(part))
+
+    def calm_on_real_nodes(self, runs: int, say: Say) -> Tally:
+        with self._real_nodes(say) as runner:
+            return check_program(
+                self._algorithm, runner, _constraints(self._part), runs=runs, only_stage="calm"
+            ).total
+
+    def _fails_only_in(self, simulate: BatchRunner) -> bool:
+        """Says whether the program needs something of a real process that the simulator lacks."""
+        algorithm, constraints = self._algorithm, self._fitted_constraints
+        for seed in range(_CALM_SIMULATED_RUNS):
+            one_run = plan(algorithm, STAGES["calm"], 1, seed, real=False, constraints=constraints)
+            if not _all_failed(run_plans(simulate, [one_run])):
+                return False
+        self._say("calm, on real nodes")
+        total = self.calm_on_real_nodes(_CALM_REAL_RUNS, self._say)
+        return total.verdict != "fail" and not _all_failed(total)
+
+    def _confirmation(self, stages: list[str]) -> ExamLog:
+        """Repeats stages on real nodes, where a program cannot forge its trace."""
+        self._say("the stages that passed, again on real nodes")
+        log, seeds = self._real_log(stages), self._part.seeds[-1:]
+        algorithm, constraints = self._algorithm, _constraints(self._part)
+        with self._real_nodes(self._say) as runner:
+            search = check_program(
+                algorithm, runner, constraints, seeds=seeds, runs=_CONFIRMING_RUNS, among=stages
+            )
+            add_search(log, self._part, search, partial(explain, runner))
+        return log
+
+    @cached_property
+    def _fitted_constraints(self) -> ProgramConstraints:
+        return _constraints(self._part).fitted(self._algorithm, self._solution)
+
+    def _real_nodes(self, say: Say) -> AbstractContextManager[ProgramRunner]:
+        return self._isolation.programs(self._solution, self._part.most_nodes, say)
+
+    def _real_log(self, stages: list[str]) -> ExamLog:
+        backend = self._isolation.backend_for(self._solution)
+        return ExamLog(self._part, self._solution, stages, backend)
+
+    def _trials(self, scenarios: Sequence[Scenario]) -> list[Trial]:
+        return [Trial(self._fitted(each), Schedule(each.seed)) for each in scenarios]
+
+    def _fitted(self, scenario: Scenario) -> Scenario:
+        """Fits a scenario to the program. A fault that waits for an rpc it lacks never comes."""
+        try:
+            return fitted(scenario, self._solution, self._algorithm)
+        except InputError:
+            if self._strict or not scenario.own_protocol:
+                raise
+        without_faults = fitted(replace(scenario, faults=()), self._solution, self._algorithm)
+        return replace(without_faults, faults=scenario.faults)
 
 
 def _suits_the_simulator(solution: Solution) -> bool:
@@ -125,116 +228,10 @@ def _suits_the_simulator(solution: Solution) -> bool:
     return is_python and base_name(solution) == DEFAULT_IMAGE
 
 
-def _in_the_simulator(
-    part: Part, solution: Solution, isolation: Isolation, say: Say, *, strict: bool
-) -> Exam:
-    algorithm = find(part.algorithm)
-    constraints = _constraints(part).fitted(algorithm, solution)
-    usual = usual_runs(algorithm, solution, real=False, constraints=constraints)
-    stages = {stage.name: stage for stage in usual}
-    log = ExamLog(part, solution, names := _stage_names(part), "sim")
-    log.steps[CONTAINERS] = Step(CONTAINERS, "not reached")
-
-    def passes(name: str) -> bool:
-        if not (stage := stages.get(name)):
-            log.steps[name] = _without_runs(name)
-            return True
-        say(f"{name}, in the simulator")
-        simulate = partial(run_batches, simulator)
-        total = search_stage(
-            part, stage, usual[stage], simulate, real=False, constraints=constraints
-        )
-        if why := why_left(total.stopped_at):
-            raise _LeftTheSimulator(_shown(why))
-        if (
-            name == "calm"
-            and _all_failed(total)
-            and _fails_only_in(simulator, part, solution, isolation, say)
-        ):
-            raise _LeftTheSimulator("it fails every calm run there, and none on real nodes")
-        return log.add_stage(
-            name,
-            total,
-            lambda found: explain_in(
-                simulator.shrink_session(), found, name, real=False, params=part.params
-            ),
-        )
-
-    def play(scenarios: Sequence[Scenario]) -> Iterator[Outcome]:
-        for scenario, trial in zip(scenarios, _trials(scenarios, solution, strict), strict=True):
-            outcome = run_fairly(partial(simulator.simulate, detailed=True), trial)
-            if why := why_left(outcome):
-                is_public = scenario in part.scenarios  # The reason may quote the run.
-                raise _LeftTheSimulator(_shown(why) if is_public else "in a private scenario")
-            yield outcome
-
-    with isolation.simulator(part.algorithm, solution) as simulator:
-        passed = list(takewhile(passes, names))
-        if passed == names and log.end_search() and SCENARIOS in log.steps:
-            log.add_scenarios(play, strict=strict)
-    if log.exam.flaw:  # Only the stages up to the last one with points can change the score.
-        while passed and not part.partial.get(passed[-1]):
-            passed.pop()
-    if passed and not log.exam.trouble:
-        log.add_confirmation(_confirmation(part, solution, passed, isolation, say))
-    return _described(log.exam, usual)
-
-
 def _all_failed(total: Tally) -> bool:
     """Whether every run failed, counting one in which no call finished as failed."""
     failed = 1 if total.verdict == "fail" else 0
     return total.empty + failed >= total.runs
-
-
-def _fails_only_in(
-    simulator: UntrustedSimulator, part: Part, solution: Solution, isolation: Isolation, say: Say
-) -> bool:
-    """Says whether the program needs something of a real process that the simulator lacks."""
-    algorithm = find(part.algorithm)
-    constraints = _constraints(part).fitted(algorithm, solution)
-    for seed in range(_CALM_SIMULATED_RUNS):
-        one_run = plan(algorithm, STAGES["calm"], 1, seed, real=False, constraints=constraints)
-        if not _all_failed(until_stopped(run_batches(simulator, *one_run))):
-            return False
-    say("calm, on real nodes")
-    with isolation.programs(solution, part.most_nodes, say) as runner:
-        search = check_program(
-            algorithm, runner, _constraints(part), runs=_CALM_REAL_RUNS, only_stage="calm"
-        )
-    return search.total.verdict != "fail" and not _all_failed(search.total)
-
-
-def _confirmation(
-    part: Part, solution: Solution, stages: list[str], isolation: Isolation, say: Say
-) -> ExamLog:
-    """Repeats stages on real nodes, where a program cannot forge its trace."""
-    say("the stages that passed, again on real nodes")
-    log = ExamLog(part, solution, stages, isolation.backend_for(solution))
-    with isolation.programs(solution, part.most_nodes, say) as runner:
-        search = check_program(
-            find(part.algorithm),
-            runner,
-            _constraints(part),
-            seeds=part.seeds[-1:],
-            runs=_CONFIRMING_RUNS,
-            among=stages,
-        )
-        add_search(log, part, search, partial(explain, runner))
-    return log
-
-
-def _in_real_time(
-    part: Part, solution: Solution, isolation: Isolation, say: Say, *, strict: bool
-) -> Exam:
-    log = ExamLog(part, solution, _stage_names(part), isolation.backend_for(solution))
-    with isolation.programs(solution, part.most_nodes, say) as runner:
-        search = check_program(find(part.algorithm), runner, _constraints(part), seeds=part.seeds)
-        if add_search(log, part, search, partial(explain, runner)) and SCENARIOS in log.steps:
-            log.add_scenarios(
-                lambda scenarios: runner.run_all(_trials(scenarios, solution, strict)),
-                strict=strict,
-            )
-    return _described(log.exam, _real_stages(part))
 
 
 def _real_stages(part: Part) -> list[Stage]:
@@ -289,19 +286,3 @@ def add_search(log: ExamLog, part: Part, search: SearchResult, explain: Explain)
         elif not log.add_stage(name, total, explain, needs_progress=name == "calm"):
             return False
     return log.end_search()
-
-
-def _trials(scenarios: Sequence[Scenario], solution: Solution, strict: bool) -> list[Trial]:
-    return [Trial(_fitted(each, solution, strict), Schedule(each.seed)) for each in scenarios]
-
-
-def _fitted(scenario: Scenario, solution: Solution, strict: bool) -> Scenario:
-    """Fits a scenario to the program. A fault that waits for an rpc it lacks never comes."""
-    algorithm = find(scenario.algorithm)
-    try:
-        return fitted(scenario, solution, algorithm)
-    except InputError:
-        if strict or not scenario.own_protocol:
-            raise
-    without_faults = fitted(replace(scenario, faults=()), solution, algorithm)
-    return replace(without_faults, faults=scenario.faults)
