@@ -18,7 +18,7 @@ from partita.model.trace import Drop, Send
 from partita.problems import find
 from partita.report import diagram
 from partita.report.entries import entries
-from partita.report.page.bands import bands
+from partita.report.fault_tracker import bands
 from partita.testing.cluster import Cluster
 from partita.v1.bank.bank_pb2 import Operation
 from tests.patches import reference_with

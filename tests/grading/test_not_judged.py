@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import typer
 
-from partita.cli.assignments import preview
+from partita.cli.preview import preview
 from partita.grading import gradescope, hosted
 from partita.grading.assignment_text import as_yaml
 from partita.grading.exam_log import ExamLog

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from partita.cli.options import solution_at
+from partita.cli.inputs import solution_at
 from partita.cluster import images, interpreters, libraries
 from partita.cluster.interpreters import OWN_PYTHON, PYTHONS
 from partita.cluster.machines import ClusterSpec

@@ -14,8 +14,8 @@ from partita.model.errors import InputError
 from partita.model.faults import Fault
 from partita.model.shapes import Shape
 from partita.report import exports
+from partita.report.fault_tracker import bands
 from partita.report.page import scene
-from partita.report.page.bands import bands
 from partita.report.page.curves import curves
 from partita.report.page.places import places
 from partita.report.record import Record, read_record

@@ -1,7 +1,7 @@
 import csv
 from pathlib import Path
 
-from partita.cli.options import solution_at
+from partita.cli.inputs import solution_at
 from partita.problems import find
 from partita.sweep.axes import parse_axes
 from partita.sweep.execute import gather

@@ -1,4 +1,4 @@
-"""The instructor's commands: `grade`, `export` and `wheel`."""
+"""The commands for an assignment: `pack`, `grade`, `export` and `wheel`."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -14,12 +14,14 @@ from partita.cli.options import (
     AssignmentFile,
     Json,
     SchedulerAddress,
+    file_option,
+    jobs_option,
     pool_factory_for,
     usual_jobs,
-    write_file,
     zip_path,
 )
-from partita.cli.output import PASSED, UNDECIDED, finish, note, progress
+from partita.cli.output import FAILED, PASSED, UNDECIDED, finish, note, progress
+from partita.report.files import write_file
 
 if TYPE_CHECKING:
     from partita.grading.records import Record
@@ -27,6 +29,34 @@ if TYPE_CHECKING:
 
 class Host(StrEnum):
     gradescope = "gradescope"
+
+
+def pack(
+    assignment: AssignmentFile,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your work.")] = Path(),
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("submission.zip"),
+    anyway: Annotated[
+        bool, typer.Option("--anyway", help="Even if a part is missing or does not load.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make the zip to hand in, after checking that each part is there and loads."""
+    from partita.grading.assignment import read_assignment
+    from partita.grading.pack import pack as pack_folder
+    from partita.report.text import printable
+
+    problems: list[str] = []
+    plan, out = read_assignment(assignment), zip_path(out, "submission.zip")
+    data, parts = pack_folder(plan, folder, problems.append, note)
+    lines = [f"✗ {problem}" for problem in problems]
+    if refused := bool(problems) and not anyway:
+        lines += ["", "Nothing was written. Put that right, or add --anyway."]
+    else:
+        write_file(out, data)
+        lines += [f"{part}: {file}" for part, file in parts.items()]
+        lines += ["", f"Wrote {out}. Hand that file in."]
+    result = {"path": None if refused else str(out), "parts": parts, "problems": problems}
+    finish(FAILED if refused else PASSED, as_json, result, map(printable, lines))
 
 
 def grade(
@@ -39,17 +69,12 @@ def grade(
         list[str] | None,
         typer.Option(help="Grade this one afresh, and leave the others.", metavar="STUDENT"),
     ] = None,
-    roster: Annotated[
-        Path | None, typer.Option(help="A CSV of the class, with its groups.", metavar="FILE")
-    ] = None,
+    roster: Annotated[Path | None, file_option("A CSV of the class, with its groups.")] = None,
     worksheet: Annotated[
-        Path | None, typer.Option(help="Moodle's grading worksheet, to fill in.", metavar="FILE")
+        Path | None, file_option("Moodle's grading worksheet, to fill in.")
     ] = None,
     jobs: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=256, help="Students at a time. Default: one a core, or two cores a program."
-        ),
+        int | None, jobs_option("Students at a time. Default: one a core, or two cores a program.")
     ] = None,
     scheduler: SchedulerAddress = None,
     trust: Annotated[

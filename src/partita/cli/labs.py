@@ -1,11 +1,12 @@
-"""list and new."""
+"""The `list` and `new` commands."""
 
-from itertools import takewhile, zip_longest
+from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
-from rich.table import Table
+from rich.console import RenderableType
+from rich.table import Column, Table
 
 from partita.cli.options import AlgorithmOrAssignment, Json, is_assignment
 from partita.cli.output import PASSED, finish
@@ -28,54 +29,52 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List the algorithms, with model and cost, and whether they take an ordinary gRPC program."""
+    rows, lines = _scenarios() if scenarios else _algorithms()
+    finish(PASSED, as_json, rows, lines)
+
+
+def _scenarios() -> tuple[list[dict[str, str]], list[RenderableType]]:
+    rows = [
+        {"name": name, "shows": _opening_comment(path)}
+        for name, path in shipped_scenarios().items()
+    ]
+    table = Table(Column("name", no_wrap=True), "shows", box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row.values())
+    return rows, [table]
+
+
+def _algorithms() -> tuple[list[dict[str, Any]], list[RenderableType]]:
     from partita.engine.source import grpc_reference
     from partita.problems import find, names
 
-    details: list[dict[str, object]] = []
-    notes = []
-    if scenarios:
-        rows = [
-            {"name": name, "shows": _opening_comment(path)}
-            for name, path in shipped_scenarios().items()
-        ]
-        table = Table("name", "shows", box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*row.values())
-    else:
-        algorithms = list(map(find, names()))
-        services = {each.name: str(path) for each in algorithms if (path := grpc_reference(each))}
-        if services:
-            notes = ["", "These references also exist as ordinary gRPC services:"]
-            notes += [f"  {name}: {folder}" for name, folder in services.items()]
-        details = [
-            {
-                "own_protocol": not each.why_no_own_protocol,
-                "why_no_programs": each.why_no_programs,
-                "why_no_own_protocol": each.why_no_own_protocol,
-                "grpc_reference": services.get(each.name),
-            }
-            for each in algorithms
-        ]
-        rows = [
-            {
-                "name": each.name,
-                "problem": each.problem.name,
-                "programs": each.programs_in_words,
-                "model": str(each.model),
-                "cost": each.cost,
-            }
-            for each in algorithms
-        ]
-        table = Table("problem and name", "programs", "model and cost", box=None, pad_edge=False)
-        table.columns[1].no_wrap = True
-        for problem in dict.fromkeys(row["problem"] for row in rows):
-            table.add_row(problem, style="bold")
-            for row in (row for row in rows if row["problem"] == problem):
-                table.add_row(f"  {row['name']}", row["programs"], f"{row['model']}\n{row['cost']}")
-    table.columns[0].no_wrap = True
-    no_details: dict[str, object] = {}
-    data = [{**row, **more} for row, more in zip_longest(rows, details, fillvalue=no_details)]
-    finish(PASSED, as_json, data, [table, *notes])
+    algorithms = list(map(find, names()))
+    services = {each.name: str(path) for each in algorithms if (path := grpc_reference(each))}
+    rows: list[dict[str, Any]] = [
+        {
+            "name": each.name,
+            "problem": each.problem.name,
+            "programs": each.programs_in_words,
+            "model": str(each.model),
+            "cost": each.cost,
+            "own_protocol": not each.why_no_own_protocol,
+            "why_no_programs": each.why_no_programs,
+            "why_no_own_protocol": each.why_no_own_protocol,
+            "grpc_reference": services.get(each.name),
+        }
+        for each in algorithms
+    ]
+    narrow = (Column(title, no_wrap=True) for title in ("problem and name", "programs"))
+    table = Table(*narrow, "model and cost", box=None, pad_edge=False)
+    for problem in dict.fromkeys(row["problem"] for row in rows):
+        table.add_row(problem, style="bold")
+        for row in (row for row in rows if row["problem"] == problem):
+            table.add_row(f"  {row['name']}", row["programs"], f"{row['model']}\n{row['cost']}")
+    lines: list[RenderableType] = [table]
+    if services:
+        lines += ["", "These references also exist as ordinary gRPC services:"]
+        lines += [f"  {name}: {folder}" for name, folder in services.items()]
+    return rows, lines
 
 
 def new(

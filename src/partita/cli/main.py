@@ -8,13 +8,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from partita.cli import (
-    assignments,
-    chaos,
     doctor,
     faults,
     grading,
     labs,
-    load,
     mutate,
     replay,
     report,
@@ -33,15 +30,15 @@ for panel, commands in {
     "Write and judge a solution": [labs.list_, labs.new, runs.check, replay.replay, runs.run],
     "Test a lab": [mutate.mutate],
     "See and measure what happened": [report.report, sweep.sweep],
-    "Hand in and grade": [assignments.pack, grading.grade, grading.export, grading.wheel],
+    "Hand in and grade": [grading.pack, grading.grade, grading.export, grading.wheel],
     "Use a cluster by hand": [
         *(standing.up, standing.status, watch.watch, standing.call),
-        *(load.load, standing.logs, standing.down),
+        *(standing.load, standing.logs, standing.down),
     ],
     "Break it": [
         *(faults.crash, faults.restart, faults.pause, faults.resume, faults.partition),
         *(faults.cut, faults.delay, faults.loss, faults.duplicate, faults.reorder, faults.heal),
-        *(faults.clock, faults.byzantine, chaos.chaos),
+        *(faults.clock, faults.byzantine, faults.chaos),
     ],
     "This machine": [doctor.doctor],
 }.items():

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from partita.cli.options import Json, solution_at, usual_jobs
+from partita.cli.options import Json, OwnProtocol, Settle, jobs_option, usual_jobs
 from partita.cli.output import STATUS, finish, progress
-from partita.cli.programs import OwnProtocol, Settle, settle_seconds
 from partita.model.errors import InputError, resolve
 
 _MUTANTS_PER_LINE = 20
@@ -36,10 +35,7 @@ def mutate(
         typer.Option(min=1, max=100_000_000, help="Runs for each mutant. Default: as in `check`."),
     ] = None,
     jobs: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=256, help="Simulator processes. Default: one for each core, up to 8."
-        ),
+        int | None, jobs_option("Simulator processes. Default: one for each core, up to 8.")
     ] = None,
     own_protocol: OwnProtocol = False,
     settle: Settle = None,
@@ -52,6 +48,7 @@ def mutate(
 
     Exit status: 0 all were caught, 1 some survived, 2 bad input, 3 undecided.
     """
+    from partita.cli.inputs import settle_seconds, solution_at
     from partita.model.units import plural
     from partita.mutation import summary
     from partita.mutation.checking import check_mutants, plan_check

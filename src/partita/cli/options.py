@@ -3,25 +3,17 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from partita.cli.extras import require_extra
 from partita.cli.output import note
-from partita.model.errors import InputError, suggest
-from partita.model.shipped import shipped_scenarios
+from partita.model.errors import InputError
 
 if TYPE_CHECKING:
-    from partita.engine.overrides import Overrides
-    from partita.engine.spec import Algorithm
-    from partita.model.program import ProgramKeys
-    from partita.model.scenario import Scenario
-    from partita.model.setup import Solution
     from partita.runner.pool import PoolFactory
 
 T = TypeVar("T")
@@ -34,6 +26,22 @@ class BackendName(StrEnum):
     compose = "compose"
 
 
+def file_option(help: str) -> Any:
+    return typer.Option(help=help, metavar="FILE")
+
+
+def backend_option(help: str) -> Any:
+    return typer.Option(help=help, case_sensitive=False)
+
+
+def jobs_option(help: str) -> Any:
+    return typer.Option(help=help, min=1, max=256)
+
+
+def port_option(help: str) -> Any:
+    return typer.Option(help=f"{help} Default: a free one.", min=0, max=65535)
+
+
 AlgorithmOrAssignment = Annotated[
     str,
     typer.Argument(
@@ -44,10 +52,9 @@ AlgorithmOrAssignment = Annotated[
 AssignmentFile = Annotated[Path, typer.Argument(help="An assignment's YAML file.")]
 FittingBackend = Annotated[
     BackendName | None,
-    typer.Option(
-        help="Where nodes run. Default: sim, process for a program that it cannot run, "
-        "or compose for a Dockerfile, an image or direct mode.",
-        case_sensitive=False,
+    backend_option(
+        "Where nodes run. Default: sim, process for a program that it cannot run, "
+        "or compose for a Dockerfile, an image or direct mode."
     ),
 ]
 PlainGrpc = Annotated[
@@ -69,6 +76,25 @@ Out = Annotated[
 SchedulerAddress = Annotated[
     str | None,
     typer.Option(help="Run the jobs on this Dask scheduler's workers.", metavar="ADDRESS"),
+]
+OwnProtocol = Annotated[
+    bool,
+    typer.Option(
+        "--own-protocol",
+        help="Let peers speak any protocol, and judge only what clients and reports show.",
+    ),
+]
+Settle = Annotated[
+    str | None,
+    typer.Option(help="How long the cluster may take to settle, like 30s.", metavar="TIME"),
+]
+ProgramFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--program",
+        help="A file with the keys of partita.yaml. They win over the folder's own.",
+        metavar="FILE",
+    ),
 ]
 
 
@@ -116,91 +142,3 @@ def zip_path(out: Path, usual: str) -> Path:
     if out.suffix.lower() != ".zip":
         raise InputError(f"--out: {out} is neither a folder nor a name that ends in .zip.")
     return out
-
-
-def write_file(path: Path, data: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}.") from None
-
-
-def solution_at(
-    path: Path | None,
-    algorithm: "Algorithm",
-    keys: "ProgramKeys | None" = None,
-    *,
-    own_protocol: bool = False,
-    trusted: bool = True,
-) -> "Solution":
-    """Reads a solution. One in an assignment's folder is held to that assignment's Python.
-
-    With `keys` it is an ordinary program, and by default the one in their folder.
-    """
-    from partita.engine.source import read_reference, read_solution
-
-    algorithm.require_support(program=bool(keys), own_protocol=own_protocol)
-    if keys and not path:
-        path = Path(keys.folder)
-    try:
-        if not path:
-            return read_reference(algorithm)
-        solution = read_solution(path, keys, algorithm, trusted=trusted, own_protocol=own_protocol)
-    except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
-    return _on_assignments_python(solution, algorithm.name)
-
-
-def solution_for(scenario: "Scenario", path: Path | None) -> tuple["Scenario", "Solution"]:
-    """Reads the solution for a scenario, and returns the scenario as that solution runs it."""
-    from partita.engine.program_fit import fitted
-    from partita.engine.system_source import read_system
-    from partita.problems import find
-
-    algorithm = find(scenario.algorithm)
-    if scenario.system and path:
-        raise InputError("--impl: this scenario's nodes come from its Compose file.")
-    solution = read_system(scenario, algorithm) if scenario.system else solution_in(scenario, path)
-    return fitted(scenario, solution, algorithm), solution
-
-
-def solution_in(scenario: "Scenario", path: Path | None) -> "Solution":
-    """Reads the solution at `path`, or else the scenario's own program or the reference."""
-    from partita.engine.variants import reference_for
-    from partita.problems import find
-
-    algorithm = find(scenario.algorithm)
-    if path or scenario.program:
-        return solution_at(path, algorithm, scenario.program, own_protocol=scenario.own_protocol)
-    algorithm.require_support(program=False, own_protocol=scenario.own_protocol)
-    return reference_for(algorithm, scenario)
-
-
-def _on_assignments_python(solution: "Solution", algorithm: str) -> "Solution":
-    from partita.cluster.interpreters import OWN_PYTHON
-    from partita.grading.assignment import python_around
-    from partita.grading.pythons import runnable, stand_in_notice
-
-    stated = replace(solution, python=python_around(Path(solution.folder), algorithm))
-    solution = runnable(stated, note)
-    if solution.python != stated.python:
-        note(stand_in_notice(stated.python, note))
-    elif solution.python not in ("", OWN_PYTHON):
-        note(f"Using Python {solution.python}, as the assignment's folder asks")
-    return solution
-
-
-def scenario_at(name: str, overrides: "Overrides | None" = None) -> "Scenario":
-    """Reads a scenario from a file, or else one of those that come with Partita."""
-    from partita.engine.scenario_file import read_scenario
-    from partita.problems import find_from
-
-    path, ready = Path(name), shipped_scenarios()
-    if not os.path.exists(name) and path.name == name and not path.suffix:  # noqa: PTH110
-        if name not in ready:
-            raise InputError(
-                f"there is no file or ready scenario {name[:100]}. {suggest(name, ready)}"
-            )
-        path = ready[name]
-    return read_scenario(path, partial(find_from, path.parent), overrides)

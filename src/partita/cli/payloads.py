@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from partita.model.errors import InputError, resolve
 from partita.model.limits import MAX_MESSAGE_BYTES
 from partita.model.units import plural
+from partita.report.files import os_errors_as
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,8 @@ class BytesField:
         return cls(resolve(name, names, "field"), Path(path).expanduser())
 
     def fill(self, request: Message) -> None:
-        try:
-            with self.path.open("rb") as file:
-                setattr(request, self.name, file.read(MAX_MESSAGE_BYTES + 1))
-        except OSError as error:
-            raise InputError(f"cannot read {self.path}: {error.strerror}.") from None
+        with os_errors_as(f"cannot read {self.path}"), self.path.open("rb") as file:
+            setattr(request, self.name, file.read(MAX_MESSAGE_BYTES + 1))
         if request.ByteSize() > MAX_MESSAGE_BYTES:
             most = MAX_MESSAGE_BYTES >> 20
             raise InputError(f"{self.path} is too large: a call holds at most {most} MiB.")
@@ -46,8 +44,6 @@ class BytesField:
         if not response.ByteSize():
             return {self.name: "not saved"}
         data = getattr(response, self.name)
-        try:
+        with os_errors_as(f"cannot write {self.path}"):
             self.path.write_bytes(data)
-        except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}.") from None
         return {self.name: f"{plural(len(data), 'byte')}, saved as {self.path}"}

@@ -2,23 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from partita.cli.options import (
-    BackendName,
-    Impl,
-    Json,
-    Out,
-)
+from partita.cli.options import BackendName, Impl, Json, Out, ProgramFile, backend_option
 from partita.cli.output import STATUS, console, finish, note, notice
-from partita.cli.programs import ProgramFile
-
-if TYPE_CHECKING:
-    from partita.engine.backend import Backends
-    from partita.model.setup import Solution
-    from partita.report.counterexample import Counterexample
 
 
 def replay(
@@ -26,8 +15,7 @@ def replay(
     impl: Impl = None,
     program: ProgramFile = None,
     backend: Annotated[
-        BackendName | None,
-        typer.Option(help="Default: the one that found it.", case_sensitive=False),
+        BackendName | None, backend_option("Default: the one that found it.")
     ] = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Run somebody else's code as you, with no sandbox.")
@@ -40,7 +28,7 @@ def replay(
     It runs the solution that the file holds, unless --impl names another. Code that does not come
     from your own check or run goes into the sandbox, which needs Docker.
     """
-    from partita.cli.replay_source import code_to_replay
+    from partita.cli.replay_source import backends_for, code_to_replay
     from partita.engine.program_source import read_keys
     from partita.problems import find
     from partita.report import results, run_folder
@@ -53,7 +41,7 @@ def replay(
     spec = find(stored.trial.scenario.algorithm)
     keys = read_keys(program, spec) if program else None
     solution, own = code_to_replay(stored, impl, keys, trust=trust)
-    backends = _backends(backend, stored, solution)
+    backends = backends_for(backend, stored, solution)
     run_folder.check_out(out)
     launcher: Launcher
     if sandboxed := not (own or trust):
@@ -79,17 +67,3 @@ def replay(
     }
     text = results.replay_text(spec, outcome, stored.property, data, console().width)
     finish(STATUS[outcome.judgement.verdict], as_json, data, text)
-
-
-def _backends(named: str | None, stored: "Counterexample", solution: "Solution") -> "Backends":
-    """Chooses the backends: by default the one that found the failure, if it fits."""
-    from partita.engine.backend import Backends, needs_containers, real_backend
-    from partita.engine.python_programs import starts_python
-
-    if named or needs_containers(solution):
-        return Backends.choose(named, solution)
-    if stored.backend != "sim" or not solution.program:
-        return Backends(stored.backend)
-    if not starts_python(solution.program):
-        return Backends(real_backend(solution))
-    return Backends("sim", real_backend(solution))

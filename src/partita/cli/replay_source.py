@@ -1,11 +1,13 @@
-"""Chooses the code that a replay runs, and says whether it may run outside the sandbox."""
+"""Chooses the code that a replay runs, where it runs, and whether it needs the sandbox."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from partita.cli.options import solution_at
+from partita.cli.inputs import solution_at
+from partita.engine.backend import Backends, needs_containers, real_backend
 from partita.engine.program_source import program_of
+from partita.engine.python_programs import starts_python
 from partita.engine.source import is_program, uses_node
 from partita.engine.spec import Algorithm
 from partita.engine.variants import reference_for
@@ -81,12 +83,7 @@ def _without_adapter(solution: Solution) -> Program | None:
 
 
 def _changed_program(
-    stored: Counterexample,
-    impl: Path,
-    keys: ProgramKeys | None,
-    spec: Algorithm,
-    *,
-    trust: bool,
+    stored: Counterexample, impl: Path, keys: ProgramKeys | None, spec: Algorithm, *, trust: bool
 ) -> tuple[Solution, bool]:
     """Reads `impl`, and takes from the stored program the keys that it lacks."""
     own, before = not is_submission(impl), stored.solution.program
@@ -103,3 +100,14 @@ def _changed_program(
     assert files.program
     program = replace(before, adapter=None, protos=files.program.protos)
     return replace(files, program=program), own and stored.own
+
+
+def backends_for(named: str | None, stored: Counterexample, solution: Solution) -> Backends:
+    """Chooses the backends: by default the one that found the failure, if it fits."""
+    if named or needs_containers(solution):
+        return Backends.choose(named, solution)
+    if stored.backend != "sim" or not solution.program:
+        return Backends(stored.backend)
+    if not starts_python(solution.program):
+        return Backends(real_backend(solution))
+    return Backends("sim", real_backend(solution))

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from partita.cli.extras import require_extra
-from partita.cli.options import Json, Name, parsed, write_file
+from partita.cli.options import Json, Name, file_option, parsed, port_option
 from partita.cli.output import PASSED, finish, show
 from partita.cli.standing import with_cluster
 from partita.model.errors import InputError, MachineError, resolve
 from partita.model.units import parse_duration
+from partita.report import run_parts
+from partita.report.files import write_file
 
 if TYPE_CHECKING:
     from partita.standing.cluster import StandingCluster
@@ -27,11 +29,6 @@ _SUFFIXES = {
 }
 
 
-def _file(help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(help=help, metavar="FILE")
-    return option
-
-
 def report(
     run: Annotated[
         Path | None,
@@ -40,10 +37,12 @@ def report(
             help="A run's folder, or a counterexample. Default: the latest under runs/.",
         ),
     ] = None,
-    out: Annotated[Path | None, _file("Where the page goes. Default: beside the run.")] = None,
-    svg: Annotated[Path | None, _file("Export the diagram. Needs the svg extra.")] = None,
-    shiviz: Annotated[Path | None, _file("Export a log for ShiViz.")] = None,
-    csv: Annotated[Path | None, _file("Export the events.")] = None,
+    out: Annotated[
+        Path | None, file_option("Where the page goes. Default: beside the run.")
+    ] = None,
+    svg: Annotated[Path | None, file_option("Export the diagram. Needs the svg extra.")] = None,
+    shiviz: Annotated[Path | None, file_option("Export a log for ShiViz.")] = None,
+    csv: Annotated[Path | None, file_option("Export the events.")] = None,
     start: Annotated[str | None, typer.Option("--from", help="Leave out earlier events.")] = None,
     stop: Annotated[str | None, typer.Option("--to", help="Leave out later events.")] = None,
     hide: Annotated[
@@ -60,9 +59,7 @@ def report(
     live: Annotated[
         bool, typer.Option("--live", help="Serve the diagram of the cluster that is up.")
     ] = False,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For --live. Default: a free one.")
-    ] = 0,
+    port: Annotated[int, port_option("For --live.")] = 0,
     name: Name = "main",
     as_json: Json = False,
 ) -> None:
@@ -79,7 +76,7 @@ def report(
     if svg:
         require_extra("svg", "--svg")
 
-    from partita.report import exports, run_parts
+    from partita.report import exports
     from partita.report.page.html import page_bytes
     from partita.report.record import latest_folder, read_record
     from partita.report.text import printable
@@ -132,8 +129,6 @@ def _check_targets(paths: dict[str, Path], named: set[Path | None]) -> None:
 
     A link is followed only if the user has `named` it, since a run's folder may be a stranger's.
     """
-    from partita.report import run_parts
-
     for key, path in paths.items():
         if path.is_symlink() and path not in named:
             raise InputError(f"{path} is a link. Remove it, or choose another file.")

@@ -8,7 +8,6 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from partita.cli import systems
-from partita.cli.assignments import preview
 from partita.cli.options import (
     AlgorithmOrAssignment,
     BackendName,
@@ -16,17 +15,18 @@ from partita.cli.options import (
     Impl,
     Json,
     Out,
+    OwnProtocol,
     PlainGrpc,
+    ProgramFile,
     SchedulerAddress,
+    Settle,
+    file_option,
     is_assignment,
+    jobs_option,
     pool_factory_for,
-    scenario_at,
-    solution_at,
-    solution_for,
     usual_jobs,
 )
 from partita.cli.output import FAILED, PASSED, STATUS, console, finish, notice, progress
-from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides, settle_seconds
 from partita.model.errors import InputError, resolve
 
 
@@ -51,11 +51,9 @@ def check(
     ] = None,
     jobs: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            max=256,
-            help="Simulator processes, or a program's clusters side by side. "
-            "Default: what the machine has room for.",
+        jobs_option(
+            "Simulator processes, or a program's clusters side by side. "
+            "Default: what the machine has room for."
         ),
     ] = None,
     scheduler: SchedulerAddress = None,
@@ -75,9 +73,7 @@ def check(
     settle: Settle = None,
     program: ProgramFile = None,
     plain_grpc: PlainGrpc = False,
-    junit: Annotated[
-        Path | None, typer.Option(help="Also write the result as JUnit XML.", metavar="FILE")
-    ] = None,
+    junit: Annotated[Path | None, file_option("Also write the result as JUnit XML.")] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -91,8 +87,11 @@ def check(
             raise InputError("an assignment sets its own search. To change it, name an algorithm.")
         if scheduler:
             raise InputError("a preview runs on this machine. With --scheduler, name an algorithm.")
+        from partita.cli.preview import preview
+
         preview(Path(algorithm), path or Path(), jobs or usual_jobs(), out, junit, as_json)
 
+    from partita.cli.inputs import settle_seconds, solution_at
     from partita.engine.backend import Backends
     from partita.engine.program_source import read_keys
     from partita.problems import find_or_load
@@ -187,7 +186,7 @@ def _refuse_node(algorithm: str, file: str, junit: Path | None, as_json: bool) -
     judgement = Judgement("fail", (Violation("load-error", message),))
     data = {"algorithm": algorithm, **summary.verdict_data(judgement), "runs": 0}
     _write_junit(junit, data, "")
-    finish(FAILED, as_json, data, summary.headline(judgement, ""))
+    finish(FAILED, as_json, data, summary.headline(judgement))
 
 
 def _write_junit(path: Path | None, data: dict[str, Any], picture: str) -> None:
@@ -216,6 +215,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one experiment and judge it."""
+    from partita.cli.inputs import overrides, scenario_at, solution_for
     from partita.engine.backend import Backends
     from partita.model.choices import Schedule
     from partita.problems import find

@@ -1,4 +1,4 @@
-"""The commands for a cluster that stays up: `up`, `status`, `call`, `logs` and `down`."""
+"""The commands for a cluster that stays up: `up`, `status`, `call`, `load`, `logs` and `down`."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -14,18 +14,21 @@ from partita.cli.options import (
     Impl,
     Json,
     Name,
+    OwnProtocol,
+    ProgramFile,
+    Settle,
+    backend_option,
     parsed,
-    scenario_at,
-    solution_for,
+    port_option,
 )
-from partita.cli.output import FAILED, PASSED, finish, progress, show
-from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
+from partita.cli.output import FAILED, PASSED, STATUS, finish, progress, show
 from partita.model.errors import InputError, resolve
 from partita.model.faults import CALM_DELAY
 from partita.model.shipped import shipped_scenarios
 from partita.model.units import format_span, parse_duration, plural
 
 if TYPE_CHECKING:
+    from partita.engine.history import History
     from partita.model.verdict import Violation
     from partita.standing.cluster import StandingCluster
 
@@ -74,17 +77,14 @@ def up(
     program: ProgramFile = None,
     backend: Annotated[
         BackendName | None,
-        typer.Option(
-            help="Where nodes run. Default: compose, or process for a program with no image.",
-            case_sensitive=False,
+        backend_option(
+            "Where nodes run. Default: compose, or process for a program with no image."
         ),
     ] = None,
     mode: Annotated[
         str | None, typer.Option(help="The network: relay, or direct with faults in the kernel.")
     ] = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For Prometheus. Default: a free one.")
-    ] = 0,
+    port: Annotated[int, port_option("For Prometheus.")] = 0,
     grafana: Annotated[
         bool, typer.Option("--grafana", help="Also start Grafana, with a dashboard.")
     ] = False,
@@ -99,6 +99,7 @@ def up(
     """Bring up a cluster that stays until `partita down`."""
     import asyncio
 
+    from partita.cli.inputs import overrides, scenario_at, solution_for
     from partita.cluster import lifecycle
     from partita.cluster.machines import BuildFailed, ClusterSpec
     from partita.engine.backend import real_backend, require_fit
@@ -176,7 +177,7 @@ def _fail(violation: "Violation", as_json: bool) -> NoReturn:
     from partita.report import summary
 
     judgement = Judgement("fail", (violation,))
-    lines = [*summary.headline(judgement, ""), *summary.source_lines(violation)]
+    lines = [*summary.headline(judgement), *summary.source_lines(violation)]
     finish(FAILED, as_json, summary.verdict_data(judgement), lines)
 
 
@@ -189,16 +190,15 @@ def down(name: Name = "main") -> None:
 
 def status(name: Name = "main", as_json: Json = False) -> None:
     """Show each node's state and latest reports, and every fault that holds."""
-    from partita.report import cluster, system_status
+    from partita.report.status import status_data, status_text, system_data
 
     async def look(standing: "StandingCluster") -> dict[str, Any]:
         if standing.scenario.system:
-            return await system_status.system_data(standing)
-        return cluster.status_data(standing)
+            return await system_data(standing)
+        return status_data(standing)
 
     data = with_cluster(name, look)
-    text = system_status.system_text if "compose" in data else cluster.status_text
-    finish(PASSED, as_json, data, text(data))
+    finish(PASSED, as_json, data, status_text(data))
 
 
 def call(
@@ -268,6 +268,37 @@ def call(
     finish(PASSED, as_json, result, [json.dumps(result)])
 
 
+def load(
+    duration: Annotated[str, typer.Option(help="Start no operation after this long.")] = "5s",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A workload setting, as in a scenario."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the clients' pauses.")] = 0,
+    name: Name = "main",
+    as_json: Json = False,
+) -> None:
+    """Play the problem's clients against the cluster, and check what they see."""
+    from partita.engine.load import judge_load
+    from partita.engine.scenario_file import parse_scenario, scenario_data
+    from partita.problems import find
+    from partita.report.load import load_data, load_text
+
+    async def play(standing: "StandingCluster") -> "History":
+        data = scenario_data(standing.scenario)
+        data.update(duration=duration, seed=seed)
+        for setting in settings or ():
+            key, _, value = setting.partition("=")
+            data["workload"][key] = value
+        return await standing.load(parse_scenario(data, find))
+
+    history = with_cluster(name, play)
+    algorithm = find(history.scenario.algorithm)
+    judgement = judge_load(algorithm, history)
+    data = load_data(algorithm, history, judgement)
+    finish(STATUS[judgement.verdict], as_json, data, load_text(judgement, data))
+
+
 def logs(
     which: Annotated[
         str | None, typer.Argument(metavar="[NODE]", help="Default: every node.")
@@ -277,7 +308,7 @@ def logs(
 ) -> None:
     """Print what the nodes have logged, with the faults in between."""
     from partita.model.trace import Event
-    from partita.report.text import log_line, printable
+    from partita.report.text import log_line, log_prefix, printable
 
     if containers := systems.system_named(name):
         return systems.print_logs(containers, which, follow=follow)
@@ -285,8 +316,7 @@ def logs(
 
     def print_line(event: Event) -> None:
         if (line := log_line(event)) and (node is None or line.node in (node, None)):
-            who = "network" if line.node is None else f"node {line.node}"
-            print(f"{event.time:9.3f}s {who:<8} {line.text}", flush=True)
+            print(log_prefix(event.time, line.node) + line.text, flush=True)
 
     async def read(standing: "StandingCluster") -> None:
         if node is not None:

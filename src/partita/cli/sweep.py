@@ -10,13 +10,15 @@ import typer
 from partita.cli.options import (
     FittingBackend,
     Json,
+    OwnProtocol,
+    ProgramFile,
     SchedulerAddress,
+    Settle,
+    jobs_option,
     pool_factory_for,
-    solution_in,
     usual_jobs,
 )
 from partita.cli.output import STATUS, console, finish, note, notice, progress
-from partita.cli.programs import OwnProtocol, ProgramFile, Settle, overrides
 from partita.model.errors import InputError, resolve
 from partita.model.shipped import shipped_scenarios
 
@@ -57,8 +59,7 @@ def sweep(
     program: ProgramFile = None,
     backend: FittingBackend = None,
     jobs: Annotated[
-        int | None,
-        typer.Option(min=1, max=256, help="Runs at once. Default: one a core, or 2 real clusters."),
+        int | None, jobs_option("Runs at once. Default: one a core, or 2 real clusters.")
     ] = None,
     scheduler: SchedulerAddress = None,
     out: Annotated[
@@ -71,6 +72,7 @@ def sweep(
 
     The same command again makes only the runs that are missing.
     """
+    from partita.cli.inputs import overrides
     from partita.runner import fallback
     from partita.sweep import summary
     from partita.sweep.axes import parse_axes
@@ -117,6 +119,7 @@ def _conduct(plan: "Plan", out: Path | None, jobs: int | None, scheduler: str | 
 
 
 def _solution(name: str, scenario: "Scenario") -> "Solution":
+    from partita.cli.inputs import solution_in
     from partita.engine.variants import reference_for
     from partita.problems import find
     from partita.sweep.plan import REFERENCE

@@ -16,42 +16,25 @@ if TYPE_CHECKING:
 
 _USUAL_ALGORITHM = "raft"
 """Its problem is a store, and its model has every fault that a system can be given."""
-_PANEL = "An existing Compose file"
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="An existing Compose file")
+
 
 ComposeFiles = Annotated[
     list[Path] | None,
-    typer.Option(
-        "--compose",
-        help="Its services are the nodes. A second file overrides the first.",
-        metavar="FILE",
-        rich_help_panel=_PANEL,
-    ),
+    _option("FILE", "Its services are the nodes. A second file overrides the first."),
 ]
-ClientPort = Annotated[
-    str | None,
-    typer.Option(
-        help="Where clients call, inside the container.", metavar="PORT", rich_help_panel=_PANEL
-    ),
-]
+ClientPort = Annotated[str | None, _option("PORT", "Where clients call, inside the container.")]
 AdapterFile = Annotated[
-    Path | None,
-    typer.Option(
-        help="Turns the problem's calls into the system's.", metavar="FILE", rich_help_panel=_PANEL
-    ),
+    Path | None, _option("FILE", "Turns the problem's calls into the system's.")
 ]
 MetricsPage = Annotated[
-    str | None,
-    typer.Option(
-        help="Its Prometheus page, like 9100 or 9100/stats.", metavar="PORT", rich_help_panel=_PANEL
-    ),
+    str | None, _option("PORT", "Its Prometheus page, like 9100 or 9100/stats.")
 ]
 DebianPackages = Annotated[
-    str | None,
-    typer.Option(
-        help="Make the nodes' image from these, if it cannot be pulled.",
-        metavar="NAME,NAME",
-        rich_help_panel=_PANEL,
-    ),
+    str | None, _option("NAME,NAME", "Make the nodes' image from these, if it cannot be pulled.")
 ]
 
 

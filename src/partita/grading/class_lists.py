@@ -21,8 +21,8 @@ class ClassLists:
         self, store: GradeStore, title: str, roster: Path | None, worksheet: Path | None
     ) -> None:
         self._store = store
-        old_roster = store.remembered("roster.csv", None)
-        old_worksheet = store.remembered("worksheet.csv", None)
+        old_roster = store.remembered("roster.csv")
+        old_worksheet = store.remembered("worksheet.csv")
         # Canvas's grades stay known when a roster with groups follows its export.
         export = next((path for path in (roster, old_roster) if path and holds_grades(path)), None)
         self._given = {"gradebook.csv": export, "roster.csv": roster, "worksheet.csv": worksheet}
@@ -34,7 +34,7 @@ class ClassLists:
         worksheet = worksheet or old_worksheet
         self.worksheet = Worksheet(worksheet) if worksheet else None
         self.has_new_worksheet = bool(worksheet) and _bytes(worksheet) != _bytes(old_worksheet)
-        gradebook = store.remembered("gradebook.csv", export) or roster_file
+        gradebook = export or store.remembered("gradebook.csv") or roster_file
         self.column = (
             read_column(gradebook, title) if gradebook else Column(title, remark=NO_EXPORT)
         )
@@ -55,7 +55,8 @@ class ClassLists:
 
     def remember(self) -> None:
         for name, path in self._given.items():
-            self._store.remember(name, path)
+            if path:
+                self._store.write(f"inputs/{name}", path.read_bytes())
 
 
 def _bytes(path: Path | None) -> bytes | None:

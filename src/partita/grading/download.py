@@ -19,15 +19,7 @@ from partita.grading.archives import (
     zip_entries,
 )
 from partita.grading.assignment import Assignment
-from partita.grading.senders import (
-    MOODLE,
-    NOBODYS,
-    Sender,
-    canvas_name,
-    is_canvas,
-    is_loose,
-    owner,
-)
+from partita.grading.senders import MOODLE, NOBODYS, Sender, canvas_name, is_canvas, is_loose, owner
 from partita.grading.wrappers import Level, Unwrapper
 from partita.model.digest import digest
 from partita.model.errors import InputError

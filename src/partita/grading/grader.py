@@ -20,12 +20,12 @@ from partita.grading.intake import Intake, history_of, sender_of, take_in
 from partita.grading.isolation import TRUSTED, Isolation, Say, sandbox
 from partita.grading.matching import Matcher
 from partita.grading.names import Index
-from partita.grading.overrides import TEMPLATE, read_overrides
+from partita.grading.overrides import TEMPLATE, Overrides, read_overrides
 from partita.grading.ownership import owner_of, refuse_another, store_owner, stored_owner
-from partita.grading.records import FORMAT, PartGrade, Record
+from partita.grading.records import FORMAT, Record
 from partita.grading.store import GradeStore, open_store
 from partita.grading.students import Directory, Enrolment, Student, enrol
-from partita.grading.submission_grader import SubmissionGrader
+from partita.grading.submission_grader import SubmissionGrader, ungraded
 from partita.grading.wrappers import names_a_batch
 from partita.model.units import plural
 from partita.runner.pool import PoolFactory, WorkerPool, local_pool
@@ -91,15 +91,15 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
         if old_owner and not request.same_assignment:
             refuse_another(request.out, old_owner, owner, earlier, contents.submissions)
         class_ = _class(request, contents, lists, earlier)
-        students, authors = class_.enrolment.students, class_.enrolment.possible_authors
+        students = class_.enrolment.students
         if not store.overrides.exists():
             store.write(store.overrides.name, TEMPLATE)
         overrides = read_overrides(store.overrides, students, assignment.points)
 
+        isolation, pool = _examiner_pool(request, say)
         at_once = request.programs_at_once or request.jobs
-        grader = SubmissionGrader(
-            assignment, store, *_staff(request, say), overrides.files, at_once, say
-        )
+        grader = SubmissionGrader(assignment, store, isolation, pool, overrides.files, at_once, say)
+        records = _ClassRecords(grader, store, class_)
         with closing(grader.examiners):
             grader.try_references()
             start_export_log(store, old_owner.title if old_owner else assignment.title)
@@ -109,27 +109,15 @@ def grade(request: Request, say: Say, progress: Progress) -> Graded:
             for gone in {r.student.folder for r in earlier} - {s.folder for s in students}:
                 store.remove(f"records/{gone}.json")
                 store.remove(f"feedback/{gone}")
-            records = _receive_all(grader, store, class_, lists.has_new_worksheet)
-            todo = [
-                record
-                for folder, record in records.items()
-                if (class_.chosen is None or folder in class_.chosen)
-                and any(part.status == "pending" for part in record.parts)
-            ]
-
-            def save_table() -> None:
-                table = finalized(list(records.values()), overrides.scores, authors)
-                exports.write_grades(store, table)
-
+            todo = records.receive_all(lists.has_new_worksheet)
             try:
-                _examine_all(grader, store, todo, records, request, progress, save_table)
+                records.examine_all(todo, request.jobs, progress, overrides)
                 if request.jobs > 1 and len(todo) > 1:
-                    _examine_alone(grader, store, records, say)
+                    records.examine_alone(say)
             finally:
-                save_table()
+                exports.write_grades(store, records.finalized(overrides))
         # The instructor may have written some while the class was being graded.
-        overrides = read_overrides(store.overrides, students, assignment.points)
-        final = finalized(list(records.values()), overrides.scores, authors)
+        final = records.finalized(read_overrides(store.overrides, students, assignment.points))
         imports = prepare_imports(store, final, class_.matcher, lists.column, lists.worksheet)
         imports.remarks.extend(_remarks(contents, class_, grader))
         imports.remarks.extend(_parts_that_never_started(assignment, final))
@@ -192,7 +180,7 @@ def _class(
     return enrolled(_chosen(class_.enrolment.students, request.only)) if request.only else class_
 
 
-def _staff(request: Request, say: Say) -> tuple[Isolation, WorkerPool[Examiner]]:
+def _examiner_pool(request: Request, say: Say) -> tuple[Isolation, WorkerPool[Examiner]]:
     """With a scheduler, each worker makes its own sandbox, and this machine needs no Docker."""
     assignment = request.assignment
     if request.trust or request.make_pool is local_pool:
@@ -210,33 +198,111 @@ def _chosen(students: Sequence[Student], names: Sequence[str]) -> set[str]:
     return {each.folder for each in students if each in named or each.group in groups}
 
 
-def _receive_all(
-    grader: SubmissionGrader, store: GradeStore, class_: _Class, has_new_worksheet: bool
-) -> dict[str, Record]:
-    """Makes each student's record. If some are chosen, only they start afresh."""
-    records = {}
-    for student in class_.enrolment.students:
-        intake = class_.intakes.get(student.folder)
-        kept, chosen = intake and intake.stored, student.folder in (class_.chosen or ())
-        if kept and class_.chosen is not None and not chosen:
-            record = _unchanged(grader, store, student, kept)
-        else:
-            record = _receive(grader, store, student, intake, afresh=chosen)
-        if kept:
-            record = _following(record, kept, has_new_worksheet)
-        records[student.folder] = record
-        store.store_record(record)  # A later download must find it, whatever becomes of this run.
-    return records
+class _ClassRecords:
+    """Makes each student's record, has their work examined, and stores every change."""
 
+    def __init__(self, grader: SubmissionGrader, store: GradeStore, class_: _Class) -> None:
+        self._grader, self._store, self._class = grader, store, class_
+        self._records: dict[str, Record] = {}
 
-def _unchanged(
-    grader: SubmissionGrader, store: GradeStore, student: Student, kept: Record
-) -> Record:
-    """Keeps a record. One that came from others' work is made again from the student's own."""
-    if kept.shared_from or not kept.sha256:
-        intake = Intake(sender_of(kept), history_of(kept), None, kept)
-        return replace(_receive(grader, store, student, intake, afresh=False), earlier=kept.earlier)
-    return replace(kept, student=student, sender=sender_of(kept))
+    def finalized(self, overrides: Overrides) -> list[Record]:
+        authors = self._class.enrolment.possible_authors
+        return finalized(list(self._records.values()), overrides.scores, authors)
+
+    def receive_all(self, has_new_worksheet: bool) -> list[Record]:
+        """Makes the records, and returns those to examine. Only chosen students start afresh."""
+        chosen, todo = self._class.chosen, []
+        for student in self._class.enrolment.students:
+            intake = self._class.intakes.get(student.folder)
+            kept = intake and intake.stored
+            is_due = chosen is None or student.folder in chosen
+            if kept and not is_due:
+                record = self._unchanged(student, kept)
+            else:
+                record = self._receive(student, intake, afresh=student.folder in (chosen or ()))
+            if kept:
+                record = _following(record, kept, has_new_worksheet)
+            self._keep(record)  # A later download must find it, whatever becomes of this run.
+            if is_due and any(part.status == "pending" for part in record.parts):
+                todo.append(record)
+        return todo
+
+    def examine_all(
+        self, todo: Sequence[Record], jobs: int, progress: Progress, overrides: Overrides
+    ) -> None:
+        afresh = self._class.chosen is not None
+        progress(None, 0, len(todo))
+        threads, saved_s = ThreadPoolExecutor(jobs), 0.0
+        futures: list[Future[Record]] = []
+        try:
+            futures += (threads.submit(self._examined, record, afresh) for record in todo)
+            for done, future in enumerate(as_completed(futures), 1):
+                self._keep(record := future.result())
+                if monotonic() - saved_s > _REFRESH_S:
+                    exports.write_grades(self._store, self.finalized(overrides))
+                    saved_s = monotonic()
+                progress(record, done, len(todo))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            if not all(future.done() for future in futures):
+                self._grader.examiners.close()
+            threads.shutdown()
+
+    def examine_alone(self, say: Say) -> None:
+        """Gives the whole machine to each program for which it was too busy beside other exams."""
+        for record in (self._records[folder] for folder in sorted(self._grader.crowded_out)):
+            say(f"Examining {record.student.shown} again, with nothing beside it")
+            self._keep(self._examined(record, afresh=False))
+
+    def _examined(self, record: Record, afresh: bool) -> Record:
+        parts = self._grader.grade(record.student.folder, examine=True, afresh=afresh)
+        return replace(record, parts=parts)
+
+    def _keep(self, record: Record) -> None:
+        self._records[record.student.folder] = record
+        self._store.store_record(record)
+
+    def _unchanged(self, student: Student, kept: Record) -> Record:
+        """Keeps a record. One that came from others' work is made again from the student's own."""
+        if kept.shared_from or not kept.sha256:
+            intake = Intake(sender_of(kept), history_of(kept), None, kept)
+            return replace(self._receive(student, intake, afresh=False), earlier=kept.earlier)
+        return replace(kept, student=student, sender=sender_of(kept))
+
+    def _receive(self, student: Student, intake: Intake | None, *, afresh: bool) -> Record:
+        grader, store = self._grader, self._store
+        parts = tuple(ungraded(part, "pending") for part in grader.assignment.parts)
+        record = Record(FORMAT, student, parts, "", grader.versions, grader.isolation.kind)
+        if intake is None:
+            return replace(record.without_work("missing", "nothing was sent"), sent=False)
+        submission, tree = intake.submission, store.submission(student.folder)
+        record = replace(
+            record, sender=intake.sender, history=intake.history, earlier=not submission
+        )
+        if not submission and intake.stored and not tree.is_dir():
+            if (first := intake.stored.parts[0]).status == "refused":
+                return record.without_work("refused", first.note)
+            stored = intake.stored
+            return replace(
+                record,
+                parts=stored.parts,
+                sha256=stored.sha256,
+                versions=stored.versions,
+                shared_from=stored.shared_from,
+            )
+        try:
+            files = unpack(submission.entries if submission else folder_entries(tree))
+            if submission:
+                store.store_submission(student.folder, files)
+        except Refused as refusal:
+            if submission:
+                store.remove(f"submissions/{student.folder}")
+            return record.without_work("refused", str(refusal))
+        return replace(
+            record,
+            sha256=content_digest(files),
+            parts=grader.grade(student.folder, examine=False, afresh=afresh),
+        )
 
 
 def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
@@ -253,86 +319,3 @@ def _following(record: Record, kept: Record, has_new_worksheet: bool) -> Record:
         newer_than_override=bool(kept.override) and (changed or kept.newer_than_override),
         override=kept.override,
     )
-
-
-def _receive(
-    grader: SubmissionGrader,
-    store: GradeStore,
-    student: Student,
-    intake: Intake | None,
-    *,
-    afresh: bool,
-) -> Record:
-    parts = (PartGrade(p.name, p.algorithm, p.points, "pending") for p in grader.assignment.parts)
-    record = Record(FORMAT, student, tuple(parts), "", grader.versions, grader.isolation.kind)
-    if intake is None:
-        return replace(record.without_work("missing", "nothing was sent"), sent=False)
-    submission, tree = intake.submission, store.submission(student.folder)
-    record = replace(record, sender=intake.sender, history=intake.history, earlier=not submission)
-    if not submission and intake.stored and not tree.is_dir():
-        if (first := intake.stored.parts[0]).status == "refused":
-            return record.without_work("refused", first.note)
-        stored = intake.stored
-        return replace(
-            record,
-            parts=stored.parts,
-            sha256=stored.sha256,
-            versions=stored.versions,
-            shared_from=stored.shared_from,
-        )
-    try:
-        files = unpack(submission.entries if submission else folder_entries(tree))
-        if submission:
-            store.store_submission(student.folder, files)
-    except Refused as refusal:
-        if submission:
-            store.remove(f"submissions/{student.folder}")
-        return record.without_work("refused", str(refusal))
-    return replace(
-        record,
-        sha256=content_digest(files),
-        parts=grader.grade(student.folder, examine=False, afresh=afresh),
-    )
-
-
-def _examine_all(
-    grader: SubmissionGrader,
-    store: GradeStore,
-    todo: Sequence[Record],
-    records: dict[str, Record],
-    request: Request,
-    progress: Progress,
-    save_table: Callable[[], None],
-) -> None:
-    def examine(record: Record) -> Record:
-        parts = grader.grade(record.student.folder, examine=True, afresh=bool(request.only))
-        return replace(record, parts=parts)
-
-    progress(None, 0, len(todo))
-    threads, saved_s = ThreadPoolExecutor(request.jobs), 0.0
-    futures: list[Future[Record]] = []
-    try:
-        futures += (threads.submit(examine, record) for record in todo)
-        for done, future in enumerate(as_completed(futures), 1):
-            record = future.result()
-            records[record.student.folder] = record
-            store.store_record(record)
-            if monotonic() - saved_s > _REFRESH_S:
-                save_table()
-                saved_s = monotonic()
-            progress(record, done, len(todo))
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        if not all(future.done() for future in futures):
-            grader.examiners.close()
-        threads.shutdown()
-
-
-def _examine_alone(
-    grader: SubmissionGrader, store: GradeStore, records: dict[str, Record], say: Say
-) -> None:
-    """Gives the whole machine to each program for which it was too busy beside other exams."""
-    for folder in sorted(grader.crowded_out):
-        say(f"Examining {records[folder].student.shown} again, with nothing beside it")
-        records[folder] = replace(records[folder], parts=grader.grade(folder, examine=True))
-        store.store_record(records[folder])

@@ -21,7 +21,7 @@ from partita.grading.part import Part
 from partita.grading.points import format_points
 from partita.grading.records import PartGrade
 from partita.grading.store import write_tree
-from partita.grading.submission_grader import graded, not_found
+from partita.grading.submission_grader import graded, not_found, ungraded
 from partita.grading.texts import part_lines
 
 _ISOLATION = Isolation("hosted", user=65534, memory_bytes=400 << 20, clusters=2)
@@ -43,10 +43,7 @@ def main(root: Path) -> None:
 
 
 def not_graded(assignment: Assignment) -> list[PartGrade]:
-    return [
-        PartGrade(part.name, part.algorithm, part.points, "pending", note=_NOT_REACHED)
-        for part in assignment.parts
-    ]
+    return [ungraded(part, "pending", _NOT_REACHED) for part in assignment.parts]
 
 
 def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iterator[PartGrade]:
@@ -54,7 +51,7 @@ def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iter
         try:
             write_tree(Path(tree), unpack(folder_entries(submission)))
         except Refused as refusal:
-            yield from (not_found(p, NotFound("refused", str(refusal))) for p in assignment.parts)
+            yield from (ungraded(part, "refused", str(refusal)) for part in assignment.parts)
             return
         finder = SolutionFinder(Path(tree), assignment.parts)
         for index, part in enumerate(assignment.parts):
@@ -64,7 +61,7 @@ def _grades(assignment: Assignment, submission: Path, deadline_s: float) -> Iter
                 yield _grade(replace(assignment, time_limit_s=limit_s), part, finder)
             except Exception:  # The other parts can still be graded.
                 traceback.print_exc()
-                yield PartGrade(part.name, part.algorithm, part.points, "review")
+                yield ungraded(part, "review")
 
 
 def _grade(assignment: Assignment, part: Part, finder: SolutionFinder) -> PartGrade:

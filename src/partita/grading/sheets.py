@@ -13,6 +13,7 @@ from partita.grading.names import plain
 from partita.model.errors import InputError
 from partita.model.limits import MAX_SHEET_BYTES
 from partita.report.csv_file import BOM, FORMULA
+from partita.report.files import os_errors_as
 
 _TITLE_ROWS = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -51,11 +52,8 @@ class Table:
 
 def _read_text(path: Path) -> tuple[str, bool]:
     """Returns the text of the file, and whether it was UTF-8 without a BOM."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_SHEET_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    with os_errors_as(f"cannot read {path}"), path.open("rb") as file:
+        data = file.read(MAX_SHEET_BYTES + 1)
     if len(data) > MAX_SHEET_BYTES:
         raise InputError(f"{path} is larger than {MAX_SHEET_BYTES >> 20} MiB.")
     # Names look like noise to the library's own ranking, which takes `Иван` in UTF-8 for cp1252.

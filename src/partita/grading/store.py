@@ -18,7 +18,7 @@ from partita.grading.archives import File, Name, Refused
 from partita.grading.marks import Exam
 from partita.grading.records import FORMAT, Record
 from partita.model.errors import InputError
-from partita.report.trace_file import require_format
+from partita.report.files import os_errors_as, require_format
 
 _MARKER = ".partita-grades"
 _OURS = (
@@ -62,14 +62,10 @@ class GradeStore:
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
 
-    def remembered(self, name: str, given: Path | None) -> Path | None:
-        """Returns the given file, or else the one that an earlier run was given."""
+    def remembered(self, name: str) -> Path | None:
+        """Returns the file of this name that an earlier run was given."""
         kept = self.folder / "inputs" / name
-        return given or (kept if kept.exists() else None)
-
-    def remember(self, name: str, given: Path | None) -> None:
-        if given:
-            self.write(f"inputs/{name}", given.read_bytes())
+        return kept if kept.exists() else None
 
     def state(self, name: str, kind: type[T]) -> T | None:
         """Reads what the grader has noted for its later runs."""
@@ -144,10 +140,8 @@ def open_store(folder: Path, submissions: Path) -> Iterator[GradeStore]:
     clashes = [name for name in _OURS if (folder / name).exists()]
     if clashes and not (folder / _MARKER).is_dir():
         raise InputError(f"--out: {folder / clashes[0]} is in the way. Choose an empty folder.")
-    try:
+    with os_errors_as(f"--out: cannot make the folder {folder}"):
         (folder / _MARKER).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out: cannot make the folder {folder}: {error.strerror}.") from None
     try:
         held = FileLock(folder / _MARKER / "lock").acquire(blocking=False)
     except Timeout:

@@ -21,7 +21,7 @@ from partita.grading.labs import lab_files, lab_versions
 from partita.grading.marks import Exam, marks, score
 from partita.grading.part import Part
 from partita.grading.pythons import stand_in_notice
-from partita.grading.records import FORMAT, PartGrade
+from partita.grading.records import FORMAT, PartGrade, Status
 from partita.grading.store import GradeStore, Result
 from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError, MachineError
@@ -58,9 +58,14 @@ def graded(part: Part, found: Found, exam: Exam) -> PartGrade:
     )
 
 
+def ungraded(part: Part, status: Status, note: str = "") -> PartGrade:
+    """Returns the grade of a part that had no exam. Only one with no solution has a score."""
+    points = 0 if status == "no-solution" else None
+    return PartGrade(part.name, part.algorithm, part.points, status, points, note)
+
+
 def not_found(part: Part, problem: NotFound) -> PartGrade:
-    points = 0 if problem.status == "no-solution" else None
-    return PartGrade(part.name, part.algorithm, part.points, problem.status, points, str(problem))
+    return ungraded(part, problem.status, str(problem))
 
 
 def vet(part: Part, exam: Exam) -> None:
@@ -175,7 +180,7 @@ class SubmissionGrader:
                 if not exam.trouble:
                     self._store.store_result(key, result)
         if not result:
-            return PartGrade(part.name, part.algorithm, part.points, "pending", result=key)
+            return replace(ungraded(part, "pending"), result=key)
         grade = graded(part, found, result.exam)
         return replace(
             grade,

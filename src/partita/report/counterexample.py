@@ -2,7 +2,6 @@
 
 import json
 import re
-from binascii import Error as Base64Error
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -20,8 +19,8 @@ from partita.model.setup import Solution
 from partita.model.trace import Event
 from partita.problems import find
 from partita.report import signing
+from partita.report.files import reading, require_format
 from partita.report.run_parts import COUNTEREXAMPLE
-from partita.report.trace_file import require_format
 from partita.runner.trial import Outcome, Trial
 
 FORMAT = 1
@@ -96,7 +95,7 @@ def _text(data: dict[str, Any]) -> str:
 
 def read_counterexample(path: Path) -> Counterexample:
     path = path / COUNTEREXAMPLE if path.is_dir() else path
-    try:
+    with reading(path, "is not a counterexample. A failed `partita check` writes one.", re.error):
         data = json.loads(path.read_bytes())
         require_format(path, data, FORMAT)
         solution = _checked(decode(Solution, data["solution"]), path)
@@ -119,19 +118,6 @@ def read_counterexample(path: Path) -> Counterexample:
         return Counterexample(
             trial, solution, backend, property, events, shown_by, own, own_adapter
         )
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        Base64Error,
-        re.error,
-    ):
-        message = f"{path} is not a counterexample. A failed `partita check` writes one."
-        raise InputError(message) from None
 
 
 def _checked(solution: Solution, path: Path) -> Solution:

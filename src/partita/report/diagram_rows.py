@@ -58,6 +58,13 @@ class Cell:
         return Text("\n").join(lines)
 
 
+def arrival(event: Deliver | Drop, send: Send, text: str, style: str, marked: bool = False) -> Cell:
+    """Returns the receiver's cell for a message that is delivered or lost."""
+    if isinstance(event, Drop):
+        return Cell(f"✕── {send.node} {text} ({event.reason})", "yellow", marked)
+    return Cell(f"◀── {send.node} {text}", style, marked)
+
+
 @dataclass
 class Row:
     time: float
@@ -179,11 +186,8 @@ class Rows:
             text, style = f"{text} forged", _FORGED
             if event is send:
                 text += f" {message_text('from ', truth)}"
-        if isinstance(event, Deliver):
-            cell = Cell(f"◀── {send.node} {text}", style, marked)
-            self.place(event.time, event.node, cell, after=send.message)
-        elif isinstance(event, Drop):
-            cell = Cell(f"✕── {send.node} {text} ({event.reason})", "yellow", marked)
+        if isinstance(event, Deliver | Drop):
+            cell = arrival(event, send, text, style, marked)
             self.place(event.time, event.node, cell, after=send.message)
         else:
             goes_on = self.rows and self.rows[-1].last == send.node and not self._folded

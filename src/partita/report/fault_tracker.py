@@ -1,5 +1,8 @@
 """Tracks which faults hold at each point of a trace."""
 
+from dataclasses import dataclass
+
+from partita.engine.history import History
 from partita.engine.links import ActiveFault, Links
 from partita.model.choices import Choices, Schedule
 from partita.model.faults import NODE_MOVES, Fault, Network
@@ -36,3 +39,22 @@ class FaultTracker:
     def _all(self) -> dict[ActiveFault, None]:
         faults = *self._links.faults, *self._on_nodes.values()
         return dict.fromkeys(active for active in faults if not active.fault.mends)
+
+
+@dataclass(slots=True)
+class Band:
+    fault: Fault
+    start: int
+    stop: int
+    """Positions in the trace. One that never ends stops past the last event."""
+
+
+def bands(history: History) -> list[Band]:
+    """Returns the span of the trace for which each fault held, except a clock's."""
+    tracker, found = FaultTracker(), dict[ActiveFault, Band]()
+    for position, event in history.merged(Inject, Lift, Calm):
+        begun, ended = tracker.hear(event)
+        found |= {active: Band(active.fault, position, len(history.events)) for active in begun}
+        for active in ended:
+            found[active].stop = position
+    return [band for band in found.values() if band.fault.kind != "clock"]

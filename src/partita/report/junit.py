@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from partita.model.errors import InputError
+from partita.report.files import os_errors_as
 
 _TAGS = {
     "fail": "failure",
@@ -40,8 +40,6 @@ def write_junit(path: Path, suites: Mapping[str, Sequence[Case]]) -> None:
                 outcome = SubElement(element, tag, message=_NOT_XML.sub("?", case.message))
                 outcome.text = _NOT_XML.sub("?", case.details)
     indent(root)
-    try:
+    with os_errors_as(f"--junit: cannot write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
-    except OSError as error:
-        raise InputError(f"--junit: cannot write {path}: {error.strerror}.") from None

@@ -11,10 +11,9 @@ from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 
-from partita.model.errors import InputError
 from partita.model.metrics import METRICS, step_ms, tick_s
+from partita.report.files import reading, require_format
 from partita.report.metrics_of_trace import Counted, Key, samples_of
-from partita.report.trace_file import require_format
 from partita.runner.trial import Outcome
 
 FORMAT = 1
@@ -60,21 +59,19 @@ def read_metrics(path: Path) -> dict[str, Family]:
     """Reads the families by name. The header need not describe them."""
     families: dict[str, Family] = {}
     series: dict[Key, Series] = {}
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            require_format(path, header := json.loads(file.readline()), FORMAT)
-            for sample in map(json.loads, filter(str.strip, file)):
-                name, labels = sample["name"], sample["labels"]
-                if (key := (name, tuple(sorted(labels.items())))) not in series:
-                    series[key] = Series(name, labels, [])
-                    whole, about = _describe(name, header.get("metrics", {}), header["scraped"])
-                    family = families.setdefault(whole, Family(about["type"], about["help"], []))
-                    family.series.append(series[key])
-                series[key].points.append((float(sample["time"]), float(sample["value"])))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise InputError(f"{path} is not a file of metrics that Partita wrote.") from None
+    with (
+        reading(path, "is not a file of metrics that Partita wrote.", OverflowError),
+        path.open(encoding="utf-8-sig") as file,
+    ):
+        require_format(path, header := json.loads(file.readline()), FORMAT)
+        for sample in map(json.loads, filter(str.strip, file)):
+            name, labels = sample["name"], sample["labels"]
+            if (key := (name, tuple(sorted(labels.items())))) not in series:
+                series[key] = Series(name, labels, [])
+                whole, about = _describe(name, header.get("metrics", {}), header["scraped"])
+                family = families.setdefault(whole, Family(about["type"], about["help"], []))
+                family.series.append(series[key])
+            series[key].points.append((float(sample["time"]), float(sample["value"])))
     return families
 
 

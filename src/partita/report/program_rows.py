@@ -9,7 +9,7 @@ from partita.engine.adapter import ONLY_CONFIRMED
 from partita.engine.spec import Algorithm
 from partita.model.trace import Deliver, Drop, Event, Inject, Invoke, Lift, Report, Return, Send
 from partita.model.units import plural
-from partita.report.diagram_rows import Cell, Row, Rows
+from partita.report.diagram_rows import Cell, Row, Rows, arrival
 from partita.report.program_steps import Step, steps_of
 from partita.report.step_ranking import ranked
 from partita.report.text import body, failed_text, message_text, printable
@@ -136,10 +136,8 @@ class _Writer:
 
     def _cell(self, step: Step, send: Send) -> Cell:
         text, style = self._text(send, send.type), "yellow" if send.status else ""
-        if isinstance(step.event, Deliver):
-            return Cell(f"◀── {send.node} {text}", style)
-        if isinstance(step.event, Drop):
-            return Cell(f"✕── {send.node} {text} ({step.event.reason})", "yellow")
+        if isinstance(step.event, Deliver | Drop):
+            return arrival(step.event, send, text, style)
         cell = Cell(text, style, receivers=[send.to])
         if isinstance(answer := step.answer, Drop):
             what = "" if answer.message == send.message else "reply "

@@ -1,7 +1,6 @@
 """Reads a finished run for a report, from a run's folder or from a counterexample alone."""
 
 import json
-from binascii import Error as Base64Error
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,10 +22,13 @@ from partita.model.verdict import Judgement, Violation
 from partita.problems import find
 from partita.report import run_parts, summary
 from partita.report.counterexample import Counterexample, read_counterexample
+from partita.report.files import reading, require_format
 from partita.report.message_types import message_types
 from partita.report.text import printable
-from partita.report.trace_file import read_trace, require_format
+from partita.report.trace_file import read_trace
 from partita.runner.trial import Outcome, within_model
+
+_DAMAGED = "is damaged: it is not as a run wrote it."
 
 
 @dataclass(frozen=True)
@@ -112,16 +114,16 @@ def _judgement_of(stored: Counterexample) -> Judgement:
 
 def _read_folder(folder: Path) -> Record:
     scenario, path = read_scenario(folder / run_parts.SCENARIO, find), folder / run_parts.RESULT
-    try:
+    with reading(path, _DAMAGED):
         require_format(path, result := json.loads(path.read_bytes()), run_parts.FORMAT)
         decode(list[Violation], result["violations"])
-        path = folder / run_parts.TRACE
+    path = folder / run_parts.TRACE
+    with reading(path, _DAMAGED):
         record = Record(scenario, read_trace(path), result, folder)
         counts = len(record.history.peer_sends), len(record.history.all(Return))
         marks = [at for each in record.violations for at in each["events"]]
-        if counts != (result["messages"], result["operations"]) or max([0, *marks]) >= len(
-            record.events
-        ):
+        stated = result["messages"], result["operations"]
+        if counts != stated or max([0, *marks]) >= len(record.events):
             raise InputError(f"{path} is cut short, or belongs to another run.")
         if "properties" in result:
             decode(dict[str, str], {**result["properties"], **result["not_judged"]})
@@ -129,7 +131,3 @@ def _read_folder(folder: Path) -> Record:
         # An earlier release did not store them, but they follow from the trace.
         statuses = summary.properties_data(judge_history(record.algorithm, record.history))
         return replace(record, result={**result, **statuses})
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, Base64Error):
-        raise InputError(f"{path} is damaged: it is not as a run wrote it.") from None

@@ -13,6 +13,7 @@ from partita.engine.spec import Algorithm
 from partita.model.errors import InputError
 from partita.model.setup import Solution
 from partita.report import counterexample, run_parts, summary
+from partita.report.files import os_errors_as
 from partita.report.metrics_file import write_metrics
 from partita.report.page.html import page_bytes
 from partita.report.record import Record
@@ -27,10 +28,8 @@ def check_out(out: Path | None) -> None:
     """Refuses, before the run, a folder in which it would write over something else."""
     if out is None:
         return
-    try:
+    with os_errors_as(f"--out: cannot make the folder {out}"):
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out: cannot make the folder {out}: {error.strerror}.") from None
     clashes = [name for name in run_parts.ALL if (out / name).exists()]
     if clashes and not {run_parts.RESULT, run_parts.TRACE}.issubset(clashes):
         raise InputError(f"--out: {out / clashes[0]} is in the way. Choose an empty folder.")

@@ -14,7 +14,7 @@ from partita.engine.properties import Property
 from partita.engine.spec import Algorithm
 from partita.engine.topology_schema import topology_data
 from partita.model.units import plural
-from partita.model.verdict import NOTHING_JUDGED, Judgement
+from partita.model.verdict import NOTHING_JUDGED, Judgement, Violation
 from partita.report import summary
 from partita.report.results import where_to_look
 from partita.report.text import MARKS
@@ -112,10 +112,10 @@ def _stopped(result: Result, shown: Explanation) -> Judgement:
 
 
 def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Result:
-    total, generator, lines = Tally(), [], []
+    total, scenarios, lines = Tally(), [], []
     for each in covered:
         total.add(each.tally)
-        generator.append(
+        scenarios.append(
             {
                 "nodes": each.scenario.nodes,
                 "topology": each.scenario.topology and topology_data(each.scenario.topology),
@@ -146,7 +146,7 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
         reason = "some world was not covered. Raise --runs"
         judgement = replace(judgement, verdict="inconclusive", reason=reason)
     passed = "in the orders above"
-    return Result(total, lines, {"covered": generator, "scope": scope}, judgement, passed, scope)
+    return Result(total, lines, {"covered": scenarios, "scope": scope}, judgement, passed, scope)
 
 
 def data(
@@ -159,15 +159,8 @@ def data(
             "messages": shown.found.judgement.messages,
         }
         saved = saved | {"shrunk_from": found, "repeats": shown.repeats}
-        saved["violations"] = saved["violations"] + [
-            {
-                "property": v.property,
-                "message": f"in another run, {v.message}",
-                "events": [],
-                "lines": [],
-            }
-            for v in shown.elsewhere
-        ]
+        others = (Violation(v.property, f"in another run, {v.message}") for v in shown.elsewhere)
+        saved["violations"] = [*saved["violations"], *map(summary.violation_data, others)]
     return {
         "algorithm": algorithm.name,
         **(saved or summary.verdict_data(result.unless_stopped)),
@@ -204,7 +197,7 @@ def text(
 
 def failure(algorithm: Algorithm, shown: Explanation, width: int) -> Iterator[RenderableType]:
     outcome = shown.smallest
-    yield from summary.headline(outcome.judgement, "")
+    yield from summary.headline(outcome.judgement)
     if outcome.judgement.verdict == "fail" and not outcome.breaks("load-error"):
         size, before = summary.size(outcome), summary.size(shown.found)
         # Heartbeats can go on for longer in the simpler run.

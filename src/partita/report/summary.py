@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.console import RenderableType
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from partita.engine.history import History
@@ -23,11 +24,6 @@ from partita.report.waits import held_threads, stuck_threads
 from partita.runner.trial import Outcome
 
 _MAX_FAULTS_SHOWN = 20
-
-
-def indented(*parts: RenderableType) -> Iterator[RenderableType]:
-    for part in parts:
-        yield Padding(Text(part) if isinstance(part, str) else part, (0, 0, 0, 2), expand=False)
 
 
 def headline(judgement: Judgement, passed: str = "") -> Iterator[Text]:
@@ -71,33 +67,27 @@ def source_lines(violation: Violation) -> Iterator[Text]:
 
 def evidence(algorithm: Algorithm, outcome: Outcome, width: int) -> Iterator[RenderableType]:
     """Yields the source lines and the events behind the first violation."""
-    if outcome.judgement.violations:
-        violation = outcome.judgement.violations[0]
-        if violation.frames:
+    if not outcome.judgement.violations:
+        return
+    violation = outcome.judgement.violations[0]
+    scenario, events = outcome.trial.scenario, outcome.events
+    if violation.frames:
+        yield ""
+        yield from source_lines(violation)
+    drawn: list[Table | Text] = []
+    if violation.property != "load-error":
+        marks, at_end = violation.events, violation.at_end
+        drawn = diagram.draw(algorithm, scenario.nodes, events, marks, width, to_the_end=at_end)
+    for section in (
+        drawn,
+        held_threads(events, violation),
+        stuck_threads(events, violation),
+        open_calls(History(scenario, events), violation),
+        last_output(events, violation),
+    ):
+        if parts := list(section):
             yield ""
-            yield from source_lines(violation)
-        nodes = outcome.trial.scenario.nodes
-        if violation.property != "load-error" and (
-            parts := diagram.draw(
-                algorithm,
-                nodes,
-                outcome.events,
-                violation.events,
-                width,
-                to_the_end=violation.at_end,
-            )
-        ):
-            yield ""
-            yield from indented(*parts)
-        for section in (
-            held_threads(outcome.events, violation),
-            stuck_threads(outcome.events, violation),
-            open_calls(History(outcome.trial.scenario, outcome.events), violation),
-            last_output(outcome.events, violation),
-        ):
-            if lines := list(section):
-                yield ""
-                yield from indented(*lines)
+            yield from (Padding(part, (0, 0, 0, 2), expand=False) for part in parts)
 
 
 def size(outcome: Outcome) -> str:
@@ -145,18 +135,19 @@ def fault_lines(outcome: Outcome) -> Iterator[str]:
 def verdict_data(judgement: Judgement) -> dict[str, Any]:
     return {
         "verdict": judgement.verdict,
-        "violations": [
-            {
-                "property": violation.property,
-                "message": violation.message,
-                "events": list(violation.events),
-                "lines": [str(frame) for frame in violation.frames],
-            }
-            for violation in judgement.violations
-        ],
+        "violations": [violation_data(each) for each in judgement.violations],
         "reason": judgement.reason or None,
         **properties_data(judgement),
         "runs": 1,
         "messages": judgement.messages,
         "operations": judgement.operations,
+    }
+
+
+def violation_data(violation: Violation) -> dict[str, Any]:
+    return {
+        "property": violation.property,
+        "message": violation.message,
+        "events": list(violation.events),
+        "lines": [str(frame) for frame in violation.frames],
     }

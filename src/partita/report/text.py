@@ -114,6 +114,12 @@ def log_line(event: Event) -> LogLine | None:
     return None
 
 
+def log_prefix(time: float, node: int | None) -> str:
+    """Returns the start of a line in a log that all nodes share."""
+    who = "network" if node is None else f"node {node}"
+    return f"{time:9.3f}s {who:<8} "
+
+
 def log_lines(events: Iterable[Event]) -> defaultdict[int | None, list[str]]:
     lines = defaultdict(list)
     for event in events:

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from partita.engine.spec import Algorithm
 from partita.model.codec import decode_event, encode_event
-from partita.model.errors import InputError
 from partita.model.scenario import Scenario
 from partita.model.trace import Event
+from partita.report.files import require_format
 from partita.report.own_rpcs import protos_in
 from partita.report.text import before_forging, body
 
@@ -37,8 +36,3 @@ def read_trace(path: Path) -> list[Event]:
     with path.open(encoding="utf-8-sig") as file:
         require_format(path, json.loads(file.readline()), FORMAT)
         return [decode_event(json.loads(line)) for line in file if line.strip()]
-
-
-def require_format(path: Path, data: dict[str, Any], newest: int) -> None:
-    if int(data["format"]) > newest:
-        raise InputError(f"{path} has format {data['format']}: upgrade Partita to open it.")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from partita.cluster.wire import Overview
 from partita.model.codec import decode_event
 from partita.model.trace import DropReason, Failure, Log
-from partita.report.cluster import status_data
+from partita.report.status import status_data
 from partita.report.text import log_line
 from partita.standing.cluster import StandingCluster
 

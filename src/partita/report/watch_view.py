@@ -8,8 +8,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from partita.model.units import plural
-from partita.report.cluster import STATE_STYLES
-from partita.report.text import message_text, printable, shorten
+from partita.report.status import STATE_STYLES, reports_text
+from partita.report.text import log_prefix, printable, shorten
 
 Node = dict[str, Any]
 _LINE_STYLES = {"log": "", "fault": "yellow", "failure": "red"}
@@ -124,7 +124,7 @@ def _table(nodes: list[Node], room: int) -> Iterator[Text]:
             (f" {_rate(sent):>7}", "" if sent else "dim"),
             (f" {_rate(received):>7}", "" if received else "dim"),
             (f" {calls:>5}  ", "" if calls else "dim"),
-            _reports(row[0]) or ("" if error else ("-", "dim")),
+            reports_text(row[0]) or ("" if error else ("-", "dim")),
             (f"{gap}✗ {printable(error)}", "red") if error else "",
         )
     if hidden:
@@ -137,7 +137,7 @@ def _rows(nodes: list[Node], room: int) -> tuple[list[list[Node]], int]:
         return [[node] for node in nodes], 0
     alike: dict[tuple[str, str, bool], list[Node]] = {}
     for node in nodes:
-        alike.setdefault((node["state"], _reports(node), bool(node["error"])), []).append(node)
+        alike.setdefault((node["state"], reports_text(node), bool(node["error"])), []).append(node)
     rows = list(alike.values())
     if len(rows) <= room:
         return rows, 0
@@ -156,15 +156,9 @@ def _ids(nodes: list[Node]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
-def _reports(node: Node) -> str:
-    return " ".join(message_text(*report) for report in node["reports"].items())
-
-
 def _line(line: dict[str, Any]) -> Text:
-    who = "network" if line["node"] is None else f"node {line['node']}"
-    return Text.assemble(
-        (f"{line['time']:9.3f}s {who:<8} ", "dim"), (line["text"], _LINE_STYLES[line["kind"]])
-    )
+    prefix = log_prefix(line["time"], line["node"])
+    return Text.assemble((prefix, "dim"), (line["text"], _LINE_STYLES[line["kind"]]))
 
 
 def _rate(per_second: float) -> str:

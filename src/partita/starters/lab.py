@@ -37,8 +37,21 @@ def lab_files(
     ordinary program, or a server on the Boot and SetTimer contract if `virtual_time` is set or the
     lab takes no program. A protocol of one's own needs a program, so there `python` is grpcio.
     """
-    starter = _starter_files(algorithm, language, main, handout_name, own_protocol, virtual_time)
-    return starter | copy_of_lab(algorithm)
+    if own_protocol:
+        if virtual_time:
+            raise InputError(
+                "a protocol of one's own needs an ordinary program. Leave --virtual-time out."
+            )
+        algorithm.require_support(program=True, own_protocol=True)
+        files = program_files(algorithm, "python-grpc" if language == "python" else language, True)
+    elif not (language == "python" or virtual_time or algorithm.why_no_programs):
+        files = program_files(algorithm, language, False)
+    elif language in FILES:
+        files = virtual_time_files(algorithm, language, main, handout_name)
+    else:
+        reason = algorithm.why_no_programs or f"--virtual-time has no {language} starter."
+        raise InputError(f"{reason} Choose from {', '.join(FILES)}, or see docs/languages.md.")
+    return files | copy_of_lab(algorithm)
 
 
 def copy_of_lab(algorithm: Algorithm) -> dict[str, str]:
@@ -47,29 +60,6 @@ def copy_of_lab(algorithm: Algorithm) -> dict[str, str]:
         return {}
     home = f"{lab_folder.COPIES}/{algorithm.name}"
     return {f"{home}/{name}": text for name, text in lab.public_files().items()}
-
-
-def _starter_files(
-    algorithm: Algorithm,
-    language: str,
-    main: str | None,
-    handout_name: str,
-    own_protocol: bool,
-    virtual_time: bool,
-) -> dict[str, str]:
-    if own_protocol:
-        if virtual_time:
-            raise InputError(
-                "a protocol of one's own needs an ordinary program. Leave --virtual-time out."
-            )
-        algorithm.require_support(program=True, own_protocol=True)
-        return program_files(algorithm, "python-grpc" if language == "python" else language, True)
-    if not (language == "python" or virtual_time or algorithm.why_no_programs):
-        return program_files(algorithm, language, False)
-    if language not in FILES:
-        reason = algorithm.why_no_programs or f"--virtual-time has no {language} starter."
-        raise InputError(f"{reason} Choose from {', '.join(FILES)}, or see docs/languages.md.")
-    return virtual_time_files(algorithm, language, main, handout_name)
 
 
 def write_files(folder: Path, texts: Mapping[str, str]) -> list[Path]:

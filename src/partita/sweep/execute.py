@@ -9,7 +9,7 @@ from partita.runner.pool import PoolFactory, local_pool
 from partita.sweep.charts import charts
 from partita.sweep.findings import Findings
 from partita.sweep.folder import Folder, open_folder
-from partita.sweep.journal import open_journal
+from partita.sweep.journal import Journal
 from partita.sweep.parallel import carry_out
 from partita.sweep.plan import Plan, Run
 from partita.sweep.result import Result
@@ -60,7 +60,8 @@ def gather(
     plan: Plan, folder: Folder, jobs: int, say: Say, tick: Say, make_pool: PoolFactory = local_pool
 ) -> tuple[dict[str, Result], int]:
     """Makes the runs that the folder lacks. Returns results by key, and how many it made."""
-    with open_journal(folder.journal) as journal:
+    with folder.journal.open("a+b") as file:
+        journal = Journal(file)
         missing = {run.key: run for run in plan.runs if not journal.has(run.key)}
         made = 0
 

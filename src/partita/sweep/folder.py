@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from partita.model.digest import digest
 from partita.model.errors import InputError
+from partita.report.files import os_errors_as
 from partita.sweep.plan import Plan
 
 _PRIVATE = ".partita-sweep"
@@ -77,10 +78,8 @@ def usual_folder(plan: Plan) -> Path:
 @contextmanager
 def open_folder(path: Path, names: Iterable[str]) -> Iterator[Folder]:
     """Locks the folder for this process, and checks that it has room for these names."""
-    try:
+    with os_errors_as(f"--out: cannot make the folder {path}"):
         (path / _PRIVATE).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--out: cannot make the folder {path}: {error.strerror}.") from None
     try:
         held = FileLock(path / _PRIVATE / "lock").acquire(blocking=False)
     except Timeout:

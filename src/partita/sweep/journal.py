@@ -1,9 +1,7 @@
 """Stores results by key, one JSON line each. A line that a kill has cut short is skipped."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
@@ -42,9 +40,3 @@ class Journal:
         self.results[key] = result
         self._file.write(msgspec.json.encode(_Line(FORMAT, key, result)) + b"\n")
         self._file.flush()
-
-
-@contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
-    with path.open("a+b") as file:
-        yield Journal(file)

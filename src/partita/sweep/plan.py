@@ -1,8 +1,10 @@
 """Lists every run that a sweep asks for, and checks them before the first is made."""
 
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib.metadata import entry_points, version
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -15,17 +17,16 @@ from partita.engine.spec_parts import Formula
 from partita.engine.variants import variant_for
 from partita.engine.yaml_file import KeyPath
 from partita.model.choices import Schedule
-from partita.model.digest import digest
+from partita.model.digest import digest, package_digest
 from partita.model.errors import InputError
 from partita.model.limits import MAX_REAL_NODES, MAX_SWEEP_POINTS, MAX_SWEEP_RUNS
 from partita.model.scenario import Scenario
 from partita.model.setup import Solution
-from partita.problems import find, find_from
+from partita.problems import GROUP, built_in, find, find_from
 from partita.report.message_types import formula_of
 from partita.report.text import shorten
 from partita.runner.trial import Trial
 from partita.sweep.axes import IMPL, Axis, with_value
-from partita.sweep.fingerprint import fingerprint
 
 REFERENCE = "reference"
 USUAL_SEEDS = 5
@@ -103,11 +104,22 @@ class Plan:
         runs = []
         for point in self.points:
             if point.program not in programs:
-                programs[point.program] = fingerprint(point.scenario.algorithm, point.solution)
+                programs[point.program] = _fingerprint(point.scenario.algorithm, point.solution)
             asked = repr(scenario_data(replace(point.scenario, seed=0)))
             common = digest([programs[point.program], self.backend, asked])
             runs += [Run(point, seed, digest([common, str(seed)])[:32]) for seed in self.seeds]
         return runs
+
+
+def _fingerprint(algorithm: str, solution: Solution) -> str:
+    """Hashes all the code that has a say in a run's result."""
+    packages = ["partita"]
+    if algorithm not in built_in():
+        packages.append(entry_points(group=GROUP)[algorithm].module.partition(".")[0])
+    tools = platform.python_version(), version("grpcio"), version("protobuf")
+    files = (each for name in sorted(solution.files) for each in (name, solution.files[name]))
+    own = repr((solution.main, solution.executables, solution.python, solution.program))
+    return digest([*tools, *map(package_digest, packages), own, *files])
 
 
 def make_plan(

@@ -8,7 +8,7 @@ from textwrap import fill
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from partita.report.page.bands import Band, bands
+from partita.report.fault_tracker import Band, bands
 from partita.report.page.curves import Cost, Curves, cost, curves, last_busy_s
 from partita.report.palette import COLOURS, FAINT, INK, colours_of
 from partita.report.plotting import figure, svg_text
@@ -89,8 +89,8 @@ def _over_time(
             look = {
                 "color": colour,
                 "label": fill(f" {shorten(label, 36)}", 14),
+                "ls": "--" if dashed else "-",
             }
-            look["ls"] = "--" if dashed else "-"
             if curves.style in ("steps", "rates"):
                 last_s, last_value = points[-1]
                 points = [*points, (max(end_s, last_s), last_value)]

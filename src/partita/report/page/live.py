@@ -8,8 +8,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from partita.model.errors import InputError
 from partita.node.web import WebServer
+from partita.report.files import os_errors_as
 from partita.report.page.html import page_bytes
 from partita.report.page.scene import scene
 from partita.report.record import Record
@@ -22,10 +22,8 @@ class LiveServer(WebServer):
 
     def __init__(self, port: int, look: Callable[[], tuple[Record, int]]) -> None:
         """`look` gives the latest events, and how many there have been."""
-        try:
+        with os_errors_as(f"--port: cannot listen on {port}"):
             super().__init__((_HOST, port), _Handler)
-        except OSError as error:
-            raise InputError(f"--port: cannot listen on {port}: {error.strerror}.") from None
         self.look, self.root = look, f"/{secrets.token_urlsafe(12)}/"
         self.url = f"http://{_HOST}:{self.port}{self.root}"
 

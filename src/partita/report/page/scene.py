@@ -12,8 +12,8 @@ from partita.engine.figures import Caption, Cut, Edge, Phase, Wait
 from partita.model.limits import MAX_REPORT_EVENTS, MAX_STATE_EVENTS
 from partita.model.trace import Inject, Send, State
 from partita.report.entries import SAYS, entries
+from partita.report.fault_tracker import bands
 from partita.report.own_rpcs import protos_in
-from partita.report.page.bands import bands
 from partita.report.page.graph import Graph
 from partita.report.palette import COLOURS, colours_of
 from partita.report.program_steps import steps_of

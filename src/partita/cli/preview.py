@@ -1,63 +1,31 @@
-"""The student's commands: `pack`, and `check` with an assignment."""
+"""Carries out `check` with an assignment, and formats its result."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from partita.cli.options import AssignmentFile, Json, write_file, zip_path
-from partita.cli.output import FAILED, PASSED, STATUS, finish, note, progress
+from partita.cli.output import STATUS, finish, progress
+from partita.grading import pages, records, texts
+from partita.grading.assignment import read_assignment
+from partita.grading.marks import WHOLE, not_judged
+from partita.grading.preview import PartPreview
+from partita.grading.preview import preview as public_grades
+from partita.grading.texts import out_of
 from partita.model import shell
-
-if TYPE_CHECKING:
-    from partita.grading.preview import PartPreview
-    from partita.report.junit import Case
-
-
-def pack(
-    assignment: AssignmentFile,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your work.")] = Path(),
-    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("submission.zip"),
-    anyway: Annotated[
-        bool, typer.Option("--anyway", help="Even if a part is missing or does not load.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Make the zip to hand in, after checking that each part is there and loads."""
-    from partita.grading.assignment import read_assignment
-    from partita.grading.pack import pack as pack_folder
-    from partita.report.text import printable
-
-    problems: list[str] = []
-    plan, out = read_assignment(assignment), zip_path(out, "submission.zip")
-    data, parts = pack_folder(plan, folder, problems.append, note)
-    lines = [f"✗ {problem}" for problem in problems]
-    if refused := bool(problems) and not anyway:
-        lines += ["", "Nothing was written. Put that right, or add --anyway."]
-    else:
-        write_file(out, data)
-        lines += [f"{part}: {file}" for part, file in parts.items()]
-        lines += ["", f"Wrote {out}. Hand that file in."]
-    result = {"path": None if refused else str(out), "parts": parts, "problems": problems}
-    finish(FAILED if refused else PASSED, as_json, result, map(printable, lines))
+from partita.report import run_folder
+from partita.report.counterexample import signed
+from partita.report.junit import Case, write_junit
+from partita.report.page.html import page_bytes
+from partita.report.record import read_record
+from partita.report.summary import properties_data
+from partita.report.text import printable
 
 
 def preview(
     assignment: Path, folder: Path, jobs: int, out: Path | None, junit: Path | None, as_json: bool
 ) -> NoReturn:
-    from partita.grading import pages, records, texts
-    from partita.grading.assignment import read_assignment
-    from partita.grading.marks import not_judged
-    from partita.grading.preview import preview as public_grades
-    from partita.report import run_folder
-    from partita.report.counterexample import signed
-    from partita.report.junit import write_junit
-    from partita.report.page.html import page_bytes
-    from partita.report.record import read_record
-    from partita.report.text import printable
-
     plan = read_assignment(assignment)
     with progress() as (say, tick):
         results, notice = public_grades(plan, folder, jobs, say, tick)
@@ -81,7 +49,7 @@ def preview(
     verdict = next((each for each in ("inconclusive", "fail") if each in verdicts), "pass")
     score = records.total(grades)
     undecided = not_judged(mark for grade in grades for mark in grade.marks)
-    total = texts.out_of(score, plan.points, undecided)
+    total = out_of(score, plan.points, undecided)
     lines.append(Text(printable(f"{plan.title}: {total}"), "bold"))
     if undecided:
         lines.append(
@@ -109,10 +77,7 @@ def preview(
     finish(STATUS[verdict], as_json, data, lines)
 
 
-def _part_data(result: "PartPreview") -> dict[str, Any]:
-    from partita.grading.marks import not_judged
-    from partita.report.summary import properties_data
-
+def _part_data(result: PartPreview) -> dict[str, Any]:
     grade, flaw = result.grade, result.grade.flaw
     stages = [
         {
@@ -158,11 +123,7 @@ def _all_properties(parts: list[dict[str, Any]]) -> dict[str, Any]:
     return {"properties": statuses, "not_judged": reasons}
 
 
-def _cases(result: "PartPreview") -> list["Case"]:
-    from partita.grading.marks import WHOLE, not_judged
-    from partita.grading.texts import out_of
-    from partita.report.junit import Case
-
+def _cases(result: PartPreview) -> list[Case]:
     grade, flaw = result.grade, result.grade.flaw
     said = (f"{flaw.property}: {flaw.message}", flaw.picture) if flaw else (grade.note, "")
     score = out_of(grade.score, grade.points, not_judged(grade.marks))
