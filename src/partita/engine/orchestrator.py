@@ -42,7 +42,15 @@ class Orchestrator:
 
     async def run(self, solution: Solution, schedule: Schedule) -> Recording:
         await self.start(solution, schedule)
-        return await self.stop(await self._backend.until_halted(self._play()))
+        work = self._play() if schedule.stop_s is None else self._play_until(schedule.stop_s)
+        return await self.stop(await self._backend.until_halted(work))
+
+    async def _play_until(self, stop_s: float) -> bool | None:
+        async def play() -> None:
+            await self._play()
+
+        await self._backend.within(play(), stop_s)
+        return None
 
     async def start(self, solution: Solution, schedule: Schedule, *, held: bool = False) -> None:
         self._hasty, self._is_program = schedule.hasty, solution.program is not None

@@ -79,6 +79,8 @@ class Schedule:
     idle_laps: int = 500
     """How often idle messages go round, with nothing else happening, before they are slowed."""
     preemption: Preemption | None = None
+    stop_s: float | None = None
+    """The run is cut off at this time, unsettled. Only the shrinker's own tries are."""
 
 
 class Stream:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, Protocol
@@ -15,6 +16,7 @@ from partita.problems import find
 from partita.runner.experiment import run_trial
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Outcome, Trial, TrialRunner, within_model
+from partita.search.cut import cut_at_violation
 from partita.search.generator import Params
 from partita.search.result import Explanation
 from partita.search.shrink import Shrinker
@@ -71,16 +73,16 @@ def explain_in(
                     shrunk.append(trial)
                     tick(f"shrinking: {len(trial.scenario.nodes)} nodes, {messages:,} messages")
         # Threads may have raced in the smallest, and then one of those before it may do better.
-        smallest = shrunk[-3:] if real else shrunk[-1:]
-        for trial in [*reversed(smallest), found.replay]:
+        for trial in [*reversed(shrunk[-3:]), found.replay]:
             if (again := within_model(algorithm, rerun(trial))).breaks(property):
+                again = cut_at_violation(again, property)
                 elsewhere = [
                     violation
                     for name, witness in witnesses.items()
                     for violation in witness.judgement.violations
                     if violation.property == name and not again.breaks(name)
                 ]
-                return Explanation(found, again, tuple(elsewhere))
+                return Explanation(cut_at_violation(found, property), again, tuple(elsewhere))
     return Explanation(first, first, repeats=False)
 
 
@@ -147,4 +149,5 @@ def _shrink(
     ):
         with suppress(InputError):  # A fault may have lost its link along with a node.
             parse_scenario(scenario_data(outcome.trial.scenario), find)
-            yield outcome.replay, outcome.judgement.messages
+            whole = replace(outcome.replay.schedule, stop_s=None)
+            yield Trial(outcome.trial.scenario, whole), outcome.judgement.messages

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from partita.cluster.machines import BuildFailed
 from partita.engine.backend import require_fit
+from partita.engine.history import History
 from partita.engine.script import departure, script_of
 from partita.model.choices import Schedule
 from partita.model.faults import Planned
@@ -18,6 +19,7 @@ from partita.problems import find
 from partita.runner.fallback import explained
 from partita.runner.simulator_worker import SimulatorWorker
 from partita.runner.trial import Outcome, Trial, judged, within_model
+from partita.search.cut import cut_at_violation
 
 if TYPE_CHECKING:
     from partita.runner.cluster import ClusterRunner
@@ -97,6 +99,8 @@ def replay(
     if not algorithm.model.departures(scenario, events):
         # With a changed solution, a fault's trigger may come at a time that the model rules out.
         outcome = within_model(algorithm, outcome)
+    if outcome.judgement.violations and not History(scenario, events).settled:
+        outcome = cut_at_violation(outcome, outcome.judgement.violations[0].property)
     return replace(outcome, departure=departure_from(events, outcome.events))
 
 

@@ -13,6 +13,7 @@ from partita.model.shapes import no_way
 from partita.model.trace import Drop, Invoke, Send
 from partita.problems import find
 from partita.runner.trial import Outcome, Trial, within_model
+from partita.search.cut import cut_at_violation
 from partita.search.generator import TrialGenerator
 from partita.search.stages import Stage
 
@@ -20,6 +21,8 @@ _BUDGET_STEPS = 700_000
 _STEPS_PER_START = 60
 _RUNS_PER_SIZE = 120
 _RETRIES = 6
+_LATER_FACTOR, _LATER_S = 1.5, 0.5
+"""A try gets time enough to fail this much later than the best run does."""
 _MOST_TO_COUNT_DOWN = 20
 
 
@@ -27,7 +30,6 @@ def size_of(outcome: Outcome) -> tuple[float, ...]:
     """Returns a key by which smaller runs are easier to read. Earlier parts count first."""
     scenario, tape = outcome.trial.scenario, outcome.tape or {}
     calls = sum(isinstance(event, Invoke) for event in outcome.events)
-    # Heartbeats go on to the end of a run, but only what led up to the violation has to be read.
     length = max(outcome.judgement.violations[0].events, default=0)
     values = [value for stream in tape.values() for value in stream if value]
     lasting = sum((p.fault.lasts_s or 0) + (p.at_s or 0) for p in scenario.faults)
@@ -48,11 +50,15 @@ class Shrinker:
     """Tries smaller scenarios and plainer tapes until none helps, within a budget of steps."""
 
     def __init__(self, simulate: Callable[[Trial], Outcome], failure: Outcome) -> None:
-        self.best, self._size = failure, size_of(failure)
         self._simulate, self._property = simulate, failure.judgement.violations[0].property
+        self.best, self._cut = failure, cut_at_violation(failure, self._property)
+        """The best run as it was made, and as it would be shown."""
+        self._size = size_of(self._cut)
         self._algorithm = find(failure.trial.scenario.algorithm)
         self._steps_left = _BUDGET_STEPS
         self._seeds = Stream("shrink")
+        self._stops_early = self._cut is not failure
+        """Whether the failure shows before the end of its run, which then need not be made."""
 
     def shrink(
         self, stage: Stage | None, generator: Callable[[Stream], TrialGenerator] | None = None
@@ -76,11 +82,16 @@ class Shrinker:
             self._steps_left = 0
         violations = outcome.judgement.violations
         same = violations and violations[0].property == self._property
-        if same and size_of(outcome) < self._size:
-            self.best, self._size = outcome, size_of(outcome)
+        if same:
+            cut = cut_at_violation(outcome, self._property) if self._stops_early else outcome
+            if size_of(cut) < self._size:
+                self.best, self._cut, self._size = outcome, cut, size_of(cut)
         return outcome
 
     def _improves(self, trial: Trial) -> bool:
+        if self._stops_early:
+            stop_s = _LATER_FACTOR * self._cut.events[-1].time + _LATER_S
+            trial = Trial(trial.scenario, replace(trial.schedule, stop_s=stop_s))
         return self._steps_left > 0 and self._run(trial) is self.best
 
     def _search_smaller(
