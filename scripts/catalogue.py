@@ -1,19 +1,15 @@
 """Writes docs/algorithms.md from the algorithms themselves: `python -m scripts.catalogue`."""
 
-import ast
-import inspect
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
-from textwrap import dedent
 
 from partita.engine.scenario_file import read_scenario
-from partita.engine.settings import Settings
 from partita.engine.source import grpc_reference
 from partita.engine.spec import Algorithm
 from partita.model.shipped import shipped_scenarios
 from partita.problems import built_in, find
+from partita.starters.handouts import described_keys
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs/algorithms.md"
@@ -29,26 +25,6 @@ With a protocol of one's own, only the properties in **bold** are judged.
 """
 
 
-def meanings(settings: type[Settings]) -> dict[str, str]:
-    """By key, from the docstring under each field."""
-    found = {}
-    for kind in reversed(settings.__mro__[: settings.__mro__.index(Settings)]):
-        (source,) = ast.parse(dedent(inspect.getsource(kind))).body
-        for pair in pairwise(getattr(source, "body", ())):
-            match pair:
-                case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
-                    found[key] = " ".join(text.split())
-    return {key: found.get(key, "") for key in settings.model_fields}
-
-
-def _keys(settings: type[Settings]) -> Iterator[tuple[str, str, str]]:
-    defaults = settings().model_dump(mode="json")
-    for key, meaning in meanings(settings).items():
-        default = defaults[key]
-        shown = default if isinstance(default, str) else json.dumps(default)
-        yield f"`{key}`", "" if default in (None, [], {}) else f"`{shown}`", meaning
-
-
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     for row in [head, ["---"] * len(head), *rows] if rows else ():
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
@@ -60,7 +36,7 @@ def _shared(algorithms: Sequence[Algorithm], *, params: bool) -> list[tuple[str,
     """Each key once, with the algorithms that have it."""
     owners: dict[tuple[str, str, str], list[str]] = {}
     for each in algorithms:
-        for row in _keys(each.params if params else each.problem.workload):
+        for row in described_keys(each.params if params else each.problem.workload):
             owners.setdefault(row, []).append(each.name)
     return [
         (key, "all" if len(names) == len(algorithms) > 1 else ", ".join(names), default, meaning)

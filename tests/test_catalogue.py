@@ -18,6 +18,7 @@ from partita.runner.trial import Trial
 from partita.search.check import check, usual_runs
 from partita.search.stages import stages_of
 from partita.starters import lab
+from partita.starters.handouts import meanings
 from scripts import catalogue
 from scripts.bench_mutants import catch
 from tests.known_solutions import mutants, right_solutions
@@ -60,7 +61,7 @@ def test_it_has_every_part(name):
         assert f"\n## {heading}\n" in handout
     assert all(f"`{message}`" in handout for message in algorithm.contract.peer_rpcs)
     for settings in (algorithm.params, algorithm.problem.workload):
-        assert all(catalogue.meanings(settings).values()), "each key needs a docstring"
+        assert all(meanings(settings).values()), "each key needs a docstring"
     own = [scenario for scenario in SCENARIOS.values() if scenario.algorithm == name]
     kinds = {(bool(algorithm.model.departures(s)), bool(s.violates)) for s in own}
     assert kinds >= {(False, False), (True, True)}

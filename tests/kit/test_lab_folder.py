@@ -67,6 +67,7 @@ def test_students_get_all_but_the_solutions(lab, monkeypatch, tmp_path):
     assert copied == ["best_of.proto", "handout.md", "lab.py", "titles.py"]
     handout = Path("student/handout.md").read_text(encoding="utf-8")
     assert "## Problem\n\nPlayers submit" in handout and "partita check labs/best-of ." in handout
+    assert "| `retry` | `100ms` | How long" in handout and "Of 5 nodes, at most 2 may" in handout
 
     write("student", {"solution.py": reference(lab)})
     shutil.rmtree(lab)

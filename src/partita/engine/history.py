@@ -66,7 +66,10 @@ class History:
         from_boot: bool = True,
         reports_before: Sequence[Report] = (),
     ) -> None:
-        self.scenario, self.events = scenario, events
+        self.scenario = scenario
+        """What was asked for: the nodes, parameters, workload, network and faults."""
+        self.events = events
+        """The trace. A position is an index into it."""
         self.from_boot = from_boot
         """False for a load, which joins a cluster that is already up."""
         self.reports_before = reports_before

@@ -147,5 +147,9 @@ def no_crash_or_loss(history: History) -> str | None:
 
 
 def sends_in_order(history: History) -> str | None:
-    """A need of a property that compares when a node sent something with its other steps."""
+    """A need of a property that compares when a node sent something with its other steps.
+
+    Such a property is not judged for an ordinary gRPC program, whose sends may wait in a queue. A
+    property that only compares the sends of two boots of a node can do without it.
+    """
     return None if history.certain else "a plain gRPC node's sends may show late"

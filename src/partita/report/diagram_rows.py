@@ -91,6 +91,7 @@ class Rows:
     def __init__(self, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
         self._sends: dict[int, Send] = {}
+        self._deliveries: Counter[int] = Counter()
         self._repeats: Counter[tuple[int, int, str, bool]] = Counter()
         self._folding, self._may_fold = False, True
         self._reported: dict[int, bytes] = {}
@@ -104,6 +105,8 @@ class Rows:
     def add(self, event: Event, *, marked: bool) -> None:
         if isinstance(event, Send):
             self._sends[event.message] = event
+        elif isinstance(event, Deliver):
+            self._deliveries[event.message] += 1
         if isinstance(event, Send | Deliver | Drop):
             if (send := self._sends.get(event.message)) and not self._folds(event, send, marked):
                 self._add_message(event, send, marked)
@@ -186,6 +189,8 @@ class Rows:
             text, style = f"{text} forged", _FORGED
             if event is send:
                 text += f" {message_text('from ', truth)}"
+        if isinstance(event, Deliver) and self._deliveries[send.message] > 1:
+            text += " (copy)"
         if isinstance(event, Deliver | Drop):
             cell = arrival(event, send, text, style, marked)
             self.place(event.time, event.node, cell, after=send.message)

@@ -69,9 +69,35 @@ def before_forging(contract: Contract, event: Event) -> dict[str, Any]:
     return {name: value for name, value in (meant or {}).items() if sent.get(name) != value}
 
 
+def _fields_text(fields: dict[str, Any]) -> str:
+    return ", ".join(f"{key}: {_value_text(value)}" for key, value in fields.items())
+
+
+def _value_text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value_text, value))}]"
+    # Any other key of a map keeps its quotes.
+    if isinstance(value, dict) and all(key.isidentifier() for key in value):
+        return f"{{{_fields_text(value)}}}"
+    return json.dumps(value)
+
+
+def _without_defaults(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_defaults, value))
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := _without_defaults(item))}
+    return value
+
+
 def message_text(name: str, fields: dict[str, Any] | None, width: int = 80) -> str:
-    """Formats a message like `Request{timestamp: 1}`, or just `Reply`."""
-    inside = ", ".join(f"{key}: {json.dumps(value)}" for key, value in (fields or {}).items())
+    """Formats a message like `Request{timestamp: 1}`, or just `Reply`.
+
+    If it is too wide, the fields that are zero or empty are left out first.
+    """
+    inside = _fields_text(fields or {})
+    if len(inside) > width:
+        inside = _fields_text(_without_defaults(fields))
     return printable(f"{name}{{{shorten(inside, width)}}}" if inside else name)
 
 
