@@ -5,6 +5,7 @@ from typing import Annotated
 import pytest
 from pydantic import model_validator
 
+from partita.engine.source import read_reference
 from partita.kit import (
     Counts,
     Duration,
@@ -22,6 +23,8 @@ from partita.kit import (
     Workload,
 )
 from partita.problems import built_in, find
+from partita.search.generator import TrialGenerator
+from tests.simulator import simulate
 
 
 class Step(Settings):
@@ -105,3 +108,15 @@ def test_what_the_shrinker_makes_of_a_drawn_workload_is_valid(name):
         assert {node for named in renamed.named_nodes().values() for node in named} <= {
             *fewer.values()
         }
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_the_reference_passes_what_the_shrinker_makes_of_a_workload(name):
+    """Or else a counterexample could show a run that a right solution fails too."""
+    algorithm = find(name)
+    trial = TrialGenerator(algorithm, Stream(name)).smallest().calm()
+    for workload in trial.scenario.workload.simpler():
+        simpler = trial.changed(workload=workload)
+        if not algorithm.model.departures(simpler.scenario):
+            outcome = simulate(simpler, read_reference(algorithm), detailed=False)
+            assert not outcome.judgement.violations, workload

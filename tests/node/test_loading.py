@@ -42,6 +42,17 @@ LAYOUTS = {
     "dataclasses and pickle": {
         "solution.py": DATACLASS + LCR + "    def start(self): pickle.loads(pickle.dumps(Entry(1)))"
     },
+    "subclasses of classes that Partita replaces": {
+        "solution.py": """
+import datetime, io
+class Stamp(datetime.datetime): pass
+class Log(io.FileIO): pass
+assert not isinstance(datetime.datetime.now(), Stamp) and isinstance(Stamp.now(), datetime.datetime)
+with io.FileIO("log", "w") as file:
+    assert isinstance(file, io.FileIO) and not isinstance(file, Log)
+"""
+        + LCR
+    },
     "a main block": {"solution.py": LCR + "if __name__ == '__main__':\n    raise SystemExit"},
     "broken files that it does not import": {
         "solution.py": LCR,

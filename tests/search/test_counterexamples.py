@@ -32,6 +32,18 @@ def test_shrinking_drops_the_faults_that_do_not_matter():
     assert len(result["faults"]) <= 2
 
 
+def test_a_counterexample_ends_at_its_violation_and_a_mended_replay_goes_on():
+    partita("check", "ricart-agrawala", no_tie_break(), "--out", "out", status=1)
+    stored = json.loads(Path("out/counterexample.json").read_bytes())
+    *_, last, end = stored["events"]
+    assert (last["event"], last["rpc"], end["settled"]) == ("return", "Acquire", False)
+    assert "stop_s" not in stored["dice"]
+    again = partita_json("replay", "out", status=1)
+    assert again["reproduced"] and again["departure"] is None
+    mended = partita_json("replay", "out", "--impl", find("ricart-agrawala").reference)
+    assert mended["properties"]["liveness"] == "kept"
+
+
 def test_a_failure_reads_as_its_transcript():
     """After a change on purpose: PARTITA_REWRITE=1 pytest -k transcript"""
     path = no_tie_break('        print("asked by", sender)\n')

@@ -129,7 +129,9 @@ class _StandsForDatetime(type):
     """Makes `isinstance` accept a real datetime where the patched class is asked for."""
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, _Datetime.__mro__[1])
+        if cls is _Datetime:
+            return isinstance(instance, _Datetime.__mro__[1])
+        return super().__instancecheck__(instance)
 
 
 class _Datetime(datetime.datetime, metaclass=_StandsForDatetime):

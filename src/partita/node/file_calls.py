@@ -279,7 +279,9 @@ class _StandsForFileIO(type):
     """Makes `isinstance` accept a real FileIO where the patched class is asked for."""
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, _FileIO.__mro__[1])
+        if cls is _FileIO:
+            return isinstance(instance, _FileIO.__mro__[1])
+        return super().__instancecheck__(instance)
 
 
 class _FileIO(io.FileIO, metaclass=_StandsForFileIO):  # type: ignore[metaclass]

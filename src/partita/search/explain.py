@@ -82,7 +82,7 @@ def explain_in(
                     for violation in witness.judgement.violations
                     if violation.property == name and not again.breaks(name)
                 ]
-                return Explanation(cut_at_violation(found, property), again, tuple(elsewhere))
+                return Explanation(found, again, tuple(elsewhere))
     return Explanation(first, first, repeats=False)
 
 
