@@ -67,7 +67,7 @@ def test_the_setup_says_what_a_program_may_leave_out():
         return find(name).setup(own(algorithm=name).scenario, PROGRAM, Schedule(0))
 
     assert setup("lcr").optional_calls == ("Elect",)
-    assert find("lcr").optional_calls(trial(algorithm="lcr").scenario) == ()
+    assert find("lcr").problem.programs.optional_calls(trial(algorithm="lcr").scenario) == ()
     assert (setup("raft").calls_may_fail, setup("token-ring").calls_may_fail) == (True, False)
     assert setup("primary-backup").idle_messages == ()
 
