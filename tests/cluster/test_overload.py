@@ -12,7 +12,7 @@ from partita.runner.trial import Outcome, judged
 from partita.search.check import plan
 from partita.search.cluster_check import ClusterBatchRunner
 from partita.search.stages import STAGES
-from partita.v1.hub.hub_pb2 import FromNode, Hello, Rest, Said, TurnResult
+from partita.v1.hub.hub_pb2 import FromNode, FromSeat, Hello, Rest, TurnResult
 from tests.support import of_kind, properties, solution, trial
 
 BULLY = trial(algorithm="bully", nodes=2)
@@ -76,9 +76,9 @@ class SlowHub:
         self.now_s, self._turn_s, self._beat_s, self._beats = 0.0, turn_s, beat_s, 0
 
     def step(self, turn):
-        self.now_s += self._turn_s if turn.told else turn.wait_s + 0.001
+        self.now_s += self._turn_s if turn.inputs else turn.wait_s + 0.001
         said = []
-        for told in turn.told:
+        for told in turn.inputs:
             kind, rest = told.frame.WhichOneof("frame"), Rest(answers=1)
             if kind == "boot_json":
                 said += [(told.seat, FromNode(hello=Hello())), (told.seat, FromNode(loaded=True))]
@@ -89,7 +89,7 @@ class SlowHub:
         while self._beat_s and self._beats < self.now_s / self._beat_s:
             self._beats += 1
             said.append((2, self._heartbeat()))
-        return TurnResult(said=[Said(seat=seat, frame=frame) for seat, frame in said])
+        return TurnResult(outputs=[FromSeat(seat=seat, frame=frame) for seat, frame in said])
 
     def _heartbeat(self):
         return FromNode(send={"peer": 1, "type": self._message})

@@ -79,8 +79,8 @@ class Run:
 
     def findings(self):
         history = History(SCENARIO, [*self.events, End(1, settled=True)])
-        rulings = {name: check(history) for name, check in CHECKS.items()}
-        return {name: each if isinstance(each, Finding) else None for name, each in rulings.items()}
+        results = {name: check(history) for name, check in CHECKS.items()}
+        return {name: each if isinstance(each, Finding) else None for name, each in results.items()}
 
 
 def random_run(seed):

@@ -51,7 +51,7 @@ class Session:
         # On a thread, because grpc.aio cannot serve one event loop after another in a process.
         threading.Thread(target=self._read, daemon=True).start()
         self._spawn(self._watch_hub())
-        self._outbox.put(Command(argument_json=to_json(commands.Ping())))
+        self._outbox.put(Command(command_json=to_json(commands.Ping())))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -74,7 +74,7 @@ class Session:
             raise self._broken
         number = next(self._numbers)
         self._answers[number] = future = asyncio.get_running_loop().create_future()
-        self._outbox.put(Command(id=number, argument_json=to_json(command)))
+        self._outbox.put(Command(id=number, command_json=to_json(command)))
         return command.decode_reply(await future)
 
     async def carry_out_orders(self) -> None:

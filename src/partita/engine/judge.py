@@ -70,7 +70,7 @@ def _judge_run(algorithm: Algorithm, history: History) -> Judgement:
     if trouble:
         return replace(_unjudged(algorithm, history, trouble.message), worth_retrying=True)
     judgement = _judge_properties(algorithm, history)
-    # A load cannot be made again, and a program's run is dear, so there a stall only excuses.
+    # A load cannot be made again, and a program's run is slow, so there a stall only excuses.
     if overrun and (judgement.violations or (history.from_boot and not history.of_program)):
         stalled_s, slack_s, bound_s = overrun
         why = f"the machine stalled for {stalled_s:.3f}s, too long for a {bound_s:g}s round trip"

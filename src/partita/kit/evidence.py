@@ -41,7 +41,7 @@ def _all_can_talk(history: History) -> str | None:
 
 
 @dataclass
-class Rulings:
+class CheckResults:
     """What one pass over a trace has tested and found, by the name of the property."""
 
     tested: set[str] = field(default_factory=set)
@@ -53,12 +53,12 @@ class Rulings:
 
 
 def decided_by(
-    rulings: Callable[[History], Rulings], name: str, meaning: str, reason: str
+    results: Callable[[History], CheckResults], name: str, meaning: str, reason: str
 ) -> Property:
     """One of several properties that a pass decides. `reason` is for when it was not tested."""
 
     def check(history: History) -> CheckResult:
-        ruled = rulings(history)
-        return ruled.found.get(name) or kept_if(name in ruled.tested, reason)
+        decided = results(history)
+        return decided.found.get(name) or kept_if(name in decided.tested, reason)
 
     return Property(name, meaning, check)

@@ -68,7 +68,7 @@ class DirectTransport:
         path = REPLY_PATH if message.call < 0 else f"/{service}/{self._rpcs[message.type].name}"
         metadata = {
             channel.SENDER_KEY: message.peer,
-            TOKEN_KEY: post.door_pass,
+            TOKEN_KEY: post.receiver_token,
             _NUMBER_KEY: message.number,
             _CALL_KEY: message.call,
             _TYPE_KEY: message.type,

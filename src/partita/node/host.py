@@ -105,8 +105,8 @@ class Host:
 
     def _receive(self, frames: list[ToNode]) -> None:
         for frame in frames:
-            if frame.lane:
-                self._lockstep = self._uplink.connect_lockstep(frame.lane)
+            if frame.lockstep_port:
+                self._lockstep = self._uplink.connect_lockstep(frame.lockstep_port)
             elif not frame.HasField("post"):
                 self._inbox.append(frame)
             elif self._server and self._server.transport:

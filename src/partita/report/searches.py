@@ -143,7 +143,7 @@ def of_coverage(algorithm: Algorithm, covered: list[Coverage], limit: int) -> Re
     scope = f"Ids are 1 to N in every layout, and {workloads}. {_SCOPE}"
     judgement = _passed(algorithm.promises(algorithm.default_params), total)
     if not all(each.bound for each in covered):
-        reason = "some world was not covered. Raise --runs"
+        reason = "some scenario was not covered. Raise --runs"
         judgement = replace(judgement, verdict="inconclusive", reason=reason)
     passed = "in the orders above"
     return Result(total, lines, {"covered": scenarios, "scope": scope}, judgement, passed, scope)

@@ -15,7 +15,7 @@ from partita.model.faults import Clock
 from partita.model.setup import Boot
 from partita.model.trace import Blame, Event, Failure, Invoke, Send, Stall, Trouble
 from partita.sim.loop import Scheduler
-from partita.v1.hub.hub_pb2 import FromNode, Rest, Told, ToNode, Turn, TurnResult
+from partita.v1.hub.hub_pb2 import FromNode, Rest, ToNode, ToSeat, Turn, TurnResult
 
 _POLLS_PER_DOUBLING = 4
 _PATIENCE_TURNS = 120
@@ -64,7 +64,7 @@ class RemoteHosts:
         """How long to wait after each turn for what a node's own threads may add."""
         self._scheduler, self._queue, self._hub = scheduler, scheduler.queue, hub
         self._seats, self._listener = seats, listener
-        self._told: list[Told] = []
+        self._inputs: list[ToSeat] = []
         self._in_turn: set[int] = set()
         self._wait_began_s: float | None = None
         self._nodes: dict[Incarnation, _RemoteNode] = {}
@@ -123,7 +123,7 @@ class RemoteHosts:
 
     def run(self) -> None:
         """Hands over what is waiting, and listens until the nodes are at rest."""
-        while self._told:
+        while self._inputs:
             began_s = monotonic()
             self.listen(0)
             took_s = monotonic() - began_s
@@ -134,15 +134,15 @@ class RemoteHosts:
                 self.listen(self.quiet_s)
 
     def listen(self, wait_s: float) -> None:
-        told, self._told = self._told, []
-        self.turns += len(told)
-        self._in_turn = {each.seat for each in told}
-        turn, slow = Turn(told=told, wait_s=wait_s), 0
+        inputs, self._inputs = self._inputs, []
+        self.turns += len(inputs)
+        self._in_turn = {each.seat for each in inputs}
+        turn, slow = Turn(inputs=inputs, wait_s=wait_s), 0
         while True:
             result, turn = self._hub.step(turn), Turn()
             # Nodes that worked side by side are heard in a fixed order.
-            for said in sorted(result.said, key=lambda said: said.seat):
-                self._hear(said.seat, said.frame)
+            for output in sorted(result.outputs, key=lambda each: each.seat):
+                self._hear(output.seat, output.frame)
             if self.halted or not result.busy:
                 return
             self._check_slow_nodes(list(result.busy), slow := slow + 1)
@@ -178,9 +178,9 @@ class RemoteHosts:
             self._nodes[incarnation].active_s = self._queue.now
         frame.now = self._nodes[incarnation].turn_s = self._queue.now
         self._nodes[incarnation].real_turn_s = monotonic()
-        if not self._told:
+        if not self._inputs:
             self._scheduler.ready.append(self)
-        self._told.append(Told(seat=self._seats[incarnation.node], frame=frame))
+        self._inputs.append(ToSeat(seat=self._seats[incarnation.node], frame=frame))
 
     def _hear(self, seat: int, frame: FromNode) -> None:
         kind = frame.WhichOneof("frame")

@@ -47,7 +47,7 @@ class NodeConnection:
             self._lockstep(frame.SerializeToString())
             return
         if not self._for_lockstep:
-            self.put(ToNode(lane=port))
+            self.put(ToNode(lockstep_port=port))
         self._for_lockstep.append(frame.SerializeToString())
 
     def attach_lockstep(self, send: Callable[[bytes], None]) -> None:

@@ -87,7 +87,7 @@ class DirectRun(FirewallRun):
             cut = self.fabric.links.between(send.node, send.to).cuts
             post = Post(
                 to=send.to,
-                door_pass=self._tokens[incarnation],
+                receiver_token=self._tokens[incarnation],
                 message=frames.deliver(send).deliver,
                 may_drop=bool(cut) and self.plan.setup.lossy,
             )

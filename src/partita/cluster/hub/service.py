@@ -135,7 +135,7 @@ class HubService:
     async def _answer(self, slot: CommandHandler, subscriber: Subscriber, command: Command) -> None:
         answer = refusal = ""
         try:
-            answer = await slot.execute(from_json(AnyCommand, command.argument_json), subscriber)
+            answer = await slot.execute(from_json(AnyCommand, command.command_json), subscriber)
         except InputError as error:
             refusal = str(error)
         subscriber.answers.append((command.id, answer, refusal))

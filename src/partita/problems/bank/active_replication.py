@@ -35,7 +35,7 @@ _FORMULA = Formula(
 
 class Params(Parameters):
     ordered: bool = True
-    """If false, the reference applies operations as they arrive, to show what total order buys."""
+    """If false, a variant of the reference applies operations as they arrive, in no total order."""
 
 
 def _figures(history: History) -> Iterator[Figure]:

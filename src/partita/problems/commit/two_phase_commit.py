@@ -16,7 +16,7 @@ class Params(Parameters):
     timeout: Annotated[Duration, Field(ge=0.2)] = 0.5
     """How long to wait for an answer before giving up or sending again. It may come later."""
     one_phase: bool = False
-    """The reference's coordinator commits without asking for votes. A check never sets this."""
+    """If true, a variant of the reference commits without asking for votes. No check sets this."""
 
 
 ALGORITHM = Algorithm(

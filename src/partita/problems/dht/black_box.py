@@ -21,7 +21,7 @@ from partita.kit import (
     first_finding,
     per_history,
 )
-from partita.kit.evidence import Rulings, decided_by
+from partita.kit.evidence import CheckResults, decided_by
 from partita.kit.text import name_nodes, quoted
 from partita.problems.dht.calls import (
     KEY_RPCS,
@@ -67,7 +67,7 @@ class ClientView:
 
     def __init__(self, history: History) -> None:
         self.circle = Circle(config_of(history.scenario), founders(history.scenario))
-        self.rulings = Rulings()
+        self.results = CheckResults()
         self._moving: set[int] = set()
         """The nodes with an open Join or Leave."""
         self.changed_s = 0.0
@@ -152,7 +152,7 @@ class ClientView:
         if call.response is None:
             return
         if call.rpc == "Join":
-            judge_join(self.rulings, call, self.circle, excused=bool(self.excuse("Lookup")))
+            judge_join(self.results, call, self.circle, excused=bool(self.excuse("Lookup")))
             if has_joined(call) and call.node not in self.circle:
                 self.circle.add(call.node)
         elif call.rpc == "Get":
@@ -178,19 +178,19 @@ class ClientView:
     def _judge_item(self, call: DhtCall, value: Value) -> None:
         known = (call.request.key, value.version, value.value) in self._items_put
         if value.found and (known or self._from_boot):
-            self.rulings.tested.add("integrity")
+            self.results.tested.add("integrity")
             if not known:
                 what = f"{quoted(value.value)} as version {value.version}"
                 text = f"{describe(call)} returned {what}, which no client has put"
-                self.rulings.find("integrity", finding_about(call, text))
+                self.results.find("integrity", finding_about(call, text))
 
     def _note_answer(self, call: DhtCall, start: _Start, name: str, flaw: Finding | None) -> None:
         """Keeps an answer's flaw. On a steady ring, it breaks the property with this name."""
         self.answers[Question(call.node, call.rpc, call.request.key)] = flaw
         if start.steady:
-            self.rulings.tested.add(name)
+            self.results.tested.add(name)
             if flaw:
-                self.rulings.find(name, flaw)
+                self.results.find(name, flaw)
         elif not (self._steady or self._changes) and len(self.circle.members) <= _MOST_ASKED:
             self._steady = not self.open_questions()
 
@@ -227,7 +227,7 @@ def _in_the_end(name: str, meaning: str, rpc: str) -> Property:
 
 
 def _during_the_run(name: str, meaning: str, reason: str) -> Property:
-    return decided_by(lambda history: view_of(history).rulings, name, meaning, reason)
+    return decided_by(lambda history: view_of(history).results, name, meaning, reason)
 
 
 _STEADY = "From when the founders have all named each other until a node comes or goes"

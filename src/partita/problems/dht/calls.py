@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from partita.kit import Call, Finding, History, in_order, parse, per_history
-from partita.kit.evidence import Rulings
+from partita.kit.evidence import CheckResults
 from partita.kit.trace import Abort, Invoke, Return, Send
 from partita.problems.dht.circle import Circle
 from partita.v1.dht.chord_pb2 import Fetch, Find, Keep
@@ -44,14 +44,14 @@ def finding_about(call: DhtCall, text: str) -> Finding:
     return Finding(text, (call.at, call.ended_at or call.at))
 
 
-def judge_join(rulings: Rulings, join: DhtCall, circle: Circle, *, excused: bool) -> None:
+def judge_join(results: CheckResults, join: DhtCall, circle: Circle, *, excused: bool) -> None:
     """Judges a Join that has returned. It may give up only if its contact is no member."""
     contact = join.request.contact
     if has_joined(join):
-        rulings.tested.add("join")
+        results.tested.add("join")
     elif contact in circle and not excused:
         text = f"Join at node {join.node} gave up, though its contact, node {contact}, is a member"
-        rulings.find("join", finding_about(join, text))
+        results.find("join", finding_about(join, text))
 
 
 def stale_get(get: DhtCall, value: Value, version: int, why: str) -> Finding | None:

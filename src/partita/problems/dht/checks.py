@@ -14,7 +14,7 @@ ID_FIELDS = ("contact", "predecessor", "predecessors", "successors", "fingers", 
 
 
 def _during_the_run(name: str, meaning: str, reason: str) -> Property:
-    return decided_by(lambda history: checker_of(history).rulings, name, meaning, reason)
+    return decided_by(lambda history: checker_of(history).results, name, meaning, reason)
 
 
 def _excuse(history: History) -> str | None:
@@ -37,14 +37,14 @@ def _once_healed(
             return NotJudged("a node was still joining or leaving")
         if not ring.circle.members:
             return NotJudged("the ring had no members")
-        if not isinstance(ruling := look(checker), Finding):
-            return ruling
+        if not isinstance(result := look(checker), Finding):
+            return result
         if not always and (excuse := _excuse(history)):
             return NotJudged(excuse)
         if end_s < ring.deadline_s - _ROUNDING_S:
             return NotJudged("the run ended before the ring had had its time to heal")
         waited = f"{end_s - ring.last_activity_s:.0f}s after the last call or fault"
-        return replace(ruling, message=f"{waited}, {ruling.message}")
+        return replace(result, message=f"{waited}, {result.message}")
 
     return Property(name, meaning, check, at_end=True)
 
@@ -54,7 +54,7 @@ def never_steady(history: History) -> str | None:
     if history.scenario.own_protocol:
         return None
     checker = checker_of(history)
-    if history.from_boot or checker.ring.split or "owner" in checker.rulings.tested:
+    if history.from_boot or checker.ring.split or "owner" in checker.results.tested:
         return None
     if checker.ring.is_steady() or history.open_calls or not checker.ring.circle.members:
         return None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from partita.kit import Call, Finding, History, Injected, Reported, in_order, per_history
-from partita.kit.evidence import Rulings
+from partita.kit.evidence import CheckResults
 from partita.kit.text import name_nodes, quoted
 from partita.problems.dht.calls import (
     KEY_RPCS,
@@ -40,7 +40,7 @@ class RingChecker:
 
     def __init__(self, history: History) -> None:
         self.ring = _ring_at_start(history)
-        self.rulings = Rulings()
+        self.results = CheckResults()
         self.last_table_at: dict[int, int] = {}
         """By node."""
         self.last_held_at: dict[int, int] = {}
@@ -82,7 +82,7 @@ class RingChecker:
         return self.ring.untouched or (not self.ring.split and self.ring.is_steady())
 
     def _find(self, name: str, text: str, *earlier: int) -> None:
-        self.rulings.find(name, Finding(text, (*earlier, self._event.at)))
+        self.results.find(name, Finding(text, (*earlier, self._event.at)))
 
     def _follow(self, event: _Event) -> None:
         if isinstance(event, Reported):
@@ -114,7 +114,7 @@ class RingChecker:
             if key not in self._own_keys:
                 return False  # It may be from before this load.
             known = value == standing_value(key, version)
-        self.rulings.tested.add("integrity")
+        self.results.tested.add("integrity")
         if not known:
             what = f"{quoted(value)} as version {version} of key {key}"
             self._find("integrity", f"{who} {what}, which no client has put")
@@ -148,7 +148,7 @@ class RingChecker:
         if call.rpc in MEMBERSHIP_RPCS:
             if call.rpc == "Join" and call.returned:
                 excused = ring.split or ring.departures.ring_at_risk
-                judge_join(self.rulings, call, ring.circle, excused=excused)
+                judge_join(self.results, call, ring.circle, excused=excused)
             ring.end_move(call.node, time_s, joined=has_joined(call))
         elif call.response is not None:
             steady = self._stayed_steady(call, start)
@@ -167,13 +167,13 @@ class RingChecker:
 
     def _judge_route(self, call: DhtCall, start: _Start) -> None:
         if call.rpc in KEY_RPCS and call.request.ticket and self._stayed_steady(call, start):
-            self.rulings.tested.add("routing")
+            self.results.tested.add("routing")
             if finding := wrong_route(self.ring.circle, call, self._traffic[call]):
-                self.rulings.find("routing", finding)
+                self.results.find("routing", finding)
 
     def _judge_owner(self, call: DhtCall, said: int) -> None:
         circle = self.ring.circle
-        self.rulings.tested.add("owner")
+        self.results.tested.add("owner")
         if said != (owner := circle.owner(call.request.key)):
             arc = f"({circle.predecessor(owner)}, {owner}] on a circle of {circle.size:,}"
             text = f"{describe(call)} named node {said} as the owner, but the key lies in {arc}"
@@ -186,17 +186,17 @@ class RingChecker:
         if least_version is None:
             return
         if call in self.successful_gets:
-            self.rulings.tested.add("get")
+            self.results.tested.add("get")
         why = f"{name_nodes(self.ring.circle.holders(key))} had version {least_version}"
         if finding := stale_get(call, value, least_version, why):
-            self.rulings.find("get", finding)
+            self.results.find("get", finding)
 
     def _judge_put(self, call: DhtCall, *, steady: bool) -> None:
-        self.rulings.tested.add("no-loss")
+        self.results.tested.add("no-loss")
         if not self._may_lose_items():
-            self.rulings.tested.add("durability")
+            self.results.tested.add("durability")
         if steady:
-            self.rulings.tested.add("replication")
+            self.results.tested.add("replication")
             if lacking := self.ring.holders_without(call.request.key, call.request.version):
                 text = f"returned before {name_nodes(lacking)} had reported the item as Held"
                 self._find("replication", f"{describe(call)} {text}", call.at)

@@ -15,7 +15,7 @@ from partita.v1.multicast import causal_multicast_pb2
 
 class Params(Parameters):
     delivery: Annotated[Literal["conservative", "optimistic"], Word] = "conservative"
-    """With `optimistic`, the reference delivers on arrival, which breaks the order."""
+    """With `optimistic`, a variant of the reference delivers on arrival, which breaks the order."""
 
 
 class CausalWorkload(MulticastWorkload):

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from partita.kit import Delivered, Finding, History, Sent, group_by, per_history
-from partita.kit.evidence import Rulings, decided_by
+from partita.kit.evidence import CheckResults, decided_by
 from partita.kit.text import brief, name_nodes
 from partita.problems.rmi.object_calls import (
     NAMING_VERBS,
@@ -82,7 +82,7 @@ def _naming_flaws(history: History, messages: _Messages) -> Iterator[tuple[Objec
 
 
 def _check_totals(
-    rulings: Rulings, remote: RemoteObject, adds: list[ObjectCall], doubtful_at: float
+    results: CheckResults, remote: RemoteObject, adds: list[ObjectCall], doubtful_at: float
 ) -> None:
     """Checks the totals that an object returned, whose order is that in which it took the calls.
 
@@ -101,14 +101,14 @@ def _check_totals(
                 text += f" and was at {base} after {previous}"
                 marks += previous.marks
                 passed = passed or previous.by_reference
-            rulings.find("references" if passed else "one-state", Finding(text, marks))
+            results.find("references" if passed else "one-state", Finding(text, marks))
             return
         if last_begun and call.returned_before(last_begun.at):
             text = (
                 f"{last_begun} returned {last_begun.outcome.total}, but {call} had returned "
                 f"{given} before it began"
             )
-            rulings.find("one-state", Finding(text, call.marks + last_begun.marks))
+            results.find("one-state", Finding(text, call.marks + last_begun.marks))
             return
         previous = call
         if last_begun is None or call.at > last_begun.at:
@@ -128,58 +128,58 @@ def _why_misplaced(call: ObjectCall, messages: _Messages) -> str | None:
 
 
 @per_history
-def _rulings(history: History) -> Rulings:
-    rulings, messages = Rulings(), _Messages(history)
+def _results(history: History) -> CheckResults:
+    results, messages = CheckResults(), _Messages(history)
     for call, how in _naming_flaws(history, messages):
-        rulings.find("naming", Finding(f"{call} {how}", call.marks))
+        results.find("naming", Finding(f"{call} {how}", call.marks))
     adds: defaultdict[RemoteObject, list[ObjectCall]] = defaultdict(list)
     doubtful_at = inf
     for call in object_calls_of(history).all:
         error = call.outcome.error
         if call.returned_at and call.remote and call.verb in ("Create", "Find"):
-            rulings.tested.add("naming")
+            results.tested.add("naming")
         if error and call.remote and (call.verb in ("add", "set_link") or call.target):
             text = f"{call} on {call.remote} failed with {brief(error)}"
             passed = call.by_reference or call.verb != "add"
-            rulings.find("references" if passed else "one-state", Finding(text, call.marks))
+            results.find("references" if passed else "one-state", Finding(text, call.marks))
         if call.adds and call.target and not error:
             adds[call.target].append(call)
-            rulings.tested |= {"one-state", "location"}
+            results.tested |= {"one-state", "location"}
             if call.by_reference:
-                rulings.tested.add("references")
+                results.tested.add("references")
             if why := _why_misplaced(call, messages):
-                rulings.find("location", Finding(f"{call} {why}", call.marks))
+                results.find("location", Finding(f"{call} {why}", call.marks))
         elif call.adds:  # It may have taken effect.
             doubtful_at = min(doubtful_at, call.at)
     for remote, own in adds.items():
-        _check_totals(rulings, remote, own, doubtful_at)
-    return rulings
+        _check_totals(results, remote, own, doubtful_at)
+    return results
 
 
 SAFETY = (
     decided_by(
-        _rulings,
+        _results,
         "naming",
         "A `Create` binds its name to a key that no other object has. A `Find` asks the registry, "
         "which names the server that has the object now. It fails only for an unbound name.",
         "no Create or Find returned",
     ),
     decided_by(
-        _rulings,
+        _results,
         "one-state",
         "Through whichever proxy, and however it moves, an object takes each `add` once, one at a "
         "time, between the call's start and its return.",
         "no `add` returned a total",
     ),
     decided_by(
-        _rulings,
+        _results,
         "references",
         "A link, and a proxy that `get_link` gives, stand for the very object that was passed, and "
         "not for a copy.",
         "no call went through a reference that had been passed",
     ),
     decided_by(
-        _rulings,
+        _results,
         "location",
         "Each total comes in a `Reply`, from the server that has the object.",
         "no `add` returned a total",

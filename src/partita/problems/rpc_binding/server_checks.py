@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from partita.kit import CheckResult, Finding, History, NotJudged, per_history, safety
-from partita.kit.evidence import Rulings, decided_by
+from partita.kit.evidence import CheckResults, decided_by
 from partita.kit.text import brief
 from partita.problems.rpc_binding.exchanges import Exchange, exchanges_of, remote_calls_of
 from partita.problems.rpc_binding.exports import (
@@ -39,7 +39,7 @@ class _ServerChecker:
     """Judges each Reply, in one pass over the trace."""
 
     def __init__(self, history: History) -> None:
-        self.rulings = Rulings()
+        self.results = CheckResults()
         self._exports = ExportsSoFar(history)
         self._has_all_calls = history.has_all_calls
         self._made_up_challenges = {
@@ -60,23 +60,23 @@ class _ServerChecker:
             text = f"node {server} executed {brief(exchange.request.text)}"
             marks = (*flaw.earlier, exchange.heard_at, exchange.answered_at)
             finding = Finding(f"{text} for node {exchange.asked.node}{flaw.why}", marks)
-            self.rulings.find(flaw.property, finding)
+            self.results.find(flaw.property, finding)
         if reply.code == DENIED:
-            self.rulings.tested.add("authorization")
+            self.results.tested.add("authorization")
         if reply.code == DENIED and (state := self._why_stale(exchange)):
             text = (
                 f"node {server} answered node {exchange.asked.node} with DENIED, but the Request's "
                 f"challenge {state}, and the challenge is checked before the user and the proof"
             )
             marks = (exchange.heard_at, exchange.answered_at)
-            self.rulings.find("authorization", Finding(text, marks))
+            self.results.find("authorization", Finding(text, marks))
         if reply.challenge and (spent := self._spent.get(reply.challenge)):
             text = (
                 f"node {server} gave out challenge {reply.challenge.hex()}, which had been spent "
                 f"at node {spent.asked.to}, so a recorded Request would pass"
             )
             marks = (spent.answered_at, exchange.answered_at)
-            self.rulings.find("replay", Finding(text, marks))
+            self.results.find("replay", Finding(text, marks))
         self._issued.add((server, reply.challenge))
 
     def _why_stale(self, exchange: Exchange) -> str | None:
@@ -103,7 +103,7 @@ class _ServerChecker:
 
     def _flaws(self, exchange: Exchange) -> Iterator[_Flaw]:
         request, server = exchange.request, exchange.answer.node
-        self.rulings.tested.add("registration")
+        self.results.tested.add("registration")
         offers = self._exports.open_since(server, exchange.heard_at)
         at_port = [offer for offer in offers if offer.port == request.port]
         fitting = [offer for offer in at_port if offer.interface == request.interface]
@@ -121,7 +121,7 @@ class _ServerChecker:
 
     def _guard_flaws(self, exchange: Exchange, offer: Offer) -> Iterator[_Flaw]:
         request, challenge = exchange.request, exchange.request.challenge
-        self.rulings.tested |= {"authorization", "replay"}
+        self.results.tested |= {"authorization", "replay"}
         keys = [grant.key for grant in offer.grants if grant.user == request.user]
         if not keys:
             yield _Flaw("authorization", f", but {brief(request.user)} has no grant for it")
@@ -138,24 +138,24 @@ class _ServerChecker:
             yield _Flaw("replay", " on a challenge that it had never given out")
 
 
-_rulings = per_history(lambda history: _ServerChecker(history).rulings)
+_results = per_history(lambda history: _ServerChecker(history).results)
 GUARDS = (
     decided_by(
-        _rulings,
+        _results,
         "registration",
         "A server executes a `Request` only at a port that is open for that very interface, and "
         "with that offer's secret.",
         "no server executed a Request",
     ),
     decided_by(
-        _rulings,
+        _results,
         "authorization",
         "A guarded interface executes only for a user with a grant, on the right proof. Only a "
         "`Request` with a good challenge is `DENIED`.",
         "no guarded interface executed or denied a Request",
     ),
     decided_by(
-        _rulings,
+        _results,
         "replay",
         "Each guarded execution spends a 16-byte challenge that its server gave out. A spent one "
         "is never given out or taken again, at any server or after any restart.",

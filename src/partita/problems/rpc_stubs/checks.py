@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from partita.kit import CheckResult, Finding, History, kept_if, per_history, safety
-from partita.kit.evidence import Rulings, decided_by
+from partita.kit.evidence import CheckResults, decided_by
 from partita.kit.text import brief, plural
 from partita.problems.rpc_stubs.procedure_calls import ProcedureCall, procedure_calls_of
 from partita.problems.rpc_stubs.semantics import Effect, Parameter, effect
@@ -157,50 +157,50 @@ def _tested_by(run: ProcedureCall) -> Iterator[str]:
 
 
 @per_history
-def _rulings(history: History) -> Rulings:
-    rulings = Rulings()
+def _results(history: History) -> CheckResults:
+    results = CheckResults()
     for run in procedure_calls_of(history):
         if flaw := next(_flaws(run), None):
-            rulings.find(flaw.property, Finding(f"in {run}, {flaw.text}", (run.call.at, flaw.at)))
+            results.find(flaw.property, Finding(f"in {run}, {flaw.text}", (run.call.at, flaw.at)))
         else:
-            rulings.tested.update(_tested_by(run))
-    return rulings
+            results.tested.update(_tested_by(run))
+    return results
 
 
 SAFETY = (
     decided_by(
-        _rulings,
+        _results,
         "marshalling",
         "A Request and its Reply hold their values in XDR, and nothing else.",
         "no remote call was carried out",
     ),
     decided_by(
-        _rulings,
+        _results,
         "one-way",
         "No Request carries an `out` parameter, and no Reply an `in` parameter.",
         "no remote call with an `in` or `out` parameter was carried out",
     ),
     decided_by(
-        _rulings,
+        _results,
         "execution",
         "The server executes the body on the arguments, and a remote call waits for its Reply. A "
         "call fails exactly if the server lacks the procedure.",
         "no call was carried out",
     ),
     decided_by(
-        _rulings,
+        _results,
         "by-value",
         "A variable that is passed only as `in`, or not at all, does not change.",
         "no call with such a variable was carried out",
     ),
     decided_by(
-        _rulings,
+        _results,
         "copy-restore",
         "On return, `out` and `inout` values are copied back from left to right.",
         "no remote call with an `out` or `inout` parameter was carried out",
     ),
     decided_by(
-        _rulings,
+        _results,
         "remote-pointer",
         "A `ref` parameter is the caller's own variable. The server gets its value from a "
         "`Fetched`, and changes it with a `Store`.",
@@ -221,4 +221,4 @@ def transparency(history: History) -> CheckResult:
                     f"{brief(run.memory_after)}, but a local call gives {brief(local)}"
                 )
                 return Finding(text, (run.call.at, run.call.returned_at))
-    return kept_if("marshalling" in _rulings(history).tested, "no remote call was carried out")
+    return kept_if("marshalling" in _results(history).tested, "no remote call was carried out")

@@ -124,14 +124,14 @@ def chains(generator: TrialGenerator) -> Campaign:
 
 def streaks(generator: TrialGenerator) -> Campaign:
     """Crashes whichever node is handed the work, on the spot, and then the next."""
-    while errand := generator.algorithm.search.work_message:
+    while work := generator.algorithm.search.work_message:
         outcome = yield generator.largest().calm()
         for _ in range(generator.model.max_down(len(outcome.trial.scenario.nodes))):
             dead = {planned.fault.node for planned in outcome.trial.scenario.faults}
             receipts = (
                 Trigger(node, step, name, count)
                 for node, step, name, count in filter(None, (t for _, t in steps(outcome.events)))
-                if step == "receives" and name == errand and node not in dead
+                if step == "receives" and name == work and node not in dead
             )
             if not (receipt := next(receipts, None)):
                 break
