@@ -17,6 +17,7 @@ from partita.model.choices import Schedule
 from partita.model.setup import Solution
 from partita.problems import find
 from partita.runner.trial import Trial
+from partita.starters.lab import lab_files
 from scripts.demo import RIGHT, WRONG
 
 ROOT = Path(__file__).parent.parent
@@ -99,3 +100,11 @@ def no_tie_break(before=""):
     source = source.replace(RIGHT, WRONG).replace(marker, before + marker)
     Path("no_tie_break.py").write_text(source, encoding="utf-8")
     return Path("no_tie_break.py").resolve()
+
+
+def starter_of(algorithm):
+    return lab_files(algorithm, "python")["solution.py"]
+
+
+def handout_of(algorithm):
+    return lab_files(algorithm, "python")["handout.md"]

@@ -17,14 +17,13 @@ from partita.runner.experiment import as_expected, insist_on_faults, run_trial
 from partita.runner.trial import Trial
 from partita.search.check import check, usual_runs
 from partita.search.stages import stages_of
-from partita.starters import lab
 from partita.starters.handouts import meanings
 from scripts import catalogue
 from scripts.bench_mutants import catch
 from tests.known_solutions import mutants, right_solutions
 from tests.loads import simulated_loads
 from tests.simulator import assert_check_names, assert_check_passes, shared_check, simulate
-from tests.support import DEEP, REAL_BACKENDS, partita, some
+from tests.support import DEEP, REAL_BACKENDS, handout_of, partita, some, starter_of
 
 ALGORITHMS = names()
 SCENARIOS = {name: read_scenario(path, find) for name, path in shipped_scenarios().items()}
@@ -56,7 +55,7 @@ def test_it_has_every_part(name):
     assert len(mutants(name)) >= 5
     assert "does_nothing" in [known.path.stem for known in mutants(name)]
     assert right_solutions(name)
-    handout = lab.handout(algorithm)
+    handout = handout_of(algorithm)
     for heading in ("Problem", "Model", "Rules", "Traps", "Properties", "Cost"):
         assert f"\n## {heading}\n" in handout
     assert all(f"`{message}`" in handout for message in algorithm.contract.peer_rpcs)
@@ -86,7 +85,7 @@ def test_a_reference_passes_in_real_time(name):
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_starter_fails_and_names_every_handler(name):
     algorithm = find(name)
-    starter = Solution("/lab", "solution.py", {"solution.py": lab.starter(algorithm).encode()})
+    starter = Solution("/lab", "solution.py", {"solution.py": starter_of(algorithm).encode()})
     found = shared_check(name, starter).total.stopped_at
     (violation,) = found.judgement.violations
     assert all(rpc.handler in violation.message for rpc in algorithm.contract.rpcs)

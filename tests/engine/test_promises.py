@@ -12,8 +12,7 @@ from partita.model.trace import End, Invoke, Return
 from partita.report import record, results, summary
 from partita.report.page.html import page_bytes
 from partita.runner.trial import Outcome
-from partita.starters import lab
-from tests.support import trial
+from tests.support import handout_of, trial
 
 CENTRAL = problems.find("central-mutex")
 FAIR = Property("fair", "All are served.", lambda history: None)
@@ -79,4 +78,4 @@ def test_a_search_keeps_what_any_of_its_parameters_promise():
 
 
 def test_the_handout_gives_each_condition():
-    assert "| `fast` | Nobody waits. Only if `policy` is `priority`. |" in lab.handout(ALGORITHM)
+    assert "| `fast` | Nobody waits. Only if `policy` is `priority`. |" in handout_of(ALGORITHM)

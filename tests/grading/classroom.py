@@ -7,13 +7,13 @@ from pathlib import Path
 from partita.grading.assignment import read_assignment
 from partita.grading.exports import zipped
 from partita.problems import find
-from partita.starters.lab import starter
 from tests.known_solutions import right_solution
+from tests.support import starter_of
 
 RIGHT = find("lcr").reference.read_text(encoding="utf-8")
 OTHER = right_solution("lcr/phases").path.read_text(encoding="utf-8")
 WRONG = RIGHT.replace("message.id > self.id", "message.id % 7 > self.id % 7")
-STARTER = starter(find("lcr"))
+STARTER = starter_of(find("lcr"))
 LOCK = find("ricart-agrawala").reference.read_text(encoding="utf-8")
 LCR = "title: Lab 1\nparts:\n  - {algorithm: lcr, points: 10}\n"
 

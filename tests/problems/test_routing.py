@@ -21,10 +21,9 @@ from partita.problems.routing.run import read_run
 from partita.problems.routing.traffic import Hop
 from partita.problems.routing.trees import off_tree
 from partita.runner.trial import Trial
-from partita.starters import lab
 from tests.patches import reference_with
 from tests.simulator import simulate
-from tests.support import eventually, partita, partita_json, trial
+from tests.support import eventually, handout_of, partita, partita_json, trial
 
 PIM = find("pim-dense")
 SQUARE = "1-2, 1-3, 2-4, 3-4"
@@ -207,4 +206,4 @@ def test_a_cluster_that_stays_up_is_given_new_routes():
 
 @pytest.mark.parametrize("name", ["flooding", "igmp", "session-directory"])
 def test_the_handout_says_how_to_send_on_a_link(name):
-    assert "`self.send(link, message)`" in lab.handout(find(name))
+    assert "`self.send(link, message)`" in handout_of(find(name))

@@ -75,13 +75,3 @@ def write_files(folder: Path, texts: Mapping[str, str]) -> list[Path]:
     except OSError as error:
         raise InputError(f"cannot write {error.filename}: {error.strerror}.") from None
     return list(files)
-
-
-def starter(algorithm: Algorithm) -> str:
-    """The source of a `Node` to fill in."""
-    return lab_files(algorithm, "python")["solution.py"]
-
-
-def handout(algorithm: Algorithm) -> str:
-    """The handout that comes with a `Node`."""
-    return lab_files(algorithm, "python")["handout.md"]
