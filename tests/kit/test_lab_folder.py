@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from partita.starters.own_lab import write_own_lab
 from tests.grading.classroom import scores, write
 from tests.grading.hosting import on_gradescope
 from tests.support import partita, partita_json
@@ -18,7 +19,7 @@ ASSIGNMENT = "title: Scores\nparts:\n  - {algorithm: ../best-of, points: 10}\n"
 @pytest.fixture(autouse=True)
 def lab(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    partita("new", "--lab", "best-of")
+    write_own_lab("best-of", Path("best-of"))
     return Path("best-of")
 
 
@@ -157,18 +158,28 @@ def test_it_is_swept_and_stands_as_a_cluster(lab, cluster_name):
         assert partita_json("load", "--duration", "1s")["properties"]["no-lost-score"] == "kept"
 
 
-@pytest.mark.docker
-def test_it_is_graded_in_the_sandbox_and_on_gradescope(lab):
+@pytest.fixture
+def assignment(lab):
+    """An assignment whose exam makes few runs."""
     runs = "dict.fromkeys(STAGES, 10)"
     edit(lab / "lab.py", "nodes=(3, 5)", f"nodes=(3, 5), runs={runs}")
     stages = "calm reordered stalled lossy crashes restarts partitions failovers comebacks"
     edit(lab / "lab.py", "HERE = ", f"STAGES = {stages.split()}\nHERE = ")
     write(".", {"course/lab1.yaml": ASSIGNMENT})
+    return "course/lab1.yaml"
+
+
+@pytest.mark.docker
+def test_it_is_graded_in_the_sandbox(lab, assignment):
     write("class", {"right/solution.py": reference(lab), "lazy/solution.py": lazy(lab)})
-    partita("grade", "course/lab1.yaml", "class", "--out", "out")
+    partita("grade", assignment, "class", "--out", "out")
     assert scores() == {"right": ("10", "graded"), "lazy": ("0", "graded")}
 
-    partita("export", "gradescope", "course/lab1.yaml")
+
+@pytest.mark.docker
+@pytest.mark.soak
+def test_it_is_graded_on_gradescope(lab, assignment):
+    partita("export", "gradescope", assignment)
     bundle = zipfile.ZipFile("autograder.zip")
     of_lab = [Path(name).name for name in bundle.namelist() if "/partita_lab_" in name]
     assert sorted(of_lab) == ["__init__.py", "lab.py"]

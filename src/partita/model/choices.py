@@ -9,6 +9,7 @@ import re
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import shake_128
 from struct import Struct
 from typing import TypeVar
@@ -181,9 +182,9 @@ class Choices:
 
         When the shrinker removes or renames a node, the streams that name it go with it.
         """
-        key = name.format(*(f"{{{node}}}" for node in nodes)) if nodes else name
+        key, label = _key_and_label(name, nodes)
         if key not in self._streams:
-            self._streams[key] = self._new_stream(name.format(*nodes) if nodes else name, paced)
+            self._streams[key] = self._new_stream(label, paced)
         return self._streams[key]
 
     def _new_stream(self, label: str, paced: bool) -> Stream:
@@ -212,6 +213,13 @@ def renamed_tape(tape: Tape, ids: Mapping[int, int]) -> Tape:
         for key, values in tape.items()
         if all(int(node) in ids for node in _NODE_IN_KEY.findall(key))
     }
+
+
+@lru_cache(maxsize=4096)
+def _key_and_label(name: str, nodes: tuple[int, ...]) -> tuple[str, str]:
+    """Returns a stream's key in a tape, and the same without braces, which seeds it."""
+    key = name.format(*(f"{{{node}}}" for node in nodes)) if nodes else name
+    return key, _label(key)
 
 
 def _label(key: str) -> str:

@@ -28,7 +28,7 @@ def handout_values(algorithm: Algorithm, own_protocol: bool = False) -> dict[str
         "problem": problem,
         "rules": rules,
         "properties": algorithm.black_box if own_protocol else algorithm.properties,
-        "parameters": list(described_keys(algorithm.params)),
+        "parameters": [] if own_protocol else list(described_keys(algorithm.params)),
         "most_down": _most_down(algorithm),
         "wired": _has_links(algorithm.model),
     }
