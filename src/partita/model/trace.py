@@ -4,7 +4,7 @@ The list holds each node's events in that node's own order, and every send befor
 Times are seconds since all nodes had connected.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from partita.model.faults import Fault
@@ -45,7 +45,7 @@ class Invoke:
     call: int
     rpc: str
     data: bytes
-    request: int = field(default=0, repr=False)
+    request: int = 0
     """If the client may try again: a number that all the tries of its request share."""
 
 
