@@ -95,7 +95,9 @@ def load(folder: Path, taken: frozenset[str]) -> Algorithm:
         algorithm = _import_algorithm(folder, package)
     name, lab = algorithm.name, LabFolder(folder, package, algorithm)
     _require_free_name(name, folder / LAB_FILE, taken)
-    data_files = [path for path in opened if "__pycache__" not in path.parts]
+    # A virtual environment may lie in the lab's folder.
+    own_files = [path for path in opened if not path.is_relative_to(Path(sys.prefix).resolve())]
+    data_files = [path for path in own_files if "__pycache__" not in path.parts]
     if mistake := next(mistakes(algorithm, folder, lab.modules(), data_files), None):
         raise InputError(f"{folder / LAB_FILE}: {mistake}")
     metadata = site / f"{package}-0.dist-info"

@@ -1,9 +1,10 @@
 """Cuts a failing run off where its violation is complete, so that nobody reads what came after."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from partita.engine.judge import judge
-from partita.model.trace import End, Inject
+from partita.model.trace import Drop, End, Event, Inject, Log, Report, Return, Send, State, Write
 from partita.problems import find
 from partita.runner.trial import Outcome
 
@@ -20,7 +21,7 @@ def cut_at_violation(outcome: Outcome, property: str) -> Outcome:
         return outcome
     # A check may need events after those that it marks, as when a deadline has to pass.
     length, more = max(violation.events) + 1, 1
-    while length < len(events) - 1:
+    while (length := whole_steps(events, length)) < len(events) - 1:
         start = events[:length]
         faults = sum(isinstance(event, Inject) for event in start)
         end_s = max(event.time for event in start)
@@ -35,3 +36,14 @@ def cut_at_violation(outcome: Outcome, property: str) -> Outcome:
             return replace(outcome, events=start, judgement=judgement, pages=pages)
         length, more = length + more, 2 * more
     return outcome
+
+
+def whole_steps(events: Sequence[Event], length: int) -> int:
+    """Lengthens a start of the trace to the end of its last step. Half a step can look wrong."""
+    while length < len(events):
+        event = events[length]
+        is_output = isinstance(event, Send | Report | Return | Write | Drop | Log | State)
+        if not is_output or event.time != events[length - 1].time:
+            break
+        length += 1
+    return length
