@@ -45,6 +45,7 @@ bench: $(READY)
 	$(BIN)/python -m scripts.bench_sim
 	$(BIN)/python -m scripts.bench_chord
 	$(BIN)/python -m scripts.bench_checks
+	$(BIN)/python -m scripts.bench_counterexamples
 	$(BIN)/python -m scripts.bench_checkers
 	$(BIN)/python -m scripts.bench_linearizability
 	$(BIN)/python -m scripts.bench_routing
