@@ -123,10 +123,7 @@ class History:
         """
         requests: defaultdict[Hashable, Retried[Any, Any]] = defaultdict(Retried)
         for call in self.calls(*rpcs):
-            request = requests[key(call) if key else call.request_number or call]
-            request.tries.append(call)
-            if call.refused:
-                request.refused.append(call)
+            requests[key(call) if key else call.request_number or call].tries.append(call)
         return list(requests.values())
 
     def reports(self, kind: type[M]) -> list[Reported[M]]:
@@ -324,8 +321,7 @@ class History:
 
     @cached_property
     def open_calls(self) -> list[tuple[int, Invoke]]:
-        """The `Invoke` events of the calls that had neither returned nor been aborted at the
-        end."""
+        """The `Invoke` events of the calls that were still under way at the end."""
         closed = {e.call for _, e in self.all(Return)} | {e.call for _, e in self.all(Abort)}
         return [pair for pair in self.all(Invoke) if pair[1].call not in closed]
 

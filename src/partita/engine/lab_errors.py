@@ -3,7 +3,7 @@
 import traceback
 
 PACKAGE_PREFIX = "partita_lab_"
-"""How the module names begin of a lab that was loaded from a folder."""
+"""The prefix of the module names of a lab that was loaded from a folder."""
 
 
 def describe_mistake(error: BaseException) -> str | None:

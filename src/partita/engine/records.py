@@ -160,8 +160,11 @@ class Retried(Generic[RequestT, ResponseT]):
     """One request of a client, with every call in which the client tried it."""
 
     tries: list[Call[RequestT, ResponseT]] = field(default_factory=list)
-    refused: list[Call[RequestT, ResponseT]] = field(default_factory=list)
-    """The tries whose response only told the client to try again."""
+
+    @property
+    def refused(self) -> list[Call[RequestT, ResponseT]]:
+        """The tries whose response only told the client to try again."""
+        return [call for call in self.tries if call.refused]
 
     @property
     def first(self) -> Call[RequestT, ResponseT]:
@@ -177,11 +180,10 @@ class Retried(Generic[RequestT, ResponseT]):
     @property
     def answers(self) -> list[Returned[RequestT, ResponseT]]:
         """The moments at which tries were answered, earliest first."""
-        refused = set(self.refused)
         return in_order(
             Returned(call.returned_at, call.returned_s or 0.0, call.node, call, call.response)
             for call in self.tries
-            if call.returned_at is not None and call.response is not None and call not in refused
+            if call.returned_at is not None and call.response is not None and not call.refused
         )
 
 

@@ -7,6 +7,7 @@ from partita.engine.history import History, tally
 from partita.engine.links import ActiveFault
 from partita.engine.properties import CheckResult, Finding, NotJudged, Property
 from partita.engine.records import Retried
+from partita.kit.quorums import is_majority
 from partita.model.faults import Fault
 from partita.model.trace import Abort, Deliver, Inject, Invoke, Lift, Waiting
 from partita.model.units import name_nodes, plural
@@ -106,7 +107,7 @@ def connected_majority(history: History) -> list[int]:
     splits = [ActiveFault(fault) for fault in faults]
     for node in history.running:
         side = [to for to in history.running if not any(each.covers(node, to) for each in splits)]
-        if 2 * len(side) > len(history.scenario.nodes):
+        if is_majority(history, side):
             return side
     return []
 

@@ -81,7 +81,7 @@ class Schedule:
     """How often idle messages go round, with nothing else happening, before they are slowed."""
     preemption: Preemption | None = None
     stop_s: float | None = None
-    """The run is cut off at this time, unsettled. Only the shrinker's own tries are."""
+    """If set, the run ends at this time without settling. Only the shrinker sets it."""
 
 
 class Stream:

@@ -22,7 +22,7 @@ _STEPS_PER_START = 60
 _RUNS_PER_SIZE = 120
 _RETRIES = 6
 _LATER_FACTOR, _LATER_S = 1.5, 0.5
-"""A try gets time enough to fail this much later than the best run does."""
+"""A candidate run is stopped at this multiple of the best run's length, plus these seconds."""
 _MOST_TO_COUNT_DOWN = 20
 
 
